@@ -1,0 +1,176 @@
+// A schema as plain data: what the compiler hands the runtime, and what `Database::catalog()` shows.
+// Things refer to each other by their position in the owning vector.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tidepool/type.h"
+
+namespace tidepool {
+
+using TableIndex = std::uint32_t;
+using ColumnIndex = std::uint32_t;
+using DomainIndex = std::uint32_t;
+
+struct EnumInfo {
+  struct Member {
+    std::string name;
+    std::int64_t value = 0;
+  };
+  std::string name;
+  TypeKind underlying = TypeKind::int32;
+  std::vector<Member> members;
+};
+
+/// A struct comes after the structs that it contains. It holds no handle, `string` or `binary`.
+struct StructInfo {
+  struct Field {
+    std::string name;
+    Type type;
+  };
+  std::string name;
+  std::vector<Field> fields;
+};
+
+/// What happens to a row when the row or entity that it refers to is deleted.
+enum class OnDelete : std::uint8_t { nothing, restrict, cascade, set_null, clear };
+
+struct ColumnInfo {
+  std::string name;
+  Type type;
+  /// Whether the schema gives a `@default`.
+  bool has_default = false;
+  /// The default in the type's memory layout, or the bytes themselves for `string` and `binary`.
+  /// Absent for a default of null and when there is none: a new cell is then all zero, which reads
+  /// as 0, empty, `none` or null.
+  std::optional<std::vector<std::uint8_t>> default_value;
+  /// The table whose id a `@relation` refers to. Enforced between persistent tables only.
+  std::optional<TableIndex> references;
+  /// For a persistent `@relation`, or a handle column with `@on_delete` or `@parent`.
+  OnDelete on_delete = OnDelete::nothing;
+  std::string renamed_from;
+};
+
+enum class IndexKind : std::uint8_t { lookup, bucketed, unique, sorted_set, grouped_sorted };
+
+struct IndexInfo {
+  std::string name;
+  IndexKind kind = IndexKind::lookup;
+  /// The key. A `grouped_sorted` index ends with its `range` column.
+  std::vector<ColumnIndex> columns;
+  /// A bucketed index holds the keys 0 to buckets - 1.
+  std::uint32_t buckets = 0;
+  /// A partial index's filter as it was written, or empty.
+  std::string filter;
+};
+
+/// A `@parent` column. The table also has a lookup index on `parent` and a bucketed one on `depth`.
+struct HierarchyInfo {
+  ColumnIndex parent = 0;
+  ColumnIndex depth = 0;
+  std::uint32_t max_depth = 0;
+};
+
+enum class TableKind : std::uint8_t { persistent, ephemeral, event, singleton };
+/// Where an ephemeral table keeps its rows.
+enum class Layout : std::uint8_t { aligned, packed, external };
+enum class EventLifetime : std::uint8_t { until_read, frame, next_frame };
+enum class Residency : std::uint8_t { memory, disk };
+/// Which file holds a persistent table: the save, none (`persistence: none`) or the content file.
+enum class Backing : std::uint8_t { save, none, content };
+
+struct TableInfo {
+  std::string name;
+  TableKind kind = TableKind::persistent;
+  std::vector<ColumnInfo> columns;
+  /// Absent for events and singletons. An ephemeral id is the entity's id and is not stored.
+  std::optional<ColumnIndex> id_column;
+  /// Declared indexes, and those that `@unique`, `@parent`, `@on_delete` and `@relation` need.
+  std::vector<IndexInfo> indexes;
+  /// A planning hint, or 0.
+  std::uint64_t capacity = 0;
+  /// A hard cap on rows, or 0.
+  std::uint64_t max_capacity = 0;
+
+  // Ephemeral tables.
+  DomainIndex domain = 0;
+  Layout layout = Layout::aligned;
+  bool dense_ids = false;
+  /// Each `@@group`: columns stored interleaved.
+  std::vector<std::vector<ColumnIndex>> groups;
+  std::optional<HierarchyInfo> hierarchy;
+
+  // Event tables.
+  EventLifetime lifetime = EventLifetime::until_read;
+
+  // Persistent tables.
+  Residency residency = Residency::memory;
+  Backing backing = Backing::save;
+  std::string renamed_from;
+
+  std::optional<ColumnIndex> find_column(std::string_view column_name) const;
+};
+
+/// A set of ephemeral tables that share entity ids. A table in no declared domain has an implicit one
+/// with the table's name.
+struct DomainInfo {
+  std::string name;
+  std::vector<TableIndex> tables;
+  bool implicit = false;
+};
+
+enum class Phase : std::uint8_t { startup, frame_start, fixed_update, update, late_update, frame_end };
+inline constexpr std::size_t kPhaseCount = 6;
+std::string_view to_string(Phase phase);
+
+enum class AccessMode : std::uint8_t {
+  read,    ///< Reads a column, or with no column only which rows exist. Reads events.
+  write,   ///< Stores to a column at once, and may read it.
+  append,  ///< Sends events.
+  record,  ///< Records inserts, deletes or enabling for the next boundary.
+};
+
+/// One line of a system's manifest.
+struct Access {
+  TableIndex table = 0;
+  std::optional<ColumnIndex> column;
+  AccessMode mode = AccessMode::read;
+
+  bool operator==(const Access&) const = default;
+};
+
+struct SystemInfo {
+  std::string name;
+  /// Absent for an `on call` system.
+  std::optional<Phase> phase;
+  /// Names of systems or groups.
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+  std::vector<std::string> prefer_before;
+  /// A path such as "ai.combat", which is inside the group "ai". Empty for none.
+  std::string group;
+  std::uint32_t every = 1;
+  std::vector<Access> access;
+};
+
+struct Catalog {
+  std::vector<EnumInfo> enums;
+  std::vector<StructInfo> structs;
+  std::vector<TableInfo> tables;
+  std::vector<DomainInfo> domains;
+  /// Declared systems, in declaration order.
+  std::vector<SystemInfo> systems;
+  /// The schema's text, with that of its imports in place of the `import` lines.
+  std::string source;
+
+  std::optional<TableIndex> find_table(std::string_view name) const;
+  /// The type as a schema spells it, such as "float[3]?".
+  std::string spell(const Type& type) const;
+};
+
+}  // namespace tidepool

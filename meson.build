@@ -1,0 +1,63 @@
+project('tidepool', 'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2',
+                    'default_library=static'])
+
+cpp = meson.get_compiler('cpp')
+
+# Fused multiply-adds would make vector and scalar results differ, so this flag also reaches every
+# target that compiles generated code.
+exact_float_args = cpp.get_supported_arguments('-ffp-contract=off')
+library_args = exact_float_args + cpp.get_supported_arguments('-fno-exceptions', '-fno-rtti')
+add_project_arguments(cpp.get_supported_arguments('-Wno-missing-field-initializers', '-Wshadow=local'),
+                      language: 'cpp')
+
+subdir('third_party')
+
+public_includes = include_directories('include')
+private_includes = include_directories('.')
+
+# Each folder adds its files to one of the two libraries.
+runtime_sources = []
+compiler_sources = []
+subdir('storage/ephemeral')
+subdir('storage/persistent')
+subdir('sql')
+subdir('planner')
+subdir('src')
+
+runtime_library = library('tidepool', runtime_sources,
+  cpp_args: library_args,
+  include_directories: [public_includes, private_includes],
+  dependencies: [sqlite_dep, abseil_dep, highway_dep, xxhash_dep, threads_dep],
+  install: true)
+tidepool_dep = declare_dependency(
+  link_with: runtime_library,
+  include_directories: public_includes,
+  compile_args: exact_float_args,
+  dependencies: [highway_dep, threads_dep])
+
+compiler_library = library('tidepool-compiler', compiler_sources,
+  cpp_args: library_args,
+  include_directories: private_includes,
+  dependencies: [tidepool_dep, abseil_dep],
+  install: true)
+tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependencies: tidepool_dep)
+
+meson.override_dependency('tidepool', tidepool_dep)
+meson.override_dependency('tidepool-compiler', tidepool_compiler_dep)
+
+install_subdir('include/tidepool', install_dir: get_option('includedir'))
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(runtime_library,
+  description: 'Embedded database engine for games: the runtime',
+  requires: highway_dep,
+  extra_cflags: exact_float_args)
+pkgconfig.generate(compiler_library,
+  description: 'Embedded database engine for games: parser, planner and interpreter',
+  requires: runtime_library)
+
+if get_option('tests')
+  subdir('tests')
+endif

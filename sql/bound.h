@@ -1,0 +1,318 @@
+// The bound tree: what the front end makes of a schema or a statement, and what the planner takes.
+// Predicates are bools, and one that is null does not hold.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sql/bound_expr.h"
+#include "tidepool/catalog.h"
+
+namespace tidepool::sql {
+
+struct Definition {
+  VariableId variable = 0;
+  Expr value;
+};
+
+// Where rows come from.
+
+struct TableSource {
+  AliasId alias = 0;
+};
+
+/// `generate(count) i`. The count is a long and the variable an int.
+struct GenerateSource {
+  Expr count;
+  VariableId variable = 0;
+};
+
+/// `(pipeline) a`. Each of its outputs becomes a variable, nullable if the source is left-joined.
+struct NestedSource {
+  std::shared_ptr<const Pipeline> pipeline;
+  std::vector<VariableId> variables;
+};
+
+using Source = std::variant<TableSource, GenerateSource, NestedSource>;
+
+struct SortKey {
+  Expr value;
+  bool descending = false;
+};
+
+// The stages of a query. Scope is the binder's concern, so `select` is just a Derive.
+
+struct Filter {
+  Expr predicate;
+};
+
+struct Derive {
+  std::vector<Definition> definitions;
+};
+
+/// `on ref (h)` arrives as the predicate `HandleOf(alias) == h`, and `on id (e)` as `alias.id == e`.
+/// Within the predicate the source's row is there, even in a left join.
+struct Join {
+  bool left = false;
+  Source source;
+  std::optional<Expr> predicate;
+};
+
+enum class AggregateFunction : std::uint8_t { count, count_distinct, sum, avg, min, max };
+
+struct AggregateCall {
+  AggregateFunction function = AggregateFunction::count;
+  /// Absent for `count()`. For `sum` it already has the result's type: long, ulong, double, fixed64,
+  /// decimal or timespan. For `avg` it is a double.
+  std::optional<Expr> argument;
+  VariableId variable = 0;
+};
+
+/// `aggregate`, `group keys (aggregate ...)`, and `distinct` (keys and no calls). Only its own variables
+/// outlive it. With no keys it gives exactly one row.
+struct Aggregate {
+  std::vector<Definition> keys;
+  std::vector<AggregateCall> calls;
+};
+
+struct Sort {
+  std::vector<SortKey> keys;
+};
+
+/// `skip` and `take`: longs that depend on no row of this pipeline. A negative one counts as 0.
+struct Slice {
+  std::optional<Expr> skip;
+  std::optional<Expr> take;
+};
+
+/// `group keys (sort ... | skip ... | take ...)`. Everything in scope outlives it.
+struct SlicePerGroup {
+  std::vector<Definition> keys;
+  std::vector<SortKey> order;
+  Slice slice;
+};
+
+using Stage = std::variant<Filter, Derive, Join, Aggregate, Sort, Slice, SlicePerGroup>;
+
+struct Output {
+  std::string name;
+  Expr value;
+};
+
+struct Pipeline {
+  /// Absent where there is one row and no table, as in `select 1`.
+  std::optional<Source> source;
+  std::vector<Stage> stages;
+  /// Unique names. Empty under `exists` and for the rows that a command picks.
+  std::vector<Output> outputs;
+};
+
+// The clauses of a system, and the effects of a command.
+
+struct Clause;
+
+/// A join in a system. It runs the later clauses once for each match, in order.
+struct SystemJoin {
+  enum class Method : std::uint8_t {
+    same_entity,  ///< By id within a domain: the row of the entity of the alias `other`.
+    handle,       ///< `on ref (key)`.
+    id,           ///< `on id (key)`, or an id equality across domains. The key is a long, maybe null.
+    scan,         ///< `on scan (predicate)`, and `join generate(n) i`.
+    index,        ///< `on index (predicate)`.
+  };
+  Method method = Method::scan;
+  Source source;
+  /// A `left join`, or one with a `miss` arm: with no match the later clauses run once without the row.
+  bool keeps_misses = false;
+  AliasId other = 0;
+  std::optional<Expr> key;
+  /// The whole predicate for `scan` and `index`; for the other methods, what else must hold.
+  std::optional<Expr> predicate;
+  /// `pin (name)`: a position in the table's indexes.
+  std::optional<std::uint32_t> pinned_index;
+  /// `| sort [-]key | take K` after an `index` join to a persistent table. The key is one of its columns.
+  std::optional<SortKey> order;
+  std::optional<Expr> take;
+  Span span;
+};
+
+/// `draw variable from state`, where `state` is a place as in Assignment, of type uint.
+struct Draw {
+  VariableId variable = 0;
+  Expr state;
+};
+
+struct Match {
+  struct Arm {
+    /// Absent for `_`. `miss a` arrives as `!RowFound(a)`.
+    std::optional<Expr> guard;
+    std::vector<Clause> body;
+  };
+  std::vector<Arm> arms;
+};
+
+/// `place += x` arrives as `place = place + x`. A place is a ColumnRead or a SingletonRead, perhaps under
+/// FieldReads and ElementReads, with the declared type. Nothing is stored to a missing row.
+struct Assignment {
+  Expr place;
+  Expr value;
+};
+
+/// Reads everything, then stores.
+struct Set {
+  std::vector<Assignment> assignments;
+};
+
+/// One value for each column of the table; absent where it is omitted and takes its default.
+using Payload = std::vector<std::optional<Expr>>;
+
+struct SendEvent {
+  TableIndex table = 0;
+  Payload payload;
+};
+
+/// `result` is a provisional handle for an ephemeral table, and the new id for a persistent one.
+struct Insert {
+  TableIndex table = 0;
+  Payload payload;
+  std::optional<VariableId> result;
+};
+
+/// `else set { ... }`. `existing` is the row that is already there: the only one that it stores to.
+struct Merge {
+  AliasId existing = 0;
+  Set set;
+};
+
+struct Upsert {
+  TableIndex table = 0;
+  /// The entity's handle. Absent for a persistent table.
+  std::optional<Expr> target;
+  /// For a persistent table, the unique index that finds the row. Absent to find it by id.
+  std::optional<std::uint32_t> unique_index;
+  Payload payload;
+  std::optional<Merge> merge;
+};
+
+/// A recorded change to the row of `table` for the entity `target`, a handle, or to the whole entity.
+struct ChangeEntity {
+  enum class Kind : std::uint8_t { delete_row, delete_entity, enable, disable };
+  Kind kind = Kind::delete_row;
+  TableIndex table = 0;
+  Expr target;
+};
+
+/// `delete a` for a persistent row, in a command.
+struct EraseRow {
+  AliasId alias = 0;
+};
+
+/// `let` is a Derive. A Filter in a match arm ends that arm only.
+struct Clause {
+  std::variant<Filter, Derive, SystemJoin, Draw, Match, Set, SendEvent, Insert, Upsert, ChangeEntity,
+               EraseRow>
+      node;
+  Span span;
+};
+
+// Declarations.
+
+struct Routine {
+  std::string name;
+  Span span;
+  Symbols symbols;
+  std::vector<VariableId> parameters;
+};
+
+enum class ResultShape : std::uint8_t { many, one, optional };
+
+/// Integer arithmetic is checked, in 64 bits.
+struct Query : Routine {
+  ResultShape shape = ResultShape::many;
+  Pipeline pipeline;
+};
+
+/// `| sort [-]a.col` on the driver: a walk of the bucketed index at this position in its table.
+struct DriverOrder {
+  std::uint32_t index = 0;
+  bool descending = false;
+};
+
+/// Integer arithmetic wraps. Its phase, order and manifest are in Catalog::systems, at the same position.
+struct System : Routine {
+  std::optional<Expr> when;
+  /// Absent where the clauses run once.
+  std::optional<Source> driver;
+  std::optional<DriverOrder> order;
+  std::vector<Clause> clauses;
+};
+
+struct Require {
+  Expr condition;
+  std::string failure;
+};
+
+/// Picks the rows, then runs the effects for each. With no pipeline the effects run once, and the
+/// variables that they define stay in scope for later statements.
+struct Apply {
+  std::optional<Pipeline> rows;
+  std::vector<Clause> effects;
+};
+
+/// Integer arithmetic is checked, in 64 bits.
+struct Command : Routine {
+  std::vector<std::variant<Require, Apply>> statements;
+  /// The closing `return`.
+  std::optional<Expr> result;
+};
+
+/// A `fn`, or a `const` (which has no parameters), with a system's arithmetic.
+struct Function : Routine {
+  Expr value;
+};
+
+/// A `@default`, of the column's type. The compiler evaluates it into ColumnInfo::default_value.
+struct ColumnDefault {
+  TableIndex table = 0;
+  ColumnIndex column = 0;
+  Function function;
+};
+
+/// A partial index's filter, over alias 0, with a query's arithmetic.
+struct IndexFilter {
+  TableIndex table = 0;
+  std::uint32_t index = 0;
+  Function function;
+};
+
+struct Schema {
+  Catalog catalog;
+  std::vector<Function> constants;
+  std::vector<Function> functions;
+  std::vector<ColumnDefault> defaults;
+  std::vector<IndexFilter> index_filters;
+  std::vector<Query> queries;
+  std::vector<System> systems;
+  std::vector<Command> commands;
+};
+
+/// A call of a declared routine from a console, with constant arguments of the parameters' types.
+struct Invocation {
+  enum class Kind : std::uint8_t { query, command, system };
+  Kind kind = Kind::query;
+  /// A position in the schema's queries, commands or systems.
+  std::uint32_t routine = 0;
+  std::vector<Function> arguments;
+};
+
+/// A pipeline that writes ephemeral tables: a system that runs once.
+struct AdHocSystem {
+  System system;
+  SystemInfo info;
+};
+
+using Statement = std::variant<Query, AdHocSystem, Command, Invocation>;
+
+}  // namespace tidepool::sql

@@ -1,0 +1,190 @@
+// Bound expressions: every name resolved, every node typed, and every conversion an explicit Cast.
+//
+// Later stages rely on these rules:
+// - A node's type is nullable exactly when it can be null. Operands may differ in that and, for text,
+//   in being `string` or `string(N)`; where an Operation says "one type" they differ in nothing else.
+// - A value that is stored, passed, returned or composed already has its target's exact type.
+// - Constants and `fn` calls are inlined.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sql/span.h"
+#include "tidepool/catalog.h"
+
+namespace tidepool::sql {
+
+struct Pipeline;
+
+/// A named value: a parameter, `let`, derived column, group key or aggregate. Indexes Symbols::variables.
+using VariableId = std::uint32_t;
+/// One use of a table under an alias. Indexes Symbols::aliases.
+using AliasId = std::uint32_t;
+
+/// Unless noted, the result is null when an operand is.
+enum class Operation : std::uint8_t {
+  // Operands and result of one number type, at least 32 bits wide. Arithmetic on structs arrives as a
+  // Compose of these. `add` and `subtract` also take datetimes and timespans, and `multiply` and `divide`
+  // a timespan and a long: all are int64 counts, so those operands need not have one type.
+  add,
+  subtract,
+  multiply,
+  divide,
+  remainder,
+  negate,
+  // Integers of one type, at least 32 bits wide. A shift count is taken modulo the width.
+  bit_and,
+  bit_or,
+  bit_xor,
+  bit_not,
+  shift_left,
+  shift_right,
+  // Operands of one type. Structs, arrays and handles allow only the first two.
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  // Three-valued, and the second operand is evaluated only if needed.
+  logical_and,
+  logical_or,
+  logical_not,
+  is_null,      ///< Never null.
+  coalesce,     ///< `a ?? b`, of one type. Null only if `b` is.
+  conditional,  ///< `c ? a : b`, where a null `c` picks `b`. Both have the result's exact type.
+  in_list,      ///< The first operand among the others, all of one type, by SQL's rule for nulls.
+  // Operands and result of one number type, at least 32 bits wide.
+  abs,
+  min,
+  max,
+  clamp,
+  floor,
+  ceil,
+  round,
+  lerp,  ///< Not for integers.
+  // Operands and result of one float type.
+  sqrt,
+  sin,
+  cos,
+  atan2,
+  pow,
+  // Text. Results that are text have the type `string`.
+  like,
+  concatenate,
+  length,  ///< In characters for text and bytes for binary, as an int.
+  lower,
+  upper,
+  trim,
+  substring,  ///< (text, long start from 1, long count), in characters.
+  // Handles. The first gives an int and the second a uint.
+  entity_id,
+  entity_generation,
+  // Randomness.
+  rand_int,    ///< (uint, int) to int.
+  rand_float,  ///< (uint) or (uint, float, float) to float.
+  rand_hash,   ///< One or more ulongs to a uint.
+};
+
+/// A scalar constant. Null is std::monostate. Unsigned integers, and `none` as 0, are uint64. Signed
+/// integers, enums, fixed-point, decimal and time values are their stored count, as an int64. Both float
+/// types are double. Text, binary and the 16 bytes of a guid are a string.
+struct Literal {
+  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string> value;
+};
+
+/// A column of an alias's current row. Its type is nullable if the column is, or the row may be missing.
+struct ColumnRead {
+  AliasId alias = 0;
+  ColumnIndex column = 0;
+  bool old = false;
+};
+
+struct SingletonRead {
+  TableIndex table = 0;
+  ColumnIndex column = 0;
+  bool old = false;
+};
+
+struct VariableRead {
+  VariableId variable = 0;
+};
+
+enum class FrameValue : std::uint8_t { dt, fixed_dt, alpha, frame, fixed_tick };
+
+/// `entity_handle(alias)`: `none` if the row is missing.
+struct HandleOf {
+  AliasId alias = 0;
+};
+
+/// Whether a join that may miss found a row. Never null.
+struct RowFound {
+  AliasId alias = 0;
+};
+
+/// A field of operand 0, a struct.
+struct FieldRead {
+  std::uint32_t field = 0;
+};
+
+/// Element number operand 1 (a long, not nullable) of operand 0, an array. Past the end is a fault.
+struct ElementRead {};
+
+/// A struct or array made of the operands, in order.
+struct Compose {};
+
+/// Converts operand 0 to the node's type: between numbers, between an integer and a bool, an enum or a
+/// time value, between the kinds of text, or to the nullable form. Null stays null. A text that does not
+/// fit a `string(N)` is a fault, and so is null where the node's type is not nullable.
+struct Cast {
+  /// A value that does not fit is a fault, as in a command's store. Otherwise it wraps or saturates.
+  bool checked = false;
+};
+
+/// Gives `variable` the value of operand 0, then is operand 1. It keeps an operand from being repeated.
+struct Let {
+  VariableId variable = 0;
+};
+
+struct Subquery {
+  enum class Kind : std::uint8_t {
+    exists,
+    value,    ///< The only output of the first row, or null.
+    contains  ///< Operand 0 `in` the only output, of one type.
+  };
+  Kind kind = Kind::exists;
+  /// It may read the aliases and variables around it.
+  std::shared_ptr<const Pipeline> pipeline;
+};
+
+struct Expr {
+  using Node = std::variant<Literal, Operation, ColumnRead, SingletonRead, VariableRead, FrameValue, HandleOf,
+                            RowFound, FieldRead, ElementRead, Compose, Cast, Let, Subquery>;
+  Node node;
+  Type type;
+  std::vector<Expr> operands;
+  Span span;
+};
+
+struct Variable {
+  std::string name;
+  Type type;
+};
+
+struct Alias {
+  std::string name;
+  TableIndex table = 0;
+  bool including_disabled = false;
+};
+
+/// What the ids in one query, system, command or function stand for. Each is defined in one place.
+struct Symbols {
+  std::vector<Variable> variables;
+  std::vector<Alias> aliases;
+};
+
+}  // namespace tidepool::sql

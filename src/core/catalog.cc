@@ -1,0 +1,63 @@
+// Look-ups and spellings for the catalog's plain data.
+#include "tidepool/catalog.h"
+
+#include <array>
+
+#include "tidepool/detail/concat.h"
+
+namespace tidepool {
+namespace {
+
+template <class Item>
+std::optional<std::uint32_t> position_of(const std::vector<Item>& items, std::string_view name) {
+  for (std::uint32_t i = 0; i < items.size(); ++i) {
+    if (items[i].name == name) return i;
+  }
+  return std::nullopt;
+}
+
+// In the order of TypeKind, up to `binary`.
+constexpr std::array<std::string_view, 20> kTypeNames = {
+    "bool",   "sbyte",   "byte",    "short",   "ushort",   "int",      "uint", "long",   "ulong",  "float",
+    "double", "fixed32", "fixed64", "decimal", "datetime", "timespan", "guid", "string", "string", "binary"};
+
+}  // namespace
+
+Type Type::array_of(Type element_type, std::uint32_t count) {
+  return {.kind = TypeKind::array,
+          .length = count,
+          .element = std::make_shared<const Type>(std::move(element_type))};
+}
+
+bool Type::operator==(const Type& other) const {
+  return kind == other.kind && nullable == other.nullable && target == other.target &&
+         length == other.length && (kind != TypeKind::array || *element == *other.element);
+}
+
+std::string_view to_string(Phase phase) {
+  constexpr std::array<std::string_view, kPhaseCount> kNames = {"startup", "frame_start", "fixed_update",
+                                                                "update",  "late_update", "frame_end"};
+  return kNames[static_cast<std::size_t>(phase)];
+}
+
+std::optional<ColumnIndex> TableInfo::find_column(std::string_view column_name) const {
+  return position_of(columns, column_name);
+}
+
+std::optional<TableIndex> Catalog::find_table(std::string_view name) const {
+  return position_of(tables, name);
+}
+
+std::string Catalog::spell(const Type& type) const {
+  if (type.nullable) return spell(type.without_null()) + "?";
+  switch (type.kind) {
+    case TypeKind::inline_string: return detail::concat("string(", type.length, ")");
+    case TypeKind::handle: return detail::concat("handle(", domains[type.target].name, ")");
+    case TypeKind::enumeration: return enums[type.target].name;
+    case TypeKind::structure: return structs[type.target].name;
+    case TypeKind::array: return detail::concat(spell(*type.element), "[", type.length, "]");
+    default: return std::string(kTypeNames[static_cast<std::size_t>(type.kind)]);
+  }
+}
+
+}  // namespace tidepool

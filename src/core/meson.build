@@ -1,0 +1,5 @@
+runtime_sources += files(
+  'catalog.cc',
+  'layout.cc',
+  'status.cc',
+)

@@ -1,0 +1,7 @@
+subdir('core')
+subdir('scheduler')
+subdir('database')
+subdir('lower')
+subdir('emit')
+subdir('interpret')
+subdir('compiler')
