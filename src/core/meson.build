@@ -1,5 +1,8 @@
 runtime_sources += files(
   'catalog.cc',
   'layout.cc',
+  'maths.cc',
+  'scalar_text.cc',
   'status.cc',
+  'text.cc',
 )

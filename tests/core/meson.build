@@ -1,0 +1,2 @@
+test('core', executable('core-tests', 'maths_test.cc', 'scalar_text_test.cc', 'text_test.cc',
+  dependencies: [test_dep, tidepool_dep, sqlite_dep], override_options: test_options))
