@@ -287,6 +287,8 @@ struct IndexFilter {
   Function function;
 };
 
+struct Declarations;
+
 struct Schema {
   Catalog catalog;
   std::vector<Function> constants;
@@ -296,6 +298,10 @@ struct Schema {
   std::vector<Query> queries;
   std::vector<System> systems;
   std::vector<Command> commands;
+  /// The schema's file, then each file that it imports.
+  std::vector<std::string> files;
+  /// The front end's own record of the names, for binding console statements.
+  std::shared_ptr<const Declarations> declarations;
 };
 
 /// A call of a declared routine from a console, with constant arguments of the parameters' types.

@@ -1,1 +1,7 @@
-compiler_sources += files()
+compiler_sources += files(
+  'diagnostics.cc',
+  'excerpt.cc',
+  'lexer.cc',
+  'problems.cc',
+  'script.cc',
+)

@@ -1,0 +1,33 @@
+// The limits that keep compilation quick and its recursion shallow, whatever the text.
+#pragma once
+
+#include <cstddef>
+
+namespace tidepool::sql {
+
+/// One count that the compiler caps, with the words that a diagnostic uses for it.
+struct Limit {
+  std::size_t most;
+  const char* what;
+};
+
+inline constexpr Limit kSourceBytes{16 << 20, "bytes of source (16 MiB)"};
+inline constexpr Limit kNesting{200, "levels of nesting"};
+inline constexpr Limit kInlinedNesting{400, "levels of nesting once definitions are expanded"};
+inline constexpr Limit kExpansion{400'000, "terms from expanding functions, constants, structs and rows"};
+inline constexpr Limit kNameBytes{255, "bytes in a name"};
+inline constexpr Limit kSteps{1024, "stages, clauses and match arms in one declaration"};
+inline constexpr Limit kJoinSources{64, "sources in one join"};
+inline constexpr Limit kParameters{64, "parameters or arguments"};
+inline constexpr Limit kTables{4096, "tables"};
+inline constexpr Limit kColumns{1024, "columns"};
+inline constexpr Limit kIndexes{1024, "indexes on a table"};
+inline constexpr Limit kEnumMembers{4096, "members in an enum"};
+inline constexpr Limit kLeaves{4096, "scalars in one value"};
+inline constexpr Limit kValueBytes{64 << 20, "bytes in one value (64 MiB)"};
+inline constexpr Limit kInlineStringBytes{65535, "bytes in a `string(N)`"};
+inline constexpr Limit kRowBytes{256 << 10, "bytes in a row that is not persistent (256 KiB)"};
+inline constexpr Limit kBuckets{1 << 20, "buckets"};
+inline constexpr Limit kProbeKeys{16, "keys in the `in` list of an index join"};
+
+}  // namespace tidepool::sql

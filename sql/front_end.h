@@ -1,0 +1,39 @@
+// The front end's entry points: text in, a bound tree or diagnostics out.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sql/bound.h"
+#include "sql/diagnostics.h"
+#include "tidepool/status.h"
+
+namespace tidepool::sql {
+
+using FileReader = std::function<Result<std::string>(const std::string& path)>;
+
+/// Empty if it reported an error. An import's path is taken from the importing file's folder, and each
+/// file is read once. With an empty `read_import`, every import fails. Schema::files lists what was read.
+std::optional<Schema> compile_schema(std::string file_name, std::string text, const FileReader& read_import,
+                                     Diagnostics& diagnostics);
+
+/// Binds one console statement against a schema from compile_schema. Empty if it reported an error.
+/// `diagnostics` need not be the schema's: every span in the result lies in `text`.
+std::optional<Statement> compile_statement(const Schema& schema, std::string file_name, std::string text,
+                                           Diagnostics& diagnostics, std::uint32_t first_line = 1);
+
+struct ScriptStatement {
+  /// Without its `;`, and without the space and comments around it.
+  std::string text;
+  std::uint32_t first_line = 1;
+};
+
+/// `;` ends a statement outside brackets, strings and comments. A statement that starts with `.` ends
+/// with its line.
+std::vector<ScriptStatement> split_script(std::string_view script);
+
+}  // namespace tidepool::sql

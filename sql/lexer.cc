@@ -1,0 +1,168 @@
+// The lexer.
+#include "sql/lexer.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace tidepool::sql {
+namespace {
+
+constexpr std::string_view kPairs[] = {"==", "!=", "<=", ">=", "&&", "||", "<<", ">>",
+                                       "??", "->", "=>", "+=", "-=", "*=", "/="};
+constexpr std::string_view kSingles = "(){}[],;:.?|&^~!+-*/%<>=";
+// The letter after a backslash, and at the same position the byte that it stands for.
+constexpr std::string_view kEscapeLetters = "\"\\nrt0";
+constexpr char kEscapeBytes[] = {'"', '\\', '\n', '\r', '\t', '\0'};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
+bool is_letter(char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool is_word_character(char c) { return is_letter(c) || is_digit(c); }
+bool is_not_ascii(char c) { return static_cast<unsigned char>(c) >= 0x80; }
+
+// Moves the byte that two leading hex digits spell from `text` to `out`.
+bool take_hex_byte(std::string_view& text, std::string& out) {
+  if (text.size() < 2 || !is_hex_digit(text[0]) || !is_hex_digit(text[1])) return false;
+  unsigned byte = 0;
+  std::from_chars(text.data(), text.data() + 2, byte, 16);
+  out += static_cast<char>(byte);
+  text.remove_prefix(2);
+  return true;
+}
+
+// The same for an escape whose backslash has been removed.
+bool take_escape(std::string_view& text, std::string& out) {
+  const char letter = text.front();
+  text.remove_prefix(1);
+  if (letter == 'x') return take_hex_byte(text, out);
+  const std::size_t position = kEscapeLetters.find(letter);
+  if (position == std::string_view::npos) return false;
+  out += kEscapeBytes[position];
+  return true;
+}
+
+}  // namespace
+
+Token Lexer::next() {
+  const bool is_first = at_ == 0;
+  const bool starts_line = skip_space() || is_first;
+  const std::size_t begin = at_;
+  const TokenKind kind = scan();
+  const std::string_view text = source_.substr(begin, at_ - begin);
+  const char symbol = kind == TokenKind::symbol ? text[0] : ' ';
+  if ((symbol == ')' || symbol == ']' || symbol == '}') && level_ > 0) --level_;
+  const Token token{kind, starts_line, level_, text};
+  if (symbol == '(' || symbol == '[' || symbol == '{') ++level_;
+  return token;
+}
+
+bool Lexer::skip_space() {
+  bool passed_line_end = false;
+  while (true) {
+    const char c = peek();
+    if (c == '/' && peek(1) == '/') {
+      at_ = std::min(source_.find('\n', at_), source_.size());
+    } else if (c == ' ' || c == '\t' || c == '\r' || c == '\n') {
+      passed_line_end |= c == '\n';
+      ++at_;
+    } else {
+      return passed_line_end;
+    }
+  }
+}
+
+bool Lexer::skip_while(bool (*matches)(char)) {
+  const std::size_t begin = at_;
+  while (matches(peek())) ++at_;
+  return at_ > begin;
+}
+
+TokenKind Lexer::scan() {
+  if (at_ == source_.size()) return TokenKind::end;
+  if (peek() == '"') return scan_string(TokenKind::string);
+  if (peek() == 'x' && peek(1) == '"') {
+    ++at_;
+    return scan_string(TokenKind::binary);
+  }
+  if (is_digit(peek())) return scan_number();
+  const std::size_t signs = peek() != '@' ? 0 : peek(1) != '@' ? 1 : 2;
+  if (!is_letter(peek(signs))) return scan_symbol();
+  at_ += signs;
+  skip_while(is_word_character);
+  return signs == 0 ? TokenKind::word : signs == 1 ? TokenKind::attribute : TokenKind::table_attribute;
+}
+
+TokenKind Lexer::scan_number() {
+  TokenKind kind = TokenKind::integer;
+  if (peek() == '0' && (peek(1) == 'x' || peek(1) == 'X') && is_hex_digit(peek(2))) {
+    at_ += 2;
+    skip_while(is_hex_digit);
+  } else {
+    skip_while(is_digit);
+    if (peek() == '.' && is_digit(peek(1))) {
+      kind = TokenKind::real;
+      ++at_;
+      skip_while(is_digit);
+    }
+    const std::size_t marks = peek(1) == '+' || peek(1) == '-' ? 2 : 1;
+    if ((peek() == 'e' || peek() == 'E') && is_digit(peek(marks))) {
+      kind = TokenKind::real;
+      at_ += marks;
+      skip_while(is_digit);
+    }
+  }
+  return skip_while(is_word_character) ? TokenKind::malformed_number : kind;
+}
+
+TokenKind Lexer::scan_string(TokenKind kind) {
+  for (++at_; at_ < source_.size() && peek() != '\n'; ++at_) {
+    if (peek() == '"') {
+      ++at_;
+      return kind;
+    }
+    if (peek() == '\\' && (peek(1) == '"' || peek(1) == '\\')) ++at_;
+  }
+  return TokenKind::unterminated_string;
+}
+
+TokenKind Lexer::scan_symbol() {
+  for (const std::string_view pair : kPairs) {
+    if (peek() == pair[0] && peek(1) == pair[1]) {
+      at_ += 2;
+      return TokenKind::symbol;
+    }
+  }
+  if (skip_while(is_not_ascii)) return TokenKind::stray_character;
+  return kSingles.find(source_[at_++]) != std::string_view::npos ? TokenKind::symbol
+                                                                 : TokenKind::stray_character;
+}
+
+std::optional<std::string> decode_literal(const Token& token) {
+  std::string_view text = token.text.substr(token.text.find('"') + 1);
+  text.remove_suffix(1);
+  std::string out;
+  while (!text.empty()) {
+    if (token.kind == TokenKind::binary) {
+      if (!take_hex_byte(text, out)) return std::nullopt;
+      continue;
+    }
+    const char c = text.front();
+    text.remove_prefix(1);
+    if (c != '\\') {
+      out += c;
+    } else if (!take_escape(text, out)) {
+      return std::nullopt;
+    }
+  }
+  return out;
+}
+
+std::string fold_case(std::string_view text) {
+  std::string out(text);
+  for (char& c : out) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return out;
+}
+
+}  // namespace tidepool::sql

@@ -1,0 +1,72 @@
+// Cuts text into tokens. It never fails: what is malformed becomes a token that the parser refuses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tidepool::sql {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+enum class TokenKind : std::uint8_t {
+  end,
+  word,             ///< A name or a keyword: which one depends on its place.
+  attribute,        ///< `@name`: a parameter, or a column's attribute.
+  table_attribute,  ///< `@@name`.
+  integer,
+  real,
+  string,
+  binary,  ///< `x"00ff"`.
+  symbol,
+  stray_character,
+  malformed_number,
+  unterminated_string,
+};
+
+struct Token {
+  TokenKind kind = TokenKind::end;
+  bool starts_line = false;
+  /// The brackets open around it. A bracket is outside itself.
+  std::uint32_t level = 0;
+  /// Points into the source.
+  std::string_view text;
+
+  /// Whether it is this word or symbol.
+  bool is(std::string_view spelling) const { return text == spelling; }
+};
+
+class Lexer {
+ public:
+  explicit Lexer(std::string_view source) : source_(source) {}
+
+  /// After the last token, gives `end` for ever.
+  Token next();
+
+ private:
+  char peek(std::size_t ahead = 0) const {
+    return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\0';
+  }
+  /// Returns whether it passed the end of a line.
+  bool skip_space();
+  /// Returns whether it skipped anything.
+  bool skip_while(bool (*matches)(char));
+  TokenKind scan();
+  TokenKind scan_number();
+  TokenKind scan_string(TokenKind kind);
+  TokenKind scan_symbol();
+
+  std::string_view source_;
+  std::size_t at_ = 0;
+  std::uint32_t level_ = 0;
+};
+
+/// The bytes that a string or binary token stands for. Empty if an escape or a hex digit is malformed.
+std::optional<std::string> decode_literal(const Token& token);
+
+/// `text` with its ASCII letters in lower case.
+std::string fold_case(std::string_view text);
+
+}  // namespace tidepool::sql
