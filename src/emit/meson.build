@@ -1,1 +1,4 @@
-compiler_sources += files()
+compiler_sources += files(
+  'code_writer.cc',
+  'names.cc',
+)

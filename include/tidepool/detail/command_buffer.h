@@ -1,0 +1,161 @@
+// The structural changes that systems record, as one stream of bytes that the next boundary plays in order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <span>
+
+#include "tidepool/detail/table.h"
+
+namespace tidepool::detail {
+
+/// The `else set` of an upsert. It must outlive the boundary.
+struct Merge {
+  /// Called in place of the upsert when the row exists, enabled or not. It may write cells, through
+  /// Table::store where they are guarded, and must record nothing.
+  Status (*apply)(void* context, Table& table, RowRef row, const std::byte* captures) = nullptr;
+  void* context = nullptr;
+  std::uint32_t capture_size = 0;
+  /// Where the captures hold handles, which the boundary rewrites if they are provisional.
+  std::span<const std::uint32_t> handle_offsets;
+};
+
+/// The head of one recorded effect. An insert's or upsert's record follows it; a merge then has a pointer to
+/// its Merge and the captures. Each part starts on a multiple of 8.
+struct alignas(8) Effect {
+  /// For an insert, its provisional handle.
+  RawHandle target;
+  /// The bytes to the next effect.
+  std::uint32_t size;
+  /// A TableIndex, or a DomainIndex for `delete_entity`.
+  std::uint16_t subject;
+  EffectKind kind;
+
+  static constexpr std::size_t padded(std::size_t bytes) { return (bytes + 7) & ~std::size_t{7}; }
+  std::byte* record() { return reinterpret_cast<std::byte*>(this + 1); }
+};
+
+/// Each call returns null or false when out of memory, with nothing recorded. The caller fills every column
+/// of a record, and the captures, before it records anything else. A target may be provisional.
+class CommandBuffer {
+ public:
+  struct Insertion {
+    std::byte* record = nullptr;
+    RawHandle handle;
+  };
+  struct Merging {
+    std::byte* record = nullptr;
+    std::byte* captures = nullptr;
+  };
+  /// What is known of one provisional handle. `entity` is `none` until its insert is played.
+  struct Promise {
+    Shape shape = 0;
+    RawHandle entity;
+  };
+
+  explicit CommandBuffer(Memory& memory)
+      : memory_(memory), stream_(memory), promises_(memory), earlier_promises_(memory) {}
+
+  [[nodiscard]] Insertion insert(const Table& table) {
+    if (!promises_.reserve(promises_.size() + 1)) [[unlikely]]
+      return {};
+    const RawHandle handle{kProvisionalBit | static_cast<std::uint32_t>(promises_.size()), epoch_};
+    std::byte* record = add(EffectKind::insert, table.index(), handle, table.layout().record.size);
+    if (record == nullptr) [[unlikely]]
+      return {};
+    promises_.push_reserved({table.shape(), {}});
+    return {record, handle};
+  }
+
+  [[nodiscard]] std::byte* upsert(const Table& table, RawHandle target) {
+    widen_shape(target, table);
+    return add(EffectKind::upsert, table.index(), target, table.layout().record.size);
+  }
+
+  [[nodiscard]] Merging upsert(const Table& table, RawHandle target, const Merge& merge) {
+    widen_shape(target, table);
+    const std::size_t record_size = Effect::padded(table.layout().record.size);
+    std::byte* record =
+        add(EffectKind::merge, table.index(), target, record_size + kMergeBytes + merge.capture_size);
+    if (record == nullptr) [[unlikely]]
+      return {};
+    store(record + record_size, &merge);
+    return {record, record + record_size + kMergeBytes};
+  }
+
+  /// In a one-table domain this deletes the entity too.
+  [[nodiscard]] bool delete_row(const Table& table, RawHandle target) {
+    return add(EffectKind::delete_row, table.index(), target, 0) != nullptr;
+  }
+  [[nodiscard]] bool delete_entity(DomainIndex domain, RawHandle target) {
+    return add(EffectKind::delete_entity, domain, target, 0) != nullptr;
+  }
+  [[nodiscard]] bool set_enabled(const Table& table, RawHandle target, bool enabled) {
+    return add(enabled ? EffectKind::enable : EffectKind::disable, table.index(), target, 0) != nullptr;
+  }
+
+  /// The failure to report after a refusal.
+  Status out_of_memory() const { return memory_.exhausted("recorded effects"); }
+
+  /// The entity that a provisional handle of this epoch or the last became, or `none`. Any other handle is
+  /// returned as it is.
+  RawHandle resolve(RawHandle handle) const {
+    if (!is_provisional(handle)) return handle;
+    const Promise* promise = promise_of(handle);
+    return promise != nullptr ? promise->entity : RawHandle{};
+  }
+
+  // The rest is for playback and the scheduler.
+
+  static constexpr std::size_t kMergeBytes = Effect::padded(sizeof(const Merge*));
+
+  /// The end of the stream. Effects lie between two such positions.
+  std::size_t position() const { return stream_.size(); }
+  Effect& at(std::size_t position) const {
+    return *std::launder(reinterpret_cast<Effect*>(&stream_[position]));
+  }
+  void discard_from(std::size_t position) { stream_.truncate(position); }
+
+  Promise* promise_of(RawHandle provisional) const {
+    const Buffer<Promise>& promises = provisional.generation == epoch_ ? promises_ : earlier_promises_;
+    const std::uint32_t position = provisional.id & ~kProvisionalBit;
+    return epoch_ - provisional.generation <= 1 && position < promises.size() ? &promises[position] : nullptr;
+  }
+
+  /// Forgets the provisional handles of the epoch before this one. The stream must be empty.
+  void start_epoch() {
+    promises_.swap(earlier_promises_);
+    promises_.clear();
+    ++epoch_;
+  }
+
+  [[nodiscard]] bool reserve(std::size_t effects, std::size_t record_size) {
+    return promises_.reserve(effects) && earlier_promises_.reserve(effects) &&
+           stream_.reserve(effects * (sizeof(Effect) + Effect::padded(record_size)));
+  }
+  std::size_t bytes() const { return stream_.bytes() + promises_.bytes() + earlier_promises_.bytes(); }
+
+ private:
+  std::byte* add(EffectKind kind, std::uint32_t subject, RawHandle target, std::size_t payload) {
+    const std::size_t size = sizeof(Effect) + Effect::padded(payload);
+    std::byte* place = stream_.extend(size);
+    if (place == nullptr) [[unlikely]]
+      return nullptr;
+    new (place) Effect{target, static_cast<std::uint32_t>(size), static_cast<std::uint16_t>(subject), kind};
+    return place + sizeof(Effect);
+  }
+
+  void widen_shape(RawHandle target, const Table& table) {
+    if (!is_provisional(target)) return;
+    if (Promise* promise = promise_of(target)) promise->shape |= table.shape();
+  }
+
+  Memory& memory_;
+  Buffer<std::byte> stream_;
+  Buffer<Promise> promises_;
+  Buffer<Promise> earlier_promises_;
+  std::uint32_t epoch_ = 1;
+};
+
+}  // namespace tidepool::detail

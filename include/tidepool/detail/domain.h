@@ -1,0 +1,177 @@
+// A domain's entities: which ids are alive, their generations, and which id the next one gets.
+//
+// Ids are dealt in blocks of 64-id words, each owned by one spawn shape, so that entities with the same
+// tables are neighbours. A shape's blocks double until each is a whole chunk.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tidepool/detail/chunk.h"
+#include "tidepool/detail/memory.h"
+
+namespace tidepool::detail {
+
+class Table;
+
+/// The tables that an entity starts with: bit `p % 64` for the table at position p of its domain.
+using Shape = std::uint64_t;
+
+struct EntityChunk {
+  std::uint64_t alive[kChunkWords];
+  /// Alive, or retired after the last generation.
+  std::uint64_t taken[kChunkWords];
+  /// The tables that have had a row in each word, so that destroying an entity asks no others.
+  Shape tables[kChunkWords];
+  /// The block that owns each word, or 0.
+  std::uint32_t owner[kChunkWords];
+  /// Bit w is set once word w of `generations` is initialised.
+  std::uint64_t used;
+  /// For a free id, the generation of its next entity.
+  alignas(kBlockAlignment) std::uint32_t generations[kChunkRows];
+};
+
+class Domain {
+ public:
+  Domain(Memory& memory, const DomainInfo& info, DomainIndex index);
+
+  const DomainInfo& info() const { return info_; }
+  DomainIndex index() const { return index_; }
+  /// In the order of DomainInfo::tables.
+  const std::vector<Table*>& tables() const { return tables_; }
+  /// The living entities.
+  std::uint32_t size() const { return size_; }
+  std::size_t bytes() const;
+
+  /// The living entity with this id, or `none`.
+  RawHandle find(std::uint32_t id) const {
+    const EntityChunk* entities = chunk(chunk_of(id));
+    if (entities == nullptr || !test_bit(entities->alive, id)) return {};
+    return {id, entities->generations[index_of(id)]};
+  }
+  bool is_alive(RawHandle entity) const { return entity && find(entity.id) == entity; }
+
+  /// Null where no id has been dealt.
+  EntityChunk* chunk(std::uint32_t number) const {
+    return number < chunks_.size() ? chunks_[number] : nullptr;
+  }
+  std::uint32_t chunk_limit() const { return static_cast<std::uint32_t>(chunks_.size()); }
+  /// The generation of an id's first entity. Each reset raises it above all that came before.
+  std::uint32_t first_generation() const { return first_generation_; }
+
+  // The rest is for EphemeralStore, which keeps rows and entities in step.
+
+  /// Returns the table's bit in a Shape.
+  Shape add_table(Table& table);
+
+  /// A new entity at the shape's lowest free id, or `none` when memory or ids have run out.
+  RawHandle create(Shape shape) {
+    if (shape != recent_shape_ || blocks_[recent_block_].open == 0) [[unlikely]] {
+      if (!find_open_block(shape)) return {};
+    }
+    Block& block = blocks_[recent_block_];
+    const std::uint32_t word = lowest_bit(block.open);
+    if ((block.chunk->used & bit_of(word)) == 0) [[unlikely]]
+      start_word(*block.chunk, word);
+    const RawHandle entity =
+        take(*block.chunk, block.first_id + word * kWordRows + lowest_bit(~block.chunk->taken[word]));
+    if (~block.chunk->taken[word] == 0) block.open &= ~bit_of(word);
+    return entity;
+  }
+
+  /// A new entity with this id, which is not alive.
+  Result<RawHandle> claim(std::uint32_t id);
+
+  /// Ends a living entity. After its last generation the id is never used again.
+  void destroy(std::uint32_t id) {
+    EntityChunk& entities = *chunks_[chunk_of(id)];
+    const std::uint32_t next = ++entities.generations[index_of(id)];
+    if (next > highest_generation_) highest_generation_ = next;
+    if (next == 0) [[unlikely]]
+      return retire(entities, id);
+    undo_create(id);
+  }
+
+  /// Frees the id of an entity whose handle was never given out, and keeps its generation.
+  void undo_create(std::uint32_t id) {
+    EntityChunk& entities = *chunks_[chunk_of(id)];
+    entities.alive[word_of(id)] &= ~bit_of(id);
+    entities.taken[word_of(id)] &= ~bit_of(id);
+    --size_;
+    const std::uint32_t owner = entities.owner[word_of(id)];
+    if (owner == 0) return;
+    blocks_[owner].open |= bit_of(word_of(id));
+    ShapeBlocks& shape = shapes_[blocks_[owner].shape];
+    if (owner < shape.first_open) {
+      shape.first_open = owner;
+      recent_shape_ = kNoShape;
+    }
+  }
+
+  /// Makes room for this many entities. Returns the number of chunks that they may span, or 0 on failure.
+  std::size_t reserve(std::size_t entities);
+  /// Ends every entity and starts dealing ids afresh. Keeps the memory.
+  void reset();
+
+ private:
+  /// No entity starts with no table.
+  static constexpr Shape kNoShape = 0;
+
+  /// Words of one chunk that one shape owns. Position 0 is unused, and later blocks have higher ids.
+  struct Block {
+    EntityChunk* chunk = nullptr;
+    /// The owned words that have a free id.
+    std::uint64_t open = 0;
+    std::uint32_t first_id = 0;
+    std::uint32_t shape = 0;
+    /// The same shape's next block, or 0.
+    std::uint32_t next = 0;
+  };
+
+  struct ShapeBlocks {
+    /// No block before this one has a free id.
+    std::uint32_t first_open = 0;
+    std::uint32_t last = 0;
+    std::uint32_t words = 0;
+  };
+
+  struct ShapeEntry {
+    Shape shape = kNoShape;
+    std::uint32_t position = 0;
+  };
+
+  RawHandle take(EntityChunk& entities, std::uint32_t id) {
+    entities.alive[word_of(id)] |= bit_of(id);
+    entities.taken[word_of(id)] |= bit_of(id);
+    ++size_;
+    return {id, entities.generations[index_of(id)]};
+  }
+
+  bool find_open_block(Shape shape);
+  ShapeBlocks* blocks_of(Shape shape);
+  bool add_block(ShapeBlocks& shape);
+  EntityChunk* ensure_chunk(std::uint32_t number);
+  void start_word(EntityChunk& entities, std::uint32_t word) const;
+  void retire(EntityChunk& entities, std::uint32_t id);
+
+  Memory& memory_;
+  const DomainInfo& info_;
+  DomainIndex index_;
+  std::vector<Table*> tables_;
+  BlockPool pool_;
+  Buffer<EntityChunk*> chunks_;
+  Buffer<Block> blocks_;
+  Buffer<ShapeBlocks> shapes_;
+  /// Sorted by shape.
+  Buffer<ShapeEntry> shape_directory_;
+  /// The last shape asked for, and its lowest block that may be open.
+  Shape recent_shape_ = kNoShape;
+  std::uint32_t recent_block_ = 0;
+  /// The first word, counted across chunks, that no block owns.
+  std::uint32_t frontier_ = 0;
+  std::uint32_t size_ = 0;
+  std::uint32_t first_generation_ = 1;
+  std::uint32_t highest_generation_ = 1;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,176 @@
+// All frame state of one database, and the structural changes that keep entities, rows and references in
+// step.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tidepool/detail/command_buffer.h"
+#include "tidepool/detail/domain.h"
+#include "tidepool/detail/event_log.h"
+#include "tidepool/detail/table.h"
+
+namespace tidepool::detail {
+
+/// One row of an entity to be made.
+struct NewRow {
+  Table* table = nullptr;
+  const std::byte* record = nullptr;
+  bool enabled = true;
+};
+
+/// Told when entities end. It must change nothing in the store.
+class EntityObserver {
+ public:
+  virtual void on_destroyed(DomainIndex domain, std::uint32_t id) = 0;
+  virtual void on_reset() = 0;
+  /// The store is going away, and has forgotten this observer.
+  virtual void on_closed() = 0;
+
+ protected:
+  ~EntityObserver() = default;
+};
+
+/// Changes here happen at once, and do not ask whether a loop is running: World::may_restructure() does.
+/// One that fails has changed nothing. Deleting never allocates, so it works at the memory limit.
+class EphemeralStore {
+ public:
+  /// Both must outlive the store. Call initialize() next.
+  EphemeralStore(Memory& memory, const Catalog& catalog);
+  ~EphemeralStore();
+  Status initialize();
+
+  Memory& memory() const { return memory_; }
+  const Catalog& catalog() const { return catalog_; }
+
+  /// The index must be that of a table of the right kind. Addresses last as long as the store.
+  Table& table(TableIndex index) const { return *slots_[index].table; }
+  EventLog& events(TableIndex index) const { return *slots_[index].events; }
+  std::byte* singleton(TableIndex index) const { return slots_[index].singleton.data(); }
+  Domain& domain(DomainIndex index) const { return *domains_[index]; }
+  CommandBuffer& commands() { return commands_; }
+  std::span<EventLog* const> event_logs() const { return event_logs_; }
+
+  /// A new entity with these rows: at least one, of different tables of one domain.
+  Result<RawHandle> spawn(std::span<const NewRow> rows);
+  /// Attaches a row to the entity with this id, or makes that entity. Id 0 asks for any new entity.
+  Result<RawHandle> insert(Table& table, const std::byte* record, std::uint32_t id = 0);
+  /// Fails if the entity is gone or has the row already.
+  Status attach(Table& table, RawHandle entity, const std::byte* record);
+  /// These two fail if the entity is gone or lacks the row. In a one-table domain, detach() destroys it.
+  Status detach(Table& table, RawHandle entity);
+  Status set_enabled(Table& table, RawHandle entity, bool enabled);
+  /// Does nothing if the entity is gone.
+  Status destroy(Domain& domain, RawHandle entity);
+  /// Gives an external table the rows 1 to `rows`, over one host array for each column.
+  Status lend(Table& table, std::span<void* const> columns, std::size_t rows);
+  Status reserve(Table& table, std::size_t rows);
+
+  /// Empties every table and puts singletons back to their defaults. All handles become stale.
+  void reset();
+  /// A checksum of entities, rows, events and singletons.
+  std::uint64_t digest() const;
+
+  void add_observer(EntityObserver& observer) { observers_.push_back(&observer); }
+  void remove_observer(EntityObserver& observer);
+
+  // Steps of the above, for playback and batches. Their callers have checked the arguments.
+
+  /// The failure to report after Domain::create() gave `none`.
+  Status cannot_create(const Domain& domain) const;
+  Status add_row(Table& table, std::uint32_t id, const std::byte* record) {
+    if (table.guards() != nullptr) [[unlikely]]
+      TIDEPOOL_TRY(reserve_cascade(1));
+    return table.add(id, record);
+  }
+  /// These two apply `@parent` and `@on_delete` to what referred to the row or entity.
+  void delete_row(Table& table, RawHandle entity);
+  void delete_entity(Domain& domain, RawHandle entity);
+  /// Takes back an entity whose handle was never given out, with its rows.
+  void undo_spawn(Domain& domain, std::uint32_t id);
+
+ private:
+  friend class Batch;
+
+  struct Slot {
+    std::unique_ptr<Table> table;
+    std::unique_ptr<EventLog> events;
+    Buffer<std::byte> singleton;
+  };
+
+  /// A `@parent` or `@on_delete` column.
+  struct Referrer {
+    Table* table = nullptr;
+    ColumnIndex column = 0;
+    bool cascades = false;
+    bool is_parent = false;
+  };
+
+  /// A deleted entity, or just its row in `table`, whose referrers are still to be dealt with.
+  struct Loss {
+    RawHandle entity;
+    DomainIndex domain = 0;
+    const Table* table = nullptr;
+  };
+
+  /// One step of an open Batch.
+  struct Undo {
+    enum class Kind : std::uint8_t { entity, row, event };
+    Kind kind = Kind::entity;
+    /// A DomainIndex for an entity, otherwise a TableIndex.
+    std::uint32_t subject = 0;
+    std::uint32_t id = 0;
+  };
+
+  void find_referrers(Table& table);
+  void reset_singletons();
+  Status reserve_cascade(std::size_t more_rows);
+  Loss remove_row(Table& table, RawHandle entity);
+  Loss remove_entity(Domain& domain, RawHandle entity);
+  void settle(Loss first);
+  void settle_referrer(const Referrer& referrer, const Loss& loss);
+
+  Memory& memory_;
+  const Catalog& catalog_;
+  std::vector<std::unique_ptr<Domain>> domains_;
+  std::vector<Slot> slots_;
+  std::vector<EventLog*> event_logs_;
+  CommandBuffer commands_;
+  /// For each domain, the columns that refer to it.
+  std::vector<std::vector<Referrer>> referrers_;
+  std::vector<const Table*> cascading_tables_;
+  /// Has room for every row that a cascade could reach.
+  Buffer<Loss> losses_;
+  Buffer<Undo> undo_;
+  std::vector<EntityObserver*> observers_;
+};
+
+/// Additions that are all or nothing: unless commit() is called, the destructor takes every one back. While
+/// a batch is open, make no other structural change.
+class Batch {
+ public:
+  explicit Batch(EphemeralStore& store) : store_(store) {}
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  ~Batch();
+
+  /// As in EphemeralStore.
+  Result<RawHandle> spawn(std::span<const NewRow> rows);
+  Result<RawHandle> insert(Table& table, const std::byte* record, std::uint32_t id = 0);
+  /// An entity with no rows yet, among those of this shape, and a row for it.
+  Result<RawHandle> create(Domain& domain, Shape shape);
+  Status attach(RawHandle entity, const NewRow& row);
+  Status append(TableIndex events, const std::byte* record);
+
+  void commit() { store_.undo_.clear(); }
+
+ private:
+  Status reserve_step();
+
+  EphemeralStore& store_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,119 @@
+// An event table: one array of records, with marks for what is readable and how far each reader has got.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tidepool/detail/layout.h"
+#include "tidepool/detail/memory.h"
+
+namespace tidepool::detail {
+
+/// Tells one system from another, for cursors. A declared system's is its position in Catalog::systems.
+using ReaderId = std::uint32_t;
+/// A reader with no cursor, which sees what a query sees.
+inline constexpr ReaderId kNoReader = 0xFFFFFFFF;
+
+/// Records in the order sent. They stay readable until the next boundary, even if the table grows.
+struct EventRange {
+  const std::byte* records = nullptr;
+  std::size_t count = 0;
+  /// The record's size, or 1 for an event with no column.
+  std::size_t stride = 0;
+
+  const std::byte* operator[](std::size_t position) const { return records + position * stride; }
+};
+
+class EventLog {
+ public:
+  EventLog(Memory& memory, const Catalog& catalog, TableIndex index);
+
+  const TableInfo& info() const { return info_; }
+  std::size_t record_size() const { return record_size_; }
+  std::size_t bytes() const;
+
+  /// A record to fill before the next append, or null when out of memory.
+  [[nodiscard]] std::byte* append() {
+    if (records_.capacity() - records_.size() < stride_ && !reserve(count_ + 1)) [[unlikely]]
+      return nullptr;
+    ++count_;
+    return records_.extend(stride_);
+  }
+  /// The failure to report after a null append().
+  Status out_of_memory() const;
+
+  /// What a system may read now. For `until_read` those events then count as read, though asking again
+  /// before the next boundary gives the same ones.
+  EventRange read(ReaderId reader);
+  /// What a query sees.
+  EventRange pending() const { return range(head_, readable_end()); }
+
+  // The rest is for EphemeralStore and the scheduler.
+
+  [[nodiscard]] bool reserve(std::size_t events);
+  void add_reader(ReaderId reader);
+  /// Nothing is kept for a reader that is not listening.
+  void set_listening(ReaderId reader, bool listening);
+
+  /// The records held. truncate() takes back those appended since, with no boundary between.
+  std::size_t count() const { return count_; }
+  void truncate(std::size_t count);
+  /// The records sent that nobody can read yet.
+  EventRange unpublished() const { return range(readable_end(), count_); }
+  /// Passes each reader's id and its number of unread events to `visit`.
+  template <class Visit>
+  void each_backlog(Visit visit) const {
+    for (const Cursor& cursor : cursors_) visit(cursor.reader, published_ - cursor.next);
+  }
+
+  /// Passes `rewrite` the cell of each handle sent since the last boundary.
+  template <class Rewrite>
+  void each_new_handle(Rewrite rewrite) {
+    for (const std::uint32_t offset : handle_offsets_) {
+      for (std::size_t i = settled_; i < count_; ++i) rewrite(records_.data() + i * stride_ + offset);
+    }
+  }
+
+  void start_frame();
+  void finish_boundary();
+  void end_frame();
+  void reset();
+
+ private:
+  struct Cursor {
+    ReaderId reader = kNoReader;
+    bool listening = true;
+    /// The first event of this run, and of the next.
+    std::size_t position = 0;
+    std::size_t next = 0;
+  };
+
+  /// Enough for a buffer that doubles until it fills the address space.
+  static constexpr std::size_t kMaxOutgrown = 64;
+
+  std::size_t readable_end() const { return info_.lifetime == EventLifetime::frame ? count_ : published_; }
+  EventRange range(std::size_t begin, std::size_t end) const {
+    return {records_.data() + begin * stride_, end - begin, stride_};
+  }
+  void drop_before(std::size_t position);
+
+  Memory& memory_;
+  const TableInfo& info_;
+  std::size_t record_size_;
+  std::size_t stride_;
+  Buffer<std::byte> records_;
+  std::size_t count_ = 0;
+  /// Records before `head_` are dead, those before `published_` are readable, and those before `settled_`
+  /// hold no provisional handle.
+  std::size_t head_ = 0;
+  std::size_t published_ = 0;
+  std::size_t settled_ = 0;
+  std::vector<std::uint32_t> handle_offsets_;
+  std::vector<Cursor> cursors_;
+  /// Earlier arrays that a reader may still be walking.
+  std::vector<Buffer<std::byte>> outgrown_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,66 @@
+// What a back end hands the runtime, and what the runtime hands a running system.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tidepool/catalog.h"
+#include "tidepool/detail/event_log.h"
+#include "tidepool/frame.h"
+#include "tidepool/status.h"
+
+namespace tidepool::detail {
+
+/// Raised whenever `detail/` changes in a way that code generated before cannot follow.
+inline constexpr std::uint32_t kFormatVersion = 1;
+
+class World;
+
+/// One run of one system. It inherits `dt`, `fixed_dt`, `alpha`, `frame` and `fixed_tick`.
+struct Run : Frame {
+  static constexpr std::int64_t kNoRow = -1;
+
+  Run(World& owner, const Frame& time, const SystemInfo& info, ReaderId reader_id)
+      : Frame(time), world(owner), system(info), reader(reader_id) {}
+
+  /// Each notes a fault and returns false. The first fault of a run is kept. `row` is the driver's id or
+  /// position. The scheduler adds it, and the system's name, to the message.
+  bool fail(Code code, std::string_view message, std::int64_t row = kNoRow);
+  bool fail(Status status, std::int64_t row = kNoRow);
+
+  World& world;
+  const SystemInfo& system;
+  ReaderId reader;
+  /// For an `on call` system, in whatever form its back end chose.
+  const std::byte* arguments = nullptr;
+  /// The system adds the rows that it visits, for the report.
+  std::uint64_t rows = 0;
+  Status failure;
+  std::int64_t failed_row = kNoRow;
+};
+
+struct SystemCode {
+  /// Returns false after Run::fail().
+  bool (*run)(void* context, Run& run) = nullptr;
+  /// Whether to run this time. Null for always. It too may call Run::fail().
+  bool (*when)(void* context, Run& run) = nullptr;
+  void* context = nullptr;
+  /// The system's plan, for Scheduler::explain().
+  std::string explain;
+};
+
+struct Program {
+  Catalog catalog;
+  /// One for each of Catalog::systems.
+  std::vector<SystemCode> systems;
+  /// Keeps the contexts alive.
+  std::shared_ptr<void> owner;
+  /// That of the headers that the back end was compiled with. Opening checks it against the library's.
+  std::uint32_t format_version = kFormatVersion;
+};
+
+}  // namespace tidepool::detail

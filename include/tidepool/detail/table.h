@@ -1,0 +1,184 @@
+// An ephemeral table in any of its three layouts, with its columns known only as offsets and sizes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tidepool/detail/chunk.h"
+#include "tidepool/detail/domain.h"
+#include "tidepool/detail/layout.h"
+#include "tidepool/detail/memory.h"
+
+namespace tidepool::detail {
+
+class Guards;
+
+/// Whether an ephemeral column must be written through Table::store and never in place: it is indexed,
+/// or belongs to a hierarchy or an `@on_delete`.
+bool is_guarded(const TableInfo& table, ColumnIndex column);
+
+/// The offset of every handle in the table's record, those in arrays included.
+std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table);
+
+/// Rows never move, whatever the layout. Scans go through chunks(), in id order.
+class Table {
+ public:
+  Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& domain);
+  ~Table();
+
+  const TableInfo& info() const { return info_; }
+  const TableLayout& layout() const { return layout_; }
+  TableIndex index() const { return index_; }
+  Domain& domain() const { return domain_; }
+  Shape shape() const { return shape_; }
+  std::span<const std::uint32_t> handle_offsets() const { return handle_offsets_; }
+
+  /// The enabled rows.
+  std::uint32_t size() const { return size_ - disabled_; }
+  std::uint32_t size_including_disabled() const { return size_; }
+  std::size_t bytes() const;
+
+  /// `kLayout` must be the table's layout, except that chunk() and handle_of() work through any.
+  template <Layout kLayout>
+  TableView<kLayout> view() const {
+    return {directory_.data(), static_cast<std::uint32_t>(directory_.size()),
+            kLayout == Layout::external ? external_columns_.data() : pages_.blocks()};
+  }
+
+  /// The chunks that have held a row, ascending. Valid until the next structural change.
+  std::span<const Chunk* const> chunks() const { return {chunks_.data(), chunks_.size()}; }
+
+  // As in TableView, for callers that learn the layout at run time. `key` is an id or a handle.
+
+  const Chunk& chunk(std::uint32_t number) const { return view<Layout::aligned>().chunk(number); }
+  RawHandle handle_of(std::uint32_t id) const { return view<Layout::aligned>().handle_of(id); }
+  RowRef row(const Chunk& chunk, std::uint32_t index) const { return at(chunk.first_id() + index); }
+  RowRef at(std::uint32_t id) const {
+    if (info_.layout == Layout::aligned) return view<Layout::aligned>().at(id);
+    return info_.layout == Layout::packed ? view<Layout::packed>().at(id) : view<Layout::external>().at(id);
+  }
+  template <class Key>
+  RowRef find(Key key) const {
+    return relocate(view<Layout::aligned>().find(key));
+  }
+  template <class Key>
+  RowRef find_including_disabled(Key key) const {
+    return relocate(view<Layout::aligned>().find_including_disabled(key));
+  }
+  bool contains(std::uint32_t id) const { return test_bit(chunk(chunk_of(id)).present, id); }
+
+  /// Any column but the id.
+  std::byte* cell(RowRef row, ColumnIndex column) const {
+    const ColumnLayout& place = layout_.columns[column];
+    return info_.layout == Layout::external ? row.external_cell(column, place.stride)
+                                            : row.cell(place.offset, place.stride);
+  }
+  /// Copies a row's columns into a record.
+  void read(RowRef row, std::byte* record) const;
+
+  /// Writes one cell of a present row, guarded or not. A key outside its buckets, a parent that is gone,
+  /// a cycle, too great a depth and a write to `depth` are refused with nothing changed.
+  Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
+
+  /// The ids with this key in TableInfo::indexes[position], ascending, disabled rows included. The key is
+  /// an integer widened by its own signedness, or index_key() of a handle. It never allocates. The ids stay
+  /// valid until this index's column is stored to (`depth` is, by a store to the parent) or rows come or go.
+  std::span<const std::uint32_t> probe(std::uint32_t position, std::uint64_t key) const;
+
+  // The rest is for EphemeralStore, which keeps rows, entities and references in step.
+
+  /// Null for a table with no guarded column.
+  Guards* guards() const { return guards_.get(); }
+
+  /// Adds an enabled row for a living entity that has none, or changes nothing.
+  Status add(std::uint32_t id, const std::byte* record) {
+    const RowRef added = try_add(id);
+    if (!added) [[unlikely]]
+      return add_checked(id, record);
+    write(added, record);
+    return {};
+  }
+
+  /// The common case of add(), which leaves the cells to the caller. Returns no row if it takes more.
+  RowRef try_add(std::uint32_t id) {
+    const Chunk& target = chunk(chunk_of(id));
+    if (size_ >= plain_capacity_ || (target.used & bit_of(word_of(id))) == 0) return {};
+    mark_present(id);
+    return {target.block(), index_of(id), id};
+  }
+
+  /// Overwrites a present row, or changes nothing. The record's `depth` is ignored.
+  Status replace(std::uint32_t id, const std::byte* record);
+
+  /// Removes a present row, without regard to what refers to it.
+  void remove(std::uint32_t id) {
+    if (plain_capacity_ == 0) [[unlikely]]
+      release_row(id);
+    Chunk& target = own_chunk(id);
+    if (!test_bit(target.visible, id)) --disabled_;
+    target.present[word_of(id)] &= ~bit_of(id);
+    hide(target, id);
+    --size_;
+  }
+
+  /// The row must be present.
+  void set_enabled(std::uint32_t id, bool enabled);
+  /// Points an external table at the host's arrays, one for each column. The id's is ignored.
+  void set_external_columns(std::span<void* const> columns);
+  Status reserve(std::size_t rows);
+  /// Removes every row and keeps the memory.
+  void reset();
+
+ private:
+  RowRef relocate(RowRef row) const { return !row || info_.layout == Layout::aligned ? row : at(row.id); }
+  Chunk& own_chunk(std::uint32_t id) const { return *const_cast<Chunk*>(directory_[chunk_of(id)].chunk); }
+
+  static void show(Chunk& target, std::uint32_t id) {
+    target.visible[word_of(id)] |= bit_of(id);
+    target.summary |= bit_of(word_of(id));
+  }
+  static void hide(Chunk& target, std::uint32_t id) {
+    if ((target.visible[word_of(id)] &= ~bit_of(id)) == 0) target.summary &= ~bit_of(word_of(id));
+  }
+  void mark_present(std::uint32_t id) {
+    Chunk& target = own_chunk(id);
+    target.present[word_of(id)] |= bit_of(id);
+    show(target, id);
+    ++size_;
+  }
+
+  Status add_checked(std::uint32_t id, const std::byte* record);
+  bool ensure_word(std::uint32_t id);
+  bool add_chunk(std::uint32_t number);
+  bool add_page();
+  void release_row(std::uint32_t id);
+  void write(RowRef row, const std::byte* record) const;
+  Status out_of_memory() const;
+
+  Buffer<DirectoryEntry> directory_;
+  std::uint32_t size_ = 0;
+  std::uint32_t disabled_ = 0;
+  /// The rows that try_add() may reach: 0 unless the table is aligned and has no guards.
+  std::uint32_t plain_capacity_ = 0;
+  TableIndex index_;
+  Shape shape_;
+  Memory& memory_;
+  const TableInfo& info_;
+  Domain& domain_;
+  TableLayout layout_;
+  /// The columns that have cells of the table's own.
+  std::vector<ColumnLayout> stored_;
+  std::vector<std::uint32_t> handle_offsets_;
+  Buffer<const Chunk*> chunks_;
+  BlockPool chunk_pool_;
+  BlockPool pages_;
+  /// Has room for every slot, so that removing a row cannot fail.
+  Buffer<std::uint32_t> free_slots_;
+  std::vector<std::byte*> external_columns_;
+  std::unique_ptr<Guards> guards_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,126 @@
+// Everything that one open database owns, at a fixed address, and the rules on what may happen when.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "tidepool/detail/ephemeral_store.h"
+#include "tidepool/detail/memory.h"
+#include "tidepool/detail/program.h"
+#include "tidepool/options.h"
+
+namespace tidepool::detail {
+
+class FrameRunner;
+
+/// Whether inline code makes the checks that cost too much for a shipped game.
+#ifdef NDEBUG
+constexpr bool kDebugChecks = false;
+#else
+constexpr bool kDebugChecks = true;
+#endif
+
+class World {
+ public:
+  static Result<std::unique_ptr<World>> open(Program program, Options options);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  const Program& program() const { return program_; }
+  const Catalog& catalog() const { return program_.catalog; }
+  const Options& options() const { return options_; }
+  Memory& memory() { return memory_; }
+  EphemeralStore& ephemeral() { return ephemeral_; }
+  FrameRunner& runner() { return *runner_; }
+  /// Owned for the back ends' scratch buffers, and destroyed before memory().
+  std::shared_ptr<void>& scratch_pool() { return scratch_pool_; }
+
+  Table& table(TableIndex index) const { return ephemeral_.table(index); }
+  EventLog& events(TableIndex index) const { return ephemeral_.events(index); }
+  std::byte* singleton(TableIndex index) const { return ephemeral_.singleton(index); }
+  Domain& domain(DomainIndex index) const { return ephemeral_.domain(index); }
+  CommandBuffer& commands() { return ephemeral_.commands(); }
+
+  /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.
+  Status call(std::uint32_t system, const std::byte* arguments = nullptr);
+  /// The same for a system that is not in the catalog. It sees the events that a query sees.
+  Status run_once(const SystemInfo& system, const SystemCode& code, const std::byte* arguments = nullptr);
+
+  /// The system that is running, or null.
+  Run* running() const { return running_; }
+
+  /// Refuses inside a system, a query's callback or an `each`. Ask before an immediate structural change, a
+  /// transaction or a frame. `action` completes "cannot ...".
+  Status may_restructure(std::string_view action) const {
+    if (kDebugChecks) TIDEPOOL_TRY(check_thread(action));
+    if (holds_ != 0) [[unlikely]]
+      return refuse(action);
+    return {};
+  }
+
+  /// Whether the host may use a whole table now, other than through a system's parameter. Inside a system
+  /// that did not declare as much, this faults the system and returns false.
+  bool may_access(TableIndex table, AccessMode mode) const {
+    return running_ == nullptr || check_declared(table, mode);
+  }
+
+  /// Refuses on any thread but the owner, which is the one that opened the database or last adopted it.
+  Status check_thread(std::string_view action) const;
+  void adopt_thread();
+
+  /// Deals with a failure that has no caller to return to: it faults the running system, or is logged.
+  void report(const Status& failure, std::int64_t row = Run::kNoRow) const;
+  void log(LogLevel level, std::string_view message) const;
+
+ private:
+  friend class Hold;
+  friend class FrameRunner;
+  struct Owner;
+
+  World(Program program, Options options);
+  Status refuse(std::string_view action) const;
+  bool check_declared(TableIndex table, AccessMode mode) const;
+
+  // Members are destroyed from the bottom up: whatever takes from `memory_` goes below it.
+  Program program_;
+  Options options_;
+  Memory memory_;
+  EphemeralStore ephemeral_;
+  std::shared_ptr<void> scratch_pool_;
+  std::unique_ptr<FrameRunner> runner_;
+  std::unique_ptr<Owner> owner_;
+  Run* running_ = nullptr;
+  std::uint32_t holds_ = 0;
+};
+
+/// While one exists, World::may_restructure() refuses, so rows stay where a loop expects them. Holds nest.
+class Hold {
+ public:
+  explicit Hold(World& world) : world_(world) { ++world_.holds_; }
+  Hold(const Hold&) = delete;
+  Hold& operator=(const Hold&) = delete;
+  ~Hold() { --world_.holds_; }
+
+ private:
+  World& world_;
+};
+
+/// Held while a query runs. Test status() first: a query is refused inside a system.
+class QueryScope {
+ public:
+  explicit QueryScope(World& world) : world_(world), hold_(world) {}
+
+  Status status() const {
+    if (kDebugChecks) TIDEPOOL_TRY(world_.check_thread("run a query"));
+    return world_.running() == nullptr ? Status() : world_.may_restructure("run a query");
+  }
+
+ private:
+  World& world_;
+  Hold hold_;
+};
+
+}  // namespace tidepool::detail

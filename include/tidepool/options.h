@@ -1,0 +1,71 @@
+// What a host chooses when it opens a database: timing, memory, fault handling and hooks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "tidepool/callback.h"
+#include "tidepool/catalog.h"
+
+namespace tidepool {
+
+/// Where rows, indexes, events and scratch buffers get their memory. Set both functions or neither.
+/// `context` must outlive the database. The schema, the schedule and messages use `operator new`.
+struct Allocator {
+  /// Returns null to refuse. `alignment` is a power of two, at most 64.
+  void* (*allocate)(void* context, std::size_t size, std::size_t alignment) = nullptr;
+  /// Gets the size and alignment that the block was allocated with.
+  void (*deallocate)(void* context, void* block, std::size_t size, std::size_t alignment) = nullptr;
+  void* context = nullptr;
+};
+
+/// What happens when a system, or an effect that it recorded, fails.
+enum class OnFault : std::uint8_t {
+  abort_frame,     ///< The frame stops and returns the failure. The next frame runs as usual.
+  disable_system,  ///< The system is disabled, logged and marked in the report, and the frame goes on.
+};
+
+enum class LogLevel : std::uint8_t { warning, error };
+
+/// Brackets each system and each boundary. A name lives as long as the database.
+struct Profiler {
+  Callback<void(std::string_view name)> begin;
+  Callback<void(std::string_view name)> end;
+};
+
+enum class EffectKind : std::uint8_t { insert, upsert, merge, delete_row, delete_entity, enable, disable };
+
+/// One recorded effect, just after its boundary played or dropped it.
+struct TracedCommand {
+  /// The system that recorded it.
+  std::string_view system;
+  EffectKind kind = EffectKind::insert;
+  /// The table's name, or the domain's for `delete_entity`.
+  std::string_view table;
+  /// The entity that it made or was aimed at.
+  std::uint32_t id = 0;
+  std::uint32_t generation = 0;
+  /// Whether it did nothing because its target was gone.
+  bool dropped = false;
+};
+
+/// Hooks run on the database's thread, and must not call back into the database.
+struct Options {
+  /// The seconds of game time in one fixed tick.
+  double fixed_step = 1.0 / 60;
+  /// The most ticks that one frame runs to catch up. Time beyond that is dropped and reported.
+  std::uint32_t max_fixed_steps = 5;
+  /// Runs compiled loops without vector instructions. The results are the same to the bit.
+  bool force_scalar = false;
+  Allocator allocator;
+  /// The most bytes that `allocator` is asked to hold at once, or 0 for no limit.
+  std::size_t memory_limit = 0;
+  OnFault on_fault = OnFault::abort_frame;
+  /// Gets the failures that have no caller to return to. Without it they go to stderr.
+  Callback<void(LogLevel level, std::string_view message)> log;
+  Profiler profiler;
+  Callback<void(const TracedCommand& command)> command_trace;
+};
+
+}  // namespace tidepool
