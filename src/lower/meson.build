@@ -1,1 +1,16 @@
-compiler_sources += files()
+compiler_sources += files(
+  'aggregates.cc',
+  'buffers.cc',
+  'builder.cc',
+  'clauses.cc',
+  'effects.cc',
+  'expressions.cc',
+  'loop.cc',
+  'loop_expr.cc',
+  'lower.cc',
+  'numbers.cc',
+  'operators.cc',
+  'ordering.cc',
+  'pipelines.cc',
+  'subqueries.cc',
+)

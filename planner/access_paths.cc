@@ -1,0 +1,227 @@
+// Matches a table's conditions to its id and its indexes.
+#include "planner/access_paths.h"
+
+#include <algorithm>
+
+#include "planner/costs.h"
+#include "planner/estimates.h"
+
+namespace tidepool::planner {
+namespace {
+
+using sql::Operation;
+
+// A longer `in` list is only ever a filter, since each key is compared with those before it.
+constexpr std::size_t kMostProbeKeys = 64;
+// A partial index's filter usually keeps few rows, but the query's own conjuncts already count that.
+constexpr double kPartialIndexShare = 0.5;
+
+bool is_sorted(const IndexInfo& index) {
+  return index.kind == IndexKind::sorted_set || index.kind == IndexKind::grouped_sorted;
+}
+
+class PathFinder {
+ public:
+  PathFinder(const Context& context, sql::AliasId alias, const std::vector<const Condition*>& conditions)
+      : context_(context),
+        alias_(alias),
+        table_(context.table_of(alias)),
+        rows_(table_rows(context, alias)),
+        conditions_(conditions) {}
+
+  std::vector<AccessPath> find() const {
+    std::vector<AccessPath> paths;
+    const double row_cost = table_.kind == TableKind::ephemeral ? cost::kChunkRow : cost::kRow;
+    paths.push_back(finish({.residual = conditions_}, cost::kLoopStart, rows_, row_cost));
+    add_lookup({Reference::Kind::handle, alias_}, paths);
+    if (table_.id_column) add_lookup(column(*table_.id_column), paths);
+    for (std::uint32_t index = 0; index < table_.indexes.size(); ++index) add_index(index, paths);
+    return paths;
+  }
+
+ private:
+  struct Match {
+    const Condition* condition = nullptr;
+    const Comparison* comparison = nullptr;
+    explicit operator bool() const { return condition != nullptr; }
+  };
+
+  Reference column(ColumnIndex index) const { return {Reference::Kind::column, alias_, index}; }
+
+  Match find_comparison(const Reference& subject, std::initializer_list<Operation> operations) const {
+    const Names own{.aliases = {alias_}};
+    for (const Operation operation : operations) {
+      for (const Condition* condition : conditions_) {
+        for (const auto& [comparison, reads] : condition->readings) {
+          if (comparison.subject == subject && comparison.operation == operation && !own.provide_any(reads) &&
+              !comparison.values.empty() && comparison.values.size() <= kMostProbeKeys) {
+            return {condition, &comparison};
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  AccessPath finish(AccessPath path, double start_cost, double fetched, double row_cost) const {
+    path.cost = start_cost + fetched * (row_cost + (path.residual.empty() ? 0 : cost::kCompute));
+    path.rows = rows_;
+    for (const Condition* condition : conditions_) path.rows *= condition->selectivity;
+    return path;
+  }
+
+  void add_lookup(const Reference& subject, std::vector<AccessPath>& paths) const {
+    const Match match = find_comparison(subject, {Operation::equal});
+    if (!match) return;
+    AccessPath path{.kind = AccessPath::Kind::lookup, .keys = {match.comparison}, .residual = conditions_};
+    std::erase(path.residual, match.condition);
+    paths.push_back(finish(std::move(path), 0, 1, cost::random_row(rows_)));
+  }
+
+  bool covers_the_rows(std::uint32_t index) const {
+    for (const sql::IndexFilter& filter : context_.schema.index_filters) {
+      if (filter.table != context_.symbols.aliases[alias_].table || filter.index != index) continue;
+      std::vector<const sql::Expr*> conjuncts;
+      conjuncts.reserve(conditions_.size());
+      for (const Condition* condition : conditions_) conjuncts.push_back(condition->expr);
+      return implies(conjuncts, alias_, filter.function.value);
+    }
+    return true;
+  }
+
+  void add_index(std::uint32_t position, std::vector<AccessPath>& paths) const {
+    const IndexInfo& index = table_.indexes[position];
+    if (!covers_the_rows(position)) return;
+    AccessPath path{.kind = AccessPath::Kind::index, .index = position, .residual = conditions_};
+    double fetched = index.filter.empty() ? rows_ : rows_ * kPartialIndexShare;
+    double probes = 1;
+    bool listed = false;
+    for (const ColumnIndex key : index.columns) {
+      const Match match = find_comparison(column(key), {Operation::equal, Operation::in_list});
+      if (!match) break;
+      path.keys.push_back(match.comparison);
+      fetched *= match.condition->selectivity;
+      // An index finds NaN by NaN, which `==` does not.
+      if (!table_.columns[key].type.is_float()) std::erase(path.residual, match.condition);
+      probes = static_cast<double>(match.comparison->values.size());
+      listed = match.comparison->operation == Operation::in_list;
+      if (listed) break;
+    }
+    if (path.keys.size() < index.columns.size()) {
+      if (!is_sorted(index)) return;
+      if (!listed) fetched *= add_bounds(column(index.columns[path.keys.size()]), path);
+    } else if (index.kind == IndexKind::unique) {
+      fetched = std::min(fetched, probes);
+    }
+    const double search = is_sorted(index) ? cost::tree_search(rows_) : cost::hash_probe(rows_);
+    paths.push_back(finish(std::move(path), probes * search, fetched, cost::random_row(rows_)));
+  }
+
+  // Returns the share of rows within the bounds. They stay among the residual tests, which drop the
+  // nulls and NaNs at either end of the index.
+  double add_bounds(const Reference& subject, AccessPath& path) const {
+    const Match lower = find_comparison(subject, {Operation::greater, Operation::greater_equal});
+    const Match upper = find_comparison(subject, {Operation::less, Operation::less_equal});
+    path.lower = lower.comparison;
+    path.upper = upper.comparison;
+    return (lower ? lower.condition->selectivity : 1) * (upper ? upper.condition->selectivity : 1);
+  }
+
+  const Context& context_;
+  sql::AliasId alias_;
+  const TableInfo& table_;
+  double rows_;
+  const std::vector<const Condition*>& conditions_;
+};
+
+std::optional<RangeBound> bound_of(const Comparison* comparison) {
+  if (comparison == nullptr) return std::nullopt;
+  return RangeBound{*comparison->values[0], comparison->operation == Operation::less_equal ||
+                                                comparison->operation == Operation::greater_equal};
+}
+
+}  // namespace
+
+Condition analyse(const Context& context, const sql::Expr& conjunct) {
+  Condition condition{&conjunct, context.definitions.reads(conjunct), selectivity(context, conjunct)};
+  for (Comparison& comparison : comparisons_in(conjunct, context.definitions)) {
+    References reads;
+    for (const sql::Expr* value : comparison.values) context.definitions.collect(*value, reads);
+    condition.readings.push_back({std::move(comparison), std::move(reads)});
+  }
+  return condition;
+}
+
+Conditions::Conditions(const Context& context, const std::vector<sql::Expr>& conjuncts) {
+  for (const sql::Expr& conjunct : conjuncts) items_.push_back(analyse(context, conjunct));
+}
+
+std::vector<const Condition*> Conditions::all() const {
+  std::vector<const Condition*> pointers;
+  pointers.reserve(items_.size());
+  for (const Condition& condition : items_) pointers.push_back(&condition);
+  return pointers;
+}
+
+std::vector<AccessPath> access_paths(const Context& context, sql::AliasId alias,
+                                     const std::vector<const Condition*>& conditions) {
+  return PathFinder(context, alias, conditions).find();
+}
+
+bool is_allowed(const AccessPath& path, const Rules& rules) {
+  switch (path.kind) {
+    case AccessPath::Kind::scan: return true;
+    case AccessPath::Kind::lookup: return rules.allow(Rule::direct_lookup);
+    case AccessPath::Kind::index: return rules.allow(Rule::index_probe);
+  }
+  return false;
+}
+
+bool gives_order(const Context& context, sql::AliasId alias, const AccessPath& path,
+                 const std::vector<const sql::Expr*>& keys) {
+  if (path.kind != AccessPath::Kind::index) return false;
+  const TableInfo& table = context.table_of(alias);
+  const IndexInfo& index = table.indexes[path.index];
+  if (!is_sorted(index) || (!path.keys.empty() && path.keys.back()->operation == Operation::in_list)) {
+    return false;
+  }
+  const auto fixed_end = index.columns.begin() + std::ssize(path.keys);
+  auto next = fixed_end;
+  for (const sql::Expr* key : keys) {
+    const std::optional<Reference> subject = subject_of(*key, context.definitions);
+    if (!subject || subject->owner != alias || subject->kind != Reference::Kind::column) return false;
+    if (next != index.columns.end() && subject->column == *next) {
+      ++next;
+    } else if (subject->column == table.id_column) {
+      break;
+    } else if (std::find(index.columns.begin(), fixed_end, subject->column) == fixed_end) {
+      return false;
+    }
+  }
+  return next == index.columns.end();
+}
+
+Plan plan_access(sql::AliasId alias, const AccessPath& path) {
+  Plan plan{.node = Scan{alias}, .rows = path.rows, .cost = path.cost};
+  if (path.kind == AccessPath::Kind::lookup) plan.node = DirectLookup{alias, *path.keys[0]->values[0]};
+  if (path.kind == AccessPath::Kind::index) {
+    IndexAccess access{
+        .alias = alias, .index = path.index, .lower = bound_of(path.lower), .upper = bound_of(path.upper)};
+    for (const Comparison* key : path.keys) {
+      std::vector<sql::Expr>& values = key->operation == Operation::in_list ? access.any_of : access.equal;
+      for (const sql::Expr* value : key->values) values.push_back(*value);
+    }
+    plan.node = std::move(access);
+  }
+  for (const Condition* condition : path.residual) plan.filters.push_back(*condition->expr);
+  return plan;
+}
+
+std::string_view operator_name(const TableInfo& table, const AccessPath& path) {
+  if (path.kind == AccessPath::Kind::lookup) return "DirectLookup";
+  if (path.kind == AccessPath::Kind::scan)
+    return table.kind == TableKind::ephemeral ? "ChunkScan" : "TableScan";
+  return path.keys.size() == table.indexes[path.index].columns.size() ? "IndexProbe" : "IndexRange";
+}
+
+}  // namespace tidepool::planner

@@ -1,0 +1,71 @@
+// The ways to reach the rows of one table, each with its cost.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "planner/context.h"
+#include "planner/physical.h"
+#include "planner/predicates.h"
+
+namespace tidepool::planner {
+
+/// A conjunct with what the planner asks of it again and again. It points into the logical plan.
+struct Condition {
+  const sql::Expr* expr = nullptr;
+  References reads;
+  double selectivity = 1;
+  struct Reading {
+    Comparison comparison;
+    /// What its values read.
+    References reads;
+  };
+  std::vector<Reading> readings;
+};
+
+Condition analyse(const Context& context, const sql::Expr& conjunct);
+
+/// The analysis of each of some conjuncts.
+class Conditions {
+ public:
+  Conditions(const Context& context, const std::vector<sql::Expr>& conjuncts);
+  std::vector<const Condition*> all() const;
+
+ private:
+  std::vector<Condition> items_;
+};
+
+struct AccessPath {
+  enum class Kind : std::uint8_t { scan, lookup, index };
+  Kind kind = Kind::scan;
+  std::uint32_t index = 0;
+  /// The lookup's key, or the comparisons on the index's leading columns. Only the last may be a list.
+  std::vector<const Comparison*> keys;
+  const Comparison* lower = nullptr;
+  const Comparison* upper = nullptr;
+  /// The conditions that still need a test.
+  std::vector<const Condition*> residual;
+  /// For one run: the rows that pass every condition, and the cost of finding them.
+  double rows = 0;
+  double cost = 0;
+};
+
+/// The scan first, then each lookup and index that fits. Everything that `conditions` read, apart from
+/// `alias`, must be known before the path runs. A sorted index is offered even with no key, for its order.
+std::vector<AccessPath> access_paths(const Context& context, sql::AliasId alias,
+                                     const std::vector<const Condition*>& conditions);
+
+/// Whether the rules allow a query to use `path` for its keys.
+bool is_allowed(const AccessPath& path, const Rules& rules);
+
+/// Whether `path` gives rows in the order of `keys`, all taken in one direction, with ties in id order.
+bool gives_order(const Context& context, sql::AliasId alias, const AccessPath& path,
+                 const std::vector<const sql::Expr*>& keys);
+
+Plan plan_access(sql::AliasId alias, const AccessPath& path);
+
+/// The operator's name in a plan, such as "IndexProbe".
+std::string_view operator_name(const TableInfo& table, const AccessPath& path);
+
+}  // namespace tidepool::planner

@@ -1,0 +1,23 @@
+// How many rows to expect. Costs, in costs.h, are kept apart from these.
+#pragma once
+
+#include "planner/context.h"
+
+namespace tidepool::planner {
+
+double table_rows(const Context& context, sql::AliasId alias);
+
+/// The share of rows for which `predicate` holds.
+double selectivity(const Context& context, const sql::Expr& predicate);
+
+/// The number of different values that `expr` takes.
+double distinct_values(const Context& context, const sql::Expr& expr);
+
+/// The value of a `generate` or `take` count, or `otherwise` if it is not known before the run.
+double count_estimate(const sql::Expr& count, double otherwise);
+
+/// Guesses for counts that are parameters.
+inline constexpr double kUnknownTake = 10;
+inline constexpr double kUnknownGenerate = 1000;
+
+}  // namespace tidepool::planner

@@ -1,0 +1,74 @@
+// The logical plan: what a pipeline computes, with its joins gathered so that they can be ordered.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "planner/references.h"
+#include "planner/rules.h"
+#include "sql/bound.h"
+
+namespace tidepool::planner {
+
+/// An order made total by its tie breakers: the ids of the source rows, or the group keys.
+struct Ordering {
+  std::vector<sql::SortKey> keys;
+  /// They follow the direction of the last key.
+  std::vector<sql::Expr> ties;
+};
+
+struct SortStep {
+  Ordering order;
+  /// Set by the `top_n` rule.
+  std::optional<sql::Slice> slice;
+};
+
+struct GroupSliceStep {
+  std::vector<sql::Definition> keys;
+  Ordering order;
+  sql::Slice slice;
+};
+
+using Step = std::variant<sql::Aggregate, SortStep, sql::Slice, GroupSliceStep>;
+
+struct LogicalPlan;
+
+/// A nested source, or the stages that came before a join or a filter that cannot pass them.
+struct Subplan {
+  /// Exactly one.
+  std::vector<LogicalPlan> plan;
+  /// The variables of a nested source.
+  std::vector<sql::Definition> outputs;
+};
+
+struct Relation {
+  std::variant<sql::TableSource, sql::GenerateSource, Subplan> source;
+  Names provides;
+  /// What the source reads from outside itself.
+  References reads;
+  bool left = false;
+  /// A left join's conjuncts.
+  std::vector<sql::Expr> on;
+};
+
+/// Joins, then filters, then steps.
+struct LogicalPlan {
+  std::vector<Relation> relations;
+  /// The first relation is sorted, so it must drive.
+  bool keeps_order = false;
+  /// Conjuncts to test as early as their relations allow.
+  std::vector<sql::Expr> conditions;
+  /// Conjuncts to test after the joins.
+  std::vector<sql::Expr> filters;
+  std::vector<Step> steps;
+};
+
+/// Adds the pipeline's derived columns to `definitions`.
+LogicalPlan build_logical_plan(const sql::Pipeline& pipeline, const Catalog& catalog,
+                               const sql::Symbols& symbols, Definitions& definitions);
+
+/// Applies each allowed rewrite, in order.
+void rewrite(LogicalPlan& plan, const Rules& rules);
+
+}  // namespace tidepool::planner

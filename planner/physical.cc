@@ -1,0 +1,65 @@
+// Walks physical plans.
+#include "planner/physical.h"
+
+#include "src/core/overloaded.h"
+
+namespace tidepool::planner {
+
+Names names_provided_by(const Plan& plan) {
+  Names names;
+  const auto define = [&](const std::vector<sql::Definition>& definitions) {
+    for (const sql::Definition& definition : definitions) names.variables.insert(definition.variable);
+  };
+  match(
+      plan.node, [&](const Scan& node) { names.aliases.insert(node.alias); },
+      [&](const DirectLookup& node) { names.aliases.insert(node.alias); },
+      [&](const IndexAccess& node) { names.aliases.insert(node.alias); },
+      [&](const sql::GenerateSource& node) { names.variables.insert(node.variable); },
+      [&](const Project& node) { define(node.outputs); },
+      [&](const sql::Aggregate& node) {
+        define(node.keys);
+        for (const sql::AggregateCall& call : node.calls) names.variables.insert(call.variable);
+      },
+      [](const auto&) {});
+  for (const Plan& child : plan.children) names.add(names_provided_by(child));
+  return names;
+}
+
+void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
+  const auto each = [&](const std::vector<sql::Expr>& exprs) {
+    for (const sql::Expr& expr : exprs) visit(expr);
+  };
+  const auto each_in = [&](std::vector<sql::Stage> stages) {
+    for_each_expr(sql::Pipeline{.stages = std::move(stages)}, visit);
+  };
+  match(
+      plan.node, [&](const DirectLookup& node) { visit(node.key); },
+      [&](const IndexAccess& node) {
+        each(node.equal);
+        each(node.any_of);
+        if (node.lower) visit(node.lower->value);
+        if (node.upper) visit(node.upper->value);
+      },
+      [&](const sql::GenerateSource& node) { visit(node.count); },
+      [&](const HashJoin& node) {
+        each(node.probe_keys);
+        each(node.build_keys);
+        each(node.conditions);
+      },
+      [&](const Project& node) { each_in({sql::Derive{node.outputs}}); },
+      [&](const sql::Aggregate& node) { each_in({node}); }, [&](const sql::Slice& node) { each_in({node}); },
+      [&](const SortStep& node) {
+        each_in({sql::Sort{node.order.keys}, node.slice.value_or(sql::Slice())});
+      },
+      [&](const GroupSliceStep& node) {
+        each_in({sql::SlicePerGroup{node.keys, node.order.keys, node.slice}});
+      },
+      [&](const IndexGroupSlice& node) {
+        each_in({sql::SlicePerGroup{node.keys, {}, node.slice}});
+      },
+      [](const auto&) {});
+  each(plan.filters);
+  for (const Plan& child : plan.children) for_each_expr(child, visit);
+}
+
+}  // namespace tidepool::planner

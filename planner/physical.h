@@ -1,0 +1,123 @@
+// The physical plan: how a pipeline runs. Lowering turns it into loops, and `explain` prints it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "planner/logical.h"
+
+namespace tidepool::planner {
+
+// Access paths, which have no children.
+
+struct SingleRow {};
+
+struct Scan {
+  sql::AliasId alias = 0;
+};
+
+struct DirectLookup {
+  sql::AliasId alias = 0;
+  /// An id, or a handle.
+  sql::Expr key;
+};
+
+struct RangeBound {
+  sql::Expr value;
+  bool inclusive = true;
+};
+
+/// The rows of an index whose leading columns equal a key, in index order and then id order.
+struct IndexAccess {
+  sql::AliasId alias = 0;
+  std::uint32_t index = 0;
+  std::vector<sql::Expr> equal;
+  /// An `in` list for the column after those. Each distinct value is probed once, in this order.
+  std::vector<sql::Expr> any_of;
+  /// Or bounds on that column.
+  std::optional<RangeBound> lower;
+  std::optional<RangeBound> upper;
+  bool descending = false;
+  /// Sorts the rows of each key by id, where the index would order them by a later column.
+  bool in_id_order = false;
+
+  /// Whether the key fixes every column of the index.
+  bool is_probe(const TableInfo& table) const {
+    return equal.size() + (any_of.empty() ? 0 : 1) == table.indexes[index].columns.size();
+  }
+};
+
+// Joins. The first child drives.
+
+/// Its children are Scans of one domain, walked together.
+struct AlignedJoin {};
+
+/// Runs its second child once for each row of its first.
+struct LoopJoin {
+  bool left = false;
+};
+
+/// Hashes its second child, then looks up each row of its first.
+struct HashJoin {
+  bool left = false;
+  std::vector<sql::Expr> probe_keys;
+  std::vector<sql::Expr> build_keys;
+  /// What else a pair of rows must satisfy to match.
+  std::vector<sql::Expr> conditions;
+};
+
+// Operators with one child. So are the logical Steps, which need no further choice.
+
+/// Names the outputs of a nested source.
+struct Project {
+  std::vector<sql::Definition> outputs;
+};
+
+/// Slices each group of an IndexAccess, and skips the rest of a group without reading it.
+struct IndexGroupSlice {
+  std::vector<sql::Definition> keys;
+  sql::Slice slice;
+  /// How many of the index's first columns tell its groups apart.
+  std::uint32_t group_columns = 0;
+};
+
+struct Rejected {
+  std::string alternative;
+  double cost = 0;
+};
+
+struct Plan {
+  std::variant<SingleRow, Scan, DirectLookup, IndexAccess, sql::GenerateSource, AlignedJoin, LoopJoin,
+               HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice>
+      node;
+  std::vector<Plan> children;
+  /// Tested in order on each row that the operator produces.
+  std::vector<sql::Expr> filters;
+  /// Estimates for one run, after the filters. The cost includes the children's.
+  double rows = 1;
+  double cost = 0;
+  std::vector<Rejected> rejected;
+};
+
+/// The aliases and variables that `plan` defines.
+Names names_provided_by(const Plan& plan);
+
+/// Visits each whole expression of `plan` and its children.
+void for_each_expr(const Plan& plan, const ExprVisitor& visit);
+
+/// Everything chosen for one query, system, command or function. It points into the bound tree.
+struct RoutinePlan {
+  Definitions definitions;
+  /// A query's pipeline, those of a command's statements, and each subquery.
+  std::map<const sql::Pipeline*, Plan> pipelines;
+  /// A system's driver.
+  Plan driver;
+  /// The access path of each of a system's joins. One that is part of the driver's AlignedJoin is a
+  /// SingleRow, with the rest of its predicate as filters.
+  std::map<const sql::SystemJoin*, Plan> joins;
+};
+
+}  // namespace tidepool::planner

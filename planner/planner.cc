@@ -1,0 +1,217 @@
+// Plans pipelines: builds and rewrites the logical plan, orders its joins, then adds its steps.
+#include "planner/planner.h"
+
+#include <algorithm>
+
+#include "planner/access_paths.h"
+#include "planner/costs.h"
+#include "planner/estimates.h"
+#include "planner/join_order.h"
+#include "src/core/overloaded.h"
+
+namespace tidepool::planner {
+namespace {
+
+double count_or(const std::optional<sql::Expr>& count, double absent) {
+  return count ? count_estimate(*count, kUnknownTake) : absent;
+}
+
+// The rows that must be read to fill `slice`, and the rows that it then holds.
+double rows_read(const sql::Slice& slice, double rows) {
+  return std::min(rows, count_or(slice.skip, 0) + count_or(slice.take, rows));
+}
+double rows_kept(const sql::Slice& slice, double rows) {
+  return std::max(0.0, rows_read(slice, rows) - count_or(slice.skip, 0));
+}
+
+Plan above(Plan child, decltype(Plan::node) node, double rows, double own_cost) {
+  Plan plan{.node = std::move(node), .rows = rows, .cost = child.cost + own_cost};
+  plan.children.push_back(std::move(child));
+  return plan;
+}
+
+class PipelinePlanner {
+ public:
+  PipelinePlanner(const Environment& environment, const sql::Symbols& symbols, RoutinePlan& result)
+      : result_(result),
+        context_{environment.schema, symbols, environment.statistics, environment.rules, result.definitions} {
+  }
+
+  void plan_pipeline(const sql::Pipeline& pipeline) {
+    LogicalPlan logical =
+        build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
+    rewrite(logical, context_.rules);
+    for_each_expr(pipeline, [&](const sql::Expr& expr) { plan_subqueries(expr); });
+    result_.pipelines.emplace(&pipeline, plan(logical));
+  }
+
+  void plan_subqueries(const sql::Expr& expr) {
+    for_each_node(expr, [&](const sql::Expr& node) {
+      const auto* subquery = std::get_if<sql::Subquery>(&node.node);
+      if (subquery != nullptr && !result_.pipelines.contains(subquery->pipeline.get())) {
+        plan_pipeline(*subquery->pipeline);
+      }
+    });
+  }
+
+ private:
+  Plan plan(const LogicalPlan& logical) {
+    std::vector<Plan> inputs;
+    inputs.reserve(logical.relations.size());
+    for (const Relation& relation : logical.relations) inputs.push_back(plan_input(relation));
+    Plan current = plan_joins(context_, logical, inputs);
+    for (const sql::Expr& filter : logical.filters) {
+      current.filters.push_back(filter);
+      current.cost += current.rows * cost::kCompute;
+      current.rows *= selectivity(context_, filter);
+    }
+    for (const Step& step : logical.steps) {
+      current = std::visit([&](const auto& node) { return add_step(std::move(current), node); }, step);
+      if (&step == &logical.steps.front()) consider_index_order(logical, current);
+    }
+    return current;
+  }
+
+  Plan plan_input(const Relation& relation) {
+    return match(
+        relation.source, [](const sql::TableSource&) { return Plan{}; },
+        [](const sql::GenerateSource& generate) {
+          const double rows = count_estimate(generate.count, kUnknownGenerate);
+          return Plan{.node = generate, .rows = rows, .cost = cost::kLoopStart + rows * cost::kChunkRow};
+        },
+        [&](const Subplan& subplan) {
+          Plan inner = plan(subplan.plan[0]);
+          const double rows = inner.rows;
+          return subplan.outputs.empty() ? inner : above(std::move(inner), Project{subplan.outputs}, rows, 0);
+        });
+  }
+
+  double group_count(const std::vector<sql::Definition>& keys, double rows) const {
+    double groups = 1;
+    for (const sql::Definition& key : keys) groups *= distinct_values(context_, key.value);
+    return std::max(1.0, std::min(groups, rows));
+  }
+
+  Plan add_step(Plan child, const sql::Aggregate& aggregate) const {
+    const double groups = group_count(aggregate.keys, child.rows);
+    const double finding = aggregate.keys.empty() ? 0 : cost::hash_probe(groups);
+    const double own = child.rows * (finding + static_cast<double>(aggregate.calls.size()) * cost::kCompute);
+    return above(std::move(child), aggregate, groups, own);
+  }
+
+  static Plan add_step(Plan child, const SortStep& sort) {
+    const double rows = child.rows;
+    if (!sort.slice) return above(std::move(child), sort, rows, cost::sort(rows));
+    return above(std::move(child), sort, rows_kept(*sort.slice, rows),
+                 cost::top_n(rows, rows_read(*sort.slice, rows)));
+  }
+
+  static Plan add_step(Plan child, const sql::Slice& slice) {
+    const double rows = rows_kept(slice, child.rows);
+    return above(std::move(child), slice, rows, 0);
+  }
+
+  Plan add_step(Plan child, const GroupSliceStep& step) const {
+    const double rows = child.rows;
+    const double groups = group_count(step.keys, rows);
+    return above(std::move(child), step, groups * rows_kept(step.slice, rows / groups), cost::sort(rows));
+  }
+
+  // Replaces `current`, which sorts one table, with a walk of a sorted index if that is cheaper.
+  void consider_index_order(const LogicalPlan& logical, Plan& current) const {
+    const auto* sort = std::get_if<SortStep>(&logical.steps.front());
+    const auto* grouped = std::get_if<GroupSliceStep>(&logical.steps.front());
+    if ((sort == nullptr && grouped == nullptr) || logical.relations.size() != 1 ||
+        logical.relations[0].left || !logical.filters.empty() || !context_.rules.allow(Rule::index_order)) {
+      return;
+    }
+    const auto* table = std::get_if<sql::TableSource>(&logical.relations[0].source);
+    const std::vector<sql::SortKey>& order = sort != nullptr ? sort->order.keys : grouped->order.keys;
+    const bool descending = !order.empty() && order.back().descending;
+    std::vector<const sql::Expr*> keys;
+    for (std::size_t i = 0; grouped != nullptr && i < grouped->keys.size(); ++i) {
+      const std::optional<Reference> key = subject_of(grouped->keys[i].value, context_.definitions);
+      // Groups by id are single rows, so there is nothing to skip.
+      if (!key || key->column == context_.table_of(key->owner).id_column) return;
+      keys.push_back(&grouped->keys[i].value);
+    }
+    for (const sql::SortKey& key : order) {
+      if (key.descending != descending) return;
+      keys.push_back(&key.value);
+    }
+    if (table == nullptr) return;
+
+    const Conditions conditions(context_, logical.conditions);
+    for (const AccessPath& path : access_paths(context_, table->alias, conditions.all())) {
+      if (!is_allowed(path, context_.rules) || !gives_order(context_, table->alias, path, keys)) continue;
+      Plan walk = plan_access(table->alias, path);
+      std::get<IndexAccess>(walk.node).descending = descending;
+      walk = sort != nullptr ? slice_walk(std::move(walk), *sort) : slice_walk(std::move(walk), *grouped);
+      const std::string& index = context_.table_of(table->alias).indexes[path.index].name;
+      if (walk.cost < current.cost) {
+        walk.rejected.push_back({"sorting", current.cost});
+        current = std::move(walk);
+      } else {
+        current.rejected.push_back({"the order of " + index, walk.cost});
+      }
+    }
+  }
+
+  // A walk that stops early costs its share of the whole, and a search for each place where it starts.
+  Plan stop_early(Plan walk, double rows, double searches) const {
+    const double size = table_rows(context_, std::get<IndexAccess>(walk.node).alias);
+    walk.cost =
+        walk.cost * std::min(1.0, rows / std::max(walk.rows, 1e-9)) + searches * cost::tree_search(size);
+    return walk;
+  }
+
+  Plan slice_walk(Plan walk, const SortStep& sort) const {
+    if (!sort.slice) return walk;
+    const double rows = rows_read(*sort.slice, walk.rows);
+    return add_step(stop_early(std::move(walk), rows, 1), *sort.slice);
+  }
+
+  Plan slice_walk(Plan walk, const GroupSliceStep& step) const {
+    const double groups = group_count(step.keys, walk.rows);
+    const double each = walk.rows / groups;
+    const auto& access = std::get<IndexAccess>(walk.node);
+    const std::vector<ColumnIndex>& columns = context_.table_of(access.alias).indexes[access.index].columns;
+    auto end = columns.begin() + std::ssize(access.equal);
+    for (const sql::Definition& key : step.keys) {
+      const ColumnIndex column = subject_of(key.value, context_.definitions)->column;
+      end = std::max(end, std::find(columns.begin(), columns.end(), column) + 1);
+    }
+    const IndexGroupSlice slice{step.keys, step.slice, static_cast<std::uint32_t>(end - columns.begin())};
+    return above(stop_early(std::move(walk), groups * rows_read(step.slice, each), groups), slice,
+                 groups * rows_kept(step.slice, each), 0);
+  }
+
+  RoutinePlan& result_;
+  Context context_;
+};
+
+}  // namespace
+
+RoutinePlan plan_query(const Environment& environment, const sql::Query& query) {
+  RoutinePlan result;
+  PipelinePlanner(environment, query.symbols, result).plan_pipeline(query.pipeline);
+  return result;
+}
+
+RoutinePlan plan_command(const Environment& environment, const sql::Command& command) {
+  RoutinePlan result;
+  PipelinePlanner planner(environment, command.symbols, result);
+  const ExprVisitor plan_subqueries = [&](const sql::Expr& expr) { planner.plan_subqueries(expr); };
+  for (const auto& statement : command.statements) {
+    match(
+        statement, [&](const sql::Require& require) { plan_subqueries(require.condition); },
+        [&](const sql::Apply& apply) {
+          if (apply.rows) planner.plan_pipeline(*apply.rows);
+          for_each_expr(apply.effects, plan_subqueries);
+        });
+  }
+  if (command.result) plan_subqueries(*command.result);
+  return result;
+}
+
+}  // namespace tidepool::planner

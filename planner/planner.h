@@ -1,0 +1,31 @@
+// The planner's entry points: a bound routine in, a physical plan out.
+#pragma once
+
+#include <optional>
+
+#include "planner/context.h"
+#include "planner/physical.h"
+#include "sql/bound.h"
+
+namespace tidepool::sql {
+class Diagnostics;
+}
+
+namespace tidepool::planner {
+
+/// What is the same for every routine of a compilation.
+struct Environment {
+  const sql::Schema& schema;
+  const Statistics& statistics;
+  Rules rules;
+};
+
+RoutinePlan plan_query(const Environment& environment, const sql::Query& query);
+RoutinePlan plan_command(const Environment& environment, const sql::Command& command);
+
+/// A system keeps the order of its joins, so only access paths are chosen. Fails, with diagnostics, if
+/// no index serves an `on index` join or the system stores to the key of one that it walks.
+std::optional<RoutinePlan> plan_system(const Environment& environment, const sql::System& system,
+                                       sql::Diagnostics& diagnostics);
+
+}  // namespace tidepool::planner

@@ -1,0 +1,135 @@
+// Fields, keys and hashes of scratch rows.
+#include "src/lower/buffers.h"
+
+namespace tidepool::lower {
+namespace {
+
+Expr hash_of(Builder& out, const std::vector<Expr>& key) {
+  Expr hash = loop::zero(Kind::uint64);
+  for (const Expr& part : key) {
+    const Expr bits = part->kind == Kind::text ? loop::apply(Op::hash_text, Kind::uint64, {part})
+                                               : loop::convert(part, Kind::uint64);
+    hash = out.bind(loop::apply(Op::hash_mix, {hash, bits}), "hash");
+  }
+  return hash;
+}
+
+}  // namespace
+
+Scratch::Scratch(Builder& out, std::string name)
+    : out_(out), id_(static_cast<loop::BufferId>(out.program().buffers.size())) {
+  out.program().buffers.push_back({std::move(name)});
+}
+
+loop::RowId Scratch::new_row(std::string name) const {
+  return out_.new_row({std::move(name), loop::Row::Of::buffer, id_});
+}
+
+std::uint32_t Scratch::add_field(std::string name, Kind kind) {
+  std::vector<loop::Variable>& fields = out_.program().buffers[id_].fields;
+  fields.push_back({std::move(name), kind});
+  return static_cast<std::uint32_t>(fields.size() - 1);
+}
+
+std::vector<std::uint32_t> Scratch::store_new(loop::RowId row, const std::string& name,
+                                              const std::vector<Expr>& values) {
+  std::vector<std::uint32_t> fields;
+  for (const Expr& value : values) {
+    fields.push_back(add_field(name, value->kind));
+    set(row, fields.back(), value);
+  }
+  return fields;
+}
+
+loop::Cell Scratch::cell(std::uint32_t field) const {
+  const Kind kind = out_.program().buffers[id_].fields[field].kind;
+  return {.column = field,
+          .type = {.kind = kind == Kind::text ? TypeKind::string : static_cast<TypeKind>(kind)}};
+}
+
+Expr Scratch::get(loop::RowId row, std::uint32_t field) const { return loop::load(row, cell(field)); }
+
+void Scratch::set(loop::RowId row, std::uint32_t field, Expr value) const {
+  out_.add(loop::Store{row, cell(field), out_.lasting(std::move(value))});
+}
+
+void Scratch::carry(Expressions& expressions, loop::RowId row, const planner::References& needs,
+                    const planner::Names& names) {
+  planner::References carried;
+  for (const planner::Reference& need : needs) {
+    if (!names.provide(need)) continue;
+    carried.insert(need);
+    if (need.is_of_alias() && !loop::is_true(expressions.found(need.owner))) {
+      carried.insert(planner::Reference::found(need.owner));
+    }
+  }
+  for (const planner::Reference& reference : carried) {
+    const Value value = expressions.read(reference);
+    carried_.push_back({reference, value.type, store_new(row, expressions.name_of(reference), value.leaves)});
+  }
+}
+
+void Scratch::carry_nothing(loop::RowId row) const {
+  for (const Carried& item : carried_) {
+    const Value zeros = out_.zero(item.type);
+    for (std::size_t i = 0; i < item.fields.size(); ++i) set(row, item.fields[i], zeros.leaves[i]);
+  }
+}
+
+void Scratch::restore(loop::RowId row) const {
+  for (const Carried& item : carried_) {
+    Value value{item.type};
+    for (const std::uint32_t field : item.fields) value.leaves.push_back(get(row, field));
+    out_.scope().values.insert_or_assign(item.reference, std::move(value));
+  }
+}
+
+Expr Scratch::has_key(loop::RowId row, const std::vector<Expr>& key) const {
+  std::vector<Expr> stored;
+  stored.reserve(key_fields_.size());
+  for (const std::uint32_t field : key_fields_) stored.push_back(get(row, field));
+  return all_equal(stored, key);
+}
+
+loop::RowId Scratch::find_or_append(const std::vector<Expr>& key,
+                                    const std::function<void(loop::RowId)>& initialise) {
+  const loop::RowId row = new_row("entry");
+  const Expr hash = hash_of(out_, key);
+  loop::Block first_time = out_.capture([&] {
+    key_fields_ = store_new(row, "key", key);
+    initialise(row);
+  });
+  out_.add(loop::FindOrAppend{row, hash, has_key(row, key), std::move(first_time)});
+  return row;
+}
+
+void Scratch::each_match(const std::vector<Expr>& key, const std::function<void(loop::RowId)>& body) const {
+  const loop::RowId row = new_row("match");
+  out_.repeat(loop::HashedRows{row, hash_of(out_, key)},
+              [&] { out_.when(has_key(row, key), [&] { body(row); }); });
+}
+
+loop::RowId Scratch::append_keyed(const std::vector<Expr>& key) {
+  const loop::RowId row = new_row("entry");
+  out_.add(loop::Append{row, loop::Append::As::hashed, hash_of(out_, key)});
+  key_fields_ = store_new(row, "key", key);
+  return row;
+}
+
+Expr precedes(const std::vector<Expr>& first, const std::vector<Expr>& second,
+              const std::vector<bool>& descending) {
+  Expr before;
+  for (std::size_t i = first.size(); i-- > 0;) {
+    const Expr here = compare(descending[i] ? Op::greater : Op::less, first[i], second[i]);
+    before = before ? loop::select(compare(Op::not_equal, first[i], second[i]), here, before) : here;
+  }
+  return before ? before : loop::boolean(false);
+}
+
+Expr all_equal(const std::vector<Expr>& first, const std::vector<Expr>& second) {
+  std::vector<Expr> parts;
+  for (std::size_t i = 0; i < first.size(); ++i) parts.push_back(compare(Op::equal, first[i], second[i]));
+  return reduce(parts, loop::both, loop::boolean(true));
+}
+
+}  // namespace tidepool::lower

@@ -1,0 +1,174 @@
+// The expressions of a loop program: scalars only, with no effects and no faults.
+//
+// Lowering has already split structs, arrays and nulls into scalars. A handle is a uint64, a guid is 16
+// bytes of text, and every other type is the integer or float that stores it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tidepool/catalog.h"
+
+namespace tidepool::loop {
+
+/// The first eleven are in the order of TypeKind.
+enum class Kind : std::uint8_t {
+  boolean,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float32,
+  float64,
+  text
+};
+
+/// The kind that holds a scalar type.
+Kind kind_of(const Type& type);
+std::uint32_t size_of(Kind kind);
+constexpr bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
+constexpr bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::uint64; }
+constexpr bool is_signed(Kind kind) { return is_integer(kind) && static_cast<int>(kind) % 2 == 1; }
+
+/// Each function: its name in `detail::op`, its operand count, and the operand kinds that it takes.
+#define TIDEPOOL_LOOP_FUNCTIONS(X)       \
+  X(add, 2, Numbers)                     \
+  X(subtract, 2, Numbers)                \
+  X(multiply, 2, Numbers)                \
+  X(divide, 2, Numbers)                  \
+  X(remainder, 2, Numbers)               \
+  X(negate, 1, Numbers)                  \
+  X(bit_and, 2, Integers)                \
+  X(bit_or, 2, Integers)                 \
+  X(bit_xor, 2, Integers)                \
+  X(bit_not, 1, Integers)                \
+  X(shift_left, 2, Integers)             \
+  X(shift_right, 2, Integers)            \
+  X(equal, 2, Everything)                \
+  X(not_equal, 2, Everything)            \
+  X(less, 2, Everything)                 \
+  X(less_equal, 2, Everything)           \
+  X(greater, 2, Everything)              \
+  X(greater_equal, 2, Everything)        \
+  X(lesser, 2, Numbers)                  \
+  X(greater_of, 2, Numbers)              \
+  X(absolute, 1, Numbers)                \
+  X(floor, 1, Floats)                    \
+  X(ceil, 1, Floats)                     \
+  X(round, 1, Floats)                    \
+  X(sqrt, 1, Floats)                     \
+  X(sin, 1, Floats)                      \
+  X(cos, 1, Floats)                      \
+  X(atan2, 2, Floats)                    \
+  X(pow, 2, Floats)                      \
+  X(order_key, 1, Floats)                \
+  X(add_overflows, 2, Integers)          \
+  X(subtract_overflows, 2, Integers)     \
+  X(multiply_overflows, 2, Integers)     \
+  X(rescale, 3, Fixed)                   \
+  X(rescale_rounded, 3, Fixed)           \
+  X(rescale_overflows, 3, Fixed)         \
+  X(rescale_rounded_overflows, 3, Fixed) \
+  X(nearest_count, 2, Fixed)             \
+  X(scaled_to_double, 2, Fixed)          \
+  X(hash_mix, 2, Fixed)                  \
+  X(hash_text, 1, Fixed)                 \
+  X(like, 2, Fixed)                      \
+  X(character_count, 1, Fixed)           \
+  X(byte_count, 1, Fixed)                \
+  X(trim, 1, Fixed)                      \
+  X(substring, 3, Fixed)                 \
+  X(next_random, 1, Fixed)               \
+  X(random_int, 2, Fixed)                \
+  X(random_float, 1, Fixed)              \
+  X(random_mix, 2, Fixed)
+
+enum class Op : std::uint8_t {
+  constant,
+  variable,
+  load,
+  /// Whether a Find gave its row.
+  found,
+  /// An ephemeral row's id as an int32, or an event's position as an int64.
+  row_id,
+  row_handle,
+  /// A sql::FrameValue.
+  frame,
+  convert,
+  // These evaluate an operand only if it decides the result.
+  select,
+  logical_and,
+  logical_or,
+  logical_not,
+#define TIDEPOOL_LOOP_ENUMERATOR(name, operands, kinds) name,
+  TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_ENUMERATOR)
+#undef TIDEPOOL_LOOP_ENUMERATOR
+};
+
+/// For the functions only.
+std::string_view name_of(Op op);
+
+using VariableId = std::uint32_t;
+using RowId = std::uint32_t;
+
+struct Node;
+using Expr = std::shared_ptr<const Node>;
+
+/// One scalar of a row.
+struct Cell {
+  /// A table's column, a buffer's field, or a position among the arguments or outputs.
+  std::uint32_t column = 0;
+  /// The scalar's type, its offset in the column's value, and the way to it, as in detail::Leaf.
+  Type type;
+  std::uint32_t offset = 0;
+  std::string path;
+  /// An int64 to add to the offset, for an array element that is chosen at run time. Or null.
+  Expr extra;
+};
+
+struct Node {
+  Op op = Op::constant;
+  Kind kind = Kind::boolean;
+  std::vector<Expr> operands;
+  /// A VariableId, RowId or FrameValue. For an integer or bool constant, its value widened by its sign.
+  std::uint64_t number = 0;
+  double real = 0;
+  std::string text;
+  Cell cell;
+};
+
+// These build expressions, and fold those with a plain answer.
+
+Expr integer(Kind kind, std::int64_t value);
+Expr int64(std::int64_t value);
+Expr boolean(bool value);
+Expr real(Kind kind, double value);
+Expr text(std::string value);
+Expr zero(Kind kind);
+/// For `variable`, `found`, `row_id`, `row_handle` and `frame`.
+Expr leaf(Op op, Kind kind, std::uint32_t number);
+Expr load(RowId row, Cell cell);
+/// A function whose result has the kind of its first operand.
+Expr apply(Op op, std::vector<Expr> operands);
+Expr apply(Op op, Kind result, std::vector<Expr> operands);
+Expr compare(Op op, Expr left, Expr right);
+Expr convert(Expr value, Kind kind);
+Expr select(Expr condition, Expr then, Expr otherwise);
+Expr both(Expr left, Expr right);
+Expr either(Expr left, Expr right);
+Expr negation(Expr value);
+
+inline bool is_constant(const Expr& expr) { return expr->op == Op::constant; }
+inline bool is_true(const Expr& expr) { return is_constant(expr) && expr->number != 0; }
+inline bool is_false(const Expr& expr) { return is_constant(expr) && expr->number == 0; }
+/// Whether it is a constant whose stored bytes are all zero.
+bool is_zero(const Expr& expr);
+
+}  // namespace tidepool::loop

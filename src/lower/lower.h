@@ -1,0 +1,21 @@
+// Lowers a planned routine to a loop program. Each fails only if the program would pass its size limit.
+#pragma once
+
+#include "planner/physical.h"
+#include "src/lower/loop.h"
+
+namespace tidepool::lower {
+
+Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& query,
+                                  const planner::RoutinePlan& plans);
+Result<loop::Program> lower_command(const Catalog& catalog, const sql::Command& command,
+                                    const planner::RoutinePlan& plans);
+Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& system,
+                                   const planner::RoutinePlan& plans);
+/// The system must have a `when`.
+Result<loop::Program> lower_condition(const Catalog& catalog, const sql::System& system);
+Result<loop::Program> lower_function(const Catalog& catalog, const sql::Function& function);
+/// A function whose arguments are the columns of the table, which lays them out as its record.
+Result<loop::Program> lower_index_filter(const Catalog& catalog, const sql::IndexFilter& filter);
+
+}  // namespace tidepool::lower

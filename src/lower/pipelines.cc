@@ -1,0 +1,318 @@
+// Lowers access paths and joins.
+#include "src/lower/pipelines.h"
+
+#include <utility>
+
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::lower {
+
+using planner::Plan;
+using planner::Reference;
+
+Pipelines::Pipelines(Builder& out, Expressions& expressions, const planner::RoutinePlan& plans)
+    : out_(out), expressions_(expressions), plans_(plans) {
+  expressions.on_subquery([this](const sql::Expr& expr) { return subquery(expr); });
+}
+
+void Pipelines::produce(const Plan& plan, const Needs& needs, const Body& consume) {
+  const Needs wanted = with(needs, plan.filters);
+  const Body filtered = [&] { filter(plan.filters, consume); };
+  out_.splice(out_.capture(
+      [&] { std::visit([&](const auto& node) { add(node, plan, wanted, filtered); }, plan.node); }));
+}
+
+void Pipelines::drive(const Plan& plan, const Body& consume) {
+  driving_ = true;
+  produce(plan, {}, [&] {
+    driving_ = false;
+    consume();
+  });
+}
+
+void Pipelines::filter(const std::vector<sql::Expr>& predicates, const Body& consume, std::size_t first) {
+  if (first == predicates.size()) return consume();
+  out_.when(expressions_.holds(predicates[first]), [&] { filter(predicates, consume, first + 1); });
+}
+
+Pipelines::Needs Pipelines::with(Needs needs, const std::vector<sql::Expr>& exprs) const {
+  for (const sql::Expr& expr : exprs) plans_.definitions.collect(expr, needs);
+  return needs;
+}
+
+Pipelines::Needs Pipelines::with(Needs needs, const std::vector<sql::Definition>& definitions) const {
+  for (const sql::Definition& definition : definitions) plans_.definitions.collect(definition.value, needs);
+  return needs;
+}
+
+void Pipelines::add(const planner::SingleRow& /*node*/, const Plan& /*plan*/, const Needs& /*needs*/,
+                    const Body& consume) {
+  consume();
+}
+
+void Pipelines::add(const planner::Scan& node, const Plan& /*plan*/, const Needs& /*needs*/,
+                    const Body& consume) {
+  const loop::RowId row = expressions_.open_row(node.alias);
+  switch (expressions_.table_of(node.alias).kind) {
+    case TableKind::singleton: return consume();
+    case TableKind::ephemeral: return out_.repeat(loop::Chunks{{row}}, consume, driving_);
+    default: return out_.repeat(loop::AllRows{row}, consume, driving_);
+  }
+}
+
+void Pipelines::add(const planner::AlignedJoin& /*node*/, const Plan& plan, const Needs& /*needs*/,
+                    const Body& consume) {
+  loop::Chunks chunks;
+  std::vector<sql::Expr> filters;
+  for (const Plan& child : plan.children) {
+    chunks.rows.push_back(expressions_.open_row(std::get<planner::Scan>(child.node).alias));
+    filters.insert(filters.end(), child.filters.begin(), child.filters.end());
+  }
+  out_.repeat(
+      std::move(chunks), [&] { filter(filters, consume); }, driving_);
+}
+
+void Pipelines::add(const sql::GenerateSource& node, const Plan& /*plan*/, const Needs& /*needs*/,
+                    const Body& consume) {
+  const Expr count = expressions_.count(node.count);
+  out_.fail_if(compare(Op::greater, count, loop::int64(INT32_MAX)), Code::overflow,
+               detail::concat("`generate` counts in an int, so it gives at most ", INT32_MAX, " rows"));
+  const loop::VariableId counter =
+      out_.new_variable(expressions_.name_of(Reference::variable(node.variable)), Kind::int32);
+  out_.repeat(
+      loop::Counter{counter, count},
+      [&] {
+        expressions_.define(node.variable, Value::scalar({.kind = TypeKind::int32}, out_.read(counter)));
+        consume();
+      },
+      driving_);
+}
+
+Expr Pipelines::find(sql::AliasId alias, const Value& key) {
+  loop::Find find{.by = loop::Find::By::handle, .key = key.bare()};
+  Expr usable = loop::boolean(true);
+  if (expressions_.table_of(alias).kind == TableKind::persistent) {
+    find = {.key = loop::convert(key.bare(), Kind::int64)};
+    usable = out_.bind(key.present(), "present");
+  } else if (key.type.kind != TypeKind::handle) {
+    // No entity has the id 0, so a null key and one past the range of ids become that.
+    Expr id = out_.canonical(key).back();
+    if (id->op == Op::convert && id->operands[0]->kind == Kind::int32) id = id->operands[0];
+    if (loop::size_of(id->kind) == 8) {
+      id = out_.bind(loop::convert(id, Kind::uint64), "id");
+      id = loop::select(compare(Op::less_equal, id, loop::integer(Kind::uint64, INT32_MAX)), id,
+                        loop::zero(Kind::uint64));
+    }
+    find = {.key = loop::convert(id, Kind::int32)};
+  }
+  find.row = expressions_.open_row(alias);
+  out_.add(find);
+  return loop::both(usable, loop::leaf(Op::found, Kind::boolean, find.row));
+}
+
+void Pipelines::add(const planner::DirectLookup& node, const Plan& /*plan*/, const Needs& /*needs*/,
+                    const Body& consume) {
+  const Expr found = find(node.alias, expressions_.value(node.key));
+  out_.when(found, consume);
+}
+
+void Pipelines::look_up_or_miss(const Plan& plan) {
+  const auto& lookup = std::get<planner::DirectLookup>(plan.node);
+  Expr found = find(lookup.alias, expressions_.value(lookup.key));
+  if (!plan.filters.empty()) {
+    const Expr matched = out_.mutable_variable("matched", loop::boolean(false));
+    out_.when(found, [&] { filter(plan.filters, [&] { out_.assign(matched, loop::boolean(true)); }); });
+    found = matched;
+  }
+  expressions_.set_found(lookup.alias,
+                         out_.bind(found, expressions_.name_of(Reference::found(lookup.alias))));
+}
+
+Expr Pipelines::key_part(const Value& value) {
+  const Kind kind = value.bare()->kind;
+  if (kind == Kind::text) return out_.bind(value.bare(), "key");
+  const Kind widest = loop::is_float(kind) ? Kind::float64 : kind == Kind::uint64 ? kind : Kind::int64;
+  return out_.bind(loop::convert(value.bare(), widest), "key");
+}
+
+void Pipelines::add(const planner::IndexAccess& node, const Plan& /*plan*/, const Needs& /*needs*/,
+                    const Body& consume) {
+  const TableInfo& table = expressions_.table_of(node.alias);
+  if (table.kind == TableKind::ephemeral && !node.is_probe(table)) return walk_buckets(node, consume);
+  loop::IndexRows rows{.index = node.index, .descending = node.descending};
+  Expr usable = loop::boolean(true);
+  const auto part = [&](const sql::Expr& expr) {
+    const Value value = expressions_.value(expr);
+    usable = loop::both(usable, value.present());
+    return key_part(value);
+  };
+  for (const sql::Expr& key : node.equal) rows.equal.push_back(part(key));
+  if (node.lower) rows.lower = loop::IndexRows::Bound{part(node.lower->value), node.lower->inclusive};
+  if (node.upper) rows.upper = loop::IndexRows::Bound{part(node.upper->value), node.upper->inclusive};
+  out_.when(usable,
+            [&] { node.any_of.empty() ? probe(node, rows, consume) : probe_each(node, rows, consume); });
+}
+
+void Pipelines::walk_index(sql::AliasId alias, loop::IndexRows rows, const Body& body) {
+  out_.splice(out_.capture([&] {
+    rows.row = expressions_.open_row(alias);
+    out_.repeat(rows, body, driving_);
+  }));
+}
+
+void Pipelines::walk_buckets(const planner::IndexAccess& node, const Body& consume) {
+  const std::int64_t buckets = expressions_.table_of(node.alias).indexes[node.index].buckets;
+  const loop::VariableId step = out_.new_variable("bucket", Kind::int32);
+  out_.repeat(loop::Counter{step, loop::int64(buckets)}, [&] {
+    Expr key = loop::convert(out_.read(step), Kind::int64);
+    if (node.descending) key = loop::apply(Op::subtract, {loop::int64(buckets - 1), key});
+    walk_index(node.alias, {.index = node.index, .equal = {key}}, consume);
+  });
+}
+
+void Pipelines::probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume) {
+  if (!node.in_id_order) return walk_index(node.alias, rows, consume);
+  const Reference id{Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column};
+  Scratch ids(out_, "ids");
+  const std::uint32_t field = ids.add_field("id", Kind::int64);
+  out_.add(loop::Reset{ids.id()});
+  walk_index(node.alias, rows, [&] {
+    const loop::RowId row = ids.new_row("entry");
+    out_.add(loop::Append{row});
+    ids.set(row, field, loop::convert(expressions_.read(id).bare(), Kind::int64));
+  });
+  const loop::RowId first = ids.new_row("first");
+  const loop::RowId second = ids.new_row("second");
+  out_.add(loop::Arrange{loop::Arrange::How::sort, first, second,
+                         compare(Op::less, ids.get(first, field), ids.get(second, field))});
+  const loop::RowId row = ids.new_row("entry");
+  out_.repeat(loop::AllRows{row}, [&] {
+    out_.when(find(node.alias, Value::scalar({.kind = TypeKind::int64}, ids.get(row, field))), consume);
+  });
+}
+
+// One loop over the list, so that the consumer's code appears once.
+void Pipelines::probe_each(const planner::IndexAccess& node, loop::IndexRows rows, const Body& consume) {
+  std::vector<Expr> keys;
+  std::vector<Expr> wanted;
+  for (const sql::Expr& item : node.any_of) {
+    const Value value = expressions_.value(item);
+    const Expr key = key_part(value);
+    Expr is_new = value.present();
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      is_new = loop::both(is_new, loop::negation(loop::both(wanted[i], compare(Op::equal, keys[i], key))));
+    }
+    keys.push_back(key);
+    wanted.push_back(out_.bind(is_new, "is_new"));
+  }
+  const loop::VariableId step = out_.new_variable("listed", Kind::int32);
+  const auto pick = [&](const std::vector<Expr>& items) {
+    Expr picked = items.back();
+    for (auto i = std::ssize(items) - 1; i-- > 0;) {
+      picked =
+          loop::select(compare(Op::equal, out_.read(step), loop::integer(Kind::int32, i)), items[i], picked);
+    }
+    return picked;
+  };
+  out_.repeat(loop::Counter{step, loop::int64(std::ssize(keys))}, [&] {
+    rows.equal.push_back(out_.bind(pick(keys), "key"));
+    out_.when(pick(wanted), [&] { probe(node, rows, consume); });
+  });
+}
+
+void Pipelines::add(const planner::LoopJoin& node, const Plan& plan, const Needs& needs,
+                    const Body& consume) {
+  const Plan& inner = plan.children[1];
+  Needs outer_needs = needs;
+  planner::for_each_expr(inner,
+                         [&](const sql::Expr& expr) { plans_.definitions.collect(expr, outer_needs); });
+  produce(plan.children[0], outer_needs, [&] {
+    if (!node.left) return produce(inner, needs, consume);
+    if (std::holds_alternative<planner::DirectLookup>(inner.node)) {
+      look_up_or_miss(inner);
+      return consume();
+    }
+    keep_misses(
+        inner, needs, [&](const Body& matched) { produce(inner, needs, matched); }, consume);
+  });
+}
+
+// Gathers the matches, or one missing row, so that the consumer's code appears once.
+void Pipelines::keep_misses(const Plan& inner, const Needs& needs,
+                            const std::function<void(const Body&)>& matches, const Body& consume) {
+  const planner::Names names = planner::names_provided_by(inner);
+  Needs carried = needs;
+  for (const sql::AliasId alias : names.aliases) carried.insert(Reference::found(alias));
+  Scratch gathered(out_, "matches");
+  out_.add(loop::Reset{gathered.id()});
+  const Expr missed = out_.mutable_variable("missed", loop::boolean(true));
+  const auto append = [&] {
+    const loop::RowId row = gathered.new_row("entry");
+    out_.add(loop::Append{row});
+    return row;
+  };
+  matches([&] {
+    gathered.carry(expressions_, append(), carried, names);
+    out_.assign(missed, loop::boolean(false));
+  });
+  out_.when(missed, [&] { gathered.carry_nothing(append()); });
+  const loop::RowId row = gathered.new_row("match");
+  out_.repeat(loop::AllRows{row}, [&] {
+    gathered.restore(row);
+    consume();
+  });
+}
+
+Pipelines::JoinKey Pipelines::join_key(const std::vector<sql::Expr>& exprs) {
+  JoinKey key{.present = loop::boolean(true), .usable = loop::boolean(true)};
+  for (const sql::Expr& expr : exprs) {
+    Value value = expressions_.value(expr);
+    for (Expr& leaf : value.leaves) {
+      leaf = out_.bind(leaf, "key");
+      if (loop::is_float(leaf->kind)) key.usable = loop::both(key.usable, compare(Op::equal, leaf, leaf));
+    }
+    key.present = loop::both(key.present, value.present());
+    for (const Expr& part : out_.key_of(value.without_null())) key.parts.push_back(part);
+  }
+  key.usable = loop::both(key.present, key.usable);
+  return key;
+}
+
+void Pipelines::add(const planner::HashJoin& node, const Plan& plan, const Needs& needs,
+                    const Body& consume) {
+  const Plan& build = plan.children[1];
+  const Needs paired = with(needs, node.conditions);
+  Scratch table(out_, "hashed");
+  out_.add(loop::Reset{table.id()});
+  produce(build, with(paired, node.build_keys), [&] {
+    const JoinKey key = join_key(node.build_keys);
+    out_.when(key.usable, [&] {
+      table.carry(expressions_, table.append_keyed(key.parts), paired, planner::names_provided_by(build));
+    });
+  });
+  const auto matches = [&](const Body& matched) {
+    const JoinKey key = join_key(node.probe_keys);
+    out_.when(key.usable, [&] {
+      table.each_match(key.parts, [&](loop::RowId row) {
+        table.restore(row);
+        filter(node.conditions, matched);
+      });
+    });
+  };
+  produce(plan.children[0], with(paired, node.probe_keys),
+          [&] { node.left ? keep_misses(build, needs, matches, consume) : matches(consume); });
+}
+
+void Pipelines::add(const planner::Project& node, const Plan& plan, const Needs& needs, const Body& consume) {
+  std::vector<sql::Definition> wanted;
+  for (const sql::Definition& output : node.outputs) {
+    if (needs.contains(Reference::variable(output.variable))) wanted.push_back(output);
+  }
+  produce(plan.children[0], with(needs, wanted), [&] {
+    for (const sql::Definition& output : wanted)
+      expressions_.define(output.variable, expressions_.value(output.value));
+    consume();
+  });
+}
+
+}  // namespace tidepool::lower

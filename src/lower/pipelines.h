@@ -1,0 +1,103 @@
+// Lowers physical plans. Each operator wraps the code of whatever consumes its rows, so a run of scans,
+// filters and probes becomes one nest of loops with nothing stored between them.
+#pragma once
+
+#include "planner/physical.h"
+#include "src/lower/buffers.h"
+
+namespace tidepool::lower {
+
+class Pipelines {
+ public:
+  using Needs = planner::References;
+
+  Pipelines(Builder& out, Expressions& expressions, const planner::RoutinePlan& plans);
+
+  /// Adds code that runs `consume` for each row of `plan`, with `needs` in scope. Calls `consume` once.
+  void produce(const planner::Plan& plan, const Needs& needs, const Body& consume);
+  /// The same for a system's driver.
+  void drive(const planner::Plan& plan, const Body& consume);
+  /// For a DirectLookup: brings its row into scope, missing or not.
+  void look_up_or_miss(const planner::Plan& plan);
+  /// Declares the alias's row, and returns whether it is there. `key` is an id or a handle.
+  Expr find(sql::AliasId alias, const Value& key);
+  /// Runs `body` for each row of an index with this key, none of whose parts is null.
+  void walk_index(sql::AliasId alias, loop::IndexRows rows, const Body& body);
+  /// A value as part of an index key.
+  Expr key_part(const Value& value);
+
+  /// Lowers one statement, with the state of its uncorrelated subqueries declared ahead of it.
+  void statement(const Body& body);
+
+ private:
+  // In pipelines.cc: access paths and joins.
+  void add(const planner::SingleRow& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::Scan& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::DirectLookup& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::IndexAccess& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const sql::GenerateSource& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::AlignedJoin& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::LoopJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::HashJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::Project& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void walk_buckets(const planner::IndexAccess& node, const Body& consume);
+  void probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume);
+  void probe_each(const planner::IndexAccess& node, loop::IndexRows rows, const Body& consume);
+  void keep_misses(const planner::Plan& inner, const Needs& needs,
+                   const std::function<void(const Body&)>& matches, const Body& consume);
+  void filter(const std::vector<sql::Expr>& predicates, const Body& consume, std::size_t first = 0);
+  struct JoinKey {
+    std::vector<Expr> parts;
+    /// Whether no value is null, and whether none is NaN either. Those match nothing.
+    Expr present;
+    Expr usable;
+  };
+  JoinKey join_key(const std::vector<sql::Expr>& exprs);
+
+  // In ordering.cc.
+  void add(const planner::SortStep& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const sql::Slice& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::GroupSliceStep& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::IndexGroupSlice& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  struct Window {
+    Expr skip;
+    /// The position after the last row wanted, or null for no end.
+    Expr end;
+  };
+  Window window_of(const sql::Slice& slice);
+  void sort(const planner::Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
+            const Body& consume);
+  void slice_groups(const std::vector<sql::Definition>& keys, const sql::Slice& slice,
+                    const std::function<void(const Body&)>& rows, const Body& on_full, const Body& consume);
+
+  // In aggregates.cc.
+  void add(const sql::Aggregate& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+
+  // In subqueries.cc.
+  Value subquery(const sql::Expr& expr);
+  Value contains(const sql::Expr& expr, const sql::Pipeline& pipeline);
+  bool is_uncorrelated(const sql::Pipeline& pipeline) const;
+  Expr state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial);
+  void evaluate(const sql::Pipeline& pipeline, const Body& body);
+
+  Needs with(Needs needs, const std::vector<sql::Expr>& exprs) const;
+  Needs with(Needs needs, const std::vector<sql::Definition>& definitions) const;
+
+  Builder& out_;
+  Expressions& expressions_;
+  const planner::RoutinePlan& plans_;
+  /// Whether the next loop is a system's driver.
+  bool driving_ = false;
+  /// What was in scope when the current statement began, and the declarations to put ahead of it.
+  planner::References fixed_;
+  loop::Block hoisted_;
+};
+
+}  // namespace tidepool::lower
