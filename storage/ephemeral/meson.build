@@ -1,1 +1,13 @@
-runtime_sources += files()
+runtime_sources += files(
+  'batch.cc',
+  'deletion.cc',
+  'digest.cc',
+  'domain.cc',
+  'ephemeral_store.cc',
+  'event_log.cc',
+  'guards.cc',
+  'key_index.cc',
+  'memory.cc',
+  'playback.cc',
+  'table.cc',
+)

@@ -26,6 +26,16 @@ constexpr bool test_bit(const std::uint64_t* bitmap, std::uint32_t id) {
   return (bitmap[word_of(id)] >> (id % kWordRows) & 1) != 0;
 }
 
+/// Passes `visit` the position of each set bit, ascending. `words` covers the bitmap's words that are not 0.
+template <class Visit>
+void each_index(const std::uint64_t* bitmap, std::uint64_t words, Visit&& visit) {
+  for (; words != 0; words &= words - 1) {
+    const std::uint32_t word = lowest_bit(words);
+    for (std::uint64_t bits = bitmap[word]; bits != 0; bits &= bits - 1)
+      visit(word * kWordRows + lowest_bit(bits));
+  }
+}
+
 /// Which of 4096 ids have a row in one table. An aligned table's columns follow it, and a packed table's
 /// map from index to slot. A chunk never moves. Only the words in `used` have initialised cells, map
 /// entries and generations: in those, dead slots may be read and rewritten too.

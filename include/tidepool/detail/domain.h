@@ -37,11 +37,13 @@ class Domain {
 
   const DomainInfo& info() const { return info_; }
   DomainIndex index() const { return index_; }
-  /// In the order of DomainInfo::tables.
   const std::vector<Table*>& tables() const { return tables_; }
+  /// Those whose rows cannot be deleted: dense and external tables.
+  const std::vector<Table*>& fixed_tables() const { return fixed_tables_; }
   /// The living entities.
   std::uint32_t size() const { return size_; }
   std::size_t bytes() const;
+  bool has_dealt_every_id() const { return frontier_ > kMaxEntityId / kWordRows; }
 
   /// The living entity with this id, or `none`.
   RawHandle find(std::uint32_t id) const {
@@ -158,6 +160,7 @@ class Domain {
   const DomainInfo& info_;
   DomainIndex index_;
   std::vector<Table*> tables_;
+  std::vector<Table*> fixed_tables_;
   BlockPool pool_;
   Buffer<EntityChunk*> chunks_;
   Buffer<Block> blocks_;

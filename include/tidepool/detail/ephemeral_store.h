@@ -79,6 +79,19 @@ class EphemeralStore {
 
   // Steps of the above, for playback and batches. Their callers have checked the arguments.
 
+  /// Dense and external tables refuse some changes.
+  static Status check_insertable(const Table& table) {
+    return table.info().layout == Layout::external ? refuse_change(table) : Status();
+  }
+  static Status check_deletable(const Table& table) {
+    return table.info().dense_ids ? refuse_change(table) : check_insertable(table);
+  }
+  static Status check_destroyable(const Domain& domain, std::uint32_t id) {
+    for (const Table* table : domain.fixed_tables()) {
+      if (table->contains(id)) return refuse_change(*table);
+    }
+    return {};
+  }
   /// The failure to report after Domain::create() gave `none`.
   Status cannot_create(const Domain& domain) const;
   Status add_row(Table& table, std::uint32_t id, const std::byte* record) {
@@ -101,12 +114,10 @@ class EphemeralStore {
     Buffer<std::byte> singleton;
   };
 
-  /// A `@parent` or `@on_delete` column.
+  /// A `@parent` or `@on_delete` column, by its position in Guards::references().
   struct Referrer {
     Table* table = nullptr;
-    ColumnIndex column = 0;
-    bool cascades = false;
-    bool is_parent = false;
+    std::uint32_t position = 0;
   };
 
   /// A deleted entity, or just its row in `table`, whose referrers are still to be dealt with.
@@ -125,11 +136,14 @@ class EphemeralStore {
     std::uint32_t id = 0;
   };
 
+  static Status refuse_change(const Table& table);
+  Result<RawHandle> insert_at(Table& table, const std::byte* record, std::uint32_t id);
   void find_referrers(Table& table);
   void reset_singletons();
   Status reserve_cascade(std::size_t more_rows);
   Loss remove_row(Table& table, RawHandle entity);
   Loss remove_entity(Domain& domain, RawHandle entity);
+  Loss end_entity(Domain& domain, RawHandle entity);
   void settle(Loss first);
   void settle_referrer(const Referrer& referrer, const Loss& loss);
 

@@ -39,6 +39,7 @@ class Table {
   /// The enabled rows.
   std::uint32_t size() const { return size_ - disabled_; }
   std::uint32_t size_including_disabled() const { return size_; }
+  std::size_t reserved_rows() const { return reserved_rows_; }
   std::size_t bytes() const;
 
   /// `kLayout` must be the table's layout, except that chunk() and handle_of() work through any.
@@ -129,6 +130,7 @@ class Table {
   /// Points an external table at the host's arrays, one for each column. The id's is ignored.
   void set_external_columns(std::span<void* const> columns);
   Status reserve(std::size_t rows);
+  Status out_of_memory() const;
   /// Removes every row and keeps the memory.
   void reset();
 
@@ -156,7 +158,6 @@ class Table {
   bool add_page();
   void release_row(std::uint32_t id);
   void write(RowRef row, const std::byte* record) const;
-  Status out_of_memory() const;
 
   Buffer<DirectoryEntry> directory_;
   std::uint32_t size_ = 0;
@@ -164,7 +165,7 @@ class Table {
   /// The rows that try_add() may reach: 0 unless the table is aligned and has no guards.
   std::uint32_t plain_capacity_ = 0;
   TableIndex index_;
-  Shape shape_;
+  Shape shape_ = 0;
   Memory& memory_;
   const TableInfo& info_;
   Domain& domain_;
@@ -178,6 +179,7 @@ class Table {
   /// Has room for every slot, so that removing a row cannot fail.
   Buffer<std::uint32_t> free_slots_;
   std::vector<std::byte*> external_columns_;
+  std::size_t reserved_rows_ = 0;
   std::unique_ptr<Guards> guards_;
 };
 

@@ -1,0 +1,71 @@
+// The undo log that makes a run of additions all or nothing.
+#include <algorithm>
+
+#include "tidepool/detail/ephemeral_store.h"
+
+namespace tidepool::detail {
+
+Batch::~Batch() {
+  using Kind = EphemeralStore::Undo::Kind;
+  while (!store_.undo_.empty()) {
+    const EphemeralStore::Undo step = store_.undo_.pop_back();
+    switch (step.kind) {
+      case Kind::entity: store_.undo_spawn(store_.domain(step.subject), step.id); break;
+      case Kind::row: store_.table(step.subject).remove(step.id); break;
+      case Kind::event: store_.events(step.subject).truncate(store_.events(step.subject).count() - 1); break;
+    }
+  }
+}
+
+Status Batch::reserve_step() {
+  return store_.undo_.reserve(store_.undo_.size() + 1) ? Status()
+                                                       : store_.memory_.exhausted("a batch of rows");
+}
+
+Result<RawHandle> Batch::spawn(std::span<const NewRow> rows) {
+  TIDEPOOL_TRY(reserve_step());
+  Result<RawHandle> entity = store_.spawn(rows);
+  if (entity)
+    store_.undo_.push_reserved(
+        {EphemeralStore::Undo::Kind::entity, rows.front().table->domain().index(), entity->id});
+  return entity;
+}
+
+Result<RawHandle> Batch::insert(Table& table, const std::byte* record, std::uint32_t id) {
+  using Kind = EphemeralStore::Undo::Kind;
+  TIDEPOOL_TRY(reserve_step());
+  const bool attaches = static_cast<bool>(table.domain().find(id));
+  Result<RawHandle> entity = store_.insert(table, record, id);
+  if (!entity) return entity;
+  store_.undo_.push_reserved(
+      {attaches ? Kind::row : Kind::entity, attaches ? table.index() : table.domain().index(), entity->id});
+  return entity;
+}
+
+Result<RawHandle> Batch::create(Domain& domain, Shape shape) {
+  TIDEPOOL_TRY(reserve_step());
+  const RawHandle entity = domain.create(shape);
+  if (!entity) return store_.cannot_create(domain);
+  store_.undo_.push_reserved({EphemeralStore::Undo::Kind::entity, domain.index(), entity.id});
+  return entity;
+}
+
+Status Batch::attach(RawHandle entity, const NewRow& row) {
+  TIDEPOOL_TRY(reserve_step());
+  TIDEPOOL_TRY(store_.attach(*row.table, entity, row.record));
+  row.table->set_enabled(entity.id, row.enabled);
+  store_.undo_.push_reserved({EphemeralStore::Undo::Kind::row, row.table->index(), entity.id});
+  return {};
+}
+
+Status Batch::append(TableIndex events, const std::byte* record) {
+  TIDEPOOL_TRY(reserve_step());
+  EventLog& log = store_.events(events);
+  std::byte* added = log.append();
+  if (added == nullptr) return log.out_of_memory();
+  std::copy_n(record, log.record_size(), added);
+  store_.undo_.push_reserved({EphemeralStore::Undo::Kind::event, events});
+  return {};
+}
+
+}  // namespace tidepool::detail

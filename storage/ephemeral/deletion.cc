@@ -1,0 +1,99 @@
+// Deletes rows and entities, and then whatever `@parent` and `@on_delete` say of the rows that referred to
+// them.
+#include <algorithm>
+
+#include "storage/ephemeral/guards.h"
+#include "tidepool/detail/ephemeral_store.h"
+
+namespace tidepool::detail {
+namespace {
+
+void remove_rows(const Domain& domain, std::uint32_t id) {
+  const std::vector<Table*>& tables = domain.tables();
+  for (Shape bits = domain.chunk(chunk_of(id))->tables[word_of(id)]; bits != 0; bits &= bits - 1) {
+    for (std::size_t position = lowest_bit(bits); position < tables.size(); position += kWordRows) {
+      if (tables[position]->contains(id)) tables[position]->remove(id);
+    }
+  }
+}
+
+}  // namespace
+
+void EphemeralStore::find_referrers(Table& table) {
+  if (table.guards() == nullptr) return;
+  const std::span<const Reference> references = table.guards()->references();
+  for (std::uint32_t i = 0; i < references.size(); ++i)
+    referrers_[references[i].domain].push_back({&table, i});
+  if (std::any_of(references.begin(), references.end(),
+                  [](const Reference& reference) { return reference.cascades; })) {
+    cascading_tables_.push_back(&table);
+  }
+}
+
+// Each loss but the first takes a row out of a cascading table, which bounds how many can wait at once.
+Status EphemeralStore::reserve_cascade(std::size_t more_rows) {
+  if (cascading_tables_.empty()) return {};
+  std::size_t rows = 0;
+  for (const Table* table : cascading_tables_) {
+    rows += std::max(table->size_including_disabled() + more_rows, table->reserved_rows());
+  }
+  return losses_.reserve(rows) ? Status() : memory_.exhausted("cascading deletes");
+}
+
+void EphemeralStore::undo_spawn(Domain& domain, std::uint32_t id) {
+  remove_rows(domain, id);
+  domain.undo_create(id);
+}
+
+void EphemeralStore::delete_row(Table& table, RawHandle entity) {
+  const Loss loss = remove_row(table, entity);
+  if (!referrers_[loss.domain].empty()) settle(loss);
+}
+
+void EphemeralStore::delete_entity(Domain& domain, RawHandle entity) {
+  const Loss loss = remove_entity(domain, entity);
+  if (!referrers_[loss.domain].empty()) settle(loss);
+}
+
+EphemeralStore::Loss EphemeralStore::remove_row(Table& table, RawHandle entity) {
+  Domain& domain = table.domain();
+  table.remove(entity.id);
+  return domain.tables().size() == 1 ? end_entity(domain, entity) : Loss{entity, domain.index(), &table};
+}
+
+EphemeralStore::Loss EphemeralStore::remove_entity(Domain& domain, RawHandle entity) {
+  remove_rows(domain, entity.id);
+  return end_entity(domain, entity);
+}
+
+EphemeralStore::Loss EphemeralStore::end_entity(Domain& domain, RawHandle entity) {
+  domain.destroy(entity.id);
+  for (EntityObserver* observer : observers_) observer->on_destroyed(domain.index(), entity.id);
+  return {entity, domain.index()};
+}
+
+// A row is removed as soon as it is found, so a cycle of references ends by itself.
+void EphemeralStore::settle(Loss first) {
+  for (Loss loss = first;; loss = losses_.pop_back()) {
+    for (const Referrer& referrer : referrers_[loss.domain]) settle_referrer(referrer, loss);
+    if (losses_.empty()) return;
+  }
+}
+
+void EphemeralStore::settle_referrer(const Referrer& referrer, const Loss& loss) {
+  Table& table = *referrer.table;
+  const Reference& reference = table.guards()->references()[referrer.position];
+  // A handle refers to the entity, and only a child minds the loss of one row.
+  const bool entity_died = loss.table == nullptr;
+  if (!entity_died && !(reference.is_parent && loss.table == &table)) return;
+  if (!reference.cascades) return table.guards()->clear_references(reference, loss.entity);
+
+  for (const std::uint32_t id : table.probe(reference.index, index_key(loss.entity))) {
+    const RawHandle entity = table.handle_of(id);
+    // Children share their parent's fate, so that a destroyed tree leaves no entities behind.
+    const bool whole = reference.is_parent && entity_died && check_destroyable(table.domain(), id).ok();
+    losses_.push_reserved(whole ? remove_entity(table.domain(), entity) : remove_row(table, entity));
+  }
+}
+
+}  // namespace tidepool::detail

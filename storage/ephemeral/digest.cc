@@ -1,0 +1,160 @@
+// One checksum over all frame state. It sees values and not their storage, so padding, dead slots, the bytes
+// under a null, a NaN's sign and the table's layout make no difference.
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "tidepool/detail/ephemeral_store.h"
+
+namespace tidepool::detail {
+namespace {
+
+// Hashes a stream block by block, each seeded with the hash of those before.
+class Hasher {
+ public:
+  void add_bytes(const void* bytes, std::size_t size) {
+    for (const auto* next = static_cast<const std::byte*>(bytes); size != 0;) {
+      const std::size_t taken = std::min(size, block_.size() - filled_);
+      std::memcpy(block_.data() + filled_, next, taken);
+      next += taken;
+      size -= taken;
+      if ((filled_ += taken) == block_.size()) finish();
+    }
+  }
+
+  template <class T>
+  void add(T value) {
+    add_bytes(&value, sizeof(T));
+  }
+
+  std::uint64_t finish() {
+    return hash_ = XXH3_64bits_withSeed(block_.data(), std::exchange(filled_, 0), hash_);
+  }
+
+ private:
+  std::array<std::byte, 4096> block_{};
+  std::size_t filled_ = 0;
+  std::uint64_t hash_ = 0;
+};
+
+struct SizedLeaf {
+  Leaf leaf;
+  std::uint32_t size = 0;
+};
+
+// Every scalar of the table's record, with its offset there.
+std::vector<SizedLeaf> record_leaves(const Catalog& catalog, const TableInfo& table) {
+  const TableLayout layout = lay_out_table(catalog, table);
+  std::vector<SizedLeaf> leaves;
+  for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
+    if (column == table.id_column) continue;
+    for (Leaf& leaf : leaves_of(catalog, table.columns[column].type)) {
+      leaf.offset += layout.columns[column].record_offset;
+      const std::uint32_t size = extent_of(catalog, leaf.type).size;
+      leaves.push_back({std::move(leaf), size});
+    }
+  }
+  return leaves;
+}
+
+class Digester {
+ public:
+  explicit Digester(const EphemeralStore& store) : store_(store) {}
+
+  std::uint64_t run() {
+    const Catalog& catalog = store_.catalog();
+    for (DomainIndex index = 0; index < catalog.domains.size(); ++index) add_entities(store_.domain(index));
+    for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
+      if (catalog.tables[index].kind != TableKind::persistent)
+        leaves_ = record_leaves(catalog, catalog.tables[index]);
+      switch (catalog.tables[index].kind) {
+        case TableKind::ephemeral: add_rows(store_.table(index)); break;
+        case TableKind::event: add_events(store_.events(index)); break;
+        case TableKind::singleton: add_record(store_.singleton(index)); break;
+        case TableKind::persistent: break;
+      }
+    }
+    return hasher_.finish();
+  }
+
+ private:
+  void add_entities(const Domain& domain) {
+    hasher_.add(domain.size());
+    for (std::uint32_t number = 0; number < domain.chunk_limit(); ++number) {
+      const EntityChunk* entities = domain.chunk(number);
+      if (entities == nullptr) continue;
+      each_index(entities->alive, entities->used, [&](std::uint32_t index) {
+        add_handle(domain, domain.find((number << kChunkShift) + index));
+      });
+    }
+  }
+
+  void add_rows(const Table& table) {
+    hasher_.add(table.size_including_disabled());
+    std::vector<std::byte> record(table.layout().record.size);
+    for (const Chunk* chunk : table.chunks()) {
+      each_index(chunk->present, chunk->used, [&](std::uint32_t index) {
+        hasher_.add(chunk->first_id() + index);
+        hasher_.add(test_bit(chunk->visible, index));
+        table.read(table.row(*chunk, index), record.data());
+        add_record(record.data());
+      });
+    }
+  }
+
+  void add_events(const EventLog& log) {
+    for (const EventRange& range : {log.pending(), log.unpublished()}) {
+      hasher_.add(std::uint64_t{range.count});
+      for (std::size_t i = 0; i < range.count; ++i) add_record(range[i]);
+    }
+    log.each_backlog([&](ReaderId reader, std::uint64_t unread) {
+      if (unread == 0) return;
+      hasher_.add(reader);
+      hasher_.add(unread);
+    });
+  }
+
+  void add_record(const std::byte* record) {
+    for (std::size_t i = 0; i < leaves_.size(); ++i) {
+      const auto& [leaf, size] = leaves_[i];
+      const std::byte* cell = record + leaf.offset;
+      switch (leaf.type.kind) {
+        case TypeKind::boolean:
+          hasher_.add(*cell != std::byte{0});
+          if (*cell == std::byte{0}) i += leaf.guards;
+          break;
+        case TypeKind::float32: add_float(load<float>(cell)); break;
+        case TypeKind::float64: add_float(load<double>(cell)); break;
+        case TypeKind::inline_string:
+          hasher_.add_bytes(cell, sizeof(std::uint16_t) + load_inline_text(cell).size());
+          break;
+        case TypeKind::handle: add_handle(store_.domain(leaf.type.target), load<RawHandle>(cell)); break;
+        default: hasher_.add_bytes(cell, size);
+      }
+    }
+  }
+
+  template <class Float>
+  void add_float(Float value) {
+    hasher_.add(std::isnan(value) ? std::numeric_limits<Float>::quiet_NaN() : value);
+  }
+
+  // Generations count from the last reset, so a second match digests as the first did.
+  void add_handle(const Domain& domain, RawHandle handle) {
+    hasher_.add(handle.id);
+    if (handle) hasher_.add(handle.generation - domain.first_generation());
+  }
+
+  const EphemeralStore& store_;
+  Hasher hasher_;
+  std::vector<SizedLeaf> leaves_;
+};
+
+}  // namespace
+
+std::uint64_t EphemeralStore::digest() const { return Digester(*this).run(); }
+
+}  // namespace tidepool::detail

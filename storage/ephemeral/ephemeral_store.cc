@@ -1,0 +1,214 @@
+// Builds the store from a catalog, and checks and makes the changes that add rows.
+#include "tidepool/detail/ephemeral_store.h"
+
+#include <algorithm>
+
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+namespace {
+
+Status stale(std::string_view action, const Table& table, RawHandle entity) {
+  const std::string cause =
+      !entity                  ? "the handle is none"
+      : is_provisional(entity) ? "the handle is provisional; resolve it after its boundary"
+                               : concat("entity ", entity.id, " of ", table.domain().info().name, " is gone");
+  return {Code::stale_handle, concat("cannot ", action, " a row of ", table.info().name, ": ", cause)};
+}
+
+Status missing_row(std::string_view action, const Table& table, RawHandle entity) {
+  if (!table.domain().is_alive(entity)) return stale(action, table, entity);
+  return {Code::not_found,
+          concat("cannot ", action, " a row of ", table.info().name, ": entity ", entity.id, " has none")};
+}
+
+Status repeated_row(const Table& table, std::uint32_t id) {
+  return {Code::already_exists, concat("entity ", id, " already has a row of ", table.info().name,
+                                       "; write to that row, or detach it first")};
+}
+
+}  // namespace
+
+EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
+    : memory_(memory),
+      catalog_(catalog),
+      commands_(memory),
+      referrers_(catalog.domains.size()),
+      losses_(memory),
+      undo_(memory) {
+  for (DomainIndex index = 0; index < catalog.domains.size(); ++index) {
+    domains_.push_back(std::make_unique<Domain>(memory, catalog.domains[index], index));
+  }
+  slots_.reserve(catalog.tables.size());
+  for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
+    const TableInfo& info = catalog.tables[index];
+    Slot& slot = slots_.emplace_back(Slot{.singleton = Buffer<std::byte>(memory)});
+    if (info.kind == TableKind::ephemeral) {
+      slot.table = std::make_unique<Table>(memory, catalog, index, domain(info.domain));
+      find_referrers(*slot.table);
+    } else if (info.kind == TableKind::event) {
+      slot.events = std::make_unique<EventLog>(memory, catalog, index);
+      event_logs_.push_back(slot.events.get());
+    }
+  }
+}
+
+EphemeralStore::~EphemeralStore() {
+  for (EntityObserver* observer : observers_) observer->on_closed();
+}
+
+Status EphemeralStore::initialize() {
+  for (TableIndex index = 0; index < slots_.size(); ++index) {
+    const TableInfo& info = catalog_.tables[index];
+    if (info.kind != TableKind::singleton) continue;
+    const std::size_t size = std::max(lay_out_table(catalog_, info).record.size, 1U);
+    if (!slots_[index].singleton.resize(size)) return memory_.exhausted(concat("the singleton ", info.name));
+  }
+  reset_singletons();
+  return {};
+}
+
+void EphemeralStore::reset_singletons() {
+  for (TableIndex index = 0; index < slots_.size(); ++index) {
+    if (catalog_.tables[index].kind != TableKind::singleton) continue;
+    const std::vector<std::byte> record = default_record(catalog_, catalog_.tables[index]);
+    std::copy(record.begin(), record.end(), singleton(index));
+  }
+}
+
+void EphemeralStore::reset() {
+  for (const Slot& slot : slots_) {
+    if (slot.table != nullptr) slot.table->reset();
+    if (slot.events != nullptr) slot.events->reset();
+  }
+  for (const std::unique_ptr<Domain>& domain : domains_) domain->reset();
+  reset_singletons();
+  for (EntityObserver* observer : observers_) observer->on_reset();
+}
+
+void EphemeralStore::remove_observer(EntityObserver& observer) { std::erase(observers_, &observer); }
+
+Status EphemeralStore::refuse_change(const Table& table) {
+  const std::string_view cause =
+      table.info().layout == Layout::external
+          ? " has `storage: external`, so its rows come and go only through lend()"
+          : " has `ids: dense`, so its rows cannot be deleted; disable the row instead";
+  return {Code::constraint, concat(table.info().name, cause)};
+}
+
+Status EphemeralStore::cannot_create(const Domain& domain) const {
+  if (!domain.has_dealt_every_id()) return memory_.exhausted(concat("entities of ", domain.info().name));
+  return {Code::constraint,
+          concat(domain.info().name, " has no free id up to ", kMaxEntityId, "; destroy some entities")};
+}
+
+Result<RawHandle> EphemeralStore::spawn(std::span<const NewRow> rows) {
+  Shape shape = 0;
+  for (const NewRow& row : rows) {
+    TIDEPOOL_TRY(check_insertable(*row.table));
+    shape |= row.table->shape();
+  }
+  Domain& domain = rows.front().table->domain();
+  const RawHandle entity = domain.create(shape);
+  if (!entity) return cannot_create(domain);
+  for (const NewRow& row : rows) {
+    Status added = row.table->contains(entity.id) ? repeated_row(*row.table, entity.id)
+                                                  : add_row(*row.table, entity.id, row.record);
+    if (!added) {
+      undo_spawn(domain, entity.id);
+      return added;
+    }
+    if (!row.enabled) row.table->set_enabled(entity.id, false);
+  }
+  return entity;
+}
+
+Result<RawHandle> EphemeralStore::insert(Table& table, const std::byte* record, std::uint32_t id) {
+  const NewRow row{&table, record};
+  if (id == 0) return spawn({&row, 1});
+  TIDEPOOL_TRY(check_insertable(table));
+  if (id > kMaxEntityId) {
+    return Status(Code::invalid_argument,
+                  concat("an id of ", table.info().name, " must be from 1 to ", kMaxEntityId));
+  }
+  const std::uint32_t next = table.size_including_disabled() + 1;
+  if (table.info().dense_ids && id > next) {
+    return Status(Code::constraint,
+                  concat(table.info().name, " has `ids: dense`, so its next id is ", next, " and not ", id));
+  }
+  return insert_at(table, record, id);
+}
+
+Result<RawHandle> EphemeralStore::insert_at(Table& table, const std::byte* record, std::uint32_t id) {
+  if (table.contains(id)) return repeated_row(table, id);
+  if (const RawHandle existing = table.domain().find(id)) {
+    TIDEPOOL_TRY(add_row(table, id, record));
+    return existing;
+  }
+  Result<RawHandle> entity = table.domain().claim(id);
+  if (!entity) return entity;
+  Status added = add_row(table, id, record);
+  if (added) return entity;
+  undo_spawn(table.domain(), id);
+  return added;
+}
+
+Status EphemeralStore::attach(Table& table, RawHandle entity, const std::byte* record) {
+  TIDEPOOL_TRY(check_insertable(table));
+  if (!table.domain().is_alive(entity)) return stale("attach", table, entity);
+  if (table.contains(entity.id)) return repeated_row(table, entity.id);
+  return add_row(table, entity.id, record);
+}
+
+Status EphemeralStore::detach(Table& table, RawHandle entity) {
+  TIDEPOOL_TRY(check_deletable(table));
+  if (!table.find_including_disabled(entity)) return missing_row("detach", table, entity);
+  delete_row(table, entity);
+  return {};
+}
+
+Status EphemeralStore::set_enabled(Table& table, RawHandle entity, bool enabled) {
+  if (!table.find_including_disabled(entity))
+    return missing_row(enabled ? "enable" : "disable", table, entity);
+  table.set_enabled(entity.id, enabled);
+  return {};
+}
+
+Status EphemeralStore::destroy(Domain& domain, RawHandle entity) {
+  if (!domain.is_alive(entity)) return {};
+  TIDEPOOL_TRY(check_destroyable(domain, entity.id));
+  delete_entity(domain, entity);
+  return {};
+}
+
+Status EphemeralStore::lend(Table& table, std::span<void* const> columns, std::size_t rows) {
+  const TableInfo& info = table.info();
+  if (rows > kMaxEntityId)
+    return {Code::invalid_argument, concat(info.name, " holds at most ", kMaxEntityId, " rows")};
+  for (ColumnIndex column = 0; column < columns.size(); ++column) {
+    if (rows == 0 || columns[column] != nullptr || column == info.id_column) continue;
+    return {Code::invalid_argument,
+            concat("no array was lent for ", info.name, ".", info.columns[column].name)};
+  }
+  const std::uint32_t before = table.size_including_disabled();
+  const auto shrink_to = [&](std::size_t size) {
+    for (std::uint32_t id = table.size_including_disabled(); id > size; --id)
+      delete_row(table, table.handle_of(id));
+  };
+  for (std::uint32_t id = before + 1; id <= rows; ++id) {
+    Result<RawHandle> added = insert_at(table, nullptr, id);
+    if (added) continue;
+    shrink_to(before);
+    return std::move(added).status();
+  }
+  shrink_to(rows);
+  table.set_external_columns(columns);
+  return {};
+}
+
+Status EphemeralStore::reserve(Table& table, std::size_t rows) {
+  TIDEPOOL_TRY(table.reserve(rows));
+  return table.guards() != nullptr ? reserve_cascade(0) : Status();
+}
+
+}  // namespace tidepool::detail

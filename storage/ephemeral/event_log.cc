@@ -1,0 +1,112 @@
+// When events become readable and when they are dropped, for each of the three lifetimes.
+#include "tidepool/detail/event_log.h"
+
+#include <algorithm>
+
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/table.h"
+
+namespace tidepool::detail {
+
+EventLog::EventLog(Memory& memory, const Catalog& catalog, TableIndex index)
+    : memory_(memory),
+      info_(catalog.tables[index]),
+      record_size_(lay_out_table(catalog, info_).record.size),
+      stride_(std::max<std::size_t>(record_size_, 1)),
+      records_(memory),
+      handle_offsets_(handle_offsets_of(catalog, info_)) {
+  outgrown_.reserve(kMaxOutgrown);
+}
+
+std::size_t EventLog::bytes() const {
+  std::size_t total = records_.bytes();
+  for (const Buffer<std::byte>& buffer : outgrown_) total += buffer.bytes();
+  return total;
+}
+
+Status EventLog::out_of_memory() const { return memory_.exhausted(concat(info_.name, " events")); }
+
+bool EventLog::reserve(std::size_t events) {
+  if (events <= records_.capacity() / stride_) return true;
+  Buffer<std::byte> grown(memory_);
+  if (events > SIZE_MAX / stride_ || !grown.reserve(std::max(events * stride_, records_.capacity() * 2)))
+    return false;
+  if (!records_.empty()) std::memcpy(grown.extend(records_.size()), records_.data(), records_.size());
+  records_.swap(grown);
+  if (!grown.empty()) outgrown_.push_back(std::move(grown));
+  return true;
+}
+
+void EventLog::add_reader(ReaderId reader) {
+  const bool known = std::any_of(cursors_.begin(), cursors_.end(),
+                                 [&](const Cursor& cursor) { return cursor.reader == reader; });
+  if (info_.lifetime == EventLifetime::until_read && !known) cursors_.push_back({reader, true, head_, head_});
+}
+
+void EventLog::set_listening(ReaderId reader, bool listening) {
+  for (Cursor& cursor : cursors_) {
+    if (cursor.reader == reader) cursor.listening = listening;
+  }
+}
+
+EventRange EventLog::read(ReaderId reader) {
+  for (Cursor& cursor : cursors_) {
+    if (cursor.reader != reader) continue;
+    cursor.next = published_;
+    return range(cursor.position, published_);
+  }
+  return pending();
+}
+
+void EventLog::truncate(std::size_t count) {
+  count_ = count;
+  records_.truncate(count * stride_);
+}
+
+void EventLog::start_frame() {
+  // An `until_read` table that no system reads keeps each frame's events for the host, and no longer.
+  if (info_.lifetime == EventLifetime::frame || !cursors_.empty()) return;
+  drop_before(published_);
+  if (info_.lifetime == EventLifetime::next_frame) published_ = count_;
+}
+
+void EventLog::finish_boundary() {
+  outgrown_.clear();
+  settled_ = count_;
+  if (info_.lifetime != EventLifetime::until_read) return;
+  published_ = count_;
+  if (cursors_.empty()) return;
+  std::size_t oldest = published_;
+  for (Cursor& cursor : cursors_) {
+    cursor.position = cursor.next = cursor.listening ? cursor.next : published_;
+    oldest = std::min(oldest, cursor.position);
+  }
+  drop_before(oldest);
+}
+
+void EventLog::end_frame() {
+  if (info_.lifetime == EventLifetime::frame) reset();
+}
+
+void EventLog::reset() {
+  truncate(0);
+  head_ = published_ = settled_ = 0;
+  for (Cursor& cursor : cursors_) cursor.position = cursor.next = 0;
+}
+
+// The living records move to the front only once the dead are as many, which keeps the cost amortised.
+void EventLog::drop_before(std::size_t position) {
+  head_ = position;
+  if (head_ == 0 || head_ * 2 < count_) return;
+  std::memmove(records_.data(), records_.data() + head_ * stride_, (count_ - head_) * stride_);
+  truncate(count_ - head_);
+  published_ -= head_;
+  settled_ -= std::min(settled_, head_);
+  for (Cursor& cursor : cursors_) {
+    cursor.position -= head_;
+    cursor.next -= head_;
+  }
+  head_ = 0;
+}
+
+}  // namespace tidepool::detail

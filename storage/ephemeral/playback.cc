@@ -1,0 +1,167 @@
+// Plays each kind of recorded effect against the store.
+#include "storage/ephemeral/playback.h"
+
+#include "storage/ephemeral/guards.h"
+
+namespace tidepool::detail {
+namespace {
+
+void resolve_cell(const CommandBuffer& commands, std::byte* cell) {
+  const auto handle = load<RawHandle>(cell);
+  if (is_provisional(handle)) store(cell, commands.resolve(handle));
+}
+
+class Player {
+ public:
+  enum class Outcome : std::uint8_t { played, dropped, failed };
+
+  explicit Player(EphemeralStore& store) : store_(store), commands_(store.commands()) {}
+
+  Outcome play(Effect& effect) {
+    if (effect.kind == EffectKind::insert) return insert(store_.table(effect.subject), effect);
+    const RawHandle target = commands_.resolve(effect.target);
+    if (effect.kind == EffectKind::delete_entity) return delete_entity(store_.domain(effect.subject), target);
+    Table& table = store_.table(effect.subject);
+    if (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge)
+      return upsert(table, target, effect);
+
+    if (!table.view<Layout::aligned>().find_including_disabled(target)) return Outcome::dropped;
+    if (effect.kind != EffectKind::delete_row) {
+      table.set_enabled(target.id, effect.kind == EffectKind::enable);
+    } else if (succeeds(EphemeralStore::check_deletable(table))) {
+      store_.delete_row(table, target);
+    }
+    return outcome();
+  }
+
+  Status take_failure() { return std::move(failure_); }
+
+ private:
+  bool succeeds(Status status) {
+    if (status.ok()) [[likely]]
+      return true;
+    failure_ = std::move(status);
+    return false;
+  }
+  Outcome outcome() const { return failure_.ok() ? Outcome::played : Outcome::failed; }
+  Outcome outcome(Status status) { return succeeds(std::move(status)) ? Outcome::played : Outcome::failed; }
+
+  Outcome insert(Table& table, Effect& effect) {
+    if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
+    if (!prepare_record(table, effect.record())) return Outcome::dropped;
+    CommandBuffer::Promise& promise = *commands_.promise_of(effect.target);
+    const RawHandle entity = table.domain().create(promise.shape);
+    if (!entity) return outcome(store_.cannot_create(table.domain()));
+    if (succeeds(store_.add_row(table, entity.id, effect.record()))) {
+      promise.entity = entity;
+    } else {
+      store_.undo_spawn(table.domain(), entity.id);
+    }
+    return outcome();
+  }
+
+  Outcome upsert(Table& table, RawHandle target, Effect& effect) {
+    if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
+    if (!table.domain().is_alive(target)) return Outcome::dropped;
+    const bool exists = table.contains(target.id);
+    if (exists && effect.kind == EffectKind::merge) return merge(table, target, effect);
+    if (!prepare_record(table, effect.record())) return Outcome::dropped;
+    return outcome(exists ? table.replace(target.id, effect.record())
+                          : store_.add_row(table, target.id, effect.record()));
+  }
+
+  Outcome merge(Table& table, RawHandle target, Effect& effect) {
+    std::byte* tail = effect.record() + Effect::padded(table.layout().record.size);
+    const Merge& how = *load<const Merge*>(tail);
+    std::byte* captures = tail + CommandBuffer::kMergeBytes;
+    for (const std::uint32_t offset : how.handle_offsets) resolve_cell(commands_, captures + offset);
+    return outcome(how.apply(how.context, table, table.at(target.id), captures));
+  }
+
+  Outcome delete_entity(Domain& domain, RawHandle target) {
+    if (!domain.is_alive(target)) return Outcome::dropped;
+    if (succeeds(EphemeralStore::check_destroyable(domain, target.id))) store_.delete_entity(domain, target);
+    return outcome();
+  }
+
+  // Returns false if the row is not to be written.
+  bool prepare_record(const Table& table, std::byte* record) const {
+    for (const std::uint32_t offset : table.handle_offsets()) resolve_cell(commands_, record + offset);
+    return table.guards() == nullptr || apply_earlier_losses(table, record);
+  }
+
+  // What a record refers to may have died since it was recorded. The row then fares as if that had
+  // happened just after it was written: a cascade drops it, and any other reference is cleared.
+  bool apply_earlier_losses(const Table& table, std::byte* record) const {
+    for (const Reference& reference : table.guards()->references()) {
+      std::byte* cell = record + table.layout().columns[reference.column].record_offset;
+      const auto target = load<RawHandle>(cell);
+      const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
+                                             : store_.domain(reference.domain).is_alive(target);
+      if (!target || lives) continue;
+      if (reference.cascades) return false;
+      store(cell, RawHandle{});
+    }
+    return true;
+  }
+
+  EphemeralStore& store_;
+  CommandBuffer& commands_;
+  Status failure_;
+};
+
+TracedCommand describe(EphemeralStore& store, std::string_view system, const Effect& effect, bool dropped) {
+  const Catalog& catalog = store.catalog();
+  const RawHandle entity = store.commands().resolve(effect.target);
+  const std::string& subject = effect.kind == EffectKind::delete_entity ? catalog.domains[effect.subject].name
+                                                                        : catalog.tables[effect.subject].name;
+  return {system, effect.kind, subject, entity.id, entity.generation, dropped};
+}
+
+void destroy_half_made(EphemeralStore& store, const EffectRange& range, std::size_t failed_at) {
+  CommandBuffer& commands = store.commands();
+  RawHandle first_made;
+  for (std::size_t position = range.begin; position < range.end; position += commands.at(position).size) {
+    const Effect& effect = commands.at(position);
+    if (effect.kind == EffectKind::insert && !first_made) first_made = effect.target;
+    const bool unplayed_upsert =
+        position >= failed_at && (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge);
+    const bool made_here =
+        first_made && effect.target.generation == first_made.generation && effect.target.id >= first_made.id;
+    CommandBuffer::Promise* promise =
+        unplayed_upsert && made_here ? commands.promise_of(effect.target) : nullptr;
+    if (promise == nullptr) continue;
+    // Only a dense table refuses, and its one row is the whole entity.
+    if (store.destroy(store.table(effect.subject).domain(), promise->entity)) promise->entity = {};
+  }
+}
+
+}  // namespace
+
+Status play_effects(EphemeralStore& store, const EffectRange& range, const CommandTrace& trace,
+                    PlaybackCounts& counts) {
+  Player player(store);
+  for (std::size_t position = range.begin; position < range.end;) {
+    Effect& effect = store.commands().at(position);
+    const Player::Outcome outcome = player.play(effect);
+    if (outcome == Player::Outcome::failed) [[unlikely]] {
+      destroy_half_made(store, range, position);
+      return player.take_failure();
+    }
+    ++(outcome == Player::Outcome::played ? counts.played : counts.dropped);
+    if (trace) [[unlikely]]
+      trace(describe(store, range.system, effect, outcome == Player::Outcome::dropped));
+    position += effect.size;
+  }
+  return {};
+}
+
+void finish_boundary(EphemeralStore& store) {
+  store.commands().discard_from(0);
+  for (EventLog* log : store.event_logs()) {
+    log->each_new_handle([&](std::byte* cell) { resolve_cell(store.commands(), cell); });
+    log->finish_boundary();
+  }
+}
+
+}  // namespace tidepool::detail

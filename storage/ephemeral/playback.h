@@ -1,0 +1,34 @@
+// The boundary: recorded effects are played in order, and then events move on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "tidepool/detail/ephemeral_store.h"
+
+namespace tidepool::detail {
+
+/// The effects that one run of one system recorded, as positions in the command buffer.
+struct EffectRange {
+  std::string_view system;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+struct PlaybackCounts {
+  std::uint64_t played = 0;
+  std::uint64_t dropped = 0;
+};
+
+using CommandTrace = Callback<void(const TracedCommand&)>;
+
+/// Stops at the first effect that fails. Those before it stand, except that an entity whose upserts were not
+/// all played is destroyed again, so none is left half made.
+Status play_effects(EphemeralStore& store, const EffectRange& range, const CommandTrace& trace,
+                    PlaybackCounts& counts);
+
+/// Discards whatever was not played, rewrites provisional handles in events, and publishes events.
+void finish_boundary(EphemeralStore& store);
+
+}  // namespace tidepool::detail

@@ -1,0 +1,242 @@
+// A table's memory: chunks and pages made on first use, and rows copied between records and columns.
+#include "tidepool/detail/table.h"
+
+#include <algorithm>
+#include <limits>
+#include <new>
+
+#include "storage/ephemeral/guards.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+namespace {
+
+std::size_t chunk_bytes(const TableInfo& info, const TableLayout& layout) {
+  if (info.layout == Layout::aligned) return layout.block_size;
+  return kChunkHeaderBytes + (info.layout == Layout::packed ? kChunkRows * sizeof(std::uint32_t) : 0);
+}
+
+std::uint32_t row_limit(const TableInfo& info) {
+  return info.max_capacity == 0 || info.max_capacity > kMaxEntityId
+             ? kMaxEntityId
+             : static_cast<std::uint32_t>(info.max_capacity);
+}
+
+// The usual sizes become single moves in place of calls.
+inline void copy_cell(std::byte* to, const std::byte* from, std::uint32_t size) {
+  if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 1) {
+    *to = *from;
+  } else {
+    std::memcpy(to, from, size);
+  }
+}
+
+void collect_handles(const Catalog& catalog, const Type& type, std::uint32_t offset,
+                     std::vector<std::uint32_t>& offsets) {
+  if (type.kind == TypeKind::handle) offsets.push_back(offset);
+  if (type.kind != TypeKind::array) return;
+  const std::uint32_t stride = extent_of(catalog, *type.element).size;
+  for (std::uint32_t i = 0; i < type.length; ++i)
+    collect_handles(catalog, *type.element, offset + i * stride, offsets);
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table) {
+  const TableLayout layout = lay_out_table(catalog, table);
+  std::vector<std::uint32_t> offsets;
+  for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
+    collect_handles(catalog, table.columns[column].type, layout.columns[column].record_offset, offsets);
+  }
+  return offsets;
+}
+
+Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& domain)
+    : directory_(memory),
+      index_(index),
+      memory_(memory),
+      info_(catalog.tables[index]),
+      domain_(domain),
+      layout_(lay_out_table(catalog, info_)),
+      handle_offsets_(handle_offsets_of(catalog, info_)),
+      chunks_(memory),
+      chunk_pool_(memory, chunk_bytes(info_, layout_)),
+      pages_(memory, std::max<std::size_t>(layout_.block_size, kBlockAlignment)),
+      free_slots_(memory) {
+  shape_ = domain.add_table(*this);
+  if (info_.layout == Layout::external) {
+    external_columns_.resize(info_.columns.size());
+  } else {
+    std::copy_if(layout_.columns.begin(), layout_.columns.end(), std::back_inserter(stored_),
+                 [](const ColumnLayout& column) { return column.size != 0; });
+  }
+  if (!info_.indexes.empty()) guards_ = std::make_unique<Guards>(memory, catalog, *this);
+  if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
+}
+
+Table::~Table() = default;
+
+std::size_t Table::bytes() const {
+  return directory_.bytes() + chunks_.bytes() + chunk_pool_.bytes() + pages_.bytes() + free_slots_.bytes() +
+         (guards_ != nullptr ? guards_->bytes() : 0);
+}
+
+Status Table::out_of_memory() const { return memory_.exhausted(concat("rows of ", info_.name)); }
+
+void Table::read(RowRef row, std::byte* record) const {
+  for (ColumnIndex column = 0; column < layout_.columns.size(); ++column) {
+    const ColumnLayout& place = layout_.columns[column];
+    if (place.size != 0) copy_cell(record + place.record_offset, cell(row, column), place.size);
+  }
+}
+
+void Table::write(RowRef row, const std::byte* record) const {
+  for (const ColumnLayout& column : stored_) {
+    copy_cell(row.cell(column.offset, column.stride), record + column.record_offset, column.size);
+  }
+}
+
+Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value) {
+  if (guards_ != nullptr) return guards_->store(at(id), column, value);
+  std::memmove(cell(at(id), column), value, layout_.columns[column].size);
+  return {};
+}
+
+std::span<const std::uint32_t> Table::probe(std::uint32_t position, std::uint64_t key) const {
+  return guards_->probe(position, key);
+}
+
+Status Table::add_checked(std::uint32_t id, const std::byte* record) {
+  if (size_ >= row_limit(info_)) {
+    return {Code::constraint, concat(info_.name, " is full at its max_capacity of ", size_,
+                                     " rows; delete some, or raise it in the schema")};
+  }
+  if (guards_ != nullptr) {
+    if (!guards_->reserve(size_ + 1)) return out_of_memory();
+    TIDEPOOL_TRY(guards_->admit(id, record));
+  }
+  if (!ensure_word(id)) return out_of_memory();
+  if (info_.layout == Layout::packed) {
+    if (free_slots_.empty() && !add_page()) return out_of_memory();
+    own_chunk(id).slots()[index_of(id)] = free_slots_.pop_back();
+  }
+  mark_present(id);
+  write(at(id), record);
+  if (guards_ != nullptr) guards_->link(at(id));
+  return {};
+}
+
+Status Table::replace(std::uint32_t id, const std::byte* record) {
+  if (guards_ == nullptr) {
+    write(at(id), record);
+    return {};
+  }
+  TIDEPOOL_TRY(guards_->admit(id, record));
+  guards_->overwrite(at(id), record);
+  return {};
+}
+
+void Table::release_row(std::uint32_t id) {
+  if (guards_ != nullptr) guards_->unlink(at(id));
+  if (info_.layout == Layout::packed) free_slots_.push_reserved(own_chunk(id).slots()[index_of(id)]);
+}
+
+// A word is zeroed only now, so that a small table leaves most of its chunk out of resident memory.
+bool Table::ensure_word(std::uint32_t id) {
+  // The empty chunk has an address in each shared library, but only it lacks generations.
+  if (chunk(chunk_of(id)).generations == nullptr && !add_chunk(chunk_of(id))) return false;
+  Chunk& target = own_chunk(id);
+  const std::uint32_t word = word_of(id);
+  if ((target.used & bit_of(word)) != 0) return true;
+
+  const RowRef first{target.block(), word * kWordRows};
+  if (info_.layout == Layout::packed) {
+    std::fill_n(target.slots() + first.index, kWordRows, 0);
+  } else {
+    for (const ColumnLayout& column : stored_) {
+      std::memset(first.cell(column.offset, column.stride), 0,
+                  std::size_t{column.stride} * (kWordRows - 1) + column.size);
+    }
+  }
+  target.used |= bit_of(word);
+  domain_.chunk(target.number)->tables[word] |= shape_;
+  return true;
+}
+
+bool Table::add_chunk(std::uint32_t number) {
+  if (number >= directory_.size() && !directory_.resize(number + 1)) return false;
+  std::byte* block = chunks_.reserve(chunks_.size() + 1) ? chunk_pool_.take() : nullptr;
+  if (block == nullptr) return false;
+  const Chunk* added = new (block) Chunk{.generations = domain_.chunk(number)->generations, .number = number};
+  directory_[number] = {added, added->generations};
+  const auto place = std::partition_point(chunks_.begin(), chunks_.end(),
+                                          [&](const Chunk* other) { return other->number < number; });
+  chunks_.insert_reserved(static_cast<std::size_t>(place - chunks_.begin()), added);
+  return true;
+}
+
+bool Table::add_page() {
+  const auto first = static_cast<std::uint32_t>(pages_.size() * kPageRows);
+  std::byte* page = free_slots_.reserve(first + kPageRows) ? pages_.take() : nullptr;
+  if (page == nullptr) return false;
+  std::memset(page, 0, layout_.block_size);
+  for (std::uint32_t slot = first + kPageRows; slot != first;) free_slots_.push_reserved(--slot);
+  return true;
+}
+
+void Table::set_enabled(std::uint32_t id, bool enabled) {
+  Chunk& target = own_chunk(id);
+  if (test_bit(target.visible, id) == enabled) return;
+  if (enabled) {
+    show(target, id);
+    --disabled_;
+  } else {
+    hide(target, id);
+    ++disabled_;
+  }
+}
+
+void Table::set_external_columns(std::span<void* const> columns) {
+  std::transform(columns.begin(), columns.end(), external_columns_.begin(),
+                 [](void* column) { return static_cast<std::byte*>(column); });
+}
+
+Status Table::reserve(std::size_t rows) {
+  if (rows > row_limit(info_)) {
+    return {Code::invalid_argument, concat("cannot reserve ", rows, " rows of ", info_.name,
+                                           ", which holds at most ", row_limit(info_))};
+  }
+  rows = std::max(rows, reserved_rows_);
+  // At worst, no entity has rows in two of the tables.
+  std::size_t entities = rows - reserved_rows_;
+  for (const Table* table : domain_.tables()) entities += table->reserved_rows_;
+
+  const std::size_t chunks = rows / kChunkRows + 2;
+  if (!chunk_pool_.reserve(chunks) || !chunks_.reserve(chunks)) return out_of_memory();
+  const std::size_t pages = info_.layout == Layout::packed ? rows / kPageRows + 1 : 0;
+  if (!pages_.reserve(pages) || !free_slots_.reserve(pages * kPageRows)) return out_of_memory();
+  if (guards_ != nullptr && !guards_->reserve_for_any_keys(rows)) return out_of_memory();
+  const std::size_t domain_chunks = domain_.reserve(entities);
+  if (domain_chunks == 0) return out_of_memory();
+  for (Table* table : domain_.tables()) {
+    if (!table->directory_.reserve(domain_chunks)) return out_of_memory();
+  }
+  reserved_rows_ = rows;
+  return {};
+}
+
+void Table::reset() {
+  directory_.clear();
+  chunks_.clear();
+  chunk_pool_.reclaim_all();
+  pages_.reclaim_all();
+  free_slots_.clear();
+  size_ = disabled_ = 0;
+  if (guards_ != nullptr) guards_->reset();
+}
+
+}  // namespace tidepool::detail
