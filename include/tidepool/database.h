@@ -1,26 +1,188 @@
 // An open database. Generated code derives its own Database from this one, adding queries and commands.
 #pragma once
 
+#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <string_view>
 #include <utility>
+#include <vector>
 
-#include "tidepool/detail/world.h"
+#include "tidepool/options.h"
+#include "tidepool/recipe.h"
+#include "tidepool/scheduler.h"
+#include "tidepool/tables.h"
 
 namespace tidepool {
 
+/// What has been taken from Options::allocator. Part of it may never have been touched, and so not be
+/// resident.
+struct MemoryReport {
+  struct Part {
+    std::string_view name;
+    std::size_t rows = 0;
+    std::size_t bytes = 0;
+  };
+
+  std::size_t bytes = 0;
+  std::size_t peak_bytes = 0;
+  std::size_t limit = 0;
+  /// Since the database was opened.
+  std::uint64_t allocations = 0;
+  /// Each table with its indexes, each domain's ids, and the rest: recorded effects and scratch buffers.
+  std::vector<Part> tables = {};
+  std::vector<Part> domains = {};
+  std::size_t other_bytes = 0;
+};
+
+/// One thread owns a database: the one that opened it, or last called adopt_thread(). Moving a Database
+/// leaves its tables, cursors and bindings valid.
+///
+/// The calls that make or destroy entities act at once, and so are refused inside a system, an `each` or a
+/// query's callback. One that fails has changed nothing.
 class Database {
  public:
+  /// For back ends. A game calls the generated `open(options)`.
   static Result<Database> open(detail::Program program, Options options = {});
 
   const Catalog& catalog() const { return world_->catalog(); }
+  Scheduler& frame() { return scheduler_; }
+  const Scheduler& frame() const { return scheduler_; }
+
+  /// An EphemeralTable or an EventTable, read-only if `Row` is const. Inside a system, using one beyond the
+  /// manifest finds nothing and faults the system.
+  template <class Row>
+  auto table() {
+    constexpr TableKind kKind = detail::TraitsOf<Row>::kKind;
+    static_assert(kKind != TableKind::singleton, "use singleton() for a singleton table");
+    if constexpr (kKind == TableKind::event) {
+      return EventTable<Row>(*world_);
+    } else {
+      return EphemeralTable<Row>(*world_);
+    }
+  }
+  template <class Row>
+  auto table() const {
+    return const_cast<Database&>(*this).table<const Row>();
+  }
+
+  /// The address lasts as long as the database. A system that did not declare it is faulted, and gets a copy.
+  template <detail::RowOfKind<TableKind::singleton> Row>
+  Row& singleton() {
+    constexpr TableIndex kIndex = detail::TraitsOf<Row>::kIndex;
+    const bool allowed =
+        world_->may_access(kIndex, std::is_const_v<Row> ? AccessMode::read : AccessMode::write);
+    return *reinterpret_cast<Row*>(allowed ? world_->singleton(kIndex)
+                                           : world_->ephemeral().singleton_copy(kIndex));
+  }
+  template <detail::RowOfKind<TableKind::singleton> Row>
+  const Row& singleton() const {
+    return const_cast<Database&>(*this).singleton<const Row>();
+  }
+
+  /// Makes an entity with these rows, of different tables of one domain.
+  template <detail::EphemeralRow First, detail::RowOfDomain<detail::DomainOf<First>>... Others>
+  Result<Handle<detail::DomainOf<First>>> spawn(const First& first, const Others&... others) {
+    TIDEPOOL_TRY(world_->may_restructure("spawn"));
+    return typed<detail::DomainOf<First>>(world_->ephemeral().spawn(new_rows(first, others...)));
+  }
+
+  /// Makes a recipe's entities and returns the root. `overrides` replace the root's rows, or add to them.
+  template <class Domain, detail::RowOfDomain<Domain>... Rows>
+  Result<Handle<Domain>> spawn(const Recipe<Domain>& recipe, const Rows&... overrides) {
+    return typed<Domain>(detail::spawn_recipe(*world_, detail::DomainTraits<Domain>::kIndex, recipe.data_,
+                                              new_rows(overrides...)));
+  }
+
+  /// Makes `count` entities, all or none. Each source is a row, or a function from the position to a row.
+  template <class First, class... Others, class Domain = detail::DomainOf<detail::RowFrom<First>>>
+  Result<std::vector<Handle<Domain>>> spawn_many(std::size_t count, First&& first, Others&&... others) {
+    static_assert((detail::RowOfDomain<detail::RowFrom<Others>, Domain> && ...),
+                  "the rows must share a domain");
+    TIDEPOOL_TRY(world_->may_restructure("spawn"));
+    const detail::Hold hold(*world_);
+    detail::Batch batch(world_->ephemeral());
+    std::vector<Handle<Domain>> entities;
+    for (std::size_t i = 0; i < count; ++i) {
+      Result<detail::RawHandle> entity =
+          batch.spawn(new_rows(detail::row_from(first, i), detail::row_from(others, i)...));
+      if (!entity) return std::move(entity).status();
+      entities.push_back(detail::handle_cast<Domain>(*entity));
+    }
+    batch.commit();
+    return entities;
+  }
+
+  /// Makes an entity with copies of another's rows, or of those in the given tables, enabled as they are. Its
+  /// handles to the original point to the copy instead. Children are not copied.
+  template <class... Rows, class Domain>
+  Result<Handle<Domain>> clone(Handle<Domain> original) {
+    static_assert((detail::RowOfDomain<Rows, Domain> && ...), "the tables must be in the handle's domain");
+    const std::array<detail::Table*, sizeof...(Rows)> tables = {
+        &world_->table(detail::TraitsOf<Rows>::kIndex)...};
+    return typed<Domain>(
+        detail::clone_entity(*world_, detail::DomainTraits<Domain>::kIndex, detail::raw(original), tables));
+  }
+
+  /// Deletes the entity's rows and applies `@parent` and `@on_delete`. A stale handle does nothing. It never
+  /// runs out of memory.
+  template <class Domain>
+  Status destroy(Handle<Domain> entity) {
+    TIDEPOOL_TRY(world_->may_restructure("destroy an entity"));
+    return world_->ephemeral().destroy(world_->domain(detail::DomainTraits<Domain>::kIndex),
+                                       detail::raw(entity));
+  }
+
+  template <class Domain>
+  bool is_alive(Handle<Domain> entity) const {
+    return world_->domain(detail::DomainTraits<Domain>::kIndex).is_alive(detail::raw(entity));
+  }
+
+  /// The entity that a provisional handle became, from its boundary until the end of the next frame or called
+  /// system. Otherwise, or if its insert was not played, `none`. Any other handle is returned as it is.
+  template <class Domain>
+  Handle<Domain> resolve(Handle<Domain> provisional) const {
+    return detail::handle_cast<Domain>(world_->commands().resolve(detail::raw(provisional)));
+  }
+
+  /// Visits the entities that satisfy every term, in id order. A term is a row struct, const to only read, or
+  /// With, Without, Maybe or AnyOf. See join.h for what `function` takes.
+  template <class... Terms, class Function>
+  void each(Function&& function) {
+    join(detail::HostTerm<Terms>{{detail::HostPermit(*world_)}}...).each(function);
+  }
+
+  /// Starts a new match: empties the ephemeral and event tables, puts singletons and the clock back, and runs
+  /// `startup` again in the next frame. Every handle becomes stale. Memory, systems and their switches stay.
+  Status reset_frame_state();
+
+  /// A checksum of all entities, ephemeral rows, events and singletons. It depends on their values alone.
+  std::uint64_t digest() const;
+  MemoryReport memory_report() const;
+
+  /// Makes the calling thread the owner. The last one must be done with the database.
+  void adopt_thread() { world_->adopt_thread(); }
 
   /// For generated code and the interpreter.
   detail::World& world() const { return *world_; }
 
  private:
-  explicit Database(std::unique_ptr<detail::World> world) : world_(std::move(world)) {}
+  explicit Database(std::unique_ptr<detail::World> world) : world_(std::move(world)), scheduler_(*world_) {}
+
+  template <class... Rows>
+  std::array<detail::NewRow, sizeof...(Rows)> new_rows(const Rows&... rows) const {
+    return {detail::NewRow{&world_->table(detail::TraitsOf<Rows>::kIndex), detail::record_of(rows)}...};
+  }
+
+  template <class Domain>
+  static Result<Handle<Domain>> typed(Result<detail::RawHandle>&& entity) {
+    if (!entity) return std::move(entity).status();
+    return detail::handle_cast<Domain>(*entity);
+  }
 
   std::unique_ptr<detail::World> world_;
+  Scheduler scheduler_;
 };
 
 }  // namespace tidepool

@@ -12,7 +12,7 @@ namespace tidepool {
 
 /// The values of `@dt`, `@fixed_dt`, `@alpha`, `@frame` and `@fixed_tick`.
 struct Frame {
-  /// The frame's seconds after time scaling; in `fixed_update`, the fixed step.
+  /// The frame's seconds of game time: scaled, less any that were dropped. In `fixed_update`, the fixed step.
   float dt = 0;
   float fixed_dt = 0;
   /// How far game time has run past the last tick, as a fraction of a tick, for interpolation.

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'catalog.cc',
+  'guid.cc',
   'layout.cc',
   'maths.cc',
   'scalar_text.cc',

@@ -1,1 +1,7 @@
-runtime_sources += files()
+runtime_sources += files(
+  'binding.cc',
+  'copying.cc',
+  'database.cc',
+  'parameters.cc',
+  'world.cc',
+)

@@ -24,7 +24,7 @@ constexpr std::string_view kKeywords =
     " protected public register reinterpret_cast requires return short signed sizeof static static_assert"
     " static_cast struct switch template this thread_local throw true try typedef typeid typename typeof "
     "union"
-    " unsigned using virtual void volatile wchar_t while xor xor_eq std tidepool ";
+    " unsigned using virtual void volatile wchar_t while xor xor_eq std tidepool TidepoolCells ";
 
 // Macros that replace a bare word, from the C library, compilers and <windows.h>.
 constexpr std::string_view kObjectMacros =
@@ -126,6 +126,12 @@ std::string enum_value(const EnumInfo& enumeration, const std::string& type, con
   return concat("static_cast<", type, ">(", number, ")");
 }
 
+// `names` are in the enum's order.
+template <class Enum>
+std::string enumerator(std::string_view type, Enum value, std::initializer_list<std::string_view> names) {
+  return concat("tidepool::", type, "::", names.begin()[static_cast<std::size_t>(value)]);
+}
+
 }  // namespace
 
 std::string cpp_name(std::string_view name, NameScope scope) {
@@ -200,6 +206,42 @@ std::string cpp_value(const Catalog& catalog, const Type& type, const std::uint8
     default: return number_value(type.kind, cell);
   }
 }
+
+std::string cpp_enum(TypeKind value) {
+  return enumerator(
+      "TypeKind", value,
+      {"boolean", "int8",          "uint8",   "int16",   "uint16",  "int32",       "uint32",    "int64",
+       "uint64",  "float32",       "float64", "fixed32", "fixed64", "decimal",     "datetime",  "timespan",
+       "guid",    "inline_string", "string",  "binary",  "handle",  "enumeration", "structure", "array"});
+}
+
+std::string cpp_enum(TableKind value) {
+  return enumerator("TableKind", value, {"persistent", "ephemeral", "event", "singleton"});
+}
+
+std::string cpp_enum(Layout value) { return enumerator("Layout", value, {"aligned", "packed", "external"}); }
+
+std::string cpp_enum(EventLifetime value) {
+  return enumerator("EventLifetime", value, {"until_read", "frame", "next_frame"});
+}
+
+std::string cpp_enum(Residency value) { return enumerator("Residency", value, {"memory", "disk"}); }
+
+std::string cpp_enum(Backing value) { return enumerator("Backing", value, {"save", "none", "content"}); }
+
+std::string cpp_enum(OnDelete value) {
+  return enumerator("OnDelete", value, {"nothing", "restrict", "cascade", "set_null", "clear"});
+}
+
+std::string cpp_enum(IndexKind value) {
+  return enumerator("IndexKind", value, {"lookup", "bucketed", "unique", "sorted_set", "grouped_sorted"});
+}
+
+std::string cpp_enum(AccessMode value) {
+  return enumerator("AccessMode", value, {"read", "write", "append", "record"});
+}
+
+std::string cpp_enum(Phase value) { return concat("tidepool::Phase::", to_string(value)); }
 
 std::string string_literal(std::string_view bytes) {
   std::string literal = "\"";

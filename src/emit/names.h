@@ -34,6 +34,18 @@ std::string cpp_type(const Catalog& catalog, const Type& type, std::string_view 
 std::string cpp_value(const Catalog& catalog, const Type& type, const std::uint8_t* bytes,
                       std::string_view qualifier = "");
 
+/// An enumerator of the catalog, in full, such as "tidepool::Layout::packed".
+std::string cpp_enum(TypeKind value);
+std::string cpp_enum(TableKind value);
+std::string cpp_enum(Layout value);
+std::string cpp_enum(EventLifetime value);
+std::string cpp_enum(Residency value);
+std::string cpp_enum(Backing value);
+std::string cpp_enum(OnDelete value);
+std::string cpp_enum(IndexKind value);
+std::string cpp_enum(Phase value);
+std::string cpp_enum(AccessMode value);
+
 /// A quoted literal with exactly these bytes, in ASCII. Pass the size along if they may include a zero.
 std::string string_literal(std::string_view bytes);
 

@@ -8,7 +8,9 @@ namespace tidepool::detail {
 Batch::~Batch() {
   using Kind = EphemeralStore::Undo::Kind;
   while (!store_.undo_.empty()) {
-    const EphemeralStore::Undo step = store_.undo_.pop_back();
+    EphemeralStore::Undo step = store_.undo_.back();
+    if (--store_.undo_.back().count == 0) store_.undo_.pop_back();
+    step.id += step.count - 1;
     switch (step.kind) {
       case Kind::entity: store_.undo_spawn(store_.domain(step.subject), step.id); break;
       case Kind::row: store_.table(step.subject).remove(step.id); break;
@@ -22,12 +24,23 @@ Status Batch::reserve_step() {
                                                        : store_.memory_.exhausted("a batch of rows");
 }
 
+// Ids mostly come in runs, so the log of a million spawns is a few steps long.
+void Batch::note(EphemeralStore::Undo step) {
+  if (!store_.undo_.empty()) {
+    EphemeralStore::Undo& last = store_.undo_.back();
+    const bool follows = step.kind == EphemeralStore::Undo::Kind::event || step.id == last.id + last.count;
+    if (last.kind == step.kind && last.subject == step.subject && follows) {
+      ++last.count;
+      return;
+    }
+  }
+  store_.undo_.push_reserved(step);
+}
+
 Result<RawHandle> Batch::spawn(std::span<const NewRow> rows) {
   TIDEPOOL_TRY(reserve_step());
   Result<RawHandle> entity = store_.spawn(rows);
-  if (entity)
-    store_.undo_.push_reserved(
-        {EphemeralStore::Undo::Kind::entity, rows.front().table->domain().index(), entity->id});
+  if (entity) note({EphemeralStore::Undo::Kind::entity, rows.front().table->domain().index(), entity->id});
   return entity;
 }
 
@@ -37,8 +50,7 @@ Result<RawHandle> Batch::insert(Table& table, const std::byte* record, std::uint
   const bool attaches = static_cast<bool>(table.domain().find(id));
   Result<RawHandle> entity = store_.insert(table, record, id);
   if (!entity) return entity;
-  store_.undo_.push_reserved(
-      {attaches ? Kind::row : Kind::entity, attaches ? table.index() : table.domain().index(), entity->id});
+  note({attaches ? Kind::row : Kind::entity, attaches ? table.index() : table.domain().index(), entity->id});
   return entity;
 }
 
@@ -46,7 +58,7 @@ Result<RawHandle> Batch::create(Domain& domain, Shape shape) {
   TIDEPOOL_TRY(reserve_step());
   const RawHandle entity = domain.create(shape);
   if (!entity) return store_.cannot_create(domain);
-  store_.undo_.push_reserved({EphemeralStore::Undo::Kind::entity, domain.index(), entity.id});
+  note({EphemeralStore::Undo::Kind::entity, domain.index(), entity.id});
   return entity;
 }
 
@@ -54,7 +66,7 @@ Status Batch::attach(RawHandle entity, const NewRow& row) {
   TIDEPOOL_TRY(reserve_step());
   TIDEPOOL_TRY(store_.attach(*row.table, entity, row.record));
   row.table->set_enabled(entity.id, row.enabled);
-  store_.undo_.push_reserved({EphemeralStore::Undo::Kind::row, row.table->index(), entity.id});
+  note({EphemeralStore::Undo::Kind::row, row.table->index(), entity.id});
   return {};
 }
 
@@ -64,7 +76,7 @@ Status Batch::append(TableIndex events, const std::byte* record) {
   std::byte* added = log.append();
   if (added == nullptr) return log.out_of_memory();
   std::copy_n(record, log.record_size(), added);
-  store_.undo_.push_reserved({EphemeralStore::Undo::Kind::event, events});
+  note({EphemeralStore::Undo::Kind::event, events});
   return {};
 }
 

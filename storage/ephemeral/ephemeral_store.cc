@@ -61,11 +61,24 @@ Status EphemeralStore::initialize() {
   for (TableIndex index = 0; index < slots_.size(); ++index) {
     const TableInfo& info = catalog_.tables[index];
     if (info.kind != TableKind::singleton) continue;
+    // The second half is for singleton_copy().
     const std::size_t size = std::max(lay_out_table(catalog_, info).record.size, 1U);
-    if (!slots_[index].singleton.resize(size)) return memory_.exhausted(concat("the singleton ", info.name));
+    if (!slots_[index].singleton.resize(size * 2))
+      return memory_.exhausted(concat("the singleton ", info.name));
   }
   reset_singletons();
   return {};
+}
+
+std::byte* EphemeralStore::singleton_copy(TableIndex index) const {
+  const std::size_t size = slots_[index].singleton.size() / 2;
+  return static_cast<std::byte*>(std::memcpy(singleton(index) + size, singleton(index), size));
+}
+
+std::size_t EphemeralStore::bytes_of(TableIndex index) const {
+  const Slot& slot = slots_[index];
+  if (slot.table != nullptr) return slot.table->bytes();
+  return slot.events != nullptr ? slot.events->bytes() : slot.singleton.bytes();
 }
 
 void EphemeralStore::reset_singletons() {

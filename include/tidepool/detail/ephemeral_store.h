@@ -50,6 +50,8 @@ class EphemeralStore {
   Table& table(TableIndex index) const { return *slots_[index].table; }
   EventLog& events(TableIndex index) const { return *slots_[index].events; }
   std::byte* singleton(TableIndex index) const { return slots_[index].singleton.data(); }
+  /// A copy of the singleton that is no part of the state, to hand to code that may not touch it.
+  std::byte* singleton_copy(TableIndex index) const;
   Domain& domain(DomainIndex index) const { return *domains_[index]; }
   CommandBuffer& commands() { return commands_; }
   std::span<EventLog* const> event_logs() const { return event_logs_; }
@@ -71,6 +73,8 @@ class EphemeralStore {
 
   /// Empties every table and puts singletons back to their defaults. All handles become stale.
   void reset();
+  /// The memory that one table holds, or 0 for a persistent one.
+  std::size_t bytes_of(TableIndex index) const;
   /// A checksum of entities, rows, events and singletons.
   std::uint64_t digest() const;
 
@@ -133,7 +137,9 @@ class EphemeralStore {
     Kind kind = Kind::entity;
     /// A DomainIndex for an entity, otherwise a TableIndex.
     std::uint32_t subject = 0;
+    /// The step covers this many consecutive ids, or events.
     std::uint32_t id = 0;
+    std::uint32_t count = 1;
   };
 
   static Status refuse_change(const Table& table);
@@ -183,6 +189,7 @@ class Batch {
 
  private:
   Status reserve_step();
+  void note(EphemeralStore::Undo step);
 
   EphemeralStore& store_;
 };

@@ -13,6 +13,14 @@
 #include "tidepool/frame.h"
 #include "tidepool/status.h"
 
+/// Marks generated code that only runs at open, so that the compiler neither inlines it nor tunes it for
+/// speed.
+#if defined(__GNUC__)
+#define TIDEPOOL_RUN_ONCE [[gnu::cold, gnu::noinline]]
+#else
+#define TIDEPOOL_RUN_ONCE
+#endif
+
 namespace tidepool::detail {
 
 /// Raised whenever `detail/` changes in a way that code generated before cannot follow.

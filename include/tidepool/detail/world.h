@@ -37,6 +37,10 @@ class World {
   FrameRunner& runner() { return *runner_; }
   /// Owned for the back ends' scratch buffers, and destroyed before memory().
   std::shared_ptr<void>& scratch_pool() { return scratch_pool_; }
+  /// Holds the ids of the probes that hand-written code is walking, innermost last.
+  Buffer<std::uint32_t>& probe_stack() { return probe_stack_; }
+  /// What a hand-written system's Scratch hands out.
+  Buffer<std::byte>& system_scratch() { return system_scratch_; }
 
   Table& table(TableIndex index) const { return ephemeral_.table(index); }
   EventLog& events(TableIndex index) const { return ephemeral_.events(index); }
@@ -64,8 +68,17 @@ class World {
   /// Whether the host may use a whole table now, other than through a system's parameter. Inside a system
   /// that did not declare as much, this faults the system and returns false.
   bool may_access(TableIndex table, AccessMode mode) const {
+    if (kDebugChecks) require(check_thread("use a table"));
     return running_ == nullptr || check_declared(table, mode);
   }
+
+  /// The same, but it returns the refusal and faults nothing.
+  Status check_access(TableIndex table, AccessMode mode) const;
+
+  /// Counts the runs of systems, and is 0 between them. A parameter remembers the one that it was made for.
+  std::uint64_t run_number() const { return running_ != nullptr ? runs_ : 0; }
+  /// Logs the mistake and aborts.
+  [[noreturn]] void abort_on_kept_parameter() const;
 
   /// Refuses on any thread but the owner, which is the one that opened the database or last adopted it.
   Status check_thread(std::string_view action) const;
@@ -81,6 +94,7 @@ class World {
   struct Owner;
 
   World(Program program, Options options);
+  void require(const Status& status) const;
   Status refuse(std::string_view action) const;
   bool check_declared(TableIndex table, AccessMode mode) const;
 
@@ -90,9 +104,12 @@ class World {
   Memory memory_;
   EphemeralStore ephemeral_;
   std::shared_ptr<void> scratch_pool_;
+  Buffer<std::uint32_t> probe_stack_;
+  Buffer<std::byte> system_scratch_;
   std::unique_ptr<FrameRunner> runner_;
   std::unique_ptr<Owner> owner_;
   Run* running_ = nullptr;
+  std::uint64_t runs_ = 0;
   std::uint32_t holds_ = 0;
 };
 

@@ -1,0 +1,103 @@
+// A map from entities to the host's own objects, such as sprites or physics bodies.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "tidepool/database.h"
+
+namespace tidepool {
+namespace detail {
+
+class BindingMap final : private EntityObserver {
+ public:
+  BindingMap(World& world, void (*destroy)(void* object));
+  BindingMap(const BindingMap&) = delete;
+  BindingMap& operator=(const BindingMap&) = delete;
+  ~BindingMap();
+
+  std::size_t size() const { return size_; }
+  void* find(DomainIndex domain, RawHandle entity) const {
+    void** place = place_of(domain, entity.id);
+    return place != nullptr && *place != nullptr && world_ != nullptr &&
+                   world_->domain(domain).is_alive(entity)
+               ? *place
+               : nullptr;
+  }
+
+  Status check_alive(DomainIndex domain, RawHandle entity) const;
+  /// Takes ownership.
+  void set(DomainIndex domain, std::uint32_t id, void* object);
+  void erase(DomainIndex domain, std::uint32_t id);
+  void clear();
+
+ private:
+  using Page = std::array<void*, kChunkRows>;
+
+  void** place_of(DomainIndex domain, std::uint32_t id) const {
+    const std::vector<std::unique_ptr<Page>>& pages = domains_[domain];
+    return chunk_of(id) < pages.size() && pages[chunk_of(id)] != nullptr
+               ? &(*pages[chunk_of(id)])[index_of(id)]
+               : nullptr;
+  }
+  void release(void* object);
+
+  void on_destroyed(DomainIndex domain, std::uint32_t id) override { erase(domain, id); }
+  void on_reset() override { clear(); }
+  void on_closed() override;
+
+  World* world_;
+  void (*destroy_)(void*);
+  std::vector<std::vector<std::unique_ptr<Page>>> domains_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace detail
+
+/// Owns at most one T for each entity, of any domain, and destroys it when the entity is destroyed, the frame
+/// state is reset or the database closes. T's destructor must not use the database. Objects come from
+/// `operator new` and never move. Either the binding or its database may end first.
+template <class T>
+class Binding {
+ public:
+  explicit Binding(Database& database)
+      : map_(std::make_unique<detail::BindingMap>(database.world(),
+                                                  [](void* object) { delete static_cast<T*>(object); })) {}
+
+  /// Replaces any object that the entity has. Fails if the entity is gone.
+  template <class Domain>
+  Status set(Handle<Domain> entity, T object) {
+    TIDEPOOL_TRY(map_->check_alive(detail::DomainTraits<Domain>::kIndex, detail::raw(entity)));
+    map_->set(detail::DomainTraits<Domain>::kIndex, entity.id, new T(std::move(object)));
+    return {};
+  }
+
+  /// Null if the handle is stale or has no object.
+  template <class Domain>
+  T* find(Handle<Domain> entity) {
+    return static_cast<T*>(map_->find(detail::DomainTraits<Domain>::kIndex, detail::raw(entity)));
+  }
+  template <class Domain>
+  const T* find(Handle<Domain> entity) const {
+    return const_cast<Binding&>(*this).find(entity);
+  }
+
+  /// Returns whether there was an object.
+  template <class Domain>
+  bool erase(Handle<Domain> entity) {
+    if (find(entity) == nullptr) return false;
+    map_->erase(detail::DomainTraits<Domain>::kIndex, entity.id);
+    return true;
+  }
+
+  std::size_t size() const { return map_->size(); }
+  void clear() { map_->clear(); }
+
+ private:
+  std::unique_ptr<detail::BindingMap> map_;
+};
+
+}  // namespace tidepool

@@ -1,0 +1,82 @@
+// What generated code tells the typed API about each table and domain.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "tidepool/catalog.h"
+
+namespace tidepool::detail {
+
+/// Specialised for each row struct. Every table has `kIndex` and `kKind`. One that is not persistent adds
+/// `kLayout`, `Columns` (a ColumnList of what it stores) and `Ref<Cells>`, an aggregate with a member for
+/// each of those columns. An ephemeral one adds `Domain`, `Probes<View>`, and the id as Ref's first member.
+template <class Row>
+struct TableTraits;
+
+/// Specialised for each domain's tag, with `kIndex`.
+template <class Domain>
+struct DomainTraits;
+
+template <class Row>
+using TraitsOf = TableTraits<std::remove_const_t<Row>>;
+template <class Row>
+using DomainOf = typename TraitsOf<Row>::Domain;
+
+template <class Row, TableKind kKind>
+concept RowOfKind = TraitsOf<Row>::kKind == kKind;
+template <class Row>
+concept EphemeralRow = RowOfKind<Row, TableKind::ephemeral>;
+template <class Row, class Domain>
+concept RowOfDomain = EphemeralRow<Row> && std::is_same_v<DomainOf<Row>, Domain>;
+
+/// How a column may be written.
+enum class Guard : std::uint8_t {
+  none,    ///< In place.
+  stored,  ///< Through Table::store.
+  engine,  ///< Not at all: it is a hierarchy's depth.
+};
+
+template <class Row, class Value>
+Value value_of_member(Value Row::*);
+
+/// The type of the member that `kMember` points to.
+template <auto kMember>
+using MemberValue = decltype(value_of_member(kMember));
+
+/// Tells members apart by type, since pointers to members of different types cannot be compared.
+template <auto kMember>
+struct MemberTag {};
+template <auto kMember, auto... kOthers>
+inline constexpr bool kIsOneOf = (std::is_same_v<MemberTag<kMember>, MemberTag<kOthers>> || ...);
+
+/// A stored column: its member of the row struct, its place in the catalog, and its place in a block.
+template <auto kMemberPointer, ColumnIndex kColumnIndex, std::size_t kBlockOffset, std::size_t kBlockStride,
+          Guard kWriteGuard = Guard::none>
+struct Column {
+  using Value = MemberValue<kMemberPointer>;
+  static constexpr auto kMember = kMemberPointer;
+  static constexpr ColumnIndex kIndex = kColumnIndex;
+  static constexpr std::size_t kOffset = kBlockOffset;
+  static constexpr std::size_t kStride = kBlockStride;
+  static constexpr Guard kGuard = kWriteGuard;
+};
+
+template <class... Columns>
+struct ColumnList {};
+
+/// The type of a column's member in a `Ref<Cells>`.
+template <class Cells, class Column>
+using Cell = typename Cells::template Type<Column>;
+
+template <class Row>
+const std::byte* record_of(const Row& row) {
+  return reinterpret_cast<const std::byte*>(&row);
+}
+
+/// The bytes of a row struct that belong to the record: none for a tag.
+template <class Row>
+inline constexpr std::size_t kRecordSize = std::is_empty_v<Row> ? 0 : sizeof(Row);
+
+}  // namespace tidepool::detail

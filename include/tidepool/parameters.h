@@ -1,0 +1,248 @@
+// The parameters of a hand-written system, which together are its access manifest. Each is valid only during
+// the run that it was passed to. A call that runs out of memory faults the system.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "tidepool/tables.h"
+
+namespace tidepool {
+namespace detail {
+
+/// What a hand-written system's parameters are made from.
+struct RunContext {
+  Run& run;
+  std::size_t scratch_bytes = 0;
+  std::size_t scratch_used = 0;
+};
+
+/// What its parameters declare.
+struct Manifest {
+  const Catalog& catalog;
+  std::vector<Access> access;
+  bool uses_scratch = false;
+};
+
+template <class Grant, class... Columns>
+void declare_columns(Manifest& manifest, ColumnList<Columns...>) {
+  constexpr TableIndex kTable = Grant::Traits::kIndex;
+  [[maybe_unused]] constexpr AccessMode kMode = Grant::kWrites ? AccessMode::write : AccessMode::read;
+  if (sizeof...(Columns) == 0) manifest.access.push_back({kTable, std::nullopt, AccessMode::read});
+  ((Grant::template kCovers<Columns::kMember> ? manifest.access.push_back({kTable, Columns::kIndex, kMode})
+                                              : void()),
+   ...);
+}
+
+/// The body of Read and Write, for each kind of table.
+template <class Grant, TableKind kKind = Grant::Traits::kKind>
+class TableParameter;
+
+template <class Grant>
+class TableParameter<Grant, TableKind::ephemeral> : public Rows<Grant, RunPermit> {
+ public:
+  explicit TableParameter(RunContext& context) : Rows<Grant, RunPermit>(RunPermit(context.run.world)) {}
+  static void declare(Manifest& manifest) {
+    declare_columns<Grant>(manifest, typename Grant::Traits::Columns{});
+  }
+};
+
+template <class Grant>
+class TableParameter<Grant, TableKind::singleton> {
+ public:
+  explicit TableParameter(RunContext& context) : permit_(context.run.world) {}
+  static void declare(Manifest& manifest) {
+    declare_columns<Grant>(manifest, typename Grant::Traits::Columns{});
+  }
+
+  RefOf<Grant> operator*() const {
+    return make_ref<Grant>(nullptr, {permit_.world().singleton(Grant::Traits::kIndex)});
+  }
+  Arrow<RefOf<Grant>> operator->() const { return {**this}; }
+
+ private:
+  RunPermit permit_;
+};
+
+template <class Grant>
+class TableParameter<Grant, TableKind::event> {
+  static_assert(!Grant::kWrites, "events cannot be changed: use Emit to send them");
+  static_assert(Grant::kWhole, "events are read whole: give no columns");
+
+ public:
+  explicit TableParameter(RunContext& context)
+      : permit_(context.run.world),
+        events_(context.run.world.events(Grant::Traits::kIndex).read(context.run.reader)) {}
+  static void declare(Manifest& manifest) {
+    manifest.access.push_back({Grant::Traits::kIndex, std::nullopt, AccessMode::read});
+  }
+
+  std::size_t size() const { return events_.count; }
+  bool empty() const { return size() == 0; }
+  template <class Function>
+  void each(Function&& function) const {
+    each_event<typename Grant::Row>(permit_.world(), events_, function);
+  }
+
+ private:
+  RunPermit permit_;
+  EventRange events_;
+};
+
+/// A source of rows for `spawn_many`: one row for all, or a function from the position to a row.
+template <class Source>
+decltype(auto) row_from(Source& source, std::size_t position) {
+  if constexpr (std::is_invocable_v<Source&, std::size_t>) {
+    return source(position);
+  } else {
+    return (source);
+  }
+}
+
+template <class Source>
+using RowFrom = std::remove_cvref_t<decltype(row_from(std::declval<Source&>(), 0))>;
+
+}  // namespace detail
+
+/// Reads a table, or only the given columns, as in `Read<Body, &Body::x, &Body::y>`. An ephemeral table has
+/// the calls of Rows, and a singleton has `->`. An event table has `size` and `each`, over the events that
+/// this run is given: `until_read` ones count as read whether or not the system looks.
+template <class Row, auto... kColumns>
+class Read : public detail::TableParameter<detail::Grant<Row, false, kColumns...>> {
+ public:
+  using detail::TableParameter<detail::Grant<Row, false, kColumns...>>::TableParameter;
+};
+
+/// Reads and writes an ephemeral table or a singleton, or only the given columns.
+template <class Row, auto... kColumns>
+class Write : public detail::TableParameter<detail::Grant<Row, true, kColumns...>> {
+ public:
+  using detail::TableParameter<detail::Grant<Row, true, kColumns...>>::TableParameter;
+};
+
+/// Sends events. They may hold provisional handles, unless their lifetime is `frame`.
+template <detail::RowOfKind<TableKind::event> Event>
+class Emit {
+  static constexpr TableIndex kIndex = detail::TraitsOf<Event>::kIndex;
+
+ public:
+  explicit Emit(detail::RunContext& context) : permit_(context.run.world) {}
+  static void declare(detail::Manifest& manifest) {
+    manifest.access.push_back({kIndex, std::nullopt, AccessMode::append});
+  }
+
+  void append(const Event& event) const {
+    detail::EventLog& log = permit_.world().events(kIndex);
+    if (!detail::append_event(log, event)) [[unlikely]]
+      permit_.world().report(log.out_of_memory());
+  }
+
+ private:
+  detail::RunPermit permit_;
+};
+
+/// Records structural changes to a domain, which the next boundary plays in order. One whose target is gone
+/// by then is dropped and counted. A provisional handle may be a target, or a value in a recorded row.
+template <class Domain>
+class Commands {
+  static constexpr DomainIndex kIndex = detail::DomainTraits<Domain>::kIndex;
+  using Entity = Handle<Domain>;
+
+ public:
+  explicit Commands(detail::RunContext& context) : permit_(context.run.world) {}
+  static void declare(detail::Manifest& manifest) {
+    for (const TableIndex table : manifest.catalog.domains[kIndex].tables) {
+      manifest.access.push_back({table, std::nullopt, AccessMode::record});
+    }
+  }
+
+  /// Returns a provisional handle, which `Database::resolve` turns into the entity's after the boundary.
+  template <detail::RowOfDomain<Domain> First, detail::RowOfDomain<Domain>... Others>
+  Entity spawn(const First& first, const Others&... others) const {
+    const detail::CommandBuffer::Insertion inserted = commands().insert(table<First>());
+    fill(inserted.record, first);
+    const Entity entity = detail::handle_cast<Domain>(inserted.handle);
+    (attach(entity, others), ...);
+    return entity;
+  }
+
+  /// Attaches the row, or replaces its values and keeps its enabled bit.
+  template <detail::RowOfDomain<Domain> Row>
+  void attach(Entity entity, const Row& row) const {
+    fill(commands().upsert(table<Row>(), detail::raw(entity)), row);
+  }
+  template <detail::RowOfDomain<Domain> Row>
+  void detach(Entity entity) const {
+    expect(commands().delete_row(table<Row>(), detail::raw(entity)));
+  }
+  template <detail::RowOfDomain<Domain> Row>
+  void set_enabled(Entity entity, bool enabled) const {
+    expect(commands().set_enabled(table<Row>(), detail::raw(entity), enabled));
+  }
+  void destroy(Entity entity) const { expect(commands().delete_entity(kIndex, detail::raw(entity))); }
+
+  /// In these bulk forms a source is a row, or a function from the position to a row.
+  template <class... Sources>
+  void spawn_many(std::size_t count, Sources&&... sources) const {
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!spawn(detail::row_from(sources, i)...)) return;
+    }
+  }
+  template <class Source>
+  void attach_many(std::span<const Entity> entities, Source&& source) const {
+    for (std::size_t i = 0; i < entities.size(); ++i) attach(entities[i], detail::row_from(source, i));
+  }
+  template <detail::RowOfDomain<Domain> Row>
+  void detach_many(std::span<const Entity> entities) const {
+    for (const Entity entity : entities) detach<Row>(entity);
+  }
+  void destroy_many(std::span<const Entity> entities) const {
+    for (const Entity entity : entities) destroy(entity);
+  }
+
+ private:
+  detail::CommandBuffer& commands() const { return permit_.world().commands(); }
+  template <class Row>
+  const detail::Table& table() const {
+    return permit_.world().table(detail::TraitsOf<Row>::kIndex);
+  }
+  void expect(bool recorded) const {
+    if (!recorded) [[unlikely]]
+      permit_.world().report(commands().out_of_memory());
+  }
+  template <class Row>
+  void fill(std::byte* record, const Row& row) const {
+    if (record != nullptr) std::memcpy(record, &row, detail::kRecordSize<Row>);
+    expect(record != nullptr);
+  }
+
+  detail::RunPermit permit_;
+};
+
+/// Working memory for one run: up to SystemOptions::scratch_bytes, all free again at the next run.
+class Scratch {
+ public:
+  explicit Scratch(detail::RunContext& context) : permit_(context.run.world), context_(&context) {}
+  static void declare(detail::Manifest& manifest) { manifest.uses_scratch = true; }
+
+  /// `count` value-initialised elements, or an `out_of_memory` failure that faults nothing by itself.
+  template <class T>
+  Result<std::span<T>> allocate(std::size_t count) const {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= detail::Memory::kDefaultAlignment);
+    const Result<std::byte*> bytes = take(count, sizeof(T), alignof(T));
+    if (!bytes) return bytes.status();
+    T* const elements = reinterpret_cast<T*>(*bytes);
+    for (std::size_t i = 0; i < count; ++i) new (elements + i) T();
+    return std::span<T>(elements, count);
+  }
+
+ private:
+  Result<std::byte*> take(std::size_t count, std::size_t size, std::size_t alignment) const;
+
+  detail::RunPermit permit_;
+  detail::RunContext* context_;
+};
+
+}  // namespace tidepool

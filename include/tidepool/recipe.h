@@ -1,0 +1,43 @@
+// A reusable description of an entity and its children, for `Database::spawn`.
+#pragma once
+
+#include <utility>
+
+#include "tidepool/detail/copying.h"
+#include "tidepool/detail/traits.h"
+
+namespace tidepool {
+
+/// A plain value that belongs to no database. Copy one to make a variant.
+template <class Domain>
+class Recipe {
+ public:
+  /// Adds the row, or replaces the one that the recipe has in its table.
+  template <detail::RowOfDomain<Domain> Row>
+  Recipe& with(const Row& row) {
+    return set(row, true);
+  }
+  template <detail::RowOfDomain<Domain> Row>
+  Recipe& with_disabled(const Row& row) {
+    return set(row, false);
+  }
+
+  /// Adds an entity whose `@parent` is this one, in each hierarchy where both have a row. There must be one.
+  Recipe& with_child(Recipe child) {
+    data_.children.push_back(std::move(child.data_));
+    return *this;
+  }
+
+ private:
+  friend class Database;
+
+  template <class Row>
+  Recipe& set(const Row& row, bool enabled) {
+    data_.set_row(detail::TraitsOf<Row>::kIndex, detail::record_of(row), detail::kRecordSize<Row>, enabled);
+    return *this;
+  }
+
+  detail::RecipeData data_;
+};
+
+}  // namespace tidepool

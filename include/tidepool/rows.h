@@ -1,0 +1,199 @@
+// Reading and writing the rows of one ephemeral table: by handle, by index, one by one or chunk by chunk.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tidepool/chunk_view.h"
+#include "tidepool/detail/permit.h"
+#include "tidepool/detail/scan.h"
+
+namespace tidepool {
+
+/// Looks rows up with none of the checks that a table makes on each call. It lasts as long as the table or
+/// parameter that made it, through structural changes too.
+template <class Grant>
+class Cursor {
+ public:
+  /// With a null table it finds nothing.
+  Cursor(detail::World& world, const detail::Table* table) : world_(&world), table_(table) {}
+
+  /// Empty if the handle is stale, or its row is missing or disabled.
+  Found<Grant> at(Handle<typename Grant::Traits::Domain> entity) const {
+    if (table_ == nullptr) return {};
+    return {world_, table_->view<Grant::Traits::kLayout>().find(entity)};
+  }
+
+ private:
+  detail::World* world_;
+  const detail::Table* table_;
+};
+
+/// Looks rows up read-only, from any number of threads. Valid until the owner's next structural change.
+template <class Grant>
+class Reader {
+ public:
+  Reader() = default;
+  explicit Reader(const detail::Table& table) : view_(table.view<Grant::Traits::kLayout>()) {}
+
+  Found<Grant> find(Handle<typename Grant::Traits::Domain> entity) const {
+    return {nullptr, view_.find(entity)};
+  }
+
+ private:
+  detail::TableView<Grant::Traits::kLayout> view_;
+};
+
+/// The enabled rows that have one key in an index, in id order. Each call asks the index afresh.
+template <class Grant, class Permit>
+class Matches {
+  using Domain = typename Grant::Traits::Domain;
+
+ public:
+  Matches(Permit permit, std::uint32_t index, std::uint64_t key)
+      : permit_(permit), index_(index), key_(key) {}
+
+  std::size_t size() const {
+    const std::span<const std::uint32_t> found = ids<typename Grant::ReadOnly>();
+    if (table().size() == table().size_including_disabled()) return found.size();
+    std::size_t count = 0;
+    for (const std::uint32_t id : found) count += view().find(id) ? 1 : 0;
+    return count;
+  }
+  bool empty() const { return size() == 0; }
+
+  Found<Grant> first() const {
+    for (const std::uint32_t id : ids<Grant>()) {
+      if (const detail::RowRef row = view().find(id)) return {&permit_.world(), row};
+    }
+    return {};
+  }
+
+  /// Visits the rows that matched when it began, so `function` may change their keys.
+  template <class Function>
+  void each(Function&& function) const {
+    detail::World& world = permit_.world();
+    const std::span<const std::uint32_t> found = ids<Grant>();
+    if (found.empty()) return;
+    detail::Buffer<std::uint32_t>& stack = world.probe_stack();
+    const std::size_t begin = stack.size();
+    std::uint32_t* copy = stack.extend(found.size());
+    if (copy == nullptr) return world.report(world.memory().exhausted("an index probe"));
+    std::memcpy(copy, found.data(), found.size_bytes());
+
+    const detail::Hold hold(world);
+    const auto rows = view();
+    detail::count_rows(world, found.size());
+    for (std::size_t i = begin; i < begin + found.size(); ++i) {
+      const detail::RowRef row = rows.find(stack[i]);
+      if (!row) continue;
+      auto ref = detail::make_ref<Grant>(&world, row);
+      detail::call_with_rows<Domain>(function, rows.chunk(detail::chunk_of(row.id)), detail::index_of(row.id),
+                                     ref);
+    }
+    stack.truncate(begin);
+  }
+
+ private:
+  const detail::Table& table() const { return permit_.world().table(Grant::Traits::kIndex); }
+  auto view() const { return table().template view<Grant::Traits::kLayout>(); }
+  template <class Needed>
+  std::span<const std::uint32_t> ids() const {
+    return permit_.template allows<Needed>() ? table().probe(index_, key_) : std::span<const std::uint32_t>();
+  }
+
+  Permit permit_;
+  std::uint32_t index_;
+  std::uint64_t key_;
+};
+
+/// What EphemeralTable, Read and Write share. Disabled rows are hidden from every call that does not name
+/// them. For each indexed column there is also `by_<column>(key)`, which returns Matches.
+///
+/// An `each` takes a function of the row reference, or of the handle and then the row reference. It goes in
+/// id order, and structural changes are refused until it returns.
+template <class RowGrant, class Permit>
+class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
+  using Traits = typename RowGrant::Traits;
+  using ReadOnly = typename RowGrant::ReadOnly;
+
+ public:
+  using Grant = RowGrant;
+  using Domain = typename Traits::Domain;
+
+  explicit Rows(Permit permit) : permit_(permit), table_(&permit.world().table(Traits::kIndex)) {}
+
+  std::size_t size() const { return allows<ReadOnly>() ? table_->size() : 0; }
+  std::size_t size_including_disabled() const {
+    return allows<ReadOnly>() ? table_->size_including_disabled() : 0;
+  }
+  bool empty() const { return size() == 0; }
+
+  /// Empty if the handle is stale, or its row is missing or disabled.
+  Found<Grant> find(Handle<Domain> entity) const {
+    return {&world(), allows<Grant>() ? view().find(entity) : detail::RowRef{}};
+  }
+  Found<Grant> find_including_disabled(Handle<Domain> entity) const {
+    return {&world(), allows<Grant>() ? view().find_including_disabled(entity) : detail::RowRef{}};
+  }
+  bool contains(Handle<Domain> entity) const { return allows<ReadOnly>() && view().find(entity); }
+
+  /// The handle of whichever entity now has a row with this id, enabled or not, or `none`.
+  Handle<Domain> handle_of(std::int32_t id) const {
+    const auto position = static_cast<std::uint32_t>(id);
+    if (!allows<ReadOnly>() || !table_->contains(position)) return {};
+    return detail::handle_cast<Domain>(table_->handle_of(position));
+  }
+
+  Cursor<Grant> cursor() const { return {world(), allows<Grant>() ? table_ : nullptr}; }
+  Reader<ReadOnly> reader() const {
+    return allows<ReadOnly>() ? Reader<ReadOnly>(*table_) : Reader<ReadOnly>();
+  }
+
+  template <class Function>
+  void each(Function&& function) const {
+    if (allows<Grant>()) detail::scan<detail::Term<Grant, detail::Role::row>>(world(), function);
+  }
+  template <class Function>
+  void each_including_disabled(Function&& function) const {
+    if (allows<Grant>())
+      detail::scan<detail::Term<Grant, detail::Role::row_even_if_disabled>>(world(), function);
+  }
+  /// Passes `function` ChunkViews that together hold each enabled row once.
+  template <class Function>
+  void each_chunk(Function&& function) const {
+    if (allows<Grant>()) detail::scan_chunks<Grant>(world(), function);
+  }
+
+  /// For join().
+  const Permit& permit() const { return permit_; }
+
+ protected:
+  detail::World& world() const { return permit_.world(); }
+  detail::Table& table() const { return *table_; }
+
+ private:
+  friend typename Traits::template Probes<Rows>;
+
+  template <class Needed>
+  bool allows() const {
+    return permit_.template allows<Needed>();
+  }
+  auto view() const { return table_->template view<Traits::kLayout>(); }
+
+  template <auto kMember, class Key>
+  Matches<Grant, Permit> probe(std::uint32_t index, Key key) const {
+    static_assert(Grant::template kCovers<kMember>,
+                  "to probe an index, the parameter must include its column");
+    if constexpr (std::is_class_v<Key>) {
+      return {permit_, index, detail::index_key(key)};
+    } else {
+      return {permit_, index, static_cast<std::uint64_t>(key)};
+    }
+  }
+
+  Permit permit_;
+  detail::Table* table_;
+};
+
+}  // namespace tidepool

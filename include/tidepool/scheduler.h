@@ -1,0 +1,104 @@
+// The frame loop, as `Database::frame()` shows it: adding systems, running frames and controlling time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tidepool/detail/host_system.h"
+#include "tidepool/frame.h"
+
+namespace tidepool {
+
+inline constexpr std::size_t kDefaultScratchBytes = std::size_t{64} * 1024;
+
+/// The options of a hand-written system. They mean what a declared system's do.
+struct SystemOptions {
+  std::string name = {};
+  Phase phase = Phase::update;
+  /// Names of systems, declared or hand-written, or of groups.
+  std::vector<std::string> before = {};
+  std::vector<std::string> after = {};
+  std::vector<std::string> prefer_before = {};
+  /// A path such as "ai.combat", which is inside the group "ai".
+  std::string group = {};
+  /// Runs on the frames, or in `fixed_update` the ticks, whose number is a multiple of this.
+  std::uint32_t every = 1;
+  /// The size of its Scratch, if it has one.
+  std::size_t scratch_bytes = kDefaultScratchBytes;
+};
+
+/// Lasts as long as its database. Frames are refused inside a system, a query's callback or an `each`.
+class Scheduler {
+ public:
+  explicit Scheduler(detail::World& world) : world_(&world) {}
+
+  /// Keeps `function` until the database closes. Its parameters (see parameters.h) are its manifest. It
+  /// returns void or a Status, where a failure is a fault, and must not throw. Refused once the schedule is
+  /// sealed.
+  template <class Function>
+  Status add_system(SystemOptions options, Function function) {
+    detail::HostSystem system =
+        detail::make_host_system(world_->catalog(), std::move(function), options.scratch_bytes);
+    return add(std::move(options), std::move(system));
+  }
+
+  /// Runs `function` in a system's place, under its options. It must write and send just what that system
+  /// does, and read and record nothing more. Refused once the schedule is sealed.
+  template <class Function>
+  Status substitute(std::string_view name, Function function,
+                    std::size_t scratch_bytes = kDefaultScratchBytes) {
+    return replace(name, detail::make_host_system(world_->catalog(), std::move(function), scratch_bytes));
+  }
+
+  /// Fixes the order of the systems, which the first frame otherwise does. It fails on a cycle, an unknown
+  /// name or a conflict that nothing orders.
+  Status seal();
+  /// Allocates for this many recorded effects in a frame.
+  Status reserve(std::size_t effects);
+
+  /// Runs one frame that took `seconds`, with as many fixed ticks as are due. While paused it runs nothing.
+  Status pump(double seconds);
+  /// Runs one frame with exactly one fixed tick, paused or not.
+  Status step();
+
+  /// For a host that owns the loop: these make up one frame, in this order. Those between the first and the
+  /// last may be left out, and fixed_update() runs one tick whether or not one is due. A fault that aborts
+  /// ends the frame.
+  Status frame_start(double seconds);
+  std::uint32_t ticks_due() const;
+  Status fixed_update();
+  Status update();
+  Status late_update();
+  Status frame_end();
+
+  /// No time passes while paused. A system may call these, and set_enabled(); its frame still finishes.
+  void pause();
+  void resume();
+  bool is_paused() const;
+  /// Game seconds for each real second. Ticks keep their length, so at 0 frames run with no ticks.
+  Status set_time_scale(double scale);
+  double time_scale() const;
+  /// The last frame's `dt`, and the current `alpha` and counters.
+  Frame time() const;
+
+  /// `name` is a system's or a group's. A system runs if it and all the groups around it are enabled. The
+  /// others keep their order around one that does not.
+  Status set_enabled(std::string_view name, bool enabled);
+  bool is_enabled(std::string_view name) const;
+
+  /// The last frame that ran to its end. The next one to do so overwrites it.
+  const FrameReport& last_report() const;
+  /// Each phase's systems in order, with the reasons for the order, their manifests and their plans.
+  std::string explain() const;
+
+ private:
+  Status add(SystemOptions options, detail::HostSystem system);
+  Status replace(std::string_view name, detail::HostSystem system);
+
+  detail::World* world_;
+};
+
+}  // namespace tidepool

@@ -1,0 +1,13 @@
+// The whole runtime API. A generated header includes this.
+#pragma once
+
+#include "tidepool/binding.h"
+#include "tidepool/database.h"
+#include "tidepool/date_time.h"
+#include "tidepool/guid.h"
+#include "tidepool/handle.h"
+#include "tidepool/inline_string.h"
+#include "tidepool/nullable.h"
+#include "tidepool/random.h"
+#include "tidepool/scaled.h"
+#include "tidepool/status.h"

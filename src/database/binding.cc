@@ -1,0 +1,61 @@
+// The untyped map behind Binding<T>.
+#include "tidepool/binding.h"
+
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+
+BindingMap::BindingMap(World& world, void (*destroy)(void*))
+    : world_(&world), destroy_(destroy), domains_(world.catalog().domains.size()) {
+  world.ephemeral().add_observer(*this);
+}
+
+BindingMap::~BindingMap() {
+  clear();
+  if (world_ != nullptr) world_->ephemeral().remove_observer(*this);
+}
+
+Status BindingMap::check_alive(DomainIndex domain, RawHandle entity) const {
+  if (world_ == nullptr) return {Code::refused, "cannot bind an object: the database is closed"};
+  if (world_->domain(domain).is_alive(entity)) return {};
+  return {Code::stale_handle,
+          concat("cannot bind an object to entity ", entity.id, " of ", world_->domain(domain).info().name,
+                 is_provisional(entity) ? ": resolve the provisional handle first" : ": it is gone")};
+}
+
+void BindingMap::set(DomainIndex domain, std::uint32_t id, void* object) {
+  std::vector<std::unique_ptr<Page>>& pages = domains_[domain];
+  if (chunk_of(id) >= pages.size()) pages.resize(chunk_of(id) + 1);
+  if (pages[chunk_of(id)] == nullptr) pages[chunk_of(id)] = std::make_unique<Page>();
+  ++size_;
+  release(std::exchange((*pages[chunk_of(id)])[index_of(id)], object));
+}
+
+void BindingMap::erase(DomainIndex domain, std::uint32_t id) {
+  if (void** place = place_of(domain, id)) release(std::exchange(*place, nullptr));
+}
+
+void BindingMap::clear() {
+  for (const std::vector<std::unique_ptr<Page>>& pages : domains_) {
+    for (const std::unique_ptr<Page>& page : pages) {
+      if (page == nullptr) continue;
+      for (void*& object : *page) release(std::exchange(object, nullptr));
+    }
+  }
+}
+
+void BindingMap::release(void* object) {
+  if (object == nullptr) return;
+  --size_;
+  if (world_ == nullptr) return destroy_(object);
+  // The store may be midway through a delete, so the object's destructor must not start another.
+  const Hold hold(*world_);
+  destroy_(object);
+}
+
+void BindingMap::on_closed() {
+  world_ = nullptr;
+  clear();
+}
+
+}  // namespace tidepool::detail

@@ -1,0 +1,42 @@
+// The calls of Database that need no row types.
+#include "tidepool/database.h"
+
+#include "src/scheduler/frame_runner.h"
+
+namespace tidepool {
+
+Result<Database> Database::open(detail::Program program, Options options) {
+  Result<std::unique_ptr<detail::World>> world = detail::World::open(std::move(program), std::move(options));
+  if (!world) return std::move(world).status();
+  return Database(*std::move(world));
+}
+
+Status Database::reset_frame_state() { return world_->runner().reset(); }
+
+std::uint64_t Database::digest() const { return world_->ephemeral().digest(); }
+
+MemoryReport Database::memory_report() const {
+  const detail::Memory& memory = world_->memory();
+  MemoryReport report{memory.bytes_in_use(), memory.peak_bytes(), memory.limit(), memory.allocations()};
+  report.other_bytes = report.bytes;
+  const auto add = [&](std::vector<MemoryReport::Part>& parts, const MemoryReport::Part& part) {
+    parts.push_back(part);
+    report.other_bytes -= part.bytes;
+  };
+  for (TableIndex index = 0; index < catalog().tables.size(); ++index) {
+    const TableInfo& table = catalog().tables[index];
+    if (table.kind == TableKind::persistent) continue;
+    const std::size_t rows = table.kind == TableKind::ephemeral
+                                 ? world_->table(index).size_including_disabled()
+                             : table.kind == TableKind::event ? world_->events(index).count()
+                                                              : 1;
+    add(report.tables, {table.name, rows, world_->ephemeral().bytes_of(index)});
+  }
+  for (DomainIndex index = 0; index < catalog().domains.size(); ++index) {
+    const detail::Domain& domain = world_->domain(index);
+    add(report.domains, {domain.info().name, domain.size(), domain.bytes()});
+  }
+  return report;
+}
+
+}  // namespace tidepool

@@ -1,0 +1,26 @@
+// The parts of row references and system parameters that are not templates.
+#include "tidepool/parameters.h"
+
+#include "tidepool/detail/concat.h"
+
+namespace tidepool {
+
+void detail::abort_on_missing_row() {
+  abort_on_missing_value({Code::not_found, "a lookup found no row; test its result before using it"});
+}
+
+Result<std::byte*> Scratch::take(std::size_t count, std::size_t size, std::size_t alignment) const {
+  std::byte* const bytes = permit_.world().system_scratch().data();
+  const std::size_t limit = context_->scratch_bytes;
+  const std::size_t begin = (context_->scratch_used + alignment - 1) / alignment * alignment;
+  if (begin > limit || count > (limit - begin) / size) {
+    return Status(Code::out_of_memory,
+                  detail::concat("a Scratch of ", limit, " bytes, with ", context_->scratch_used,
+                                 " in use, has no room for ", count, " elements of ", size,
+                                 " bytes; raise the system's scratch_bytes"));
+  }
+  context_->scratch_used = begin + count * size;
+  return bytes + begin;
+}
+
+}  // namespace tidepool

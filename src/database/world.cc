@@ -1,0 +1,138 @@
+// Opens a World, and words its refusals.
+#include "tidepool/detail/world.h"
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "src/scheduler/frame_runner.h"
+#include "src/scheduler/manifest.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+namespace {
+
+Status check_program(const Program& program) {
+  if (program.format_version != kFormatVersion) {
+    return {Code::incompatible,
+            concat("the generated code has format ", program.format_version, " and the library has format ",
+                   kFormatVersion, "; run `tidepool compile` again and rebuild")};
+  }
+  if (program.systems.size() != program.catalog.systems.size()) {
+    return {Code::invalid_argument, "the program does not have code for each system of its catalog"};
+  }
+  return {};
+}
+
+Status check_options(const Options& options) {
+  constexpr double kShortestStep = 1e-9;
+  if (!std::isfinite(options.fixed_step) || options.fixed_step < kShortestStep) {
+    return {Code::invalid_argument, "fixed_step must be a positive number of seconds"};
+  }
+  if (options.max_fixed_steps == 0) return {Code::invalid_argument, "max_fixed_steps must be at least 1"};
+  if ((options.allocator.allocate == nullptr) != (options.allocator.deallocate == nullptr)) {
+    return {Code::invalid_argument, "an allocator needs both `allocate` and `deallocate`"};
+  }
+  return {};
+}
+
+}  // namespace
+
+struct World::Owner {
+  std::thread::id thread = std::this_thread::get_id();
+};
+
+Result<std::unique_ptr<World>> World::open(Program program, Options options) {
+  TIDEPOOL_TRY(check_program(program));
+  TIDEPOOL_TRY(check_options(options));
+  std::unique_ptr<World> world(new World(std::move(program), std::move(options)));
+  TIDEPOOL_TRY(world->ephemeral_.initialize());
+  return world;
+}
+
+World::World(Program program, Options options)
+    : program_(std::move(program)),
+      options_(std::move(options)),
+      memory_(options_.allocator, options_.memory_limit),
+      ephemeral_(memory_, program_.catalog),
+      probe_stack_(memory_),
+      system_scratch_(memory_),
+      owner_(std::make_unique<Owner>()) {
+  runner_ = std::make_unique<FrameRunner>(*this);
+}
+
+World::~World() = default;
+
+Status World::call(std::uint32_t system, const std::byte* arguments) {
+  return runner_->call(system, arguments);
+}
+
+Status World::run_once(const SystemInfo& system, const SystemCode& code, const std::byte* arguments) {
+  const Schedule::Entry entry{.code = {code.run, code.when, code.context}, .when_context = code.context};
+  return runner_->run_once(system, entry, kNoReader, arguments);
+}
+
+Status World::refuse(std::string_view action) const {
+  if (running_ != nullptr) {
+    return {Code::refused,
+            concat("cannot ", action, " inside system `", running_->system.name,
+                   "`; record structural changes with Commands, and do the rest between frames")};
+  }
+  return {Code::refused, concat("cannot ", action,
+                                " inside a loop over rows or a hook; collect the work and do it afterwards")};
+}
+
+Status World::check_access(TableIndex table, AccessMode mode) const {
+  if (kDebugChecks) TIDEPOOL_TRY(check_thread("use a table"));
+  if (running_ == nullptr || allows_whole_table(catalog(), running_->system.access, table, mode)) return {};
+  const std::string_view parameter = mode == AccessMode::read    ? "Read"
+                                     : mode == AccessMode::write ? "Write"
+                                                                 : "Emit";
+  const std::string& name = catalog().tables[table].name;
+  return {Code::refused,
+          concat("`", running_->system.name, "` did not declare that it ",
+                 describe(catalog(), {table, std::nullopt, mode}), "; give it a ", parameter, "<", name,
+                 "> parameter",
+                 mode == AccessMode::write ? concat(", or ask for `const ", name, "` to only read") : "")};
+}
+
+bool World::check_declared(TableIndex table, AccessMode mode) const {
+  Status access = check_access(table, mode);
+  return access.ok() || running_->fail(std::move(access));
+}
+
+Status World::check_thread(std::string_view action) const {
+  if (std::this_thread::get_id() == owner_->thread) return {};
+  return {Code::refused,
+          concat("cannot ", action,
+                 " on a thread that does not own the database; to hand it over, call adopt_thread()")};
+}
+
+void World::adopt_thread() { *owner_ = {}; }
+
+void World::require(const Status& status) const {
+  if (status) return;
+  log(LogLevel::error, status.message());
+  std::abort();
+}
+
+void World::abort_on_kept_parameter() const {
+  log(LogLevel::error, "a system's parameter was used after its run; keep handles or copies of rows instead");
+  std::abort();
+}
+
+void World::report(const Status& failure, std::int64_t row) const {
+  if (running_ != nullptr) {
+    running_->fail(failure, row);
+  } else {
+    log(LogLevel::warning, failure.message());
+  }
+}
+
+void World::log(LogLevel level, std::string_view message) const {
+  if (options_.log) return options_.log(level, message);
+  std::fprintf(stderr, "tidepool: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+}  // namespace tidepool::detail

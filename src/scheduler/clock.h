@@ -1,0 +1,47 @@
+// Turns the host's elapsed time into fixed ticks, and keeps the counters that systems see.
+#pragma once
+
+#include <cstdint>
+
+#include "tidepool/frame.h"
+
+namespace tidepool::detail {
+
+class Clock {
+ public:
+  Clock(double fixed_step, std::uint32_t max_ticks) : fixed_step_(fixed_step), max_ticks_(max_ticks) {}
+
+  double time_scale() const { return time_scale_; }
+  void set_time_scale(double scale) { time_scale_ = scale; }
+
+  /// Starts a frame that took `seconds` of real time, which is finite and not negative.
+  void advance(double seconds);
+  /// Starts a frame of exactly one tick, and leaves the time that is carried over alone.
+  void advance_one_tick();
+
+  /// The ticks that this frame still owes, and the game time that it will never run.
+  std::uint32_t ticks_due() const { return ticks_due_; }
+  double dropped_seconds() const { return dropped_seconds_; }
+
+  /// What a system of this phase sees.
+  Frame time(Phase phase) const;
+
+  void finish_tick();
+  void finish_frame();
+  /// Back to frame 0, at the same time scale.
+  void reset();
+
+ private:
+  double fixed_step_;
+  std::uint32_t max_ticks_;
+  double time_scale_ = 1;
+  /// Game time since the last tick that is due, in ticks. Below 1.
+  double carried_ = 0;
+  double frame_seconds_ = 0;
+  double dropped_seconds_ = 0;
+  std::uint32_t ticks_due_ = 0;
+  std::int64_t frames_ = 0;
+  std::int64_t ticks_ = 0;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,302 @@
+// The frame loop.
+#include "src/scheduler/frame_runner.h"
+
+#include <cmath>
+
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+namespace {
+
+constexpr std::string_view kBoundaryName = "boundary";
+
+Status check_seconds(double seconds) {
+  if (std::isfinite(seconds) && seconds >= 0) return {};
+  return {Code::invalid_argument, "a frame's seconds must be finite and not negative"};
+}
+
+Status with_context(const Status& cause, const std::string& context) {
+  const bool named = cause.name() != to_string(cause.code());
+  return {cause.code(), concat(context, ": ", cause.message()), named ? std::string(cause.name()) : ""};
+}
+
+Status fault_of(const Run& run) {
+  const std::string row = run.failed_row == Run::kNoRow ? "" : concat(" at row ", run.failed_row);
+  return with_context(run.failure, concat("system `", run.system.name, "` failed", row));
+}
+
+}  // namespace
+
+bool Run::fail(Code code, std::string_view message, std::int64_t row) {
+  return fail(Status(code, std::string(message)), row);
+}
+
+bool Run::fail(Status status, std::int64_t row) {
+  if (failure.ok()) {
+    failure = std::move(status);
+    failed_row = row;
+  }
+  return false;
+}
+
+FrameRunner::FrameRunner(World& world)
+    : world_(world),
+      store_(world.ephemeral()),
+      options_(world.options()),
+      schedule_(store_, world.program()),
+      clock_(options_.fixed_step, options_.max_fixed_steps) {
+  for (EventLog* log : store_.event_logs()) {
+    if (log->info().lifetime == EventLifetime::frame) frame_logs_.emplace_back(log, 0);
+  }
+}
+
+Status FrameRunner::seal() {
+  if (schedule_.is_sealed()) return {};
+  TIDEPOOL_TRY(schedule_.seal());
+  for (std::size_t position = 0; position < kPhaseCount; ++position) {
+    const auto phase = static_cast<Phase>(position);
+    first_reports_[position] = report_.systems.size();
+    for (const SystemIndex system : schedule_.order(phase))
+      report_.systems.push_back({.name = schedule_.info(system).name, .phase = phase});
+    report_.boundaries.push_back({.phase = phase});
+  }
+  last_report_ = report_;
+  recordings_.reserve(schedule_.size());
+  return {};
+}
+
+Status FrameRunner::check_between_frames(std::string_view action) const {
+  TIDEPOOL_TRY(world_.may_restructure(action));
+  if (!phase_) return {};
+  return {Code::refused, concat("cannot ", action, " while a frame is open; call frame_end() first")};
+}
+
+Status FrameRunner::pump(double seconds) {
+  TIDEPOOL_TRY(check_between_frames("run a frame"));
+  TIDEPOOL_TRY(check_seconds(seconds));
+  TIDEPOOL_TRY(seal());
+  if (paused_) return {};
+  clock_.advance(seconds);
+  TIDEPOOL_TRY(open_frame());
+  return finish_frame();
+}
+
+Status FrameRunner::step() {
+  TIDEPOOL_TRY(check_between_frames("run a frame"));
+  TIDEPOOL_TRY(seal());
+  clock_.advance_one_tick();
+  TIDEPOOL_TRY(open_frame());
+  return finish_frame();
+}
+
+Status FrameRunner::start_frame(double seconds) {
+  TIDEPOOL_TRY(check_between_frames("start a frame"));
+  TIDEPOOL_TRY(check_seconds(seconds));
+  TIDEPOOL_TRY(seal());
+  clock_.advance(paused_ ? 0 : seconds);
+  return open_frame();
+}
+
+Status FrameRunner::continue_frame(Phase phase) {
+  TIDEPOOL_TRY(world_.may_restructure("run a phase"));
+  if (!phase_)
+    return {Code::refused,
+            concat("cannot run ", to_string(phase), ": no frame is open; call frame_start() first")};
+  if (phase < *phase_ || (phase == *phase_ && phase != Phase::fixed_update)) {
+    return {Code::refused, concat("cannot run ", to_string(phase), " after ", to_string(*phase_),
+                                  " in one frame; call frame_end() first")};
+  }
+  return run_phase(phase);
+}
+
+Status FrameRunner::open_frame() {
+  clear_report();
+  store_.commands().start_epoch();
+  if (!schedule_.has_started()) {
+    Status started = run_phase(Phase::startup);
+    schedule_.set_started(true);
+    if (!started) return started;
+  }
+  for (EventLog* log : store_.event_logs()) log->start_frame();
+  return run_phase(Phase::frame_start);
+}
+
+Status FrameRunner::finish_frame() {
+  while (clock_.ticks_due() != 0) TIDEPOOL_TRY(run_phase(Phase::fixed_update));
+  TIDEPOOL_TRY(run_phase(Phase::update));
+  TIDEPOOL_TRY(run_phase(Phase::late_update));
+  return run_phase(Phase::frame_end);
+}
+
+Status FrameRunner::run_phase(Phase phase) {
+  // Hooks and the destructors of bound objects run in here too.
+  const Hold hold(world_);
+  phase_ = phase;
+  Status status = run_systems(phase);
+  if (status) status = run_boundary(phase);
+  recordings_.clear();
+  finish_boundary(store_);
+
+  if (phase == Phase::fixed_update) {
+    clock_.finish_tick();
+    ++report_.fixed_ticks;
+  }
+  if (status && phase == Phase::frame_end) publish_report();
+  if (!status || phase == Phase::frame_end) close_frame();
+  return status;
+}
+
+Status FrameRunner::run_systems(Phase phase) {
+  const std::span<const SystemIndex> order = schedule_.order(phase);
+  if (order.empty()) return {};
+  const Frame time = clock_.time(phase);
+  const std::int64_t turn = phase == Phase::fixed_update ? time.fixed_tick : time.frame;
+  lap();
+  for (std::size_t position = 0; position < order.size(); ++position) {
+    const SystemIndex system = order[position];
+    const SystemInfo& info = schedule_.info(system);
+    if (!schedule_.entry(system).active || (info.every != 1 && turn % info.every != 0)) continue;
+
+    SystemReport& report = report_.systems[first_reports_[static_cast<std::size_t>(phase)] + position];
+    Run run(world_, time, info, system);
+    const std::size_t begin = store_.commands().position();
+    if (execute(schedule_.entry(system), run)) ++report.runs;
+    const Lap used = lap();
+    report.nanoseconds += used.nanoseconds;
+    report.allocated_bytes += used.allocated_bytes;
+    report.rows += run.rows;
+
+    if (!run.failure.ok()) [[unlikely]] {
+      TIDEPOOL_TRY(handle_fault(system, report, fault_of(run)));
+    } else if (store_.commands().position() != begin) {
+      recordings_.push_back({{info.name, begin, store_.commands().position()}, system, &report});
+    }
+  }
+  return {};
+}
+
+// Returns whether the system's `when` let it run. After a fault, its `frame` events are taken back.
+bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
+  for (auto& [log, count] : frame_logs_) count = log->count();
+  options_.profiler.begin(run.system.name);
+  world_.running_ = &run;
+  ++world_.runs_;
+  const bool wanted =
+      entry.code.when == nullptr || (entry.code.when(entry.when_context, run) && run.failure.ok());
+  if (wanted && !entry.code.run(entry.code.context, run))
+    run.fail(Code::invalid_argument, "it gave no reason");
+  world_.running_ = nullptr;
+  options_.profiler.end(run.system.name);
+  if (!run.failure.ok()) [[unlikely]] {
+    for (const auto& [log, count] : frame_logs_) log->truncate(count);
+  }
+  return wanted;
+}
+
+Status FrameRunner::run_boundary(Phase phase) {
+  if (recordings_.empty()) return {};
+  PlaybackCounts counts;
+  Status status;
+  options_.profiler.begin(kBoundaryName);
+  for (const Recording& recording : recordings_) {
+    status = play(recording.effects, counts);
+    if (!status) status = handle_fault(recording.system, *recording.report, std::move(status));
+    if (!status) break;
+  }
+  options_.profiler.end(kBoundaryName);
+
+  BoundaryReport& report = report_.boundaries[static_cast<std::size_t>(phase)];
+  const Lap used = lap();
+  report.nanoseconds += used.nanoseconds;
+  report.allocated_bytes += used.allocated_bytes;
+  report.commands += counts.played;
+  report.dropped_commands += counts.dropped;
+  return status;
+}
+
+Status FrameRunner::play(const EffectRange& effects, PlaybackCounts& counts) {
+  const Status played = play_effects(store_, effects, options_.command_trace, counts);
+  return played ? Status()
+                : with_context(played, concat("an effect of system `", effects.system, "` failed"));
+}
+
+Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Status fault) {
+  if (options_.on_fault == OnFault::abort_frame) return fault;
+  schedule_.disable(system);
+  world_.log(LogLevel::error, concat(fault.message(), " (the system is now disabled)"));
+  report.fault = std::move(fault);
+  ++report_.faults;
+  return {};
+}
+
+void FrameRunner::close_frame() {
+  for (const auto& [log, count] : frame_logs_) log->end_frame();
+  clock_.finish_frame();
+  phase_.reset();
+}
+
+Status FrameRunner::call(SystemIndex system, const std::byte* arguments) {
+  const SystemInfo& info = world_.catalog().systems[system];
+  if (!schedule_.entry(system).active) {
+    return {Code::refused,
+            concat("cannot call system `", info.name, "`: it is disabled; enable it with set_enabled()")};
+  }
+  return run_once(info, schedule_.entry(system), system, arguments);
+}
+
+Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entry, ReaderId reader,
+                             const std::byte* arguments) {
+  TIDEPOOL_TRY(check_between_frames("call a system"));
+  const Hold hold(world_);
+  store_.commands().start_epoch();
+  Run run(world_, clock_.time(Phase::update), info, reader);
+  run.arguments = arguments;
+  execute(entry, run);
+  PlaybackCounts counts;
+  Status status =
+      run.failure.ok() ? play({info.name, 0, store_.commands().position()}, counts) : fault_of(run);
+  finish_boundary(store_);
+  return status;
+}
+
+Status FrameRunner::reset() {
+  TIDEPOOL_TRY(check_between_frames("reset the frame state"));
+  const Hold hold(world_);
+  store_.reset();
+  clock_.reset();
+  schedule_.set_started(false);
+  clear_report();
+  last_report_ = report_;
+  return {};
+}
+
+void FrameRunner::clear_report() {
+  for (SystemReport& system : report_.systems) system = {.name = system.name, .phase = system.phase};
+  for (BoundaryReport& boundary : report_.boundaries) boundary = {.phase = boundary.phase};
+  report_ = {.systems = std::move(report_.systems), .boundaries = std::move(report_.boundaries)};
+}
+
+void FrameRunner::publish_report() {
+  report_.frame = clock_.time(Phase::frame_end).frame;
+  report_.dropped_seconds = clock_.dropped_seconds();
+  for (const SystemReport& system : report_.systems) {
+    report_.nanoseconds += system.nanoseconds;
+    report_.allocated_bytes += system.allocated_bytes;
+  }
+  for (const BoundaryReport& boundary : report_.boundaries) {
+    report_.nanoseconds += boundary.nanoseconds;
+    report_.allocated_bytes += boundary.allocated_bytes;
+    report_.dropped_commands += boundary.dropped_commands;
+  }
+  std::swap(report_, last_report_);
+}
+
+FrameRunner::Lap FrameRunner::lap() {
+  const Instant now = std::chrono::steady_clock::now();
+  const std::uint64_t allocated = store_.memory().allocated_bytes();
+  const std::chrono::nanoseconds elapsed = now - std::exchange(lap_start_, now);
+  return {static_cast<std::uint64_t>(elapsed.count()),
+          allocated - std::exchange(lap_allocated_bytes_, allocated)};
+}
+
+}  // namespace tidepool::detail

@@ -1,0 +1,90 @@
+// Runs frames: each phase's systems in order, the boundary after them, and what follows a fault.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "src/scheduler/clock.h"
+#include "src/scheduler/schedule.h"
+#include "storage/ephemeral/playback.h"
+#include "tidepool/detail/world.h"
+
+namespace tidepool::detail {
+
+/// The calls are those of Scheduler, which documents them.
+class FrameRunner {
+ public:
+  explicit FrameRunner(World& world);
+
+  Schedule& schedule() { return schedule_; }
+  Clock& clock() { return clock_; }
+  const FrameReport& last_report() const { return last_report_; }
+  bool is_paused() const { return paused_; }
+  void set_paused(bool paused) { paused_ = paused; }
+
+  Status seal();
+  Status pump(double seconds);
+  Status step();
+  Status start_frame(double seconds);
+  /// Any phase after `frame_start`, of a frame that start_frame() opened.
+  Status continue_frame(Phase phase);
+
+  /// Runs one system between frames, then a boundary.
+  Status call(SystemIndex system, const std::byte* arguments);
+  Status run_once(const SystemInfo& info, const Schedule::Entry& entry, ReaderId reader,
+                  const std::byte* arguments);
+
+  /// Empties the store and starts again from `startup`.
+  Status reset();
+
+ private:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  /// Effects that wait for the boundary, and where to report their failure.
+  struct Recording {
+    EffectRange effects;
+    SystemIndex system = 0;
+    SystemReport* report = nullptr;
+  };
+
+  /// The time and memory used since the last lap.
+  struct Lap {
+    std::uint64_t nanoseconds = 0;
+    std::uint64_t allocated_bytes = 0;
+  };
+
+  Status check_between_frames(std::string_view action) const;
+  Status open_frame();
+  Status finish_frame();
+  Status run_phase(Phase phase);
+  Status run_systems(Phase phase);
+  Status run_boundary(Phase phase);
+  bool execute(const Schedule::Entry& entry, Run& run);
+  Status play(const EffectRange& effects, PlaybackCounts& counts);
+  Status handle_fault(SystemIndex system, SystemReport& report, Status fault);
+  void close_frame();
+  void clear_report();
+  void publish_report();
+  Lap lap();
+
+  World& world_;
+  EphemeralStore& store_;
+  const Options& options_;
+  Schedule schedule_;
+  Clock clock_;
+  bool paused_ = false;
+  /// The phase that ran last in the open frame, if one is open.
+  std::optional<Phase> phase_;
+  std::vector<Recording> recordings_;
+  /// The tables of `frame` events, and their sizes before the running system.
+  std::vector<std::pair<EventLog*, std::size_t>> frame_logs_;
+  FrameReport report_;
+  FrameReport last_report_;
+  /// Where each phase's systems start in a report.
+  std::array<std::size_t, kPhaseCount> first_reports_{};
+  Instant lap_start_;
+  std::uint64_t lap_allocated_bytes_ = 0;
+};
+
+}  // namespace tidepool::detail

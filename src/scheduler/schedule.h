@@ -1,0 +1,78 @@
+// The systems of one database, declared and hand-written: which exist, which are enabled, and their order.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "src/scheduler/order.h"
+#include "tidepool/detail/ephemeral_store.h"
+#include "tidepool/detail/program.h"
+
+namespace tidepool::detail {
+
+/// A system's position here is also its ReaderId. Declared systems come first.
+class Schedule {
+ public:
+  struct Entry {
+    SystemCode code;
+    /// A substitute has a context of its own, but the original's `when`.
+    void* when_context = nullptr;
+    std::shared_ptr<void> owner;
+    bool enabled = true;
+    /// Enabled, and in no disabled group.
+    bool active = true;
+  };
+
+  Schedule(EphemeralStore& store, const Program& program);
+
+  /// These two are refused once the schedule is sealed.
+  Status add(SystemInfo info, SystemCode code, std::shared_ptr<void> owner);
+  Status substitute(std::string_view name, std::span<const Access> access, SystemCode code,
+                    std::shared_ptr<void> owner);
+  /// Fixes the order, or reports every problem with it and stays open.
+  Status seal();
+  bool is_sealed() const { return sealed_; }
+
+  /// `name` is a system's or a group's.
+  Status set_enabled(std::string_view name, bool enabled);
+  /// Whether a system would run, or a group and all those around it are enabled.
+  bool is_enabled(std::string_view name) const;
+  void disable(SystemIndex system);
+
+  /// Once `startup` has run, no events are kept for its systems.
+  bool has_started() const { return started_; }
+  void set_started(bool started);
+
+  std::size_t size() const { return infos_.size(); }
+  const SystemInfo& info(SystemIndex system) const { return infos_[system]; }
+  const Entry& entry(SystemIndex system) const { return entries_[system]; }
+  /// Empty until sealed. Disabled systems keep their places.
+  std::span<const SystemIndex> order(Phase phase) const { return orders_[static_cast<std::size_t>(phase)]; }
+
+  std::string explain() const;
+
+ private:
+  std::optional<SystemIndex> find(std::string_view name) const;
+  bool is_group(std::string_view name) const;
+  bool is_group_enabled(std::string_view group) const;
+  Status check_open(std::string_view action, std::string_view name) const;
+  void append(SystemInfo info, Entry entry);
+  void refresh(SystemIndex system);
+  void refresh_all();
+  std::string explain_system(SystemIndex system, const PhaseOrder& order) const;
+
+  EphemeralStore& store_;
+  std::vector<SystemInfo> infos_;
+  std::vector<Entry> entries_;
+  std::set<std::string, std::less<>> disabled_groups_;
+  std::array<std::vector<SystemIndex>, kPhaseCount> orders_;
+  bool sealed_ = false;
+  bool started_ = false;
+};
+
+}  // namespace tidepool::detail
