@@ -27,7 +27,7 @@ inline constexpr Limit kLeaves{4096, "scalars in one value"};
 inline constexpr Limit kValueBytes{64 << 20, "bytes in one value (64 MiB)"};
 inline constexpr Limit kInlineStringBytes{65535, "bytes in a `string(N)`"};
 inline constexpr Limit kRowBytes{256 << 10, "bytes in a row that is not persistent (256 KiB)"};
-inline constexpr Limit kBuckets{1 << 20, "buckets"};
+inline constexpr Limit kPersistentRowBytes{256 << 20, "bytes in the fixed part of a row (256 MiB)"};
 inline constexpr Limit kProbeKeys{16, "keys in the `in` list of an index join"};
 
 }  // namespace tidepool::sql

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "sql/excerpt.h"
-#include "sql/lexer.h"
+#include "sql/parse/lexer.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::sql {
@@ -39,6 +39,12 @@ void Diagnostics::report(Problem problem, Span span, std::string message, std::s
   std::size_t& count = item.severity() == Severity::error ? error_count_ : warning_count_;
   if (++count > kMaxKept) return;
   items_.insert(std::upper_bound(items_.begin(), items_.end(), item, comes_before), std::move(item));
+}
+
+bool Diagnostics::check_limit(const Limit& limit, std::size_t count, Span span) {
+  if (count <= limit.most) return true;
+  report(Problem::limit_exceeded, span, concat("this is past the limit of ", limit.most, ' ', limit.what));
+  return false;
 }
 
 std::string_view Diagnostics::text_of(Span span) const {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sql/compile_limits.h"
 #include "sql/problems.h"
 #include "sql/span.h"
 
@@ -41,6 +42,8 @@ class Diagnostics {
   std::string_view file_text(std::uint32_t file) const { return files_[file].text; }
 
   void report(Problem problem, Span span, std::string message, std::string help = {});
+  /// Whether `count` is within `limit`. Reports it if not.
+  bool check_limit(const Limit& limit, std::size_t count, Span span);
 
   bool has_errors() const { return error_count_ > 0; }
   std::size_t error_count() const { return error_count_; }

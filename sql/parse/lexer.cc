@@ -1,5 +1,5 @@
 // The lexer.
-#include "sql/lexer.h"
+#include "sql/parse/lexer.h"
 
 #include <algorithm>
 #include <charconv>

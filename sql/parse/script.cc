@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "sql/front_end.h"
-#include "sql/lexer.h"
+#include "sql/parse/lexer.h"
 
 namespace tidepool::sql {
 namespace {

@@ -1,0 +1,22 @@
+// Binds the calls of aggregate functions.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "sql/bind/binder.h"
+
+namespace tidepool::sql {
+
+struct AggregateInfo {
+  std::string_view name;
+  AggregateFunction function;
+};
+
+std::span<const AggregateInfo> all_aggregates();
+const AggregateInfo* find_aggregate(std::string_view name);
+
+/// Adds the call to Binder::aggregation, and gives the read of its result.
+Bound bind_aggregate_call(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call);
+
+}  // namespace tidepool::sql

@@ -1,0 +1,120 @@
+// The state of binding one routine, and the way in to binding its expressions.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sql/bind/build.h"
+#include "sql/bind/environment.h"
+#include "sql/bind/scope.h"
+#include "sql/bound.h"
+
+namespace tidepool::sql {
+
+/// What kind of text is being bound. It decides the arithmetic and what may be read.
+enum class Context : std::uint8_t { constant, index_filter, when, system, query, command };
+
+/// The type that a literal should take if it can. It never forces a conversion.
+using Hint = std::optional<Type>;
+
+/// What is known of an alias's row at the place being bound.
+struct RowState {
+  enum class Presence : std::uint8_t { found, may_miss, missing };
+  Presence presence = Presence::found;
+  /// It comes from a join, so `miss` applies to it.
+  bool is_joined = false;
+  bool row_deleted = false;
+  bool entity_deleted = false;
+};
+
+/// Collects the aggregate calls in the items of one `aggregate`.
+struct Aggregation {
+  /// The scope of their arguments.
+  Scope* input = nullptr;
+  std::vector<AggregateCall> calls;
+};
+
+/// Gives a variable a value until the end of the block.
+template <class T>
+class Override {
+ public:
+  Override(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  Override(const Override&) = delete;
+  ~Override() { variable_ = std::move(saved_); }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+class Binder {
+ public:
+  Binder(Environment& shared, Routine& bound, Context kind)
+      : environment(shared), routine(bound), context(kind) {}
+  Binder(const Binder&) = delete;
+
+  Environment& environment;
+  Routine& routine;
+  Context context;
+  Scope* scope = &outermost_;
+  /// In the order of Symbols::aliases.
+  std::vector<RowState> row_states;
+  /// Set where aggregate calls are allowed.
+  Aggregation* aggregation = nullptr;
+  /// Set in a sort, which may use what a `select` has dropped.
+  bool sees_hidden = false;
+  /// Set for a console statement, which may have undeclared parameters and explicit ephemeral ids.
+  bool is_console = false;
+
+  Arithmetic arithmetic() const;
+
+  Bound bind(const syntax::Expr& expr, const Hint& hint = {});
+  /// With exactly the type `target`, as for a store.
+  Bound bind_as(const syntax::Expr& expr, const Type& target);
+  /// A bool, which may be nullable.
+  Bound bind_predicate(const syntax::Expr& expr);
+  /// Operands that meet in one operation: each literal takes the type of the others, or else `hint`.
+  std::optional<std::vector<Expr>> bind_together(std::span<const syntax::Expr> exprs, const Hint& hint);
+  /// The right side of an operation whose left side, of type `left`, is already bound.
+  Bound bind_beside(const Type& left, const syntax::Expr& expr);
+
+  VariableId add_variable(std::string name, Type type);
+  VariableId add_parameter(std::string name, Type type);
+  /// Adds the parameters that a routine declares.
+  void declare_parameters(const std::vector<syntax::Field>& parameters);
+  /// By name. One whose type was refused has no variable.
+  const std::map<std::string, std::optional<VariableId>, std::less<>>& parameters() const {
+    return parameters_;
+  }
+  Expr read(VariableId variable, Span span) const;
+
+  /// Counts one stage, clause or arm. False past the limit.
+  bool count_step(Span span);
+
+ private:
+  Scope outermost_;
+  std::map<std::string, std::optional<VariableId>, std::less<>> parameters_;
+  std::size_t steps_ = 0;
+};
+
+/// Makes values safe to use several times, by naming those that cost something to compute.
+class SharedValues {
+ public:
+  explicit SharedValues(Binder& binder) : binder_(binder) {}
+
+  /// An expression for `value` that may be copied freely within the body given to `wrap`.
+  Expr share(Expr value, std::string name);
+  Bound wrap(Bound body) &&;
+
+ private:
+  Binder& binder_;
+  std::vector<Definition> definitions_;
+};
+
+}  // namespace tidepool::sql

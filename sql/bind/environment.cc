@@ -1,0 +1,86 @@
+// Looks up top-level names and keeps the binder within its budgets.
+#include "sql/bind/environment.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tidepool::sql {
+
+std::string_view to_string(TableKind kind) {
+  constexpr std::string_view kNames[] = {"persistent", "ephemeral", "event", "singleton"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::nullopt_t Environment::fail(Problem problem, Span span, std::string message, std::string help) {
+  diagnostics.report(problem, use_site.value_or(span), std::move(message), std::move(help));
+  return std::nullopt;
+}
+
+std::nullopt_t Environment::refuse(Span span, std::string_view feature, std::string help) {
+  return fail(Problem::not_supported, span, concat("not supported yet: ", feature), std::move(help));
+}
+
+bool Environment::check_limit(const Limit& limit, std::size_t count, Span span) {
+  return diagnostics.check_limit(limit, count, use_site.value_or(span));
+}
+
+bool Environment::spend(std::size_t terms, Span span) {
+  return spent_ <= kExpansion.most && check_limit(kExpansion, spent_ += terms, span);
+}
+
+const Entity* Environment::find(std::string_view name) const {
+  const auto found = declarations.names.find(name);
+  return found != declarations.names.end() ? &found->second : nullptr;
+}
+
+bool Environment::require(const Entity& entity, Span use) {
+  if (entity.state == Entity::State::resolving) {
+    fail(Problem::recursive_definition, use,
+         concat(quote(entity.declaration->name.text), " is defined in terms of itself"),
+         "functions, constants and types cannot be recursive");
+  }
+  if (entity.state == Entity::State::pending) {
+    if (const Nested nested(*this, use); nested) resolve_pending(entity);
+  }
+  return entity.state == Entity::State::resolved;
+}
+
+Suggestion Environment::suggest(std::string_view name, std::initializer_list<Entity::Kind> kinds) const {
+  if (diagnostics.is_full()) return Suggestion();
+  Suggestion suggestion(name);
+  for (const Declarations::Names* names : {&declarations.names, &declarations.routines}) {
+    for (const auto& [candidate, entity] : *names) {
+      if (std::find(kinds.begin(), kinds.end(), entity.kind) != kinds.end()) suggestion.consider(candidate);
+    }
+  }
+  return suggestion;
+}
+
+std::optional<TableIndex> Environment::find_table(const syntax::Name& name) {
+  const Entity* entity = find(name.text);
+  if (entity != nullptr && entity->state == Entity::State::failed) return std::nullopt;
+  if (entity != nullptr && entity->kind == Entity::Kind::table) return entity->index;
+  return fail(Problem::unknown_table, name.span, concat("there is no table ", quote(name.text)),
+              suggest(name.text, {Entity::Kind::table}).help());
+}
+
+std::optional<ColumnIndex> Environment::find_column(TableIndex index, const syntax::Name& name) {
+  const std::optional<ColumnIndex> column = table(index).find_column(name.text);
+  if (column) return is_broken(index, *column) ? std::nullopt : column;
+  return fail(Problem::unknown_member, name.span,
+              concat(quote(table(index).name), " has no column ", quote(name.text)),
+              suggest(name.text).among(table(index).columns).help());
+}
+
+std::string Environment::describe(TableIndex index) const {
+  return concat("the ", to_string(table(index).kind), " table ", quote(table(index).name));
+}
+
+Environment::Nested::Nested(Environment& environment, Span span, std::size_t levels)
+    : environment_(environment), levels_(levels) {
+  environment.depth_ += levels;
+  if (!environment.reported_depth_)
+    environment.reported_depth_ = !environment.check_limit(kInlinedNesting, environment.depth_, span);
+}
+
+}  // namespace tidepool::sql

@@ -1,0 +1,21 @@
+// Binds a declared query.
+#include "sql/bind/options.h"
+#include "sql/bind/pipeline.h"
+#include "sql/bind/routines.h"
+
+namespace tidepool::sql {
+
+Query bind_query(Environment& environment, const syntax::Declaration& declaration) {
+  const syntax::Query& written = *declaration.as<syntax::Query>();
+  Query query{{declaration.name.text, declaration.name.span}};
+  if (written.shape) {
+    query.shape = read_choice(environment, *written.shape, {"one", "optional"}) == 0U ? ResultShape::one
+                                                                                      : ResultShape::optional;
+  }
+  Binder binder(environment, query, Context::query);
+  binder.declare_parameters(written.parameters);
+  query.pipeline = bind_pipeline(binder, written.steps, query.span, Outputs::all).value_or(Pipeline());
+  return query;
+}
+
+}  // namespace tidepool::sql

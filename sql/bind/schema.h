@@ -1,0 +1,15 @@
+// Binds a whole schema.
+#pragma once
+
+#include <vector>
+
+#include "sql/bound.h"
+#include "sql/diagnostics.h"
+#include "sql/syntax.h"
+
+namespace tidepool::sql {
+
+/// After an error the result is incomplete and must not be used.
+Schema bind_schema(std::vector<syntax::Declaration> declarations, Diagnostics& diagnostics);
+
+}  // namespace tidepool::sql

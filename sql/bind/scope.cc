@@ -1,0 +1,77 @@
+// Finds names within one scope.
+#include "sql/bind/scope.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace tidepool::sql {
+
+void Scope::add(Field field) {
+  field.layer = layer_;
+  positions_.emplace(field.name, fields_.size());
+  fields_.push_back(std::move(field));
+}
+
+void Scope::add(Row row) {
+  row.layer = layer_;
+  rows_.push_back(std::move(row));
+}
+
+void Scope::lead_with(std::vector<Field> leaders) {
+  std::vector<bool> replaced(fields_.size());
+  for (Field& leader : leaders) {
+    leader.layer = layer_;
+    for (const Field* field : find(leader.qualifier, leader.name, false)) {
+      if (field->qualifier == leader.qualifier) replaced[field - fields_.data()] = true;
+    }
+  }
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    if (!replaced[i]) leaders.push_back(std::move(fields_[i]));
+  }
+  fields_ = std::move(leaders);
+  positions_.clear();
+  for (std::size_t i = 0; i < fields_.size(); ++i) positions_.emplace(fields_[i].name, i);
+}
+
+std::vector<const Field*> Scope::find(std::string_view qualifier, std::string_view name,
+                                      bool sees_hidden) const {
+  const auto rank = [](const Field& field) {
+    return std::tuple(field.layer, !field.is_column, field.qualifier.empty());
+  };
+  std::vector<const Field*> best;
+  for (auto [at, end] = positions_.equal_range(name); at != end; ++at) {
+    const Field& field = fields_[at->second];
+    if ((field.layer != layer_ && !sees_hidden) || (!qualifier.empty() && field.qualifier != qualifier))
+      continue;
+    if (!best.empty() && rank(field) > rank(*best.front())) best.clear();
+    if (best.empty() || rank(field) == rank(*best.front())) best.push_back(&field);
+  }
+  return best;
+}
+
+const Row* Scope::find_row(std::string_view name, bool sees_hidden) const {
+  const auto found = std::find_if(rows_.rbegin(), rows_.rend(), [&](const Row& row) {
+    return row.name == name && (row.layer == layer_ || sees_hidden);
+  });
+  return found != rows_.rend() ? &*found : nullptr;
+}
+
+bool Scope::declares(std::string_view name) const {
+  const std::vector<const Field*> found = find({}, name, false);
+  return find_row(name, false) != nullptr || (!found.empty() && !found.front()->is_column);
+}
+
+bool Scope::has_broken_row() const {
+  return std::any_of(rows_.begin(), rows_.end(), [](const Row& row) { return row.is_broken; });
+}
+
+std::vector<const Field*> Scope::visible_fields() const {
+  std::vector<const Field*> visible;
+  for (const Field& field : fields_) {
+    if (field.layer == layer_) visible.push_back(&field);
+  }
+  return visible;
+}
+
+}  // namespace tidepool::sql

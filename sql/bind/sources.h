@@ -1,0 +1,27 @@
+// Binds where rows come from, for queries and systems alike, and puts their names in scope.
+#pragma once
+
+#include <optional>
+
+#include "sql/bind/binder.h"
+
+namespace tidepool::sql {
+
+/// `may_miss` is for a left join. It makes the variables of a nested pipeline nullable; a table's row
+/// stays found, for the join's predicate, until the caller says otherwise.
+std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, bool may_miss = false);
+
+/// Adds an alias of `table`, with its columns, to the scope.
+AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table,
+                      bool including_disabled = false);
+
+/// The key of an `on ref` or `on id` join, bound before the source is in scope: a handle, or an integer.
+Bound bind_join_key(Binder& binder, const syntax::Join& join);
+
+/// The alias of `source` if it is a table.
+std::optional<AliasId> alias_of(const std::optional<Source>& source);
+
+/// Reports a `pin` on a join that is not `on index`, and a `left join` of `generate`.
+void check_join_form(Binder& binder, const syntax::Join& join);
+
+}  // namespace tidepool::sql

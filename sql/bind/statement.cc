@@ -1,0 +1,180 @@
+// Decides from what a statement writes whether it is a query, a system or a command, and binds it as one.
+#include "sql/bind/statement.h"
+
+#include <algorithm>
+
+#include "sql/bind/pipeline.h"
+#include "sql/bind/routines.h"
+
+namespace tidepool::sql {
+namespace {
+
+// Looks through a statement, before it is bound, for an effect on a persistent table.
+class PersistentWrites {
+ public:
+  explicit PersistentWrites(const Environment& environment) : environment_(environment) {}
+
+  bool found_in(const syntax::Steps& steps) {
+    return std::any_of(steps.begin(), steps.end(), [this](const syntax::Step& step) {
+      return std::visit([this](const auto& node) { return writes(node); }, step.node);
+    });
+  }
+
+ private:
+  const TableInfo* persistent_table(const syntax::Name& name) const {
+    const Entity* entity = environment_.find(name.text);
+    const TableInfo* table = entity != nullptr && entity->kind == Entity::Kind::table
+                                 ? &environment_.table(entity->index)
+                                 : nullptr;
+    return table != nullptr && table->kind == TableKind::persistent ? table : nullptr;
+  }
+
+  bool note(const syntax::Source& source) {
+    const auto* name = std::get_if<syntax::Name>(&source.origin);
+    if (name != nullptr && aliases_.size() < kSteps.most)
+      aliases_.emplace(source.alias.value_or(*name).text, persistent_table(*name));
+    return false;
+  }
+
+  // Whether `expr` starts with an alias or a column of a persistent table.
+  bool names_persistent_row(const syntax::Expr& expr) const {
+    if (!expr.operands.empty()) return names_persistent_row(expr.operands[0]);
+    const auto* root = expr.as<syntax::Identifier>();
+    if (root == nullptr) return false;
+    if (const auto alias = aliases_.find(root->name); alias != aliases_.end())
+      return alias->second != nullptr;
+    return std::any_of(aliases_.begin(), aliases_.end(), [&](const auto& alias) {
+      return alias.second != nullptr && alias.second->find_column(root->name);
+    });
+  }
+
+  bool writes(const syntax::From& from) { return note(from.source); }
+  bool writes(const syntax::Join& join) { return note(join.source); }
+  bool writes(const syntax::Insert& insert) { return persistent_table(insert.table) != nullptr; }
+  bool writes(const syntax::Upsert& upsert) { return persistent_table(upsert.table) != nullptr; }
+  bool writes(const syntax::Change& change) {
+    return change.table ? persistent_table(*change.table) != nullptr : names_persistent_row(change.target);
+  }
+  bool writes(const syntax::Set& set) {
+    return !set.assignments.empty() && names_persistent_row(set.assignments[0].place);
+  }
+  bool writes(const syntax::Match& match) {
+    return std::any_of(match.arms.begin(), match.arms.end(),
+                       [this](const syntax::Match::Arm& arm) { return found_in(arm.body); });
+  }
+  template <class Other>
+  bool writes(const Other&) {
+    return false;
+  }
+
+  const Environment& environment_;
+  /// Null for a table of another kind.
+  std::map<std::string, const TableInfo*> aliases_;
+};
+
+Statement bind_steps(Environment& environment, const syntax::Steps& steps) {
+  const Span span{steps.front().span.file, steps.front().span.begin, steps.back().span.end};
+  const Routine routine{"statement", span};
+  if (std::none_of(steps.begin(), steps.end(), is_effect)) {
+    Query query{routine};
+    Binder binder(environment, query, Context::query);
+    binder.is_console = true;
+    query.pipeline = bind_pipeline(binder, steps, span, Outputs::all).value_or(Pipeline());
+    return query;
+  }
+  if (PersistentWrites(environment).found_in(steps)) {
+    Command command{routine};
+    Binder binder(environment, command, Context::command);
+    bind_command_body(binder, steps, command);
+    return command;
+  }
+  AdHocSystem once{{routine}, {routine.name}};
+  Binder binder(environment, once.system, Context::system);
+  binder.is_console = true;
+  bind_system_body(binder, steps, once.system, once.info);
+  return once;
+}
+
+// The position of the parameter that an argument is for.
+std::optional<std::size_t> match_parameter(Environment& environment, const Routine& callee,
+                                           const syntax::Item& argument, std::size_t position) {
+  if (!argument.name) {
+    if (position < callee.parameters.size()) return position;
+    return environment.fail(
+        Problem::wrong_arguments, argument.value.span,
+        concat(quote(callee.name), " takes ", count_of(callee.parameters.size(), "argument")));
+  }
+  Suggestion suggestion(argument.name->text);
+  for (std::size_t i = 0; i < callee.parameters.size(); ++i) {
+    const std::string& name = callee.symbols.variables[callee.parameters[i]].name;
+    if (name == argument.name->text) return i;
+    suggestion.consider(name);
+  }
+  return environment.fail(Problem::unknown_parameter, argument.name->span,
+                          concat(quote(callee.name), " has no parameter ", quote(argument.name->text)),
+                          suggestion.help());
+}
+
+std::vector<Function> bind_arguments(Environment& environment, const Routine& callee,
+                                     const syntax::Invocation& call) {
+  std::vector<Function> arguments(callee.parameters.size());
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const syntax::Item& item = call.arguments[i];
+    const std::optional<std::size_t> position = match_parameter(environment, callee, item, i);
+    if (!position) return {};
+    const Variable& parameter = callee.symbols.variables[callee.parameters[*position]];
+    Function& argument = arguments[*position];
+    if (!argument.name.empty())
+      environment.fail(Problem::duplicate_name, item.value.span,
+                       concat(quote(parameter.name), " is given twice"));
+    argument = {{parameter.name, item.value.span}};
+    argument.value =
+        Binder(environment, argument, Context::constant).bind_as(item.value, parameter.type).value_or(Expr());
+  }
+  for (std::size_t i = 0; i < arguments.size() && call.arguments.size() < arguments.size(); ++i) {
+    if (!arguments[i].name.empty()) continue;
+    environment.fail(Problem::wrong_arguments, call.routine.span,
+                     concat(quote(callee.name), " needs a value for ",
+                            quote(callee.symbols.variables[callee.parameters[i]].name)));
+    break;
+  }
+  return arguments;
+}
+
+Invocation bind_invocation(Environment& environment, const Schema& schema, const syntax::Invocation& call) {
+  using Kind = Entity::Kind;
+  const syntax::Name& name = call.routine;
+  const auto found = environment.declarations.routines.find(name.text);
+  if (found == environment.declarations.routines.end()) {
+    environment.fail(Problem::unknown_routine, name.span,
+                     concat("there is no query, command or system ", quote(name.text)),
+                     environment.suggest(name.text, {Kind::query, Kind::command, Kind::system})
+                         .help("to see a function's value, write `select f(...)`"));
+    return {};
+  }
+  const std::uint32_t index = found->second.index;
+  switch (found->second.kind) {
+    case Kind::query:
+      return {Invocation::Kind::query, index, bind_arguments(environment, schema.queries[index], call)};
+    case Kind::command:
+      return {Invocation::Kind::command, index, bind_arguments(environment, schema.commands[index], call)};
+    default:
+      if (!schema.catalog.systems[index].phase)
+        return {Invocation::Kind::system, index, bind_arguments(environment, schema.systems[index], call)};
+      environment.fail(Problem::invalid_target, name.span,
+                       concat(quote(name.text), " runs in its phase, and cannot be called"),
+                       "only a system declared `on call` can");
+      return {};
+  }
+}
+
+}  // namespace
+
+Statement bind_statement(const Schema& schema, const syntax::Statement& statement, Diagnostics& diagnostics) {
+  Environment environment(schema.catalog, *schema.declarations, diagnostics);
+  if (const auto* call = std::get_if<syntax::Invocation>(&statement))
+    return bind_invocation(environment, schema, *call);
+  return bind_steps(environment, std::get<syntax::Steps>(statement));
+}
+
+}  // namespace tidepool::sql

@@ -1,0 +1,13 @@
+// Binds one console statement.
+#pragma once
+
+#include "sql/bound.h"
+#include "sql/diagnostics.h"
+#include "sql/syntax.h"
+
+namespace tidepool::sql {
+
+/// After an error the result is incomplete and must not be used.
+Statement bind_statement(const Schema& schema, const syntax::Statement& statement, Diagnostics& diagnostics);
+
+}  // namespace tidepool::sql

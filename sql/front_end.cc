@@ -1,0 +1,39 @@
+// Runs the parser and then the binder.
+#include "sql/front_end.h"
+
+#include <utility>
+
+#include "sql/bind/schema.h"
+#include "sql/bind/statement.h"
+#include "sql/parse/loader.h"
+#include "sql/parse/parser.h"
+
+namespace tidepool::sql {
+
+std::optional<Schema> compile_schema(std::string file_name, std::string text, const FileReader& read_import,
+                                     Diagnostics& diagnostics) {
+  const std::size_t errors_before = diagnostics.error_count();
+  LoadedSchema loaded = load_schema(std::move(file_name), std::move(text), read_import, diagnostics);
+  if (!loaded.complete) return std::nullopt;
+  Schema schema = bind_schema(std::move(loaded.declarations), diagnostics);
+  if (diagnostics.error_count() > errors_before) return std::nullopt;
+  schema.catalog.source = std::move(loaded.source);
+  schema.files = std::move(loaded.files);
+  return schema;
+}
+
+std::optional<Statement> compile_statement(const Schema& schema, std::string file_name, std::string text,
+                                           Diagnostics& diagnostics, std::uint32_t first_line) {
+  const std::size_t errors_before = diagnostics.error_count();
+  const std::size_t bytes = text.size();
+  if (bytes > kSourceBytes.most) text.clear();
+  const std::uint32_t file = diagnostics.add_file(std::move(file_name), std::move(text), first_line);
+  if (!diagnostics.check_limit(kSourceBytes, bytes, {.file = file})) return std::nullopt;
+  const std::optional<syntax::Statement> parsed = parse_statement(diagnostics, file);
+  if (!parsed) return std::nullopt;
+  Statement statement = bind_statement(schema, *parsed, diagnostics);
+  if (diagnostics.error_count() > errors_before) return std::nullopt;
+  return statement;
+}
+
+}  // namespace tidepool::sql

@@ -1,0 +1,272 @@
+// Parses declarations, whole files and console statements.
+#include <utility>
+
+#include "sql/parse/grammar.h"
+#include "sql/parse/parser.h"
+#include "sql/wording.h"
+
+namespace tidepool::sql {
+namespace {
+
+using Node = syntax::Declaration::Node;
+
+// `(name: value, ...)`, if it is there.
+syntax::Items parse_options(Cursor& cursor) {
+  syntax::Items options;
+  if (!cursor.at("(")) return options;
+  parse_list(cursor, "(", ")", Separator::comma, [&] { options.push_back(parse_item(cursor, ":")); });
+  return options;
+}
+
+syntax::Attribute parse_attribute(Cursor& cursor) { return {cursor.take_name(), parse_options(cursor)}; }
+
+syntax::Field parse_field(Cursor& cursor, std::string_view what) {
+  syntax::Field field{.name = cursor.expect_name(what)};
+  cursor.expect(":");
+  field.type = parse_type(cursor);
+  return field;
+}
+
+std::vector<syntax::Field> parse_parameters(Cursor& cursor) {
+  std::vector<syntax::Field> parameters;
+  if (!cursor.at("(")) return parameters;
+  parse_list(cursor, "(", ")", Separator::comma, [&] {
+    cursor.check_limit(kParameters, parameters.size() + 1, cursor.here());
+    parameters.push_back(parse_field(cursor, "a parameter"));
+  });
+  return parameters;
+}
+
+// The braces of a table or struct. After an error it goes on with the next line.
+template <class ParseEntry>
+void parse_body(Cursor& cursor, ParseEntry parse_entry) {
+  cursor.expect("{");
+  const std::uint32_t level = cursor.peek().level;
+  while (!cursor.at("}") && !cursor.at_end() && !at_declaration(cursor)) {
+    const std::size_t start = cursor.position();
+    parse_entry();
+    if (!cursor.accept(";") && !cursor.accept(",") && !cursor.at("}") && !cursor.peek().starts_line) {
+      cursor.fail_expecting("`;`, `}` or the end of the line");
+    }
+    if (!cursor.failed()) continue;
+    const auto at_entry = [&] {
+      return cursor.position() > start && cursor.peek().starts_line && cursor.peek().level == level;
+    };
+    cursor.recover([&] { return at_entry() || cursor.peek().level < level || at_declaration(cursor); });
+    if (!at_entry() || at_declaration(cursor)) cursor.give_up();
+  }
+  cursor.expect("}");
+}
+
+syntax::Steps parse_routine_body(Cursor& cursor) {
+  cursor.expect("{");
+  syntax::Steps steps = parse_steps(cursor);
+  cursor.expect("}");
+  return steps;
+}
+
+Node parse_constant(Cursor& cursor) {
+  syntax::Constant constant;
+  if (cursor.accept(":")) constant.type = parse_type(cursor);
+  cursor.expect("=");
+  constant.value = parse_expression(cursor);
+  return constant;
+}
+
+Node parse_function(Cursor& cursor) {
+  syntax::Function function{.parameters = parse_parameters(cursor)};
+  if (cursor.accept("->") || cursor.accept(":")) function.result = parse_type(cursor);
+  cursor.expect("=");
+  function.value = parse_expression(cursor);
+  return function;
+}
+
+Node parse_enum(Cursor& cursor) {
+  syntax::Enum enumeration;
+  if (cursor.accept(":")) enumeration.underlying = parse_type(cursor);
+  parse_list(cursor, "{", "}", Separator::comma_or_line, [&] {
+    cursor.check_limit(kEnumMembers, enumeration.members.size() + 1, cursor.here());
+    enumeration.members.push_back({cursor.expect_name("a member")});
+    if (cursor.accept("=")) enumeration.members.back().value = parse_expression(cursor);
+  });
+  return enumeration;
+}
+
+Node parse_struct(Cursor& cursor) {
+  syntax::Struct structure;
+  parse_body(cursor, [&] { structure.fields.push_back(parse_field(cursor, "a field")); });
+  return structure;
+}
+
+template <TableKind kKind>
+Node parse_table(Cursor& cursor) {
+  syntax::Table table{.kind = kKind, .options = parse_options(cursor)};
+  parse_body(cursor, [&] {
+    if (cursor.peek().kind == TokenKind::table_attribute)
+      return table.attributes.push_back(parse_attribute(cursor));
+    syntax::Field column = parse_field(cursor, "a column");
+    while (cursor.peek().kind == TokenKind::attribute) column.attributes.push_back(parse_attribute(cursor));
+    table.columns.push_back(std::move(column));
+  });
+  return table;
+}
+
+Node parse_domain(Cursor& cursor) {
+  syntax::Domain domain;
+  parse_list(cursor, "{", "}", Separator::comma_or_line,
+             [&] { domain.tables.push_back(cursor.expect_name("a table")); });
+  return domain;
+}
+
+Node parse_query(Cursor& cursor) {
+  syntax::Query query{.parameters = parse_parameters(cursor)};
+  if (cursor.accept("->")) query.shape = cursor.expect_name("`one` or `optional`");
+  query.steps = parse_routine_body(cursor);
+  return query;
+}
+
+// Whether `on` follows the parentheses, which then hold parameters and not options.
+bool is_on_call(const Cursor& cursor) {
+  if (!cursor.at("(")) return cursor.at("on");
+  std::size_t ahead = 1;
+  for (; cursor.peek(ahead).level > cursor.peek().level; ++ahead) {
+    if (cursor.peek(ahead).kind == TokenKind::end || cursor.peek(ahead).is("{")) return false;
+  }
+  return cursor.peek(ahead + 1).is("on");
+}
+
+Node parse_system(Cursor& cursor) {
+  syntax::System system{.on_call = is_on_call(cursor)};
+  if (system.on_call) {
+    system.parameters = parse_parameters(cursor);
+    cursor.expect("on");
+    cursor.expect("call");
+  } else {
+    system.options = parse_options(cursor);
+  }
+  system.steps = parse_routine_body(cursor);
+  return system;
+}
+
+Node parse_command(Cursor& cursor) {
+  return syntax::Command{parse_parameters(cursor), parse_routine_body(cursor)};
+}
+
+Node parse_view(Cursor& cursor) {
+  cursor.refuse(cursor.span_of(cursor.previous()), "views", "declare it as a `query`");
+  return syntax::Broken{};
+}
+
+Node parse_import(Cursor& cursor) {
+  if (cursor.peek().kind == TokenKind::string) return syntax::Import{cursor.take_literal()};
+  cursor.fail_expecting("a path in quotes");
+  return syntax::Broken{};
+}
+
+struct DeclarationRule {
+  std::string_view name;
+  /// The word that must follow, or empty.
+  std::string_view second_word;
+  /// Runs after the declared name.
+  Node (*parse)(Cursor&);
+};
+
+constexpr DeclarationRule kDeclarations[] = {
+    {"import", "", parse_import},
+    {"const", "", parse_constant},
+    {"fn", "", parse_function},
+    {"enum", "", parse_enum},
+    {"struct", "", parse_struct},
+    {"table", "", parse_table<TableKind::persistent>},
+    {"ephemeral", "table", parse_table<TableKind::ephemeral>},
+    {"event", "table", parse_table<TableKind::event>},
+    {"singleton", "table", parse_table<TableKind::singleton>},
+    {"entity", "domain", parse_domain},
+    {"query", "", parse_query},
+    {"system", "", parse_system},
+    {"command", "", parse_command},
+    {"view", "", parse_view},
+};
+
+const DeclarationRule* find_rule(const Token& token) {
+  for (const DeclarationRule& rule : kDeclarations) {
+    if (token.is(rule.name)) return &rule;
+  }
+  return nullptr;
+}
+
+// The last word before the brackets of a declaration whose keyword is misspelt.
+syntax::Name guess_name(const Cursor& cursor) {
+  std::size_t words = 0;
+  while (words < 3 && cursor.peek(words).kind == TokenKind::word) ++words;
+  if (words < 2) return {};
+  return {std::string(cursor.peek(words - 1).text), cursor.span_of(cursor.peek(words - 1))};
+}
+
+syntax::Declaration parse_declaration(Cursor& cursor) {
+  syntax::Declaration declaration{.name = guess_name(cursor)};
+  const Span first = cursor.here();
+  const std::size_t failures = cursor.failure_count();
+  const DeclarationRule* rule = find_rule(cursor.peek());
+  if (rule == nullptr) {
+    cursor.fail_expecting("a declaration", Suggestion(cursor.peek().text).among(kDeclarations).help());
+    return declaration;
+  }
+  cursor.advance();
+  if (!rule->second_word.empty()) cursor.expect(rule->second_word);
+  if (cursor.failed()) return declaration;
+  declaration.name = rule->parse == parse_import ? syntax::Name{} : cursor.expect_name("a name");
+  Node node = rule->parse(cursor);
+  if (cursor.failure_count() == failures) declaration.node = std::move(node);
+  cursor.accept(";");
+  declaration.span = cursor.since(first);
+  return declaration;
+}
+
+// Of the steps that can start a statement, only `from` and `select` may be followed by a parenthesis.
+bool at_invocation(const Cursor& cursor) {
+  return cursor.peek().kind == TokenKind::word && cursor.peek(1).is("(") && !cursor.at("from") &&
+         fold_case(cursor.peek().text) != "select";
+}
+
+}  // namespace
+
+bool at_declaration(const Cursor& cursor) {
+  const DeclarationRule* rule = cursor.peek().starts_line ? find_rule(cursor.peek()) : nullptr;
+  if (rule == nullptr) return false;
+  const Token& next = cursor.peek(1);
+  if (!rule->second_word.empty()) return next.is(rule->second_word);
+  return !next.starts_line &&
+         next.kind == (rule->parse == parse_import ? TokenKind::string : TokenKind::word);
+}
+
+std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint32_t file) {
+  Cursor cursor(diagnostics, file);
+  std::vector<syntax::Declaration> declarations;
+  while (!cursor.at_end()) {
+    const std::size_t start = cursor.position();
+    declarations.push_back(parse_declaration(cursor));
+    if (cursor.failed()) cursor.recover([&] { return cursor.position() > start && at_declaration(cursor); });
+  }
+  return declarations;
+}
+
+std::optional<syntax::Statement> parse_statement(Diagnostics& diagnostics, std::uint32_t file) {
+  Cursor cursor(diagnostics, file);
+  syntax::Statement statement;
+  if (cursor.at_end()) cursor.fail_expecting("a statement");
+  if (at_invocation(cursor)) {
+    syntax::Invocation invocation{cursor.take_name()};
+    parse_list(cursor, "(", ")", Separator::comma,
+               [&] { invocation.arguments.push_back(parse_item(cursor, "=")); });
+    cursor.accept(";");
+    statement = std::move(invocation);
+  } else {
+    statement = parse_steps(cursor);
+  }
+  if (!cursor.at_end()) cursor.fail_expecting("the end of the statement");
+  if (cursor.failure_count() > 0) return std::nullopt;
+  return statement;
+}
+
+}  // namespace tidepool::sql

@@ -1,0 +1,25 @@
+// Reads and parses a schema's file and everything that it imports.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sql/front_end.h"
+#include "sql/syntax.h"
+
+namespace tidepool::sql {
+
+struct LoadedSchema {
+  /// With those of each imported file in place of its first `import`.
+  std::vector<syntax::Declaration> declarations;
+  /// The text, spliced in the same way.
+  std::string source;
+  std::vector<std::string> files;
+  /// False if a file could not be read, so that any name may be missing.
+  bool complete = true;
+};
+
+LoadedSchema load_schema(std::string file_name, std::string text, const FileReader& read_import,
+                         Diagnostics& diagnostics);
+
+}  // namespace tidepool::sql

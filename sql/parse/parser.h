@@ -1,0 +1,19 @@
+// Parses `.tide` files and console statements.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "sql/diagnostics.h"
+#include "sql/syntax.h"
+
+namespace tidepool::sql {
+
+/// A declaration with a syntax error comes back as syntax::Broken, and parsing goes on with the next.
+std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint32_t file);
+
+/// Empty if it reported an error.
+std::optional<syntax::Statement> parse_statement(Diagnostics& diagnostics, std::uint32_t file);
+
+}  // namespace tidepool::sql

@@ -1,0 +1,365 @@
+// Parses the steps of pipelines, systems and commands.
+#include <algorithm>
+#include <utility>
+
+#include "sql/parse/grammar.h"
+#include "sql/wording.h"
+
+namespace tidepool::sql {
+namespace {
+
+using Node = syntax::Step::Node;
+using JoinMethod = syntax::Join::Method;
+
+constexpr std::pair<std::string_view, JoinMethod> kJoinMethods[] = {{"ref", JoinMethod::ref},
+                                                                    {"id", JoinMethod::id},
+                                                                    {"scan", JoinMethod::scan},
+                                                                    {"index", JoinMethod::index}};
+
+constexpr std::pair<std::string_view, Operation> kCompoundAssignments[] = {{"+=", Operation::add},
+                                                                           {"-=", Operation::subtract},
+                                                                           {"*=", Operation::multiply},
+                                                                           {"/=", Operation::divide}};
+
+bool is_word_operator(const Token& token) {
+  return token.is("as") || token.is("in") || token.is("like") || token.is("between");
+}
+
+bool at_closer(const Cursor& cursor) { return cursor.at("}") || cursor.at(")") || cursor.at_end(); }
+
+syntax::Expr parse_parenthesised(Cursor& cursor) {
+  cursor.expect("(");
+  syntax::Expr value = parse_expression(cursor);
+  cursor.expect(")");
+  return value;
+}
+
+syntax::Steps parse_enclosed_steps(Cursor& cursor, std::string_view open, std::string_view close) {
+  const Cursor::Nested nested(cursor);
+  cursor.expect(open);
+  syntax::Steps steps = parse_steps(cursor);
+  cursor.expect(close);
+  return steps;
+}
+
+// One item, or several in braces.
+syntax::Items parse_items(Cursor& cursor, Place place = Place::step) {
+  syntax::Items items;
+  if (!cursor.at("{")) {
+    items.push_back(parse_item(cursor, "=", place));
+    return items;
+  }
+  if (cursor.peek(1).is("}"))
+    cursor.fail(Problem::syntax_error, cursor.here(), "these braces need at least one item");
+  parse_list(cursor, "{", "}", Separator::comma, [&] {
+    cursor.check_limit(kColumns, items.size() + 1, cursor.here());
+    items.push_back(parse_item(cursor, "="));
+  });
+  return items;
+}
+
+bool accept_including_disabled(Cursor& cursor) {
+  return cursor.peek(1).is("disabled") && cursor.accept("including") && cursor.accept("disabled");
+}
+
+bool at_alias(const Cursor& cursor) {
+  if (cursor.peek().kind != TokenKind::word || cursor.peek().starts_line) return false;
+  return !(cursor.at("on") && cursor.peek(1).kind == TokenKind::word && !cursor.peek(1).is("on"));
+}
+
+syntax::Source parse_source(Cursor& cursor) {
+  syntax::Source source;
+  const Span first = cursor.here();
+  if (cursor.at("removed") && cursor.peek(1).is("("))
+    cursor.refuse(first, "`removed`, which needs change tracking");
+  if (cursor.at("(")) {
+    source.origin = parse_enclosed_steps(cursor, "(", ")");
+  } else if (cursor.peek(1).is("(") && cursor.accept("generate")) {
+    source.origin = parse_parenthesised(cursor);
+  } else {
+    source.origin = cursor.expect_name("a table");
+  }
+  source.including_disabled = accept_including_disabled(cursor);
+  if (at_alias(cursor)) source.alias = cursor.take_name();
+  source.including_disabled |= accept_including_disabled(cursor);
+  source.span = cursor.since(first);
+  return source;
+}
+
+JoinMethod parse_join_method(Cursor& cursor) {
+  for (const auto& [spelling, method] : kJoinMethods) {
+    if (cursor.accept(spelling)) return method;
+  }
+  cursor.fail_expecting("`ref`, `id`, `scan` or `index`",
+                        "a plain join has its predicate in parentheses, with no `on`");
+  return JoinMethod::plain;
+}
+
+syntax::Name parse_pin(Cursor& cursor) {
+  cursor.expect("(");
+  const Span span = cursor.here();
+  syntax::Name name = cursor.peek().kind == TokenKind::string ? syntax::Name{cursor.take_literal(), span}
+                                                              : cursor.expect_name("an index's name");
+  cursor.expect(")");
+  return name;
+}
+
+Node parse_join(Cursor& cursor) {
+  syntax::Join join{.left = cursor.previous().is("left")};
+  if (join.left && !cursor.accept("lookup")) cursor.expect("join");
+  const bool is_lookup = cursor.previous().is("lookup");
+  join.source = parse_source(cursor);
+  if (is_lookup && !(cursor.at("on") && cursor.peek(1).is("id"))) cursor.fail_expecting("`on id (...)`");
+  if (cursor.accept("on")) join.method = parse_join_method(cursor);
+  if (join.method != JoinMethod::plain || cursor.at("(")) join.condition = parse_parenthesised(cursor);
+  if (cursor.accept("pin")) join.pin = parse_pin(cursor);
+  return join;
+}
+
+Node parse_group(Cursor& cursor) {
+  return syntax::Group{parse_items(cursor, Place::group_key), parse_enclosed_steps(cursor, "(", ")")};
+}
+
+Node parse_sort(Cursor& cursor) {
+  syntax::Sort sort;
+  for (syntax::Item& item : parse_items(cursor)) {
+    if (item.name) cursor.fail(Problem::syntax_error, item.name->span, "a sort key takes no name");
+    const Operation* operation = item.value.as<Operation>();
+    const bool descending = operation != nullptr && *operation == Operation::negate;
+    sort.keys.push_back({std::move(descending ? item.value.operands[0] : item.value), descending});
+  }
+  return sort;
+}
+
+syntax::Set parse_assignments(Cursor& cursor) {
+  syntax::Set set;
+  parse_list(cursor, "{", "}", Separator::comma_or_line, [&] {
+    syntax::Set::Assignment assignment{.place = parse_expression(cursor)};
+    for (const auto& [spelling, operation] : kCompoundAssignments) {
+      if (cursor.at(spelling)) assignment.operation = operation;
+    }
+    if (!assignment.operation && !cursor.at("=")) cursor.fail_expecting("`=`, `+=`, `-=`, `*=` or `/=`");
+    cursor.advance();
+    assignment.value = parse_expression(cursor);
+    set.assignments.push_back(std::move(assignment));
+  });
+  return set;
+}
+
+syntax::Insert parse_insert(Cursor& cursor) { return {cursor.expect_name("a table"), parse_payload(cursor)}; }
+
+Node parse_let(Cursor& cursor) {
+  syntax::Name name = cursor.expect_name("a name");
+  cursor.expect("=");
+  if (cursor.peek(2).is("{") && !cursor.peek(1).starts_line && cursor.accept("insert")) {
+    syntax::Insert insert = parse_insert(cursor);
+    insert.result = std::move(name);
+    return insert;
+  }
+  return syntax::Let{std::move(name), parse_expression(cursor, Place::step)};
+}
+
+Node parse_draw(Cursor& cursor) {
+  syntax::Name name = cursor.expect_name("a name");
+  cursor.expect("from");
+  return syntax::Draw{std::move(name), parse_expression(cursor, Place::step)};
+}
+
+Node parse_match(Cursor& cursor) {
+  syntax::Match match;
+  cursor.expect("{");
+  while (!at_closer(cursor)) {
+    syntax::Match::Arm arm;
+    const Span first = cursor.here();
+    if (cursor.peek(1).kind == TokenKind::word && cursor.peek(2).is("=>") && cursor.accept("miss")) {
+      arm.miss = cursor.take_name();
+    } else if (!cursor.accept("_")) {
+      arm.guard = parse_expression(cursor);
+    }
+    arm.span = cursor.since(first);
+    cursor.expect("=>");
+    arm.body = parse_enclosed_steps(cursor, "{", "}");
+    match.arms.push_back(std::move(arm));
+    if (!cursor.accept(",")) cursor.accept(";");
+  }
+  cursor.expect("}");
+  return match;
+}
+
+Node parse_upsert(Cursor& cursor) {
+  syntax::Upsert upsert{.table = cursor.expect_name("a table")};
+  if (cursor.accept("for")) upsert.target = parse_expression(cursor, Place::target);
+  upsert.payload = parse_payload(cursor);
+  if (cursor.accept("else")) {
+    cursor.expect("set");
+    upsert.merge = parse_assignments(cursor);
+  }
+  return upsert;
+}
+
+template <syntax::Change::Kind kKind>
+Node parse_change(Cursor& cursor) {
+  syntax::Change change{.kind = kKind};
+  const Token& second = cursor.peek(1);
+  const bool target_follows =
+      !second.starts_line && (second.kind == TokenKind::word || second.kind == TokenKind::attribute);
+  if (second.is("for")) {
+    change.table = cursor.expect_name("a table");
+    cursor.advance();
+  } else if (kKind == syntax::Change::Kind::delete_row && target_follows && cursor.accept("entity")) {
+    change.kind = syntax::Change::Kind::delete_entity;
+  }
+  change.target = parse_expression(cursor, Place::target);
+  return change;
+}
+
+Node parse_require(Cursor& cursor) {
+  syntax::Expr condition = parse_expression(cursor, Place::step);
+  cursor.expect("else");
+  return syntax::Require{std::move(condition), cursor.expect_name("the name of the failure")};
+}
+
+template <class Kind>
+Node parse_with_value(Cursor& cursor) {
+  return Kind{parse_expression(cursor, Place::step)};
+}
+
+template <class Kind>
+Node parse_with_items(Cursor& cursor) {
+  return Kind{parse_items(cursor)};
+}
+
+struct StepRule {
+  std::string_view name;
+  /// Runs after the keyword. Null for a step that is not supported, which `feature` then names.
+  Node (*parse)(Cursor&) = nullptr;
+  std::string_view feature;
+};
+
+constexpr StepRule kSteps[] = {
+    {"from", [](Cursor& cursor) -> Node { return syntax::From{parse_source(cursor)}; }},
+    {"join", parse_join},
+    {"left", parse_join},
+    {"lookup", parse_join},
+    {"filter", parse_with_value<syntax::Filter>},
+    {"derive", parse_with_items<syntax::Derive>},
+    {"select", parse_with_items<syntax::Select>},
+    {"aggregate", parse_with_items<syntax::Aggregate>},
+    {"group", parse_group},
+    {"sort", parse_sort},
+    {"skip", parse_with_value<syntax::Skip>},
+    {"take", parse_with_value<syntax::Take>},
+    {"distinct", [](Cursor&) -> Node { return syntax::Distinct{}; }},
+    {"let", parse_let},
+    {"draw", parse_draw},
+    {"match", parse_match},
+    {"set", [](Cursor& cursor) -> Node { return parse_assignments(cursor); }},
+    {"event",
+     [](Cursor& cursor) -> Node {
+       return syntax::Event{cursor.expect_name("an event table"), parse_payload(cursor)};
+     }},
+    {"insert", [](Cursor& cursor) -> Node { return parse_insert(cursor); }},
+    {"upsert", parse_upsert},
+    {"delete", parse_change<syntax::Change::Kind::delete_row>},
+    {"enable", parse_change<syntax::Change::Kind::enable>},
+    {"disable", parse_change<syntax::Change::Kind::disable>},
+    {"require", parse_require},
+    {"return", parse_with_value<syntax::Return>},
+    {"right", nullptr, "`right join`"},
+    {"full", nullptr, "`full join`"},
+    {"union", nullptr, "the set operation `union`"},
+    {"intersect", nullptr, "the set operation `intersect`"},
+    {"except", nullptr, "the set operation `except`"},
+    {"pick", nullptr, "`pick`"},
+    {"call", nullptr, "`call`"},
+};
+
+const StepRule* find_rule(const Token& token) {
+  const auto* rule = std::find_if(std::begin(kSteps), std::end(kSteps),
+                                  [&](const StepRule& entry) { return token.is(entry.name); });
+  return rule != std::end(kSteps) ? rule : nullptr;
+}
+
+// A lower-case `select` is also a step, and is SQL only if a `from` follows it with no `|` between.
+bool at_sql(const Cursor& cursor) {
+  const std::string word = fold_case(cursor.peek().text);
+  const std::string next = fold_case(cursor.peek(1).text);
+  if (word == "with" || word == "update") return true;
+  if ((word == "insert" && next == "into") || (word == "delete" && next == "from")) return true;
+  if (word != "select") return false;
+  if (!cursor.at("select") || next == "*") return true;
+  for (std::size_t ahead = 2;; ++ahead) {
+    const Token& token = cursor.peek(ahead);
+    if (token.kind == TokenKind::end || token.level < cursor.peek().level) return false;
+    if (token.level > cursor.peek().level) continue;
+    if (token.is("|") || token.is(";")) return false;
+    if (token.is("from") || token.is("FROM")) return !cursor.peek(ahead - 1).is(".");
+  }
+}
+
+syntax::Step parse_step(Cursor& cursor, bool piped) {
+  const StepRule* rule = find_rule(cursor.peek());
+  if (rule == nullptr) {
+    cursor.fail_expecting("a stage or an effect", Suggestion(cursor.peek().text).among(kSteps).help());
+    return {};
+  }
+  syntax::Step step{.keyword = cursor.take_name(), .piped = piped};
+  if (rule->parse == nullptr) {
+    cursor.refuse(step.keyword.span, rule->feature);
+    return {};
+  }
+  step.node = rule->parse(cursor);
+  step.span = cursor.since(step.keyword.span);
+  return step;
+}
+
+// After an error, goes on from the next line that starts with a `|` of this pipeline, if there is one.
+void recover_at_pipe(Cursor& cursor, std::uint32_t level) {
+  const auto at_next_step = [&] {
+    return cursor.peek().level == level && cursor.peek().starts_line && at_pipe(cursor);
+  };
+  cursor.recover([&] { return at_next_step() || cursor.peek().level < level || at_declaration(cursor); });
+  if (!at_next_step()) cursor.give_up();
+}
+
+}  // namespace
+
+bool at_step(const Cursor& cursor, std::size_t ahead) {
+  if (find_rule(cursor.peek(ahead)) == nullptr) return false;
+  const Token& next = cursor.peek(ahead + 1);
+  if (cursor.peek(ahead).is("distinct")) return !next.is(".");
+  if (next.kind != TokenKind::symbol) return !is_word_operator(next);
+  return next.is("{") || next.is("(") || next.is("[") || next.is("-") || next.is("+") || next.is("!") ||
+         next.is("~");
+}
+
+bool at_pipe(const Cursor& cursor) {
+  if (!cursor.at("|") || cursor.peek(1).kind != TokenKind::word) return false;
+  if (cursor.peek().starts_line && !cursor.peek(2).is(".")) return true;
+  if (find_rule(cursor.peek(1)) != nullptr) return !cursor.peek(2).is(".");
+  // A misspelt step: no operand is followed by another.
+  const Token& next = cursor.peek(2);
+  if (next.starts_line || next.kind == TokenKind::end) return false;
+  return next.kind == TokenKind::symbol ? next.is("{") : !is_word_operator(next) && !next.is("else");
+}
+
+syntax::Steps parse_steps(Cursor& cursor) {
+  syntax::Steps steps;
+  if (at_sql(cursor))
+    cursor.refuse(cursor.here(), "SQL text", "write a pipeline, such as `from Player p | select p.name`");
+  const std::uint32_t level = cursor.peek().level;
+  for (bool piped = false; piped || !at_closer(cursor); piped = cursor.accept("|")) {
+    if (!piped && !steps.empty() && at_declaration(cursor)) break;
+    steps.push_back(parse_step(cursor, piped));
+    const bool ended = cursor.accept(";") || cursor.peek().starts_line || cursor.at("|") || at_closer(cursor);
+    if (!ended) {
+      cursor.fail_expecting("`|` or the end of the line", cursor.at("=")   ? "use `==` to compare"
+                                                          : cursor.at(",") ? "put several items in braces"
+                                                                           : "");
+    }
+    if (cursor.failed()) recover_at_pipe(cursor, level);
+  }
+  return steps;
+}
+
+}  // namespace tidepool::sql

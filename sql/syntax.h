@@ -1,0 +1,356 @@
+// The syntax tree: what a parser makes of text, and what the binder takes. Nothing in it is resolved.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sql/bound_expr.h"
+
+namespace tidepool::sql::syntax {
+
+struct Name {
+  std::string text;
+  Span span;
+};
+
+struct Expr;
+struct Step;
+using Steps = std::vector<Step>;
+
+struct TypeName {
+  enum class Kind : std::uint8_t { named, array, nullable };
+  Kind kind = Kind::named;
+  Name name;
+  /// What an array holds, or what is nullable.
+  std::shared_ptr<const TypeName> inner;
+  /// An array's length, or the argument of `string(N)` and `handle(T)`.
+  std::shared_ptr<const Expr> argument;
+  Span span;
+};
+
+// Expressions. An operator arrives as the Operation that it stands for.
+
+struct Number {
+  /// With its sign, if it is negative.
+  std::string digits;
+  bool is_real = false;
+};
+
+struct Text {
+  std::string bytes;
+  bool is_binary = false;
+};
+
+enum class Keyword : std::uint8_t { true_value, false_value, null, none };
+
+struct Identifier {
+  std::string name;
+};
+
+/// `@name`.
+struct Parameter {
+  std::string name;
+};
+
+/// Operand 0, then `.name`.
+struct Member {
+  Name name;
+};
+
+/// Operand 0, then `[operand 1]`.
+struct Element {};
+
+/// Operand 0 `between` operand 1 `and` operand 2.
+struct Between {};
+
+struct Conversion {
+  TypeName type;
+};
+
+struct Call {
+  Name function;
+};
+
+struct ArrayLiteral {};
+
+/// One operand for each of `fields`.
+struct StructLiteral {
+  Name type;
+  std::vector<Name> fields;
+};
+
+struct Subquery {
+  sql::Subquery::Kind kind = sql::Subquery::Kind::exists;
+  std::shared_ptr<const Steps> steps;
+};
+
+struct Expr {
+  using Node = std::variant<Number, Text, Keyword, Identifier, Parameter, Operation, Member, Element, Between,
+                            Conversion, Call, ArrayLiteral, StructLiteral, Subquery>;
+  Node node;
+  std::vector<Expr> operands;
+  Span span;
+  /// The levels of the tree from here down, which the parser keeps within kNesting.
+  std::uint32_t height = 1;
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&node);
+  }
+};
+
+/// A value that may have a name: `name = value`, or `name: value` among options.
+struct Item {
+  std::optional<Name> name;
+  Expr value;
+};
+using Items = std::vector<Item>;
+
+// Steps: the stages of a query, the clauses of a system and the statements of a command.
+
+struct Source {
+  /// A table, the count of `generate(n)`, or a nested pipeline.
+  std::variant<Name, Expr, Steps> origin;
+  std::optional<Name> alias;
+  bool including_disabled = false;
+  Span span;
+};
+
+struct From {
+  Source source;
+};
+
+struct Join {
+  enum class Method : std::uint8_t { plain, ref, id, scan, index };
+  Method method = Method::plain;
+  bool left = false;
+  Source source;
+  /// The key for `ref` and `id`, and otherwise the predicate.
+  std::optional<Expr> condition;
+  std::optional<Name> pin;
+};
+
+struct Filter {
+  Expr predicate;
+};
+
+struct Derive {
+  Items items;
+};
+
+struct Select {
+  Items items;
+};
+
+struct Aggregate {
+  Items items;
+};
+
+struct Group {
+  Items keys;
+  Steps body;
+};
+
+struct Sort {
+  struct Key {
+    Expr value;
+    bool descending = false;
+  };
+  std::vector<Key> keys;
+};
+
+struct Skip {
+  Expr count;
+};
+
+struct Take {
+  Expr count;
+};
+
+struct Distinct {};
+
+struct Let {
+  Name name;
+  Expr value;
+};
+
+struct Draw {
+  Name name;
+  Expr state;
+};
+
+struct Match {
+  /// With neither `miss` nor `guard`, it is the `_` arm.
+  struct Arm {
+    std::optional<Name> miss;
+    std::optional<Expr> guard;
+    Steps body;
+    Span span;
+  };
+  std::vector<Arm> arms;
+};
+
+struct Set {
+  struct Assignment {
+    Expr place;
+    /// The operation of a compound assignment.
+    std::optional<Operation> operation;
+    Expr value;
+  };
+  std::vector<Assignment> assignments;
+};
+
+struct Event {
+  Name table;
+  Items payload;
+};
+
+struct Insert {
+  Name table;
+  Items payload;
+  /// From `let result = insert ...`.
+  std::optional<Name> result;
+};
+
+struct Upsert {
+  Name table;
+  std::optional<Expr> target;
+  Items payload;
+  std::optional<Set> merge;
+};
+
+/// `delete`, `delete entity`, `enable` or `disable`, of `target` or of `table for target`.
+struct Change {
+  enum class Kind : std::uint8_t { delete_row, delete_entity, enable, disable };
+  Kind kind = Kind::delete_row;
+  std::optional<Name> table;
+  Expr target;
+};
+
+struct Require {
+  Expr condition;
+  Name failure;
+};
+
+struct Return {
+  Expr value;
+};
+
+struct Step {
+  using Node = std::variant<From, Join, Filter, Derive, Select, Aggregate, Group, Sort, Skip, Take, Distinct,
+                            Let, Draw, Match, Set, Event, Insert, Upsert, Change, Require, Return>;
+  Node node;
+  /// The word that opens it.
+  Name keyword;
+  Span span;
+  /// Whether a `|` joins it to the step before. In a command, any other step starts a statement.
+  bool piped = false;
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&node);
+  }
+};
+
+// Declarations.
+
+/// `@name(arguments)` or `@@name(arguments)`. The name keeps its signs.
+struct Attribute {
+  Name name;
+  Items arguments;
+};
+
+/// A column, a struct's field or a parameter.
+struct Field {
+  Name name;
+  TypeName type;
+  std::vector<Attribute> attributes;
+};
+
+struct Import {
+  std::string path;
+};
+
+struct Constant {
+  std::optional<TypeName> type;
+  Expr value;
+};
+
+struct Function {
+  std::vector<Field> parameters;
+  std::optional<TypeName> result;
+  Expr value;
+};
+
+struct Enum {
+  struct Member {
+    Name name;
+    std::optional<Expr> value;
+  };
+  std::optional<TypeName> underlying;
+  std::vector<Member> members;
+};
+
+struct Struct {
+  std::vector<Field> fields;
+};
+
+struct Table {
+  TableKind kind = TableKind::persistent;
+  Items options;
+  std::vector<Field> columns;
+  std::vector<Attribute> attributes;
+};
+
+struct Domain {
+  std::vector<Name> tables;
+};
+
+struct Query {
+  std::vector<Field> parameters;
+  /// The word after `->`.
+  std::optional<Name> shape;
+  Steps steps;
+};
+
+struct System {
+  bool on_call = false;
+  Items options;
+  std::vector<Field> parameters;
+  Steps steps;
+};
+
+struct Command {
+  std::vector<Field> parameters;
+  Steps steps;
+};
+
+/// A declaration whose error has been reported. Its name is kept so that its uses add no more.
+struct Broken {};
+
+struct Declaration {
+  using Node =
+      std::variant<Broken, Import, Constant, Function, Enum, Struct, Table, Domain, Query, System, Command>;
+  Node node;
+  Name name;
+  Span span;
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&node);
+  }
+};
+
+/// A console's call of a declared routine.
+struct Invocation {
+  Name routine;
+  Items arguments;
+};
+
+using Statement = std::variant<Steps, Invocation>;
+
+}  // namespace tidepool::sql::syntax
