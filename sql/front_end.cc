@@ -14,7 +14,8 @@ std::optional<Schema> compile_schema(std::string file_name, std::string text, co
                                      Diagnostics& diagnostics) {
   const std::size_t errors_before = diagnostics.error_count();
   LoadedSchema loaded = load_schema(std::move(file_name), std::move(text), read_import, diagnostics);
-  if (!loaded.complete) return std::nullopt;
+  if (!loaded.complete || diagnostics.error_count() - errors_before >= Diagnostics::kMaxKept)
+    return std::nullopt;
   Schema schema = bind_schema(std::move(loaded.declarations), diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   schema.catalog.source = std::move(loaded.source);

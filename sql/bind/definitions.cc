@@ -131,7 +131,7 @@ class Resolver {
   bool claim(const syntax::Name& member) {
     if (members_.insert(member.text).second) return true;
     environment_.fail(Problem::duplicate_name, member.span,
-                      concat(quote(name_.text), " already has a ", quote(member.text)));
+                      concat(quote(name_.text), " already has ", quote(member.text)));
     return false;
   }
 

@@ -12,8 +12,6 @@ namespace {
 
 using ChangeKind = syntax::Change::Kind;
 
-constexpr std::size_t kColumnsPerTerm = 16;
-
 enum class Structural : std::uint8_t { insert, upsert, remove, toggle };
 
 // Whether rows of `index` can be added, removed or toggled from here.
@@ -89,7 +87,7 @@ std::optional<Payload> bind_payload(Binder& binder, TableIndex index, const synt
                                     const syntax::Items& items, bool takes_id) {
   Environment& environment = binder.environment;
   const TableInfo& table = environment.table(index);
-  if (!environment.spend(table.columns.size() / kColumnsPerTerm, name.span)) return std::nullopt;
+  if (!environment.spend_on_columns(table.columns.size(), name.span)) return std::nullopt;
   Payload payload(table.columns.size());
   std::vector<bool> given(table.columns.size());
   std::size_t named = 0;

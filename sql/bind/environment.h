@@ -35,6 +35,8 @@ class Environment {
   bool check_limit(const Limit& limit, std::size_t count, Span span);
   /// Charges `terms` to the budget for expansion. False from the time that it runs out.
   bool spend(std::size_t terms, Span span);
+  /// The same for naming or copying a row's columns, which is cheap enough that ordinary schemas pay little.
+  bool spend_on_columns(std::size_t columns, Span span) { return spend(columns / 16, span); }
 
   const Entity* find(std::string_view name) const;
   /// Whether `entity` can be used, resolving it first if need be.

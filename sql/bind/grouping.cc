@@ -93,7 +93,7 @@ void PipelineBinder::bind_slice_per_group(NamedValues keys, const syntax::Steps&
     ++definition;
   }
   add_to(leaders, keys);
-  failed_ |= !environment_.spend(scope_.fields().size() / 4, body[0].span);
+  failed_ |= !environment_.spend_on_columns(scope_.fields().size(), body[0].span);
   scope_.lead_with(leaders.fields());
 
   auto step = body.begin();

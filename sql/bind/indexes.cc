@@ -148,7 +148,7 @@ bool TableBinder::check_key_column(IndexKind kind, ColumnIndex column, Span span
 
 void TableBinder::bind_index_filter(const syntax::Expr& filter, IndexInfo& index) {
   index.filter = environment_.diagnostics.text_of(filter.span);
-  if (!environment_.spend(table_.columns.size() / 16, filter.span)) return;
+  if (!environment_.spend_on_columns(table_.columns.size(), filter.span)) return;
   Function function{{table_.name, filter.span}};
   Binder binder(environment_, function, Context::index_filter);
   declare_alias(binder, name_, index_);

@@ -79,7 +79,7 @@ void PipelineBinder::bind_outputs(Span span) {
     environment_.fail(Problem::missing_value, span, "this pipeline gives no columns",
                       "end it with a `select`");
   failed_ = !environment_.check_limit(kColumns, fields.size(), span) ||
-            !environment_.spend(fields.size() / 4, span);
+            !environment_.spend_on_columns(fields.size(), span);
   if (failed_) return;
   std::map<std::string_view, std::size_t> uses;
   for (const Field* field : fields) ++uses[field->name];

@@ -9,7 +9,6 @@
 namespace tidepool::sql {
 namespace {
 
-constexpr std::size_t kColumnsPerTerm = 16;
 constexpr Seal kLateral{
     Problem::not_supported,
     "belongs to the rows being joined to, and a source that reads them is not supported yet",
@@ -31,8 +30,7 @@ std::optional<Source> bind_table(Binder& binder, const syntax::Source& source, c
   const syntax::Name& alias = source.alias ? *source.alias : name;
   if (!table || !check_fresh(binder, alias)) return declare_broken(binder, source);
   const TableInfo& info = environment.table(*table);
-  if (!environment.spend(info.columns.size() / kColumnsPerTerm, source.span))
-    return declare_broken(binder, source);
+  if (!environment.spend_on_columns(info.columns.size(), source.span)) return declare_broken(binder, source);
   if (source.including_disabled && info.kind != TableKind::ephemeral) {
     environment.fail(Problem::misplaced_option, source.span,
                      concat(environment.describe(*table), " has no disabled rows"),

@@ -243,10 +243,14 @@ bool at_declaration(const Cursor& cursor) {
 std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint32_t file) {
   Cursor cursor(diagnostics, file);
   std::vector<syntax::Declaration> declarations;
-  while (!cursor.at_end()) {
+  const auto at_keyword = [&] {
+    return cursor.peek().level == 0 && cursor.peek().starts_line && find_rule(cursor.peek()) != nullptr;
+  };
+  while (!cursor.at_end() && cursor.failure_count() < Diagnostics::kMaxKept) {
     const std::size_t start = cursor.position();
     declarations.push_back(parse_declaration(cursor));
-    if (cursor.failed()) cursor.recover([&] { return cursor.position() > start && at_declaration(cursor); });
+    if (cursor.failed())
+      cursor.recover([&] { return cursor.position() > start && (at_keyword() || at_declaration(cursor)); });
   }
   return declarations;
 }

@@ -34,6 +34,7 @@ Precedence tighter_than(Precedence precedence) {
 TypeName parse_named_type(Cursor& cursor) {
   TypeName type{.name = cursor.expect_name("a type")};
   if ((type.name.text == "string" || type.name.text == "handle") && cursor.continues_with("(")) {
+    const Cursor::Nested nested(cursor);
     cursor.advance();
     type.argument = std::make_shared<const syntax::Expr>(parse_expression(cursor));
     cursor.expect(")");

@@ -10,7 +10,8 @@
 
 namespace tidepool::sql {
 
-/// A declaration with a syntax error comes back as syntax::Broken, and parsing goes on with the next.
+/// A declaration with a syntax error comes back as syntax::Broken, and parsing goes on with the next,
+/// until there are more errors than can be shown.
 std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint32_t file);
 
 /// Empty if it reported an error.
