@@ -12,7 +12,7 @@
 namespace tidepool {
 namespace detail {
 
-class BindingMap final : private EntityObserver {
+class BindingMap {
  public:
   BindingMap(World& world, void (*destroy)(void* object));
   BindingMap(const BindingMap&) = delete;
@@ -44,10 +44,7 @@ class BindingMap final : private EntityObserver {
                : nullptr;
   }
   void release(void* object);
-
-  void on_destroyed(DomainIndex domain, std::uint32_t id) override { erase(domain, id); }
-  void on_reset() override { clear(); }
-  void on_closed() override;
+  void close();
 
   World* world_;
   void (*destroy_)(void*);

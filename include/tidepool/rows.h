@@ -10,23 +10,27 @@
 
 namespace tidepool {
 
-/// Looks rows up with none of the checks that a table makes on each call. It lasts as long as the table or
-/// parameter that made it, through structural changes too.
-template <class Grant>
+/// Looks rows up, checking its right to the table once for each system's run and not once for each call. It
+/// lasts as long as the table or parameter that made it, through structural changes too.
+template <class Grant, class Permit>
 class Cursor {
  public:
-  /// With a null table it finds nothing.
-  Cursor(detail::World& world, const detail::Table* table) : world_(&world), table_(table) {}
+  explicit Cursor(Permit permit) : permit_(permit), table_(&permit.world().table(Grant::Traits::kIndex)) {}
 
   /// Empty if the handle is stale, or its row is missing or disabled.
   Found<Grant> at(Handle<typename Grant::Traits::Domain> entity) const {
-    if (table_ == nullptr) return {};
-    return {world_, table_->view<Grant::Traits::kLayout>().find(entity)};
+    detail::World& world = permit_.world();
+    if (world.run_number() != allowed_run_) [[unlikely]] {
+      if (!permit_.template allows<Grant>()) return {};
+      allowed_run_ = world.run_number();
+    }
+    return {&world, table_->view<Grant::Traits::kLayout>().find(entity)};
   }
 
  private:
-  detail::World* world_;
+  Permit permit_;
   const detail::Table* table_;
+  mutable std::uint64_t allowed_run_ = 0;
 };
 
 /// Looks rows up read-only, from any number of threads. Valid until the owner's next structural change.
@@ -145,7 +149,14 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
     return detail::handle_cast<Domain>(table_->handle_of(position));
   }
 
-  Cursor<Grant> cursor() const { return {world(), allows<Grant>() ? table_ : nullptr}; }
+  /// Overwrites every column of a row, enabled or not, or none of them. A hierarchy's depth is ignored.
+  Status replace(Handle<Domain> entity, const typename Grant::Row& row) const
+      requires(Grant::kWrites&& Grant::kWhole) {
+    if (!allows<Grant>()) return world().check_access(Traits::kIndex, AccessMode::write);
+    return world().ephemeral().replace(*table_, detail::raw(entity), detail::record_of(row));
+  }
+
+  Cursor<Grant, Permit> cursor() const { return Cursor<Grant, Permit>(permit_); }
   Reader<ReadOnly> reader() const {
     return allows<ReadOnly>() ? Reader<ReadOnly>(*table_) : Reader<ReadOnly>();
   }

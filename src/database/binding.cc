@@ -7,12 +7,18 @@ namespace tidepool::detail {
 
 BindingMap::BindingMap(World& world, void (*destroy)(void*))
     : world_(&world), destroy_(destroy), domains_(world.catalog().domains.size()) {
-  world.ephemeral().add_observer(*this);
+  world.ephemeral().add_observer({
+      .context = this,
+      .on_destroyed = [](void* map, DomainIndex domain,
+                         std::uint32_t id) { static_cast<BindingMap*>(map)->erase(domain, id); },
+      .on_reset = [](void* map) { static_cast<BindingMap*>(map)->clear(); },
+      .on_closed = [](void* map) { static_cast<BindingMap*>(map)->close(); },
+  });
 }
 
 BindingMap::~BindingMap() {
   clear();
-  if (world_ != nullptr) world_->ephemeral().remove_observer(*this);
+  if (world_ != nullptr) world_->ephemeral().remove_observer(this);
 }
 
 Status BindingMap::check_alive(DomainIndex domain, RawHandle entity) const {
@@ -53,7 +59,7 @@ void BindingMap::release(void* object) {
   destroy_(object);
 }
 
-void BindingMap::on_closed() {
+void BindingMap::close() {
   world_ = nullptr;
   clear();
 }

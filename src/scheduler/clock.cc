@@ -12,14 +12,13 @@ void Clock::advance(double seconds) {
   constexpr double kRoundingSlack = 1e-6;
   constexpr double kLongestFrame = std::numeric_limits<float>::max();
   frame_seconds_ = std::min(seconds * time_scale_, kLongestFrame);
+  const double carried_before = carried_;
   const double elapsed = carried_ + frame_seconds_ / fixed_step_;
   const double whole = std::floor(elapsed + kRoundingSlack);
   carried_ = std::max(elapsed - whole, 0.0);
   ticks_due_ = static_cast<std::uint32_t>(std::min<double>(whole, max_ticks_));
   dropped_seconds_ = (whole - ticks_due_) * fixed_step_;
-  frame_seconds_ = dropped_seconds_ > 0
-                       ? std::clamp(frame_seconds_ - dropped_seconds_, 0.0, (ticks_due_ + 1.0) * fixed_step_)
-                       : frame_seconds_;
+  if (dropped_seconds_ > 0) frame_seconds_ = (ticks_due_ + carried_ - carried_before) * fixed_step_;
 }
 
 void Clock::advance_one_tick() {

@@ -112,6 +112,7 @@ Status FrameRunner::continue_frame(Phase phase) {
 Status FrameRunner::open_frame() {
   clear_report();
   store_.commands().start_epoch();
+  for (EventLog* log : store_.event_logs()) log->open_frame();
   if (!schedule_.has_started()) {
     Status started = run_phase(Phase::startup);
     schedule_.set_started(true);

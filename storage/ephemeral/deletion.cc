@@ -31,11 +31,12 @@ void EphemeralStore::find_referrers(Table& table) {
 }
 
 // Each loss but the first takes a row out of a cascading table, which bounds how many can wait at once.
-Status EphemeralStore::reserve_cascade(std::size_t more_rows) {
+Status EphemeralStore::reserve_cascade(const Table* growing) {
   if (cascading_tables_.empty()) return {};
   std::size_t rows = 0;
   for (const Table* table : cascading_tables_) {
-    rows += std::max(table->size_including_disabled() + more_rows, table->reserved_rows());
+    rows += std::max<std::size_t>(table->size_including_disabled() + (table == growing ? 1 : 0),
+                                  table->reserved_rows());
   }
   return losses_.reserve(rows) ? Status() : memory_.exhausted("cascading deletes");
 }
@@ -68,7 +69,8 @@ EphemeralStore::Loss EphemeralStore::remove_entity(Domain& domain, RawHandle ent
 
 EphemeralStore::Loss EphemeralStore::end_entity(Domain& domain, RawHandle entity) {
   domain.destroy(entity.id);
-  for (EntityObserver* observer : observers_) observer->on_destroyed(domain.index(), entity.id);
+  for (const EntityObserver& observer : observers_)
+    observer.on_destroyed(observer.context, domain.index(), entity.id);
   return {entity, domain.index()};
 }
 

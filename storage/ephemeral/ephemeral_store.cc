@@ -54,7 +54,7 @@ EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
 }
 
 EphemeralStore::~EphemeralStore() {
-  for (EntityObserver* observer : observers_) observer->on_closed();
+  for (const EntityObserver& observer : observers_) observer.on_closed(observer.context);
 }
 
 Status EphemeralStore::initialize() {
@@ -96,10 +96,12 @@ void EphemeralStore::reset() {
   }
   for (const std::unique_ptr<Domain>& domain : domains_) domain->reset();
   reset_singletons();
-  for (EntityObserver* observer : observers_) observer->on_reset();
+  for (const EntityObserver& observer : observers_) observer.on_reset(observer.context);
 }
 
-void EphemeralStore::remove_observer(EntityObserver& observer) { std::erase(observers_, &observer); }
+void EphemeralStore::remove_observer(const void* context) {
+  std::erase_if(observers_, [&](const EntityObserver& observer) { return observer.context == context; });
+}
 
 Status EphemeralStore::refuse_change(const Table& table) {
   const std::string_view cause =
@@ -180,6 +182,11 @@ Status EphemeralStore::detach(Table& table, RawHandle entity) {
   return {};
 }
 
+Status EphemeralStore::replace(Table& table, RawHandle entity, const std::byte* record) {
+  if (!table.find_including_disabled(entity)) return missing_row("replace", table, entity);
+  return table.replace(entity.id, record);
+}
+
 Status EphemeralStore::set_enabled(Table& table, RawHandle entity, bool enabled) {
   if (!table.find_including_disabled(entity))
     return missing_row(enabled ? "enable" : "disable", table, entity);
@@ -221,7 +228,7 @@ Status EphemeralStore::lend(Table& table, std::span<void* const> columns, std::s
 
 Status EphemeralStore::reserve(Table& table, std::size_t rows) {
   TIDEPOOL_TRY(table.reserve(rows));
-  return table.guards() != nullptr ? reserve_cascade(0) : Status();
+  return reserve_cascade(nullptr);
 }
 
 }  // namespace tidepool::detail

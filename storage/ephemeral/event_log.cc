@@ -63,11 +63,15 @@ void EventLog::truncate(std::size_t count) {
   records_.truncate(count * stride_);
 }
 
+// An `until_read` table that no system reads keeps each frame's events for the host, and no longer.
+void EventLog::open_frame() {
+  if (info_.lifetime == EventLifetime::until_read && cursors_.empty()) drop_before(published_);
+}
+
 void EventLog::start_frame() {
-  // An `until_read` table that no system reads keeps each frame's events for the host, and no longer.
-  if (info_.lifetime == EventLifetime::frame || !cursors_.empty()) return;
+  if (info_.lifetime != EventLifetime::next_frame) return;
   drop_before(published_);
-  if (info_.lifetime == EventLifetime::next_frame) published_ = count_;
+  published_ = count_;
 }
 
 void EventLog::finish_boundary() {

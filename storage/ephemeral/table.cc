@@ -131,12 +131,16 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
 }
 
 Status Table::replace(std::uint32_t id, const std::byte* record) {
-  if (guards_ == nullptr) {
-    write(at(id), record);
+  const RowRef row = at(id);
+  if (guards_ != nullptr) {
+    TIDEPOOL_TRY(guards_->admit(id, record));
+    guards_->overwrite(row, record);
     return {};
   }
-  TIDEPOOL_TRY(guards_->admit(id, record));
-  guards_->overwrite(at(id), record);
+  for (ColumnIndex column = 0; column < layout_.columns.size(); ++column) {
+    const ColumnLayout& place = layout_.columns[column];
+    if (place.size != 0) copy_cell(cell(row, column), record + place.record_offset, place.size);
+  }
   return {};
 }
 

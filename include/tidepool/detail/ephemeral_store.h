@@ -22,16 +22,14 @@ struct NewRow {
   bool enabled = true;
 };
 
-/// Told when entities end. It must change nothing in the store.
-class EntityObserver {
- public:
-  virtual void on_destroyed(DomainIndex domain, std::uint32_t id) = 0;
-  virtual void on_reset() = 0;
+/// Told when entities end. It must change nothing in the store. It has no virtual functions, because a host
+/// with RTTI would look for type information that the library does not have.
+struct EntityObserver {
+  void* context = nullptr;
+  void (*on_destroyed)(void* context, DomainIndex domain, std::uint32_t id) = nullptr;
+  void (*on_reset)(void* context) = nullptr;
   /// The store is going away, and has forgotten this observer.
-  virtual void on_closed() = 0;
-
- protected:
-  ~EntityObserver() = default;
+  void (*on_closed)(void* context) = nullptr;
 };
 
 /// Changes here happen at once, and do not ask whether a loop is running: World::may_restructure() does.
@@ -62,8 +60,9 @@ class EphemeralStore {
   Result<RawHandle> insert(Table& table, const std::byte* record, std::uint32_t id = 0);
   /// Fails if the entity is gone or has the row already.
   Status attach(Table& table, RawHandle entity, const std::byte* record);
-  /// These two fail if the entity is gone or lacks the row. In a one-table domain, detach() destroys it.
+  /// These three fail if the entity is gone or lacks the row. In a one-table domain, detach() destroys it.
   Status detach(Table& table, RawHandle entity);
+  Status replace(Table& table, RawHandle entity, const std::byte* record);
   Status set_enabled(Table& table, RawHandle entity, bool enabled);
   /// Does nothing if the entity is gone.
   Status destroy(Domain& domain, RawHandle entity);
@@ -78,8 +77,8 @@ class EphemeralStore {
   /// A checksum of entities, rows, events and singletons.
   std::uint64_t digest() const;
 
-  void add_observer(EntityObserver& observer) { observers_.push_back(&observer); }
-  void remove_observer(EntityObserver& observer);
+  void add_observer(const EntityObserver& observer) { observers_.push_back(observer); }
+  void remove_observer(const void* context);
 
   // Steps of the above, for playback and batches. Their callers have checked the arguments.
 
@@ -100,7 +99,7 @@ class EphemeralStore {
   Status cannot_create(const Domain& domain) const;
   Status add_row(Table& table, std::uint32_t id, const std::byte* record) {
     if (table.guards() != nullptr) [[unlikely]]
-      TIDEPOOL_TRY(reserve_cascade(1));
+      TIDEPOOL_TRY(reserve_cascade(&table));
     return table.add(id, record);
   }
   /// These two apply `@parent` and `@on_delete` to what referred to the row or entity.
@@ -146,7 +145,7 @@ class EphemeralStore {
   Result<RawHandle> insert_at(Table& table, const std::byte* record, std::uint32_t id);
   void find_referrers(Table& table);
   void reset_singletons();
-  Status reserve_cascade(std::size_t more_rows);
+  Status reserve_cascade(const Table* growing);
   Loss remove_row(Table& table, RawHandle entity);
   Loss remove_entity(Domain& domain, RawHandle entity);
   Loss end_entity(Domain& domain, RawHandle entity);
@@ -165,7 +164,7 @@ class EphemeralStore {
   /// Has room for every row that a cascade could reach.
   Buffer<Loss> losses_;
   Buffer<Undo> undo_;
-  std::vector<EntityObserver*> observers_;
+  std::vector<EntityObserver> observers_;
 };
 
 /// Additions that are all or nothing: unless commit() is called, the destructor takes every one back. While

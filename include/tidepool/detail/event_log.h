@@ -76,6 +76,8 @@ class EventLog {
     }
   }
 
+  /// Before `startup`, if that is to run, and then after it.
+  void open_frame();
   void start_frame();
   void finish_boundary();
   void end_frame();
