@@ -45,6 +45,21 @@ compiler_library = library('tidepool-compiler', compiler_sources,
   install: true)
 tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependencies: tidepool_dep)
 
+subdir('tools')
+tidepool_cli = executable('tidepool', cli_sources,
+  cpp_args: '-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: private_includes,
+  dependencies: [tidepool_compiler_dep, cli11_dep],
+  link_args: '-Wl,--unresolved-symbols=ignore-all',
+  install: true)
+
+# tidepool_generate.process('game.tide') gives game.tide.h and game.tide.cc, to list among a target's sources.
+tidepool_generate = generator(tidepool_cli,
+  output: ['@PLAINNAME@.h', '@PLAINNAME@.cc'],
+  depfile: '@PLAINNAME@.d',
+  arguments: ['compile', '@INPUT@', '-o', '@BUILD_DIR@', '--depfile', '@DEPFILE@', '@EXTRA_ARGS@'])
+
+meson.override_find_program('tidepool', tidepool_cli)
 meson.override_dependency('tidepool', tidepool_dep)
 meson.override_dependency('tidepool-compiler', tidepool_compiler_dep)
 

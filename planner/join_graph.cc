@@ -223,17 +223,20 @@ Plan JoinGraph::apply(Plan outer, const JoinStep& step) const {
   return plan;
 }
 
-std::string JoinGraph::describe(const JoinStep& step) const {
-  if (step.method == JoinStep::Method::aligned) return "AlignedJoin";
-  if (step.method == JoinStep::Method::hash) return "HashJoin";
-  const bool scans = step.path.kind == AccessPath::Kind::scan;
-  if (scans && step.method == JoinStep::Method::loop) return "NestedLoopJoin";
+Rejected JoinGraph::as_rejected(const JoinStep& step) const {
+  const double cost = step.result.cost;
+  if (step.method == JoinStep::Method::aligned) return {"AlignedJoin", "", cost};
+  if (step.method == JoinStep::Method::hash) return {"HashJoin", "", cost};
+  const bool joins = step.method == JoinStep::Method::loop;
   const sql::TableSource* source = table_at(step.relation);
-  if (source == nullptr) return name_of(step.relation);
+  if (source == nullptr || (joins && step.path.kind == AccessPath::Kind::scan))
+    return {"NestedLoopJoin", "", cost};
   const TableInfo& table = context_.table_of(source->alias);
-  return detail::concat(
-      step.method == JoinStep::Method::loop ? "ProbeJoin with " : "", operator_name(table, step.path),
-      step.path.kind == AccessPath::Kind::index ? " " + table.indexes[step.path.index].name : "");
+  const std::string access(operator_name(table, step.path));
+  const std::string index =
+      step.path.kind == AccessPath::Kind::index ? "using " + table.indexes[step.path.index].name : "";
+  if (!joins) return {access, index, cost};
+  return {"ProbeJoin", index.empty() ? "with " + access : index, cost};
 }
 
 std::string JoinGraph::name_of(std::size_t relation) const {

@@ -52,8 +52,7 @@ class JoinGraph {
   /// Adds `step` to `outer`, the plan of the steps before it.
   Plan apply(Plan outer, const JoinStep& step) const;
 
-  /// Such as "HashJoin" or "ProbeJoin with IndexProbe by_owner".
-  std::string describe(const JoinStep& step) const;
+  Rejected as_rejected(const JoinStep& step) const;
   std::string name_of(std::size_t relation) const;
 
  private:

@@ -96,12 +96,13 @@ Plan plan_joins(const Context& context, const LogicalPlan& logical, const std::v
     const JoinStep& chosen = cheapest(steps);
     plan = graph.apply(std::move(plan), chosen);
     for (const JoinStep& step : steps) {
-      if (&step != &chosen) plan.rejected.push_back({graph.describe(step), step.result.cost});
+      if (&step != &chosen) plan.rejected.push_back(graph.as_rejected(step));
     }
     state = chosen.result;
   }
   for (std::size_t i = 1; i < orders.size(); ++i) {
-    plan.rejected.push_back({"driving from " + graph.name_of(orders[i].relations[0]), orders[i].state.cost});
+    plan.rejected.push_back(
+        {"JoinOrder", "driven by " + graph.name_of(orders[i].relations[0]), orders[i].state.cost});
   }
   return plan;
 }

@@ -1,6 +1,9 @@
 compiler_sources += files(
   'access_paths.cc',
   'estimates.cc',
+  'explain.cc',
+  'explain_text.cc',
+  'expr_text.cc',
   'join_graph.cc',
   'join_order.cc',
   'logical.cc',

@@ -25,7 +25,7 @@ Names names_provided_by(const Plan& plan) {
   return names;
 }
 
-void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
+void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
   const auto each = [&](const std::vector<sql::Expr>& exprs) {
     for (const sql::Expr& expr : exprs) visit(expr);
   };
@@ -59,7 +59,16 @@ void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
       },
       [](const auto&) {});
   each(plan.filters);
+}
+
+void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
+  for_each_own_expr(plan, visit);
   for (const Plan& child : plan.children) for_each_expr(child, visit);
+}
+
+bool probes(const Plan& plan) {
+  if (std::holds_alternative<sql::Slice>(plan.node)) return probes(plan.children[0]);
+  return std::holds_alternative<DirectLookup>(plan.node) || std::holds_alternative<IndexAccess>(plan.node);
 }
 
 }  // namespace tidepool::planner

@@ -85,7 +85,9 @@ struct IndexGroupSlice {
 };
 
 struct Rejected {
-  std::string alternative;
+  /// The operator that lost, and what else tells it from the winner.
+  std::string op;
+  std::string detail;
   double cost = 0;
 };
 
@@ -105,8 +107,12 @@ struct Plan {
 /// The aliases and variables that `plan` defines.
 Names names_provided_by(const Plan& plan);
 
-/// Visits each whole expression of `plan` and its children.
+/// Visits each whole expression of `plan`, without and with those of its children.
+void for_each_own_expr(const Plan& plan, const ExprVisitor& visit);
 void for_each_expr(const Plan& plan, const ExprVisitor& visit);
+
+/// Whether `plan` goes straight to its rows by a key, and does not scan.
+bool probes(const Plan& plan);
 
 /// Everything chosen for one query, system, command or function. It points into the bound tree.
 struct RoutinePlan {

@@ -149,10 +149,10 @@ class PipelinePlanner {
       walk = sort != nullptr ? slice_walk(std::move(walk), *sort) : slice_walk(std::move(walk), *grouped);
       const std::string& index = context_.table_of(table->alias).indexes[path.index].name;
       if (walk.cost < current.cost) {
-        walk.rejected.push_back({"sorting", current.cost});
+        walk.rejected.push_back({sort != nullptr && sort->slice ? "TopN" : "Sort", "", current.cost});
         current = std::move(walk);
       } else {
-        current.rejected.push_back({"the order of " + index, walk.cost});
+        current.rejected.push_back({"IndexRange", "in the order of " + index, walk.cost});
       }
     }
   }

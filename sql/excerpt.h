@@ -20,6 +20,9 @@ Excerpt make_excerpt(std::string_view line, std::size_t begin, std::size_t end);
 /// `text` with control characters and malformed UTF-8 replaced by U+FFFD.
 std::string printable(std::string_view text);
 
+/// The terminal cells that `text` takes.
+std::size_t display_width(std::string_view text);
+
 /// Code points, where each malformed byte counts as one.
 std::size_t count_characters(std::string_view text);
 

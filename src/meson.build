@@ -1,6 +1,7 @@
 subdir('core')
 subdir('scheduler')
 subdir('database')
+subdir('csv')
 subdir('lower')
 subdir('emit')
 subdir('interpret')

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "tidepool/callback.h"
@@ -52,6 +53,8 @@ struct TracedCommand {
 
 /// Hooks run on the database's thread, and must not call back into the database.
 struct Options {
+  /// The save file, which is made if it is not there. Empty for a database in memory.
+  std::string path = {};
   /// The seconds of game time in one fixed tick.
   double fixed_step = 1.0 / 60;
   /// The most ticks that one frame runs to catch up. Time beyond that is dropped and reported.

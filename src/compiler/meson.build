@@ -1,1 +1,6 @@
-compiler_sources += files()
+compiler_sources += files(
+  'compilation.cc',
+  'console.cc',
+  'interpreted.cc',
+  'result_set.cc',
+)

@@ -171,20 +171,22 @@ TableLayout lay_out_table(const Catalog& catalog, const TableInfo& table) {
   return layout;
 }
 
+void store_value(std::byte* cell, const Type& type, const std::vector<std::uint8_t>& bytes) {
+  if (type.kind == TypeKind::string || type.kind == TypeKind::binary) {
+    store(cell, TextCell{bytes.size(), reinterpret_cast<const char*>(bytes.data())});
+    if (type.nullable) store(cell + sizeof(TextCell), true);
+  } else {
+    std::memcpy(cell, bytes.data(), bytes.size());
+  }
+}
+
 std::vector<std::byte> default_record(const Catalog& catalog, const TableInfo& table) {
   const TableLayout layout = lay_out_table(catalog, table);
   std::vector<std::byte> record(layout.record.size);
   for (ColumnIndex i = 0; i < table.columns.size(); ++i) {
     const ColumnInfo& column = table.columns[i];
     if (!column.default_value || !is_stored(table, i)) continue;
-    const std::vector<std::uint8_t>& bytes = *column.default_value;
-    std::byte* cell = record.data() + layout.columns[i].record_offset;
-    if (column.type.kind == TypeKind::string || column.type.kind == TypeKind::binary) {
-      store(cell, TextCell{bytes.size(), reinterpret_cast<const char*>(bytes.data())});
-      if (column.type.nullable) store(cell + sizeof(TextCell), true);
-    } else {
-      std::memcpy(cell, bytes.data(), bytes.size());
-    }
+    store_value(record.data() + layout.columns[i].record_offset, column.type, *column.default_value);
   }
   return record;
 }

@@ -1,9 +1,12 @@
 runtime_sources += files(
   'catalog.cc',
   'guid.cc',
+  'files.cc',
   'layout.cc',
   'maths.cc',
   'scalar_text.cc',
   'status.cc',
   'text.cc',
+  'value_text.cc',
+  'workspace.cc',
 )

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -85,6 +86,19 @@ std::string fraction_text(std::int64_t fraction, std::size_t places) {
 std::string format_clock(std::int64_t time) {
   return concat(padded(time / kHour, 2), ":", padded(time / kMinute % 60, 2), ":",
                 padded(time / kSecond % 60, 2), fraction_text(time % kSecond, 6));
+}
+
+template <class Float>
+std::string shortest(Float value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  std::array<char, 32> digits{};
+  const bool is_plain = value == 0 || (std::fabs(value) >= Float{1e-4F} && std::fabs(value) < Float{1e7F});
+  char* const begin = digits.data();
+  char* const limit = begin + digits.size();
+  return {begin, (is_plain ? std::to_chars(begin, limit, value, std::chars_format::fixed)
+                           : std::to_chars(begin, limit, value))
+                     .ptr};
 }
 
 // The number in `text` times `one`, rounded to the nearest integer unless it must be `exact`.
@@ -227,6 +241,10 @@ std::string format_scaled(TypeKind kind, std::int64_t count) {
   return concat(count < 0 ? "-" : "", std::abs(count / one),
                 fraction_text(detail::op::rescale_rounded(fraction, power, one), places));
 }
+
+std::string format_float(float value) { return shortest(value); }
+
+std::string format_float(double value) { return shortest(value); }
 
 std::optional<std::string> parse_hex(std::string_view text) {
   if (text.size() % 2 != 0) return std::nullopt;

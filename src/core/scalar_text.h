@@ -34,6 +34,10 @@ std::int64_t scale_of(TypeKind kind);
 std::optional<std::int64_t> parse_scaled(TypeKind kind, std::string_view text);
 std::string format_scaled(TypeKind kind, std::int64_t count);
 
+/// The shortest text that reads back as the same value, or `NaN`, `Infinity` or `-Infinity`.
+std::string format_float(float value);
+std::string format_float(double value);
+
 /// Pairs of hex digits.
 std::optional<std::string> parse_hex(std::string_view text);
 std::string format_hex(std::string_view bytes);

@@ -40,7 +40,7 @@ constexpr std::string_view kObjectMacros =
 constexpr std::string_view kFunctionMacros =
     " min max check verify ensure assert offsetof alloca setjmp va_arg va_copy va_end va_start major minor ";
 
-constexpr std::string_view kGlobalNames = " Database detail hwy ";
+constexpr std::string_view kGlobalNames = " Database Row RowView detail hwy ";
 
 constexpr std::string_view kDatabaseNames =
     " Database adopt_thread backup catalog clone destroy digest each each_including_disabled flush frame"

@@ -1,1 +1,8 @@
-compiler_sources += files()
+compiler_sources += files(
+  'effects.cc',
+  'executable.cc',
+  'functions.cc',
+  'loops.cc',
+  'steps.cc',
+  'terms.cc',
+)

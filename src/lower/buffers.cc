@@ -42,9 +42,7 @@ std::vector<std::uint32_t> Scratch::store_new(loop::RowId row, const std::string
 }
 
 loop::Cell Scratch::cell(std::uint32_t field) const {
-  const Kind kind = out_.program().buffers[id_].fields[field].kind;
-  return {.column = field,
-          .type = {.kind = kind == Kind::text ? TypeKind::string : static_cast<TypeKind>(kind)}};
+  return {.column = field, .type = loop::type_of(out_.program().buffers[id_].fields[field].kind)};
 }
 
 Expr Scratch::get(loop::RowId row, std::uint32_t field) const { return loop::load(row, cell(field)); }

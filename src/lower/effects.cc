@@ -47,7 +47,13 @@ loop::Effect Lowering::with_payload(Action action, TableIndex table, const sql::
   for (ColumnIndex column = 0; column < info.columns.size(); ++column) {
     const std::optional<sql::Expr>& given = payload[column];
     if (info.kind == TableKind::ephemeral && column == info.id_column) {
-      if (given) effect.target = loop::convert(expressions_.value(*given).bare(), Kind::int32);
+      if (!given) continue;
+      const Expr id = out_.bind(loop::convert(expressions_.value(*given).bare(), Kind::int64), "id");
+      out_.fail_if(loop::either(compare(Op::less, id, loop::int64(1)),
+                                compare(Op::greater, id, loop::int64(INT32_MAX))),
+                   Code::invalid_argument,
+                   "an entity's id must be from 1 to 2147483647; leave `id` out to have one assigned");
+      effect.target = loop::convert(id, Kind::int32);
       continue;
     }
     Value value = given ? expressions_.value(*given) : default_of(info.columns[column]);
@@ -99,6 +105,14 @@ void Lowering::add_merge(const sql::Merge& merge, loop::Effect& effect) {
   }
   std::erase_if(reads,
                 [&](const Reference& read) { return read.is_of_alias() && read.owner == merge.existing; });
+  for (const Reference& read : reads) {
+    const TypeKind kind = expressions_.type_of(read).kind;
+    if (read.kind != Reference::Kind::variable || (kind != TypeKind::string && kind != TypeKind::binary))
+      continue;
+    failure_ = Status(Code::compile, "`else set` runs at the boundary, when the text in `" +
+                                         expressions_.name_of(read) +
+                                         "` is gone; first convert it with `as string(N)` in a `let`");
+  }
   std::vector<Reference> captured(reads.begin(), reads.end());
   for (const Reference& read : reads) {
     if (read.is_of_alias() && !loop::is_true(expressions_.found(read.owner)))
@@ -166,8 +180,7 @@ void Lowering::save_upsert(const sql::Upsert& node) {
     exists = out_.mutable_variable("exists", loop::boolean(false));
     out_.when(usable, [&] {
       out_.repeat(probe, [&] {
-        out_.assign(id, loop::convert(loop::load(probe.row, {id_column, table.columns[id_column].type}),
-                                      Kind::int64));
+        out_.assign(id, loop::saved_id(out_.catalog(), out_.program(), probe.row));
         out_.assign(exists, loop::boolean(true));
       });
     });

@@ -173,8 +173,10 @@ Value Expressions::read(const Reference& reference) {
   const auto row = scope.rows.find(reference.owner);
   if (row == scope.rows.end()) return out_.zero(type);
   const Kind kind = loop::kind_of(type);
-  const Expr identity =
-      loop::leaf(reference.kind == What::handle ? Op::row_handle : Op::row_id, kind, row->second);
+  const bool is_id = reference.kind == What::column && reference.column != planner::kRowPosition;
+  const Expr identity = loop::convert(loop::leaf(reference.kind == What::handle ? Op::row_handle : Op::row_id,
+                                                 is_id ? Kind::int32 : kind, row->second),
+                                      kind);
   return Value::scalar(type, loop::select(found(reference.owner), identity, loop::zero(kind)));
 }
 

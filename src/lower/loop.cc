@@ -2,7 +2,7 @@
 #include "src/lower/loop.h"
 
 #include "src/core/overloaded.h"
-#include "tidepool/detail/layout.h"
+#include "tidepool/detail/table.h"
 
 namespace tidepool::loop {
 namespace {
@@ -125,6 +125,28 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
         each_field(node.captures);
       },
       [](const auto&) {});
+}
+
+bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell) {
+  return row.of == Row::Of::table && detail::is_guarded(catalog.tables[row.source], cell.column);
+}
+
+Expr saved_id(const Catalog& catalog, const Program& program, RowId row) {
+  const TableInfo& table = catalog.tables[program.rows[row].source];
+  return convert(load(row, {*table.id_column, table.columns[*table.id_column].type}), Kind::int64);
+}
+
+std::optional<VariableId> declared_variable(const Statement& statement) {
+  using Answer = std::optional<VariableId>;
+  return match(
+      statement.node, [](const Declare& node) { return Answer(node.variable); },
+      [](const MakeText& node) { return Answer(node.variable); },
+      [](const Effect& node) { return node.result; },
+      [](const Loop& node) {
+        const auto* counter = std::get_if<Counter>(&node.source);
+        return counter != nullptr ? Answer(counter->variable) : Answer();
+      },
+      [](const auto&) { return Answer(); });
 }
 
 void remove_dead_code(Program& program) {

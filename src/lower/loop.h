@@ -59,6 +59,7 @@ struct Assign {
 
 /// Declares a text variable in memory that lasts until ReleaseText or the end of the run.
 struct MakeText {
+  /// In the order of detail::TextCase.
   enum class Function : std::uint8_t { concatenate, lower, upper };
   VariableId variable = 0;
   Function function = Function::concatenate;
@@ -197,7 +198,7 @@ struct FindOrAppend {
 struct Arrange {
   enum class How : std::uint8_t {
     sort,
-    admit,  ///< Keeps the candidate if it is among the best.
+    admit,  ///< Puts the candidate among the best. It must precede the worst, if there is one.
   };
   How how = How::sort;
   RowId first = 0;
@@ -295,6 +296,21 @@ void for_each_statement(const Block& block, const std::function<void(const State
 void for_each_node(const Expr& expr, const std::function<void(const Node&)>& visit);
 /// Visits each whole expression of one statement, but not those of the blocks inside it.
 void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit);
+
+/// Whether a store to this cell must go through its table.
+bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell);
+
+/// The id of a persistent row, as an int64.
+Expr saved_id(const Catalog& catalog, const Program& program, RowId row);
+
+inline bool needs_workspace(const Program& program) { return program.makes_text || !program.buffers.empty(); }
+
+/// Whether a row's cells are reached through one array for each column, and not at offsets in a block.
+inline bool has_column_arrays(const TableInfo& table) {
+  return table.kind == TableKind::persistent || table.layout == Layout::external;
+}
+
+std::optional<VariableId> declared_variable(const Statement& statement);
 
 /// Drops the variables that nothing reads.
 void remove_dead_code(Program& program);

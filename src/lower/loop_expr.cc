@@ -24,6 +24,10 @@ Kind kind_of(const Type& type) {
   return type.kind <= TypeKind::timespan ? Kind::int64 : Kind::text;
 }
 
+Type type_of(Kind kind) {
+  return {.kind = kind == Kind::text ? TypeKind::string : static_cast<TypeKind>(kind)};
+}
+
 std::uint32_t size_of(Kind kind) {
   constexpr std::array<std::uint32_t, 12> kSizes = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 16};
   return kSizes[static_cast<std::size_t>(kind)];
@@ -31,9 +35,10 @@ std::uint32_t size_of(Kind kind) {
 
 std::string_view name_of(Op op) {
 #define TIDEPOOL_LOOP_NAME(name, operands, kinds) #name,
-  static constexpr std::array kNames = {TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_NAME)};
+  static constexpr std::array kNames = {"select", "logical_and", "logical_or", "logical_not",
+                                        TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_NAME)};
 #undef TIDEPOOL_LOOP_NAME
-  return kNames[static_cast<std::size_t>(op) - static_cast<std::size_t>(Op::add)];
+  return kNames[static_cast<std::size_t>(op) - static_cast<std::size_t>(Op::select)];
 }
 
 Expr integer(Kind kind, std::int64_t value) {

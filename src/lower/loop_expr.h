@@ -32,6 +32,8 @@ enum class Kind : std::uint8_t {
 
 /// The kind that holds a scalar type.
 Kind kind_of(const Type& type);
+/// The plainest type of this kind.
+Type type_of(Kind kind);
 std::uint32_t size_of(Kind kind);
 constexpr bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
 constexpr bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::uint64; }
@@ -112,7 +114,7 @@ enum class Op : std::uint8_t {
 #undef TIDEPOOL_LOOP_ENUMERATOR
 };
 
-/// For the functions only.
+/// For `select` and those after it.
 std::string_view name_of(Op op);
 
 using VariableId = std::uint32_t;

@@ -13,4 +13,5 @@ compiler_sources += files(
   'ordering.cc',
   'pipelines.cc',
   'subqueries.cc',
+  'vectors.cc',
 )

@@ -50,6 +50,11 @@ class Player {
     if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
     if (!prepare_record(table, effect.record())) return Outcome::dropped;
     CommandBuffer::Promise& promise = *commands_.promise_of(effect.target);
+    if (promise.entity) [[unlikely]] {
+      const Result<RawHandle> claimed = store_.insert(table, effect.record(), promise.entity.id);
+      promise.entity = claimed ? *claimed : RawHandle{};
+      return outcome(claimed.status());
+    }
     const RawHandle entity = table.domain().create(promise.shape);
     if (!entity) return outcome(store_.cannot_create(table.domain()));
     if (succeeds(store_.add_row(table, entity.id, effect.record()))) {

@@ -48,7 +48,8 @@ class CommandBuffer {
     std::byte* record = nullptr;
     std::byte* captures = nullptr;
   };
-  /// What is known of one provisional handle. `entity` is `none` until its insert is played.
+  /// What is known of one provisional handle. Until its insert is played, `entity` is `none` or holds
+  /// just the id that the insert asks for.
   struct Promise {
     Shape shape = 0;
     RawHandle entity;
@@ -66,6 +67,13 @@ class CommandBuffer {
       return {};
     promises_.push_reserved({table.shape(), {}});
     return {record, handle};
+  }
+
+  /// An insert that attaches to the entity with this id, which is positive, or else claims the id.
+  [[nodiscard]] Insertion insert_at(const Table& table, std::int32_t id) {
+    const Insertion insertion = insert(table);
+    if (insertion.record != nullptr) promises_.back().entity.id = static_cast<std::uint32_t>(id);
+    return insertion;
   }
 
   [[nodiscard]] std::byte* upsert(const Table& table, RawHandle target) {

@@ -71,6 +71,9 @@ struct TableLayout {
 
 TableLayout lay_out_table(const Catalog& catalog, const TableInfo& table);
 
+/// Fills a cell from bytes in the form of ColumnInfo::default_value. Text points into `bytes`.
+void store_value(std::byte* cell, const Type& type, const std::vector<std::uint8_t>& bytes);
+
 /// A record with each column at its default, or zero. Its text points into `table`.
 std::vector<std::byte> default_record(const Catalog& catalog, const TableInfo& table);
 

@@ -61,10 +61,21 @@ struct SystemCode {
   std::string explain;
 };
 
+/// Decides which rows a partial index holds.
+struct IndexFilterCode {
+  TableIndex table = 0;
+  std::uint32_t index = 0;
+  /// It fails if the filter faults on this record, as by overflow.
+  Result<bool> (*holds)(void* context, const std::byte* record) = nullptr;
+  void* context = nullptr;
+};
+
 struct Program {
   Catalog catalog;
   /// One for each of Catalog::systems.
   std::vector<SystemCode> systems;
+  /// One for each partial index.
+  std::vector<IndexFilterCode> index_filters;
   /// Keeps the contexts alive.
   std::shared_ptr<void> owner;
   /// That of the headers that the back end was compiled with. Opening checks it against the library's.

@@ -14,6 +14,7 @@
 namespace tidepool::detail {
 
 class FrameRunner;
+class SavedTable;
 
 /// Whether inline code makes the checks that cost too much for a shipped game.
 #ifdef NDEBUG
@@ -46,6 +47,7 @@ class World {
   EventLog& events(TableIndex index) const { return ephemeral_.events(index); }
   std::byte* singleton(TableIndex index) const { return ephemeral_.singleton(index); }
   Domain& domain(DomainIndex index) const { return ephemeral_.domain(index); }
+  SavedTable& saved(TableIndex index) const;
   CommandBuffer& commands() { return ephemeral_.commands(); }
 
   /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.

@@ -1,0 +1,99 @@
+// What a generated source file builds its loops from.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "tidepool/detail/codecs.h"
+#include "tidepool/detail/operations.h"
+#include "tidepool/detail/results.h"
+#include "tidepool/detail/saved_table.h"
+#include "tidepool/detail/set_bits.h"
+#include "tidepool/detail/workspace.h"
+#include "tidepool/detail/world.h"
+
+namespace tidepool::detail {
+
+static_assert(std::endian::native == std::endian::little, "loops read a handle as one little-endian integer");
+
+inline constexpr std::uint32_t kInBlock = ~std::uint32_t{0};
+
+/// One scalar of a table's rows. `kColumn` is given where each column is an array of its own, and `extra`
+/// is the offset of an array element that was picked at run time.
+template <class Stored, std::uint32_t kRecordOffset, std::uint32_t kCellOffset, std::uint32_t kCellStride,
+          std::uint32_t kColumn = kInBlock>
+struct Cell {
+  using Value = typename Codec<Stored>::Value;
+  static constexpr std::size_t kOffset = kCellOffset;
+  static constexpr std::size_t kStride = kCellStride;
+
+  static Value get(RowRef row, std::int64_t extra = 0) { return Codec<Stored>::read(address(row) + extra); }
+  static void set(RowRef row, Value value, std::int64_t extra = 0) {
+    Codec<Stored>::write(address(row) + extra, value);
+  }
+  /// Stores into a record, and not a row.
+  static void put(std::byte* record, Value value, std::int64_t extra = 0) {
+    Codec<Stored>::write(record + kRecordOffset + extra, value);
+  }
+
+ private:
+  static std::byte* address(RowRef row) {
+    if constexpr (kColumn == kInBlock) return row.cell(kOffset, kStride);
+    return row.external_cell(kColumn, kStride) + kOffset;
+  }
+};
+
+/// One table's rows in the chunk that a scan has reached.
+template <Layout kLayout>
+class ChunkRows {
+ public:
+  ChunkRows(const TableView<kLayout>& view, const Chunk& chunk)
+      : view_(view), chunk_(chunk), first_id_(chunk.first_id()) {}
+
+  const Chunk* operator->() const { return &chunk_; }
+  RowRef operator[](std::uint32_t index) const {
+    if constexpr (kLayout == Layout::aligned) return {chunk_.block(), index, first_id_ + index};
+    return view_.row(chunk_, index);
+  }
+
+ private:
+  TableView<kLayout> view_;
+  const Chunk& chunk_;
+  std::uint32_t first_id_;
+};
+
+inline RowRef event_row(const EventRange& events, std::uint32_t position) {
+  return {const_cast<std::byte*>(events[position]), 0, position};
+}
+
+template <class T>
+std::byte* bytes_of(T& value) {
+  return reinterpret_cast<std::byte*>(&value);
+}
+template <class T>
+const std::byte* bytes_of(const T& value) {
+  return reinterpret_cast<const std::byte*>(&value);
+}
+
+struct FilterResult {
+  bool value = false;
+};
+
+/// Adapts a partial index's filter to IndexFilterCode.
+template <Status (*kFilter)(const std::byte*, RowSink<FilterResult>)>
+Result<bool> run_filter(void* /*context*/, const std::byte* record) {
+  bool holds = false;
+  const auto keep = [&holds](const FilterResult& result) { holds = result.value; };
+  TIDEPOOL_TRY(kFilter(record, RowSink<FilterResult>(&keep)));
+  return holds;
+}
+
+/// A scratch buffer's row as the struct that describes it.
+template <class Row>
+Row* row_as(std::byte* row) {
+  return reinterpret_cast<Row*>(row);
+}
+
+}  // namespace tidepool::detail

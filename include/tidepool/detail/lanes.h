@@ -1,0 +1,351 @@
+// The operations of a loop program on Highway vectors, each with the same bits as its scalar form. Generated
+// code includes this once for each target, so the guard toggles as Highway's own do.
+#if defined(TIDEPOOL_DETAIL_LANES_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TIDEPOOL_DETAIL_LANES_H
+#undef TIDEPOOL_DETAIL_LANES_H
+#else
+#define TIDEPOOL_DETAIL_LANES_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "tidepool/detail/generated.h"
+
+// On any other target, generated code runs its scalar loops.
+#undef TIDEPOOL_HAS_LANES
+#define TIDEPOOL_HAS_LANES \
+  (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_SCALABLE && HWY_HAVE_FLOAT64)
+
+#if TIDEPOOL_HAS_LANES
+HWY_BEFORE_NAMESPACE();
+namespace tidepool::detail::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Stands for a mask with every lane set, at no cost.
+struct AllLanes {};
+
+/// Vectors with as many lanes as fit values of `kBytes`, the widest in the loop. A bool is a Mask, and an
+/// integer narrower than 32 bits has an int32 lane.
+template <std::size_t kBytes>
+struct Lanes {
+  using Widest = hn::CappedTag<hwy::UnsignedFromSize<kBytes>, 64 / kBytes>;
+  using Mask = hn::Mask<Widest>;
+  static constexpr std::uint32_t kCount = hn::MaxLanes(Widest());
+
+  template <class T>
+  using Lane = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
+  template <class T>
+  using Tag = hn::Rebind<T, Widest>;
+  template <class T>
+  using Vector = hn::Vec<Tag<Lane<T>>>;
+
+  // Loops over the rows of one bitmap word.
+
+  /// Calls `body(index, live)` for each vector of the word whose first row is `first`.
+  template <class Body>
+  static HWY_INLINE void each(std::uint32_t first, std::uint64_t rows, const Body& body) {
+    if (HWY_LIKELY(rows == ~std::uint64_t{0})) {
+      for (std::uint32_t lane = 0; lane < kWordRows; lane += kCount) body(first + lane, AllLanes());
+    } else {
+      for (std::uint32_t lane = 0; lane < kWordRows; lane += kCount) {
+        const std::uint64_t bits = rows >> lane;
+        body(first + lane, hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&bits)));
+      }
+    }
+  }
+
+  /// The rows of the word for which `test(index)` gives a set lane.
+  template <class Test>
+  static HWY_INLINE std::uint64_t passing(std::uint32_t first, const Test& test) {
+    std::uint64_t rows = 0;
+    HWY_UNROLL(4)
+    for (std::uint32_t lane = 0; lane < kWordRows; lane += kCount) {
+      std::uint64_t bits = 0;
+      hn::StoreMaskBits(Widest(), test(first + lane), reinterpret_cast<std::uint8_t*>(&bits));
+      rows |= bits << lane;
+    }
+    return rows;
+  }
+
+  // Cells, from the row that is in the first lane.
+
+  template <class Cell>
+  static HWY_INLINE auto get(RowRef row) {
+    using T = typename Cell::Value;
+    if constexpr (std::is_same_v<T, bool>) {
+      return not_equal(widen(read<std::uint8_t, Cell>(row)), splat(0));
+    } else {
+      return widen(read<T, Cell>(row));
+    }
+  }
+
+  template <class Cell, class V, class Live>
+  static HWY_INLINE void set(RowRef row, V value, Live live) {
+    using T = typename Cell::Value;
+    if constexpr (!std::is_same_v<Live, AllLanes>) value = select(live, value, get<Cell>(row));
+    if constexpr (sizeof(T) < 4) {
+      using Narrow = hwy::UnsignedFromSize<sizeof(T)>;
+      write<Narrow, Cell>(row, hn::TruncateTo(Tag<Narrow>(), hn::BitCast(Tag<std::uint32_t>(),
+                                                                         convert<std::int32_t, T>(value))));
+    } else {
+      write<T, Cell>(row, value);
+    }
+  }
+
+  template <class T>
+  static HWY_INLINE Vector<T> splat(T value) {
+    return hn::Set(Tag<Lane<T>>(), value);
+  }
+  static HWY_INLINE Mask splat(bool value) { return hn::FirstN(Widest(), value ? kCount : 0); }
+  static HWY_INLINE Vector<std::int32_t> ids(RowRef row) {
+    return hn::Add(hn::Iota(Tag<std::int32_t>(), 0), splat(static_cast<std::int32_t>(row.id)));
+  }
+
+  // Masks.
+
+  static HWY_INLINE Mask logical_and(Mask a, Mask b) { return hn::And(a, b); }
+  static HWY_INLINE Mask logical_and(AllLanes /*all*/, Mask b) { return b; }
+  static HWY_INLINE Mask logical_or(Mask a, Mask b) { return hn::Or(a, b); }
+  static HWY_INLINE Mask logical_not(Mask a) { return hn::Not(a); }
+  static HWY_INLINE Mask select(Mask where, Mask a, Mask b) {
+    return hn::Or(hn::And(where, a), hn::AndNot(where, b));
+  }
+  template <class V>
+  static HWY_INLINE V select(Mask where, V a, V b) {
+    return hn::IfThenElse(mask_as<hn::DFromV<V>>(Widest(), where), a, b);
+  }
+  template <class V>
+  static HWY_INLINE V select(AllLanes /*all*/, V a, V /*b*/) {
+    return a;
+  }
+
+  // Comparisons.
+
+  template <class V>
+  static HWY_INLINE Mask equal(V a, V b) {
+    return mask_as<Widest>(hn::DFromV<V>(), hn::Eq(a, b));
+  }
+  template <class V>
+  static HWY_INLINE Mask less(V a, V b) {
+    return mask_as<Widest>(hn::DFromV<V>(), hn::Lt(a, b));
+  }
+  template <class V>
+  static HWY_INLINE Mask less_equal(V a, V b) {
+    if constexpr (kIsFloat<V>)
+      return mask_as<Widest>(hn::DFromV<V>(), hn::Le(a, b));
+    else
+      return hn::Not(less(b, a));
+  }
+  static HWY_INLINE Mask not_equal(auto a, auto b) { return hn::Not(equal(a, b)); }
+  static HWY_INLINE Mask greater(auto a, auto b) { return less(b, a); }
+  static HWY_INLINE Mask greater_equal(auto a, auto b) { return less_equal(b, a); }
+
+  // Arithmetic. Division, rounding and roots are for floats only, and multiplication is not for 64-bit
+  // integers.
+
+  static HWY_INLINE auto add(auto a, auto b) { return hn::Add(a, b); }
+  static HWY_INLINE auto subtract(auto a, auto b) { return hn::Sub(a, b); }
+  static HWY_INLINE auto multiply(auto a, auto b) { return hn::Mul(a, b); }
+  static HWY_INLINE auto divide(auto a, auto b) { return hn::Div(a, b); }
+  static HWY_INLINE auto bit_and(auto a, auto b) { return hn::And(a, b); }
+  static HWY_INLINE auto bit_or(auto a, auto b) { return hn::Or(a, b); }
+  static HWY_INLINE auto bit_xor(auto a, auto b) { return hn::Xor(a, b); }
+  static HWY_INLINE auto bit_not(auto a) { return hn::Not(a); }
+  static HWY_INLINE auto shift_left(auto a, auto count) { return hn::Shl(a, shift_count(count)); }
+  static HWY_INLINE auto shift_right(auto a, auto count) { return hn::Shr(a, shift_count(count)); }
+  static HWY_INLINE auto lesser(auto a, auto b) { return select(less(b, a), b, a); }
+  static HWY_INLINE auto greater_of(auto a, auto b) { return select(less(a, b), b, a); }
+  static HWY_INLINE auto floor(auto a) { return hn::Floor(a); }
+  static HWY_INLINE auto ceil(auto a) { return hn::Ceil(a); }
+  static HWY_INLINE auto sqrt(auto a) { return hn::Sqrt(a); }
+  template <class V>
+  static HWY_INLINE V round(V a) {
+    return hn::Trunc(hn::Add(a, hn::CopySign(splat(op::kUnderHalf<hn::TFromV<V>>), a)));
+  }
+  template <class V>
+  static HWY_INLINE V negate(V a) {
+    if constexpr (kIsFloat<V>)
+      return hn::Neg(a);
+    else
+      return hn::Sub(hn::Zero(hn::DFromV<V>()), a);
+  }
+  template <class V>
+  static HWY_INLINE V absolute(V a) {
+    if constexpr (kIsFloat<V>)
+      return hn::Abs(a);
+    else
+      return select(less(a, hn::Zero(hn::DFromV<V>())), negate(a), a);
+  }
+
+  static HWY_INLINE Vector<std::uint32_t> next_random(Vector<std::uint32_t> state) {
+    state = select(equal(state, splat(0U)), splat(1U), state);
+    state = hn::Xor(state, hn::ShiftLeft<13>(state));
+    state = hn::Xor(state, hn::ShiftRight<17>(state));
+    return hn::Xor(state, hn::ShiftLeft<5>(state));
+  }
+  static HWY_INLINE Vector<float> random_float(Vector<std::uint32_t> drawn) {
+    return hn::Mul(convert<float, std::int32_t>(hn::BitCast(Tag<std::int32_t>(), hn::ShiftRight<8>(drawn))),
+                   splat(0x1p-24F));
+  }
+
+  template <class To, class From, class V>
+  static HWY_INLINE Vector<To> convert(V value) {
+    using Source = Lane<From>;
+    const Tag<Lane<To>> target;
+    if constexpr (std::is_same_v<From, bool>) {
+      return select(value, splat(To{1}), splat(To{0}));
+    } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
+      return wrap<To>(hn::BitCast(target, resize<sizeof(Lane<To>)>(value)));
+    } else if constexpr (std::is_same_v<Source, std::int32_t> && std::is_same_v<To, float>) {
+      return hn::ConvertTo(target, value);
+    } else if constexpr (std::is_same_v<To, double> &&
+                         (std::is_same_v<Source, std::int32_t> || std::is_same_v<From, float>)) {
+      return hn::PromoteTo(target, value);
+    } else if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
+      return hn::DemoteTo(target, value);
+    } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, std::int32_t>) {
+      // Only lanes that fit are converted, since targets differ on the rest.
+      const Mask fits = less(hn::Abs(value), splat(0x1p31F));
+      const auto beyond = select(less(value, splat(0.0F)), splat(INT32_MIN),
+                                 select(less(splat(0.0F), value), splat(INT32_MAX), splat(0)));
+      return select(fits, hn::ConvertTo(target, select(fits, value, splat(0.0F))), beyond);
+    } else {
+      return by_lane<To>([](Source lane) { return op::convert<To>(lane); }, value);
+    }
+  }
+
+  /// Applies a scalar function to each lane, for what has no vector instruction.
+  template <class Result, class Function, class... Vs>
+  static HWY_INLINE Vector<Result> by_lane(Function function, Vs... values) {
+    return map_arrays<Result>(function, to_array(values)...);
+  }
+
+ private:
+  template <class V>
+  static constexpr bool kIsFloat = std::is_floating_point_v<hn::TFromV<V>>;
+
+  template <class V>
+  static HWY_INLINE std::array<hn::TFromV<V>, kCount> to_array(V value) {
+    std::array<hn::TFromV<V>, kCount> lanes;
+    hn::StoreU(value, hn::DFromV<V>(), lanes.data());
+    return lanes;
+  }
+
+  template <class Result, class Function, class... Arrays>
+  static HWY_INLINE Vector<Result> map_arrays(Function function, const Arrays&... arrays) {
+    std::array<Lane<Result>, kCount> lanes;
+    for (std::uint32_t i = 0; i < kCount; ++i) lanes[i] = function(arrays[i]...);
+    return hn::LoadU(Tag<Lane<Result>>(), lanes.data());
+  }
+
+  template <class V>
+  static HWY_INLINE V shift_count(V count) {
+    using T = hn::TFromV<V>;
+    return hn::And(count, splat(static_cast<T>(8 * sizeof(T) - 1)));
+  }
+
+  // Integer lanes of another width: extended by their own sign, or truncated.
+  template <std::size_t kSize, class V>
+  static HWY_INLINE auto resize(V value) {
+    using T = hn::TFromV<V>;
+    if constexpr (sizeof(T) == kSize) {
+      return value;
+    } else if constexpr (sizeof(T) < kSize) {
+      return hn::PromoteTo(Tag<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(),
+                           value);
+    } else {
+      return hn::TruncateTo(Tag<std::uint32_t>(), hn::BitCast(Tag<std::uint64_t>(), value));
+    }
+  }
+
+  template <class To>
+  static HWY_INLINE Vector<To> wrap(Vector<To> value) {
+    constexpr int kSpare = 32 - 8 * static_cast<int>(sizeof(To));
+    if constexpr (kSpare <= 0)
+      return value;
+    else if constexpr (std::is_signed_v<To>)
+      return hn::ShiftRight<kSpare>(hn::ShiftLeft<kSpare>(value));
+    else
+      return hn::And(value, splat(std::int32_t{static_cast<To>(-1)}));
+  }
+
+  template <class V>
+  static HWY_INLINE auto widen(V value) {
+    if constexpr (sizeof(hn::TFromV<V>) < 4)
+      return hn::PromoteTo(Tag<std::int32_t>(), value);
+    else
+      return value;
+  }
+
+  template <class To, class From>
+  static HWY_INLINE hn::Mask<To> mask_as(From from, hn::Mask<From> mask) {
+    if constexpr (sizeof(hn::TFromD<From>) == sizeof(hn::TFromD<To>)) {
+      return hn::RebindMask(To(), mask);
+    } else {
+      const auto lanes = hn::BitCast(hn::RebindToSigned<From>(), hn::VecFromMask(from, mask));
+      return hn::MaskFromVec(hn::BitCast(To(), resize<sizeof(hn::TFromD<To>)>(lanes)));
+    }
+  }
+
+  // A cell of a struct, a nullable or a `@@group` shares its array with others. Up to four values of one
+  // size are split with shuffles, and anything else is copied lane by lane.
+  template <class T, class Cell>
+  struct Packing {
+    static constexpr std::size_t kValues = Cell::kStride / sizeof(T);
+    static constexpr bool kShuffles = Cell::kStride % sizeof(T) == 0 && kValues <= 4 && sizeof(T) >= 4;
+    // Each array starts on a cache line.
+    static constexpr std::size_t kPosition = Cell::kOffset % kBlockAlignment / sizeof(T);
+    static T* cells(RowRef row) { return reinterpret_cast<T*>(row.cell(Cell::kOffset, Cell::kStride)); }
+  };
+
+  template <class T, std::size_t kValues>
+  static HWY_INLINE std::array<hn::Vec<Tag<T>>, kValues> split(const T* cells) {
+    std::array<hn::Vec<Tag<T>>, kValues> parts;
+    if constexpr (kValues == 2) hn::LoadInterleaved2(Tag<T>(), cells, parts[0], parts[1]);
+    if constexpr (kValues == 3) hn::LoadInterleaved3(Tag<T>(), cells, parts[0], parts[1], parts[2]);
+    if constexpr (kValues == 4) hn::LoadInterleaved4(Tag<T>(), cells, parts[0], parts[1], parts[2], parts[3]);
+    return parts;
+  }
+
+  template <class T, class Cell>
+  static HWY_INLINE hn::Vec<Tag<T>> read(RowRef row) {
+    using P = Packing<T, Cell>;
+    if constexpr (Cell::kStride == sizeof(T)) {
+      return hn::LoadU(Tag<T>(), P::cells(row));
+    } else if constexpr (P::kShuffles) {
+      return split<T, P::kValues>(P::cells(row) - P::kPosition)[P::kPosition];
+    } else {
+      std::array<T, kCount> lanes;
+      for (std::uint32_t i = 0; i < kCount; ++i)
+        lanes[i] = load<T>(row.cell(Cell::kOffset, Cell::kStride) + i * Cell::kStride);
+      return hn::LoadU(Tag<T>(), lanes.data());
+    }
+  }
+
+  template <class T, class Cell>
+  static HWY_INLINE void write(RowRef row, hn::Vec<Tag<T>> value) {
+    using P = Packing<T, Cell>;
+    if constexpr (Cell::kStride == sizeof(T)) {
+      hn::StoreU(value, Tag<T>(), P::cells(row));
+    } else if constexpr (P::kShuffles) {
+      T* cells = P::cells(row) - P::kPosition;
+      auto parts = split<T, P::kValues>(cells);
+      parts[P::kPosition] = value;
+      if constexpr (P::kValues == 2) hn::StoreInterleaved2(parts[0], parts[1], Tag<T>(), cells);
+      if constexpr (P::kValues == 3) hn::StoreInterleaved3(parts[0], parts[1], parts[2], Tag<T>(), cells);
+      if constexpr (P::kValues == 4)
+        hn::StoreInterleaved4(parts[0], parts[1], parts[2], parts[3], Tag<T>(), cells);
+    } else {
+      const std::array<T, kCount> lanes = to_array(value);
+      for (std::uint32_t i = 0; i < kCount; ++i)
+        store(row.cell(Cell::kOffset, Cell::kStride) + i * Cell::kStride, lanes[i]);
+    }
+  }
+};
+
+}  // namespace tidepool::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif  // TIDEPOOL_HAS_LANES
+
+#endif  // TIDEPOOL_DETAIL_LANES_H

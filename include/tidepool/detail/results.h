@@ -1,0 +1,47 @@
+// How a generated query, command or function hands its rows to the caller.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tidepool/nullable.h"
+
+namespace tidepool::detail {
+
+/// Refers to a callable that outlives it, so a query's loops need not be templates.
+template <class Row>
+class RowSink {
+ public:
+  template <class Visit>
+  explicit RowSink(Visit* visit)
+      : visit_(visit), call_([](const void* stored, const Row& row) {
+          (*static_cast<Visit*>(const_cast<void*>(stored)))(row);
+        }) {}
+
+  void operator()(const Row& row) const { call_(visit_, row); }
+
+ private:
+  const void* visit_;
+  void (*call_)(const void*, const Row&);
+};
+
+/// A column of a row that the caller keeps, from the same column of a view.
+template <class T>
+T owned(const T& value) {
+  return value;
+}
+inline std::string owned(std::string_view text) { return std::string(text); }
+inline std::vector<std::uint8_t> owned(std::span<const std::uint8_t> bytes) {
+  return {bytes.begin(), bytes.end()};
+}
+template <class T>
+auto owned(const Nullable<T>& value) -> Nullable<decltype(owned(*value))> {
+  if (!value) return {};
+  return owned(*value);
+}
+
+}  // namespace tidepool::detail

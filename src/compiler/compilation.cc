@@ -1,0 +1,158 @@
+// Runs the stages in order: bind, evaluate constants, order the systems, plan and lower.
+#include "src/compiler/compilation.h"
+
+#include <algorithm>
+
+#include "sql/compile_limits.h"
+#include "src/core/files.h"
+#include "src/interpret/executable.h"
+#include "src/lower/lower.h"
+#include "src/lower/vectors.h"
+#include "src/scheduler/order.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::compiler {
+namespace {
+
+std::optional<loop::Program> checked(Result<loop::Program> program, const sql::Routine& routine,
+                                     sql::Diagnostics& diagnostics) {
+  if (program) return std::move(*program);
+  diagnostics.report(sql::Problem::limit_exceeded, routine.span, program.status().message());
+  return std::nullopt;
+}
+
+std::optional<std::vector<std::uint8_t>> stored_bytes(const Catalog& catalog, const Type& type,
+                                                      const std::byte* cell) {
+  if (type.nullable && !detail::load<bool>(cell + detail::presence_offset(catalog, type)))
+    return std::nullopt;
+  if (type.kind == TypeKind::string || type.kind == TypeKind::binary) {
+    const std::string_view text = detail::load<detail::TextCell>(cell).view();
+    return std::vector<std::uint8_t>(text.begin(), text.end());
+  }
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(cell);
+  return std::vector<std::uint8_t>(bytes, bytes + detail::extent_of(catalog, type).size);
+}
+
+void check_schedule(const sql::Schema& schema, sql::Diagnostics& diagnostics) {
+  for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+    const detail::PhaseOrder order =
+        detail::order_phase(schema.catalog, schema.catalog.systems, static_cast<Phase>(phase));
+    for (const detail::OrderProblem& problem : order.problems) {
+      const bool conflicts = problem.kind == detail::OrderProblem::Kind::conflict;
+      diagnostics.report(conflicts ? sql::Problem::schedule_conflict : sql::Problem::schedule_cycle,
+                         schema.systems[conflicts ? problem.systems.back() : problem.systems.front()].span,
+                         problem.message);
+    }
+  }
+}
+
+template <class Item>
+void keep(std::optional<Item> item, std::vector<Item>& items) {
+  if (item) items.push_back(std::move(*item));
+}
+
+void compile_values(Compilation& result, sql::Diagnostics& diagnostics) {
+  sql::Schema& schema = result.schema;
+  for (const sql::Function& constant : schema.constants)
+    keep(evaluate(schema.catalog, constant, diagnostics), result.constants);
+  for (const sql::ColumnDefault& item : schema.defaults) {
+    if (std::optional<Constant> value = evaluate(schema.catalog, item.function, diagnostics)) {
+      schema.catalog.tables[item.table].columns[item.column].default_value = std::move(value->value);
+    }
+  }
+  for (const sql::Function& function : schema.functions) {
+    keep(checked(lower::lower_function(schema.catalog, function), function, diagnostics), result.functions);
+  }
+  for (const sql::IndexFilter& filter : schema.index_filters) {
+    if (auto program =
+            checked(lower::lower_index_filter(schema.catalog, filter), filter.function, diagnostics)) {
+      result.index_filters.push_back({filter.table, filter.index, std::move(*program)});
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const planner::Rules& rules,
+                                     sql::Diagnostics& diagnostics) {
+  std::optional<sql::Schema> bound =
+      sql::compile_schema(std::move(file_name), std::move(text), read_source, diagnostics);
+  return bound ? compile(std::move(*bound), rules, diagnostics) : nullptr;
+}
+
+std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& rules,
+                                     sql::Diagnostics& diagnostics) {
+  auto result = std::make_shared<Compilation>(Compilation{.schema = std::move(bound), .rules = rules});
+  const sql::Schema& schema = result->schema;
+  compile_values(*result, diagnostics);
+  check_schedule(schema, diagnostics);
+
+  const planner::Statistics statistics = planner::Statistics::from_hints(schema.catalog);
+  const planner::Environment environment{schema, statistics, rules};
+  for (const sql::Query& query : schema.queries)
+    keep(compile_routine(environment, query, diagnostics), result->queries);
+  for (const sql::Command& command : schema.commands) {
+    keep(compile_routine(environment, command, diagnostics), result->commands);
+  }
+  for (std::size_t i = 0; i < schema.systems.size(); ++i) {
+    keep(compile_routine(environment, schema.systems[i], schema.catalog.systems[i], diagnostics),
+         result->systems);
+  }
+  return diagnostics.has_errors() ? nullptr : result;
+}
+
+Result<std::string> read_source(const std::string& path) { return read_file(path, sql::kSourceBytes.most); }
+
+std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Query& query,
+                                       sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  const planner::RoutinePlan plans = planner::plan_query(environment, query);
+  std::optional<loop::Program> program =
+      checked(lower::lower_query(catalog, query, plans), query, diagnostics);
+  if (!program) return std::nullopt;
+  return Routine{std::move(*program), planner::explain_query(catalog, query, plans), query.shape};
+}
+
+std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Command& command,
+                                       sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  const planner::RoutinePlan plans = planner::plan_command(environment, command);
+  std::optional<loop::Program> program =
+      checked(lower::lower_command(catalog, command, plans), command, diagnostics);
+  if (!program) return std::nullopt;
+  return Routine{std::move(*program), planner::explain_command(catalog, command, plans)};
+}
+
+std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::System& system,
+                                       const SystemInfo& info, sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  const std::optional<planner::RoutinePlan> plans = planner::plan_system(environment, system, diagnostics);
+  if (!plans) return std::nullopt;
+  std::optional<loop::Program> program =
+      checked(lower::lower_system(catalog, system, *plans), system, diagnostics);
+  if (!program) return std::nullopt;
+  const planner::Context context{environment.schema, system.symbols, environment.statistics,
+                                 environment.rules, plans->definitions};
+  const std::string summary = detail::concat(info.phase ? to_string(*info.phase) : "on call", "; ",
+                                             loop::describe_vectors(catalog, *program));
+  Routine routine{std::move(*program), planner::explain_system(context, system, *plans, summary)};
+  if (system.when) routine.condition = checked(lower::lower_condition(catalog, system), system, diagnostics);
+  return routine;
+}
+
+std::optional<Constant> evaluate(const Catalog& catalog, const sql::Function& function,
+                                 sql::Diagnostics& diagnostics) {
+  const std::optional<loop::Program> program =
+      checked(lower::lower_function(catalog, function), function, diagnostics);
+  if (!program) return std::nullopt;
+  Constant constant{function.name, function.value.type};
+  const Status status =
+      interpret::Executable(catalog, *program).evaluate(nullptr, [&](const std::byte* record) {
+        constant.value = stored_bytes(catalog, constant.type, record);
+      });
+  if (status.ok()) return constant;
+  diagnostics.report(sql::Problem::constant_fault, function.value.span, status.message());
+  return std::nullopt;
+}
+
+}  // namespace tidepool::compiler

@@ -1,0 +1,74 @@
+// Hands the runtime a Program whose function pointers lead into the interpreter.
+#include "src/compiler/interpreted.h"
+
+#include <deque>
+
+namespace tidepool::compiler {
+namespace {
+
+using interpret::Executable;
+
+struct System {
+  Executable body;
+  std::unique_ptr<Executable> condition;
+};
+
+struct Owner {
+  std::shared_ptr<const Compilation> compilation;
+  std::vector<std::unique_ptr<System>> systems;
+  std::deque<Executable> filters;
+};
+
+Result<bool> run_filter(void* context, const std::byte* record) {
+  bool holds = false;
+  TIDEPOOL_TRY(static_cast<Executable*>(context)->evaluate(
+      record, [&holds](const std::byte* result) { holds = detail::load<bool>(result); }));
+  return holds;
+}
+
+}  // namespace
+
+Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options) {
+  const auto owner = std::make_shared<Owner>();
+  owner->compilation = std::move(compilation);
+  const Catalog& catalog = owner->compilation->catalog();
+  detail::Program program{.catalog = catalog, .owner = owner};
+  for (const Routine& routine : owner->compilation->systems) {
+    System& system = *owner->systems.emplace_back(new System{{catalog, routine.program}});
+    detail::SystemCode code{.context = &system, .explain = planner::to_text(routine.explanation, false)};
+    code.run = [](void* context, detail::Run& run) { return static_cast<System*>(context)->body.run(run); };
+    if (routine.condition) {
+      system.condition = std::make_unique<Executable>(catalog, *routine.condition);
+      code.when = [](void* context, detail::Run& run) {
+        return static_cast<System*>(context)->condition->test(run);
+      };
+    }
+    program.systems.push_back(std::move(code));
+  }
+  for (const IndexFilter& filter : owner->compilation->index_filters) {
+    program.index_filters.push_back(
+        {filter.table, filter.index, run_filter, &owner->filters.emplace_back(catalog, filter.program)});
+  }
+  return Database::open(std::move(program), std::move(options));
+}
+
+detail::SystemCode code_of(Executable& system) {
+  return {.run = [](void* context, detail::Run& run) { return static_cast<Executable*>(context)->run(run); },
+          .context = &system};
+}
+
+planner::Statistics live_statistics(const Database& database) {
+  planner::Statistics statistics;
+  const detail::World& world = database.world();
+  for (TableIndex table = 0; table < world.catalog().tables.size(); ++table) {
+    const TableKind kind = world.catalog().tables[table].kind;
+    const std::size_t rows = kind == TableKind::persistent  ? world.saved(table).size()
+                             : kind == TableKind::ephemeral ? world.table(table).size()
+                             : kind == TableKind::event     ? world.events(table).pending().count
+                                                            : 1;
+    statistics.rows.push_back(static_cast<double>(rows));
+  }
+  return statistics;
+}
+
+}  // namespace tidepool::compiler

@@ -1,0 +1,201 @@
+// One case for each type, in each direction.
+#include "src/core/value_text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "src/core/scalar_text.h"
+#include "tidepool/detail/codecs.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/layout.h"
+
+namespace tidepool {
+namespace {
+
+using detail::concat;
+using detail::load;
+using detail::store;
+
+// Calls `use` with a value of the C++ type for an integer kind.
+template <class Use>
+auto with_integer(TypeKind kind, Use use) {
+  switch (kind) {
+    case TypeKind::int8: return use(std::int8_t{});
+    case TypeKind::uint8: return use(std::uint8_t{});
+    case TypeKind::int16: return use(std::int16_t{});
+    case TypeKind::uint16: return use(std::uint16_t{});
+    case TypeKind::int32:
+    case TypeKind::fixed32: return use(std::int32_t{});
+    case TypeKind::uint32: return use(std::uint32_t{});
+    case TypeKind::uint64: return use(std::uint64_t{});
+    default: return use(std::int64_t{});
+  }
+}
+
+std::int64_t load_count(TypeKind kind, const std::byte* cell) {
+  return with_integer(kind, [&]<class T>(T) { return static_cast<std::int64_t>(load<T>(cell)); });
+}
+
+void store_count(TypeKind kind, std::byte* cell, std::int64_t count) {
+  with_integer(kind, [&]<class T>(T) { store(cell, static_cast<T>(count)); });
+}
+
+std::string format_parts(const Catalog& catalog, const Type& type, const std::byte* cell) {
+  std::string text;
+  if (type.kind == TypeKind::array) {
+    const std::size_t stride = detail::extent_of(catalog, *type.element).size;
+    for (std::size_t i = 0; i < type.length; ++i) {
+      text += concat(i > 0 ? ", " : "", format_value(catalog, *type.element, cell + i * stride));
+    }
+    return concat("[", text, "]");
+  }
+  const StructInfo& structure = catalog.structs[type.target];
+  const detail::StructLayout layout = detail::lay_out_struct(catalog, structure);
+  for (std::size_t i = 0; i < structure.fields.size(); ++i) {
+    const StructInfo::Field& field = structure.fields[i];
+    text += concat(i > 0 ? ", " : "", field.name, " = ",
+                   format_value(catalog, field.type, cell + layout.offsets[i]));
+  }
+  return concat("{", text, "}");
+}
+
+Status expected(std::string what) { return {Code::invalid_argument, "expected " + std::move(what)}; }
+
+template <class T>
+bool parse_number(std::string_view text, std::byte* cell) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  // A spreadsheet may write a whole number as 5.0.
+  const std::size_t point = text.find('.');
+  if (std::is_integral_v<T> && point != std::string_view::npos &&
+      text.find_first_not_of('0', point + 1) == std::string_view::npos) {
+    text = text.substr(0, point);
+  }
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  store(cell, value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+Status parse_integer(TypeKind kind, std::string_view text, std::byte* cell) {
+  return with_integer(kind, [&]<class T>(T) {
+    if (parse_number<T>(text, cell)) return Status();
+    return expected(
+        concat("a whole number from ", std::numeric_limits<T>::min(), " to ", std::numeric_limits<T>::max()));
+  });
+}
+
+Status parse_bool(std::string_view text, std::byte* cell) {
+  for (const auto& [yes, no] : {std::pair{"true", "false"}, {"1", "0"}, {"yes", "no"}}) {
+    store(cell, equal_ignoring_case(text, yes));
+    if (load<bool>(cell) || equal_ignoring_case(text, no)) return {};
+  }
+  return expected("true or false");
+}
+
+Status parse_enum(const EnumInfo& enumeration, std::string_view text, std::byte* cell) {
+  const std::vector<EnumInfo::Member>& members = enumeration.members;
+  if (text.starts_with(enumeration.name + ".")) text.remove_prefix(enumeration.name.size() + 1);
+  const auto is_like = [&](const EnumInfo::Member& member) { return equal_ignoring_case(member.name, text); };
+  auto found = std::find_if(members.begin(), members.end(),
+                            [&](const EnumInfo::Member& member) { return member.name == text; });
+  if (found == members.end() && std::count_if(members.begin(), members.end(), is_like) == 1) {
+    found = std::find_if(members.begin(), members.end(), is_like);
+  }
+  if (found != members.end()) {
+    store_count(enumeration.underlying, cell, found->value);
+    return {};
+  }
+  if (parse_integer(enumeration.underlying, text, cell)) return {};
+  return expected(
+      concat("a member of `", enumeration.name, "`", members.empty() ? "" : ", such as " + members[0].name));
+}
+
+Status keep_count(std::optional<std::int64_t> count, TypeKind kind, std::byte* cell,
+                  std::string_view example) {
+  if (!count) return expected(std::string(example));
+  store_count(kind, cell, *count);
+  return {};
+}
+
+}  // namespace
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  const auto fold = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter + 'a' - 'A' : letter; };
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [&](char x, char y) { return fold(x) == fold(y); });
+}
+
+bool is_null(const Catalog& catalog, const Type& type, const std::byte* cell) {
+  return type.nullable && !load<bool>(cell + detail::presence_offset(catalog, type));
+}
+
+std::string format_value(const Catalog& catalog, const Type& type, const std::byte* cell) {
+  if (is_null(catalog, type, cell)) return "null";
+  if (type.is_composite()) return format_parts(catalog, type, cell);
+  if (type.is_scaled()) return format_scaled(type.kind, load_count(type.kind, cell));
+  switch (type.kind) {
+    case TypeKind::boolean: return load<bool>(cell) ? "true" : "false";
+    case TypeKind::float32: return format_float(load<float>(cell));
+    case TypeKind::float64: return format_float(load<double>(cell));
+    case TypeKind::datetime: return format_datetime(load<std::int64_t>(cell));
+    case TypeKind::timespan: return format_timespan(load<std::int64_t>(cell));
+    case TypeKind::guid: return format_guid(load<GuidBytes>(cell));
+    case TypeKind::inline_string: return std::string(detail::load_inline_text(cell));
+    case TypeKind::string: return std::string(load<detail::TextCell>(cell).view());
+    case TypeKind::binary: return format_hex(load<detail::TextCell>(cell).view());
+    case TypeKind::handle: {
+      const auto handle = load<detail::RawHandle>(cell);
+      return handle ? concat(handle.id, ":", handle.generation) : "none";
+    }
+    case TypeKind::enumeration: {
+      const EnumInfo& enumeration = catalog.enums[type.target];
+      for (const EnumInfo::Member& member : enumeration.members) {
+        if (member.value == load_count(enumeration.underlying, cell)) return member.name;
+      }
+      return format_value(catalog, {.kind = enumeration.underlying}, cell);
+    }
+    default: return with_integer(type.kind, [&]<class T>(T) { return concat(load<T>(cell)); });
+  }
+}
+
+Status parse_scalar(const Catalog& catalog, const Type& type, std::string& text, std::byte* cell) {
+  if (type.is_scaled()) {
+    return keep_count(
+        parse_scaled(type.kind, text), type.kind, cell,
+        concat("a number that `", catalog.spell(type.without_null()), "` can hold, such as 12.5"));
+  }
+  switch (type.kind) {
+    case TypeKind::boolean: return parse_bool(text, cell);
+    case TypeKind::float32:
+      return parse_number<float>(text, cell) ? Status()
+                                             : expected("a number that a float can hold, such as 1.5");
+    case TypeKind::float64:
+      return parse_number<double>(text, cell) ? Status() : expected("a number such as 1.5");
+    case TypeKind::datetime:
+      return keep_count(parse_datetime(text), type.kind, cell,
+                        "a date such as 2026-03-01 or 2026-03-01T12:30:00Z");
+    case TypeKind::timespan:
+      return keep_count(parse_timespan(text), type.kind, cell, "a duration such as 01:30:00 or 2.5s");
+    case TypeKind::enumeration: return parse_enum(catalog.enums[type.target], text, cell);
+    case TypeKind::guid: {
+      const std::optional<GuidBytes> guid = parse_guid(text);
+      if (guid) store(cell, *guid);
+      return guid ? Status() : expected("a guid of 32 hex digits");
+    }
+    case TypeKind::inline_string:
+      if (text.size() > type.length) return expected(concat("at most ", type.length, " bytes of text"));
+      detail::store_inline_text(cell, type.length, text);
+      return {};
+    case TypeKind::binary: {
+      std::optional<std::string> bytes = parse_hex(text);
+      if (!bytes) return expected("pairs of hex digits");
+      text = std::move(*bytes);
+      [[fallthrough]];
+    }
+    case TypeKind::string: store(cell, detail::TextCell::of(text)); return {};
+    default: return parse_integer(type.kind, text, cell);
+  }
+}
+
+}  // namespace tidepool

@@ -1,0 +1,119 @@
+// The slow paths of scratch buffers, and the pool that keeps them warm.
+#include "tidepool/detail/workspace.h"
+
+#include <deque>
+#include <numeric>
+
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/world.h"
+
+namespace tidepool::detail {
+namespace {
+
+constexpr std::size_t kFirstBuckets = 32;
+constexpr std::size_t kTextPageBytes = 4096;
+constexpr std::size_t kMostValueBytes = std::size_t{64} << 20;
+
+char with_case(char letter, TextCase letters) {
+  if (letters == TextCase::lower && letter >= 'A' && letter <= 'Z')
+    return static_cast<char>(letter + 'a' - 'A');
+  if (letters == TextCase::upper && letter >= 'a' && letter <= 'z')
+    return static_cast<char>(letter + 'A' - 'a');
+  return letter;
+}
+
+}  // namespace
+
+bool RowBuffer::start_order() {
+  if (!order_.resize(count_)) return false;
+  std::iota(order_.begin(), order_.end(), 0);
+  is_ordered_ = true;
+  return true;
+}
+
+bool RowBuffer::grow_table() {
+  const std::size_t buckets = std::max(kFirstBuckets, 4 * heads_.size());
+  if (buckets > kEnd || !heads_.reserve(buckets) || !links_.reserve(buckets / 2)) return false;
+  heads_.clear();
+  if (!heads_.resize(buckets, kEnd)) return false;
+  shift_ = 32 - static_cast<std::uint32_t>(std::countr_zero(buckets));
+  for (std::uint32_t position = 0; position < count_; ++position) {
+    links_[position].next = std::exchange(heads_[links_[position].tag >> shift_], position);
+  }
+  return true;
+}
+
+bool RowBuffer::add_chunk(std::uint32_t number) {
+  if (number >= heads_.size() && !heads_.resize(number + 1, kEnd)) return false;
+  if (rows_.extend(kChunkRows * stride_) == nullptr) return false;
+  heads_[number] = std::exchange(count_, count_ + kChunkRows);
+  return true;
+}
+
+struct Workspace::Frame {
+  std::vector<RowBuffer> buffers;
+  /// Pages never grow once text is in them, so that text stays where it is.
+  std::vector<Buffer<char>> pages;
+  std::size_t page = 0;
+};
+
+struct Workspace::Pool {
+  explicit Pool(Memory* shared) : memory(shared != nullptr ? *shared : own_memory) {}
+
+  Frame* take() {
+    if (depth == frames.size()) frames.emplace_back();
+    return &frames[depth++];
+  }
+
+  Memory own_memory;
+  Memory& memory;
+  std::deque<Frame> frames;
+  std::size_t depth = 0;
+};
+
+Workspace::Workspace(World& world, std::size_t buffers) {
+  if (!world.scratch_pool()) world.scratch_pool() = std::make_shared<Pool>(&world.memory());
+  pool_ = static_cast<Pool*>(world.scratch_pool().get());
+  frame_ = pool_->take();
+  while (frame_->buffers.size() < buffers) frame_->buffers.emplace_back(pool_->memory);
+  buffers_ = frame_->buffers.data();
+}
+
+Workspace::Workspace()
+    : own_pool_(std::make_shared<Pool>(nullptr)), pool_(own_pool_.get()), frame_(pool_->take()) {}
+
+Workspace::~Workspace() {
+  release_text();
+  --pool_->depth;
+}
+
+Status Workspace::make_text(std::string_view& text, std::string_view first, std::string_view second,
+                            TextCase letters) {
+  const std::size_t size = first.size() + second.size();
+  text = {};
+  if (size == 0) return {};
+  if (size > kMostValueBytes) {
+    return {Code::overflow, concat("a text of ", size, " bytes is past the limit of 64 MiB in one value")};
+  }
+  for (;; ++frame_->page) {
+    if (frame_->page == frame_->pages.size()) frame_->pages.emplace_back(pool_->memory);
+    Buffer<char>& page = frame_->pages[frame_->page];
+    if (page.empty() && !page.reserve(std::max(size, kTextPageBytes))) return out_of_memory();
+    if (page.capacity() - page.size() >= size) break;
+  }
+  char* start = frame_->pages[frame_->page].extend(size);
+  const auto convert = [letters](char letter) { return with_case(letter, letters); };
+  std::transform(second.begin(), second.end(), std::transform(first.begin(), first.end(), start, convert),
+                 convert);
+  text = {start, size};
+  return {};
+}
+
+void Workspace::release_text() {
+  for (std::size_t i = 0; i <= frame_->page && i < frame_->pages.size(); ++i) frame_->pages[i].clear();
+  frame_->page = 0;
+}
+
+Status Workspace::out_of_memory() const { return pool_->memory.exhausted("a query's working rows"); }
+
+}  // namespace tidepool::detail

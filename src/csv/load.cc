@@ -1,0 +1,87 @@
+// Hands a file's records to the store that owns the table, all or nothing.
+#include "src/csv/load.h"
+
+#include <algorithm>
+
+#include "src/core/files.h"
+#include "src/csv/encoding.h"
+#include "src/csv/records.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/saved_table.h"
+
+namespace tidepool::csv {
+namespace {
+
+using detail::concat;
+
+template <class Add>
+Status each_row(RecordReader& rows, Add add) {
+  for (;;) {
+    const Result<bool> more = rows.next();
+    if (!more || !*more) return more.status();
+    TIDEPOOL_TRY(rows.at_line(add()));
+  }
+}
+
+Status load_saved(detail::World& world, TableIndex table, RecordReader& rows) {
+  detail::Transaction transaction(world);
+  TIDEPOOL_TRY(transaction.status());
+  TIDEPOOL_TRY(each_row(rows, [&] { return world.saved(table).insert(rows.record(), !rows.id()).status(); }));
+  return transaction.commit();
+}
+
+Status load_singleton(detail::World& world, TableIndex table, RecordReader& rows) {
+  const TableInfo& info = world.catalog().tables[table];
+  std::optional<std::vector<std::byte>> record;
+  TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
+    if (record)
+      return {Code::invalid_argument, concat("`", info.name, "` is a singleton, so it takes one row")};
+    record.emplace(rows.record(), rows.record() + detail::lay_out_table(world.catalog(), info).record.size);
+    return {};
+  }));
+  if (!record) return rows.at_line({Code::invalid_argument, "a row should follow the header"});
+  std::copy(record->begin(), record->end(), world.singleton(table));
+  return {};
+}
+
+Status load_frame_rows(detail::World& world, TableIndex table, RecordReader& rows) {
+  const bool is_event = world.catalog().tables[table].kind == TableKind::event;
+  detail::Batch batch(world.ephemeral());
+  TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
+    if (is_event) return batch.append(table, rows.record());
+    if (rows.id() && (*rows.id() < 1 || *rows.id() > detail::kMaxEntityId)) {
+      return {Code::invalid_argument, concat("an entity's id must be from 1 to ", detail::kMaxEntityId)};
+    }
+    return batch.insert(world.table(table), rows.record(), static_cast<std::uint32_t>(rows.id().value_or(0)))
+        .status();
+  }));
+  batch.commit();
+  return {};
+}
+
+}  // namespace
+
+Status load(detail::World& world, std::string_view table, const std::string& path) {
+  const Catalog& catalog = world.catalog();
+  const std::optional<TableIndex> index = catalog.find_table(table);
+  if (!index) {
+    std::string names;
+    for (const TableInfo& info : catalog.tables) names += concat(names.empty() ? "" : ", ", info.name);
+    return {Code::not_found, concat("there is no table `", table, "` to load; the schema has: ", names)};
+  }
+  TIDEPOOL_TRY(world.may_restructure("load a file"));
+  Result<std::string> text = read_file(path);
+  if (!text) return text.status();
+  text = to_utf8(std::move(*text));
+  if (!text) return {text.status().code(), concat(path, ": ", text.status().message())};
+
+  RecordReader rows(world, *index, path, *text);
+  TIDEPOOL_TRY(rows.start());
+  switch (catalog.tables[*index].kind) {
+    case TableKind::persistent: return load_saved(world, *index, rows);
+    case TableKind::singleton: return load_singleton(world, *index, rows);
+    default: return load_frame_rows(world, *index, rows);
+  }
+}
+
+}  // namespace tidepool::csv

@@ -1,0 +1,7 @@
+runtime_sources += files(
+  'columns.cc',
+  'encoding.cc',
+  'format.cc',
+  'load.cc',
+  'records.cc',
+)

@@ -1,0 +1,58 @@
+// Reads a CSV file as records of one table.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/csv/columns.h"
+#include "src/csv/format.h"
+#include "tidepool/detail/world.h"
+
+namespace tidepool::csv {
+
+class RecordReader {
+ public:
+  /// `text` is UTF-8 and must outlive the reader. `file` names it in messages.
+  RecordReader(detail::World& world, TableIndex table, std::string file, std::string_view text);
+
+  /// Finds the separator and the header, past any title above it.
+  Status start();
+  /// Reads the next row, and returns false at the end.
+  Result<bool> next();
+
+  /// Valid until the next row. Columns that the file lacks have their defaults.
+  const std::byte* record() const { return record_.data(); }
+  /// The row's id, if it gives one.
+  std::optional<std::int64_t> id() const { return id_; }
+  /// The failure with the file and the current line in front.
+  Status at_line(const Status& failure) const;
+
+ private:
+  struct Target {
+    Scalar scalar;
+    ColumnIndex column = 0;
+  };
+
+  const Target* find_target(const Field& heading) const;
+  Status match_header();
+  Status read_cell(const Target& target, Field& field);
+  Status read_handle(const Scalar& scalar, std::string_view text);
+  Status read_blank(const Target& target);
+  static bool is_missing(const Target& target, const Field& field);
+
+  detail::World& world_;
+  const TableInfo& table_;
+  std::string file_;
+  std::string_view text_;
+  std::vector<Target> targets_;
+  /// For each column of the file. Null under an empty heading.
+  std::vector<const Target*> header_;
+  Reader reader_;
+  std::vector<Field> fields_;
+  std::vector<std::byte> defaults_;
+  std::vector<std::byte> record_;
+  std::optional<std::int64_t> id_;
+};
+
+}  // namespace tidepool::csv

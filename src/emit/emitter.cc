@@ -1,0 +1,255 @@
+// The outline of the two generated files. The source has three parts: scalar loops, which are always
+// there; vector loops, which Highway compiles once for each target; and the entry points that pick.
+#include "src/emit/emitter.h"
+
+#include <algorithm>
+
+#include "src/emit/api.h"
+#include "src/emit/catalog.h"
+#include "src/emit/names.h"
+#include "src/emit/tables.h"
+
+namespace tidepool::emit {
+namespace {
+
+using detail::concat;
+using Role = loop::Program::Role;
+
+bool is_namespace(std::string_view name) {
+  const std::size_t end = name.find("::");
+  const std::string_view first = name.substr(0, end);
+  const bool is_word =
+      !first.empty() && first[0] > '9' &&
+      first.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") ==
+          std::string_view::npos;
+  return is_word && first != "main" && cpp_name(first, NameScope::global) == first &&
+         (end == std::string_view::npos || is_namespace(name.substr(end + 2)));
+}
+
+class Emitter {
+ public:
+  Emitter(const compiler::Compilation& compilation, const Target& target)
+      : compilation_(compilation),
+        catalog_(compilation.catalog()),
+        target_(target),
+        api_(compilation, target.cpp_namespace),
+        cells_(catalog_),
+        inner_("tidepool::detail::" + api_.inner_namespace()) {
+    for (const loop::Program& function : compilation.functions) programs_.push_back(&function);
+    for (const auto* routines : {&compilation.systems, &compilation.queries, &compilation.commands}) {
+      for (const compiler::Routine& routine : *routines) {
+        programs_.push_back(&routine.program);
+        if (routine.condition) programs_.push_back(&*routine.condition);
+        if (loop::uses_vectors(catalog_, routine.program)) vectorised_.push_back(&routine.program);
+      }
+    }
+  }
+
+  std::string header() const {
+    CodeWriter out;
+    write_banner(out);
+    out.line("#pragma once");
+    out.blank();
+    out.line("#include <tidepool/detail/results.h>");
+    write_table_includes(out);
+    out.blank();
+    write_tables(out, catalog_, target_.cpp_namespace);
+    in_namespace(out, target_.cpp_namespace, [&] { api_.write_declarations(out); });
+    return std::move(out).text();
+  }
+
+  std::string source() {
+    // The loops come first, because they say which cells to define.
+    CodeWriter scalar;
+    write_scalar_loops(scalar);
+    CodeWriter rest;
+    if (!vectorised_.empty()) write_vector_loops(rest);
+    write_entry_points(rest);
+
+    CodeWriter out;
+    const std::string guard = concat("TIDEPOOL_", api_.inner_namespace());
+    write_banner(out);
+    out.line("#ifndef ", guard);
+    out.line("#define ", guard);
+    out.blank();
+    out.line("#include \"", target_.file_name, ".h\"");
+    out.blank();
+    out.line("#include <tidepool/detail/generated.h>");
+    out.line("#include <tidepool/detail/generated_warnings.h>");
+    in_namespace(out, inner_, [&] { cells_.write(out); });
+    return concat(out.text(), "\n", scalar.text(), "\n#endif  // ", guard, "\n\n", rest.text());
+  }
+
+ private:
+  void write_banner(CodeWriter& out) const {
+    out.comment(concat("Generated from ", target_.file_name,
+                       " by `tidepool compile`. Edit the schema, not this file."));
+  }
+
+  template <class Body>
+  static void in_namespace(CodeWriter& out, const std::string& name, Body body) {
+    out.blank();
+    out.line("namespace ", name, name.empty() ? "{" : " {");
+    body();
+    out.blank();
+    out.line("}  // namespace", name.empty() ? "" : " ", name);
+  }
+
+  bool is_vectorised(const loop::Program* program) const {
+    return std::find(vectorised_.begin(), vectorised_.end(), program) != vectorised_.end();
+  }
+
+  static std::string filter_name(const compiler::IndexFilter& filter) {
+    return concat("filter_", filter.table, "_", filter.index);
+  }
+
+  void write_scalar_loops(CodeWriter& out) {
+    out.line("namespace ", inner_, " {");
+    out.line("namespace {");
+    for (const loop::Program* program : programs_) {
+      if (program->role != Role::condition) api_.write_structs(out, *program);
+    }
+    in_namespace(out, "scalar", [&] {
+      for (const loop::Program* program : programs_) {
+        RoutineWriter writer(out, catalog_, *program, api_.signature_of(*program), cells_, false);
+        writer.write_support();
+        writer.write_function();
+      }
+      for (const compiler::IndexFilter& filter : compilation_.index_filters) {
+        RoutineWriter(out, catalog_, filter.program, {filter_name(filter), "", "FilterResult"}, cells_, false)
+            .write_function();
+      }
+    });
+    out.line("}  // namespace");
+    out.line("}  // namespace ", inner_);
+  }
+
+  void write_vector_loops(CodeWriter& out) {
+    const std::string own_name = target_.file_name + ".cc";
+    out.comment(
+        "Highway includes this file again for each vector target. If it cannot find the file, because its\n"
+        "folder is not on the include path, only the target that the compiler flags allow is used.");
+    out.line("#undef HWY_TARGET_INCLUDE");
+    out.line("#if __has_include(<", own_name, ">)");
+    out.line("#define HWY_TARGET_INCLUDE \"", own_name, "\"");
+    out.line("#endif");
+    out.line("#include <tidepool/detail/each_target.h>");
+    out.line("#include <tidepool/detail/lanes.h>");
+    out.blank();
+    out.line("HWY_BEFORE_NAMESPACE();");
+    out.line("namespace ", inner_, "::HWY_NAMESPACE {");
+    out.line("namespace {");
+    out.line("#if TIDEPOOL_HAS_LANES");
+    out.line("using namespace scalar;");
+    for (const loop::Program* program : vectorised_) {
+      Signature signature = api_.signature_of(*program);
+      signature.prefix = "vector_";
+      RoutineWriter(out, catalog_, *program, signature, cells_, true).write_function();
+    }
+    out.blank();
+    out.line("#else");
+    for (const loop::Program* program : vectorised_) {
+      const std::string name = api_.signature_of(*program).name;
+      out.line("constexpr auto& vector_", name, " = scalar::", name, ";");
+    }
+    out.line("#endif");
+    out.line("}  // namespace");
+    out.line("}  // namespace ", inner_, "::HWY_NAMESPACE");
+    out.line("HWY_AFTER_NAMESPACE();");
+    out.blank();
+    out.line("#if HWY_ONCE");
+  }
+
+  void write_entry_point(CodeWriter& out, const loop::Program& program) const {
+    const std::string name = api_.signature_of(program).name;
+    const bool is_scheduled = program.role == Role::system || program.role == Role::condition;
+    std::string function = "scalar::" + name;
+    out.blank();
+    if (is_vectorised(&program)) {
+      out.line("HWY_EXPORT(vector_", name, ");");
+      function = concat("(", is_scheduled ? "run." : "", "world.options().force_scalar ? ", function,
+                        " : HWY_DYNAMIC_DISPATCH(vector_", name, "))");
+    } else if (!is_scheduled) {
+      return out.line("using ", function, ";");
+    }
+    const Signature signature = api_.signature_of(program);
+    if (is_scheduled) {
+      out.open("bool ", name, "(void*, Run& run)");
+      out.line("return ", function, "(run);");
+    } else {
+      out.open("Status ", name, "(World& world, ",
+               program.role == Role::command ? "Transaction& transaction, " : "", "const ",
+               signature.arguments, "& arguments",
+               signature.row.empty() ? "" : concat(", RowSink<", signature.row, "> sink"), ")");
+      out.line("return ", function, "(world, ", program.role == Role::command ? "transaction, " : "",
+               "arguments", signature.row.empty() ? "" : ", sink", ");");
+    }
+    out.close();
+  }
+
+  void write_program(CodeWriter& out) const {
+    out.blank();
+    write_catalog(out, catalog_, "make_catalog");
+    out.blank();
+    out.open("Program make_program()");
+    out.line("Program program{.catalog = make_catalog()};");
+    for (const compiler::Routine& system : compilation_.systems) {
+      out.line("program.systems.push_back({", api_.signature_of(system.program).name, ", ",
+               system.condition ? api_.signature_of(*system.condition).name : "nullptr", ", nullptr,");
+      out.line("    ", string_literal(planner::to_text(system.explanation, false)), "});");
+    }
+    for (const compiler::IndexFilter& filter : compilation_.index_filters) {
+      out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,
+               ", run_filter<scalar::", filter_name(filter), ">});");
+    }
+    out.line("return program;");
+    out.close();
+  }
+
+  void write_entry_points(CodeWriter& out) const {
+    out.line("namespace ", inner_, " {");
+    out.line("namespace {");
+    for (const loop::Program* program : programs_) write_entry_point(out, *program);
+    write_program(out);
+    out.blank();
+    out.line("}  // namespace");
+    out.line("}  // namespace ", inner_);
+    in_namespace(out, target_.cpp_namespace, [&] { api_.write_definitions(out); });
+    if (!vectorised_.empty()) out.line("#endif  // HWY_ONCE");
+  }
+
+  const compiler::Compilation& compilation_;
+  const Catalog& catalog_;
+  const Target& target_;
+  ApiWriter api_;
+  CellNames cells_;
+  std::string inner_;
+  std::vector<const loop::Program*> programs_;
+  std::vector<const loop::Program*> vectorised_;
+};
+
+}  // namespace
+
+std::string default_namespace(const std::string& file_name) {
+  const std::string stem = file_name.substr(0, file_name.find('.'));
+  if (is_namespace(stem)) return stem;
+  const std::string name = Identifiers().any(stem);
+  return is_namespace(name) ? name : name + "_";
+}
+
+Result<Files> generate(const compiler::Compilation& compilation, const Target& target) {
+  if (!is_namespace(target.cpp_namespace)) {
+    return Status(Code::invalid_argument,
+                  concat("`", target.cpp_namespace,
+                         "` cannot name a C++ namespace; pass `--namespace` a name such as `game`"));
+  }
+  if (target.file_name.find_first_of("\"<>\\'\n\r") != std::string::npos) {
+    return Status(Code::invalid_argument,
+                  concat("C++ cannot include a file named `", target.file_name,
+                         "`; rename the schema without quotes, angle brackets or backslashes"));
+  }
+  Emitter emitter(compilation, target);
+  return Files{emitter.header(), emitter.source()};
+}
+
+}  // namespace tidepool::emit

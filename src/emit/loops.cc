@@ -1,0 +1,208 @@
+// Look-ups and loops as C++.
+#include <utility>
+
+#include "src/emit/routine_writer.h"
+
+namespace tidepool::emit {
+
+using detail::concat;
+using Of = loop::Row::Of;
+
+std::string RoutineWriter::find_call(loop::RowId row, const std::string& key) const {
+  const loop::Row& info = program_.rows[row];
+  return concat(tables_.at(info.source).view,
+                info.including_disabled ? ".find_including_disabled(" : ".find(", key, ")");
+}
+
+void RoutineWriter::write(const loop::Find& node) {
+  const loop::Row& row = program_.rows[node.row];
+  const std::string& name = rows_[node.row];
+  if (row.of != Of::table) {
+    const std::string call = node.key ? concat(".row_for(", text(node.key), ")") : ".worst()";
+    return out_.line("const auto* const ", name, " = ", as_row(node.row, buffer_of(node.row) + call), ";");
+  }
+  const TableInfo& table = catalog_.tables[row.source];
+  std::string key = text(node.key);
+  if (table.residency == Residency::disk) {
+    const std::string cursor = identifiers_.local(name + "_cursor");
+    out_.line("SavedCursor ", cursor, "(", tables_.at(row.source).table, ", ", key, ");");
+    out_.line("const RowRef ", name, " = ", cursor, ".next();");
+    return try_status(cursor + ".status()");
+  }
+  if (table.kind == TableKind::ephemeral) {
+    key =
+        concat(node.by == loop::Find::By::handle ? "handle_from(" : "static_cast<std::uint32_t>(", key, ")");
+  }
+  out_.line("const RowRef ", name, " = ", find_call(node.row, key), ";");
+}
+
+void RoutineWriter::write(const loop::Loop& node) {
+  std::visit([&](const auto& source) { repeat(source, node); }, node.source);
+}
+
+void RoutineWriter::write(const loop::SkipGroup& node) {
+  out_.line(cursors_.at(node.row), ".skip_group(", node.columns, ");");
+}
+
+void RoutineWriter::write_body(const loop::Loop& node, const loop::Block& body, const std::string& position) {
+  const std::string outer = std::exchange(driver_row_, node.drives ? position : driver_row_);
+  write(body, true);
+  driver_row_ = outer;
+  out_.close();
+}
+
+void RoutineWriter::count_rows(const loop::Loop& node, const std::string& rows) {
+  if (node.drives) out_.line("run.rows += ", rows, ";");
+}
+
+void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
+  const loop::VectorPlan plan =
+      use_vectors_ ? loop::plan_vectors(catalog_, program_, node) : loop::VectorPlan();
+  const loop::Row& driver = program_.rows[source.rows[0]];
+  const std::string chunk = identifiers_.local("chunk");
+  const std::string word = identifiers_.local("word");
+  const std::string index = identifiers_.local("index");
+  count_rows(node, tables_.at(driver.source).table +
+                       (driver.including_disabled ? ".size_including_disabled()" : ".size()"));
+  out_.open("for (const Chunk* ", chunk, " : ", tables_.at(driver.source).table, ".chunks())");
+  std::vector<std::string> row_declarations;
+  std::string words;
+  std::string bits;
+  for (const loop::RowId row : source.rows) {
+    const loop::Row& info = program_.rows[row];
+    const std::string& view = tables_.at(info.source).view;
+    const std::string rows = identifiers_.local(rows_[row] + "_chunk");
+    const std::string_view joint = words.empty() ? "" : " & ";
+    out_.line("const ChunkRows ", rows, "(", view, ", ",
+              words.empty() ? "*" + chunk : concat(view, ".chunk(", chunk, "->number)"), ");");
+    words += concat(joint, rows, info.including_disabled ? "->used" : "->summary");
+    bits += concat(joint, rows, info.including_disabled ? "->present[" : "->visible[", word, "]");
+    row_declarations.push_back(concat("const RowRef ", rows_[row], " = ", rows, "[", index, "];"));
+  }
+  const auto declare_rows = [&] {
+    for (const std::string& declaration : row_declarations) out_.line(declaration);
+  };
+  const std::string first = word + " * kWordRows";
+  out_.open("for (const std::uint32_t ", word, " : SetBits(", words, "))");
+  if (plan.form != loop::VectorPlan::Form::scalar) {
+    out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");
+    lane_rows_ = {source.rows.begin(), source.rows.end()};
+    lane_variables_.clear();
+  }
+  if (plan.form == loop::VectorPlan::Form::whole) {
+    out_.open("L::each(", first, ", ", bits, ", [&](std::uint32_t ", index, ", auto live) HWY_ATTR");
+    declare_rows();
+    write_lanes(node.body, "live");
+    out_.close(");");
+  } else {
+    if (plan.form == loop::VectorPlan::Form::filters) {
+      const std::string passing = identifiers_.local("passing");
+      out_.open("const std::uint64_t ", passing, " = L::passing(", first, ", [&](std::uint32_t ", index,
+                ") HWY_ATTR");
+      declare_rows();
+      write_lane_tests(plan);
+      out_.close(");");
+      bits += " & " + passing;
+    }
+    out_.open("for (const std::uint32_t ", index, " : SetBits(", bits, ", ", first, "))");
+    declare_rows();
+    for (const loop::Declare* declaration : plan.declarations) write(*declaration);
+    write_body(node, plan.rest != nullptr ? *plan.rest : node.body, rows_[source.rows[0]] + ".id");
+  }
+  out_.close();
+  out_.close();
+}
+
+void RoutineWriter::walk_cursor(loop::RowId row, const std::string& cursor_arguments,
+                                const loop::Loop& node) {
+  const std::string cursor = cursors_[row] = identifiers_.local(rows_[row] + "_cursor");
+  out_.line("SavedCursor ", cursor, "(", tables_.at(program_.rows[row].source).table, cursor_arguments, ");");
+  out_.open("while (const RowRef ", rows_[row], " = ", cursor, ".next())");
+  count_rows(node, "1");
+  write_body(node, node.body, node.drives ? text(loop::saved_id(catalog_, program_, row)) : "");
+  try_status(cursor + ".status()");
+}
+
+void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
+  const loop::Row& row = program_.rows[source.row];
+  const std::string& name = rows_[source.row];
+  const std::string position = identifiers_.local("position");
+  const auto count_to = [&](const std::string& end) {
+    out_.open("for (std::uint32_t ", position, " = 0; ", position, " < ", end, "; ++", position, ")");
+  };
+  if (row.of == Of::buffer) {
+    count_to(buffer_of(source.row) + ".size()");
+    out_.line("const auto* const ", name, " = ",
+              as_row(source.row, concat(buffer_of(source.row), "[", position, "]")), ";");
+    return write_body(node, node.body, position);
+  }
+  const TableInfo& table = catalog_.tables[row.source];
+  const TableNames& names = tables_.at(row.source);
+  if (table.residency == Residency::disk) return walk_cursor(source.row, "", node);
+  if (table.kind == TableKind::persistent) {
+    count_rows(node, names.table + ".size()");
+    out_.open("for (const std::uint32_t ", position, " : ", names.table, ".slots())");
+    out_.line("const RowRef ", name, " = ", names.view, ".at(", position, ");");
+    return write_body(node, node.body,
+                      node.drives ? text(loop::saved_id(catalog_, program_, source.row)) : "");
+  }
+  const std::string events = identifiers_.local(name + "_events");
+  out_.line("const EventRange ", events, " = ", names.table,
+            program_.role == loop::Program::Role::system ? ".read(run.reader);" : ".pending();");
+  count_rows(node, events + ".count");
+  count_to(events + ".count");
+  out_.line("const RowRef ", name, " = event_row(", events, ", ", position, ");");
+  write_body(node, node.body, position);
+}
+
+void RoutineWriter::repeat(const loop::Counter& source, const loop::Loop& node) {
+  const std::string& counter = variables_[source.variable];
+  count_rows(node, text(source.count));
+  out_.open("for (std::int32_t ", counter, " = 0; ", counter, " < ", operand(source.count), "; ++", counter,
+            ")");
+  write_body(node, node.body, counter);
+}
+
+void RoutineWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
+  const loop::Row& row = program_.rows[source.row];
+  const std::string& name = rows_[source.row];
+  if (catalog_.tables[row.source].kind == TableKind::ephemeral) {
+    const std::string id = identifiers_.local(name + "_id");
+    out_.open("for (const std::uint32_t ", id, " : ", tables_.at(row.source).table, ".probe(", source.index,
+              ", static_cast<std::uint64_t>(", text(source.equal[0]), ")))");
+    out_.line("const RowRef ", name, " = ", find_call(source.row, id), ";");
+    out_.line("if (!", name, ") continue;");
+    count_rows(node, "1");
+    return write_body(node, node.body, id);
+  }
+  const std::string key = identifiers_.local(name + "_key");
+  std::string parts;
+  std::size_t count = 0;
+  const auto add_part = [&](const loop::Expr& value) {
+    parts += concat(count++ > 0 ? ", " : "", text(value));
+  };
+  for (const loop::Expr& value : source.equal) add_part(value);
+  std::string range =
+      concat(".index = ", source.index, ", .equal = {", key, ".data(), std::size_t{", count, "}}");
+  for (const auto& [label, bound] : {std::pair{"lower", &source.lower}, std::pair{"upper", &source.upper}}) {
+    if (!*bound) continue;
+    range +=
+        concat(", .", label, " = {&", key, "[", count, "], ", (*bound)->inclusive ? "true" : "false", "}");
+    add_part((*bound)->value);
+  }
+  out_.line("const std::array<KeyPart, ", count, "> ", key, " = {", parts, "};");
+  walk_cursor(source.row, concat(", KeyRange{", range, source.descending ? ", .descending = true}" : "}"),
+              node);
+}
+
+void RoutineWriter::repeat(const loop::HashedRows& source, const loop::Loop& node) {
+  const std::string buffer = buffer_of(source.row);
+  const std::string link = identifiers_.local("link");
+  out_.open("for (std::uint32_t ", link, " = ", buffer, ".first(", text(source.hash), "); ", link,
+            " != RowBuffer::kEnd; ", link, " = ", buffer, ".next(", link, "))");
+  out_.line("const auto* const ", rows_[source.row], " = ",
+            as_row(source.row, concat(buffer, ".at(", link, ")")), ";");
+  write_body(node, node.body, link);
+}
+
+}  // namespace tidepool::emit

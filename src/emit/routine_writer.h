@@ -1,0 +1,159 @@
+// Writes one loop program as a C++ function.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "src/emit/code_writer.h"
+#include "src/emit/identifiers.h"
+#include "src/lower/loop.h"
+#include "src/lower/vectors.h"
+#include "tidepool/detail/layout.h"
+
+namespace tidepool::emit {
+
+/// Names each table cell that some function uses, and then defines them all in the namespace `cell`.
+class CellNames {
+ public:
+  explicit CellNames(const Catalog& catalog) : catalog_(catalog) {}
+
+  std::string name(TableIndex table, const loop::Cell& cell);
+  const detail::TableLayout& layout(TableIndex table);
+  void write(CodeWriter& out) const;
+
+ private:
+  struct Entry {
+    std::string name;
+    std::string type;
+  };
+  const Catalog& catalog_;
+  Identifiers identifiers_;
+  std::map<TableIndex, detail::TableLayout> layouts_;
+  std::map<std::tuple<TableIndex, ColumnIndex, std::uint32_t>, Entry> entries_;
+};
+
+/// How a function is called. Its parameters are those of its role, in `routine_writer.cc`.
+struct Signature {
+  std::string name;
+  /// The struct that holds its arguments, with a member for each. Empty if they come as a record's bytes.
+  std::string arguments;
+  /// The struct that it yields.
+  std::string row;
+  /// Goes before the name of this one function, where there is one for each target.
+  std::string prefix;
+};
+
+/// The name of the member for each column of a record.
+std::vector<std::string> member_names(const loop::Record& record);
+
+std::string_view cpp_kind(loop::Kind kind);
+
+class RoutineWriter {
+ public:
+  RoutineWriter(CodeWriter& out, const Catalog& catalog, const loop::Program& program, Signature signature,
+                CellNames& cells, bool use_vectors);
+
+  /// The structs of its scratch rows and the functions of its merges, which go ahead of it once.
+  void write_support();
+  void write_function();
+
+ private:
+  // In routine_writer.cc.
+  void write_prologue();
+  void declare_table(TableIndex table);
+  /// `ends_loop` is set where reaching the block's end means the next row.
+  void write(const loop::Block& block, bool ends_loop = false);
+  void write(const loop::Declare& node);
+  void write(const loop::Assign& node);
+  void write(const loop::MakeText& node);
+  void write(const loop::ReleaseText& node);
+  void write(const loop::Store& node);
+  void write(const loop::If& node);
+  void write(const loop::Fail& node);
+  void write(const loop::Section& node);
+  void write(const loop::Leave& node);
+  void write(const loop::Reset& node);
+  void write(const loop::Append& node);
+  void write(const loop::FindOrAppend& node);
+  void write(const loop::Arrange& node);
+  std::string failure(const std::string& status) const;
+  void try_status(const std::string& status);
+  void fail_unless(const std::string& succeeded, const std::string& status);
+  std::string buffer_of(loop::RowId row) const;
+  std::string as_row(loop::RowId row, const std::string& bytes) const;
+  std::string merge_name(std::size_t position) const;
+
+  // In loops.cc.
+  void write(const loop::Find& node);
+  void write(const loop::Loop& node);
+  void write(const loop::SkipGroup& node);
+  void repeat(const loop::Chunks& source, const loop::Loop& node);
+  void repeat(const loop::AllRows& source, const loop::Loop& node);
+  void repeat(const loop::Counter& source, const loop::Loop& node);
+  void repeat(const loop::IndexRows& source, const loop::Loop& node);
+  void repeat(const loop::HashedRows& source, const loop::Loop& node);
+  void walk_cursor(loop::RowId row, const std::string& cursor_arguments, const loop::Loop& node);
+  void write_body(const loop::Loop& node, const loop::Block& body, const std::string& position);
+  void count_rows(const loop::Loop& node, const std::string& rows);
+  std::string find_call(loop::RowId row, const std::string& key) const;
+
+  // In vector_loops.cc.
+  void write_lanes(const loop::Block& block, const std::string& live);
+  void write_lanes(const loop::Declare& node);
+  void write_lane_tests(const loop::VectorPlan& plan);
+  std::string lanes(const loop::Expr& expr);
+  std::string lane_function(const loop::Node& node);
+  bool varies(const loop::Expr& expr) const;
+
+  // In effects.cc.
+  void write(const loop::Effect& node);
+  void write(const loop::Yield& node);
+  void record(const loop::Effect& node);
+  void save(const loop::Effect& node);
+  void fill(const loop::Effect& node, const std::string& record);
+
+  // In expressions.cc.
+  std::string text(const loop::Expr& expr);
+  /// In brackets, unless it binds as tightly as a call.
+  std::string operand(const loop::Expr& expr);
+  std::string negated(const loop::Expr& expr);
+  std::string load(loop::RowId row, const loop::Cell& cell);
+  std::string extra(const loop::Cell& cell, std::string_view separator);
+  /// Reads or, given a value, writes a cell of a struct that has a member for each column of `record`.
+  std::string member(const std::string& object, const loop::Record& record, const loop::Cell& cell,
+                     const std::string& value = "");
+  std::string in_bytes(const std::string& bytes, std::uint32_t offset, const loop::Cell& cell,
+                       const std::string& value = "");
+
+  struct TableNames {
+    std::string table;
+    /// What finds its rows.
+    std::string view;
+  };
+
+  CodeWriter& out_;
+  const Catalog& catalog_;
+  const loop::Program& program_;
+  Signature signature_;
+  CellNames& cells_;
+  bool use_vectors_;
+  Identifiers identifiers_;
+  std::vector<std::string> variables_;
+  std::vector<std::string> rows_;
+  std::vector<std::string> buffers_;
+  std::vector<std::string> buffer_types_;
+  std::vector<std::vector<std::string>> fields_;
+  std::map<TableIndex, TableNames> tables_;
+  std::map<loop::RowId, std::string> cursors_;
+  /// The driver's id or position, inside its loop.
+  std::string driver_row_;
+  /// Inside a vector loop: its rows, and the variables that hold vectors.
+  std::set<loop::RowId> lane_rows_;
+  std::set<loop::VariableId> lane_variables_;
+};
+
+/// The argument of `Codec` for a cell of this type, in a row or record.
+std::string codec_of(const Type& type);
+
+}  // namespace tidepool::emit

@@ -1,0 +1,107 @@
+// The inside of a vector loop as C++: each value is a vector, and each branch a mask.
+#include "src/emit/routine_writer.h"
+
+namespace tidepool::emit {
+namespace {
+
+using detail::concat;
+using loop::Kind;
+using loop::Op;
+
+// Whether `Lanes` has this function for this kind. The rest run lane by lane.
+bool has_vector_form(const loop::Node& node) {
+  switch (node.op) {
+    case Op::multiply: return loop::is_float(node.kind) || loop::size_of(node.kind) == 4;
+    case Op::divide: return loop::is_float(node.kind);
+    case Op::remainder: return false;
+    case Op::next_random:
+    case Op::random_float: return true;
+    default: return node.op <= Op::sqrt;
+  }
+}
+
+}  // namespace
+
+bool RoutineWriter::varies(const loop::Expr& expr) const {
+  bool found = false;
+  loop::for_each_node(expr, [&](const loop::Node& node) {
+    const auto number = static_cast<std::uint32_t>(node.number);
+    found |= node.op == Op::variable
+                 ? lane_variables_.contains(number)
+                 : (node.op == Op::load || node.op == Op::row_id) && lane_rows_.contains(number);
+  });
+  return found;
+}
+
+std::string RoutineWriter::lanes(const loop::Expr& expr) {
+  if (!varies(expr)) return concat("L::splat(", text(expr), ")");
+  const auto number = static_cast<std::uint32_t>(expr->number);
+  switch (expr->op) {
+    case Op::variable: return variables_[number];
+    case Op::load:
+      return concat("L::get<", cells_.name(program_.rows[number].source, expr->cell), ">(", rows_[number],
+                    ")");
+    case Op::row_id: return concat("L::ids(", rows_[number], ")");
+    case Op::convert:
+      return concat("L::convert<", cpp_kind(expr->kind), ", ", cpp_kind(expr->operands[0]->kind), ">(",
+                    lanes(expr->operands[0]), ")");
+    default: return lane_function(*expr);
+  }
+}
+
+std::string RoutineWriter::lane_function(const loop::Node& node) {
+  std::string arguments;
+  for (const loop::Expr& item : node.operands) {
+    // Masks have no order, so bools are compared as numbers.
+    const bool as_number = node.op > Op::logical_not && item->kind == Kind::boolean;
+    arguments +=
+        concat(arguments.empty() ? "" : ", ", lanes(as_number ? loop::convert(item, Kind::int32) : item));
+  }
+  if (has_vector_form(node)) return concat("L::", loop::name_of(node.op), "(", arguments, ")");
+  const bool gives_bool = node.kind == Kind::boolean;
+  const std::string call =
+      concat("L::by_lane<", cpp_kind(node.kind), ">([](auto... lane) { return op::", loop::name_of(node.op),
+             "(lane...); }, ", arguments, ")");
+  return gives_bool ? concat("L::not_equal(", call, ", L::splat(0))") : call;
+}
+
+void RoutineWriter::write_lanes(const loop::Declare& node) {
+  const bool is_mutable = program_.variables[node.variable].is_mutable;
+  if (!is_mutable && !varies(node.value)) return write(node);
+  out_.line(is_mutable ? "auto " : "const auto ", variables_[node.variable], " = ", lanes(node.value), ";");
+  lane_variables_.insert(node.variable);
+}
+
+void RoutineWriter::write_lanes(const loop::Block& block, const std::string& live) {
+  for (const loop::Statement& statement : block) {
+    if (const auto* declare = std::get_if<loop::Declare>(&statement.node)) {
+      write_lanes(*declare);
+    } else if (const auto* assign = std::get_if<loop::Assign>(&statement.node)) {
+      const std::string& name = variables_[assign->variable];
+      out_.line(name, " = L::select(", live, ", ", lanes(assign->value), ", ", name, ");");
+    } else if (const auto* store = std::get_if<loop::Store>(&statement.node)) {
+      const std::string cell = cells_.name(program_.rows[store->row].source, store->cell);
+      out_.line("L::set<", cell, ">(", rows_[store->row], ", ", lanes(store->value), ", ", live, ");");
+    } else {
+      const auto& branch = std::get<loop::If>(statement.node);
+      const std::string holds = identifiers_.local("holds");
+      out_.line("const auto ", holds, " = ", lanes(branch.condition), ";");
+      for (const loop::Block* side : {&branch.then, &branch.otherwise}) {
+        if (side->empty()) continue;
+        const std::string taken = identifiers_.local("taken");
+        out_.line("const auto ", taken, " = L::logical_and(", live, ", ",
+                  side == &branch.then ? holds : concat("L::logical_not(", holds, ")"), ");");
+        write_lanes(*side, taken);
+      }
+    }
+  }
+}
+
+void RoutineWriter::write_lane_tests(const loop::VectorPlan& plan) {
+  for (const loop::Declare* declaration : plan.declarations) write_lanes(*declaration);
+  loop::Expr all = loop::boolean(true);
+  for (const loop::Expr& condition : plan.conditions) all = loop::both(all, condition);
+  out_.line("return ", lanes(all), ";");
+}
+
+}  // namespace tidepool::emit

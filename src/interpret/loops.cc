@@ -1,0 +1,222 @@
+// The steps that find rows and loop over them.
+#include "src/interpret/steps.h"
+#include "tidepool/detail/codecs.h"
+#include "tidepool/detail/set_bits.h"
+
+namespace tidepool::interpret {
+namespace {
+
+using detail::RowRef;
+using Of = loop::Row::Of;
+
+detail::KeyPart key_part(loop::Kind kind, Slot value) {
+  switch (kind) {
+    case loop::Kind::int64: return value.as<std::int64_t>();
+    case loop::Kind::uint64: return value.bits;
+    case loop::Kind::float64: return value.as<double>();
+    default: return value.as<std::string_view>();
+  }
+}
+
+template <class Key>
+RowRef find_row(const detail::Table& table, const loop::Row& row, Key key) {
+  return row.including_disabled ? table.find_including_disabled(key) : table.find(key);
+}
+
+}  // namespace
+
+struct StepCompiler::LoopBody {
+  Step step;
+  bool drives = false;
+
+  Flow operator()(Machine& machine, std::int64_t position) const {
+    if (drives) {
+      machine.driver_row = position;
+      ++machine.run->rows;
+    }
+    return step(machine);
+  }
+
+  // Runs it for each row of the cursor that `row` has. `id` is the row's id.
+  Flow walk(Machine& machine, loop::RowId row, const Term& id) const {
+    detail::SavedCursor& cursor = *machine.cursors[row];
+    Flow flow = kNext;
+    while (flow == kNext && (machine.rows[row] = cursor.next()))
+      flow = (*this)(machine, id(machine).as<std::int64_t>());
+    if (flow == kNext) flow = check(machine, cursor.status());
+    machine.cursors[row].reset();
+    return flow;
+  }
+};
+
+Step StepCompiler::compile(const loop::Find& node) {
+  const loop::Row& row = program_.rows[node.row];
+  const loop::RowId id = node.row;
+  const auto finder = [id](auto find) -> Step {
+    return [id, find](Machine& machine) {
+      machine.rows[id] = find(machine);
+      return kNext;
+    };
+  };
+  if (node.by == loop::Find::By::worst) {
+    return finder([&row](Machine& machine) { return RowRef{machine.workspace->buffer(row.source).worst()}; });
+  }
+  const Term& key = terms_.compile(node.key);
+  if (row.of == Of::shadow) {
+    return finder([&row, &key](Machine& machine) {
+      return RowRef{machine.workspace->buffer(row.source).row_for(key(machine).as<std::uint32_t>())};
+    });
+  }
+  const TableInfo& table = catalog_.tables[row.source];
+  if (table.residency == Residency::disk) {
+    return [id, &row, &key](Machine& machine) {
+      machine.rows[id] = machine.cursors[id]
+                             .emplace(machine.world->saved(row.source), key(machine).as<std::int64_t>())
+                             .next();
+      return check(machine, machine.cursors[id]->status());
+    };
+  }
+  if (table.kind == TableKind::persistent) {
+    return finder([&row, &key](Machine& machine) {
+      return machine.world->saved(row.source).view().find(key(machine).as<std::int64_t>());
+    });
+  }
+  if (node.by == loop::Find::By::handle) {
+    return finder([&row, &key](Machine& machine) {
+      return find_row(machine.world->table(row.source), row, detail::handle_from(key(machine).bits));
+    });
+  }
+  return finder([&row, &key](Machine& machine) {
+    return find_row(machine.world->table(row.source), row, key(machine).as<std::uint32_t>());
+  });
+}
+
+Step StepCompiler::compile(const loop::Loop& node) {
+  const LoopBody body{compile(node.body), node.drives};
+  return std::visit([&](const auto& source) { return repeat(source, body); }, node.source);
+}
+
+Step StepCompiler::compile(const loop::SkipGroup& node) {
+  return [&node](Machine& machine) {
+    machine.cursors[node.row]->skip_group(node.columns);
+    return kNext;
+  };
+}
+
+Step StepCompiler::repeat(const loop::Chunks& source, const LoopBody& body) {
+  return [&source, &rows = program_.rows, body](Machine& machine) {
+    const auto table_of = [&](loop::RowId row) -> const detail::Table& {
+      return machine.world->table(rows[row].source);
+    };
+    for (const detail::Chunk* first : table_of(source.rows[0]).chunks()) {
+      for (const std::uint32_t word : detail::SetBits(first->used)) {
+        std::uint64_t bits = ~std::uint64_t{0};
+        for (const loop::RowId row : source.rows) {
+          const detail::Chunk& chunk = table_of(row).chunk(first->number);
+          bits &= rows[row].including_disabled ? chunk.present[word] : chunk.visible[word];
+        }
+        for (const std::uint32_t id : detail::SetBits(bits, first->first_id() + word * detail::kWordRows)) {
+          for (const loop::RowId row : source.rows) machine.rows[row] = table_of(row).at(id);
+          if (const Flow flow = body(machine, id); flow != kNext) return flow;
+        }
+      }
+    }
+    return kNext;
+  };
+}
+
+Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
+  const loop::Row& row = program_.rows[source.row];
+  if (row.of == Of::buffer) {
+    return [id = source.row, &row, body](Machine& machine) {
+      const detail::RowBuffer& buffer = machine.workspace->buffer(row.source);
+      Flow flow = kNext;
+      for (std::uint32_t rank = 0; flow == kNext && rank < buffer.size(); ++rank) {
+        machine.rows[id].block = buffer[rank];
+        flow = body(machine, rank);
+      }
+      return flow;
+    };
+  }
+  if (catalog_.tables[row.source].kind == TableKind::persistent) {
+    const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
+    return [id = source.row, &row, &row_id, body](Machine& machine) {
+      machine.cursors[id].emplace(machine.world->saved(row.source));
+      return body.walk(machine, id, row_id);
+    };
+  }
+  return [id = source.row, &row, body](Machine& machine) {
+    detail::EventLog& log = machine.world->events(row.source);
+    const detail::EventRange events = machine.run != nullptr ? log.read(machine.run->reader) : log.pending();
+    Flow flow = kNext;
+    for (std::uint32_t position = 0; flow == kNext && position < events.count; ++position) {
+      machine.rows[id] = {const_cast<std::byte*>(events[position]), 0, position};
+      flow = body(machine, position);
+    }
+    return flow;
+  };
+}
+
+Step StepCompiler::repeat(const loop::Counter& source, const LoopBody& body) {
+  return [variable = source.variable, &count = terms_.compile(source.count), body](Machine& machine) {
+    const auto end = count(machine).as<std::int32_t>();
+    Flow flow = kNext;
+    for (std::int32_t i = 0; flow == kNext && i < end; ++i) {
+      machine.variables[variable] = Slot::of(i);
+      flow = body(machine, i);
+    }
+    return flow;
+  };
+}
+
+Step StepCompiler::repeat(const loop::IndexRows& source, const LoopBody& body) {
+  const loop::Row& row = program_.rows[source.row];
+  if (catalog_.tables[row.source].kind == TableKind::persistent) return walk_saved_index(source, body);
+  return [&source, &row, &key = terms_.compile(source.equal[0]), body](Machine& machine) {
+    const detail::Table& table = machine.world->table(row.source);
+    for (const std::uint32_t id : table.probe(source.index, key(machine).bits)) {
+      machine.rows[source.row] = find_row(table, row, id);
+      if (!machine.rows[source.row]) continue;
+      if (const Flow flow = body(machine, id); flow != kNext) return flow;
+    }
+    return kNext;
+  };
+}
+
+Step StepCompiler::walk_saved_index(const loop::IndexRows& source, const LoopBody& body) {
+  std::vector<std::pair<loop::Kind, const Term*>> parts;
+  const auto add_part = [&](const loop::Expr& value) {
+    parts.emplace_back(value->kind, &terms_.compile(value));
+  };
+  for (const loop::Expr& value : source.equal) add_part(value);
+  if (source.lower) add_part(source.lower->value);
+  if (source.upper) add_part(source.upper->value);
+  const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
+  return [&source, &row_id, table = program_.rows[source.row].source, parts, body,
+          keys = std::vector<detail::KeyPart>(parts.size())](Machine& machine) mutable {
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      keys[i] = key_part(parts[i].first, (*parts[i].second)(machine));
+    detail::KeyRange range{
+        .index = source.index, .equal = {keys.data(), source.equal.size()}, .descending = source.descending};
+    if (source.lower) range.lower = {&keys[source.equal.size()], source.lower->inclusive};
+    if (source.upper) range.upper = {&keys.back(), source.upper->inclusive};
+    machine.cursors[source.row].emplace(machine.world->saved(table), range);
+    return body.walk(machine, source.row, row_id);
+  };
+}
+
+Step StepCompiler::repeat(const loop::HashedRows& source, const LoopBody& body) {
+  return [row = source.row, id = program_.rows[source.row].source, &hash = terms_.compile(source.hash),
+          body](Machine& machine) {
+    const detail::RowBuffer& buffer = machine.workspace->buffer(id);
+    Flow flow = kNext;
+    for (std::uint32_t at = buffer.first(hash(machine).bits); flow == kNext && at != detail::RowBuffer::kEnd;
+         at = buffer.next(at)) {
+      machine.rows[row].block = buffer.at(at);
+      flow = body(machine, at);
+    }
+    return flow;
+  };
+}
+
+}  // namespace tidepool::interpret

@@ -1,0 +1,152 @@
+// The subcommands. Results go to stdout and messages to stderr.
+#include "tools/cli/commands.h"
+
+#include <filesystem>
+
+#include "src/compiler/console.h"
+#include "src/compiler/interpreted.h"
+#include "src/core/files.h"
+#include "src/csv/load.h"
+#include "src/emit/emitter.h"
+#include "tidepool/detail/concat.h"
+#include "tools/cli/output.h"
+#include "tools/cli/terminal.h"
+
+namespace tidepool::cli {
+namespace {
+
+using detail::concat;
+using Compiled = std::shared_ptr<const compiler::Compilation>;
+
+// Prints the failure, and returns the exit status.
+int report(const Status& status, const Request& request) {
+  if (status.ok()) return kSucceeded;
+  if (request.format == "json") print(failure_as_json(status));
+  print_message(concat(status.code() == Code::compile ? "" : "error: ", status.message(), "\n"));
+  return kFailed;
+}
+
+// Null after it has printed why not. Warnings are printed either way.
+Compiled compile_schema(const Request& request) {
+  Result<std::string> text = compiler::read_source(request.schema);
+  if (report(text.status(), request) != kSucceeded) return nullptr;
+  planner::Rules rules;
+  for (const std::string& name : request.disabled_rules) rules.disable(*planner::find_rule(name));
+  sql::Diagnostics diagnostics;
+  Compiled compilation = compiler::compile(request.schema, std::move(*text), rules, diagnostics);
+  if (!compilation && request.format == "json")
+    print(failure_as_json(compiler::compile_failure(diagnostics)));
+  print_message(diagnostics.render(messages_take_colour()));
+  return compilation;
+}
+
+Result<Database> open_with_data(const Compiled& compilation, const Request& request) {
+  Options options;
+  options.path = request.database;
+  Result<Database> database = compiler::open_interpreted(compilation, std::move(options));
+  if (!database) return database;
+  for (const std::string& load : request.loads) {
+    const std::size_t equals = load.find('=');
+    TIDEPOOL_TRY(
+        csv::load(database->world(), std::string_view(load).substr(0, equals), load.substr(equals + 1)));
+  }
+  TIDEPOOL_TRY(compiler::Console(*compilation, *database).step(request.frames));
+  return database;
+}
+
+std::string make_escaped(const std::string& path) {
+  std::string escaped;
+  for (const char letter : path)
+    escaped += concat(letter == ' ' || letter == '#' ? "\\" : letter == '$' ? "$" : "", letter);
+  return escaped;
+}
+
+Status write_generated(const compiler::Compilation& compilation, const Request& request) {
+  const std::string name = std::filesystem::path(request.schema).filename().string();
+  const Result<emit::Files> files = emit::generate(
+      compilation,
+      {name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace});
+  if (!files) return files.status();
+  const std::string stem = (std::filesystem::path(request.output_folder) / name).string();
+  TIDEPOOL_TRY(write_file(stem + ".h", files->header));
+  TIDEPOOL_TRY(write_file(stem + ".cc", files->source));
+  if (request.depfile.empty()) return {};
+  std::string rule = concat(make_escaped(stem + ".h"), " ", make_escaped(stem + ".cc"), ":");
+  for (const std::string& file : compilation.schema.files) rule += " " + make_escaped(file);
+  return write_file(request.depfile, rule + "\n");
+}
+
+Result<std::string> explanation(const Compiled& compilation, const Request& request) {
+  planner::Statistics statistics = planner::Statistics::from_hints(compilation->catalog());
+  if (request.schedule || !request.database.empty() || !request.loads.empty() || request.frames > 0) {
+    const Result<Database> database = open_with_data(compilation, request);
+    if (!database) return database.status();
+    if (request.schedule) return database->frame().explain();
+    statistics = compiler::live_statistics(*database);
+  }
+  const Result<planner::Explanation> plan =
+      compiler::explain(*compilation, statistics, {request.subject, "-q"});
+  if (!plan) return plan.status();
+  if (request.format == "json") return plan_as_json(*plan, request.why);
+  return request.format == "dot" ? plan_as_dot(*plan, request.why) : planner::to_text(*plan, request.why);
+}
+
+Result<std::vector<compiler::StatementText>> read_statements(const Request& request) {
+  std::vector<compiler::StatementText> statements;
+  for (const Script& script : request.scripts) {
+    const Result<std::string> text =
+        script.is_file ? compiler::read_source(script.argument) : script.argument;
+    if (!text) return text.status();
+    for (sql::ScriptStatement& statement : sql::split_script(*text)) {
+      statements.push_back(
+          {std::move(statement.text), script.is_file ? script.argument : "-q", statement.first_line});
+    }
+  }
+  return statements;
+}
+
+}  // namespace
+
+int check(const Request& request) { return compile_schema(request) ? kSucceeded : kFailed; }
+
+int compile(const Request& request) {
+  const Compiled compilation = compile_schema(request);
+  return compilation ? report(write_generated(*compilation, request), request) : kFailed;
+}
+
+int explain(const Request& request) {
+  const Compiled compilation = compile_schema(request);
+  if (!compilation) return kFailed;
+  const Result<std::string> text = explanation(compilation, request);
+  if (text) print(*text);
+  return report(text.status(), request);
+}
+
+int run(const Request& request) {
+  const Compiled compilation = compile_schema(request);
+  if (!compilation) return kFailed;
+  // Scripts are read first, so that a missing one is found before anything is written.
+  const Result<std::vector<compiler::StatementText>> statements = read_statements(request);
+  if (!statements) return report(statements.status(), request);
+  Result<Database> database = open_with_data(compilation, request);
+  if (!database) return report(database.status(), request);
+
+  const auto format = request.format == "json"  ? rows_as_json
+                      : request.format == "csv" ? rows_as_csv
+                                                : rows_as_table;
+  compiler::Console console(*compilation, *database);
+  int status = kSucceeded;
+  bool has_printed = false;
+  for (const compiler::StatementText& statement : *statements) {
+    const Result<compiler::ResultSet> rows = console.run(statement);
+    if (report(rows.status(), request) != kSucceeded) {
+      status = kFailed;
+    } else if (const std::string text = format(compilation->catalog(), *rows); !text.empty()) {
+      print(has_printed && request.format != "json" ? "\n" + text : text);
+      has_printed = true;
+    }
+  }
+  return status;
+}
+
+}  // namespace tidepool::cli

@@ -1,0 +1,49 @@
+// What each subcommand does, apart from how its flags are parsed. Each returns the exit status.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tidepool::cli {
+
+inline constexpr int kSucceeded = 0;
+inline constexpr int kFailed = 1;
+inline constexpr int kWrongCall = 2;
+
+/// A `-q` text or a `-f` file.
+struct Script {
+  bool is_file = false;
+  std::string argument;
+};
+
+/// The flags of every subcommand. Each reads those that it offers.
+struct Request {
+  std::string schema;
+  std::string format;
+  std::vector<std::string> disabled_rules;
+
+  std::string database;
+  /// Each is TABLE=FILE.
+  std::vector<std::string> loads;
+  std::uint64_t frames = 0;
+
+  std::string output_folder;
+  std::string cpp_namespace;
+  std::string depfile;
+
+  /// A name or a statement.
+  std::string subject;
+  bool schedule = false;
+  bool why = false;
+
+  /// In the order given.
+  std::vector<Script> scripts;
+};
+
+int check(const Request& request);
+int compile(const Request& request);
+int explain(const Request& request);
+int run(const Request& request);
+
+}  // namespace tidepool::cli

@@ -1,0 +1,104 @@
+// Rows, failures and plans as JSON. Numbers are written from their own digits, never through a double.
+#include <cmath>
+
+#include "src/core/scalar_text.h"
+#include "src/core/value_text.h"
+#include "src/csv/encoding.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/layout.h"
+#include "tools/cli/output.h"
+
+namespace tidepool::cli {
+namespace {
+
+using detail::concat;
+
+// JSON has no way to hold bytes that are not UTF-8, so each becomes U+FFFD.
+std::string json_text(std::string_view text) {
+  std::string out = "\"";
+  while (!text.empty()) {
+    const std::size_t length = csv::utf8_length(text);
+    if (length == 0) {
+      out += "\\ufffd";
+    } else if (text[0] == '\n') {
+      out += "\\n";
+    } else if (static_cast<unsigned char>(text[0]) < ' ') {
+      out += "\\u00" + format_hex(text.substr(0, 1));
+    } else {
+      out += concat(text[0] == '"' || text[0] == '\\' ? "\\" : "", text.substr(0, length));
+    }
+    text.remove_prefix(length == 0 ? 1 : length);
+  }
+  return out + '"';
+}
+
+template <class Item>
+std::string json_list(std::size_t count, Item item, char open = '[', char close = ']') {
+  std::string text(1, open);
+  for (std::size_t i = 0; i < count; ++i) text += concat(i > 0 ? ", " : "", item(i));
+  return text + close;
+}
+
+std::string json_value(const Catalog& catalog, const Type& type, const std::byte* cell) {
+  if (is_null(catalog, type, cell)) return "null";
+  if (type.kind == TypeKind::array) {
+    const std::size_t stride = detail::extent_of(catalog, *type.element).size;
+    return json_list(type.length,
+                     [&](std::size_t i) { return json_value(catalog, *type.element, cell + i * stride); });
+  }
+  if (type.kind == TypeKind::structure) {
+    const std::vector<StructInfo::Field>& fields = catalog.structs[type.target].fields;
+    const detail::StructLayout layout = detail::lay_out_struct(catalog, catalog.structs[type.target]);
+    const auto field = [&](std::size_t i) {
+      return concat(json_text(fields[i].name), ": ",
+                    json_value(catalog, fields[i].type, cell + layout.offsets[i]));
+    };
+    return json_list(fields.size(), field, '{', '}');
+  }
+  const std::string text = format_value(catalog, type, cell);
+  const bool is_finite = text != "NaN" && !text.ends_with("Infinity");
+  return type.kind == TypeKind::boolean || (type.is_number() && is_finite) ? text : json_text(text);
+}
+
+std::string json_estimate(std::optional<double> value) {
+  return value ? format_float(std::round(std::fmin(*value, 1e300) * 100) / 100) : "0";
+}
+
+std::string text_or_null(const std::string& text) { return text.empty() ? "null" : json_text(text); }
+
+std::string json_plan(const planner::Explanation& plan, bool why) {
+  const auto rejected = [&](std::size_t i) {
+    const planner::Rejected& loser = plan.rejected[i];
+    return concat(R"({"op": )", json_text(loser.op), R"(, "detail": )", json_text(loser.detail),
+                  R"(, "cost": )", json_estimate(loser.cost), "}");
+  };
+  return concat(
+      R"({"op": )", json_text(plan.op), R"(, "table": )", text_or_null(plan.table), R"(, "index": )",
+      text_or_null(plan.index), R"(, "detail": )", json_text(plan.detail), R"(, "rows": )",
+      json_estimate(plan.rows), R"(, "cost": )", json_estimate(plan.cost), R"(, "children": )",
+      json_list(plan.children.size(), [&](std::size_t i) { return json_plan(plan.children[i], why); }),
+      R"(, "rejected": )", json_list(why ? plan.rejected.size() : 0, rejected), "}");
+}
+
+}  // namespace
+
+std::string rows_as_json(const Catalog& catalog, const compiler::ResultSet& rows) {
+  const std::vector<loop::Column>& columns = rows.columns();
+  const auto row = [&](std::size_t position) {
+    return json_list(columns.size(), [&](std::size_t i) {
+      return json_value(catalog, columns[i].type, rows.cell(position, i));
+    });
+  };
+  return concat(R"({"columns": )",
+                json_list(columns.size(), [&](std::size_t i) { return json_text(columns[i].name); }),
+                R"(, "rows": )", json_list(rows.size(), row), "}\n");
+}
+
+std::string failure_as_json(const Status& failure) {
+  return concat(R"({"error": {"code": )", json_text(failure.name()), R"(, "message": )",
+                json_text(failure.message()), "}}\n");
+}
+
+std::string plan_as_json(const planner::Explanation& plan, bool why) { return json_plan(plan, why) + "\n"; }
+
+}  // namespace tidepool::cli

@@ -1,0 +1,155 @@
+// The `tidepool` command line: its subcommands, flags and help.
+#include <CLI/CLI.hpp>
+
+#include "planner/rules.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/terminal.h"
+
+namespace tidepool::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "tidepool " TIDEPOOL_VERSION);
+    add("check", check, "Report every problem in a schema", "tidepool check game.tide");
+    add_compile();
+    add_explain();
+    add_run();
+  }
+
+  int execute(int count, char** arguments) {
+    try {
+      app_.parse(count, arguments);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kSucceeded : kWrongCall;
+    }
+    return action_(request_);
+  }
+
+ private:
+  using Action = int (*)(const Request&);
+
+  CLI::App& add(const std::string& name, Action action, const std::string& summary,
+                const std::string& example) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.footer("Example:\n  " + example);
+    command.add_option("schema", request_.schema, "The .tide file")->required()->type_name("SCHEMA");
+    command.parse_complete_callback([this, action] { action_ = action; });
+    return command;
+  }
+
+  void add_data(CLI::App& command) {
+    const auto is_pair = [](const std::string& load) {
+      const std::size_t equals = load.find('=');
+      return equals != std::string::npos && equals > 0 && equals + 1 < load.size()
+                 ? ""
+                 : "expected TABLE=FILE.csv";
+    };
+    const auto is_count = [](const std::string& count) {
+      const bool fits =
+          !count.empty() && count.size() < 19 && count.find_first_not_of("0123456789") == std::string::npos;
+      return fits ? "" : "expected a count, such as 60";
+    };
+    command.add_option("--db", request_.database, "The save file. Without it the database is in memory")
+        ->type_name("FILE");
+    command.add_option("--load", request_.loads, "Fill a table from a CSV file; may be repeated")
+        ->type_name("TABLE=FILE")
+        ->allow_extra_args(false)
+        ->check(is_pair);
+    command
+        .add_option_function<std::string>(
+            "--frames", [this](const std::string& count) { request_.frames = std::stoull(count); },
+            "Step this many frames after loading")
+        ->type_name("N")
+        ->check(is_count);
+    const std::vector<std::string> rules(planner::kRuleNames.begin(), planner::kRuleNames.end());
+    command.add_option("--disable", request_.disabled_rules, "Switch a planner rule off; may be repeated")
+        ->type_name("RULE")
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(rules));
+  }
+
+  void add_format(CLI::App& command, const std::vector<std::string>& formats) {
+    command.add_option("--format", request_.format, "The default is " + formats[0])
+        ->type_name("FORMAT")
+        ->check(CLI::IsMember(formats));
+  }
+
+  void add_compile() {
+    CLI::App& command = add("compile", compile, "Write a schema's C++ header and source",
+                            "tidepool compile game.tide -o gen");
+    command.add_option("-o,--output", request_.output_folder, "The folder for the two files")
+        ->required()
+        ->type_name("DIR");
+    command.add_option("--namespace", request_.cpp_namespace, "The default is the schema's file name")
+        ->type_name("NAME");
+    command
+        .add_option("--depfile", request_.depfile, "Also list the schema and its imports, for a build system")
+        ->type_name("FILE");
+  }
+
+  void add_explain() {
+    CLI::App& command =
+        add("explain", explain, "Show the plan of a query, command or system, or the schedule",
+            "tidepool explain arena.tide wounded_veterans --why");
+    CLI::Option* name = command.add_option("name", request_.subject, "A declared query, command or system")
+                            ->type_name("NAME");
+    CLI::Option* text =
+        command.add_option("-q,--query", request_.subject, "A statement")->type_name("TEXT")->excludes(name);
+    command.add_flag("--schedule", request_.schedule, "Each phase's systems, their order and their plans")
+        ->excludes(name)
+        ->excludes(text);
+    command.add_flag("--why", request_.why, "Also show the alternatives that lost, with their costs");
+    add_format(command, {"text", "json", "dot"});
+    add_data(command);
+    command.final_callback([this] {
+      if (request_.subject.empty() && !request_.schedule)
+        throw CLI::RequiredError("A NAME, -q TEXT or --schedule");
+      if (request_.schedule && !request_.format.empty() && request_.format != "text") {
+        throw CLI::ValidationError("--schedule", "the schedule is shown as text only");
+      }
+    });
+  }
+
+  void add_run() {
+    CLI::App& command = add("run", run, "Open a database, load it, step frames and run statements",
+                            "tidepool run arena.tide --load Player=players.csv --frames 200 -q 'outcome()'");
+    CLI::Option* texts = command.add_option("-q,--query", texts_, "Statements; may be repeated")
+                             ->type_name("TEXT")
+                             ->allow_extra_args(false);
+    CLI::Option* files = command.add_option("-f,--file", files_, "A script of statements")
+                             ->type_name("SCRIPT")
+                             ->allow_extra_args(false);
+    add_format(command, {"table", "csv", "json"});
+    add_data(command);
+    command.final_callback([this, &command, texts, files] {
+      auto text = texts_.begin();
+      auto file = files_.begin();
+      for (const CLI::Option* option : command.parse_order()) {
+        if (option == texts && text != texts_.end()) request_.scripts.push_back({false, *text++});
+        if (option == files && file != files_.end()) request_.scripts.push_back({true, *file++});
+      }
+    });
+  }
+
+  CLI::App app_{"Tidepool: one database for a game's frame state and its saves", "tidepool"};
+  Request request_;
+  std::vector<std::string> texts_;
+  std::vector<std::string> files_;
+  Action action_ = nullptr;
+};
+
+}  // namespace
+}  // namespace tidepool::cli
+
+int main(int count, char** arguments) try {
+  const int status = tidepool::cli::CommandLine().execute(count, arguments);
+  if (tidepool::cli::finish_output()) return status;
+  tidepool::cli::print_message("error: cannot write the results to stdout\n");
+  return tidepool::cli::kFailed;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return tidepool::cli::kFailed;
+}

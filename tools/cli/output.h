@@ -1,0 +1,23 @@
+// Prints rows, failures and plans in each of the command line's formats.
+#pragma once
+
+#include <string>
+
+#include "planner/explain.h"
+#include "src/compiler/result_set.h"
+
+namespace tidepool::cli {
+
+/// An aligned table, with a count of the rows. Empty for a statement that has no columns.
+std::string rows_as_table(const Catalog& catalog, const compiler::ResultSet& rows);
+/// A header and the rows, in a form that `--load` reads back. Empty for a statement that has no columns.
+std::string rows_as_csv(const Catalog& catalog, const compiler::ResultSet& rows);
+
+/// Each is one line.
+std::string rows_as_json(const Catalog& catalog, const compiler::ResultSet& rows);
+std::string failure_as_json(const Status& failure);
+std::string plan_as_json(const planner::Explanation& plan, bool why);
+
+std::string plan_as_dot(const planner::Explanation& plan, bool why);
+
+}  // namespace tidepool::cli

@@ -1,0 +1,9 @@
+# The executable itself is declared at the top level, so that it lands at build/tidepool.
+cli_sources = files(
+  'cli/commands.cc',
+  'cli/dot.cc',
+  'cli/json.cc',
+  'cli/main.cc',
+  'cli/tables.cc',
+  'cli/terminal.cc',
+)
