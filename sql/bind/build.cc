@@ -35,9 +35,8 @@ Expr make_operation(Operation operation, const Type& type, std::vector<Expr> ope
 }
 
 Expr make_integer(WholeNumber number, const Type& type, Span span) {
-  Literal literal =
-      type.is_unsigned() ? Literal{number.bits()} : Literal{static_cast<std::int64_t>(number.bits())};
-  return {std::move(literal), type.without_null(), {}, span};
+  if (type.is_unsigned()) return {Literal{number.bits()}, type.without_null(), {}, span};
+  return {Literal{static_cast<std::int64_t>(number.bits())}, type.without_null(), {}, span};
 }
 
 std::optional<WholeNumber> integer_value(const Expr& expr) {

@@ -269,9 +269,10 @@ BoundClause bind_clause(Binder& binder, const syntax::Insert& insert, const synt
       bind_payload(binder, *index, insert.table, insert.payload, is_persistent || binder.is_console);
   std::optional<VariableId> result;
   if (insert.result) {
-    const Hint id_type = table.id_column ? Hint(table.columns[*table.id_column].type) : std::nullopt;
-    result = declare_value(binder, *insert.result, is_persistent ? id_type : environment.handle_type(*index),
-                           !is_persistent);
+    Hint type;
+    if (!is_persistent) type = environment.handle_type(*index);
+    if (is_persistent && table.id_column) type = table.columns[*table.id_column].type;
+    result = declare_value(binder, *insert.result, type, !is_persistent);
   }
   if (!payload) return std::nullopt;
   return Insert{*index, *std::move(payload), result};
