@@ -238,7 +238,7 @@ class TableWriter {
     std::string members;
     for (const ColumnIndex column : struct_columns(table)) {
       const std::string name = cpp_name(table.columns[column].name);
-      out_.line("tidepool::detail::Cell<TidepoolCells, tidepool::detail::TableTraits<", row_of(index),
+      out_.line("tidepool::detail::RefMember<TidepoolCells, tidepool::detail::TableTraits<", row_of(index),
                 ">::Column", column, "> ", name, ";");
       members += concat(members.empty() ? "" : ", ", name);
     }

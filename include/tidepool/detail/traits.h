@@ -68,7 +68,7 @@ struct ColumnList {};
 
 /// The type of a column's member in a `Ref<Cells>`.
 template <class Cells, class Column>
-using Cell = typename Cells::template Type<Column>;
+using RefMember = typename Cells::template Type<Column>;
 
 template <class Row>
 const std::byte* record_of(const Row& row) {
