@@ -9,3 +9,15 @@ test('store', executable('store-test',
 test('footprint', executable('footprint-test', 'footprint_test.cc',
   dependencies: [test_dep, tidepool_dep],
   override_options: test_options), timeout: 300)
+
+test('cpp-api', executable('cpp-api-test',
+  'declared_test.cc',
+  'emit_test.cc',
+  'entities_test.cc',
+  'memory_test.cc',
+  'rows_test.cc',
+  'scheduler_test.cc',
+  'systems_test.cc',
+  tidepool_generate.process('declared.tide', 'game.tide'),
+  dependencies: [test_dep, tidepool_compiler_dep],
+  override_options: test_options), timeout: 300)
