@@ -74,5 +74,7 @@ pkgconfig.generate(compiler_library,
   requires: runtime_library)
 
 if get_option('tests')
+  subdir('examples/arena')
   subdir('tests')
+  subdir('bench')
 endif

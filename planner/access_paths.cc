@@ -67,7 +67,27 @@ class PathFinder {
     path.cost = start_cost + fetched * (row_cost + (path.residual.empty() ? 0 : cost::kCompute));
     path.rows = rows_;
     for (const Condition* condition : conditions_) path.rows *= condition->selectivity;
+    if (table_.residency == Residency::disk) push_down(path, fetched);
     return path;
+  }
+
+  void push_down(AccessPath& path, double passed) const {
+    const Names own{.aliases = {alias_}};
+    double fetched = passed;
+    for (const Condition* condition : path.residual) {
+      for (const auto& [comparison, reads] : condition->readings) {
+        if (path.kind == AccessPath::Kind::lookup || comparison.subject.owner != alias_ ||
+            own.provide_any(reads) || comparison.operation == Operation::in_list ||
+            comparison.values[0]->type.is_composite()) {
+          continue;
+        }
+        path.pushed.push_back(&comparison);
+        if (&comparison != path.lower && &comparison != path.upper) fetched *= condition->selectivity;
+      }
+    }
+    // Each row that an index finds takes a second search, in the table itself.
+    const double passing = path.kind == AccessPath::Kind::index ? cost::kSqliteStart / 2 : cost::kSqliteRow;
+    path.cost += cost::kSqliteStart + passed * passing + fetched * cost::kSqliteFetch;
   }
 
   void add_lookup(const Reference& subject, std::vector<AccessPath>& paths) const {
@@ -202,11 +222,18 @@ bool gives_order(const Context& context, sql::AliasId alias, const AccessPath& p
 }
 
 Plan plan_access(sql::AliasId alias, const AccessPath& path) {
-  Plan plan{.node = Scan{alias}, .rows = path.rows, .cost = path.cost};
+  std::vector<PushedTest> pushed;
+  pushed.reserve(path.pushed.size());
+  for (const Comparison* test : path.pushed)
+    pushed.push_back({test->subject.column, test->operation, *test->values[0]});
+  Plan plan{.node = Scan{alias, pushed}, .rows = path.rows, .cost = path.cost};
   if (path.kind == AccessPath::Kind::lookup) plan.node = DirectLookup{alias, *path.keys[0]->values[0]};
   if (path.kind == AccessPath::Kind::index) {
-    IndexAccess access{
-        .alias = alias, .index = path.index, .lower = bound_of(path.lower), .upper = bound_of(path.upper)};
+    IndexAccess access{.alias = alias,
+                       .index = path.index,
+                       .lower = bound_of(path.lower),
+                       .upper = bound_of(path.upper),
+                       .pushed = pushed};
     for (const Comparison* key : path.keys) {
       std::vector<sql::Expr>& values = key->operation == Operation::in_list ? access.any_of : access.equal;
       for (const sql::Expr* value : key->values) values.push_back(*value);
@@ -218,6 +245,8 @@ Plan plan_access(sql::AliasId alias, const AccessPath& path) {
 }
 
 std::string_view operator_name(const TableInfo& table, const AccessPath& path) {
+  if (table.residency == Residency::disk)
+    return path.kind == AccessPath::Kind::scan ? "SqliteScan" : "SqliteProbe";
   if (path.kind == AccessPath::Kind::lookup) return "DirectLookup";
   if (path.kind == AccessPath::Kind::scan)
     return table.kind == TableKind::ephemeral ? "ChunkScan" : "TableScan";

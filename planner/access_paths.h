@@ -46,6 +46,8 @@ struct AccessPath {
   const Comparison* upper = nullptr;
   /// The conditions that still need a test.
   std::vector<const Condition*> residual;
+  /// Those of them that SQLite can apply first, for a table on disk.
+  std::vector<const Comparison*> pushed;
   /// For one run: the rows that pass every condition, and the cost of finding them.
   double rows = 0;
   double cost = 0;

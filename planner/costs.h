@@ -16,6 +16,12 @@ inline constexpr double kLoopStart = 2;
 inline constexpr double kHashInsert = 6;
 inline constexpr double kCompare = 3;
 
+/// For a table on disk, with its pages cached: starting a statement, passing a row inside SQLite, and
+/// bringing a row out of it.
+inline constexpr double kSqliteStart = 400;
+inline constexpr double kSqliteRow = 40;
+inline constexpr double kSqliteFetch = 80;
+
 /// Reaching one row of a table at random, which gets dearer as the table outgrows each cache.
 inline double random_row(double table_rows) { return 0.8 + 0.25 * std::log2(1 + table_rows / 4096); }
 

@@ -137,6 +137,11 @@ class Explainer {
     append(detail, " ", how);
     return {.op = std::move(op), .table = table.name, .detail = detail, .store = store_of(table)};
   }
+  std::string pushed(sql::AliasId alias, const std::vector<PushedTest>& tests) const {
+    const std::string columns =
+        listed(tests, [&](const PushedTest& test) { return table_of(alias).columns[test.column].name; });
+    return tests.empty() ? "" : concat("(pushes down ", columns, ")");
+  }
   bool on_disk(sql::AliasId alias) const { return table_of(alias).residency == Residency::disk; }
 
   static Explanation describe(const SingleRow& /*op*/, const Plan& /*plan*/) { return {.op = "SingleRow"}; }
@@ -146,7 +151,10 @@ class Explainer {
 
   Explanation describe(const Scan& op, const Plan& /*plan*/) const {
     const bool chunked = table_of(op.alias).kind == TableKind::ephemeral;
-    return access(chunked ? "ChunkScan" : on_disk(op.alias) ? "SqliteScan" : "TableScan", op.alias);
+    return access(chunked             ? "ChunkScan"
+                  : on_disk(op.alias) ? "SqliteScan"
+                                      : "TableScan",
+                  op.alias, pushed(op.alias, op.pushed));
   }
 
   Explanation describe(const DirectLookup& op, const Plan& /*plan*/) const {
@@ -173,6 +181,7 @@ class Explainer {
                : op.is_probe(table) ? "IndexProbe"
                                     : "IndexRange",
                op.alias, concat("using ", index.name, key.empty() ? "" : concat(" (", key, ")")));
+    append(node.detail, " ", pushed(op.alias, op.pushed));
     node.index = index.name;
     return node;
   }

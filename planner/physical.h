@@ -15,8 +15,17 @@ namespace tidepool::planner {
 
 struct SingleRow {};
 
+/// `column <operation> value`, for SQLite to apply to a table on disk. It skips a test that it would
+/// evaluate differently, so each also stays among the plan's filters.
+struct PushedTest {
+  ColumnIndex column = 0;
+  sql::Operation operation = sql::Operation::equal;
+  sql::Expr value;
+};
+
 struct Scan {
   sql::AliasId alias = 0;
+  std::vector<PushedTest> pushed;
 };
 
 struct DirectLookup {
@@ -43,6 +52,7 @@ struct IndexAccess {
   bool descending = false;
   /// Sorts the rows of each key by id, where the index would order them by a later column.
   bool in_id_order = false;
+  std::vector<PushedTest> pushed;
 
   /// Whether the key fixes every column of the index.
   bool is_probe(const TableInfo& table) const {

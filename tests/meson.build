@@ -5,10 +5,17 @@ test_dep = declare_dependency(
   compile_args: ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
                  '-DTIDEPOOL_SOURCE_DIR="@0@"'.format(meson.project_source_root())])
 
+allocation_counter = files('support/allocations.cc')
+
 # Test bodies are long and run once: optimising them costs more time than it saves.
 test_options = ['optimization=0']
+
+# Generated code is optimised as far as the build is, up to a level that already fuses and vectorises.
+generated_options = get_option('optimization') == '3' ? ['optimization=2'] : []
 
 subdir('core')
 subdir('sql')
 subdir('ephemeral')
 subdir('persistent')
+subdir('scripts')
+subdir('arena')

@@ -44,7 +44,7 @@ std::string constant(const Catalog& catalog, const loop::Node& node) {
   if (node.kind == Kind::float64) detail::store(cell.data(), node.real);
   const std::string value =
       cpp_value(catalog, loop::type_of(node.kind), reinterpret_cast<const std::uint8_t*>(cell.data()));
-  const bool is_plain = !loop::is_integer(node.kind) ||
+  const bool is_plain = !loop::is_integer(node.kind) || node.kind == Kind::uint32 ||
                         (node.kind == Kind::int32 && static_cast<std::int32_t>(node.number) != INT32_MIN);
   return is_plain ? value : concat(cpp_kind(node.kind), "{", value, "}");
 }
@@ -125,7 +125,7 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
     const std::string left = side(node.operands[0]);
     return concat(left, " ", symbol, " ", side(node.operands[1]));
   }
-  constexpr std::array kFrameValues = {"run.dt", "run.fixed_dt", "run.alpha", "run.frame", "run.fixed_tick"};
+  constexpr std::array kFrameValues = {"now.dt", "now.fixed_dt", "now.alpha", "now.frame", "now.fixed_tick"};
   switch (node.op) {
     case Op::constant: return constant(catalog_, node);
     case Op::variable: return variables_[number];
@@ -156,6 +156,14 @@ std::string RoutineWriter::operand(const loop::Expr& expr) {
 std::string RoutineWriter::negated(const loop::Expr& expr) {
   if (expr->op == Op::logical_not) return text(expr->operands[0]);
   if (expr->op == Op::found) return "!" + rows_[expr->number];
+  const bool is_ordered =
+      expr->op >= Op::less && expr->op <= Op::greater_equal && !loop::is_float(expr->operands[0]->kind);
+  if (is_ordered) {
+    // The four orderings are listed so that opposites mirror each other.
+    const int opposite =
+        static_cast<int>(Op::less) + static_cast<int>(Op::greater_equal) - static_cast<int>(expr->op);
+    return text(loop::compare(static_cast<Op>(opposite), expr->operands[0], expr->operands[1]));
+  }
   if (expr->op == Op::equal) return text(loop::compare(Op::not_equal, expr->operands[0], expr->operands[1]));
   return "!" + operand(expr);
 }

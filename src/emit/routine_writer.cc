@@ -15,6 +15,20 @@ using Of = loop::Row::Of;
 
 bool is_scheduled(Role role) { return role == Role::system || role == Role::condition; }
 
+bool only_fails(const loop::If& branch) {
+  return branch.then.size() == 1 && std::holds_alternative<loop::Fail>(branch.then[0].node);
+}
+
+bool reads_time(const loop::Program& program) {
+  bool reads = false;
+  loop::for_each_statement(program.body, [&](const loop::Statement& statement) {
+    loop::for_each_expr(statement, [&](const loop::Expr& expr) {
+      loop::for_each_node(expr, [&](const loop::Node& node) { reads |= node.op == loop::Op::frame; });
+    });
+  });
+  return reads;
+}
+
 }  // namespace
 
 RoutineWriter::RoutineWriter(CodeWriter& out, const Catalog& catalog, const loop::Program& program,
@@ -100,6 +114,8 @@ void RoutineWriter::write_function() {
 void RoutineWriter::write_prologue() {
   const bool has_world = program_.role != Role::merge && program_.role != Role::function;
   if (is_scheduled(program_.role)) out_.line("World& world = run.world;");
+  // A copy stays in registers, where `run` would be read again after every store.
+  if (reads_time(program_)) out_.line("const Frame now = run;");
   if (program_.role == Role::system && !program_.arguments.columns.empty()) {
     out_.line("const auto& arguments = *reinterpret_cast<const ", signature_.arguments, "*>(run.arguments);");
   }
@@ -159,7 +175,7 @@ void RoutineWriter::declare_table(TableIndex table) {
 void RoutineWriter::write(const loop::Block& block, bool ends_loop) {
   for (const loop::Statement& statement : block) {
     const auto* branch = std::get_if<loop::If>(&statement.node);
-    const bool is_guard = branch != nullptr && branch->otherwise.empty() && branch->then.size() > 1;
+    const bool is_guard = branch != nullptr && branch->otherwise.empty() && !only_fails(*branch);
     if (ends_loop && is_guard && &statement == &block.back()) {
       out_.line("if (", negated(branch->condition), ") continue;");
       write(branch->then, true);
@@ -219,8 +235,7 @@ void RoutineWriter::write(const loop::Store& node) {
 }
 
 void RoutineWriter::write(const loop::If& node) {
-  const bool only_fails = node.then.size() == 1 && std::holds_alternative<loop::Fail>(node.then[0].node);
-  out_.open("if (", text(node.condition), only_fails ? ") [[unlikely]]" : ")");
+  out_.open("if (", text(node.condition), only_fails(node) ? ") [[unlikely]]" : ")");
   write(node.then);
   const loop::Block* rest = &node.otherwise;
   while (rest->size() == 1 && std::holds_alternative<loop::If>(rest->front().node)) {

@@ -8,6 +8,9 @@
 
 namespace tidepool::lower {
 
+/// For `equal` and the four orderings.
+Op comparison_of(sql::Operation operation);
+
 class Expressions {
  public:
   using SubqueryLowering = std::function<Value(const sql::Expr&)>;

@@ -1,6 +1,8 @@
 // Walks and tidies loop programs.
 #include "src/lower/loop.h"
 
+#include <set>
+
 #include "src/core/overloaded.h"
 #include "tidepool/detail/table.h"
 
@@ -98,10 +100,15 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
   const auto each_field = [&](const std::vector<Field>& fields) {
     for (const Field& field : fields) each({field.cell.extra, field.value});
   };
+  const auto each_hint = [&](const std::vector<Hint>& hints) {
+    for (const Hint& hint : hints) visit(hint.value);
+  };
   const auto each_in_source = Overloaded{
       [&](const Counter& source) { visit(source.count); },
       [&](const HashedRows& source) { visit(source.hash); },
+      [&](const AllRows& source) { each_hint(source.hints); },
       [&](const IndexRows& source) {
+        each_hint(source.hints);
         each(source.equal);
         each({source.lower ? source.lower->value : nullptr, source.upper ? source.upper->value : nullptr});
       },
@@ -134,6 +141,24 @@ bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell) {
 Expr saved_id(const Catalog& catalog, const Program& program, RowId row) {
   const TableInfo& table = catalog.tables[program.rows[row].source];
   return convert(load(row, {*table.id_column, table.columns[*table.id_column].type}), Kind::int64);
+}
+
+std::vector<ColumnIndex> columns_needed(const Catalog& catalog, const Program& program, RowId row) {
+  const TableInfo& table = catalog.tables[program.rows[row].source];
+  std::set<ColumnIndex> columns = {*table.id_column};
+  for_each_statement(program.body, [&](const Statement& statement) {
+    // An update writes back the columns that it does not change.
+    const auto* effect = std::get_if<Effect>(&statement.node);
+    const bool rewrites =
+        effect != nullptr && effect->action == Effect::Action::save_update && effect->row == row;
+    for (ColumnIndex column = 0; rewrites && column < table.columns.size(); ++column) columns.insert(column);
+    for_each_expr(statement, [&](const Expr& expr) {
+      for_each_node(expr, [&](const Node& node) {
+        if (node.op == Op::load && node.number == row) columns.insert(node.cell.column);
+      });
+    });
+  });
+  return {columns.begin(), columns.end()};
 }
 
 std::optional<VariableId> declared_variable(const Statement& statement) {

@@ -118,10 +118,23 @@ struct Chunks {
   std::vector<RowId> rows;
 };
 
+/// One column of an index key, or a value to compare a column with. An integer is 64 bits wide and a float
+/// is a float64.
+using KeyPart = Expr;
+
+/// A test that a table on disk may use to skip rows. The loop's body tests them all again.
+struct Hint {
+  ColumnIndex column = 0;
+  /// `equal` or an ordering.
+  Op comparison = Op::equal;
+  KeyPart value;
+};
+
 /// Each row of a persistent table in id order, of an event table, or of a buffer. A buffer's come in the
 /// order of the last Sort, or else as they were added.
 struct AllRows {
   RowId row = 0;
+  std::vector<Hint> hints;
 };
 
 /// An int32 from 0, below `count`, which is an int64 that fits.
@@ -129,9 +142,6 @@ struct Counter {
   VariableId variable = 0;
   Expr count;
 };
-
-/// One column of an index key. An integer is 64 bits wide and a float is a float64.
-using KeyPart = Expr;
 
 struct IndexRows {
   struct Bound {
@@ -144,6 +154,7 @@ struct IndexRows {
   std::optional<Bound> lower;
   std::optional<Bound> upper;
   bool descending = false;
+  std::vector<Hint> hints;
 };
 
 /// A buffer's rows that were added with this hash, and perhaps others.
@@ -309,6 +320,9 @@ inline bool needs_workspace(const Program& program) { return program.makes_text 
 inline bool has_column_arrays(const TableInfo& table) {
   return table.kind == TableKind::persistent || table.layout == Layout::external;
 }
+
+/// The columns of a table's row that the program needs, ascending. The id is always among them.
+std::vector<ColumnIndex> columns_needed(const Catalog& catalog, const Program& program, RowId row);
 
 std::optional<VariableId> declared_variable(const Statement& statement);
 

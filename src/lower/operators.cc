@@ -13,21 +13,22 @@ using sql::Operation;
 
 Value boolean(Expr value) { return Value::scalar({.kind = TypeKind::boolean}, std::move(value)); }
 
-Op ordering(Operation operation) {
-  switch (operation) {
-    case Operation::less: return Op::less;
-    case Operation::less_equal: return Op::less_equal;
-    case Operation::greater: return Op::greater;
-    default: return Op::greater_equal;
-  }
-}
-
 Expr top_half(Expr value) {
   return loop::convert(apply(Op::shift_right, {std::move(value), loop::integer(Kind::uint64, 32)}),
                        Kind::uint32);
 }
 
 }  // namespace
+
+Op comparison_of(Operation operation) {
+  switch (operation) {
+    case Operation::less: return Op::less;
+    case Operation::less_equal: return Op::less_equal;
+    case Operation::greater: return Op::greater;
+    case Operation::greater_equal: return Op::greater_equal;
+    default: return Op::equal;
+  }
+}
 
 Value Expressions::operation(Operation operation, const sql::Expr& expr) {
   const std::vector<sql::Expr>& operands = expr.operands;
@@ -72,7 +73,7 @@ Value Expressions::strict_operation(Operation operation, const sql::Expr& expr) 
     case Operation::less:
     case Operation::less_equal:
     case Operation::greater:
-    case Operation::greater_equal: return result(compare(ordering(operation), operands[0], operands[1]));
+    case Operation::greater_equal: return result(compare(comparison_of(operation), operands[0], operands[1]));
     case Operation::logical_not: return result(loop::negation(operands[0]));
     case Operation::entity_id: return result(loop::convert(operands[0], Kind::int32));
     case Operation::entity_generation: return result(top_half(operands[0]));

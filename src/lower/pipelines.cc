@@ -56,7 +56,7 @@ void Pipelines::add(const planner::Scan& node, const Plan& /*plan*/, const Needs
   switch (expressions_.table_of(node.alias).kind) {
     case TableKind::singleton: return consume();
     case TableKind::ephemeral: return out_.repeat(loop::Chunks{{row}}, consume, driving_);
-    default: return out_.repeat(loop::AllRows{row}, consume, driving_);
+    default: return out_.repeat(loop::AllRows{row, hints(node.pushed)}, consume, driving_);
   }
 }
 
@@ -139,7 +139,7 @@ void Pipelines::add(const planner::IndexAccess& node, const Plan& /*plan*/, cons
                     const Body& consume) {
   const TableInfo& table = expressions_.table_of(node.alias);
   if (table.kind == TableKind::ephemeral && !node.is_probe(table)) return walk_buckets(node, consume);
-  loop::IndexRows rows{.index = node.index, .descending = node.descending};
+  loop::IndexRows rows{.index = node.index, .descending = node.descending, .hints = hints(node.pushed)};
   Expr usable = loop::boolean(true);
   const auto part = [&](const sql::Expr& expr) {
     const Value value = expressions_.value(expr);
@@ -151,6 +151,16 @@ void Pipelines::add(const planner::IndexAccess& node, const Plan& /*plan*/, cons
   if (node.upper) rows.upper = loop::IndexRows::Bound{part(node.upper->value), node.upper->inclusive};
   out_.when(usable,
             [&] { node.any_of.empty() ? probe(node, rows, consume) : probe_each(node, rows, consume); });
+}
+
+// A null value passes no row, so whichever rows its hint lets through are dropped anyway.
+std::vector<loop::Hint> Pipelines::hints(const std::vector<planner::PushedTest>& tests) {
+  std::vector<loop::Hint> result;
+  result.reserve(tests.size());
+  for (const planner::PushedTest& test : tests) {
+    result.push_back({test.column, comparison_of(test.operation), key_part(expressions_.value(test.value))});
+  }
+  return result;
 }
 
 void Pipelines::walk_index(sql::AliasId alias, loop::IndexRows rows, const Body& body) {

@@ -45,6 +45,7 @@ class Pipelines {
   void add(const planner::LoopJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const planner::HashJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const planner::Project& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  std::vector<loop::Hint> hints(const std::vector<planner::PushedTest>& tests);
   void walk_buckets(const planner::IndexAccess& node, const Body& consume);
   void probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume);
   void probe_each(const planner::IndexAccess& node, loop::IndexRows rows, const Body& consume);

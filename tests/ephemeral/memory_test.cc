@@ -1,21 +1,6 @@
 // Memory under the host's control: limits, failing allocations, reserving, and frames that allocate nothing.
-#include <atomic>
-#include <cstdlib>
-
 #include "tests/ephemeral/game.h"
-
-namespace {
-std::atomic<long> plain_allocations = 0;
-}
-
-// Counts what does not go through Options::allocator.
-void* operator new(std::size_t size) {
-  ++plain_allocations;
-  return std::malloc(size);
-}
-void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return operator new(size); }
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t) noexcept { std::free(block); }
+#include "tests/support/allocations.h"
 
 namespace tidepool::test {
 namespace {
@@ -57,10 +42,10 @@ TEST_CASE("a steady frame allocates nothing") {
   for (int frame = 0; frame < 10; ++frame) REQUIRE_OK(db.frame().step());
 
   const std::uint64_t before = db.memory_report().allocations;
-  const long plain_before = plain_allocations;
+  const std::uint64_t plain_before = testing::allocations();
   bool stepped = true;
   for (int frame = 0; frame < 200; ++frame) stepped &= db.frame().step().ok();
-  const long plain = plain_allocations - plain_before;
+  const std::uint64_t plain = testing::allocations() - plain_before;
   CHECK(stepped);
   CHECK(plain == 0);
   CHECK(db.memory_report().allocations == before);
@@ -83,9 +68,9 @@ TEST_CASE("after reserving, not even the first frame allocates") {
   REQUIRE_OK(db.frame().reserve(15000));
   REQUIRE_OK(db.frame().seal());
 
-  const long plain_before = plain_allocations;
+  const std::uint64_t plain_before = testing::allocations();
   const Status stepped = db.frame().step();
-  const long plain = plain_allocations - plain_before;
+  const std::uint64_t plain = testing::allocations() - plain_before;
   REQUIRE_OK(stepped);
   CHECK(plain == 0);
   CHECK(db.frame().last_report().allocated_bytes == 0);

@@ -18,6 +18,7 @@ test('cpp-api', executable('cpp-api-test',
   'rows_test.cc',
   'scheduler_test.cc',
   'systems_test.cc',
+  allocation_counter,
   tidepool_generate.process('declared.tide', 'game.tide'),
   dependencies: [test_dep, tidepool_compiler_dep],
   override_options: test_options), timeout: 300)

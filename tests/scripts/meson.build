@@ -1,0 +1,27 @@
+scripts = files(
+  'events.script',
+  'hierarchy.script',
+  'plans.script',
+  'queries.script',
+  'systems.script',
+  'values.script',
+  'vectors.script',
+)
+script_batches = ['batch_0.cc', 'batch_1.cc']
+
+script_reader = static_library('script-reader', 'runner/script.cc',
+  include_directories: private_includes, dependencies: tidepool_compiler_dep, override_options: test_options)
+script_generator = executable('generate-scripts', 'runner/generate.cc',
+  link_with: script_reader,
+  include_directories: private_includes, dependencies: tidepool_compiler_dep, override_options: test_options)
+script_sources = custom_target('script-sources',
+  input: scripts,
+  output: script_batches + ['batches.cc'],
+  command: [script_generator, '@OUTDIR@', script_batches.length().to_string(), '@INPUT@'])
+
+# Generated code is built as a game would build it: optimised, and here without exceptions or RTTI.
+compiled_scripts = static_library('compiled-scripts', script_sources,
+  cpp_args: library_args + ['-I' + meson.project_source_root()], dependencies: tidepool_compiler_dep, override_options: generated_options)
+test('scripts', executable('script-tests', 'runner/script_test.cc',
+  link_with: [script_reader, compiled_scripts],
+  dependencies: [test_dep, tidepool_compiler_dep], override_options: test_options), timeout: 300)
