@@ -75,6 +75,7 @@ pkgconfig.generate(compiler_library,
 
 if get_option('tests')
   subdir('examples/arena')
+  subdir('examples/tutorial')
   subdir('tests')
   subdir('bench')
 endif

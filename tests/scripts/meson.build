@@ -1,6 +1,9 @@
 scripts = files(
+  'commands.script',
   'events.script',
   'hierarchy.script',
+  'indexes.script',
+  'names.script',
   'plans.script',
   'queries.script',
   'systems.script',

@@ -1,0 +1,2 @@
+tutorial_example = executable('meadow', 'main.cc', tidepool_generate.process('meadow.tide'),
+  dependencies: tidepool_dep)

@@ -1,0 +1,176 @@
+// The subcommands, their formats and their exit statuses.
+#include <vector>
+
+#include "tests/cli/shell.h"
+
+namespace tidepool::testing {
+namespace {
+
+const std::string kArena = " \"$SOURCE/examples/arena/arena.tide\" ";
+const std::string kPlayers = " --load Player=\"$SOURCE/examples/arena/players.csv\" ";
+
+TEST_CASE("run loads, steps and queries the Arena") {
+  const Shell shell;
+  shell.write("setting.csv", "units,shots_per_tick\n1000,64\n");
+  const Ran ran = shell.run("tidepool run" + kArena + kPlayers +
+                            "--load Setting=setting.csv --frames 200 -q 'outcome()' --format csv");
+  CHECK(ran.status == 0);
+  CHECK(ran.out ==
+        "fired,hits,expired,lost,deaths,units,health,position\n12635,849,4479,2404,439,996,26925,15857789\n");
+}
+
+TEST_CASE("run keeps persistent tables in --db, and takes -q and -f in the order given") {
+  const Shell shell;
+  REQUIRE(shell.run("tidepool run" + kArena + kPlayers + "--db save.db").status == 0);
+  shell.write("script.txt",
+              "// Promote.\nfrom Player p\n| filter p.id == 2\n| set { p.level *= 10 };\n.frames 0\n");
+  const std::string show = " -q 'from Player p | filter p.id <= 2 | sort p.id'";
+  const Ran ran = shell.run("tidepool run" + kArena +
+                            "--db save.db -q 'from Player p | set { p.level += 1 }' -f script.txt" + show);
+  CHECK(ran.out ==
+        "id  name        level\n"
+        "--  ----------  -----\n"
+        " 1  player0001      3\n"
+        " 2  player0002     40\n"
+        "(2 rows)\n");
+  CHECK(shell.run("tidepool run" + kArena + "--db save.db" + show).out == ran.out);
+}
+
+TEST_CASE("json has a line for each statement, and later ones still run") {
+  const Shell shell;
+  shell.write("s.tide",
+              "struct V { x: float; y: int[2] }\nephemeral table T { id: int @id; v: V; h: handle(T) }");
+  const Ran ran = shell.run(
+      R"(tidepool run s.tide --format json -q 'insert T { v = V { x = 0.1, y = [1, 2] }, h = none }; from T; select 1 / 0' )"
+      R"(-q 'select { a = "q\"\n", b = 1.0 / 0.0, c = 0.0 / 0.0, d = 9007199254740993, e = true }' -q '.frames 1')");
+  CHECK(ran.status == 1);
+  CHECK(ran.out ==
+        R"({"columns": [], "rows": []}
+{"columns": ["id", "v", "h"], "rows": [[1, {"x": 0.1, "y": [1, 2]}, "none"]]}
+{"error": {"code": "division_by_zero", "message": "division by zero; test the divisor first"}}
+{"columns": ["a", "b", "c", "d", "e"], "rows": [["q\"\n", "Infinity", "NaN", 9007199254740993, true]]}
+{"columns": [], "rows": []}
+)");
+}
+
+TEST_CASE("explain shows a costed plan across both stores") {
+  const Shell shell;
+  const Ran text = shell.run("tidepool explain" + kArena + "wounded_veterans --why");
+  CHECK(text.status == 0);
+  for (const char* piece :
+       {"TopN @n by u.health, b.seat", "AlignedJoin", "ChunkScan Unit u", "DirectLookup Player p",
+        "[persistent, in memory]", "[ephemeral]", "rejected HashJoin: cost", "rows 10 "}) {
+    CHECK_MESSAGE(contains(text.out, piece), piece);
+  }
+  CHECK(shell.run("tidepool explain" + kArena + "wounded_veterans --format json")
+            .out.starts_with(R"({"op": "TopN", "table": null)"));
+  CHECK(contains(shell.run("tidepool explain" + kArena + "wounded_veterans --disable direct_lookup").out,
+                 "HashJoin"));
+  CHECK(contains(shell.run("tidepool explain" + kArena + "--schedule").out, "bury"));
+  CHECK(contains(
+      shell.run("tidepool explain" + kArena + R"(--format dot -q 'from Player p | filter p.name == "<\"&"')")
+          .out,
+      R"(p.name == \"<\\\"&amp;\")"));
+}
+
+TEST_CASE("compile writes both files and a depfile, and leaves unchanged ones alone") {
+  const Shell shell;
+  shell.write("my-game.tide", "import \"more parts.tide\"");
+  shell.write("more parts.tide", "singleton table S { n: int }");
+  const std::string compile = "tidepool compile my-game.tide -o gen/deep --depfile deps.d";
+  REQUIRE(shell.run(compile).status == 0);
+  CHECK(contains(shell.read("gen/deep/my-game.tide.h"), "namespace my_game {"));
+  CHECK(shell.read("deps.d") ==
+        "gen/deep/my-game.tide.h gen/deep/my-game.tide.cc: my-game.tide more\\ parts.tide\n");
+  CHECK(shell
+            .run("touch -t 200001010000 gen/deep/*; touch -t 200101010000 mark; " + compile +
+                 "; find gen -type f -newer mark")
+            .out.empty());
+  check_refusal(shell, compile + " --namespace 'a b'", 1, "cannot name a C++ namespace");
+}
+
+TEST_CASE("bad input gets a clear message and status 1") {
+  const Shell shell;
+  shell.write("typo.tide", "table T { id: int @id; health: int }\nquery q() { from T t | select t.helth }");
+  check_refusal(shell, "tidepool check typo.tide", 1, "typo.tide:2:33: error");
+  check_refusal(shell, "tidepool check typo.tide", 1, "did you mean `health`?");
+  shell.write("type.tide",
+              "singleton table S { n: int }\nsystem s(phase: update) { set { S.n = \"three\" } }");
+  check_refusal(shell, "tidepool compile type.tide -o gen", 1, "`int`");
+  CHECK_FALSE(shell.has("gen"));
+  check_refusal(shell, "tidepool check absent.tide", 1, "cannot read `absent.tide`");
+  check_refusal(shell, "tidepool check .", 1, "cannot read `.`");
+  check_refusal(shell, "tidepool run" + kArena + "--db new.db -f absent.txt", 1, "cannot read `absent.txt`");
+  CHECK_FALSE(shell.has("new.db"));
+  check_refusal(shell, "tidepool run" + kArena + "--load Playr=x.csv", 1, "the schema has: Player");
+  check_refusal(shell, "tidepool explain" + kArena + "wounded", 1, "wounded_veterans");
+  check_refusal(shell, "tidepool run" + kArena + "-q '.frames many'", 1, "`.frames N`");
+
+  shell.write("notes.db",
+              "These are my notes, and they are long enough to fill the header of a database file. Keep them "
+              "as they are.");
+  const std::string notes = shell.read("notes.db");
+  check_refusal(shell, "tidepool run" + kArena + "--db notes.db", 1, "notes.db");
+  CHECK(shell.read("notes.db") == notes);
+}
+
+TEST_CASE("what only planning or scheduling finds is reported at its place") {
+  const Shell shell;
+  const auto refuses = [&](const std::string& declarations, const std::string& piece) {
+    shell.write(
+        "s.tide",
+        "ephemeral table T { id: int @id; a: int @index(kind: lookup); b: int @index(kind: lookup) }\n" +
+            declarations);
+    check_refusal(shell, "tidepool check s.tide", 1, piece);
+  };
+  const std::string writer = "{ from T t | set { t.a = 1 } }\n";
+  refuses("system one(phase: update) " + writer + "system two(phase: update) " + writer,
+          "s.tide:3:8: error[T0701]");
+  refuses("system one(phase: update, after: [two]) " + writer + "system two(phase: update, after: [one]) " +
+              writer,
+          "error[T0702]");
+  refuses("system s(phase: update) { join T t on index (t.id > 1) | delete t }", "error[T0612]");
+  refuses("system s(phase: update) { join T t on index (t.a == 1) pin (b) | delete t }", "error[T0613]");
+  refuses("system s(phase: update) { join T t on index (t.a == 1) | set { t.a = 2 } }", "error[T0614]");
+  refuses("const c: int = [1, 2][(5.5 as int)]", "an array index is not from 0 to 1");
+}
+
+TEST_CASE("a wrong call has status 2") {
+  const Shell shell;
+  for (const std::string& call :
+       std::vector<std::string>{"", "frobnicate", "check", "compile" + kArena, "explain" + kArena,
+                                "run" + kArena + "--frames -1", "run" + kArena + "--format xml",
+                                "run" + kArena + "--load Player", "run" + kArena + "--disable nothing"}) {
+    check_refusal(shell, "tidepool " + call, 2, "--help");
+  }
+  CHECK(shell.run("tidepool run --help").status == 0);
+}
+
+TEST_CASE("the Arena's host saves its players, and finds them again") {
+  const Shell shell;
+  const std::string play = "\"$BUILD/examples/arena/arena\" save.db 1000 64 200";
+  const Ran first = shell.run(play);
+  CHECK(contains(first.out, "Saved 1000 players"));
+  CHECK(contains(first.out,
+                 "fired 12635, hits 849, expired 4479, lost 2404, deaths 439, units alive 996, health 26925, "
+                 "position 15857789"));
+  CHECK(contains(shell.run(play).out, "Loaded 1000 players"));
+  CHECK(shell.run("tidepool run" + kArena + "--db save.db --format csv -q 'from Player p | sort p.id'").out ==
+        shell.run("cat \"$SOURCE/examples/arena/players.csv\"").out);
+}
+
+TEST_CASE("the tutorial builds outside the project with pkg-config alone, and prints what its page says") {
+  const Shell shell;
+  const Ran ran = shell.run(R"(set -e
+cp "$SOURCE/examples/tutorial/main.cc" "$SOURCE/examples/tutorial/meadow.tide" .
+export PKG_CONFIG_PATH="$BUILD/meson-uninstalled"
+tidepool compile meadow.tide -o gen
+c++ -std=c++20 -Wall -Werror -Igen main.cc gen/meadow.tide.cc $(pkg-config --cflags --libs tidepool) -o meadow
+./meadow)");
+  CAPTURE(ran.err);
+  REQUIRE(ran.status == 0);
+  CHECK(contains(shell.run("cat \"$SOURCE/docs/tutorial.md\"").out, "```text\n" + ran.out + "```"));
+}
+
+}  // namespace
+}  // namespace tidepool::testing

@@ -1,0 +1,111 @@
+// CSV in and out.
+#include "tests/cli/shell.h"
+
+namespace tidepool::testing {
+namespace {
+
+const char* const kSchema = R"(
+enum Tier: byte { Low, High }
+struct Vec2 { x: float; y: float }
+table Item { id: int @id; name: string; price: double @default(2); tier: Tier; rare: bool; note: string? }
+table Odd { id: long @id; text: string?; bytes: binary; at: Vec2?; slots: int[2]; when: datetime; cost: decimal }
+ephemeral table Node { id: int @id; parent: handle(Node) @parent(depth: depth, max_depth: 3); depth: int; n: byte }
+event table Ping(lifetime: frame) { n: int }
+singleton table Setting { a: int @default(1); b: int @default(2) }
+)";
+
+class Loader : public Shell {
+ public:
+  Loader() { write("s.tide", kSchema); }
+
+  Ran load(const std::string& table, const std::string& contents) const {
+    write("in.csv", contents);
+    return run("tidepool run s.tide --format csv --load " + table + "=in.csv -q 'from " + table + "'");
+  }
+
+  void refuses(const std::string& table, const std::string& contents, const std::string& piece) const {
+    write("in.csv", contents);
+    check_refusal(*this, "tidepool run s.tide --load " + table + "=in.csv", 1, piece);
+  }
+};
+
+std::string utf16(const std::u16string& text) {
+  std::string bytes = "\xFF\xFE";
+  for (const char16_t unit : text) bytes += {static_cast<char>(unit & 0xFF), static_cast<char>(unit >> 8)};
+  return bytes;
+}
+
+TEST_CASE("each way of saving a sheet gives the same rows") {
+  const std::string clean =
+      "id,name,price,tier,rare,note\n1,Épée,1.5,High,true,\n2,\"a, \"\"b\"\"\",20,Low,false,\"\"\n";
+  const Loader loader;
+  for (const std::string& variant : {
+           clean,
+           "\xEF\xBB\xBF" + clean,
+           std::string("id;name;price;tier;rare;note\r\n1;\xC9p\xE9"
+                       "e;1,5;HIGH;TRUE;\r\n;;;;;\r\n2;\"a, \"\"b\"\"\";20;0;FALSE;\"\""),
+           std::string("Shop stock\n\n Note ,Rare,TIER,Price,Name,ID,\r,1,Tier.High, 1.50 "
+                       ",Épée,1.0,\r\"\",no,low,2e1,\"a, \"\"b\"\"\",,\r"),
+           utf16(u"id\tname\tprice\ttier\trare\tnote\n1\tÉpée\t1.5\tHigh\ttrue\t\n2\t\"a, "
+                 u"\"\"b\"\"\"\t20\tLow\tfalse\t\"\"\n"),
+       }) {
+    const Ran ran = loader.load("Item", variant);
+    CAPTURE(variant);
+    CAPTURE(ran.err);
+    CHECK(ran.out == clean);
+  }
+}
+
+TEST_CASE("output loads back unchanged, and a formula stays text") {
+  const std::string written =
+      "id,text,bytes,at.x,at.y,slots[0],slots[1],when,cost\n"
+      "1,\"'=1+1\",00ff,1,-2.5,3,-4,2026-03-01T12:00:00.5Z,1.0001\n"
+      "2,\"''-two\nlines\",\"\",,,0,0,1970-01-01T00:00:00Z,0\n"
+      "3,,ab,NaN,-Infinity,0,0,1970-01-01T00:00:00Z,-3\n";
+  const Loader loader;
+  CHECK(loader.load("Odd", written).out == written);
+  CHECK(contains(
+      loader.run("tidepool run s.tide --format json --load Odd=in.csv -q 'from Odd o | select o.text'").out,
+      R"([["=1+1"], ["'-two\nlines"], [null]])"));
+}
+
+TEST_CASE("every kind of table loads, with defaults for omitted columns") {
+  const Loader loader;
+  CHECK(loader.load("Item", "name\nrope\n").out == "id,name,price,tier,rare,note\n1,rope,2,Low,false,\n");
+  CHECK(loader.load("Setting", "b\n5\n").out == "a,b\n1,5\n");
+  CHECK(loader.load("Ping", "n\n4\n5\n").out == "n\n4\n5\n");
+  CHECK(loader.load("Node", "id,parent,n\n7,none,1\n3,7,2\n").out ==
+        "id,parent,depth,n\n3,7:1,1,2\n7,none,0,1\n");
+}
+
+TEST_CASE("a file that cannot be read for sure is refused with its line and cause") {
+  const Loader loader;
+  loader.refuses("Item", "", "the file is empty");
+  loader.refuses("Item", "id,nmae\n1,x\n", "in.csv:1: `Item` has no column `nmae`");
+  loader.refuses("Item", "id,ID\n", "twice");
+  loader.refuses("Item", "id,name\n1,\"x\n2,y\n", "in.csv:2: a quote is never closed");
+  loader.refuses("Item", "id,name\n1,\"x\ny\"\n2\n", "in.csv:4: the row has 1 cells");
+  loader.refuses("Item", "id,name\n1,a,b\n", "has no heading");
+  loader.refuses("Item", "id;price\n1;1,234\n", "thousands or decimals");
+  loader.refuses("Item", "id,price\n1,\n", "column `price`: an empty cell is null");
+  loader.refuses("Item", "id,tier\n1,Mid\n", "a member of `Tier`");
+  loader.refuses("Item", "name\né\n\xE9\n", "line 3 is not UTF-8");
+  loader.refuses("Odd", "at.x,at.y\n1,\n", "column `at.y`");
+  loader.refuses("Node", "n\n256\n", "from 0 to 255");
+  loader.refuses("Node", "id,parent\n1,2\n", "no entity has that id");
+  loader.refuses("Setting", "a\n1\n2\n", "takes one row");
+}
+
+TEST_CASE("a failed load changes nothing") {
+  const Loader loader;
+  loader.write("twice.csv", "id\n1\n2\n1\n");
+  const Ran ran = loader.run(
+      "tidepool run s.tide --format csv -q '.load Item twice.csv' -q '.load Node twice.csv' "
+      "-q 'from Item i | select i.id' -q 'from Node n | select n.id'");
+  CHECK(ran.status == 1);
+  CHECK(contains(ran.err, "twice.csv:4:"));
+  CHECK(ran.out == "id\n\nid\n");
+}
+
+}  // namespace
+}  // namespace tidepool::testing

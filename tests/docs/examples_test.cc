@@ -1,0 +1,93 @@
+// Keeps the manual honest: each C++ example is taken from a file that the build compiles, each schema
+// example compiles or is taken from such a file, and each link leads somewhere.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "src/compiler/compilation.h"
+
+namespace tidepool {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path kRoot = TIDEPOOL_SOURCE_DIR;
+
+std::string text_of(const fs::path& path) { return *compiler::read_source(path.string()); }
+
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n'; });
+  return text;
+}
+
+std::vector<fs::path> pages() {
+  std::vector<fs::path> found = {kRoot / "README.md", kRoot / "third_party/README.md"};
+  for (const fs::directory_entry& entry : fs::directory_iterator(kRoot / "docs")) {
+    if (entry.path().extension() == ".md") found.push_back(entry.path());
+  }
+  return found;
+}
+
+std::vector<std::string> examples_in(const fs::path& page, const std::string& language) {
+  std::vector<std::string> examples;
+  std::istringstream lines(text_of(page));
+  bool inside = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (inside && line != "```") {
+      examples.back() += line + "\n";
+    } else if ((inside = line == "```" + language)) {
+      examples.emplace_back();
+    }
+  }
+  return examples;
+}
+
+bool is_excerpt(const std::string& example) {
+  static const std::string sources = [] {
+    std::string all;
+    for (const char* folder : {"examples", "tests"}) {
+      for (const fs::directory_entry& entry : fs::recursive_directory_iterator(kRoot / folder)) {
+        if (entry.is_regular_file()) all += without_spaces(text_of(entry.path()));
+      }
+    }
+    return all;
+  }();
+  return sources.find(without_spaces(example)) != std::string::npos;
+}
+
+TEST_CASE("the examples are real code") {
+  std::size_t count = 0;
+  for (const fs::path& page : pages()) {
+    CAPTURE(page);
+    for (const std::string& example : examples_in(page, "cpp")) {
+      CHECK_MESSAGE(is_excerpt(example), example);
+      ++count;
+    }
+    for (const std::string& example : examples_in(page, "tide")) {
+      sql::Diagnostics diagnostics;
+      const bool is_real = is_excerpt(example) || compiler::compile("example", example, {}, diagnostics);
+      CHECK_MESSAGE(is_real, diagnostics.render());
+    }
+  }
+  CHECK(count > 0);
+}
+
+TEST_CASE("links lead to files, and the README lists every page") {
+  for (const fs::path& page : pages()) {
+    const std::string text = text_of(page);
+    for (std::size_t at = text.find("]("); at != std::string::npos; at = text.find("](", at + 1)) {
+      const std::string target = text.substr(at + 2, text.find_first_of(")#", at) - at - 2);
+      const bool is_link = target.find_first_of(" :") == std::string::npos;
+      if (is_link)
+        CHECK_MESSAGE(fs::exists(page.parent_path() / target), page.string(), " links to ", target);
+    }
+    const std::string link = "(" + fs::relative(page, kRoot).string() + ")";
+    if (page.parent_path() != kRoot)
+      CHECK_MESSAGE(text_of(kRoot / "README.md").find(link) != std::string::npos, link);
+  }
+}
+
+}  // namespace
+}  // namespace tidepool

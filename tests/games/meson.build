@@ -1,0 +1,2 @@
+test('games', executable('games-test', 'games_test.cc', tidepool_generate.process('games.tide'),
+  dependencies: [test_dep, tidepool_compiler_dep], override_options: test_options), timeout: 300)
