@@ -50,7 +50,6 @@ tidepool_cli = executable('tidepool', cli_sources,
   cpp_args: '-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version()),
   include_directories: private_includes,
   dependencies: [tidepool_compiler_dep, cli11_dep],
-  link_args: ['-no-pie', '-Wl,--unresolved-symbols=ignore-all'],
   install: true)
 
 # tidepool_generate.process('game.tide') gives game.tide.h and game.tide.cc, to list among a target's sources.

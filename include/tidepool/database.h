@@ -5,11 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "tidepool/options.h"
+#include "tidepool/persistent_table.h"
 #include "tidepool/recipe.h"
 #include "tidepool/scheduler.h"
 #include "tidepool/tables.h"
@@ -50,14 +52,16 @@ class Database {
   Scheduler& frame() { return scheduler_; }
   const Scheduler& frame() const { return scheduler_; }
 
-  /// An EphemeralTable or an EventTable, read-only if `Row` is const. Inside a system, using one beyond the
-  /// manifest finds nothing and faults the system.
+  /// A PersistentTable, an EphemeralTable or an EventTable, read-only if `Row` is const. Inside a system,
+  /// using one beyond the manifest finds nothing and faults the system.
   template <class Row>
   auto table() {
     constexpr TableKind kKind = detail::TraitsOf<Row>::kKind;
     static_assert(kKind != TableKind::singleton, "use singleton() for a singleton table");
     if constexpr (kKind == TableKind::event) {
       return EventTable<Row>(*world_);
+    } else if constexpr (kKind == TableKind::persistent) {
+      return PersistentTable<Row>(*world_);
     } else {
       return EphemeralTable<Row>(*world_);
     }
@@ -152,6 +156,25 @@ class Database {
   void each(Function&& function) {
     join(detail::HostTerm<Terms>{{detail::HostPermit(*world_)}}...).each(function);
   }
+
+  /// Commits the persistent writes of `function` together if it returns success, and otherwise, or if it
+  /// throws, takes them all back. Inside another transaction it is a savepoint. Frame state is not rolled
+  /// back, and no frame may run meanwhile.
+  template <class Function>
+  Status transaction(Function&& function) {
+    detail::Transaction scope(*world_);
+    TIDEPOOL_TRY(scope.status());
+    TIDEPOOL_TRY(function());
+    return scope.commit();
+  }
+
+  /// Returns once every commit so far is synced. After a failure they are still queued, for the next try.
+  /// Closing flushes too, but can only log a failure.
+  Status flush();
+  /// Writes all that is committed to one file, which replaces any at `path` atomically. It works even when
+  /// flush() does not, and for a database in memory.
+  Status backup(const std::string& path);
+  const MigrationReport& migration_report() const;
 
   /// Starts a new match: empties the ephemeral and event tables, puts singletons and the clock back, and runs
   /// `startup` again in the next frame. Every handle becomes stale. Memory, systems and their switches stay.

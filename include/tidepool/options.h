@@ -8,6 +8,7 @@
 
 #include "tidepool/callback.h"
 #include "tidepool/catalog.h"
+#include "tidepool/migration.h"
 
 namespace tidepool {
 
@@ -25,6 +26,13 @@ struct Allocator {
 enum class OnFault : std::uint8_t {
   abort_frame,     ///< The frame stops and returns the failure. The next frame runs as usual.
   disable_system,  ///< The system is disabled, logged and marked in the report, and the frame goes on.
+};
+
+/// When a commit reaches the disk. docs/saves.md says what each mode may lose.
+enum class Durability : std::uint8_t {
+  sync,        ///< Before the commit returns.
+  background,  ///< Soon after, on a thread of the database's own. flush() and closing wait for it.
+  none,        ///< Never: the database works on a private copy, and no file is made or changed.
 };
 
 enum class LogLevel : std::uint8_t { warning, error };
@@ -55,6 +63,16 @@ struct TracedCommand {
 struct Options {
   /// The save file, which is made if it is not there. Empty for a database in memory.
   std::string path = {};
+  /// The file of the `source: content` tables, which is only read.
+  std::string content = {};
+  /// Refuses writes to saved tables. The file must exist, and may be on read-only media.
+  bool read_only = false;
+  Durability durability = Durability::sync;
+  /// The most bytes of changes that background durability holds unwritten. Past that, commits are `busy`.
+  std::size_t write_queue_limit = std::size_t{16} << 20;
+  /// For tools that build the content: makes or migrates that file, and lets its tables be written.
+  bool write_content = false;
+  MigrationOptions migration = {};
   /// The seconds of game time in one fixed tick.
   double fixed_step = 1.0 / 60;
   /// The most ticks that one frame runs to catch up. Time beyond that is dropped and reported.

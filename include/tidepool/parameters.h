@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "tidepool/persistent_table.h"
 #include "tidepool/tables.h"
 
 namespace tidepool {
@@ -46,6 +47,24 @@ class TableParameter<Grant, TableKind::ephemeral> : public Rows<Grant, RunPermit
   explicit TableParameter(RunContext& context) : Rows<Grant, RunPermit>(RunPermit(context.run.world)) {}
   static void declare(Manifest& manifest) {
     declare_columns<Grant>(manifest, typename Grant::Traits::Columns{});
+  }
+};
+
+template <class Grant>
+class TableParameter<Grant, TableKind::persistent> : public SavedRows<Grant, RunPermit> {
+  static_assert(!Grant::kWrites, "a system cannot write a persistent table: do that between frames");
+  static_assert(Grant::Traits::kResidency == Residency::memory,
+                "a system cannot read a `residency: disk` table");
+
+ public:
+  explicit TableParameter(RunContext& context) : SavedRows<Grant, RunPermit>(RunPermit(context.run.world)) {}
+  static void declare(Manifest& manifest) {
+    using Traits = typename Grant::Traits;
+    declare_columns<Grant>(manifest, typename Traits::Columns{});
+    // An id is readable without a line of its own, as in a declared system's manifest.
+    for (Access& line : manifest.access) {
+      if (line.table == Traits::kIndex && line.column == Traits::Id::kIndex) line.column.reset();
+    }
   }
 };
 
@@ -107,8 +126,9 @@ using RowFrom = std::remove_cvref_t<decltype(row_from(std::declval<Source&>(), 0
 }  // namespace detail
 
 /// Reads a table, or only the given columns, as in `Read<Body, &Body::x, &Body::y>`. An ephemeral table has
-/// the calls of Rows, and a singleton has `->`. An event table has `size` and `each`, over the events that
-/// this run is given: `until_read` ones count as read whether or not the system looks.
+/// the calls of Rows, a persistent one those of SavedRows, and a singleton has `->`. An event table has
+/// `size` and `each`, over the events that this run is given: `until_read` ones count as read whether or not
+/// the system looks.
 template <class Row, auto... kColumns>
 class Read : public detail::TableParameter<detail::Grant<Row, false, kColumns...>> {
  public:

@@ -30,6 +30,7 @@ enum class Code : std::uint8_t {
   io,                  ///< The file system failed.
   corrupt,             ///< A file that is damaged or is no database.
   incompatible,        ///< A file or generated code that belongs to another schema or version.
+  conflict,            ///< Another program changed the save while it was open. Open it again.
 };
 
 /// The code's spelling, such as "stale_handle".

@@ -32,6 +32,7 @@ std::string_view to_string(Code code) {
     case Code::io: return "io";
     case Code::corrupt: return "corrupt";
     case Code::incompatible: return "incompatible";
+    case Code::conflict: return "conflict";
   }
   return "unknown";
 }

@@ -2,6 +2,7 @@
 #include "tidepool/database.h"
 
 #include "src/scheduler/frame_runner.h"
+#include "storage/persistent/saved_store.h"
 
 namespace tidepool {
 
@@ -10,6 +11,12 @@ Result<Database> Database::open(detail::Program program, Options options) {
   if (!world) return std::move(world).status();
   return Database(*std::move(world));
 }
+
+Status Database::flush() { return world_->saved_store().flush(); }
+
+Status Database::backup(const std::string& path) { return world_->saved_store().backup(path); }
+
+const MigrationReport& Database::migration_report() const { return world_->saved_store().migration_report(); }
 
 Status Database::reset_frame_state() { return world_->runner().reset(); }
 
@@ -25,7 +32,10 @@ MemoryReport Database::memory_report() const {
   };
   for (TableIndex index = 0; index < catalog().tables.size(); ++index) {
     const TableInfo& table = catalog().tables[index];
-    if (table.kind == TableKind::persistent) continue;
+    if (table.kind == TableKind::persistent) {
+      add(report.tables, {table.name, world_->saved(index).size(), world_->saved(index).bytes()});
+      continue;
+    }
     const std::size_t rows = table.kind == TableKind::ephemeral
                                  ? world_->table(index).size_including_disabled()
                              : table.kind == TableKind::event ? world_->events(index).count()

@@ -8,6 +8,7 @@
 
 #include "src/scheduler/frame_runner.h"
 #include "src/scheduler/manifest.h"
+#include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -48,6 +49,8 @@ Result<std::unique_ptr<World>> World::open(Program program, Options options) {
   TIDEPOOL_TRY(check_options(options));
   std::unique_ptr<World> world(new World(std::move(program), std::move(options)));
   TIDEPOOL_TRY(world->ephemeral_.initialize());
+  TIDEPOOL_TRY(world->saved_store_->open());
+  world->saved_tables_ = world->saved_store_->tables();
   return world;
 }
 
@@ -58,11 +61,16 @@ World::World(Program program, Options options)
       ephemeral_(memory_, program_.catalog),
       probe_stack_(memory_),
       system_scratch_(memory_),
-      owner_(std::make_unique<Owner>()) {
+      owner_(std::make_unique<Owner>()),
+      saved_store_(std::make_unique<SavedStore>(*this)) {
   runner_ = std::make_unique<FrameRunner>(*this);
 }
 
 World::~World() = default;
+
+QueryScope::QueryScope(World& world) : world_(world), hold_(world) { world.saved_store().hold_reads(); }
+
+QueryScope::~QueryScope() { world_.saved_store().release_reads(); }
 
 Status World::call(std::uint32_t system, const std::byte* arguments) {
   return runner_->call(system, arguments);

@@ -44,7 +44,8 @@ constexpr std::string_view kGlobalNames = " Database Row RowView detail hwy ";
 
 constexpr std::string_view kDatabaseNames =
     " Database adopt_thread backup catalog clone destroy digest each each_including_disabled flush frame"
-    " is_alive memory_report open reset_frame_state resolve restore singleton snapshot spawn spawn_many"
+    " is_alive memory_report migration_report open reset_frame_state resolve restore singleton snapshot "
+    "spawn spawn_many"
     " statistics table transaction world ";
 
 // In the order of TypeKind, up to `guid`.

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <optional>
+#include <set>
 
 #include "src/emit/names.h"
 #include "tidepool/detail/layout.h"
@@ -40,6 +42,15 @@ bool collect_numbers(const Catalog& catalog, const StructInfo& structure, std::v
     kinds.push_back(field.type.kind);
     return field.type.is_number();
   });
+}
+
+// An index's name may be any text.
+std::string probe_name(const std::string& index, std::set<std::string>& taken) {
+  std::string name = "by_";
+  for (const unsigned char letter : index)
+    name += letter < 0x80 && std::isalnum(letter) != 0 ? static_cast<char>(letter) : '_';
+  while (!taken.insert(name).second) name += '_';
+  return name;
 }
 
 class TableWriter {
@@ -196,11 +207,14 @@ class TableWriter {
     out_.line("static constexpr TableKind kKind = ", cpp_enum(table.kind), ";");
     if (table.kind == TableKind::ephemeral)
       out_.line("using Domain = ", qualifier_, domain_name(catalog_, table.domain), ";");
-    if (table.kind != TableKind::persistent) {
+    if (table.kind == TableKind::persistent) {
+      out_.line("static constexpr Residency kResidency = ", cpp_enum(table.residency), ";");
+    } else {
       out_.line("static constexpr Layout kLayout = ", cpp_enum(table.layout), ";");
-      write_columns(index);
-      write_ref(index);
     }
+    write_columns(index);
+    write_ref(index);
+    if (table.kind == TableKind::persistent) write_saved_probes(index);
     if (table.kind == TableKind::ephemeral) write_probes(index);
     out_.close(";");
   }
@@ -208,17 +222,24 @@ class TableWriter {
   void write_columns(TableIndex index) {
     const TableInfo& table = catalog_.tables[index];
     const detail::TableLayout layout = detail::lay_out_table(catalog_, table);
+    const bool is_saved = table.kind == TableKind::persistent;
     std::string names;
     for (const ColumnIndex column : struct_columns(table)) {
       const bool is_depth = table.hierarchy && table.hierarchy->depth == column;
-      const std::string_view guard = is_depth                            ? ", Guard::engine"
+      const std::string_view guard = is_saved                            ? ""
+                                     : is_depth                          ? ", Guard::engine"
                                      : detail::is_guarded(table, column) ? ", Guard::stored"
                                                                          : "";
       out_.line("using Column", column, " = Column<", member_of(index, column), ", ", column, ", ",
-                layout.columns[column].offset, ", ", layout.columns[column].stride, guard, ">;");
+                is_saved ? layout.columns[column].record_offset : layout.columns[column].offset, ", ",
+                layout.columns[column].stride, guard, ">;");
       names += concat(names.empty() ? "" : ", ", "Column", column);
     }
     out_.line("using Columns = ColumnList<", names, ">;");
+    if (is_saved) {
+      out_.line("using Id = Column", *table.id_column, ";");
+      return out_.line("static constexpr std::size_t kRecordBytes = ", layout.record.size, ";");
+    }
     out_.line("static_assert(kRecordSize<", row_of(index), "> == ", layout.record.size, ");");
     for (const ColumnIndex column : struct_columns(table)) {
       out_.line("static_assert(offsetof(", row_of(index), ", ", cpp_name(table.columns[column].name),
@@ -240,7 +261,10 @@ class TableWriter {
       const std::string name = cpp_name(table.columns[column].name);
       out_.line("tidepool::detail::RefMember<TidepoolCells, tidepool::detail::TableTraits<", row_of(index),
                 ">::Column", column, "> ", name, ";");
-      members += concat(members.empty() ? "" : ", ", name);
+      const TypeKind kind = table.columns[column].type.kind;
+      const bool is_view = kind == TypeKind::string || kind == TypeKind::binary;
+      members +=
+          concat(members.empty() ? "" : ", ", is_view ? concat("tidepool::detail::owned(", name, ")") : name);
     }
     out_.blank();
     out_.line("operator ", row_of(index), "() const { return {", members, "}; }");
@@ -265,6 +289,42 @@ class TableWriter {
       out_.line("return static_cast<const View&>(*this).template probe<", member_of(index, column), ">(",
                 position, ", key);");
       out_.close();
+    }
+    out_.close(";");
+  }
+
+  // A narrow integer is taken wide, so that one out of its column's range misses and does not wrap.
+  std::string key_type(const Type& type) const {
+    if (type.is_text()) return "std::string_view";
+    if (type.kind == TypeKind::binary) return "std::span<const std::uint8_t>";
+    return type.is_integer() && type.kind != TypeKind::uint64 ? "std::int64_t" : type_of(type.without_null());
+  }
+
+  // A sorted index has a probe for each number of its first keys.
+  void write_saved_probes(TableIndex index) {
+    const TableInfo& table = catalog_.tables[index];
+    out_.blank();
+    out_.line("template <class TidepoolView>");
+    out_.open("struct Probes");
+    std::set<std::string> taken;
+    for (std::size_t position = 0; position < table.indexes.size(); ++position) {
+      const IndexInfo& info = table.indexes[position];
+      const bool is_sorted = info.kind == IndexKind::sorted_set || info.kind == IndexKind::grouped_sorted;
+      const std::string name = probe_name(info.name, taken);
+      std::string parameters;
+      std::string arguments;
+      for (std::size_t keys = 0; keys <= info.columns.size(); ++keys) {
+        const bool is_whole = keys == info.columns.size();
+        const std::string next = is_whole ? "NoBound" : key_type(table.columns[info.columns[keys]].type);
+        if (is_sorted || is_whole) {
+          out_.open("auto ", name, "(", parameters, ") const");
+          out_.line("return static_cast<const TidepoolView&>(*this).template probe<", next, ">(", position,
+                    arguments, ");");
+          out_.close();
+        }
+        parameters += concat(keys == 0 ? "" : ", ", "const ", next, "& key", keys);
+        arguments += concat(", key", keys);
+      }
     }
     out_.close(";");
   }

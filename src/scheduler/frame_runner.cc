@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -13,6 +14,13 @@ constexpr std::string_view kBoundaryName = "boundary";
 Status check_seconds(double seconds) {
   if (std::isfinite(seconds) && seconds >= 0) return {};
   return {Code::invalid_argument, "a frame's seconds must be finite and not negative"};
+}
+
+// Systems see committed rows only.
+Status check_may_run(const World& world, std::string_view action) {
+  TIDEPOOL_TRY(world.may_restructure(action));
+  if (!world.saved_store().in_transaction()) return {};
+  return {Code::refused, concat("cannot ", action, " inside a transaction; let the transaction end first")};
 }
 
 Status with_context(const Status& cause, const std::string& context) {
@@ -66,7 +74,7 @@ Status FrameRunner::seal() {
 }
 
 Status FrameRunner::check_between_frames(std::string_view action) const {
-  TIDEPOOL_TRY(world_.may_restructure(action));
+  TIDEPOOL_TRY(check_may_run(world_, action));
   if (!phase_) return {};
   return {Code::refused, concat("cannot ", action, " while a frame is open; call frame_end() first")};
 }
@@ -98,7 +106,7 @@ Status FrameRunner::start_frame(double seconds) {
 }
 
 Status FrameRunner::continue_frame(Phase phase) {
-  TIDEPOOL_TRY(world_.may_restructure("run a phase"));
+  TIDEPOOL_TRY(check_may_run(world_, "run a phase"));
   if (!phase_)
     return {Code::refused,
             concat("cannot run ", to_string(phase), ": no frame is open; call frame_start() first")};
@@ -136,6 +144,7 @@ Status FrameRunner::run_phase(Phase phase) {
   Status status = run_systems(phase);
   if (status) status = run_boundary(phase);
   recordings_.clear();
+  world_.saved_store().at_boundary();
   finish_boundary(store_);
 
   if (phase == Phase::fixed_update) {
@@ -256,6 +265,7 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
   PlaybackCounts counts;
   Status status =
       run.failure.ok() ? play({info.name, 0, store_.commands().position()}, counts) : fault_of(run);
+  world_.saved_store().at_boundary();
   finish_boundary(store_);
   return status;
 }
@@ -264,6 +274,7 @@ Status FrameRunner::reset() {
   TIDEPOOL_TRY(check_between_frames("reset the frame state"));
   const Hold hold(world_);
   store_.reset();
+  world_.saved_store().drop_events();
   clock_.reset();
   schedule_.set_started(false);
   clear_report();

@@ -15,8 +15,12 @@
 
 namespace tidepool::detail {
 
-class SavedTable;
+class DiskCursor;
+class ResidentIndex;
+class SavedStore;
 class World;
+
+inline constexpr std::uint32_t kNoSlot = ~std::uint32_t{0};
 
 /// One column of an index key: a bool, enum, fixed-point or time value as its stored integer, and a guid
 /// as its 16 bytes. An integer's signedness need not be the column's, and its value need not fit.
@@ -24,6 +28,7 @@ using KeyPart = std::variant<std::int64_t, std::uint64_t, double, std::string_vi
 
 /// The rows of an index whose first columns are `equal`, and whose next column is within the bounds. They
 /// come in key order and then id order, or the reverse. Nulls are first, NaN is last, and -0 is 0.
+/// A `lookup` or `unique` index needs all of its columns in `equal`.
 struct KeyRange {
   struct Bound {
     /// Null for no bound.
@@ -37,29 +42,79 @@ struct KeyRange {
   bool descending = false;
 };
 
+/// Work that SQLite may do for a cursor over a `residency: disk` table. Other cursors ignore it.
+struct Pushdown {
+  enum class Comparison : std::uint8_t { equal, less, less_equal, greater, greater_equal };
+  /// Rows that fail it may be left out. The caller tests it again on those that come.
+  struct Condition {
+    ColumnIndex column = 0;
+    Comparison comparison = Comparison::equal;
+    KeyPart value;
+  };
+  /// The cells to fill, besides the id, which always is.
+  std::span<const ColumnIndex> columns;
+  std::span<const Condition> conditions;
+};
+
 /// What a loop needs to read a table that is in memory. Valid until that table is next written.
 struct SavedView {
+  struct HashedId {
+    std::int64_t id = 0;
+    std::uint32_t slot = kNoSlot;
+  };
+
   /// One array for each column, by slot.
   std::byte* const* columns = nullptr;
+  /// The slot of each id below `direct_size`. Other ids are in `hashed`, which may be null.
+  const std::uint32_t* direct = nullptr;
+  std::size_t direct_size = 0;
+  const HashedId* hashed = nullptr;
+  std::size_t hashed_mask = 0;
 
   RowRef at(std::uint32_t slot) const {
     return {reinterpret_cast<std::byte*>(const_cast<std::byte**>(columns)), slot};
   }
-  RowRef find(std::int64_t id) const;
+  RowRef find(std::int64_t id) const {
+    const std::uint32_t slot = slot_of(id);
+    return slot != kNoSlot ? at(slot) : RowRef{};
+  }
+  std::uint32_t slot_of(std::int64_t id) const {
+    if (static_cast<std::uint64_t>(id) < direct_size) [[likely]]
+      return direct[id];
+    return hashed != nullptr ? hashed[place_of(id)].slot : kNoSlot;
+  }
+
+  /// Where in `hashed` the search for an id starts, and where it ends.
+  std::size_t home_of(std::int64_t id) const {
+    const auto bits = static_cast<std::uint64_t>(id);
+    return static_cast<std::size_t>((bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> 32) & hashed_mask;
+  }
+  std::size_t place_of(std::int64_t id) const {
+    std::size_t place = home_of(id);
+    while (hashed[place].slot != kNoSlot && hashed[place].id != id) place = (place + 1) & hashed_mask;
+    return place;
+  }
 };
 
+/// Each is owned by its World, and is for that World's thread.
 class SavedTable {
  public:
-  std::size_t size() const;
+  SavedTable(const SavedTable&) = delete;
+  SavedTable& operator=(const SavedTable&) = delete;
+
+  std::size_t size() const { return size_; }
+  /// What it holds of the database's Memory.
+  std::size_t bytes() const;
 
   // For `residency: memory` only.
 
-  SavedView view() const;
-  /// The slot of every row, in id order. It never allocates.
+  SavedView view() const { return view_; }
+  /// The slot of every row, in id order. It never allocates, but the first call after an erase or an insert
+  /// out of id order tidies the list.
   std::span<const std::uint32_t> slots() const;
 
   // Each write checks every constraint, and changes nothing if it fails. A record's text is copied, and may
-  // be that of a row of this table.
+  // be that of a row of this table. Outside a Transaction, a write is its own.
 
   /// Returns the row's id. With `assign_id`, the record's is ignored.
   Result<std::int64_t> insert(const std::byte* record, bool assign_id);
@@ -70,22 +125,51 @@ class SavedTable {
 
   /// Copies a row's cells into a record.
   void read(RowRef row, std::byte* record) const;
+  /// The failure for an id that no row has.
+  Status missing(std::int64_t id) const;
+
+ protected:
+  SavedTable() = default;
+  ~SavedTable() = default;
+
+  SavedView view_;
+  std::size_t size_ = 0;
 };
 
 /// Walks a table of either residency, which must not be written meanwhile. A row is valid until the next.
+/// The one row that is found by id may be written while the cursor lives.
 class SavedCursor {
  public:
-  /// Every row in id order; the row with this id; a range, whose keys must outlive the cursor.
-  explicit SavedCursor(const SavedTable& table);
-  SavedCursor(const SavedTable& table, std::int64_t id);
-  SavedCursor(const SavedTable& table, const KeyRange& range);
+  /// Every row in id order; the row with this id; a range. Keys and conditions must outlive the cursor.
+  explicit SavedCursor(const SavedTable& table, const Pushdown* pushdown = nullptr);
+  SavedCursor(const SavedTable& table, std::int64_t id, const Pushdown* pushdown = nullptr);
+  SavedCursor(const SavedTable& table, const KeyRange& range, const Pushdown* pushdown = nullptr);
+  SavedCursor(const SavedCursor&) = delete;
+  SavedCursor& operator=(const SavedCursor&) = delete;
+  ~SavedCursor() {
+    if (disk_ != nullptr) close();
+  }
 
   /// No row at the end, or after a failure.
   RowRef next();
   /// Passes the rest of the rows that share the first `columns` index columns with the current one.
   void skip_group(std::uint32_t columns);
   /// Reading from disk can fail.
-  Status status() const;
+  Status status() const { return disk_ != nullptr ? disk_status() : Status(); }
+
+ private:
+  void close();
+  Status disk_status() const;
+
+  const SavedTable& table_;
+  DiskCursor* disk_ = nullptr;
+  const ResidentIndex* index_ = nullptr;
+  /// What is left of a scan.
+  std::span<const std::uint32_t> scan_;
+  std::uint32_t current_ = kNoSlot;
+  std::uint32_t next_ = kNoSlot;
+  std::uint32_t last_ = kNoSlot;
+  bool descending_ = false;
 };
 
 /// A transaction, or a savepoint inside one. Unless commit() succeeds, the destructor takes it all back.
@@ -97,10 +181,16 @@ class Transaction {
   ~Transaction();
 
   /// Test it first.
-  Status status() const;
+  Status status() const { return status_; }
   /// Queues a copy of an event for the boundary after the outermost commit.
   Status send(TableIndex events, const std::byte* record);
+  /// At most once. A commit that fails has rolled back.
   Status commit();
+
+ private:
+  SavedStore& store_;
+  Status status_;
+  bool is_open_;
 };
 
 }  // namespace tidepool::detail

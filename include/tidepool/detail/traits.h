@@ -9,9 +9,10 @@
 
 namespace tidepool::detail {
 
-/// Specialised for each row struct. Every table has `kIndex` and `kKind`. One that is not persistent adds
-/// `kLayout`, `Columns` (a ColumnList of what it stores) and `Ref<Cells>`, an aggregate with a member for
-/// each of those columns. An ephemeral one adds `Domain`, `Probes<View>`, and the id as Ref's first member.
+/// Specialised for each row struct. Every table has `kIndex`, `kKind`, `Columns` (a ColumnList of what it
+/// stores) and `Ref<Cells>`, an aggregate with a member for each of those columns. A persistent one adds
+/// `kResidency`, `kRecordBytes`, `Id` (a Column) and `Probes<View>`, and the others `kLayout`. An ephemeral
+/// one adds `Domain`, `Probes<View>`, and the id as Ref's first member.
 template <class Row>
 struct TableTraits;
 
@@ -51,7 +52,8 @@ struct MemberTag {};
 template <auto kMember, auto... kOthers>
 inline constexpr bool kIsOneOf = (std::is_same_v<MemberTag<kMember>, MemberTag<kOthers>> || ...);
 
-/// A stored column: its member of the row struct, its place in the catalog, and its place in a block.
+/// A stored column: its member of the row struct, its place in the catalog, and its place in a block, or
+/// for a persistent table in a record.
 template <auto kMemberPointer, ColumnIndex kColumnIndex, std::size_t kBlockOffset, std::size_t kBlockStride,
           Guard kWriteGuard = Guard::none>
 struct Column {

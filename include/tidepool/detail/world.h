@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/memory.h"
@@ -14,6 +15,7 @@
 namespace tidepool::detail {
 
 class FrameRunner;
+class SavedStore;
 class SavedTable;
 
 /// Whether inline code makes the checks that cost too much for a shipped game.
@@ -47,7 +49,8 @@ class World {
   EventLog& events(TableIndex index) const { return ephemeral_.events(index); }
   std::byte* singleton(TableIndex index) const { return ephemeral_.singleton(index); }
   Domain& domain(DomainIndex index) const { return ephemeral_.domain(index); }
-  SavedTable& saved(TableIndex index) const;
+  SavedTable& saved(TableIndex index) const { return *saved_tables_[index]; }
+  SavedStore& saved_store() const { return *saved_store_; }
   CommandBuffer& commands() { return ephemeral_.commands(); }
 
   /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.
@@ -113,6 +116,8 @@ class World {
   Run* running_ = nullptr;
   std::uint64_t runs_ = 0;
   std::uint32_t holds_ = 0;
+  std::unique_ptr<SavedStore> saved_store_;
+  std::vector<SavedTable*> saved_tables_;
 };
 
 /// While one exists, World::may_restructure() refuses, so rows stay where a loop expects them. Holds nest.
@@ -127,10 +132,12 @@ class Hold {
   World& world_;
 };
 
-/// Held while a query runs. Test status() first: a query is refused inside a system.
+/// Held while a query runs. Test status() first: a query is refused inside a system. Its reads of
+/// disk tables share one read transaction.
 class QueryScope {
  public:
-  explicit QueryScope(World& world) : world_(world), hold_(world) {}
+  explicit QueryScope(World& world);
+  ~QueryScope();
 
   Status status() const {
     if (kDebugChecks) TIDEPOOL_TRY(world_.check_thread("run a query"));

@@ -1,0 +1,18 @@
+// Copies a save to one whole file, which takes the place of any older one atomically.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "storage/persistent/stored_table.h"
+
+namespace tidepool::detail {
+
+/// False if either is empty. Neither need exist.
+bool is_same_file(const std::string& a, const std::string& b);
+
+/// The tables in `from_memory` get their resident rows in place of those in `source`.
+Status write_backup(const Connection& source, std::span<const StoredTable* const> from_memory,
+                    const std::string& path);
+
+}  // namespace tidepool::detail

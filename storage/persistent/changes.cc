@@ -1,0 +1,125 @@
+// Writes and reads the bytes of a change: a header, then the values that its statement binds.
+#include "storage/persistent/changes.h"
+
+#include <algorithm>
+
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+
+struct ChangeHeader {
+  /// For an update, a bit for each SqlColumn that it sets.
+  std::uint64_t columns = 0;
+  std::uint64_t checksum_change = 0;
+  TableIndex table = 0;
+  std::uint16_t values = 0;
+  ChangeKind kind = ChangeKind::insert;
+};
+
+namespace {
+
+// The columns past the 63rd share the last bit.
+std::uint64_t bit_for(std::size_t position) {
+  return std::uint64_t{1} << std::min<std::size_t>(position, 63);
+}
+
+template <class T>
+void put(std::string& bytes, const T& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
+}
+
+template <class T>
+T take(std::string_view& bytes) {
+  const T value = load<T>(reinterpret_cast<const std::byte*>(bytes.data()));
+  bytes.remove_prefix(sizeof(T));
+  return value;
+}
+
+void put_value(std::string& bytes, const SqlValue& value) {
+  bytes += static_cast<char>(value.kind);
+  put(bytes, value.has_bytes() ? static_cast<std::int64_t>(value.bytes.size()) : value.number);
+  if (value.has_bytes()) bytes += value.bytes;
+}
+
+SqlValue take_value(std::string_view& bytes) {
+  SqlValue value{take<SqlValue::Kind>(bytes), take<std::int64_t>(bytes)};
+  if (!value.has_bytes()) return value;
+  value.bytes = bytes.substr(0, static_cast<std::size_t>(std::exchange(value.number, 0)));
+  bytes.remove_prefix(value.bytes.size());
+  return value;
+}
+
+std::string sql_for(const RowCodec& codec, const ChangeHeader& header) {
+  if (header.kind == ChangeKind::insert) return codec.insert_sql();
+  const std::string row = concat(" WHERE ", codec.id_sql(), " = ?");
+  if (header.kind == ChangeKind::erase) return concat("DELETE FROM ", codec.table_sql(), row);
+  std::string assignments;
+  for (const std::uint32_t position : codec.all()) {
+    if ((header.columns & bit_for(position)) == 0) continue;
+    assignments +=
+        concat(assignments.empty() ? "" : ", ", quoted_name(codec.columns()[position].name), " = ?");
+  }
+  return concat("UPDATE ", codec.table_sql(), " SET ", assignments, row);
+}
+
+}  // namespace
+
+void append_change(std::string& changes, const TableShape& table, std::int64_t id, const EncodedRow* before,
+                   const EncodedRow* after) {
+  ChangeHeader header{.table = table.index, .kind = kind_of_change(before, after)};
+  const std::size_t count = after != nullptr ? after->values.size() : 0;
+  if (header.kind == ChangeKind::update) {
+    for (std::size_t i = 0; i < count; ++i)
+      header.columns |= before->values[i] != after->values[i] ? bit_for(i) : 0;
+    if (header.columns == 0) return;
+  }
+  if (table.info.residency == Residency::memory) {
+    header.checksum_change = (after != nullptr ? checksum_of(after->values) : 0) -
+                             (before != nullptr ? checksum_of(before->values) : 0);
+  }
+  const auto is_bound = [&](std::size_t i) {
+    return before == nullptr || (header.columns & bit_for(i)) != 0;
+  };
+  header.values = before != nullptr ? 1 : 0;
+  for (std::size_t i = 0; i < count; ++i) header.values += is_bound(i) ? 1 : 0;
+  put(changes, header);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (is_bound(i)) put_value(changes, after->values[i]);
+  }
+  if (before != nullptr) put_value(changes, SqlValue::integer(id));
+}
+
+void ChangeWriter::add_table(const RowCodec& codec) {
+  tables_.resize(std::max<std::size_t>(tables_.size(), codec.shape().index + 1));
+  tables_[codec.shape().index].codec = &codec;
+}
+
+Result<Statement*> ChangeWriter::statement_for(const ChangeHeader& header) {
+  constexpr std::size_t kMostStatements = 64;
+  Table& table = tables_[header.table];
+  const std::pair key(header.kind, header.columns);
+  if (const auto found = table.statements.find(key); found != table.statements.end()) return &found->second;
+  TIDEPOOL_TRY_VALUE(statement, connection_.prepare(sql_for(*table.codec, header)));
+  if (table.statements.size() == kMostStatements) table.statements.clear();
+  return &(table.statements[key] = std::move(statement));
+}
+
+Result<std::uint64_t> ChangeWriter::apply(std::string_view changes) {
+  std::uint64_t checksum_change = 0;
+  while (!changes.empty()) {
+    const auto header = take<ChangeHeader>(changes);
+    values_.resize(header.values);
+    for (SqlValue& value : values_) value = take_value(changes);
+    TIDEPOOL_TRY_VALUE(statement, statement_for(header));
+    TIDEPOOL_TRY(run_with(connection_, *statement, values_));
+    if (sqlite3_changes(connection_.handle()) != 1) {
+      return Status(Code::corrupt, concat("`", connection_.name(), "` has lost a row of ",
+                                          tables_[header.table].codec->shape().info.name,
+                                          "; save to another file with backup()"));
+    }
+    checksum_change += header.checksum_change;
+  }
+  return checksum_change;
+}
+
+}  // namespace tidepool::detail

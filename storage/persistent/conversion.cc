@@ -1,0 +1,170 @@
+// Decides, value by value, whether a change of type keeps it exactly.
+#include "storage/persistent/conversion.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numeric>
+#include <optional>
+
+#include "src/core/scalar_text.h"
+#include "storage/persistent/keys.h"
+
+namespace tidepool::detail {
+namespace {
+
+bool is_whole(TypeKind kind) { return kind <= TypeKind::uint64; }
+bool is_scaled(TypeKind kind) { return Type{.kind = kind}.is_scaled(); }
+bool is_count(TypeKind kind) { return is_whole(kind) || is_scaled(kind); }
+bool is_text(TypeKind kind) { return kind == TypeKind::inline_string || is_long_text(kind); }
+std::int64_t one_in(TypeKind kind) { return is_scaled(kind) ? scale_of(kind) : 1; }
+
+bool store_if_fits(TypeKind kind, std::byte* cell, std::int64_t value) {
+  std::array<std::byte, sizeof(value)> trial{};
+  return store_integer(kind, trial.data(), value) && store_integer(kind, cell, value);
+}
+
+bool copy_count(TypeKind from, std::int64_t count, TypeKind to, std::byte* target) {
+  const std::int64_t shared = std::gcd(one_in(from), one_in(to));
+  const std::int64_t divisor = one_in(from) / shared;
+  const std::int64_t factor = one_in(to) / shared;
+  if ((from == TypeKind::uint64 && count < 0) || count % divisor != 0) return false;
+  using Limits = std::numeric_limits<std::int64_t>;
+  count /= divisor;
+  return count <= Limits::max() / factor && count >= Limits::min() / factor &&
+         store_if_fits(to, target, count * factor);
+}
+
+std::optional<double> exact_double(TypeKind kind, const std::byte* cell) {
+  if (is_float(kind)) return std::get<double>(load_part(kind, cell));
+  const std::int64_t count = load_integer(kind, cell);
+  const auto value = static_cast<double>(count);
+  const bool is_exact =
+      value < 0x1p63 && static_cast<std::int64_t>(value) == count && (kind != TypeKind::uint64 || count >= 0);
+  const auto one = static_cast<double>(one_in(kind));
+  if (!is_exact || std::round(value / one * one) != value) return std::nullopt;
+  return value / one;
+}
+
+bool store_double(double value, TypeKind kind, std::byte* cell) {
+  if (kind == TypeKind::float64) return store(cell, value), true;
+  if (kind == TypeKind::float32) {
+    const bool fits = !std::isfinite(value) || (std::abs(value) <= std::numeric_limits<float>::max() &&
+                                                static_cast<float>(value) == value);
+    if (fits) store(cell, static_cast<float>(value));
+    return fits;
+  }
+  const auto one = static_cast<double>(one_in(kind));
+  const double count = std::round(value * one);
+  return std::abs(count) < 0x1p63 && count / one == value &&
+         store_if_fits(kind, cell, static_cast<std::int64_t>(count));
+}
+
+bool copy_text(const Type& from, const std::byte* source, const Type& to, std::byte* target) {
+  const auto text = std::get<std::string_view>(load_part(from.kind, source));
+  if (from.kind == TypeKind::inline_string && text.size() > from.length) return false;
+  if (is_long_text(to.kind)) return store(target, TextCell::of(text)), true;
+  if (text.size() > to.length) return false;
+  store_inline_text(target, to.length, text);
+  return true;
+}
+
+template <class Item, class Member, class Value>
+const Item* find_by(const std::vector<Item>& items, Member Item::*member, const Value& value) {
+  const auto found =
+      std::find_if(items.begin(), items.end(), [&](const Item& item) { return item.*member == value; });
+  return found != items.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+bool Conversion::copy(const Type& from, const std::byte* source, const Type& to, std::byte* target) const {
+  if (from.nullable || to.nullable) return copy_nullable(from, source, to, target);
+  if (from.kind != to.kind) return copy_scalar(from, source, to, target);
+  switch (from.kind) {
+    case TypeKind::structure:
+      return copy_struct(from_.structs[from.target], source, to_.structs[to.target], target);
+    case TypeKind::array: return copy_array(from, source, to, target);
+    case TypeKind::enumeration:
+      return copy_enum(from_.enums[from.target], source, to_.enums[to.target], target);
+    default: return copy_scalar(from, source, to, target);
+  }
+}
+
+bool Conversion::copy_nullable(const Type& from, const std::byte* source, const Type& to,
+                               std::byte* target) const {
+  const auto flag = from.nullable ? load<std::uint8_t>(source + presence_offset(from_, from)) : 1;
+  if (flag > 1) return false;
+  if (flag == 0) {
+    if (to.nullable) std::memset(target, 0, extent_of(to_, to).size);
+    return to.nullable;
+  }
+  const bool kept = copy(from.without_null(), source, to.without_null(), target);
+  const bool partly_kept = from.is_composite() && from.kind == to.kind;
+  if (to.nullable && (kept || partly_kept)) store(target + presence_offset(to_, to), true);
+  return kept;
+}
+
+bool Conversion::copy_struct(const StructInfo& from, const std::byte* source, const StructInfo& to,
+                             std::byte* target) const {
+  const StructLayout from_layout = lay_out_struct(from_, from);
+  const StructLayout to_layout = lay_out_struct(to_, to);
+  bool kept = true;
+  for (std::size_t i = 0; i < from.fields.size(); ++i) {
+    const StructInfo::Field* field = find_by(to.fields, &StructInfo::Field::name, from.fields[i].name);
+    kept &= field != nullptr &&
+            copy(from.fields[i].type, source + from_layout.offsets[i], field->type,
+                 target + to_layout.offsets[static_cast<std::size_t>(field - to.fields.data())]);
+  }
+  return kept;
+}
+
+bool Conversion::copy_array(const Type& from, const std::byte* source, const Type& to,
+                            std::byte* target) const {
+  const std::size_t from_stride = extent_of(from_, *from.element).size;
+  const std::size_t to_stride = extent_of(to_, *to.element).size;
+  const std::size_t count = std::min(from.length, to.length);
+  bool kept = to.length >= from.length;
+  if (*from.element == *to.element && from.element->is_number() && !from.element->nullable) {
+    std::memcpy(target, source, count * from_stride);
+    return kept;
+  }
+  for (std::size_t i = 0; i < count; ++i)
+    kept &= copy(*from.element, source + i * from_stride, *to.element, target + i * to_stride);
+  return kept;
+}
+
+// A value whose name is gone keeps its number, unless another of the old members has moved there.
+bool Conversion::copy_enum(const EnumInfo& from, const std::byte* source, const EnumInfo& to,
+                           std::byte* target) const {
+  using Member = EnumInfo::Member;
+  std::int64_t value = load_integer(from.underlying, source);
+  const Member* member = find_by(from.members, &Member::value, value);
+  if (const Member* same = member != nullptr ? find_by(to.members, &Member::name, member->name) : nullptr) {
+    value = same->value;
+  } else if (const Member* heir = find_by(to.members, &Member::value, value)) {
+    if (find_by(from.members, &Member::name, heir->name) != nullptr) return false;
+  } else if (member != nullptr) {
+    return false;
+  }
+  if (to.underlying == TypeKind::uint64) return store(target, value), true;
+  return store_if_fits(to.underlying, target, value);
+}
+
+bool Conversion::copy_scalar(const Type& from, const std::byte* source, const Type& to,
+                             std::byte* target) const {
+  if (from.is_composite() || to.is_composite()) return false;
+  if (is_text(from.kind) && is_text(to.kind)) return copy_text(from, source, to, target);
+  const TypeKind from_kind = stored_kind(from_, from);
+  const TypeKind to_kind = stored_kind(to_, to);
+  if (from_kind == TypeKind::boolean && load<std::uint8_t>(source) > 1) return false;
+  if (from_kind == to_kind) return std::memcpy(target, source, extent_of(to_, to).size), true;
+  if (is_count(from_kind) && is_count(to_kind))
+    return copy_count(from_kind, load_integer(from_kind, source), to_kind, target);
+  if (!(is_count(from_kind) || is_float(from_kind)) || !(is_count(to_kind) || is_float(to_kind)))
+    return false;
+  const std::optional<double> value = exact_double(from_kind, source);
+  return value && store_double(*value, to_kind, target);
+}
+
+}  // namespace tidepool::detail

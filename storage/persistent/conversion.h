@@ -1,0 +1,31 @@
+// Copies a value of one schema's type into a cell of another's.
+#pragma once
+
+#include <cstddef>
+
+#include "tidepool/catalog.h"
+
+namespace tidepool::detail {
+
+/// Struct fields and enum members are matched by name, and array elements by position.
+class Conversion {
+ public:
+  Conversion(const Catalog& from, const Catalog& to) : from_(from), to_(to) {}
+
+  /// Returns false if any part of the value is lost or is not valid. Such a part of `target` stays as it was,
+  /// and so does its padding. A `string` or `binary` points into the source.
+  bool copy(const Type& from, const std::byte* source, const Type& to, std::byte* target) const;
+
+ private:
+  bool copy_nullable(const Type& from, const std::byte* source, const Type& to, std::byte* target) const;
+  bool copy_struct(const StructInfo& from, const std::byte* source, const StructInfo& to,
+                   std::byte* target) const;
+  bool copy_array(const Type& from, const std::byte* source, const Type& to, std::byte* target) const;
+  bool copy_enum(const EnumInfo& from, const std::byte* source, const EnumInfo& to, std::byte* target) const;
+  bool copy_scalar(const Type& from, const std::byte* source, const Type& to, std::byte* target) const;
+
+  const Catalog& from_;
+  const Catalog& to_;
+};
+
+}  // namespace tidepool::detail

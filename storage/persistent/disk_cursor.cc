@@ -1,0 +1,205 @@
+// Writes the SELECTs of a walk, and decodes their rows.
+#include "storage/persistent/disk_cursor.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "src/core/scalar_text.h"
+#include "storage/persistent/stored_table.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+namespace {
+
+// SQLite then passes every row that the language's comparison would. It takes NaN for the largest value, so
+// it may pass more.
+bool compares_alike(const Type& type, const KeyPart& value) {
+  if (type.is_composite()) return false;
+  if (const auto* real = std::get_if<double>(&value)) return type.is_float() && !std::isnan(*real);
+  if (const auto* bytes = std::get_if<std::string_view>(&value))
+    return type.kind == TypeKind::guid ? bytes->size() == sizeof(GuidBytes) : is_bytes(type.kind);
+  return !type.is_float() && !is_bytes(type.kind);
+}
+
+}  // namespace
+
+DiskCursor::DiskCursor(const StoredTable& table)
+    : table_(table), codec_(table.codec()), record_(table.shape().record_size) {
+  for (ColumnIndex column = 0; column < table.shape().cells.size(); ++column)
+    cells_.push_back(table.shape().cell(record_.data(), column));
+}
+
+void DiskCursor::open(const std::int64_t* id, const KeyRange* range, const Pushdown* pushdown) {
+  table_.store().hold_reads();
+  status_ = table_.begin_reading();
+  range_ = range != nullptr ? *range : KeyRange();
+  index_ = range != nullptr ? &table_.shape().info.indexes[range->index] : nullptr;
+  choose_columns(pushdown);
+  if (id != nullptr) {
+    const KeyPart key = *id;
+    require(common_, table_.shape().id_column, "=", &key);
+  }
+  for (std::size_t i = 0; i < range_.equal.size(); ++i)
+    require(common_, index_->columns[i], "=", &range_.equal[i]);
+  if (pushdown != nullptr) add_conditions(*pushdown);
+  common_bytes_ = argument_bytes_.size();
+  add_segments({}, range_.equal.size(), range_.lower, range_.upper);
+}
+
+void DiskCursor::close() {
+  end_segment();
+  segments_.clear();
+  common_.where.clear();
+  common_.arguments.clear();
+  argument_bytes_.clear();
+  table_.store().release_reads();
+}
+
+// A partial index's filter may read any column, and skip_group() reads the key.
+void DiskCursor::choose_columns(const Pushdown* pushdown) {
+  const bool needs_all = pushdown == nullptr || (index_ != nullptr && !index_->filter.empty());
+  const auto is_needed = [&](ColumnIndex column) {
+    const auto is_in = [&](const auto& list) {
+      return std::find(list.begin(), list.end(), column) != list.end();
+    };
+    return needs_all || column == table_.shape().id_column || is_in(pushdown->columns) ||
+           (index_ != nullptr && is_in(index_->columns));
+  };
+  positions_.clear();
+  for (const std::uint32_t position : codec_.all()) {
+    if (is_needed(codec_.columns()[position].column)) positions_.push_back(position);
+  }
+  values_.resize(positions_.size());
+}
+
+void DiskCursor::add_conditions(const Pushdown& pushdown) {
+  constexpr std::array<std::string_view, 5> kOperators = {"=", "<", "<=", ">", ">="};
+  // Far below the depth to which SQLite lets an expression nest.
+  constexpr std::size_t kMostConditions = 64;
+  for (const Pushdown::Condition& condition :
+       pushdown.conditions.first(std::min(pushdown.conditions.size(), kMostConditions))) {
+    if (!compares_alike(table_.shape().info.columns[condition.column].type, condition.value)) continue;
+    require(common_, condition.column, kOperators[static_cast<std::size_t>(condition.comparison)],
+            &condition.value);
+  }
+}
+
+void DiskCursor::require(Segment& segment, ColumnIndex column, std::string_view test, const KeyPart* value) {
+  segment.where += concat(" AND ", codec_.key_sql(column), " ", test, value != nullptr ? " ?" : "");
+  if (value == nullptr) return;
+  ScalarText scratch;
+  SqlValue& argument = segment.arguments.emplace_back(codec_.encode_key(column, *value, scratch));
+  if (argument.has_bytes()) argument.bytes = argument_bytes_.emplace_back(argument.bytes);
+}
+
+// Queues, ahead of the rest, the rows of `segment` whose index column at `position` is within the bounds. No
+// comparison holds for a null in SQL, so the nulls below an upper bound are a segment of their own.
+void DiskCursor::add_segments(Segment segment, std::size_t position, KeyRange::Bound lower,
+                              KeyRange::Bound upper) {
+  if (lower.value == nullptr && upper.value == nullptr) return segments_.push_back(std::move(segment));
+  const ColumnIndex column = index_->columns[position];
+  const bool has_nulls = lower.value == nullptr && table_.shape().info.columns[column].type.nullable;
+  Segment nulls = has_nulls ? segment : Segment();
+  if (lower.value != nullptr) require(segment, column, lower.inclusive ? ">=" : ">", lower.value);
+  if (upper.value != nullptr) require(segment, column, upper.inclusive ? "<=" : "<", upper.value);
+  segments_.push_back(std::move(segment));
+  if (!has_nulls) return;
+  require(nulls, column, "IS NULL");
+  ++nulls.fixed_columns;
+  segments_.insert(segments_.end() - (range_.descending ? 1 : 0), std::move(nulls));
+}
+
+// Queues the rows that share the index columns before `position` with the current row, and pass it there.
+void DiskCursor::add_segments_after_current(std::size_t position) {
+  const auto current = [&](std::size_t at) -> std::optional<KeyPart> {
+    const CellFormat& format = table_.shape().cells[index_->columns[at]];
+    const std::byte* cell = cells_[index_->columns[at]];
+    return format.is_null(cell) ? std::nullopt : std::optional(load_part(format.kind, cell));
+  };
+  Segment segment{.fixed_columns = position - range_.equal.size()};
+  for (std::size_t at = range_.equal.size(); at < position; ++at) {
+    const std::optional<KeyPart> key = current(at);
+    require(segment, index_->columns[at], key ? "=" : "IS NULL", key ? &*key : nullptr);
+  }
+  const bool is_bounded = position == range_.equal.size();
+  KeyRange::Bound lower = is_bounded ? range_.lower : KeyRange::Bound();
+  KeyRange::Bound upper = is_bounded ? range_.upper : KeyRange::Bound();
+  const std::optional<KeyPart> key = current(position);
+  if (!key && range_.descending) return;
+  const TypeKind kind = table_.shape().cells[index_->columns[position]].kind;
+  constexpr GuidBytes kLowestGuid{};
+  const KeyPart lowest = is_bytes(kind)
+                             ? KeyPart(std::string_view(reinterpret_cast<const char*>(kLowestGuid.data()),
+                                                        kind == TypeKind::guid ? sizeof(kLowestGuid) : 0))
+                             : KeyPart(-std::numeric_limits<double>::infinity());
+  (range_.descending ? upper : lower) = {key ? &*key : &lowest, !key};
+  add_segments(std::move(segment), position, lower, upper);
+}
+
+void DiskCursor::skip_group(std::uint32_t columns) {
+  // The current row's text is SQLite's until the segment ends, so the new ones are made first.
+  segments_.clear();
+  argument_bytes_.resize(common_bytes_);
+  for (std::size_t position = range_.equal.size(); position < columns; ++position)
+    add_segments_after_current(position);
+  end_segment();
+}
+
+std::string DiskCursor::select_sql(const Segment& segment) const {
+  const std::string_view direction = range_.descending ? " DESC" : "";
+  std::string sql =
+      concat("SELECT ", codec_.names_sql(positions_), " FROM ", codec_.table_sql(),
+             index_ != nullptr ? " INDEXED BY " + quoted_name(codec_.index_name(*index_)) : " NOT INDEXED",
+             " WHERE 1", common_.where, segment.where, " ORDER BY ");
+  const std::size_t fixed = range_.equal.size() + segment.fixed_columns;
+  for (std::size_t i = fixed; index_ != nullptr && i < index_->columns.size(); ++i)
+    sql += concat(codec_.key_sql(index_->columns[i]), direction, ", ");
+  return sql.append(codec_.id_sql()).append(direction);
+}
+
+Status DiskCursor::start_segment() {
+  const Segment segment = std::move(segments_.back());
+  segments_.pop_back();
+  sql_ = select_sql(segment);
+  TIDEPOOL_TRY_VALUE(statement, table_.file()->borrow(sql_));
+  statement_ = std::move(statement);
+  int position = 0;
+  for (const Segment* part : {static_cast<const Segment*>(&common_), &segment}) {
+    for (const SqlValue& argument : part->arguments)
+      TIDEPOOL_TRY(table_.file()->connection().check(statement_.bind(position++, argument)));
+  }
+  return {};
+}
+
+void DiskCursor::end_segment() {
+  if (statement_) table_.file()->give_back(std::move(sql_), std::move(statement_));
+}
+
+Result<bool> DiskCursor::advance() {
+  const Connection& connection = table_.file()->connection();
+  while (statement_ || !segments_.empty()) {
+    if (!statement_) TIDEPOOL_TRY(start_segment());
+    TIDEPOOL_TRY_VALUE(has_row, connection.step(statement_));
+    if (!has_row) {
+      end_segment();
+      continue;
+    }
+    for (std::size_t i = 0; i < values_.size(); ++i) values_[i] = statement_.column(static_cast<int>(i));
+    TIDEPOOL_TRY(codec_.decode(positions_, values_.data(), record_.data(), connection.name()));
+    if (index_ == nullptr) return true;
+    TIDEPOOL_TRY_VALUE(is_covered, table_.covers(range_.index, record_.data()));
+    if (is_covered) return true;
+  }
+  return false;
+}
+
+RowRef DiskCursor::next() {
+  if (!status_) return {};
+  Result<bool> found = advance();
+  if (found && *found) return {reinterpret_cast<std::byte*>(cells_.data())};
+  status_ = std::move(found).status();
+  return {};
+}
+
+}  // namespace tidepool::detail

@@ -1,0 +1,93 @@
+// Reads a table as its file is opened.
+#include <algorithm>
+
+#include "storage/persistent/stored_table.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+
+Result<std::uint64_t> StoredTable::load(SaveFile* file) {
+  file_ = file;
+  if (file == nullptr) return resident_->build_indexes() ? Result<std::uint64_t>(0) : out_of_memory();
+  const Connection& connection = file->connection();
+  TIDEPOOL_TRY_VALUE(rows, connection.query_integer("SELECT count(*) FROM " + codec_.table_sql()));
+  size_ = static_cast<std::size_t>(rows);
+  TIDEPOOL_TRY_VALUE(
+      highest, connection.query_integer(
+                   concat("SELECT max(0, ifnull((SELECT max(", codec_.id_sql(), ") FROM ", codec_.table_sql(),
+                          "), 0), ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0))"),
+                   {SqlValue::text(shape_.info.name)}));
+  highest_id_ = highest;
+  TIDEPOOL_TRY_VALUE(checksum, resident_ ? load_resident() : Result<std::uint64_t>(0));
+  if (Status keys = check_loaded_keys(); !keys)
+    return Status(keys.code(), concat("`", connection.name(), "`: ", keys.message()));
+  return checksum;
+}
+
+Result<std::uint64_t> StoredTable::load_resident() {
+  const Connection& connection = file_->connection();
+  // The spare slots keep the first writes from copying a large table.
+  if (size_ != 0 && !resident_->reserve(size_ + size_ / 8 + 1)) return out_of_memory();
+  std::byte* const record = new_record_.data();
+  std::uint64_t checksum = 0;
+  std::size_t count = 0;
+  std::int64_t last_id = 0;
+  const auto add_row = [&](std::span<const SqlValue> values) -> Status {
+    TIDEPOOL_TRY(codec_.decode(codec_.all(), values.data(), record, connection.name()));
+    const std::int64_t id = shape_.id(record);
+    if (count++ != 0 && id <= last_id) return connection.failure(SQLITE_CORRUPT);
+    last_id = id;
+    TIDEPOOL_TRY(find_covering(record));
+    const std::uint32_t slot = resident_->stage(record, covered_);
+    if (slot == kNoSlot) return out_of_memory();
+    resident_->list(slot);
+    checksum += checksum_of(values);
+    return {};
+  };
+  TIDEPOOL_TRY(each_sql_row(connection, codec_.select_all_sql(), add_row));
+  if (count != size_) return connection.failure(SQLITE_CORRUPT);
+  if (!resident_->build_indexes()) return out_of_memory();
+  return checksum;
+}
+
+// SQLite keeps the other unique indexes true, but cannot test a filter.
+Status StoredTable::check_loaded_keys() const {
+  for (std::uint32_t index = 0; index < filters_.size(); ++index) {
+    if (shape_.info.indexes[index].kind != IndexKind::unique || filters_[index] == nullptr) continue;
+    if (!resident_) {
+      if (!file_->migration_report().changes.empty()) TIDEPOOL_TRY(check_keys_on_disk(index));
+    } else if (const std::uint32_t slot = resident_->index(index).find_repeated_key(); slot != kNoSlot) {
+      std::vector<std::byte> record(shape_.record_size);
+      shape_.read(view_.at(slot), record.data());
+      return repeated_key(index, shape_.id(record.data()), record.data());
+    }
+  }
+  return {};
+}
+
+Status StoredTable::check_keys_on_disk(std::uint32_t index) const {
+  const std::vector<ColumnIndex>& columns = shape_.info.indexes[index].columns;
+  std::vector<std::byte> record(shape_.record_size);
+  std::vector<Key> last_key(columns.size());
+  std::vector<std::string> last_text(columns.size());
+  std::int64_t last_id = 0;
+  const std::string sql = concat("SELECT ", codec_.names_sql(codec_.all()), " FROM ", codec_.table_sql(),
+                                 " ORDER BY ", codec_.keys_sql(columns));
+  return each_sql_row(file_->connection(), sql, [&](std::span<const SqlValue> values) -> Status {
+    TIDEPOOL_TRY(codec_.decode(codec_.all(), values.data(), record.data(), file_->connection().name()));
+    TIDEPOOL_TRY_VALUE(is_covered, covers(index, record.data()));
+    if (!is_covered) return {};
+    bool repeats = true;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const Key key = shape_.key(record.data(), columns[i]);
+      repeats = repeats && key.present && compare(key, last_key[i]) == 0;
+      last_key[i] = key;
+      last_key[i].text = last_text[i] = key.text;
+    }
+    if (repeats) return repeated_key(index, last_id, record.data());
+    last_id = shape_.id(record.data());
+    return {};
+  });
+}
+
+}  // namespace tidepool::detail

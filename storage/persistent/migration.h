@@ -1,0 +1,30 @@
+// Brings a file to the schema that it is opened with: a new file, an older save, or someone else's database.
+#pragma once
+
+#include <span>
+
+#include "storage/persistent/stored_schema.h"
+#include "tidepool/migration.h"
+
+namespace tidepool::detail {
+
+struct WantedSchema {
+  const Catalog& catalog;
+  /// Those that belong in the file.
+  std::span<const RowCodec* const> tables;
+  const MigrationOptions& options;
+};
+
+enum class Fit : std::uint8_t {
+  exact,
+  same_tables,  ///< Only the schema's source differs.
+  different,
+};
+
+/// Only reads. A file from a newer schema or format is a failure.
+Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted);
+
+/// Runs inside the caller's write transaction, which must be rolled back after a failure.
+Result<MigrationReport> migrate(const Connection& connection, const WantedSchema& wanted);
+
+}  // namespace tidepool::detail

@@ -1,0 +1,234 @@
+// Searches, changes and bulk-builds the trees of an index.
+#include "storage/persistent/resident_index.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tidepool::detail {
+namespace {
+
+// A parent's is above its children's. Being unrelated to the keys, it keeps the depth logarithmic.
+std::uint64_t priority(std::uint32_t slot) { return scramble(std::uint64_t{slot} + 1); }
+
+// A stable radix sort by `rank`, which passes over the digits that all entries share.
+template <class Entry>
+void sort_by_rank(Buffer<Entry>& entries, Buffer<Entry>& spare) {
+  constexpr int kDigitBits = 11;
+  constexpr std::uint64_t kDigitMask = (1 << kDigitBits) - 1;
+  std::uint64_t varying = 0;
+  for (const Entry& entry : entries) varying |= entry.rank ^ entries[0].rank;
+  while (varying != 0) {
+    const int shift = std::countr_zero(varying);
+    varying &= ~(kDigitMask << shift);
+    std::array<std::uint32_t, kDigitMask + 1> starts{};
+    for (const Entry& entry : entries) ++starts[entry.rank >> shift & kDigitMask];
+    std::uint32_t total = 0;
+    for (std::uint32_t& start : starts) total += std::exchange(start, total);
+    for (const Entry& entry : entries) spare[starts[entry.rank >> shift & kDigitMask]++] = entry;
+    entries.swap(spare);
+  }
+}
+
+}  // namespace
+
+struct ResidentIndex::SortEntry {
+  /// The bucket, or in a sorted index the first column's ordinal.
+  std::uint64_t rank;
+  std::uint32_t slot;
+};
+
+ResidentIndex::ResidentIndex(Memory& memory, const TableShape& shape, const IndexInfo& info,
+                             const SavedView& rows)
+    : memory_(memory), shape_(shape), info_(info), rows_(rows), nodes_(memory), roots_(memory) {}
+
+int ResidentIndex::compare_keys(std::uint32_t a, std::uint32_t b, std::size_t columns) const {
+  for (std::size_t i = 0; i < columns; ++i) {
+    if (const int order = compare(key(a, i), key(b, i))) return order;
+  }
+  return 0;
+}
+
+int ResidentIndex::compare_to(std::uint32_t slot, std::span<const KeyPart> equal,
+                              const KeyPart* bound) const {
+  const auto compare_column = [&](std::size_t i, const KeyPart& part) {
+    return compare(key(slot, i), shape_.cells[info_.columns[i]].key(part));
+  };
+  for (std::size_t i = 0; i < equal.size(); ++i) {
+    if (const int order = compare_column(i, equal[i])) return order;
+  }
+  return bound != nullptr ? compare_column(equal.size(), *bound) : 0;
+}
+
+bool ResidentIndex::precedes(std::uint32_t a, std::uint32_t b) const {
+  const int order = compare_keys(a, b, info_.columns.size());
+  return order != 0 ? order < 0 : shape_.id(rows_.at(a)) < shape_.id(rows_.at(b));
+}
+
+template <class KeyAt>
+std::size_t ResidentIndex::bucket_of(std::size_t buckets, KeyAt key_at) const {
+  if (buckets == 1) return 0;
+  std::uint64_t hash = 0;
+  for (std::size_t i = 0; i < info_.columns.size(); ++i) hash = scramble(hash + key_at(i).hash());
+  return static_cast<std::size_t>(hash) & (buckets - 1);
+}
+
+std::uint32_t& ResidentIndex::root_of(std::uint32_t slot) const {
+  return roots_[bucket_of(roots_.size(), [&](std::size_t i) { return key(slot, i); })];
+}
+
+// `reached` is false for some first slots in the given direction, and true for the rest.
+template <class Reached>
+std::uint32_t ResidentIndex::first_where(std::uint32_t root, bool descending, Reached reached) const {
+  std::uint32_t found = kNoSlot;
+  for (std::uint32_t at = root; at != kNoSlot;) {
+    const bool is_reached = reached(at);
+    if (is_reached) found = at;
+    at = nodes_[at].children[is_reached == descending];
+  }
+  return found;
+}
+
+ResidentIndex::Ends ResidentIndex::find(const KeyRange& range) const {
+  const std::uint32_t root = roots_[bucket_of(
+      roots_.size(), [&](std::size_t i) { return shape_.cells[info_.columns[i]].key(range.equal[i]); })];
+  const auto is_within = [&](const KeyRange::Bound& bound, int inward, std::uint32_t slot) {
+    const int order = compare_to(slot, range.equal, bound.value);
+    return order != 0 ? (order > 0) == (inward > 0) : bound.inclusive || bound.value == nullptr;
+  };
+  const auto above_lower = [&](std::uint32_t slot) { return is_within(range.lower, 1, slot); };
+  const auto below_upper = [&](std::uint32_t slot) { return is_within(range.upper, -1, slot); };
+  const std::uint32_t lowest = first_where(root, false, above_lower);
+  if (lowest == kNoSlot || !below_upper(lowest)) return {};
+  const std::uint32_t highest =
+      info_.kind == IndexKind::unique ? lowest : first_where(root, true, below_upper);
+  return range.descending ? Ends{highest, lowest} : Ends{lowest, highest};
+}
+
+std::uint32_t ResidentIndex::next(std::uint32_t slot, bool descending) const {
+  if (std::uint32_t at = nodes_[slot].children[!descending]; at != kNoSlot) {
+    while (nodes_[at].children[descending] != kNoSlot) at = nodes_[at].children[descending];
+    return at;
+  }
+  std::uint32_t parent = nodes_[slot].parent;
+  while (parent != kNoSlot && nodes_[parent].children[!descending] == slot)
+    slot = std::exchange(parent, nodes_[parent].parent);
+  return parent;
+}
+
+std::uint32_t ResidentIndex::next_group(std::uint32_t slot, std::uint32_t last, std::size_t columns,
+                                        bool descending) const {
+  if (compare_keys(slot, last, columns) == 0) return kNoSlot;
+  return first_where(root_of(slot), descending, [&](std::uint32_t at) {
+    const int order = compare_keys(at, slot, columns);
+    return descending ? order < 0 : order > 0;
+  });
+}
+
+std::uint32_t ResidentIndex::find_repeated_key() const {
+  const auto has_null = [&](std::uint32_t slot) {
+    for (std::size_t i = 0; i < info_.columns.size(); ++i) {
+      if (!key(slot, i).present) return true;
+    }
+    return false;
+  };
+  for (const std::uint32_t root : roots_) {
+    std::uint32_t slot = first_where(root, false, [](std::uint32_t) { return true; });
+    while (slot != kNoSlot) {
+      const std::uint32_t following = next(slot, false);
+      if (following != kNoSlot && same_key(slot, following) && !has_null(slot)) return slot;
+      slot = following;
+    }
+  }
+  return kNoSlot;
+}
+
+// The place that points at a linked slot.
+std::uint32_t& ResidentIndex::link_to(std::uint32_t slot, std::uint32_t& root) {
+  if (nodes_[slot].parent == kNoSlot) return root;
+  Node& parent = nodes_[nodes_[slot].parent];
+  return parent.children[parent.children[1] == slot];
+}
+
+void ResidentIndex::rotate_up(std::uint32_t slot, std::uint32_t& root) {
+  const std::uint32_t parent = nodes_[slot].parent;
+  const bool side = nodes_[parent].children[1] == slot;
+  link_to(parent, root) = slot;
+  const std::uint32_t inner = std::exchange(nodes_[slot].children[!side], parent);
+  nodes_[parent].children[side] = inner;
+  if (inner != kNoSlot) nodes_[inner].parent = parent;
+  nodes_[slot].parent = std::exchange(nodes_[parent].parent, slot);
+}
+
+void ResidentIndex::link(std::uint32_t slot) {
+  if (!covers(slot)) return;
+  std::uint32_t& root = root_of(slot);
+  Node& node = nodes_[slot] = {};
+  std::uint32_t* place = &root;
+  while (*place != kNoSlot) {
+    node.parent = *place;
+    place = &nodes_[*place].children[precedes(*place, slot)];
+  }
+  *place = slot;
+  while (node.parent != kNoSlot && priority(node.parent) < priority(slot)) rotate_up(slot, root);
+}
+
+void ResidentIndex::unlink(std::uint32_t slot) {
+  if (!covers(slot)) return;
+  std::uint32_t& root = root_of(slot);
+  const auto& children = nodes_[slot].children;
+  while (children[0] != kNoSlot && children[1] != kNoSlot)
+    rotate_up(children[priority(children[1]) > priority(children[0])], root);
+  const std::uint32_t heir = children[children[0] == kNoSlot];
+  link_to(slot, root) = heir;
+  if (heir != kNoSlot) nodes_[heir].parent = nodes_[slot].parent;
+}
+
+// Links a slot that comes after all in its tree, of which `last` is the last.
+void ResidentIndex::append(std::uint32_t slot, std::uint32_t last, std::uint32_t& root) {
+  std::uint32_t below = kNoSlot;
+  while (last != kNoSlot && priority(last) < priority(slot)) below = std::exchange(last, nodes_[last].parent);
+  nodes_[slot] = {.children = {below, kNoSlot}, .parent = last};
+  if (below != kNoSlot) nodes_[below].parent = slot;
+  (last != kNoSlot ? nodes_[last].children[1] : root) = slot;
+}
+
+// Entries of one rank are in id order. Sorts those whose keys may differ.
+void ResidentIndex::order_ties(std::span<SortEntry> entries) const {
+  const CellFormat& first = shape_.cells[info_.columns[0]];
+  const bool rank_is_key = is_sorted(info_) && info_.columns.size() == 1 && !is_bytes(first.kind) &&
+                           first.presence == CellFormat::kNeverNull;
+  if (rank_is_key) return;
+  const auto in_order = [&](const SortEntry& a, const SortEntry& b) { return precedes(a.slot, b.slot); };
+  for (auto begin = entries.begin(); begin != entries.end();) {
+    const auto end =
+        std::find_if(begin, entries.end(), [&](const SortEntry& entry) { return entry.rank != begin->rank; });
+    if (!std::is_sorted(begin, end, in_order)) std::sort(begin, end, in_order);
+    begin = end;
+  }
+}
+
+bool ResidentIndex::rebuild(std::span<const std::uint32_t> slots) {
+  const bool sorted = is_sorted(info_);
+  const std::size_t buckets = sorted ? 1 : std::bit_ceil(slots.size() + slots.size() / 2 + 8);
+  Buffer<std::uint32_t> roots(memory_);
+  Buffer<SortEntry> entries(memory_);
+  Buffer<SortEntry> spare(memory_);
+  if (!roots.resize(buckets, kNoSlot) || !entries.reserve(slots.size()) || !spare.reserve(slots.size()))
+    return false;
+  for (const std::uint32_t slot : slots) {
+    if (!covers(slot)) continue;
+    const auto key_at = [&](std::size_t i) { return key(slot, i); };
+    entries.push_reserved({sorted ? key_at(0).ordinal : bucket_of(buckets, key_at), slot});
+  }
+  spare.truncate(entries.size());
+  sort_by_rank(entries, spare);
+  order_ties(entries);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    std::uint32_t& root = roots[sorted ? 0 : static_cast<std::size_t>(entries[i].rank)];
+    append(entries[i].slot, root != kNoSlot ? entries[i - 1].slot : kNoSlot, root);
+  }
+  roots_.swap(roots);
+  return true;
+}
+
+}  // namespace tidepool::detail

@@ -1,0 +1,90 @@
+// An index over a resident table's slots.
+#pragma once
+
+#include <span>
+
+#include "storage/persistent/table_shape.h"
+#include "tidepool/detail/memory.h"
+
+namespace tidepool::detail {
+
+/// Search trees in the order of key and then id. A sorted index is one tree. A `lookup` or `unique` index
+/// has a tree for each hash bucket, so a probe takes constant time, one key's rows come in id order, and a
+/// key with a million rows is still quick to write.
+///
+/// The trees are treaps with one node for each slot, which read their keys from the table. So linking a row
+/// never allocates, and a rollback cannot fail.
+class ResidentIndex {
+ public:
+  /// The first and last slots of a walk, both kNoSlot if it is empty.
+  struct Ends {
+    std::uint32_t first = kNoSlot;
+    std::uint32_t last = kNoSlot;
+  };
+
+  ResidentIndex(Memory& memory, const TableShape& shape, const IndexInfo& info, const SavedView& rows);
+
+  const IndexInfo& info() const { return info_; }
+  std::size_t bytes() const { return nodes_.bytes() + roots_.bytes(); }
+
+  [[nodiscard]] bool reserve(std::size_t slots) { return nodes_.resize(slots); }
+  /// Links `slots`, which are in id order, afresh. Changes nothing when out of memory.
+  [[nodiscard]] bool rebuild(std::span<const std::uint32_t> slots);
+  /// Whether rebuild() would make probes quicker.
+  bool is_crowded(std::size_t rows) const { return !is_sorted(info_) && rows > roots_.size(); }
+
+  /// Whether the slot's row passes the index's filter. link() and unlink() ignore one that does not.
+  bool& covers(std::uint32_t slot) const { return nodes_[slot].covered; }
+  void link(std::uint32_t slot);
+  void unlink(std::uint32_t slot);
+
+  bool same_key(std::uint32_t a, std::uint32_t b) const {
+    return compare_keys(a, b, info_.columns.size()) == 0;
+  }
+  /// A slot whose key has no null and is also another's, or kNoSlot.
+  std::uint32_t find_repeated_key() const;
+
+  Ends find(const KeyRange& range) const;
+  /// The neighbour of a slot that is not the last of its walk.
+  std::uint32_t next(std::uint32_t slot, bool descending) const;
+  /// The first slot up to `last` that differs from `slot` in the first `columns` columns, or kNoSlot.
+  std::uint32_t next_group(std::uint32_t slot, std::uint32_t last, std::size_t columns,
+                           bool descending) const;
+
+ private:
+  struct Node {
+    /// The earlier side, and then the later.
+    std::uint32_t children[2] = {kNoSlot, kNoSlot};
+    std::uint32_t parent = kNoSlot;
+    bool covered = true;
+  };
+  struct SortEntry;
+
+  Key key(std::uint32_t slot, std::size_t position) const {
+    return shape_.key(rows_.at(slot), info_.columns[position]);
+  }
+  int compare_keys(std::uint32_t a, std::uint32_t b, std::size_t columns) const;
+  int compare_to(std::uint32_t slot, std::span<const KeyPart> equal, const KeyPart* bound) const;
+  bool precedes(std::uint32_t a, std::uint32_t b) const;
+
+  template <class KeyAt>
+  std::size_t bucket_of(std::size_t buckets, KeyAt key_at) const;
+  std::uint32_t& root_of(std::uint32_t slot) const;
+  template <class Reached>
+  std::uint32_t first_where(std::uint32_t root, bool descending, Reached reached) const;
+
+  std::uint32_t& link_to(std::uint32_t slot, std::uint32_t& root);
+  void rotate_up(std::uint32_t slot, std::uint32_t& root);
+  void append(std::uint32_t slot, std::uint32_t last, std::uint32_t& root);
+  void order_ties(std::span<SortEntry> entries) const;
+
+  Memory& memory_;
+  const TableShape& shape_;
+  const IndexInfo& info_;
+  const SavedView& rows_;
+  Buffer<Node> nodes_;
+  /// A power of two of them.
+  Buffer<std::uint32_t> roots_;
+};
+
+}  // namespace tidepool::detail

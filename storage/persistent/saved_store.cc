@@ -1,0 +1,133 @@
+// Opens and closes the persistent tables and their files.
+#include "storage/persistent/saved_store.h"
+
+#include "storage/persistent/backup.h"
+#include "storage/persistent/stored_table.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/world.h"
+
+namespace tidepool::detail {
+namespace {
+
+SaveFile::Settings settings_for(Backing backing, const Options& options) {
+  if (backing == Backing::save)
+    return {options.path, options.read_only, options.durability, true, options.write_queue_limit};
+  const bool is_scratch = options.write_content && options.durability == Durability::none;
+  return {options.content, !options.write_content, is_scratch ? Durability::none : Durability::sync, false};
+}
+
+}  // namespace
+
+SavedStore::SavedStore(World& world) : world_(world), undos_(world.memory()), events_(world.memory()) {}
+
+SavedStore::~SavedStore() {
+  if (const Status flushed = save_ ? save_->flush() : Status(); !flushed)
+    world_.log(LogLevel::error,
+               "the database was closed with commits that are not saved: " + flushed.message());
+  // The writer thread reads the tables' codecs.
+  save_.reset();
+}
+
+Status SavedStore::open() {
+  const Catalog& catalog = world_.catalog();
+  const Options& options = world_.options();
+  if (is_same_file(options.path, options.content))
+    return {Code::invalid_argument, concat("`", options.path, "` cannot be both the save and the content")};
+  tables_.resize(catalog.tables.size());
+  const TableInfo* content_table = nullptr;
+  for (TableIndex index = 0; index < tables_.size(); ++index) {
+    const TableInfo& info = catalog.tables[index];
+    if (info.kind != TableKind::persistent) continue;
+    tables_[index] = std::make_unique<StoredTable>(*this, world_.memory(), world_.program(), index);
+    if (info.backing == Backing::none) TIDEPOOL_TRY(tables_[index]->load(nullptr).status());
+    if (info.backing == Backing::content) content_table = &info;
+  }
+  for (const std::unique_ptr<StoredTable>& referrer : tables_) {
+    for (ColumnIndex column = 0; referrer && column < referrer->shape().cells.size(); ++column) {
+      if (const std::optional<TableIndex> target = referrer->shape().info.columns[column].references)
+        table(*target).add_referrer(*referrer, column);
+    }
+  }
+  if (content_table != nullptr) {
+    if (options.content.empty() && !options.path.empty() && !options.write_content) {
+      return {
+          Code::invalid_argument,
+          concat(content_table->name, " has `source: content`; give the content file's path as `content`")};
+    }
+    TIDEPOOL_TRY(open_file(Backing::content, content_));
+  }
+  return open_file(Backing::save, save_);
+}
+
+Status SavedStore::open_file(Backing backing, std::unique_ptr<SaveFile>& file) {
+  const Options& options = world_.options();
+  std::vector<const RowCodec*> codecs;
+  for (const std::unique_ptr<StoredTable>& table : tables_) {
+    if (table && table->shape().info.backing == backing) codecs.push_back(&table->codec());
+  }
+  // The version and the step are about the save.
+  const MigrationOptions migration =
+      backing == Backing::save ? options.migration
+                               : MigrationOptions{.allow_data_loss = options.migration.allow_data_loss};
+  TIDEPOOL_TRY_VALUE(opened,
+                     SaveFile::open(settings_for(backing, options), world_.catalog(), codecs, migration));
+  file = std::move(opened);
+  std::uint64_t checksum = 0;
+  for (const RowCodec* codec : codecs) {
+    TIDEPOOL_TRY_VALUE(part, table(codec->shape().index).load(file.get()));
+    checksum += part;
+  }
+  return file->finish_opening(checksum);
+}
+
+std::vector<SavedTable*> SavedStore::tables() const {
+  std::vector<SavedTable*> all;
+  all.reserve(tables_.size());
+  for (const std::unique_ptr<StoredTable>& table : tables_) all.push_back(table.get());
+  return all;
+}
+
+const MigrationReport& SavedStore::migration_report() const { return save_->migration_report(); }
+
+Status SavedStore::flush() {
+  TIDEPOOL_TRY(world_.may_restructure("flush"));
+  Status flushed = save_->flush();
+  // The caller hears of it now, so it needs no line in the log.
+  static_cast<void>(save_->take_background_failure());
+  return flushed;
+}
+
+Status SavedStore::backup(const std::string& path) {
+  TIDEPOOL_TRY(world_.may_restructure("make a backup"));
+  if (in_transaction()) return {Code::refused, "cannot make a backup inside a transaction; commit first"};
+  if (path.empty() || is_same_file(path, world_.options().path) ||
+      is_same_file(path, world_.options().content))
+    return {Code::invalid_argument, concat("cannot back up to `", path, "`; give a file that is not in use")};
+  std::vector<const StoredTable*> from_memory;
+  const bool is_current = save_->is_current();
+  for (const std::unique_ptr<StoredTable>& table : tables_) {
+    if (!is_current && table && table->file() == save_.get() && table->resident())
+      from_memory.push_back(table.get());
+  }
+  return write_backup(save_->connection(), from_memory, path);
+}
+
+void SavedStore::log_background_failure() {
+  const Status failure = save_->take_background_failure();
+  if (failure.ok()) return;
+  const Hold hold(world_);
+  world_.log(LogLevel::error, "a background write failed, and is kept for another try: " + failure.message());
+}
+
+Status SavedStore::check_disk_access(const TableInfo& table) const {
+  if (world_.running() == nullptr) return {};
+  return {Code::refused, concat("a system cannot read ", table.name, ", which has `residency: disk`")};
+}
+
+void SavedStore::release_reads() {
+  if (--read_holds_ != 0) return;
+  save_->end();
+  if (content_) content_->end();
+}
+
+}  // namespace tidepool::detail

@@ -1,0 +1,106 @@
+// A database's persistent tables, their files, and the transaction that is open over them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tidepool/detail/memory.h"
+#include "tidepool/detail/saved_table.h"
+
+namespace tidepool::detail {
+
+class SaveFile;
+class StoredTable;
+struct EncodedRow;
+enum class ChangeKind : std::uint8_t;
+
+/// What it takes to reverse one write, or to make it final.
+struct Undo {
+  StoredTable* table = nullptr;
+  ChangeKind kind = {};
+  /// For a resident table: the row, and after an update its old values.
+  std::uint32_t slot = kNoSlot;
+  std::uint32_t replaced = kNoSlot;
+  std::int64_t highest_id = 0;
+};
+
+/// Resident tables change at once, and the file gets their changes at the outermost commit. Disk tables are
+/// written inside a transaction of SQLite's, which that commit ends. It is for its World's thread.
+class SavedStore {
+ public:
+  explicit SavedStore(World& world);
+  SavedStore(const SavedStore&) = delete;
+  SavedStore& operator=(const SavedStore&) = delete;
+  /// Waits for the background queue, and logs a failure to empty it.
+  ~SavedStore();
+
+  Status open();
+  /// By TableIndex. Null for the tables that are not persistent.
+  std::vector<SavedTable*> tables() const;
+  const MigrationReport& migration_report() const;
+
+  Status flush();
+  Status backup(const std::string& path);
+
+  bool in_transaction() const { return !marks_.empty(); }
+  /// Moves the committed transactions' events to their tables, and logs a new failure of the background
+  /// queue.
+  void at_boundary();
+  void drop_events();
+
+  /// While any hold lasts, reads of disk tables share one read transaction.
+  void hold_reads() { ++read_holds_; }
+  void release_reads();
+
+  // The rest is for this folder.
+
+  /// `one_write` promises that nothing can fail after the first write to a disk table.
+  Status begin(std::string_view action, bool one_write);
+  /// Ends the innermost transaction either way.
+  Status commit();
+  void roll_back();
+  Status send(TableIndex events, const std::byte* record);
+
+  StoredTable& table(TableIndex index) const { return *tables_[index]; }
+  Status check_disk_access(const TableInfo& table) const;
+  [[nodiscard]] bool reserve_undo();
+  void push_undo(const Undo& undo);
+  Status record_change(const StoredTable& table, std::int64_t id, const EncodedRow* before,
+                       const EncodedRow* after);
+
+ private:
+  /// Where a transaction began in each log.
+  struct Mark {
+    std::size_t undos = 0;
+    std::size_t changes = 0;
+    std::size_t events = 0;
+    bool needs_savepoint = false;
+    bool has_savepoint = false;
+  };
+
+  Status open_file(Backing backing, std::unique_ptr<SaveFile>& file);
+  Status write_to_disk(std::string_view change);
+  Status commit_outermost();
+  void leave();
+  void log_background_failure();
+
+  World& world_;
+  std::unique_ptr<SaveFile> save_;
+  std::unique_ptr<SaveFile> content_;
+  std::vector<std::unique_ptr<StoredTable>> tables_;
+
+  std::vector<Mark> marks_;
+  Buffer<Undo> undos_;
+  /// The resident tables' changes, and the one file that the transaction writes.
+  std::string changes_;
+  SaveFile* written_file_ = nullptr;
+  /// A failed write to a disk table, after which the outermost transaction can only roll back.
+  Status doom_;
+  /// Each is a TableIndex and a record. Those before `committed_events_` wait for a boundary.
+  Buffer<std::byte> events_;
+  std::size_t committed_events_ = 0;
+  std::uint32_t read_holds_ = 0;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,107 @@
+// The calls of SavedTable and SavedCursor, each sent on to the part that the table's residency needs.
+#include "tidepool/detail/saved_table.h"
+
+#include "storage/persistent/saved_store.h"
+#include "storage/persistent/stored_table.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+namespace {
+
+// Runs `write` as a transaction of its own, or under a savepoint of the open one.
+template <class Write>
+auto atomically(StoredTable& table, bool one_write, Write write) -> decltype(write()) {
+  TIDEPOOL_TRY(table.check_writable());
+  TIDEPOOL_TRY(table.store().begin("write a persistent table", one_write));
+  auto outcome = write();
+  if (outcome.ok()) {
+    TIDEPOOL_TRY(table.store().commit());
+  } else {
+    table.store().roll_back();
+  }
+  return outcome;
+}
+
+DiskCursor* open_on_disk(const SavedTable& table, const std::int64_t* id, const KeyRange* range,
+                         const Pushdown* pushdown) {
+  if (StoredTable::of(table).resident() != nullptr) return nullptr;
+  DiskCursor* cursor = StoredTable::of(table).take_cursor();
+  cursor->open(id, range, pushdown);
+  return cursor;
+}
+
+}  // namespace
+
+std::size_t SavedTable::bytes() const {
+  const ResidentRows* rows = StoredTable::of(*this).resident();
+  return rows != nullptr ? rows->bytes() : 0;
+}
+
+std::span<const std::uint32_t> SavedTable::slots() const {
+  return StoredTable::of(*this).resident()->slots();
+}
+
+Result<std::int64_t> SavedTable::insert(const std::byte* record, bool assign_id) {
+  StoredTable& table = StoredTable::of(*this);
+  return atomically(table, true, [&] { return table.insert_row(record, assign_id); });
+}
+
+Status SavedTable::update(const std::byte* record) {
+  StoredTable& table = StoredTable::of(*this);
+  return atomically(table, true, [&] { return table.update_row(record); });
+}
+
+Result<bool> SavedTable::erase(std::int64_t id) {
+  StoredTable& table = StoredTable::of(*this);
+  return atomically(table, !table.has_referrers(), [&] { return table.erase_row(id); });
+}
+
+void SavedTable::read(RowRef row, std::byte* record) const {
+  StoredTable::of(*this).shape().read(row, record);
+}
+
+Status SavedTable::missing(std::int64_t id) const {
+  return {Code::not_found, concat(StoredTable::of(*this).shape().info.name, " has no row with id ", id)};
+}
+
+SavedCursor::SavedCursor(const SavedTable& table, const Pushdown* pushdown)
+    : table_(table), disk_(open_on_disk(table, nullptr, nullptr, pushdown)) {
+  if (disk_ == nullptr) scan_ = table.slots();
+}
+
+SavedCursor::SavedCursor(const SavedTable& table, std::int64_t id, const Pushdown* pushdown)
+    : table_(table), disk_(open_on_disk(table, &id, nullptr, pushdown)) {
+  if (disk_ == nullptr) next_ = last_ = table.view().slot_of(id);
+}
+
+SavedCursor::SavedCursor(const SavedTable& table, const KeyRange& range, const Pushdown* pushdown)
+    : table_(table), disk_(open_on_disk(table, nullptr, &range, pushdown)), descending_(range.descending) {
+  if (disk_ != nullptr) return;
+  index_ = &StoredTable::of(table).resident()->index(range.index);
+  const ResidentIndex::Ends ends = index_->find(range);
+  next_ = ends.first;
+  last_ = ends.last;
+}
+
+RowRef SavedCursor::next() {
+  if (disk_ != nullptr) return disk_->next();
+  if (!scan_.empty()) return table_.view().at(std::exchange(scan_, scan_.subspan(1)).front());
+  current_ = next_;
+  if (current_ == kNoSlot) return {};
+  next_ = current_ == last_ ? kNoSlot : index_->next(current_, descending_);
+  return table_.view().at(current_);
+}
+
+void SavedCursor::skip_group(std::uint32_t columns) {
+  if (disk_ != nullptr) return disk_->skip_group(columns);
+  if (next_ != kNoSlot) next_ = index_->next_group(current_, last_, columns, descending_);
+}
+
+void SavedCursor::close() {
+  disk_->close();
+  StoredTable::of(table_).return_cursor(disk_);
+}
+
+Status SavedCursor::disk_status() const { return disk_->status(); }
+
+}  // namespace tidepool::detail

@@ -1,0 +1,256 @@
+// Checks and applies the writes of one row.
+#include "storage/persistent/stored_table.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "src/core/value_text.h"
+#include "storage/persistent/saved_store.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+
+StoredTable::StoredTable(SavedStore& store, Memory& memory, const Program& program, TableIndex index)
+    : store_(store),
+      memory_(memory),
+      shape_(program.catalog, index),
+      codec_(shape_),
+      filters_(shape_.info.indexes.size()),
+      old_record_(shape_.record_size),
+      new_record_(shape_.record_size),
+      covered_(shape_.info.indexes.size(), true) {
+  if (shape_.info.residency == Residency::memory)
+    resident_ = std::make_unique<ResidentRows>(memory, shape_, view_);
+  for (const IndexFilterCode& filter : program.index_filters) {
+    if (filter.table == index) filters_[filter.index] = &filter;
+  }
+}
+
+Status StoredTable::out_of_memory() const { return memory_.exhausted(concat(shape_.info.name, " rows")); }
+
+Status StoredTable::check_writable() const {
+  if (file_ == nullptr || !file_->settings().read_only) return {};
+  return {Code::refused,
+          concat("cannot write ", shape_.info.name,
+                 shape_.info.backing == Backing::content
+                     ? ": it has `source: content`; a tool that fills it opens with `write_content`"
+                     : ": the database was opened with `read_only`")};
+}
+
+Result<bool> StoredTable::run_filter(std::uint32_t index, const std::byte* record) const {
+  Result<bool> holds = filters_[index]->holds(filters_[index]->context, record);
+  if (holds) return holds;
+  return Status(holds.status().code(),
+                concat("the filter of index `", shape_.info.indexes[index].name, "` fails on ",
+                       shape_.info.name, " ", shape_.id(record), ": ", holds.status().message()));
+}
+
+Status StoredTable::find_covering(const std::byte* record) {
+  for (std::uint32_t index = 0; index < filters_.size(); ++index) {
+    if (filters_[index] == nullptr) continue;
+    TIDEPOOL_TRY_VALUE(is_covered, run_filter(index, record));
+    covered_[index] = is_covered;
+  }
+  return {};
+}
+
+Result<bool> StoredTable::contains(std::int64_t id) const {
+  if (resident_) return view_.slot_of(id) != kNoSlot;
+  const Pushdown id_only;
+  SavedCursor cursor(*this, id, &id_only);
+  const bool found = static_cast<bool>(cursor.next());
+  TIDEPOOL_TRY(cursor.status());
+  return found;
+}
+
+// What SQLite would refuse must be refused here, or it would stop the background queue for good.
+Status StoredTable::check_text(const std::byte* record) const {
+  constexpr std::size_t kLargestValue = 64 << 20;
+  constexpr std::size_t kLargestRow = 512 << 20;
+  std::size_t total = 0;
+  for (const ColumnIndex column : shape_.text_columns) {
+    const std::size_t size = shape_.text(record, column).size();
+    total += size;
+    if (size <= kLargestValue && total <= kLargestRow) continue;
+    return {Code::overflow,
+            concat(shape_.info.name, ".", shape_.info.columns[column].name, " would hold ", size,
+                   " bytes, but the limits are 64 MiB in a value and 512 MiB in a row; split it")};
+  }
+  return {};
+}
+
+Status StoredTable::repeated_key(std::uint32_t index, std::int64_t holder, const std::byte* record) const {
+  constexpr std::size_t kLongestShown = 60;
+  std::string key;
+  for (const ColumnIndex column : shape_.info.indexes[index].columns) {
+    const ColumnInfo& info = shape_.info.columns[column];
+    const std::string value = format_value(shape_.catalog, info.type, shape_.cell(record, column));
+    key += concat(key.empty() ? "" : " and ", info.name, " = ",
+                  value.size() > kLongestShown ? "the same" : value);
+  }
+  return {Code::already_exists,
+          concat(shape_.info.name, " ", holder, " already has ", key, ", which must be unique")};
+}
+
+// As in SQL, a key with a null in it repeats no other.
+Status StoredTable::check_unique(std::uint32_t index, const std::byte* record) {
+  key_.clear();
+  for (const ColumnIndex column : shape_.info.indexes[index].columns) {
+    const std::byte* cell = shape_.cell(record, column);
+    if (shape_.cells[column].is_null(cell)) return {};
+    key_.push_back(load_part(shape_.cells[column].kind, cell));
+  }
+  const Pushdown id_only;
+  SavedCursor cursor(*this, KeyRange{.index = index, .equal = key_}, &id_only);
+  const RowRef holder = cursor.next();
+  if (holder && shape_.id(holder) != shape_.id(record)) return repeated_key(index, shape_.id(holder), record);
+  return cursor.status();
+}
+
+Status StoredTable::check_reference(ColumnIndex column, const std::byte* record) const {
+  const ColumnInfo& info = shape_.info.columns[column];
+  const std::byte* cell = shape_.cell(record, column);
+  if (shape_.cells[column].is_null(cell)) return {};
+  const StoredTable& target = store_.table(*info.references);
+  const std::int64_t id = load_integer(shape_.cells[column].kind, cell);
+  if (id >= 0 || info.type.kind != TypeKind::uint64) {
+    TIDEPOOL_TRY_VALUE(exists, target.contains(id));
+    if (exists || (&target == this && id == shape_.id(record))) return {};
+  }
+  return {Code::constraint, concat(shape_.info.name, ".", info.name, " refers to ", target.shape_.info.name,
+                                   " ", format_value(shape_.catalog, info.type, cell),
+                                   ", which does not exist; insert that row first")};
+}
+
+Status StoredTable::check_row(const std::byte* record, const std::byte* before) {
+  TIDEPOOL_TRY(check_text(record));
+  TIDEPOOL_TRY(find_covering(record));
+  const auto is_kept = [&](ColumnIndex column) {
+    return before != nullptr && compare(shape_.key(record, column), shape_.key(before, column)) == 0;
+  };
+  for (std::uint32_t position = 0; position < filters_.size(); ++position) {
+    const IndexInfo& index = shape_.info.indexes[position];
+    if (index.kind != IndexKind::unique || !covered_[position]) continue;
+    if (filters_[position] != nullptr || !std::all_of(index.columns.begin(), index.columns.end(), is_kept))
+      TIDEPOOL_TRY(check_unique(position, record));
+  }
+  for (ColumnIndex column = 0; column < shape_.cells.size(); ++column) {
+    if (shape_.info.columns[column].references && !is_kept(column))
+      TIDEPOOL_TRY(check_reference(column, record));
+  }
+  return {};
+}
+
+Result<std::int64_t> StoredTable::next_id() const {
+  const bool is_long = shape_.cells[shape_.id_column].kind == TypeKind::int64;
+  if (highest_id_ <
+      (is_long ? std::numeric_limits<std::int64_t>::max() : std::numeric_limits<std::int32_t>::max()))
+    return highest_id_ + 1;
+  return Status(Code::overflow, concat(shape_.info.name, " has used its highest id; give each new row an id",
+                                       is_long ? "" : ", or make the column a `long`"));
+}
+
+Result<std::int64_t> StoredTable::insert_row(const std::byte* record, bool assign_id) {
+  const TableInfo& info = shape_.info;
+  if (assign_id) {
+    TIDEPOOL_TRY_VALUE(id, next_id());
+    std::memcpy(new_record_.data(), record, shape_.record_size);
+    store_integer(shape_.cells[shape_.id_column].kind, shape_.cell(new_record_.data(), shape_.id_column), id);
+    record = new_record_.data();
+  }
+  const std::int64_t id = shape_.id(record);
+  if (id <= highest_id_) {
+    TIDEPOOL_TRY_VALUE(exists, contains(id));
+    if (exists) {
+      return Status(Code::already_exists,
+                    concat(info.name, " already has a row with id ", id, "; use upsert to replace it"));
+    }
+  }
+  if (info.max_capacity != 0 && size_ >= info.max_capacity) {
+    return Status(Code::constraint, concat(info.name, " is at its max_capacity of ", info.max_capacity,
+                                           " rows; erase some, or raise it"));
+  }
+  TIDEPOOL_TRY(check_row(record, nullptr));
+  TIDEPOOL_TRY(write(nullptr, record));
+  return id;
+}
+
+Status StoredTable::update_row(const std::byte* record) {
+  SavedCursor cursor(*this, shape_.id(record));
+  const RowRef row = cursor.next();
+  TIDEPOOL_TRY(cursor.status());
+  if (!row) return missing(shape_.id(record));
+  shape_.read(row, old_record_.data());
+  TIDEPOOL_TRY(check_row(record, old_record_.data()));
+  return write(old_record_.data(), record);
+}
+
+Result<bool> StoredTable::remove_one(std::int64_t id) {
+  const Pushdown id_only;
+  SavedCursor cursor(*this, id, &id_only);
+  const RowRef row = cursor.next();
+  TIDEPOOL_TRY(cursor.status());
+  if (!row) return false;
+  shape_.read(row, old_record_.data());
+  TIDEPOOL_TRY(write(old_record_.data(), nullptr));
+  return true;
+}
+
+Status StoredTable::write(const std::byte* before, const std::byte* after) {
+  const std::int64_t id = shape_.id(before != nullptr ? before : after);
+  const ChangeKind kind = kind_of_change(before, after);
+  if (!store_.reserve_undo()) return out_of_memory();
+  if (file_ != nullptr && (!resident_ || file_->keeps_resident_rows())) {
+    if (before != nullptr) codec_.encode(before, old_values_);
+    if (after != nullptr) codec_.encode(after, new_values_);
+    TIDEPOOL_TRY(store_.record_change(*this, id, before != nullptr ? &old_values_ : nullptr,
+                                      after != nullptr ? &new_values_ : nullptr));
+  }
+  Undo undo{.table = this, .kind = kind, .highest_id = highest_id_};
+  if (resident_) {
+    const std::uint32_t staged = after != nullptr ? resident_->stage(after, covered_) : kNoSlot;
+    if (after != nullptr && staged == kNoSlot) return out_of_memory();
+    undo.slot = before != nullptr ? view_.slot_of(id) : staged;
+    undo.replaced = staged;
+    if (kind == ChangeKind::insert) resident_->link(staged);
+    if (kind == ChangeKind::update) resident_->exchange(undo.slot, staged);
+    if (kind == ChangeKind::erase) resident_->unlink(undo.slot);
+  }
+  if (kind == ChangeKind::insert) ++size_;
+  if (kind == ChangeKind::erase) --size_;
+  highest_id_ = std::max(highest_id_, id);
+  store_.push_undo(undo);
+  return {};
+}
+
+void StoredTable::undo(const Undo& write) {
+  highest_id_ = write.highest_id;
+  if (write.kind == ChangeKind::insert) --size_;
+  if (write.kind == ChangeKind::erase) ++size_;
+  if (!resident_) return;
+  if (write.kind == ChangeKind::erase) return resident_->link(write.slot);
+  if (write.kind == ChangeKind::insert) resident_->unlink(write.slot);
+  if (write.kind == ChangeKind::update) resident_->exchange(write.slot, write.replaced);
+  resident_->discard(write.replaced);
+}
+
+void StoredTable::make_final(const Undo& write) {
+  if (!resident_ || write.kind == ChangeKind::insert) return;
+  resident_->discard(write.kind == ChangeKind::erase ? write.slot : write.replaced);
+}
+
+Status StoredTable::begin_reading() const {
+  TIDEPOOL_TRY(store_.check_disk_access(shape_.info));
+  return file_->begin_reading();
+}
+
+DiskCursor* StoredTable::take_cursor() const {
+  if (idle_cursors_.empty()) return new DiskCursor(*this);
+  DiskCursor* cursor = idle_cursors_.back().release();
+  idle_cursors_.pop_back();
+  return cursor;
+}
+
+void StoredTable::return_cursor(DiskCursor* cursor) const { idle_cursors_.emplace_back(cursor); }
+
+}  // namespace tidepool::detail

@@ -1,0 +1,110 @@
+// One persistent table of either residency: its constraints, its writes and their undoing.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "storage/persistent/disk_cursor.h"
+#include "storage/persistent/resident_rows.h"
+#include "storage/persistent/save_file.h"
+#include "storage/persistent/saved_store.h"
+#include "tidepool/detail/program.h"
+
+namespace tidepool::detail {
+
+/// What every SavedTable is.
+class StoredTable final : public SavedTable {
+ public:
+  StoredTable(SavedStore& store, Memory& memory, const Program& program, TableIndex index);
+
+  static const StoredTable& of(const SavedTable& table) { return static_cast<const StoredTable&>(table); }
+  static StoredTable& of(SavedTable& table) { return static_cast<StoredTable&>(table); }
+
+  SavedStore& store() const { return store_; }
+  const TableShape& shape() const { return shape_; }
+  const RowCodec& codec() const { return codec_; }
+  /// Null for `persistence: none`.
+  SaveFile* file() const { return file_; }
+  /// Null for `residency: disk`.
+  ResidentRows* resident() const { return resident_.get(); }
+  std::int64_t highest_id() const { return highest_id_; }
+
+  /// Reads the table from a file that is being opened, or from none. Returns the sum of the rows' checksums.
+  Result<std::uint64_t> load(SaveFile* file);
+  /// Notes that a relation from `table` points here.
+  void add_referrer(StoredTable& table, ColumnIndex column);
+  bool has_referrers() const { return !referrers_.empty(); }
+
+  // The writes run inside a transaction of the store, which the caller rolls back after a failure.
+
+  Status check_writable() const;
+  Result<std::int64_t> insert_row(const std::byte* record, bool assign_id);
+  Status update_row(const std::byte* record);
+  /// Applies the delete actions of the relations to it, however far they reach.
+  Result<bool> erase_row(std::int64_t id);
+
+  void undo(const Undo& write);
+  void make_final(const Undo& write);
+
+  /// Whether the record passes an index's filter.
+  Result<bool> covers(std::uint32_t index, const std::byte* record) const {
+    return filters_[index] == nullptr ? Result<bool>(true) : run_filter(index, record);
+  }
+
+  Status begin_reading() const;
+  DiskCursor* take_cursor() const;
+  void return_cursor(DiskCursor* cursor) const;
+
+ private:
+  struct Referrer {
+    StoredTable* table;
+    ColumnIndex column;
+    /// An index that starts with the column. None if the column is the id.
+    std::optional<std::uint32_t> index;
+  };
+  class Cascade;
+
+  Result<std::uint64_t> load_resident();
+  Status check_loaded_keys() const;
+  Status check_keys_on_disk(std::uint32_t index) const;
+
+  Result<bool> run_filter(std::uint32_t index, const std::byte* record) const;
+  Status find_covering(const std::byte* record);
+  Result<bool> contains(std::int64_t id) const;
+  /// `before` is null for an insert.
+  Status check_row(const std::byte* record, const std::byte* before);
+  Status check_text(const std::byte* record) const;
+  Status check_unique(std::uint32_t index, const std::byte* record);
+  Status check_reference(ColumnIndex column, const std::byte* record) const;
+  Status repeated_key(std::uint32_t index, std::int64_t holder, const std::byte* record) const;
+
+  Result<std::int64_t> next_id() const;
+  /// `before` is null for an insert, and `after` for an erase.
+  Status write(const std::byte* before, const std::byte* after);
+  Result<bool> remove_one(std::int64_t id);
+  Status clear_reference(std::int64_t id, ColumnIndex column);
+  Status out_of_memory() const;
+
+  SavedStore& store_;
+  Memory& memory_;
+  TableShape shape_;
+  RowCodec codec_;
+  SaveFile* file_ = nullptr;
+  std::unique_ptr<ResidentRows> resident_;
+  /// By index. Null where there is no filter.
+  std::vector<const IndexFilterCode*> filters_;
+  std::vector<Referrer> referrers_;
+  std::int64_t highest_id_ = 0;
+
+  // Kept between writes, so that they allocate nothing once warm.
+  std::vector<std::byte> old_record_;
+  std::vector<std::byte> new_record_;
+  EncodedRow old_values_;
+  EncodedRow new_values_;
+  std::vector<bool> covered_;
+  std::vector<KeyPart> key_;
+  mutable std::vector<std::unique_ptr<DiskCursor>> idle_cursors_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,141 @@
+// Nested transactions over the three logs: what to undo, what to write, and the events to send.
+#include "storage/persistent/saved_store.h"
+#include "storage/persistent/stored_table.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/world.h"
+
+namespace tidepool::detail {
+
+Status SavedStore::begin(std::string_view action, bool one_write) {
+  TIDEPOOL_TRY(world_.may_restructure(action));
+  TIDEPOOL_TRY(doom_);
+  marks_.push_back({undos_.size(), changes_.size(), events_.size(), in_transaction() && !one_write});
+  hold_reads();
+  return {};
+}
+
+bool SavedStore::reserve_undo() { return undos_.reserve(undos_.size() + 1); }
+
+void SavedStore::push_undo(const Undo& undo) { undos_.push_reserved(undo); }
+
+Status SavedStore::record_change(const StoredTable& table, std::int64_t id, const EncodedRow* before,
+                                 const EncodedRow* after) {
+  if (written_file_ != nullptr && written_file_ != table.file()) {
+    return {Code::refused, "one transaction cannot write both the save and the content; use one for each"};
+  }
+  written_file_ = table.file();
+  const std::size_t begin = changes_.size();
+  append_change(changes_, table.shape(), id, before, after);
+  if (table.resident() != nullptr) return {};
+  doom_ = write_to_disk(std::string_view(changes_).substr(begin));
+  changes_.resize(begin);
+  return doom_;
+}
+
+// SQLite hears of a savepoint only once something is written under it.
+Status SavedStore::write_to_disk(std::string_view change) {
+  for (Mark& mark : marks_) {
+    if (!mark.needs_savepoint || mark.has_savepoint) continue;
+    TIDEPOOL_TRY(written_file_->run("SAVEPOINT nested"));
+    mark.has_savepoint = true;
+  }
+  return written_file_->write(change);
+}
+
+Status SavedStore::commit() {
+  if (doom_.ok() && marks_.back().has_savepoint) doom_ = written_file_->run("RELEASE nested");
+  Status status = doom_.ok() && marks_.size() == 1 ? commit_outermost() : doom_;
+  if (status) {
+    leave();
+  } else {
+    roll_back();
+  }
+  return status;
+}
+
+Status SavedStore::commit_outermost() {
+  if (written_file_ != nullptr) TIDEPOOL_TRY(written_file_->commit(changes_));
+  for (const Undo& write : undos_) write.table->make_final(write);
+  undos_.clear();
+  changes_.clear();
+  committed_events_ = events_.size();
+  return {};
+}
+
+void SavedStore::roll_back() {
+  const Mark mark = marks_.back();
+  while (undos_.size() > mark.undos) {
+    const Undo write = undos_.pop_back();
+    write.table->undo(write);
+  }
+  changes_.resize(mark.changes);
+  events_.truncate(mark.events);
+  if (doom_.ok() && mark.has_savepoint) doom_ = written_file_->run("ROLLBACK TO nested");
+  if (doom_.ok() && mark.has_savepoint) doom_ = written_file_->run("RELEASE nested");
+  if (marks_.size() == 1 && written_file_ != nullptr) written_file_->end();
+  leave();
+}
+
+void SavedStore::leave() {
+  constexpr std::size_t kMostBytesKept = 1 << 20;
+  marks_.pop_back();
+  release_reads();
+  if (in_transaction()) return;
+  written_file_ = nullptr;
+  doom_ = {};
+  if (changes_.capacity() > kMostBytesKept) changes_.shrink_to_fit();
+  if (undos_.bytes() > kMostBytesKept) undos_ = Buffer<Undo>(world_.memory());
+  log_background_failure();
+}
+
+Status SavedStore::send(TableIndex events, const std::byte* record) {
+  const EventLog& log = world_.events(events);
+  std::byte* entry = events_.extend(sizeof(events) + log.record_size());
+  if (entry == nullptr) return log.out_of_memory();
+  store(entry, events);
+  if (log.record_size() != 0) std::memcpy(entry + sizeof(events), record, log.record_size());
+  return {};
+}
+
+// An event that finds no memory waits for the next boundary, with those after it.
+void SavedStore::at_boundary() {
+  log_background_failure();
+  std::size_t delivered = 0;
+  while (delivered < committed_events_) {
+    EventLog& log = world_.events(load<TableIndex>(events_.data() + delivered));
+    std::byte* record = log.append();
+    if (record == nullptr) {
+      world_.report(log.out_of_memory());
+      break;
+    }
+    std::memcpy(record, events_.data() + delivered + sizeof(TableIndex), log.record_size());
+    delivered += sizeof(TableIndex) + log.record_size();
+  }
+  if (delivered == 0) return;
+  committed_events_ -= delivered;
+  std::memmove(events_.data(), events_.data() + delivered, committed_events_);
+  events_.truncate(committed_events_);
+}
+
+void SavedStore::drop_events() {
+  events_.clear();
+  committed_events_ = 0;
+}
+
+Transaction::Transaction(World& world)
+    : store_(world.saved_store()),
+      status_(store_.begin("start a transaction", false)),
+      is_open_(status_.ok()) {}
+
+Transaction::~Transaction() {
+  if (is_open_) store_.roll_back();
+}
+
+Status Transaction::send(TableIndex events, const std::byte* record) { return store_.send(events, record); }
+
+Status Transaction::commit() {
+  if (std::exchange(is_open_, false)) return store_.commit();
+  return status_.ok() ? Status(Code::refused, "the transaction has already ended") : status_;
+}
+
+}  // namespace tidepool::detail

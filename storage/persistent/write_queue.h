@@ -1,0 +1,58 @@
+// The bounded queue of committed transactions, and the thread that writes them, for background durability.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "tidepool/status.h"
+
+namespace tidepool::detail {
+
+/// Every call is for the database's thread. The writer runs only between a push() or flush() and the end of
+/// the next flush(), so after a flush the caller may use whatever `write` uses.
+class WriteQueue {
+ public:
+  /// Writes whole transactions as one, or fails having written none. It runs on the writer thread.
+  using Write = std::function<Status(std::string_view changes)>;
+
+  WriteQueue(std::size_t most_bytes, Write write);
+  /// Drops what is still queued: flush first.
+  ~WriteQueue();
+
+  /// Queues one transaction, or refuses it. One that is larger than the bound is taken if nothing waits.
+  Status push(std::string_view changes);
+  /// Waits until all is written, or an attempt that began after this call has failed. What failed is kept.
+  Status flush();
+  /// The failure that began the present run of failures, once.
+  Status take_new_failure();
+
+ private:
+  void work();
+  void await_batch(std::unique_lock<std::mutex>& lock);
+  bool is_empty() const { return waiting_.empty() && batch_bytes_ == 0; }
+
+  const std::size_t most_bytes_;
+  const Write write_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_writer_;
+  std::condition_variable attempt_ended_;
+  std::string waiting_;
+  /// What the writer has taken from `waiting_` and not yet written.
+  std::size_t batch_bytes_ = 0;
+  Status failure_;
+  std::atomic<bool> failure_is_new_ = false;
+  /// Whether the writer has been asked for an attempt that it has not begun, and whether that is urgent.
+  bool wanted_ = false;
+  bool urgent_ = false;
+  bool writing_ = false;
+  bool dormant_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace tidepool::detail
