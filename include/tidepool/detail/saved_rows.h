@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tidepool/date_time.h"
+#include "tidepool/detail/results.h"
 #include "tidepool/detail/saved_table.h"
 #include "tidepool/guid.h"
 #include "tidepool/nullable.h"
@@ -17,7 +18,7 @@
 
 namespace tidepool::detail {
 
-// A member of a row struct as a record's cell, that cell as a view, and the view as a member again.
+// A member of a row struct as a record's cell, and that cell as a view.
 
 template <class Value>
 const Value& to_cell(const Value& value) {
@@ -49,16 +50,6 @@ requires(!std::is_trivially_copyable_v<Value>) auto view_cell(const std::byte* c
   const auto view = view_cell(cell, static_cast<const Value*>(nullptr));
   using View = Nullable<std::remove_const_t<decltype(view)>>;
   return load<bool>(cell + sizeof(TextCell)) ? View(view) : View();
-}
-
-inline std::string owned(std::string_view text) { return std::string(text); }
-inline std::vector<std::uint8_t> owned(std::span<const std::uint8_t> bytes) {
-  return {bytes.begin(), bytes.end()};
-}
-template <class View>
-auto owned(const Nullable<View>& view) {
-  using Owned = Nullable<decltype(owned(*view))>;
-  return view ? Owned(owned(*view)) : Owned();
 }
 
 /// Fills a `Ref` with copies of one row's values, and views of its text.
