@@ -13,6 +13,11 @@ library_args = exact_float_args + cpp.get_supported_arguments('-fno-exceptions',
 add_project_arguments(cpp.get_supported_arguments('-Wno-missing-field-initializers', '-Wshadow=local'),
                       language: 'cpp')
 
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  # GCC 12 reports an impossible overlap inside std::string whenever a literal is added to a temporary.
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
+
 subdir('third_party')
 
 public_includes = include_directories('include')

@@ -101,6 +101,8 @@ struct TableInfo {
   DomainIndex domain = 0;
   Layout layout = Layout::aligned;
   bool dense_ids = false;
+  /// Some declared system looks up one of its rows by handle for each row that it scans.
+  bool is_handle_target = false;
   /// Each `@@group`: columns stored interleaved.
   std::vector<std::vector<ColumnIndex>> groups;
   std::optional<HierarchyInfo> hierarchy;

@@ -42,6 +42,7 @@ class Guarded {
     if (!status) world_->report(status, id_);
     return Assigned(std::move(status));
   }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores a value, which may be its own.
   Assigned operator=(const Guarded& other) const { return *this = other.get(); }
   Assigned operator+=(Value value) const { return *this = detail::op::add(get(), value); }
   Assigned operator-=(Value value) const { return *this = detail::op::subtract(get(), value); }

@@ -46,6 +46,19 @@ void check_schedule(const sql::Schema& schema, sql::Diagnostics& diagnostics) {
   }
 }
 
+// Loop programs hold no offsets, so the tables' layout can still follow from what the systems do.
+void mark_handle_targets(const loop::Program& system, Catalog& catalog) {
+  for (const loop::Statement& outer : system.body) {
+    const auto* scan = std::get_if<loop::Loop>(&outer.node);
+    if (scan == nullptr || !std::holds_alternative<loop::Chunks>(scan->source)) continue;
+    loop::for_each_statement(scan->body, [&](const loop::Statement& statement) {
+      const auto* find = std::get_if<loop::Find>(&statement.node);
+      if (find != nullptr && find->by == loop::Find::By::handle)
+        catalog.tables[system.rows[find->row].source].is_handle_target = true;
+    });
+  }
+}
+
 template <class Item>
 void keep(std::optional<Item> item, std::vector<Item>& items) {
   if (item) items.push_back(std::move(*item));
@@ -98,6 +111,7 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& ru
     keep(compile_routine(environment, schema.systems[i], schema.catalog.systems[i], diagnostics),
          result->systems);
   }
+  for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
   return diagnostics.has_errors() ? nullptr : result;
 }
 

@@ -108,6 +108,7 @@ std::string spell_table_options(const TableInfo& table) {
       .count("domain", table.domain)
       .choice("layout", table.layout)
       .flag("dense_ids", table.dense_ids)
+      .flag("is_handle_target", table.is_handle_target)
       .add("groups", braced(table.groups, spell_group), !table.groups.empty())
       .add("hierarchy",
            "tidepool::HierarchyInfo" + numbers({hierarchy.parent, hierarchy.depth, hierarchy.max_depth}),

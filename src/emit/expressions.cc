@@ -133,6 +133,8 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
     case Op::found: return concat("static_cast<bool>(", rows_[number], ")");
     case Op::row_id: return concat("static_cast<", cpp_kind(node.kind), ">(", rows_[number], ".id)");
     case Op::row_handle:
+      if (catalog_.tables[program_.rows[number].source].layout == Layout::aligned)
+        return concat("aligned_handle(", rows_[number], ")");
       return concat("index_key(", tables_.at(program_.rows[number].source).view, ".handle_of(", rows_[number],
                     ".id))");
     case Op::frame: return kFrameValues[number];

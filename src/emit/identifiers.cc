@@ -11,8 +11,8 @@ namespace tidepool::emit {
 namespace {
 
 constexpr auto kFixedLocals = std::to_array<std::string_view>(
-    {"arguments", "bytes_of", "commands", "event_row", "handle_from", "index_key", "live", "now", "row_as",
-     "run", "sink", "status", "table", "transaction", "workspace", "world"});
+    {"aligned_handle", "arguments", "bytes_of", "commands", "event_row", "handle_from", "index_key", "live",
+     "now", "row_as", "run", "sink", "status", "table", "transaction", "workspace", "world"});
 
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }

@@ -24,10 +24,13 @@ void RoutineWriter::write(const loop::Find& node) {
   const TableInfo& table = catalog_.tables[row.source];
   std::string key = text(node.key);
   if (table.residency == Residency::disk) {
-    const std::string cursor = identifiers_.local(name + "_cursor");
-    out_.line("SavedCursor ", cursor, "(", tables_.at(row.source).table, ", ", key, ");");
+    const std::string cursor = open_cursor(node.row, ", " + key, {});
     out_.line("const RowRef ", name, " = ", cursor, ".next();");
     return try_status(cursor + ".status()");
+  }
+  if (node.by == loop::Find::By::handle && detail::has_stamps(table) && !row.including_disabled) {
+    return out_.line("const FoundRow ", name, " = ", tables_.at(row.source).view,
+                     ".find_stamped(handle_from(", key, "));");
   }
   if (table.kind == TableKind::ephemeral) {
     key =
@@ -65,7 +68,7 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   count_rows(node, tables_.at(driver.source).table +
                        (driver.including_disabled ? ".size_including_disabled()" : ".size()"));
   out_.open("for (const Chunk* ", chunk, " : ", tables_.at(driver.source).table, ".chunks())");
-  std::vector<std::string> row_declarations;
+  std::vector<std::string> chunk_rows;
   std::string words;
   std::string bits;
   for (const loop::RowId row : source.rows) {
@@ -77,10 +80,13 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
               words.empty() ? "*" + chunk : concat(view, ".chunk(", chunk, "->number)"), ");");
     words += concat(joint, rows, info.including_disabled ? "->used" : "->summary");
     bits += concat(joint, rows, info.including_disabled ? "->present[" : "->visible[", word, "]");
-    row_declarations.push_back(concat("const RowRef ", rows_[row], " = ", rows, "[", index, "];"));
+    chunk_rows.push_back(rows);
   }
-  const auto declare_rows = [&] {
-    for (const std::string& declaration : row_declarations) out_.line(declaration);
+  const auto declare_rows = [&](bool as_lanes) {
+    for (std::size_t i = 0; i < chunk_rows.size(); ++i) {
+      out_.line(as_lanes ? "const LaneRow " : "const RowRef ", rows_[source.rows[i]], " = ", chunk_rows[i],
+                as_lanes ? ".lanes(" : "[", index, as_lanes ? ");" : "];");
+    }
   };
   const std::string first = word + " * kWordRows";
   out_.open("for (const std::uint32_t ", word, " : SetBits(", words, "))");
@@ -90,22 +96,22 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     lane_variables_.clear();
   }
   if (plan.form == loop::VectorPlan::Form::whole) {
-    out_.open("L::each(", first, ", ", bits, ", [&](std::uint32_t ", index, ", auto live) HWY_ATTR");
-    declare_rows();
+    out_.open("L::each(", first, ", ", bits, ", [&](std::size_t ", index, ", auto live) HWY_ATTR");
+    declare_rows(true);
     write_lanes(node.body, "live");
     out_.close(");");
   } else {
     if (plan.form == loop::VectorPlan::Form::filters) {
       const std::string passing = identifiers_.local("passing");
-      out_.open("const std::uint64_t ", passing, " = L::passing(", first, ", [&](std::uint32_t ", index,
+      out_.open("const std::uint64_t ", passing, " = L::passing(", first, ", [&](std::size_t ", index,
                 ") HWY_ATTR");
-      declare_rows();
+      declare_rows(true);
       write_lane_tests(plan);
       out_.close(");");
       bits += " & " + passing;
     }
     out_.open("for (const std::uint32_t ", index, " : SetBits(", bits, ", ", first, "))");
-    declare_rows();
+    declare_rows(false);
     for (const loop::Declare* declaration : plan.declarations) write(*declaration);
     write_body(node, plan.rest != nullptr ? *plan.rest : node.body, rows_[source.rows[0]] + ".id");
   }
@@ -113,10 +119,32 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   out_.close();
 }
 
-void RoutineWriter::walk_cursor(loop::RowId row, const std::string& cursor_arguments,
-                                const loop::Loop& node) {
-  const std::string cursor = cursors_[row] = identifiers_.local(rows_[row] + "_cursor");
-  out_.line("SavedCursor ", cursor, "(", tables_.at(program_.rows[row].source).table, cursor_arguments, ");");
+std::string RoutineWriter::open_cursor(loop::RowId row, std::string where,
+                                       const std::vector<loop::Hint>& hints) {
+  const TableIndex table = program_.rows[row].source;
+  if (catalog_.tables[table].residency == Residency::disk) {
+    const std::vector<ColumnIndex> needed = loop::columns_needed(catalog_, program_, row);
+    std::string list;
+    for (const ColumnIndex column : needed) list += concat(list.empty() ? "" : ", ", column);
+    const std::string columns = identifiers_.local(rows_[row] + "_columns");
+    out_.line("static constexpr std::array<ColumnIndex, ", needed.size(), "> ", columns, " = {", list, "};");
+    list.clear();
+    for (const loop::Hint& hint : hints) {
+      list += concat(list.empty() ? "" : ", ", "Pushdown::Condition{", hint.column,
+                     ", Pushdown::Comparison::", loop::name_of(hint.comparison), ", ", text(hint.value), "}");
+    }
+    const std::string tests = identifiers_.local(rows_[row] + "_tests");
+    out_.line("const std::array<Pushdown::Condition, ", hints.size(), "> ", tests, " = {", list, "};");
+    const std::string pushdown = identifiers_.local(rows_[row] + "_pushdown");
+    out_.line("const Pushdown ", pushdown, "{", columns, ", ", tests, "};");
+    where += ", &" + pushdown;
+  }
+  const std::string& cursor = cursors_[row] = identifiers_.local(rows_[row] + "_cursor");
+  out_.line("SavedCursor ", cursor, "(", tables_.at(table).table, where, ");");
+  return cursor;
+}
+
+void RoutineWriter::walk_cursor(loop::RowId row, const std::string& cursor, const loop::Loop& node) {
   out_.open("while (const RowRef ", rows_[row], " = ", cursor, ".next())");
   count_rows(node, "1");
   write_body(node, node.body, node.drives ? text(loop::saved_id(catalog_, program_, row)) : "");
@@ -138,7 +166,8 @@ void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) 
   }
   const TableInfo& table = catalog_.tables[row.source];
   const TableNames& names = tables_.at(row.source);
-  if (table.residency == Residency::disk) return walk_cursor(source.row, "", node);
+  if (table.residency == Residency::disk)
+    return walk_cursor(source.row, open_cursor(source.row, "", source.hints), node);
   if (table.kind == TableKind::persistent) {
     count_rows(node, names.table + ".size()");
     out_.open("for (const std::uint32_t ", position, " : ", names.table, ".slots())");
@@ -191,8 +220,8 @@ void RoutineWriter::repeat(const loop::IndexRows& source, const loop::Loop& node
     add_part((*bound)->value);
   }
   out_.line("const std::array<KeyPart, ", count, "> ", key, " = {", parts, "};");
-  walk_cursor(source.row, concat(", KeyRange{", range, source.descending ? ", .descending = true}" : "}"),
-              node);
+  range = concat(", KeyRange{", range, source.descending ? ", .descending = true}" : "}");
+  walk_cursor(source.row, open_cursor(source.row, range, source.hints), node);
 }
 
 void RoutineWriter::repeat(const loop::HashedRows& source, const loop::Loop& node) {

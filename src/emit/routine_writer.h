@@ -93,7 +93,9 @@ class RoutineWriter {
   void repeat(const loop::Counter& source, const loop::Loop& node);
   void repeat(const loop::IndexRows& source, const loop::Loop& node);
   void repeat(const loop::HashedRows& source, const loop::Loop& node);
-  void walk_cursor(loop::RowId row, const std::string& cursor_arguments, const loop::Loop& node);
+  /// Declares the row's cursor, and returns its name. `where` is what follows the table among its arguments.
+  std::string open_cursor(loop::RowId row, std::string where, const std::vector<loop::Hint>& hints);
+  void walk_cursor(loop::RowId row, const std::string& cursor, const loop::Loop& node);
   void write_body(const loop::Loop& node, const loop::Block& body, const std::string& position);
   void count_rows(const loop::Loop& node, const std::string& rows);
   std::string find_call(loop::RowId row, const std::string& key) const;

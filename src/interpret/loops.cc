@@ -1,4 +1,6 @@
 // The steps that find rows and loop over them.
+#include <algorithm>
+
 #include "src/interpret/steps.h"
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/set_bits.h"
@@ -24,6 +26,34 @@ RowRef find_row(const detail::Table& table, const loop::Row& row, Key key) {
 }
 
 }  // namespace
+
+/// What a cursor on disk may leave out. Other cursors ignore it.
+class StepCompiler::Hints {
+ public:
+  Hints(StepCompiler& compiler, loop::RowId row, const std::vector<loop::Hint>& hints)
+      : columns_(loop::columns_needed(compiler.catalog_, compiler.program_, row)) {
+    for (const loop::Hint& hint : hints) {
+      // After `equal`, both enumerations list the orderings alike.
+      const int ordering = static_cast<int>(hint.comparison) - static_cast<int>(loop::Op::less) + 1;
+      conditions_.push_back({hint.column, static_cast<detail::Pushdown::Comparison>(std::max(ordering, 0))});
+      values_.emplace_back(hint.value->kind, &compiler.terms_.compile(hint.value));
+    }
+  }
+
+  /// Valid until the next call.
+  const detail::Pushdown* operator()(Machine& machine) {
+    for (std::size_t i = 0; i < values_.size(); ++i)
+      conditions_[i].value = key_part(values_[i].first, (*values_[i].second)(machine));
+    pushdown_ = {columns_, conditions_};
+    return &pushdown_;
+  }
+
+ private:
+  std::vector<ColumnIndex> columns_;
+  std::vector<detail::Pushdown::Condition> conditions_;
+  std::vector<std::pair<loop::Kind, const Term*>> values_;
+  detail::Pushdown pushdown_;
+};
 
 struct StepCompiler::LoopBody {
   Step step;
@@ -69,10 +99,11 @@ Step StepCompiler::compile(const loop::Find& node) {
   }
   const TableInfo& table = catalog_.tables[row.source];
   if (table.residency == Residency::disk) {
-    return [id, &row, &key](Machine& machine) {
-      machine.rows[id] = machine.cursors[id]
-                             .emplace(machine.world->saved(row.source), key(machine).as<std::int64_t>())
-                             .next();
+    return [id, &row, &key, hints = Hints(*this, id, {})](Machine& machine) mutable {
+      machine.rows[id] =
+          machine.cursors[id]
+              .emplace(machine.world->saved(row.source), key(machine).as<std::int64_t>(), hints(machine))
+              .next();
       return check(machine, machine.cursors[id]->status());
     };
   }
@@ -140,8 +171,9 @@ Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
   }
   if (catalog_.tables[row.source].kind == TableKind::persistent) {
     const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
-    return [id = source.row, &row, &row_id, body](Machine& machine) {
-      machine.cursors[id].emplace(machine.world->saved(row.source));
+    return [id = source.row, &row, &row_id, body,
+            hints = Hints(*this, source.row, source.hints)](Machine& machine) mutable {
+      machine.cursors[id].emplace(machine.world->saved(row.source), hints(machine));
       return body.walk(machine, id, row_id);
     };
   }
@@ -193,6 +225,7 @@ Step StepCompiler::walk_saved_index(const loop::IndexRows& source, const LoopBod
   if (source.upper) add_part(source.upper->value);
   const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
   return [&source, &row_id, table = program_.rows[source.row].source, parts, body,
+          hints = Hints(*this, source.row, source.hints),
           keys = std::vector<detail::KeyPart>(parts.size())](Machine& machine) mutable {
     for (std::size_t i = 0; i < parts.size(); ++i)
       keys[i] = key_part(parts[i].first, (*parts[i].second)(machine));
@@ -200,7 +233,7 @@ Step StepCompiler::walk_saved_index(const loop::IndexRows& source, const LoopBod
         .index = source.index, .equal = {keys.data(), source.equal.size()}, .descending = source.descending};
     if (source.lower) range.lower = {&keys[source.equal.size()], source.lower->inclusive};
     if (source.upper) range.upper = {&keys.back(), source.upper->inclusive};
-    machine.cursors[source.row].emplace(machine.world->saved(table), range);
+    machine.cursors[source.row].emplace(machine.world->saved(table), range, hints(machine));
     return body.walk(machine, source.row, row_id);
   };
 }

@@ -52,6 +52,7 @@ class StepCompiler {
   Step compile(const loop::Loop& node);
   static Step compile(const loop::SkipGroup& node);
   struct LoopBody;
+  class Hints;
   Step repeat(const loop::Chunks& source, const LoopBody& body);
   Step repeat(const loop::AllRows& source, const LoopBody& body);
   Step repeat(const loop::Counter& source, const LoopBody& body);

@@ -6,7 +6,6 @@
 namespace tidepool::interpret {
 namespace {
 
-using loop::Kind;
 using loop::Op;
 
 // Any capacity reads the same way.

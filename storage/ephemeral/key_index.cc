@@ -176,8 +176,8 @@ void KeyIndex::sort(Bucket& bucket) {
       *--out = head != ids && head[-1] > tail[left - 1] ? *--head : tail[--left];
   }
   // A row that left and came back is there twice.
-  if (bucket.size != bucket.rows) std::unique(ids, end);
-  bucket.size = bucket.sorted = bucket.rows;
+  if (bucket.size != bucket.rows) bucket.size = static_cast<std::uint32_t>(std::unique(ids, end) - ids);
+  bucket.sorted = bucket.size;
 }
 
 void KeyIndex::rebuild() {

@@ -68,6 +68,7 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
       pages_(memory, std::max<std::size_t>(layout_.block_size, kBlockAlignment)),
       free_slots_(memory) {
   shape_ = domain.add_table(*this);
+  stamped_ = has_stamps(info_);
   if (info_.layout == Layout::external) {
     external_columns_.resize(info_.columns.size());
   } else {
@@ -176,6 +177,7 @@ bool Table::add_chunk(std::uint32_t number) {
   std::byte* block = chunks_.reserve(chunks_.size() + 1) ? chunk_pool_.take() : nullptr;
   if (block == nullptr) return false;
   const Chunk* added = new (block) Chunk{.generations = domain_.chunk(number)->generations, .number = number};
+  if (stamped_) std::fill_n(added->stamps(), kChunkRows, 0);
   directory_[number] = {added, added->generations};
   const auto place = std::partition_point(chunks_.begin(), chunks_.end(),
                                           [&](const Chunk* other) { return other->number < number; });

@@ -24,6 +24,7 @@ Catalog model_catalog(Layout layout, bool tree_cascades) {
                                  {column("number"), column("other"), column("first", TypeKind::handle, first),
                                   column("second", TypeKind::handle, second)});
     table.layout = layout;
+    table.is_handle_target = true;
     return table;
   };
   add("Plain", OnDelete::nothing, OnDelete::nothing).groups = {{kOther, kSecond}};
@@ -262,6 +263,11 @@ class Trial {
     for (const auto& [id, entity] : model_.entities) {
       const detail::RowRef row = real.find_including_disabled(entity.handle);
       REQUIRE(static_cast<bool>(row) == entity.rows[table].has_value());
+      if (detail::has_stamps(real.info())) {
+        const auto rows = real.view<Layout::aligned>();
+        REQUIRE(rows.find_stamped(entity.handle).block == real.find(entity.handle).block);
+        REQUIRE_FALSE(rows.find_stamped({id, entity.handle.generation - 1}));
+      }
       if (!row) continue;
       ModelRecord record;
       real.read(row, reinterpret_cast<std::byte*>(&record));

@@ -36,8 +36,8 @@ void each_index(const std::uint64_t* bitmap, std::uint64_t words, Visit&& visit)
   }
 }
 
-/// Which of 4096 ids have a row in one table. An aligned table's columns follow it, and a packed table's
-/// map from index to slot. A chunk never moves. Only the words in `used` have initialised cells, map
+/// Which of 4096 ids have a row in one table. An aligned table's stamps and columns follow it, and a packed
+/// table's map from index to slot. A chunk never moves. Only the words in `used` have initialised cells, map
 /// entries and generations: in those, dead slots may be read and rewritten too.
 struct alignas(kBlockAlignment) Chunk {
   /// Present and enabled.
@@ -55,12 +55,19 @@ struct alignas(kBlockAlignment) Chunk {
   RawHandle handle_at(std::uint32_t index) const { return {first_id() + index, generations[index]}; }
   /// Cells are not part of the header, so a const header gives writable cells.
   std::byte* block() const { return reinterpret_cast<std::byte*>(const_cast<Chunk*>(this)); }
+  /// Where has_stamps(): the generation of each visible row, and 0 for any other id. All are initialised.
+  std::uint32_t* stamps() const { return reinterpret_cast<std::uint32_t*>(block() + kChunkHeaderBytes); }
   std::uint32_t* slots() const { return reinterpret_cast<std::uint32_t*>(block() + kChunkHeaderBytes); }
 };
 static_assert(sizeof(Chunk) == kChunkHeaderBytes);
 
 /// Stands in for every chunk that a table lacks, so that a lookup needs no null test.
-inline constexpr Chunk kEmptyChunk{};
+struct EmptyChunk {
+  Chunk header;
+  std::uint32_t stamps[kChunkRows];
+};
+inline constexpr EmptyChunk kEmptyBlock{};
+inline constexpr const Chunk& kEmptyChunk = kEmptyBlock.header;
 
 /// The generations are repeated here so that a handle lookup loads both pointers at once.
 struct DirectoryEntry {
@@ -80,6 +87,13 @@ struct RowRef {
   std::byte* external_cell(ColumnIndex column, std::size_t stride) const {
     return reinterpret_cast<std::byte* const*>(block)[column] + index * stride;
   }
+};
+
+/// A RowRef whose test a compiler can fold into the branches that found it.
+struct FoundRow : RowRef {
+  bool found = false;
+
+  explicit operator bool() const { return found; }
 };
 
 /// What a loop needs to find rows, small enough to live in registers. Valid until the next structural
@@ -115,6 +129,16 @@ struct TableView {
   template <class Domain>
   RowRef find_including_disabled(Handle<Domain> handle) const {
     return find_handle<&Chunk::present>(raw(handle));
+  }
+
+  /// The same as find(), with one test in place of two. Only where has_stamps().
+  FoundRow find_stamped(RawHandle handle) const {
+    if (chunk_of(handle.id) >= directory_size || handle.generation == 0) [[unlikely]]
+      return {};
+    const Chunk& found = *directory[chunk_of(handle.id)].chunk;
+    if (found.stamps()[index_of(handle.id)] != handle.generation) [[unlikely]]
+      return {};
+    return {locate(found, handle.id), true};
   }
 
   /// The row with this id, and its handle. It must be present.

@@ -26,7 +26,7 @@ Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeDat
                                std::span<const NewRow> overrides);
 
 /// No `tables` means all of the domain's.
-Result<RawHandle> clone_entity(World& world, DomainIndex domain, RawHandle original,
+Result<RawHandle> clone_entity(World& world, DomainIndex index, RawHandle original,
                                std::span<Table* const> tables);
 
 }  // namespace tidepool::detail

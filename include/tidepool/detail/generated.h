@@ -45,6 +45,16 @@ struct Cell {
   }
 };
 
+/// The row in a vector's first lane. Its index is as wide as an address, so that a compiler can fold the
+/// steps between vectors into constant offsets.
+struct LaneRow {
+  std::byte* block;
+  std::size_t index;
+  std::uint32_t id;
+
+  std::byte* cell(std::size_t offset, std::size_t stride) const { return block + offset + index * stride; }
+};
+
 /// One table's rows in the chunk that a scan has reached.
 template <Layout kLayout>
 class ChunkRows {
@@ -57,12 +67,20 @@ class ChunkRows {
     if constexpr (kLayout == Layout::aligned) return {chunk_.block(), index, first_id_ + index};
     return view_.row(chunk_, index);
   }
+  LaneRow lanes(std::size_t index) const {
+    return {chunk_.block(), index, first_id_ + static_cast<std::uint32_t>(index)};
+  }
 
  private:
   TableView<kLayout> view_;
   const Chunk& chunk_;
   std::uint32_t first_id_;
 };
+
+/// The handle of a row of an aligned table, as a loop holds it.
+inline std::uint64_t aligned_handle(RowRef row) {
+  return index_key(RawHandle{row.id, reinterpret_cast<const Chunk*>(row.block)->generations[row.index]});
+}
 
 inline RowRef event_row(const EventRange& events, std::uint32_t position) {
   return {const_cast<std::byte*>(events[position]), 0, position};

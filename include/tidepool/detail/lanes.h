@@ -44,11 +44,11 @@ struct Lanes {
 
   /// Calls `body(index, live)` for each vector of the word whose first row is `first`.
   template <class Body>
-  static HWY_INLINE void each(std::uint32_t first, std::uint64_t rows, const Body& body) {
+  static HWY_INLINE void each(std::size_t first, std::uint64_t rows, const Body& body) {
     if (HWY_LIKELY(rows == ~std::uint64_t{0})) {
-      for (std::uint32_t lane = 0; lane < kWordRows; lane += kCount) body(first + lane, AllLanes());
+      for (std::size_t lane = 0; lane < kWordRows; lane += kCount) body(first + lane, AllLanes());
     } else {
-      for (std::uint32_t lane = 0; lane < kWordRows; lane += kCount) {
+      for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
         const std::uint64_t bits = rows >> lane;
         body(first + lane, hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&bits)));
       }
@@ -57,10 +57,10 @@ struct Lanes {
 
   /// The rows of the word for which `test(index)` gives a set lane.
   template <class Test>
-  static HWY_INLINE std::uint64_t passing(std::uint32_t first, const Test& test) {
+  static HWY_INLINE std::uint64_t passing(std::size_t first, const Test& test) {
     std::uint64_t rows = 0;
     HWY_UNROLL(4)
-    for (std::uint32_t lane = 0; lane < kWordRows; lane += kCount) {
+    for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
       std::uint64_t bits = 0;
       hn::StoreMaskBits(Widest(), test(first + lane), reinterpret_cast<std::uint8_t*>(&bits));
       rows |= bits << lane;
@@ -71,7 +71,7 @@ struct Lanes {
   // Cells, from the row that is in the first lane.
 
   template <class Cell>
-  static HWY_INLINE auto get(RowRef row) {
+  static HWY_INLINE auto get(LaneRow row) {
     using T = typename Cell::Value;
     if constexpr (std::is_same_v<T, bool>) {
       return not_equal(widen(read<std::uint8_t, Cell>(row)), splat(0));
@@ -81,7 +81,7 @@ struct Lanes {
   }
 
   template <class Cell, class V, class Live>
-  static HWY_INLINE void set(RowRef row, V value, Live live) {
+  static HWY_INLINE void set(LaneRow row, V value, Live live) {
     using T = typename Cell::Value;
     if constexpr (!std::is_same_v<Live, AllLanes>) value = select(live, value, get<Cell>(row));
     if constexpr (sizeof(T) < 4) {
@@ -98,7 +98,7 @@ struct Lanes {
     return hn::Set(Tag<Lane<T>>(), value);
   }
   static HWY_INLINE Mask splat(bool value) { return hn::FirstN(Widest(), value ? kCount : 0); }
-  static HWY_INLINE Vector<std::int32_t> ids(RowRef row) {
+  static HWY_INLINE Vector<std::int32_t> ids(LaneRow row) {
     return hn::Add(hn::Iota(Tag<std::int32_t>(), 0), splat(static_cast<std::int32_t>(row.id)));
   }
 
@@ -296,7 +296,7 @@ struct Lanes {
     static constexpr bool kShuffles = Cell::kStride % sizeof(T) == 0 && kValues <= 4 && sizeof(T) >= 4;
     // Each array starts on a cache line.
     static constexpr std::size_t kPosition = Cell::kOffset % kBlockAlignment / sizeof(T);
-    static T* cells(RowRef row) { return reinterpret_cast<T*>(row.cell(Cell::kOffset, Cell::kStride)); }
+    static T* cells(LaneRow row) { return reinterpret_cast<T*>(row.cell(Cell::kOffset, Cell::kStride)); }
   };
 
   template <class T, std::size_t kValues>
@@ -309,7 +309,7 @@ struct Lanes {
   }
 
   template <class T, class Cell>
-  static HWY_INLINE hn::Vec<Tag<T>> read(RowRef row) {
+  static HWY_INLINE hn::Vec<Tag<T>> read(LaneRow row) {
     using P = Packing<T, Cell>;
     if constexpr (Cell::kStride == sizeof(T)) {
       return hn::LoadU(Tag<T>(), P::cells(row));
@@ -324,7 +324,7 @@ struct Lanes {
   }
 
   template <class T, class Cell>
-  static HWY_INLINE void write(RowRef row, hn::Vec<Tag<T>> value) {
+  static HWY_INLINE void write(LaneRow row, hn::Vec<Tag<T>> value) {
     using P = Packing<T, Cell>;
     if constexpr (Cell::kStride == sizeof(T)) {
       hn::StoreU(value, Tag<T>(), P::cells(row));

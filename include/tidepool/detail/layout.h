@@ -69,6 +69,12 @@ struct TableLayout {
   std::vector<ColumnLayout> columns;
 };
 
+/// Whether the table's chunks repeat each visible row's generation, which costs four bytes a row and saves a
+/// handle lookup its bitmap test and its visit to the domain.
+inline bool has_stamps(const TableInfo& table) {
+  return table.is_handle_target && table.layout == Layout::aligned;
+}
+
 TableLayout lay_out_table(const Catalog& catalog, const TableInfo& table);
 
 /// Fills a cell from bytes in the form of ColumnInfo::default_value. Text points into `bytes`.

@@ -138,11 +138,13 @@ class Table {
   RowRef relocate(RowRef row) const { return !row || info_.layout == Layout::aligned ? row : at(row.id); }
   Chunk& own_chunk(std::uint32_t id) const { return *const_cast<Chunk*>(directory_[chunk_of(id)].chunk); }
 
-  static void show(Chunk& target, std::uint32_t id) {
+  void show(Chunk& target, std::uint32_t id) const {
+    if (stamped_) target.stamps()[index_of(id)] = target.generations[index_of(id)];
     target.visible[word_of(id)] |= bit_of(id);
     target.summary |= bit_of(word_of(id));
   }
-  static void hide(Chunk& target, std::uint32_t id) {
+  void hide(Chunk& target, std::uint32_t id) const {
+    if (stamped_) target.stamps()[index_of(id)] = 0;
     if ((target.visible[word_of(id)] &= ~bit_of(id)) == 0) target.summary &= ~bit_of(word_of(id));
   }
   void mark_present(std::uint32_t id) {
@@ -164,6 +166,7 @@ class Table {
   std::uint32_t disabled_ = 0;
   /// The rows that try_add() may reach: 0 unless the table is aligned and has no guards.
   std::uint32_t plain_capacity_ = 0;
+  bool stamped_ = false;
   TableIndex index_;
   Shape shape_ = 0;
   Memory& memory_;
