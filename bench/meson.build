@@ -11,3 +11,7 @@ executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_c
   link_with: arena_baselines,
   include_directories: private_includes,
   dependencies: arena_dep)
+
+executable('bench-saves', 'saves/main.cc', tidepool_generate.process('saves/saves.tide'),
+  include_directories: private_includes,
+  dependencies: [tidepool_dep, sqlite_dep])
