@@ -110,6 +110,10 @@ Status RecordReader::start() {
 }
 
 Status RecordReader::match_header() {
+  const auto is_padded = [](const Field& heading) {
+    return !heading.quoted && heading.text.starts_with(' ');
+  };
+  pads_cells_ = fields_.size() > 1 && std::all_of(fields_.begin() + 1, fields_.end(), is_padded);
   for (const Field& heading : fields_) {
     const Target* target = find_target(heading);
     if (target == nullptr && !is_blank(heading)) {
@@ -140,6 +144,9 @@ Result<bool> RecordReader::next() {
     return at_line(
         {Code::invalid_argument, concat("the row has ", fields_.size(), " cells but the header has ", wanted,
                                         "; add the missing separators")});
+  }
+  for (std::size_t i = 0; pads_cells_ && i < fields_.size(); ++i) {
+    if (!fields_[i].quoted) fields_[i].text = std::string(trimmed(fields_[i].text));
   }
   record_ = defaults_;
   id_.reset();

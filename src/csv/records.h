@@ -48,6 +48,8 @@ class RecordReader {
   std::vector<Target> targets_;
   /// For each column of the file. Null under an empty heading.
   std::vector<const Target*> header_;
+  /// The header has a space after each separator, so spaces around a cell are not part of its text.
+  bool pads_cells_ = false;
   Reader reader_;
   std::vector<Field> fields_;
   std::vector<std::byte> defaults_;

@@ -42,6 +42,8 @@ TEST_CASE("each way of saving a sheet gives the same rows") {
   for (const std::string& variant : {
            clean,
            "\xEF\xBB\xBF" + clean,
+           std::string("id, name, price, tier, rare, note\n1, Épée, 1.5, High, true, \n2, \"a, \"\"b\"\"\", "
+                       "20, Low, false, \"\"\n"),
            std::string("id;name;price;tier;rare;note\r\n1;\xC9p\xE9"
                        "e;1,5;HIGH;TRUE;\r\n;;;;;\r\n2;\"a, \"\"b\"\"\";20;0;FALSE;\"\""),
            std::string("Shop stock\n\n Note ,Rare,TIER,Price,Name,ID,\r,1,Tier.High, 1.50 "
