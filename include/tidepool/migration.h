@@ -25,7 +25,7 @@ struct MigrationReport {
 
 /// What a migration's step works through. It is valid only during the step.
 ///
-/// By then every table has its new shape and its converted rows, and no index. One that was changed or
+/// By then every table has its new shape and its converted rows, but no new index. One that was changed or
 /// dropped can still be read as it was, under the name `tidepool_old_` and its old name.
 class MigrationStep {
  public:

@@ -213,6 +213,8 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
                                                       {std::string(rest), statement.origin, statement.line});
     if (!plan) return plan.status();
     return lines("plan", planner::to_text(*plan, false));
+  } else if (word == ".backup" && !rest.empty()) {
+    return no_rows(database_.backup(unquoted(rest)));
   } else if (word == ".digest" && rest.empty()) {
     std::string bytes;
     const std::uint64_t digest = database_.digest();
@@ -223,9 +225,10 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   } else if (word == ".schema" && rest.empty()) {
     return lines("schema", compilation_.catalog().source);
   }
-  return Status(Code::invalid_argument, concat("cannot run `", trimmed(statement.text),
-                                               "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
-                                               "`.explain STATEMENT`, `.digest`, `.tables` and `.schema`"));
+  return Status(Code::invalid_argument,
+                concat("cannot run `", trimmed(statement.text),
+                       "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
+                       "`.backup FILE`, `.explain STATEMENT`, `.digest`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

@@ -20,6 +20,7 @@ runtime_sources += files(
   'sqlite.cc',
   'stored_schema.cc',
   'stored_table.cc',
+  'table_move.cc',
   'text_pool.cc',
   'transactions.cc',
   'write_queue.cc',

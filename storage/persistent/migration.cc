@@ -1,27 +1,339 @@
-// Makes a new file's tables, and refuses a file of another schema.
+// Compares a file with the schema, and takes its tables and indexes through the changes in order.
 #include "storage/persistent/migration.h"
 
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "storage/persistent/table_move.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
+namespace {
+
+/// The SQL of each of the store's indexes, by name.
+using Indexes = std::map<std::string, std::string>;
+
+Indexes wanted_indexes(const WantedSchema& wanted) {
+  Indexes indexes;
+  for (const RowCodec* table : wanted.tables) {
+    for (const IndexInfo& index : table->shape().info.indexes)
+      indexes[table->index_name(index)] = table->create_index_sql(index);
+  }
+  return indexes;
+}
+
+Result<Indexes> present_indexes(const Connection& connection) {
+  TIDEPOOL_TRY_VALUE(rows, connection.query("SELECT name, sql FROM sqlite_master WHERE type = 'index'"));
+  Indexes indexes;
+  for (const std::vector<std::string>& row : rows) {
+    if (row[0].starts_with(kIndexPrefix)) indexes[row[0]] = row[1];
+  }
+  return indexes;
+}
+
+Result<std::vector<std::string>> present_tables(const Connection& connection) {
+  TIDEPOOL_TRY_VALUE(rows,
+                     connection.query("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name"));
+  std::vector<std::string> names;
+  for (const std::vector<std::string>& row : rows) {
+    if (!row[0].starts_with("sqlite_")) names.push_back(row[0]);
+  }
+  return names;
+}
+
+Status check_not_newer(const Connection& connection, const StoredSchema& stored, const std::string& catalog,
+                       const MigrationOptions& options) {
+  if (options.schema_version != 0 && stored.schema_version > options.schema_version) {
+    return {Code::incompatible,
+            concat("`", connection.name(), "` is from a newer schema: its schema_version is ",
+                   stored.schema_version, " and this build's is ", options.schema_version,
+                   "; open it with the newer build")};
+  }
+  const bool goes_back =
+      stored.catalog != catalog && stored.history.find(fingerprint_of(catalog)) != std::string::npos;
+  if (!goes_back || options.allow_data_loss || options.schema_version > stored.schema_version) return {};
+  return {Code::incompatible,
+          concat("`", connection.name(),
+                 "` is from a newer schema, to which it was migrated from this one; open it "
+                 "with the newer build, or to go back, raise schema_version or allow data loss")};
+}
+
+class Migration final : public MigrationStep {
+ public:
+  Migration(const Connection& connection, const WantedSchema& wanted, std::optional<StoredSchema> stored)
+      : connection_(connection),
+        wanted_(wanted),
+        stored_(std::move(stored)),
+        old_(stored_ ? *parse_catalog(stored_->catalog) : Catalog()),
+        catalog_(serialise_catalog(wanted.catalog, wanted.tables)) {}
+
+  Result<MigrationReport> run() {
+    TIDEPOOL_TRY(plan());
+    TIDEPOOL_TRY(drop_stale_indexes());
+    TIDEPOOL_TRY(set_old_tables_aside());
+    TIDEPOOL_TRY(build_new_tables());
+    TIDEPOOL_TRY(run_step());
+    TIDEPOOL_TRY(check_losses());
+    TIDEPOOL_TRY(drop_old_tables());
+    TIDEPOOL_TRY(create_indexes());
+    for (const std::unique_ptr<TableMove>& move : moves_) TIDEPOOL_TRY(check_relations(*move));
+    TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
+    return is_new_file_ ? MigrationReport() : std::move(report_);
+  }
+
+  std::uint32_t from_version() const override { return stored_ ? stored_->schema_version : 0; }
+  const MigrationReport& report() const override { return report_; }
+  void accept_loss(std::string_view subject) override { accepted_.emplace(subject); }
+  void fail(Status failure) override {
+    if (step_failure_.ok()) step_failure_ = std::move(failure);
+  }
+  void execute(const std::string& sql) override {
+    if (!step_failure_.ok()) return;
+    if (const Status done = connection_.execute(sql); !done)
+      fail({done.code(), concat("the migration step failed: ", done.message())});
+  }
+
+ private:
+  Status plan() {
+    TIDEPOOL_TRY_VALUE(foreign, present_tables(connection_));
+    is_new_file_ = foreign.empty();
+    for (const TableInfo& table : old_.tables) std::erase(foreign, table.name);
+    std::vector<const TableInfo*> infos;
+    for (const RowCodec* table : wanted_.tables) infos.push_back(&table->shape().info);
+    const std::vector<std::optional<TableIndex>> sources = match_by_name(old_.tables, infos);
+    for (std::size_t i = 0; i < infos.size(); ++i) {
+      if (!sources[i]) {
+        TIDEPOOL_TRY(plan_new_table(*wanted_.tables[i], foreign));
+        continue;
+      }
+      moves_.push_back(std::make_unique<TableMove>(old_, *sources[i], *wanted_.tables[i]));
+    }
+    for (TableIndex table = 0; table < old_.tables.size(); ++table) {
+      if (std::ranges::find(sources, table) == sources.end())
+        TIDEPOOL_TRY(plan_drop(old_.tables[table].name));
+    }
+    if (!stored_ && !is_new_file_ && moves_.empty()) {
+      return {Code::incompatible,
+              concat("`", connection_.name(), "` is another program's database: it has tables such as ",
+                     foreign[0], ", and none of this schema's; check the path")};
+    }
+    TIDEPOOL_TRY_VALUE(encoding, connection_.query("PRAGMA encoding"));
+    if (encoding[0][0] == "UTF-8") return {};
+    return {Code::incompatible, concat("`", connection_.name(), "` keeps its text as ", encoding[0][0],
+                                       "; dump it into a UTF-8 database with `sqlite3` first")};
+  }
+
+  Status plan_new_table(const RowCodec& table, std::vector<std::string>& foreign) {
+    const TableInfo& info = table.shape().info;
+    for (const std::string& name : {info.name, info.renamed_from}) {
+      const auto found =
+          std::ranges::find_if(foreign, [&](const std::string& other) { return same_name(other, name); });
+      if (found == foreign.end() || (stored_ && name != info.name)) continue;
+      TIDEPOOL_TRY_VALUE(move, TableMove::adopt(connection_, *found, table));
+      moves_.push_back(std::move(move));
+      foreign.erase(found);
+      return {};
+    }
+    added_.push_back(&table);
+    report_.changes.push_back("add table " + info.name);
+    return {};
+  }
+
+  Status plan_drop(const std::string& table) {
+    TIDEPOOL_TRY_VALUE(rows, connection_.query_integer("SELECT count(*) FROM " + quoted_name(table)));
+    set_aside_.push_back(table);
+    report_.changes.push_back("drop table " + table);
+    if (rows != 0) {
+      report_.losses.push_back(
+          {table, concat("the schema saves no such table, but it has ", rows, rows == 1 ? " row" : " rows",
+                         "; if it was renamed, say so with `renamed_from`")});
+    }
+    return {};
+  }
+
+  Status drop_stale_indexes() {
+    TIDEPOOL_TRY_VALUE(present, present_indexes(connection_));
+    const Indexes wanted = wanted_indexes(wanted_);
+    for (const auto& [name, sql] : present) {
+      if (const auto found = wanted.find(name); found != wanted.end() && found->second == sql) {
+        kept_indexes_.insert(name);
+        continue;
+      }
+      TIDEPOOL_TRY(connection_.execute("DROP INDEX " + quoted_name(name)));
+      report_.changes.push_back("drop index " + name.substr(kIndexPrefix.size()));
+    }
+    return {};
+  }
+
+  // In the legacy mode, other programs' views and foreign keys keep the name, and so reach the new table.
+  Status set_old_tables_aside() {
+    for (const std::unique_ptr<TableMove>& move : moves_) {
+      if (!move->rebuilds()) continue;
+      set_aside_.push_back(move->old_name());
+      TIDEPOOL_TRY_VALUE(
+          rows, connection_.query("SELECT name, sql, type FROM sqlite_master WHERE type IN ('index', "
+                                  "'trigger') AND sql IS NOT NULL AND tbl_name = ? COLLATE NOCASE",
+                                  {SqlValue::text(move->old_name())}));
+      std::ranges::copy_if(
+          rows, std::back_inserter(foreign_objects_),
+          [](const std::vector<std::string>& row) { return !row[0].starts_with(kIndexPrefix); });
+    }
+    TIDEPOOL_TRY(connection_.execute("PRAGMA legacy_alter_table = ON"));
+    for (const std::string& table : set_aside_) {
+      TIDEPOOL_TRY(connection_.execute(
+          concat("ALTER TABLE ", quoted_name(table), " RENAME TO ", quoted_name(set_aside_name(table)))));
+    }
+    return {};
+  }
+
+  Status build_new_tables() {
+    for (const RowCodec* table : added_) TIDEPOOL_TRY(connection_.execute(table->create_table_sql()));
+    for (const std::unique_ptr<TableMove>& move : moves_) {
+      if (!move->rebuilds()) continue;
+      TIDEPOOL_TRY(connection_.execute(move->target().create_table_sql()));
+      TIDEPOOL_TRY(move->copy_rows(connection_, report_));
+      const std::string old_name = set_aside_name(move->old_name());
+      TIDEPOOL_TRY_VALUE(highest, connection_.query_integer("SELECT seq FROM sqlite_sequence WHERE name = ?",
+                                                            {SqlValue::text(old_name)}));
+      TIDEPOOL_TRY(raise_highest_id(connection_, move->target().shape().info.name, highest));
+    }
+    return {};
+  }
+
+  // The step may not end the transaction that makes the migration atomic.
+  Status run_step() {
+    const bool is_same =
+        stored_ && stored_->catalog == catalog_ && wanted_.options.schema_version <= from_version();
+    if (is_new_file_ || is_same) return {};
+    const auto authorise = [](void*, int action, const char*, const char*, const char*, const char*) {
+      return action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
+    };
+    sqlite3_set_authorizer(connection_.handle(), authorise, nullptr);
+    wanted_.options.step(*this);
+    sqlite3_set_authorizer(connection_.handle(), nullptr, nullptr);
+    return step_failure_;
+  }
+
+  Status check_losses() const {
+    std::string list;
+    for (const MigrationReport::Loss& loss : report_.losses) {
+      if (!accepted_.contains(loss.subject)) list += concat("\n  ", loss.subject, ": ", loss.reason);
+    }
+    if (list.empty() || wanted_.options.allow_data_loss) return {};
+    return {
+        Code::incompatible,
+        concat("`", connection_.name(), "` does not fit the schema, and migrating it would lose data:", list,
+               "\nThe file is unchanged. If it is from a newer build, open it with that. Otherwise supply a "
+               "migration step, or allow data loss (`tidepool migrate --allow-data-loss`)")};
+  }
+
+  Status drop_old_tables() {
+    for (const std::string& table : set_aside_)
+      TIDEPOOL_TRY(connection_.execute("DROP TABLE IF EXISTS " + quoted_name(set_aside_name(table))));
+    for (const std::vector<std::string>& object : foreign_objects_) {
+      Status made = connection_.execute(object[1]);
+      if (made.code() == Code::incompatible) {
+        report_.changes.push_back(concat("drop ", object[2], " ", object[0]));
+      } else if (!made) {
+        return made;
+      }
+    }
+    return {};
+  }
+
+  Status create_indexes() {
+    TIDEPOOL_TRY_VALUE(present, present_indexes(connection_));
+    for (const auto& [name, sql] : wanted_indexes(wanted_)) {
+      if (present.contains(name)) continue;
+      const std::string title = name.substr(kIndexPrefix.size());
+      if (!kept_indexes_.contains(name)) report_.changes.push_back("add index " + title);
+      Status made = connection_.execute(sql);
+      if (made.code() == Code::constraint)
+        return needs_step(concat("rows repeat a key of the unique index ", title));
+      if (!made) return made;
+    }
+    return {};
+  }
+
+  Status check_relations(const TableMove& move) const {
+    const RowCodec& table = move.target();
+    for (ColumnIndex column = 0; column < table.shape().cells.size(); ++column) {
+      const ColumnInfo& info = table.shape().info.columns[column];
+      const auto target = std::ranges::find_if(
+          wanted_.tables, [&](const RowCodec* other) { return other->shape().index == info.references; });
+      if (target == wanted_.tables.end() || move.had_relation(column)) continue;
+      TIDEPOOL_TRY_VALUE(
+          strays, connection_.query(concat("SELECT ", table.id_sql(), " FROM ", table.table_sql(), " WHERE ",
+                                           table.column_sql(column), " IS NOT NULL AND ",
+                                           table.column_sql(column), " NOT IN (SELECT ", (*target)->id_sql(),
+                                           " FROM ", (*target)->table_sql(), ") LIMIT 1")));
+      if (strays.empty()) continue;
+      return needs_step(concat(table.shape().info.name, ".", info.name, " of row ", strays[0][0],
+                               " refers to no ", (*target)->shape().info.name));
+    }
+    return {};
+  }
+
+  Status needs_step(const std::string& problem) const {
+    return {Code::incompatible, concat("`", connection_.name(), "` cannot be migrated, and is unchanged: ",
+                                       problem, "; mend such rows in a migration step")};
+  }
+
+  StoredSchema new_schema() const {
+    StoredSchema schema{std::max(wanted_.options.schema_version, from_version()), catalog_,
+                        wanted_.catalog.source};
+    if (stored_) schema.history = stored_->history;
+    if (stored_ && stored_->catalog != catalog_) schema.history += fingerprint_of(stored_->catalog) + "\n";
+    return schema;
+  }
+
+  const Connection& connection_;
+  const WantedSchema& wanted_;
+  const std::optional<StoredSchema> stored_;
+  const Catalog old_;
+  const std::string catalog_;
+  bool is_new_file_ = false;
+
+  std::vector<const RowCodec*> added_;
+  std::vector<std::unique_ptr<TableMove>> moves_;
+  std::vector<std::string> set_aside_;
+  std::set<std::string> kept_indexes_;
+  /// The name, SQL and type of each index and trigger that another program put on a table that is rebuilt.
+  Connection::TextRows foreign_objects_;
+
+  MigrationReport report_;
+  std::set<std::string> accepted_;
+  Status step_failure_;
+};
+
+}  // namespace
 
 Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted) {
   TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
-  return stored && stored->catalog == serialise_catalog(wanted.catalog, wanted.tables) ? Fit::exact
-                                                                                       : Fit::different;
+  if (!stored) return Fit::different;
+  const std::string catalog = serialise_catalog(wanted.catalog, wanted.tables);
+  TIDEPOOL_TRY(check_not_newer(connection, *stored, catalog, wanted.options));
+  TIDEPOOL_TRY_VALUE(tables, present_tables(connection));
+  const Catalog old = *parse_catalog(stored->catalog);
+  for (const TableInfo& table : old.tables) {
+    if (std::ranges::binary_search(tables, table.name)) continue;
+    return Status(Code::corrupt,
+                  concat("`", connection.name(), "` has lost its table ", table.name, "; restore a backup"));
+  }
+  TIDEPOOL_TRY_VALUE(indexes, present_indexes(connection));
+  if (stored->catalog != catalog || indexes != wanted_indexes(wanted) ||
+      wanted.options.schema_version > stored->schema_version) {
+    return Fit::different;
+  }
+  return stored->source == wanted.catalog.source ? Fit::exact : Fit::same_tables;
 }
 
 Result<MigrationReport> migrate(const Connection& connection, const WantedSchema& wanted) {
-  TIDEPOOL_TRY_VALUE(objects, connection.query_integer("SELECT count(*) FROM sqlite_master"));
-  if (objects != 0) return Status(Code::incompatible, concat("`", connection.name(), "` has another schema"));
-  for (const RowCodec* table : wanted.tables) {
-    TIDEPOOL_TRY(connection.execute(table->create_table_sql()));
-    for (const IndexInfo& index : table->shape().info.indexes)
-      TIDEPOOL_TRY(connection.execute(table->create_index_sql(index)));
-  }
-  TIDEPOOL_TRY(write_stored_schema(
-      connection, {0, serialise_catalog(wanted.catalog, wanted.tables), wanted.catalog.source}));
-  return MigrationReport();
+  // Another connection may have migrated the file before this one got the write lock.
+  TIDEPOOL_TRY(measure_fit(connection, wanted).status());
+  TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
+  return Migration(connection, wanted, std::move(stored)).run();
 }
 
 }  // namespace tidepool::detail

@@ -50,9 +50,9 @@ Status SavedStore::open() {
   }
   if (content_table != nullptr) {
     if (options.content.empty() && !options.path.empty() && !options.write_content) {
-      return {
-          Code::invalid_argument,
-          concat(content_table->name, " has `source: content`; give the content file's path as `content`")};
+      return {Code::invalid_argument,
+              concat(content_table->name,
+                     " has `source: content`; give the content file, as `content` or `--content`")};
     }
     TIDEPOOL_TRY(open_file(Backing::content, content_));
   }

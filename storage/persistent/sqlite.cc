@@ -128,7 +128,8 @@ Status Connection::failure(int code) const {
   const auto about_file = [&](Code kind, std::string_view problem, std::string_view way_out) {
     return Status(kind, concat("`", name_, "` ", problem, " (", cause, "); ", way_out));
   };
-  switch (code) {
+  // Some calls return an extended code, whose low byte is the plain one.
+  switch (code & 0xFF) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
     case SQLITE_PROTOCOL:

@@ -1,6 +1,7 @@
 // The subcommands. Results go to stdout and messages to stderr.
 #include "tools/cli/commands.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "src/compiler/console.h"
@@ -40,9 +41,21 @@ Compiled compile_schema(const Request& request) {
   return compilation;
 }
 
-Result<Database> open_with_data(const Compiled& compilation, const Request& request) {
-  Options options;
-  options.path = request.database;
+// A content file is written only by a call that loads one of its tables. With no such file, content is
+// in memory, unless a real save might then come to refer to it.
+bool writes_content(const Catalog& catalog, const Request& request, Durability durability) {
+  if (request.content.empty()) return request.database.empty() || durability == Durability::none;
+  return std::any_of(request.loads.begin(), request.loads.end(), [&](const std::string& load) {
+    const std::optional<TableIndex> table = catalog.find_table(load.substr(0, load.find('=')));
+    return table && catalog.tables[*table].backing == Backing::content;
+  });
+}
+
+Result<Database> open_with_data(const Compiled& compilation, const Request& request, Durability durability) {
+  Options options{.path = request.database,
+                  .content = request.content,
+                  .durability = durability,
+                  .write_content = writes_content(compilation->catalog(), request, durability)};
   Result<Database> database = compiler::open_interpreted(compilation, std::move(options));
   if (!database) return database;
   for (const std::string& load : request.loads) {
@@ -78,8 +91,9 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
 
 Result<std::string> explanation(const Compiled& compilation, const Request& request) {
   planner::Statistics statistics = planner::Statistics::from_hints(compilation->catalog());
-  if (request.schedule || !request.database.empty() || !request.loads.empty() || request.frames > 0) {
-    const Result<Database> database = open_with_data(compilation, request);
+  if (request.schedule || !request.database.empty() || !request.content.empty() || !request.loads.empty() ||
+      request.frames > 0) {
+    const Result<Database> database = open_with_data(compilation, request, Durability::none);
     if (!database) return database.status();
     if (request.schedule) return database->frame().explain();
     statistics = compiler::live_statistics(*database);
@@ -122,13 +136,41 @@ int explain(const Request& request) {
   return report(text.status(), request);
 }
 
+int migrate(const Request& request) {
+  const Compiled compilation = compile_schema(request);
+  if (!compilation) return kFailed;
+  if (std::error_code error; !std::filesystem::exists(request.database, error))
+    return report(
+        {Code::not_found, concat("there is no file `", request.database, "` to migrate; check the path")},
+        request);
+  // The step sees the plan even if its losses then stop the open. Content tables are left empty, in memory.
+  MigrationReport plan;
+  const Result<Database> database = compiler::open_interpreted(
+      compilation, {.path = request.database,
+                    .durability = request.dry_run ? Durability::none : Durability::sync,
+                    .write_content = true,
+                    .migration = {.allow_data_loss = request.allow_data_loss,
+                                  .step = [&plan](MigrationStep& step) { plan = step.report(); }}});
+  if (database) plan = database->migration_report();
+  if (!database && !request.dry_run) return report(database.status(), request);
+  for (const std::string& change : plan.changes) print(change + "\n");
+  if (!database) return report(database.status(), request);
+  for (const MigrationReport::Loss& loss : plan.losses)
+    print(concat("lose ", loss.subject, ": ", loss.reason, "\n"));
+  print(concat("`", request.database,
+               plan.changes.empty() ? "` is up to date\n"
+               : request.dry_run    ? "` was not changed\n"
+                                    : "` was migrated\n"));
+  return kSucceeded;
+}
+
 int run(const Request& request) {
   const Compiled compilation = compile_schema(request);
   if (!compilation) return kFailed;
   // Scripts are read first, so that a missing one is found before anything is written.
   const Result<std::vector<compiler::StatementText>> statements = read_statements(request);
   if (!statements) return report(statements.status(), request);
-  Result<Database> database = open_with_data(compilation, request);
+  Result<Database> database = open_with_data(compilation, request, Durability::sync);
   if (!database) return report(database.status(), request);
 
   const auto format = request.format == "json"  ? rows_as_json
@@ -146,7 +188,7 @@ int run(const Request& request) {
       has_printed = true;
     }
   }
-  return status;
+  return report(database->flush(), request) == kSucceeded ? status : kFailed;
 }
 
 }  // namespace tidepool::cli

@@ -24,6 +24,7 @@ struct Request {
   std::vector<std::string> disabled_rules;
 
   std::string database;
+  std::string content;
   /// Each is TABLE=FILE.
   std::vector<std::string> loads;
   std::uint64_t frames = 0;
@@ -37,6 +38,9 @@ struct Request {
   bool schedule = false;
   bool why = false;
 
+  bool dry_run = false;
+  bool allow_data_loss = false;
+
   /// In the order given.
   std::vector<Script> scripts;
 };
@@ -44,6 +48,7 @@ struct Request {
 int check(const Request& request);
 int compile(const Request& request);
 int explain(const Request& request);
+int migrate(const Request& request);
 int run(const Request& request);
 
 }  // namespace tidepool::cli

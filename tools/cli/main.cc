@@ -17,6 +17,7 @@ class CommandLine {
     add_compile();
     add_explain();
     add_run();
+    add_migrate();
   }
 
   int execute(int count, char** arguments) {
@@ -53,6 +54,10 @@ class CommandLine {
       return fits ? "" : "expected a count, such as 60";
     };
     command.add_option("--db", request_.database, "The save file. Without it the database is in memory")
+        ->type_name("FILE");
+    command
+        .add_option("--content", request_.content,
+                    "The file of the `source: content` tables. A --load of one of them writes it")
         ->type_name("FILE");
     command.add_option("--load", request_.loads, "Fill a table from a CSV file; may be repeated")
         ->type_name("TABLE=FILE")
@@ -132,6 +137,14 @@ class CommandLine {
         if (option == files && file != files_.end()) request_.scripts.push_back({true, *file++});
       }
     });
+  }
+
+  void add_migrate() {
+    CLI::App& command = add("migrate", migrate, "Bring a save up to a schema, and list the changes",
+                            "tidepool migrate game.tide --db save.db --dry-run");
+    command.add_option("--db", request_.database, "The save file")->required()->type_name("FILE");
+    command.add_flag("--dry-run", request_.dry_run, "Try it on a copy, and leave the file as it is");
+    command.add_flag("--allow-data-loss", request_.allow_data_loss, "Go ahead even if values would be lost");
   }
 
   CLI::App app_{"Tidepool: one database for a game's frame state and its saves", "tidepool"};
