@@ -1,0 +1,18 @@
+saves_test = executable('saves-test',
+  'api_test.cc',
+  'background_test.cc',
+  'crash_test.cc',
+  'disk_test.cc',
+  'faults_test.cc',
+  'faulty_disk.cc',
+  'files_test.cc',
+  'migration_test.cc',
+  'model_test.cc',
+  'relations_test.cc',
+  'support.cc',
+  'values_test.cc',
+  allocation_counter,
+  tidepool_generate.process('bank.tide', 'saves.tide'),
+  dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep],
+  override_options: test_options)
+test('saves', saves_test, timeout: 600)

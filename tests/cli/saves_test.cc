@@ -1,0 +1,53 @@
+// The command line's dealings with save and content files.
+#include "tests/cli/shell.h"
+
+namespace tidepool::testing {
+namespace {
+
+TEST_CASE("migrate shows its plan, and loses data only when told to") {
+  const Shell shell;
+  shell.write("v1.tide", "table P { id: int @id; hp: int; note: string }");
+  shell.write("v2.tide", "table P { id: int @id; health: long @renamed_from(\"hp\") }");
+  check_refusal(shell, "tidepool migrate v1.tide --db save.db", 1, "no file `save.db`");
+  REQUIRE(shell.run("tidepool run v1.tide --db save.db -q 'insert P { hp = 3, note = \"a\" }'").status == 0);
+  const std::string before = shell.read("save.db");
+
+  const std::string migrate = "tidepool migrate v2.tide --db save.db";
+  const Ran refused = shell.run(migrate + " --dry-run");
+  CHECK(refused.status == 1);
+  CHECK(refused.out ==
+        "rename column P.hp to health\nconvert column P.health from int to long\ndrop column P.note\n");
+  CHECK(contains(refused.err, "P.note: the schema has no such column"));
+  check_refusal(shell, migrate, 1, "--allow-data-loss");
+  CHECK(contains(shell.run(migrate + " --dry-run --allow-data-loss").out, "lose P.note"));
+  CHECK((shell.read("save.db") == before));
+
+  CHECK(contains(shell.run(migrate + " --allow-data-loss").out, "`save.db` was migrated"));
+  CHECK(shell.run(migrate).out == "`save.db` is up to date\n");
+  CHECK(shell.run("tidepool run v2.tide --db save.db -q 'from P' --format csv").out == "id,health\n1,3\n");
+}
+
+TEST_CASE("run fills a content file, and backs a save up; explain changes neither") {
+  const Shell shell;
+  const std::string tables =
+      "table Kind(source: content) { id: int @id; power: int }\ntable Item { id: int @id";
+  shell.write("game.tide", tables + " }");
+  shell.write("later.tide", tables + "; extra: int }");
+  shell.write("kinds.csv", "power\n10\n");
+  REQUIRE(shell.run("tidepool run game.tide --content content.db --load Kind=kinds.csv").status == 0);
+  check_refusal(shell, "tidepool run game.tide --db save.db", 1, "--content");
+  const std::string run = "tidepool run game.tide --content content.db --format csv ";
+  CHECK(shell.run(run + "--db save.db -q 'insert Item {}' -q '.backup slot.db' -q 'from Kind'").out ==
+        "id,power\n1,10\n");
+  CHECK(shell.run(run + "--db slot.db -q 'from Item'").out == "id\n1\n");
+
+  const std::string before = shell.read("save.db") + shell.read("content.db");
+  const std::string explain = "tidepool explain later.tide -q 'from Kind' --load Kind=kinds.csv ";
+  CHECK(shell.run(explain + "--db save.db --content content.db").status == 0);
+  CHECK(shell.run(explain + "--db new.db").status == 0);
+  CHECK((shell.read("save.db") + shell.read("content.db") == before));
+  CHECK(shell.run("ls *.db*").out == "content.db\nsave.db\nslot.db\n");
+}
+
+}  // namespace
+}  // namespace tidepool::testing

@@ -1,0 +1,165 @@
+// Kills a child process at seeded writes and syncs, and checks what it left.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <functional>
+#include <random>
+
+#include "tests/persistent/bank.h"
+#include "tests/persistent/faulty_disk.h"
+
+namespace tidepool::testing {
+namespace {
+
+using Acknowledge = std::function<void(int)>;
+
+struct Scenario {
+  /// Runs in the child, and passes on each number of transfers that it was told is durable.
+  std::function<void(const Folder&, const Acknowledge&)> work;
+  std::function<void(const Folder&, int acknowledged)> check;
+};
+
+constexpr int kEarlierTransfers = 12;
+
+// The child has no test runner to report to.
+void or_exit(const Status& status) {
+  if (!status) _exit(1);
+}
+
+struct Outcome {
+  bool killed = false;
+  /// The last number that the child sent.
+  int number = kEarlierTransfers;
+};
+
+Outcome run_child(const std::function<void(const Acknowledge&)>& work) {
+  int ends[2];
+  REQUIRE(pipe(ends) == 0);
+  const pid_t child = fork();
+  REQUIRE(child >= 0);
+  if (child == 0) {
+    work([&](int number) {
+      if (write(ends[1], &number, sizeof(number)) != sizeof(number)) _exit(1);
+    });
+    _exit(0);
+  }
+  close(ends[1]);
+  Outcome outcome;
+  while (read(ends[0], &outcome.number, sizeof(outcome.number)) > 0) continue;
+  close(ends[0]);
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  outcome.killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+  REQUIRE((outcome.killed || status == 0));
+  return outcome;
+}
+
+void crash_repeatedly(const Scenario& scenario) {
+  const int kills = std::getenv("TIDEPOOL_LONG") != nullptr ? 250 : 12;
+  FaultyDisk disk;
+  const Folder original;
+  found_bank(original / "save.db");
+  {
+    bank::Database db = must(bank::Database::open({.path = original / "save.db"}));
+    for (int i = 0; i < kEarlierTransfers; ++i) must(transfer(db, i % 3 == 0));
+  }
+  const std::string start = bytes_of(original / "save.db");
+  const Outcome whole_run = run_child([&](const Acknowledge& send) {
+    const std::int64_t before = disk.operations();
+    write_bytes(original / "slot.db", start);
+    scenario.work(original, [](int) {});
+    send(static_cast<int>(disk.operations() - before));
+  });
+
+  std::mt19937 random(7);
+  for (int killed = 0; killed < kills;) {
+    const auto operation = static_cast<std::int64_t>(random() % static_cast<unsigned>(whole_run.number));
+    CAPTURE(operation);
+    const Folder folder;
+    write_bytes(folder / "save.db", start);
+    write_bytes(folder / "slot.db", start);
+    const Outcome outcome = run_child([&](const Acknowledge& send) {
+      disk.arm(Fault::kill, operation);
+      scenario.work(folder, send);
+    });
+    killed += outcome.killed ? 1 : 0;
+    scenario.check(folder, outcome.number);
+  }
+}
+
+TEST_CASE("a crash in a sync commit keeps every acknowledged transaction, and at most one more") {
+  crash_repeatedly({[](const Folder& folder, const Acknowledge& acknowledge) {
+                      auto db = bank::Database::open({.path = folder / "save.db"});
+                      for (int done = kEarlierTransfers + 1; done <= 40; ++done) {
+                        or_exit(transfer(*db, done % 3 == 0));
+                        acknowledge(done);
+                      }
+                    },
+                    [](const Folder& folder, int acknowledged) {
+                      const int found = count_transfers(folder / "save.db");
+                      CHECK(found >= acknowledged);
+                      CHECK(found <= acknowledged + 1);
+                    }});
+}
+
+TEST_CASE("a crash in the queue keeps whole transactions in order, and all that were flushed") {
+  crash_repeatedly({[](const Folder& folder, const Acknowledge& acknowledge) {
+                      auto db = bank::Database::open(
+                          {.path = folder / "save.db", .durability = Durability::background});
+                      for (int done = kEarlierTransfers + 1; done <= 80; ++done) {
+                        or_exit(transfer(*db, done % 20 == 0));
+                        if (done % 7 != 0) continue;
+                        or_exit(db->flush());
+                        acknowledge(done);
+                      }
+                    },
+                    [](const Folder& folder, int acknowledged) {
+                      CHECK(count_transfers(folder / "save.db") >= acknowledged);
+                    }});
+}
+
+TEST_CASE("a crash in a migration leaves the old save or the new one") {
+  static constexpr int kMigrated = -1;
+  crash_repeatedly({[](const Folder& folder, const Acknowledge& acknowledge) {
+                      const Interpreted later(kLaterBank, {.path = folder / "save.db"});
+                      or_exit(later.opened());
+                      acknowledge(kMigrated);
+                    },
+                    [](const Folder& folder, int acknowledged) {
+                      const std::string path = folder / "save.db";
+                      if (bank::Database::open({.path = path})) {
+                        CHECK(acknowledged != kMigrated);
+                        CHECK(count_transfers(path) == kEarlierTransfers);
+                      }
+                      Interpreted later(kLaterBank, {.path = path});
+                      CHECK(later.run("from Account | select { id, coins }") == "1,99988;2,12");
+                      CHECK(later.run("from Move | aggregate { n = count() }") == "12");
+                      CHECK(later.run("from Audit | select { move }") == "1;4;7;10");
+                      CHECK(run_sql(path, "PRAGMA integrity_check") == "ok");
+                    }});
+}
+
+TEST_CASE("a crash in a backup leaves the last whole copy") {
+  crash_repeatedly(
+      {[](const Folder& folder, const Acknowledge& acknowledge) {
+         auto db = bank::Database::open({.path = folder / "save.db"});
+         for (int done = kEarlierTransfers + 1; done <= 18; ++done) {
+           or_exit(transfer(*db));
+           or_exit(db->backup(folder / "slot.db"));
+           acknowledge(done);
+         }
+       },
+       [](const Folder& folder, int acknowledged) {
+         CHECK(folder.list().find("slot.db-") == std::string::npos);
+         const int found = count_transfers(folder / "slot.db");
+         CHECK(found >= acknowledged);
+         CHECK(found <= count_transfers(folder / "save.db"));
+         must(must(bank::Database::open({.path = folder / "save.db"})).backup(folder / "slot.db"));
+         CHECK(folder.list() == "save.db slot.db");
+       }});
+}
+
+}  // namespace
+}  // namespace tidepool::testing

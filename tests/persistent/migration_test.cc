@@ -1,0 +1,241 @@
+// Opening a save with another schema than it was made with.
+#include <vector>
+
+#include "tests/persistent/faulty_disk.h"
+#include "tests/persistent/support.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::testing {
+namespace {
+
+using detail::concat;
+
+struct Migrating {
+  Interpreted open(const std::string& schema, MigrationOptions migration = {}) const {
+    return Interpreted(schema, {.path = path, .migration = std::move(migration)});
+  }
+
+  void check_refused(const std::string& schema, const std::string& piece,
+                     MigrationOptions migration = {}) const {
+    const std::string before = bytes_of(path);
+    check_failure(open(schema, std::move(migration)).opened(), Code::incompatible, piece);
+    CHECK((bytes_of(path) == before));
+    CHECK(folder.list() == "save.db");
+  }
+
+  FaultyDisk quick_disk;
+  Folder folder;
+  std::string path = folder / "save.db";
+};
+
+TEST_CASE_FIXTURE(Migrating,
+                  "a rebuild keeps every row and every used id, and a second open changes nothing") {
+  const std::string item =
+      "table Item { id: int @id; owner: int @relation(references: Player.id, on_delete: cascade) }";
+  open("table Player { id: int @id; strength: short }" + item)
+      .run(R"(from generate(3) i | insert Player { strength = (i + 10) as short }; insert Item { owner = 1 };
+              insert Item { owner = 1 }; from Player p | filter p.id == 3 | delete p)");
+  const std::string later = R"(table Player { id: int @id; title: string @default("new")
+                                              power: long @renamed_from("strength") @index(kind: sorted_set) }
+                               table Pet { id: int @id })" +
+                            item;
+  CHECK(open(later).database().migration_report().changes ==
+        std::vector<std::string>{"add table Pet", "add column Player.title",
+                                 "rename column Player.strength to power",
+                                 "convert column Player.power from short to long", "add index Player.power"});
+  const std::string migrated = bytes_of(path);
+  CHECK(open(later).database().migration_report().changes.empty());
+  CHECK((bytes_of(path) == migrated));
+
+  Interpreted game = open(later);
+  CHECK(game.run("insert Player { power = 5 }; from Player | sort power") == "4,new,5;1,new,10;2,new,11");
+  CHECK(game.run("from Item") == "1,1;2,1");
+  CHECK(run_sql(path, "SELECT value FROM tidepool_meta WHERE key = 'source'") ==
+        game.database().catalog().source);
+}
+
+TEST_CASE("a change of type is automatic where every value fits, and refused where one does not") {
+  struct Case {
+    std::string before, value, after;
+    /// Empty if the value is lost.
+    std::string expected;
+  };
+  const std::vector<Case> cases = {{"int", "-5", "long", "-5"},
+                                   {"long", "300", "short", "300"},
+                                   {"long", "300", "byte", ""},
+                                   {"int", "-1", "ulong", ""},
+                                   {"ulong", "18446744073709551615", "long", ""},
+                                   {"int", "7", "double", "7"},
+                                   {"long", "9007199254740993", "double", ""},
+                                   {"float", "0.5", "double", "0.5"},
+                                   {"double", "0.1", "float", ""},
+                                   {"double", "1.5", "int", ""},
+                                   {"int", "3", "decimal", "3"},
+                                   {"fixed32", "1.25", "fixed64", "1.25"},
+                                   {"decimal", "1.25", "int", ""},
+                                   {"decimal", "0.1", "double", "0.1"},
+                                   {"int", "4", "int?", "4"},
+                                   {"int?", "4", "int", "4"},
+                                   {"int?", "null", "int", ""},
+                                   {"string(3)", "\"abc\"", "string", "abc"},
+                                   {"string", "\"abcd\"", "string(3)", ""},
+                                   {"int", "1", "string", ""},
+                                   {"long", "1", "datetime", ""},
+                                   {"int[2]", "[1, 2]", "long[3]", "[1, 2, 0]"},
+                                   {"int[2]", "[1, 2]", "int[1]", ""}};
+  for (const Case& change : cases) {
+    const auto schema = [](const std::string& type) {
+      return concat("table T { id: int @id; v: ", type, " }");
+    };
+    CAPTURE(concat(change.before, " to ", change.after));
+    const Migrating save;
+    save.open(schema(change.before)).run(concat("insert T { v = ", change.value, " }"));
+    if (change.expected.empty()) {
+      save.check_refused(schema(change.after),
+                         concat("T.v: its value does not fit ", change.after, " in 1 row"));
+    } else {
+      CHECK(save.open(schema(change.after)).run("from T | select { v }") == change.expected);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Migrating, "enum members and struct fields are matched by name") {
+  const std::string table = "table T { id: int @id; tier: Tier; gear: Gear?; bag: Gear[70] }";
+  open("enum Tier: byte { Low, Mid, High }\nstruct Gear { tier: Tier; x: short }" + table)
+      .run(R"(insert T { tier = Tier.High, gear = Gear { tier = Tier.Low, x = 3 }, bag = [)" + [] {
+        std::string items;
+        for (int i = 0; i < 70; ++i) items += concat("Gear { tier = Tier.High, x = ", i, " },");
+        return items;
+      }() + "] }");
+  check_refused("enum Tier: byte { Low, Mid }\nstruct Gear { tier: Tier; x: short }" + table,
+                "T.tier: its value does not fit");
+  check_refused("enum Tier: byte { Low, Mid, High }\nstruct Gear { tier: Tier }" + table,
+                "T.gear: its value does not fit");
+  CHECK(open("enum Tier: int { High = 1000, Low = 2 }\nstruct Gear { x: long; extra: bool; tier: Tier }" +
+             table)
+            .run("from T | select { tier, gear, last = bag[69] }") ==
+        "High,{x = 3, extra = false, tier = Low},{x = 69, extra = false, tier = High}");
+}
+
+TEST_CASE_FIXTURE(Migrating, "a rename is applied once, even when its old name is used again") {
+  open("table A { id: int @id; x: int; y: int }").run("insert A { x = 1, y = 2 }");
+  const std::string swapped =
+      R"(table B(renamed_from: "A") { id: int @id; x: int @renamed_from("y"); y: int @renamed_from("x") })";
+  CHECK(open(swapped).run("from B") == "1,2,1");
+  CHECK(open(swapped + "table A { id: int @id }").run("from B") == "1,2,1");
+  CHECK(open(swapped + "table A { id: int @id; z: int }").run("from B") == "1,2,1");
+}
+
+TEST_CASE_FIXTURE(Migrating, "every loss is listed, and happens only if it is allowed") {
+  open(
+      "table P { id: int @id; gold: long; note: string; unused: int? }\ntable Q { id: int @id }\ntable Empty "
+      "{ id: int @id }")
+      .run(R"(insert P { gold = 5, note = "a" }; insert P { gold = 70000, note = "b" }; insert Q {})");
+  const std::string later = "table P { id: int @id; gold: short @default(-1) }";
+  for (const char* loss :
+       {"Q: the schema saves no such table, but it has 1 row", "P.note: the schema has no such column",
+        "P.gold: its value does not fit short in 1 row, such as id 2"}) {
+    check_refused(later, loss);
+  }
+  Interpreted game = open(later, {.allow_data_loss = true});
+  CHECK(game.run("from P") == "1,5;2,-1");
+  CHECK(game.database().migration_report().losses.size() == 3);
+}
+
+TEST_CASE_FIXTURE(Migrating, "a step moves data across, inside the migration's transaction") {
+  open("table Player { id: int @id; copper: long }", {.schema_version = 1})
+      .run("insert Player { copper = 1234 }");
+  const std::string later = "table Player { id: int @id; silver: long; change: int }";
+  const auto with_step = [](auto step) { return MigrationOptions{.schema_version = 2, .step = step}; };
+  check_refused(later, "Player.copper", with_step([](MigrationStep&) {}));
+  check_refused(later, "no such column: typo",
+                with_step([](MigrationStep& step) { step.execute("SELECT typo FROM Player"); }));
+  check_refused(later, "the migration step failed",
+                with_step([](MigrationStep& step) { step.execute("COMMIT"); }));
+  check_refused(later, "not today", with_step([](MigrationStep& step) {
+                  step.fail({Code::incompatible, "not today"});
+                }));
+
+  tidepool::Options options{.path = path};
+  options.migration.schema_version = 2;
+  options.migration.step = [](tidepool::MigrationStep& step) {
+    if (step.from_version() >= 2) return;
+    step.execute(
+        "UPDATE Player SET silver = old.copper / 100, change = old.copper % 100 "
+        "FROM tidepool_old_Player AS old WHERE old.id = Player.id");
+    step.accept_loss("Player.copper");
+  };
+  CHECK(Interpreted(later, options).run("from Player") == "1,12,34");
+  CHECK(run_sql(path, "SELECT count(*) FROM sqlite_master WHERE name LIKE 'tidepool_old%'") == "0");
+}
+
+TEST_CASE_FIXTURE(Migrating, "rows that break a new constraint stop the migration until a step mends them") {
+  std::string table;
+  SUBCASE("in memory") { table = "table T { id: int @id; "; }
+  SUBCASE("on disk") { table = "table T(residency: disk) { id: int @id; "; }
+  open(table + "k: int }").run("insert T { k = 7 }; insert T { k = 7 }");
+  check_refused(table + "k: int @unique }", "repeat a key of the unique index T.k",
+                {.allow_data_loss = true});
+  check_refused(table + "k: int @relation(references: T.id) }", "T.k of row 1 refers to no T");
+  const std::string partial = table + "k: int; @@unique(fields: [k], filter: k > 0) }";
+  const std::string before = bytes_of(path);
+  check_failure(open(partial).opened(), Code::already_exists, "T 1 already has k = 7");
+  CHECK((bytes_of(path) == before));
+  CHECK(open(partial, {.step = [](MigrationStep& step) { step.execute("UPDATE T SET k = id"); }})
+            .run("from T") == "1,1;2,2");
+}
+
+TEST_CASE_FIXTURE(Migrating, "a save from a newer schema is refused untouched") {
+  const std::string first = "table T { id: int @id; v: int }";
+  const std::string second = "table T { id: int @id; v: long }";
+  open(first).run("insert T { v = 1 }");
+  must(open(second).opened());
+  check_refused(first, "newer schema");
+  must(open(second, {.schema_version = 5}).opened());
+  check_refused(second, "its schema_version is 5 and this build's is 4",
+                {.schema_version = 4, .allow_data_loss = true});
+  CHECK(open(first, {.schema_version = 6}).run("from T") == "1,1");
+}
+
+TEST_CASE_FIXTURE(Migrating, "a foreign file whose tables fit is adopted, and the rest of it is left alone") {
+  run_sql(path, R"(
+      CREATE TABLE player (ID INTEGER PRIMARY KEY, name VARCHAR(20), speed REAL);
+      CREATE INDEX theirs ON player (name);
+      CREATE TABLE Log (player REFERENCES player (ID) ON DELETE CASCADE, line);
+      CREATE VIEW Names AS SELECT name FROM player;
+      INSERT INTO player VALUES (5, 'Ada', 2); INSERT INTO Log VALUES (5, 'hello'); PRAGMA user_version = 9)");
+  check_refused("table Player { id: int @id; name: string }", "Player.speed: the schema has no such column");
+  check_refused("table Player { id: int @id; name: string; speed: float; hp: int }",
+                "Player.hp: the table lacks this column");
+  check_failure(open("table Player { id: int @id; name: int; speed: float }").opened(), Code::corrupt,
+                "name of row 5");
+
+  const std::string fitting = "table Player { id: int @id; name: string; speed: float; hp: int @default(3) }";
+  CHECK(open(fitting).run(R"(insert Player { name = "Bo", speed = 1 }; from Player)") ==
+        "5,Ada,2,3;6,Bo,1,3");
+  must(open(fitting + "table More { id: int @id }").opened());
+  CHECK(run_sql(path,
+                "SELECT * FROM Log; SELECT * FROM Names ORDER BY name; PRAGMA user_version; PRAGMA "
+                "foreign_key_check;"
+                "SELECT name FROM sqlite_master WHERE name = 'theirs'") == "5,hello;Ada;Bo;9;theirs");
+}
+
+TEST_CASE_FIXTURE(Migrating,
+                  "an index that another program dropped comes back, and residency may change freely") {
+  open("table T { id: int @id; v: int @index }").run("insert T { v = 4 }");
+  run_sql(path, R"(DROP INDEX "tidepool:T.v")");
+  CHECK(open("table T(residency: disk) { id: int @id; v: int @index }").run("from T | filter v == 4") ==
+        "1,4");
+  CHECK(run_sql(path, "SELECT count(*) FROM sqlite_master WHERE name = 'tidepool:T.v'") == "1");
+}
+
+TEST_CASE_FIXTURE(Migrating, "names that SQL reserves, and a table too wide to spread, are saved") {
+  std::string schema = R"(table order { index: int @id; where: string @index(name: "a \"b\"; --"); )";
+  for (int i = 0; i < 40; ++i) schema += concat("c", i, ": int[60]?; ");
+  open(schema + "}").run(R"(insert order { where = "x" })");
+  CHECK(open(schema + "limit: int }")
+            .run(R"(from order o | filter o.where == "x" | select { o.index, o.c39 })") == "1,null");
+}
+
+}  // namespace
+}  // namespace tidepool::testing
