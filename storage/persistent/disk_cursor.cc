@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <optional>
 
 #include "src/core/scalar_text.h"
 #include "storage/persistent/stored_table.h"
@@ -35,6 +34,7 @@ void DiskCursor::open(const std::int64_t* id, const KeyRange* range, const Pushd
   status_ = table_.begin_reading();
   range_ = range != nullptr ? *range : KeyRange();
   index_ = range != nullptr ? &table_.shape().info.indexes[range->index] : nullptr;
+  id_ = id != nullptr ? std::optional(*id) : std::nullopt;
   choose_columns(pushdown);
   if (id != nullptr) {
     const KeyPart key = *id;
@@ -53,7 +53,17 @@ void DiskCursor::close() {
   common_.where.clear();
   common_.arguments.clear();
   argument_bytes_.clear();
+  updated_text_.clear();
+  id_.reset();
   table_.store().release_reads();
+}
+
+void DiskCursor::follow_update(const std::byte* record) {
+  const TableShape& shape = table_.shape();
+  if (id_ != shape.id(record)) return;
+  std::memcpy(record_.data(), record, record_.size());
+  for (const ColumnIndex column : shape.text_columns)
+    store(cells_[column], TextCell::of(updated_text_.emplace_back(shape.text(record, column))));
 }
 
 // A partial index's filter may read any column, and skip_group() reads the key.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class DiskCursor {
   RowRef next();
   void skip_group(std::uint32_t columns);
   const Status& status() const { return status_; }
+  /// If it was opened on this record's id, its row takes the record's values, as a resident row would.
+  void follow_update(const std::byte* record);
 
  private:
   /// One SELECT's conditions. A walk is several of these where one would not follow the index.
@@ -52,6 +55,7 @@ class DiskCursor {
   std::vector<std::uint32_t> positions_;
   std::vector<SqlValue> values_;
 
+  std::optional<std::int64_t> id_;
   const IndexInfo* index_ = nullptr;
   KeyRange range_;
   /// The conditions that every segment has.
@@ -61,6 +65,8 @@ class DiskCursor {
   /// The bytes of the arguments: of `common_` first.
   std::deque<std::string> argument_bytes_;
   std::size_t common_bytes_ = 0;
+  /// The text of a row that was updated.
+  std::deque<std::string> updated_text_;
 
   std::string sql_;
   Statement statement_;

@@ -182,7 +182,9 @@ Status StoredTable::update_row(const std::byte* record) {
   if (!row) return missing(shape_.id(record));
   shape_.read(row, old_record_.data());
   TIDEPOOL_TRY(check_row(record, old_record_.data()));
-  return write(old_record_.data(), record);
+  TIDEPOOL_TRY(write(old_record_.data(), record));
+  for (const std::unique_ptr<DiskCursor>& other : cursors_) other->follow_update(record);
+  return {};
 }
 
 Result<bool> StoredTable::remove_one(std::int64_t id) {
@@ -245,12 +247,12 @@ Status StoredTable::begin_reading() const {
 }
 
 DiskCursor* StoredTable::take_cursor() const {
-  if (idle_cursors_.empty()) return new DiskCursor(*this);
-  DiskCursor* cursor = idle_cursors_.back().release();
+  if (idle_cursors_.empty()) return cursors_.emplace_back(std::make_unique<DiskCursor>(*this)).get();
+  DiskCursor* cursor = idle_cursors_.back();
   idle_cursors_.pop_back();
   return cursor;
 }
 
-void StoredTable::return_cursor(DiskCursor* cursor) const { idle_cursors_.emplace_back(cursor); }
+void StoredTable::return_cursor(DiskCursor* cursor) const { idle_cursors_.push_back(cursor); }
 
 }  // namespace tidepool::detail

@@ -104,7 +104,8 @@ class StoredTable final : public SavedTable {
   EncodedRow new_values_;
   std::vector<bool> covered_;
   std::vector<KeyPart> key_;
-  mutable std::vector<std::unique_ptr<DiskCursor>> idle_cursors_;
+  mutable std::vector<std::unique_ptr<DiskCursor>> cursors_;
+  mutable std::vector<DiskCursor*> idle_cursors_;
 };
 
 }  // namespace tidepool::detail

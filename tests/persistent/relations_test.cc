@@ -1,4 +1,4 @@
-// Relations and their delete actions, on both residencies.
+// Relations, their delete actions and chained effects, on both residencies.
 #include "tests/persistent/support.h"
 #include "tidepool/detail/concat.h"
 
@@ -41,6 +41,16 @@ TEST_CASE("each delete action applies, and a restriction takes the whole erase b
   CHECK(run_sql(folder / "save.db",
                 "SELECT * FROM Item; SELECT * FROM Pet; SELECT * FROM Loan; SELECT * FROM Profile") ==
         "3,2;1,Rex,null");
+}
+
+TEST_CASE("each effect on a row sees the ones before it") {
+  Interpreted game(detail::concat("table P", residency(), "{ id: int @id; gold: int; name: string }\n",
+                                  "table Log { id: int @id; gold: int; name: string }"));
+  game.run(R"(insert P { gold = 1, name = "old" };
+              from P p | set { p.gold += 1, p.name = "new" } | insert Log { gold = p.gold, name = p.name }
+              | set { p.gold += 10 })");
+  CHECK(game.run("from P") == "1,12,new");
+  CHECK(game.run("from Log") == "1,2,new");
 }
 
 TEST_CASE("a cascade runs round a cycle of any length") {

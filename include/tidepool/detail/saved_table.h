@@ -137,7 +137,7 @@ class SavedTable {
 };
 
 /// Walks a table of either residency, which must not be written meanwhile. A row is valid until the next.
-/// The one row that is found by id may be written while the cursor lives.
+/// The one row that is found by id may be updated while the cursor lives, and then shows its new values.
 class SavedCursor {
  public:
   /// Every row in id order; the row with this id; a range. Keys and conditions must outlive the cursor.
