@@ -106,11 +106,10 @@ class ArraysArm : public HandWrittenArm<ArraysArm, Ref> {
   }
 
   void remove_spent() {
-    for (auto hole = spent_.rbegin(); hole != spent_.rend(); ++hole) {
+    for (; !spent_.empty(); spent_.pop_back()) {
       const std::size_t last = --bolt_count_;
-      put_bolt(*hole, victims_[last], powers_[last], fuses_[last], bolts_.get(last));
+      put_bolt(spent_.back(), victims_[last], powers_[last], fuses_[last], bolts_.get(last));
     }
-    spent_.clear();
   }
 
   std::size_t slots_;
