@@ -4,7 +4,7 @@ test('store', executable('store-test',
   'store_test.cc',
   'values_test.cc',
   dependencies: [test_dep, tidepool_dep],
-  override_options: test_options), timeout: 300)
+  override_options: test_options), suite: 'sanitize', timeout: 300)
 
 test('footprint', executable('footprint-test', 'footprint_test.cc',
   dependencies: [test_dep, tidepool_dep],
