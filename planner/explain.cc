@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <span>
+
 #include "planner/costs.h"
 #include "planner/estimates.h"
 #include "planner/expr_text.h"
@@ -54,6 +56,13 @@ class Explainer {
     for (const Plan& child : plan.children) node.children.push_back(explain(child));
     for_each_own_expr(plan, [&](const sql::Expr& expr) { add_subqueries(expr, node); });
     return node;
+  }
+
+  Explanation explain(const sql::Apply& apply) const {
+    Explanation step{.op = "Apply", .detail = effects(apply.effects)};
+    if (apply.rows) step.children.push_back(explain(plans_.pipelines.at(&*apply.rows)));
+    for_each_expr(apply.effects, [&](const sql::Expr& expr) { add_subqueries(expr, step); });
+    return step;
   }
 
   // A derived column's subqueries are shown where the column is read.
@@ -194,13 +203,38 @@ class Explainer {
     return {.op = probes(plan.children[1]) ? "ProbeJoin" : "NestedLoopJoin", .detail = op.left ? "left" : ""};
   }
 
-  Explanation describe(const HashJoin& op, const Plan& /*plan*/) const {
+  std::string predicate(const HashJoin& op) const {
     std::string on;
     for (std::size_t i = 0; i < op.probe_keys.size(); ++i) {
       append(on, " && ", concat(text(op.probe_keys[i]), " == ", text(op.build_keys[i])));
     }
     append(on, " && ", texts(op.conditions, " && "));
-    return {.op = "HashJoin", .detail = concat(op.left ? "left " : "", "on ", on)};
+    return on.empty() ? "on true" : "on " + on;
+  }
+
+  Explanation describe(const HashJoin& op, const Plan& /*plan*/) const {
+    return {.op = "HashJoin", .detail = concat(op.left ? "left " : "", predicate(op))};
+  }
+
+  Explanation describe(const OuterJoin& op, const Plan& /*plan*/) const {
+    return {.op = op.join.probe_keys.empty() ? "NestedLoopJoin" : "HashJoin",
+            .detail = concat(op.join.left ? "full " : "right ", predicate(op.join))};
+  }
+
+  static Explanation describe(const SetChain& op, const Plan& /*plan*/) {
+    constexpr std::array kOperators = {"union", "intersect", "except"};
+    return {.op = op.only_appends() ? "Append" : "HashSetOperation",
+            .detail = listed(std::span(op.inputs).subspan(1), [&](const SetChain::Input& input) {
+              return concat(kOperators[static_cast<std::size_t>(input.operation)], input.all ? " all" : "");
+            })};
+  }
+
+  Explanation describe(const WindowStep& op, const Plan& /*plan*/) const {
+    std::string detail =
+        listed(op.window.calls, [&](const sql::WindowCall& call) { return name(call.call.variable); });
+    if (!op.window.order.empty()) append(detail, " ", "by " + keys({op.window.order}));
+    if (!op.window.keys.empty()) append(detail, " ", "for each " + texts(op.window.keys));
+    return {.op = "Window", .detail = detail};
   }
 
   Explanation describe(const Project& op, const Plan& /*plan*/) const {
@@ -210,7 +244,7 @@ class Explainer {
   Explanation describe(const sql::Aggregate& op, const Plan& /*plan*/) const {
     constexpr std::array kFunctions = {"count(", "count_distinct(", "sum(", "avg(", "min(", "max("};
     std::string detail = listed(op.calls, [&](const sql::AggregateCall& call) {
-      return concat(kFunctions[static_cast<std::size_t>(call.function)],
+      return concat(kFunctions[static_cast<std::size_t>(call.function)], call.distinct ? "distinct " : "",
                     call.argument ? text(*call.argument) : "", ")");
     });
     if (!op.keys.empty()) append(detail, " ", "by " + values(op.keys));
@@ -261,10 +295,7 @@ Explanation explain_command(const Catalog& catalog, const sql::Command& command,
       explainer.add_subqueries(require->condition, step);
       continue;
     }
-    const auto& apply = std::get<sql::Apply>(statement);
-    step = {.op = "Apply", .detail = explainer.effects(apply.effects)};
-    if (apply.rows) step.children.push_back(explainer.explain(plans.pipelines.at(&*apply.rows)));
-    for_each_expr(apply.effects, [&](const sql::Expr& expr) { explainer.add_subqueries(expr, step); });
+    step = explainer.explain(std::get<sql::Apply>(statement));
   }
   if (command.result) {
     root.children.push_back({.op = "Return", .detail = explainer.text(*command.result)});
@@ -276,6 +307,7 @@ Explanation explain_command(const Catalog& catalog, const sql::Command& command,
 Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans,
                            const std::string& summary) {
   const Explainer explainer(context.schema.catalog, system, plans);
+  if (system.statement) return explainer.explain(*system.statement);
   Explanation current = explainer.explain(plans.driver);
   const auto wrap = [&](std::string op, double rows_each, double cost_each) {
     const double rows = *current.rows * rows_each;

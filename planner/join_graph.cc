@@ -244,8 +244,9 @@ std::string JoinGraph::name_of(std::size_t relation) const {
     return detail::concat(context_.table_of(table->alias).name, " ",
                           context_.symbols.aliases[table->alias].name);
   }
-  return std::holds_alternative<Subplan>(logical_.relations[relation].source) ? "a nested pipeline"
-                                                                              : "generate";
+  return std::holds_alternative<sql::GenerateSource>(logical_.relations[relation].source)
+             ? "generate"
+             : "a nested pipeline";
 }
 
 }  // namespace tidepool::planner

@@ -31,11 +31,36 @@ class LogicalBuilder {
   }
 
   void add(const sql::Join& join) {
+    if (join.right) return add_outer_join(join);
     close_steps();
     add_relation(join.source, join.left);
     if (join.predicate) {
       split_conjunction(*join.predicate, join.left ? plan_.relations.back().on : plan_.conditions);
     }
+  }
+
+  // The plan so far and the source become the two inputs of one relation.
+  void add_outer_join(const sql::Join& join) {
+    Combination both{.inputs = {Subplan{{std::exchange(plan_, {})}, join.nullable_copies}}};
+    for (const sql::Definition& copy : join.nullable_copies) provides_.variables.insert(copy.variable);
+    add_relation(join.source, false);
+    both.inputs.push_back({{std::move(plan_)}});
+    OuterPairing pairing{.full = join.left};
+    if (join.predicate) split_conjunction(*join.predicate, pairing.on);
+    both.how = std::move(pairing);
+    plan_ = {};
+    plan_.relations.push_back({.source = std::move(both), .provides = provides_});
+    sorted_ = false;
+  }
+
+  void add(const sql::Window& window) {
+    // Its own sort makes one just before it needless.
+    const bool sorts = !window.keys.empty() || !window.order.empty();
+    if (sorts && !plan_.steps.empty() && std::holds_alternative<SortStep>(plan_.steps.back()))
+      plan_.steps.pop_back();
+    plan_.steps.emplace_back(WindowStep{window, ties_});
+    for (const sql::WindowCall& call : window.calls) provides_.variables.insert(call.call.variable);
+    if (sorts) sorted_ = window.keys.empty();
   }
 
   void add(const sql::Aggregate& aggregate) {
@@ -91,7 +116,9 @@ class LogicalBuilder {
           definitions_.collect(generate.count, relation.reads);
           ties_.push_back(read(generate.variable));
         },
-        [&](const sql::NestedSource& nested) { nest(nested, relation); });
+        [&](const sql::NestedSource& nested) {
+          nested.operands.empty() ? nest(nested, relation) : combine(nested, relation);
+        });
     provides_.add(relation.provides);
     plan_.relations.push_back(std::move(relation));
   }
@@ -110,6 +137,24 @@ class LogicalBuilder {
     if (plan_.relations.empty()) plan_.keeps_order = sorted_ = inner.sorted_;
     definitions_.collect(*nested.pipeline, relation.reads);
     relation.source = std::move(subplan);
+  }
+
+  void combine(const sql::NestedSource& nested, Relation& relation) {
+    Combination combination;
+    SetChain chain{.variables = nested.variables};
+    const auto add_input = [&](const sql::SetOperand& operand) {
+      combination.inputs.push_back(
+          {{LogicalBuilder(catalog_, symbols_, definitions_).build(*operand.pipeline)}});
+      definitions_.collect(*operand.pipeline, relation.reads);
+      chain.inputs.push_back({operand.operation, operand.all});
+      for (const sql::Output& output : operand.pipeline->outputs)
+        chain.inputs.back().values.push_back(output.value);
+    };
+    add_input({sql::SetOperator::unite, true, nested.pipeline});
+    for (const sql::SetOperand& operand : nested.operands) add_input(operand);
+    for (const sql::VariableId variable : nested.variables) ties_.push_back(read(variable));
+    combination.how = std::move(chain);
+    relation.source = std::move(combination);
   }
 
   void add_tie(sql::AliasId alias, bool may_miss) {

@@ -1,6 +1,7 @@
 // The logical plan: what a pipeline computes, with its joins gathered so that they can be ordered.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -30,7 +31,12 @@ struct GroupSliceStep {
   sql::Slice slice;
 };
 
-using Step = std::variant<sql::Aggregate, SortStep, sql::Slice, GroupSliceStep>;
+struct WindowStep {
+  sql::Window window;
+  std::vector<sql::Expr> ties;
+};
+
+using Step = std::variant<sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, WindowStep>;
 
 struct LogicalPlan;
 
@@ -42,8 +48,38 @@ struct Subplan {
   std::vector<sql::Definition> outputs;
 };
 
+/// A chain of set operations, applied from the left. The first input's operator is a `union all`.
+struct SetChain {
+  struct Input {
+    sql::SetOperator operation = sql::SetOperator::unite;
+    bool all = true;
+    std::vector<sql::Expr> values;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<sql::VariableId> variables;
+
+  bool only_appends() const {
+    return std::all_of(inputs.begin(), inputs.end(), [](const Input& input) {
+      return input.all && input.operation == sql::SetOperator::unite;
+    });
+  }
+};
+
+/// A right or full join: the rows of the second input that match nothing are kept.
+struct OuterPairing {
+  bool full = false;
+  std::vector<sql::Expr> on;
+};
+
+/// Several inputs that no join order can take apart.
+struct Combination {
+  std::variant<SetChain, OuterPairing> how;
+  std::vector<Subplan> inputs;
+};
+
 struct Relation {
-  std::variant<sql::TableSource, sql::GenerateSource, Subplan> source;
+  std::variant<sql::TableSource, sql::GenerateSource, Subplan, Combination> source;
   Names provides;
   /// What the source reads from outside itself.
   References reads;

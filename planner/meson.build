@@ -1,5 +1,6 @@
 compiler_sources += files(
   'access_paths.cc',
+  'combinations.cc',
   'estimates.cc',
   'explain.cc',
   'explain_text.cc',

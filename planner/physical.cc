@@ -16,6 +16,10 @@ Names names_provided_by(const Plan& plan) {
       [&](const IndexAccess& node) { names.aliases.insert(node.alias); },
       [&](const sql::GenerateSource& node) { names.variables.insert(node.variable); },
       [&](const Project& node) { define(node.outputs); },
+      [&](const SetChain& node) { names.variables.insert(node.variables.begin(), node.variables.end()); },
+      [&](const WindowStep& node) {
+        for (const sql::WindowCall& call : node.window.calls) names.variables.insert(call.call.variable);
+      },
       [&](const sql::Aggregate& node) {
         define(node.keys);
         for (const sql::AggregateCall& call : node.calls) names.variables.insert(call.variable);
@@ -32,6 +36,11 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
   const auto each_in = [&](std::vector<sql::Stage> stages) {
     for_each_expr(sql::Pipeline{.stages = std::move(stages)}, visit);
   };
+  const auto each_in_join = [&](const HashJoin& node) {
+    each(node.probe_keys);
+    each(node.build_keys);
+    each(node.conditions);
+  };
   match(
       plan.node, [&](const DirectLookup& node) { visit(node.key); },
       [&](const IndexAccess& node) {
@@ -40,12 +49,12 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
         if (node.lower) visit(node.lower->value);
         if (node.upper) visit(node.upper->value);
       },
-      [&](const sql::GenerateSource& node) { visit(node.count); },
-      [&](const HashJoin& node) {
-        each(node.probe_keys);
-        each(node.build_keys);
-        each(node.conditions);
+      [&](const sql::GenerateSource& node) { visit(node.count); }, each_in_join,
+      [&](const OuterJoin& node) { each_in_join(node.join); },
+      [&](const SetChain& node) {
+        for (const SetChain::Input& input : node.inputs) each(input.values);
       },
+      [&](const WindowStep& node) { each_in({node.window}); },
       [&](const Project& node) { each_in({sql::Derive{node.outputs}}); },
       [&](const sql::Aggregate& node) { each_in({node}); }, [&](const sql::Slice& node) { each_in({node}); },
       [&](const SortStep& node) {

@@ -79,6 +79,11 @@ struct HashJoin {
   std::vector<sql::Expr> conditions;
 };
 
+/// A hash join, perhaps with no keys, that ends with the rows of its second child that matched nothing.
+struct OuterJoin {
+  HashJoin join;
+};
+
 // Operators with one child. So are the logical Steps, which need no further choice.
 
 /// Names the outputs of a nested source.
@@ -103,7 +108,8 @@ struct Rejected {
 
 struct Plan {
   std::variant<SingleRow, Scan, DirectLookup, IndexAccess, sql::GenerateSource, AlignedJoin, LoopJoin,
-               HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice>
+               HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice,
+               OuterJoin, SetChain, WindowStep>
       node;
   std::vector<Plan> children;
   /// Tested in order on each row that the operator produces.

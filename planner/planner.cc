@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "planner/access_paths.h"
+#include "planner/combinations.h"
 #include "planner/costs.h"
 #include "planner/estimates.h"
 #include "planner/join_order.h"
@@ -45,6 +46,11 @@ class PipelinePlanner {
     result_.pipelines.emplace(&pipeline, plan(logical));
   }
 
+  void plan_statement(const sql::Apply& apply) {
+    if (apply.rows) plan_pipeline(*apply.rows);
+    for_each_expr(apply.effects, [&](const sql::Expr& expr) { plan_subqueries(expr); });
+  }
+
   void plan_subqueries(const sql::Expr& expr) {
     for_each_node(expr, [&](const sql::Expr& node) {
       const auto* subquery = std::get_if<sql::Subquery>(&node.node);
@@ -79,11 +85,21 @@ class PipelinePlanner {
           const double rows = count_estimate(generate.count, kUnknownGenerate);
           return Plan{.node = generate, .rows = rows, .cost = cost::kLoopStart + rows * cost::kChunkRow};
         },
-        [&](const Subplan& subplan) {
-          Plan inner = plan(subplan.plan[0]);
-          const double rows = inner.rows;
-          return subplan.outputs.empty() ? inner : above(std::move(inner), Project{subplan.outputs}, rows, 0);
+        [&](const Subplan& subplan) { return plan(subplan); },
+        [&](const Combination& combination) {
+          std::vector<Plan> inputs;
+          inputs.reserve(combination.inputs.size());
+          for (const Subplan& input : combination.inputs) inputs.push_back(plan(input));
+          return std::visit(
+              [&](const auto& how) { return plan_combination(context_, how, std::move(inputs)); },
+              combination.how);
         });
+  }
+
+  Plan plan(const Subplan& subplan) {
+    Plan inner = plan(subplan.plan[0]);
+    const double rows = inner.rows;
+    return subplan.outputs.empty() ? inner : above(std::move(inner), Project{subplan.outputs}, rows, 0);
   }
 
   double group_count(const std::vector<sql::Definition>& keys, double rows) const {
@@ -104,6 +120,13 @@ class PipelinePlanner {
     if (!sort.slice) return above(std::move(child), sort, rows, cost::sort(rows));
     return above(std::move(child), sort, rows_kept(*sort.slice, rows),
                  cost::top_n(rows, rows_read(*sort.slice, rows)));
+  }
+
+  static Plan add_step(Plan child, const WindowStep& step) {
+    const double rows = child.rows;
+    const auto calls = static_cast<double>(step.window.calls.size());
+    return above(std::move(child), step, rows,
+                 cost::sort(rows) + rows * (cost::kHashInsert + calls * cost::kCompute));
   }
 
   static Plan add_step(Plan child, const sql::Slice& slice) {
@@ -198,6 +221,13 @@ RoutinePlan plan_query(const Environment& environment, const sql::Query& query) 
   return result;
 }
 
+RoutinePlan plan_statement(const Environment& environment, const sql::Symbols& symbols,
+                           const sql::Apply& statement) {
+  RoutinePlan result;
+  PipelinePlanner(environment, symbols, result).plan_statement(statement);
+  return result;
+}
+
 RoutinePlan plan_command(const Environment& environment, const sql::Command& command) {
   RoutinePlan result;
   PipelinePlanner planner(environment, command.symbols, result);
@@ -205,10 +235,7 @@ RoutinePlan plan_command(const Environment& environment, const sql::Command& com
   for (const auto& statement : command.statements) {
     match(
         statement, [&](const sql::Require& require) { plan_subqueries(require.condition); },
-        [&](const sql::Apply& apply) {
-          if (apply.rows) planner.plan_pipeline(*apply.rows);
-          for_each_expr(apply.effects, plan_subqueries);
-        });
+        [&](const sql::Apply& apply) { planner.plan_statement(apply); });
   }
   if (command.result) plan_subqueries(*command.result);
   return result;

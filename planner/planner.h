@@ -22,6 +22,8 @@ struct Environment {
 
 RoutinePlan plan_query(const Environment& environment, const sql::Query& query);
 RoutinePlan plan_command(const Environment& environment, const sql::Command& command);
+RoutinePlan plan_statement(const Environment& environment, const sql::Symbols& symbols,
+                           const sql::Apply& statement);
 
 /// A system keeps the order of its joins, so only access paths are chosen. Fails, with diagnostics, if
 /// no index serves an `on index` join or the system stores to the key of one that it walks.

@@ -15,13 +15,22 @@ void add_definitions(const std::vector<sql::Definition>& definitions, Names& nam
 void add_defined_in(const sql::Pipeline& pipeline, Names& names) {
   const auto add_source = [&](const sql::Source& source) {
     names.add(source);
-    if (const auto* nested = std::get_if<sql::NestedSource>(&source))
-      add_defined_in(*nested->pipeline, names);
+    const auto* nested = std::get_if<sql::NestedSource>(&source);
+    if (nested == nullptr) return;
+    add_defined_in(*nested->pipeline, names);
+    for (const sql::SetOperand& operand : nested->operands) add_defined_in(*operand.pipeline, names);
   };
   if (pipeline.source) add_source(*pipeline.source);
   for (const sql::Stage& stage : pipeline.stages) {
     match(
-        stage, [&](const sql::Join& join) { add_source(join.source); },
+        stage,
+        [&](const sql::Join& join) {
+          add_source(join.source);
+          add_definitions(join.nullable_copies, names);
+        },
+        [&](const sql::Window& window) {
+          for (const sql::WindowCall& call : window.calls) names.variables.insert(call.call.variable);
+        },
         [&](const sql::Derive& derive) { add_definitions(derive.definitions, names); },
         [&](const sql::SlicePerGroup& slice) { add_definitions(slice.keys, names); },
         [&](const sql::Aggregate& aggregate) {
@@ -58,11 +67,14 @@ struct Walk {
   void operator()(const sql::Output& item) const { all(item.value); }
   void operator()(const sql::TableSource& /*item*/) const {}
   void operator()(const sql::GenerateSource& item) const { all(item.count); }
-  void operator()(const sql::NestedSource& item) const { all(*item.pipeline); }
+  void operator()(const sql::NestedSource& item) const { all(*item.pipeline, item.operands); }
+  void operator()(const sql::SetOperand& item) const { all(*item.pipeline); }
+  void operator()(const sql::WindowCall& item) const { all(item.call, item.offset, item.fallback); }
+  void operator()(const sql::Window& item) const { all(item.keys, item.order, item.calls); }
   void operator()(const sql::Pipeline& item) const { all(item.source, item.stages, item.outputs); }
   void operator()(const sql::Filter& item) const { all(item.predicate); }
   void operator()(const sql::Derive& item) const { all(item.definitions); }
-  void operator()(const sql::Join& item) const { all(item.source, item.predicate); }
+  void operator()(const sql::Join& item) const { all(item.source, item.predicate, item.nullable_copies); }
   void operator()(const sql::AggregateCall& item) const { all(item.argument); }
   void operator()(const sql::Aggregate& item) const { all(item.keys, item.calls); }
   void operator()(const sql::Sort& item) const { all(item.keys); }

@@ -39,6 +39,9 @@ void apply_everywhere(const Pass& pass, LogicalPlan& plan) {
   pass.apply(plan);
   for (Relation& relation : plan.relations) {
     if (auto* subplan = std::get_if<Subplan>(&relation.source)) apply_everywhere(pass, subplan->plan[0]);
+    if (auto* combination = std::get_if<Combination>(&relation.source)) {
+      for (Subplan& input : combination->inputs) apply_everywhere(pass, input.plan[0]);
+    }
   }
 }
 

@@ -29,10 +29,21 @@ struct GenerateSource {
   VariableId variable = 0;
 };
 
+enum class SetOperator : std::uint8_t { unite, intersect, except };
+
+/// The right side of a set operation. Nulls match each other, and without `all` no row comes twice.
+struct SetOperand {
+  SetOperator operation = SetOperator::unite;
+  bool all = false;
+  std::shared_ptr<const Pipeline> pipeline;
+};
+
 /// `(pipeline) a`. Each of its outputs becomes a variable, nullable if the source is left-joined.
 struct NestedSource {
   std::shared_ptr<const Pipeline> pipeline;
   std::vector<VariableId> variables;
+  /// Applied to the pipeline's rows from the left. Their outputs have the types of its own.
+  std::vector<SetOperand> operands;
 };
 
 using Source = std::variant<TableSource, GenerateSource, NestedSource>;
@@ -55,9 +66,13 @@ struct Derive {
 /// `on ref (h)` arrives as the predicate `HandleOf(alias) == h`, and `on id (e)` as `alias.id == e`.
 /// Within the predicate the source's row is there, even in a left join.
 struct Join {
+  /// Whether it keeps the earlier rows that match nothing, and the source's. A full join does both.
   bool left = false;
+  bool right = false;
   Source source;
   std::optional<Expr> predicate;
+  /// With `right`: a nullable copy of each earlier variable, which takes its place after the join.
+  std::vector<Definition> nullable_copies;
 };
 
 enum class AggregateFunction : std::uint8_t { count, count_distinct, sum, avg, min, max };
@@ -68,6 +83,8 @@ struct AggregateCall {
   /// decimal or timespan. For `avg` it is a double.
   std::optional<Expr> argument;
   VariableId variable = 0;
+  /// SQL's `sum(DISTINCT x)`: each value counts once.
+  bool distinct = false;
 };
 
 /// `aggregate`, `group keys (aggregate ...)`, and `distinct` (keys and no calls). Only its own variables
@@ -94,7 +111,38 @@ struct SlicePerGroup {
   Slice slice;
 };
 
-using Stage = std::variant<Filter, Derive, Join, Aggregate, Sort, Slice, SlicePerGroup>;
+enum class WindowFunction : std::uint8_t {
+  row_number,
+  rank,
+  dense_rank,
+  lag,
+  lead,
+  first_value,
+  last_value,
+  aggregate
+};
+
+/// Where the rows that an aggregate or `last_value` sees end. They start with the group's first.
+enum class FrameEnd : std::uint8_t { current_row, last_peer, last_row };
+
+struct WindowCall {
+  WindowFunction function = WindowFunction::row_number;
+  FrameEnd end = FrameEnd::current_row;
+  /// The argument and the variable of any function, and which aggregate it is if it is one.
+  AggregateCall call;
+  /// For `lag` and `lead`: a long, and the value where the group has no such row.
+  std::optional<Expr> offset;
+  std::optional<Expr> fallback;
+};
+
+/// Gives each row values from the ordered rows that share its keys. Everything in scope outlives it.
+struct Window {
+  std::vector<Expr> keys;
+  std::vector<SortKey> order;
+  std::vector<WindowCall> calls;
+};
+
+using Stage = std::variant<Filter, Derive, Join, Aggregate, Sort, Slice, SlicePerGroup, Window>;
 
 struct Output {
   std::string name;
@@ -240,6 +288,13 @@ struct DriverOrder {
   bool descending = false;
 };
 
+/// Picks the rows, then runs the effects for each. With no pipeline the effects run once, and the
+/// variables that they define stay in scope for later statements.
+struct Apply {
+  std::optional<Pipeline> rows;
+  std::vector<Clause> effects;
+};
+
 /// Integer arithmetic wraps. Its phase, order and manifest are in Catalog::systems, at the same position.
 struct System : Routine {
   std::optional<Expr> when;
@@ -247,18 +302,13 @@ struct System : Routine {
   std::optional<Source> driver;
   std::optional<DriverOrder> order;
   std::vector<Clause> clauses;
+  /// In place of all those: an SQL statement, which runs as a command's does, with its arithmetic.
+  std::optional<Apply> statement;
 };
 
 struct Require {
   Expr condition;
   std::string failure;
-};
-
-/// Picks the rows, then runs the effects for each. With no pipeline the effects run once, and the
-/// variables that they define stay in scope for later statements.
-struct Apply {
-  std::optional<Pipeline> rows;
-  std::vector<Clause> effects;
 };
 
 /// Integer arithmetic is checked, in 64 bits.

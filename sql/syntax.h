@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "sql/bound_expr.h"
+#include "sql/bound.h"
 
 namespace tidepool::sql::syntax {
 
@@ -71,8 +71,12 @@ struct Conversion {
   TypeName type;
 };
 
+struct Over;
 struct Call {
   Name function;
+  /// SQL's `f(DISTINCT x)` and `f(x) OVER (...)`.
+  bool distinct = false;
+  std::shared_ptr<const Over> over;
 };
 
 struct ArrayLiteral {};
@@ -128,6 +132,7 @@ struct Join {
   enum class Method : std::uint8_t { plain, ref, id, scan, index };
   Method method = Method::plain;
   bool left = false;
+  bool right = false;
   Source source;
   /// The key for `ref` and `id`, and otherwise the predicate.
   std::optional<Expr> condition;
@@ -172,6 +177,11 @@ struct Take {
 };
 
 struct Distinct {};
+struct Combine {
+  SetOperator operation = SetOperator::unite;
+  bool all = false;
+  Steps operand;
+};
 
 struct Let {
   Name name;
@@ -240,9 +250,71 @@ struct Return {
   Expr value;
 };
 
+// SQL. A whole query or change is one step, so it stands wherever a pipeline can.
+
+/// The name under which the arms of `CASE x WHEN ...` read `x`.
+inline constexpr std::string_view kCaseSubject = "the subject of CASE";
+
+struct OrderTerm {
+  Expr value;
+  bool descending = false;
+  /// Whether nulls go to the other end from where the direction puts them.
+  bool moves_nulls = false;
+};
+struct Over {
+  std::vector<Expr> partition;
+  std::vector<OrderTerm> order;
+  FrameEnd end = FrameEnd::last_peer;
+};
+/// `*`, or `qualifier.*`.
+struct Star {
+  Name qualifier;
+};
+/// One SELECT, up to its set operator or ORDER BY.
+struct SelectCore {
+  /// How it combines with the cores before it.
+  SetOperator operation = SetOperator::unite;
+  bool all = false;
+  bool distinct = false;
+  std::vector<std::variant<Item, Star>> columns;
+  /// A From and its Joins, or nothing.
+  Steps sources;
+  std::optional<Expr> where;
+  std::vector<Expr> group;
+  std::optional<Expr> having;
+  Span span;
+};
+/// One entry of a WITH.
+struct CommonTable {
+  Name name;
+  std::vector<Name> columns;
+  Steps query;
+};
+struct SqlQuery {
+  std::vector<CommonTable> with;
+  std::vector<SelectCore> cores;
+  std::vector<OrderTerm> order;
+  std::optional<Expr> limit;
+  std::optional<Expr> offset;
+};
+struct SqlChange {
+  enum class Kind : std::uint8_t { insert, update, erase };
+
+  Kind kind = Kind::insert;
+  std::vector<CommonTable> with;
+  Name table;
+  /// The columns that it stores to. Empty in an INSERT that gives them all.
+  std::vector<Name> columns;
+  /// The rows of VALUES, or the one row of an UPDATE's new values.
+  std::vector<std::vector<Expr>> values;
+  /// The rows that it works on: a From of the table or of an INSERT's query, and perhaps a Filter.
+  Steps rows;
+};
+
 struct Step {
   using Node = std::variant<From, Join, Filter, Derive, Select, Aggregate, Group, Sort, Skip, Take, Distinct,
-                            Let, Draw, Match, Set, Event, Insert, Upsert, Change, Require, Return>;
+                            Let, Draw, Match, Set, Event, Insert, Upsert, Change, Require, Return, Combine,
+                            SqlQuery, SqlChange>;
   Node node;
   /// The word that opens it.
   Name keyword;

@@ -21,6 +21,14 @@ class AccessCollector {
       note(table, catalog_.tables[table].indexes[system.order->index].columns[0], AccessMode::read);
     }
     visit(system.clauses);
+    if (!system.statement) return;
+    visit(system.statement->effects);
+    // Its pipelines run between frames, where a wider claim holds up nothing.
+    for (const Alias& alias : symbols_.aliases) {
+      note(alias.table, std::nullopt, AccessMode::read);
+      for (ColumnIndex column = 0; column < catalog_.tables[alias.table].columns.size(); ++column)
+        note(alias.table, column, AccessMode::read);
+    }
   }
 
   std::vector<Access> manifest() const {

@@ -21,6 +21,10 @@ Type sum_type(const Type& type) {
 
 // The argument at the type in which the function computes.
 Bound prepare_argument(Binder& binder, const AggregateInfo& aggregate, Expr argument) {
+  const bool adds =
+      aggregate.function == AggregateFunction::sum || aggregate.function == AggregateFunction::avg;
+  if (adds && binder.environment.in_sql() && argument.type.kind == TypeKind::boolean)
+    argument = cast_value(std::move(argument), kLong);
   const Type type = argument.type;
   const std::string user = quote(aggregate.name);
   switch (aggregate.function) {
@@ -56,15 +60,26 @@ Bound bind_aggregate_call(Binder& binder, const AggregateInfo& aggregate, const 
     return binder.environment.fail(
         Problem::misplaced_function, call.span,
         concat("the aggregate ", quote(aggregate.name), " cannot be used here"),
-        "it belongs in an `aggregate { ... }` stage, and not inside another aggregate");
+        binder.environment.in_sql()
+            ? "it belongs in the columns, HAVING or ORDER BY, and not inside another aggregate"
+            : "it belongs in an `aggregate { ... }` stage, and not inside another aggregate");
   }
+  const Override inside(binder.scope, aggregation->input);
+  const Override no_aggregates(binder.aggregation, nullptr);
+  std::optional<AggregateCall> bound = make_aggregate_call(binder, aggregate, call);
+  if (!bound) return std::nullopt;
+  aggregation->calls.push_back(*std::move(bound));
+  return binder.read(aggregation->calls.back().variable, call.span);
+}
+
+std::optional<AggregateCall> make_aggregate_call(Binder& binder, const AggregateInfo& aggregate,
+                                                 const syntax::Expr& call) {
   if (!check_argument_count(binder.environment, call, aggregate.function == AggregateFunction::count ? 0 : 1,
                             1))
     return std::nullopt;
-  AggregateCall bound{aggregate.function};
+  AggregateCall bound{.function = aggregate.function, .distinct = call.as<syntax::Call>()->distinct};
   if (!call.operands.empty()) {
-    const Override inside(binder.scope, aggregation->input);
-    const Override no_aggregates(binder.aggregation, nullptr);
+    const Override no_windows(binder.windows, nullptr);
     if (Bound argument = binder.bind(call.operands[0]))
       bound.argument = prepare_argument(binder, aggregate, *std::move(argument));
     if (!bound.argument) return std::nullopt;
@@ -73,8 +88,7 @@ Bound bind_aggregate_call(Binder& binder, const AggregateInfo& aggregate, const 
                       aggregate.function == AggregateFunction::count_distinct;
   bound.variable =
       binder.add_variable(std::string(aggregate.name), counts ? kLong : bound.argument->type.with_null());
-  aggregation->calls.push_back(std::move(bound));
-  return binder.read(aggregation->calls.back().variable, call.span);
+  return bound;
 }
 
 }  // namespace tidepool::sql

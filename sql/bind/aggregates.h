@@ -16,6 +16,9 @@ struct AggregateInfo {
 std::span<const AggregateInfo> all_aggregates();
 const AggregateInfo* find_aggregate(std::string_view name);
 
+/// The call, with its arguments bound in the binder's scope and a new variable for its result.
+std::optional<AggregateCall> make_aggregate_call(Binder& binder, const AggregateInfo& aggregate,
+                                                 const syntax::Expr& call);
 /// Adds the call to Binder::aggregation, and gives the read of its result.
 Bound bind_aggregate_call(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call);
 

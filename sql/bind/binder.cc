@@ -3,9 +3,11 @@
 
 #include <algorithm>
 
+#include "sql/bind/arithmetic.h"
 #include "sql/bind/conversions.h"
 #include "sql/bind/expressions.h"
 #include "sql/bind/names.h"
+#include "sql/bind/sql_terms.h"
 #include "sql/bind/types.h"
 
 namespace tidepool::sql {
@@ -72,14 +74,19 @@ Freedom freedom_of(const Binder& binder, const syntax::Expr& expr) {
 }
 
 Arithmetic Binder::arithmetic() const {
-  const bool checked =
-      context == Context::query || context == Context::command || context == Context::index_filter;
+  const bool checked = environment.is_sql || context == Context::query || context == Context::command ||
+                       context == Context::index_filter;
   return checked ? Arithmetic::checked : Arithmetic::wrapping;
 }
 
 Bound Binder::bind(const syntax::Expr& expr, const Hint& hint) {
   const Environment::Nested nested(environment, expr.span);
   if (!nested || (environment.use_site && !environment.spend(1, expr.span))) return std::nullopt;
+  if (aggregation != nullptr && environment.in_sql()) {
+    for (const auto& [term, key] : aggregation->keys) {
+      if (is_same_term(*term, expr)) return Expr{key.node, key.type, {}, expr.span};
+    }
+  }
   return std::visit([&](const auto& node) { return bind_node(*this, node, expr, hint); }, expr.node);
 }
 
@@ -91,6 +98,10 @@ Bound Binder::bind_as(const syntax::Expr& expr, const Type& target) {
 Bound Binder::bind_predicate(const syntax::Expr& expr) {
   Bound value = bind(expr, kBool);
   if (!value || value->type.kind == TypeKind::boolean) return value;
+  if (environment.in_sql() && value->type.is_number()) {
+    return make_comparison(*this, Operation::not_equal,
+                           operands_of(*std::move(value), make_integer({}, kInt, expr.span)), expr.span);
+  }
   return environment.fail(
       Problem::type_mismatch, expr.span,
       concat("a condition must be a `bool`, but this is ", environment.spell(value->type)),

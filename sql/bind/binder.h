@@ -37,6 +37,27 @@ struct Aggregation {
   /// The scope of their arguments.
   Scope* input = nullptr;
   std::vector<AggregateCall> calls;
+  /// In SQL: each GROUP BY term, and the read of its key.
+  std::vector<std::pair<const syntax::Expr*, Expr>> keys;
+};
+
+/// Collects the window calls of one `derive` item or one SELECT.
+struct Windows {
+  struct Entry {
+    /// Null for the window that a pipeline's `group` and `sort` make.
+    const syntax::Over* over = nullptr;
+    Window window;
+  };
+
+  std::vector<Entry> entries;
+};
+
+/// The entries of a WITH that can be named here.
+struct CommonTables {
+  std::span<const syntax::CommonTable> tables;
+  /// What is around the WITH.
+  const CommonTables* outer = nullptr;
+  Scope* scope = nullptr;
 };
 
 /// Gives a variable a value until the end of the block.
@@ -67,6 +88,11 @@ class Binder {
   std::vector<RowState> row_states;
   /// Set where aggregate calls are allowed.
   Aggregation* aggregation = nullptr;
+  /// Set where window functions are allowed.
+  Windows* windows = nullptr;
+  const CommonTables* common_tables = nullptr;
+  /// In SQL: the columns of the SELECT, whose aliases stand in for names that nothing else has.
+  std::span<const syntax::Item> result_columns;
   /// Set in a sort, which may use what a `select` has dropped.
   bool sees_hidden = false;
   /// Set for a console statement, which may have undeclared parameters and explicit ephemeral ids.

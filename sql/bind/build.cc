@@ -34,6 +34,11 @@ Expr make_operation(Operation operation, const Type& type, std::vector<Expr> ope
   return {operation, type.with_null(nullable), std::move(operands), span};
 }
 
+Expr make_null_test(Expr subject) {
+  const Span span = subject.span;
+  return {Operation::is_null, kBool, operands_of(std::move(subject)), span};
+}
+
 Expr make_integer(WholeNumber number, const Type& type, Span span) {
   if (type.is_unsigned()) return {Literal{number.bits()}, type.without_null(), {}, span};
   return {Literal{static_cast<std::int64_t>(number.bits())}, type.without_null(), {}, span};

@@ -25,6 +25,7 @@ std::vector<Expr> operands_of(Exprs... exprs) {
 /// An operation whose result is `type`, and is null when an operand is.
 Expr make_operation(Operation operation, const Type& type, std::vector<Expr> operands, Span span);
 
+Expr make_null_test(Expr subject);
 /// `number` must fit `type`, an integer or an enum.
 Expr make_integer(WholeNumber number, const Type& type, Span span);
 /// The value of an integer literal.

@@ -7,6 +7,9 @@
 #include "sql/bind/expressions.h"
 #include "sql/bind/inlining.h"
 #include "sql/bind/names.h"
+#include "sql/bind/sql_functions.h"
+#include "sql/bind/windows.h"
+#include "sql/parse/lexer.h"
 
 namespace tidepool::sql {
 namespace {
@@ -54,7 +57,8 @@ Bound bind_maths(const CallSite& call) {
       operands ? find_number_type(binder, *operands, user, call.expr.span) : std::nullopt;
   if (!type) return std::nullopt;
   if (kNumbers != Numbers::any && type->is_integer())
-    type = call.hint && call.hint->kind == TypeKind::float32 ? kFloat : kDouble;
+    type =
+        call.hint && call.hint->kind == TypeKind::float32 && !binder.environment.in_sql() ? kFloat : kDouble;
   widen_all(binder, *operands, *type);
   if (kNumbers == Numbers::floats && !type->is_float())
     return refuse_operand(binder, user, operands->front(), "floats");
@@ -169,11 +173,6 @@ Bound refuse_tracking(const CallSite& call) {
                                         concat(quote(call.function.name), ", which needs change tracking"));
 }
 
-Bound refuse_window(const CallSite& call) {
-  return call.binder.environment.refuse(call.expr.span,
-                                        concat("the window function ", quote(call.function.name)));
-}
-
 constexpr std::size_t kMany = kParameters.most;
 using enum TypeKind;
 
@@ -206,11 +205,6 @@ constexpr BuiltIn kBuiltIns[] = {
     {"old", 1, 1, bind_old},
     {"changed", 0, kMany, refuse_tracking},
     {"added", 0, kMany, refuse_tracking},
-    {"row_number", 0, kMany, refuse_window},
-    {"rank", 0, kMany, refuse_window},
-    {"dense_rank", 0, kMany, refuse_window},
-    {"lag", 0, kMany, refuse_window},
-    {"lead", 0, kMany, refuse_window},
 };
 
 const BuiltIn* find_built_in(std::string_view name) {
@@ -231,14 +225,25 @@ Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& ex
   Environment& environment = binder.environment;
   const syntax::Name& name = call.function;
   const Entity* entity = environment.find(name.text);
-  const BuiltIn* function = find_built_in(name.text);
-  const AggregateInfo* aggregate = find_aggregate(name.text);
+  const std::string spelled = environment.in_sql() ? fold_case(name.text) : name.text;
+  const BuiltIn* function = find_built_in(spelled);
+  // `min` and `max` aggregate one argument and compare several.
+  const AggregateInfo* aggregate =
+      function == nullptr || expr.operands.size() == 1 ? find_aggregate(spelled) : nullptr;
+  const WindowInfo* window = find_window_function(spelled);
+  if ((call.distinct && aggregate == nullptr) || (call.over && aggregate == nullptr && window == nullptr)) {
+    return environment.refuse(
+        name.span, concat(quote(name.text), call.over ? " as a window function" : " with DISTINCT"));
+  }
   if (entity != nullptr && entity->kind == Entity::Kind::function)
     return inline_function(binder, *entity, expr);
   if (entity != nullptr && entity->kind == Entity::Kind::broken) return std::nullopt;
-  // `min` and `max` aggregate one argument and compare several.
-  if (aggregate != nullptr && (function == nullptr || expr.operands.size() == 1))
-    return bind_aggregate_call(binder, *aggregate, expr);
+  if (window != nullptr) return bind_window_call(binder, *window, expr);
+  if (aggregate != nullptr)
+    return is_running(binder, call) ? bind_running_aggregate(binder, *aggregate, expr)
+                                    : bind_aggregate_call(binder, *aggregate, expr);
+  if (const SqlFunction* own = environment.in_sql() ? find_sql_function(spelled) : nullptr)
+    return bind_sql_function(binder, *own, expr, hint);
   if (function == nullptr) {
     return environment.fail(Problem::unknown_function, name.span,
                             concat("there is no function ", quote(name.text)),

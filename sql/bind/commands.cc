@@ -4,6 +4,7 @@
 #include "sql/bind/clauses.h"
 #include "sql/bind/pipeline.h"
 #include "sql/bind/routines.h"
+#include "sql/bind/sql_statements.h"
 
 namespace tidepool::sql {
 namespace {
@@ -44,6 +45,8 @@ void bind_statement(Binder& binder, Steps steps, bool is_last, Command& command)
       binder.environment.fail(Problem::misplaced_step, first.keyword.span,
                               "`return` must be a command's last statement");
     command.result = binder.bind(result->value);
+  } else if (first.as<syntax::SqlChange>()) {
+    command.statements.emplace_back(bind_sql_change(binder, first));
   } else {
     command.statements.emplace_back(first.as<syntax::From>() ? bind_pipeline_statement(binder, steps)
                                                              : bind_lone_effects(binder, steps));
@@ -55,7 +58,7 @@ void bind_statement(Binder& binder, Steps steps, bool is_last, Command& command)
 bool is_effect(const syntax::Step& step) {
   return step.as<syntax::Set>() || step.as<syntax::Event>() || step.as<syntax::Insert>() ||
          step.as<syntax::Upsert>() || step.as<syntax::Change>() || step.as<syntax::Draw>() ||
-         step.as<syntax::Match>();
+         step.as<syntax::Match>() || step.as<syntax::SqlChange>();
 }
 
 void bind_command_body(Binder& binder, Steps steps, Command& command) {

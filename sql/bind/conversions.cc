@@ -1,6 +1,8 @@
 // Implicit conversions and `as`.
 #include "sql/bind/conversions.h"
 
+#include <algorithm>
+
 #include "sql/bind/expressions.h"
 #include "sql/bind/fold.h"
 #include "sql/bind/types.h"
@@ -24,6 +26,19 @@ bool check_text_fits(Environment& environment, const Expr& value, const Type& ta
   return false;
 }
 
+// What SQL stores with no CAST, beyond the implicit conversions.
+bool sql_converts(const Type& from, const Type& to) {
+  if (from.kind == TypeKind::boolean) return to.is_integer();
+  return (from.is_float() && to.is_float()) || (from.is_integer() && to.kind == TypeKind::boolean);
+}
+
+// SQL computes floats in double, and takes a bool or an enum beside a number as an integer.
+Type sql_operand_type(const Type& type, bool is_beside_number) {
+  if (type.is_float()) return kDouble;
+  const bool counts = type.kind == TypeKind::boolean || type.kind == TypeKind::enumeration;
+  return counts && is_beside_number ? kLong : type.without_null();
+}
+
 std::nullopt_t refuse_conversion(Environment& environment, const Expr& value, const Type& target) {
   const std::string from = environment.spell(value.type);
   if (!converts_explicitly(value.type, target)) {
@@ -44,6 +59,8 @@ std::nullopt_t refuse_conversion(Environment& environment, const Expr& value, co
 }  // namespace
 
 Bound convert_keeping_null(Binder& binder, Expr value, const Type& target) {
+  if (binder.environment.in_sql() && sql_converts(value.type, target))
+    return cast_value(std::move(value), target);
   const bool checked = may_overflow(binder, value.type, target);
   if (converts_implicitly(value.type, target)) {
     if (!check_text_fits(binder.environment, value, target)) return std::nullopt;
@@ -62,6 +79,9 @@ Bound convert(Binder& binder, Expr value, const Type& target) {
   if (!converted) return std::nullopt;
   if (!converted->type.nullable || target.nullable) return cast_exactly(*std::move(converted), target);
   const std::string wanted = binder.environment.spell(target);
+  // SQL tests for null when it runs.
+  if (binder.environment.in_sql() && !is_null_literal(*converted))
+    return cast_exactly(*std::move(converted), target);
   if (is_null_literal(*converted)) {
     return binder.environment.fail(Problem::nullable_value, converted->span,
                                    concat(wanted, " cannot be null"),
@@ -81,9 +101,14 @@ Bound convert_back(Binder& binder, Expr value, const Type& target) {
 std::optional<Type> find_common_type(Binder& binder, std::span<const Expr> values, std::string_view user,
                                      Span span) {
   Environment& environment = binder.environment;
-  Type type = values.front().type.without_null();
+  const bool has_number =
+      std::any_of(values.begin(), values.end(), [](const Expr& value) { return value.type.is_number(); });
+  const auto type_of = [&](const Expr& value) {
+    return environment.in_sql() ? sql_operand_type(value.type, has_number) : value.type.without_null();
+  };
+  Type type = type_of(values.front());
   for (const Expr& value : values.subspan(1)) {
-    if (std::optional<Type> common = common_type(type, value.type, binder.arithmetic())) {
+    if (std::optional<Type> common = common_type(type, type_of(value), binder.arithmetic())) {
       type = *std::move(common);
       continue;
     }

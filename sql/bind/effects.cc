@@ -222,7 +222,7 @@ bool check_writable(Binder& binder, TableIndex index, Span span) {
     environment.fail(Problem::read_only_table, span,
                      concat("a system cannot change ", environment.describe(index)),
                      "change it in a `command`");
-  } else if (binder.context == Context::command && !is_persistent) {
+  } else if (binder.context == Context::command && !is_persistent && !binder.is_console) {
     environment.fail(Problem::read_only_table, span,
                      concat("a command cannot change ", environment.describe(index)),
                      "send an `event`, and let a system make the change");

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/core/value_text.h"
+
 namespace tidepool::sql {
 
 std::string_view to_string(TableKind kind) {
@@ -30,7 +32,12 @@ bool Environment::spend(std::size_t terms, Span span) {
 
 const Entity* Environment::find(std::string_view name) const {
   const auto found = declarations.names.find(name);
-  return found != declarations.names.end() ? &found->second : nullptr;
+  if (found != declarations.names.end()) return &found->second;
+  for (std::size_t i = 0; in_sql() && i < catalog.tables.size(); ++i) {
+    const std::string& spelled = catalog.tables[i].name;
+    if (spelled != name && equal_ignoring_case(spelled, name)) return find(spelled);
+  }
+  return nullptr;
 }
 
 bool Environment::require(const Entity& entity, Span use) {
@@ -65,7 +72,10 @@ std::optional<TableIndex> Environment::find_table(const syntax::Name& name) {
 }
 
 std::optional<ColumnIndex> Environment::find_column(TableIndex index, const syntax::Name& name) {
-  const std::optional<ColumnIndex> column = table(index).find_column(name.text);
+  std::optional<ColumnIndex> column = table(index).find_column(name.text);
+  for (ColumnIndex i = 0; !column && in_sql() && i < table(index).columns.size(); ++i) {
+    if (equal_ignoring_case(table(index).columns[i].name, name.text)) column = i;
+  }
   if (column) return is_broken(index, *column) ? std::nullopt : column;
   return fail(Problem::unknown_member, name.span,
               concat(quote(table(index).name), " has no column ", quote(name.text)),

@@ -29,6 +29,11 @@ class Environment {
   std::function<void(const Entity&)> resolve_pending;
   /// While a definition is being inlined, the outermost use, which takes the blame for any error.
   std::optional<Span> use_site;
+  /// Set while an SQL statement is being bound.
+  bool is_sql = false;
+
+  /// Whether SQL's rules apply here. A definition that SQL uses keeps the rules of its own language.
+  bool in_sql() const { return is_sql && !use_site; }
 
   std::nullopt_t fail(Problem problem, Span span, std::string message, std::string help = {});
   std::nullopt_t refuse(Span span, std::string_view feature, std::string help = {});

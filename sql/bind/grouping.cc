@@ -1,4 +1,4 @@
-// The stages that gather rows: `aggregate`, `group` and `distinct`.
+// The stages that gather rows: `aggregate`, `group`, `distinct` and windows.
 #include <algorithm>
 
 #include "sql/bind/names.h"
@@ -14,26 +14,79 @@ bool is_plain_read(const Expr& expr) {
   return std::holds_alternative<ColumnRead>(expr.node) || std::holds_alternative<VariableRead>(expr.node);
 }
 
-}  // namespace
-
-void PipelineBinder::bind_stage(const syntax::Aggregate& aggregate, const syntax::Step&) {
-  bind_aggregation({}, aggregate.items);
+// Whether `expr` may read a variable numbered `first` or above.
+bool may_read_from(const std::optional<Expr>& expr, VariableId first) {
+  bool found = false;
+  if (!expr) return found;
+  for_each_node(*expr, [&](const Expr& node) {
+    const auto* read = std::get_if<VariableRead>(&node.node);
+    found |= (read != nullptr && read->variable >= first) || std::holds_alternative<Subquery>(node.node);
+  });
+  return found;
 }
 
+}  // namespace
+
+// The stages of the group's pipeline are bound as any others, and each that looks past one row takes the
+// keys.
 void PipelineBinder::bind_stage(const syntax::Group& group, const syntax::Step& step) {
+  const Environment::Nested nested(environment_, step.span);
   NamedValues keys = bind_items(group.keys);
   if (group.body.empty()) {
     environment_.fail(Problem::misplaced_step, step.span, "this group's pipeline is empty",
                       "write `aggregate { ... }`, or `sort ... | take ...`");
-  } else if (const auto* aggregate = group.body[0].as<syntax::Aggregate>()) {
-    bind_aggregation(std::move(keys), aggregate->items);
-    if (group.body.size() > 1)
-      environment_.fail(Problem::misplaced_step, group.body[1].keyword.span,
-                        "nothing can follow `aggregate` inside a group",
-                        "move this after the closing parenthesis");
-  } else {
-    bind_slice_per_group(std::move(keys), group.body);
+    return;
   }
+  const std::size_t outer_keys = group_keys_.size();
+  group_keys_.insert(group_keys_.end(), keys.begin(), keys.end());
+  if (!group.body[0].as<syntax::Aggregate>()) {
+    name_keys(std::span(group_keys_).subspan(outer_keys));
+    lead_with_keys(step.span);
+  }
+  order_.clear();
+  follows_skip_ = is_order_pending_ = false;
+  bind_stages(group.body);
+  if (is_order_pending_) add_slice_per_group();
+  order_.clear();
+  group_keys_.resize(outer_keys);
+}
+
+// A key that is a column stays one, so that a command can still store to it.
+void PipelineBinder::name_keys(std::span<NamedValue> keys) {
+  for (NamedValue& key : keys) {
+    if (key.field.value && !is_plain_read(*key.field.value))
+      pipeline_.stages.emplace_back(Derive{define({&key, 1})});
+  }
+}
+
+void PipelineBinder::lead_with_keys(Span span) {
+  Scope leaders;
+  add_to(leaders, group_keys_);
+  failed_ |= !environment_.spend_on_columns(scope_.fields().size(), span);
+  scope_.lead_with(leaders.fields());
+}
+
+SlicePerGroup& PipelineBinder::add_slice_per_group() {
+  NamedValues keys = group_keys_;
+  is_order_pending_ = false;
+  return std::get<SlicePerGroup>(pipeline_.stages.emplace_back(SlicePerGroup{define(keys), order_}));
+}
+
+// The items of one `derive` share a stage, unless a call reads an earlier item.
+void PipelineBinder::add_window(Window window) {
+  const auto must_wait = [&](const WindowCall& call) {
+    const VariableId first = open_window_->second;
+    return may_read_from(call.call.argument, first) || may_read_from(call.offset, first) ||
+           may_read_from(call.fallback, first);
+  };
+  is_order_pending_ = false;
+  if (open_window_ && std::none_of(window.calls.begin(), window.calls.end(), must_wait)) {
+    std::vector<WindowCall>& calls = std::get<Window>(pipeline_.stages[open_window_->first]).calls;
+    calls.insert(calls.end(), window.calls.begin(), window.calls.end());
+    return;
+  }
+  open_window_ = {pipeline_.stages.size(), window.calls.front().call.variable};
+  pipeline_.stages.emplace_back(std::move(window));
 }
 
 void PipelineBinder::bind_stage(const syntax::Distinct&, const syntax::Step& step) {
@@ -49,10 +102,11 @@ void PipelineBinder::bind_stage(const syntax::Distinct&, const syntax::Step& ste
   if (keys.empty() && !scope_.has_broken_row())
     environment_.fail(Problem::missing_value, step.span, "`distinct` needs at least one column");
   pipeline_.stages.emplace_back(Aggregate{.keys = define(keys)});
-  replace_scope(keys);
+  regroup(keys);
 }
 
-void PipelineBinder::bind_aggregation(NamedValues keys, const syntax::Items& items) {
+void PipelineBinder::bind_stage(const syntax::Aggregate& aggregate, const syntax::Step&) {
+  NamedValues keys = group_keys_;
   Aggregate stage{.keys = define(keys)};
   Scope grouped(&scope_, &kUngrouped);
   for (const NamedValue& key : keys) grouped.add(key.field);
@@ -60,7 +114,7 @@ void PipelineBinder::bind_aggregation(NamedValues keys, const syntax::Items& ite
   NamedValues results = [&] {
     const Override inside(binder_.scope, &grouped);
     const Override collecting(binder_.aggregation, &aggregation);
-    return bind_items(items);
+    return bind_items(aggregate.items);
   }();
   stage.calls = std::move(aggregation.calls);
 
@@ -79,42 +133,12 @@ void PipelineBinder::bind_aggregation(NamedValues keys, const syntax::Items& ite
   }
   pipeline_.stages.emplace_back(std::move(stage));
   if (!after.definitions.empty()) pipeline_.stages.emplace_back(std::move(after));
-  replace_scope(keys);
+  regroup(keys);
 }
 
-void PipelineBinder::bind_slice_per_group(NamedValues keys, const syntax::Steps& body) {
-  SlicePerGroup stage{.keys = define(keys)};
-  Scope leaders;
-  // A key that is a column stays one, so that a command can still store to it.
-  auto definition = stage.keys.begin();
-  for (NamedValue& key : keys) {
-    if (!key.field.value) continue;
-    if (is_plain_read(definition->value)) key.field.value = definition->value;
-    ++definition;
-  }
-  add_to(leaders, keys);
-  failed_ |= !environment_.spend_on_columns(scope_.fields().size(), body[0].span);
-  scope_.lead_with(leaders.fields());
-
-  auto step = body.begin();
-  if (const auto* sort = step->as<syntax::Sort>()) {
-    stage.order = bind_sort_keys(*sort);
-    ++step;
-  }
-  if (step != body.end() && step->as<syntax::Skip>())
-    stage.slice.skip = bind_count((step++)->as<syntax::Skip>()->count);
-  if (step != body.end() && step->as<syntax::Take>())
-    stage.slice.take = bind_count((step++)->as<syntax::Take>()->count);
-  pipeline_.stages.emplace_back(std::move(stage));
-  if (step == body.end()) return;
-  if (step->as<syntax::Derive>()) {
-    environment_.refuse(step->keyword.span, "windows (`derive` inside a group)");
-  } else {
-    environment_.fail(Problem::misplaced_step, step->keyword.span,
-                      concat(quote(step->keyword.text), " cannot stand here in a group"),
-                      "a group holds one `aggregate`, or `sort`, `skip` and `take` in that order");
-  }
-  scope_.add(Row{.is_broken = true});
+void PipelineBinder::regroup(const NamedValues& values) {
+  std::copy_n(values.begin(), std::min(values.size(), group_keys_.size()), group_keys_.begin());
+  replace_scope(values);
 }
 
 void PipelineBinder::replace_scope(const NamedValues& values) {
@@ -123,6 +147,8 @@ void PipelineBinder::replace_scope(const NamedValues& values) {
   if (was_broken) scope_.add(Row{.is_broken = true});
   add_to(scope_, values);
   sources_ = 1;
+  order_.clear();
+  is_order_pending_ = false;
 }
 
 }  // namespace tidepool::sql

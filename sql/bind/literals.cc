@@ -87,7 +87,7 @@ Bound bind_node(Binder& binder, const syntax::Number& number, const syntax::Expr
   Environment& environment = binder.environment;
   if (environment.use_site && !environment.spend(number.digits.size() / kTextBytesPerTerm, expr.span))
     return std::nullopt;
-  const bool wants_fraction = hint && hint->is_number() && !hint->is_integer();
+  const bool wants_fraction = hint && (hint->is_scaled() || (hint->is_float() && !environment.in_sql()));
   if (number.is_real)
     return bind_fraction(environment, number.digits, wants_fraction ? *hint : kDouble, expr.span);
   if (const std::optional<WholeNumber> whole = parse_whole(number.digits)) {
@@ -108,6 +108,11 @@ Bound bind_node(Binder& binder, const syntax::Text& text, const syntax::Expr& ex
   if (environment.use_site && !environment.spend(text.bytes.size() / kTextBytesPerTerm, expr.span))
     return std::nullopt;
   if (text.is_binary) return make_literal(text.bytes, {.kind = TypeKind::binary}, expr.span);
+  if (environment.in_sql() && hint && hint->kind == TypeKind::enumeration) {
+    for (const EnumInfo::Member& member : environment.catalog.enums[hint->target].members) {
+      if (member.name == text.bytes) return make_literal(member.value, *hint, expr.span);
+    }
+  }
   const bool has_text_form = hint && (hint->kind == TypeKind::datetime || hint->kind == TypeKind::timespan ||
                                       hint->kind == TypeKind::guid);
   return has_text_form ? bind_text_as(environment, text.bytes, *hint, expr.span)

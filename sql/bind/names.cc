@@ -3,6 +3,7 @@
 
 #include "sql/bind/expressions.h"
 #include "sql/bind/inlining.h"
+#include "sql/bind/sql_terms.h"
 #include "sql/bind/types.h"
 
 namespace tidepool::sql {
@@ -38,10 +39,11 @@ struct Lookup {
 };
 
 Lookup look_up(const Binder& binder, std::string_view qualifier, std::string_view name, bool sees_hidden) {
+  const bool any_case = binder.environment.in_sql();
   const Seal* seal = nullptr;
   for (const Scope* scope = binder.scope; scope != nullptr; seal = scope->seal(), scope = scope->outer()) {
-    Lookup found{scope->find(qualifier, name, sees_hidden),
-                 scope->find_row(qualifier.empty() ? name : qualifier, sees_hidden), seal};
+    Lookup found{scope->find(qualifier, name, sees_hidden, any_case),
+                 scope->find_row(qualifier.empty() ? name : qualifier, sees_hidden, any_case), seal};
     if (!found.fields.empty() || found.row != nullptr) return found;
   }
   return {};
@@ -254,10 +256,14 @@ bool is_inferred(const Binder& binder, std::string_view name) {
   return binder.is_console && binder.context == Context::query && !binder.parameters().contains(name);
 }
 
-Bound bind_node(Binder& binder, const syntax::Identifier& identifier, const syntax::Expr& expr, const Hint&) {
+Bound bind_node(Binder& binder, const syntax::Identifier& identifier, const syntax::Expr& expr,
+                const Hint& hint) {
   Environment& environment = binder.environment;
   const Lookup found = look_up(binder, {}, identifier.name, binder.sees_hidden);
   if (!found.fields.empty()) return read_found(binder, found, expr);
+  if (const syntax::Item* item =
+          environment.in_sql() ? find_aliased(binder.result_columns, identifier.name) : nullptr)
+    return bind_again(binder, item->value, hint);
   const Entity* entity = environment.find(identifier.name);
   if (entity != nullptr && entity->kind == Entity::Kind::constant)
     return inline_constant(binder, *entity, expr.span);

@@ -2,6 +2,7 @@
 #include "sql/bind/arithmetic.h"
 #include "sql/bind/conversions.h"
 #include "sql/bind/expressions.h"
+#include "sql/bind/sql_functions.h"
 
 namespace tidepool::sql {
 namespace {
@@ -17,7 +18,9 @@ Bound bind_arithmetic(Binder& binder, Operation operation, const syntax::Expr& e
       hint && hint->is_number() && !hint->is_integer() && freedom_of(binder, expr) == Freedom::literal;
   std::optional<std::vector<Expr>> operands =
       binder.bind_together(expr.operands, stays_whole ? Hint() : hint);
-  return operands ? make_arithmetic(binder, operation, *std::move(operands), expr.span) : std::nullopt;
+  if (!operands) return std::nullopt;
+  return (binder.environment.in_sql() ? make_sql_arithmetic : make_arithmetic)(
+      binder, operation, *std::move(operands), expr.span);
 }
 
 Bound bind_shift(Binder& binder, Operation operation, const syntax::Expr& expr, const Hint& hint) {
@@ -32,7 +35,8 @@ Bound bind_comparison(Binder& binder, Operation operation, const syntax::Expr& e
   if (!operands) return std::nullopt;
   if (operands->size() == 1) return Expr{Literal{false}, kBool, {}, expr.span};  // `x in ()`
   const bool is_equality = operation == Operation::equal || operation == Operation::not_equal;
-  if (!is_equality || !(is_null_keyword(expr.operands[0]) || is_null_keyword(expr.operands[1]))) {
+  if (!is_equality || binder.environment.in_sql() ||
+      !(is_null_keyword(expr.operands[0]) || is_null_keyword(expr.operands[1]))) {
     return make_comparison(binder, operation, *std::move(operands), expr.span);
   }
   Expr& subject = (*operands)[is_null_keyword(expr.operands[0]) ? 1 : 0];
@@ -50,13 +54,20 @@ Bound bind_logic(Binder& binder, Operation operation, const syntax::Expr& expr) 
   return make_operation(operation, kBool, std::move(operands), expr.span);
 }
 
-Bound bind_like(Binder& binder, const syntax::Expr& expr) {
+Bound bind_null_test(Binder& binder, const syntax::Expr& expr) {
+  Bound subject = binder.bind(expr.operands[0]);
+  return subject ? Bound(make_null_test(*std::move(subject))) : std::nullopt;
+}
+
+// `like`, and SQL's `||`.
+Bound bind_text_operator(Binder& binder, Operation operation, const syntax::Expr& expr) {
+  const bool is_like = operation == Operation::like;
   std::optional<std::vector<Expr>> operands = binder.bind_together(expr.operands, kString);
   if (!operands) return std::nullopt;
   for (const Expr& operand : *operands) {
-    if (!operand.type.is_text()) return refuse_operand(binder, "`like`", operand, "text");
+    if (!operand.type.is_text()) return refuse_operand(binder, is_like ? "`like`" : "`||`", operand, "text");
   }
-  return make_operation(Operation::like, kBool, *std::move(operands), expr.span);
+  return make_operation(operation, is_like ? kBool : kString, *std::move(operands), expr.span);
 }
 
 Bound bind_coalesce(Binder& binder, const syntax::Expr& expr, const Hint& hint) {
@@ -104,7 +115,9 @@ Bound bind_node(Binder& binder, Operation operation, const syntax::Expr& expr, c
     case Operation::logical_and:
     case Operation::logical_or:
     case Operation::logical_not: return bind_logic(binder, operation, expr);
-    case Operation::like: return bind_like(binder, expr);
+    case Operation::is_null: return bind_null_test(binder, expr);
+    case Operation::like:
+    case Operation::concatenate: return bind_text_operator(binder, operation, expr);
     case Operation::coalesce: return bind_coalesce(binder, expr, hint);
     case Operation::conditional: return bind_conditional(binder, expr, hint);
     default: return bind_arithmetic(binder, operation, expr, hint);

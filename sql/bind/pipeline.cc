@@ -1,12 +1,14 @@
 // The stages that take rows one at a time, and a pipeline's outputs. Grouping is in grouping.cc.
 #include "sql/bind/pipeline.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "sql/bind/arithmetic.h"
 #include "sql/bind/names.h"
 #include "sql/bind/sources.h"
+#include "sql/bind/sql_statements.h"
 
 namespace tidepool::sql {
 namespace {
@@ -35,6 +37,7 @@ std::optional<Pipeline> bind_pipeline(Binder& binder, std::span<const syntax::St
   if (steps.empty())
     return binder.environment.fail(Problem::misplaced_step, span, "this pipeline is empty",
                                    "start it with `from`");
+  if (steps.size() == 1 && steps[0].as<syntax::SqlQuery>()) return bind_sql_query(binder, steps[0], outputs);
   PipelineBinder stages(binder);
   stages.bind_stages(steps);
   if (outputs == Outputs::all) stages.bind_outputs(steps.back().span);
@@ -48,6 +51,8 @@ PipelineBinder::PipelineBinder(Binder& binder)
       entered_(binder.scope, &scope_),
       no_aggregates_(binder.aggregation, nullptr),
       no_hidden_(binder.sees_hidden, false),
+      no_windows_(binder.windows, nullptr),
+      no_aliases_(binder.result_columns, {}),
       errors_before_(environment_.diagnostics.error_count()) {}
 
 template <class Other>
@@ -58,17 +63,28 @@ void PipelineBinder::bind_stage(const Other&, const syntax::Step& step) {
 }
 
 void PipelineBinder::bind_stages(std::span<const syntax::Step> steps) {
-  for (const syntax::Step& step : steps) {
+  for (auto next = steps.begin(); next != steps.end();) {
+    const syntax::Step& step = *next;
     if (!binder_.count_step(step.span)) {
       failed_ = true;
       return;
     }
     if (stages_seen_++ == 0 && !step.as<syntax::From>() && !step.as<syntax::Select>()) {
       environment_.fail(Problem::misplaced_step, step.keyword.span,
-                        "a pipeline starts with `from`, or with `select` for a single row");
+                        environment_.is_sql || step.as<syntax::SqlQuery>() || step.as<syntax::SqlChange>()
+                            ? "a query in SQL is one SELECT"
+                            : "a pipeline starts with `from`, or with `select` for a single row");
       return;
     }
+    if (step.as<syntax::Combine>() && group_keys_.empty()) {
+      const auto end = std::find_if(next, steps.end(),
+                                    [](const syntax::Step& later) { return !later.as<syntax::Combine>(); });
+      bind_set_operations({std::exchange(next, end), end});
+      continue;
+    }
     std::visit([&](const auto& stage) { bind_stage(stage, step); }, step.node);
+    follows_skip_ = step.as<syntax::Skip>() != nullptr;
+    ++next;
   }
 }
 
@@ -121,7 +137,12 @@ void PipelineBinder::bind_stage(const syntax::Join& join, const syntax::Step& st
   check_join_form(binder_, join);
   const bool is_keyed = join.method == Method::ref || join.method == Method::id;
   Bound key = is_keyed ? bind_join_key(binder_, join) : std::nullopt;
-  std::optional<Source> source = bind_source(binder_, join.source, join.left);
+  if (join.right && !group_keys_.empty())
+    environment_.fail(Problem::misplaced_step, step.keyword.span,
+                      "a right or full join cannot stand in a group", "move it before the group");
+  const std::size_t fields_before = scope_.fields().size();
+  const std::size_t rows_before = scope_.rows().size();
+  std::optional<Source> source = bind_source(binder_, join.source, join.left, !join.right);
   const std::optional<AliasId> alias = alias_of(source);
   Bound predicate;
   if (join.condition) {
@@ -130,8 +151,11 @@ void PipelineBinder::bind_stage(const syntax::Join& join, const syntax::Step& st
     succeeded(predicate);
   }
   if (alias && join.left) binder_.row_states[*alias].presence = RowState::Presence::may_miss;
+  std::vector<Definition> copies;
+  if (join.right) copies = allow_missing(fields_before, rows_before, step.span);
   if (succeeded(source))
-    pipeline_.stages.emplace_back(Join{join.left, *std::move(source), std::move(predicate)});
+    pipeline_.stages.emplace_back(
+        Join{join.left, join.right, *std::move(source), std::move(predicate), std::move(copies)});
 }
 
 Bound PipelineBinder::bind_join_predicate(const syntax::Join& join, Bound key, std::optional<AliasId> alias) {
@@ -150,6 +174,7 @@ void PipelineBinder::bind_stage(const syntax::Filter& filter, const syntax::Step
 }
 
 void PipelineBinder::bind_stage(const syntax::Derive& derive, const syntax::Step&) {
+  open_window_.reset();
   for (const syntax::Item& item : derive.items) {
     if (item.name) {
       if (binder_.count_step(item.name->span)) derive_value(*item.name, item.value);
@@ -161,12 +186,20 @@ void PipelineBinder::bind_stage(const syntax::Derive& derive, const syntax::Step
 }
 
 void PipelineBinder::bind_stage(const syntax::Let& let, const syntax::Step&) {
+  open_window_.reset();
   derive_value(let.name, let.value);
 }
 
 // Each value is a stage of its own, since it may use those before it.
 void PipelineBinder::derive_value(const syntax::Name& name, const syntax::Expr& value) {
+  Windows windows{{{nullptr, {.order = order_}}}};
+  Window& window = windows.entries[0].window;
+  for (const NamedValue& key : group_keys_) {
+    if (key.field.value) window.keys.push_back(*key.field.value);
+  }
+  const Override collecting(binder_.windows, &windows);
   Bound bound = binder_.bind(value);
+  if (!window.calls.empty()) add_window(std::move(window));
   const std::optional<VariableId> variable =
       declare_value(binder_, name, bound ? Hint(bound->type) : std::nullopt);
   if (!succeeded(variable)) return;
@@ -175,22 +208,32 @@ void PipelineBinder::derive_value(const syntax::Name& name, const syntax::Expr& 
   pipeline_.stages.emplace_back(std::move(derive));
 }
 
-void PipelineBinder::bind_stage(const syntax::Select& select, const syntax::Step&) {
+void PipelineBinder::bind_stage(const syntax::Select& select, const syntax::Step& step) {
   NamedValues values = bind_items(select.items);
   pipeline_.stages.emplace_back(Derive{define(values)});
   scope_.start_layer();
   add_to(scope_, values);
+  if (!group_keys_.empty()) lead_with_keys(step.span);
 }
 
 void PipelineBinder::bind_stage(const syntax::Sort& sort, const syntax::Step&) {
-  pipeline_.stages.emplace_back(Sort{bind_sort_keys(sort)});
+  order_ = bind_sort_keys(sort);
+  is_order_pending_ = !group_keys_.empty();
+  if (!is_order_pending_) pipeline_.stages.emplace_back(Sort{order_});
 }
 
 void PipelineBinder::bind_stage(const syntax::Skip& skip, const syntax::Step&) {
-  pipeline_.stages.emplace_back(Slice{.skip = bind_count(skip.count)});
+  Slice& slice = group_keys_.empty() ? std::get<Slice>(pipeline_.stages.emplace_back(Slice{}))
+                                     : add_slice_per_group().slice;
+  slice.skip = bind_count(skip.count);
 }
 
 void PipelineBinder::bind_stage(const syntax::Take& take, const syntax::Step&) {
+  if (!group_keys_.empty()) {
+    auto* last = pipeline_.stages.empty() ? nullptr : std::get_if<SlicePerGroup>(&pipeline_.stages.back());
+    (last != nullptr && follows_skip_ ? *last : add_slice_per_group()).slice.take = bind_count(take.count);
+    return;
+  }
   Slice* slice = pipeline_.stages.empty() ? nullptr : std::get_if<Slice>(&pipeline_.stages.back());
   if (slice == nullptr || slice->take) slice = &std::get<Slice>(pipeline_.stages.emplace_back(Slice{}));
   slice->take = bind_count(take.count);

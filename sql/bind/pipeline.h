@@ -48,13 +48,24 @@ class PipelineBinder {
   void bind_stage(const syntax::Skip& skip, const syntax::Step&);
   void bind_stage(const syntax::Take& take, const syntax::Step&);
   void bind_stage(const syntax::Distinct&, const syntax::Step& step);
+  void bind_stage(const syntax::Combine&, const syntax::Step& step);
   template <class Other>
   void bind_stage(const Other&, const syntax::Step& step);
 
   Bound bind_join_predicate(const syntax::Join& join, Bound key, std::optional<AliasId> alias);
+  /// Lets the first `fields` fields and `rows` rows in scope be missing, as after a right or full join.
+  std::vector<Definition> allow_missing(std::size_t fields, std::size_t rows, Span span);
+  /// `steps` are set operations, one after another.
+  void bind_set_operations(std::span<const syntax::Step> steps);
   void derive_value(const syntax::Name& name, const syntax::Expr& value);
-  void bind_aggregation(NamedValues keys, const syntax::Items& items);
-  void bind_slice_per_group(NamedValues keys, const syntax::Steps& body);
+  void add_window(Window window);
+  /// Makes the keys of a group cheap to read again, and puts them in scope.
+  void name_keys(std::span<NamedValue> keys);
+  void lead_with_keys(Span span);
+  /// Adds a stage that orders each group and keeps all of it, until a count is given.
+  SlicePerGroup& add_slice_per_group();
+  /// Starts a scope that has only `values`, the first of which are the keys of the groups around.
+  void regroup(const NamedValues& values);
   std::vector<SortKey> bind_sort_keys(const syntax::Sort& sort);
   Bound bind_count(const syntax::Expr& count);
 
@@ -76,10 +87,20 @@ class PipelineBinder {
   Override<Scope*> entered_;
   Override<Aggregation*> no_aggregates_;
   Override<bool> no_hidden_;
+  Override<Windows*> no_windows_;
+  Override<std::span<const syntax::Item>> no_aliases_;
+  /// The keys of the groups whose pipeline is being bound, outermost first.
+  NamedValues group_keys_;
+  /// The keys of the last `sort`, while they hold. In a group no stage has applied them until one needs to.
+  std::vector<SortKey> order_;
+  bool is_order_pending_ = false;
+  /// The Window stage of the current `derive`, and the first variable that is defined after it.
+  std::optional<std::pair<std::size_t, VariableId>> open_window_;
   Pipeline pipeline_;
   std::size_t errors_before_;
   std::size_t stages_seen_ = 0;
   std::size_t sources_ = 0;
+  bool follows_skip_ = false;
   bool failed_ = false;
 };
 

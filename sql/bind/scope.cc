@@ -5,11 +5,20 @@
 #include <tuple>
 #include <utility>
 
+#include "sql/parse/lexer.h"
+
 namespace tidepool::sql {
+namespace {
+
+bool is_same(std::string_view a, std::string_view b, bool any_case) {
+  return any_case ? equal_ignoring_case(a, b) : a == b;
+}
+
+}  // namespace
 
 void Scope::add(Field field) {
   field.layer = layer_;
-  positions_.emplace(field.name, fields_.size());
+  positions_.emplace(fold_case(field.name), fields_.size());
   fields_.push_back(std::move(field));
 }
 
@@ -31,18 +40,19 @@ void Scope::lead_with(std::vector<Field> leaders) {
   }
   fields_ = std::move(leaders);
   positions_.clear();
-  for (std::size_t i = 0; i < fields_.size(); ++i) positions_.emplace(fields_[i].name, i);
+  for (std::size_t i = 0; i < fields_.size(); ++i) positions_.emplace(fold_case(fields_[i].name), i);
 }
 
-std::vector<const Field*> Scope::find(std::string_view qualifier, std::string_view name,
-                                      bool sees_hidden) const {
+std::vector<const Field*> Scope::find(std::string_view qualifier, std::string_view name, bool sees_hidden,
+                                      bool any_case) const {
   const auto rank = [](const Field& field) {
     return std::tuple(field.layer, !field.is_column, field.qualifier.empty());
   };
   std::vector<const Field*> best;
-  for (auto [at, end] = positions_.equal_range(name); at != end; ++at) {
+  for (auto [at, end] = positions_.equal_range(fold_case(name)); at != end; ++at) {
     const Field& field = fields_[at->second];
-    if ((field.layer != layer_ && !sees_hidden) || (!qualifier.empty() && field.qualifier != qualifier))
+    if ((field.layer != layer_ && !sees_hidden) || !is_same(field.name, name, any_case) ||
+        (!qualifier.empty() && !is_same(field.qualifier, qualifier, any_case)))
       continue;
     if (!best.empty() && rank(field) > rank(*best.front())) best.clear();
     if (best.empty() || rank(field) == rank(*best.front())) best.push_back(&field);
@@ -50,9 +60,9 @@ std::vector<const Field*> Scope::find(std::string_view qualifier, std::string_vi
   return best;
 }
 
-const Row* Scope::find_row(std::string_view name, bool sees_hidden) const {
+const Row* Scope::find_row(std::string_view name, bool sees_hidden, bool any_case) const {
   const auto found = std::find_if(rows_.rbegin(), rows_.rend(), [&](const Row& row) {
-    return row.name == name && (row.layer == layer_ || sees_hidden);
+    return is_same(row.name, name, any_case) && (row.layer == layer_ || sees_hidden);
   });
   return found != rows_.rend() ? &*found : nullptr;
 }

@@ -53,12 +53,14 @@ class Scope {
   void add(Row row);
   /// Hides all that is here, as `select` does. Only a sort still sees it.
   void start_layer() { ++layer_; }
+  void replace_value(std::size_t field, Expr value) { fields_[field].value = std::move(value); }
   /// Puts `leaders` first, in place of any visible fields with the same name and qualifier.
   void lead_with(std::vector<Field> leaders);
 
   /// The best matches for `name`, or for `qualifier.name`. Several mean that it is ambiguous.
-  std::vector<const Field*> find(std::string_view qualifier, std::string_view name, bool sees_hidden) const;
-  const Row* find_row(std::string_view name, bool sees_hidden) const;
+  std::vector<const Field*> find(std::string_view qualifier, std::string_view name, bool sees_hidden,
+                                 bool any_case = false) const;
+  const Row* find_row(std::string_view name, bool sees_hidden, bool any_case = false) const;
   /// Whether a row or a value that is not a column has this name.
   bool declares(std::string_view name) const;
   /// Whether a source had an error, so that any name might have been one of its columns.
@@ -73,6 +75,7 @@ class Scope {
   const Seal* seal_;
   std::vector<Field> fields_;
   std::vector<Row> rows_;
+  /// By name, in lower case.
   std::multimap<std::string, std::size_t, std::less<>> positions_;
   std::uint32_t layer_ = 0;
 };

@@ -9,7 +9,13 @@ namespace tidepool::sql {
 
 /// `may_miss` is for a left join. It makes the variables of a nested pipeline nullable; a table's row
 /// stays found, for the join's predicate, until the caller says otherwise.
-std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, bool may_miss = false);
+std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, bool may_miss = false,
+                                  bool may_read_beside = true);
+
+/// The rows of `first` combined with each operand's, with every column at the type that all can take. Its
+/// variables are new, and in no scope. `span` is blamed if the columns do not match.
+std::optional<NestedSource> make_set_source(Binder& binder, Pipeline first,
+                                            std::vector<std::pair<SetOperand, Pipeline>> operands, Span span);
 
 /// Adds an alias of `table`, with its columns, to the scope.
 AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table,
@@ -21,7 +27,8 @@ Bound bind_join_key(Binder& binder, const syntax::Join& join);
 /// The alias of `source` if it is a table.
 std::optional<AliasId> alias_of(const std::optional<Source>& source);
 
-/// Reports a `pin` on a join that is not `on index`, and a `left join` of `generate`.
+/// Reports a `pin` on a join that is not `on index`, a `left join` of `generate`, and a right or full join in
+/// a system.
 void check_join_form(Binder& binder, const syntax::Join& join);
 
 }  // namespace tidepool::sql

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 
+#include "sql/bind/access.h"
 #include "sql/bind/pipeline.h"
 #include "sql/bind/routines.h"
+#include "sql/bind/sql_statements.h"
 
 namespace tidepool::sql {
 namespace {
@@ -52,6 +54,7 @@ class PersistentWrites {
   bool writes(const syntax::Join& join) { return note(join.source); }
   bool writes(const syntax::Insert& insert) { return persistent_table(insert.table) != nullptr; }
   bool writes(const syntax::Upsert& upsert) { return persistent_table(upsert.table) != nullptr; }
+  bool writes(const syntax::SqlChange&) { return true; }
   bool writes(const syntax::Change& change) {
     return change.table ? persistent_table(*change.table) != nullptr : names_persistent_row(change.target);
   }
@@ -72,6 +75,15 @@ class PersistentWrites {
   std::map<std::string, const TableInfo*> aliases_;
 };
 
+// Whether `step` is SQL that changes a table that is not persistent.
+bool changes_the_frame(Environment& environment, const syntax::Step& step) {
+  const auto* change = step.as<syntax::SqlChange>();
+  const Override any_case(environment.is_sql, true);
+  const Entity* entity = change != nullptr ? environment.find(change->table.text) : nullptr;
+  return entity != nullptr && entity->kind == Entity::Kind::table &&
+         environment.table(entity->index).kind != TableKind::persistent;
+}
+
 Statement bind_steps(Environment& environment, const syntax::Steps& steps) {
   const Span span{steps.front().span.file, steps.front().span.begin, steps.back().span.end};
   const Routine routine{"statement", span};
@@ -81,6 +93,14 @@ Statement bind_steps(Environment& environment, const syntax::Steps& steps) {
     binder.is_console = true;
     query.pipeline = bind_pipeline(binder, steps, span, Outputs::all).value_or(Pipeline());
     return query;
+  }
+  if (steps.size() == 1 && changes_the_frame(environment, steps[0])) {
+    AdHocSystem once{{routine}, {routine.name}};
+    Binder binder(environment, once.system, Context::command);
+    binder.is_console = true;
+    once.system.statement = bind_sql_change(binder, steps[0]);
+    once.info.access = derive_access(environment.catalog, once.system);
+    return once;
   }
   if (PersistentWrites(environment).found_in(steps)) {
     Command command{routine};

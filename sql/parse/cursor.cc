@@ -84,6 +84,7 @@ void Cursor::fail_expecting(std::string_view what, std::string help) {
       return fail(Problem::invalid_token, here(), concat(quote(token.text), " is not a number"),
                   "numbers take no suffix: a literal takes the type that its place needs");
     case TokenKind::unterminated_string:
+      if (token.is_sql) return fail(Problem::invalid_token, here(), "this quote is never closed");
       return fail(Problem::invalid_token, here(), "this string is not closed on its line",
                   "add the closing `\"`");
     case TokenKind::end: {

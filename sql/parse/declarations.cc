@@ -226,7 +226,7 @@ syntax::Declaration parse_declaration(Cursor& cursor) {
 // Of the steps that can start a statement, only `from` and `select` may be followed by a parenthesis.
 bool at_invocation(const Cursor& cursor) {
   return cursor.peek().kind == TokenKind::word && cursor.peek(1).is("(") && !cursor.at("from") &&
-         fold_case(cursor.peek().text) != "select";
+         !cursor.at("select") && !cursor.peek().is_sql;
 }
 
 }  // namespace

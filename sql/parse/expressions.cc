@@ -16,13 +16,6 @@ constexpr std::pair<std::string_view, syntax::Keyword> kKeywords[] = {{"true", s
                                                                       {"null", syntax::Keyword::null},
                                                                       {"none", syntax::Keyword::none}};
 
-template <class... Operands>
-std::vector<syntax::Expr> list_of(Operands... operands) {
-  std::vector<syntax::Expr> list;
-  (list.push_back(std::move(operands)), ...);
-  return list;
-}
-
 bool is_number(const Token& token) {
   return token.kind == TokenKind::integer || token.kind == TokenKind::real;
 }
@@ -58,12 +51,8 @@ class ExpressionParser {
   }
 
  private:
-  syntax::Expr make(Span first, syntax::Expr::Node node, std::vector<syntax::Expr> operands = {},
-                    std::uint32_t height_below = 0) {
-    for (const syntax::Expr& operand : operands) height_below = std::max(height_below, operand.height);
-    cursor_.check_limit(kNesting, height_below, cursor_.span_of(cursor_.previous()));
-    cursor_.tallest = std::max(cursor_.tallest, height_below + 1);
-    return {std::move(node), std::move(operands), cursor_.since(first), height_below + 1};
+  syntax::Expr make(Span first, syntax::Expr::Node node, std::vector<syntax::Expr> operands = {}) {
+    return make_node(cursor_, first, std::move(node), std::move(operands));
   }
 
   // A node whose first operand is also where its text starts.
@@ -230,12 +219,7 @@ class ExpressionParser {
   }
 
   syntax::Expr parse_subquery(Span first, Subquery::Kind kind, std::vector<syntax::Expr> operands) {
-    const std::uint32_t tallest_outside = std::exchange(cursor_.tallest, 0);
-    cursor_.expect("(");
-    auto steps = std::make_shared<const syntax::Steps>(parse_steps(cursor_));
-    cursor_.expect(")");
-    const std::uint32_t height = std::exchange(cursor_.tallest, tallest_outside);
-    return make(first, syntax::Subquery{kind, std::move(steps)}, std::move(operands), height);
+    return sql::parse_subquery(cursor_, first, kind, std::move(operands), parse_steps);
   }
 
   Cursor& cursor_;
@@ -243,6 +227,24 @@ class ExpressionParser {
 };
 
 }  // namespace
+
+syntax::Expr make_node(Cursor& cursor, Span first, syntax::Expr::Node node,
+                       std::vector<syntax::Expr> operands, std::uint32_t height_below) {
+  for (const syntax::Expr& operand : operands) height_below = std::max(height_below, operand.height);
+  cursor.check_limit(kNesting, height_below, cursor.span_of(cursor.previous()));
+  cursor.tallest = std::max(cursor.tallest, height_below + 1);
+  return {std::move(node), std::move(operands), cursor.since(first), height_below + 1};
+}
+
+syntax::Expr parse_subquery(Cursor& cursor, Span first, Subquery::Kind kind,
+                            std::vector<syntax::Expr> operands, syntax::Steps (*parse)(Cursor&)) {
+  const std::uint32_t tallest_outside = std::exchange(cursor.tallest, 0);
+  cursor.expect("(");
+  auto steps = std::make_shared<const syntax::Steps>(parse(cursor));
+  cursor.expect(")");
+  const std::uint32_t height = std::exchange(cursor.tallest, tallest_outside);
+  return make_node(cursor, first, syntax::Subquery{kind, std::move(steps)}, std::move(operands), height);
+}
 
 syntax::Expr parse_expression(Cursor& cursor, Place place) {
   return ExpressionParser(cursor, place).parse_conditional();

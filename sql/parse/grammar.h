@@ -17,6 +17,21 @@ enum class Place : std::uint8_t {
   target,     ///< As `step`, and a `{` opens a payload.
 };
 
+/// A node whose text runs from `first` to the last token taken. `height_below` is that of a subquery in it.
+syntax::Expr make_node(Cursor& cursor, Span first, syntax::Expr::Node node,
+                       std::vector<syntax::Expr> operands = {}, std::uint32_t height_below = 0);
+/// A node for the steps that `parse` finds in parentheses.
+syntax::Expr parse_subquery(Cursor& cursor, Span first, Subquery::Kind kind,
+                            std::vector<syntax::Expr> operands, syntax::Steps (*parse)(Cursor&));
+
+/// A vector of moved expressions, which a braced list would copy.
+template <class... Operands>
+std::vector<syntax::Expr> list_of(Operands... operands) {
+  std::vector<syntax::Expr> list;
+  (list.push_back(std::move(operands)), ...);
+  return list;
+}
+
 syntax::Expr parse_expression(Cursor& cursor, Place place = Place::enclosed);
 syntax::TypeName parse_type(Cursor& cursor);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace tidepool::sql {
 namespace {
@@ -10,6 +11,10 @@ namespace {
 constexpr std::string_view kPairs[] = {"==", "!=", "<=", ">=", "&&", "||", "<<", ">>",
                                        "??", "->", "=>", "+=", "-=", "*=", "/="};
 constexpr std::string_view kSingles = "(){}[],;:.?|&^~!+-*/%<>=";
+// The first words of SQL statements that no stage or effect shares.
+constexpr std::string_view kSqlOpeners[] = {"with",  "update", "replace", "values", "create",   "drop",
+                                            "alter", "pragma", "begin",   "commit", "rollback", "explain"};
+
 // The letter after a backslash, and at the same position the byte that it stands for.
 constexpr std::string_view kEscapeLetters = "\"\\nrt0";
 constexpr char kEscapeBytes[] = {'"', '\\', '\n', '\r', '\t', '\0'};
@@ -46,12 +51,51 @@ bool take_escape(std::string_view& text, std::string& out) {
 Token Lexer::next() {
   const bool is_first = at_ == 0;
   const bool starts_line = skip_space() || is_first;
+  if (std::exchange(at_body_, false) && at_sql()) sql_level_ = level_;
+  const Token token = take_token(starts_line);
+  if (!sql_level_ && token.level == 0) follow_declarations(token);
+  return token;
+}
+
+void Lexer::follow_declarations(const Token& token) {
+  if (after_routine_word_ && token.kind == TokenKind::word) in_routine_head_ = true;
+  after_routine_word_ = token.is("query") || token.is("command");
+  if (token.is("{")) at_body_ = std::exchange(in_routine_head_, false);
+}
+
+bool Lexer::at_sql() const {
+  Lexer ahead = *this;
+  ahead.sql_level_ = level_;
+  const Token first = ahead.next();
+  Token token = ahead.next();
+  if (first.is("insert")) return token.is("into") || token.is("or");
+  if (first.is("delete")) return token.is("from");
+  if (!first.is("select")) {
+    const auto is_first = [&](std::string_view word) { return first.is(word); };
+    return std::any_of(std::begin(kSqlOpeners), std::end(kSqlOpeners), is_first) &&
+           (!token.is("(") || first.text == "VALUES");
+  }
+  if (first.text != "select" || token.is("*")) return true;
+  // A lower-case `select` is also a stage, so it is SQL only if something that no stage has follows it.
+  for (Token last = first; token.kind != TokenKind::end && token.level >= level_;
+       last = std::exchange(token, ahead.next())) {
+    if (token.is("{") || token.is("|") || token.is(";")) return false;
+    if (token.kind == TokenKind::string) return true;
+    if (token.level == level_ && !last.is(".") &&
+        (token.is("from") || token.is(",") || token.is("when") || token.is("union")))
+      return true;
+  }
+  return false;
+}
+
+Token Lexer::take_token(bool starts_line) {
   const std::size_t begin = at_;
   const TokenKind kind = scan();
   const std::string_view text = source_.substr(begin, at_ - begin);
   const char symbol = kind == TokenKind::symbol ? text[0] : ' ';
   if ((symbol == ')' || symbol == ']' || symbol == '}') && level_ > 0) --level_;
-  const Token token{kind, starts_line, level_, text};
+  if (sql_level_ && level_ < *sql_level_) sql_level_.reset();
+  const Token token{kind, starts_line, sql_level_.has_value(), level_, text};
   if (symbol == '(' || symbol == '[' || symbol == '{') ++level_;
   return token;
 }
@@ -60,8 +104,11 @@ bool Lexer::skip_space() {
   bool passed_line_end = false;
   while (true) {
     const char c = peek();
-    if (c == '/' && peek(1) == '/') {
+    const bool takes_sql_comments = sql_level_ || at_body_;
+    if ((c == '/' && peek(1) == '/') || (takes_sql_comments && c == '-' && peek(1) == '-')) {
       at_ = std::min(source_.find('\n', at_), source_.size());
+    } else if (takes_sql_comments && c == '/' && peek(1) == '*') {
+      at_ = std::min(source_.find("*/", at_ + 2), source_.size() - 2) + 2;
     } else if (c == ' ' || c == '\t' || c == '\r' || c == '\n') {
       passed_line_end |= c == '\n';
       ++at_;
@@ -79,6 +126,19 @@ bool Lexer::skip_while(bool (*matches)(char)) {
 
 TokenKind Lexer::scan() {
   if (at_ == source_.size()) return TokenKind::end;
+  if (sql_level_) {
+    if (peek() == '\'') return scan_sql_quoted(TokenKind::string);
+    if (peek() == '"' || peek() == '`') return scan_sql_quoted(TokenKind::quoted_name);
+    if (peek() == '.' && is_digit(peek(1))) return scan_number();
+    if ((peek() == 'x' || peek() == 'X') && peek(1) == '\'') {
+      ++at_;
+      return scan_sql_quoted(TokenKind::binary);
+    }
+    if (peek() == '<' && peek(1) == '>') {
+      at_ += 2;
+      return TokenKind::symbol;
+    }
+  }
   if (peek() == '"') return scan_string(TokenKind::string);
   if (peek() == 'x' && peek(1) == '"') {
     ++at_;
@@ -99,7 +159,7 @@ TokenKind Lexer::scan_number() {
     skip_while(is_hex_digit);
   } else {
     skip_while(is_digit);
-    if (peek() == '.' && is_digit(peek(1))) {
+    if (peek() == '.' && (sql_level_ || is_digit(peek(1)))) {
       kind = TokenKind::real;
       ++at_;
       skip_while(is_digit);
@@ -125,6 +185,17 @@ TokenKind Lexer::scan_string(TokenKind kind) {
   return TokenKind::unterminated_string;
 }
 
+// A quote stands for itself when doubled.
+TokenKind Lexer::scan_sql_quoted(TokenKind kind) {
+  const char quote = source_[at_++];
+  while (at_ < source_.size()) {
+    if (source_[at_++] != quote) continue;
+    if (peek() != quote) return kind;
+    ++at_;
+  }
+  return TokenKind::unterminated_string;
+}
+
 TokenKind Lexer::scan_symbol() {
   for (const std::string_view pair : kPairs) {
     if (peek() == pair[0] && peek(1) == pair[1]) {
@@ -138,7 +209,8 @@ TokenKind Lexer::scan_symbol() {
 }
 
 std::optional<std::string> decode_literal(const Token& token) {
-  std::string_view text = token.text.substr(token.text.find('"') + 1);
+  const char quote = token.text.back();
+  std::string_view text = token.text.substr(token.text.find(quote) + 1);
   text.remove_suffix(1);
   std::string out;
   while (!text.empty()) {
@@ -148,8 +220,9 @@ std::optional<std::string> decode_literal(const Token& token) {
     }
     const char c = text.front();
     text.remove_prefix(1);
-    if (c != '\\') {
+    if (token.is_sql || c != '\\') {
       out += c;
+      if (c == quote) text.remove_prefix(1);
     } else if (!take_escape(text, out)) {
       return std::nullopt;
     }

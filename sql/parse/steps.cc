@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sql/parse/grammar.h"
+#include "sql/parse/sql_grammar.h"
 #include "sql/wording.h"
 
 namespace tidepool::sql {
@@ -105,8 +106,9 @@ syntax::Name parse_pin(Cursor& cursor) {
 }
 
 Node parse_join(Cursor& cursor) {
-  syntax::Join join{.left = cursor.previous().is("left")};
-  if (join.left && !cursor.accept("lookup")) cursor.expect("join");
+  const Token& word = cursor.previous();
+  syntax::Join join{.left = word.is("left") || word.is("full"), .right = word.is("right") || word.is("full")};
+  if (join.right || (join.left && !cursor.accept("lookup"))) cursor.expect("join");
   const bool is_lookup = cursor.previous().is("lookup");
   join.source = parse_source(cursor);
   if (is_lookup && !(cursor.at("on") && cursor.peek(1).is("id"))) cursor.fail_expecting("`on id (...)`");
@@ -118,6 +120,11 @@ Node parse_join(Cursor& cursor) {
 
 Node parse_group(Cursor& cursor) {
   return syntax::Group{parse_items(cursor, Place::group_key), parse_enclosed_steps(cursor, "(", ")")};
+}
+
+template <SetOperator kOperator>
+Node parse_combine(Cursor& cursor) {
+  return syntax::Combine{kOperator, cursor.accept("all"), parse_enclosed_steps(cursor, "(", ")")};
 }
 
 Node parse_sort(Cursor& cursor) {
@@ -265,11 +272,11 @@ constexpr StepRule kSteps[] = {
     {"disable", parse_change<syntax::Change::Kind::disable>},
     {"require", parse_require},
     {"return", parse_with_value<syntax::Return>},
-    {"right", nullptr, "`right join`"},
-    {"full", nullptr, "`full join`"},
-    {"union", nullptr, "the set operation `union`"},
-    {"intersect", nullptr, "the set operation `intersect`"},
-    {"except", nullptr, "the set operation `except`"},
+    {"right", parse_join},
+    {"full", parse_join},
+    {"union", parse_combine<SetOperator::unite>},
+    {"intersect", parse_combine<SetOperator::intersect>},
+    {"except", parse_combine<SetOperator::except>},
     {"pick", nullptr, "`pick`"},
     {"call", nullptr, "`call`"},
 };
@@ -278,23 +285,6 @@ const StepRule* find_rule(const Token& token) {
   const auto* rule = std::find_if(std::begin(kSteps), std::end(kSteps),
                                   [&](const StepRule& entry) { return token.is(entry.name); });
   return rule != std::end(kSteps) ? rule : nullptr;
-}
-
-// A lower-case `select` is also a step, and is SQL only if a `from` follows it with no `|` between.
-bool at_sql(const Cursor& cursor) {
-  const std::string word = fold_case(cursor.peek().text);
-  const std::string next = fold_case(cursor.peek(1).text);
-  if (word == "with" || word == "update") return true;
-  if ((word == "insert" && next == "into") || (word == "delete" && next == "from")) return true;
-  if (word != "select") return false;
-  if (!cursor.at("select") || next == "*") return true;
-  for (std::size_t ahead = 2;; ++ahead) {
-    const Token& token = cursor.peek(ahead);
-    if (token.kind == TokenKind::end || token.level < cursor.peek().level) return false;
-    if (token.level > cursor.peek().level) continue;
-    if (token.is("|") || token.is(";")) return false;
-    if (token.is("from") || token.is("FROM")) return !cursor.peek(ahead - 1).is(".");
-  }
 }
 
 syntax::Step parse_step(Cursor& cursor, bool piped) {
@@ -344,9 +334,12 @@ bool at_pipe(const Cursor& cursor) {
 }
 
 syntax::Steps parse_steps(Cursor& cursor) {
+  if (cursor.peek().is_sql) return parse_sql_statements(cursor);
+  if (cursor.at("SELECT") || cursor.at("INSERT") || cursor.at("UPDATE") || cursor.at("DELETE")) {
+    cursor.refuse(cursor.here(), "SQL inside a system or a pipeline",
+                  "SQL can be a console statement, or the whole body of a query or a command");
+  }
   syntax::Steps steps;
-  if (at_sql(cursor))
-    cursor.refuse(cursor.here(), "SQL text", "write a pipeline, such as `from Player p | select p.name`");
   const std::uint32_t level = cursor.peek().level;
   for (bool piped = false; piped || !at_closer(cursor); piped = cursor.accept("|")) {
     if (!piped && !steps.empty() && at_declaration(cursor)) break;

@@ -160,7 +160,7 @@ void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) 
   };
   if (row.of == Of::buffer) {
     count_to(buffer_of(source.row) + ".size()");
-    out_.line("const auto* const ", name, " = ",
+    out_.line("auto* const ", name, " = ",
               as_row(source.row, concat(buffer_of(source.row), "[", position, "]")), ";");
     return write_body(node, node.body, position);
   }
@@ -229,8 +229,8 @@ void RoutineWriter::repeat(const loop::HashedRows& source, const loop::Loop& nod
   const std::string link = identifiers_.local("link");
   out_.open("for (std::uint32_t ", link, " = ", buffer, ".first(", text(source.hash), "); ", link,
             " != RowBuffer::kEnd; ", link, " = ", buffer, ".next(", link, "))");
-  out_.line("const auto* const ", rows_[source.row], " = ",
-            as_row(source.row, concat(buffer, ".at(", link, ")")), ";");
+  out_.line("auto* const ", rows_[source.row], " = ", as_row(source.row, concat(buffer, ".at(", link, ")")),
+            ";");
   write_body(node, node.body, link);
 }
 

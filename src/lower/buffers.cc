@@ -63,23 +63,37 @@ void Scratch::carry(Expressions& expressions, loop::RowId row, const planner::Re
   }
   for (const planner::Reference& reference : carried) {
     const Value value = expressions.read(reference);
-    carried_.push_back({reference, value.type, store_new(row, expressions.name_of(reference), value.leaves)});
+    if (const auto known = carried_.find(reference); known != carried_.end()) {
+      for (std::size_t i = 0; i < value.leaves.size(); ++i)
+        set(row, known->second.fields[i], value.leaves[i]);
+    } else {
+      carried_[reference] = {value.type, store_new(row, expressions.name_of(reference), value.leaves)};
+    }
   }
 }
 
 void Scratch::carry_nothing(loop::RowId row) const {
-  for (const Carried& item : carried_) {
+  for (const auto& [reference, item] : carried_) {
     const Value zeros = out_.zero(item.type);
     for (std::size_t i = 0; i < item.fields.size(); ++i) set(row, item.fields[i], zeros.leaves[i]);
   }
 }
 
 void Scratch::restore(loop::RowId row) const {
-  for (const Carried& item : carried_) {
-    Value value{item.type};
-    for (const std::uint32_t field : item.fields) value.leaves.push_back(get(row, field));
-    out_.scope().values.insert_or_assign(item.reference, std::move(value));
-  }
+  for (const auto& [reference, item] : carried_)
+    out_.scope().values.insert_or_assign(reference, get(row, item.type, item.fields));
+}
+
+loop::RowId Scratch::append() const {
+  const loop::RowId row = new_row("entry");
+  out_.add(loop::Append{row});
+  return row;
+}
+
+Value Scratch::get(loop::RowId row, const Type& type, const std::vector<std::uint32_t>& fields) const {
+  Value value{type};
+  for (const std::uint32_t field : fields) value.leaves.push_back(get(row, field));
+  return value;
 }
 
 Expr Scratch::has_key(loop::RowId row, const std::vector<Expr>& key) const {
@@ -94,7 +108,10 @@ loop::RowId Scratch::find_or_append(const std::vector<Expr>& key,
   const loop::RowId row = new_row("entry");
   const Expr hash = hash_of(out_, key);
   loop::Block first_time = out_.capture([&] {
-    key_fields_ = store_new(row, "key", key);
+    for (std::size_t i = 0; i < key.size(); ++i) {
+      if (i == key_fields_.size()) key_fields_.push_back(add_field("key", key[i]->kind));
+      set(row, key_fields_[i], key[i]);
+    }
     initialise(row);
   });
   out_.add(loop::FindOrAppend{row, hash, has_key(row, key), std::move(first_time)});
@@ -112,6 +129,26 @@ loop::RowId Scratch::append_keyed(const std::vector<Expr>& key) {
   out_.add(loop::Append{row, loop::Append::As::hashed, hash_of(out_, key)});
   key_fields_ = store_new(row, "key", key);
   return row;
+}
+
+RunKey::RunKey(Builder& out, Expressions& expressions, std::vector<sql::Expr> keys)
+    : out_(out), expressions_(expressions), keys_(std::move(keys)) {
+  for (const sql::Expr& key : keys_) {
+    for (const Expr& part : out.key_of(out.zero(key.type)))
+      previous_.push_back(out.mutable_variable("previous", part));
+  }
+}
+
+Expr RunKey::changes() {
+  std::vector<Expr> current;
+  for (const sql::Expr& key : keys_) {
+    for (const Expr& part : out_.key_of(expressions_.value(key))) current.push_back(part);
+  }
+  Expr changed = out_.bind(loop::negation(all_equal(current, previous_)), "changed");
+  out_.when(changed, [&] {
+    for (std::size_t i = 0; i < current.size(); ++i) out_.assign(previous_[i], out_.lasting(current[i]));
+  });
+  return changed;
 }
 
 Expr precedes(const std::vector<Expr>& first, const std::vector<Expr>& second,

@@ -21,7 +21,12 @@ class Scratch {
   Expr get(loop::RowId row, std::uint32_t field) const;
   void set(loop::RowId row, std::uint32_t field, Expr value) const;
 
-  /// Stores in `row` those of `needs` that `names` provide.
+  /// Appends a row that has no key.
+  loop::RowId append() const;
+  /// The value whose leaves are these fields of `row`.
+  Value get(loop::RowId row, const Type& type, const std::vector<std::uint32_t>& fields) const;
+
+  /// Stores in `row` those of `needs` that `names` provide. What was carried before keeps its fields.
   void carry(Expressions& expressions, loop::RowId row, const planner::References& needs,
              const planner::Names& names);
   /// Fills `row` as carry() would for a `left join` that missed.
@@ -29,7 +34,8 @@ class Scratch {
   /// Brings what was carried back into scope, from `row`.
   void restore(loop::RowId row) const;
 
-  /// Declares the row whose key is `key`, which gets new fields. `initialise` runs for a new row.
+  /// Declares the row whose key is `key`. The first call adds the key's fields. `initialise` runs for a new
+  /// row.
   loop::RowId find_or_append(const std::vector<Expr>& key,
                              const std::function<void(loop::RowId)>& initialise);
   /// Runs `body` for each row whose key is `key`.
@@ -39,7 +45,6 @@ class Scratch {
 
  private:
   struct Carried {
-    planner::Reference reference;
     Type type;
     std::vector<std::uint32_t> fields;
   };
@@ -49,9 +54,26 @@ class Scratch {
 
   Builder& out_;
   loop::BufferId id_;
-  std::vector<Carried> carried_;
+  std::map<planner::Reference, Carried> carried_;
   std::vector<std::uint32_t> key_fields_;
 };
+
+/// Remembers a key from one row to the next, to tell where each run of equal keys starts.
+class RunKey {
+ public:
+  RunKey(Builder& out, Expressions& expressions, std::vector<sql::Expr> keys);
+
+  /// Whether this row's key differs from the last row's. Before the first row the key is all zeros.
+  Expr changes();
+
+ private:
+  Builder& out_;
+  Expressions& expressions_;
+  std::vector<sql::Expr> keys_;
+  std::vector<Expr> previous_;
+};
+
+inline Expr increment(const Expr& count) { return loop::apply(Op::add, {count, loop::int64(1)}); }
 
 /// Whether the key `first` sorts before `second`. Each part is compared in its own direction.
 Expr precedes(const std::vector<Expr>& first, const std::vector<Expr>& second,

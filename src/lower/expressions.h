@@ -20,6 +20,7 @@ class Expressions {
               bool checked)
       : out_(out), symbols_(symbols), definitions_(definitions), checked_(checked) {}
 
+  void check_overflow() { checked_ = true; }
   void on_subquery(SubqueryLowering lowering) { lower_subquery_ = std::move(lowering); }
 
   Value value(const sql::Expr& expr);

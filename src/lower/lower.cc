@@ -94,11 +94,22 @@ void apply_to_rows(Lowering& lowering, const sql::Apply& apply, const planner::R
   Builder& out = lowering.out();
   Expressions& expressions = lowering.expressions();
   const planner::Plan& plan = plans.pipelines.at(&*apply.rows);
-  const planner::Names names = planner::names_provided_by(plan);
+  planner::Names names = planner::names_provided_by(plan);
   References needs;
+  // Derived columns are computed as the rows are picked, before any effect can change what they read.
+  References derived;
+  planner::for_each_expr(apply.effects, [&](const sql::Expr& expr) {
+    plans.definitions.collect(expr, needs);
+    planner::Definitions().collect(expr, derived);
+  });
+  std::erase_if(derived, [&](const Reference& read) {
+    return read.kind != Reference::Kind::variable || plans.definitions.find(read.owner) == nullptr;
+  });
+  for (const Reference& read : derived) {
+    needs.insert(read);
+    names.variables.insert(read.owner);
+  }
   std::set<sql::AliasId> changed;
-  planner::for_each_expr(apply.effects,
-                         [&](const sql::Expr& expr) { plans.definitions.collect(expr, needs); });
   planner::for_each_clause(apply.effects, [&](const sql::Clause& clause) {
     if (const auto* erase = std::get_if<sql::EraseRow>(&clause.node)) changed.insert(erase->alias);
     const auto* set = std::get_if<sql::Set>(&clause.node);
@@ -109,22 +120,26 @@ void apply_to_rows(Lowering& lowering, const sql::Apply& apply, const planner::R
   const auto id_of = [&](sql::AliasId alias) {
     return Reference{Reference::Kind::column, alias, *expressions.table_of(alias).id_column};
   };
-  for (const sql::AliasId alias : changed) needs.insert(id_of(alias));
+  const auto is_singleton = [&](sql::AliasId alias) {
+    return expressions.table_of(alias).kind == TableKind::singleton;
+  };
+  for (const sql::AliasId alias : changed) {
+    if (!is_singleton(alias)) needs.insert(id_of(alias));
+  }
 
   Scratch picked(out, "picked");
   out.add(loop::Reset{picked.id()});
-  lowering.pipelines().produce(plan, needs, [&] {
-    const loop::RowId row = picked.new_row("entry");
-    out.add(loop::Append{row});
-    picked.carry(expressions, row, needs, names);
-  });
+  lowering.pipelines().produce(plan, needs,
+                               [&] { picked.carry(expressions, picked.append(), needs, names); });
   const loop::RowId row = picked.new_row("entry");
   out.repeat(loop::AllRows{row}, [&] {
     picked.restore(row);
-    // Derived columns keep the values that they had when the rows were picked.
-    planner::for_each_expr(apply.effects, [&](const sql::Expr& expr) { expressions.compute_derived(expr); });
     Expr survives = loop::boolean(true);
     for (const sql::AliasId alias : changed) {
+      if (is_singleton(alias)) {
+        expressions.open_row(alias);
+        continue;
+      }
       const Expr was_found = expressions.found(alias);
       const Expr is_found = lowering.pipelines().find(alias, expressions.read(id_of(alias)));
       survives = loop::both(survives, loop::either(loop::negation(was_found), is_found));
@@ -203,6 +218,12 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
   Lowering lowering(catalog, system, plans, Role::system);
   Builder& out = lowering.out();
   lowering.take_parameters();
+  if (system.statement) {
+    lowering.expressions().check_overflow();
+    out.protect_text();
+    lowering.pipelines().statement([&] { apply_to_rows(lowering, *system.statement, plans); });
+    return lowering.finish();
+  }
   const std::set<TableColumn> stored = stored_columns(catalog, system);
   if (std::any_of(stored.begin(), stored.end(),
                   [&](TableColumn column) { return holds_text(catalog, column); })) {

@@ -1,8 +1,10 @@
 compiler_sources += files(
+  'accumulator.cc',
   'aggregates.cc',
   'buffers.cc',
   'builder.cc',
   'clauses.cc',
+  'combinations.cc',
   'effects.cc',
   'expressions.cc',
   'loop.cc',
@@ -14,4 +16,5 @@ compiler_sources += files(
   'pipelines.cc',
   'subqueries.cc',
   'vectors.cc',
+  'windows.cc',
 )

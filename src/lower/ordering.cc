@@ -2,11 +2,6 @@
 #include "src/lower/pipelines.h"
 
 namespace tidepool::lower {
-namespace {
-
-Expr increment(const Expr& count) { return loop::apply(Op::add, {count, loop::int64(1)}); }
-
-}  // namespace
 
 using planner::Plan;
 
@@ -133,21 +128,12 @@ void Pipelines::slice_groups(const std::vector<sql::Definition>& keys, const sql
                              const Body& consume) {
   const Window window = window_of(slice);
   const Expr seen = out_.mutable_variable("seen", loop::int64(0));
-  std::vector<Expr> previous;
-  for (const sql::Definition& key : keys) {
-    for (const Expr& part : out_.key_of(out_.zero(key.value.type))) {
-      previous.push_back(out_.mutable_variable("previous", part));
-    }
-  }
+  std::vector<sql::Expr> values;
+  values.reserve(keys.size());
+  for (const sql::Definition& key : keys) values.push_back(key.value);
+  RunKey group(out_, expressions_, std::move(values));
   rows([&] {
-    std::vector<Expr> current;
-    for (const sql::Definition& key : keys) {
-      for (const Expr& part : out_.key_of(expressions_.value(key.value))) current.push_back(part);
-    }
-    out_.when(loop::negation(all_equal(current, previous)), [&] {
-      out_.assign(seen, loop::int64(0));
-      for (std::size_t i = 0; i < current.size(); ++i) out_.assign(previous[i], out_.lasting(current[i]));
-    });
+    out_.when(group.changes(), [&] { out_.assign(seen, loop::int64(0)); });
     out_.assign(seen, increment(seen));
     const Expr before_end = window.end ? compare(Op::less_equal, seen, window.end) : loop::boolean(true);
     out_.when(loop::both(compare(Op::greater, seen, window.skip), before_end), consume);

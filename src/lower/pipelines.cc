@@ -256,16 +256,11 @@ void Pipelines::keep_misses(const Plan& inner, const Needs& needs,
   Scratch gathered(out_, "matches");
   out_.add(loop::Reset{gathered.id()});
   const Expr missed = out_.mutable_variable("missed", loop::boolean(true));
-  const auto append = [&] {
-    const loop::RowId row = gathered.new_row("entry");
-    out_.add(loop::Append{row});
-    return row;
-  };
   matches([&] {
-    gathered.carry(expressions_, append(), carried, names);
+    gathered.carry(expressions_, gathered.append(), carried, names);
     out_.assign(missed, loop::boolean(false));
   });
-  out_.when(missed, [&] { gathered.carry_nothing(append()); });
+  out_.when(missed, [&] { gathered.carry_nothing(gathered.append()); });
   const loop::RowId row = gathered.new_row("match");
   out_.repeat(loop::AllRows{row}, [&] {
     gathered.restore(row);

@@ -81,6 +81,19 @@ class Pipelines {
   // In aggregates.cc.
   void add(const sql::Aggregate& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
 
+  // In combinations.cc.
+  void add(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::OuterJoin& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void append_inputs(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs,
+                     const Body& consume);
+  void define_row(const std::vector<sql::VariableId>& variables, const std::vector<sql::Expr>& values,
+                  const Needs& needs);
+
+  // In windows.cc.
+  void add(const planner::WindowStep& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+
   // In subqueries.cc.
   Value subquery(const sql::Expr& expr);
   Value contains(const sql::Expr& expr, const sql::Pipeline& pipeline);

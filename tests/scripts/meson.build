@@ -6,6 +6,8 @@ scripts = files(
   'names.script',
   'plans.script',
   'queries.script',
+  'sql.script',
+  'stages.script',
   'systems.script',
   'values.script',
   'vectors.script',

@@ -124,13 +124,25 @@ class Printer {
   }
   void show(const NestedSource& source) {
     put('[', *source.pipeline, ']');
+    for (const SetOperand& operand : source.operands)
+      put(' ', word(operand.operation, "union intersect except"), operand.all ? " all [" : " [",
+          *operand.pipeline, ']');
     for (const VariableId variable : source.variables) show(' '), define(variable);
+  }
+  void show(const WindowCall& call) {
+    put(word(call.function, "row_number rank dense_rank lag lead first_value last_value aggregate"), ' ',
+        call.call, ' ', call.offset, ' ', call.fallback);
+  }
+  void show(const Window& window) {
+    put("window {", window.keys, "} sort ", window.order, " {", window.calls, '}');
   }
   void show(const SortKey& key) { put(key.descending ? "desc " : "", key.value); }
   void show(const Filter& filter) { put("filter ", filter.predicate); }
   void show(const Derive& derive) { put("derive ", derive.definitions); }
   void show(const Join& join) {
-    put(join.left ? "left join " : "join ", join.source, " on ", join.predicate);
+    put(join.right ? (join.left ? "full " : "right ") : (join.left ? "left " : ""), "join ", join.source,
+        " on ", join.predicate);
+    if (!join.nullable_copies.empty()) put(" copying ", join.nullable_copies);
   }
   void show(const AggregateCall& call) {
     define(call.variable);

@@ -1,0 +1,308 @@
+// Parses SQL's expressions, with SQLite's precedence.
+#include <utility>
+
+#include "sql/parse/sql_grammar.h"
+
+namespace tidepool::sql {
+namespace {
+
+/// Loosest first.
+enum class Level : std::uint8_t {
+  disjunction,
+  conjunction,
+  negation,
+  equality,
+  relation,
+  bits,
+  sum,
+  product,
+  concatenation,
+  unary
+};
+
+struct SqlOperator {
+  std::string_view spelling;
+  Operation operation;
+  Level level;
+};
+
+constexpr SqlOperator kOperators[] = {
+    {"OR", Operation::logical_or, Level::disjunction},
+    {"AND", Operation::logical_and, Level::conjunction},
+    {"=", Operation::equal, Level::equality},
+    {"==", Operation::equal, Level::equality},
+    {"<>", Operation::not_equal, Level::equality},
+    {"!=", Operation::not_equal, Level::equality},
+    {"<", Operation::less, Level::relation},
+    {"<=", Operation::less_equal, Level::relation},
+    {">", Operation::greater, Level::relation},
+    {">=", Operation::greater_equal, Level::relation},
+    {"&", Operation::bit_and, Level::bits},
+    {"|", Operation::bit_or, Level::bits},
+    {"+", Operation::add, Level::sum},
+    {"-", Operation::subtract, Level::sum},
+    {"*", Operation::multiply, Level::product},
+    {"/", Operation::divide, Level::product},
+    {"%", Operation::remainder, Level::product},
+    {"||", Operation::concatenate, Level::concatenation},
+};
+
+constexpr std::pair<std::string_view, syntax::Keyword> kKeywords[] = {{"TRUE", syntax::Keyword::true_value},
+                                                                      {"FALSE", syntax::Keyword::false_value},
+                                                                      {"NULL", syntax::Keyword::null}};
+
+// Any other name in a CAST is one of the schema's types.
+constexpr std::pair<std::string_view, std::string_view> kTypeNames[] = {
+    {"INTEGER", "long"},  {"INT", "long"},    {"BIGINT", "long"}, {"REAL", "double"}, {"FLOAT", "double"},
+    {"DOUBLE", "double"}, {"TEXT", "string"}, {"BLOB", "binary"}, {"BOOLEAN", "bool"}};
+
+class SqlExpressionParser {
+ public:
+  explicit SqlExpressionParser(Cursor& cursor) : cursor_(cursor) {}
+
+  syntax::Expr parse(Level loosest = Level::disjunction) {
+    const Span first = cursor_.here();
+    syntax::Expr left = parse_unary();
+    while (true) {
+      if (loosest <= Level::equality && at_test()) {
+        left = parse_test(first, std::move(left));
+        continue;
+      }
+      const SqlOperator* found = binary_operator();
+      if (found == nullptr || found->level < loosest) return left;
+      cursor_.advance();
+      syntax::Expr right = parse(static_cast<Level>(static_cast<int>(found->level) + 1));
+      left = make(first, found->operation, list_of(std::move(left), std::move(right)));
+    }
+  }
+
+ private:
+  syntax::Expr make(Span first, syntax::Expr::Node node, std::vector<syntax::Expr> operands = {}) {
+    return make_node(cursor_, first, std::move(node), std::move(operands));
+  }
+
+  syntax::Expr negated_if(bool negated, syntax::Expr test) {
+    const Span first = test.span;
+    return negated ? make(first, Operation::logical_not, list_of(std::move(test))) : std::move(test);
+  }
+
+  const SqlOperator* binary_operator() const {
+    for (const SqlOperator& entry : kOperators) {
+      if (cursor_.at(entry.spelling)) return &entry;
+    }
+    return nullptr;
+  }
+
+  bool at_subquery() const {
+    return cursor_.at("(") && (cursor_.peek(1).is("SELECT") || cursor_.peek(1).is("WITH"));
+  }
+
+  bool at_test() const {
+    return cursor_.at("IS") || cursor_.at("ISNULL") || cursor_.at("NOTNULL") || cursor_.at("NOT") ||
+           cursor_.at("IN") || cursor_.at("LIKE") || cursor_.at("BETWEEN");
+  }
+
+  syntax::Expr parse_test(Span first, syntax::Expr subject) {
+    const Cursor::Nested nested(cursor_);
+    if (cursor_.accept("IS")) return parse_is(first, std::move(subject));
+    const bool negated = cursor_.at("NOTNULL") || cursor_.accept("NOT");
+    if (cursor_.accept("ISNULL") || cursor_.accept("NOTNULL") || cursor_.accept("NULL"))
+      return negated_if(negated, make(first, Operation::is_null, list_of(std::move(subject))));
+    if (cursor_.accept("IN")) return negated_if(negated, parse_membership(first, std::move(subject)));
+    if (cursor_.accept("LIKE"))
+      return negated_if(negated,
+                        make(first, Operation::like, list_of(std::move(subject), parse(Level::relation))));
+    expect_sql(cursor_, "BETWEEN");
+    syntax::Expr low = parse(Level::equality);
+    expect_sql(cursor_, "AND");
+    return negated_if(negated, make(first, syntax::Between{},
+                                    list_of(std::move(subject), std::move(low), parse(Level::relation))));
+  }
+
+  syntax::Expr parse_is(Span first, syntax::Expr subject) {
+    bool negated = cursor_.accept("NOT");
+    if (cursor_.accept("DISTINCT")) {
+      cursor_.expect("FROM");
+      negated = !negated;
+    }
+    syntax::Expr other = parse(Level::relation);
+    const auto* keyword = other.as<syntax::Keyword>();
+    if (keyword != nullptr && *keyword == syntax::Keyword::null)
+      return negated_if(negated, make(first, Operation::is_null, list_of(std::move(subject))));
+    // `IS TRUE` asks whether a value holds, and not whether it is 1.
+    if (keyword != nullptr) subject = negated_if(true, negated_if(true, std::move(subject)));
+    return negated_if(
+        negated, make(first, syntax::Call{{"is", first}}, list_of(std::move(subject), std::move(other))));
+  }
+
+  syntax::Expr parse_membership(Span first, syntax::Expr subject) {
+    if (at_subquery())
+      return parse_subquery(cursor_, first, Subquery::Kind::contains, list_of(std::move(subject)),
+                            parse_sql_query);
+    if (at_sql_name(cursor_))
+      cursor_.refuse(cursor_.here(), "IN with a table's name", "write `IN (SELECT ... FROM ...)`");
+    cursor_.expect("(");
+    std::vector<syntax::Expr> operands;
+    if (!cursor_.at(")")) operands = parse_sql_expressions(cursor_);
+    expect_sql(cursor_, ")");
+    operands.insert(operands.begin(), std::move(subject));
+    return make(first, Operation::in_list, std::move(operands));
+  }
+
+  syntax::Expr parse_unary() {
+    const Cursor::Nested nested(cursor_);
+    const Span first = cursor_.here();
+    if (cursor_.accept("NOT")) return make(first, Operation::logical_not, list_of(parse(Level::negation)));
+    if (cursor_.accept("+")) return parse_unary();
+    if (cursor_.accept("~")) return make(first, Operation::bit_not, list_of(parse_unary()));
+    if (cursor_.accept("-"))
+      return at_number() ? parse_number(first, "-") : make(first, Operation::negate, list_of(parse_unary()));
+    syntax::Expr value = parse_primary();
+    while (cursor_.accept("."))
+      value = make(first, syntax::Member{expect_any_sql_name(cursor_, "a name after `.`")},
+                   list_of(std::move(value)));
+    return value;
+  }
+
+  bool at_number() const {
+    return cursor_.peek().kind == TokenKind::integer || cursor_.peek().kind == TokenKind::real;
+  }
+
+  syntax::Expr parse_number(Span first, std::string sign) {
+    const Token& token = cursor_.advance();
+    return make(first, syntax::Number{std::move(sign.append(token.text)), token.kind == TokenKind::real});
+  }
+
+  syntax::Expr parse_primary() {
+    const Span first = cursor_.here();
+    const TokenKind kind = cursor_.peek().kind;
+    if (at_number()) return parse_number(first, "");
+    if (kind == TokenKind::string || kind == TokenKind::binary)
+      return make(first, syntax::Text{cursor_.take_literal(), kind == TokenKind::binary});
+    if (kind == TokenKind::attribute)
+      return make(first, syntax::Parameter{cursor_.take_name().text.erase(0, 1)});
+    for (const auto& [spelling, keyword] : kKeywords) {
+      if (cursor_.accept(spelling)) return make(first, keyword);
+    }
+    if (cursor_.accept("CASE")) return parse_case(first);
+    if (cursor_.accept("EXISTS"))
+      return parse_subquery(cursor_, first, Subquery::Kind::exists, {}, parse_sql_query);
+    if (at_subquery()) return parse_subquery(cursor_, first, Subquery::Kind::value, {}, parse_sql_query);
+    if (cursor_.accept("(")) return parse_parenthesised(first);
+    if (cursor_.peek(1).is("(") && cursor_.accept("CAST")) return parse_cast(first);
+    syntax::Name name = expect_sql_name(cursor_, "a value");
+    if (cursor_.accept("(")) return parse_call(std::move(name));
+    return make(first, syntax::Identifier{std::move(name.text)});
+  }
+
+  syntax::Expr parse_parenthesised(Span first) {
+    syntax::Expr inner = parse();
+    if (cursor_.at(",")) cursor_.refuse(cursor_.here(), "row values", "compare the columns one by one");
+    expect_sql(cursor_, ")");
+    inner.span = cursor_.since(first);
+    return inner;
+  }
+
+  syntax::Expr parse_cast(Span first) {
+    cursor_.expect("(");
+    syntax::Expr value = parse();
+    expect_sql(cursor_, "AS");
+    syntax::Name name = expect_sql_name(cursor_, "a type");
+    for (const auto& [spelling, meaning] : kTypeNames) {
+      if (equal_ignoring_case(name.text, spelling)) name.text = meaning;
+    }
+    cursor_.expect(")");
+    return make(first, syntax::Conversion{{.name = name, .span = name.span}}, list_of(std::move(value)));
+  }
+
+  // `CASE x WHEN` is a call of `case`, whose second operand reads the first under the name kCaseSubject.
+  syntax::Expr parse_case(Span first) {
+    if (cursor_.at("WHEN")) return parse_arms(first, false);
+    syntax::Expr subject = parse();
+    syntax::Expr arms = parse_arms(first, true);
+    return make(first, syntax::Call{{"case", first}}, list_of(std::move(subject), std::move(arms)));
+  }
+
+  syntax::Expr parse_arms(Span first, bool has_subject) {
+    const Cursor::Nested nested(cursor_);
+    expect_sql(cursor_, "WHEN");
+    syntax::Expr test = parse();
+    if (const Span span = test.span; has_subject) {
+      test =
+          make(span, Operation::equal,
+               list_of(make(span, syntax::Identifier{std::string(syntax::kCaseSubject)}), std::move(test)));
+    }
+    expect_sql(cursor_, "THEN");
+    syntax::Expr chosen = parse();
+    syntax::Expr otherwise;
+    if (cursor_.at("WHEN")) {
+      otherwise = parse_arms(cursor_.here(), has_subject);
+    } else {
+      otherwise = cursor_.accept("ELSE") ? parse() : make(first, syntax::Keyword::null);
+      expect_sql(cursor_, "END");
+    }
+    return make(first, Operation::conditional,
+                list_of(std::move(test), std::move(chosen), std::move(otherwise)));
+  }
+
+  syntax::Expr parse_call(syntax::Name name) {
+    const Span first = name.span;
+    syntax::Call call{std::move(name), cursor_.accept("DISTINCT")};
+    std::vector<syntax::Expr> operands;
+    if (!call.distinct) cursor_.accept("ALL");
+    if (call.distinct || (!cursor_.accept("*") && !cursor_.at(")")))
+      operands = parse_sql_expressions(cursor_);
+    expect_sql(cursor_, ")");
+    if (cursor_.at("FILTER") && cursor_.peek(1).is("(")) refuse_unsupported_sql(cursor_);
+    const std::uint32_t tallest_outside = std::exchange(cursor_.tallest, 0);
+    if (cursor_.accept("OVER")) call.over = std::make_shared<const syntax::Over>(parse_over());
+    const std::uint32_t height = std::exchange(cursor_.tallest, tallest_outside);
+    return make_node(cursor_, first, std::move(call), std::move(operands), height);
+  }
+
+  syntax::Over parse_over() {
+    if (at_sql_name(cursor_))
+      cursor_.refuse(cursor_.here(), "named windows", "write the window after each OVER");
+    syntax::Over over;
+    cursor_.expect("(");
+    if (cursor_.accept("PARTITION")) {
+      cursor_.expect("BY");
+      over.partition = parse_sql_expressions(cursor_);
+    }
+    over.order = parse_order_by(cursor_);
+    if (cursor_.at("ROWS") || cursor_.at("RANGE") || cursor_.at("GROUPS")) over.end = parse_frame();
+    expect_sql(cursor_, ")");
+    return over;
+  }
+
+  FrameEnd parse_frame() {
+    const Span first = cursor_.here();
+    const FrameEnd current = cursor_.advance().is("ROWS") ? FrameEnd::current_row : FrameEnd::last_peer;
+    const bool has_end = cursor_.accept("BETWEEN");
+    if (cursor_.accept("UNBOUNDED") && cursor_.accept("PRECEDING")) {
+      if (!has_end) return current;
+      cursor_.expect("AND");
+      if (cursor_.accept("CURRENT") && cursor_.accept("ROW")) return current;
+      if (cursor_.accept("UNBOUNDED") && cursor_.accept("FOLLOWING")) return FrameEnd::last_row;
+    }
+    cursor_.refuse(first, "sliding window frames",
+                   "a frame runs from UNBOUNDED PRECEDING to CURRENT ROW or UNBOUNDED FOLLOWING");
+    return current;
+  }
+
+  Cursor& cursor_;
+};
+
+}  // namespace
+
+syntax::Expr parse_sql_expression(Cursor& cursor) { return SqlExpressionParser(cursor).parse(); }
+
+std::vector<syntax::Expr> parse_sql_expressions(Cursor& cursor) {
+  std::vector<syntax::Expr> list;
+  do {
+    list.push_back(parse_sql_expression(cursor));
+  } while (cursor.accept(","));
+  return list;
+}
+
+}  // namespace tidepool::sql

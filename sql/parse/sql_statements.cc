@@ -1,0 +1,274 @@
+// Parses SELECT, INSERT, UPDATE and DELETE.
+#include <algorithm>
+#include <utility>
+
+#include "sql/parse/sql_grammar.h"
+#include "sql/wording.h"
+
+namespace tidepool::sql {
+namespace {
+
+using ChangeKind = syntax::SqlChange::Kind;
+
+// Words that may name a column, but are never taken as an alias that has no AS.
+constexpr std::string_view kNotAliases[] = {"FULL",  "GLOB",    "INDEXED", "INNER", "LEFT",
+                                            "MATCH", "NATURAL", "REGEXP",  "RIGHT", "WINDOW"};
+
+constexpr std::pair<std::string_view, SetOperator> kSetOperators[] = {
+    {"UNION", SetOperator::unite}, {"INTERSECT", SetOperator::intersect}, {"EXCEPT", SetOperator::except}};
+
+syntax::Name next_word(const Cursor& cursor) { return {std::string(cursor.peek().text), cursor.here()}; }
+
+syntax::Step make_step(const Cursor& cursor, syntax::Name keyword, syntax::Step::Node node) {
+  const Span span = cursor.since(keyword.span);
+  return {std::move(node), std::move(keyword), span};
+}
+
+std::optional<syntax::Name> parse_alias(Cursor& cursor) {
+  const auto is_next = [&](std::string_view word) { return cursor.at(word); };
+  if (cursor.accept("AS") ||
+      (at_sql_name(cursor) && std::none_of(std::begin(kNotAliases), std::end(kNotAliases), is_next)))
+    return expect_sql_name(cursor, "an alias");
+  return std::nullopt;
+}
+
+// `(a, b)`, if it is there.
+std::vector<syntax::Name> parse_column_names(Cursor& cursor) {
+  std::vector<syntax::Name> names;
+  if (!cursor.accept("(")) return names;
+  do {
+    cursor.check_limit(kColumns, names.size() + 1, cursor.here());
+    names.push_back(expect_any_sql_name(cursor, "a column"));
+  } while (cursor.accept(","));
+  cursor.expect(")");
+  return names;
+}
+
+syntax::Steps parse_enclosed_query(Cursor& cursor) {
+  cursor.expect("(");
+  syntax::Steps query = parse_sql_query(cursor);
+  expect_sql(cursor, ")");
+  return query;
+}
+
+syntax::Source parse_source(Cursor& cursor, std::size_t position) {
+  syntax::Source source;
+  const Span first = cursor.here();
+  const bool is_nested = cursor.at("(");
+  if (is_nested) {
+    const Token& word = cursor.peek(1);
+    if (!word.is("SELECT") && !word.is("WITH") && !word.is("VALUES"))
+      cursor.refuse(first, "joins in parentheses", "put a whole SELECT in them");
+    source.origin = parse_enclosed_query(cursor);
+  } else {
+    source.origin = expect_sql_name(cursor, "a table");
+    if (cursor.at("(")) cursor.refuse(first, "table-valued functions");
+  }
+  source.alias = parse_alias(cursor);
+  source.span = cursor.since(first);
+  if (is_nested && !source.alias) source.alias = syntax::Name{concat("subquery ", position + 1), source.span};
+  return source;
+}
+
+// The words before a joined source, if they are there.
+std::optional<syntax::Join> parse_join_kind(Cursor& cursor) {
+  if (cursor.accept(",") || cursor.accept("JOIN")) return syntax::Join{};
+  syntax::Join join{.left = cursor.at("LEFT") || cursor.at("FULL"),
+                    .right = cursor.at("RIGHT") || cursor.at("FULL")};
+  if (!join.left && !join.right && !cursor.at("INNER") && !cursor.at("CROSS")) return std::nullopt;
+  cursor.advance();
+  if (join.left || join.right) cursor.accept("OUTER");
+  cursor.expect("JOIN");
+  return join;
+}
+
+syntax::Steps parse_sources(Cursor& cursor) {
+  syntax::Steps steps;
+  syntax::Name keyword = next_word(cursor);
+  steps.push_back(make_step(cursor, keyword, syntax::From{parse_source(cursor, 0)}));
+  while (true) {
+    keyword = next_word(cursor);
+    std::optional<syntax::Join> join = parse_join_kind(cursor);
+    if (!join) return steps;
+    join->source = parse_source(cursor, steps.size());
+    if (cursor.accept("ON")) join->condition = parse_sql_expression(cursor);
+    steps.push_back(make_step(cursor, keyword, *std::move(join)));
+  }
+}
+
+std::variant<syntax::Item, syntax::Star> parse_result_column(Cursor& cursor) {
+  const Span first = cursor.here();
+  if (cursor.accept("*")) return syntax::Star{{"", first}};
+  if (cursor.peek(1).is(".") && cursor.peek(2).is("*")) {
+    syntax::Star star{expect_sql_name(cursor, "a table")};
+    cursor.advance();
+    cursor.advance();
+    return star;
+  }
+  syntax::Expr value = parse_sql_expression(cursor);
+  return syntax::Item{parse_alias(cursor), std::move(value)};
+}
+
+void parse_core(Cursor& cursor, syntax::SelectCore& core) {
+  const Span first = cursor.here();
+  expect_sql(cursor, "SELECT");
+  core.distinct = !cursor.accept("ALL") && cursor.accept("DISTINCT");
+  do {
+    cursor.check_limit(kColumns, core.columns.size() + 1, cursor.here());
+    core.columns.push_back(parse_result_column(cursor));
+  } while (cursor.accept(","));
+  if (cursor.accept("FROM")) core.sources = parse_sources(cursor);
+  if (cursor.accept("WHERE")) core.where = parse_sql_expression(cursor);
+  if (cursor.accept("GROUP")) {
+    cursor.expect("BY");
+    core.group = parse_sql_expressions(cursor);
+    cursor.check_limit(kColumns, core.group.size(), cursor.here());
+  }
+  if (cursor.accept("HAVING")) core.having = parse_sql_expression(cursor);
+  core.span = cursor.since(first);
+}
+
+std::vector<syntax::CommonTable> parse_with(Cursor& cursor) {
+  std::vector<syntax::CommonTable> tables;
+  if (!cursor.accept("WITH")) return tables;
+  if (cursor.at("RECURSIVE")) refuse_unsupported_sql(cursor);
+  do {
+    cursor.check_limit(kSteps, tables.size() + 1, cursor.here());
+    syntax::CommonTable table{expect_sql_name(cursor, "a name"), parse_column_names(cursor)};
+    cursor.expect("AS");
+    table.query = parse_enclosed_query(cursor);
+    tables.push_back(std::move(table));
+  } while (cursor.accept(","));
+  return tables;
+}
+
+std::optional<SetOperator> parse_set_operator(Cursor& cursor) {
+  for (const auto& [spelling, operation] : kSetOperators) {
+    if (cursor.accept(spelling)) return operation;
+  }
+  return std::nullopt;
+}
+
+syntax::SqlQuery parse_select(Cursor& cursor, std::vector<syntax::CommonTable> with) {
+  syntax::SqlQuery query{std::move(with)};
+  parse_core(cursor, query.cores.emplace_back());
+  while (const std::optional<SetOperator> operation = parse_set_operator(cursor)) {
+    query.cores.push_back({*operation, cursor.accept("ALL")});
+    parse_core(cursor, query.cores.back());
+  }
+  query.order = parse_order_by(cursor);
+  if (!cursor.accept("LIMIT")) return query;
+  query.limit = parse_sql_expression(cursor);
+  if (cursor.accept("OFFSET")) {
+    query.offset = parse_sql_expression(cursor);
+  } else if (cursor.accept(",")) {
+    query.offset = std::exchange(query.limit, parse_sql_expression(cursor));
+  }
+  return query;
+}
+
+void refuse_conflict_clause(Cursor& cursor, std::string_view word) {
+  if (cursor.at(word))
+    cursor.refuse(cursor.here(), "conflict clauses, such as OR REPLACE and ON CONFLICT", "use `upsert`");
+}
+
+void parse_insert(Cursor& cursor, syntax::SqlChange& change) {
+  refuse_conflict_clause(cursor, "OR");
+  cursor.expect("INTO");
+  change.table = expect_sql_name(cursor, "a table");
+  change.columns = parse_column_names(cursor);
+  if (cursor.accept("VALUES")) {
+    do {
+      cursor.expect("(");
+      change.values.push_back(parse_sql_expressions(cursor));
+      expect_sql(cursor, ")");
+    } while (cursor.accept(","));
+  } else {
+    const syntax::Name keyword = next_word(cursor);
+    syntax::Source source{.origin = parse_sql_query(cursor), .span = cursor.since(keyword.span)};
+    change.rows.push_back(make_step(cursor, keyword, syntax::From{std::move(source)}));
+  }
+  refuse_conflict_clause(cursor, "ON");
+}
+
+void parse_assignments(Cursor& cursor, syntax::SqlChange& change) {
+  expect_sql(cursor, "SET");
+  change.values.emplace_back();
+  do {
+    if (cursor.at("(")) cursor.refuse(cursor.here(), "row values", "set the columns one by one");
+    change.columns.push_back(expect_any_sql_name(cursor, "a column"));
+    cursor.expect("=");
+    change.values[0].push_back(parse_sql_expression(cursor));
+  } while (cursor.accept(","));
+  if (cursor.at("FROM")) cursor.refuse(cursor.here(), "UPDATE with FROM", "use a correlated subquery");
+}
+
+void parse_update_or_delete(Cursor& cursor, syntax::SqlChange& change) {
+  refuse_conflict_clause(cursor, "OR");
+  if (change.kind == ChangeKind::erase) cursor.expect("FROM");
+  change.table = expect_sql_name(cursor, "a table");
+  change.rows.push_back(make_step(
+      cursor, change.table, syntax::From{{change.table, parse_alias(cursor), false, change.table.span}}));
+  if (change.kind == ChangeKind::update) parse_assignments(cursor, change);
+  const syntax::Name keyword = next_word(cursor);
+  if (cursor.accept("WHERE"))
+    change.rows.push_back(make_step(cursor, keyword, syntax::Filter{parse_sql_expression(cursor)}));
+  if (cursor.at("ORDER") || cursor.at("LIMIT"))
+    cursor.refuse(cursor.here(), "ORDER BY and LIMIT on a change",
+                  "pick the ids with `WHERE id IN (SELECT ...)`");
+}
+
+syntax::Step::Node parse_statement(Cursor& cursor) {
+  syntax::SqlChange change{.with = parse_with(cursor)};
+  if (cursor.accept("INSERT")) {
+    parse_insert(cursor, change);
+  } else if (cursor.at("UPDATE") || cursor.at("DELETE")) {
+    change.kind = cursor.advance().is("UPDATE") ? ChangeKind::update : ChangeKind::erase;
+    parse_update_or_delete(cursor, change);
+  } else {
+    return parse_select(cursor, std::move(change.with));
+  }
+  return change;
+}
+
+}  // namespace
+
+syntax::Steps parse_sql_statements(Cursor& cursor) {
+  syntax::Steps steps;
+  const auto has_ended = [&] { return cursor.at_end() || !cursor.peek().is_sql; };
+  while (!has_ended()) {
+    const syntax::Name keyword = next_word(cursor);
+    steps.push_back(make_step(cursor, keyword, parse_statement(cursor)));
+    if (has_ended() || cursor.accept(";")) continue;
+    refuse_unsupported_sql(cursor);
+    cursor.fail_expecting("the end of the statement");
+  }
+  return steps;
+}
+
+syntax::Steps parse_sql_query(Cursor& cursor) {
+  const Cursor::Nested nested(cursor);
+  const syntax::Name keyword = next_word(cursor);
+  syntax::Steps steps;
+  steps.push_back(make_step(cursor, keyword, parse_select(cursor, parse_with(cursor))));
+  return steps;
+}
+
+std::vector<syntax::OrderTerm> parse_order_by(Cursor& cursor) {
+  std::vector<syntax::OrderTerm> terms;
+  if (!cursor.accept("ORDER")) return terms;
+  cursor.expect("BY");
+  do {
+    cursor.check_limit(kColumns, terms.size() + 1, cursor.here());
+    syntax::OrderTerm term{parse_sql_expression(cursor), !cursor.accept("ASC") && cursor.accept("DESC")};
+    if (cursor.accept("NULLS")) {
+      const bool is_last = cursor.accept("LAST");
+      if (!is_last) cursor.expect("FIRST");
+      term.moves_nulls = is_last != term.descending;
+    }
+    terms.push_back(std::move(term));
+  } while (cursor.accept(","));
+  return terms;
+}
+
+}  // namespace tidepool::sql

@@ -1,0 +1,49 @@
+// The running state of one aggregate: a count of the rows seen, then the leaves of its sum or extreme.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/lower/buffers.h"
+
+namespace tidepool::lower {
+
+class Accumulator {
+ public:
+  Accumulator(Builder& out, Expressions& expressions, const sql::AggregateCall& call);
+
+  sql::VariableId variable() const { return call_.variable; }
+
+  /// One of these starts the state. In variables, the `row` of the other functions means nothing.
+  void keep_in_variables();
+  void keep_in(Scratch& groups, loop::RowId row);
+  /// Starts the variables again, for another group.
+  void restart();
+
+  /// `group_key` tells the groups apart, for counting each distinct value once in each.
+  void add_row(loop::RowId row, const std::vector<Expr>& group_key);
+  Value result(loop::RowId row);
+
+ private:
+  Type value_type() const { return call_.argument->type.without_null(); }
+  Expr get(std::size_t slot) const;
+  void set(std::size_t slot, const Expr& value);
+  void count();
+  Value stored() const;
+  void add_value(const Value& value);
+  void keep_extreme(const Value& value);
+
+  Builder& out_;
+  Expressions& expressions_;
+  const sql::AggregateCall& call_;
+  std::string name_;
+  std::vector<Expr> initial_;
+  std::optional<Scratch> distinct_;
+  std::vector<Expr> variables_;
+  Scratch* groups_ = nullptr;
+  std::vector<std::uint32_t> fields_;
+  loop::RowId row_ = 0;
+};
+
+}  // namespace tidepool::lower
