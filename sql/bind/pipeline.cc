@@ -192,6 +192,7 @@ void PipelineBinder::bind_stage(const syntax::Let& let, const syntax::Step&) {
 
 // Each value is a stage of its own, since it may use those before it.
 void PipelineBinder::derive_value(const syntax::Name& name, const syntax::Expr& value) {
+  failed_ |= !environment_.spend_on_columns(group_keys_.size() + order_.size(), name.span);
   Windows windows{{{nullptr, {.order = order_}}}};
   Window& window = windows.entries[0].window;
   for (const NamedValue& key : group_keys_) {
@@ -218,6 +219,14 @@ void PipelineBinder::bind_stage(const syntax::Select& select, const syntax::Step
 
 void PipelineBinder::bind_stage(const syntax::Sort& sort, const syntax::Step&) {
   order_ = bind_sort_keys(sort);
+  // Windows and the slices of a group read the keys again, so each that costs something gets a name.
+  for (SortKey& key : order_) {
+    if (key.value.operands.empty() && !std::holds_alternative<Subquery>(key.value.node)) continue;
+    const VariableId variable = binder_.add_variable("sort_key", key.value.type);
+    Derive named;
+    named.definitions.push_back({variable, std::exchange(key.value, binder_.read(variable, key.value.span))});
+    pipeline_.stages.emplace_back(std::move(named));
+  }
   is_order_pending_ = !group_keys_.empty();
   if (!is_order_pending_) pipeline_.stages.emplace_back(Sort{order_});
 }

@@ -104,8 +104,13 @@ bool add_sort_keys(Binder& binder, Bound value, const syntax::OrderTerm& term, s
     value = refuse_operand(binder, "ORDER BY", *value, "values that have an order");
   if (!value) return false;
   if (term.moves_nulls && value->type.nullable) {
-    if (!spend_on_repeat(binder.environment, term.value.span)) return false;
-    keys.push_back({make_null_test(*value), term.descending});
+    // A copy would share its subqueries, and hide from the budget what they cost to plan twice.
+    const bool is_leaf = value->operands.empty() && !std::holds_alternative<Subquery>(value->node);
+    Bound tested = is_leaf                                                ? value
+                   : spend_on_repeat(binder.environment, term.value.span) ? binder.bind(term.value)
+                                                                          : std::nullopt;
+    if (!tested) return false;
+    keys.push_back({make_null_test(*std::move(tested)), term.descending});
   }
   keys.push_back({*std::move(value), term.descending});
   return true;

@@ -100,6 +100,14 @@ Statement bind_steps(Environment& environment, const syntax::Steps& steps) {
     binder.is_console = true;
     once.system.statement = bind_sql_change(binder, steps[0]);
     once.info.access = derive_access(environment.catalog, once.system);
+    for (const Alias& alias : once.system.symbols.aliases) {
+      if (environment.table(alias.table).residency != Residency::disk) continue;
+      environment.fail(Problem::disk_table_in_system, span,
+                       concat("a change to a table that is not persistent cannot read ",
+                              quote(environment.table(alias.table).name), ", which has `residency: disk`"),
+                       "keep the table in memory, or read it with a query first");
+      break;
+    }
     return once;
   }
   if (PersistentWrites(environment).found_in(steps)) {

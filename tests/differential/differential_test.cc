@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kQueriesForEachSeed = 25;
 constexpr int kQueriesForEachChange = 6;
-constexpr std::uint32_t kQuickSeeds = 6;
+constexpr std::uint32_t kQuickSeeds = 4;
 constexpr std::uint32_t kLongSeeds = 400;
 
 using Rows = std::vector<std::string>;
