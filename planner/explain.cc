@@ -221,6 +221,11 @@ class Explainer {
             .detail = concat(op.join.left ? "full " : "right ", predicate(op.join))};
   }
 
+  Explanation describe(const HashedLookup& op, const Plan& /*plan*/) const {
+    return {.op = "HashedLookup",
+            .detail = predicate({.probe_keys = op.probe_keys, .build_keys = op.build_keys})};
+  }
+
   static Explanation describe(const SetChain& op, const Plan& /*plan*/) {
     constexpr std::array kOperators = {"union", "intersect", "except"};
     return {.op = op.only_appends() ? "Append" : "HashSetOperation",

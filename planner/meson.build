@@ -1,6 +1,7 @@
 compiler_sources += files(
   'access_paths.cc',
   'combinations.cc',
+  'decorrelation.cc',
   'estimates.cc',
   'explain.cc',
   'explain_text.cc',

@@ -55,6 +55,10 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
         for (const SetChain::Input& input : node.inputs) each(input.values);
       },
       [&](const WindowStep& node) { each_in({node.window}); },
+      [&](const HashedLookup& node) {
+        each(node.probe_keys);
+        each(node.build_keys);
+      },
       [&](const Project& node) { each_in({sql::Derive{node.outputs}}); },
       [&](const sql::Aggregate& node) { each_in({node}); }, [&](const sql::Slice& node) { each_in({node}); },
       [&](const SortStep& node) {
@@ -77,7 +81,8 @@ void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
 
 bool probes(const Plan& plan) {
   if (std::holds_alternative<sql::Slice>(plan.node)) return probes(plan.children[0]);
-  return std::holds_alternative<DirectLookup>(plan.node) || std::holds_alternative<IndexAccess>(plan.node);
+  return std::holds_alternative<DirectLookup>(plan.node) || std::holds_alternative<HashedLookup>(plan.node) ||
+         std::holds_alternative<IndexAccess>(plan.node);
 }
 
 }  // namespace tidepool::planner

@@ -86,6 +86,12 @@ struct OuterJoin {
 
 // Operators with one child. So are the logical Steps, which need no further choice.
 
+/// Hashes its child the first time that it runs in a statement, and each time gives the rows with one key.
+struct HashedLookup {
+  std::vector<sql::Expr> probe_keys;
+  std::vector<sql::Expr> build_keys;
+};
+
 /// Names the outputs of a nested source.
 struct Project {
   std::vector<sql::Definition> outputs;
@@ -109,7 +115,7 @@ struct Rejected {
 struct Plan {
   std::variant<SingleRow, Scan, DirectLookup, IndexAccess, sql::GenerateSource, AlignedJoin, LoopJoin,
                HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice,
-               OuterJoin, SetChain, WindowStep>
+               OuterJoin, SetChain, WindowStep, HashedLookup>
       node;
   std::vector<Plan> children;
   /// Tested in order on each row that the operator produces.

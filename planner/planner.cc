@@ -6,12 +6,16 @@
 #include "planner/access_paths.h"
 #include "planner/combinations.h"
 #include "planner/costs.h"
+#include "planner/decorrelation.h"
 #include "planner/estimates.h"
 #include "planner/join_order.h"
 #include "src/core/overloaded.h"
 
 namespace tidepool::planner {
 namespace {
+
+// The runs of a subquery in an effect, which may change its tables before the next.
+constexpr double kAmidChanges = 0;
 
 double count_or(const std::optional<sql::Expr>& count, double absent) {
   return count ? count_estimate(*count, kUnknownTake) : absent;
@@ -33,34 +37,52 @@ Plan above(Plan child, decltype(Plan::node) node, double rows, double own_cost) 
 
 class PipelinePlanner {
  public:
-  PipelinePlanner(const Environment& environment, const sql::Symbols& symbols, RoutinePlan& result)
+  PipelinePlanner(const Environment& environment, const sql::Routine& routine, RoutinePlan& result)
       : result_(result),
-        context_{environment.schema, symbols, environment.statistics, environment.rules, result.definitions} {
-  }
+        parameters_(routine.parameters),
+        context_{environment.schema, routine.symbols, environment.statistics, environment.rules,
+                 result.definitions} {}
 
-  void plan_pipeline(const sql::Pipeline& pipeline) {
+  // `runs` is how often it runs in one statement with no table changed in between.
+  void plan_pipeline(const sql::Pipeline& pipeline, double runs = 1) {
     LogicalPlan logical =
         build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
     rewrite(logical, context_.rules);
-    for_each_expr(pipeline, [&](const sql::Expr& expr) { plan_subqueries(expr); });
-    result_.pipelines.emplace(&pipeline, plan(logical));
+    Plan physical = plan(logical);
+    const double rows = most_rows_handled(context_, physical);
+    if (runs > 1 && is_correlated(pipeline) && context_.rules.allow(Rule::decorrelate))
+      decorrelate(context_, runs, physical);
+    result_.pipelines.emplace(&pipeline, std::move(physical));
+    for_each_expr(pipeline, [&](const sql::Expr& expr) {
+      plan_subqueries(expr, runs == kAmidChanges ? runs : std::max(runs, rows));
+    });
   }
 
   void plan_statement(const sql::Apply& apply) {
     if (apply.rows) plan_pipeline(*apply.rows);
-    for_each_expr(apply.effects, [&](const sql::Expr& expr) { plan_subqueries(expr); });
+    for_each_expr(apply.effects, [&](const sql::Expr& expr) { plan_subqueries(expr, kAmidChanges); });
   }
 
-  void plan_subqueries(const sql::Expr& expr) {
+  void plan_subqueries(const sql::Expr& expr, double runs = 1) {
     for_each_node(expr, [&](const sql::Expr& node) {
       const auto* subquery = std::get_if<sql::Subquery>(&node.node);
       if (subquery != nullptr && !result_.pipelines.contains(subquery->pipeline.get())) {
-        plan_pipeline(*subquery->pipeline);
+        plan_pipeline(*subquery->pipeline, runs);
       }
     });
   }
 
  private:
+  bool is_correlated(const sql::Pipeline& pipeline) const {
+    References reads;
+    result_.definitions.collect(pipeline, reads);
+    return std::any_of(reads.begin(), reads.end(), [&](const Reference& read) {
+      return read.is_of_alias() ||
+             (read.kind == Reference::Kind::variable &&
+              std::find(parameters_.begin(), parameters_.end(), read.owner) == parameters_.end());
+    });
+  }
+
   Plan plan(const LogicalPlan& logical) {
     std::vector<Plan> inputs;
     inputs.reserve(logical.relations.size());
@@ -210,6 +232,7 @@ class PipelinePlanner {
   }
 
   RoutinePlan& result_;
+  const std::vector<sql::VariableId>& parameters_;
   Context context_;
 };
 
@@ -217,20 +240,20 @@ class PipelinePlanner {
 
 RoutinePlan plan_query(const Environment& environment, const sql::Query& query) {
   RoutinePlan result;
-  PipelinePlanner(environment, query.symbols, result).plan_pipeline(query.pipeline);
+  PipelinePlanner(environment, query, result).plan_pipeline(query.pipeline);
   return result;
 }
 
-RoutinePlan plan_statement(const Environment& environment, const sql::Symbols& symbols,
+RoutinePlan plan_statement(const Environment& environment, const sql::Routine& routine,
                            const sql::Apply& statement) {
   RoutinePlan result;
-  PipelinePlanner(environment, symbols, result).plan_statement(statement);
+  PipelinePlanner(environment, routine, result).plan_statement(statement);
   return result;
 }
 
 RoutinePlan plan_command(const Environment& environment, const sql::Command& command) {
   RoutinePlan result;
-  PipelinePlanner planner(environment, command.symbols, result);
+  PipelinePlanner planner(environment, command, result);
   const ExprVisitor plan_subqueries = [&](const sql::Expr& expr) { planner.plan_subqueries(expr); };
   for (const auto& statement : command.statements) {
     match(

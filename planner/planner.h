@@ -22,7 +22,7 @@ struct Environment {
 
 RoutinePlan plan_query(const Environment& environment, const sql::Query& query);
 RoutinePlan plan_command(const Environment& environment, const sql::Command& command);
-RoutinePlan plan_statement(const Environment& environment, const sql::Symbols& symbols,
+RoutinePlan plan_statement(const Environment& environment, const sql::Routine& routine,
                            const sql::Apply& statement);
 
 /// A system keeps the order of its joins, so only access paths are chosen. Fails, with diagnostics, if

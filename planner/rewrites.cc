@@ -1,10 +1,73 @@
 // The named rewrites of a logical plan, in the order that they run.
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "planner/logical.h"
+#include "planner/predicates.h"
 
 namespace tidepool::planner {
 namespace {
+
+// Whether `expr` is null whenever the row of `alias` is missing.
+bool needs_row(const sql::Expr& expr, sql::AliasId alias) {
+  if (const auto* read = std::get_if<sql::ColumnRead>(&expr.node))
+    return read->alias == alias && expr.type.nullable;
+  const auto* operation = std::get_if<sql::Operation>(&expr.node);
+  const bool is_strict = operation != nullptr ? *operation <= sql::Operation::greater_equal ||
+                                                    *operation == sql::Operation::logical_not ||
+                                                    *operation == sql::Operation::like
+                                              : std::holds_alternative<sql::Cast>(expr.node);
+  return is_strict && expr.type.nullable &&
+         std::any_of(expr.operands.begin(), expr.operands.end(),
+                     [&](const sql::Expr& operand) { return needs_row(operand, alias); });
+}
+
+// Makes a left join an inner one where a later test drops every row that it missed. The last join goes
+// first, since its predicate may then do the same for an earlier one.
+void simplify_outer_joins(LogicalPlan& plan) {
+  for (auto relation = plan.relations.rbegin(); relation != plan.relations.rend(); ++relation) {
+    const auto* table = std::get_if<sql::TableSource>(&relation->source);
+    if (!relation->left || table == nullptr) continue;
+    const auto drops_misses = [&](const sql::Expr& conjunct) { return needs_row(conjunct, table->alias); };
+    if (std::none_of(plan.filters.begin(), plan.filters.end(), drops_misses) &&
+        std::none_of(plan.conditions.begin(), plan.conditions.end(), drops_misses))
+      continue;
+    relation->left = false;
+    plan.conditions.insert(plan.conditions.end(), relation->on.begin(), relation->on.end());
+    relation->on.clear();
+  }
+}
+
+// A literal or a variable, such as a parameter: cheap to test a second time.
+bool is_fixed(const sql::Expr& expr) {
+  if (std::holds_alternative<sql::Cast>(expr.node)) return is_fixed(expr.operands[0]);
+  return std::holds_alternative<sql::Literal>(expr.node) ||
+         std::holds_alternative<sql::VariableRead>(expr.node);
+}
+
+// From `a.x == b.y` and `b.y == 5` adds `a.x == 5`, so that either table can start with a probe.
+void add_transitive_equalities(LogicalPlan& plan) {
+  std::map<Reference, sql::Expr> fixed;
+  std::vector<std::pair<Reference, sql::Expr>> links;
+  for (const sql::Expr& conjunct : plan.conditions) {
+    for (const Comparison& test : comparisons_in(conjunct, {})) {
+      if (test.operation != sql::Operation::equal) continue;
+      if (is_fixed(*test.values[0])) fixed.emplace(test.subject, *test.values[0]);
+      if (subject_of(*test.values[0], {})) links.emplace_back(test.subject, *test.values[0]);
+    }
+  }
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (const auto& [column, other] : links) {
+      const auto known = fixed.find(column);
+      if (known == fixed.end() || known->second.type.without_null() != other.type.without_null()) continue;
+      if (!fixed.emplace(*subject_of(other, {}), known->second).second) continue;
+      const Type type{TypeKind::boolean, other.type.nullable || known->second.type.nullable};
+      plan.conditions.push_back({sql::Operation::equal, type, {other, known->second}, other.span});
+      grew = true;
+    }
+  }
+}
 
 // Lets filters run as soon as their relations are joined, and moves them ahead of a sort.
 void push_filters(LogicalPlan& plan) {
@@ -33,7 +96,10 @@ struct Pass {
   void (*apply)(LogicalPlan&);
 };
 
-constexpr std::array<Pass, 2> kPasses = {{{Rule::push_filters, push_filters}, {Rule::top_n, fuse_top_n}}};
+constexpr std::array<Pass, 4> kPasses = {{{Rule::push_filters, push_filters},
+                                          {Rule::simplify_outer_joins, simplify_outer_joins},
+                                          {Rule::transitive_equalities, add_transitive_equalities},
+                                          {Rule::top_n, fuse_top_n}}};
 
 void apply_everywhere(const Pass& pass, LogicalPlan& plan) {
   pass.apply(plan);

@@ -18,12 +18,16 @@ enum class Rule : std::uint8_t {
   direct_lookup,
   index_probe,
   index_order,
+  simplify_outer_joins,
+  transitive_equalities,
+  decorrelate,
 };
 
 /// In the order of Rule.
-inline constexpr std::array<std::string_view, 8> kRuleNames = {"push_filters", "top_n",      "reorder_joins",
-                                                               "aligned_join", "hash_join",  "direct_lookup",
-                                                               "index_probe",  "index_order"};
+inline constexpr std::array<std::string_view, 11> kRuleNames = {
+    "push_filters",  "top_n",       "reorder_joins", "aligned_join",         "hash_join",
+    "direct_lookup", "index_probe", "index_order",   "simplify_outer_joins", "transitive_equalities",
+    "decorrelate"};
 
 inline std::optional<Rule> find_rule(std::string_view name) {
   for (std::size_t i = 0; i < kRuleNames.size(); ++i) {

@@ -209,7 +209,7 @@ class SystemPlanner {
 
 std::optional<RoutinePlan> plan_system(const Environment& environment, const sql::System& system,
                                        sql::Diagnostics& diagnostics) {
-  if (system.statement) return plan_statement(environment, system.symbols, *system.statement);
+  if (system.statement) return plan_statement(environment, system, *system.statement);
   return SystemPlanner(environment, system, diagnostics).plan();
 }
 

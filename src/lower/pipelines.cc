@@ -283,18 +283,23 @@ Pipelines::JoinKey Pipelines::join_key(const std::vector<sql::Expr>& exprs) {
   return key;
 }
 
+void Pipelines::hash_rows(Scratch& table, const Plan& build, const std::vector<sql::Expr>& keys,
+                          const Needs& needs) {
+  out_.add(loop::Reset{table.id()});
+  produce(build, with(needs, keys), [&] {
+    const JoinKey key = join_key(keys);
+    out_.when(key.usable, [&] {
+      table.carry(expressions_, table.append_keyed(key.parts), needs, planner::names_provided_by(build));
+    });
+  });
+}
+
 void Pipelines::add(const planner::HashJoin& node, const Plan& plan, const Needs& needs,
                     const Body& consume) {
   const Plan& build = plan.children[1];
   const Needs paired = with(needs, node.conditions);
   Scratch table(out_, "hashed");
-  out_.add(loop::Reset{table.id()});
-  produce(build, with(paired, node.build_keys), [&] {
-    const JoinKey key = join_key(node.build_keys);
-    out_.when(key.usable, [&] {
-      table.carry(expressions_, table.append_keyed(key.parts), paired, planner::names_provided_by(build));
-    });
-  });
+  hash_rows(table, build, node.build_keys, paired);
   const auto matches = [&](const Body& matched) {
     const JoinKey key = join_key(node.probe_keys);
     out_.when(key.usable, [&] {

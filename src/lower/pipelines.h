@@ -59,6 +59,9 @@ class Pipelines {
     Expr usable;
   };
   JoinKey join_key(const std::vector<sql::Expr>& exprs);
+  /// Fills `table` with `needs` from each row of `build` whose key can match.
+  void hash_rows(Scratch& table, const planner::Plan& build, const std::vector<sql::Expr>& keys,
+                 const Needs& needs);
 
   // In ordering.cc.
   void add(const planner::SortStep& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
@@ -95,7 +98,11 @@ class Pipelines {
            const Body& consume);
 
   // In subqueries.cc.
+  void add(const planner::HashedLookup& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
   Value subquery(const sql::Expr& expr);
+  /// A variable that lasts for the whole statement.
+  Expr hoisted_variable(const std::string& name, const Expr& initial);
   Value contains(const sql::Expr& expr, const sql::Pipeline& pipeline);
   bool is_uncorrelated(const sql::Pipeline& pipeline) const;
   Expr state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial);

@@ -31,7 +31,10 @@ bool Pipelines::is_uncorrelated(const sql::Pipeline& pipeline) const {
 
 // A variable that lasts as long as the subquery's answer does.
 Expr Pipelines::state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial) {
-  if (!is_uncorrelated(pipeline)) return out_.mutable_variable(name, initial);
+  return is_uncorrelated(pipeline) ? hoisted_variable(name, initial) : out_.mutable_variable(name, initial);
+}
+
+Expr Pipelines::hoisted_variable(const std::string& name, const Expr& initial) {
   const loop::VariableId variable = out_.new_variable(name, initial->kind, true);
   hoisted_.push_back({loop::Declare{variable, initial}});
   return out_.read(variable);
@@ -43,6 +46,24 @@ void Pipelines::evaluate(const sql::Pipeline& pipeline, const Body& body) {
   out_.when(loop::negation(known), [&] {
     out_.assign(known, loop::boolean(true));
     body();
+  });
+}
+
+void Pipelines::add(const planner::HashedLookup& node, const planner::Plan& plan, const Needs& needs,
+                    const Body& consume) {
+  const planner::Plan& build = plan.children[0];
+  Scratch table(out_, "hashed");
+  const Expr is_built = hoisted_variable("is_built", loop::boolean(false));
+  out_.when(loop::negation(is_built), [&] {
+    out_.assign(is_built, loop::boolean(true));
+    hash_rows(table, build, node.build_keys, needs);
+  });
+  const JoinKey key = join_key(node.probe_keys);
+  out_.when(key.usable, [&] {
+    table.each_match(key.parts, [&](loop::RowId row) {
+      table.restore(row);
+      consume();
+    });
   });
 }
 

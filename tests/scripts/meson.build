@@ -6,6 +6,7 @@ scripts = files(
   'names.script',
   'plans.script',
   'queries.script',
+  'rewrites.script',
   'sql.script',
   'stages.script',
   'systems.script',
