@@ -31,6 +31,8 @@ struct Table {
 
 enum class Storage : std::uint8_t { ephemeral, resident, disk, mixed };
 
+inline constexpr const char* kOnDiskWhenMixed = "t2";
+
 std::vector<Table> make_tables(Dice& dice);
 /// From a small range, so that values repeat and match.
 std::string make_literal(Dice& dice, Kind kind);

@@ -279,10 +279,13 @@ class Writer {
 
 Query make_query(Dice& dice, const std::vector<Table>& tables) { return Writer(dice, tables).query(); }
 
+// An ephemeral table's change cannot read a table on disk.
 // Subqueries read only the other tables: SQLite lets some see the rows that their statement has changed.
 std::string make_change(Dice& dice, const std::vector<Table>& tables, const Table& target, int new_id) {
   std::vector<Table> others = tables;
-  std::erase_if(others, [&](const Table& table) { return table.name == target.name; });
+  std::erase_if(others, [&](const Table& table) {
+    return table.name == target.name || table.name == kOnDiskWhenMixed;
+  });
   Writer writer(dice, std::move(others));
   Columns own = target.columns;
   for (Column& column : own) column.name = text({target.name, ".", column.name});
