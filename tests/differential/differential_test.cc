@@ -168,6 +168,22 @@ class Trial {
   std::string changes_;
 };
 
+TEST_CASE("a comma join of 64 tables gives SQLite's answer") {
+  std::string query = "SELECT x0.id, x63.id FROM t x0";
+  std::string where = " WHERE x31.id < 3";
+  for (int i = 1; i < 64; ++i) {
+    query += ", t x" + std::to_string(i);
+    where += text({" AND x", std::to_string(i - 1), ".next = x", std::to_string(i), ".id"});
+  }
+  query += where + " ORDER BY 1";
+  const std::string insert = "INSERT INTO t VALUES (1, 2), (2, 3), (3, 4), (4, 1)";
+  const Rows expected = Sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, next INTEGER);" + insert).run(query);
+  Tidepool engine("table t { id: int @id; next: int }");
+  CHECK(engine.run(insert, "").empty());
+  CHECK(expected.size() == 2);
+  CHECK(lines(engine.run(query, "")) == lines(expected));
+}
+
 TEST_CASE("random SQL gives SQLite's answers") {
   const char* start = std::getenv("TIDEPOOL_SEED");
   const auto first = static_cast<std::uint32_t>(start != nullptr ? std::strtoul(start, nullptr, 10) : 1);
