@@ -36,6 +36,7 @@ Status load_singleton(detail::World& world, TableIndex table, RecordReader& rows
   TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
     if (record)
       return {Code::invalid_argument, concat("`", info.name, "` is a singleton, so it takes one row")};
+    if (!rows.links().empty()) return RecordReader::unresolved(rows.links()[0]);
     record.emplace(rows.record(), rows.record() + detail::lay_out_table(world.catalog(), info).record.size);
     return {};
   }));
@@ -44,17 +45,40 @@ Status load_singleton(detail::World& world, TableIndex table, RecordReader& rows
   return {};
 }
 
-Status load_frame_rows(detail::World& world, TableIndex table, RecordReader& rows) {
-  const bool is_event = world.catalog().tables[table].kind == TableKind::event;
+Status load_events(detail::World& world, TableIndex table, RecordReader& rows) {
   detail::Batch batch(world.ephemeral());
+  TIDEPOOL_TRY(each_row(rows, [&] {
+    return rows.links().empty() ? batch.append(table, rows.record())
+                                : RecordReader::unresolved(rows.links()[0]);
+  }));
+  batch.commit();
+  return {};
+}
+
+Status resolve(detail::World& world, detail::Table& table, std::uint32_t id, const RecordReader::Link& link) {
+  const detail::RawHandle target = world.domain(link.domain).find(link.id);
+  if (!target) return RecordReader::unresolved(link);
+  std::vector<std::byte> record(table.layout().record.size);
+  table.read(table.at(id), record.data());
+  detail::store(&record[link.offset], target);
+  return table.store(id, link.column, &record[table.layout().columns[link.column].record_offset]);
+}
+
+// A row may refer to itself or to a later one, so such handles are filled in at the end.
+Status load_entities(detail::World& world, detail::Table& table, RecordReader& rows) {
+  detail::Batch batch(world.ephemeral());
+  std::vector<std::pair<std::uint32_t, RecordReader::Link>> links;
   TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
-    if (is_event) return batch.append(table, rows.record());
     if (rows.id() && (*rows.id() < 1 || *rows.id() > detail::kMaxEntityId)) {
       return {Code::invalid_argument, concat("an entity's id must be from 1 to ", detail::kMaxEntityId)};
     }
-    return batch.insert(world.table(table), rows.record(), static_cast<std::uint32_t>(rows.id().value_or(0)))
-        .status();
+    const Result<detail::RawHandle> entity =
+        batch.insert(table, rows.record(), static_cast<std::uint32_t>(rows.id().value_or(0)));
+    for (std::size_t i = 0; entity && i < rows.links().size(); ++i)
+      links.emplace_back(entity->id, rows.links()[i]);
+    return entity.status();
   }));
+  for (const auto& [id, link] : links) TIDEPOOL_TRY(rows.at_line(resolve(world, table, id, link), link.line));
   batch.commit();
   return {};
 }
@@ -80,8 +104,10 @@ Status load(detail::World& world, std::string_view table, const std::string& pat
   switch (catalog.tables[*index].kind) {
     case TableKind::persistent: return load_saved(world, *index, rows);
     case TableKind::singleton: return load_singleton(world, *index, rows);
-    default: return load_frame_rows(world, *index, rows);
+    case TableKind::event: return load_events(world, *index, rows);
+    case TableKind::ephemeral: break;
   }
+  return load_entities(world, world.table(*index), rows);
 }
 
 }  // namespace tidepool::csv

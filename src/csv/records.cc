@@ -67,9 +67,14 @@ RecordReader::RecordReader(detail::World& world, TableIndex table, std::string f
   }
 }
 
-Status RecordReader::at_line(const Status& failure) const {
+Status RecordReader::unresolved(const Link& link) {
+  return {Code::not_found, concat("a handle refers to the id ", link.id,
+                                  ", which no entity has; load that entity first, or write `none`")};
+}
+
+Status RecordReader::at_line(const Status& failure, std::optional<std::size_t> line) const {
   if (failure.ok()) return {};
-  return {failure.code(), concat(file_, ":", reader_.line(), ": ", failure.message())};
+  return {failure.code(), concat(file_, ":", line.value_or(reader_.line()), ": ", failure.message())};
 }
 
 const RecordReader::Target* RecordReader::find_target(const Field& heading) const {
@@ -150,6 +155,7 @@ Result<bool> RecordReader::next() {
   }
   record_ = defaults_;
   id_.reset();
+  links_.clear();
   // A nullable value is null unless one of its cells has something in it.
   for (const Target* target : header_) {
     if (target == nullptr) continue;
@@ -206,7 +212,7 @@ Status RecordReader::read_cell(const Target& target, Field& field) {
   }
   if (status.ok()) {
     status = scalar.type.kind == TypeKind::handle
-                 ? read_handle(scalar, field.text)
+                 ? read_handle(target, field.text)
                  : parse_scalar(world_.catalog(), scalar.type, field.text, cell);
   }
   if (!status.ok()) return {status.code(), concat("cannot read ", shown(written), ": ", status.message())};
@@ -217,19 +223,18 @@ Status RecordReader::read_cell(const Target& target, Field& field) {
   return {};
 }
 
-// `none`, the id of a living entity, or `id:generation`.
-Status RecordReader::read_handle(const Scalar& scalar, std::string_view text) {
+// `none` or an id. A generation would mean nothing in another run, so files have none.
+Status RecordReader::read_handle(const Target& target, std::string_view text) {
+  const Scalar& scalar = target.scalar;
   detail::RawHandle handle;
-  const char* const end = text.data() + text.size();
   if (!equal_ignoring_case(text, "none")) {
-    std::from_chars_result read = std::from_chars(text.data(), end, handle.id);
-    const bool has_generation = read.ec == std::errc() && read.ptr != end && *read.ptr == ':';
-    if (has_generation) read = std::from_chars(read.ptr + 1, end, handle.generation);
-    if (read.ec != std::errc() || read.ptr != end || handle.id == 0 || handle.id > detail::kMaxEntityId) {
+    std::uint32_t id = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
+    if (error != std::errc() || end != text.data() + text.size()) {
       return {Code::invalid_argument, "expected an entity's id, or `none`"};
     }
-    if (!has_generation) handle = world_.domain(scalar.type.target).find(handle.id);
-    if (!handle) return {Code::not_found, "no entity has that id yet; load it first, or move its row up"};
+    handle = world_.domain(scalar.type.target).find(id);
+    if (!handle) links_.push_back({target.column, scalar.offset, scalar.type.target, id, reader_.line()});
   }
   detail::store(&record_[scalar.offset], handle);
   return {};

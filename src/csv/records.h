@@ -25,8 +25,22 @@ class RecordReader {
   const std::byte* record() const { return record_.data(); }
   /// The row's id, if it gives one.
   std::optional<std::int64_t> id() const { return id_; }
-  /// The failure with the file and the current line in front.
-  Status at_line(const Status& failure) const;
+  /// A handle to an id that no entity has yet. The record holds `none` for it.
+  struct Link {
+    ColumnIndex column = 0;
+    /// Where in the record it is.
+    std::uint32_t offset = 0;
+    DomainIndex domain = 0;
+    std::uint32_t id = 0;
+    std::size_t line = 0;
+  };
+  /// Those of the current row.
+  const std::vector<Link>& links() const { return links_; }
+  /// The failure for a link that leads nowhere.
+  static Status unresolved(const Link& link);
+
+  /// The failure with the file and a line, by default the current one, in front.
+  Status at_line(const Status& failure, std::optional<std::size_t> line = std::nullopt) const;
 
  private:
   struct Target {
@@ -37,7 +51,7 @@ class RecordReader {
   const Target* find_target(const Field& heading) const;
   Status match_header();
   Status read_cell(const Target& target, Field& field);
-  Status read_handle(const Scalar& scalar, std::string_view text);
+  Status read_handle(const Target& target, std::string_view text);
   Status read_blank(const Target& target);
   static bool is_missing(const Target& target, const Field& field);
 
@@ -55,6 +69,7 @@ class RecordReader {
   std::vector<std::byte> defaults_;
   std::vector<std::byte> record_;
   std::optional<std::int64_t> id_;
+  std::vector<Link> links_;
 };
 
 }  // namespace tidepool::csv

@@ -52,8 +52,20 @@ std::string ApiWriter::view_type(const Type& type) const {
   return type.nullable ? concat("tidepool::Nullable<", view, ">") : view;
 }
 
+// A query may share its name with a type, which then keeps it.
 std::string ApiWriter::tag_of(const loop::Program& query) const {
-  return cpp_name(query.name, NameScope::global);
+  const auto any_named = [](const auto& items, const std::string& name) {
+    return std::any_of(items.begin(), items.end(),
+                       [&](const auto& item) { return cpp_name(item.name, NameScope::global) == name; });
+  };
+  const auto is_type = [&](const std::string& name) {
+    return any_named(catalog_.tables, name) || any_named(catalog_.domains, name) ||
+           any_named(catalog_.structs, name) || any_named(catalog_.enums, name);
+  };
+  std::string name = cpp_name(query.name, NameScope::global);
+  if (!is_type(name)) return name;
+  while (is_type(name) || any_named(compilation_.schema.queries, name)) name += '_';
+  return name;
 }
 
 Signature ApiWriter::signature_of(const loop::Program& program) const {

@@ -15,15 +15,25 @@ namespace {
 using detail::concat;
 using Role = loop::Program::Role;
 
-bool is_namespace(std::string_view name) {
+// Global functions and types of the C library that a schema's file might be named after.
+constexpr std::string_view kLibraryNames =
+    " abort abs access alarm ceil clock clone close connect cos div drem exit exp floor fork free gamma "
+    "index kill link"
+    " listen log main nan nice open pause pipe pow raise rand random read remainder remove rename rewind "
+    "rindex round"
+    " select send signal sin sleep socket sqrt stat swab sync system tan time timeval timezone tm truncate "
+    "wait write y0 y1 ";
+
+bool is_namespace(std::string_view name, bool is_global = true) {
   const std::size_t end = name.find("::");
   const std::string_view first = name.substr(0, end);
   const bool is_word =
       !first.empty() && first[0] > '9' &&
       first.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") ==
           std::string_view::npos;
-  return is_word && first != "main" && cpp_name(first, NameScope::global) == first &&
-         (end == std::string_view::npos || is_namespace(name.substr(end + 2)));
+  const bool is_taken = is_global && kLibraryNames.find(concat(" ", first, " ")) != std::string_view::npos;
+  return is_word && !is_taken && cpp_name(first, NameScope::global) == first &&
+         (end == std::string_view::npos || is_namespace(name.substr(end + 2), false));
 }
 
 class Emitter {

@@ -67,10 +67,24 @@ constexpr std::array<std::string_view, 17> kScalarTypes = {"bool",
                                                            "tidepool::TimeSpan",
                                                            "tidepool::Guid"};
 
+// The C library's families of macros, such as INT32_MAX, SIGINT, ENOENT and M_SQRT2.
+bool is_in_macro_family(std::string_view name) {
+  constexpr std::string_view kPrefixes =
+      "INT8_ INT16_ INT32_ INT64_ UINT8_ UINT16_ UINT32_ UINT64_ INTPTR_ LLONG_ ULONG_ SHRT_"
+      " CHAR_M UCHAR_ FLT_ DBL_ FP_ M_PI M_SQRT M_LN M_LOG EXIT_FAILURE EXIT_SUCCESS SEEK_CUR SEEK_END "
+      "SEEK_SET PATH_MAX NAME_MAX"
+      " LINE_MAX ENO EACCES EEXIST SIGINT SIGKILL SIGTERM SIGSEGV SIGABRT CLOCK_REALTIME LC_ HWY_ TIDEPOOL_ "
+      "_Pragma ";
+  for (std::size_t at = 0, end = 0; (end = kPrefixes.find(' ', at)) != std::string_view::npos; at = end + 1) {
+    if (name.starts_with(kPrefixes.substr(at, end - at))) return true;
+  }
+  return false;
+}
+
 bool is_reserved(std::string_view name, NameScope scope) {
   const std::string word = concat(" ", name, " ");
   const auto in = [&](std::string_view list) { return list.find(word) != std::string_view::npos; };
-  if (in(kKeywords) || in(kObjectMacros)) return true;
+  if (in(kKeywords) || in(kObjectMacros) || is_in_macro_family(name)) return true;
   if (scope == NameScope::member) return false;
   return in(kFunctionMacros) || in(scope == NameScope::global ? kGlobalNames : kDatabaseNames);
 }

@@ -86,6 +86,8 @@ TEST_CASE("compile writes both files and a depfile, and leaves unchanged ones al
             .run("touch -t 200001010000 gen/deep/*; touch -t 200101010000 mark; " + compile +
                  "; find gen -type f -newer mark")
             .out.empty());
+  REQUIRE(shell.run("cp my-game.tide time.tide && tidepool compile time.tide -o gen").status == 0);
+  CHECK(contains(shell.read("gen/time.tide.h"), "namespace time_ {"));
   check_refusal(shell, compile + " --namespace 'a b'", 1, "cannot name a C++ namespace");
 }
 

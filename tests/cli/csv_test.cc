@@ -10,6 +10,7 @@ struct Vec2 { x: float; y: float }
 table Item { id: int @id; name: string; price: double @default(2); tier: Tier; rare: bool; note: string? }
 table Odd { id: long @id; text: string?; bytes: binary; at: Vec2?; slots: int[2]; when: datetime; cost: decimal }
 ephemeral table Node { id: int @id; parent: handle(Node) @parent(depth: depth, max_depth: 3); depth: int; n: byte }
+ephemeral table Aim { id: int @id; at: handle(Aim) }
 event table Ping(lifetime: frame) { n: int }
 singleton table Setting { a: int @default(1); b: int @default(2) }
 )";
@@ -76,8 +77,20 @@ TEST_CASE("every kind of table loads, with defaults for omitted columns") {
   CHECK(loader.load("Item", "name\nrope\n").out == "id,name,price,tier,rare,note\n1,rope,2,Low,false,\n");
   CHECK(loader.load("Setting", "b\n5\n").out == "a,b\n1,5\n");
   CHECK(loader.load("Ping", "n\n4\n5\n").out == "n\n4\n5\n");
-  CHECK(loader.load("Node", "id,parent,n\n7,none,1\n3,7,2\n").out ==
-        "id,parent,depth,n\n3,7:1,1,2\n7,none,0,1\n");
+}
+
+TEST_CASE("a handle is an id, which may belong to a later row") {
+  const Loader loader;
+  const std::string written = "id,parent,depth,n\n1,3,2,0\n3,7,1,2\n7,none,0,1\n";
+  CHECK(loader.load("Node", written).out == written);
+  CHECK(loader.load("Aim", "id,at\n1,2\n2,1\n3,3\n").out == "id,at\n1,2\n2,1\n3,3\n");
+  CHECK(loader
+            .run("tidepool run s.tide --format csv --load Aim=in.csv -q 'from Aim a | filter a.id == 2 | "
+                 "delete a' "
+                 "-q 'insert Aim { at = none }; from Aim'")
+            .out == "id,at\n1,none\n2,none\n3,3\n");
+  loader.refuses("Aim", "id,at\n1,5:1\n", "expected an entity's id");
+  loader.refuses("Node", "id,parent\n1,2\n2,1\n", "in.csv:3: ");
 }
 
 TEST_CASE("a file that cannot be read for sure is refused with its line and cause") {
@@ -94,7 +107,7 @@ TEST_CASE("a file that cannot be read for sure is refused with its line and caus
   loader.refuses("Item", "name\né\n\xE9\n", "line 3 is not UTF-8");
   loader.refuses("Odd", "at.x,at.y\n1,\n", "column `at.y`");
   loader.refuses("Node", "n\n256\n", "from 0 to 255");
-  loader.refuses("Node", "id,parent\n1,2\n", "no entity has that id");
+  loader.refuses("Node", "id,parent\n1,2\n", "in.csv:2: a handle refers to the id 2");
   loader.refuses("Setting", "a\n1\n2\n", "takes one row");
 }
 

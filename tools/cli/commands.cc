@@ -173,9 +173,10 @@ int run(const Request& request) {
   Result<Database> database = open_with_data(compilation, request, Durability::sync);
   if (!database) return report(database.status(), request);
 
-  const auto format = request.format == "json"  ? rows_as_json
-                      : request.format == "csv" ? rows_as_csv
-                                                : rows_as_table;
+  const auto format = [&](const compiler::ResultSet& rows) {
+    if (request.format == "csv") return rows_as_csv(*database, rows);
+    return (request.format == "json" ? rows_as_json : rows_as_table)(database->catalog(), rows);
+  };
   compiler::Console console(*compilation, *database);
   int status = kSucceeded;
   bool has_printed = false;
@@ -183,7 +184,7 @@ int run(const Request& request) {
     const Result<compiler::ResultSet> rows = console.run(statement);
     if (report(rows.status(), request) != kSucceeded) {
       status = kFailed;
-    } else if (const std::string text = format(compilation->catalog(), *rows); !text.empty()) {
+    } else if (const std::string text = format(*rows); !text.empty()) {
       print(has_printed && request.format != "json" ? "\n" + text : text);
       has_printed = true;
     }

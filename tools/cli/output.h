@@ -5,13 +5,15 @@
 
 #include "planner/explain.h"
 #include "src/compiler/result_set.h"
+#include "tidepool/database.h"
 
 namespace tidepool::cli {
 
 /// An aligned table, with a count of the rows. Empty for a statement that has no columns.
 std::string rows_as_table(const Catalog& catalog, const compiler::ResultSet& rows);
-/// A header and the rows, in a form that `--load` reads back. Empty for a statement that has no columns.
-std::string rows_as_csv(const Catalog& catalog, const compiler::ResultSet& rows);
+/// A header and the rows, in a form that `--load` reads back: a handle is its id, or `none` if it is stale.
+/// Empty for a statement that has no columns.
+std::string rows_as_csv(const Database& database, const compiler::ResultSet& rows);
 
 /// Each is one line.
 std::string rows_as_json(const Catalog& catalog, const compiler::ResultSet& rows);

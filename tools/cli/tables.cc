@@ -28,10 +28,14 @@ std::string printable(std::string_view text) {
   return out;
 }
 
-std::string csv_field(const Catalog& catalog, const csv::Scalar& scalar, const std::byte* record) {
+std::string csv_field(const Database& database, const csv::Scalar& scalar, const std::byte* record) {
   const auto is_set = [&](std::uint32_t flag) { return detail::load<bool>(record + flag); };
   if (!std::all_of(scalar.flags.begin(), scalar.flags.end(), is_set)) return "";
-  const std::string text = format_value(catalog, scalar.type, record + scalar.offset);
+  if (scalar.type.kind == TypeKind::handle) {
+    const auto handle = detail::load<detail::RawHandle>(record + scalar.offset);
+    return database.world().domain(scalar.type.target).is_alive(handle) ? concat(handle.id) : "none";
+  }
+  const std::string text = format_value(database.catalog(), scalar.type, record + scalar.offset);
   return scalar.type.is_text() || text.empty() ? csv::write_text(text) : text;
 }
 
@@ -63,12 +67,12 @@ std::string rows_as_table(const Catalog& catalog, const compiler::ResultSet& row
   return concat(text, "(", rows.size(), rows.size() == 1 ? " row)\n" : " rows)\n");
 }
 
-std::string rows_as_csv(const Catalog& catalog, const compiler::ResultSet& rows) {
+std::string rows_as_csv(const Database& database, const compiler::ResultSet& rows) {
   std::vector<csv::Scalar> scalars;
   for (std::size_t i = 0; i < rows.columns().size(); ++i) {
     const loop::Column& column = rows.columns()[i];
     const std::vector<csv::Scalar> parts =
-        csv::scalars_of(catalog, column.name, column.type, rows.record().offsets[i]);
+        csv::scalars_of(database.catalog(), column.name, column.type, rows.record().offsets[i]);
     scalars.insert(scalars.end(), parts.begin(), parts.end());
   }
   std::string text;
@@ -78,7 +82,7 @@ std::string rows_as_csv(const Catalog& catalog, const compiler::ResultSet& rows)
   };
   add_line([](const csv::Scalar& scalar) { return csv::write_text(scalar.header); });
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    add_line([&](const csv::Scalar& scalar) { return csv_field(catalog, scalar, rows.row(row)); });
+    add_line([&](const csv::Scalar& scalar) { return csv_field(database, scalar, rows.row(row)); });
   }
   return text;
 }
