@@ -192,7 +192,7 @@ class Writer {
   }
 
   std::string equality(const Columns& one, const Columns& other) {
-    if (dice_.one_in(4)) return text({one[0].name, " = ", other[0].name});
+    if (dice_.one_in(4) && other[0].kind != Kind::text) return text({one[0].name, " = ", other[0].name});
     const Kind kind = any_kind();
     return text({column(kind, one), " = ", column(kind, other)});
   }
