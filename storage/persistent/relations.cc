@@ -13,8 +13,9 @@ class StoredTable::Cascade {
   Status run(StoredTable& table, std::int64_t id) {
     erased_.push_back({&table, id});
     // The list grows as it is walked.
-    for (std::size_t next = 0; next < erased_.size(); ++next) {
-      const Erased row = erased_[next];
+    std::size_t followed = 0;
+    while (followed < erased_.size()) {
+      const Erased row = erased_[followed++];
       for (const Referrer& referrer : row.table->referrers_) {
         if (action_of(referrer) != OnDelete::restrict) TIDEPOOL_TRY(follow(referrer, row.id));
       }
