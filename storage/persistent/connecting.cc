@@ -41,7 +41,7 @@ std::string immutable_uri(const std::string& path) {
   std::string uri = "file:";
   for (const char letter : plain_location(path)) {
     const bool is_special = letter == '%' || letter == '?' || letter == '#';
-    uri += is_special ? "%" + format_hex({&letter, 1}) : std::string(1, letter);
+    uri += is_special ? concat("%", format_hex({&letter, 1})) : std::string(1, letter);
   }
   return uri + "?immutable=1";
 }
