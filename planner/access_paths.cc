@@ -199,8 +199,12 @@ bool is_allowed(const AccessPath& path, const Rules& rules) {
 
 bool gives_order(const Context& context, sql::AliasId alias, const AccessPath& path,
                  const std::vector<const sql::Expr*>& keys) {
-  if (path.kind != AccessPath::Kind::index) return false;
   const TableInfo& table = context.table_of(alias);
+  if (path.kind == AccessPath::Kind::scan && table.residency == Residency::disk && !keys.empty()) {
+    return subject_of(*keys[0], context.definitions) ==
+           Reference{Reference::Kind::column, alias, *table.id_column};
+  }
+  if (path.kind != AccessPath::Kind::index) return false;
   const IndexInfo& index = table.indexes[path.index];
   if (!is_sorted(index) || (!path.keys.empty() && path.keys.back()->operation == Operation::in_list)) {
     return false;

@@ -159,11 +159,10 @@ class Explainer {
   }
 
   Explanation describe(const Scan& op, const Plan& /*plan*/) const {
+    std::string how = op.descending ? "descending" : "";
+    append(how, " ", pushed(op.alias, op.pushed));
     const bool chunked = table_of(op.alias).kind == TableKind::ephemeral;
-    return access(chunked             ? "ChunkScan"
-                  : on_disk(op.alias) ? "SqliteScan"
-                                      : "TableScan",
-                  op.alias, pushed(op.alias, op.pushed));
+    return access(chunked ? "ChunkScan" : on_disk(op.alias) ? "SqliteScan" : "TableScan", op.alias, how);
   }
 
   Explanation describe(const DirectLookup& op, const Plan& /*plan*/) const {
@@ -310,7 +309,7 @@ Explanation explain_command(const Catalog& catalog, const sql::Command& command,
 }
 
 Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans,
-                           const std::string& summary) {
+                           const std::string& title) {
   const Explainer explainer(context.schema.catalog, system, plans);
   if (system.statement) return explainer.explain(*system.statement);
   Explanation current = explainer.explain(plans.driver);
@@ -338,7 +337,7 @@ Explanation explain_system(const Context& context, const sql::System& system, co
     }
   }
   wrap("System", 1, 0);
-  current.detail = concat(system.name, " (", summary, ")");
+  current.detail = title;
   return current;
 }
 

@@ -28,9 +28,9 @@ struct Explanation {
 
 Explanation explain_query(const Catalog& catalog, const sql::Query& query, const RoutinePlan& plans);
 Explanation explain_command(const Catalog& catalog, const sql::Command& command, const RoutinePlan& plans);
-/// `summary`, such as its phase, follows the system's name.
+/// `title` is the detail of the root.
 Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans,
-                           const std::string& summary);
+                           const std::string& title);
 
 /// An indented tree. With `why`, it has the alternatives that lost.
 std::string to_text(const Explanation& explanation, bool why);

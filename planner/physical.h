@@ -26,6 +26,8 @@ struct PushedTest {
 struct Scan {
   sql::AliasId alias = 0;
   std::vector<PushedTest> pushed;
+  /// From the highest id down. Only for a table on disk.
+  bool descending = false;
 };
 
 struct DirectLookup {

@@ -184,27 +184,31 @@ class PipelinePlanner {
       if (key.descending != descending) return;
       keys.push_back(&key.value);
     }
-    if (table == nullptr) return;
+    if (table == nullptr || (grouped != nullptr && grouped->keys.empty())) return;
 
     const Conditions conditions(context_, logical.conditions);
     for (const AccessPath& path : access_paths(context_, table->alias, conditions.all())) {
+      const bool scans = path.kind == AccessPath::Kind::scan;
       if (!is_allowed(path, context_.rules) || !gives_order(context_, table->alias, path, keys)) continue;
       Plan walk = plan_access(table->alias, path);
-      std::get<IndexAccess>(walk.node).descending = descending;
+      (scans ? std::get<Scan>(walk.node).descending : std::get<IndexAccess>(walk.node).descending) =
+          descending;
       walk = sort != nullptr ? slice_walk(std::move(walk), *sort) : slice_walk(std::move(walk), *grouped);
-      const std::string& index = context_.table_of(table->alias).indexes[path.index].name;
+      const TableInfo& info = context_.table_of(table->alias);
       if (walk.cost < current.cost) {
         walk.rejected.push_back({sort != nullptr && sort->slice ? "TopN" : "Sort", "", current.cost});
         current = std::move(walk);
       } else {
-        current.rejected.push_back({"IndexRange", "in the order of " + index, walk.cost});
+        current.rejected.push_back({std::string(operator_name(info, path)),
+                                    "in the order of " + (scans ? "ids" : info.indexes[path.index].name),
+                                    walk.cost});
       }
     }
   }
 
   // A walk that stops early costs its share of the whole, and a search for each place where it starts.
   Plan stop_early(Plan walk, double rows, double searches) const {
-    const double size = table_rows(context_, std::get<IndexAccess>(walk.node).alias);
+    const double size = table_rows(context_, *names_provided_by(walk).aliases.begin());
     walk.cost =
         walk.cost * std::min(1.0, rows / std::max(walk.rows, 1e-9)) + searches * cost::tree_search(size);
     return walk;

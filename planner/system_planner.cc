@@ -157,7 +157,8 @@ class SystemPlanner {
         sql::Problem::no_index_for_join, join.span,
         concat("no index of `", table, "` serves this join", join.order ? " in that order" : ""),
         join.order ? "declare a `sorted_set` or `grouped_sorted` index that ends with the sort key"
-                   : "declare an index on the compared column, or write `on scan`");
+                   : "compare an indexed column with a value of its own type, by `==` or `in (...)`; or "
+                     "declare an index, or write `on scan`");
     return {};
   }
 

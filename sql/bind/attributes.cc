@@ -157,6 +157,13 @@ std::optional<TableIndex> TableBinder::bind_referenced_table(const syntax::Expr&
                              concat("nothing persistent may refer to ", environment_.describe(*target)),
                              "let the ephemeral row hold the persistent row's id");
   }
+  if (table_.kind == TableKind::persistent && table_.backing != Backing::none &&
+      environment_.table(*target).backing == Backing::none) {
+    return environment_.fail(
+        Problem::invalid_relation, reference.span,
+        concat("a saved row cannot refer to ", environment_.describe(*target), ", which is not saved"),
+        "its ids start again in each run, so save both tables or neither");
+  }
   return target;
 }
 

@@ -163,6 +163,15 @@ std::optional<Merge> bind_merge(Binder& binder, const syntax::Upsert& upsert, Ta
   const AliasId existing = declare_alias(binder, upsert.table, table, binder.context == Context::system);
   std::optional<Set> set = bind_set(binder, *upsert.merge, existing);
   if (!set) return std::nullopt;
+  for (const Assignment& assignment : set->assignments) {
+    for_each_node(assignment.value, [&](const Expr& node) {
+      const auto* read = std::get_if<ColumnRead>(&node.node);
+      if (read == nullptr || !read->old || read->alias != existing) return;
+      binder.environment.fail(Problem::misplaced_function, node.span,
+                              "`else set` runs at the boundary, when this row's old values are gone",
+                              "join the row under an alias, and use `old` on that");
+    });
+  }
   return Merge{existing, *std::move(set)};
 }
 

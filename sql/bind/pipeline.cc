@@ -272,6 +272,11 @@ PipelineBinder::NamedValues PipelineBinder::bind_items(const syntax::Items& item
   NamedValues values;
   for (const syntax::Item& item : items) {
     NamedValue value{name_item(binder_, item, values.size()), item.name ? item.name->span : item.value.span};
+    const auto has_its_name = [&](const NamedValue& other) { return other.field.name == value.field.name; };
+    if (!item.name && item.value.as<syntax::Call>() != nullptr &&
+        std::any_of(values.begin(), values.end(), has_its_name)) {
+      value.field.name = concat("column_", values.size() + 1);
+    }
     value.field.value = binder_.bind(item.value);
     succeeded(value.field.value);
     values.push_back(std::move(value));

@@ -59,6 +59,11 @@ void mark_handle_targets(const loop::Program& system, Catalog& catalog) {
   }
 }
 
+std::string title_of(const Catalog& catalog, const SystemInfo& info, const loop::Program& system) {
+  return detail::concat(system.name, " (", info.phase ? to_string(*info.phase) : "on call", "; ",
+                        loop::describe_vectors(catalog, system), ")");
+}
+
 template <class Item>
 void keep(std::optional<Item> item, std::vector<Item>& items) {
   if (item) items.push_back(std::move(*item));
@@ -112,6 +117,11 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& ru
          result->systems);
   }
   for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
+  // What can run on vectors depends on those marks.
+  for (std::size_t i = 0; !diagnostics.has_errors() && i < result->systems.size(); ++i) {
+    Routine& system = result->systems[i];
+    system.explanation.detail = title_of(schema.catalog, schema.catalog.systems[i], system.program);
+  }
   return diagnostics.has_errors() ? nullptr : result;
 }
 
@@ -147,9 +157,8 @@ std::optional<Routine> compile_routine(const planner::Environment& environment, 
   if (!program) return std::nullopt;
   const planner::Context context{environment.schema, system.symbols, environment.statistics,
                                  environment.rules, plans->definitions};
-  const std::string summary = detail::concat(info.phase ? to_string(*info.phase) : "on call", "; ",
-                                             loop::describe_vectors(catalog, *program));
-  Routine routine{std::move(*program), planner::explain_system(context, system, *plans, summary)};
+  const std::string title = title_of(catalog, info, *program);
+  Routine routine{std::move(*program), planner::explain_system(context, system, *plans, title)};
   if (system.when) routine.condition = checked(lower::lower_condition(catalog, system), system, diagnostics);
   return routine;
 }

@@ -94,6 +94,7 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");
     lane_rows_ = {source.rows.begin(), source.rows.end()};
     lane_variables_.clear();
+    lane_probes_.clear();
   }
   if (plan.form == loop::VectorPlan::Form::whole) {
     out_.open("L::each(", first, ", ", bits, ", [&](std::size_t ", index, ", auto live) HWY_ATTR");
@@ -101,14 +102,28 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     write_lanes(node.body, "live");
     out_.close(");");
   } else {
-    if (plan.form == loop::VectorPlan::Form::filters) {
-      const std::string passing = identifiers_.local("passing");
-      out_.open("const std::uint64_t ", passing, " = L::passing(", first, ", [&](std::size_t ", index,
-                ") HWY_ATTR");
+    const std::string passing =
+        plan.form == loop::VectorPlan::Form::filters ? identifiers_.local("passing") : "";
+    const auto narrow = [&](const std::vector<const loop::Declare*>& declarations,
+                            const std::vector<loop::Expr>& tests) {
+      out_.open(passing, " &= L::passing(", first, ", [&](std::size_t ", index, ") HWY_ATTR");
       declare_rows(true);
-      write_lane_tests(plan);
+      write_lane_tests(declarations, tests);
       out_.close(");");
-      bits += " & " + passing;
+    };
+    if (!passing.empty()) out_.line("std::uint64_t ", passing, " = ", std::exchange(bits, passing), ";");
+    if (!plan.conditions.empty()) narrow(plan.declarations, plan.conditions);
+    if (!plan.screen.probes.empty()) {
+      std::map<loop::RowId, std::string> first_lanes;
+      for (std::size_t i = 0; i < chunk_rows.size(); ++i)
+        first_lanes[source.rows[i]] = concat(chunk_rows[i], ".lanes(", first, ")");
+      std::vector<const loop::Declare*> declarations = plan.declarations;
+      declarations.insert(declarations.end(), plan.screen.declarations.begin(),
+                          plan.screen.declarations.end());
+      out_.open("if (std::popcount(", passing, ") >= kFewestGathered)");
+      write_gathers(plan.screen, first_lanes, index);
+      narrow(declarations, {plan.screen.acts});
+      out_.close();
     }
     out_.open("for (const std::uint32_t ", index, " : SetBits(", bits, ", ", first, "))");
     declare_rows(false);
@@ -120,7 +135,7 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
 }
 
 std::string RoutineWriter::open_cursor(loop::RowId row, std::string where,
-                                       const std::vector<loop::Hint>& hints) {
+                                       const std::vector<loop::Hint>& hints, bool descending) {
   const TableIndex table = program_.rows[row].source;
   if (catalog_.tables[table].residency == Residency::disk) {
     const std::vector<ColumnIndex> needed = loop::columns_needed(catalog_, program_, row);
@@ -136,7 +151,7 @@ std::string RoutineWriter::open_cursor(loop::RowId row, std::string where,
     const std::string tests = identifiers_.local(rows_[row] + "_tests");
     out_.line("const std::array<Pushdown::Condition, ", hints.size(), "> ", tests, " = {", list, "};");
     const std::string pushdown = identifiers_.local(rows_[row] + "_pushdown");
-    out_.line("const Pushdown ", pushdown, "{", columns, ", ", tests, "};");
+    out_.line("const Pushdown ", pushdown, "{", columns, ", ", tests, descending ? ", true};" : "};");
     where += ", &" + pushdown;
   }
   const std::string& cursor = cursors_[row] = identifiers_.local(rows_[row] + "_cursor");
@@ -167,7 +182,7 @@ void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) 
   const TableInfo& table = catalog_.tables[row.source];
   const TableNames& names = tables_.at(row.source);
   if (table.residency == Residency::disk)
-    return walk_cursor(source.row, open_cursor(source.row, "", source.hints), node);
+    return walk_cursor(source.row, open_cursor(source.row, "", source.hints, source.descending), node);
   if (table.kind == TableKind::persistent) {
     count_rows(node, names.table + ".size()");
     out_.open("for (const std::uint32_t ", position, " : ", names.table, ".slots())");

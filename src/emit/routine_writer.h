@@ -94,7 +94,8 @@ class RoutineWriter {
   void repeat(const loop::IndexRows& source, const loop::Loop& node);
   void repeat(const loop::HashedRows& source, const loop::Loop& node);
   /// Declares the row's cursor, and returns its name. `where` is what follows the table among its arguments.
-  std::string open_cursor(loop::RowId row, std::string where, const std::vector<loop::Hint>& hints);
+  std::string open_cursor(loop::RowId row, std::string where, const std::vector<loop::Hint>& hints,
+                          bool descending = false);
   void walk_cursor(loop::RowId row, const std::string& cursor, const loop::Loop& node);
   void write_body(const loop::Loop& node, const loop::Block& body, const std::string& position);
   void count_rows(const loop::Loop& node, const std::string& rows);
@@ -103,7 +104,11 @@ class RoutineWriter {
   // In vector_loops.cc.
   void write_lanes(const loop::Block& block, const std::string& live);
   void write_lanes(const loop::Declare& node);
-  void write_lane_tests(const loop::VectorPlan& plan);
+  void write_lane_tests(const std::vector<const loop::Declare*>& declarations,
+                        const std::vector<loop::Expr>& conditions);
+  /// `first_lanes` gives the first of the word's rows for each of the loop's own.
+  void write_gathers(const loop::Screen& screen, const std::map<loop::RowId, std::string>& first_lanes,
+                     const std::string& index);
   std::string lanes(const loop::Expr& expr);
   std::string lane_function(const loop::Node& node);
   bool varies(const loop::Expr& expr) const;
@@ -153,6 +158,13 @@ class RoutineWriter {
   /// Inside a vector loop: its rows, and the variables that hold vectors.
   std::set<loop::RowId> lane_rows_;
   std::set<loop::VariableId> lane_variables_;
+  /// For each probed row: the vector that says where it was found, and that of each cell by column and
+  /// offset.
+  struct ProbeLanes {
+    std::string found;
+    std::map<std::pair<ColumnIndex, std::uint32_t>, std::string> cells;
+  };
+  std::map<loop::RowId, ProbeLanes> lane_probes_;
 };
 
 /// The argument of `Codec` for a cell of this type, in a row or record.

@@ -26,6 +26,7 @@ bool RoutineWriter::varies(const loop::Expr& expr) const {
   bool found = false;
   loop::for_each_node(expr, [&](const loop::Node& node) {
     const auto number = static_cast<std::uint32_t>(node.number);
+    found |= (node.op == Op::load || node.op == Op::found) && lane_probes_.contains(number);
     found |= node.op == Op::variable
                  ? lane_variables_.contains(number)
                  : (node.op == Op::load || node.op == Op::row_id) && lane_rows_.contains(number);
@@ -38,7 +39,10 @@ std::string RoutineWriter::lanes(const loop::Expr& expr) {
   const auto number = static_cast<std::uint32_t>(expr->number);
   switch (expr->op) {
     case Op::variable: return variables_[number];
+    case Op::found: return lane_probes_.at(number).found;
     case Op::load:
+      if (lane_probes_.contains(number))
+        return lane_probes_.at(number).cells.at({expr->cell.column, expr->cell.offset});
       return concat("L::get<", cells_.name(program_.rows[number].source, expr->cell), ">(", rows_[number],
                     ")");
     case Op::row_id: return concat("L::ids(", rows_[number], ")");
@@ -97,11 +101,37 @@ void RoutineWriter::write_lanes(const loop::Block& block, const std::string& liv
   }
 }
 
-void RoutineWriter::write_lane_tests(const loop::VectorPlan& plan) {
-  for (const loop::Declare* declaration : plan.declarations) write_lanes(*declaration);
+void RoutineWriter::write_lane_tests(const std::vector<const loop::Declare*>& declarations,
+                                     const std::vector<loop::Expr>& conditions) {
+  for (const loop::Declare* declaration : declarations) write_lanes(*declaration);
   loop::Expr all = loop::boolean(true);
-  for (const loop::Expr& condition : plan.conditions) all = loop::both(all, condition);
+  for (const loop::Expr& condition : conditions) all = loop::both(all, condition);
   out_.line("return ", lanes(all), ";");
+}
+
+void RoutineWriter::write_gathers(const loop::Screen& screen,
+                                  const std::map<loop::RowId, std::string>& first_lanes,
+                                  const std::string& index) {
+  for (const loop::Screen::Probe& probe : screen.probes) {
+    const loop::RowId row = probe.find->row;
+    const TableIndex table = program_.rows[row].source;
+    const auto holder = static_cast<loop::RowId>(probe.find->key->number);
+    std::string types = cells_.name(program_.rows[holder].source, probe.find->key->cell);
+    std::string arrays = identifiers_.local(rows_[row] + "_stamps");
+    out_.line("Gathered<std::uint32_t> ", arrays, ";");
+    ProbeLanes& probe_lanes =
+        lane_probes_[row] = {concat("L::found<", types, ">(", rows_[holder], ", ", arrays, ")")};
+    for (const loop::Cell& cell : probe.cells) {
+      const std::string array = identifiers_.local(
+          concat(rows_[row], "_", catalog_.tables[table].columns[cell.column].name, cell.path));
+      out_.line("Gathered<", cpp_kind(loop::kind_of(cell.type)), "> ", array, ";");
+      types += ", " + cells_.name(table, cell);
+      arrays += ", " + array;
+      probe_lanes.cells[{cell.column, cell.offset}] = concat("L::get(", array, ", ", index, ")");
+    }
+    out_.line("detail::gather<", types, ">(", tables_.at(table).view, ", ", first_lanes.at(holder), ", ",
+              arrays, ");");
+  }
 }
 
 }  // namespace tidepool::emit

@@ -30,8 +30,10 @@ RowRef find_row(const detail::Table& table, const loop::Row& row, Key key) {
 /// What a cursor on disk may leave out. Other cursors ignore it.
 class StepCompiler::Hints {
  public:
-  Hints(StepCompiler& compiler, loop::RowId row, const std::vector<loop::Hint>& hints)
-      : columns_(loop::columns_needed(compiler.catalog_, compiler.program_, row)) {
+  Hints(StepCompiler& compiler, loop::RowId row, const std::vector<loop::Hint>& hints,
+        bool descending = false)
+      : columns_(loop::columns_needed(compiler.catalog_, compiler.program_, row)),
+        pushdown_{.descending = descending} {
     for (const loop::Hint& hint : hints) {
       // After `equal`, both enumerations list the orderings alike.
       const int ordering = static_cast<int>(hint.comparison) - static_cast<int>(loop::Op::less) + 1;
@@ -44,7 +46,7 @@ class StepCompiler::Hints {
   const detail::Pushdown* operator()(Machine& machine) {
     for (std::size_t i = 0; i < values_.size(); ++i)
       conditions_[i].value = key_part(values_[i].first, (*values_[i].second)(machine));
-    pushdown_ = {columns_, conditions_};
+    pushdown_ = {columns_, conditions_, pushdown_.descending};
     return &pushdown_;
   }
 
@@ -172,7 +174,7 @@ Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
   if (catalog_.tables[row.source].kind == TableKind::persistent) {
     const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
     return [id = source.row, &row, &row_id, body,
-            hints = Hints(*this, source.row, source.hints)](Machine& machine) mutable {
+            hints = Hints(*this, source.row, source.hints, source.descending)](Machine& machine) mutable {
       machine.cursors[id].emplace(machine.world->saved(row.source), hints(machine));
       return body.walk(machine, id, row_id);
     };

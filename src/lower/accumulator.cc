@@ -64,7 +64,8 @@ Expr Accumulator::get(std::size_t slot) const {
 }
 
 void Accumulator::set(std::size_t slot, const Expr& value) {
-  groups_ != nullptr ? groups_->set(row_, fields_[slot], value) : out_.assign(variables_[slot], value);
+  groups_ != nullptr ? groups_->set(row_, fields_[slot], value)
+                     : out_.assign(variables_[slot], out_.lasting(value));
 }
 
 void Accumulator::count() { set(0, increment(get(0))); }

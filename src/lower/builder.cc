@@ -119,7 +119,8 @@ Value Builder::bind(const Value& value, const std::string& name) {
   const std::vector<detail::Leaf> parts = leaves(value.type);
   Value result{value.type};
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    result.leaves.push_back(bind(lasting(value.leaves[i]), name + parts[i].path));
+    result.leaves.push_back(
+        bind(protects_text_ ? lasting(value.leaves[i]) : value.leaves[i], name + parts[i].path));
   }
   return result;
 }
@@ -132,7 +133,7 @@ Expr Builder::make_text(loop::MakeText::Function function, Expr first, Expr seco
 }
 
 Expr Builder::lasting(Expr value) {
-  if (!protects_text_ || value->kind != Kind::text || loop::is_constant(value)) return value;
+  if (!copies_text_ || value->kind != Kind::text || loop::is_constant(value)) return value;
   return make_text(loop::MakeText::Function::concatenate, std::move(value));
 }
 

@@ -77,7 +77,9 @@ class Builder {
   Value bind(const Value& value, const std::string& name);
   Expr make_text(loop::MakeText::Function function, Expr first, Expr second = loop::text(""));
   /// From now on, text that outlives its statement is copied, because the row that holds it may change.
-  void protect_text() { protects_text_ = true; }
+  void protect_text() { protects_text_ = copies_text_ = true; }
+  /// From now on, only text that outlives its row is copied, because a cursor may reuse the row's memory.
+  void expect_passing_rows() { copies_text_ = true; }
   /// The value in a form that outlives its row.
   Expr lasting(Expr value);
 
@@ -102,6 +104,7 @@ class Builder {
   std::size_t depth_ = 0;
   bool too_large_ = false;
   bool protects_text_ = false;
+  bool copies_text_ = false;
 };
 
 loop::Cell cell_of(std::uint32_t column, const detail::Leaf& leaf);

@@ -255,7 +255,7 @@ loop::RowId Expressions::open_row(sql::AliasId alias) {
   const sql::Alias& info = symbols_.aliases[alias];
   const loop::RowId row =
       out_.new_row({info.name, loop::Row::Of::table, info.table, info.including_disabled});
-  if (table_of(alias).residency == Residency::disk) out_.protect_text();
+  if (table_of(alias).residency == Residency::disk) out_.expect_passing_rows();
   std::erase_if(out_.scope().values,
                 [&](const auto& known) { return known.first.is_of_alias() && known.first.owner == alias; });
   return out_.scope().rows[alias] = row;

@@ -135,6 +135,8 @@ struct Hint {
 struct AllRows {
   RowId row = 0;
   std::vector<Hint> hints;
+  /// Only for a table on disk.
+  bool descending = false;
 };
 
 /// An int32 from 0, below `count`, which is an int64 that fits.

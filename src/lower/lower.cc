@@ -176,8 +176,9 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
   lowering.pipelines().statement([&] {
     lowering.pipelines().produce(plans.pipelines.at(&query.pipeline), needs, [&] {
       if (query.shape != sql::ResultShape::many) {
-        out.fail_if(answered, Code::constraint,
-                    "it promises one row but found more; narrow it, or add `take 1`");
+        out.fail_if(
+            answered, Code::constraint,
+            concat("`", query.name, "` may give only one row but found more; narrow it, or add `take 1`"));
         out.assign(answered, loop::boolean(true));
       }
       lowering.yield(query.pipeline.outputs);
@@ -185,7 +186,8 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
   });
   if (query.shape == sql::ResultShape::one) {
     out.fail_if(loop::negation(answered), Code::not_found,
-                "it promises one row but found none; declare it `-> optional` if that can happen");
+                concat("`", query.name,
+                       "` must give one row but found none; declare it `-> optional` if that can happen"));
   }
   return lowering.finish();
 }

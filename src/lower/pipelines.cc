@@ -56,7 +56,7 @@ void Pipelines::add(const planner::Scan& node, const Plan& /*plan*/, const Needs
   switch (expressions_.table_of(node.alias).kind) {
     case TableKind::singleton: return consume();
     case TableKind::ephemeral: return out_.repeat(loop::Chunks{{row}}, consume, driving_);
-    default: return out_.repeat(loop::AllRows{row, hints(node.pushed)}, consume, driving_);
+    default: return out_.repeat(loop::AllRows{row, hints(node.pushed), node.descending}, consume, driving_);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "src/core/overloaded.h"
+#include "tidepool/detail/layout.h"
 
 namespace tidepool::loop {
 namespace {
@@ -32,7 +33,9 @@ class Analysis {
     if (result.reason.empty()) return {.form = VectorPlan::Form::whole, .lane_bytes = lane_bytes_};
     locals_.clear();
     lane_bytes_ = 4;
+    result.rest = &loop_.body;
     take_filters(loop_.body, result);
+    take_screen(result);
     return result;
   }
 
@@ -42,6 +45,7 @@ class Analysis {
   void note(const Store& store) {
     const Row& row = program_.rows[store.row];
     if (row.of != Row::Of::table) return;
+    stored_.insert({row.source, store.cell.column});
     if (!is_own(store.row)) stored_elsewhere_.insert({row.source, store.cell.column});
     const std::optional<HierarchyInfo>& hierarchy = catalog_.tables[row.source].hierarchy;
     if (hierarchy && hierarchy->parent == store.cell.column)
@@ -52,6 +56,7 @@ class Analysis {
     const auto number = static_cast<std::uint32_t>(node.number);
     if (node.kind == Kind::text) return "it handles text";
     lane_bytes_ = std::max(lane_bytes_, size_of(node.kind));
+    if (node.op == Op::found && probe_of(number) != nullptr) return {};
     if (node.op == Op::row_handle || node.op == Op::found) return "it takes a row's handle";
     if (node.op == Op::variable && assigned_.contains(number) && !locals_.contains(number)) {
       return "it carries a value from row to row";
@@ -61,6 +66,9 @@ class Analysis {
     if (node.cell.extra) return "it picks an array element at run time";
     if (row.of == Row::Of::table && stored_elsewhere_.contains({row.source, node.cell.column})) {
       return "a row reads what an earlier one stored";
+    }
+    if (probe_of(number) != nullptr) {
+      return stored_.contains({row.source, node.cell.column}) ? "a row reads what an earlier one stored" : "";
     }
     // Another row's cell is the same in every lane, but a vector would read it even where a test says not to.
     const bool always_there =
@@ -131,6 +139,73 @@ class Analysis {
     take_filters(branch->then, plan);
   }
 
+  Screen::Probe* probe_of(RowId row) {
+    const auto is_it = [&](const Screen::Probe& probe) { return probe.find->row == row; };
+    const auto found = std::find_if(screen_.probes.begin(), screen_.probes.end(), is_it);
+    return found != screen_.probes.end() ? &*found : nullptr;
+  }
+
+  bool can_gather(const Find& find) const {
+    if (find.by != Find::By::handle || find.key->op != Op::load || find.key->cell.extra) return false;
+    const auto holder = static_cast<RowId>(find.key->number);
+    const Row& target = program_.rows[find.row];
+    return is_own(holder) &&
+           !stored_elsewhere_.contains({program_.rows[holder].source, find.key->cell.column}) &&
+           !target.including_disabled && detail::has_stamps(catalog_.tables[target.source]);
+  }
+
+  // Where `block` may do something.
+  Expr acts(const Block& block) {
+    Expr any = boolean(false);
+    for (const Statement& statement : block) {
+      const auto* declare = std::get_if<Declare>(&statement.node);
+      const auto* find = std::get_if<Find>(&statement.node);
+      const auto* branch = std::get_if<If>(&statement.node);
+      if (declare != nullptr && check(statement).empty()) {
+        screen_.declarations.push_back(declare);
+      } else if (find != nullptr && can_gather(*find)) {
+        screen_.probes.push_back({find});
+      } else if (branch != nullptr && check(branch->condition).empty()) {
+        const Expr then = acts(branch->then);
+        any = either(any, select(branch->condition, then, acts(branch->otherwise)));
+      } else {
+        return boolean(true);
+      }
+    }
+    return any;
+  }
+
+  // Notes the cells that `expr` reads from probed rows, and the variables that it needs.
+  void note_reads(const Expr& expr, std::set<VariableId>& needed) {
+    for_each_node(expr, [&](const Node& node) {
+      if (node.op == Op::variable) needed.insert(static_cast<VariableId>(node.number));
+      Screen::Probe* probe = node.op == Op::load ? probe_of(static_cast<RowId>(node.number)) : nullptr;
+      const auto is_it = [&](const Cell& cell) {
+        return cell.column == node.cell.column && cell.offset == node.cell.offset;
+      };
+      if (probe != nullptr && std::none_of(probe->cells.begin(), probe->cells.end(), is_it))
+        probe->cells.push_back(node.cell);
+    });
+  }
+
+  // A screen pays only if it tests a probed cell: nearly every handle finds its row.
+  void take_screen(VectorPlan& plan) {
+    screen_.acts = acts(*plan.rest);
+    std::set<VariableId> needed;
+    note_reads(screen_.acts, needed);
+    for (std::size_t i = screen_.declarations.size(); i-- > 0;) {
+      if (needed.contains(screen_.declarations[i]->variable))
+        note_reads(screen_.declarations[i]->value, needed);
+    }
+    std::erase_if(screen_.declarations,
+                  [&](const Declare* declare) { return !needed.contains(declare->variable); });
+    const auto is_read = [](const Screen::Probe& probe) { return !probe.cells.empty(); };
+    if (std::none_of(screen_.probes.begin(), screen_.probes.end(), is_read)) return;
+    plan.form = VectorPlan::Form::filters;
+    plan.screen = std::move(screen_);
+    plan.lane_bytes = lane_bytes_;
+  }
+
   const Catalog& catalog_;
   const Program& program_;
   const Loop& loop_;
@@ -139,6 +214,8 @@ class Analysis {
   std::set<VariableId> locals_;
   /// Columns that the body stores to other than in the loop's own rows.
   std::set<std::pair<TableIndex, ColumnIndex>> stored_elsewhere_;
+  std::set<std::pair<TableIndex, ColumnIndex>> stored_;
+  Screen screen_;
   std::uint32_t lane_bytes_ = 4;
 };
 
@@ -170,6 +247,7 @@ std::string describe_vectors(const Catalog& catalog, const Program& program) {
     if (loop == nullptr || !loop->drives) continue;
     const VectorPlan plan = plan_vectors(catalog, program, *loop);
     if (plan.form == VectorPlan::Form::whole) return "vectorised";
+    if (!plan.screen.probes.empty()) return "lookups and tests vectorised, the rest scalar";
     return (plan.form == VectorPlan::Form::filters ? "filter vectorised, the rest scalar: " : "scalar: ") +
            plan.reason;
   }

@@ -8,10 +8,24 @@
 
 namespace tidepool::loop {
 
+/// A test on vectors that passes every row for which a block may do something, though it reads other rows by
+/// handle. Their cells are first gathered into arrays by a loop with no unpredictable branch, so that many
+/// cache misses overlap. The rows that pass then run the whole block.
+struct Screen {
+  struct Probe {
+    /// Its key is a cell of one of the loop's own rows.
+    const Find* find = nullptr;
+    std::vector<Cell> cells;
+  };
+  std::vector<Probe> probes;
+  std::vector<const Declare*> declarations;
+  Expr acts;
+};
+
 struct VectorPlan {
   enum class Form : std::uint8_t {
     scalar,
-    /// The leading filters are tested on vectors, and the rows that pass run one by one.
+    /// The leading filters and the screen are tested on vectors, and the rows that pass run one by one.
     filters,
     /// The body only computes and stores to its own row, so all of it runs on vectors.
     whole,
@@ -23,6 +37,8 @@ struct VectorPlan {
   std::vector<const Declare*> declarations;
   std::vector<Expr> conditions;
   const Block* rest = nullptr;
+  /// For `rest`. It has no probes where there is none.
+  Screen screen;
   /// The bytes in the widest lane.
   std::uint32_t lane_bytes = 4;
 };

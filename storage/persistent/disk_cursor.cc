@@ -84,6 +84,7 @@ void DiskCursor::choose_columns(const Pushdown* pushdown) {
 }
 
 void DiskCursor::add_conditions(const Pushdown& pushdown) {
+  range_.descending |= pushdown.descending;
   constexpr std::array<std::string_view, 5> kOperators = {"=", "<", "<=", ">", ">="};
   // Far below the depth to which SQLite lets an expression nest.
   constexpr std::size_t kMostConditions = 64;

@@ -134,6 +134,10 @@ TEST_CASE("what only planning or scheduling finds is reported at its place") {
   refuses("system s(phase: update) { join T t on index (t.id > 1) | delete t }", "error[T0612]");
   refuses("system s(phase: update) { join T t on index (t.a == 1) pin (b) | delete t }", "error[T0613]");
   refuses("system s(phase: update) { join T t on index (t.a == 1) | set { t.a = 2 } }", "error[T0614]");
+  refuses(
+      "table S { id: int @id; n: int @relation(references: N.id) }\ntable N(persistence: none) { id: int @id "
+      "}",
+      "which is not saved");
   refuses("const c: int = [1, 2][(5.5 as int)]", "an array index is not from 0 to 1");
 }
 

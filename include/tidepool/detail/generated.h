@@ -55,6 +55,38 @@ struct LaneRow {
   std::byte* cell(std::size_t offset, std::size_t stride) const { return block + offset + index * stride; }
 };
 
+/// One value for each row of a bitmap word.
+template <class T>
+struct alignas(kBlockAlignment) Gathered {
+  std::array<T, kWordRows> values;
+};
+
+/// A word with fewer rows than this is not worth a gather of all of them.
+inline constexpr int kFewestGathered = 24;
+
+/// For each row of the word that starts at `first`, copies the stamp and the cells at the id in its `Key`.
+/// The cells mean nothing unless the stamp is the handle's generation.
+template <class Key, class... Cells>
+void gather(const TableView<Layout::aligned>& target, LaneRow first, Gathered<std::uint32_t>& stamps,
+            Gathered<typename Cells::Value>&... cells) {
+  const DirectoryEntry* const directory = target.directory;
+  const std::uint32_t chunks = target.directory_size;
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < kWordRows; ++lane) {
+    const std::size_t id = load<std::uint32_t>(first.cell(Key::kOffset, Key::kStride) + lane * Key::kStride);
+    if ((id >> kChunkShift) >= chunks || directory[id >> kChunkShift].generations == nullptr) [[unlikely]] {
+      stamps.values[lane] = 0;
+      ((cells.values[lane] = {}), ...);
+      continue;
+    }
+    const Chunk& chunk = *directory[id >> kChunkShift].chunk;
+    const LaneRow row{chunk.block(), id % kChunkRows, 0};
+    stamps.values[lane] = chunk.stamps()[row.index];
+    (std::memcpy(&cells.values[lane], row.cell(Cells::kOffset, Cells::kStride), sizeof(cells.values[0])),
+     ...);
+  }
+}
+
 /// One table's rows in the chunk that a scan has reached.
 template <Layout kLayout>
 class ChunkRows {

@@ -80,6 +80,19 @@ struct Lanes {
     }
   }
 
+  template <class T>
+  static HWY_INLINE auto get(Gathered<T>& cells, std::size_t index) {
+    return get<detail::Cell<T, 0, 0, sizeof(T)>>({bytes_of(cells), index % kWordRows, 0});
+  }
+
+  /// Whether the handles in `Key` found the rows that gather() gave these stamps for.
+  template <class Key>
+  static HWY_INLINE Mask found(LaneRow row, Gathered<std::uint32_t>& stamps) {
+    const auto generation =
+        get<detail::Cell<std::uint32_t, 0, Key::kOffset + sizeof(std::uint32_t), Key::kStride>>(row);
+    return hn::And(equal(generation, get(stamps, row.index)), not_equal(generation, splat(0U)));
+  }
+
   template <class Cell, class V, class Live>
   static HWY_INLINE void set(LaneRow row, V value, Live live) {
     using T = typename Cell::Value;

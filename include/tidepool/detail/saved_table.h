@@ -54,6 +54,8 @@ struct Pushdown {
   /// The cells to fill, besides the id, which always is.
   std::span<const ColumnIndex> columns;
   std::span<const Condition> conditions;
+  /// Makes a cursor over every row go from the highest id down.
+  bool descending = false;
 };
 
 /// What a loop needs to read a table that is in memory. Valid until that table is next written.
