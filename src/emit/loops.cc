@@ -67,7 +67,9 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   const std::string index = identifiers_.local("index");
   count_rows(node, tables_.at(driver.source).table +
                        (driver.including_disabled ? ".size_including_disabled()" : ".size()"));
-  out_.open("for (const Chunk* ", chunk, " : ", tables_.at(driver.source).table, ".chunks())");
+  const std::string chunks = tables_.at(driver.source).table + ".chunks()";
+  out_.open("for (const Chunk* ", chunk, " : ",
+            plan.form == loop::VectorPlan::Form::whole ? concat("Backwards(", chunks, ")") : chunks, ")");
   std::vector<std::string> chunk_rows;
   std::string words;
   std::string bits;

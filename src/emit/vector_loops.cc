@@ -129,7 +129,7 @@ void RoutineWriter::write_gathers(const loop::Screen& screen,
       arrays += ", " + array;
       probe_lanes.cells[{cell.column, cell.offset}] = concat("L::get(", array, ", ", index, ")");
     }
-    out_.line("detail::gather<", types, ">(", tables_.at(table).view, ", ", first_lanes.at(holder), ", ",
+    out_.line("detail::gather<", types, ">(", tables_.at(table).table, ", ", first_lanes.at(holder), ", ",
               arrays, ");");
   }
 }

@@ -74,6 +74,8 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
   } else {
     std::copy_if(layout_.columns.begin(), layout_.columns.end(), std::back_inserter(stored_),
                  [](const ColumnLayout& column) { return column.size != 0; });
+    std::stable_partition(stored_.begin(), stored_.end(),
+                          [](const ColumnLayout& column) { return column.size == 4; });
   }
   if (!info_.indexes.empty()) guards_ = std::make_unique<Guards>(memory, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
@@ -96,8 +98,14 @@ void Table::read(RowRef row, std::byte* record) const {
 }
 
 void Table::write(RowRef row, const std::byte* record) const {
-  for (const ColumnLayout& column : stored_) {
-    copy_cell(row.cell(column.offset, column.stride), record + column.record_offset, column.size);
+  // Cells of four bytes come first, so that the common case has a loop with no test of the size.
+  const ColumnLayout* column = stored_.data();
+  const ColumnLayout* const end = column + stored_.size();
+  for (; column != end && column->size == 4; ++column) {
+    std::memcpy(row.cell(column->offset, column->stride), record + column->record_offset, 4);
+  }
+  for (; column != end; ++column) {
+    copy_cell(row.cell(column->offset, column->stride), record + column->record_offset, column->size);
   }
 }
 

@@ -67,25 +67,42 @@ inline constexpr int kFewestGathered = 24;
 /// For each row of the word that starts at `first`, copies the stamp and the cells at the id in its `Key`.
 /// The cells mean nothing unless the stamp is the handle's generation.
 template <class Key, class... Cells>
-void gather(const TableView<Layout::aligned>& target, LaneRow first, Gathered<std::uint32_t>& stamps,
+void gather(const Table& target, LaneRow first, Gathered<std::uint32_t>& stamps,
             Gathered<typename Cells::Value>&... cells) {
-  const DirectoryEntry* const directory = target.directory;
-  const std::uint32_t chunks = target.directory_size;
+  const TableView<Layout::aligned> view = target.view<Layout::aligned>();
+  // Where the directory has no gaps, one comparison says that an id's chunk has cells to read.
+  const std::size_t sure_ids =
+      target.chunks().size() == view.directory_size ? std::size_t{view.directory_size} * kChunkRows : 0;
 #pragma GCC unroll 4
   for (std::size_t lane = 0; lane < kWordRows; ++lane) {
     const std::size_t id = load<std::uint32_t>(first.cell(Key::kOffset, Key::kStride) + lane * Key::kStride);
-    if ((id >> kChunkShift) >= chunks || directory[id >> kChunkShift].generations == nullptr) [[unlikely]] {
-      stamps.values[lane] = 0;
-      ((cells.values[lane] = {}), ...);
-      continue;
+    if (id >= sure_ids) [[unlikely]] {
+      if (view.chunk(chunk_of(static_cast<std::uint32_t>(id))).generations == nullptr) {
+        stamps.values[lane] = 0;
+        ((cells.values[lane] = {}), ...);
+        continue;
+      }
     }
-    const Chunk& chunk = *directory[id >> kChunkShift].chunk;
+    const Chunk& chunk = *view.directory[id / kChunkRows].chunk;
     const LaneRow row{chunk.block(), id % kChunkRows, 0};
     stamps.values[lane] = chunk.stamps()[row.index];
     (std::memcpy(&cells.values[lane], row.cell(Cells::kOffset, Cells::kStride), sizeof(cells.values[0])),
      ...);
   }
 }
+
+/// The chunks from last to first, for a loop whose order makes no difference. Every other loop ascends, so
+/// this one starts on what the one before left in the cache, and ends on what the next needs first.
+class Backwards {
+ public:
+  explicit Backwards(std::span<const Chunk* const> chunks) : chunks_(chunks) {}
+
+  auto begin() const { return chunks_.rbegin(); }
+  auto end() const { return chunks_.rend(); }
+
+ private:
+  std::span<const Chunk* const> chunks_;
+};
 
 /// One table's rows in the chunk that a scan has reached.
 template <Layout kLayout>
