@@ -6,6 +6,7 @@
 #include "src/core/files.h"
 #include "src/csv/encoding.h"
 #include "src/csv/records.h"
+#include "storage/persistent/stored_table.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/saved_table.h"
 
@@ -26,6 +27,8 @@ Status each_row(RecordReader& rows, Add add) {
 Status load_saved(detail::World& world, TableIndex table, RecordReader& rows) {
   detail::Transaction transaction(world);
   TIDEPOOL_TRY(transaction.status());
+  if (world.catalog().tables[table].backing == Backing::content)
+    TIDEPOOL_TRY(detail::StoredTable::of(world.saved(table)).clear());
   TIDEPOOL_TRY(each_row(rows, [&] { return world.saved(table).insert(rows.record(), !rows.id()).status(); }));
   return transaction.commit();
 }

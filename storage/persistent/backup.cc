@@ -5,11 +5,20 @@
 #include <filesystem>
 
 #include "storage/persistent/connecting.h"
+#include "storage/persistent/foreign_indexes.h"
 #include "storage/persistent/stored_schema.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
 namespace {
+
+constexpr const char* kDraftSuffix = ".tidepool-draft";
+
+std::string resolved(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path whole = std::filesystem::weakly_canonical(plain_location(path), error);
+  return error ? path : whole.string();
+}
 
 void remove_side_files(const std::string& path) {
   for (const char* suffix : {kWalSuffix, kJournalSuffix, kSharedMemorySuffix})
@@ -23,6 +32,8 @@ void remove_database(const std::string& path) {
 
 Status replace_rows(const Connection& target, const StoredTable& table) {
   const RowCodec& codec = table.codec();
+  TIDEPOOL_TRY_VALUE(obstacles, stricter_indexes(target, codec));
+  for (const std::string& index : obstacles) TIDEPOOL_TRY(target.execute("DROP INDEX " + quoted_name(index)));
   TIDEPOOL_TRY(target.execute("DELETE FROM " + codec.table_sql()));
   TIDEPOOL_TRY_VALUE(insert, target.prepare(codec.insert_sql()));
   std::vector<std::byte> record(table.shape().record_size);
@@ -42,7 +53,10 @@ Status write_draft(const Connection& source, std::span<const StoredTable* const>
   // The copy has its source's journal mode, and a log would make it two files.
   TIDEPOOL_TRY(target.execute("SELECT count(*) FROM sqlite_master; PRAGMA journal_mode = DELETE; BEGIN"));
   for (const StoredTable* table : from_memory) TIDEPOOL_TRY(replace_rows(target, *table));
-  return target.execute("COMMIT");
+  TIDEPOOL_TRY(target.execute("COMMIT"));
+  // Pages are copied unread, damaged or not.
+  TIDEPOOL_TRY_VALUE(verdict, target.query("PRAGMA quick_check(1)"));
+  return verdict[0][0] == "ok" ? Status() : target.failure(SQLITE_CORRUPT);
 }
 
 // A log that the old file left behind would be played into the new one. Merging it first also keeps the old
@@ -76,14 +90,30 @@ Status sync_folder(const Connection& source, const std::string& unused_path) {
 bool is_same_file(const std::string& a, const std::string& b) {
   if (a.empty() || b.empty()) return false;
   std::error_code error;
-  return a == b || std::filesystem::equivalent(a, b, error);
+  return resolved(a) == resolved(b) || std::filesystem::equivalent(a, b, error);
+}
+
+bool would_disturb(const std::string& path, const std::string& other) {
+  if (other.empty()) return false;
+  for (const std::string& written : {path, path + kDraftSuffix}) {
+    for (const char* suffix : {"", kWalSuffix, kJournalSuffix, kSharedMemorySuffix}) {
+      if (is_same_file(written, resolved(other) + suffix) || is_same_file(written + suffix, other))
+        return true;
+    }
+  }
+  return false;
 }
 
 Status write_backup(const Connection& source, std::span<const StoredTable* const> from_memory,
                     const std::string& path) {
-  const std::string draft = path + ".tidepool-draft";
+  const std::string draft = path + kDraftSuffix;
   remove_database(draft);
   Status status = write_draft(source, from_memory, draft);
+  if (status.code() == Code::corrupt) {
+    status = {Code::corrupt,
+              concat("`", source.name(), "` is damaged, so any earlier backup was kept; close it, and ",
+                     kRestoreAdvice)};
+  }
   if (status) status = settle_old_file(path);
   std::error_code error;
   if (status) std::filesystem::rename(draft, path, error);

@@ -11,6 +11,10 @@ namespace tidepool::detail {
 /// False if either is empty. Neither need exist.
 bool is_same_file(const std::string& a, const std::string& b);
 
+/// Whether a backup to `path` would replace or remove the database `other`, or a file that SQLite keeps
+/// beside it.
+bool would_disturb(const std::string& path, const std::string& other);
+
 /// The tables in `from_memory` get their resident rows in place of those in `source`.
 Status write_backup(const Connection& source, std::span<const StoredTable* const> from_memory,
                     const std::string& path);

@@ -73,7 +73,7 @@ Result<Connection> connect_for_writing(const std::string& path) {
   // SQLite would delete the log, which may be all that is left of the save.
   if (size_or_zero(path) == 0 && file_exists(path) && size_or_zero(path + kWalSuffix) != 0) {
     return Status(Code::corrupt, concat("`", path, "` is empty, but `", path, kWalSuffix,
-                                        "` is not; restore a backup, or delete both to start afresh"));
+                                        "` is not; delete both to start afresh, or ", kRestoreAdvice));
   }
   TIDEPOOL_TRY_VALUE(connection,
                      connect(plain_location(path), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, path));

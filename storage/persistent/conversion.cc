@@ -9,9 +9,13 @@
 
 #include "src/core/scalar_text.h"
 #include "storage/persistent/keys.h"
+#include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
 namespace {
+
+/// Room for any number.
+using Scratch = std::array<std::byte, sizeof(std::int64_t)>;
 
 bool is_whole(TypeKind kind) { return kind <= TypeKind::uint64; }
 bool is_scaled(TypeKind kind) { return Type{.kind = kind}.is_scaled(); }
@@ -20,7 +24,7 @@ bool is_text(TypeKind kind) { return kind == TypeKind::inline_string || is_long_
 std::int64_t one_in(TypeKind kind) { return is_scaled(kind) ? scale_of(kind) : 1; }
 
 bool store_if_fits(TypeKind kind, std::byte* cell, std::int64_t value) {
-  std::array<std::byte, sizeof(value)> trial{};
+  Scratch trial{};
   return store_integer(kind, trial.data(), value) && store_integer(kind, cell, value);
 }
 
@@ -89,6 +93,64 @@ bool Conversion::copy(const Type& from, const std::byte* source, const Type& to,
       return copy_enum(from_.enums[from.target], source, to_.enums[to.target], target);
     default: return copy_scalar(from, source, to, target);
   }
+}
+
+bool Conversion::narrows(const Type& from, const Type& to) const {
+  if (from.nullable && !to.nullable) return true;
+  if (is_text(from.kind) && is_text(to.kind))
+    return !is_long_text(to.kind) && (is_long_text(from.kind) || to.length < from.length);
+  if (from.kind != to.kind) return narrows_number(from, to);
+  if (from.kind == TypeKind::array) return to.length < from.length || narrows(*from.element, *to.element);
+  if (from.kind == TypeKind::structure) {
+    return std::ranges::any_of(from_.structs[from.target].fields, [&](const StructInfo::Field& old) {
+      const auto* field = find_by(to_.structs[to.target].fields, &StructInfo::Field::name, old.name);
+      return field == nullptr || narrows(old.type, field->type);
+    });
+  }
+  if (from.kind != TypeKind::enumeration) return false;
+  const EnumInfo& before = from_.enums[from.target];
+  return std::ranges::any_of(before.members, [&](const EnumInfo::Member& member) {
+    Scratch source{}, target{};
+    store(source.data(), member.value);
+    return !copy_enum(before, source.data(), to_.enums[to.target], target.data());
+  });
+}
+
+// Tries the smallest step and the largest value of each size, where `from` can hold them.
+bool Conversion::narrows_number(const Type& from, const Type& to) const {
+  const TypeKind kind = stored_kind(from_, from);
+  if (kind == stored_kind(to_, to)) return false;
+  if (kind == TypeKind::float32) return to.kind != TypeKind::float64;
+  if (!is_count(kind) || kind == TypeKind::uint64) return true;
+  constexpr std::array<std::int64_t, 9> kTrials = {1,          -1,        INT8_MAX,   UINT8_MAX, INT16_MAX,
+                                                   UINT16_MAX, INT32_MAX, UINT32_MAX, INT64_MAX};
+  return std::ranges::any_of(kTrials, [&](std::int64_t trial) {
+    Scratch source{}, target{};
+    return store_integer(kind, source.data(), trial) && !copy_scalar(from, source.data(), to, target.data());
+  });
+}
+
+std::set<std::string> Conversion::renamed_members(const Type& from, const Type& to) const {
+  using Member = EnumInfo::Member;
+  std::set<std::string> renames;
+  if (from.kind != to.kind) return renames;
+  if (from.kind == TypeKind::array) return renamed_members(*from.element, *to.element);
+  if (from.kind == TypeKind::structure) {
+    for (const StructInfo::Field& old : from_.structs[from.target].fields) {
+      if (const auto* field = find_by(to_.structs[to.target].fields, &StructInfo::Field::name, old.name))
+        renames.merge(renamed_members(old.type, field->type));
+    }
+  } else if (from.kind == TypeKind::enumeration) {
+    const EnumInfo& before = from_.enums[from.target];
+    const EnumInfo& after = to_.enums[to.target];
+    for (const Member& member : before.members) {
+      const Member* heir = find_by(after.members, &Member::value, member.value);
+      if (heir != nullptr && find_by(after.members, &Member::name, member.name) == nullptr &&
+          find_by(before.members, &Member::name, heir->name) == nullptr)
+        renames.insert(concat(before.name, ".", member.name, " to ", heir->name));
+    }
+  }
+  return renames;
 }
 
 bool Conversion::copy_nullable(const Type& from, const std::byte* source, const Type& to,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 
 #include "tidepool/catalog.h"
 
@@ -15,8 +16,13 @@ class Conversion {
   /// Returns false if any part of the value is lost or is not valid. Such a part of `target` stays as it was,
   /// and so does its padding. A `string` or `binary` points into the source.
   bool copy(const Type& from, const std::byte* source, const Type& to, std::byte* target) const;
+  /// Whether some value of `from` would be lost.
+  bool narrows(const Type& from, const Type& to) const;
+  /// Each enum member in the type that copy() takes to be renamed, as "Weapon.Axe to Hatchet".
+  std::set<std::string> renamed_members(const Type& from, const Type& to) const;
 
  private:
+  bool narrows_number(const Type& from, const Type& to) const;
   bool copy_nullable(const Type& from, const std::byte* source, const Type& to, std::byte* target) const;
   bool copy_struct(const StructInfo& from, const std::byte* source, const StructInfo& to,
                    std::byte* target) const;

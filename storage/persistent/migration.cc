@@ -50,8 +50,16 @@ Status check_not_newer(const Connection& connection, const StoredSchema& stored,
                    stored.schema_version, " and this build's is ", options.schema_version,
                    "; open it with the newer build")};
   }
+  if (options.schema_version == 0 && stored.schema_version != 0 && stored.catalog != catalog) {
+    return {
+        Code::incompatible,
+        concat("`", connection.name(), "` has another schema, with schema_version ", stored.schema_version,
+               ", and this one has no version to say which is newer; open it with its own schema, or give "
+               "`schema_version` (`--schema-version`)")};
+  }
+  const std::string fingerprint = fingerprint_of(catalog);
   const bool goes_back =
-      stored.catalog != catalog && stored.history.find(fingerprint_of(catalog)) != std::string::npos;
+      fingerprint_of(stored.catalog) != fingerprint && stored.history.find(fingerprint) != std::string::npos;
   if (!goes_back || options.allow_data_loss || options.schema_version > stored.schema_version) return {};
   return {Code::incompatible,
           concat("`", connection.name(),
@@ -77,7 +85,9 @@ class Migration final : public MigrationStep {
     TIDEPOOL_TRY(check_losses());
     TIDEPOOL_TRY(drop_old_tables());
     TIDEPOOL_TRY(create_indexes());
-    for (const std::unique_ptr<TableMove>& move : moves_) TIDEPOOL_TRY(check_relations(*move));
+    for (const std::unique_ptr<TableMove>& move : moves_)
+      TIDEPOOL_TRY(check_relations(move->target(), move.get()));
+    for (const RowCodec* table : added_) TIDEPOOL_TRY(check_relations(*table, nullptr));
     TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
     return is_new_file_ ? MigrationReport() : std::move(report_);
   }
@@ -90,11 +100,14 @@ class Migration final : public MigrationStep {
   }
   void execute(const std::string& sql) override {
     if (!step_failure_.ok()) return;
+    step_has_run_sql_ = true;
     if (const Status done = connection_.execute(sql); !done)
       fail({done.code(), concat("the migration step failed: ", done.message())});
   }
 
  private:
+  bool is_upgrade() const { return wanted_.options.schema_version > from_version(); }
+
   Status plan() {
     TIDEPOOL_TRY_VALUE(foreign, present_tables(connection_));
     is_new_file_ = foreign.empty();
@@ -135,6 +148,12 @@ class Migration final : public MigrationStep {
       foreign.erase(found);
       return {};
     }
+    if (wanted_.is_read_only && info.backing == Backing::content) {
+      return {Code::incompatible,
+              concat("`", connection_.name(), "` has no content table ", info.name,
+                     "; check the path, or fill it with `tidepool run --content FILE --load ", info.name,
+                     "=FILE.csv`")};
+    }
     added_.push_back(&table);
     report_.changes.push_back("add table " + info.name);
     return {};
@@ -148,6 +167,8 @@ class Migration final : public MigrationStep {
       report_.losses.push_back(
           {table, concat("the schema saves no such table, but it has ", rows, rows == 1 ? " row" : " rows",
                          "; if it was renamed, say so with `renamed_from`")});
+    } else if (!is_upgrade()) {
+      report_.losses.push_back(possible_downgrade(table, "the schema saves no such table"));
     }
     return {};
   }
@@ -192,7 +213,7 @@ class Migration final : public MigrationStep {
     for (const std::unique_ptr<TableMove>& move : moves_) {
       if (!move->rebuilds()) continue;
       TIDEPOOL_TRY(connection_.execute(move->target().create_table_sql()));
-      TIDEPOOL_TRY(move->copy_rows(connection_, report_));
+      TIDEPOOL_TRY(move->copy_rows(connection_, is_upgrade(), report_));
       const std::string old_name = set_aside_name(move->old_name());
       TIDEPOOL_TRY_VALUE(highest, connection_.query_integer("SELECT seq FROM sqlite_sequence WHERE name = ?",
                                                             {SqlValue::text(old_name)}));
@@ -203,8 +224,7 @@ class Migration final : public MigrationStep {
 
   // The step may not end the transaction that makes the migration atomic.
   Status run_step() {
-    const bool is_same =
-        stored_ && stored_->catalog == catalog_ && wanted_.options.schema_version <= from_version();
+    const bool is_same = stored_ && stored_->catalog == catalog_ && !is_upgrade();
     if (is_new_file_ || is_same) return {};
     const auto authorise = [](void*, int action, const char*, const char*, const char*, const char*) {
       return action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
@@ -256,13 +276,19 @@ class Migration final : public MigrationStep {
     return {};
   }
 
-  Status check_relations(const TableMove& move) const {
-    const RowCodec& table = move.target();
+  bool keeps_relation(const TableMove& move, ColumnIndex column) const {
+    const std::string subject = move.subject(move.target().shape().info.columns[column].name);
+    return !step_has_run_sql_ && move.had_relation(column) &&
+           std::ranges::none_of(report_.losses, [&](const auto& loss) { return loss.subject == subject; });
+  }
+
+  // `move` is null for a new table.
+  Status check_relations(const RowCodec& table, const TableMove* move) const {
     for (ColumnIndex column = 0; column < table.shape().cells.size(); ++column) {
       const ColumnInfo& info = table.shape().info.columns[column];
       const auto target = std::ranges::find_if(
           wanted_.tables, [&](const RowCodec* other) { return other->shape().index == info.references; });
-      if (target == wanted_.tables.end() || move.had_relation(column)) continue;
+      if (target == wanted_.tables.end() || (move != nullptr && keeps_relation(*move, column))) continue;
       TIDEPOOL_TRY_VALUE(
           strays, connection_.query(concat("SELECT ", table.id_sql(), " FROM ", table.table_sql(), " WHERE ",
                                            table.column_sql(column), " IS NOT NULL AND ",
@@ -284,7 +310,8 @@ class Migration final : public MigrationStep {
     StoredSchema schema{std::max(wanted_.options.schema_version, from_version()), catalog_,
                         wanted_.catalog.source};
     if (stored_) schema.history = stored_->history;
-    if (stored_ && stored_->catalog != catalog_) schema.history += fingerprint_of(stored_->catalog) + "\n";
+    if (stored_ && fingerprint_of(stored_->catalog) != fingerprint_of(catalog_))
+      schema.history += fingerprint_of(stored_->catalog) + "\n";
     return schema;
   }
 
@@ -305,6 +332,7 @@ class Migration final : public MigrationStep {
   MigrationReport report_;
   std::set<std::string> accepted_;
   Status step_failure_;
+  bool step_has_run_sql_ = false;
 };
 
 }  // namespace
@@ -319,7 +347,7 @@ Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted
   for (const TableInfo& table : old.tables) {
     if (std::ranges::binary_search(tables, table.name)) continue;
     return Status(Code::corrupt,
-                  concat("`", connection.name(), "` has lost its table ", table.name, "; restore a backup"));
+                  concat("`", connection.name(), "` has lost its table ", table.name, "; ", kRestoreAdvice));
   }
   TIDEPOOL_TRY_VALUE(indexes, present_indexes(connection));
   if (stored->catalog != catalog || indexes != wanted_indexes(wanted) ||

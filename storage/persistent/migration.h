@@ -13,6 +13,8 @@ struct WantedSchema {
   /// Those that belong in the file.
   std::span<const RowCodec* const> tables;
   const MigrationOptions& options;
+  /// Whether the file is only read, so that a content table which it lacks could never be filled.
+  bool is_read_only = false;
 };
 
 enum class Fit : std::uint8_t {

@@ -198,7 +198,7 @@ Status RowCodec::misfit(std::span<const std::uint32_t> positions, const SqlValue
           concat("`", file, "`: ", shape_.info.name, ".", column.name,
                  has_id ? concat(" of row ", values[id - positions.begin()].number) : "", " holds ",
                  describe(values[culprit]), ", which does not fit ", shape_.catalog.spell(column.type),
-                 "; mend the cell with `sqlite3`, or restore a backup")};
+                 "; mend the cell with `sqlite3`, or ", kRestoreAdvice)};
 }
 
 }  // namespace tidepool::detail

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "storage/persistent/connecting.h"
+#include "storage/persistent/foreign_indexes.h"
 #include "storage/persistent/migration.h"
 #include "tidepool/detail/concat.h"
 
@@ -29,6 +30,7 @@ Result<std::unique_ptr<SaveFile>> SaveFile::open(Settings settings, const Catalo
   std::unique_ptr<SaveFile> file(
       new SaveFile(std::move(settings), std::move(connection), is_private, std::move(tables)));
   TIDEPOOL_TRY(file->bring_up_to_date(catalog, migration));
+  if (!file->settings_.read_only) TIDEPOOL_TRY(check_no_stricter_index(file->connection_, file->tables_));
   return file;
 }
 
@@ -43,7 +45,7 @@ SaveFile::SaveFile(Settings settings, Connection connection, bool is_private,
 }
 
 Status SaveFile::bring_up_to_date(const Catalog& catalog, const MigrationOptions& migration) {
-  const WantedSchema wanted{catalog, tables_, migration};
+  const WantedSchema wanted{catalog, tables_, migration, settings_.read_only && !settings_.path.empty()};
   TIDEPOOL_TRY(connection_.execute("BEGIN"));
   TIDEPOOL_TRY_VALUE(fit, measure_fit(connection_, wanted));
   if (fit == Fit::exact || (fit == Fit::same_tables && settings_.read_only)) return {};
@@ -76,6 +78,8 @@ Status SaveFile::finish_opening(std::uint64_t checksum) {
     TIDEPOOL_TRY_VALUE(switched_version, data_version());
     known_version_ = switched_version;
   }
+  TIDEPOOL_TRY_VALUE(final_mode, connection_.query("PRAGMA journal_mode"));
+  if (final_mode[0][0] == "wal") guard_.emplace(connection_);
   if (settings_.durability == Durability::background) {
     queue_ = std::make_unique<WriteQueue>(settings_.write_queue_limit,
                                           [this](std::string_view changes) { return write_batch(changes); });
@@ -85,7 +89,7 @@ Status SaveFile::finish_opening(std::uint64_t checksum) {
 
 Status SaveFile::begin_reading() {
   if (access_ != Access::none) return {};
-  backlog_ = flush();
+  backlog_ = take_connection();
   TIDEPOOL_TRY(begin(begin_deferred_, "BEGIN"));
   access_ = Access::reading;
   return {};
@@ -93,7 +97,7 @@ Status SaveFile::begin_reading() {
 
 Status SaveFile::begin_writing() {
   if (access_ == Access::none) {
-    TIDEPOOL_TRY(flush());
+    TIDEPOOL_TRY(take_connection());
     TIDEPOOL_TRY(begin(begin_immediate_, "BEGIN IMMEDIATE"));
   } else if (!connection_.in_transaction()) {
     return {Code::io, concat("a failure in `", connection_.name(), "` ended this transaction; run it again")};
@@ -129,16 +133,21 @@ Status SaveFile::commit(std::string_view changes) {
 void SaveFile::end() {
   if (std::exchange(access_, Access::none) != Access::none) abandon({});
   backlog_ = {};
+  if (queue_) queue_->resume();
 }
 
 Status SaveFile::flush() {
   if (access_ != Access::none) return backlog_;
-  return queue_ ? queue_->flush() : Status();
+  Status flushed = take_connection();
+  end();
+  return flushed;
 }
+
+Status SaveFile::take_connection() { return queue_ ? queue_->flush() : Status(); }
 
 bool SaveFile::is_current() {
   const bool current = begin_reading().ok() && backlog_.ok();
-  end();
+  if (std::exchange(access_, Access::none) != Access::none) abandon({});
   return current && !is_private_;
 }
 
@@ -162,7 +171,8 @@ Status SaveFile::write_batch(std::string_view changes) {
 
 Status SaveFile::begin(Statement& statement, std::string_view sql) {
   Status status = connection_.run_cached(statement, sql);
-  if (status) status = check_unchanged();
+  // Another file's pages can make even the start of a transaction fail.
+  if (status || is_overwritten()) status = check_unchanged();
   if (!status) abandon(status);
   return status;
 }
@@ -184,7 +194,7 @@ void SaveFile::abandon(const Status& cause) {
   if (cause.code() != Code::io) return;
   has_failed_ = true;
   // A commit whose sync failed may lie whole in the log, where recovery would find it.
-  sqlite3_wal_checkpoint_v2(connection_.handle(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  if (guard_) guard_->checkpoint(SQLITE_CHECKPOINT_TRUNCATE);
 }
 
 Result<std::int64_t> SaveFile::data_version() {
@@ -201,15 +211,14 @@ Result<std::int64_t> SaveFile::data_version() {
 Status SaveFile::check_unchanged() {
   if (is_private_) return {};
   const auto conflict = [&](std::string_view what) {
+    allow_checkpoints(connection_, false);
     return Status(Code::conflict,
                   concat("another program ", what, " `", connection_.name(),
-                         "` while it was open, and nothing was written over that; open it again, "
-                         "or keep this game's state with backup()"));
+                         "` while it was open, and nothing was written over that; keep this game's "
+                         "state with backup() if you want it, then close the save and open it again"));
   };
-  int has_moved = 0;
-  if (!settings_.read_only)
-    sqlite3_file_control(connection_.handle(), "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
-  if (has_moved != 0) return conflict("deleted or replaced");
+  if (!settings_.read_only && connection_.has_moved()) return conflict("deleted or replaced");
+  if (guard_ && guard_->is_overwritten()) return conflict("overwrote");
   TIDEPOOL_TRY_VALUE(version, data_version());
   if (version != known_version_) {
     const Result<bool> same = holds_what_was_written();
@@ -226,6 +235,7 @@ Status SaveFile::check_unchanged() {
 Result<bool> SaveFile::holds_what_was_written() const {
   TIDEPOOL_TRY_VALUE(catalog, read_stored_catalog(connection_));
   if (catalog != stored_catalog_) return false;
+  if (!settings_.read_only) TIDEPOOL_TRY(check_no_stricter_index(connection_, tables_));
   std::uint64_t checksum = 0;
   for (const RowCodec* table : tables_) {
     if (table->shape().info.residency == Residency::disk) {

@@ -4,9 +4,11 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "storage/persistent/changes.h"
+#include "storage/persistent/overwrite_guard.h"
 #include "storage/persistent/write_queue.h"
 #include "tidepool/options.h"
 
@@ -32,7 +34,7 @@ class SaveFile {
   /// `checksum` is the sum of the resident rows'.
   Status finish_opening(std::uint64_t checksum);
 
-  /// Only for use while opening, between begin_reading() and end(), or after flush().
+  /// Only for use while opening, between begin_reading() and end(), or between is_current() and end().
   const Connection& connection() const { return connection_; }
   const Settings& settings() const { return settings_; }
   const MigrationReport& migration_report() const { return report_; }
@@ -47,7 +49,7 @@ class SaveFile {
   Status run(const std::string& sql);
   /// Commits the transaction with these changes besides. With none open, background durability queues them.
   Status commit(std::string_view changes);
-  /// Rolls back whatever is open.
+  /// Rolls back whatever is open, and gives the connection back to the background queue.
   void end();
 
   /// Statements are kept by their text. Several of one text may be out at once.
@@ -56,8 +58,10 @@ class SaveFile {
 
   Status flush();
   Status take_background_failure() { return queue_ ? queue_->take_new_failure() : Status(); }
-  /// Whether the file holds every commit and nothing else.
+  /// Whether the file holds every commit and nothing else. The connection is then the caller's until end().
   bool is_current();
+  /// Whether the connection reads another file's pages among its own. Only after is_current().
+  bool is_overwritten() { return guard_ && !connection_.has_moved() && guard_->is_overwritten(); }
 
  private:
   enum class Access : std::uint8_t { none, reading, writing };
@@ -65,6 +69,8 @@ class SaveFile {
   SaveFile(Settings settings, Connection connection, bool is_private, std::vector<const RowCodec*> tables);
   Status bring_up_to_date(const Catalog& catalog, const MigrationOptions& migration);
   Status begin_writing();
+  /// Flushes, and keeps the background queue off the connection until end().
+  Status take_connection();
 
   // These are for whichever thread has the connection.
   Status write_batch(std::string_view changes);
@@ -90,6 +96,9 @@ class SaveFile {
   std::string stored_catalog_;
   /// SQLite's version also moves when it drops its cache after a failure.
   bool has_failed_ = false;
+
+  /// For a file that is written in WAL mode.
+  std::optional<OverwriteGuard> guard_;
 
   Access access_ = Access::none;
   /// Why the background queue could not be emptied before the open transaction.

@@ -100,8 +100,8 @@ Status SavedStore::flush() {
 Status SavedStore::backup(const std::string& path) {
   TIDEPOOL_TRY(world_.may_restructure("make a backup"));
   if (in_transaction()) return {Code::refused, "cannot make a backup inside a transaction; commit first"};
-  if (path.empty() || is_same_file(path, world_.options().path) ||
-      is_same_file(path, world_.options().content))
+  if (path.empty() || would_disturb(path, world_.options().path) ||
+      would_disturb(path, world_.options().content))
     return {Code::invalid_argument, concat("cannot back up to `", path, "`; give a file that is not in use")};
   std::vector<const StoredTable*> from_memory;
   const bool is_current = save_->is_current();
@@ -109,7 +109,29 @@ Status SavedStore::backup(const std::string& path) {
     if (!is_current && table && table->file() == save_.get() && table->resident())
       from_memory.push_back(table.get());
   }
-  return write_backup(save_->connection(), from_memory, path);
+  Status written = save_->is_overwritten() ? backup_without_file(path)
+                                           : write_backup(save_->connection(), from_memory, path);
+  save_->end();
+  return written;
+}
+
+Status SavedStore::backup_without_file(const std::string& path) const {
+  std::vector<const StoredTable*> saved;
+  std::vector<const RowCodec*> codecs;
+  for (const std::unique_ptr<StoredTable>& table : tables_) {
+    if (!table || table->file() != save_.get()) continue;
+    if (table->resident() == nullptr) {
+      return {Code::conflict, concat("cannot back up to `", path, "`: another program overwrote `",
+                                     world_.options().path, "`, which alone held the rows of ",
+                                     table->shape().info.name, "; close the save and open it again")};
+    }
+    saved.push_back(table.get());
+    codecs.push_back(&table->codec());
+  }
+  TIDEPOOL_TRY_VALUE(blank, SaveFile::open({}, world_.catalog(), codecs,
+                                           {.schema_version = world_.options().migration.schema_version}));
+  TIDEPOOL_TRY(blank->finish_opening(0));
+  return write_backup(blank->connection(), saved, path);
 }
 
 void SavedStore::log_background_failure() {

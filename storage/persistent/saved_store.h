@@ -79,6 +79,7 @@ class SavedStore {
     bool has_savepoint = false;
   };
 
+  Status backup_without_file(const std::string& path) const;
   Status open_file(Backing backing, std::unique_ptr<SaveFile>& file);
   Status write_to_disk(std::string_view change);
   Status commit_outermost();

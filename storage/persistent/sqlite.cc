@@ -53,6 +53,12 @@ Result<Connection> Connection::open(const std::string& location, int flags, std:
   return connection;
 }
 
+bool Connection::has_moved() const {
+  int moved = 0;
+  sqlite3_file_control(handle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
+}
+
 Result<Statement> Connection::prepare(std::string_view sql) const {
   sqlite3_stmt* statement = nullptr;
   TIDEPOOL_TRY(
@@ -136,8 +142,9 @@ Status Connection::failure(int code) const {
       return about_file(Code::busy, "is locked by another connection",
                         "close the other program, or try again");
     case SQLITE_NOTADB:
-      return about_file(Code::corrupt, "is not a SQLite database", "check the path, or restore a backup");
-    case SQLITE_CORRUPT: return about_file(Code::corrupt, "is damaged or truncated", "restore a backup");
+      return about_file(Code::corrupt, "is not a SQLite database",
+                        concat("check the path, or ", kRestoreAdvice));
+    case SQLITE_CORRUPT: return about_file(Code::corrupt, "is damaged or truncated", kRestoreAdvice);
     case SQLITE_FULL: return about_file(Code::io, "cannot grow", "free some disk space and try again");
     case SQLITE_CANTOPEN:
       return about_file(Code::io, "cannot be opened", "check that its folder exists, and its permissions");

@@ -33,6 +33,10 @@ struct SqlValue {
   bool operator==(const SqlValue&) const = default;
 };
 
+/// The way out of a damaged file. A copy by hand would have the old file's log played into it.
+inline constexpr std::string_view kRestoreAdvice =
+    "restore a backup by opening it and calling backup() with this path (see Restoring in docs/saves.md)";
+
 /// The name in double quotes, so that SQL takes it as a name whatever it holds.
 std::string quoted_name(std::string_view name);
 /// Compares as SQLite compares names.
@@ -72,6 +76,8 @@ class Connection {
   sqlite3* handle() const { return handle_.get(); }
   const std::string& name() const { return name_; }
   bool in_transaction() const { return sqlite3_get_autocommit(handle()) == 0; }
+  /// Whether the file was deleted or renamed, or another was renamed into its place.
+  bool has_moved() const;
 
   Result<Statement> prepare(std::string_view sql) const;
   /// Returns whether there is a row. At the end, and after a failure, the statement is reset.

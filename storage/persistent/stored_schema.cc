@@ -37,7 +37,7 @@ Result<std::optional<StoredSchema>> read_stored_schema(const Connection& connect
   const std::optional<std::uint32_t> version = parse_count(values["schema_version"]);
   if (format != kFileFormat || !version || !values.contains("catalog") || !parse_catalog(values["catalog"])) {
     return Status(Code::corrupt,
-                  concat("`", connection.name(), "` has a damaged table `tidepool_meta`; restore a backup"));
+                  concat("`", connection.name(), "` has a damaged table `tidepool_meta`; ", kRestoreAdvice));
   }
   return std::optional(StoredSchema{*version, values["catalog"], values["source"], values["history"]});
 }
@@ -62,7 +62,11 @@ Result<std::string> read_stored_catalog(const Connection& connection) {
 }
 
 std::string fingerprint_of(std::string_view catalog) {
-  const std::uint64_t hash = hash_bytes(catalog);
+  constexpr std::string_view kIndexLine = "\nindex ";
+  std::string text(catalog);
+  for (std::size_t at = text.find(kIndexLine); at != std::string::npos; at = text.find(kIndexLine, at))
+    text.erase(at, text.find('\n', at + 1) - at);
+  const std::uint64_t hash = hash_bytes(text);
   std::string bytes;
   for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(hash >> shift);
   return format_hex(bytes);

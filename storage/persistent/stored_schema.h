@@ -33,6 +33,7 @@ std::string serialise_catalog(const Catalog& catalog, std::span<const RowCodec* 
 std::optional<Catalog> parse_catalog(std::string_view text);
 /// A `renamed_from`, which may be any text, as the catalog keeps it.
 std::string as_word(std::string name);
+/// Leaves out the indexes, which come and go without making a save newer.
 std::string fingerprint_of(std::string_view catalog);
 
 /// Keeps ids up to `id` from being assigned in the table.

@@ -198,6 +198,20 @@ Result<bool> StoredTable::remove_one(std::int64_t id) {
   return true;
 }
 
+Status StoredTable::clear() {
+  TIDEPOOL_TRY(check_writable());
+  std::vector<std::int64_t> ids;
+  {
+    const Pushdown id_only;
+    SavedCursor cursor(*this, &id_only);
+    while (const RowRef row = cursor.next()) ids.push_back(shape_.id(row));
+    TIDEPOOL_TRY(cursor.status());
+  }
+  for (const std::int64_t id : ids) TIDEPOOL_TRY(remove_one(id).status());
+  highest_id_ = 0;
+  return {};
+}
+
 Status StoredTable::write(const std::byte* before, const std::byte* after) {
   const std::int64_t id = shape_.id(before != nullptr ? before : after);
   const ChangeKind kind = kind_of_change(before, after);

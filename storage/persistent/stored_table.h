@@ -43,6 +43,8 @@ class StoredTable final : public SavedTable {
   Status update_row(const std::byte* record);
   /// Applies the delete actions of the relations to it, however far they reach.
   Result<bool> erase_row(std::int64_t id);
+  /// Makes way for a new set of rows: it applies no delete action, and ids are assigned from 1 again.
+  Status clear();
 
   void undo(const Undo& write);
   void make_final(const Undo& write);

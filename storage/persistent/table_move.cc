@@ -35,11 +35,32 @@ Result<std::vector<std::string>> columns_of(const Connection& connection, const 
   return names;
 }
 
+// The enum, if there is one, that would hold no member in a zeroed value of this type.
+const EnumInfo* enum_without_zero(const Catalog& catalog, const Type& type) {
+  if (type.nullable) return nullptr;
+  if (type.kind == TypeKind::array) return enum_without_zero(catalog, *type.element);
+  if (type.kind == TypeKind::structure) {
+    for (const StructInfo::Field& field : catalog.structs[type.target].fields) {
+      if (const EnumInfo* found = enum_without_zero(catalog, field.type)) return found;
+    }
+  }
+  if (type.kind != TypeKind::enumeration) return nullptr;
+  const EnumInfo& info = catalog.enums[type.target];
+  return std::ranges::any_of(info.members, [](const auto& member) { return member.value == 0; }) ? nullptr
+                                                                                                 : &info;
+}
+
 std::string rows_text(std::int64_t count) { return concat(count, count == 1 ? " row" : " rows"); }
 
 }  // namespace
 
 std::string set_aside_name(const std::string& table) { return "tidepool_old_" + table; }
+
+MigrationReport::Loss possible_downgrade(std::string subject, std::string_view change) {
+  return {std::move(subject), concat(change,
+                                     "; no value is lost, but the save may be a newer build's, so raise "
+                                     "`schema_version` (`--schema-version`) if this is an upgrade")};
+}
 
 TableMove::TableMove(Catalog old_catalog, TableIndex old_table, const RowCodec& target, bool adopts)
     : old_catalog_(std::move(old_catalog)),
@@ -66,7 +87,10 @@ Result<std::unique_ptr<TableMove>> TableMove::adopt(const Connection& connection
     if (column == shape.id_column) table.id_column = static_cast<ColumnIndex>(table.columns.size());
     // A null where none is allowed is then a loss to report, and not damage.
     const bool may_hold_nulls = column != shape.id_column && !wanted.type.is_composite();
-    table.columns.push_back({name, may_hold_nulls ? wanted.type.with_null() : wanted.type});
+    Type type = may_hold_nulls ? wanted.type.with_null() : wanted.type;
+    // So is a real that a float cannot hold.
+    if (type.kind == TypeKind::float32) type.kind = TypeKind::float64;
+    table.columns.push_back({name, type});
   }
   if (!table.id_column) {
     return Status(Code::incompatible,
@@ -128,11 +152,15 @@ void TableMove::describe(MigrationReport& report) const {
     report.changes.push_back(concat("convert column ", subject(wanted.name),
                                     before == after ? " to the new " : concat(" from ", before, " to "),
                                     after));
+    for (const std::string& rename :
+         Conversion(old_catalog_, shape.catalog).renamed_members(old.type, wanted.type))
+      report.changes.push_back(concat("rename enum member ", rename, " in ", subject(wanted.name)));
   }
 }
 
 // This includes the columns that another program added.
-Status TableMove::report_dropped_columns(const Connection& connection, MigrationReport& report) const {
+Status TableMove::report_dropped_columns(const Connection& connection, bool is_upgrade,
+                                         MigrationReport& report) const {
   const std::string table = set_aside_name(old_name());
   TIDEPOOL_TRY_VALUE(present, columns_of(connection, table));
   std::vector<std::pair<std::string, std::int64_t>> dropped;
@@ -148,6 +176,8 @@ Status TableMove::report_dropped_columns(const Connection& connection, Migration
   }
   for (const auto& [column, count] : dropped) {
     report.changes.push_back("drop column " + subject(column));
+    if (count == 0 && !is_upgrade)
+      report.losses.push_back(possible_downgrade(subject(column), "the schema has no such column"));
     if (count == 0) continue;
     report.losses.push_back(
         {subject(column), concat("the schema has no such column, but it has a value in ", rows_text(count),
@@ -172,7 +202,29 @@ void TableMove::report_guesses(MigrationReport& report) const {
   }
 }
 
-Status TableMove::copy_rows(const Connection& connection, MigrationReport& report) const {
+// The floats in an adopted struct or array cannot be read as doubles, which would change a blob's layout.
+bool TableMove::was_rounded(ColumnIndex source, std::span<const SqlValue> values) const {
+  const std::vector<SqlColumn>& parts = old_codec_.columns();
+  for (std::size_t i = old_codec_.position_of(source); i < parts.size() && parts[i].column == source; ++i) {
+    if (parts[i].type.kind != TypeKind::float32 || values[i].kind != SqlValue::Kind::real) continue;
+    const auto real = std::bit_cast<double>(values[i].number);
+    if (static_cast<float>(real) != real) return true;
+  }
+  return false;
+}
+
+Status TableMove::check_fillable(const Connection& connection, ColumnIndex column) const {
+  const ColumnInfo& wanted = target_.shape().info.columns[column];
+  const EnumInfo* info =
+      wanted.has_default ? nullptr : enum_without_zero(target_.shape().catalog, wanted.type);
+  if (info == nullptr) return {};
+  return {
+      Code::incompatible,
+      concat("`", connection.name(), "` cannot be migrated, and is unchanged: rows have no value that fits ",
+             subject(wanted.name), ", and 0 is no member of ", info->name, "; give it a `@default`")};
+}
+
+Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, MigrationReport& report) const {
   const TableShape& shape = target_.shape();
   const Conversion conversion(old_catalog_, shape.catalog);
   const std::vector<std::byte> defaults = default_record(shape.catalog, shape.info);
@@ -188,7 +240,8 @@ Status TableMove::copy_rows(const Connection& connection, MigrationReport& repor
     record = defaults;
     for (ColumnIndex column = 0; column < sources_.size(); ++column) {
       const std::optional<ColumnIndex> source = sources_[column];
-      if (!source ||
+      if (!source) continue;
+      if (!(adopts_ && was_rounded(*source, values)) &&
           conversion.copy(old_shape_.info.columns[*source].type, old_shape_.cell(old_record.data(), *source),
                           shape.info.columns[column].type, shape.cell(record.data(), column))) {
         continue;
@@ -211,13 +264,24 @@ Status TableMove::copy_rows(const Connection& connection, MigrationReport& repor
   describe(report);
   if (adopts_ && rows != 0) report_guesses(report);
   for (ColumnIndex column = 0; column < lost.size(); ++column) {
-    if (lost[column] == 0) continue;
     const ColumnInfo& wanted = shape.info.columns[column];
+    const std::optional<ColumnIndex> source = sources_[column];
+    if (source ? lost[column] != 0 && !wanted.type.is_composite() : rows != 0)
+      TIDEPOOL_TRY(check_fillable(connection, column));
+    if (lost[column] == 0) {
+      if (source && !adopts_ && !is_upgrade &&
+          conversion.narrows(old_shape_.info.columns[*source].type, wanted.type)) {
+        report.losses.push_back(possible_downgrade(
+            subject(wanted.name),
+            concat("the schema's ", shape.catalog.spell(wanted.type), " is narrower than its type")));
+      }
+      continue;
+    }
     report.losses.push_back(
         {subject(wanted.name), concat("its value does not fit ", shape.catalog.spell(wanted.type), " in ",
                                       rows_text(lost[column]), ", such as id ", first_lost[column])});
   }
-  return report_dropped_columns(connection, report);
+  return report_dropped_columns(connection, is_upgrade, report);
 }
 
 }  // namespace tidepool::detail

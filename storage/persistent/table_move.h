@@ -13,6 +13,9 @@ namespace tidepool::detail {
 /// What a table is called while a migration replaces or drops it.
 std::string set_aside_name(const std::string& table);
 
+/// The loss for a change that costs no value, but is what an older build would do to a newer save.
+MigrationReport::Loss possible_downgrade(std::string subject, std::string_view change);
+
 /// For each wanted table or column, the old one that it continues: by `renamed_from` unless the file has seen
 /// that rename, and otherwise by name.
 template <class Item>
@@ -53,20 +56,24 @@ class TableMove {
 
   const RowCodec& target() const { return target_; }
   const std::string& old_name() const { return old_shape_.info.name; }
+  /// What a report calls one of its columns.
+  std::string subject(const std::string& column) const;
   /// If not, the SQLite table stays as it is.
   bool rebuilds() const { return rebuilds_; }
   /// Whether the rows are already known to satisfy this column's relation.
   bool had_relation(ColumnIndex column) const;
 
-  /// Fills the new table from the one set aside, and reports what changed and what was lost.
-  Status copy_rows(const Connection& connection, MigrationReport& report) const;
+  /// Fills the new table from the one set aside, and reports what changed and what was lost. Unless it
+  /// `is_upgrade`, every dropped column and narrowed type is a loss.
+  Status copy_rows(const Connection& connection, bool is_upgrade, MigrationReport& report) const;
 
  private:
   void match_columns();
   void describe(MigrationReport& report) const;
-  Status report_dropped_columns(const Connection& connection, MigrationReport& report) const;
+  Status report_dropped_columns(const Connection& connection, bool is_upgrade, MigrationReport& report) const;
   void report_guesses(MigrationReport& report) const;
-  std::string subject(const std::string& column) const;
+  bool was_rounded(ColumnIndex source, std::span<const SqlValue> values) const;
+  Status check_fillable(const Connection& connection, ColumnIndex column) const;
 
   Catalog old_catalog_;
   TableShape old_shape_;

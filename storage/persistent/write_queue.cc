@@ -1,7 +1,7 @@
 // Gathers transactions into batches, and keeps a batch that failed for the next attempt.
 #include "storage/persistent/write_queue.h"
 
-#include <chrono>
+#include <algorithm>
 
 #include "tidepool/detail/concat.h"
 
@@ -12,6 +12,8 @@ namespace {
 // and has to be woken only after it has found none many times over.
 constexpr std::chrono::milliseconds kBatchInterval(10);
 constexpr int kIdleLooks = 100;
+constexpr std::chrono::milliseconds kFirstRetry(100);
+constexpr std::chrono::milliseconds kSlowestRetry(5000);
 
 }  // namespace
 
@@ -39,6 +41,7 @@ Status WriteQueue::push(std::string_view changes) {
                                                : "it waits because " + failure_.message())};
   }
   wanted_ = true;
+  resting_ = false;
   const bool becomes_urgent = !urgent_ && failure_.ok() && waiting_.size() > most_bytes_ / 4;
   urgent_ = urgent_ || becomes_urgent;
   const bool wakes = std::exchange(dormant_, false) || becomes_urgent;
@@ -53,7 +56,17 @@ Status WriteQueue::flush() {
   wanted_ = urgent_ = true;
   wake_writer_.notify_one();
   attempt_ended_.wait(lock, [this] { return !wanted_ && !writing_; });
+  resting_ = !failure_.ok();
   return failure_;
+}
+
+void WriteQueue::resume() {
+  if (!resting_) return;
+  {
+    const std::lock_guard lock(mutex_);
+    resting_ = false;
+  }
+  wake_writer_.notify_one();
 }
 
 Status WriteQueue::take_new_failure() {
@@ -63,7 +76,18 @@ Status WriteQueue::take_new_failure() {
   return failure_;
 }
 
+void WriteQueue::await_retry(std::unique_lock<std::mutex>& lock) {
+  dormant_ = true;
+  if (!wake_writer_.wait_for(lock, retry_delay_, [this] { return wanted_ || stopping_; }))
+    wake_writer_.wait(lock, [this] { return !resting_ || wanted_ || stopping_; });
+  dormant_ = false;
+}
+
 void WriteQueue::await_batch(std::unique_lock<std::mutex>& lock) {
+  if (retry_delay_.count() != 0) {
+    await_retry(lock);
+    if (!wanted_) return;
+  }
   for (int looks = 1;; ++looks) {
     wake_writer_.wait_for(lock, kBatchInterval, [this] { return urgent_ || stopping_; });
     if (wanted_ || stopping_) return;
@@ -95,6 +119,9 @@ void WriteQueue::work() {
     writing_ = false;
     batch_bytes_ = batch.size();
     if (failure_.ok() && !status.ok()) failure_is_new_ = true;
+    const bool may_pass = status.code() == Code::busy || status.code() == Code::io;
+    retry_delay_ =
+        may_pass ? std::clamp(2 * retry_delay_, kFirstRetry, kSlowestRetry) : std::chrono::milliseconds(0);
     failure_ = std::move(status);
     attempt_ended_.notify_one();
   }

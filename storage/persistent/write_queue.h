@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -12,8 +13,8 @@
 
 namespace tidepool::detail {
 
-/// Every call is for the database's thread. The writer runs only between a push() or flush() and the end of
-/// the next flush(), so after a flush the caller may use whatever `write` uses.
+/// Every call is for the database's thread. The writer rests from the end of a flush() to the next
+/// push(), flush() or resume(), and meanwhile the caller may use whatever `write` uses.
 class WriteQueue {
  public:
   /// Writes whole transactions as one, or fails having written none. It runs on the writer thread.
@@ -27,12 +28,15 @@ class WriteQueue {
   Status push(std::string_view changes);
   /// Waits until all is written, or an attempt that began after this call has failed. What failed is kept.
   Status flush();
+  /// Lets the writer go back to trying a failed write by itself, at growing intervals.
+  void resume();
   /// The failure that began the present run of failures, once.
   Status take_new_failure();
 
  private:
   void work();
   void await_batch(std::unique_lock<std::mutex>& lock);
+  void await_retry(std::unique_lock<std::mutex>& lock);
   bool is_empty() const { return waiting_.empty() && batch_bytes_ == 0; }
 
   const std::size_t most_bytes_;
@@ -51,6 +55,10 @@ class WriteQueue {
   bool urgent_ = false;
   bool writing_ = false;
   bool dormant_ = false;
+  /// Only the database's thread writes it, so that thread may read it without the lock.
+  bool resting_ = false;
+  /// Zero unless the last attempt failed in a way that may pass.
+  std::chrono::milliseconds retry_delay_{0};
   bool stopping_ = false;
   std::thread thread_;
 };

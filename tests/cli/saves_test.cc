@@ -49,5 +49,29 @@ TEST_CASE("run fills a content file, and backs a save up; explain changes neithe
   CHECK(shell.run("ls *.db*").out == "content.db\nsave.db\nslot.db\n");
 }
 
+TEST_CASE("a save with a version is migrated only by a call that gives one") {
+  const Shell shell;
+  shell.write("v1.tide", "table P { id: int @id }");
+  shell.write("v2.tide", "table P { id: int @id; hp: int }");
+  REQUIRE(shell.run("tidepool run v1.tide --db save.db --schema-version 1").status == 0);
+  check_refusal(shell, "tidepool run v2.tide --db save.db", 1, "--schema-version");
+  CHECK(contains(shell.run("tidepool migrate v2.tide --db save.db --schema-version 2").out, "was migrated"));
+  check_refusal(shell, "tidepool run v1.tide --db save.db --schema-version 1", 1, "newer schema");
+}
+
+TEST_CASE(
+    "loading a content table replaces its rows, all or nothing, and erases no row that refers to them") {
+  const Shell shell;
+  shell.write("game.tide", R"(table Kind(source: content) { id: int @id; power: int }
+      table Item { id: int @id; kind: int @relation(references: Kind.id, on_delete: cascade) })");
+  shell.write("kinds.csv", "power\n10\n");
+  shell.write("bad.csv", "power\n20\nmuch\n");
+  const std::string run = "tidepool run game.tide --content content.db --db save.db --format csv ";
+  REQUIRE(shell.run(run + "--load Kind=kinds.csv -q 'insert Item { kind = 1 }'").status == 0);
+  CHECK(shell.run(run + "--load Kind=kinds.csv -q 'from Item'").out == "id,kind\n1,1\n");
+  check_refusal(shell, run + "--load Kind=bad.csv", 1, "much");
+  CHECK(shell.run(run + "-q 'from Kind'").out == "id,power\n1,10\n");
+}
+
 }  // namespace
 }  // namespace tidepool::testing

@@ -81,9 +81,9 @@ TEST_CASE_FIXTURE(Background, "a failed background write is logged once, kept, a
   REQUIRE(log.size() == 1);
   CHECK(log[0].find("kept for another try") != std::string::npos);
 
-  disk.disarm();
   const OtherProgram other(path);
-  other.run("BEGIN IMMEDIATE");
+  other.run("PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE");
+  disk.disarm();
   check_failure(db.flush(), Code::busy, "locked");
   must(db.backup(folder / "rescue.db"));
   CHECK(count_transfers(folder / "rescue.db") == 2);
@@ -124,6 +124,17 @@ TEST_CASE_FIXTURE(Background, "the background writer does not write over another
   CHECK(run_sql(path, "SELECT gold FROM Account WHERE id = 2") == "7");
   must(db.backup(folder / "rescue.db"));
   CHECK(count_transfers(folder / "rescue.db") == 1);
+}
+
+TEST_CASE_FIXTURE(Background, "a failed background write is tried again while the game is idle") {
+  bank::Database db = open();
+  const OtherProgram other(path);
+  other.run("PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE");
+  must(transfer(db));
+  check_failure(db.flush(), Code::busy, "locked");
+  other.run("ROLLBACK");
+  while (other.run("SELECT count(*) FROM Move") != "1") std::this_thread::yield();
+  CHECK(count_transfers(path) == 1);
 }
 
 }  // namespace

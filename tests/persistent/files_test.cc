@@ -230,5 +230,120 @@ TEST_CASE("content is read from its own file, which a patch replaces without tou
   CHECK(folder.list() == "content.db kinds.csv lore.csv save.db");
 }
 
+TEST_CASE("a file that is copied over the open save is noticed, and is left whole") {
+  const Folder folder;
+  const std::string path = folder / "save.db";
+  Interpreted(kNotes, {.path = path}).run(R"(insert Note { text = "a" })");
+  write_bytes(folder / "cloud.db", bytes_of(path));
+  Interpreted(kNotes, {.path = folder / "cloud.db"}).run(R"(from Note n | set { n.text = "b" })");
+  const std::string cloud = bytes_of(folder / "cloud.db");
+  std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+  {
+    Interpreted game(kNotes, {.path = path});
+    game.run(R"(insert Note { text = "ours" })");
+    write_bytes(path, cloud);
+    SUBCASE("at closing") {}
+    SUBCASE("at a commit") {
+      check_failure(game.attempt(R"(insert Note { text = "c" })"), Code::conflict,
+                    "another program overwrote");
+      must(game.database().backup(folder / "rescue.db"));
+      CHECK(Interpreted(kNotes, {.path = folder / "rescue.db"}).run("from Note") == "1,a;2,ours");
+    }
+  }
+  CHECK((bytes_of(path) == cloud));
+  CHECK(Interpreted(kNotes, {.path = path}).run("from Note") == "1,b");
+}
+
+TEST_CASE("a save that is renamed over the open one does not get its log") {
+  const Folder folder;
+  const std::string path = folder / "save.db";
+  Interpreted(kNotes, {.path = folder / "cloud.db"}).run(R"(insert Note { text = "theirs" })");
+  {
+    Interpreted game(kNotes, {.path = path});
+    game.run(R"(insert Note { text = "ours" })");
+    std::filesystem::rename(folder / "cloud.db", path);
+  }
+  CHECK(Interpreted(kNotes, {.path = path}).run("from Note") == "1,theirs");
+}
+
+TEST_CASE_FIXTURE(Save, "a touch or a checkpoint is not taken for an overwrite") {
+  bank::Database db = open();
+  for (int round = 0; round < 3; ++round) {
+    must(transfer(db, true));
+    run_sql(path, "SELECT count(*) FROM Move; PRAGMA wal_checkpoint(PASSIVE)");
+    must(transfer(db));
+    std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+  }
+  const auto size = std::filesystem::file_size(path);
+  for (int i = 0; i < 300; ++i) must(transfer(db));
+  CHECK(std::filesystem::file_size(path) > size);
+  CHECK(count_transfers(path) == 316);
+}
+
+TEST_CASE_FIXTURE(Save, "a damaged save does not replace a good backup") {
+  const std::string slot = folder / "slot.db";
+  must(open().backup(slot));
+  const std::string good = bytes_of(slot);
+  run_sql(path, "CREATE TABLE Unread (x)");
+  std::string damaged = bytes_of(path);
+  const std::string page = run_sql(path, "SELECT rootpage FROM sqlite_master WHERE name = 'Unread'");
+  damaged.replace((std::stoul(page) - 1) * 4096, 16, 16, 'x');
+  write_bytes(path, damaged);
+  check_failure(open().backup(slot), Code::corrupt, "save.db` is damaged");
+  CHECK((bytes_of(slot) == good));
+  CHECK(folder.list() == "save.db slot.db");
+}
+
+TEST_CASE_FIXTURE(Save, "a backup may not take the name of a file beside the save") {
+  bank::Database db = open();
+  must(transfer(db));
+  for (const char* name : {"save.db-wal", "save.db-shm", "./save.db-journal"})
+    check_failure(db.backup(folder / name), Code::invalid_argument, "not in use");
+  CHECK(count_transfers(path) == 11);
+}
+
+TEST_CASE_FIXTURE(Save, "restoring a backup over a crashed save discards that save's log") {
+  const std::string crashed = folder / "crashed.db";
+  {
+    bank::Database db = open();
+    must(db.backup(folder / "slot.db"));
+    must(transfer(db, true));
+    write_bytes(crashed, bytes_of(path));
+    write_bytes(crashed + "-wal", bytes_of(path + "-wal"));
+  }
+  SUBCASE("whole") {}
+  SUBCASE("damaged") { write_bytes(crashed, std::string(8192, 'z')); }
+  SUBCASE("empty") { write_bytes(crashed, ""); }
+  SUBCASE("missing") { std::filesystem::remove(crashed); }
+  must(must(bank::Database::open({.path = folder / "slot.db", .read_only = true})).backup(crashed));
+  CHECK(count_transfers(crashed) == 10);
+}
+
+TEST_CASE_FIXTURE(Save, "another program's unique index is refused, unless the schema has that key") {
+  run_sql(path, "CREATE UNIQUE INDEX same ON Account (name); CREATE UNIQUE INDEX theirs ON Account (gold)");
+  check_refused(Code::incompatible, "unique index `theirs` on Account");
+  run_sql(path, "DROP INDEX theirs; CREATE UNIQUE INDEX caseless ON Account (name COLLATE NOCASE)");
+  check_refused(Code::incompatible, "unique index `caseless`");
+  run_sql(path, "DROP INDEX caseless");
+  CHECK(count_transfers(path) == 10);
+}
+
+TEST_CASE_FIXTURE(Save, "another program's trigger stops neither a commit nor a backup") {
+  run_sql(path, "CREATE TRIGGER veto BEFORE INSERT ON Move BEGIN SELECT raise(ABORT, 'no'); END");
+  bank::Database db = must(bank::Database::open({.path = path, .durability = Durability::background}));
+  must(transfer(db));
+  must(db.flush());
+  must(db.backup(folder / "slot.db"));
+  CHECK(count_transfers(folder / "slot.db") == 11);
+}
+
+TEST_CASE_FIXTURE(Save, "a content file that lacks a content table is refused") {
+  write_bytes(folder / "empty.db", "");
+  for (const std::string& content : {folder / "empty.db", path}) {
+    check_failure(Interpreted("table Kind(source: content) { id: int @id }", {.content = content}).opened(),
+                  Code::incompatible, "has no content table Kind");
+  }
+}
+
 }  // namespace
 }  // namespace tidepool::testing

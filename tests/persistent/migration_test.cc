@@ -94,7 +94,8 @@ TEST_CASE("a change of type is automatic where every value fits, and refused whe
       save.check_refused(schema(change.after),
                          concat("T.v: its value does not fit ", change.after, " in 1 row"));
     } else {
-      CHECK(save.open(schema(change.after)).run("from T | select { v }") == change.expected);
+      CHECK(save.open(schema(change.after), {.schema_version = 1}).run("from T | select { v }") ==
+            change.expected);
     }
   }
 }
@@ -112,7 +113,8 @@ TEST_CASE_FIXTURE(Migrating, "enum members and struct fields are matched by name
   check_refused("enum Tier: byte { Low, Mid, High }\nstruct Gear { tier: Tier }" + table,
                 "T.gear: its value does not fit");
   CHECK(open("enum Tier: int { High = 1000, Low = 2 }\nstruct Gear { x: long; extra: bool; tier: Tier }" +
-             table)
+                 table,
+             {.schema_version = 1})
             .run("from T | select { tier, gear, last = bag[69] }") ==
         "High,{x = 3, extra = false, tier = Low},{x = 69, extra = false, tier = High}");
 }
@@ -139,7 +141,7 @@ TEST_CASE_FIXTURE(Migrating, "every loss is listed, and happens only if it is al
   }
   Interpreted game = open(later, {.allow_data_loss = true});
   CHECK(game.run("from P") == "1,5;2,-1");
-  CHECK(game.database().migration_report().losses.size() == 3);
+  CHECK(game.database().migration_report().losses.size() == 5);
 }
 
 TEST_CASE_FIXTURE(Migrating, "a step moves data across, inside the migration's transaction") {
@@ -235,6 +237,63 @@ TEST_CASE_FIXTURE(Migrating, "names that SQL reserves, and a table too wide to s
   open(schema + "}").run(R"(insert order { where = "x" })");
   CHECK(open(schema + "limit: int }")
             .run(R"(from order o | filter o.where == "x" | select { o.index, o.c39 })") == "1,null");
+}
+
+TEST_CASE_FIXTURE(Migrating, "only a higher version drops or narrows what holds no value") {
+  open("table P { id: int @id; gold: long; title: string? }\ntable Q { id: int @id }")
+      .run("insert P { gold = 1 }");
+  const std::string older = "table P { id: int @id; gold: int }";
+  for (const char* change : {"P.gold: the schema's int is narrower", "P.title: the schema has no such column",
+                             "Q: the schema saves no such table"}) {
+    check_refused(older, change);
+  }
+  CHECK(open(older, {.schema_version = 1}).run("from P") == "1,1");
+}
+
+TEST_CASE_FIXTURE(Migrating, "a save with a version is not migrated by a schema with none") {
+  const std::string schema = "table T { id: int @id }";
+  open(schema, {.schema_version = 3}).run("insert T {}");
+  check_refused(schema + "table U { id: int @id }", "--schema-version", {.allow_data_loss = true});
+  CHECK(open(schema).run("from T") == "1");
+}
+
+TEST_CASE_FIXTURE(Migrating, "an index may come and go without making the save newer") {
+  open("table T { id: int @id; v: int }").run("insert T { v = 4 }");
+  for (const char* index : {"@index", "", "@index"})
+    CHECK(open(concat("table T { id: int @id; v: int ", index, " }")).run("from T") == "1,4");
+}
+
+TEST_CASE_FIXTURE(Migrating, "adoption reports a real that a float cannot hold") {
+  run_sql(path, R"(CREATE TABLE T (id INTEGER PRIMARY KEY, v REAL, "a[0]" REAL);
+                   INSERT INTO T VALUES (1, 0.5, 0.1), (2, 16777217.0, 1), (3, 1e-60, 1), (4, 1e300, 1))");
+  const std::string schema = "table T { id: int @id; v: float; a: float[1] }";
+  check_refused(schema, "T.v: its value does not fit float in 3 rows");
+  check_refused(schema, "T.a: its value does not fit float[1] in 1 row");
+}
+
+TEST_CASE_FIXTURE(Migrating, "neither a loss nor a step may leave a relation dangling") {
+  const auto schema = [](const char* type) {
+    return concat("table P { id: long @id }\ntable C { id: int @id; p: ", type,
+                  " @relation(references: P.id) }");
+  };
+  open(schema("long?")).run("insert P {}; insert C { p = 1 }; insert C {}");
+  check_refused(schema("long"), "C.p of row 2 refers to no P", {.allow_data_loss = true});
+  check_refused(schema("long?"), "C.p of row 1 refers to no P",
+                {.schema_version = 1, .step = [](MigrationStep& step) { step.execute("DELETE FROM P"); }});
+}
+
+TEST_CASE_FIXTURE(Migrating,
+                  "a renamed enum member is reported, and no row is given a value that is no member") {
+  open("enum W: byte { Sword, Axe, Bow }\ntable T { id: int @id; w: W }").run("insert T { w = W.Axe }");
+  const std::string later =
+      "enum W: byte { Sword, Potion, Bow }\nenum Tier: byte { Low = 1 }\ntable T { id: int @id; w: W; tier: "
+      "Tier";
+  check_refused(later + " }", "T.tier, and 0 is no member of Tier; give it a `@default`");
+  Interpreted game = open(later + " @default(Tier.Low) }");
+  CHECK(game.run("from T") == "1,Potion,Low");
+  CHECK(game.database().migration_report().changes ==
+        std::vector<std::string>{"convert column T.w to the new W",
+                                 "rename enum member W.Axe to Potion in T.w", "add column T.tier"});
 }
 
 }  // namespace

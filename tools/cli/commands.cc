@@ -55,7 +55,8 @@ Result<Database> open_with_data(const Compiled& compilation, const Request& requ
   Options options{.path = request.database,
                   .content = request.content,
                   .durability = durability,
-                  .write_content = writes_content(compilation->catalog(), request, durability)};
+                  .write_content = writes_content(compilation->catalog(), request, durability),
+                  .migration = {.schema_version = request.schema_version}};
   Result<Database> database = compiler::open_interpreted(compilation, std::move(options));
   if (!database) return database;
   for (const std::string& load : request.loads) {
@@ -149,7 +150,8 @@ int migrate(const Request& request) {
       compilation, {.path = request.database,
                     .durability = request.dry_run ? Durability::none : Durability::sync,
                     .write_content = true,
-                    .migration = {.allow_data_loss = request.allow_data_loss,
+                    .migration = {.schema_version = request.schema_version,
+                                  .allow_data_loss = request.allow_data_loss,
                                   .step = [&plan](MigrationStep& step) { plan = step.report(); }}});
   if (database) plan = database->migration_report();
   if (!database && !request.dry_run) return report(database.status(), request);

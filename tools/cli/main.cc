@@ -41,6 +41,13 @@ class CommandLine {
     return command;
   }
 
+  void add_schema_version(CLI::App& command) {
+    command
+        .add_option("--schema-version", request_.schema_version,
+                    "The schema's version, which migrating a save that has one needs")
+        ->type_name("N");
+  }
+
   void add_data(CLI::App& command) {
     const auto is_pair = [](const std::string& load) {
       const std::size_t equals = load.find('=');
@@ -55,6 +62,7 @@ class CommandLine {
     };
     command.add_option("--db", request_.database, "The save file. Without it the database is in memory")
         ->type_name("FILE");
+    add_schema_version(command);
     command
         .add_option("--content", request_.content,
                     "The file of the `source: content` tables. A --load of one of them writes it")
@@ -143,6 +151,7 @@ class CommandLine {
     CLI::App& command = add("migrate", migrate, "Bring a save up to a schema, and list the changes",
                             "tidepool migrate game.tide --db save.db --dry-run");
     command.add_option("--db", request_.database, "The save file")->required()->type_name("FILE");
+    add_schema_version(command);
     command.add_flag("--dry-run", request_.dry_run, "Try it on a copy, and leave the file as it is");
     command.add_flag("--allow-data-loss", request_.allow_data_loss, "Go ahead even if values would be lost");
   }
