@@ -69,7 +69,7 @@ void lay_out_block(const Catalog& catalog, const TableInfo& table, TableLayout& 
   // Chunk arrays are multiples of 4 KiB. Without a gap, one row's cells would all share a cache set.
   const std::size_t gap = aligned ? kBlockAlignment : 0;
   std::size_t end = aligned ? kChunkHeaderBytes : 0;
-  if (has_stamps(table)) end += rows * sizeof(std::uint32_t) + gap;
+  if (has_stamps(table)) end += rows * sizeof(Stamp) + gap;
   for (const std::vector<ColumnIndex>& array : arrays_of(table)) {
     const StructLayout element = lay_out_columns(catalog, table, array);
     for (std::size_t i = 0; i < array.size(); ++i) {

@@ -52,12 +52,14 @@ void RoutineWriter::record(const loop::Effect& node) {
     default: break;
   }
   const std::string name = identifiers_.local("new_" + catalog_.tables[node.table].name);
-  const std::string call = node.action == Action::upsert ? concat("upsert(", subject, ")")
-                           : node.action == Action::merge
-                               ? concat("upsert(", subject, ", scalar::", merge_name(node.merge), ")")
-                           : node.target ? concat("insert_at(", table, ", ", target, ")")
-                                         : concat("insert(", table, ")");
-  const std::string record = node.action == Action::upsert ? name : name + ".record";
+  const bool is_alone = node.action == Action::insert && !node.result && !node.target;
+  const std::string call =
+      is_alone ? concat("insert_alone(", node.table, ", ", cells_.layout(node.table).record.size, ")")
+      : node.action == Action::upsert ? concat("upsert(", subject, ")")
+      : node.action == Action::merge  ? concat("upsert(", subject, ", scalar::", merge_name(node.merge), ")")
+      : node.target                   ? concat("insert_at(", table, ", ", target, ")")
+                                      : concat("insert(", table, ")");
+  const std::string record = node.action == Action::upsert || is_alone ? name : name + ".record";
   out_.line("const auto ", name, " = commands.", call, ";");
   check(record);
   fill(node, record);

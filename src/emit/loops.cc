@@ -36,7 +36,7 @@ void RoutineWriter::write(const loop::Find& node) {
     key =
         concat(node.by == loop::Find::By::handle ? "handle_from(" : "static_cast<std::uint32_t>(", key, ")");
   }
-  out_.line("const RowRef ", name, " = ", find_call(node.row, key), ";");
+  out_.line("const auto ", name, " = ", find_call(node.row, key), ";");
 }
 
 void RoutineWriter::write(const loop::Loop& node) {

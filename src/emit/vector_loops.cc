@@ -106,7 +106,10 @@ void RoutineWriter::write_lane_tests(const std::vector<const loop::Declare*>& de
   for (const loop::Declare* declaration : declarations) write_lanes(*declaration);
   loop::Expr all = loop::boolean(true);
   for (const loop::Expr& condition : conditions) all = loop::both(all, condition);
-  out_.line("return ", lanes(all), ";");
+  std::string passes = lanes(all);
+  for (const auto& [row, probe] : lane_probes_)
+    passes = concat("L::logical_or(", probe.unsure, ", ", passes, ")");
+  out_.line("return ", passes, ";");
 }
 
 void RoutineWriter::write_gathers(const loop::Screen& screen,
@@ -120,7 +123,8 @@ void RoutineWriter::write_gathers(const loop::Screen& screen,
     std::string arrays = identifiers_.local(rows_[row] + "_stamps");
     out_.line("Gathered<std::uint32_t> ", arrays, ";");
     ProbeLanes& probe_lanes =
-        lane_probes_[row] = {concat("L::found<", types, ">(", rows_[holder], ", ", arrays, ")")};
+        lane_probes_[row] = {concat("L::found<", types, ">(", rows_[holder], ", ", arrays, ")"),
+                             concat("L::unsure<", types, ">(", rows_[holder], ")")};
     for (const loop::Cell& cell : probe.cells) {
       const std::string array = identifiers_.local(
           concat(rows_[row], "_", catalog_.tables[table].columns[cell.column].name, cell.path));

@@ -49,7 +49,8 @@ class Player {
   Outcome insert(Table& table, Effect& effect) {
     if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
     if (!prepare_record(table, effect.record())) return Outcome::dropped;
-    CommandBuffer::Promise& promise = *commands_.promise_of(effect.target);
+    CommandBuffer::Promise alone{table.shape()};
+    CommandBuffer::Promise& promise = effect.target ? *commands_.promise_of(effect.target) : alone;
     if (promise.entity) [[unlikely]] {
       const Result<RawHandle> claimed = store_.insert(table, effect.record(), promise.entity.id);
       promise.entity = claimed ? *claimed : RawHandle{};
@@ -58,7 +59,7 @@ class Player {
     const RawHandle entity = table.domain().create(promise.shape);
     if (!entity) return outcome(store_.cannot_create(table.domain()));
     if (succeeds(store_.add_row(table, entity.id, effect.record()))) {
-      promise.entity = entity;
+      (effect.target ? promise.entity : effect.target) = entity;
     } else {
       store_.undo_spawn(table.domain(), entity.id);
     }
@@ -128,7 +129,8 @@ void destroy_half_made(EphemeralStore& store, const EffectRange& range, std::siz
   RawHandle first_made;
   for (std::size_t position = range.begin; position < range.end; position += commands.at(position).size) {
     const Effect& effect = commands.at(position);
-    if (effect.kind == EffectKind::insert && !first_made) first_made = effect.target;
+    if (effect.kind == EffectKind::insert && !first_made && is_provisional(effect.target))
+      first_made = effect.target;
     const bool unplayed_upsert =
         position >= failed_at && (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge);
     const bool made_here =

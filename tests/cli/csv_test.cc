@@ -90,7 +90,7 @@ TEST_CASE("a handle is an id, which may belong to a later row") {
                  "-q 'insert Aim { at = none }; from Aim'")
             .out == "id,at\n1,none\n2,none\n3,3\n");
   loader.refuses("Aim", "id,at\n1,5:1\n", "expected an entity's id");
-  loader.refuses("Node", "id,parent\n1,2\n2,1\n", "in.csv:3: ");
+  loader.refuses("Node", "id,parent\n1,2\n2,1\n", "would close a cycle");
 }
 
 TEST_CASE("a file that cannot be read for sure is refused with its line and cause") {

@@ -1,5 +1,5 @@
-// Keeps the manual honest: each C++ example is taken from a file that the build compiles, each schema
-// example compiles or is taken from such a file, and each link leads somewhere.
+// Keeps the manual honest: each C++ example is taken from a file that the build compiles, a page's
+// other schema examples compile together, and each link leads somewhere.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -65,11 +65,12 @@ TEST_CASE("the examples are real code") {
       CHECK_MESSAGE(is_excerpt(example), example);
       ++count;
     }
+    std::string schema;
     for (const std::string& example : examples_in(page, "tide")) {
-      sql::Diagnostics diagnostics;
-      const bool is_real = is_excerpt(example) || compiler::compile("example", example, {}, diagnostics);
-      CHECK_MESSAGE(is_real, diagnostics.render());
+      if (!is_excerpt(example)) schema += example;
     }
+    sql::Diagnostics diagnostics;
+    CHECK_MESSAGE(compiler::compile("examples", schema, {}, diagnostics), diagnostics.render());
   }
   CHECK(count > 0);
 }

@@ -8,7 +8,10 @@ test('store', executable('store-test',
 
 test('footprint', executable('footprint-test', 'footprint_test.cc',
   dependencies: [test_dep, tidepool_dep],
-  override_options: test_options), timeout: 300)
+  override_options: test_options),
+  # Meson would otherwise have malloc fill every block, which makes all its pages resident.
+  env: {'MALLOC_PERTURB_': '0'},
+  timeout: 300)
 
 test('cpp-api', executable('cpp-api-test',
   'declared_test.cc',

@@ -166,6 +166,35 @@ TEST_CASE("collision pairs by bucketed cell") {
   });
 }
 
+TEST_CASE("a handle finds just its own entity, however often the id has been reused") {
+  on_both_back_ends([](Database& db) {
+    std::vector<Handle<games::Target>> handles = {*db.spawn(games::Target{})};
+    const auto reuse_until = [&](std::uint32_t generation) {
+      bool reused = true;
+      while (reused && handles.back().generation < generation) {
+        reused = db.destroy(handles.back()).ok();
+        handles.push_back(*db.spawn(games::Target{}));
+      }
+    };
+    for (const std::uint32_t generation : {65'534U, 65'535U, 65'537U}) {
+      reuse_until(generation);
+      // The newest handles, and the oldest, whose low bits come round again.
+      const auto target_of = [&](std::size_t i) {
+        return i < 60 ? handles[handles.size() - 1 - i / 2] : handles[i - 60];
+      };
+      const auto missiles = *db.spawn_many(64, [&](std::size_t i) {
+        return games::Missile{target_of(i), i % 2 == 0 ? 0.5F : 9.0F};
+      });
+      REQUIRE(db.frame().step());
+      for (std::size_t i = 0; i < missiles.size(); ++i) {
+        const games::Missile missile = *db.table<games::Missile>().find(missiles[i]);
+        REQUIRE(missile.near_ == (i == 0 ? 1 : 0));
+        REQUIRE(missile.lost == (i < 2 ? 0 : 1));
+      }
+    }
+  });
+}
+
 TEST_CASE("a declared system works on the host's own arrays") {
   std::vector<float> heights(5000);
   std::vector<double> speeds(heights.size());

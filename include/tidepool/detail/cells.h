@@ -20,6 +20,11 @@ inline constexpr std::uint32_t kPageRows = 64;
 /// Every block, and every column in it, starts on a cache line.
 inline constexpr std::uint32_t kBlockAlignment = 64;
 
+/// A row's generation in few bytes, so that more of them fit the cache. The last stamp stands for its own
+/// generation and all later ones.
+using Stamp = std::uint16_t;
+inline constexpr std::uint32_t kLastStamp = 0xFFFF;
+
 /// A `string` or `binary` value in a record or column. It does not own its bytes.
 struct alignas(8) TextCell {
   std::uint64_t size = 0;

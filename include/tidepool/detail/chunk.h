@@ -55,8 +55,8 @@ struct alignas(kBlockAlignment) Chunk {
   RawHandle handle_at(std::uint32_t index) const { return {first_id() + index, generations[index]}; }
   /// Cells are not part of the header, so a const header gives writable cells.
   std::byte* block() const { return reinterpret_cast<std::byte*>(const_cast<Chunk*>(this)); }
-  /// Where has_stamps(): the generation of each visible row, and 0 for any other id. All are initialised.
-  std::uint32_t* stamps() const { return reinterpret_cast<std::uint32_t*>(block() + kChunkHeaderBytes); }
+  /// Where has_stamps(): the stamp of each visible row, and 0 for any other id. All are initialised.
+  Stamp* stamps() const { return reinterpret_cast<Stamp*>(block() + kChunkHeaderBytes); }
   std::uint32_t* slots() const { return reinterpret_cast<std::uint32_t*>(block() + kChunkHeaderBytes); }
 };
 static_assert(sizeof(Chunk) == kChunkHeaderBytes);
@@ -64,7 +64,7 @@ static_assert(sizeof(Chunk) == kChunkHeaderBytes);
 /// Stands in for every chunk that a table lacks, so that a lookup needs no null test.
 struct EmptyChunk {
   Chunk header;
-  std::uint32_t stamps[kChunkRows];
+  Stamp stamps[kChunkRows];
 };
 inline constexpr EmptyChunk kEmptyBlock{};
 inline constexpr const Chunk& kEmptyChunk = kEmptyBlock.header;
@@ -119,8 +119,8 @@ struct TableView {
   std::byte* column(ColumnIndex position) const { return bases[position]; }
 
   /// Any id may be given: 0, one past the end and a negative one converted to unsigned all miss.
-  RowRef find(std::uint32_t id) const { return find_id<&Chunk::visible>(id); }
-  RowRef find_including_disabled(std::uint32_t id) const { return find_id<&Chunk::present>(id); }
+  FoundRow find(std::uint32_t id) const { return find_id<&Chunk::visible>(id); }
+  FoundRow find_including_disabled(std::uint32_t id) const { return find_id<&Chunk::present>(id); }
   /// `none`, stale and provisional handles miss.
   template <class Domain>
   RowRef find(Handle<Domain> handle) const {
@@ -133,8 +133,10 @@ struct TableView {
 
   /// The same as find(), with one test in place of two. Only where has_stamps().
   FoundRow find_stamped(RawHandle handle) const {
-    if (chunk_of(handle.id) >= directory_size || handle.generation == 0) [[unlikely]]
-      return {};
+    if (chunk_of(handle.id) >= directory_size || handle.generation - 1 >= kLastStamp - 1) [[unlikely]] {
+      const RowRef row = find(handle);
+      return {row, static_cast<bool>(row)};
+    }
     const Chunk& found = *directory[chunk_of(handle.id)].chunk;
     if (found.stamps()[index_of(handle.id)] != handle.generation) [[unlikely]]
       return {};
@@ -160,11 +162,11 @@ struct TableView {
   }
 
   template <auto kBitmap>
-  RowRef find_id(std::uint32_t id) const {
+  FoundRow find_id(std::uint32_t id) const {
     if (chunk_of(id) >= directory_size) [[unlikely]]
       return {};
     const Chunk& found = *directory[chunk_of(id)].chunk;
-    return test_bit(found.*kBitmap, id) ? locate(found, id) : RowRef{};
+    return test_bit(found.*kBitmap, id) ? FoundRow{locate(found, id), true} : FoundRow{};
   }
 
   template <auto kBitmap>

@@ -24,7 +24,7 @@ struct Merge {
 /// The head of one recorded effect. An insert's or upsert's record follows it; a merge then has a pointer to
 /// its Merge and the captures. Each part starts on a multiple of 8.
 struct alignas(8) Effect {
-  /// For an insert, its provisional handle.
+  /// For an insert, its provisional handle. One that has none gets its entity here once it is played.
   RawHandle target;
   /// The bytes to the next effect.
   std::uint32_t size;
@@ -67,6 +67,12 @@ class CommandBuffer {
       return {};
     promises_.push_reserved({table.shape(), {}});
     return {record, handle};
+  }
+
+  /// An insert whose handle nobody needs, so that nothing can be attached to it at this boundary. `size` is
+  /// the record's. Generated code passes constants, which leaves a few stores.
+  [[nodiscard]] std::byte* insert_alone(TableIndex table, std::size_t size) {
+    return add(EffectKind::insert, table, {}, size);
   }
 
   /// An insert that attaches to the entity with this id, which is positive, or else claims the id.

@@ -85,12 +85,15 @@ struct Lanes {
     return get<detail::Cell<T, 0, 0, sizeof(T)>>({bytes_of(cells), index % kWordRows, 0});
   }
 
-  /// Whether the handles in `Key` found the rows that gather() gave these stamps for.
+  /// Whether the handles in `Key` found the rows that gather() gave these stamps for, except where unsure().
   template <class Key>
   static HWY_INLINE Mask found(LaneRow row, Gathered<std::uint32_t>& stamps) {
-    const auto generation =
-        get<detail::Cell<std::uint32_t, 0, Key::kOffset + sizeof(std::uint32_t), Key::kStride>>(row);
-    return hn::And(equal(generation, get(stamps, row.index)), not_equal(generation, splat(0U)));
+    return hn::And(equal(generations<Key>(row), get(stamps, row.index)),
+                   not_equal(generations<Key>(row), splat(0U)));
+  }
+  template <class Key>
+  static HWY_INLINE Mask unsure(LaneRow row) {
+    return greater_equal(generations<Key>(row), splat(kLastStamp));
   }
 
   template <class Cell, class V, class Live>
@@ -237,6 +240,11 @@ struct Lanes {
  private:
   template <class V>
   static constexpr bool kIsFloat = std::is_floating_point_v<hn::TFromV<V>>;
+
+  template <class Key>
+  static HWY_INLINE Vector<std::uint32_t> generations(LaneRow row) {
+    return get<detail::Cell<std::uint32_t, 0, Key::kOffset + sizeof(std::uint32_t), Key::kStride>>(row);
+  }
 
   template <class V>
   static HWY_INLINE std::array<hn::TFromV<V>, kCount> to_array(V value) {

@@ -69,7 +69,7 @@ struct TableLayout {
   std::vector<ColumnLayout> columns;
 };
 
-/// Whether the table's chunks repeat each visible row's generation, which costs four bytes a row and saves a
+/// Whether the table's chunks repeat each visible row's generation, which costs two bytes a row and saves a
 /// handle lookup its bitmap test and its visit to the domain.
 inline bool has_stamps(const TableInfo& table) {
   return table.is_handle_target && table.layout == Layout::aligned;

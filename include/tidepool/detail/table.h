@@ -139,7 +139,10 @@ class Table {
   Chunk& own_chunk(std::uint32_t id) const { return *const_cast<Chunk*>(directory_[chunk_of(id)].chunk); }
 
   void show(Chunk& target, std::uint32_t id) const {
-    if (stamped_) target.stamps()[index_of(id)] = target.generations[index_of(id)];
+    if (stamped_) {
+      const std::uint32_t generation = target.generations[index_of(id)];
+      target.stamps()[index_of(id)] = static_cast<Stamp>(generation < kLastStamp ? generation : kLastStamp);
+    }
     target.visible[word_of(id)] |= bit_of(id);
     target.summary |= bit_of(word_of(id));
   }
