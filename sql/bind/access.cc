@@ -73,7 +73,7 @@ class AccessCollector {
   }
   template <class... Kinds>
   void visit(const std::variant<Kinds...>& node) {
-    std::visit([this](const auto& part) { visit(part); }, node);
+    std::visit([this](const auto& part) { this->visit(part); }, node);
   }
 
   void visit(const Expr& expr) {

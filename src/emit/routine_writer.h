@@ -158,10 +158,11 @@ class RoutineWriter {
   /// Inside a vector loop: its rows, and the variables that hold vectors.
   std::set<loop::RowId> lane_rows_;
   std::set<loop::VariableId> lane_variables_;
-  /// For each probed row: the vector that says where it was found, and that of each cell by column and
-  /// offset.
+  /// For each probed row: the masks of where it was found and where that is not known, and the vector of each
+  /// cell by column and offset.
   struct ProbeLanes {
     std::string found;
+    std::string unsure;
     std::map<std::pair<ColumnIndex, std::uint32_t>, std::string> cells;
   };
   std::map<loop::RowId, ProbeLanes> lane_probes_;
