@@ -23,7 +23,7 @@ BoundClause bind_clause(Binder& binder, const syntax::Upsert& upsert, const synt
 BoundClause bind_clause(Binder& binder, const syntax::Change& change, const syntax::Step& step);
 
 /// Reports a table that this kind of routine may not change.
-bool check_writable(Binder& binder, TableIndex table, Span span);
+bool check_writable(Binder& binder, TableIndex index, Span span);
 /// Reports an effect on an alias whose entity is deleted by now, or, if `needs_row`, whose row is.
 bool check_not_deleted(Binder& binder, AliasId alias, bool needs_row, Span span);
 

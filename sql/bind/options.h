@@ -32,12 +32,12 @@ class Options {
 
   const syntax::Expr* value(std::string_view name) const;
   /// The position of its value among `choices`.
-  std::optional<std::size_t> choice(std::string_view name, Words choices) const;
+  std::optional<std::size_t> choice(std::string_view option, Words choices) const;
   std::optional<std::uint64_t> integer(std::string_view name, std::uint64_t least, std::uint64_t most) const;
   /// A name, a dotted path or a string.
-  std::optional<syntax::Name> name(std::string_view name) const;
+  std::optional<syntax::Name> name(std::string_view option) const;
   /// One of those, or several in brackets.
-  std::vector<syntax::Name> names(std::string_view name) const;
+  std::vector<syntax::Name> names(std::string_view option) const;
 
  private:
   Environment& environment_;
