@@ -31,7 +31,8 @@ class EnttArm : public HandWrittenArm<EnttArm, entt::entity> {
  public:
   explicit EnttArm(const Workload& workload) : HandWrittenArm(workload, entt::null) {}
 
-  void run_frame() override {
+  // Left to itself, GCC calls the sparse sets' lookups out of line.
+  [[gnu::flatten]] void run_frame() override {
     const auto bodies = registry_.group<Position, Velocity, Seated>();
     const auto bolts = registry_.group<BoltPosition, BoltVelocity, Bolt>();
     start_frame();
@@ -40,7 +41,7 @@ class EnttArm : public HandWrittenArm<EnttArm, entt::entity> {
       if (settle(bolt.fuse--, bolt.victim, at, bolt.power)) spent_.push_back(entity);
       advance(at, velocity);
     });
-    registry_.destroy(spent_.begin(), spent_.end());
+    for (const entt::entity entity : spent_) registry_.destroy(entity);
     spent_.clear();
     for (const auto& [bolt, motion] : launched_) {
       const entt::entity entity = registry_.create();
