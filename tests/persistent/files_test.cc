@@ -302,6 +302,12 @@ TEST_CASE_FIXTURE(Save, "a backup may not take the name of a file beside the sav
   CHECK(count_transfers(path) == 11);
 }
 
+Status restore(const std::string& slot_path, const std::string& save_path) {
+  auto slot = bank::Database::open({.path = slot_path, .read_only = true});
+  if (!slot) return slot.status();
+  return slot->backup(save_path);
+}
+
 TEST_CASE_FIXTURE(Save, "restoring a backup over a crashed save discards that save's log") {
   const std::string crashed = folder / "crashed.db";
   {
@@ -315,7 +321,7 @@ TEST_CASE_FIXTURE(Save, "restoring a backup over a crashed save discards that sa
   SUBCASE("damaged") { write_bytes(crashed, std::string(8192, 'z')); }
   SUBCASE("empty") { write_bytes(crashed, ""); }
   SUBCASE("missing") { std::filesystem::remove(crashed); }
-  must(must(bank::Database::open({.path = folder / "slot.db", .read_only = true})).backup(crashed));
+  must(restore(folder / "slot.db", crashed));
   CHECK(count_transfers(crashed) == 10);
 }
 
