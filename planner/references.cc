@@ -59,7 +59,7 @@ struct Walk {
   }
   template <class... Ts>
   void operator()(const std::variant<Ts...>& item) const {
-    std::visit([this](const auto& alternative) { all(alternative); }, item);
+    std::visit([this](const auto& alternative) { this->all(alternative); }, item);
   }
   void operator()(const sql::Expr& expr) const { visit(expr); }
   void operator()(const sql::Definition& item) const { all(item.value); }

@@ -26,7 +26,7 @@ struct Reference {
   static Reference variable(sql::VariableId id) { return {Kind::variable, id}; }
   static Reference found(sql::AliasId alias) { return {Kind::found, alias}; }
   bool is_of_alias() const { return kind <= Kind::found; }
-  auto operator<=>(const Reference&) const = default;
+  auto operator<=>(const Reference&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 using References = std::set<Reference>;

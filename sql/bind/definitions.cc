@@ -117,8 +117,9 @@ class Resolver {
                   Function& function) {
     if (type && !(entity_.type = resolve_type(environment_, *type))) return false;
     Bound bound = type ? binder.bind_as(value, *entity_.type) : binder.bind(value);
-    if (bound) function.value = *std::move(bound);
-    return bound.has_value();
+    if (!bound) return false;
+    function.value = *std::move(bound);
+    return true;
   }
 
   bool check_field_type(const Type& type, Span span) {

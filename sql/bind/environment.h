@@ -50,7 +50,7 @@ class Environment {
   Suggestion suggest(std::string_view name, std::initializer_list<Entity::Kind> kinds = {}) const;
 
   std::optional<TableIndex> find_table(const syntax::Name& name);
-  std::optional<ColumnIndex> find_column(TableIndex table, const syntax::Name& name);
+  std::optional<ColumnIndex> find_column(TableIndex index, const syntax::Name& name);
   bool is_broken(TableIndex table, ColumnIndex column) const {
     return declarations.broken_columns.contains({table, column});
   }

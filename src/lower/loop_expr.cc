@@ -63,7 +63,8 @@ Expr zero(Kind kind) { return make({.kind = kind}); }
 Expr leaf(Op op, Kind kind, std::uint32_t number) { return make({.op = op, .kind = kind, .number = number}); }
 
 Expr load(RowId row, Cell cell) {
-  return make({.op = Op::load, .kind = kind_of(cell.type), .number = row, .cell = std::move(cell)});
+  const Kind kind = kind_of(cell.type);
+  return make({.op = Op::load, .kind = kind, .number = row, .cell = std::move(cell)});
 }
 
 Expr apply(Op op, std::vector<Expr> operands) {

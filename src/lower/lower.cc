@@ -18,7 +18,7 @@ using Role = loop::Program::Role;
 struct TableColumn {
   TableIndex table = 0;
   ColumnIndex column = 0;
-  auto operator<=>(const TableColumn&) const = default;
+  auto operator<=>(const TableColumn&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 TableColumn column_of(const sql::Symbols& symbols, const Reference& reference) {
