@@ -39,7 +39,7 @@ Status first_session(const std::string& path, std::vector<std::string>& shown) {
   return {};
 }
 
-TEST_CASE("a session's rows are in the file, as plain SQLite") {
+TEST_CASE("one run's rows are in the file, as plain SQLite") {
   const Folder folder;
   std::vector<std::string> shown;
   must(first_session(folder / "save.db", shown));
@@ -78,7 +78,7 @@ TEST_CASE_FIXTURE(Game, "insert, update, upsert and erase") {
 
 TEST_CASE("an unsaved table has its defaults and its cap, and starts empty each time") {
   const Folder folder;
-  for (int session = 0; session < 2; ++session) {
+  for (int run = 0; run < 2; ++run) {
     saves::Database db = must(saves::Database::open({.path = folder / "save.db"}));
     const auto seats = db.table<saves::Seat>();
     CHECK(seats.find(must(seats.insert({})))->label == "free");
