@@ -8,8 +8,8 @@
 #include "planner/costs.h"
 #include "planner/estimates.h"
 #include "planner/expr_text.h"
-#include "src/core/overloaded.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "planner/explain.h"
-#include "src/core/scalar_text.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/text.h"
 
 namespace tidepool::planner {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 
-#include "src/core/overloaded.h"
-#include "src/core/scalar_text.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::planner {
 namespace {

@@ -2,7 +2,7 @@
 #include "planner/logical.h"
 
 #include "planner/predicates.h"
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
 namespace {

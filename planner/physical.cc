@@ -1,7 +1,7 @@
 // Walks physical plans.
 #include "planner/physical.h"
 
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
 

@@ -9,7 +9,7 @@
 #include "planner/decorrelation.h"
 #include "planner/estimates.h"
 #include "planner/join_order.h"
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
 namespace {

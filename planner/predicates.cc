@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
 namespace {

@@ -7,8 +7,8 @@
 #include "planner/estimates.h"
 #include "planner/planner.h"
 #include "sql/diagnostics.h"
-#include "src/core/overloaded.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
 namespace {

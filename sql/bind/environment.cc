@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "src/core/value_text.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::sql {
 

@@ -4,7 +4,7 @@
 #include "sql/bind/conversions.h"
 #include "sql/bind/expressions.h"
 #include "sql/bind/types.h"
-#include "src/core/scalar_text.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::sql {
 namespace {

@@ -7,7 +7,7 @@
 #include "sql/bind/names.h"
 #include "sql/bind/pipeline.h"
 #include "sql/bind/sql_terms.h"
-#include "src/core/value_text.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::sql {
 namespace {

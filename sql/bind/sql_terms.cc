@@ -6,7 +6,7 @@
 #include "sql/bind/aggregates.h"
 #include "sql/bind/arithmetic.h"
 #include "sql/parse/lexer.h"
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::sql {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "src/core/value_text.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::sql {
 

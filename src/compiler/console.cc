@@ -5,10 +5,10 @@
 #include <charconv>
 
 #include "src/compiler/interpreted.h"
-#include "src/core/overloaded.h"
-#include "src/core/scalar_text.h"
 #include "src/csv/load.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::compiler {
 namespace {

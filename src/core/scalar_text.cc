@@ -1,5 +1,5 @@
 // Reads and writes dates, durations, guids and fixed-point numbers.
-#include "src/core/scalar_text.h"
+#include "tidepool/detail/scalar_text.h"
 
 #include <absl/time/civil_time.h>
 

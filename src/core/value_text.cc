@@ -1,14 +1,14 @@
 // One case for each type, in each direction.
-#include "src/core/value_text.h"
+#include "tidepool/detail/value_text.h"
 
 #include <algorithm>
 #include <charconv>
 #include <limits>
 
-#include "src/core/scalar_text.h"
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool {
 namespace {

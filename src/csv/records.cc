@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "src/core/value_text.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::csv {
 namespace {

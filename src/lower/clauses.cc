@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "planner/predicates.h"
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::lower {
 

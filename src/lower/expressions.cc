@@ -1,9 +1,9 @@
 // Lowers the nodes of an expression other than operators, and the reading of rows and variables.
 #include "src/lower/expressions.h"
 
-#include "src/core/overloaded.h"
 #include "src/lower/numbers.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::lower {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/table.h"
 
 namespace tidepool::loop {

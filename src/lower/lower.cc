@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "src/core/overloaded.h"
 #include "src/lower/clauses.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::lower {
 namespace {

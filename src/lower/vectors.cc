@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "src/core/overloaded.h"
 #include "tidepool/detail/layout.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::loop {
 namespace {

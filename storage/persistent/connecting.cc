@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "src/core/scalar_text.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::detail {
 namespace {

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <optional>
 
-#include "src/core/scalar_text.h"
 #include "storage/persistent/keys.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::detail {
 namespace {

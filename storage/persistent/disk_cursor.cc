@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "src/core/scalar_text.h"
 #include "storage/persistent/stored_table.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::detail {
 namespace {

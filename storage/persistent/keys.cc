@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "src/core/overloaded.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::detail {
 namespace {

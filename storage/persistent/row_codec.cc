@@ -6,10 +6,10 @@
 #include <limits>
 #include <optional>
 
-#include "src/core/overloaded.h"
-#include "src/core/scalar_text.h"
 #include "storage/persistent/conversion.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::detail {
 namespace {

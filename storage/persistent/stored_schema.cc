@@ -4,8 +4,8 @@
 #include <charconv>
 #include <map>
 
-#include "src/core/scalar_text.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::detail {
 namespace {

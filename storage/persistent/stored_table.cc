@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "src/core/value_text.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::detail {
 

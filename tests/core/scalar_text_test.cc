@@ -1,5 +1,5 @@
 // The text forms of dates, durations, guids and fixed-point numbers.
-#include "src/core/scalar_text.h"
+#include "tidepool/detail/scalar_text.h"
 
 #include <doctest/doctest.h>
 

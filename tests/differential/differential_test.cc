@@ -9,8 +9,8 @@
 
 #include "src/compiler/console.h"
 #include "src/compiler/interpreted.h"
-#include "src/core/value_text.h"
 #include "tests/differential/statements.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::differential {
 namespace {

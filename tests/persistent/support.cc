@@ -10,7 +10,7 @@
 
 #include "src/compiler/console.h"
 #include "src/compiler/interpreted.h"
-#include "src/core/value_text.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::testing {
 namespace {

@@ -1,11 +1,11 @@
 // Rows, failures and plans as JSON. Numbers are written from their own digits, never through a double.
 #include <cmath>
 
-#include "src/core/scalar_text.h"
-#include "src/core/value_text.h"
 #include "src/csv/encoding.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
+#include "tidepool/detail/scalar_text.h"
+#include "tidepool/detail/value_text.h"
 #include "tools/cli/output.h"
 
 namespace tidepool::cli {

@@ -2,12 +2,12 @@
 #include <algorithm>
 
 #include "sql/excerpt.h"
-#include "src/core/scalar_text.h"
-#include "src/core/value_text.h"
 #include "src/csv/columns.h"
 #include "src/csv/format.h"
 #include "tidepool/detail/cells.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
+#include "tidepool/detail/value_text.h"
 #include "tools/cli/output.h"
 
 namespace tidepool::cli {

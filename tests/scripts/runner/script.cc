@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <sstream>
 
-#include "src/core/overloaded.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::scripts {
 namespace {

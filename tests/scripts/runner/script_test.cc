@@ -8,10 +8,10 @@
 #include <filesystem>
 
 #include "src/compiler/interpreted.h"
-#include "src/core/value_text.h"
 #include "tests/scripts/runner/compiled.h"
 #include "tests/support/targets.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::scripts {
 namespace {
