@@ -24,7 +24,8 @@ std::optional<Schema> compile_schema(std::string file_name, std::string text, co
 }
 
 std::optional<Statement> compile_statement(const Schema& schema, std::string file_name, std::string text,
-                                           Diagnostics& diagnostics, std::uint32_t first_line) {
+                                           Diagnostics& diagnostics, std::uint32_t first_line,
+                                           std::string_view parameters) {
   const std::size_t errors_before = diagnostics.error_count();
   const std::size_t bytes = text.size();
   if (bytes > kSourceBytes.most) text.clear();
@@ -32,7 +33,14 @@ std::optional<Statement> compile_statement(const Schema& schema, std::string fil
   if (!diagnostics.check_limit(kSourceBytes, bytes, {.file = file})) return std::nullopt;
   const std::optional<syntax::Statement> parsed = parse_statement(diagnostics, file);
   if (!parsed) return std::nullopt;
-  Statement statement = bind_statement(schema, *parsed, diagnostics);
+  std::vector<syntax::Field> declared;
+  if (!parameters.empty()) {
+    if (!diagnostics.check_limit(kSourceBytes, parameters.size(), {.file = file})) return std::nullopt;
+    declared = parse_parameter_list(
+        diagnostics, diagnostics.add_file("parameters", "(" + std::string(parameters) + ")", 1));
+    if (diagnostics.error_count() > errors_before) return std::nullopt;
+  }
+  Statement statement = bind_statement(schema, *parsed, declared, diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   return statement;
 }

@@ -23,8 +23,10 @@ std::optional<Schema> compile_schema(std::string file_name, std::string text, co
 
 /// Binds one console statement against a schema from compile_schema. Empty if it reported an error.
 /// `diagnostics` need not be the schema's: every span in the result lies in `text`.
+/// `parameters` declares some of its parameters, as in "hp: int, owner: int?". The rest are inferred.
 std::optional<Statement> compile_statement(const Schema& schema, std::string file_name, std::string text,
-                                           Diagnostics& diagnostics, std::uint32_t first_line = 1);
+                                           Diagnostics& diagnostics, std::uint32_t first_line = 1,
+                                           std::string_view parameters = {});
 
 struct ScriptStatement {
   /// Without its `;`, and without the space and comments around it.

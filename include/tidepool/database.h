@@ -14,6 +14,7 @@
 #include "tidepool/persistent_table.h"
 #include "tidepool/recipe.h"
 #include "tidepool/scheduler.h"
+#include "tidepool/statistics.h"
 #include "tidepool/tables.h"
 
 namespace tidepool {
@@ -183,6 +184,9 @@ class Database {
   /// A checksum of all entities, ephemeral rows, events and singletons. It depends on their values alone.
   std::uint64_t digest() const;
   MemoryReport memory_report() const;
+  /// Reads every row once, those on disk too. Save the result for `tidepool compile --stats`. It is refused
+  /// inside a system.
+  Result<Statistics> statistics() const;
 
   /// Makes the calling thread the owner. The last one must be done with the database.
   void adopt_thread() { world_->adopt_thread(); }

@@ -31,6 +31,8 @@ enum class Code : std::uint8_t {
   corrupt,             ///< A file that is damaged or is no database.
   incompatible,        ///< A file or generated code that belongs to another schema or version.
   conflict,            ///< Another program changed the save while it was open. Open it again.
+  limit_exceeded,      ///< A prepared statement needed more work or memory than it may use.
+  interrupted,         ///< A prepared statement's interrupt flag was set.
 };
 
 /// The code's spelling, such as "stale_handle".

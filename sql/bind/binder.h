@@ -95,8 +95,10 @@ class Binder {
   std::span<const syntax::Item> result_columns;
   /// Set in a sort, which may use what a `select` has dropped.
   bool sees_hidden = false;
-  /// Set for a console statement, which may have undeclared parameters and explicit ephemeral ids.
+  /// Set for a console statement, which may have explicit ephemeral ids.
   bool is_console = false;
+  /// Set where a parameter that is not declared takes its type from its first use.
+  bool infers_parameters = false;
 
   Arithmetic arithmetic() const;
 

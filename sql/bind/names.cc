@@ -253,7 +253,8 @@ std::optional<VariableId> declare_value(Binder& binder, const syntax::Name& name
 bool is_frame_value(std::string_view name) { return find_frame_parameter(name) != nullptr; }
 
 bool is_inferred(const Binder& binder, std::string_view name) {
-  return binder.is_console && binder.context == Context::query && !binder.parameters().contains(name);
+  const bool is_frames = binder.context == Context::system && is_frame_value(name);
+  return binder.infers_parameters && !is_frames && !binder.parameters().contains(name);
 }
 
 Bound bind_node(Binder& binder, const syntax::Identifier& identifier, const syntax::Expr& expr,

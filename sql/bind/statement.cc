@@ -84,13 +84,19 @@ bool changes_the_frame(Environment& environment, const syntax::Step& step) {
          environment.table(entity->index).kind != TableKind::persistent;
 }
 
-Statement bind_steps(Environment& environment, const syntax::Steps& steps) {
+Statement bind_steps(Environment& environment, const syntax::Steps& steps,
+                     const std::vector<syntax::Field>& parameters) {
+  const auto take_parameters = [&](Binder& binder) {
+    binder.infers_parameters = true;
+    binder.declare_parameters(parameters);
+  };
   const Span span{steps.front().span.file, steps.front().span.begin, steps.back().span.end};
   const Routine routine{"statement", span};
   if (std::none_of(steps.begin(), steps.end(), is_effect)) {
     Query query{routine};
     Binder binder(environment, query, Context::query);
     binder.is_console = true;
+    take_parameters(binder);
     query.pipeline = bind_pipeline(binder, steps, span, Outputs::all).value_or(Pipeline());
     return query;
   }
@@ -98,6 +104,7 @@ Statement bind_steps(Environment& environment, const syntax::Steps& steps) {
     AdHocSystem once{{routine}, {routine.name}};
     Binder binder(environment, once.system, Context::command);
     binder.is_console = true;
+    take_parameters(binder);
     once.system.statement = bind_sql_change(binder, steps[0]);
     once.info.access = derive_access(environment.catalog, once.system);
     for (const Alias& alias : once.system.symbols.aliases) {
@@ -113,12 +120,14 @@ Statement bind_steps(Environment& environment, const syntax::Steps& steps) {
   if (PersistentWrites(environment).found_in(steps)) {
     Command command{routine};
     Binder binder(environment, command, Context::command);
+    take_parameters(binder);
     bind_command_body(binder, steps, command);
     return command;
   }
   AdHocSystem once{{routine}, {routine.name}};
   Binder binder(environment, once.system, Context::system);
   binder.is_console = true;
+  take_parameters(binder);
   bind_system_body(binder, steps, once.system, once.info);
   return once;
 }
@@ -198,11 +207,12 @@ Invocation bind_invocation(Environment& environment, const Schema& schema, const
 
 }  // namespace
 
-Statement bind_statement(const Schema& schema, const syntax::Statement& statement, Diagnostics& diagnostics) {
+Statement bind_statement(const Schema& schema, const syntax::Statement& statement,
+                         const std::vector<syntax::Field>& parameters, Diagnostics& diagnostics) {
   Environment environment(schema.catalog, *schema.declarations, diagnostics);
   if (const auto* call = std::get_if<syntax::Invocation>(&statement))
     return bind_invocation(environment, schema, *call);
-  return bind_steps(environment, std::get<syntax::Steps>(statement));
+  return bind_steps(environment, std::get<syntax::Steps>(statement), parameters);
 }
 
 }  // namespace tidepool::sql

@@ -255,6 +255,13 @@ std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint3
   return declarations;
 }
 
+std::vector<syntax::Field> parse_parameter_list(Diagnostics& diagnostics, std::uint32_t file) {
+  Cursor cursor(diagnostics, file);
+  std::vector<syntax::Field> parameters = parse_parameters(cursor);
+  if (!cursor.at_end()) cursor.fail_expecting("the end of the parameters");
+  return parameters;
+}
+
 std::optional<syntax::Statement> parse_statement(Diagnostics& diagnostics, std::uint32_t file) {
   Cursor cursor(diagnostics, file);
   syntax::Statement statement;

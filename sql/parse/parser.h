@@ -17,4 +17,7 @@ std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint3
 /// Empty if it reported an error.
 std::optional<syntax::Statement> parse_statement(Diagnostics& diagnostics, std::uint32_t file);
 
+/// A file that holds only a routine's parameters, in their parentheses.
+std::vector<syntax::Field> parse_parameter_list(Diagnostics& diagnostics, std::uint32_t file);
+
 }  // namespace tidepool::sql

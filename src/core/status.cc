@@ -33,6 +33,8 @@ std::string_view to_string(Code code) {
     case Code::corrupt: return "corrupt";
     case Code::incompatible: return "incompatible";
     case Code::conflict: return "conflict";
+    case Code::limit_exceeded: return "limit_exceeded";
+    case Code::interrupted: return "interrupted";
   }
   return "unknown";
 }

@@ -3,5 +3,7 @@ runtime_sources += files(
   'copying.cc',
   'database.cc',
   'parameters.cc',
+  'sampling.cc',
+  'statistics_file.cc',
   'world.cc',
 )

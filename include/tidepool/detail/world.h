@@ -40,6 +40,8 @@ class World {
   FrameRunner& runner() { return *runner_; }
   /// Owned for the back ends' scratch buffers, and destroyed before memory().
   std::shared_ptr<void>& scratch_pool() { return scratch_pool_; }
+  /// Owned for tidepool-compiler: the bound schema and the live statistics.
+  std::shared_ptr<void>& compiler_state() { return compiler_state_; }
   /// Holds the ids of the probes that hand-written code is walking, innermost last.
   Buffer<std::uint32_t>& probe_stack() { return probe_stack_; }
   /// What a hand-written system's Scratch hands out.
@@ -109,6 +111,7 @@ class World {
   Memory memory_;
   EphemeralStore ephemeral_;
   std::shared_ptr<void> scratch_pool_;
+  std::shared_ptr<void> compiler_state_;
   Buffer<std::uint32_t> probe_stack_;
   Buffer<std::byte> system_scratch_;
   std::unique_ptr<FrameRunner> runner_;
