@@ -74,6 +74,11 @@ class [[nodiscard]] Join {
   void each(Function&& function) && {
     if (allowed_) detail::scan<Terms...>(world_, function);
   }
+  /// As in Rows.
+  template <class Function>
+  void parallel_each(const Function& function) && {
+    if (allowed_) detail::parallel_scan<Terms...>(world_, function);
+  }
 
  private:
   detail::World& world_;

@@ -14,6 +14,7 @@ namespace tidepool {
 
 /// Where rows, indexes, events and scratch buffers get their memory. Set both functions or neither.
 /// `context` must outlive the database. The schema, the schedule and messages use `operator new`.
+/// With several workers, any of them may make the calls, one at a time.
 struct Allocator {
   /// Returns null to refuse. `alignment` is a power of two, at most 64.
   void* (*allocate)(void* context, std::size_t size, std::size_t alignment) = nullptr;
@@ -59,6 +60,21 @@ struct TracedCommand {
   bool dropped = false;
 };
 
+inline constexpr std::uint32_t kMostWorkers = 256;
+
+/// Work for an executor. It may be copied, and lasts until the executor returns.
+class Job {
+ public:
+  Job(void (*function)(void* context, std::uint32_t index), void* context)
+      : function_(function), context_(context) {}
+
+  void operator()(std::uint32_t index) const { function_(context_, index); }
+
+ private:
+  void (*function_)(void*, std::uint32_t);
+  void* context_;
+};
+
 /// Hooks run on the database's thread, and must not call back into the database.
 struct Options {
   /// The save file, which is made if it is not there. Empty for a database in memory.
@@ -77,6 +93,16 @@ struct Options {
   double fixed_step = 1.0 / 60;
   /// The most ticks that one frame runs to catch up. Time beyond that is dropped and reported.
   std::uint32_t max_fixed_steps = 5;
+  /// The threads that run systems, the caller's included. The results are the same to the bit.
+  std::uint32_t workers = 1;
+  /// Each worker that joins in must have this many rows to itself, so smaller work stays on the caller.
+  std::uint32_t min_rows_per_worker = 8192;
+  /// Runs work on the host's threads, and the database then starts none. It must call `job(i)` once for each
+  /// `i` below `count`, in any order and on any threads, and return when they all have. No call waits for
+  /// another. `count` is from 2 to `workers`.
+  Callback<void(std::uint32_t count, Job job)> executor;
+  /// Lets neighbouring systems share one pass over a table. The results are the same to the bit.
+  bool fuse_systems = true;
   /// Runs compiled loops without vector instructions. The results are the same to the bit.
   bool force_scalar = false;
   Allocator allocator;

@@ -154,6 +154,7 @@ class Emit {
   }
 
   void append(const Event& event) const {
+    if (!permit_.world().may_act_alone("send an event")) return;
     detail::EventLog& log = permit_.world().events(kIndex);
     if (!detail::append_event(log, event)) [[unlikely]]
       permit_.world().report(log.out_of_memory());
@@ -181,6 +182,7 @@ class Commands {
   /// Returns a provisional handle, which `Database::resolve` turns into the entity's after the boundary.
   template <detail::RowOfDomain<Domain> First, detail::RowOfDomain<Domain>... Others>
   Entity spawn(const First& first, const Others&... others) const {
+    if (!may_record()) return {};
     const detail::CommandBuffer::Insertion inserted = commands().insert(table<First>());
     fill(inserted.record, first);
     const Entity entity = detail::handle_cast<Domain>(inserted.handle);
@@ -191,17 +193,19 @@ class Commands {
   /// Attaches the row, or replaces its values and keeps its enabled bit.
   template <detail::RowOfDomain<Domain> Row>
   void attach(Entity entity, const Row& row) const {
-    fill(commands().upsert(table<Row>(), detail::raw(entity)), row);
+    if (may_record()) fill(commands().upsert(table<Row>(), detail::raw(entity)), row);
   }
   template <detail::RowOfDomain<Domain> Row>
   void detach(Entity entity) const {
-    expect(commands().delete_row(table<Row>(), detail::raw(entity)));
+    if (may_record()) expect(commands().delete_row(table<Row>(), detail::raw(entity)));
   }
   template <detail::RowOfDomain<Domain> Row>
   void set_enabled(Entity entity, bool enabled) const {
-    expect(commands().set_enabled(table<Row>(), detail::raw(entity), enabled));
+    if (may_record()) expect(commands().set_enabled(table<Row>(), detail::raw(entity), enabled));
   }
-  void destroy(Entity entity) const { expect(commands().delete_entity(kIndex, detail::raw(entity))); }
+  void destroy(Entity entity) const {
+    if (may_record()) expect(commands().delete_entity(kIndex, detail::raw(entity)));
+  }
 
   /// In these bulk forms a source is a row, or a function from the position to a row.
   template <class... Sources>
@@ -223,6 +227,7 @@ class Commands {
   }
 
  private:
+  bool may_record() const { return permit_.world().may_act_alone("record an effect"); }
   detail::CommandBuffer& commands() const { return permit_.world().commands(); }
   template <class Row>
   const detail::Table& table() const {

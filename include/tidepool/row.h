@@ -31,6 +31,7 @@ class Guarded {
 
   /// Only returns a refusal, for code that expects some.
   Status set(Value value) const {
+    if (world_->is_shared()) return world_->check_alone("write an indexed column");
     detail::Table& table = world_->table(table_);
     if (!table.contains(id_))
       return {Code::stale_handle, "cannot write through a reference to a deleted row"};

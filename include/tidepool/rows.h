@@ -22,7 +22,7 @@ class Cursor {
     detail::World& world = permit_.world();
     if (world.run_number() != allowed_run_) [[unlikely]] {
       if (!permit_.template allows<Grant>()) return {};
-      allowed_run_ = world.run_number();
+      if (!world.is_shared()) allowed_run_ = world.run_number();
     }
     return {&world, table_->view<Grant::Traits::kLayout>().find(entity)};
   }
@@ -103,7 +103,8 @@ class Matches {
   auto view() const { return table().template view<Grant::Traits::kLayout>(); }
   template <class Needed>
   std::span<const std::uint32_t> ids() const {
-    return permit_.template allows<Needed>() ? table().probe(index_, key_) : std::span<const std::uint32_t>();
+    const bool allowed = permit_.template allows<Needed>() && permit_.world().may_act_alone("probe an index");
+    return allowed ? table().probe(index_, key_) : std::span<const std::uint32_t>();
   }
 
   Permit permit_;
@@ -153,6 +154,7 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   Status replace(Handle<Domain> entity, const typename Grant::Row& row) const
       requires(Grant::kWrites&& Grant::kWhole) {
     if (!allows<Grant>()) return world().check_access(Traits::kIndex, AccessMode::write);
+    TIDEPOOL_TRY(world().check_alone("replace a row"));
     return world().ephemeral().replace(*table_, detail::raw(entity), detail::record_of(row));
   }
 
@@ -164,6 +166,13 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   template <class Function>
   void each(Function&& function) const {
     if (allows<Grant>()) detail::scan<detail::Term<Grant, detail::Role::row>>(world(), function);
+  }
+  /// An `each` whose rows the workers share, in no order. `function` may write its own rows, and read through
+  /// the system's parameters what no other call writes. Commands, Emit, Scratch, index probes and the
+  /// Database are refused meanwhile, however many workers there are.
+  template <class Function>
+  void parallel_each(const Function& function) const {
+    if (allows<Grant>()) detail::parallel_scan<detail::Term<Grant, detail::Role::row>>(world(), function);
   }
   template <class Function>
   void each_including_disabled(Function&& function) const {

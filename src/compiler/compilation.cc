@@ -7,8 +7,10 @@
 #include "src/core/files.h"
 #include "src/interpret/executable.h"
 #include "src/lower/lower.h"
+#include "src/lower/threads.h"
 #include "src/lower/vectors.h"
 #include "src/scheduler/order.h"
+#include "src/scheduler/passes.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::compiler {
@@ -61,7 +63,26 @@ void mark_handle_targets(const loop::Program& system, Catalog& catalog) {
 
 std::string title_of(const Catalog& catalog, const SystemInfo& info, const loop::Program& system) {
   return detail::concat(system.name, " (", info.phase ? to_string(*info.phase) : "on call", "; ",
-                        loop::describe_vectors(catalog, system), ")");
+                        loop::describe_vectors(catalog, system), "; ",
+                        loop::plan_threads(catalog, system).verdict, ")");
+}
+
+// Ends each title with what the declared systems alone would be fused with.
+void describe_fusion(Compilation& result) {
+  const Catalog& catalog = result.catalog();
+  for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+    const std::vector<detail::SystemIndex> order =
+        detail::order_phase(catalog, catalog.systems, static_cast<Phase>(phase)).order;
+    std::vector<detail::Neighbour> systems;
+    systems.reserve(order.size());
+    for (const detail::SystemIndex system : order)
+      systems.push_back({&catalog.systems[system], &result.systems[system].sharing});
+    const std::vector<detail::Placement> places = detail::place_systems(catalog, systems, true);
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      std::string& title = result.systems[order[i]].explanation.detail;
+      title.insert(title.size() - 1, "; " + detail::describe_fusion(systems, places, i));
+    }
+  }
 }
 
 template <class Item>
@@ -117,12 +138,16 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& ru
          result->systems);
   }
   for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
+  if (diagnostics.has_errors()) return nullptr;
   // What can run on vectors depends on those marks.
-  for (std::size_t i = 0; !diagnostics.has_errors() && i < result->systems.size(); ++i) {
+  for (std::size_t i = 0; i < result->systems.size(); ++i) {
     Routine& system = result->systems[i];
     system.explanation.detail = title_of(schema.catalog, schema.catalog.systems[i], system.program);
+    system.sharing = loop::plan_threads(schema.catalog, system.program).sharing;
+    system.schedule_text = planner::to_text(system.explanation, false);
   }
-  return diagnostics.has_errors() ? nullptr : result;
+  describe_fusion(*result);
+  return result;
 }
 
 Result<std::string> read_source(const std::string& path) { return read_file(path, sql::kSourceBytes.most); }

@@ -10,6 +10,7 @@
 #include "planner/planner.h"
 #include "sql/front_end.h"
 #include "src/lower/loop.h"
+#include "tidepool/detail/sharing.h"
 
 namespace tidepool::compiler {
 
@@ -21,6 +22,9 @@ struct Routine {
   sql::ResultShape shape = sql::ResultShape::many;
   /// For a system with a `when`.
   std::optional<loop::Program> condition;
+  /// For a system of the schema. The text is its plan without the word on fusion, which the schedule decides.
+  detail::Sharing sharing = {};
+  std::string schedule_text = {};
 };
 
 struct Constant {

@@ -109,6 +109,10 @@ Result<planner::Explanation> explain(const Compilation& compilation, const plann
   if (bound)
     routine = compile_bound({compilation.schema, statistics, compilation.rules}, *bound, diagnostics);
   if (!routine) return compile_failure(diagnostics);
+  // Only the whole schema says what a system is fused with.
+  const auto* call = std::get_if<sql::Invocation>(&*bound);
+  if (call != nullptr && call->kind == sql::Invocation::Kind::system)
+    routine->explanation.detail = compilation.routine(*call).explanation.detail;
   return std::move(routine->explanation);
 }
 

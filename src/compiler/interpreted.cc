@@ -1,6 +1,7 @@
 // Hands the runtime a Program whose function pointers lead into the interpreter.
 #include "src/compiler/interpreted.h"
 
+#include <algorithm>
 #include <deque>
 
 namespace tidepool::compiler {
@@ -9,7 +10,8 @@ namespace {
 using interpret::Executable;
 
 struct System {
-  Executable body;
+  /// One for each worker that may run it.
+  std::deque<Executable> bodies;
   std::unique_ptr<Executable> condition;
 };
 
@@ -34,9 +36,14 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   const Catalog& catalog = owner->compilation->catalog();
   detail::Program program{.catalog = catalog, .owner = owner};
   for (const Routine& routine : owner->compilation->systems) {
-    System& system = *owner->systems.emplace_back(new System{{catalog, routine.program}});
-    detail::SystemCode code{.context = &system, .explain = planner::to_text(routine.explanation, false)};
-    code.run = [](void* context, detail::Run& run) { return static_cast<System*>(context)->body.run(run); };
+    System& system = *owner->systems.emplace_back(std::make_unique<System>());
+    const bool is_shared = routine.sharing.threads != detail::Sharing::Threads::owner;
+    while (system.bodies.size() < (is_shared ? std::clamp(options.workers, 1U, kMostWorkers) : 1))
+      system.bodies.emplace_back(catalog, routine.program);
+    detail::SystemCode code{.context = &system, .explain = routine.schedule_text, .sharing = routine.sharing};
+    code.run = [](void* context, detail::Run& run) {
+      return static_cast<System*>(context)->bodies[run.worker].run(run);
+    };
     if (routine.condition) {
       system.condition = std::make_unique<Executable>(catalog, *routine.condition);
       code.when = [](void* context, detail::Run& run) {

@@ -71,9 +71,16 @@ struct Workspace::Pool {
   std::size_t depth = 0;
 };
 
-Workspace::Workspace(World& world, std::size_t buffers) {
-  if (!world.scratch_pool()) world.scratch_pool() = std::make_shared<Pool>(&world.memory());
-  pool_ = static_cast<Pool*>(world.scratch_pool().get());
+Workspace::Workspace(World& world, std::size_t buffers)
+    : Workspace(world.scratch_pool(), world.memory(), buffers) {}
+
+Workspace::Workspace(const Run& run, std::size_t buffers)
+    : Workspace(run.scratch_pool != nullptr ? *run.scratch_pool : run.world.scratch_pool(),
+                run.world.memory(), buffers) {}
+
+Workspace::Workspace(std::shared_ptr<void>& pool, Memory& memory, std::size_t buffers) {
+  if (!pool) pool = std::make_shared<Pool>(&memory);
+  pool_ = static_cast<Pool*>(pool.get());
   frame_ = pool_->take();
   while (frame_->buffers.size() < buffers) frame_->buffers.emplace_back(pool_->memory);
   buffers_ = frame_->buffers.data();

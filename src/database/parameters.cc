@@ -10,6 +10,7 @@ void detail::abort_on_missing_row() {
 }
 
 Result<std::byte*> Scratch::take(std::size_t count, std::size_t size, std::size_t alignment) const {
+  TIDEPOOL_TRY(permit_.world().check_alone("allocate from a Scratch"));
   std::byte* const bytes = permit_.world().system_scratch().data();
   const std::size_t limit = context_->scratch_bytes;
   const std::size_t begin = (context_->scratch_used + alignment - 1) / alignment * alignment;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <thread>
 
 #include "src/scheduler/frame_runner.h"
@@ -32,6 +33,10 @@ Status check_options(const Options& options) {
     return {Code::invalid_argument, "fixed_step must be a positive number of seconds"};
   }
   if (options.max_fixed_steps == 0) return {Code::invalid_argument, "max_fixed_steps must be at least 1"};
+  if (options.workers == 0 || options.workers > kMostWorkers)
+    return {Code::invalid_argument, concat("workers must be from 1 to ", kMostWorkers)};
+  if (options.min_rows_per_worker == 0)
+    return {Code::invalid_argument, "min_rows_per_worker must be at least 1"};
   if ((options.allocator.allocate == nullptr) != (options.allocator.deallocate == nullptr)) {
     return {Code::invalid_argument, "an allocator needs both `allocate` and `deallocate`"};
   }
@@ -42,6 +47,9 @@ Status check_options(const Options& options) {
 
 struct World::Owner {
   std::thread::id thread = std::this_thread::get_id();
+  /// The first failure that was reported while the world was shared.
+  std::mutex mutex;
+  Status failure;
 };
 
 Result<std::unique_ptr<World>> World::open(Program program, Options options) {
@@ -91,7 +99,27 @@ Status World::refuse(std::string_view action) const {
                                 " inside a loop over rows or a hook; collect the work and do it afterwards")};
 }
 
+void World::share_rows(const Table& table, void (*visit)(const void* context, Slice slice),
+                       const void* context) {
+  if (is_shared_) return visit(context, {});
+  for (const Access& access :
+       running_ != nullptr ? std::span(running_->system.access) : std::span<const Access>()) {
+    if (catalog().tables[access.table].kind == TableKind::persistent) saved(access.table).slots();
+  }
+  is_shared_ = true;
+  runner_->team().share_rows(table, visit, context);
+  is_shared_ = false;
+  if (!owner_->failure.ok()) report(std::exchange(owner_->failure, {}));
+}
+
+Status World::check_alone(std::string_view action) const {
+  if (!is_shared_) return {};
+  return {Code::refused,
+          concat("cannot ", action, " inside parallel_each; do it before or after, or use each")};
+}
+
 Status World::check_access(TableIndex table, AccessMode mode) const {
+  TIDEPOOL_TRY(check_alone("use the database's tables"));
   if (kDebugChecks) TIDEPOOL_TRY(check_thread("use a table"));
   if (running_ == nullptr || allows_whole_table(catalog(), running_->system.access, table, mode)) return {};
   const std::string_view parameter = mode == AccessMode::read    ? "Read"
@@ -117,7 +145,7 @@ Status World::check_thread(std::string_view action) const {
                  " on a thread that does not own the database; to hand it over, call adopt_thread()")};
 }
 
-void World::adopt_thread() { *owner_ = {}; }
+void World::adopt_thread() { owner_->thread = std::this_thread::get_id(); }
 
 void World::require(const Status& status) const {
   if (status) return;
@@ -131,7 +159,10 @@ void World::abort_on_kept_parameter() const {
 }
 
 void World::report(const Status& failure, std::int64_t row) const {
-  if (running_ != nullptr) {
+  if (is_shared_) {
+    const std::lock_guard lock(owner_->mutex);
+    if (owner_->failure.ok()) owner_->failure = failure;
+  } else if (running_ != nullptr) {
     running_->fail(failure, row);
   } else {
     log(LogLevel::warning, failure.message());

@@ -28,7 +28,7 @@ void RoutineWriter::fill(const loop::Effect& node, const std::string& record) {
 void RoutineWriter::write(const loop::Effect& node) {
   if (program_.role == loop::Program::Role::command) return save(node);
   if (node.action != Action::send_event) return record(node);
-  const std::string& log = tables_.at(node.table).table;
+  const std::string& log = outboxes_.at(node.table);
   const std::string event = identifiers_.local("event");
   out_.line("std::byte* const ", event, " = ", log, ".append();");
   fail_unless(event, log + ".out_of_memory()");

@@ -3,6 +3,7 @@
 #include "src/emit/emitter.h"
 
 #include <algorithm>
+#include <array>
 
 #include "src/emit/api.h"
 #include "src/emit/catalog.h"
@@ -34,6 +35,29 @@ bool is_namespace(std::string_view name, bool is_global = true) {
   const bool is_taken = is_global && kLibraryNames.find(concat(" ", first, " ")) != std::string_view::npos;
   return is_word && !is_taken && cpp_name(first, NameScope::global) == first &&
          (end == std::string_view::npos || is_namespace(name.substr(end + 2), false));
+}
+
+template <class Item, class Text>
+std::string list_of(const std::vector<Item>& items, Text text) {
+  std::string list;
+  for (const Item& item : items) list += concat(list.empty() ? "" : ", ", text(item));
+  return concat("{", list, "}");
+}
+
+std::string sharing_text(const detail::Sharing& sharing) {
+  constexpr std::array kThreads = {"owner", "one", "many"};
+  const auto table = [](TableIndex index) { return concat(index); };
+  const auto counter = [](const auto& item) {
+    return concat("{", item.table, ", ", item.offset, ", ", item.size, "}");
+  };
+  const auto probe = [](const auto& item) { return concat("{", item.table, ", ", item.index, "}"); };
+  return concat("{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
+                ", .can_fault = ", sharing.can_fault ? "true" : "false",
+                ", .has_positions = ", sharing.has_positions ? "true" : "false",
+                ", .driver = ", list_of(sharing.driver, table),
+                ", .counters = ", list_of(sharing.counters, counter),
+                ", .probes = ", list_of(sharing.probes, probe), ", .scans = ", list_of(sharing.scans, table),
+                ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
 class Emitter {
@@ -201,12 +225,13 @@ class Emitter {
     out.blank();
     write_catalog(out, catalog_, "make_catalog");
     out.blank();
-    out.open("Program make_program()");
+    out.open("TIDEPOOL_RUN_ONCE Program make_program()");
     out.line("Program program{.catalog = make_catalog()};");
     for (const compiler::Routine& system : compilation_.systems) {
       out.line("program.systems.push_back({", api_.signature_of(system.program).name, ", ",
                system.condition ? api_.signature_of(*system.condition).name : "nullptr", ", nullptr,");
-      out.line("    ", string_literal(planner::to_text(system.explanation, false)), "});");
+      out.line("    ", string_literal(system.schedule_text), ",");
+      out.line("    ", sharing_text(system.sharing), "});");
     }
     for (const compiler::IndexFilter& filter : compilation_.index_filters) {
       out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,

@@ -58,6 +58,20 @@ void RoutineWriter::count_rows(const loop::Loop& node, const std::string& rows) 
   if (node.drives) out_.line("run.rows += ", rows, ";");
 }
 
+void RoutineWriter::count_to(const loop::Loop& node, std::string_view type, const std::string& position,
+                             const std::string& count) {
+  std::string begin = "0";
+  std::string end = count;
+  if (node.drives) {
+    const std::string share = identifiers_.local("share");
+    out_.line("const Slice ", share, " = run.positions(", count, ");");
+    count_rows(node, concat(share, ".end - ", share, ".begin"));
+    begin = concat("static_cast<", type, ">(", share, ".begin)");
+    end = concat("static_cast<", type, ">(", share, ".end)");
+  }
+  out_.open("for (", type, " ", position, " = ", begin, "; ", position, " < ", end, "; ++", position, ")");
+}
+
 void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   const loop::VectorPlan plan =
       use_vectors_ ? loop::plan_vectors(catalog_, program_, node) : loop::VectorPlan();
@@ -65,9 +79,16 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   const std::string chunk = identifiers_.local("chunk");
   const std::string word = identifiers_.local("word");
   const std::string index = identifiers_.local("index");
-  count_rows(node, tables_.at(driver.source).table +
-                       (driver.including_disabled ? ".size_including_disabled()" : ".size()"));
-  const std::string chunks = tables_.at(driver.source).table + ".chunks()";
+  std::string tables;
+  for (const loop::RowId row : source.rows)
+    tables += concat(tables.empty() ? "" : ", ", tables_.at(program_.rows[row].source).table);
+  std::string chunks =
+      concat(source.rows.size() == 1 ? tables : concat("detail::fewest_chunks(", tables, ")"), ".chunks()");
+  if (node.drives) {
+    out_.line("if (run.slice.begin == 0) run.rows += ", tables_.at(driver.source).table,
+              driver.including_disabled ? ".size_including_disabled();" : ".size();");
+    chunks = concat("run.slice.chunks(", chunks, ")");
+  }
   out_.open("for (const Chunk* ", chunk, " : ",
             plan.form == loop::VectorPlan::Form::whole ? concat("Backwards(", chunks, ")") : chunks, ")");
   std::vector<std::string> chunk_rows;
@@ -79,11 +100,12 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     const std::string rows = identifiers_.local(rows_[row] + "_chunk");
     const std::string_view joint = words.empty() ? "" : " & ";
     out_.line("const ChunkRows ", rows, "(", view, ", ",
-              words.empty() ? "*" + chunk : concat(view, ".chunk(", chunk, "->number)"), ");");
+              source.rows.size() == 1 ? "*" + chunk : concat(view, ".chunk(", chunk, "->number)"), ");");
     words += concat(joint, rows, info.including_disabled ? "->used" : "->summary");
     bits += concat(joint, rows, info.including_disabled ? "->present[" : "->visible[", word, "]");
     chunk_rows.push_back(rows);
   }
+  if (node.drives) words += concat(" & run.slice.words(*", chunk, ")");
   const auto declare_rows = [&](bool as_lanes) {
     for (std::size_t i = 0; i < chunk_rows.size(); ++i) {
       out_.line(as_lanes ? "const LaneRow " : "const RowRef ", rows_[source.rows[i]], " = ", chunk_rows[i],
@@ -172,11 +194,8 @@ void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) 
   const loop::Row& row = program_.rows[source.row];
   const std::string& name = rows_[source.row];
   const std::string position = identifiers_.local("position");
-  const auto count_to = [&](const std::string& end) {
-    out_.open("for (std::uint32_t ", position, " = 0; ", position, " < ", end, "; ++", position, ")");
-  };
   if (row.of == Of::buffer) {
-    count_to(buffer_of(source.row) + ".size()");
+    count_to(node, "std::uint32_t", position, buffer_of(source.row) + ".size()");
     out_.line("auto* const ", name, " = ",
               as_row(source.row, concat(buffer_of(source.row), "[", position, "]")), ";");
     return write_body(node, node.body, position);
@@ -195,17 +214,14 @@ void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) 
   const std::string events = identifiers_.local(name + "_events");
   out_.line("const EventRange ", events, " = ", names.table,
             program_.role == loop::Program::Role::system ? ".read(run.reader);" : ".pending();");
-  count_rows(node, events + ".count");
-  count_to(events + ".count");
+  count_to(node, "std::uint32_t", position, events + ".count");
   out_.line("const RowRef ", name, " = event_row(", events, ", ", position, ");");
   write_body(node, node.body, position);
 }
 
 void RoutineWriter::repeat(const loop::Counter& source, const loop::Loop& node) {
   const std::string& counter = variables_[source.variable];
-  count_rows(node, text(source.count));
-  out_.open("for (std::int32_t ", counter, " = 0; ", counter, " < ", operand(source.count), "; ++", counter,
-            ")");
+  count_to(node, "std::int32_t", counter, operand(source.count));
   write_body(node, node.body, counter);
 }
 

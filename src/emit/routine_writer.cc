@@ -123,7 +123,9 @@ void RoutineWriter::write_prologue() {
     const loop::Row& info = program_.rows[row];
     if (info.of != Of::table) continue;
     if (catalog_.tables[info.source].kind == TableKind::singleton) {
-      out_.line("const RowRef ", rows_[row], " = {world.singleton(", info.source, ")};");
+      out_.line("const RowRef ", rows_[row],
+                program_.role == Role::system ? " = {run.singleton(" : " = {world.singleton(", info.source,
+                ")};");
     } else {
       declare_table(info.source);
     }
@@ -132,16 +134,28 @@ void RoutineWriter::write_prologue() {
   loop::for_each_statement(program_.body, [&](const loop::Statement& statement) {
     const auto* effect = std::get_if<loop::Effect>(&statement.node);
     if (effect == nullptr) return;
+    if (program_.role == Role::system && effect->action == loop::Effect::Action::send_event)
+      return declare_outbox(effect->table);
     declare_table(effect->table);
     records |= catalog_.tables[effect->table].kind == TableKind::ephemeral;
   });
-  if (records) out_.line("CommandBuffer& commands = world.commands();");
+  if (records) out_.line("CommandBuffer& commands = run.commands();");
   if (loop::needs_workspace(program_)) {
-    out_.line("Workspace workspace", has_world ? concat("(world, ", buffers_.size(), ")") : "", ";");
+    out_.line(
+        "Workspace workspace",
+        has_world ? concat(program_.role == Role::system ? "(run, " : "(world, ", buffers_.size(), ")") : "",
+        ";");
   }
   for (std::size_t i = 0; i < buffers_.size(); ++i)
     out_.line("RowBuffer& ", buffers_[i], " = workspace.buffer(", i, ");");
   out_.blank();
+}
+
+void RoutineWriter::declare_outbox(TableIndex table) {
+  const auto [entry, is_new] = outboxes_.try_emplace(table);
+  if (!is_new) return;
+  entry->second = identifiers_.local(catalog_.tables[table].name + "_outbox");
+  out_.line("EventLog& ", entry->second, " = run.outbox(", table, ");");
 }
 
 void RoutineWriter::declare_table(TableIndex table) {

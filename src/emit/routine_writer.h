@@ -62,6 +62,7 @@ class RoutineWriter {
   // In routine_writer.cc.
   void write_prologue();
   void declare_table(TableIndex table);
+  void declare_outbox(TableIndex table);
   /// `ends_loop` is set where reaching the block's end means the next row.
   void write(const loop::Block& block, bool ends_loop = false);
   void write(const loop::Declare& node);
@@ -99,6 +100,9 @@ class RoutineWriter {
   void walk_cursor(loop::RowId row, const std::string& cursor, const loop::Loop& node);
   void write_body(const loop::Loop& node, const loop::Block& body, const std::string& position);
   void count_rows(const loop::Loop& node, const std::string& rows);
+  /// Opens a loop over the positions below `count`, or over a driver's share of them.
+  void count_to(const loop::Loop& node, std::string_view type, const std::string& position,
+                const std::string& count);
   std::string find_call(loop::RowId row, const std::string& key) const;
 
   // In vector_loops.cc.
@@ -152,6 +156,7 @@ class RoutineWriter {
   std::vector<std::string> buffer_types_;
   std::vector<std::vector<std::string>> fields_;
   std::map<TableIndex, TableNames> tables_;
+  std::map<TableIndex, std::string> outboxes_;
   std::map<loop::RowId, std::string> cursors_;
   /// The driver's id or position, inside its loop.
   std::string driver_row_;

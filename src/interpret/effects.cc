@@ -64,7 +64,7 @@ Step StepCompiler::compile(const loop::Effect& node) {
   if (program_.role == loop::Program::Role::command) return save(node, std::move(fill));
   if (node.action != Action::send_event) return record(node, std::move(fill));
   return [table = node.table, fill = std::move(fill)](Machine& machine) {
-    detail::EventLog& log = machine.world->events(table);
+    detail::EventLog& log = machine.run->outbox(table);
     std::byte* event = log.append();
     if (event == nullptr) return check(machine, log.out_of_memory());
     fill(machine, event);
@@ -83,7 +83,7 @@ Step StepCompiler::record(const loop::Effect& node, Filler fill) {
   }
   const Term* target = node.target ? &terms_.compile(node.target) : nullptr;
   return [&node, target, merging, fill = std::move(fill), capture = std::move(capture)](Machine& machine) {
-    detail::CommandBuffer& commands = machine.world->commands();
+    detail::CommandBuffer& commands = machine.run->commands();
     const detail::Table& table = machine.world->table(node.table);
     const Slot aim = target != nullptr ? (*target)(machine) : Slot();
     const detail::RawHandle entity = detail::handle_from(aim.bits);

@@ -19,13 +19,15 @@ Status Executable::execute(detail::World* world, const std::byte* arguments, con
     const loop::Row& row = program_.rows[i];
     if (row.of == loop::Row::Of::arguments) machine_.rows[i] = {const_cast<std::byte*>(arguments)};
     if (row.of == loop::Row::Of::table && catalog_.tables[row.source].kind == TableKind::singleton) {
-      machine_.rows[i] = {world->singleton(row.source)};
+      machine_.rows[i] = {machine_.run != nullptr ? machine_.run->singleton(row.source)
+                                                  : world->singleton(row.source)};
     }
   }
   std::optional<detail::Workspace> workspace;
   if (loop::needs_workspace(program_)) {
-    machine_.workspace =
-        world != nullptr ? &workspace.emplace(*world, program_.buffers.size()) : &workspace.emplace();
+    machine_.workspace = machine_.run != nullptr ? &workspace.emplace(*machine_.run, program_.buffers.size())
+                         : world != nullptr      ? &workspace.emplace(*world, program_.buffers.size())
+                                                 : &workspace.emplace();
   }
   machine_.world = world;
   machine_.sink = sink;

@@ -69,6 +69,13 @@ struct StepCompiler::LoopBody {
     return step(machine);
   }
 
+  // The ids or positions that this run is to visit.
+  detail::Slice slice(const Machine& machine) const { return drives ? machine.run->slice : detail::Slice(); }
+  detail::Slice positions(Machine& machine, std::int64_t count) const {
+    return drives ? machine.run->positions(count)
+                  : detail::Slice{0, static_cast<std::uint32_t>(std::max<std::int64_t>(count, 0))};
+  }
+
   // Runs it for each row of the cursor that `row` has. `id` is the row's id.
   Flow walk(Machine& machine, loop::RowId row, const Term& id) const {
     detail::SavedCursor& cursor = *machine.cursors[row];
@@ -141,8 +148,9 @@ Step StepCompiler::repeat(const loop::Chunks& source, const LoopBody& body) {
     const auto table_of = [&](loop::RowId row) -> const detail::Table& {
       return machine.world->table(rows[row].source);
     };
-    for (const detail::Chunk* first : table_of(source.rows[0]).chunks()) {
-      for (const std::uint32_t word : detail::SetBits(first->used)) {
+    const detail::Slice slice = body.slice(machine);
+    for (const detail::Chunk* first : slice.chunks(table_of(source.rows[0]).chunks())) {
+      for (const std::uint32_t word : detail::SetBits(first->used & slice.words(*first))) {
         std::uint64_t bits = ~std::uint64_t{0};
         for (const loop::RowId row : source.rows) {
           const detail::Chunk& chunk = table_of(row).chunk(first->number);
@@ -183,7 +191,8 @@ Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
     detail::EventLog& log = machine.world->events(row.source);
     const detail::EventRange events = machine.run != nullptr ? log.read(machine.run->reader) : log.pending();
     Flow flow = kNext;
-    for (std::uint32_t position = 0; flow == kNext && position < events.count; ++position) {
+    const detail::Slice share = body.positions(machine, static_cast<std::int64_t>(events.count));
+    for (std::uint32_t position = share.begin; flow == kNext && position < share.end; ++position) {
       machine.rows[id] = {const_cast<std::byte*>(events[position]), 0, position};
       flow = body(machine, position);
     }
@@ -193,9 +202,9 @@ Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
 
 Step StepCompiler::repeat(const loop::Counter& source, const LoopBody& body) {
   return [variable = source.variable, &count = terms_.compile(source.count), body](Machine& machine) {
-    const auto end = count(machine).as<std::int32_t>();
+    const detail::Slice share = body.positions(machine, count(machine).as<std::int32_t>());
     Flow flow = kNext;
-    for (std::int32_t i = 0; flow == kNext && i < end; ++i) {
+    for (std::uint32_t i = share.begin; flow == kNext && i < share.end; ++i) {
       machine.variables[variable] = Slot::of(i);
       flow = body(machine, i);
     }

@@ -15,6 +15,7 @@ compiler_sources += files(
   'ordering.cc',
   'pipelines.cc',
   'subqueries.cc',
+  'threads.cc',
   'vectors.cc',
   'windows.cc',
 )

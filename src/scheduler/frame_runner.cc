@@ -51,8 +51,10 @@ FrameRunner::FrameRunner(World& world)
     : world_(world),
       store_(world.ephemeral()),
       options_(world.options()),
-      schedule_(store_, world.program()),
-      clock_(options_.fixed_step, options_.max_fixed_steps) {
+      schedule_(store_, world.program(), options_.fuse_systems),
+      clock_(options_.fixed_step, options_.max_fixed_steps),
+      team_(world) {
+  runs_.reserve(kMostTogether);
   for (EventLog* log : store_.event_logs()) {
     if (log->info().lifetime == EventLifetime::frame) frame_logs_.emplace_back(log, 0);
   }
@@ -160,47 +162,131 @@ Status FrameRunner::run_systems(Phase phase) {
   const std::span<const SystemIndex> order = schedule_.order(phase);
   if (order.empty()) return {};
   const Frame time = clock_.time(phase);
-  const std::int64_t turn = phase == Phase::fixed_update ? time.fixed_tick : time.frame;
+  SystemReport* const reports = &report_.systems[first_reports_[static_cast<std::size_t>(phase)]];
   lap();
-  for (std::size_t position = 0; position < order.size(); ++position) {
-    const SystemIndex system = order[position];
-    const SystemInfo& info = schedule_.info(system);
-    if (!schedule_.entry(system).active || (info.every != 1 && turn % info.every != 0)) continue;
-
-    SystemReport& report = report_.systems[first_reports_[static_cast<std::size_t>(phase)] + position];
-    Run run(world_, time, info, system);
-    const std::size_t begin = store_.commands().position();
-    if (execute(schedule_.entry(system), run)) ++report.runs;
-    const Lap used = lap();
-    report.nanoseconds += used.nanoseconds;
-    report.allocated_bytes += used.allocated_bytes;
-    report.rows += run.rows;
-
-    if (!run.failure.ok()) [[unlikely]] {
-      TIDEPOOL_TRY(handle_fault(system, report, fault_of(run)));
-    } else if (store_.commands().position() != begin) {
-      recordings_.push_back({{info.name, begin, store_.commands().position()}, system, &report});
+  for (std::size_t position = 0; position < order.size();) {
+    const std::size_t end = end_of_company(phase, position);
+    if (end > position + 1) {
+      const Result<std::size_t> reached = run_together(phase, time, position, end);
+      if (!reached) return reached.status();
+      position = *reached;
+    }
+    for (; position < end; ++position) {
+      const SystemIndex system = order[position];
+      if (!is_due(system, time)) continue;
+      Run run(world_, time, schedule_.info(system), system);
+      const std::size_t first_effect = store_.commands().position();
+      if (execute(schedule_.entry(system), run)) ++reports[position].runs;
+      TIDEPOOL_TRY(account(run, reports[position], lap(), first_effect));
     }
   }
   return {};
 }
 
+bool FrameRunner::is_due(SystemIndex system, const Frame& time) const {
+  const SystemInfo& info = schedule_.info(system);
+  return schedule_.entry(system).active &&
+         (info.every == 1 ||
+          (info.phase == Phase::fixed_update ? time.fixed_tick : time.frame) % info.every == 0);
+}
+
+// A profiler brackets each system, so under one they take turns.
+std::size_t FrameRunner::end_of_company(Phase phase, std::size_t position) const {
+  const Placement place = schedule_.places(phase)[position];
+  if (place.stage_end == position + 1 || options_.profiler.begin || options_.profiler.end)
+    return position + 1;
+  if (options_.workers > 1) return place.stage_end;
+  const Sharing& sharing = schedule_.entry(schedule_.order(phase)[position]).code.sharing;
+  return place.pass_end > position + 1 && team_.is_worth_fusing(sharing) ? place.pass_end : position + 1;
+}
+
+Result<std::size_t> FrameRunner::run_together(Phase phase, const Frame& time, std::size_t begin,
+                                              std::size_t end) {
+  std::array<Team::Member, kMostTogether> members;
+  std::array<SystemReport*, kMostTogether> reports{};
+  runs_.clear();
+  // No system of a stage writes what a later one's condition reads. One that faults is left to run alone.
+  std::size_t position = begin;
+  for (; position < end; ++position) {
+    const SystemIndex system = schedule_.order(phase)[position];
+    const Schedule::Entry& entry = schedule_.entry(system);
+    if (!is_due(system, time)) continue;
+    Run run(world_, time, schedule_.info(system), system);
+    const bool wanted = entry.code.when == nullptr || entry.code.when(entry.when_context, run);
+    if (!run.failure.ok()) break;
+    if (!wanted) continue;
+    const std::size_t member = runs_.size();
+    reports[member] = &report_.systems[first_reports_[static_cast<std::size_t>(phase)] + position];
+    members[member] = {&entry.code, &entry.products, &runs_.emplace_back(std::move(run)),
+                       schedule_.places(phase)[position].pass_end};
+  }
+  if (!team_.run({members.data(), runs_.size()})) return begin;
+
+  const Lap shared = lap();
+  Status status;
+  for (std::size_t member = 0; member < runs_.size() && status; ++member) {
+    const std::size_t first_effect = store_.commands().position();
+    mark_frame_events();
+    team_.merge(member);
+    if (!runs_[member].failure.ok()) take_back_frame_events();
+    if (member + 1 == runs_.size()) team_.finish();
+    Lap used = lap();
+    used.nanoseconds +=
+        static_cast<std::uint64_t>(static_cast<double>(shared.nanoseconds) * team_.share_of_time(member));
+    used.allocated_bytes += member == 0 ? shared.allocated_bytes : 0;
+    ++reports[member]->runs;
+    status = account(runs_[member], *reports[member], used, first_effect);
+  }
+  if (status) return position;
+  team_.finish();
+  return status;
+}
+
+Status FrameRunner::account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect) {
+  report.nanoseconds += used.nanoseconds;
+  report.allocated_bytes += used.allocated_bytes;
+  report.rows += run.rows;
+  if (!run.failure.ok()) [[unlikely]]
+    return handle_fault(run.reader, report, fault_of(run));
+  if (store_.commands().position() != first_effect)
+    recordings_.push_back(
+        {{run.system.name, first_effect, store_.commands().position()}, run.reader, &report});
+  return {};
+}
+
+void FrameRunner::mark_frame_events() {
+  for (auto& [log, count] : frame_logs_) count = log->count();
+}
+
+void FrameRunner::take_back_frame_events() {
+  for (const auto& [log, count] : frame_logs_) log->truncate(count);
+}
+
 // Returns whether the system's `when` let it run. After a fault, its `frame` events are taken back.
 bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
-  for (auto& [log, count] : frame_logs_) count = log->count();
+  mark_frame_events();
   options_.profiler.begin(run.system.name);
   world_.running_ = &run;
   ++world_.runs_;
   const bool wanted =
       entry.code.when == nullptr || (entry.code.when(entry.when_context, run) && run.failure.ok());
-  if (wanted && !entry.code.run(entry.code.context, run))
-    run.fail(Code::invalid_argument, "it gave no reason");
+  if (wanted) run_code(entry, run);
   world_.running_ = nullptr;
   options_.profiler.end(run.system.name);
-  if (!run.failure.ok()) [[unlikely]] {
-    for (const auto& [log, count] : frame_logs_) log->truncate(count);
-  }
+  if (!run.failure.ok()) [[unlikely]]
+    take_back_frame_events();
   return wanted;
+}
+
+void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
+  if (options_.workers > 1 && entry.code.sharing.threads == Sharing::Threads::many) {
+    const Team::Member alone{&entry.code, &entry.products, &run};
+    if (team_.run({&alone, 1})) {
+      team_.merge(0);
+      return team_.finish();
+    }
+  }
+  if (!entry.code.run(entry.code.context, run)) run.fail(Code::invalid_argument, "it gave no reason");
 }
 
 Status FrameRunner::run_boundary(Phase phase) {

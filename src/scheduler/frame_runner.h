@@ -7,6 +7,7 @@
 
 #include "src/scheduler/clock.h"
 #include "src/scheduler/schedule.h"
+#include "src/scheduler/team.h"
 #include "storage/ephemeral/playback.h"
 #include "tidepool/detail/world.h"
 
@@ -19,6 +20,7 @@ class FrameRunner {
 
   Schedule& schedule() { return schedule_; }
   Clock& clock() { return clock_; }
+  Team& team() { return team_; }
   const FrameReport& last_report() const { return last_report_; }
   bool is_paused() const { return paused_; }
   void set_paused(bool paused) { paused_ = paused; }
@@ -59,6 +61,14 @@ class FrameRunner {
   Status finish_frame();
   Status run_phase(Phase phase);
   Status run_systems(Phase phase);
+  bool is_due(SystemIndex system, const Frame& time) const;
+  std::size_t end_of_company(Phase phase, std::size_t position) const;
+  /// Returns how far it got, which is nowhere if the systems had better run one by one.
+  Result<std::size_t> run_together(Phase phase, const Frame& time, std::size_t begin, std::size_t end);
+  Status account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect);
+  void mark_frame_events();
+  void take_back_frame_events();
+  void run_code(const Schedule::Entry& entry, Run& run);
   Status run_boundary(Phase phase);
   bool execute(const Schedule::Entry& entry, Run& run);
   Status play(const EffectRange& effects, PlaybackCounts& counts);
@@ -73,6 +83,9 @@ class FrameRunner {
   const Options& options_;
   Schedule schedule_;
   Clock clock_;
+  Team team_;
+  /// Those of the systems that are running together.
+  std::vector<Run> runs_;
   bool paused_ = false;
   /// The phase that ran last in the open frame, if one is open.
   std::optional<Phase> phase_;

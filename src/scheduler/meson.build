@@ -1,8 +1,11 @@
 runtime_sources += files(
   'clock.cc',
+  'crew.cc',
   'frame_runner.cc',
   'manifest.cc',
   'order.cc',
+  'passes.cc',
   'schedule.cc',
   'scheduler.cc',
+  'team.cc',
 )

@@ -29,10 +29,12 @@ std::string indented(std::string_view text, std::string_view margin) {
 
 }  // namespace
 
-Schedule::Schedule(EphemeralStore& store, const Program& program) : store_(store) {
+Schedule::Schedule(EphemeralStore& store, const Program& program, bool fuse) : store_(store), fuse_(fuse) {
   for (std::size_t i = 0; i < program.systems.size(); ++i) {
-    append(program.catalog.systems[i],
-           {.code = program.systems[i], .when_context = program.systems[i].context});
+    append(program.catalog.systems[i], {.code = program.systems[i],
+                                        .when_context = program.systems[i].context,
+                                        .products = Products::of(program.catalog, program.catalog.systems[i],
+                                                                 program.systems[i].sharing)});
   }
 }
 
@@ -109,8 +111,16 @@ Status Schedule::seal() {
   }
   if (!problems.empty()) return {Code::schedule, std::move(problems)};
   orders_ = std::move(orders);
+  for (std::size_t phase = 0; phase < kPhaseCount; ++phase)
+    places_[phase] = place_systems(store_.catalog(), neighbours(orders_[phase]), fuse_);
   sealed_ = true;
   return {};
+}
+
+std::vector<Neighbour> Schedule::neighbours(std::span<const SystemIndex> order) const {
+  std::vector<Neighbour> list;
+  for (const SystemIndex system : order) list.push_back({&infos_[system], &entries_[system].code.sharing});
+  return list;
 }
 
 Status Schedule::set_enabled(std::string_view name, bool enabled) {
@@ -173,16 +183,24 @@ std::string Schedule::explain() const {
     if (order.order.empty() && order.problems.empty()) continue;
     text += concat(to_string(static_cast<Phase>(phase)), "\n");
     for (const OrderProblem& problem : order.problems) text += concat("  error: ", problem.message, "\n");
-    for (const SystemIndex system : order.order) text += explain_system(system, order);
+    const std::vector<Neighbour> systems = neighbours(order.order);
+    const std::vector<Placement> places = place_systems(store_.catalog(), systems, fuse_);
+    for (std::size_t i = 0; i < systems.size(); ++i) {
+      const std::string fusion =
+          fuse_ ? describe_fusion(systems, places, i) : "not fused: fuse_systems is off";
+      text +=
+          explain_system(order.order[i], order, concat(fusion, "\n", describe_overlap(systems, places, i)));
+    }
   }
   std::string on_call;
   for (SystemIndex system = 0; system < infos_.size(); ++system) {
-    if (!infos_[system].phase) on_call += explain_system(system, {});
+    if (!infos_[system].phase) on_call += explain_system(system, {}, "");
   }
   return on_call.empty() ? text : concat(text, "on call\n", on_call);
 }
 
-std::string Schedule::explain_system(SystemIndex system, const PhaseOrder& order) const {
+std::string Schedule::explain_system(SystemIndex system, const PhaseOrder& order,
+                                     std::string_view placement) const {
   const SystemInfo& info = infos_[system];
   std::string text = concat("  ", info.name, info.group.empty() ? "" : "  group " + info.group,
                             info.every == 1 ? "" : concat("  every ", info.every),
@@ -193,7 +211,8 @@ std::string Schedule::explain_system(SystemIndex system, const PhaseOrder& order
   std::string manifest;
   for (const Access& access : info.access)
     manifest += concat(manifest.empty() ? "" : ", ", describe(store_.catalog(), access));
-  return concat(text, indented(manifest, "    "), indented(entries_[system].code.explain, "    "));
+  return concat(text, indented(manifest, "    "), indented(placement, "    "),
+                indented(entries_[system].code.explain, "    "));
 }
 
 }  // namespace tidepool::detail

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "src/scheduler/order.h"
+#include "src/scheduler/passes.h"
+#include "storage/ephemeral/desk.h"
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/program.h"
 
@@ -26,9 +28,10 @@ class Schedule {
     bool enabled = true;
     /// Enabled, and in no disabled group.
     bool active = true;
+    Products products = {};
   };
 
-  Schedule(EphemeralStore& store, const Program& program);
+  Schedule(EphemeralStore& store, const Program& program, bool fuse);
 
   /// These two are refused once the schedule is sealed.
   Status add(SystemInfo info, SystemCode code, std::shared_ptr<void> owner);
@@ -54,6 +57,9 @@ class Schedule {
   /// Empty until sealed. Disabled systems keep their places.
   std::span<const SystemIndex> order(Phase phase) const { return orders_[static_cast<std::size_t>(phase)]; }
 
+  /// One for each of order().
+  std::span<const Placement> places(Phase phase) const { return places_[static_cast<std::size_t>(phase)]; }
+
   std::string explain() const;
 
  private:
@@ -64,13 +70,16 @@ class Schedule {
   void append(SystemInfo info, Entry entry);
   void refresh(SystemIndex system);
   void refresh_all();
-  std::string explain_system(SystemIndex system, const PhaseOrder& order) const;
+  std::vector<Neighbour> neighbours(std::span<const SystemIndex> order) const;
+  std::string explain_system(SystemIndex system, const PhaseOrder& order, std::string_view placement) const;
 
   EphemeralStore& store_;
   std::vector<SystemInfo> infos_;
   std::vector<Entry> entries_;
   std::set<std::string, std::less<>> disabled_groups_;
   std::array<std::vector<SystemIndex>, kPhaseCount> orders_;
+  std::array<std::vector<Placement>, kPhaseCount> places_;
+  bool fuse_;
   bool sealed_ = false;
   bool started_ = false;
 };

@@ -71,7 +71,7 @@ Status EphemeralStore::initialize() {
 }
 
 std::byte* EphemeralStore::singleton_copy(TableIndex index) const {
-  const std::size_t size = slots_[index].singleton.size() / 2;
+  const std::size_t size = singleton_size(index);
   return static_cast<std::byte*>(std::memcpy(singleton(index) + size, singleton(index), size));
 }
 

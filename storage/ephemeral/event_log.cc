@@ -52,7 +52,8 @@ void EventLog::set_listening(ReaderId reader, bool listening) {
 EventRange EventLog::read(ReaderId reader) {
   for (Cursor& cursor : cursors_) {
     if (cursor.reader != reader) continue;
-    cursor.next = published_;
+    // Workers ask again for the same reader, and must not write.
+    if (cursor.next != published_) cursor.next = published_;
     return range(cursor.position, published_);
   }
   return pending();

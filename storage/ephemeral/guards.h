@@ -30,6 +30,7 @@ class Guards {
   std::span<const std::uint32_t> probe(std::uint32_t index, std::uint64_t key) {
     return indexes_[index].probe(key);
   }
+  void tidy(std::uint32_t index) { indexes_[index].tidy(); }
   std::size_t bytes() const;
   [[nodiscard]] bool reserve(std::size_t rows);
   /// Also makes room for each row to have a key of its own.

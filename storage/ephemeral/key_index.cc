@@ -99,6 +99,7 @@ void KeyIndex::erase(Bucket& bucket) {
 }
 
 void KeyIndex::add(std::uint64_t key, std::uint32_t id) {
+  is_tidy_ = false;
   Bucket& bucket = place_of(key);
   if (bucket.rows++ == 0 && key != 0 && !is_bucketed()) {
     bucket.key = key;
@@ -123,6 +124,7 @@ bool KeyIndex::widen(Bucket& bucket) {
 }
 
 void KeyIndex::remove(std::uint64_t key) {
+  is_tidy_ = false;
   Bucket& bucket = place_of(key);
   if (--bucket.rows != 0) return;
   bucket.size = bucket.sorted = 0;
@@ -141,10 +143,22 @@ std::span<const std::uint32_t> KeyIndex::probe(std::uint64_t key) {
   if (key != 0 && (buckets_.empty() || (is_bucketed() && key >= buckets_.size()))) return {};
   Bucket& bucket = place_of(key);
   if (bucket.rows == 0) return {};
+  tidy(bucket, key);
+  return {ids_.data() + bucket.offset, bucket.size};
+}
+
+void KeyIndex::tidy() {
+  if (std::exchange(is_tidy_, true)) return;
+  if (zero_.rows != 0) tidy(zero_, 0);
+  for (std::size_t place = 0; place < buckets_.size(); ++place) {
+    if (buckets_[place].rows != 0) tidy(buckets_[place], is_bucketed() ? place : buckets_[place].key);
+  }
+}
+
+void KeyIndex::tidy(Bucket& bucket, std::uint64_t key) {
   if (needs_rebuild_) rebuild();
   if (bucket.size != bucket.rows) drop_departed(bucket, key);
   if (bucket.sorted != bucket.size) sort(bucket);
-  return {ids_.data() + bucket.offset, bucket.size};
 }
 
 void KeyIndex::drop_departed(Bucket& bucket, std::uint64_t key) {

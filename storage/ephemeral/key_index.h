@@ -38,6 +38,8 @@ class KeyIndex {
 
   /// Ascending. remove(), and add() with another key, leave the ids in place until the next probe.
   std::span<const std::uint32_t> probe(std::uint64_t key);
+  /// Does ahead what probes would, so that until the next change they write nothing.
+  void tidy();
 
  private:
   struct Bucket {
@@ -58,6 +60,7 @@ class KeyIndex {
   Bucket& place_of(std::uint64_t key);
   void erase(Bucket& bucket);
   bool widen(Bucket& bucket);
+  void tidy(Bucket& bucket, std::uint64_t key);
   void drop_departed(Bucket& bucket, std::uint64_t key);
   void sort(Bucket& bucket);
   void rebuild();
@@ -74,6 +77,7 @@ class KeyIndex {
   Buffer<std::uint32_t> ids_;
   /// Only the buckets' keys and row counts are right.
   bool needs_rebuild_ = false;
+  bool is_tidy_ = true;
 };
 
 }  // namespace tidepool::detail

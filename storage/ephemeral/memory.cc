@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <mutex>
 #include <new>
 
 #include "tidepool/detail/cells.h"
@@ -10,7 +11,15 @@
 
 namespace tidepool::detail {
 
+struct Memory::Lock : std::mutex {};
+
+Memory::Memory(Allocator allocator, std::size_t limit)
+    : lock_(std::make_unique<Lock>()), allocator_(allocator), limit_(limit) {}
+
+Memory::~Memory() = default;
+
 void* Memory::allocate(std::size_t size, std::size_t alignment) {
+  const std::lock_guard guard(*lock_);
   refused_by_limit_ = limit_ != 0 && size > limit_ - bytes_in_use_;
   if (refused_by_limit_) return nullptr;
   void* block = allocator_.allocate != nullptr
@@ -26,6 +35,7 @@ void* Memory::allocate(std::size_t size, std::size_t alignment) {
 
 void Memory::release(void* block, std::size_t size, std::size_t alignment) {
   if (block == nullptr) return;
+  const std::lock_guard guard(*lock_);
   bytes_in_use_ -= size;
   if (allocator_.deallocate != nullptr) {
     allocator_.deallocate(allocator_.context, block, size, alignment);
@@ -35,6 +45,7 @@ void Memory::release(void* block, std::size_t size, std::size_t alignment) {
 }
 
 Status Memory::exhausted(std::string_view purpose) const {
+  const std::lock_guard guard(*lock_);
   const std::string cause =
       refused_by_limit_ ? concat(" of a memory_limit of ", limit_, "; raise the limit or keep fewer rows")
                         : ", and the allocator gave no more";

@@ -1,6 +1,7 @@
 runtime_sources += files(
   'batch.cc',
   'deletion.cc',
+  'desk.cc',
   'digest.cc',
   'domain.cc',
   'ephemeral_store.cc',

@@ -7,6 +7,7 @@
 
 #include "storage/ephemeral/guards.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/sharing.h"
 
 namespace tidepool::detail {
 namespace {
@@ -53,6 +54,13 @@ std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Table
     collect_handles(catalog, table.columns[column].type, layout.columns[column].record_offset, offsets);
   }
   return offsets;
+}
+
+std::span<const Chunk* const> Slice::narrow(std::span<const Chunk* const> all) const {
+  const auto first = std::partition_point(
+      all.begin(), all.end(), [&](const Chunk* chunk) { return chunk->number < chunk_of(begin); });
+  return {first, std::partition_point(first, all.end(),
+                                      [&](const Chunk* chunk) { return chunk->first_id() < end; })};
 }
 
 Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& domain)

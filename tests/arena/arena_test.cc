@@ -10,6 +10,7 @@
 #include "tests/support/allocations.h"
 #include "tests/support/schemas.h"
 #include "tests/support/targets.h"
+#include "tests/support/teams.h"
 
 namespace tidepool {
 namespace {
@@ -32,17 +33,17 @@ void play(Database& db, const Match& match) {
   for (int frame = 0; frame < match.frames; ++frame) REQUIRE(db.frame().step());
 }
 
-std::uint64_t check_interpreted(const Match& match) {
+std::uint64_t check_interpreted(const Match& match, const Options& options = {}) {
   const auto compilation = testing::compile_file("examples/arena/arena.tide");
-  Database db = *compiler::open_interpreted(compilation, {});
+  Database db = *compiler::open_interpreted(compilation, options);
   play(db, match);
   const compiler::ResultSet rows = *compiler::Console(*compilation, db).run({"outcome()"});
   CHECK(detail::load<arena::outcome::Row>(rows.row(0)) == match.outcome);
   return db.digest();
 }
 
-std::uint64_t check_compiled(const Match& match, bool force_scalar) {
-  arena::Database db = *arena::Database::open({.force_scalar = force_scalar});
+std::uint64_t check_compiled(const Match& match, const Options& options = {}) {
+  arena::Database db = *arena::Database::open(options);
   play(db, match);
   CHECK(*db.outcome() == std::vector{match.outcome});
   return db.digest();
@@ -53,13 +54,23 @@ TEST_CASE("the interpreter, the scalar loops and each vector target end on the s
     const std::uint64_t digest = check_interpreted(match);
     testing::on_each_target([&](const std::string& target, bool force_scalar) {
       CAPTURE(target);
-      CHECK(check_compiled(match, force_scalar) == digest);
+      CHECK(check_compiled(match, {.force_scalar = force_scalar}) == digest);
     });
+    CHECK(check_compiled(match, {.workers = 4}) == digest);
   }
 }
 
+TEST_CASE("each team of workers ends on the same bits") {
+  const std::uint64_t digest = check_compiled(kSmall);
+  testing::with_each_team([&](const std::string& team, const Options& options) {
+    CAPTURE(team);
+    CHECK(check_compiled(kSmall, options) == digest);
+    CHECK(check_interpreted(kSmall, options) == digest);
+  });
+}
+
 TEST_CASE("a million units") {
-  const std::uint64_t digest = check_compiled(kHuge, false);
+  const std::uint64_t digest = check_compiled(kHuge, {.workers = 2});
   if (std::getenv("TIDEPOOL_LONG") != nullptr) CHECK(check_interpreted(kHuge) == digest);
 }
 
@@ -85,11 +96,15 @@ TEST_CASE("wounded_veterans gives what a loop over the tables does") {
 }
 
 TEST_CASE("a steady frame and a warm query allocate nothing") {
-  arena::Database db = *arena::Database::open();
-  double total = 0;
-  REQUIRE(db.frame().add_system(
-      {.name = "present", .phase = Phase::late_update},
-      [&](Read<arena::Body> bodies) { bodies.each([&](auto body) { total += body.x; }); }));
+  Options options;
+  SUBCASE("one worker") {}
+  SUBCASE("four workers") { options = {.workers = 4, .min_rows_per_worker = 16}; }
+  arena::Database db = *arena::Database::open(options);
+  std::vector<float> screen(kFull.units + 1);
+  REQUIRE(
+      db.frame().add_system({.name = "present", .phase = Phase::late_update}, [&](Read<arena::Body> bodies) {
+        bodies.parallel_each([&](auto body) { screen[body.seat] = body.x; });
+      }));
   play(db, {kFull.units, kFull.shots_per_tick, 120});
   std::size_t letters = 0;
   const auto read_row = [&](const auto& row) { letters += row.name.size(); };

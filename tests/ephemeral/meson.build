@@ -25,3 +25,7 @@ test('cpp-api', executable('cpp-api-test',
   tidepool_generate.process('declared.tide', 'game.tide'),
   dependencies: [test_dep, tidepool_compiler_dep],
   override_options: test_options), timeout: 300)
+
+test('threads', executable('threads-test', 'threads_test.cc', tidepool_generate.process('threads.tide'),
+  dependencies: [test_dep, tidepool_dep],
+  override_options: test_options), suite: 'threads', timeout: 300)

@@ -10,6 +10,7 @@ scripts = files(
   'sql.script',
   'stages.script',
   'systems.script',
+  'threads.script',
   'values.script',
   'vectors.script',
 )

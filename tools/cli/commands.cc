@@ -56,7 +56,8 @@ Result<Database> open_with_data(const Compiled& compilation, const Request& requ
                   .content = request.content,
                   .durability = durability,
                   .write_content = writes_content(compilation->catalog(), request, durability),
-                  .migration = {.schema_version = request.schema_version}};
+                  .migration = {.schema_version = request.schema_version},
+                  .workers = request.workers};
   Result<Database> database = compiler::open_interpreted(compilation, std::move(options));
   if (!database) return database;
   for (const std::string& load : request.loads) {

@@ -28,6 +28,7 @@ struct Request {
   /// Each is TABLE=FILE.
   std::vector<std::string> loads;
   std::uint64_t frames = 0;
+  std::uint32_t workers = 1;
   std::uint32_t schema_version = 0;
 
   std::string output_folder;

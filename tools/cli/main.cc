@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "planner/rules.h"
+#include "tidepool/options.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
 
@@ -77,6 +78,11 @@ class CommandLine {
             "Step this many frames after loading")
         ->type_name("N")
         ->check(is_count);
+    command
+        .add_option("--workers", request_.workers,
+                    "Run systems on this many threads. The results are the same")
+        ->type_name("N")
+        ->check(CLI::Range(1U, kMostWorkers));
     const std::vector<std::string> rules(planner::kRuleNames.begin(), planner::kRuleNames.end());
     command.add_option("--disable", request_.disabled_rules, "Switch a planner rule off; may be repeated")
         ->type_name("RULE")

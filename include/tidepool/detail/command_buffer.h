@@ -55,8 +55,11 @@ class CommandBuffer {
     RawHandle entity;
   };
 
-  explicit CommandBuffer(Memory& memory)
-      : memory_(memory), stream_(memory), promises_(memory), earlier_promises_(memory) {}
+  /// That of a worker's buffer, whose provisional handles are renumbered as its effects join the store's.
+  static constexpr std::uint32_t kWorkerEpoch = 0;
+
+  explicit CommandBuffer(Memory& memory, std::uint32_t epoch = kWorkerEpoch + 1)
+      : memory_(memory), stream_(memory), promises_(memory), earlier_promises_(memory), epoch_(epoch) {}
 
   [[nodiscard]] Insertion insert(const Table& table) {
     if (!promises_.reserve(promises_.size() + 1)) [[unlikely]]
@@ -151,6 +154,8 @@ class CommandBuffer {
   std::size_t bytes() const { return stream_.bytes() + promises_.bytes() + earlier_promises_.bytes(); }
 
  private:
+  friend class Desk;
+
   std::byte* add(EffectKind kind, std::uint32_t subject, RawHandle target, std::size_t payload) {
     const std::size_t size = sizeof(Effect) + Effect::padded(payload);
     std::byte* place = stream_.extend(size);
@@ -169,7 +174,7 @@ class CommandBuffer {
   Buffer<std::byte> stream_;
   Buffer<Promise> promises_;
   Buffer<Promise> earlier_promises_;
-  std::uint32_t epoch_ = 1;
+  std::uint32_t epoch_;
 };
 
 }  // namespace tidepool::detail

@@ -48,6 +48,7 @@ class EphemeralStore {
   Table& table(TableIndex index) const { return *slots_[index].table; }
   EventLog& events(TableIndex index) const { return *slots_[index].events; }
   std::byte* singleton(TableIndex index) const { return slots_[index].singleton.data(); }
+  std::size_t singleton_size(TableIndex index) const { return slots_[index].singleton.size() / 2; }
   /// A copy of the singleton that is no part of the state, to hand to code that may not touch it.
   std::byte* singleton_copy(TableIndex index) const;
   Domain& domain(DomainIndex index) const { return *domains_[index]; }

@@ -71,9 +71,7 @@ class EventLog {
   /// Passes `rewrite` the cell of each handle sent since the last boundary.
   template <class Rewrite>
   void each_new_handle(Rewrite rewrite) {
-    for (const std::uint32_t offset : handle_offsets_) {
-      for (std::size_t i = settled_; i < count_; ++i) rewrite(records_.data() + i * stride_ + offset);
-    }
+    each_handle_from(settled_, rewrite);
   }
 
   /// Before `startup`, if that is to run, and then after it.
@@ -84,6 +82,8 @@ class EventLog {
   void reset();
 
  private:
+  friend class Desk;
+
   struct Cursor {
     ReaderId reader = kNoReader;
     bool listening = true;
@@ -98,6 +98,12 @@ class EventLog {
   std::size_t readable_end() const { return info_.lifetime == EventLifetime::frame ? count_ : published_; }
   EventRange range(std::size_t begin, std::size_t end) const {
     return {records_.data() + begin * stride_, end - begin, stride_};
+  }
+  template <class Rewrite>
+  void each_handle_from(std::size_t first, Rewrite rewrite) {
+    for (const std::uint32_t offset : handle_offsets_) {
+      for (std::size_t i = first; i < count_; ++i) rewrite(records_.data() + i * stride_ + offset);
+    }
   }
   void drop_before(std::size_t position);
 

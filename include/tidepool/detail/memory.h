@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -14,13 +15,15 @@
 namespace tidepool::detail {
 
 /// Applies the host's allocator and memory limit, and counts. It outlives every block that it hands out.
+/// Workers may allocate and release at once.
 class Memory {
  public:
   static constexpr std::size_t kDefaultAlignment = 16;
 
-  explicit Memory(Allocator allocator = {}, std::size_t limit = 0) : allocator_(allocator), limit_(limit) {}
+  explicit Memory(Allocator allocator = {}, std::size_t limit = 0);
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
+  ~Memory();
 
   /// Uninitialised and untouched bytes, or null if the limit or the allocator refuses. `size` is not 0.
   [[nodiscard]] void* allocate(std::size_t size, std::size_t alignment = kDefaultAlignment);
@@ -38,6 +41,9 @@ class Memory {
   std::uint64_t allocated_bytes() const { return allocated_bytes_; }
 
  private:
+  struct Lock;
+
+  std::unique_ptr<Lock> lock_;
   Allocator allocator_;
   std::size_t limit_;
   std::size_t bytes_in_use_ = 0;

@@ -10,6 +10,7 @@
 
 #include "tidepool/catalog.h"
 #include "tidepool/detail/event_log.h"
+#include "tidepool/detail/sharing.h"
 #include "tidepool/frame.h"
 #include "tidepool/status.h"
 
@@ -24,9 +25,17 @@
 namespace tidepool::detail {
 
 /// Raised whenever `detail/` changes in a way that code generated before cannot follow.
-inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::uint32_t kFormatVersion = 2;
 
+class CommandBuffer;
 class World;
+
+/// What a run on a worker uses in place of the world's own. The arrays go by TableIndex.
+struct Outputs {
+  CommandBuffer* commands = nullptr;
+  EventLog* const* events = nullptr;
+  std::byte* const* singletons = nullptr;
+};
 
 /// One run of one system. It inherits `dt`, `fixed_dt`, `alpha`, `frame` and `fixed_tick`.
 struct Run : Frame {
@@ -40,6 +49,17 @@ struct Run : Frame {
   bool fail(Code code, std::string_view message, std::int64_t row = kNoRow);
   bool fail(Status status, std::int64_t row = kNoRow);
 
+  // A declared system records, sends and reaches singletons through these, which are defined in world.h.
+  CommandBuffer& commands() const;
+  EventLog& outbox(TableIndex events) const;
+  std::byte* singleton(TableIndex table) const;
+
+  /// This run's share of a driver with `count` positions.
+  Slice positions(std::int64_t count) {
+    extent = count < 0 ? 0 : static_cast<std::uint32_t>(count);
+    return {slice.begin < extent ? slice.begin : extent, slice.end < extent ? slice.end : extent};
+  }
+
   World& world;
   const SystemInfo& system;
   ReaderId reader;
@@ -49,6 +69,15 @@ struct Run : Frame {
   std::uint64_t rows = 0;
   Status failure;
   std::int64_t failed_row = kNoRow;
+
+  Slice slice;
+  /// What positions() was last given.
+  std::uint32_t extent = 0;
+  /// Below Options::workers. No two runs with the same number overlap.
+  std::uint32_t worker = 0;
+  /// Both are null for a run on the owner's thread alone.
+  const Outputs* outputs = nullptr;
+  std::shared_ptr<void>* scratch_pool = nullptr;
 };
 
 struct SystemCode {
@@ -59,6 +88,7 @@ struct SystemCode {
   void* context = nullptr;
   /// The system's plan, for Scheduler::explain().
   std::string explain;
+  Sharing sharing = {};
 };
 
 /// Decides which rows a partial index holds.

@@ -48,6 +48,13 @@ void each_run(std::uint64_t words, Mask mask, Visit visit) {
 /// What a term of a join does with its table.
 enum class Role : std::uint8_t { row, row_even_if_disabled, present, absent, optional };
 
+template <class Grant, class... Columns>
+constexpr bool writes_in_place(ColumnList<Columns...> /*columns*/) {
+  return !Grant::kWrites || ((!Grant::template kCovers<Columns::kMember> || Columns::kGuard == Guard::none ||
+                              Columns::kGuard == Guard::engine) &&
+                             ...);
+}
+
 /// One table of a join, and while the join runs, its chunk with the current number.
 template <class Grant, Role kRole>
 struct Term {
@@ -55,6 +62,7 @@ struct Term {
   static constexpr bool kRequired = kRole != Role::absent && kRole != Role::optional;
   static constexpr bool kHasArgument = kRole != Role::present && kRole != Role::absent;
   static constexpr bool kSeesDisabled = kRole == Role::row_even_if_disabled;
+  static constexpr bool kWritesInPlace = writes_in_place<Grant>(typename Grant::Traits::Columns{});
 
   explicit Term(World& world)
       : table(&world.table(Grant::Traits::kIndex)), view(table->view<Grant::Traits::kLayout>()) {}
@@ -94,6 +102,7 @@ struct EitherTerm {
   static_assert(std::is_same_v<Domain, typename Others::Domain>, "the tables of a join must share a domain");
   static constexpr bool kRequired = false;
   static constexpr bool kHasArgument = false;
+  static constexpr bool kWritesInPlace = true;
 
   explicit EitherTerm(World& world) : first(world), others(world) {}
 
@@ -173,27 +182,51 @@ struct TermList<Head, Tail...> {
 };
 
 inline void count_rows(World& world, std::size_t rows) {
-  if (Run* run = world.running()) run->rows += rows;
+  if (Run* run = world.running(); run != nullptr && !world.is_shared()) run->rows += rows;
 }
 
-/// Visits each entity that satisfies every term, in id order.
 template <class... Terms, class Function>
-void scan(World& world, Function& function) {
-  static_assert((Terms::kRequired || ...), "a join needs at least one table whose rows are required");
+void scan_slice(World& world, const Table& driver, Slice slice, Function& function) {
   using Domain = typename TermList<Terms...>::Domain;
-  const Hold hold(world);
   TermList<Terms...> terms(world);
-  const Table& driver = *terms.smallest(nullptr);
-  count_rows(world, driver.size());
-  for (const Chunk* chunk : driver.chunks()) {
+  for (const Chunk* chunk : slice.chunks(driver.chunks())) {
     terms.aim(chunk->number);
     each_run(
-        terms.words(), [&](std::uint32_t word) { return terms.mask(word); },
+        terms.words() & slice.words(*chunk), [&](std::uint32_t word) { return terms.mask(word); },
         [&function, &world, terms, chunk, first_id = chunk->first_id()](std::uint32_t index) {
           terms.gather(&world, first_id, index,
                        [&](auto&... rows) { call_with_rows<Domain>(function, *chunk, index, rows...); });
         });
   }
+}
+
+template <class... Terms>
+const Table& start_scan(World& world) {
+  static_assert((Terms::kRequired || ...), "a join needs at least one table whose rows are required");
+  const Table& driver = *TermList<Terms...>(world).smallest(nullptr);
+  count_rows(world, driver.size());
+  return driver;
+}
+
+/// Visits each entity that satisfies every term, in id order.
+template <class... Terms, class Function>
+void scan(World& world, Function& function) {
+  const Hold hold(world);
+  scan_slice<Terms...>(world, start_scan<Terms...>(world), {}, function);
+}
+
+/// The same in slices, which the workers share.
+template <class... Terms, class Function>
+void parallel_scan(World& world, const Function& function) {
+  static_assert((Terms::kWritesInPlace && ...),
+                "parallel_each cannot write a column that the engine watches, such as an indexed one: narrow "
+                "the Write to other columns");
+  const Hold hold(world);
+  const Table& driver = start_scan<Terms...>(world);
+  const auto visit = [&](Slice slice) { scan_slice<Terms...>(world, driver, slice, function); };
+  world.share_rows(
+      driver, [](const void* context, Slice slice) { (*static_cast<decltype(&visit)>(context))(slice); },
+      &visit);
 }
 
 }  // namespace tidepool::detail

@@ -189,4 +189,12 @@ class Table {
   std::unique_ptr<Guards> guards_;
 };
 
+/// Of the tables of a join, the one whose chunks are quickest to go through.
+template <class... Others>
+const Table& fewest_chunks(const Table& first, const Others&... others) {
+  const Table* fewest = &first;
+  ((fewest = others.chunks().size() < fewest->chunks().size() ? &others : fewest), ...);
+  return *fewest;
+}
+
 }  // namespace tidepool::detail

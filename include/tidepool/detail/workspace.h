@@ -15,6 +15,7 @@
 namespace tidepool::detail {
 
 class World;
+struct Run;
 
 /// Rows of one size. Between two resets it is used in one way: as a list, a hash table, the best rows so
 /// far, or a map by id. A call that adds a row may move the others, and returns null when out of memory.
@@ -155,6 +156,8 @@ enum class TextCase : std::uint8_t { unchanged, lower, upper };
 class Workspace {
  public:
   Workspace(World& world, std::size_t buffers);
+  /// For a system, which may be on a worker's thread.
+  Workspace(const Run& run, std::size_t buffers);
   /// For code that runs with no database.
   Workspace();
   Workspace(const Workspace&) = delete;
@@ -173,6 +176,8 @@ class Workspace {
  private:
   struct Frame;
   struct Pool;
+
+  Workspace(std::shared_ptr<void>& pool, Memory& memory, std::size_t buffers);
 
   std::shared_ptr<Pool> own_pool_;
   Pool* pool_;

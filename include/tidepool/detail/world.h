@@ -75,12 +75,27 @@ class World {
   /// Whether the host may use a whole table now, other than through a system's parameter. Inside a system
   /// that did not declare as much, this faults the system and returns false.
   bool may_access(TableIndex table, AccessMode mode) const {
+    if (is_shared_) [[unlikely]]
+      return may_act_alone("use the database's tables");
     if (kDebugChecks) require(check_thread("use a table"));
     return running_ == nullptr || check_declared(table, mode);
   }
 
   /// The same, but it returns the refusal and faults nothing.
   Status check_access(TableIndex table, AccessMode mode) const;
+
+  /// Calls `visit(context, slice)` for slices that cover the table's ids, on the workers if it is large
+  /// enough.
+  void share_rows(const Table& table, void (*visit)(const void* context, Slice slice), const void* context);
+  /// Whether that call is under way. Meanwhile nothing that belongs to the world may change.
+  bool is_shared() const { return is_shared_; }
+  /// If it is, these refuse. The second also reports the refusal.
+  Status check_alone(std::string_view action) const;
+  bool may_act_alone(std::string_view action) const {
+    if (is_shared_) [[unlikely]]
+      report(check_alone(action));
+    return !is_shared_;
+  }
 
   /// Counts the runs of systems, and is 0 between them. A parameter remembers the one that it was made for.
   std::uint64_t run_number() const { return running_ != nullptr ? runs_ : 0; }
@@ -119,17 +134,32 @@ class World {
   Run* running_ = nullptr;
   std::uint64_t runs_ = 0;
   std::uint32_t holds_ = 0;
+  bool is_shared_ = false;
   std::unique_ptr<SavedStore> saved_store_;
   std::vector<SavedTable*> saved_tables_;
 };
 
+inline CommandBuffer& Run::commands() const {
+  return outputs != nullptr ? *outputs->commands : world.commands();
+}
+inline EventLog& Run::outbox(TableIndex events) const {
+  return outputs != nullptr ? *outputs->events[events] : world.events(events);
+}
+inline std::byte* Run::singleton(TableIndex table) const {
+  return outputs != nullptr ? outputs->singletons[table] : world.singleton(table);
+}
+
 /// While one exists, World::may_restructure() refuses, so rows stay where a loop expects them. Holds nest.
 class Hold {
  public:
-  explicit Hold(World& world) : world_(world) { ++world_.holds_; }
+  explicit Hold(World& world) : world_(world) {
+    if (!world_.is_shared_) ++world_.holds_;
+  }
   Hold(const Hold&) = delete;
   Hold& operator=(const Hold&) = delete;
-  ~Hold() { --world_.holds_; }
+  ~Hold() {
+    if (!world_.is_shared_) --world_.holds_;
+  }
 
  private:
   World& world_;

@@ -1,5 +1,6 @@
 // Runs each script on the interpreter (as written, with each rule off, and on each other kind of storage) and
-// through generated code on each target. Every run must give the expected rows and end on the same digest.
+// through generated code on each target, and both with each team of workers. Every run must give the expected
+// rows and end on the same digest.
 #include "tests/scripts/runner/script.h"
 
 #include <doctest/doctest.h>
@@ -10,6 +11,7 @@
 #include "src/compiler/interpreted.h"
 #include "tests/scripts/runner/compiled.h"
 #include "tests/support/targets.h"
+#include "tests/support/teams.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/value_text.h"
 
@@ -66,7 +68,8 @@ class ScriptCheck {
  public:
   explicit ScriptCheck(const std::string& path) : script_(*read_script(path)) {}
 
-  void interpreted(const std::string& mode, const planner::Rules& rules, void (*change)(Catalog&) = nullptr) {
+  void interpreted(const std::string& mode, const planner::Rules& rules, void (*change)(Catalog&) = nullptr,
+                   const Options& options = {}) {
     sql::Diagnostics diagnostics;
     std::optional<sql::Schema> schema =
         sql::compile_schema(script_.path, script_.schema, compiler::read_source, diagnostics);
@@ -74,18 +77,18 @@ class ScriptCheck {
     if (change != nullptr) change(schema->catalog);
     const auto compilation = compiler::compile(std::move(*schema), rules, diagnostics);
     REQUIRE_MESSAGE(compilation, diagnostics.render());
-    Result<Database> database = compiler::open_interpreted(compilation, {});
+    Result<Database> database = compiler::open_interpreted(compilation, options);
     REQUIRE_MESSAGE(database, database.status().message());
     compiler::Console console(*compilation, *database);
     check(mode, *database, [&](std::size_t step) { return console.run(script_.steps[step].statement); });
   }
 
-  void generated(const CompiledScript& compiled, const Prepared& prepared, const std::string& target,
-                 bool force_scalar) {
-    const Result<std::shared_ptr<Database>> database = compiled.open({.force_scalar = force_scalar});
+  void generated(const CompiledScript& compiled, const Prepared& prepared, const std::string& mode,
+                 const Options& options) {
+    const Result<std::shared_ptr<Database>> database = compiled.open(options);
     REQUIRE_MESSAGE(database, database.status().message());
     compiler::Console console(*prepared.compilation, **database);
-    check("generated code on " + target, **database, [&](std::size_t step) -> Result<ResultSet> {
+    check("generated code " + mode, **database, [&](std::size_t step) -> Result<ResultSet> {
       if (!prepared.calls[step]) return console.run(script_.steps[step].statement);
       ResultSet rows(prepared.compilation->routine(prepared.calls[step]->routine).program.outputs);
       TIDEPOOL_TRY(compiled.run(**database, step, rows));
@@ -162,7 +165,11 @@ TEST_CASE("scripts") {
       check.interpreted("tables on disk", {}, move_tables_to_disk);
       const Result<Prepared> prepared = prepare(check.script());
       testing::on_each_target([&](const std::string& target, bool force_scalar) {
-        check.generated(compiled, *prepared, target, force_scalar);
+        check.generated(compiled, *prepared, "on " + target, {.force_scalar = force_scalar});
+      });
+      testing::with_each_team([&](const std::string& team, const Options& options) {
+        check.interpreted("the interpreter and " + team, {}, nullptr, options);
+        check.generated(compiled, *prepared, "and " + team, options);
       });
     }
   }

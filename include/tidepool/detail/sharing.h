@@ -1,0 +1,70 @@
+// What the compiler proved about running a system on other threads or in pieces, and one such piece.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tidepool/detail/chunk.h"
+
+namespace tidepool::detail {
+
+/// Part of a driver: a range of ids whose ends are multiples of 64, or a range of positions.
+struct Slice {
+  static constexpr std::uint32_t kEnd = 0xFFFFFFFF;
+
+  std::uint32_t begin = 0;
+  std::uint32_t end = kEnd;
+
+  /// Those of an ascending list that it reaches.
+  std::span<const Chunk* const> chunks(std::span<const Chunk* const> all) const {
+    return begin == 0 && end == kEnd ? all : narrow(all);
+  }
+
+  /// The words that it covers of a chunk that it reaches.
+  std::uint64_t words(const Chunk& chunk) const {
+    const std::uint64_t from =
+        chunk.number == chunk_of(begin) ? 0 - bit_of(word_of(begin)) : ~std::uint64_t{0};
+    return chunk.number == chunk_of(end) ? from & (bit_of(word_of(end)) - 1) : from;
+  }
+
+ private:
+  std::span<const Chunk* const> narrow(std::span<const Chunk* const> all) const;
+};
+
+/// The default is that of a system of which nothing is known.
+struct Sharing {
+  enum class Threads : std::uint8_t {
+    owner,  ///< It runs on the database's own thread.
+    one,    ///< It may run on a worker, beside systems that it does not conflict with.
+    many,   ///< Slices of its driver may also run side by side.
+  };
+  /// An integer in a singleton's record that the system only adds to.
+  struct Counter {
+    TableIndex table = 0;
+    std::uint32_t offset = 0;
+    std::uint32_t size = 0;
+  };
+  struct Probe {
+    TableIndex table = 0;
+    std::uint32_t index = 0;
+  };
+
+  Threads threads = Threads::owner;
+  /// Other than by running out of memory.
+  bool can_fault = true;
+  /// Its driver is a range of positions, and a run over an empty slice does nothing but measure it.
+  bool has_positions = false;
+  /// The tables of a driver that goes by id.
+  std::vector<TableIndex> driver = {};
+  std::vector<Counter> counters = {};
+  /// The ephemeral indexes that it probes and the persistent tables that it scans, which tidy themselves on
+  /// their first read.
+  std::vector<Probe> probes = {};
+  std::vector<TableIndex> scans = {};
+  /// Why it cannot share a pass over each chunk with its neighbours. Empty if it can.
+  std::string unfused = "it is hand-written";
+};
+
+}  // namespace tidepool::detail

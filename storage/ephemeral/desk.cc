@@ -1,0 +1,180 @@
+// Marks out each run's products on a desk, and merges them into the store.
+#include "storage/ephemeral/desk.h"
+
+#include <algorithm>
+
+namespace tidepool::detail {
+namespace {
+
+// A worker's buffer follows the store's own up to this size, and past it only what the workers have used.
+constexpr std::size_t kMirroredBytes = std::size_t{1} << 20;
+
+template <class T>
+bool append(Buffer<T>& to, const Buffer<T>& from, Desk::Range range) {
+  if (range.begin == range.end) return true;
+  T* place = to.extend(range.end - range.begin);
+  if (place != nullptr) std::copy(from.data() + range.begin, from.data() + range.end, place);
+  return place != nullptr;
+}
+
+// Room is only a head start, so a refusal is left for the run that needs it to report.
+template <class T, class BufferOf>
+void clear_each(std::span<const std::unique_ptr<Desk>> desks, const Buffer<T>& merged, bool keep_pace,
+                BufferOf buffer_of) {
+  std::size_t used = 0;
+  for (const std::unique_ptr<Desk>& desk : desks) used += buffer_of(*desk).size();
+  const std::size_t room = std::min(merged.capacity(), std::max(2 * used, kMirroredBytes / sizeof(T)));
+  for (const std::unique_ptr<Desk>& desk : desks) {
+    buffer_of(*desk).clear();
+    if (keep_pace) static_cast<void>(buffer_of(*desk).reserve(room));
+  }
+}
+
+// Counters are little-endian, and wrap.
+std::uint64_t read_counter(const std::byte* record, const Sharing::Counter& counter) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, record + counter.offset, counter.size);
+  return value;
+}
+
+void write_counter(std::byte* record, const Sharing::Counter& counter, std::uint64_t value) {
+  std::memcpy(record + counter.offset, &value, counter.size);
+}
+
+}  // namespace
+
+Products Products::of(const Catalog& catalog, const SystemInfo& system, const Sharing& sharing) {
+  Products products{.counters = sharing.counters};
+  for (const Access& access : system.access) {
+    products.records |= access.mode == AccessMode::record;
+    const bool sends =
+        access.mode == AccessMode::append && catalog.tables[access.table].kind == TableKind::event;
+    if (sends && std::count(products.events.begin(), products.events.end(), access.table) == 0)
+      products.events.push_back(access.table);
+  }
+  return products;
+}
+
+Desk::Desk(EphemeralStore& store)
+    : store_(store),
+      commands_(store.memory(), CommandBuffer::kWorkerEpoch),
+      logs_(store.catalog().tables.size()),
+      events_(logs_.size()),
+      copies_(logs_.size()),
+      singletons_(logs_.size()),
+      outputs_{&commands_, events_.data(), singletons_.data()} {
+  for (TableIndex table = 0; table < singletons_.size(); ++table) singletons_[table] = store.singleton(table);
+}
+
+void Desk::prepare(const Products& products) {
+  const Catalog& catalog = store_.catalog();
+  for (const TableIndex table : products.events) {
+    if (logs_[table] == nullptr) logs_[table] = std::make_unique<EventLog>(store_.memory(), catalog, table);
+    events_[table] = logs_[table].get();
+  }
+  for (const Sharing::Counter& counter : products.counters) {
+    std::vector<std::byte>& copy = copies_[counter.table];
+    // The spare bytes keep another desk's counters off the same cache line.
+    const std::size_t size = store_.singleton_size(counter.table);
+    copy.resize(size + kBlockAlignment);
+    std::copy_n(store_.singleton(counter.table), size, copy.data());
+  }
+}
+
+void Desk::open(const Products& products, Receipt& receipt) {
+  receipt.effects.begin = commands_.stream_.size();
+  receipt.promises.begin = commands_.promises_.size();
+  for (std::size_t i = 0; i < products.events.size(); ++i)
+    receipt.events[i].begin = events_[products.events[i]]->count();
+  for (const Sharing::Counter& counter : products.counters) {
+    singletons_[counter.table] = copies_[counter.table].data();
+    write_counter(singletons_[counter.table], counter, 0);
+  }
+}
+
+void Desk::close(const Products& products, Receipt& receipt) {
+  receipt.effects.end = commands_.stream_.size();
+  receipt.promises.end = commands_.promises_.size();
+  for (std::size_t i = 0; i < products.events.size(); ++i)
+    receipt.events[i].end = events_[products.events[i]]->count();
+  for (std::size_t i = 0; i < products.counters.size(); ++i) {
+    const Sharing::Counter& counter = products.counters[i];
+    receipt.counts[i] = read_counter(copies_[counter.table].data(), counter);
+    singletons_[counter.table] = store_.singleton(counter.table);
+  }
+}
+
+Status Desk::merge(const Products& products, const Receipt& receipt) {
+  CommandBuffer& commands = store_.commands();
+  const std::size_t first_effect = commands.position();
+  const auto shift = static_cast<std::uint32_t>(commands.promises_.size() - receipt.promises.begin);
+  if (!append(commands.promises_, commands_.promises_, receipt.promises) ||
+      !append(commands.stream_, commands_.stream_, receipt.effects)) {
+    return commands.out_of_memory();
+  }
+  if (!commands.promises_.empty()) renumber_effects(first_effect, shift);
+
+  for (std::size_t i = 0; i < products.events.size(); ++i) {
+    EventLog& log = store_.events(products.events[i]);
+    const Range sent = receipt.events[i];
+    const std::size_t first = log.count_;
+    if (!log.reserve(first + sent.end - sent.begin)) return log.out_of_memory();
+    append(log.records_, events_[products.events[i]]->records_,
+           {sent.begin * log.stride_, sent.end * log.stride_});
+    log.count_ += sent.end - sent.begin;
+    log.each_handle_from(first, [&](std::byte* cell) { renumber(cell, shift); });
+  }
+  for (std::size_t i = 0; i < products.counters.size(); ++i) {
+    const Sharing::Counter& counter = products.counters[i];
+    std::byte* record = store_.singleton(counter.table);
+    write_counter(record, counter, read_counter(record, counter) + receipt.counts[i]);
+  }
+  return {};
+}
+
+void Desk::renumber(std::byte* cell, std::uint32_t shift) const {
+  const auto handle = load<RawHandle>(cell);
+  if (is_provisional(handle) && handle.generation == CommandBuffer::kWorkerEpoch)
+    store(cell, RawHandle{handle.id + shift, store_.commands().epoch_});
+}
+
+void Desk::renumber_effects(std::size_t first, std::uint32_t shift) {
+  CommandBuffer& commands = store_.commands();
+  for (std::size_t position = first; position < commands.position(); position += commands.at(position).size) {
+    Effect& effect = commands.at(position);
+    renumber(reinterpret_cast<std::byte*>(&effect.target), shift);
+    const bool is_upsert = effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge;
+    if (!is_upsert && effect.kind != EffectKind::insert) continue;
+    const Table& table = store_.table(effect.subject);
+    // The target may have been promised by another system, which the desk knew nothing of.
+    if (is_upsert) commands.widen_shape(effect.target, table);
+    for (const std::uint32_t offset : table.handle_offsets()) renumber(effect.record() + offset, shift);
+    if (effect.kind != EffectKind::merge) continue;
+    std::byte* tail = effect.record() + Effect::padded(table.layout().record.size);
+    for (const std::uint32_t offset : load<const Merge*>(tail)->handle_offsets)
+      renumber(tail + CommandBuffer::kMergeBytes + offset, shift);
+  }
+}
+
+void Desk::clear(std::span<const std::unique_ptr<Desk>> desks, const Products& products, bool keep_pace) {
+  EphemeralStore& store = desks.front()->store_;
+  if (products.records) {
+    clear_each(
+        desks, store.commands().stream_, keep_pace,
+        [](Desk & desk) -> auto& { return desk.commands_.stream_; });
+    clear_each(
+        desks, store.commands().promises_, keep_pace,
+        [](Desk & desk) -> auto& { return desk.commands_.promises_; });
+  }
+  for (const TableIndex table : products.events) {
+    clear_each(
+        desks, store.events(table).records_,
+        keep_pace, [table](Desk & desk) -> auto& { return desk.events_[table]->records_; });
+    for (const std::unique_ptr<Desk>& desk : desks) {
+      desk->events_[table]->reset();
+      desk->events_[table]->outgrown_.clear();
+    }
+  }
+}
+
+}  // namespace tidepool::detail
