@@ -15,3 +15,8 @@ executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_c
 executable('bench-saves', 'saves/main.cc', tidepool_generate.process('saves/saves.tide'),
   include_directories: private_includes,
   dependencies: [tidepool_dep, sqlite_dep])
+
+executable('bench-neighbours', 'neighbours/main.cc', tidepool_generate.process('neighbours/neighbours.tide'),
+  link_with: static_library('hand-grid', 'neighbours/by_hand.cc', cpp_args: baseline_args, include_directories: private_includes),
+  include_directories: private_includes,
+  dependencies: tidepool_dep)

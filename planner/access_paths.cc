@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "planner/boxes.h"
 #include "planner/costs.h"
 #include "planner/estimates.h"
 
@@ -15,6 +16,11 @@ using sql::Operation;
 constexpr std::size_t kMostProbeKeys = 64;
 // A partial index's filter usually keeps few rows, but the query's own conjuncts already count that.
 constexpr double kPartialIndexShare = 0.5;
+
+// A box is taken to be a neighbourhood of a few runs of cells, which does not grow with the world.
+constexpr double kBoxShare = 0.1;
+constexpr double kBoxRows = 20;
+constexpr double kBoxRuns = 3;
 
 bool is_sorted(const IndexInfo& index) {
   return index.kind == IndexKind::sorted_set || index.kind == IndexKind::grouped_sorted;
@@ -36,6 +42,7 @@ class PathFinder {
     add_lookup({Reference::Kind::handle, alias_}, paths);
     if (table_.id_column) add_lookup(column(*table_.id_column), paths);
     for (std::uint32_t index = 0; index < table_.indexes.size(); ++index) add_index(index, paths);
+    for (std::uint32_t grid = 0; grid < table_.grids.size(); ++grid) add_box(grid, paths);
     return paths;
   }
 
@@ -96,6 +103,21 @@ class PathFinder {
     AccessPath path{.kind = AccessPath::Kind::lookup, .keys = {match.comparison}, .residual = conditions_};
     std::erase(path.residual, match.condition);
     paths.push_back(finish(std::move(path), 0, 1, cost::random_row(rows_)));
+  }
+
+  // A grid scans by itself when the box turns out to be large, so it never loses to a scan.
+  void add_box(std::uint32_t grid, std::vector<AccessPath>& paths) const {
+    std::optional<BoxAccess> box = find_box(context_, alias_, grid, conditions_);
+    if (!box) return;
+    AccessPath path{.kind = AccessPath::Kind::box,
+                    .index = grid,
+                    .box = std::make_shared<const BoxAccess>(*std::move(box)),
+                    .residual = conditions_};
+    const double fetched = std::min(rows_ * kBoxShare, kBoxRows);
+    path = finish(std::move(path), kBoxRuns * cost::hash_probe(rows_), fetched, cost::random_row(rows_));
+    path.rows = std::min(path.rows, fetched);
+    path.cost = std::min(path.cost, paths.front().cost / 2);
+    paths.push_back(std::move(path));
   }
 
   bool covers_the_rows(std::uint32_t index) const {
@@ -192,6 +214,7 @@ bool is_allowed(const AccessPath& path, const Rules& rules) {
   switch (path.kind) {
     case AccessPath::Kind::scan: return true;
     case AccessPath::Kind::lookup: return rules.allow(Rule::direct_lookup);
+    case AccessPath::Kind::box:
     case AccessPath::Kind::index: return rules.allow(Rule::index_probe);
   }
   return false;
@@ -232,6 +255,7 @@ Plan plan_access(sql::AliasId alias, const AccessPath& path) {
     pushed.push_back({test->subject.column, test->operation, *test->values[0]});
   Plan plan{.node = Scan{alias, pushed}, .rows = path.rows, .cost = path.cost};
   if (path.kind == AccessPath::Kind::lookup) plan.node = DirectLookup{alias, *path.keys[0]->values[0]};
+  if (path.kind == AccessPath::Kind::box) plan.node = *path.box;
   if (path.kind == AccessPath::Kind::index) {
     IndexAccess access{.alias = alias,
                        .index = path.index,
@@ -252,6 +276,7 @@ std::string_view operator_name(const TableInfo& table, const AccessPath& path) {
   if (table.residency == Residency::disk)
     return path.kind == AccessPath::Kind::scan ? "SqliteScan" : "SqliteProbe";
   if (path.kind == AccessPath::Kind::lookup) return "DirectLookup";
+  if (path.kind == AccessPath::Kind::box) return "IndexRange";
   if (path.kind == AccessPath::Kind::scan)
     return table.kind == TableKind::ephemeral ? "ChunkScan" : "TableScan";
   return path.keys.size() == table.indexes[path.index].columns.size() ? "IndexProbe" : "IndexRange";

@@ -37,13 +37,15 @@ class Conditions {
 };
 
 struct AccessPath {
-  enum class Kind : std::uint8_t { scan, lookup, index };
+  enum class Kind : std::uint8_t { scan, lookup, box, index };
   Kind kind = Kind::scan;
   std::uint32_t index = 0;
   /// The lookup's key, or the comparisons on the index's leading columns. Only the last may be a list.
   std::vector<const Comparison*> keys;
   const Comparison* lower = nullptr;
   const Comparison* upper = nullptr;
+  /// For a grid, whose position `index` is.
+  std::shared_ptr<const BoxAccess> box;
   /// The conditions that still need a test.
   std::vector<const Condition*> residual;
   /// Those of them that SQLite can apply first, for a table on disk.

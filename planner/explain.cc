@@ -65,13 +65,33 @@ class Explainer {
     return step;
   }
 
+  Explanation explain(const sql::SystemJoin& join) const {
+    const auto* nested = std::get_if<sql::NestedSource>(&join.source);
+    return explain(nested != nullptr ? plans_.pipelines.at(nested->pipeline.get()) : plans_.joins.at(&join));
+  }
+
+  // Adds the subqueries of a clause that is no join, and the joins in its arms.
+  void add_inner_plans(const sql::Clause& clause, Explanation& parent) const {
+    if (const auto* choice = std::get_if<sql::Match>(&clause.node)) {
+      for (const sql::Match::Arm& arm : choice->arms) {
+        if (arm.guard) add_subqueries(*arm.guard, parent);
+        for (const sql::Clause& inner : arm.body) add_inner_plans(inner, parent);
+      }
+    } else if (const auto* join = std::get_if<sql::SystemJoin>(&clause.node)) {
+      parent.children.push_back(explain(*join));
+    } else {
+      for_each_expr(std::vector{clause}, [&](const sql::Expr& expr) { add_subqueries(expr, parent); });
+    }
+  }
+
   // A derived column's subqueries are shown where the column is read.
   void add_subqueries(const sql::Expr& expr, Explanation& parent) const {
     for_each_node(expr, [&](const sql::Expr& node) {
       const auto* variable = std::get_if<sql::VariableRead>(&node.node);
       const sql::Expr* derived = variable != nullptr ? plans_.definitions.find(variable->variable) : nullptr;
       if (derived != nullptr && shown_.insert(derived).second) add_subqueries(*derived, parent);
-      if (const auto* subquery = std::get_if<sql::Subquery>(&node.node)) {
+      const auto* subquery = std::get_if<sql::Subquery>(&node.node);
+      if (subquery != nullptr) {
         Explanation inner = explain(plans_.pipelines.at(subquery->pipeline.get()));
         parent.children.push_back(
             {.op = "Subquery", .rows = inner.rows, .cost = inner.cost, .children = {inner}});
@@ -103,6 +123,7 @@ class Explainer {
           constexpr std::array kVerbs = {"delete ", "delete entity of ", "enable ", "disable "};
           return kVerbs[static_cast<std::size_t>(node.kind)] + table(node.table);
         },
+        [](const sql::CallCommand& node) { return "call " + node.name; },
         [&](const sql::EraseRow& node) { return "delete " + table_of(node.alias).name; });
   }
 
@@ -118,7 +139,8 @@ class Explainer {
   std::string name(sql::VariableId variable) const { return routine_.symbols.variables[variable].name; }
   std::string source_name(const sql::Source& source) const {
     const auto* table = std::get_if<sql::TableSource>(&source);
-    return table != nullptr ? table_of(table->alias).name : "generate";
+    if (table != nullptr) return table_of(table->alias).name;
+    return std::holds_alternative<sql::NestedSource>(source) ? "a pipeline" : "generate";
   }
   std::string texts(const std::vector<sql::Expr>& exprs, std::string_view separator = ", ") const {
     return listed(
@@ -184,6 +206,7 @@ class Explainer {
     if (op.upper)
       append(key, ", ", concat(column(next), op.upper->inclusive ? " <= " : " < ", text(op.upper->value)));
     if (op.descending) append(key, ", ", "descending");
+    if (op.as_scanned) append(key, ", ", "in id order");
     Explanation node =
         access(on_disk(op.alias)    ? "SqliteProbe"
                : op.is_probe(table) ? "IndexProbe"
@@ -192,6 +215,18 @@ class Explainer {
     append(node.detail, " ", pushed(op.alias, op.pushed));
     node.index = index.name;
     return node;
+  }
+
+  Explanation describe(const BoxAccess& op, const Plan& /*plan*/) const {
+    const GridInfo& grid = table_of(op.alias).grids[op.grid];
+    Explanation node = access("IndexRange", op.alias,
+                              concat("using ", grid.name, " (a box of the grid", op.in_id_order ? ", in id order)" : ")"));
+    node.index = grid.name;
+    return node;
+  }
+
+  Explanation describe(const sql::Pick& op, const Plan& /*plan*/) const {
+    return {.op = "Pick", .detail = concat("by ", text(op.weight), " using ", text(op.random))};
   }
 
   Explanation describe(const sql::GenerateSource& op, const Plan& /*plan*/) const {
@@ -323,14 +358,16 @@ Explanation explain_system(const Context& context, const sql::System& system, co
     if (const auto* filter = std::get_if<sql::Filter>(&clause.node)) {
       wrap("Filter", selectivity(context, filter->predicate), cost::kCompute);
       current.detail = explainer.text(filter->predicate);
+      explainer.add_inner_plans(clause, current);
     } else if (join == nullptr) {
       if (current.op != "Apply") wrap("Apply", 1, cost::kCompute);
       append(current.detail, "; ", explainer.effect(clause));
+      explainer.add_inner_plans(clause, current);
     } else if (const Plan& plan = plans.joins.at(join); !std::holds_alternative<SingleRow>(plan.node)) {
       wrap(probes(plan) ? "ProbeJoin" : "NestedLoopJoin", std::max(plan.rows, join->keeps_misses ? 1.0 : 0.0),
            plan.cost);
       current.detail = join->keeps_misses ? "left" : "";
-      current.children.push_back(explainer.explain(plan));
+      current.children.push_back(explainer.explain(*join));
     } else if (join->predicate) {
       wrap("Filter", plan.rows, plan.cost);
       current.detail = explainer.text(*join->predicate);

@@ -79,6 +79,10 @@ class LogicalBuilder {
     sorted_ = true;
   }
 
+  void add(const sql::Pick& pick) {
+    plan_.steps.emplace_back(PickStep{pick, sorted_ ? std::nullopt : std::optional(Ordering{.ties = ties_})});
+  }
+
   void add(const sql::Slice& slice) {
     // `skip | take` is one slice.
     auto* previous = plan_.steps.empty() ? nullptr : std::get_if<sql::Slice>(&plan_.steps.back());

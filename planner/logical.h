@@ -36,7 +36,13 @@ struct WindowStep {
   std::vector<sql::Expr> ties;
 };
 
-using Step = std::variant<sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, WindowStep>;
+struct PickStep {
+  sql::Pick pick;
+  /// The order that its rows need. Absent after a sort.
+  std::optional<Ordering> order;
+};
+
+using Step = std::variant<sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, WindowStep, PickStep>;
 
 struct LogicalPlan;
 

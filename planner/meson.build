@@ -1,5 +1,6 @@
 compiler_sources += files(
   'access_paths.cc',
+  'boxes.cc',
   'combinations.cc',
   'decorrelation.cc',
   'estimates.cc',
@@ -14,5 +15,6 @@ compiler_sources += files(
   'predicates.cc',
   'references.cc',
   'rewrites.cc',
+  'row_order.cc',
   'system_planner.cc',
 )

@@ -14,6 +14,7 @@ Names names_provided_by(const Plan& plan) {
       plan.node, [&](const Scan& node) { names.aliases.insert(node.alias); },
       [&](const DirectLookup& node) { names.aliases.insert(node.alias); },
       [&](const IndexAccess& node) { names.aliases.insert(node.alias); },
+      [&](const BoxAccess& node) { names.aliases.insert(node.alias); },
       [&](const sql::GenerateSource& node) { names.variables.insert(node.variable); },
       [&](const Project& node) { define(node.outputs); },
       [&](const SetChain& node) { names.variables.insert(node.variables.begin(), node.variables.end()); },
@@ -50,6 +51,13 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
         if (node.upper) visit(node.upper->value);
       },
       [&](const sql::GenerateSource& node) { visit(node.count); }, each_in_join,
+      [&](const BoxAccess& node) {
+        for (std::size_t axis = 0; axis < node.low.size(); ++axis) {
+          if (node.low[axis]) visit(*node.low[axis]);
+          if (node.high[axis]) visit(*node.high[axis]);
+        }
+      },
+      [&](const sql::Pick& node) { each_in({node}); },
       [&](const OuterJoin& node) { each_in_join(node.join); },
       [&](const SetChain& node) {
         for (const SetChain::Input& input : node.inputs) each(input.values);
@@ -82,7 +90,7 @@ void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
 bool probes(const Plan& plan) {
   if (std::holds_alternative<sql::Slice>(plan.node)) return probes(plan.children[0]);
   return std::holds_alternative<DirectLookup>(plan.node) || std::holds_alternative<HashedLookup>(plan.node) ||
-         std::holds_alternative<IndexAccess>(plan.node);
+         std::holds_alternative<IndexAccess>(plan.node) || std::holds_alternative<BoxAccess>(plan.node);
 }
 
 }  // namespace tidepool::planner

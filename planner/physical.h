@@ -54,12 +54,26 @@ struct IndexAccess {
   bool descending = false;
   /// Sorts the rows of each key by id, where the index would order them by a later column.
   bool in_id_order = false;
+  /// Sorts all its rows by id, across keys too.
+  bool as_scanned = false;
   std::vector<PushedTest> pushed;
 
   /// Whether the key fixes every column of the index.
   bool is_probe(const TableInfo& table) const {
     return equal.size() + (any_of.empty() ? 0 : 1) == table.indexes[index].columns.size();
   }
+};
+
+/// The rows of a grid index that are in a box, and perhaps others: the plan's filters test them all again.
+struct BoxAccess {
+  sql::AliasId alias = 0;
+  std::uint32_t grid = 0;
+  /// For each axis. An absent bound leaves that side open.
+  std::vector<std::optional<sql::Expr>> low;
+  std::vector<std::optional<sql::Expr>> high;
+  /// The box is over the `old()` coordinates.
+  bool old = false;
+  bool in_id_order = true;
 };
 
 // Joins. The first child drives.
@@ -117,7 +131,7 @@ struct Rejected {
 struct Plan {
   std::variant<SingleRow, Scan, DirectLookup, IndexAccess, sql::GenerateSource, AlignedJoin, LoopJoin,
                HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice,
-               OuterJoin, SetChain, WindowStep, HashedLookup>
+               OuterJoin, SetChain, WindowStep, BoxAccess, sql::Pick, HashedLookup>
       node;
   std::vector<Plan> children;
   /// Tested in order on each row that the operator produces.

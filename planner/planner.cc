@@ -9,6 +9,7 @@
 #include "planner/decorrelation.h"
 #include "planner/estimates.h"
 #include "planner/join_order.h"
+#include "planner/row_order.h"
 #include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
@@ -48,7 +49,8 @@ class PipelinePlanner {
     LogicalPlan logical =
         build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
     rewrite(logical, context_.rules);
-    Plan physical = plan(logical);
+    if (as_if_scanned_) hold_back_faults(result_.definitions, logical);
+    Plan physical = plan(logical, as_if_scanned_ && pipeline.outputs.empty());
     const double rows = most_rows_handled(context_, physical);
     if (runs > 1 && is_correlated(pipeline) && context_.rules.allow(Rule::decorrelate))
       decorrelate(context_, runs, physical);
@@ -56,6 +58,18 @@ class PipelinePlanner {
     for_each_expr(pipeline, [&](const sql::Expr& expr) {
       plan_subqueries(expr, runs == kAmidChanges ? runs : std::max(runs, rows));
     });
+  }
+
+  void plan_within(const sql::System& system) {
+    as_if_scanned_ = true;
+    const ExprVisitor plan_each = [&](const sql::Expr& expr) { plan_subqueries(expr, kAmidChanges); };
+    for_each_clause(system.clauses, [&](const sql::Clause& clause) {
+      const auto* join = std::get_if<sql::SystemJoin>(&clause.node);
+      const auto* nested = join != nullptr ? std::get_if<sql::NestedSource>(&join->source) : nullptr;
+      if (nested != nullptr) plan_pipeline(*nested->pipeline, kAmidChanges);
+    });
+    if (system.driver) for_each_expr(*system.driver, plan_each);
+    for_each_expr(system.clauses, plan_each);
   }
 
   void plan_statement(const sql::Apply& apply) {
@@ -83,11 +97,21 @@ class PipelinePlanner {
     });
   }
 
-  Plan plan(const LogicalPlan& logical) {
+  Plan join_in_order(const LogicalPlan& logical, const std::vector<Plan>& inputs, bool only_exists) const {
+    const bool is_seen = order_matters(result_.definitions, logical, only_exists);
+    Rules rules = context_.rules;
+    if (as_if_scanned_ && is_seen && !joins_one_entity(context_, logical)) rules.disable(Rule::reorder_joins);
+    Plan joined = plan_joins({context_.schema, context_.symbols, context_.statistics, rules, context_.definitions}, logical, inputs);
+    if (!is_seen) give_any_order(logical, joined);
+    if (is_seen && as_if_scanned_) give_id_order(context_, logical, joined);
+    return joined;
+  }
+
+  Plan plan(const LogicalPlan& logical, bool only_exists = false) {
     std::vector<Plan> inputs;
     inputs.reserve(logical.relations.size());
     for (const Relation& relation : logical.relations) inputs.push_back(plan_input(relation));
-    Plan current = plan_joins(context_, logical, inputs);
+    Plan current = join_in_order(logical, inputs, only_exists);
     for (const sql::Expr& filter : logical.filters) {
       current.filters.push_back(filter);
       current.cost += current.rows * cost::kCompute;
@@ -154,6 +178,12 @@ class PipelinePlanner {
   static Plan add_step(Plan child, const sql::Slice& slice) {
     const double rows = rows_kept(slice, child.rows);
     return above(std::move(child), slice, rows, 0);
+  }
+
+  Plan add_step(Plan child, const PickStep& step) const {
+    if (step.order && !as_if_scanned_) child = add_step(std::move(child), SortStep{*step.order});
+    const double rows = child.rows;
+    return above(std::move(child), step.pick, std::min(rows, 1.0), 2 * rows * cost::kRow);
   }
 
   Plan add_step(Plan child, const GroupSliceStep& step) const {
@@ -238,6 +268,8 @@ class PipelinePlanner {
   RoutinePlan& result_;
   const std::vector<sql::VariableId>& parameters_;
   Context context_;
+  /// Set within a system.
+  bool as_if_scanned_ = false;
 };
 
 }  // namespace
@@ -253,6 +285,11 @@ RoutinePlan plan_statement(const Environment& environment, const sql::Routine& r
   RoutinePlan result;
   PipelinePlanner(environment, routine, result).plan_statement(statement);
   return result;
+}
+
+void plan_sub_pipelines(const Environment& environment, const sql::System& system, RoutinePlan& result) {
+  const Environment within{environment.schema, environment.statistics, rules_within_systems(environment.rules)};
+  PipelinePlanner(within, system, result).plan_within(system);
 }
 
 RoutinePlan plan_command(const Environment& environment, const sql::Command& command) {

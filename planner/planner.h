@@ -25,6 +25,9 @@ RoutinePlan plan_command(const Environment& environment, const sql::Command& com
 RoutinePlan plan_statement(const Environment& environment, const sql::Routine& routine,
                            const sql::Apply& statement);
 
+/// Adds the plans of the pipelines among a system's clauses. Each acts as if it scanned in id order.
+void plan_sub_pipelines(const Environment& environment, const sql::System& system, RoutinePlan& result);
+
 /// A system keeps the order of its joins, so only access paths are chosen. Fails, with diagnostics, if
 /// no index serves an `on index` join or the system stores to the key of one that it walks.
 std::optional<RoutinePlan> plan_system(const Environment& environment, const sql::System& system,

@@ -35,12 +35,6 @@ bool keeps_values(const Type& from, const Type& to) {
          (from.is_text() && to.kind == TypeKind::string);
 }
 
-const sql::Expr& without_widening(const sql::Expr& expr) {
-  const bool widens =
-      std::holds_alternative<sql::Cast>(expr.node) && keeps_values(expr.operands[0].type, expr.type);
-  return widens ? without_widening(expr.operands[0]) : expr;
-}
-
 // Whether `mine`, over `alias`, is the same computation as `theirs`, over alias 0.
 bool same(const sql::Expr& mine, sql::AliasId alias, const sql::Expr& theirs) {
   if (mine.node.index() != theirs.node.index() || mine.type != theirs.type) return false;
@@ -93,6 +87,12 @@ bool comparison_implies(const Comparison& known, const sql::Expr& wanted) {
 bool is_nonzero_literal(const sql::Expr& expr) { return constant_count(expr).value_or(0) != 0; }
 
 }  // namespace
+
+const sql::Expr& without_widening(const sql::Expr& expr) {
+  const bool widens =
+      std::holds_alternative<sql::Cast>(expr.node) && keeps_values(expr.operands[0].type, expr.type);
+  return widens ? without_widening(expr.operands[0]) : expr;
+}
 
 bool is_operation(const sql::Expr& expr, Operation operation) {
   const auto* found = std::get_if<Operation>(&expr.node);

@@ -10,6 +10,9 @@ namespace tidepool::planner {
 
 bool is_operation(const sql::Expr& expr, sql::Operation operation);
 
+/// `expr` without the conversions around it that keep every value and their order.
+const sql::Expr& without_widening(const sql::Expr& expr);
+
 /// Appends the parts of `a && b && c`, in order.
 void split_conjunction(const sql::Expr& predicate, std::vector<sql::Expr>& conjuncts);
 

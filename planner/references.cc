@@ -41,62 +41,6 @@ void add_defined_in(const sql::Pipeline& pipeline, Names& names) {
   }
 }
 
-// Hands `visit` each expression of whatever it is called with.
-struct Walk {
-  const ExprVisitor& visit;
-
-  template <class... Parts>
-  void all(const Parts&... parts) const {
-    ((*this)(parts), ...);
-  }
-  template <class T>
-  void operator()(const std::optional<T>& item) const {
-    if (item) all(*item);
-  }
-  template <class T>
-  void operator()(const std::vector<T>& items) const {
-    for (const T& item : items) all(item);
-  }
-  template <class... Ts>
-  void operator()(const std::variant<Ts...>& item) const {
-    std::visit([this](const auto& alternative) { this->all(alternative); }, item);
-  }
-  void operator()(const sql::Expr& expr) const { visit(expr); }
-  void operator()(const sql::Definition& item) const { all(item.value); }
-  void operator()(const sql::SortKey& item) const { all(item.value); }
-  void operator()(const sql::Output& item) const { all(item.value); }
-  void operator()(const sql::TableSource& /*item*/) const {}
-  void operator()(const sql::GenerateSource& item) const { all(item.count); }
-  void operator()(const sql::NestedSource& item) const { all(*item.pipeline, item.operands); }
-  void operator()(const sql::SetOperand& item) const { all(*item.pipeline); }
-  void operator()(const sql::WindowCall& item) const { all(item.call, item.offset, item.fallback); }
-  void operator()(const sql::Window& item) const { all(item.keys, item.order, item.calls); }
-  void operator()(const sql::Pipeline& item) const { all(item.source, item.stages, item.outputs); }
-  void operator()(const sql::Filter& item) const { all(item.predicate); }
-  void operator()(const sql::Derive& item) const { all(item.definitions); }
-  void operator()(const sql::Join& item) const { all(item.source, item.predicate, item.nullable_copies); }
-  void operator()(const sql::AggregateCall& item) const { all(item.argument); }
-  void operator()(const sql::Aggregate& item) const { all(item.keys, item.calls); }
-  void operator()(const sql::Sort& item) const { all(item.keys); }
-  void operator()(const sql::Slice& item) const { all(item.skip, item.take); }
-  void operator()(const sql::SlicePerGroup& item) const { all(item.keys, item.order, item.slice); }
-  void operator()(const sql::Clause& item) const { all(item.node); }
-  void operator()(const sql::SystemJoin& item) const {
-    all(item.source, item.key, item.predicate, item.order, item.take);
-  }
-  void operator()(const sql::Draw& item) const { all(item.state); }
-  void operator()(const sql::Match& item) const { all(item.arms); }
-  void operator()(const sql::Match::Arm& item) const { all(item.guard, item.body); }
-  void operator()(const sql::Assignment& item) const { all(item.place, item.value); }
-  void operator()(const sql::Set& item) const { all(item.assignments); }
-  void operator()(const sql::SendEvent& item) const { all(item.payload); }
-  void operator()(const sql::Insert& item) const { all(item.payload); }
-  void operator()(const sql::Merge& item) const { all(item.set); }
-  void operator()(const sql::Upsert& item) const { all(item.target, item.payload, item.merge); }
-  void operator()(const sql::ChangeEntity& item) const { all(item.target); }
-  void operator()(const sql::EraseRow& /*item*/) const {}
-};
-
 }  // namespace
 
 std::optional<Reference> reference_of(const sql::Expr& expr) {
@@ -198,24 +142,6 @@ const sql::Expr& Definitions::resolve(const sql::Expr& expr) const {
 void for_each_node(const sql::Expr& expr, const ExprVisitor& visit) {
   visit(expr);
   for (const sql::Expr& operand : expr.operands) for_each_node(operand, visit);
-}
-
-void for_each_expr(const sql::Source& source, const ExprVisitor& visit) { Walk{visit}(source); }
-
-void for_each_expr(const sql::Pipeline& pipeline, const ExprVisitor& visit) { Walk{visit}(pipeline); }
-
-void for_each_expr(const std::vector<sql::Clause>& clauses, const ExprVisitor& visit) {
-  Walk{visit}(clauses);
-}
-
-void for_each_clause(const std::vector<sql::Clause>& clauses,
-                     const std::function<void(const sql::Clause&)>& visit) {
-  for (const sql::Clause& clause : clauses) {
-    visit(clause);
-    if (const auto* choice = std::get_if<sql::Match>(&clause.node)) {
-      for (const sql::Match::Arm& arm : choice->arms) for_each_clause(arm.body, visit);
-    }
-  }
 }
 
 const sql::Expr& root_of(const sql::Expr& place) {

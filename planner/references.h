@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "sql/bound.h"
+#include "sql/walk.h"
 
 namespace tidepool::planner {
 
@@ -68,19 +68,12 @@ class Definitions {
   std::map<sql::VariableId, Entry> entries_;
 };
 
-using ExprVisitor = std::function<void(const sql::Expr&)>;
+using sql::ExprVisitor;
+using sql::for_each_clause;
+using sql::for_each_expr;
 
 /// Visits `expr` and its operands, parents first, but not the inside of a subquery.
 void for_each_node(const sql::Expr& expr, const ExprVisitor& visit);
-
-/// These visit each whole expression, including those of nested sources and match arms.
-void for_each_expr(const sql::Source& source, const ExprVisitor& visit);
-void for_each_expr(const sql::Pipeline& pipeline, const ExprVisitor& visit);
-void for_each_expr(const std::vector<sql::Clause>& clauses, const ExprVisitor& visit);
-
-/// Visits each clause, including those in match arms.
-void for_each_clause(const std::vector<sql::Clause>& clauses,
-                     const std::function<void(const sql::Clause&)>& visit);
 
 /// The column or singleton column that the place of an assignment is part of.
 const sql::Expr& root_of(const sql::Expr& place);

@@ -1,5 +1,5 @@
-// Plans a system. Its meaning is sequential, so the choices here never depend on statistics: the same
-// system visits the same rows in the same order under every plan.
+// Plans a system. Its meaning is sequential, so it visits the same rows in the same order under every plan.
+// Only its sub-pipelines are planned by cost.
 #include <algorithm>
 
 #include "planner/access_paths.h"
@@ -19,7 +19,14 @@ using Method = sql::SystemJoin::Method;
 // More key columns win, then more bounds.
 std::size_t strength(const AccessPath& path) {
   if (path.kind == AccessPath::Kind::lookup) return ~std::size_t{0};
+  if (path.kind == AccessPath::Kind::box) return 3 * path.box->low.size();
   return 3 * path.keys.size() + (path.lower != nullptr ? 1 : 0) + (path.upper != nullptr ? 1 : 0);
+}
+
+template <class Visit>
+void for_each_box(Plan& plan, const Visit& visit) {
+  if (const auto* box = std::get_if<BoxAccess>(&plan.node)) visit(plan, *box);
+  for (Plan& child : plan.children) for_each_box(child, visit);
 }
 
 class SystemPlanner {
@@ -27,8 +34,9 @@ class SystemPlanner {
   SystemPlanner(const Environment& environment, const sql::System& system, sql::Diagnostics& diagnostics)
       : system_(system),
         diagnostics_(diagnostics),
-        context_{environment.schema, system.symbols, environment.statistics, environment.rules,
-                 result_.definitions} {}
+        context_{environment.schema, system.symbols, environment.statistics, environment.rules, result_.definitions} {
+    plan_sub_pipelines(environment, system, result_);
+  }
 
   std::optional<RoutinePlan> plan() {
     const std::size_t errors = diagnostics_.error_count();
@@ -39,6 +47,7 @@ class SystemPlanner {
     });
     refuse_stores_to_walked_keys();
     if (diagnostics_.error_count() > errors) return std::nullopt;
+    keep_one_age_of_grids();
     return std::move(result_);
   }
 
@@ -46,6 +55,10 @@ class SystemPlanner {
   Plan scan(const sql::Source& source) const {
     if (const auto* table = std::get_if<sql::TableSource>(&source)) {
       return plan_access(table->alias, access_paths(context_, table->alias, {}).front());
+    }
+    if (const auto* nested = std::get_if<sql::NestedSource>(&source)) {
+      const Plan& rows = result_.pipelines.at(nested->pipeline.get());
+      return {.node = Project{}, .rows = rows.rows, .cost = rows.cost};
     }
     const auto& generate = std::get<sql::GenerateSource>(source);
     const double rows = count_estimate(generate.count, kUnknownGenerate);
@@ -131,7 +144,9 @@ class SystemPlanner {
     if (paths.empty()) return refuse_join(join, alias);
     if (join.pinned_index) {
       std::erase_if(paths, [&](const AccessPath& path) {
-        return path.kind != AccessPath::Kind::index || path.index != join.pinned_index;
+        const std::size_t indexes = context_.table_of(alias).indexes.size();
+        return path.kind == AccessPath::Kind::box ? indexes + path.index != join.pinned_index
+                                                  : path.kind != AccessPath::Kind::index || path.index != join.pinned_index;
       });
       if (paths.empty()) return refuse_pin(join, alias);
     }
@@ -146,6 +161,7 @@ class SystemPlanner {
           !join.order && !access->lower && !access->upper && !access->is_probe(context_.table_of(alias));
       walked_.emplace_back(alias, access->index);
     }
+    if (best.box && !best.box->old) searched_.emplace_back(alias, best.index);
     if (!join.take) return plan;
     const double rows = std::min(plan.rows, count_estimate(*join.take, kUnknownTake));
     return {.node = sql::Slice{.take = join.take}, .children = {plan}, .rows = rows, .cost = plan.cost};
@@ -157,13 +173,15 @@ class SystemPlanner {
         sql::Problem::no_index_for_join, join.span,
         concat("no index of `", table, "` serves this join", join.order ? " in that order" : ""),
         join.order ? "declare a `sorted_set` or `grouped_sorted` index that ends with the sort key"
-                   : "compare an indexed column with a value of its own type, by `==` or `in (...)`; or "
-                     "declare an index, or write `on scan`");
+                   : "compare an indexed column with a value of its own type, by `==` or `in (...)`, or bound a grid's coordinates on both sides; or declare an index, or write `on scan`");
     return {};
   }
 
   Plan refuse_pin(const sql::SystemJoin& join, sql::AliasId alias) {
-    const std::string& index = context_.table_of(alias).indexes[*join.pinned_index].name;
+    const TableInfo& table = context_.table_of(alias);
+    const std::size_t pinned = *join.pinned_index;
+    const std::string& index =
+        pinned < table.indexes.size() ? table.indexes[pinned].name : table.grids[pinned - table.indexes.size()].name;
     diagnostics_.report(sql::Problem::pinned_index_unused, join.span,
                         concat("the pinned index `", index, "` cannot serve this join"),
                         "compare that index's columns, or remove the `pin`");
@@ -192,11 +210,40 @@ class SystemPlanner {
           !(moves_depth && index.columns[0] == table.hierarchy->depth)) {
         continue;
       }
-      return diagnostics_.report(sql::Problem::walked_index_key_stored, place.span,
-                                 concat("storing to `", table.name, ".", table.columns[stored->column].name,
-                                        "` changes the index `", index.name, "`, which this system walks"),
-                                 "store to it in another system, or record the change with `upsert`");
+      return refuse_store(place, index.name, "record the change with `upsert`");
     }
+    for (const auto& [alias, position] : searched_) {
+      if (&context_.table_of(alias) != &table) continue;
+      const GridInfo& grid = table.grids[position];
+      const auto is_stored = [&](const GridInfo::Axis& axis) { return axis.column == stored->column; };
+      if (std::any_of(grid.axes.begin(), grid.axes.end(), is_stored))
+        return refuse_store(place, grid.name, "put the box on the coordinates' `old()` values");
+    }
+  }
+
+  void refuse_store(const sql::Expr& place, const std::string& index, std::string_view way_out) {
+    const auto& stored = std::get<sql::ColumnRead>(place.node);
+    const TableInfo& table = context_.table_of(stored.alias);
+    diagnostics_.report(sql::Problem::walked_index_key_stored, place.span,
+                        concat("storing to `", table.name, ".", table.columns[stored.column].name,
+                               "` changes the index `", index, "`, which this system walks"),
+                        concat("store to it in another system, or ", way_out));
+  }
+
+  // A grid holds the rows either as they were or as they are, so where both are wanted, the old are scanned.
+  void keep_one_age_of_grids() {
+    const auto each_box = [&](const auto& visit) {
+      for (auto& [pipeline, plan] : result_.pipelines) for_each_box(plan, visit);
+      for (auto& [join, plan] : result_.joins) for_each_box(plan, visit);
+    };
+    std::set<const GridInfo*> current;
+    const auto grid_of = [&](const BoxAccess& box) { return &context_.table_of(box.alias).grids[box.grid]; };
+    each_box([&](Plan& /*plan*/, const BoxAccess& box) {
+      if (!box.old) current.insert(grid_of(box));
+    });
+    each_box([&](Plan& plan, const BoxAccess& box) {
+      if (box.old && current.contains(grid_of(box))) plan.node = Scan{box.alias};
+    });
   }
 
   const sql::System& system_;
@@ -204,6 +251,7 @@ class SystemPlanner {
   RoutinePlan result_;
   Context context_;
   std::vector<std::pair<sql::AliasId, std::uint32_t>> walked_;
+  std::vector<std::pair<sql::AliasId, std::uint32_t>> searched_;
 };
 
 }  // namespace

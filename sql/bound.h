@@ -142,7 +142,15 @@ struct Window {
   std::vector<WindowCall> calls;
 };
 
-using Stage = std::variant<Filter, Derive, Join, Aggregate, Sort, Slice, SlicePerGroup, Window>;
+/// `pick weight using random`: keeps the first row at which the sum of the weights so far passes the share
+/// `random / 2^32` of their total. The weight is a double, and counts only if it is above 0. `random` is a
+/// uint that depends on no row of this pipeline.
+struct Pick {
+  Expr weight;
+  Expr random;
+};
+
+using Stage = std::variant<Filter, Derive, Join, Aggregate, Sort, Slice, SlicePerGroup, Window, Pick>;
 
 struct Output {
   std::string name;
@@ -167,7 +175,7 @@ struct SystemJoin {
     same_entity,  ///< By id within a domain: the row of the entity of the alias `other`.
     handle,       ///< `on ref (key)`.
     id,           ///< `on id (key)`, or an id equality across domains. The key is a long, maybe null.
-    scan,         ///< `on scan (predicate)`, and `join generate(n) i`.
+    scan,         ///< `on scan (predicate)`, `join generate(n) i` and `join (pipeline) a`.
     index,        ///< `on index (predicate)`.
   };
   Method method = Method::scan;
@@ -178,7 +186,7 @@ struct SystemJoin {
   std::optional<Expr> key;
   /// The whole predicate for `scan` and `index`; for the other methods, what else must hold.
   std::optional<Expr> predicate;
-  /// `pin (name)`: a position in the table's indexes.
+  /// `pin (name)`: a position in the table's indexes, and past those in its grids.
   std::optional<std::uint32_t> pinned_index;
   /// `| sort [-]key | take K` after an `index` join to a persistent table. The key is one of its columns.
   std::optional<SortKey> order;
@@ -257,10 +265,16 @@ struct EraseRow {
   AliasId alias = 0;
 };
 
+/// Queues the command at this position of Schema::commands, with a value for each of its parameters.
+struct CallCommand {
+  std::uint32_t command = 0;
+  std::string name;
+  std::vector<Expr> arguments;
+};
+
 /// `let` is a Derive. A Filter in a match arm ends that arm only.
 struct Clause {
-  std::variant<Filter, Derive, SystemJoin, Draw, Match, Set, SendEvent, Insert, Upsert, ChangeEntity,
-               EraseRow>
+  std::variant<Filter, Derive, SystemJoin, Draw, Match, Set, SendEvent, Insert, Upsert, ChangeEntity, EraseRow, CallCommand>
       node;
   Span span;
 };
@@ -280,6 +294,8 @@ enum class ResultShape : std::uint8_t { many, one, optional };
 struct Query : Routine {
   ResultShape shape = ResultShape::many;
   Pipeline pipeline;
+  /// What a declared query reads.
+  std::vector<Access> access;
 };
 
 /// `| sort [-]a.col` on the driver: a walk of the bucketed index at this position in its table.

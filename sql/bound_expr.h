@@ -154,11 +154,13 @@ struct Subquery {
   enum class Kind : std::uint8_t {
     exists,
     value,    ///< The only output of the first row, or null.
-    contains  ///< Operand 0 `in` the only output, of one type.
+    contains,  ///< Operand 0 `in` the only output, of one type.
+    record  ///< As `exists`, and it gives `variables` the first row's outputs, or null.
   };
   Kind kind = Kind::exists;
   /// It may read the aliases and variables around it.
   std::shared_ptr<const Pipeline> pipeline;
+  std::vector<VariableId> variables;
 };
 
 struct Expr {

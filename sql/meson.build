@@ -1,6 +1,7 @@
 compiler_sources += files(
   'bind/access.cc',
   'bind/aggregates.cc',
+  'bind/arguments.cc',
   'bind/arithmetic.cc',
   'bind/attributes.cc',
   'bind/binder.cc',
@@ -14,6 +15,7 @@ compiler_sources += files(
   'bind/effects.cc',
   'bind/environment.cc',
   'bind/fold.cc',
+  'bind/grids.cc',
   'bind/grouping.cc',
   'bind/indexes.cc',
   'bind/inlining.cc',
@@ -32,6 +34,7 @@ compiler_sources += files(
   'bind/sql_terms.cc',
   'bind/statement.cc',
   'bind/stores.cc',
+  'bind/sub_pipelines.cc',
   'bind/subqueries.cc',
   'bind/system_join.cc',
   'bind/systems.cc',
@@ -53,5 +56,6 @@ compiler_sources += files(
   'parse/sql_statements.cc',
   'parse/steps.cc',
   'problems.cc',
+  'walk.cc',
   'wording.cc',
 )

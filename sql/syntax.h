@@ -183,6 +183,11 @@ struct Combine {
   Steps operand;
 };
 
+struct Pick {
+  Expr weight;
+  Expr random;
+};
+
 struct Let {
   Name name;
   Expr value;
@@ -239,6 +244,12 @@ struct Change {
   Kind kind = Kind::delete_row;
   std::optional<Name> table;
   Expr target;
+};
+
+/// A `call` of a command, or a console's call of any declared routine.
+struct Invocation {
+  Name routine;
+  Items arguments;
 };
 
 struct Require {
@@ -314,7 +325,7 @@ struct SqlChange {
 struct Step {
   using Node = std::variant<From, Join, Filter, Derive, Select, Aggregate, Group, Sort, Skip, Take, Distinct,
                             Let, Draw, Match, Set, Event, Insert, Upsert, Change, Require, Return, Combine,
-                            SqlQuery, SqlChange>;
+                            SqlQuery, SqlChange, Pick, Invocation>;
   Node node;
   /// The word that opens it.
   Name keyword;
@@ -415,12 +426,6 @@ struct Declaration {
   const Kind* as() const {
     return std::get_if<Kind>(&node);
   }
-};
-
-/// A console's call of a declared routine.
-struct Invocation {
-  Name routine;
-  Items arguments;
 };
 
 using Statement = std::variant<Steps, Invocation>;

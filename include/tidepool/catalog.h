@@ -69,6 +69,23 @@ struct IndexInfo {
   std::string filter;
 };
 
+/// A `kind: grid` index of an ephemeral table.
+struct GridInfo {
+  /// A number that is a column, or a field of one.
+  struct Axis {
+    ColumnIndex column = 0;
+    /// Its place in the column's value, and the way there, such as ".x".
+    std::uint32_t offset = 0;
+    std::string path;
+    TypeKind kind = TypeKind::float32;
+  };
+  std::string name;
+  /// Two or three.
+  std::vector<Axis> axes;
+  /// The side of a cell.
+  double cell = 1;
+};
+
 /// A `@parent` column. The table also has a lookup index on `parent` and a bucketed one on `depth`.
 struct HierarchyInfo {
   ColumnIndex parent = 0;
@@ -106,6 +123,7 @@ struct TableInfo {
   /// Each `@@group`: columns stored interleaved.
   std::vector<std::vector<ColumnIndex>> groups;
   std::optional<HierarchyInfo> hierarchy;
+  std::vector<GridInfo> grids;
 
   // Event tables.
   EventLifetime lifetime = EventLifetime::until_read;

@@ -44,6 +44,17 @@ struct BoundaryReport {
   std::uint64_t allocated_bytes = 0;
 };
 
+/// What became of the commands that systems queued with `call`.
+struct CallsReport {
+  struct Failure {
+    std::string_view command;
+    Status status;
+  };
+  std::uint32_t succeeded = 0;
+  /// In the order queued. Each has changed nothing.
+  std::vector<Failure> failures;
+};
+
 /// What one finished frame did. The first frame's report includes `startup`.
 struct FrameReport {
   /// The frame's number, or -1 before any has finished.
@@ -60,6 +71,7 @@ struct FrameReport {
   std::vector<SystemReport> systems;
   /// One for each Phase.
   std::vector<BoundaryReport> boundaries;
+  CallsReport calls;
 };
 
 }  // namespace tidepool

@@ -246,6 +246,34 @@ class Commands {
   detail::RunPermit permit_;
 };
 
+/// Runs a compiled query, as in `Query<game::nearest>`, and adds what that reads to the manifest. Call it as
+/// the database's method of the same name is called, in either form.
+template <class Tag>
+class Query {
+  using Traits = detail::QueryTraits<Tag>;
+  static_assert(!Traits::kReadsDisk, "a system cannot read a `residency: disk` table, and this query does");
+
+ public:
+  explicit Query(detail::RunContext& context) : permit_(context.run.world) {
+    // As with Read, nothing more is kept for this system once it has had its chance to look.
+    for (const Access& line : Traits::kReads) {
+      if (!line.column && context.run.world.catalog().tables[line.table].kind == TableKind::event)
+        context.run.world.events(line.table).read(context.run.reader);
+    }
+  }
+  static void declare(detail::Manifest& manifest) {
+    manifest.access.insert(manifest.access.end(), Traits::kReads.begin(), Traits::kReads.end());
+  }
+
+  template <class... Arguments>
+  auto operator()(Arguments&&... arguments) const {
+    return Traits::run(permit_.world(), std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  detail::RunPermit permit_;
+};
+
 /// Working memory for one run: up to SystemOptions::scratch_bytes, all free again at the next run.
 class Scratch {
  public:

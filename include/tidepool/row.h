@@ -28,6 +28,8 @@ class Guarded {
 
   Value get() const { return *cell_; }
   operator Value() const { return *cell_; }
+  /// Reads a struct's field.
+  const Value* operator->() const requires std::is_class_v<Value> { return cell_; }
 
   /// Only returns a refusal, for code that expects some.
   Status set(Value value) const {

@@ -1,10 +1,11 @@
-// Walks a system and notes each table and column that it touches.
+// Walks a system or a query and notes each table and column that it touches.
 #include "sql/bind/access.h"
 
 #include <set>
 #include <tuple>
 
 #include "sql/bind/build.h"
+#include "sql/walk.h"
 
 namespace tidepool::sql {
 namespace {
@@ -14,6 +15,11 @@ class AccessCollector {
   AccessCollector(const Catalog& catalog, const Symbols& symbols) : catalog_(catalog), symbols_(symbols) {}
 
   void visit(const System& system) {
+    for_each_expr(system.clauses, [this](const Expr& expr) {
+      for_each_node_within(expr, [this](const Expr& node) {
+        if (const auto* read = std::get_if<VariableRead>(&node.node)) variables_read_.insert(read->variable);
+      });
+    });
     visit(system.when);
     visit(system.driver);
     if (system.order) {
@@ -29,6 +35,11 @@ class AccessCollector {
       for (ColumnIndex column = 0; column < catalog_.tables[alias.table].columns.size(); ++column)
         note(alias.table, column, AccessMode::read);
     }
+  }
+
+  void visit(const Pipeline& pipeline) {
+    for_each_table(pipeline, [this](AliasId alias) { visit(TableSource{alias}); });
+    for_each_expr(pipeline, [this](const Expr& expr) { visit(expr); });
   }
 
   std::vector<Access> manifest() const {
@@ -77,14 +88,26 @@ class AccessCollector {
   }
 
   void visit(const Expr& expr) {
-    for_each_node(expr, [this](const Expr& node) { note_column(node, AccessMode::read); });
+    for_each_node(expr, [this](const Expr& node) {
+      note_column(node, AccessMode::read);
+      const auto* subquery = std::get_if<Subquery>(&node.node);
+      if (subquery != nullptr) visit_named(*subquery->pipeline, subquery->variables);
+    });
   }
   void visit(const TableSource& source) { note(table_of(source.alias), std::nullopt, AccessMode::read); }
   void visit(const GenerateSource& source) { visit(source.count); }
-  // The binder refuses these two in a system.
-  void visit(const NestedSource&) {}
+  void visit(const NestedSource& source) { visit_named(*source.pipeline, source.variables); }
+  // An output whose variable is never read is never computed.
+  void visit_named(Pipeline pipeline, const std::vector<VariableId>& variables) {
+    for (std::size_t i = 0; i < variables.size(); ++i) {
+      if (!variables_read_.contains(variables[i])) pipeline.outputs[i].value = {};
+    }
+    visit(pipeline);
+  }
+  // The binder refuses this in a system.
   void visit(const EraseRow&) {}
 
+  void visit(const CallCommand& call) { visit(call.arguments); }
   void visit(const Clause& clause) { visit(clause.node); }
   void visit(const Filter& filter) { visit(filter.predicate); }
   void visit(const Definition& definition) { visit(definition.value); }
@@ -137,6 +160,7 @@ class AccessCollector {
   const Symbols& symbols_;
   /// The row of the latest `else set`. It is touched at the boundary, not while the system runs.
   std::optional<AliasId> merged_;
+  std::set<VariableId> variables_read_;
   std::set<std::tuple<TableIndex, std::optional<ColumnIndex>, AccessMode>> touched_;
 };
 
@@ -145,6 +169,12 @@ class AccessCollector {
 std::vector<Access> derive_access(const Catalog& catalog, const System& system) {
   AccessCollector collector(catalog, system.symbols);
   collector.visit(system);
+  return collector.manifest();
+}
+
+std::vector<Access> derive_access(const Catalog& catalog, const Query& query) {
+  AccessCollector collector(catalog, query.symbols);
+  collector.visit(query.pipeline);
   return collector.manifest();
 }
 

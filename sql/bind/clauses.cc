@@ -5,6 +5,7 @@
 
 #include "sql/bind/effects.h"
 #include "sql/bind/names.h"
+#include "sql/bind/sub_pipelines.h"
 #include "sql/bind/system_join.h"
 
 namespace tidepool::sql {
@@ -19,6 +20,8 @@ BoundClause bind_clause(Binder& binder, const syntax::Filter& filter, const synt
 }
 
 BoundClause bind_clause(Binder& binder, const syntax::Let& let, const syntax::Step&) {
+  const auto* subquery = let.value.as<syntax::Subquery>();
+  if (subquery != nullptr && subquery->kind == Subquery::Kind::value) return bind_record(binder, let.name, let.value);
   Bound value = binder.bind(let.value);
   const std::optional<VariableId> variable =
       declare_value(binder, let.name, value ? Hint(value->type) : std::nullopt);
@@ -44,7 +47,10 @@ void restore(Binder& binder, const std::vector<RowState>& states) {
 
 Match::Arm bind_arm(Binder& binder, const syntax::Match::Arm& arm) {
   Match::Arm bound;
-  const std::optional<AliasId> missed = arm.miss ? bind_missed_alias(binder, *arm.miss) : std::nullopt;
+  const Row* row = arm.miss ? peek_row(binder, {syntax::Identifier{arm.miss->text}}) : nullptr;
+  if (row != nullptr && row->marker) bound.guard = make_null_test(*row->marker);
+  const std::optional<AliasId> missed =
+      arm.miss && !bound.guard ? bind_missed_alias(binder, *arm.miss) : std::nullopt;
   if (missed)
     bound.guard = make_operation(Operation::logical_not, kBool,
                                  operands_of(Expr{RowFound{*missed}, kBool, {}, arm.span}), arm.span);
@@ -63,6 +69,8 @@ Match::Arm bind_arm(Binder& binder, const syntax::Match::Arm& arm) {
 BoundClause bind_clause(Binder& binder, const syntax::Match& match, const syntax::Step&) {
   const std::vector<RowState> before = binder.row_states;
   Match bound;
+  Scope found(binder.scope);
+  const Override inside(binder.scope, &found);
   bool is_complete = false;
   for (const syntax::Match::Arm& arm : match.arms) {
     if (!binder.count_step(arm.span)) break;
@@ -71,6 +79,7 @@ BoundClause bind_clause(Binder& binder, const syntax::Match& match, const syntax
                               "move the `_` arm to the end");
     is_complete = !arm.miss && !arm.guard;
     bound.arms.push_back(bind_arm(binder, arm));
+    if (arm.miss) declare_found(binder, arm.miss->text, found);
   }
   restore(binder, before);
   return bound;
@@ -84,7 +93,7 @@ BoundClause bind_clause(Binder& binder, const syntax::Sort&, const syntax::Step&
   }
   return binder.environment.fail(Problem::invalid_order, step.keyword.span,
                                  "a system never sorts, and there is no index to walk here",
-                                 "`sort` may follow the driver, or a join `on index` to a persistent table");
+                                 "`sort` may follow the driver, or a join `on index` to a persistent table. To sort other rows, join a pipeline: `join (from T t | sort ... | take 1) a`");
 }
 
 template <class Other>
@@ -95,7 +104,7 @@ BoundClause bind_clause(Binder& binder, const Other&, const syntax::Step& step) 
       is_statement                ? "it is a statement of a command, on a line of its own"
       : step.as<syntax::From>()   ? "it can only start a pipeline"
       : step.as<syntax::Derive>() ? "name a value with `let`"
-      : in_system                 ? "it is a stage of a query"
+      : in_system                 ? "it is a stage of a pipeline, as in `join (from T t | ...) a` or `let r = (from T t | ...)`"
                   : "a command picks its rows first: put it after `from` and before the effects";
   // It may have been meant to bring names into scope.
   binder.scope->add(Row{.is_broken = true});
@@ -112,10 +121,11 @@ std::vector<Clause> bind_clauses(Binder& binder, std::span<const syntax::Step> s
   while (!steps.empty() && binder.count_step(steps.front().span)) {
     const syntax::Step& step = steps.front();
     steps = steps.subspan(1);
-    BoundClause clause =
-        step.as<syntax::Join>() && binder.context == Context::system
-            ? bind_system_join(binder, step, steps)
-            : std::visit([&](const auto& node) { return bind_clause(binder, node, step); }, step.node);
+    if (step.as<syntax::Join>() && binder.context == Context::system) {
+      for (Clause& clause : bind_system_join(binder, step, steps)) clauses.push_back(std::move(clause));
+      continue;
+    }
+    BoundClause clause = std::visit([&](const auto& node) { return bind_clause(binder, node, step); }, step.node);
     if (clause) clauses.push_back({*std::move(clause), step.span});
   }
   return clauses;

@@ -58,7 +58,7 @@ void bind_statement(Binder& binder, Steps steps, bool is_last, Command& command)
 bool is_effect(const syntax::Step& step) {
   return step.as<syntax::Set>() || step.as<syntax::Event>() || step.as<syntax::Insert>() ||
          step.as<syntax::Upsert>() || step.as<syntax::Change>() || step.as<syntax::Draw>() ||
-         step.as<syntax::Match>() || step.as<syntax::SqlChange>();
+         step.as<syntax::Match>() || step.as<syntax::Invocation>() || step.as<syntax::SqlChange>();
 }
 
 void bind_command_body(Binder& binder, Steps steps, Command& command) {

@@ -1,8 +1,9 @@
-// The effects that add and remove rows: `event`, `insert`, `upsert`, `delete`, `enable` and `disable`.
+// The effects that wait: `event`, `call`, `insert`, `upsert`, `delete`, `enable` and `disable`.
 #include "sql/bind/effects.h"
 
 #include <algorithm>
 
+#include "sql/bind/arguments.h"
 #include "sql/bind/conversions.h"
 #include "sql/bind/names.h"
 #include "sql/bind/sources.h"
@@ -164,13 +165,20 @@ std::optional<Merge> bind_merge(Binder& binder, const syntax::Upsert& upsert, Ta
   std::optional<Set> set = bind_set(binder, *upsert.merge, existing);
   if (!set) return std::nullopt;
   for (const Assignment& assignment : set->assignments) {
-    for_each_node(assignment.value, [&](const Expr& node) {
+    const auto check = [&](const Expr& node) {
+      if (binder.context == Context::system && std::holds_alternative<Subquery>(node.node)) {
+        binder.environment.fail(Problem::misplaced_step, node.span,
+                                "`else set` runs at the boundary, so it cannot hold a pipeline",
+                                "name the pipeline's value with a `let` before the `upsert`");
+      }
       const auto* read = std::get_if<ColumnRead>(&node.node);
       if (read == nullptr || !read->old || read->alias != existing) return;
       binder.environment.fail(Problem::misplaced_function, node.span,
                               "`else set` runs at the boundary, when this row's old values are gone",
                               "join the row under an alias, and use `old` on that");
-    });
+    };
+    for_each_node(assignment.place, check);
+    for_each_node(assignment.value, check);
   }
   return Merge{existing, *std::move(set)};
 }
@@ -263,6 +271,35 @@ BoundClause bind_clause(Binder& binder, const syntax::Event& event, const syntax
   std::optional<Payload> payload = bind_payload(binder, *table, event.table, event.payload, false);
   if (!payload) return std::nullopt;
   return SendEvent{*table, *std::move(payload)};
+}
+
+BoundClause bind_clause(Binder& binder, const syntax::Invocation& call, const syntax::Step& step) {
+  Environment& environment = binder.environment;
+  if (binder.context != Context::system) {
+    return environment.fail(Problem::misplaced_step, step.keyword.span, "only a system can `call` a command",
+                            "write the command's statements here");
+  }
+  const syntax::Name& name = call.routine;
+  const auto found = environment.declarations.routines.find(name.text);
+  const Entity* entity = found != environment.declarations.routines.end() ? &found->second : nullptr;
+  if (entity != nullptr && entity->kind == Entity::Kind::broken) return std::nullopt;
+  if (entity == nullptr || entity->kind != Entity::Kind::command) {
+    return environment.fail(Problem::unknown_routine, name.span, concat("there is no command ", quote(name.text)),
+                            environment.suggest(name.text, {Entity::Kind::command}).help("`call` takes a command"));
+  }
+  const Command& command = environment.commands[entity->index];
+  // A parameter whose type was refused is left out.
+  if (command.parameters.size() != entity->declaration->as<syntax::Command>()->parameters.size())
+    return std::nullopt;
+  const auto values = match_arguments(environment, command, call);
+  if (!values) return std::nullopt;
+  CallCommand bound{entity->index, command.name};
+  for (std::size_t i = 0; i < values->size(); ++i) {
+    if (Bound value = binder.bind_as(*(*values)[i], parameter_of(command, i).type))
+      bound.arguments.push_back(*std::move(value));
+  }
+  if (bound.arguments.size() != values->size()) return std::nullopt;
+  return bound;
 }
 
 BoundClause bind_clause(Binder& binder, const syntax::Insert& insert, const syntax::Step&) {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,8 @@ class Environment {
   const Catalog& catalog;
   const Declarations& declarations;
   Diagnostics& diagnostics;
+  /// The schema's commands, once they are bound.
+  std::span<const Command> commands;
   /// Resolves a pending entity. Unset once the schema is complete.
   std::function<void(const Entity&)> resolve_pending;
   /// While a definition is being inlined, the outermost use, which takes the blame for any error.

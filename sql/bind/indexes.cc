@@ -3,6 +3,7 @@
 #include <set>
 
 #include "sql/bind/binder.h"
+#include "sql/bind/names.h"
 #include "sql/bind/sources.h"
 #include "sql/bind/tables.h"
 #include "sql/parse/lexer.h"
@@ -28,8 +29,9 @@ IndexInfo* find_leading(TableInfo& table, ColumnIndex column, std::optional<Inde
 
 void TableBinder::bind_index(const syntax::Attribute& attribute, std::optional<ColumnIndex> column) {
   const Span span = attribute.name.span;
-  if (table_.indexes.size() > kIndexes.most) return;
-  environment_.check_limit(kIndexes, table_.indexes.size() + 1, span);
+  const std::size_t earlier = table_.indexes.size() + table_.grids.size();
+  if (earlier > kIndexes.most) return;
+  environment_.check_limit(kIndexes, earlier + 1, span);
   Options options(environment_, attribute.arguments, attribute.name,
                   {"fields", "kind", "name", "buckets", "range", "filter", "cell"});
   const bool is_unique = attribute.name.text.ends_with("unique");
@@ -37,6 +39,8 @@ void TableBinder::bind_index(const syntax::Attribute& attribute, std::optional<C
   if (column) options.forbid("fields", "belongs to `@@index` and `@@unique`");
   if (table_.kind != TableKind::persistent)
     options.forbid("filter", "applies only to the indexes of persistent tables");
+  const syntax::Expr* written_kind = options.value("kind");
+  if (written_kind != nullptr && path_of(*written_kind) == "grid") return bind_grid(options, column, span);
   const std::optional<IndexKind> kind = is_unique ? IndexKind::unique : bind_index_kind(options);
   std::optional<std::vector<ColumnIndex>> columns = column ? std::vector{*column} : bind_fields(options);
   if (!kind || !columns) return;
@@ -44,14 +48,7 @@ void TableBinder::bind_index(const syntax::Attribute& attribute, std::optional<C
   IndexInfo index{.kind = *kind, .columns = *std::move(columns)};
   if (!bind_index_key(options, index, span)) return;
   if (const syntax::Expr* filter = options.value("filter")) bind_index_filter(*filter, index);
-  if (const std::optional<syntax::Name> name = options.name("name")) {
-    index.name = name->text;
-    if (std::any_of(table_.indexes.begin(), table_.indexes.end(),
-                    [&](const IndexInfo& other) { return fold_case(other.name) == fold_case(name->text); })) {
-      environment_.fail(Problem::duplicate_name, name->span,
-                        concat(quote(table_.name), " already has an index ", quote(name->text)));
-    }
-  }
+  index.name = bind_index_name(options);
   const auto is_same = [&](const IndexInfo& other) {
     return other.kind == index.kind && other.columns == index.columns && other.filter == index.filter;
   };
@@ -61,6 +58,18 @@ void TableBinder::bind_index(const syntax::Attribute& attribute, std::optional<C
   table_.indexes.push_back(std::move(index));
 }
 
+std::string TableBinder::bind_index_name(const Options& options) {
+  const std::optional<syntax::Name> name = options.name("name");
+  if (!name) return {};
+  const auto has_it = [&](const auto& other) { return fold_case(other.name) == fold_case(name->text); };
+  if (std::any_of(table_.indexes.begin(), table_.indexes.end(), has_it) ||
+      std::any_of(table_.grids.begin(), table_.grids.end(), has_it)) {
+    environment_.fail(Problem::duplicate_name, name->span,
+                      concat(quote(table_.name), " already has an index ", quote(name->text)));
+  }
+  return name->text;
+}
+
 std::optional<IndexKind> TableBinder::bind_index_kind(const Options& options) {
   if (!options.has("kind")) return IndexKind::lookup;
   // In the order of IndexKind.
@@ -68,15 +77,13 @@ std::optional<IndexKind> TableBinder::bind_index_kind(const Options& options) {
       options.choice("kind", {"lookup", "bucketed", "unique", "sorted_set", "grouped_sorted", "grid"});
   if (!choice) return std::nullopt;
   const Span span = options.value("kind")->span;
-  if (*choice > static_cast<std::size_t>(IndexKind::grouped_sorted))
-    return environment_.refuse(span, "`grid` indexes");
   const auto kind = static_cast<IndexKind>(*choice);
   const bool is_persistent = table_.kind == TableKind::persistent;
   if (kind == IndexKind::lookup || (kind == IndexKind::bucketed) != is_persistent) return kind;
   return environment_.fail(Problem::invalid_index, span,
                            concat(environment_.describe(index_), " cannot have this kind of index"),
                            is_persistent ? "use `lookup`, `unique`, `sorted_set` or `grouped_sorted`"
-                                         : "use `lookup` or `bucketed`");
+                                         : "use `lookup`, `bucketed` or `grid`");
 }
 
 std::optional<std::vector<ColumnIndex>> TableBinder::bind_fields(const Options& options) {
@@ -192,14 +199,21 @@ void TableBinder::add_depth_index() {
 void TableBinder::name_indexes() {
   std::set<std::string> taken;
   for (const IndexInfo& index : table_.indexes) taken.insert(fold_case(index.name));
-  for (IndexInfo& index : table_.indexes) {
-    if (!index.name.empty()) continue;
+  for (const GridInfo& grid : table_.grids) taken.insert(fold_case(grid.name));
+  const auto name_after = [&](std::string& name, const std::vector<ColumnIndex>& columns) {
+    if (!name.empty()) return;
     std::string stem;
-    for (const ColumnIndex column : index.columns)
-      stem += concat(stem.empty() ? "" : "_", column_at(column).name);
-    index.name = stem;
-    for (int copy = 2; !taken.insert(fold_case(index.name)).second; ++copy)
-      index.name = concat(stem, '_', copy);
+    for (const ColumnIndex column : columns) stem += concat(stem.empty() ? "" : "_", column_at(column).name);
+    name = stem;
+    for (int copy = 2; !taken.insert(fold_case(name)).second; ++copy) name = concat(stem, '_', copy);
+  };
+  for (IndexInfo& index : table_.indexes) name_after(index.name, index.columns);
+  for (GridInfo& grid : table_.grids) {
+    std::vector<ColumnIndex> columns;
+    for (const GridInfo::Axis& axis : grid.axes) {
+      if (columns.empty() || columns.back() != axis.column) columns.push_back(axis.column);
+    }
+    name_after(grid.name, columns);
   }
 }
 

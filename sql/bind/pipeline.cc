@@ -16,6 +16,9 @@ namespace {
 constexpr Seal kRowDependent{Problem::row_dependent_count, "belongs to the rows that this count limits",
                              "use a literal, a constant, a parameter or a singleton"};
 
+constexpr Seal kRowDependentPick{Problem::row_dependent_count, "belongs to the rows that this picks among",
+                                 "`draw` a number before the pipeline, or use a parameter or `rand_hash`"};
+
 // An item with no name takes that of the column, parameter or function that it is.
 Field name_item(const Binder& binder, const syntax::Item& item, std::size_t position) {
   const syntax::Expr& value = item.value;
@@ -246,6 +249,20 @@ void PipelineBinder::bind_stage(const syntax::Take& take, const syntax::Step&) {
   Slice* slice = pipeline_.stages.empty() ? nullptr : std::get_if<Slice>(&pipeline_.stages.back());
   if (slice == nullptr || slice->take) slice = &std::get<Slice>(pipeline_.stages.emplace_back(Slice{}));
   slice->take = bind_count(take.count);
+}
+
+void PipelineBinder::bind_stage(const syntax::Pick& pick, const syntax::Step& step) {
+  if (!group_keys_.empty()) {
+    environment_.fail(Problem::misplaced_step, step.keyword.span, "`pick` cannot stand in a group",
+                      "join a pipeline that picks for each key");
+  }
+  Bound weight = binder_.bind(pick.weight);
+  if (weight && !weight->type.is_number()) weight = refuse_operand(binder_, "`pick`", *weight, "numbers");
+  Scope beside(&scope_, &kRowDependentPick);
+  const Override inside(binder_.scope, &beside);
+  Bound random = binder_.bind_as(pick.random, {.kind = TypeKind::uint32});
+  if (succeeded(weight) && succeeded(random))
+    pipeline_.stages.emplace_back(Pick{cast_value(*std::move(weight), {.kind = TypeKind::float64}), *std::move(random)});
 }
 
 std::vector<SortKey> PipelineBinder::bind_sort_keys(const syntax::Sort& sort) {

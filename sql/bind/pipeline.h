@@ -47,6 +47,7 @@ class PipelineBinder {
   void bind_stage(const syntax::Sort& sort, const syntax::Step&);
   void bind_stage(const syntax::Skip& skip, const syntax::Step&);
   void bind_stage(const syntax::Take& take, const syntax::Step&);
+  void bind_stage(const syntax::Pick& pick, const syntax::Step& step);
   void bind_stage(const syntax::Distinct&, const syntax::Step& step);
   void bind_stage(const syntax::Combine&, const syntax::Step& step);
   template <class Other>

@@ -1,4 +1,5 @@
 // Binds a declared query.
+#include "sql/bind/access.h"
 #include "sql/bind/options.h"
 #include "sql/bind/pipeline.h"
 #include "sql/bind/routines.h"
@@ -15,6 +16,7 @@ Query bind_query(Environment& environment, const syntax::Declaration& declaratio
   Binder binder(environment, query, Context::query);
   binder.declare_parameters(written.parameters);
   query.pipeline = bind_pipeline(binder, written.steps, query.span, Outputs::all).value_or(Pipeline());
+  query.access = derive_access(environment.catalog, query);
   return query;
 }
 

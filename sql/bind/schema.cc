@@ -176,6 +176,7 @@ class SchemaBinder {
       schema_.queries.push_back(bind_query(environment_, *entity->declaration));
     for (const Entity* entity : declared(Kind::command))
       schema_.commands.push_back(bind_command(environment_, *entity->declaration));
+    environment_.commands = schema_.commands;
     std::vector<const syntax::Declaration*> systems;
     for (const Entity* entity : declared(Kind::system)) systems.push_back(entity->declaration);
     bind_systems(environment_, systems, schema_);

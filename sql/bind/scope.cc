@@ -52,7 +52,7 @@ std::vector<const Field*> Scope::find(std::string_view qualifier, std::string_vi
   for (auto [at, end] = positions_.equal_range(fold_case(name)); at != end; ++at) {
     const Field& field = fields_[at->second];
     if ((field.layer != layer_ && !sees_hidden) || !is_same(field.name, name, any_case) ||
-        (!qualifier.empty() && !is_same(field.qualifier, qualifier, any_case)))
+        (qualifier.empty() ? field.needs_qualifier : !is_same(field.qualifier, qualifier, any_case)))
       continue;
     if (!best.empty() && rank(field) > rank(*best.front())) best.clear();
     if (best.empty() || rank(field) == rank(*best.front())) best.push_back(&field);

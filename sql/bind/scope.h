@@ -23,6 +23,10 @@ struct Field {
   /// A source's column, which a named value of the same name hides.
   bool is_column = false;
   bool is_provisional = false;
+  /// A record's field, which its bare name does not find.
+  bool needs_qualifier = false;
+  /// Nullable only because its row may be missing.
+  bool is_null_if_missed = false;
   std::uint32_t layer = 0;
 };
 
@@ -31,6 +35,8 @@ struct Row {
   /// Absent for a nested pipeline, and for a source that had an error.
   std::optional<AliasId> alias;
   bool is_broken = false;
+  /// For a pipeline that a system joins, if it may miss: a value that is null when it has.
+  Bound marker;
   std::uint32_t layer = 0;
 };
 

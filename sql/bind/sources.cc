@@ -76,8 +76,6 @@ std::optional<Source> declare_nested(Binder& binder, const syntax::Source& sourc
 }
 
 std::optional<Pipeline> bind_nested(Binder& binder, const syntax::Steps& steps, Span span, const Seal* seal) {
-  if (binder.context == Context::system)
-    return binder.environment.refuse(span, "sub-pipelines inside systems");
   // In SQL, a subquery in FROM does not see the sources beside it.
   Scope beside = binder.environment.in_sql() ? Scope(binder.scope->outer()) : Scope(binder.scope, seal);
   const Override inside(binder.scope, &beside);
@@ -239,10 +237,6 @@ void check_join_form(Binder& binder, const syntax::Join& join) {
   if (join.pin && join.method != syntax::Join::Method::index) {
     binder.environment.fail(Problem::invalid_join, join.pin->span,
                             "`pin` applies only to a join `on index (...)`");
-  }
-  if (join.right && binder.context == Context::system) {
-    binder.environment.fail(Problem::invalid_join, join.source.span, "a system has no right or full joins",
-                            "drive it from the other table, with a `left join`");
   }
   if (join.left && std::holds_alternative<syntax::Expr>(join.source.origin)) {
     binder.environment.fail(Problem::invalid_join, join.source.span, "`generate` cannot be left-joined");

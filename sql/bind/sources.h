@@ -27,8 +27,7 @@ Bound bind_join_key(Binder& binder, const syntax::Join& join);
 /// The alias of `source` if it is a table.
 std::optional<AliasId> alias_of(const std::optional<Source>& source);
 
-/// Reports a `pin` on a join that is not `on index`, a `left join` of `generate`, and a right or full join in
-/// a system.
+/// Reports a `pin` on a join that is not `on index`, and a `left join` of `generate`.
 void check_join_form(Binder& binder, const syntax::Join& join);
 
 }  // namespace tidepool::sql

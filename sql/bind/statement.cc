@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sql/bind/access.h"
+#include "sql/bind/arguments.h"
 #include "sql/bind/pipeline.h"
 #include "sql/bind/routines.h"
 #include "sql/bind/sql_statements.h"
@@ -133,47 +134,15 @@ Statement bind_steps(Environment& environment, const syntax::Steps& steps,
 }
 
 // The position of the parameter that an argument is for.
-std::optional<std::size_t> match_parameter(Environment& environment, const Routine& callee,
-                                           const syntax::Item& argument, std::size_t position) {
-  if (!argument.name) {
-    if (position < callee.parameters.size()) return position;
-    return environment.fail(
-        Problem::wrong_arguments, argument.value.span,
-        concat(quote(callee.name), " takes ", count_of(callee.parameters.size(), "argument")));
-  }
-  Suggestion suggestion(argument.name->text);
-  for (std::size_t i = 0; i < callee.parameters.size(); ++i) {
-    const std::string& name = callee.symbols.variables[callee.parameters[i]].name;
-    if (name == argument.name->text) return i;
-    suggestion.consider(name);
-  }
-  return environment.fail(Problem::unknown_parameter, argument.name->span,
-                          concat(quote(callee.name), " has no parameter ", quote(argument.name->text)),
-                          suggestion.help());
-}
-
 std::vector<Function> bind_arguments(Environment& environment, const Routine& callee,
                                      const syntax::Invocation& call) {
-  std::vector<Function> arguments(callee.parameters.size());
-  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
-    const syntax::Item& item = call.arguments[i];
-    const std::optional<std::size_t> position = match_parameter(environment, callee, item, i);
-    if (!position) return {};
-    const Variable& parameter = callee.symbols.variables[callee.parameters[*position]];
-    Function& argument = arguments[*position];
-    if (!argument.name.empty())
-      environment.fail(Problem::duplicate_name, item.value.span,
-                       concat(quote(parameter.name), " is given twice"));
-    argument = {{parameter.name, item.value.span}};
+  std::vector<Function> arguments;
+  const auto values = match_arguments(environment, callee, call);
+  for (std::size_t i = 0; values && i < values->size(); ++i) {
+    const Variable& parameter = parameter_of(callee, i);
+    Function& argument = arguments.emplace_back(Function{{parameter.name, (*values)[i]->span}});
     argument.value =
-        Binder(environment, argument, Context::constant).bind_as(item.value, parameter.type).value_or(Expr());
-  }
-  for (std::size_t i = 0; i < arguments.size() && call.arguments.size() < arguments.size(); ++i) {
-    if (!arguments[i].name.empty()) continue;
-    environment.fail(Problem::wrong_arguments, call.routine.span,
-                     concat(quote(callee.name), " needs a value for ",
-                            quote(callee.symbols.variables[callee.parameters[i]].name)));
-    break;
+        Binder(environment, argument, Context::constant).bind_as(*(*values)[i], parameter.type).value_or(Expr());
   }
   return arguments;
 }
@@ -210,6 +179,7 @@ Invocation bind_invocation(Environment& environment, const Schema& schema, const
 Statement bind_statement(const Schema& schema, const syntax::Statement& statement,
                          const std::vector<syntax::Field>& parameters, Diagnostics& diagnostics) {
   Environment environment(schema.catalog, *schema.declarations, diagnostics);
+  environment.commands = schema.commands;
   if (const auto* call = std::get_if<syntax::Invocation>(&statement))
     return bind_invocation(environment, schema, *call);
   return bind_steps(environment, std::get<syntax::Steps>(statement), parameters);

@@ -31,8 +31,7 @@ Bound bind_contains(Binder& binder, Pipeline pipeline, const syntax::Expr& expr)
 
 Bound bind_node(Binder& binder, const syntax::Subquery& subquery, const syntax::Expr& expr, const Hint&) {
   Environment& environment = binder.environment;
-  if (binder.context == Context::system) return environment.refuse(expr.span, "sub-pipelines inside systems");
-  if (binder.context != Context::query && binder.context != Context::command) {
+  if (binder.context < Context::system) {
     return environment.fail(Problem::not_constant, expr.span, "a pipeline cannot be used here",
                             binder.context == Context::when
                                 ? "`when` reads only singletons"

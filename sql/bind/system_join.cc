@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sql/bind/sources.h"
+#include "sql/bind/sub_pipelines.h"
 
 namespace tidepool::sql {
 namespace {
@@ -78,9 +79,12 @@ std::optional<std::uint32_t> find_index(Environment& environment, const TableInf
   for (std::uint32_t i = 0; i < table.indexes.size(); ++i) {
     if (table.indexes[i].name == name.text) return i;
   }
+  for (std::size_t i = 0; i < table.grids.size(); ++i) {
+    if (table.grids[i].name == name.text) return static_cast<std::uint32_t>(table.indexes.size() + i);
+  }
   return environment.fail(
       Problem::unknown_index, name.span, concat(quote(table.name), " has no index ", quote(name.text)),
-      environment.suggest(name.text).among(table.indexes).help("name an index with `name: \"...\"`"));
+      environment.suggest(name.text).among(table.indexes).among(table.grids).help("name an index with `name: \"...\"`"));
 }
 
 // The `sort` and `take` that say how far, and which way, to walk a persistent index.
@@ -140,10 +144,18 @@ std::optional<SortKey> bind_walk_key(Binder& binder, const syntax::Step& sort, A
       concat("name an indexed column of ", quote(binder.routine.symbols.aliases[alias].name)));
 }
 
-BoundClause bind_system_join(Binder& binder, const syntax::Step& step, std::span<const syntax::Step>& later) {
+std::vector<Clause> bind_system_join(Binder& binder, const syntax::Step& step, std::span<const syntax::Step>& later) {
   const syntax::Join& written = *step.as<syntax::Join>();
   check_join_form(binder, written);
   check_source_count(binder, step.span);
+  if (written.right) {
+    binder.environment.fail(Problem::invalid_join, written.source.span, "a system has no right or full joins",
+                            "drive it from the other table, with a `left join`");
+  }
+  if (std::holds_alternative<syntax::Steps>(written.source.origin)) {
+    const std::optional<syntax::Name>& name = written.source.alias;
+    return bind_pipeline_join(binder, written, written.left || (name && has_miss_arm(later, name->text)), step.span);
+  }
   const bool is_keyed = written.method == Written::ref || written.method == Written::id;
   SystemJoin join{.span = step.span};
   if (is_keyed) join.key = bind_join_key(binder, written);
@@ -163,9 +175,9 @@ BoundClause bind_system_join(Binder& binder, const syntax::Step& step, std::span
         .presence = join.keeps_misses ? RowState::Presence::may_miss : RowState::Presence::found,
         .is_joined = true};
   }
-  if (!is_sound) return std::nullopt;
+  if (!is_sound) return {};
   join.source = *std::move(source);
-  return join;
+  return {{std::move(join), step.span}};
 }
 
 }  // namespace tidepool::sql

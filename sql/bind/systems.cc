@@ -9,6 +9,7 @@
 #include "sql/bind/options.h"
 #include "sql/bind/routines.h"
 #include "sql/bind/sources.h"
+#include "sql/bind/sub_pipelines.h"
 #include "sql/bind/system_join.h"
 
 namespace tidepool::sql {
@@ -108,8 +109,12 @@ void warn_of_missed_events(Binder& binder, const SystemInfo& info) {
 }  // namespace
 
 void bind_system_body(Binder& binder, std::span<const syntax::Step> steps, System& system, SystemInfo& info) {
-  if (!steps.empty() && steps.front().as<syntax::From>()) {
-    system.driver = bind_source(binder, steps.front().as<syntax::From>()->source);
+  const auto* from = steps.empty() ? nullptr : steps.front().as<syntax::From>();
+  if (from != nullptr && std::holds_alternative<syntax::Steps>(from->source.origin)) {
+    system.clauses = bind_pipeline_join(binder, {.source = from->source}, false, steps.front().span);
+    steps = steps.subspan(1);
+  } else if (from != nullptr) {
+    system.driver = bind_source(binder, from->source);
     steps = steps.subspan(1);
     // Filters do not disturb the driver's order, so its `sort` may come after them.
     const auto sort = std::find_if(steps.begin(), steps.end(),

@@ -1,4 +1,5 @@
-// Binds one table: its shape in tables.cc, its attributes in attributes.cc, its indexes in indexes.cc.
+// Binds one table: its shape in tables.cc, its attributes in attributes.cc, its indexes in indexes.cc
+// and grids.cc.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +40,7 @@ class TableBinder {
   void bind_group(const syntax::Attribute& attribute, std::optional<ColumnIndex>);
 
   void bind_index(const syntax::Attribute& attribute, std::optional<ColumnIndex> column);
+  std::string bind_index_name(const Options& options);
   std::optional<IndexKind> bind_index_kind(const Options& options);
   std::optional<std::vector<ColumnIndex>> bind_fields(const Options& options);
   bool bind_index_key(Options& options, IndexInfo& index, Span span);
@@ -47,6 +49,9 @@ class TableBinder {
   void add_implied_indexes();
   void add_depth_index();
   void name_indexes();
+
+  void bind_grid(Options& options, std::optional<ColumnIndex> column, Span span);
+  bool add_axes(const syntax::Name& path, GridInfo& grid);
 
   ColumnInfo& column_at(ColumnIndex column) { return table_.columns[column]; }
   Span span_of(ColumnIndex column) const { return fields_[column]->name.span; }

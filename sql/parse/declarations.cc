@@ -267,11 +267,8 @@ std::optional<syntax::Statement> parse_statement(Diagnostics& diagnostics, std::
   syntax::Statement statement;
   if (cursor.at_end()) cursor.fail_expecting("a statement");
   if (at_invocation(cursor)) {
-    syntax::Invocation invocation{cursor.take_name()};
-    parse_list(cursor, "(", ")", Separator::comma,
-               [&] { invocation.arguments.push_back(parse_item(cursor, "=")); });
+    statement = parse_invocation(cursor);
     cursor.accept(";");
-    statement = std::move(invocation);
   } else {
     statement = parse_steps(cursor);
   }

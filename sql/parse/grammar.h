@@ -40,6 +40,9 @@ syntax::Item parse_item(Cursor& cursor, std::string_view sign, Place place = Pla
 /// `{ name = value, ... }`, with every name given.
 syntax::Items parse_payload(Cursor& cursor);
 
+/// `name(arguments)`.
+syntax::Invocation parse_invocation(Cursor& cursor);
+
 /// Steps up to a closing bracket or the end of the text.
 syntax::Steps parse_steps(Cursor& cursor);
 /// Whether the token `ahead` is the keyword of a step, and not a name with the same spelling.

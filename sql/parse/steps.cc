@@ -172,6 +172,12 @@ Node parse_draw(Cursor& cursor) {
   return syntax::Draw{std::move(name), parse_expression(cursor, Place::step)};
 }
 
+Node parse_pick(Cursor& cursor) {
+  syntax::Expr weight = parse_expression(cursor, Place::step);
+  cursor.expect("using");
+  return syntax::Pick{std::move(weight), parse_expression(cursor, Place::step)};
+}
+
 Node parse_match(Cursor& cursor) {
   syntax::Match match;
   cursor.expect("{");
@@ -238,9 +244,8 @@ Node parse_with_items(Cursor& cursor) {
 
 struct StepRule {
   std::string_view name;
-  /// Runs after the keyword. Null for a step that is not supported, which `feature` then names.
+  /// Runs after the keyword.
   Node (*parse)(Cursor&) = nullptr;
-  std::string_view feature;
 };
 
 constexpr StepRule kSteps[] = {
@@ -277,8 +282,8 @@ constexpr StepRule kSteps[] = {
     {"union", parse_combine<SetOperator::unite>},
     {"intersect", parse_combine<SetOperator::intersect>},
     {"except", parse_combine<SetOperator::except>},
-    {"pick", nullptr, "`pick`"},
-    {"call", nullptr, "`call`"},
+    {"pick", parse_pick},
+    {"call", [](Cursor& cursor) -> Node { return parse_invocation(cursor); }},
 };
 
 const StepRule* find_rule(const Token& token) {
@@ -294,10 +299,6 @@ syntax::Step parse_step(Cursor& cursor, bool piped) {
     return {};
   }
   syntax::Step step{.keyword = cursor.take_name(), .piped = piped};
-  if (rule->parse == nullptr) {
-    cursor.refuse(step.keyword.span, rule->feature);
-    return {};
-  }
   step.node = rule->parse(cursor);
   step.span = cursor.since(step.keyword.span);
   return step;
@@ -313,6 +314,12 @@ void recover_at_pipe(Cursor& cursor, std::uint32_t level) {
 }
 
 }  // namespace
+
+syntax::Invocation parse_invocation(Cursor& cursor) {
+  syntax::Invocation invocation{cursor.expect_name("a command")};
+  parse_list(cursor, "(", ")", Separator::comma, [&] { invocation.arguments.push_back(parse_item(cursor, "=")); });
+  return invocation;
+}
 
 bool at_step(const Cursor& cursor, std::size_t ahead) {
   if (find_rule(cursor.peek(ahead)) == nullptr) return false;

@@ -19,7 +19,12 @@ struct Owner {
   std::shared_ptr<const Compilation> compilation;
   std::vector<std::unique_ptr<System>> systems;
   std::deque<Executable> filters;
+  std::deque<Executable> commands;
 };
+
+Status run_command(void* context, detail::World& world, const std::byte* arguments) {
+  return static_cast<Executable*>(context)->call(world, arguments, [](const std::byte* /*result*/) {});
+}
 
 Result<bool> run_filter(void* context, const std::byte* record) {
   bool holds = false;
@@ -55,6 +60,11 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   for (const IndexFilter& filter : owner->compilation->index_filters) {
     program.index_filters.push_back(
         {filter.table, filter.index, run_filter, &owner->filters.emplace_back(catalog, filter.program)});
+  }
+  for (const Routine& command : owner->compilation->commands) {
+    const loop::Record& arguments = command.program.arguments;
+    program.commands.push_back({command.program.name, run_command, &owner->commands.emplace_back(catalog, command.program),
+                                arguments.size, loop::text_offsets_of(arguments)});
   }
   return Database::open(std::move(program), std::move(options));
 }

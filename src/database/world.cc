@@ -93,7 +93,7 @@ Status World::refuse(std::string_view action) const {
   if (running_ != nullptr) {
     return {Code::refused,
             concat("cannot ", action, " inside system `", running_->system.name,
-                   "`; record structural changes with Commands, and do the rest between frames")};
+                   "`; record structural changes with Commands, run a query through a Query parameter, and do the rest between frames")};
   }
   return {Code::refused, concat("cannot ", action,
                                 " inside a loop over rows or a hook; collect the work and do it afterwards")};

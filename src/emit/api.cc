@@ -249,36 +249,80 @@ void ApiWriter::write_definitions(CodeWriter& out) const {
   }
 }
 
+void ApiWriter::declare_query_traits(CodeWriter& out) const {
+  for (std::size_t i = 0; i < compilation_.queries.size(); ++i) {
+    const loop::Program& program = compilation_.queries[i].program;
+    const std::vector<Access>& access = compilation_.schema.queries[i].access;
+    const std::string leading = concat("(World& world", program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
+    const std::string sink = concat("RowSink<", signature_of(program).row, ">");
+    std::string lines;
+    bool reads_disk = false;
+    for (const Access& line : access) {
+      lines += concat(lines.empty() ? "{" : ", {", line.table, ", ", line.column ? concat(*line.column) : "{}", "}");
+      reads_disk |= catalog_.tables[line.table].residency == Residency::disk;
+    }
+    out.blank();
+    out.line("template <>");
+    out.open("struct QueryTraits<", qualifier_, tag_of(program), ">");
+    out.line("static constexpr std::array<Access, ", access.size(), "> kReads = {", access.empty() ? "" : concat("{", lines, "}"), "};");
+    out.line("static constexpr bool kReadsDisk = ", reads_disk ? "true" : "false", ";");
+    out.line("static auto run", leading, ") -> ", return_type(compilation_.queries[i]), ";");
+    out.line("static tidepool::Status run", leading, ", tidepool::detail::", sink, " sink);");
+    out.line("template <class Visit>");
+    out.open("static tidepool::Status run", leading, ", Visit&& visit)");
+    out.line("return QueryTraits::run(world, ", then_comma(parameters(program, false)), "tidepool::detail::", sink, "(std::addressof(visit)));");
+    out.close();
+    out.close(";");
+  }
+}
+
+void ApiWriter::define_query_traits(CodeWriter& out) const {
+  for (const compiler::Routine& query : compilation_.queries) {
+    const loop::Program& program = query.program;
+    const std::string view = signature_of(program).row;
+    const std::string row = concat(qualifier_, tag_of(program), "::Row");
+    const std::string leading = concat("QueryTraits<", qualifier_, tag_of(program), ">::run(World& world",
+                                       program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
+    out.blank();
+    out.open("tidepool::Status ", leading, ", tidepool::detail::RowSink<", view, "> sink)");
+    out.line("return ", entry(program), "(world, ", packed_arguments(program), ", sink);");
+    out.close();
+
+    std::string copy = "view";
+    if (has_views(program.outputs)) {
+      copy.clear();
+      for (const std::string& name : member_names(program.outputs)) {
+        copy += concat(copy.empty() ? "{" : ", ", "tidepool::detail::owned(view.", name, ")");
+      }
+      copy += "}";
+    }
+    const bool many = query.shape == sql::ResultShape::many;
+    out.blank();
+    out.open("auto ", leading, ") -> ", return_type(query));
+    out.line("std::", many ? "vector<" : "optional<", row, "> result;");
+    out.line("const auto keep = [&result](const ", view, "& view) { result", many ? ".push_back(" : ".emplace(",
+             many || copy == "view" ? "" : row, copy, "); };");
+    out.line("TIDEPOOL_TRY(QueryTraits::run(world, ", then_comma(parameters(program, false)), "keep));");
+    out.line(query.shape == sql::ResultShape::one ? "return std::move(*result);" : "return result;");
+    out.close();
+  }
+}
+
 void ApiWriter::define_query(CodeWriter& out, const compiler::Routine& query) const {
   const loop::Program& program = query.program;
-  const std::string view = signature_of(program).row;
-  const std::string row = concat(qualifier_, tag_of(program), "::Row");
-  out.blank();
-  out.open("tidepool::Status Database::", method_name(program), "(", then_comma(parameters(program, true)),
-           "tidepool::detail::RowSink<", view, "> sink) const");
-  out.line("const tidepool::detail::QueryScope scope(world());");
-  out.line("TIDEPOOL_TRY(scope.status());");
-  out.line("return ", entry(program), "(world(), ", packed_arguments(program), ", sink);");
-  out.close();
-
-  std::string copy = "view";
-  if (has_views(program.outputs)) {
-    copy.clear();
-    for (const std::string& name : member_names(program.outputs)) {
-      copy += concat(copy.empty() ? "{" : ", ", "tidepool::detail::owned(view.", name, ")");
-    }
-    copy += "}";
-  }
-  const bool many = query.shape == sql::ResultShape::many;
-  out.blank();
-  out.open(head(program, return_type(query), "Database::"));
-  out.line("std::", many ? "vector<" : "optional<", row, "> result;");
-  out.line("const auto keep = [&result](const ", view, "& view) { result", many ? ".push_back(" : ".emplace(",
-           many || copy == "view" ? "" : row, copy, "); };");
-  out.line("TIDEPOOL_TRY(this->", method_name(program), "(", then_comma(parameters(program, false)),
-           "keep));");
-  out.line(query.shape == sql::ResultShape::one ? "return std::move(*result);" : "return result;");
-  out.close();
+  const std::string run = concat("return tidepool::detail::QueryTraits<", qualifier_, tag_of(program), ">::run(world()",
+                                 program.arguments.columns.empty() ? "" : ", ", parameters(program, false));
+  const auto define = [&](const std::string& declaration, std::string_view last_argument) {
+    out.blank();
+    out.open(declaration);
+    out.line("const tidepool::detail::QueryScope scope(world());");
+    out.line("TIDEPOOL_TRY(scope.status());");
+    out.line(run, last_argument, ");");
+    out.close();
+  };
+  define(concat("tidepool::Status Database::", method_name(program), "(", then_comma(parameters(program, true)),
+                "tidepool::detail::RowSink<", signature_of(program).row, "> sink) const"), ", sink");
+  define(head(program, return_type(query), "Database::"), "");
 }
 
 // Declares `result`, and returns the argument that fills it.
@@ -301,6 +345,25 @@ void ApiWriter::define_command(CodeWriter& out, const loop::Program& command) co
            "));");
   out.line(sink.empty() ? "return transaction.commit();" : "TIDEPOOL_TRY(transaction.commit());");
   if (!sink.empty()) out.line("return result;");
+  out.close();
+}
+
+void ApiWriter::write_queued_call(CodeWriter& out, const loop::Program& command) const {
+  const Signature signature = signature_of(command);
+  std::string arguments;
+  for (std::size_t i = 0; i < command.arguments.columns.size(); ++i) {
+    arguments += concat(i > 0 ? ", " : "", "view_cell(arguments + ", command.arguments.offsets[i], ", static_cast<const ",
+                        owned_type(command.arguments.columns[i].type), "*>(nullptr))");
+  }
+  out.blank();
+  out.open("Status call_", command.name, "(void*, World& world, const std::byte* arguments)");
+  if (!signature.row.empty()) out.line("const auto ignore = [](const ", signature.row, "&) {};");
+  out.line("Transaction transaction(world);");
+  out.line("TIDEPOOL_TRY(transaction.status());");
+  out.line("const ", signature.arguments, " unpacked{", arguments, "};");
+  out.line("TIDEPOOL_TRY(", signature.name, "(world, transaction, unpacked",
+           signature.row.empty() ? "" : concat(", RowSink<", signature.row, ">(&ignore)"), "));");
+  out.line("return transaction.commit();");
   out.close();
 }
 

@@ -24,6 +24,11 @@ class ApiWriter {
   /// Into the source, inside the schema's namespace. Each routine must have an entry point by then, under
   /// its signature's name in inner_namespace(), and so must `make_program()`.
   void write_definitions(CodeWriter& out) const;
+  /// Into the source, inside inner_namespace(): `call_<name>`, which runs a command as CommandCode does.
+  void write_queued_call(CodeWriter& out, const loop::Program& command) const;
+  /// What `Query<Q>` needs, inside `tidepool::detail`: into the header, and into the source.
+  void declare_query_traits(CodeWriter& out) const;
+  void define_query_traits(CodeWriter& out) const;
 
  private:
   std::string owned_type(const Type& type) const;

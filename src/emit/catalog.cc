@@ -94,6 +94,17 @@ std::string spell_index(const IndexInfo& index) {
       .done();
 }
 
+std::string spell_grid(const GridInfo& grid) {
+  const auto spell_axis = [](const GridInfo::Axis& axis) {
+    return concat("{", axis.column, ", ", axis.offset, ", ", string_literal(axis.path), ", ", cpp_enum(axis.kind), "}");
+  };
+  return Fields()
+      .text("name", grid.name)
+      .add("axes", braced(grid.axes, spell_axis))
+      .add("cell", cpp_value({}, {.kind = TypeKind::float64}, reinterpret_cast<const std::uint8_t*>(&grid.cell)))
+      .done();
+}
+
 std::string spell_table_options(const TableInfo& table) {
   const HierarchyInfo hierarchy = table.hierarchy.value_or(HierarchyInfo());
   const auto spell_group = [](const std::vector<ColumnIndex>& group) {
@@ -180,6 +191,7 @@ void write_parts(CodeWriter& out, const Catalog& catalog, std::string_view prefi
     out.line("tidepool::TableInfo table", spell_table_options(catalog.tables[i]), ";");
     write_list(out, "table.columns", catalog.tables[i].columns, spell_column);
     write_list(out, "table.indexes", catalog.tables[i].indexes, spell_index);
+    write_list(out, "table.grids", catalog.tables[i].grids, spell_grid);
     out.line("return table;");
     out.close();
   }

@@ -16,6 +16,14 @@ void RoutineWriter::write(const loop::Yield& node) {
   out_.line("sink(", row, ");");
 }
 
+void RoutineWriter::write(const loop::Call& node) {
+  const std::string name = identifiers_.local("call");
+  out_.line("alignas(8) std::array<std::byte, ", node.arguments.size, "> ", name, "{};");
+  for (const loop::Field& field : node.fields)
+    out_.line(in_bytes(name + ".data()", node.arguments.offsets[field.cell.column], field.cell, text(field.value)), ";");
+  try_status(concat("world.calls().push(", node.command, ", ", name, ".data())"));
+}
+
 void RoutineWriter::fill(const loop::Effect& node, const std::string& record) {
   if (node.zeroed) out_.line("std::memset(", record, ", 0, ", cells_.layout(node.table).record.size, ");");
   for (const loop::Field& field : node.fields) {

@@ -89,6 +89,7 @@ class Emitter {
     out.blank();
     write_tables(out, catalog_, target_.cpp_namespace);
     in_namespace(out, target_.cpp_namespace, [&] { api_.write_declarations(out); });
+    in_namespace(out, "tidepool::detail", [&] { api_.declare_query_traits(out); });
     return std::move(out).text();
   }
 
@@ -237,6 +238,14 @@ class Emitter {
       out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,
                ", run_filter<scalar::", filter_name(filter), ">});");
     }
+    for (const compiler::Routine& command : compilation_.commands) {
+      const loop::Program& program = command.program;
+      std::string offsets;
+      for (const std::uint32_t offset : loop::text_offsets_of(program.arguments))
+        offsets += concat(offsets.empty() ? "" : ", ", offset);
+      out.line("program.commands.push_back({", string_literal(program.name), ", call_", program.name, ", nullptr, ",
+               program.arguments.size, ", {", offsets, "}});");
+    }
     out.line("return program;");
     out.close();
   }
@@ -245,11 +254,13 @@ class Emitter {
     out.line("namespace ", inner_, " {");
     out.line("namespace {");
     for (const loop::Program* program : programs_) write_entry_point(out, *program);
+    for (const compiler::Routine& command : compilation_.commands) api_.write_queued_call(out, command.program);
     write_program(out);
     out.blank();
     out.line("}  // namespace");
     out.line("}  // namespace ", inner_);
     in_namespace(out, target_.cpp_namespace, [&] { api_.write_definitions(out); });
+    in_namespace(out, "tidepool::detail", [&] { api_.define_query_traits(out); });
     if (!vectorised_.empty()) out.line("#endif  // HWY_ONCE");
   }
 

@@ -225,17 +225,47 @@ void RoutineWriter::repeat(const loop::Counter& source, const loop::Loop& node) 
   write_body(node, node.body, counter);
 }
 
+void RoutineWriter::write(const loop::RefreshGrid& node) {
+  const std::string& table = tables_.at(node.table).table;
+  fail_unless(concat(table, ".grid(", node.grid, ").refresh()"), table + ".out_of_memory()");
+}
+
+void RoutineWriter::write(const loop::Touch& node) {
+  out_.line(tables_.at(node.table).table, node.row ? concat(".touch(", rows_[*node.row], ".id);")
+                                                    : concat(".touch_rows_of(", tables_.at(node.driver).table, ");"));
+}
+
+void RoutineWriter::repeat(const loop::BoxRows& source, const loop::Loop& node) {
+  const std::string& table = tables_.at(program_.rows[source.row].source).table;
+  const auto corner = [&](const std::vector<loop::Expr>& sides) {
+    std::string list;
+    for (const loop::Expr& side : sides) list += concat(list.empty() ? "{" : ", ", text(side));
+    return list + "}";
+  };
+  const std::string grid = identifiers_.local(rows_[source.row] + "_grid");
+  const std::string box = identifiers_.local(rows_[source.row] + "_box");
+  const std::string ids = buffers_[source.ids] + ".ids()";
+  out_.line("Grid& ", grid, " = ", table, ".grid(", source.grid, ");");
+  out_.line("const Box ", box, "{", corner(source.low), ", ", corner(source.high), "};");
+  if (!source.is_frozen) fail_unless(grid + ".refresh()", table + ".out_of_memory()");
+  fail_unless(concat(grid, ".search(", box, source.in_id_order ? ", true, " : ", false, ", ids, ")"), table + ".out_of_memory()");
+  visit_ids(source.row, ids, node);
+}
+
+void RoutineWriter::visit_ids(loop::RowId row, const std::string& ids, const loop::Loop& node) {
+  const std::string id = identifiers_.local(rows_[row] + "_id");
+  out_.open("for (const std::uint32_t ", id, " : ", ids, ")");
+  out_.line("const auto ", rows_[row], " = ", find_call(row, id), ";");
+  out_.line("if (!", rows_[row], ") continue;");
+  count_rows(node, "1");
+  write_body(node, node.body, id);
+}
+
 void RoutineWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
   const loop::Row& row = program_.rows[source.row];
   const std::string& name = rows_[source.row];
   if (catalog_.tables[row.source].kind == TableKind::ephemeral) {
-    const std::string id = identifiers_.local(name + "_id");
-    out_.open("for (const std::uint32_t ", id, " : ", tables_.at(row.source).table, ".probe(", source.index,
-              ", static_cast<std::uint64_t>(", text(source.equal[0]), ")))");
-    out_.line("const RowRef ", name, " = ", find_call(source.row, id), ";");
-    out_.line("if (!", name, ") continue;");
-    count_rows(node, "1");
-    return write_body(node, node.body, id);
+    return visit_ids(source.row, concat(tables_.at(row.source).table, ".probe(", source.index, ", static_cast<std::uint64_t>(", text(source.equal[0]), "))"), node);
   }
   const std::string key = identifiers_.local(name + "_key");
   std::string parts;

@@ -89,9 +89,14 @@ class RoutineWriter {
   void write(const loop::Find& node);
   void write(const loop::Loop& node);
   void write(const loop::SkipGroup& node);
+  void write(const loop::RefreshGrid& node);
+  void write(const loop::Touch& node);
   void repeat(const loop::Chunks& source, const loop::Loop& node);
   void repeat(const loop::AllRows& source, const loop::Loop& node);
   void repeat(const loop::Counter& source, const loop::Loop& node);
+  void repeat(const loop::BoxRows& source, const loop::Loop& node);
+  /// Visits those of an ephemeral table's `ids` that have a row.
+  void visit_ids(loop::RowId row, const std::string& ids, const loop::Loop& node);
   void repeat(const loop::IndexRows& source, const loop::Loop& node);
   void repeat(const loop::HashedRows& source, const loop::Loop& node);
   /// Declares the row's cursor, and returns its name. `where` is what follows the table among its arguments.
@@ -120,6 +125,7 @@ class RoutineWriter {
   // In effects.cc.
   void write(const loop::Effect& node);
   void write(const loop::Yield& node);
+  void write(const loop::Call& node);
   void record(const loop::Effect& node);
   void save(const loop::Effect& node);
   void fill(const loop::Effect& node, const std::string& record);

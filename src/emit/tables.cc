@@ -228,7 +228,7 @@ class TableWriter {
       const bool is_depth = table.hierarchy && table.hierarchy->depth == column;
       const std::string_view guard = is_saved                            ? ""
                                      : is_depth                          ? ", Guard::engine"
-                                     : detail::is_guarded(table, column) ? ", Guard::stored"
+                                     : detail::is_guarded(table, column) || detail::is_watched(table, column) ? ", Guard::stored"
                                                                          : "";
       out_.line("using Column", column, " = Column<", member_of(index, column), ", ", column, ", ",
                 is_saved ? layout.columns[column].record_offset : layout.columns[column].offset, ", ",

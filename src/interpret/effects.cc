@@ -54,6 +54,14 @@ Step StepCompiler::compile(const loop::Yield& node) {
   };
 }
 
+Step StepCompiler::compile(const loop::Call& node) {
+  return [&node, fill = filler(node.fields, node.arguments.offsets),
+          arguments = std::vector<std::byte>(node.arguments.size)](Machine& machine) mutable {
+    fill(machine, arguments.data());
+    return check(machine, machine.world->calls().push(node.command, arguments.data()));
+  };
+}
+
 Step StepCompiler::compile(const loop::Effect& node) {
   const detail::TableLayout& layout = terms_.layout_of(node.table);
   std::vector<std::uint32_t> offsets;

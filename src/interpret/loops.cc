@@ -3,6 +3,7 @@
 
 #include "src/interpret/steps.h"
 #include "tidepool/detail/codecs.h"
+#include "tidepool/detail/grid.h"
 #include "tidepool/detail/set_bits.h"
 
 namespace tidepool::interpret {
@@ -74,6 +75,17 @@ struct StepCompiler::LoopBody {
   detail::Slice positions(Machine& machine, std::int64_t count) const {
     return drives ? machine.run->positions(count)
                   : detail::Slice{0, static_cast<std::uint32_t>(std::max<std::int64_t>(count, 0))};
+  }
+
+  // Runs it for each of these ids that has a row in an ephemeral table.
+  Flow visit(Machine& machine, loop::RowId row, const loop::Row& info, std::span<const std::uint32_t> ids) const {
+    const detail::Table& table = machine.world->table(info.source);
+    for (const std::uint32_t id : ids) {
+      machine.rows[row] = find_row(table, info, id);
+      if (!machine.rows[row]) continue;
+      if (const Flow flow = (*this)(machine, id); flow != kNext) return flow;
+    }
+    return kNext;
   }
 
   // Runs it for each row of the cursor that `row` has. `id` is the row's id.
@@ -212,17 +224,45 @@ Step StepCompiler::repeat(const loop::Counter& source, const LoopBody& body) {
   };
 }
 
+Step StepCompiler::compile(const loop::RefreshGrid& node) {
+  return [&node](Machine& machine) {
+    const detail::Table& table = machine.world->table(node.table);
+    return table.grid(node.grid).refresh() ? kNext : check(machine, table.out_of_memory());
+  };
+}
+
+Step StepCompiler::compile(const loop::Touch& node) {
+  return [&node](Machine& machine) {
+    const detail::Table& table = machine.world->table(node.table);
+    node.row ? table.touch(machine.rows[*node.row].id) : table.touch_rows_of(machine.world->table(node.driver));
+    return kNext;
+  };
+}
+
+Step StepCompiler::repeat(const loop::BoxRows& source, const LoopBody& body) {
+  std::vector<std::pair<const Term*, const Term*>> sides;
+  for (std::size_t axis = 0; axis < source.low.size(); ++axis)
+    sides.emplace_back(&terms_.compile(source.low[axis]), &terms_.compile(source.high[axis]));
+  return [&source, &row = program_.rows[source.row], sides, body](Machine& machine) {
+    detail::Box box{};
+    for (std::size_t axis = 0; axis < sides.size(); ++axis) {
+      box.low[axis] = (*sides[axis].first)(machine).as<float>();
+      box.high[axis] = (*sides[axis].second)(machine).as<float>();
+    }
+    const detail::Table& table = machine.world->table(row.source);
+    detail::Grid& grid = table.grid(source.grid);
+    detail::Buffer<std::uint32_t>& ids = machine.workspace->buffer(source.ids).ids();
+    if (!(source.is_frozen || grid.refresh()) || !grid.search(box, source.in_id_order, ids))
+      return check(machine, table.out_of_memory());
+    return body.visit(machine, source.row, row, ids);
+  };
+}
+
 Step StepCompiler::repeat(const loop::IndexRows& source, const LoopBody& body) {
   const loop::Row& row = program_.rows[source.row];
   if (catalog_.tables[row.source].kind == TableKind::persistent) return walk_saved_index(source, body);
   return [&source, &row, &key = terms_.compile(source.equal[0]), body](Machine& machine) {
-    const detail::Table& table = machine.world->table(row.source);
-    for (const std::uint32_t id : table.probe(source.index, key(machine).bits)) {
-      machine.rows[source.row] = find_row(table, row, id);
-      if (!machine.rows[source.row]) continue;
-      if (const Flow flow = body(machine, id); flow != kNext) return flow;
-    }
-    return kNext;
+    return body.visit(machine, source.row, row, machine.world->table(row.source).probe(source.index, key(machine).bits));
   };
 }
 

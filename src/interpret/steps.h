@@ -51,11 +51,14 @@ class StepCompiler {
   Step compile(const loop::Find& node);
   Step compile(const loop::Loop& node);
   static Step compile(const loop::SkipGroup& node);
+  static Step compile(const loop::RefreshGrid& node);
+  static Step compile(const loop::Touch& node);
   struct LoopBody;
   class Hints;
   Step repeat(const loop::Chunks& source, const LoopBody& body);
   Step repeat(const loop::AllRows& source, const LoopBody& body);
   Step repeat(const loop::Counter& source, const LoopBody& body);
+  Step repeat(const loop::BoxRows& source, const LoopBody& body);
   Step repeat(const loop::IndexRows& source, const LoopBody& body);
   Step repeat(const loop::HashedRows& source, const LoopBody& body);
   Step walk_saved_index(const loop::IndexRows& source, const LoopBody& body);
@@ -63,6 +66,7 @@ class StepCompiler {
   // In effects.cc.
   Step compile(const loop::Effect& node);
   Step compile(const loop::Yield& node);
+  Step compile(const loop::Call& node);
   struct Filler;
   struct Merging;
   Filler filler(const std::vector<loop::Field>& fields, const std::vector<std::uint32_t>& column_offsets);

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "src/lower/upkeep.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::lower {
@@ -43,6 +44,7 @@ Result<loop::Program> Builder::finish() {
                                  " steps or ", kMostNesting, " nested blocks"));
   }
   loop::remove_dead_code(program_);
+  loop::add_upkeep(catalog_, program_);
   return std::move(program_);
 }
 

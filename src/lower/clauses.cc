@@ -68,14 +68,18 @@ void Lowering::clauses(std::span<const sql::Clause> list) {
 
 void Lowering::join(const sql::SystemJoin& node, const Body& rest) {
   const planner::Plan& plan = plans_.joins.at(&node);
-  if (!node.keeps_misses) return pipelines_.produce(plan, {}, rest);
+  const auto* nested = std::get_if<sql::NestedSource>(&node.source);
+  const auto matches = [&](const Body& each) {
+    nested != nullptr ? pipelines_.join(*nested, each) : pipelines_.produce(plan, {}, each);
+  };
+  if (!node.keeps_misses) return matches(rest);
   if (std::holds_alternative<planner::DirectLookup>(plan.node)) {
     pipelines_.look_up_or_miss(plan);
     return rest();
   }
   // The matches cannot be gathered first, since the clauses run for one may change whether the next matches.
   const Expr missed = out_.mutable_variable("missed", loop::boolean(true));
-  pipelines_.produce(plan, {}, [&] {
+  matches([&] {
     out_.assign(missed, loop::boolean(false));
     rest();
   });

@@ -36,6 +36,7 @@ class Lowering {
   void apply(const sql::Upsert& node);
   void apply(const sql::ChangeEntity& node);
   void apply(const sql::EraseRow& node);
+  void apply(const sql::CallCommand& node);
 
   struct Write {
     Expressions::Place place;

@@ -200,6 +200,19 @@ void Lowering::apply(const sql::ChangeEntity& node) {
                         .target = expressions_.value(node.target).bare()});
 }
 
+void Lowering::apply(const sql::CallCommand& node) {
+  loop::Call call{node.command};
+  std::vector<loop::Column> columns;
+  for (const sql::Expr& argument : node.arguments) {
+    Value value = expressions_.value(argument).as(argument.type.nullable);
+    value.type = argument.type;
+    out_.add_fields(static_cast<std::uint32_t>(columns.size()), value, call.fields);
+    columns.push_back({"", argument.type});
+  }
+  call.arguments = loop::Record::of(out_.catalog(), std::move(columns));
+  out_.add(std::move(call));
+}
+
 void Lowering::apply(const sql::EraseRow& node) {
   const Value id =
       expressions_.read({Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column});

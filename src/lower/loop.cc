@@ -85,6 +85,10 @@ void for_each_statement(const Block& block, const std::function<void(const State
   }
 }
 
+void for_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit) {
+  for_each_block(statement, visit);
+}
+
 void for_each_node(const Expr& expr, const std::function<void(const Node&)>& visit) {
   visit(*expr);
   if (expr->cell.extra) for_each_node(expr->cell.extra, visit);
@@ -106,6 +110,10 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
   const auto each_in_source = Overloaded{
       [&](const Counter& source) { visit(source.count); },
       [&](const HashedRows& source) { visit(source.hash); },
+      [&](const BoxRows& source) {
+        each(source.low);
+        each(source.high);
+      },
       [&](const AllRows& source) { each_hint(source.hints); },
       [&](const IndexRows& source) {
         each_hint(source.hints);
@@ -126,6 +134,7 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
         each({node.hash, node.matches});
       },
       [&](const Arrange& node) { visit(node.before); }, [&](const Yield& node) { each_field(node.fields); },
+      [&](const Call& node) { each_field(node.fields); },
       [&](const Effect& node) {
         each({node.target});
         each_field(node.fields);
@@ -185,6 +194,15 @@ std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Recor
     for (const detail::Leaf& part : detail::leaves_of(catalog, record.columns[i].type)) {
       if (part.type.kind == TypeKind::handle) offsets.push_back(record.offsets[i] + part.offset);
     }
+  }
+  return offsets;
+}
+
+std::vector<std::uint32_t> text_offsets_of(const Record& record) {
+  std::vector<std::uint32_t> offsets;
+  for (std::size_t i = 0; i < record.columns.size(); ++i) {
+    const TypeKind kind = record.columns[i].type.kind;
+    if (kind == TypeKind::string || kind == TypeKind::binary) offsets.push_back(record.offsets[i]);
   }
   return offsets;
 }

@@ -165,8 +165,35 @@ struct HashedRows {
   Expr hash;
 };
 
+/// The rows of a grid index that are in a box, and perhaps others.
+struct BoxRows {
+  RowId row = 0;
+  std::uint32_t grid = 0;
+  /// Holds their ids.
+  BufferId ids = 0;
+  /// A float32 for each axis.
+  std::vector<Expr> low;
+  std::vector<Expr> high;
+  bool in_id_order = true;
+  /// It searches the grid as a RefreshGrid left it, and does not catch up with the table first.
+  bool is_frozen = false;
+};
+
+struct RefreshGrid {
+  TableIndex table = 0;
+  std::uint32_t grid = 0;
+};
+
+/// Tells a table of stores to its watched columns: those of one row, or those that a loop over the table
+/// `driver` may make to its own entities.
+struct Touch {
+  TableIndex table = 0;
+  std::optional<RowId> row;
+  TableIndex driver = 0;
+};
+
 struct Loop {
-  std::variant<Chunks, AllRows, Counter, IndexRows, HashedRows> source;
+  std::variant<Chunks, AllRows, BoxRows, Counter, IndexRows, HashedRows> source;
   Block body;
   /// A system's driver: its rows are counted for the report, and a failure names the current one.
   bool drives = false;
@@ -256,17 +283,6 @@ struct Effect {
   std::vector<Field> captures;
 };
 
-/// Hands the caller one row of outputs.
-struct Yield {
-  std::vector<Field> fields;
-};
-
-struct Statement {
-  std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
-               Reset, Append, FindOrAppend, Arrange, Effect, Yield>
-      node;
-};
-
 struct Column {
   std::string name;
   Type type;
@@ -279,6 +295,24 @@ struct Record {
   std::uint32_t size = 0;
 
   static Record of(const Catalog& catalog, std::vector<Column> columns);
+};
+
+/// Queues the command at this position of the schema's. `fields` fill its arguments.
+struct Call {
+  std::uint32_t command = 0;
+  Record arguments;
+  std::vector<Field> fields;
+};
+
+/// Hands the caller one row of outputs.
+struct Yield {
+  std::vector<Field> fields;
+};
+
+struct Statement {
+  std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
+               Reset, Append, FindOrAppend, Arrange, RefreshGrid, Touch, Call, Effect, Yield>
+      node;
 };
 
 struct Program {
@@ -305,6 +339,8 @@ struct Program {
 
 /// Visits each statement, parents first.
 void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);
+/// Visits the blocks that are directly inside a statement.
+void for_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit);
 /// Visits each node of `expr`, parents first.
 void for_each_node(const Expr& expr, const std::function<void(const Node&)>& visit);
 /// Visits each whole expression of one statement, but not those of the blocks inside it.
@@ -333,5 +369,7 @@ void remove_dead_code(Program& program);
 
 /// Where the arguments of a merge hold handles.
 std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Record& record);
+/// Where those of a command hold text.
+std::vector<std::uint32_t> text_offsets_of(const Record& record);
 
 }  // namespace tidepool::loop

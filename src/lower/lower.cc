@@ -62,11 +62,54 @@ void copy_column(Lowering& lowering, TableColumn source) {
   lowering.expressions().set_shadow(source.table, source.column, copies.id());
 }
 
+template <class Visit>
+void for_each_read(const sql::Expr& expr, const Visit& visit) {
+  sql::for_each_node_within(expr, [&](const sql::Expr& node) {
+    if (const std::optional<Reference> read = planner::reference_of(node)) visit(*read);
+  });
+}
+
+template <class Visit>
+void for_each_read(const sql::System& system, const Visit& visit) {
+  sql::for_each_expr(system.clauses, [&](const sql::Expr& expr) { for_each_read(expr, visit); });
+}
+
+// Recorded effects wait for the boundary, so only stores and `frame` events change what a system sees.
+Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& system, const std::set<TableColumn>& stored) {
+  std::set<TableIndex> sent;
+  sql::for_each_clause(system.clauses, [&](const sql::Clause& clause) {
+    const auto* event = std::get_if<sql::SendEvent>(&clause.node);
+    if (event != nullptr && catalog.tables[event->table].lifetime == EventLifetime::frame) sent.insert(event->table);
+  });
+  Pipelines::Clauses clauses;
+  clauses.can_change = [&system, stored, sent](const sql::Pipeline& pipeline) {
+    bool changes = false;
+    const auto note_table = [&](sql::AliasId alias) { changes |= sent.contains(system.symbols.aliases[alias].table); };
+    sql::for_each_table(pipeline, note_table);
+    sql::for_each_expr(pipeline, [&](const sql::Expr& expr) {
+      sql::for_each_node_within(expr, [&](const sql::Expr& node) {
+        if (const auto* inner = std::get_if<sql::Subquery>(&node.node)) sql::for_each_table(*inner->pipeline, note_table);
+      });
+      for_each_read(expr, [&](const Reference& read) {
+        const bool is_cell = read.kind == Reference::Kind::column || read.kind == Reference::Kind::singleton;
+        changes |= is_cell && !read.old && stored.contains(column_of(system.symbols, read));
+      });
+    });
+    return changes;
+  };
+  for_each_read(system, [&](const Reference& read) {
+    if (read.kind == Reference::Kind::variable) clauses.variables_read.insert(read.owner);
+  });
+  // Events and counts are often none, and then the pipeline need not run at all.
+  const auto* driver = system.driver ? std::get_if<sql::TableSource>(&*system.driver) : nullptr;
+  clauses.runs_ahead = driver != nullptr && catalog.tables[system.symbols.aliases[driver->alias].table].kind == TableKind::ephemeral;
+  return clauses;
+}
+
 // Copies each column that is read with `old()` and stored to. Others still hold their old values.
 void keep_old_values(Lowering& lowering, const sql::System& system, std::set<TableColumn> stored) {
   References reads;
-  planner::for_each_expr(system.clauses,
-                         [&](const sql::Expr& expr) { planner::Definitions().collect(expr, reads); });
+  for_each_read(system, [&](const Reference& read) { reads.insert(read); });
   Builder& out = lowering.out();
   for (const Reference& read : reads) {
     if (!read.old) continue;
@@ -232,12 +275,16 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
     out.protect_text();
   }
   keep_old_values(lowering, system, stored);
-  lowering.pipelines().drive(plans.driver, [&] {
-    // Text made for one row can go when the next begins, unless some was made for them all.
-    const bool shares_text = out.program().makes_text;
-    loop::Block row = out.capture([&] { lowering.clauses(system.clauses); });
-    if (out.program().makes_text && !shares_text) out.add(loop::ReleaseText{});
-    out.splice(std::move(row));
+  Pipelines& pipelines = lowering.pipelines();
+  pipelines.expect(describe_clauses(catalog, system, stored));
+  pipelines.statement([&] {
+    pipelines.drive(plans.driver, [&] {
+      // Text made for one row can go when the next begins, unless some was made for them all.
+      const bool shares_text = out.program().makes_text;
+      loop::Block row = out.capture([&] { lowering.clauses(system.clauses); });
+      if (out.program().makes_text && !shares_text && !pipelines.has_hoisted()) out.add(loop::ReleaseText{});
+      out.splice(std::move(row));
+    });
   });
   return lowering.finish();
 }

@@ -16,6 +16,7 @@ compiler_sources += files(
   'pipelines.cc',
   'subqueries.cc',
   'threads.cc',
+  'upkeep.cc',
   'vectors.cc',
   'windows.cc',
 )

@@ -1,4 +1,4 @@
-// Lowers sorts, top-N heaps and slices.
+// Lowers sorts, top-N heaps, slices and picks.
 #include "src/lower/pipelines.h"
 
 namespace tidepool::lower {
@@ -97,6 +97,37 @@ void Pipelines::sort(const Plan& input, const planner::Ordering& order, const Ex
   out_.repeat(loop::AllRows{row}, [&] {
     sorted.restore(row);
     consume();
+  });
+}
+
+// Each row is kept with the sum of the weights so far. The last passes even if the total is infinite.
+void Pipelines::add(const sql::Pick& node, const Plan& plan, const Needs& needs, const Body& consume) {
+  Scratch choices(out_, "choices");
+  const std::uint32_t sum = choices.add_field("sum", Kind::float64);
+  const Expr total = out_.mutable_variable("total", loop::zero(Kind::float64));
+  out_.add(loop::Reset{choices.id()});
+  produce(plan.children[0], with(needs, std::vector{node.weight}), [&] {
+    const Expr weight = out_.bind(out_.canonical(expressions_.value(node.weight)).back(), "weight");
+    out_.when(compare(Op::greater, weight, loop::zero(Kind::float64)), [&] {
+      out_.assign(total, loop::apply(Op::add, {total, weight}));
+      const loop::RowId row = choices.append();
+      choices.set(row, sum, total);
+      choices.carry(expressions_, row, needs, planner::names_provided_by(plan.children[0]));
+    });
+  });
+  const Expr random = loop::convert(expressions_.value(node.random).bare(), Kind::float64);
+  const Expr share = loop::apply(Op::multiply, {random, loop::real(Kind::float64, 0x1p-32)});
+  const Expr mark = out_.bind(loop::apply(Op::multiply, {share, total}), "mark");
+  out_.section([&](loop::LabelId done) {
+    const loop::RowId row = choices.new_row("choice");
+    out_.repeat(loop::AllRows{row}, [&] {
+      const Expr reached = choices.get(row, sum);
+      out_.when(loop::either(compare(Op::greater, reached, mark), compare(Op::equal, reached, total)), [&] {
+        choices.restore(row);
+        consume();
+        out_.add(loop::Leave{done});
+      });
+    });
   });
 }
 

@@ -1,6 +1,7 @@
 // Lowers access paths and joins.
 #include "src/lower/pipelines.h"
 
+#include <limits>
 #include <utility>
 
 #include "tidepool/detail/concat.h"
@@ -137,6 +138,31 @@ Expr Pipelines::key_part(const Value& value) {
 
 void Pipelines::add(const planner::IndexAccess& node, const Plan& /*plan*/, const Needs& /*needs*/,
                     const Body& consume) {
+  if (!node.as_scanned) return walk_keys(node, consume);
+  in_id_order(node.alias, [&](const Body& each) { walk_keys(node, each); }, consume);
+}
+
+void Pipelines::add(const planner::BoxAccess& node, const Plan& /*plan*/, const Needs& /*needs*/, const Body& consume) {
+  constexpr double kOpen = std::numeric_limits<double>::infinity();
+  loop::BoxRows rows{.grid = node.grid, .ids = Scratch(out_, "nearby").id(), .in_id_order = node.in_id_order, .is_frozen = node.old};
+  Expr usable = loop::boolean(true);
+  const auto side = [&](const std::optional<sql::Expr>& bound, double otherwise) {
+    if (!bound) return loop::real(Kind::float32, otherwise);
+    const Value value = expressions_.value(*bound);
+    usable = loop::both(usable, value.present());
+    return loop::convert(value.bare(), Kind::float32);
+  };
+  for (std::size_t axis = 0; axis < node.low.size(); ++axis) {
+    rows.low.push_back(side(node.low[axis], -kOpen));
+    rows.high.push_back(side(node.high[axis], kOpen));
+  }
+  out_.when(usable, [&] {
+    rows.row = expressions_.open_row(node.alias);
+    out_.repeat(rows, consume);
+  });
+}
+
+void Pipelines::walk_keys(const planner::IndexAccess& node, const Body& consume) {
   const TableInfo& table = expressions_.table_of(node.alias);
   if (table.kind == TableKind::ephemeral && !node.is_probe(table)) return walk_buckets(node, consume);
   loop::IndexRows rows{.index = node.index, .descending = node.descending, .hints = hints(node.pushed)};
@@ -182,11 +208,15 @@ void Pipelines::walk_buckets(const planner::IndexAccess& node, const Body& consu
 
 void Pipelines::probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume) {
   if (!node.in_id_order) return walk_index(node.alias, rows, consume);
-  const Reference id{Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column};
+  in_id_order(node.alias, [&](const Body& each) { walk_index(node.alias, rows, each); }, consume);
+}
+
+void Pipelines::in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows, const Body& consume) {
+  const Reference id{Reference::Kind::column, alias, *expressions_.table_of(alias).id_column};
   Scratch ids(out_, "ids");
   const std::uint32_t field = ids.add_field("id", Kind::int64);
   out_.add(loop::Reset{ids.id()});
-  walk_index(node.alias, rows, [&] {
+  rows([&] {
     const loop::RowId row = ids.new_row("entry");
     out_.add(loop::Append{row});
     ids.set(row, field, loop::convert(expressions_.read(id).bare(), Kind::int64));
@@ -197,7 +227,7 @@ void Pipelines::probe(const planner::IndexAccess& node, const loop::IndexRows& r
                          compare(Op::less, ids.get(first, field), ids.get(second, field))});
   const loop::RowId row = ids.new_row("entry");
   out_.repeat(loop::AllRows{row}, [&] {
-    out_.when(find(node.alias, Value::scalar({.kind = TypeKind::int64}, ids.get(row, field))), consume);
+    out_.when(find(alias, Value::scalar({.kind = TypeKind::int64}, ids.get(row, field))), consume);
   });
 }
 

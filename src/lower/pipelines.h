@@ -28,6 +28,20 @@ class Pipelines {
 
   /// Lowers one statement, with the state of its uncorrelated subqueries declared ahead of it.
   void statement(const Body& body);
+  /// What the clauses of a system allow its pipelines.
+  struct Clauses {
+    /// Whether the system can change what a pipeline reads of the tables.
+    std::function<bool(const sql::Pipeline&)> can_change;
+    /// The variables that something reads. Other outputs are left out.
+    std::set<sql::VariableId> variables_read;
+    /// Whether to run a fixed pipeline ahead of the driver, and not when it is first needed.
+    bool runs_ahead = false;
+  };
+  void expect(Clauses clauses) { clauses_ = std::move(clauses); }
+  /// Whether some of this statement's work is kept from row to row.
+  bool has_hoisted() const { return !hoisted_.empty(); }
+  /// Picks all the rows of a pipeline, and then runs `consume` for each.
+  void join(const sql::NestedSource& source, const Body& consume);
 
  private:
   // In pipelines.cc: access paths and joins.
@@ -45,6 +59,10 @@ class Pipelines {
   void add(const planner::LoopJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const planner::HashJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const planner::Project& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::BoxAccess& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void walk_keys(const planner::IndexAccess& node, const Body& consume);
+  /// Finds again, in id order, each row that `rows` gives the alias.
+  void in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows, const Body& consume);
   std::vector<loop::Hint> hints(const std::vector<planner::PushedTest>& tests);
   void walk_buckets(const planner::IndexAccess& node, const Body& consume);
   void probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume);
@@ -70,6 +88,7 @@ class Pipelines {
            const Body& consume);
   void add(const planner::IndexGroupSlice& node, const planner::Plan& plan, const Needs& needs,
            const Body& consume);
+  void add(const sql::Pick& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   struct Window {
     Expr skip;
     /// The position after the last row wanted, or null for no end.
@@ -104,6 +123,9 @@ class Pipelines {
   /// A variable that lasts for the whole statement.
   Expr hoisted_variable(const std::string& name, const Expr& initial);
   Value contains(const sql::Expr& expr, const sql::Pipeline& pipeline);
+  Value record(const sql::Subquery& node);
+  /// Those of a pipeline's outputs that are read, under these variables.
+  std::vector<sql::Definition> wanted_outputs(const sql::Pipeline& pipeline, const std::vector<sql::VariableId>& variables) const;
   bool is_uncorrelated(const sql::Pipeline& pipeline) const;
   Expr state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial);
   void evaluate(const sql::Pipeline& pipeline, const Body& body);
@@ -119,6 +141,7 @@ class Pipelines {
   /// What was in scope when the current statement began, and the declarations to put ahead of it.
   planner::References fixed_;
   loop::Block hoisted_;
+  std::optional<Clauses> clauses_;
 };
 
 }  // namespace tidepool::lower

@@ -1,8 +1,9 @@
-// Lowers pipelines inside expressions. One that reads nothing of the current row runs at most once in a
+// Lowers pipelines inside expressions and clauses. One that reads nothing of the current row runs at most once in a
 // statement, when it is first needed.
 #include <algorithm>
 #include <utility>
 
+#include "planner/predicates.h"
 #include "src/lower/pipelines.h"
 
 namespace tidepool::lower {
@@ -22,10 +23,12 @@ void Pipelines::statement(const Body& body) {
 }
 
 bool Pipelines::is_uncorrelated(const sql::Pipeline& pipeline) const {
+  if (clauses_ && clauses_->can_change(pipeline)) return false;
   Needs reads;
   plans_.definitions.collect(pipeline, reads);
   return std::all_of(reads.begin(), reads.end(), [&](const planner::Reference& reference) {
-    return fixed_.contains(reference) || reference.kind == planner::Reference::Kind::singleton;
+    return fixed_.contains(reference) || reference.kind == planner::Reference::Kind::singleton ||
+           reference.kind == planner::Reference::Kind::frame;
   });
 }
 
@@ -42,6 +45,15 @@ Expr Pipelines::hoisted_variable(const std::string& name, const Expr& initial) {
 
 void Pipelines::evaluate(const sql::Pipeline& pipeline, const Body& body) {
   if (!is_uncorrelated(pipeline)) return body();
+  if (clauses_ && clauses_->runs_ahead) {
+    // A fault must wait for a row that asks.
+    bool faults = false;
+    sql::for_each_expr(pipeline, [&](const sql::Expr& expr) { faults |= planner::can_fault(expr); });
+    if (!faults) {
+      for (loop::Statement& step : out_.capture(body)) hoisted_.push_back(std::move(step));
+      return;
+    }
+  }
   const Expr known = state(pipeline, "known", loop::boolean(false));
   out_.when(loop::negation(known), [&] {
     out_.assign(known, loop::boolean(true));
@@ -71,6 +83,7 @@ Value Pipelines::subquery(const sql::Expr& expr) {
   const auto& node = std::get<sql::Subquery>(expr.node);
   const sql::Pipeline& pipeline = *node.pipeline;
   if (node.kind == sql::Subquery::Kind::contains) return contains(expr, pipeline);
+  if (node.kind == sql::Subquery::Kind::record) return record(node);
   const bool exists = node.kind == sql::Subquery::Kind::exists;
 
   Value result = out_.zero(expr.type);
@@ -89,6 +102,63 @@ Value Pipelines::subquery(const sql::Expr& expr) {
     });
   });
   return result;
+}
+
+std::vector<sql::Definition> Pipelines::wanted_outputs(const sql::Pipeline& pipeline,
+                                                       const std::vector<sql::VariableId>& variables) const {
+  std::vector<sql::Definition> outputs;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!clauses_ || clauses_->variables_read.contains(variables[i]))
+      outputs.push_back({variables[i], pipeline.outputs[i].value});
+  }
+  return outputs;
+}
+
+Value Pipelines::record(const sql::Subquery& node) {
+  const sql::Pipeline& pipeline = *node.pipeline;
+  const std::vector<sql::Definition> outputs = wanted_outputs(pipeline, node.variables);
+  const Expr found = state(pipeline, "found", loop::boolean(false));
+  std::vector<Value> fields;
+  for (const sql::Definition& output : outputs) {
+    const planner::Reference field = planner::Reference::variable(output.variable);
+    for (Expr& leaf : fields.emplace_back(out_.zero(expressions_.type_of(field))).leaves)
+      leaf = state(pipeline, expressions_.name_of(field), leaf);
+  }
+  evaluate(pipeline, [&] {
+    out_.section([&](loop::LabelId done) {
+      produce(plans_.pipelines.at(&pipeline), with({}, outputs), [&] {
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+          const Value value = expressions_.value(outputs[i].value).as(fields[i].type.nullable);
+          for (std::size_t leaf = 0; leaf < value.leaves.size(); ++leaf)
+            out_.assign(fields[i].leaves[leaf], out_.lasting(value.leaves[leaf]));
+        }
+        out_.assign(found, loop::boolean(true));
+        out_.add(loop::Leave{done});
+      });
+    });
+  });
+  for (std::size_t i = 0; i < outputs.size(); ++i) expressions_.define(outputs[i].variable, fields[i]);
+  return Value::scalar({.kind = TypeKind::boolean}, found);
+}
+
+void Pipelines::join(const sql::NestedSource& source, const Body& consume) {
+  const sql::Pipeline& pipeline = *source.pipeline;
+  const std::vector<sql::Definition> outputs = wanted_outputs(pipeline, source.variables);
+  Needs carried;
+  for (const sql::Definition& output : outputs) carried.insert(planner::Reference::variable(output.variable));
+  Scratch picked(out_, "picked");
+  evaluate(pipeline, [&] {
+    out_.add(loop::Reset{picked.id()});
+    produce(plans_.pipelines.at(&pipeline), with({}, outputs), [&] {
+      for (const sql::Definition& output : outputs) expressions_.define(output.variable, expressions_.value(output.value));
+      picked.carry(expressions_, picked.append(), carried, {.variables = {source.variables.begin(), source.variables.end()}});
+    });
+  });
+  const loop::RowId row = picked.new_row("entry");
+  out_.repeat(loop::AllRows{row}, [&] {
+    picked.restore(row);
+    consume();
+  });
 }
 
 // `x in (pipeline)` is true on a match, false for no rows, and otherwise null if either side has a null.

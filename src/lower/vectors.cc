@@ -109,6 +109,8 @@ class Analysis {
         [](const Fail&) -> Obstacle { return "it can fault"; },
         [](const Find&) -> Obstacle { return "it looks up other rows"; },
         [](const Effect&) -> Obstacle { return "it records effects or sends events"; },
+        [](const Call&) -> Obstacle { return "it calls a command"; },
+        [](const Touch&) -> Obstacle { return "it tells a grid of each row that it moves"; },
         [](const MakeText&) -> Obstacle { return "it handles text"; },
         [](const ReleaseText&) -> Obstacle { return "it handles text"; },
         [](const auto&) -> Obstacle { return "it loops over other rows"; });

@@ -10,6 +10,7 @@ namespace tidepool::detail {
 namespace {
 
 constexpr std::string_view kBoundaryName = "boundary";
+constexpr std::string_view kCallsName = "calls";
 
 Status check_seconds(double seconds) {
   if (std::isfinite(seconds) && seconds >= 0) return {};
@@ -141,7 +142,7 @@ Status FrameRunner::finish_frame() {
 
 Status FrameRunner::run_phase(Phase phase) {
   // Hooks and the destructors of bound objects run in here too.
-  const Hold hold(world_);
+  std::optional<Hold> hold(std::in_place, world_);
   phase_ = phase;
   Status status = run_systems(phase);
   if (status) status = run_boundary(phase);
@@ -153,7 +154,12 @@ Status FrameRunner::run_phase(Phase phase) {
     clock_.finish_tick();
     ++report_.fixed_ticks;
   }
-  if (status && phase == Phase::frame_end) publish_report();
+  hold.reset();
+  if (!status) world_.calls().drop_new();
+  if (status && phase == Phase::frame_end) {
+    status = run_calls(report_.calls);
+    publish_report();
+  }
   if (!status || phase == Phase::frame_end) close_frame();
   return status;
 }
@@ -265,6 +271,7 @@ void FrameRunner::take_back_frame_events() {
 // Returns whether the system's `when` let it run. After a fault, its `frame` events are taken back.
 bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   mark_frame_events();
+  const std::size_t calls = world_.calls().position();
   options_.profiler.begin(run.system.name);
   world_.running_ = &run;
   ++world_.runs_;
@@ -273,8 +280,10 @@ bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   if (wanted) run_code(entry, run);
   world_.running_ = nullptr;
   options_.profiler.end(run.system.name);
-  if (!run.failure.ok()) [[unlikely]]
+  if (!run.failure.ok()) [[unlikely]] {
     take_back_frame_events();
+    world_.calls().truncate(calls);
+  }
   return wanted;
 }
 
@@ -316,6 +325,16 @@ Status FrameRunner::play(const EffectRange& effects, PlaybackCounts& counts) {
                 : with_context(played, concat("an effect of system `", effects.system, "` failed"));
 }
 
+Status FrameRunner::run_calls(CallsReport& report) {
+  if (world_.calls().empty()) return {};
+  options_.profiler.begin(kCallsName);
+  const Status status = world_.calls().run(report);
+  options_.profiler.end(kCallsName);
+  if (status) return {};
+  return with_context(status, world_.calls().empty() ? "the queued calls could not be saved"
+                                                     : "the queued calls could not be saved, and wait for the next frame");
+}
+
 Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Status fault) {
   if (options_.on_fault == OnFault::abort_frame) return fault;
   schedule_.disable(system);
@@ -343,7 +362,7 @@ Status FrameRunner::call(SystemIndex system, const std::byte* arguments) {
 Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entry, ReaderId reader,
                              const std::byte* arguments) {
   TIDEPOOL_TRY(check_between_frames("call a system"));
-  const Hold hold(world_);
+  std::optional<Hold> hold(std::in_place, world_);
   store_.commands().start_epoch();
   Run run(world_, clock_.time(Phase::update), info, reader);
   run.arguments = arguments;
@@ -353,7 +372,16 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
       run.failure.ok() ? play({info.name, 0, store_.commands().position()}, counts) : fault_of(run);
   world_.saved_store().at_boundary();
   finish_boundary(store_);
-  return status;
+  hold.reset();
+  if (!status) {
+    world_.calls().drop_new();
+    return status;
+  }
+  // There is no frame report to hold a call's failure.
+  CallsReport calls;
+  TIDEPOOL_TRY(run_calls(calls));
+  if (calls.failures.empty()) return {};
+  return with_context(calls.failures[0].status, concat("the call of `", calls.failures[0].command, "` failed"));
 }
 
 Status FrameRunner::reset() {

@@ -72,6 +72,7 @@ class FrameRunner {
   Status run_boundary(Phase phase);
   bool execute(const Schedule::Entry& entry, Run& run);
   Status play(const EffectRange& effects, PlaybackCounts& counts);
+  Status run_calls(CallsReport& report);
   Status handle_fault(SystemIndex system, SystemReport& report, Status fault);
   void close_frame();
   void clear_report();

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'call_queue.cc',
   'clock.cc',
   'crew.cc',
   'frame_runner.cc',

@@ -35,10 +35,19 @@ bool is_guarded(const TableInfo& table, ColumnIndex column) {
   return table.kind == TableKind::ephemeral && index_on(table, column) < table.indexes.size();
 }
 
+bool is_watched(const TableInfo& table, ColumnIndex column) {
+  return std::any_of(table.grids.begin(), table.grids.end(), [&](const GridInfo& grid) {
+    return std::any_of(grid.axes.begin(), grid.axes.end(),
+                       [&](const GridInfo::Axis& axis) { return axis.column == column; });
+  });
+}
+
 Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table) : table_(table), subtree_(memory) {
   const TableInfo& info = table.info();
   indexes_.reserve(info.indexes.size());
   for (const IndexInfo& index : info.indexes) indexes_.emplace_back(memory, catalog, table, index);
+  grids_.reserve(info.grids.size());
+  for (const GridInfo& grid : info.grids) grids_.emplace_back(memory, table, grid);
   if (info.hierarchy) {
     hierarchy_ = &*info.hierarchy;
     children_index_ = index_on(info, hierarchy_->parent);
@@ -57,6 +66,7 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table) : tab
 std::size_t Guards::bytes() const {
   std::size_t total = subtree_.bytes();
   for (const KeyIndex& index : indexes_) total += index.bytes();
+  for (const Grid& grid : grids_) total += grid.bytes();
   return total;
 }
 
@@ -74,6 +84,7 @@ bool Guards::reserve_for_any_keys(std::size_t rows) {
 
 void Guards::reset() {
   for (KeyIndex& index : indexes_) index.clear();
+  for (Grid& grid : grids_) grid.touch_all();
 }
 
 Status Guards::admit(std::uint32_t id, const std::byte* record) {
@@ -85,6 +96,7 @@ Status Guards::admit(std::uint32_t id, const std::byte* record) {
 }
 
 void Guards::link(RowRef row) {
+  touch(row.id);
   if (hierarchy_ != nullptr) {
     const std::uint32_t size = table_.layout().columns[hierarchy_->depth].size;
     std::memcpy(table_.cell(row, hierarchy_->depth), integer_cell(depth_change_, size).data(), size);
@@ -93,6 +105,7 @@ void Guards::link(RowRef row) {
 }
 
 void Guards::unlink(RowRef row) {
+  touch(row.id);
   for (KeyIndex& index : indexes_) index.remove(index.key_of(table_.cell(row, index.column())));
 }
 
@@ -129,6 +142,7 @@ void Guards::apply_value(RowRef row, ColumnIndex column, const std::byte* value)
 }
 
 void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* value) {
+  if (is_watched(table_.info(), column)) touch(row.id);
   std::byte* cell = table_.cell(row, column);
   for (KeyIndex& index : indexes_) {
     if (index.column() != column) continue;

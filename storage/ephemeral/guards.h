@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "storage/ephemeral/key_index.h"
+#include "tidepool/detail/grid.h"
 #include "tidepool/detail/table.h"
 
 namespace tidepool::detail {
@@ -31,6 +32,10 @@ class Guards {
     return indexes_[index].probe(key);
   }
   void tidy(std::uint32_t index) { indexes_[index].tidy(); }
+  std::span<Grid> grids() { return grids_; }
+  void touch(std::uint32_t id) {
+    for (Grid& grid : grids_) grid.touch(id);
+  }
   std::size_t bytes() const;
   [[nodiscard]] bool reserve(std::size_t rows);
   /// Also makes room for each row to have a key of its own.
@@ -65,6 +70,7 @@ class Guards {
 
   const Table& table_;
   std::vector<KeyIndex> indexes_;
+  std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;
 

@@ -6,6 +6,8 @@ runtime_sources += files(
   'domain.cc',
   'ephemeral_store.cc',
   'event_log.cc',
+  'grid.cc',
+  'grid_kernels.cc',
   'guards.cc',
   'key_index.cc',
   'memory.cc',

@@ -85,7 +85,7 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
     std::stable_partition(stored_.begin(), stored_.end(),
                           [](const ColumnLayout& column) { return column.size == 4; });
   }
-  if (!info_.indexes.empty()) guards_ = std::make_unique<Guards>(memory, catalog, *this);
+  if (!info_.indexes.empty() || !info_.grids.empty()) guards_ = std::make_unique<Guards>(memory, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
 }
 
@@ -125,6 +125,21 @@ Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value
 
 std::span<const std::uint32_t> Table::probe(std::uint32_t position, std::uint64_t key) const {
   return guards_->probe(position, key);
+}
+
+Grid& Table::grid(std::uint32_t position) const { return guards_->grids()[position]; }
+
+void Table::touch(std::uint32_t id) const { guards_->touch(id); }
+
+void Table::touch_rows_of(const Table& driver) const {
+  for (Grid& grid : guards_->grids()) {
+    if (grid.would_rebuild_for(driver.size())) {
+      grid.touch_all();
+      continue;
+    }
+    for (const Chunk* rows : driver.chunks())
+      each_index(rows->visible, rows->summary, [&](std::uint32_t index) { grid.touch(rows->first_id() + index); });
+  }
 }
 
 Status Table::add_checked(std::uint32_t id, const std::byte* record) {

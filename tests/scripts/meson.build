@@ -4,6 +4,7 @@ scripts = files(
   'hierarchy.script',
   'indexes.script',
   'names.script',
+  'pipelines_in_systems.script',
   'plans.script',
   'queries.script',
   'rewrites.script',

@@ -88,6 +88,8 @@ bool keeps_contract(const Catalog& catalog, const Symbols& symbols, const Expr& 
   if (std::holds_alternative<Cast>(node))
     return expr.operands[0].type != expr.type && expr.type.nullable >= expr.operands[0].type.nullable;
   const auto* subquery = std::get_if<Subquery>(&node);
+  if (subquery != nullptr && subquery->kind == Subquery::Kind::record)
+    return subquery->pipeline->outputs.size() == subquery->variables.size();
   return subquery == nullptr ||
          subquery->pipeline->outputs.size() == (subquery->kind == Subquery::Kind::exists ? 0 : 1);
 }

@@ -105,7 +105,7 @@ class Printer {
     put(", ", expr.operands[1], ')');
   }
   void show(const Subquery& subquery, const Expr& expr) {
-    put(word(subquery.kind, "exists value contains"), '(', expr.operands, '[', *subquery.pipeline, "])");
+    put(word(subquery.kind, "exists value contains record"), '(', expr.operands, '[', *subquery.pipeline, "])");
   }
 
   // Pipelines.
@@ -150,6 +150,7 @@ class Printer {
   }
   void show(const Aggregate& aggregate) { put("aggregate {", aggregate.keys, "} {", aggregate.calls, '}'); }
   void show(const Sort& sort) { put("sort ", sort.keys); }
+  void show(const Pick& pick) { put("pick ", pick.weight, " using ", pick.random); }
   void show(const Slice& slice) { put("skip ", slice.skip, " take ", slice.take); }
   void show(const SlicePerGroup& stage) {
     put("per {", stage.keys, "} sort ", stage.order, ' ', stage.slice);
@@ -207,6 +208,7 @@ class Printer {
     put(word(change.kind, "delete_row delete_entity enable disable"), ' ', table(change.table).name, ' ',
         change.target);
   }
+  void show(const CallCommand& call) { put("call ", call.name, '(', call.arguments, ')'); }
   void show(const EraseRow& erase) { put("erase ", alias(erase.alias).name); }
 
   // Declarations.

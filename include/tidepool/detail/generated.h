@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "tidepool/detail/codecs.h"
+#include "tidepool/detail/grid.h"
 #include "tidepool/detail/operations.h"
 #include "tidepool/detail/results.h"
 #include "tidepool/detail/saved_table.h"

@@ -22,7 +22,7 @@ struct HostSystem {
 template <class Parameter>
 struct ParameterOf {
   static_assert(std::is_constructible_v<Parameter, RunContext&>,
-                "a system's parameters are Read, Write, Emit, Commands, Scratch and const Frame&");
+                "a system's parameters are Read, Write, Emit, Commands, Query, Scratch and const Frame&");
   static void declare(Manifest& manifest) { Parameter::declare(manifest); }
   static Parameter make(RunContext& context) { return Parameter(context); }
 };

@@ -100,12 +100,25 @@ struct IndexFilterCode {
   void* context = nullptr;
 };
 
+/// A command as `call` runs it.
+struct CommandCode {
+  std::string name;
+  /// Runs it as a transaction of its own. The arguments are a record. Null if it cannot be called.
+  Status (*run)(void* context, World& world, const std::byte* arguments) = nullptr;
+  void* context = nullptr;
+  std::uint32_t argument_bytes = 0;
+  /// Where the record has a TextCell.
+  std::vector<std::uint32_t> text_offsets;
+};
+
 struct Program {
   Catalog catalog;
   /// One for each of Catalog::systems.
   std::vector<SystemCode> systems;
   /// One for each partial index.
   std::vector<IndexFilterCode> index_filters;
+  /// One for each of the schema's commands.
+  std::vector<CommandCode> commands;
   /// Keeps the contexts alive.
   std::shared_ptr<void> owner;
   /// That of the headers that the back end was compiled with. Opening checks it against the library's.

@@ -14,11 +14,15 @@
 
 namespace tidepool::detail {
 
+class Grid;
 class Guards;
 
 /// Whether an ephemeral column must be written through Table::store and never in place: it is indexed,
 /// or belongs to a hierarchy or an `@on_delete`.
 bool is_guarded(const TableInfo& table, ColumnIndex column);
+
+/// Whether Table::touch must hear of a store to an ephemeral column, which may then be made in place.
+bool is_watched(const TableInfo& table, ColumnIndex column);
 
 /// The offset of every handle in the table's record, those in arrays included.
 std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table);
@@ -88,6 +92,13 @@ class Table {
   /// an integer widened by its own signedness, or index_key() of a handle. It never allocates. The ids stay
   /// valid until this index's column is stored to (`depth` is, by a store to the parent) or rows come or go.
   std::span<const std::uint32_t> probe(std::uint32_t position, std::uint64_t key) const;
+
+  /// The index at this position of TableInfo::grids.
+  Grid& grid(std::uint32_t position) const;
+  /// Tells of a store to a watched column of this row.
+  void touch(std::uint32_t id) const;
+  /// The same, ahead of a loop that may store to the row of each entity that has an enabled one in `driver`.
+  void touch_rows_of(const Table& driver) const;
 
   // The rest is for EphemeralStore, which keeps rows, entities and references in step.
 

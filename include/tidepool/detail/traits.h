@@ -20,6 +20,10 @@ struct TableTraits;
 template <class Domain>
 struct DomainTraits;
 
+/// Specialised for each query's tag, with `kReads`, `kReadsDisk` and both forms of `run(world, ...)`.
+template <class Tag>
+struct QueryTraits;
+
 template <class Row>
 using TraitsOf = TableTraits<std::remove_const_t<Row>>;
 template <class Row>

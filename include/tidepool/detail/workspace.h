@@ -116,6 +116,9 @@ class RowBuffer {
     return id == 0 ? nullptr : at(heads_[chunk_of(id)] + index_of(id));
   }
 
+  /// A list of ids, for a search to fill.
+  Buffer<std::uint32_t>& ids() { return order_; }
+
  private:
   struct Link {
     std::uint32_t tag;

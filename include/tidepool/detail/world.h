@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tidepool/detail/call_queue.h"
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/memory.h"
 #include "tidepool/detail/program.h"
@@ -54,6 +55,7 @@ class World {
   SavedTable& saved(TableIndex index) const { return *saved_tables_[index]; }
   SavedStore& saved_store() const { return *saved_store_; }
   CommandBuffer& commands() { return ephemeral_.commands(); }
+  CallQueue& calls() { return calls_; }
 
   /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.
   Status call(std::uint32_t system, const std::byte* arguments = nullptr);
@@ -129,6 +131,7 @@ class World {
   std::shared_ptr<void> compiler_state_;
   Buffer<std::uint32_t> probe_stack_;
   Buffer<std::byte> system_scratch_;
+  CallQueue calls_{*this};
   std::unique_ptr<FrameRunner> runner_;
   std::unique_ptr<Owner> owner_;
   Run* running_ = nullptr;

@@ -1,0 +1,121 @@
+// A grid index: the rows of an ephemeral table, sorted by the cell that each is in.
+//
+// It is kept lazily. A writer only says which rows may have changed, and the next reader catches up: it
+// lists a few such rows apart, or sorts all of them again. Coordinates are held as floats. Rounding never
+// reverses an order, so a search finds every row in its box, and perhaps others that the caller tests away.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "tidepool/detail/memory.h"
+
+namespace tidepool::detail {
+
+class Table;
+
+inline constexpr std::size_t kMostAxes = 3;
+
+/// Inclusive bounds on each axis, in the units that are stored. A grid of two axes ignores the third.
+struct Box {
+  std::array<float, kMostAxes> low;
+  std::array<float, kMostAxes> high;
+};
+
+/// Rows and their coordinates, with room after the last for a whole vector to be read.
+struct GridEntries {
+  /// Set in the id of an entry that no longer counts.
+  static constexpr std::uint32_t kOutdated = 1U << 31;
+  static constexpr std::size_t kPadding = 64;
+
+  explicit GridEntries(Memory& memory)
+      : ids(memory), axes{Buffer<float>(memory), Buffer<float>(memory), Buffer<float>(memory)} {}
+
+  [[nodiscard]] bool reserve(std::size_t entries, std::size_t dimensions);
+  std::size_t bytes() const;
+
+  Buffer<std::uint32_t> ids;
+  std::array<Buffer<float>, kMostAxes> axes;
+  std::uint32_t size = 0;
+};
+
+/// Gives each cell of an unbounded world a bucket. Neighbours along the first axis have neighbouring buckets.
+/// Where the occupied cells span more than there are buckets, distant cells share one.
+struct GridShape {
+  std::size_t dimensions = 2;
+  /// The cells in one stored unit.
+  std::array<float, kMostAxes> scale{};
+  /// The lowest and highest cell that holds a row.
+  std::array<std::int32_t, kMostAxes> first{};
+  std::array<std::int32_t, kMostAxes> last{};
+  /// The step in buckets from one cell to the next.
+  std::array<std::uint32_t, kMostAxes> pitch{};
+  std::uint32_t mask = 0;
+};
+
+/// What a search reads.
+struct GridContents {
+  explicit GridContents(Memory& memory) : by_id(memory), by_cell(memory), loose(memory), starts(memory) {}
+
+  GridShape shape;
+  /// The rows as they were when last sorted. Within a bucket the ids ascend.
+  GridEntries by_id;
+  GridEntries by_cell;
+  /// The rows that were touched since, in id order.
+  GridEntries loose;
+  /// Where each bucket starts in `by_cell`, and where the last ends.
+  Buffer<std::uint32_t> starts;
+};
+
+class Grid {
+ public:
+  Grid(Memory& memory, const Table& table, const GridInfo& info);
+
+  /// Says that a row may move, come or go before the next refresh(). It never allocates.
+  void touch(std::uint32_t id) {
+    if (is_stale_) return;
+    is_current_ = false;
+    if (touched_.size() >= most_loose_) return touch_all();
+    touched_.push_reserved(id);
+  }
+  void touch_all() {
+    is_stale_ = true;
+    is_current_ = false;
+  }
+  /// Whether touching this many rows would come to the same as touch_all().
+  bool would_rebuild_for(std::size_t rows) const { return is_stale_ || touched_.size() + rows > most_loose_; }
+
+  /// Catches up with the table. False when out of memory.
+  [[nodiscard]] bool refresh() { return is_current_ || catch_up(); }
+
+  /// Fills `ids` from the rows as they were at the last refresh(), disabled ones included. It changes
+  /// nothing else, so several threads may search at once. False when out of memory.
+  [[nodiscard]] bool search(const Box& box, bool in_id_order, Buffer<std::uint32_t>& ids) const;
+
+  std::size_t bytes() const;
+
+ private:
+  bool catch_up();
+  bool rebuild();
+  void copy_rows();
+  void choose_shape();
+  void sort_by_cell();
+  void outdate(std::uint32_t id);
+  void reload_loose();
+  float coordinate(std::uint32_t id, std::size_t axis) const;
+
+  bool is_current_ = false;
+  /// Whether only a rebuild will do.
+  bool is_stale_ = true;
+  std::size_t most_loose_ = 0;
+  Buffer<std::uint32_t> touched_;
+  const Table& table_;
+  const GridInfo& info_;
+  GridContents contents_;
+  /// The bucket of each of GridContents::by_id.
+  Buffer<std::uint32_t> buckets_;
+};
+
+}  // namespace tidepool::detail
