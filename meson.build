@@ -23,19 +23,35 @@ subdir('third_party')
 public_includes = include_directories('include')
 private_includes = include_directories('.')
 
-# Each folder adds its files to one of the two libraries.
-runtime_sources = []
-compiler_sources = []
-subdir('storage/ephemeral')
-subdir('storage/persistent')
-subdir('sql')
-subdir('planner')
-subdir('src')
+# Each folder adds its files to one of the two libraries. Files spend most of their time on the same headers, so
+# those of a folder are compiled together, which is five times quicker. Their private names must therefore differ.
+# Highway includes a file once for each target, so those with kernels are compiled alone.
+runtime_dependencies = [sqlite_dep, abseil_dep, highway_dep, xxhash_dep, threads_dep]
+kernel_sources = []
+parts = {'runtime': [], 'compiler': []}
+foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', 'src/core', 'src/scheduler',
+                  'src/database', 'src/csv', 'src/lower', 'src/emit', 'src/interpret', 'src/compiler']
+  runtime_sources = []
+  compiler_sources = []
+  subdir(folder)
+  foreach library, sources : {'runtime': runtime_sources, 'compiler': compiler_sources}
+    if sources.length() > 0
+      part = static_library(library + '-' + folder.underscorify(), sources,
+        cpp_args: library_args,
+        include_directories: [public_includes, private_includes],
+        dependencies: runtime_dependencies,
+        override_options: ['unity=on', 'unity_size=32'],
+        pic: true)
+      parts += {library: parts[library] + [part.extract_all_objects(recursive: false)]}
+    endif
+  endforeach
+endforeach
 
-runtime_library = library('tidepool', runtime_sources,
+runtime_library = library('tidepool', kernel_sources,
+  objects: parts['runtime'],
   cpp_args: library_args,
   include_directories: [public_includes, private_includes],
-  dependencies: [sqlite_dep, abseil_dep, highway_dep, xxhash_dep, threads_dep],
+  dependencies: runtime_dependencies,
   install: true)
 tidepool_dep = declare_dependency(
   link_with: runtime_library,
@@ -43,9 +59,8 @@ tidepool_dep = declare_dependency(
   compile_args: exact_float_args,
   dependencies: [highway_dep, threads_dep])
 
-compiler_library = library('tidepool-compiler', compiler_sources,
-  cpp_args: library_args,
-  include_directories: private_includes,
+compiler_library = library('tidepool-compiler',
+  objects: parts['compiler'],
   dependencies: [tidepool_dep, abseil_dep],
   install: true)
 tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependencies: tidepool_dep)
@@ -55,6 +70,7 @@ tidepool_cli = executable('tidepool', cli_sources,
   cpp_args: '-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version()),
   include_directories: private_includes,
   dependencies: [tidepool_compiler_dep, cli11_dep],
+  override_options: ['unity=on', 'unity_size=32'],
   install: true)
 
 # tidepool_generate.process('game.tide') gives game.tide.h and game.tide.cc, to list among a target's sources.

@@ -5,7 +5,7 @@
 namespace tidepool::sql {
 namespace {
 
-using Kind = syntax::SqlChange::Kind;
+using SqlVerb = syntax::SqlChange::Kind;
 
 syntax::Expr name_of(const syntax::Name& name) { return {syntax::Identifier{name.text}, {}, name.span}; }
 
@@ -100,8 +100,8 @@ Apply bind_sql_change(Binder& binder, const syntax::Step& step) {
     apply.effects.push_back({*std::move(effect), step.span});
     return true;
   };
-  if (change.kind != Kind::insert) {
-    add(change.kind == Kind::update ? bind_update(binder, change, step) : bind_delete(binder, change, step));
+  if (change.kind != SqlVerb::insert) {
+    add(change.kind == SqlVerb::update ? bind_update(binder, change, step) : bind_delete(binder, change, step));
   } else if (change.values.empty()) {
     add(bind_insert(binder, change, values_from(*apply.rows), step));
   } else {

@@ -65,7 +65,7 @@ Bound bind_case(Binder& binder, const syntax::Expr& call, const Hint& hint) {
   return std::move(shared).wrap(binder.bind(call.operands[1], hint));
 }
 
-Bound bind_coalesce(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+Bound bind_first_present(Binder& binder, const syntax::Expr& call, const Hint& hint) {
   const Environment::Nested nested(binder.environment, call.span, call.operands.size() - 2);
   std::optional<std::vector<Expr>> operands = binder.bind_together(call.operands, hint);
   const std::optional<Type> type =
@@ -139,8 +139,8 @@ Bound bind_round(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/)
 
 constexpr SqlFunction kSqlFunctions[] = {
     {"case", 2, 2, bind_case},
-    {"coalesce", 2, kParameters.most, bind_coalesce},
-    {"ifnull", 2, 2, bind_coalesce},
+    {"coalesce", 2, kParameters.most, bind_first_present},
+    {"ifnull", 2, 2, bind_first_present},
     {"iif", 3, 3, bind_iif},
     {"is", 2, 2, bind_is},
     {"max", 2, kParameters.most, bind_extreme<Operation::greater>},

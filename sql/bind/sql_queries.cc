@@ -12,7 +12,7 @@
 namespace tidepool::sql {
 namespace {
 
-constexpr Seal kUngrouped{Problem::not_grouped, "is neither in GROUP BY nor inside an aggregate",
+constexpr Seal kNotInGroupBy{Problem::not_grouped, "is neither in GROUP BY nor inside an aggregate",
                           "add it to GROUP BY, or aggregate it, as with `max(...)`"};
 
 bool is_position(const syntax::Expr& term) {
@@ -47,7 +47,7 @@ class SelectBinder {
         order_(order),
         rows_(binder),
         input_(*binder.scope),
-        grouped_(&input_, &kUngrouped),
+        grouped_(&input_, &kNotInGroupBy),
         aggregation_{.input = &input_} {}
 
   std::optional<Pipeline> bind() {

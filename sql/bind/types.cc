@@ -25,7 +25,7 @@ constexpr BuiltInType kBuiltInTypes[] = {
     {"binary", TypeKind::binary},     {"handle", TypeKind::handle},
 };
 
-std::optional<TypeKind> find_built_in(std::string_view name) {
+std::optional<TypeKind> find_built_in_type(std::string_view name) {
   for (const BuiltInType& type : kBuiltInTypes) {
     if (type.name == name) return type.kind;
   }
@@ -77,7 +77,7 @@ std::optional<Type> resolve_declared(Environment& environment, const syntax::Nam
 }
 
 std::optional<Type> resolve_named(Environment& environment, const syntax::TypeName& name) {
-  const std::optional<TypeKind> kind = find_built_in(name.name.text);
+  const std::optional<TypeKind> kind = find_built_in_type(name.name.text);
   if (!kind) return resolve_declared(environment, name.name);
   if (kind == TypeKind::handle) return resolve_handle(environment, name);
   if (!name.argument) return Type{.kind = *kind};
@@ -88,7 +88,7 @@ std::optional<Type> resolve_named(Environment& environment, const syntax::TypeNa
 
 }  // namespace
 
-bool is_built_in_type(std::string_view name) { return find_built_in(name).has_value(); }
+bool is_built_in_type(std::string_view name) { return find_built_in_type(name).has_value(); }
 
 std::optional<Type> resolve_type(Environment& environment, const syntax::TypeName& name) {
   if (name.kind == syntax::TypeName::Kind::named) return resolve_named(environment, name);

@@ -47,7 +47,7 @@ constexpr SqlOperator kOperators[] = {
     {"||", Operation::concatenate, Level::concatenation},
 };
 
-constexpr std::pair<std::string_view, syntax::Keyword> kKeywords[] = {{"TRUE", syntax::Keyword::true_value},
+constexpr std::pair<std::string_view, syntax::Keyword> kSqlKeywords[] = {{"TRUE", syntax::Keyword::true_value},
                                                                       {"FALSE", syntax::Keyword::false_value},
                                                                       {"NULL", syntax::Keyword::null}};
 
@@ -181,7 +181,7 @@ class SqlExpressionParser {
       return make(first, syntax::Text{cursor_.take_literal(), kind == TokenKind::binary});
     if (kind == TokenKind::attribute)
       return make(first, syntax::Parameter{cursor_.take_name().text.erase(0, 1)});
-    for (const auto& [spelling, keyword] : kKeywords) {
+    for (const auto& [spelling, keyword] : kSqlKeywords) {
       if (cursor_.accept(spelling)) return make(first, keyword);
     }
     if (cursor_.accept("CASE")) return parse_case(first);

@@ -8,7 +8,7 @@
 namespace tidepool::sql {
 namespace {
 
-using ChangeKind = syntax::SqlChange::Kind;
+using SqlVerb = syntax::SqlChange::Kind;
 
 // Words that may name a column, but are never taken as an alias that has no AS.
 constexpr std::string_view kNotAliases[] = {"FULL",  "GLOB",    "INDEXED", "INNER", "LEFT",
@@ -205,11 +205,11 @@ void parse_assignments(Cursor& cursor, syntax::SqlChange& change) {
 
 void parse_update_or_delete(Cursor& cursor, syntax::SqlChange& change) {
   refuse_conflict_clause(cursor, "OR");
-  if (change.kind == ChangeKind::erase) cursor.expect("FROM");
+  if (change.kind == SqlVerb::erase) cursor.expect("FROM");
   change.table = expect_sql_name(cursor, "a table");
   change.rows.push_back(make_step(
       cursor, change.table, syntax::From{{change.table, parse_alias(cursor), false, change.table.span}}));
-  if (change.kind == ChangeKind::update) parse_assignments(cursor, change);
+  if (change.kind == SqlVerb::update) parse_assignments(cursor, change);
   const syntax::Name keyword = next_word(cursor);
   if (cursor.accept("WHERE"))
     change.rows.push_back(make_step(cursor, keyword, syntax::Filter{parse_sql_expression(cursor)}));
@@ -223,7 +223,7 @@ syntax::Step::Node parse_statement(Cursor& cursor) {
   if (cursor.accept("INSERT")) {
     parse_insert(cursor, change);
   } else if (cursor.at("UPDATE") || cursor.at("DELETE")) {
-    change.kind = cursor.advance().is("UPDATE") ? ChangeKind::update : ChangeKind::erase;
+    change.kind = cursor.advance().is("UPDATE") ? SqlVerb::update : SqlVerb::erase;
     parse_update_or_delete(cursor, change);
   } else {
     return parse_select(cursor, std::move(change.with));

@@ -9,7 +9,7 @@
 namespace tidepool::sql {
 namespace {
 
-using Node = syntax::Step::Node;
+using StepNode = syntax::Step::Node;
 using JoinMethod = syntax::Join::Method;
 
 constexpr std::pair<std::string_view, JoinMethod> kJoinMethods[] = {{"ref", JoinMethod::ref},
@@ -105,7 +105,7 @@ syntax::Name parse_pin(Cursor& cursor) {
   return name;
 }
 
-Node parse_join(Cursor& cursor) {
+StepNode parse_join(Cursor& cursor) {
   const Token& word = cursor.previous();
   syntax::Join join{.left = word.is("left") || word.is("full"), .right = word.is("right") || word.is("full")};
   if (join.right || (join.left && !cursor.accept("lookup"))) cursor.expect("join");
@@ -118,16 +118,16 @@ Node parse_join(Cursor& cursor) {
   return join;
 }
 
-Node parse_group(Cursor& cursor) {
+StepNode parse_group(Cursor& cursor) {
   return syntax::Group{parse_items(cursor, Place::group_key), parse_enclosed_steps(cursor, "(", ")")};
 }
 
 template <SetOperator kOperator>
-Node parse_combine(Cursor& cursor) {
+StepNode parse_combine(Cursor& cursor) {
   return syntax::Combine{kOperator, cursor.accept("all"), parse_enclosed_steps(cursor, "(", ")")};
 }
 
-Node parse_sort(Cursor& cursor) {
+StepNode parse_sort(Cursor& cursor) {
   syntax::Sort sort;
   for (syntax::Item& item : parse_items(cursor)) {
     if (item.name) cursor.fail(Problem::syntax_error, item.name->span, "a sort key takes no name");
@@ -155,7 +155,7 @@ syntax::Set parse_assignments(Cursor& cursor) {
 
 syntax::Insert parse_insert(Cursor& cursor) { return {cursor.expect_name("a table"), parse_payload(cursor)}; }
 
-Node parse_let(Cursor& cursor) {
+StepNode parse_let(Cursor& cursor) {
   syntax::Name name = cursor.expect_name("a name");
   cursor.expect("=");
   if (cursor.peek(2).is("{") && !cursor.peek(1).starts_line && cursor.accept("insert")) {
@@ -166,19 +166,19 @@ Node parse_let(Cursor& cursor) {
   return syntax::Let{std::move(name), parse_expression(cursor, Place::step)};
 }
 
-Node parse_draw(Cursor& cursor) {
+StepNode parse_draw(Cursor& cursor) {
   syntax::Name name = cursor.expect_name("a name");
   cursor.expect("from");
   return syntax::Draw{std::move(name), parse_expression(cursor, Place::step)};
 }
 
-Node parse_pick(Cursor& cursor) {
+StepNode parse_pick(Cursor& cursor) {
   syntax::Expr weight = parse_expression(cursor, Place::step);
   cursor.expect("using");
   return syntax::Pick{std::move(weight), parse_expression(cursor, Place::step)};
 }
 
-Node parse_match(Cursor& cursor) {
+StepNode parse_match(Cursor& cursor) {
   syntax::Match match;
   cursor.expect("{");
   while (!at_closer(cursor)) {
@@ -199,7 +199,7 @@ Node parse_match(Cursor& cursor) {
   return match;
 }
 
-Node parse_upsert(Cursor& cursor) {
+StepNode parse_upsert(Cursor& cursor) {
   syntax::Upsert upsert{.table = cursor.expect_name("a table")};
   if (cursor.accept("for")) upsert.target = parse_expression(cursor, Place::target);
   upsert.payload = parse_payload(cursor);
@@ -211,7 +211,7 @@ Node parse_upsert(Cursor& cursor) {
 }
 
 template <syntax::Change::Kind kKind>
-Node parse_change(Cursor& cursor) {
+StepNode parse_change(Cursor& cursor) {
   syntax::Change change{.kind = kKind};
   const Token& second = cursor.peek(1);
   const bool target_follows =
@@ -226,30 +226,30 @@ Node parse_change(Cursor& cursor) {
   return change;
 }
 
-Node parse_require(Cursor& cursor) {
+StepNode parse_require(Cursor& cursor) {
   syntax::Expr condition = parse_expression(cursor, Place::step);
   cursor.expect("else");
   return syntax::Require{std::move(condition), cursor.expect_name("the name of the failure")};
 }
 
 template <class Kind>
-Node parse_with_value(Cursor& cursor) {
+StepNode parse_with_value(Cursor& cursor) {
   return Kind{parse_expression(cursor, Place::step)};
 }
 
 template <class Kind>
-Node parse_with_items(Cursor& cursor) {
+StepNode parse_with_items(Cursor& cursor) {
   return Kind{parse_items(cursor)};
 }
 
 struct StepRule {
   std::string_view name;
   /// Runs after the keyword.
-  Node (*parse)(Cursor&) = nullptr;
+  StepNode (*parse)(Cursor&) = nullptr;
 };
 
 constexpr StepRule kSteps[] = {
-    {"from", [](Cursor& cursor) -> Node { return syntax::From{parse_source(cursor)}; }},
+    {"from", [](Cursor& cursor) -> StepNode { return syntax::From{parse_source(cursor)}; }},
     {"join", parse_join},
     {"left", parse_join},
     {"lookup", parse_join},
@@ -261,16 +261,16 @@ constexpr StepRule kSteps[] = {
     {"sort", parse_sort},
     {"skip", parse_with_value<syntax::Skip>},
     {"take", parse_with_value<syntax::Take>},
-    {"distinct", [](Cursor&) -> Node { return syntax::Distinct{}; }},
+    {"distinct", [](Cursor&) -> StepNode { return syntax::Distinct{}; }},
     {"let", parse_let},
     {"draw", parse_draw},
     {"match", parse_match},
-    {"set", [](Cursor& cursor) -> Node { return parse_assignments(cursor); }},
+    {"set", [](Cursor& cursor) -> StepNode { return parse_assignments(cursor); }},
     {"event",
-     [](Cursor& cursor) -> Node {
+     [](Cursor& cursor) -> StepNode {
        return syntax::Event{cursor.expect_name("an event table"), parse_payload(cursor)};
      }},
-    {"insert", [](Cursor& cursor) -> Node { return parse_insert(cursor); }},
+    {"insert", [](Cursor& cursor) -> StepNode { return parse_insert(cursor); }},
     {"upsert", parse_upsert},
     {"delete", parse_change<syntax::Change::Kind::delete_row>},
     {"enable", parse_change<syntax::Change::Kind::enable>},
@@ -283,17 +283,17 @@ constexpr StepRule kSteps[] = {
     {"intersect", parse_combine<SetOperator::intersect>},
     {"except", parse_combine<SetOperator::except>},
     {"pick", parse_pick},
-    {"call", [](Cursor& cursor) -> Node { return parse_invocation(cursor); }},
+    {"call", [](Cursor& cursor) -> StepNode { return parse_invocation(cursor); }},
 };
 
-const StepRule* find_rule(const Token& token) {
+const StepRule* find_step_rule(const Token& token) {
   const auto* rule = std::find_if(std::begin(kSteps), std::end(kSteps),
                                   [&](const StepRule& entry) { return token.is(entry.name); });
   return rule != std::end(kSteps) ? rule : nullptr;
 }
 
 syntax::Step parse_step(Cursor& cursor, bool piped) {
-  const StepRule* rule = find_rule(cursor.peek());
+  const StepRule* rule = find_step_rule(cursor.peek());
   if (rule == nullptr) {
     cursor.fail_expecting("a stage or an effect", Suggestion(cursor.peek().text).among(kSteps).help());
     return {};
@@ -322,7 +322,7 @@ syntax::Invocation parse_invocation(Cursor& cursor) {
 }
 
 bool at_step(const Cursor& cursor, std::size_t ahead) {
-  if (find_rule(cursor.peek(ahead)) == nullptr) return false;
+  if (find_step_rule(cursor.peek(ahead)) == nullptr) return false;
   const Token& next = cursor.peek(ahead + 1);
   if (cursor.peek(ahead).is("distinct")) return !next.is(".");
   if (next.kind != TokenKind::symbol) return !is_word_operator(next);
@@ -333,7 +333,7 @@ bool at_step(const Cursor& cursor, std::size_t ahead) {
 bool at_pipe(const Cursor& cursor) {
   if (!cursor.at("|") || cursor.peek(1).kind != TokenKind::word) return false;
   if (cursor.peek().starts_line && !cursor.peek(2).is(".")) return true;
-  if (find_rule(cursor.peek(1)) != nullptr) return !cursor.peek(2).is(".");
+  if (find_step_rule(cursor.peek(1)) != nullptr) return !cursor.peek(2).is(".");
   // A misspelt step: no operand is followed by another.
   const Token& next = cursor.peek(2);
   if (next.starts_line || next.kind == TokenKind::end) return false;

@@ -1,9 +1,9 @@
+kernel_sources += files('maths.cc')
 runtime_sources += files(
   'catalog.cc',
   'guid.cc',
   'files.cc',
   'layout.cc',
-  'maths.cc',
   'scalar_text.cc',
   'status.cc',
   'text.cc',

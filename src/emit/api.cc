@@ -12,8 +12,6 @@ namespace {
 using detail::concat;
 using Role = loop::Program::Role;
 
-bool is_view(const Type& type) { return type.kind == TypeKind::string || type.kind == TypeKind::binary; }
-
 bool has_views(const loop::Record& record) {
   return std::any_of(record.columns.begin(), record.columns.end(),
                      [](const loop::Column& c) { return is_view(c.type); });

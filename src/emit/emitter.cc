@@ -38,7 +38,7 @@ bool is_namespace(std::string_view name, bool is_global = true) {
 }
 
 template <class Item, class Text>
-std::string list_of(const std::vector<Item>& items, Text text) {
+std::string braced_list(const std::vector<Item>& items, Text text) {
   std::string list;
   for (const Item& item : items) list += concat(list.empty() ? "" : ", ", text(item));
   return concat("{", list, "}");
@@ -54,9 +54,9 @@ std::string sharing_text(const detail::Sharing& sharing) {
   return concat("{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
                 ", .can_fault = ", sharing.can_fault ? "true" : "false",
                 ", .has_positions = ", sharing.has_positions ? "true" : "false",
-                ", .driver = ", list_of(sharing.driver, table),
-                ", .counters = ", list_of(sharing.counters, counter),
-                ", .probes = ", list_of(sharing.probes, probe), ", .scans = ", list_of(sharing.scans, table),
+                ", .driver = ", braced_list(sharing.driver, table),
+                ", .counters = ", braced_list(sharing.counters, counter),
+                ", .probes = ", braced_list(sharing.probes, probe), ", .scans = ", braced_list(sharing.scans, table),
                 ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 

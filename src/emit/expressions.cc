@@ -49,8 +49,6 @@ std::string constant(const Catalog& catalog, const loop::Node& node) {
   return is_plain ? value : concat(cpp_kind(node.kind), "{", value, "}");
 }
 
-bool is_view(const Type& type) { return type.kind == TypeKind::string || type.kind == TypeKind::binary; }
-
 std::string through_codec(const std::string& codec, const std::string& address, const std::string& value) {
   return concat("Codec<", codec, ">::",
                 value.empty() ? concat("read(", address, ")") : concat("write(", address, ", ", value, ")"));

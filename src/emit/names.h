@@ -49,4 +49,7 @@ std::string cpp_enum(AccessMode value);
 /// A quoted literal with exactly these bytes, in ASCII. Pass the size along if they may include a zero.
 std::string string_literal(std::string_view bytes);
 
+/// Whether generated code passes a value of this type as a view of its bytes.
+inline bool is_view(const Type& type) { return type.kind == TypeKind::string || type.kind == TypeKind::binary; }
+
 }  // namespace tidepool::emit

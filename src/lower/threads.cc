@@ -24,7 +24,7 @@ using Place = std::tuple<TableIndex, ColumnIndex, std::uint32_t>;
 using TableColumn = std::pair<TableIndex, ColumnIndex>;
 
 // Keeps the first reason that it is given.
-struct Obstacle {
+struct FirstReason {
   std::string reason;
 
   void operator()(std::string_view found) {
@@ -32,9 +32,9 @@ struct Obstacle {
   }
 };
 
-class Analysis {
+class ThreadAnalysis {
  public:
-  Analysis(const Catalog& catalog, const Program& program) : catalog_(catalog), program_(program) {}
+  ThreadAnalysis(const Catalog& catalog, const Program& program) : catalog_(catalog), program_(program) {}
 
   ThreadPlan plan() && {
     sharing_.can_fault = false;
@@ -293,9 +293,9 @@ class Analysis {
   const Program& program_;
   const Loop* driver_ = nullptr;
   Sharing sharing_;
-  Obstacle not_moved_;
-  Obstacle not_sliced_;
-  Obstacle not_fused_;
+  FirstReason not_moved_;
+  FirstReason not_sliced_;
+  FirstReason not_fused_;
 
   std::map<VariableId, Expr> values_;
   std::map<VariableId, std::size_t> uses_;
@@ -316,7 +316,7 @@ class Analysis {
 }  // namespace
 
 ThreadPlan plan_threads(const Catalog& catalog, const Program& system) {
-  return Analysis(catalog, system).plan();
+  return ThreadAnalysis(catalog, system).plan();
 }
 
 }  // namespace tidepool::loop

@@ -7,10 +7,10 @@ runtime_sources += files(
   'ephemeral_store.cc',
   'event_log.cc',
   'grid.cc',
-  'grid_kernels.cc',
   'guards.cc',
   'key_index.cc',
   'memory.cc',
   'playback.cc',
   'table.cc',
 )
+kernel_sources += files('grid_kernels.cc')

@@ -1,8 +1,0 @@
-subdir('core')
-subdir('scheduler')
-subdir('database')
-subdir('csv')
-subdir('lower')
-subdir('emit')
-subdir('interpret')
-subdir('compiler')
