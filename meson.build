@@ -74,7 +74,7 @@ tidepool_cli = executable('tidepool', cli_sources,
   install: true)
 
 # tidepool_generate.process('game.tide') gives game.tide.h and game.tide.cc, to list among a target's sources.
-tidepool_generate = generator(tidepool_cli,
+tidepool_generate = generator(get_option('generator') == '' ? tidepool_cli : find_program(get_option('generator')),
   output: ['@PLAINNAME@.h', '@PLAINNAME@.cc'],
   depfile: '@PLAINNAME@.d',
   arguments: ['compile', '@INPUT@', '-o', '@BUILD_DIR@', '--depfile', '@DEPFILE@', '@EXTRA_ARGS@'])

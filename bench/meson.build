@@ -12,6 +12,12 @@ executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_c
   include_directories: private_includes,
   dependencies: arena_dep)
 
+subdir('frames')
+executable('bench-frames', frames_sources,
+  link_with: frames_baselines,
+  include_directories: private_includes,
+  dependencies: tidepool_dep)
+
 executable('bench-saves', 'saves/main.cc', tidepool_generate.process('saves/saves.tide'),
   include_directories: private_includes,
   dependencies: [tidepool_dep, sqlite_dep])

@@ -1,7 +1,10 @@
-// The Arena in three arms. They take turns within one run, so that a change in the machine's speed reaches
+// The Arena in several arms. They take turns within one run, so that a change in the machine's speed reaches
 // them all, and nothing is printed for a workload until they agree on its outcome and on the screen.
+//
+//   bench-arena [UNITS]
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 #include "bench/arena/arm.h"
 #include "bench/measure.h"
@@ -12,8 +15,9 @@ namespace {
 
 constexpr int kFrames = 720;
 constexpr int kUntimedFrames = 120;
-// Long enough that most of a turn runs with the arm's own data in the caches.
-constexpr int kFramesInTurn = 20;
+constexpr int kFramesInTurn = 40;
+// The first frames of a turn fetch the arm's data back from wherever the other arms pushed it.
+constexpr int kUntimedInTurn = 4;
 constexpr int kRounds = 3;
 
 struct Contender {
@@ -30,6 +34,7 @@ void take_turn(Contender& contender, int first_frame) {
     const double time = microseconds_of([&] { contender.arm->run_frame(); });
     if (frame < kUntimedFrames) continue;
     contender.allocations += tidepool::testing::allocations() - before;
+    if (frame < first_frame + kUntimedInTurn) continue;
     contender.microseconds.push_back(time);
     contender.arm->note_frame();
   }
@@ -41,8 +46,11 @@ bool agree(Arm& a, Arm& b) {
 }
 
 bool compare(const Workload& workload) {
-  std::array<Contender, 3> all = {
-      {{"Tidepool", make_tidepool_arm}, {"struct of arrays", make_arrays_arm}, {"EnTT", make_entt_arm}}};
+  std::array<Contender, 4> all = {
+      {{"Tidepool", [](const Workload& work) { return make_tidepool_arm(work, 1); }},
+       {"with two workers", [](const Workload& work) { return make_tidepool_arm(work, 2); }},
+       {"struct of arrays", make_arrays_arm},
+       {"EnTT", make_entt_arm}}};
   for (int round = 0; round < kRounds; ++round) {
     for (Contender& contender : all) contender.arm = contender.make(workload);
     for (int frame = 0; frame < kFrames; frame += kFramesInTurn) {
@@ -72,11 +80,18 @@ bool compare(const Workload& workload) {
                 percentile(contender.microseconds, 0.99),
                 static_cast<unsigned long long>(contender.allocations), median(all[0].microseconds) / middle);
   }
-  std::printf("  Tidepool's median us by system: %s\n\n", all[0].arm->profile().c_str());
+  for (const Contender& contender : all) {
+    const std::string profile = contender.arm ? contender.arm->profile() : "";
+    if (!profile.empty()) std::printf("  %s, median us by system: %s\n", contender.name, profile.c_str());
+  }
+  std::printf("\n");
   return true;
 }
 
 }  // namespace
 }  // namespace bench
 
-int main() { return bench::compare({100'000, 256}) && bench::compare({1'000'000, 256}) ? 0 : 1; }
+int main(int count, char** arguments) {
+  if (count > 1) return bench::compare({std::max(std::atoi(arguments[1]), 1), 256}) ? 0 : 1;
+  return bench::compare({100'000, 256}) && bench::compare({1'000'000, 256}) ? 0 : 1;
+}

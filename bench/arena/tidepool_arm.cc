@@ -11,7 +11,8 @@ namespace {
 
 class TidepoolArm : public Arm {
  public:
-  explicit TidepoolArm(const Workload& workload) : Arm(workload), db_(*arena::Database::open()) {
+  TidepoolArm(const Workload& workload, std::uint32_t workers)
+      : Arm(workload), db_(*arena::Database::open({.workers = workers})) {
     require(db_.transaction([&]() -> tidepool::Status {
       for (int id = 1; id <= kPlayers; ++id) {
         TIDEPOOL_TRY(
@@ -20,11 +21,12 @@ class TidepoolArm : public Arm {
       return {};
     }));
     db_.singleton<arena::Setting>() = {workload.units, kPlayers, workload.shots_per_tick};
-    require(
-        db_.frame().add_system({.name = "present", .phase = tidepool::Phase::late_update},
-                               [points = screen().data()](tidepool::Read<arena::Body> bodies) {
-                                 bodies.each([points](auto body) { points[body.seat] = {body.x, body.y}; });
-                               }));
+    require(db_.frame().add_system({.name = "present", .phase = tidepool::Phase::late_update},
+                                   [points = screen().data()](tidepool::Read<arena::Body> bodies) {
+                                     bodies.parallel_each([points](auto body) {
+                                       points[body.seat] = {body.x, body.y};
+                                     });
+                                   }));
   }
 
   void run_frame() override { require(db_.frame().step()); }
@@ -62,8 +64,8 @@ class TidepoolArm : public Arm {
 
 }  // namespace
 
-std::unique_ptr<Arm> make_tidepool_arm(const Workload& workload) {
-  return std::make_unique<TidepoolArm>(workload);
+std::unique_ptr<Arm> make_tidepool_arm(const Workload& workload, std::uint32_t workers) {
+  return std::make_unique<TidepoolArm>(workload, workers);
 }
 
 }  // namespace bench

@@ -90,6 +90,8 @@ class Database {
   template <detail::EphemeralRow First, detail::RowOfDomain<detail::DomainOf<First>>... Others>
   Result<Handle<detail::DomainOf<First>>> spawn(const First& first, const Others&... others) {
     TIDEPOOL_TRY(world_->may_restructure("spawn"));
+    if (const detail::RawHandle entity = detail::try_spawn(*world_, first, others...)) [[likely]]
+      return detail::handle_cast<detail::DomainOf<First>>(entity);
     return typed<detail::DomainOf<First>>(world_->ephemeral().spawn(new_rows(first, others...)));
   }
 
@@ -109,7 +111,11 @@ class Database {
     const detail::Hold hold(*world_);
     detail::Batch batch(world_->ephemeral());
     std::vector<Handle<Domain>> entities;
-    for (std::size_t i = 0; i < count; ++i) {
+    // A count beyond this is more likely a mistake, which must fail as a Status.
+    constexpr std::size_t kMostReserved = std::size_t{1} << 20;
+    entities.reserve(count < kMostReserved ? count : kMostReserved);
+    for (std::size_t i = 0; i < count; i = entities.size()) {
+      if (detail::try_spawn_many(*world_, batch, count - i, entities, first, others...)) continue;
       Result<detail::RawHandle> entity =
           batch.spawn(new_rows(detail::row_from(first, i), detail::row_from(others, i)...));
       if (!entity) return std::move(entity).status();
@@ -137,6 +143,12 @@ class Database {
     TIDEPOOL_TRY(world_->may_restructure("destroy an entity"));
     return world_->ephemeral().destroy(world_->domain(detail::DomainTraits<Domain>::kIndex),
                                        detail::raw(entity));
+  }
+
+  /// The same for each of an array of handles, all or none.
+  template <class Handles>
+  Status destroy_many(const Handles& entities) {
+    return destroy_all(std::data(entities), std::size(entities));
   }
 
   template <class Domain>
@@ -200,6 +212,13 @@ class Database {
   template <class... Rows>
   std::array<detail::NewRow, sizeof...(Rows)> new_rows(const Rows&... rows) const {
     return {detail::NewRow{&world_->table(detail::TraitsOf<Rows>::kIndex), detail::record_of(rows)}...};
+  }
+
+  template <class Domain>
+  Status destroy_all(const Handle<Domain>* entities, std::size_t count) {
+    TIDEPOOL_TRY(world_->may_restructure("destroy entities"));
+    return world_->ephemeral().destroy_many(world_->domain(detail::DomainTraits<Domain>::kIndex),
+                                            {entities, count});
   }
 
   template <class Domain>

@@ -110,19 +110,6 @@ class TableParameter<Grant, TableKind::event> {
   EventRange events_;
 };
 
-/// A source of rows for `spawn_many`: one row for all, or a function from the position to a row.
-template <class Source>
-decltype(auto) row_from(Source& source, std::size_t position) {
-  if constexpr (std::is_invocable_v<Source&, std::size_t>) {
-    return source(position);
-  } else {
-    return (source);
-  }
-}
-
-template <class Source>
-using RowFrom = std::remove_cvref_t<decltype(row_from(std::declval<Source&>(), 0))>;
-
 }  // namespace detail
 
 /// Reads a table, or only the given columns, as in `Read<Body, &Body::x, &Body::y>`. An ephemeral table has

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <span>
 
+#include "tidepool/detail/typed_rows.h"
 #include "tidepool/join.h"
 
 namespace tidepool {
@@ -55,13 +56,30 @@ class EphemeralTable : public Rows<detail::WholeGrant<Row>, detail::HostPermit> 
   /// Fails if the entity is gone, or has the row already.
   Status attach(Entity entity, const Row& row = {}) const requires kWrites {
     TIDEPOOL_TRY(this->world().may_restructure("attach a row"));
+    if (detail::try_attach(this->table(), detail::raw(entity), row)) return {};
     return store().attach(this->table(), detail::raw(entity), detail::record_of(row));
   }
 
   /// Fails if the entity is gone, or lacks the row. In a one-table domain it destroys the entity.
   Status detach(Entity entity) const requires kWrites {
     TIDEPOOL_TRY(this->world().may_restructure("detach a row"));
+    if (detail::try_detach(this->table(), detail::raw(entity))) return {};
     return store().detach(this->table(), detail::raw(entity));
+  }
+
+  /// As attach() for each entity, all or none. `source` is a row, or a function from the position to a row.
+  template <class Source>
+  requires(kWrites&& std::is_same_v<detail::RowFrom<Source>, Row>) Status
+      attach_many(std::span<const Entity> entities, Source&& source)
+  const {
+    TIDEPOOL_TRY(this->world().may_restructure("attach rows"));
+    return detail::attach_many<Row>(this->world(), {entities.data(), entities.size()}, source);
+  }
+
+  /// As detach() for each entity that is alive and has the row.
+  Status detach_many(std::span<const Entity> entities) const requires kWrites {
+    TIDEPOOL_TRY(this->world().may_restructure("detach rows"));
+    return store().detach_many(this->table(), {entities.data(), entities.size()});
   }
 
   Status set_enabled(Entity entity, bool enabled) const requires kWrites {

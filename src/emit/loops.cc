@@ -121,7 +121,15 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     lane_probes_.clear();
   }
   if (plan.form == loop::VectorPlan::Form::whole) {
-    out_.open("L::each(", first, ", ", bits, ", [&](std::size_t ", index, ", auto live) HWY_ATTR");
+    const std::string rows = identifiers_.local("rows");
+    out_.line("const std::uint64_t ", rows, " = ", bits, ";");
+    out_.open("if (L::is_sparse(", rows, "))");
+    out_.open("for (const std::uint32_t ", index, " : SetBits(", rows, ", ", first, "))");
+    declare_rows(false);
+    write_body(node, node.body, "");
+    out_.line("continue;");
+    out_.close();
+    out_.open("L::each(", first, ", ", rows, ", [&](std::size_t ", index, ", auto live) HWY_ATTR");
     declare_rows(true);
     write_lanes(node.body, "live");
     out_.close(");");
@@ -231,8 +239,9 @@ void RoutineWriter::write(const loop::RefreshGrid& node) {
 }
 
 void RoutineWriter::write(const loop::Touch& node) {
-  out_.line(tables_.at(node.table).table, node.row ? concat(".touch(", rows_[*node.row], ".id);")
-                                                    : concat(".touch_rows_of(", tables_.at(node.driver).table, ");"));
+  out_.line(tables_.at(node.table).table,
+            node.row ? concat(".touch(", rows_[*node.row], ".id);")
+                     : concat(".touch_rows_of(", tables_.at(node.driver).table, ");"));
 }
 
 void RoutineWriter::repeat(const loop::BoxRows& source, const loop::Loop& node) {
@@ -248,7 +257,8 @@ void RoutineWriter::repeat(const loop::BoxRows& source, const loop::Loop& node) 
   out_.line("Grid& ", grid, " = ", table, ".grid(", source.grid, ");");
   out_.line("const Box ", box, "{", corner(source.low), ", ", corner(source.high), "};");
   if (!source.is_frozen) fail_unless(grid + ".refresh()", table + ".out_of_memory()");
-  fail_unless(concat(grid, ".search(", box, source.in_id_order ? ", true, " : ", false, ", ids, ")"), table + ".out_of_memory()");
+  fail_unless(concat(grid, ".search(", box, source.in_id_order ? ", true, " : ", false, ", ids, ")"),
+              table + ".out_of_memory()");
   visit_ids(source.row, ids, node);
 }
 
@@ -265,7 +275,10 @@ void RoutineWriter::repeat(const loop::IndexRows& source, const loop::Loop& node
   const loop::Row& row = program_.rows[source.row];
   const std::string& name = rows_[source.row];
   if (catalog_.tables[row.source].kind == TableKind::ephemeral) {
-    return visit_ids(source.row, concat(tables_.at(row.source).table, ".probe(", source.index, ", static_cast<std::uint64_t>(", text(source.equal[0]), "))"), node);
+    return visit_ids(source.row,
+                     concat(tables_.at(row.source).table, ".probe(", source.index,
+                            ", static_cast<std::uint64_t>(", text(source.equal[0]), "))"),
+                     node);
   }
   const std::string key = identifiers_.local(name + "_key");
   std::string parts;

@@ -12,12 +12,24 @@ using loop::Op;
 bool has_vector_form(const loop::Node& node) {
   switch (node.op) {
     case Op::multiply: return loop::is_float(node.kind) || loop::size_of(node.kind) == 4;
-    case Op::divide: return loop::is_float(node.kind);
-    case Op::remainder: return false;
+    case Op::divide: return loop::is_float(node.kind) || node.kind == Kind::int32;
+    case Op::remainder: return node.kind == Kind::int32;
     case Op::next_random:
     case Op::random_float: return true;
-    default: return node.op <= Op::sqrt;
+    default: return node.op <= Op::pow;
   }
+}
+
+// Whether a block costs so much that it pays to test for a vector in which no lane takes it.
+bool is_dear(const loop::Block& block) {
+  bool found = false;
+  loop::for_each_statement(block, [&](const loop::Statement& statement) {
+    loop::for_each_expr(statement, [&](const loop::Expr& expr) {
+      loop::for_each_node(expr,
+                          [&](const loop::Node& node) { found |= node.op >= Op::sin && node.op <= Op::pow; });
+    });
+  });
+  return found;
 }
 
 }  // namespace
@@ -95,7 +107,10 @@ void RoutineWriter::write_lanes(const loop::Block& block, const std::string& liv
         const std::string taken = identifiers_.local("taken");
         out_.line("const auto ", taken, " = L::logical_and(", live, ", ",
                   side == &branch.then ? holds : concat("L::logical_not(", holds, ")"), ");");
+        const bool is_skipped = is_dear(*side);
+        if (is_skipped) out_.open("if (L::any(", taken, "))");
         write_lanes(*side, taken);
+        if (is_skipped) out_.close();
       }
     }
   }

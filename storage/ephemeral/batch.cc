@@ -30,11 +30,21 @@ void Batch::note(EphemeralStore::Undo step) {
     EphemeralStore::Undo& last = store_.undo_.back();
     const bool follows = step.kind == EphemeralStore::Undo::Kind::event || step.id == last.id + last.count;
     if (last.kind == step.kind && last.subject == step.subject && follows) {
-      ++last.count;
+      last.count += step.count;
       return;
     }
   }
   store_.undo_.push_reserved(step);
+}
+
+// At worst every other id is a run of its own.
+bool Batch::reserve_word() { return store_.undo_.reserve(store_.undo_.size() + kWordRows / 2); }
+
+void Batch::note_word(EphemeralStore::Undo::Kind kind, std::uint32_t subject, IdWord ids) {
+  for (std::uint64_t bits = ids.bits; bits != 0; bits &= (bits | (bits - 1)) + 1) {
+    const auto count = static_cast<std::uint32_t>(std::countr_one(bits >> lowest_bit(bits)));
+    note({kind, subject, ids.first + lowest_bit(bits), count});
+  }
 }
 
 Result<RawHandle> Batch::spawn(std::span<const NewRow> rows) {
@@ -60,6 +70,28 @@ Result<RawHandle> Batch::create(Domain& domain, Shape shape) {
   if (!entity) return store_.cannot_create(domain);
   note({EphemeralStore::Undo::Kind::entity, domain.index(), entity.id});
   return entity;
+}
+
+IdWord Batch::create_many(std::span<Table* const> tables, std::size_t most) {
+  if (!reserve_word()) return {};
+  Shape shape = 0;
+  for (const Table* table : tables) shape |= table->shape();
+  Domain& domain = tables.front()->domain();
+  const IdWord ids = domain.create_many(shape, most);
+  if (ids.count == 0) return {};
+  if (!std::all_of(tables.begin(), tables.end(), [&](Table* table) { return table->make_room(ids); })) {
+    domain.undo_create(ids);
+    return {};
+  }
+  note_word(EphemeralStore::Undo::Kind::entity, domain.index(), ids);
+  return ids;
+}
+
+bool Batch::prepare_attach(Table& table, IdWord ids) {
+  const bool has_some = (table.chunk(chunk_of(ids.first)).present[word_of(ids.first)] & ids.bits) != 0;
+  if (has_some || !reserve_word() || !table.make_room(ids)) return false;
+  note_word(EphemeralStore::Undo::Kind::row, table.index(), ids);
+  return true;
 }
 
 Status Batch::attach(RawHandle entity, const NewRow& row) {

@@ -8,16 +8,75 @@
 namespace tidepool::detail {
 namespace {
 
-void remove_rows(const Domain& domain, std::uint32_t id) {
-  const std::vector<Table*>& tables = domain.tables();
+// Visits the tables that may have rows in an id's word.
+template <class Visit>
+void each_table_near(const Domain& domain, std::uint32_t id, Visit visit) {
+  const std::span<Table* const> tables = domain.tables();
   for (Shape bits = domain.chunk(chunk_of(id))->tables[word_of(id)]; bits != 0; bits &= bits - 1) {
-    for (std::size_t position = lowest_bit(bits); position < tables.size(); position += kWordRows) {
-      if (tables[position]->contains(id)) tables[position]->remove(id);
-    }
+    for (std::size_t position = lowest_bit(bits); position < tables.size(); position += kWordRows)
+      visit(*tables[position]);
   }
 }
 
+template <class Visit>
+void each_living_word(const Domain& domain, HandleList entities, Visit visit) {
+  while (entities.count != 0) {
+    const IdWord ids = domain.leading_word(entities);
+    if (ids.count != 0) visit(ids);
+    entities = entities.from(std::max(ids.count, 1U));
+  }
+}
+
+inline void remove_rows(const Domain& domain, std::uint32_t id) {
+  each_table_near(domain, id, [id](Table& table) {
+    if (table.contains(id)) table.remove(id);
+  });
+}
+
 }  // namespace
+
+void Reaper::reap(Domain& domain, IdWord ids) {
+  if (ids.count == 0) return;
+  each_table_near(domain, ids.first, [ids](Table& table) { table.remove_many(ids); });
+  domain.destroy_many(ids);
+}
+
+Status EphemeralStore::destroy(Domain& domain, RawHandle entity) {
+  if (!domain.is_alive(entity)) return {};
+  if (ends_plainly(domain)) [[likely]] {
+    remove_rows(domain, entity.id);
+    domain.destroy(entity.id);
+    return {};
+  }
+  TIDEPOOL_TRY(check_destroyable(domain, entity.id));
+  delete_entity(domain, entity);
+  return {};
+}
+
+Status EphemeralStore::destroy_many(Domain& domain, HandleList entities) {
+  if (ends_plainly(domain)) {
+    each_living_word(domain, entities, [&](IdWord ids) { Reaper::reap(domain, ids); });
+    return {};
+  }
+  for (std::size_t i = 0; i < entities.count; ++i) {
+    if (domain.is_alive(entities[i])) TIDEPOOL_TRY(check_destroyable(domain, entities[i].id));
+  }
+  for (std::size_t i = 0; i < entities.count; ++i) TIDEPOOL_TRY(destroy(domain, entities[i]));
+  return {};
+}
+
+Status EphemeralStore::detach_many(Table& table, HandleList entities) {
+  TIDEPOOL_TRY(check_deletable(table));
+  if (table.domain().tables().size() == 1) return destroy_many(table.domain(), entities);
+  if (table.is_plain()) {
+    each_living_word(table.domain(), entities, [&](IdWord ids) { table.remove_many(ids); });
+    return {};
+  }
+  for (std::size_t i = 0; i < entities.count; ++i) {
+    if (table.find_including_disabled(entities[i])) delete_row(table, entities[i]);
+  }
+  return {};
+}
 
 void EphemeralStore::find_referrers(Table& table) {
   if (table.guards() == nullptr) return;

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/set_bits.h"
 #include "tidepool/detail/table.h"
 
 namespace tidepool::detail {
@@ -31,17 +32,122 @@ Shape Domain::add_table(Table& table) {
   return bit_of(static_cast<std::uint32_t>(tables_.size() - 1));
 }
 
+IdWord Domain::leading_word(HandleList entities) const {
+  IdWord ids{entities[0].id / kWordRows * kWordRows};
+  const EntityChunk* const found = chunk(chunk_of(ids.first));
+  if (found == nullptr) return ids;
+  const std::uint32_t* const generations = found->generations + index_of(ids.first);
+  std::uint64_t alive = found->alive[word_of(ids.first)];
+  if (~alive == 0 && entities.count >= kWordRows && entities[kWordRows - 1].id == ids.first + kWordRows - 1) {
+    std::uint32_t differences = 0;
+    for (std::uint32_t lane = 0; lane < kWordRows; ++lane) {
+      const std::byte* const handle = entities.address(lane);
+      differences |= (load<std::uint32_t>(handle + offsetof(RawHandle, id)) ^ (ids.first + lane)) |
+                     (load<std::uint32_t>(handle + offsetof(RawHandle, generation)) ^ generations[lane]);
+    }
+    if (differences == 0) return {ids.first, kWordRows, alive};
+  }
+  for (; ids.count < entities.count; ++ids.count) {
+    const RawHandle entity = entities[ids.count];
+    const std::uint32_t lane = entity.id - ids.first;
+    if (lane >= kWordRows || (alive & bit_of(lane)) == 0 || generations[lane] != entity.generation) break;
+    ids.bits |= bit_of(lane);
+    alive &= ~std::uint64_t{1} << lane;
+  }
+  return ids;
+}
+
 bool Domain::find_open_block(Shape shape) {
   recent_shape_ = kNoShape;
   ShapeBlocks* owned = blocks_of(shape);
   if (owned == nullptr) return false;
   while (blocks_[owned->first_open].open == 0) {
-    if (owned->first_open == owned->last && !add_block(*owned)) return false;
-    owned->first_open = owned->first_open == 0 ? owned->last : blocks_[owned->first_open].next;
+    if (const std::uint32_t next = blocks_[owned->first_open].next; next != 0) {
+      owned->first_open = next;
+    } else if (!take_idle_block(*owned) && !add_block(*owned)) {
+      return false;
+    }
   }
   recent_shape_ = shape;
   recent_block_ = owned->first_open;
   return true;
+}
+
+IdWord Domain::create_many(Shape shape, std::size_t most) {
+  const RawHandle first = create(shape);
+  if (!first) return {};
+  Block& block = blocks_[recent_block_];
+  const std::uint32_t word = word_of(first.id);
+  std::uint64_t more = ~block.chunk->taken[word];
+  auto count = static_cast<std::uint32_t>(std::popcount(more));
+  for (; count >= most; --count) more ^= std::bit_floor(more);
+  block.chunk->alive[word] |= more;
+  if (~(block.chunk->taken[word] |= more) == 0) block.open &= ~bit_of(word);
+  size_ += count;
+  return {first.id / kWordRows * kWordRows, count + 1, more | bit_of(first.id)};
+}
+
+void Domain::destroy_many(IdWord ids) {
+  EntityChunk& entities = *chunks_[chunk_of(ids.first)];
+  std::uint32_t* const generations = entities.generations + index_of(ids.first);
+  std::uint32_t highest = 0;
+  const auto advance = [&](std::uint32_t lane) { highest = std::max(highest, generations[lane]++); };
+  if (ids.count == kWordRows) {
+    for (std::uint32_t lane = 0; lane < kWordRows; ++lane) advance(lane);
+  } else {
+    for (const std::uint32_t lane : SetBits(ids.bits)) advance(lane);
+  }
+  if (highest == std::numeric_limits<std::uint32_t>::max()) [[unlikely]] {
+    for (const std::uint32_t lane : SetBits(ids.bits)) --generations[lane], destroy(ids.first + lane);
+    return;
+  }
+  highest_generation_ = std::max(highest_generation_, highest + 1);
+  undo_create(ids);
+}
+
+// For a word that was full, or has become empty.
+void Domain::reopen(const EntityChunk& entities, std::uint32_t word) {
+  const std::uint32_t owner = entities.owner[word];
+  if (owner == 0) return;
+  may_have_idle_block_ |= entities.taken[word] == 0;
+  blocks_[owner].open |= bit_of(word);
+  ShapeBlocks& shape = shapes_[blocks_[owner].shape];
+  if (owner < shape.first_open) {
+    shape.first_open = owner;
+    recent_shape_ = kNoShape;
+  }
+}
+
+// A shape keeps its first block, so that one which comes and goes does not scatter the others.
+bool Domain::take_idle_block(ShapeBlocks& shape) {
+  for (std::uint32_t position = 1; may_have_idle_block_ && position < blocks_.size(); ++position) {
+    const Block& block = blocks_[position];
+    ShapeBlocks& owner = shapes_[block.shape];
+    if (block.open != block.owned || owner.first == position) continue;
+    std::uint64_t taken = 0;
+    for (const std::uint32_t word : SetBits(block.owned)) taken |= block.chunk->taken[word];
+    if (taken != 0) continue;
+    std::uint32_t before = owner.first;
+    while (blocks_[before].next != position) before = blocks_[before].next;
+    blocks_[before].next = block.next;
+    if (owner.first_open == position) owner.first_open = before;
+    owner.words -= static_cast<std::uint32_t>(std::popcount(block.owned));
+    link(shape, position);
+    return true;
+  }
+  may_have_idle_block_ = false;
+  return false;
+}
+
+// The shape's other blocks are full.
+void Domain::link(ShapeBlocks& shape, std::uint32_t position) {
+  std::uint32_t* next =
+      shape.first_open != 0 && shape.first_open < position ? &blocks_[shape.first_open].next : &shape.first;
+  while (*next != 0 && *next < position) next = &blocks_[*next].next;
+  blocks_[position].next = std::exchange(*next, position);
+  blocks_[position].shape = static_cast<std::uint32_t>(&shape - shapes_.data());
+  shape.first_open = position;
+  shape.words += static_cast<std::uint32_t>(std::popcount(blocks_[position].owned));
 }
 
 Domain::ShapeBlocks* Domain::blocks_of(Shape shape) {
@@ -67,18 +173,15 @@ bool Domain::add_block(ShapeBlocks& shape) {
   const std::uint32_t first = frontier_ % kChunkWords;
   const std::uint32_t words = std::clamp(shape.words, 1U, kChunkWords - first);
   const auto position = static_cast<std::uint32_t>(blocks_.size());
-  Block block{.chunk = entities,
-              .first_id = number << kChunkShift,
-              .shape = static_cast<std::uint32_t>(&shape - shapes_.data())};
+  Block block{.chunk = entities, .first_id = number << kChunkShift};
   for (std::uint32_t word = first; word < first + words; ++word) {
     entities->owner[word] = position;
+    block.owned |= bit_of(word);
     // Explicit ids may have filled the word already.
     if (~entities->taken[word] != 0) block.open |= bit_of(word);
   }
   blocks_.push_reserved(block);
-  if (shape.last != 0) blocks_[shape.last].next = position;
-  shape.last = position;
-  shape.words += words;
+  link(shape, position);
   frontier_ += words;
   return true;
 }

@@ -194,13 +194,6 @@ Status EphemeralStore::set_enabled(Table& table, RawHandle entity, bool enabled)
   return {};
 }
 
-Status EphemeralStore::destroy(Domain& domain, RawHandle entity) {
-  if (!domain.is_alive(entity)) return {};
-  TIDEPOOL_TRY(check_destroyable(domain, entity.id));
-  delete_entity(domain, entity);
-  return {};
-}
-
 Status EphemeralStore::lend(Table& table, std::span<void* const> columns, std::size_t rows) {
   const TableInfo& info = table.info();
   if (rows > kMaxEntityId)

@@ -2,6 +2,7 @@
 #include "storage/ephemeral/playback.h"
 
 #include "storage/ephemeral/guards.h"
+#include "tidepool/detail/set_bits.h"
 
 namespace tidepool::detail {
 namespace {
@@ -34,6 +35,20 @@ class Player {
     return outcome();
   }
 
+  // Plays the effects from `position` on for as long as they are plain inserts or deletes of one subject,
+  // which cannot fail. Returns where it stopped.
+  std::size_t play_run(std::size_t position, std::size_t end, PlaybackCounts& counts) {
+    const Effect& first = commands_.at(position);
+    if (first.kind == EffectKind::insert)
+      return insert_run(store_.table(first.subject), position, end, counts);
+    if (first.kind == EffectKind::delete_entity)
+      return delete_run(store_.domain(first.subject), position, end, counts);
+    if (first.kind != EffectKind::delete_row) return position;
+    Domain& domain = store_.table(first.subject).domain();
+    // Each entity of a one-table domain has its row, and ends with it.
+    return domain.tables().size() == 1 ? delete_run(domain, position, end, counts) : position;
+  }
+
   Status take_failure() { return std::move(failure_); }
 
  private:
@@ -45,6 +60,54 @@ class Player {
   }
   Outcome outcome() const { return failure_.ok() ? Outcome::played : Outcome::failed; }
   Outcome outcome(Status status) { return succeeds(std::move(status)) ? Outcome::played : Outcome::failed; }
+
+  static bool is_like(const Effect& effect, const Effect& first) {
+    return effect.kind == first.kind && effect.subject == first.subject;
+  }
+
+  std::size_t delete_run(Domain& domain, std::size_t position, std::size_t end, PlaybackCounts& counts) {
+    if (!store_.ends_plainly(domain)) return position;
+    Reaper reaper(domain);
+    for (const Effect& first = commands_.at(position);
+         position < end && is_like(commands_.at(position), first); position += first.size) {
+      ++(reaper.take(commands_.resolve(commands_.at(position).target)) ? counts.played : counts.dropped);
+    }
+    return position;
+  }
+
+  // Whether the entity starts with this row alone, and any id will do.
+  bool is_lone_insert(const Table& table, const Effect& effect) const {
+    if (!effect.target) return true;
+    const CommandBuffer::Promise& promise = *commands_.promise_of(effect.target);
+    return promise.shape == table.shape() && !promise.entity;
+  }
+
+  std::size_t insert_run(Table& table, std::size_t position, std::size_t end, PlaybackCounts& counts) {
+    if (!table.is_plain()) return position;
+    const Effect& first = commands_.at(position);
+    for (std::size_t ahead = position, waiting = 0;;) {
+      for (; waiting < kWordRows && ahead < end && is_like(commands_.at(ahead), first) &&
+             is_lone_insert(table, commands_.at(ahead));
+           ahead += first.size)
+        ++waiting;
+      const IdWord ids = waiting != 0 ? table.domain().create_many(table.shape(), waiting) : IdWord();
+      if (ids.count == 0) return position;
+      if (!table.make_room(ids)) {
+        table.domain().undo_create(ids);
+        return position;
+      }
+      const std::byte* records = commands_.at(position).record();
+      table.add_many(ids);
+      for (const std::uint32_t id : SetBits(ids.bits, ids.first)) {
+        Effect& effect = commands_.at(std::exchange(position, position + first.size));
+        prepare_record(table, effect.record());
+        if (effect.target) commands_.promise_of(effect.target)->entity = table.handle_of(id);
+      }
+      table.write_many(ids, records, first.size);
+      waiting -= ids.count;
+      counts.played += ids.count;
+    }
+  }
 
   Outcome insert(Table& table, Effect& effect) {
     if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
@@ -149,6 +212,8 @@ Status play_effects(EphemeralStore& store, const EffectRange& range, const Comma
                     PlaybackCounts& counts) {
   Player player(store);
   for (std::size_t position = range.begin; position < range.end;) {
+    const std::size_t reached = trace ? position : player.play_run(position, range.end, counts);
+    if (std::exchange(position, reached) != reached) continue;
     Effect& effect = store.commands().at(position);
     const Player::Outcome outcome = player.play(effect);
     if (outcome == Player::Outcome::failed) [[unlikely]] {

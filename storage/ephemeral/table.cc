@@ -7,6 +7,7 @@
 
 #include "storage/ephemeral/guards.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/set_bits.h"
 #include "tidepool/detail/sharing.h"
 
 namespace tidepool::detail {
@@ -85,7 +86,8 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
     std::stable_partition(stored_.begin(), stored_.end(),
                           [](const ColumnLayout& column) { return column.size == 4; });
   }
-  if (!info_.indexes.empty() || !info_.grids.empty()) guards_ = std::make_unique<Guards>(memory, catalog, *this);
+  if (!info_.indexes.empty() || !info_.grids.empty())
+    guards_ = std::make_unique<Guards>(memory, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
 }
 
@@ -117,6 +119,45 @@ void Table::write(RowRef row, const std::byte* record) const {
   }
 }
 
+void Table::add_many(IdWord ids) {
+  Chunk& target = own_chunk(ids.first);
+  const std::uint32_t word = word_of(ids.first);
+  for (const std::uint32_t id : SetBits(stamped_ ? ids.bits : 0, ids.first)) show(target, id);
+  target.present[word] |= ids.bits;
+  target.visible[word] |= ids.bits;
+  target.summary |= bit_of(word);
+  size_ += ids.count;
+}
+
+void Table::write_many(IdWord ids, const std::byte* records, std::size_t stride) const {
+  const RowRef first{own_chunk(ids.first).block(), index_of(ids.first)};
+  for (const ColumnLayout& column : stored_) {
+    const auto copy = [&, cells = first.cell(column.offset, column.stride),
+                       step = column.stride](std::uint32_t size) {
+      const std::byte* value = records + column.record_offset;
+      for (const std::uint32_t lane : SetBits(ids.bits)) {
+        copy_cell(cells + std::size_t{lane} * step, value, size);
+        value += stride;
+      }
+    };
+    column.size == 4 ? copy(4) : copy(column.size);
+  }
+}
+
+void Table::remove_many(IdWord ids) {
+  const std::uint32_t word = word_of(ids.first);
+  const std::uint64_t rows = chunk(chunk_of(ids.first)).present[word] & ids.bits;
+  if (rows == 0) return;
+  Chunk& target = own_chunk(ids.first);
+  if (!is_plain() || stamped_ || rows != ids.bits || (rows & ~target.visible[word]) != 0) {
+    for (const std::uint32_t id : SetBits(rows, ids.first)) remove(id);
+    return;
+  }
+  target.present[word] &= ~rows;
+  if ((target.visible[word] &= ~rows) == 0) target.summary &= ~bit_of(word);
+  size_ -= ids.count;
+}
+
 Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value) {
   if (guards_ != nullptr) return guards_->store(at(id), column, value);
   std::memmove(cell(at(id), column), value, layout_.columns[column].size);
@@ -138,7 +179,8 @@ void Table::touch_rows_of(const Table& driver) const {
       continue;
     }
     for (const Chunk* rows : driver.chunks())
-      each_index(rows->visible, rows->summary, [&](std::uint32_t index) { grid.touch(rows->first_id() + index); });
+      each_index(rows->visible, rows->summary,
+                 [&](std::uint32_t index) { grid.touch(rows->first_id() + index); });
   }
 }
 

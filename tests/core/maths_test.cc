@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <random>
+#include <vector>
 
+#include "tests/support/targets.h"
 #include "tidepool/random.h"
 
 namespace {
@@ -53,6 +55,62 @@ TEST_CASE("special values match the C library") {
   CHECK(op::round(0.49999997F) == 0);
   CHECK(op::round(-2.5F) == -3);
   CHECK(std::isnan(op::sin(kInfinity)));
+}
+
+template <class T>
+void check_arrays() {
+  using Limits = std::numeric_limits<T>;
+  const std::vector<T> special = {0,
+                                  -T{0},
+                                  1,
+                                  -1,
+                                  2,
+                                  -3,
+                                  0.5,
+                                  -0.5,
+                                  64,
+                                  65,
+                                  1e6,
+                                  2e6,
+                                  Limits::infinity(),
+                                  -Limits::infinity(),
+                                  Limits::quiet_NaN(),
+                                  Limits::max(),
+                                  Limits::min(),
+                                  Limits::denorm_min()};
+  std::vector<T> first;
+  std::vector<T> second;
+  for (const T a : special) {
+    first.insert(first.end(), special.size(), a);
+    second.insert(second.end(), special.begin(), special.end());
+  }
+  std::mt19937_64 random(2);
+  std::uniform_real_distribution<double> unit(-1, 1);
+  for (int i = 0; i < 9001; ++i) {
+    first.push_back(static_cast<T>(unit(random) * std::pow(10, i % 14 - 5)));
+    second.push_back(
+        static_cast<T>(i % 5 == 0 ? std::floor(unit(random) * 70) : unit(random) * (i % 3 == 0 ? 200 : 3)));
+  }
+  const auto misses = [&](op::Function function, auto scalar) {
+    std::vector<T> results(first.size());
+    op::apply(function, first.data(), second.data(), results.data(), results.size());
+    int count = 0;
+    for (std::size_t i = 0; i < results.size(); ++i)
+      count += close(results[i], scalar(first[i], second[i]), 0) ? 0 : 1;
+    return count;
+  };
+  CHECK(misses(op::Function::sin, [](T a, T /*b*/) { return op::sin(a); }) == 0);
+  CHECK(misses(op::Function::cos, [](T a, T /*b*/) { return op::cos(a); }) == 0);
+  CHECK(misses(op::Function::atan2, [](T a, T b) { return op::atan2(a, b); }) == 0);
+  CHECK(misses(op::Function::pow, [](T a, T b) { return op::pow(a, b); }) == 0);
+}
+
+TEST_CASE("maths functions give the same bits on every vector target") {
+  tidepool::testing::on_each_target([](const std::string& target, bool /*force_scalar*/) {
+    CAPTURE(target);
+    check_arrays<float>();
+    check_arrays<double>();
+  });
 }
 
 TEST_CASE("conversions from floats saturate, and integers wrap") {

@@ -26,6 +26,10 @@ test('cpp-api', executable('cpp-api-test',
   dependencies: [test_dep, tidepool_compiler_dep],
   override_options: test_options), timeout: 300)
 
+test('bulk', executable('bulk-test', 'bulk_test.cc', tidepool_generate.process('bulk.tide'),
+  dependencies: [test_dep, tidepool_dep],
+  override_options: test_options), suite: 'sanitize', timeout: 300)
+
 test('threads', executable('threads-test', 'threads_test.cc', tidepool_generate.process('threads.tide'),
   dependencies: [test_dep, tidepool_dep],
   override_options: test_options), suite: 'threads', timeout: 300)

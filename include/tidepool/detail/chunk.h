@@ -26,6 +26,13 @@ constexpr bool test_bit(const std::uint64_t* bitmap, std::uint32_t id) {
   return (bitmap[word_of(id)] >> (id % kWordRows) & 1) != 0;
 }
 
+/// Some of the 64 ids of one bitmap word.
+struct IdWord {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+  std::uint64_t bits = 0;
+};
+
 /// Passes `visit` the position of each set bit, ascending. `words` covers the bitmap's words that are not 0.
 template <class Visit>
 void each_index(const std::uint64_t* bitmap, std::uint64_t words, Visit&& visit) {

@@ -1,7 +1,8 @@
 // A domain's entities: which ids are alive, their generations, and which id the next one gets.
 //
 // Ids are dealt in blocks of 64-id words, each owned by one spawn shape, so that entities with the same
-// tables are neighbours. A shape's blocks double until each is a whole chunk.
+// tables are neighbours. A shape's blocks double until each is a whole chunk. A shape that has filled its own
+// takes over another's empty block before it deals new ids.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +17,18 @@ class Table;
 
 /// The tables that an entity starts with: bit `p % 64` for the table at position p of its domain.
 using Shape = std::uint64_t;
+
+/// An array of handles, of whichever type.
+struct HandleList {
+  const void* handles = nullptr;
+  std::size_t count = 0;
+
+  RawHandle operator[](std::size_t position) const { return load<RawHandle>(address(position)); }
+  HandleList from(std::size_t position) const { return {address(position), count - position}; }
+  const std::byte* address(std::size_t position) const {
+    return static_cast<const std::byte*>(handles) + position * sizeof(RawHandle);
+  }
+};
 
 struct EntityChunk {
   std::uint64_t alive[kChunkWords];
@@ -52,6 +65,8 @@ class Domain {
     return {id, entities->generations[index_of(id)]};
   }
   bool is_alive(RawHandle entity) const { return entity && find(entity.id) == entity; }
+  /// The first of `entities`, which is not empty, for as long as they are alive, ascending and in one word.
+  IdWord leading_word(HandleList entities) const;
 
   /// Null where no id has been dealt.
   EntityChunk* chunk(std::uint32_t number) const {
@@ -81,6 +96,10 @@ class Domain {
     return entity;
   }
 
+  /// As many calls of create() would, up to `most` (not 0) and within one word. It gives none on failure.
+  IdWord create_many(Shape shape, std::size_t most);
+  void destroy_many(IdWord ids);
+
   /// A new entity with this id, which is not alive.
   Result<RawHandle> claim(std::uint32_t id);
 
@@ -95,19 +114,16 @@ class Domain {
   }
 
   /// Frees the id of an entity whose handle was never given out, and keeps its generation.
-  void undo_create(std::uint32_t id) {
-    EntityChunk& entities = *chunks_[chunk_of(id)];
-    entities.alive[word_of(id)] &= ~bit_of(id);
-    entities.taken[word_of(id)] &= ~bit_of(id);
-    --size_;
-    const std::uint32_t owner = entities.owner[word_of(id)];
-    if (owner == 0) return;
-    blocks_[owner].open |= bit_of(word_of(id));
-    ShapeBlocks& shape = shapes_[blocks_[owner].shape];
-    if (owner < shape.first_open) {
-      shape.first_open = owner;
-      recent_shape_ = kNoShape;
-    }
+  void undo_create(std::uint32_t id) { undo_create({id, 1, bit_of(id)}); }
+  void undo_create(IdWord ids) {
+    EntityChunk& entities = *chunks_[chunk_of(ids.first)];
+    const std::uint32_t word = word_of(ids.first);
+    const std::uint64_t taken = entities.taken[word];
+    entities.alive[word] &= ~ids.bits;
+    entities.taken[word] = taken & ~ids.bits;
+    size_ -= ids.count;
+    if (~taken == 0 || (taken & ~ids.bits) == 0) [[unlikely]]
+      reopen(entities, word);
   }
 
   /// Makes room for this many entities. Returns the number of chunks that they may span, or 0 on failure.
@@ -124,6 +140,7 @@ class Domain {
     EntityChunk* chunk = nullptr;
     /// The owned words that have a free id.
     std::uint64_t open = 0;
+    std::uint64_t owned = 0;
     std::uint32_t first_id = 0;
     std::uint32_t shape = 0;
     /// The same shape's next block, or 0.
@@ -131,9 +148,9 @@ class Domain {
   };
 
   struct ShapeBlocks {
+    std::uint32_t first = 0;
     /// No block before this one has a free id.
     std::uint32_t first_open = 0;
-    std::uint32_t last = 0;
     std::uint32_t words = 0;
   };
 
@@ -151,6 +168,9 @@ class Domain {
 
   bool find_open_block(Shape shape);
   ShapeBlocks* blocks_of(Shape shape);
+  void reopen(const EntityChunk& entities, std::uint32_t word);
+  bool take_idle_block(ShapeBlocks& shape);
+  void link(ShapeBlocks& shape, std::uint32_t position);
   bool add_block(ShapeBlocks& shape);
   EntityChunk* ensure_chunk(std::uint32_t number);
   void start_word(EntityChunk& entities, std::uint32_t word) const;
@@ -172,6 +192,8 @@ class Domain {
   std::uint32_t recent_block_ = 0;
   /// The first word, counted across chunks, that no block owns.
   std::uint32_t frontier_ = 0;
+  /// Whether a word has been emptied since the last search for an idle block that found none.
+  bool may_have_idle_block_ = false;
   std::uint32_t size_ = 0;
   std::uint32_t first_generation_ = 1;
   std::uint32_t highest_generation_ = 1;

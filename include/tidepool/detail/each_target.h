@@ -8,6 +8,10 @@
   (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #endif
 
+// On any other target, only scalar loops run.
+#define TIDEPOOL_HAS_LANES \
+  (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_SCALABLE && HWY_HAVE_FLOAT64)
+
 #ifdef HWY_TARGET_INCLUDE
 #include <hwy/foreach_target.h>
 #elif !defined(HWY_COMPILE_ONLY_STATIC)

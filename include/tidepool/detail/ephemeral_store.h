@@ -67,6 +67,9 @@ class EphemeralStore {
   Status set_enabled(Table& table, RawHandle entity, bool enabled);
   /// Does nothing if the entity is gone.
   Status destroy(Domain& domain, RawHandle entity);
+  /// These two are all or none, and pass over what is gone already.
+  Status destroy_many(Domain& domain, HandleList entities);
+  Status detach_many(Table& table, HandleList entities);
   /// Gives an external table the rows 1 to `rows`, over one host array for each column.
   Status lend(Table& table, std::span<void* const> columns, std::size_t rows);
   Status reserve(Table& table, std::size_t rows);
@@ -106,6 +109,10 @@ class EphemeralStore {
   /// These two apply `@parent` and `@on_delete` to what referred to the row or entity.
   void delete_row(Table& table, RawHandle entity);
   void delete_entity(Domain& domain, RawHandle entity);
+  /// Whether the end of an entity can neither be refused nor concern anything but its own rows.
+  bool ends_plainly(const Domain& domain) const {
+    return domain.fixed_tables().empty() && referrers_[domain.index()].empty() && observers_.empty();
+  }
   /// Takes back an entity whose handle was never given out, with its rows.
   void undo_spawn(Domain& domain, std::uint32_t id);
 
@@ -168,6 +175,42 @@ class EphemeralStore {
   std::vector<EntityObserver> observers_;
 };
 
+/// Ends entities a word at a time, in a domain where EphemeralStore::ends_plainly(). Each is gone by the time
+/// of the destructor, and no other structural change may come before that.
+class Reaper {
+ public:
+  explicit Reaper(Domain& domain) : domain_(domain) {}
+  Reaper(const Reaper&) = delete;
+  Reaper& operator=(const Reaper&) = delete;
+  ~Reaper() { reap(domain_, pending_); }
+
+  /// Returns false if the entity is gone already.
+  bool take(RawHandle entity) {
+    if (entity.id - pending_.first >= kWordRows || generations_ == nullptr) {
+      reap(domain_, pending_);
+      pending_ = {entity.id / kWordRows * kWordRows};
+      const EntityChunk* entities = domain_.chunk(chunk_of(entity.id));
+      alive_ = entities != nullptr ? entities->alive[word_of(entity.id)] : 0;
+      generations_ = entities != nullptr ? entities->generations : nullptr;
+    }
+    const std::uint64_t bit = bit_of(entity.id);
+    if ((alive_ & ~pending_.bits & bit) == 0 || generations_[index_of(entity.id)] != entity.generation)
+      return false;
+    pending_.bits |= bit;
+    ++pending_.count;
+    return true;
+  }
+
+  /// Ends these living entities at once.
+  static void reap(Domain& domain, IdWord ids);
+
+ private:
+  Domain& domain_;
+  IdWord pending_;
+  std::uint64_t alive_ = 0;
+  const std::uint32_t* generations_ = nullptr;
+};
+
 /// Additions that are all or nothing: unless commit() is called, the destructor takes every one back. While
 /// a batch is open, make no other structural change.
 class Batch {
@@ -182,7 +225,13 @@ class Batch {
   Result<RawHandle> insert(Table& table, const std::byte* record, std::uint32_t id = 0);
   /// An entity with no rows yet, among those of this shape, and a row for it.
   Result<RawHandle> create(Domain& domain, Shape shape);
+  /// Up to `most` such entities within one word, with room made in each of these plain tables. It gives none
+  /// if that takes more than the common case, and spawn() then has the answer.
+  IdWord create_many(std::span<Table* const> tables, std::size_t most);
   Status attach(RawHandle entity, const NewRow& row);
+  /// Makes room in a plain table for rows of these living entities, which the caller must then add. It
+  /// refuses if that takes more than the common case.
+  bool prepare_attach(Table& table, IdWord ids);
   Status append(TableIndex events, const std::byte* record);
 
   void commit() { store_.undo_.clear(); }
@@ -190,6 +239,8 @@ class Batch {
  private:
   Status reserve_step();
   void note(EphemeralStore::Undo step);
+  bool reserve_word();
+  void note_word(EphemeralStore::Undo::Kind kind, std::uint32_t subject, IdWord ids);
 
   EphemeralStore& store_;
 };

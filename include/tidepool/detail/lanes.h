@@ -11,11 +11,6 @@
 
 #include "tidepool/detail/generated.h"
 
-// On any other target, generated code runs its scalar loops.
-#undef TIDEPOOL_HAS_LANES
-#define TIDEPOOL_HAS_LANES \
-  (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_SCALABLE && HWY_HAVE_FLOAT64)
-
 #if TIDEPOOL_HAS_LANES
 HWY_BEFORE_NAMESPACE();
 namespace tidepool::detail::HWY_NAMESPACE {
@@ -42,6 +37,11 @@ struct Lanes {
 
   // Loops over the rows of one bitmap word.
 
+  /// Whether the word has no more rows than vectors, so that they are quicker one by one.
+  static HWY_INLINE bool is_sparse(std::uint64_t rows) {
+    return HWY_UNLIKELY(rows != ~std::uint64_t{0}) && hwy::PopCount(rows) <= kWordRows / kCount;
+  }
+
   /// Calls `body(index, live)` for each vector of the word whose first row is `first`.
   template <class Body>
   static HWY_INLINE void each(std::size_t first, std::uint64_t rows, const Body& body) {
@@ -50,6 +50,7 @@ struct Lanes {
     } else {
       for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
         const std::uint64_t bits = rows >> lane;
+        if (bits == 0) break;
         body(first + lane, hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&bits)));
       }
     }
@@ -120,6 +121,7 @@ struct Lanes {
 
   // Masks.
 
+  static HWY_INLINE bool any(Mask lanes) { return !hn::AllFalse(Widest(), lanes); }
   static HWY_INLINE Mask logical_and(Mask a, Mask b) { return hn::And(a, b); }
   static HWY_INLINE Mask logical_and(AllLanes /*all*/, Mask b) { return b; }
   static HWY_INLINE Mask logical_or(Mask a, Mask b) { return hn::Or(a, b); }
@@ -157,13 +159,31 @@ struct Lanes {
   static HWY_INLINE Mask greater(auto a, auto b) { return less(b, a); }
   static HWY_INLINE Mask greater_equal(auto a, auto b) { return less_equal(b, a); }
 
-  // Arithmetic. Division, rounding and roots are for floats only, and multiplication is not for 64-bit
-  // integers.
+  // Arithmetic. Division is for floats and int32, a remainder for int32, rounding and maths for floats, and
+  // multiplication is not for 64-bit integers.
 
   static HWY_INLINE auto add(auto a, auto b) { return hn::Add(a, b); }
   static HWY_INLINE auto subtract(auto a, auto b) { return hn::Sub(a, b); }
   static HWY_INLINE auto multiply(auto a, auto b) { return hn::Mul(a, b); }
-  static HWY_INLINE auto divide(auto a, auto b) { return hn::Div(a, b); }
+  template <class V>
+  static HWY_INLINE V divide(V a, V b) {
+    if constexpr (kIsFloat<V>) {
+      return hn::Div(a, b);
+    } else {
+      // A double's quotient of two int32s truncates to theirs. Only the lowest over -1 would not fit.
+      const Mask is_zero = equal(b, splat(0));
+      const Mask negates = equal(b, splat(-1));
+      const V quotient = divide_as_doubles(a, select(hn::Or(is_zero, negates), splat(1), b));
+      return select(is_zero, b, select(negates, negate(a), quotient));
+    }
+  }
+  static HWY_INLINE Vector<std::int32_t> remainder(Vector<std::int32_t> a, Vector<std::int32_t> b) {
+    return select(equal(b, splat(0)), b, hn::Sub(a, hn::Mul(divide(a, b), b)));
+  }
+  static HWY_INLINE auto sin(auto a) { return apply(op::Function::sin, a, a); }
+  static HWY_INLINE auto cos(auto a) { return apply(op::Function::cos, a, a); }
+  static HWY_INLINE auto atan2(auto a, auto b) { return apply(op::Function::atan2, a, b); }
+  static HWY_INLINE auto pow(auto a, auto b) { return apply(op::Function::pow, a, b); }
   static HWY_INLINE auto bit_and(auto a, auto b) { return hn::And(a, b); }
   static HWY_INLINE auto bit_or(auto a, auto b) { return hn::Or(a, b); }
   static HWY_INLINE auto bit_xor(auto a, auto b) { return hn::Xor(a, b); }
@@ -251,6 +271,24 @@ struct Lanes {
     std::array<hn::TFromV<V>, kCount> lanes;
     hn::StoreU(value, hn::DFromV<V>(), lanes.data());
     return lanes;
+  }
+
+  template <class V>
+  static HWY_INLINE V apply(op::Function function, V first, V second) {
+    std::array<hn::TFromV<V>, kCount> results;
+    op::apply(function, to_array(first).data(), to_array(second).data(), results.data(), kCount);
+    return hn::LoadU(hn::DFromV<V>(), results.data());
+  }
+
+  template <class V>
+  static HWY_INLINE V divide_as_doubles(V a, V b) {
+    const hn::Half<hn::DFromV<V>> half;
+    const hn::Rebind<double, decltype(half)> wide;
+    const auto low =
+        hn::Div(hn::PromoteTo(wide, hn::LowerHalf(half, a)), hn::PromoteTo(wide, hn::LowerHalf(half, b)));
+    const auto high =
+        hn::Div(hn::PromoteTo(wide, hn::UpperHalf(half, a)), hn::PromoteTo(wide, hn::UpperHalf(half, b)));
+    return hn::Combine(hn::DFromV<V>(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
   }
 
   template <class Result, class Function, class... Arrays>

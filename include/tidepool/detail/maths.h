@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <concepts>
+#include <cstddef>
 
 #include "tidepool/detail/arithmetic.h"
 
@@ -60,5 +61,12 @@ inline float atan2(float y, float x) { return static_cast<float>(atan2(double{y}
 inline float pow(float base, float exponent) {
   return static_cast<float>(pow(double{base}, double{exponent}));
 }
+
+enum class Function : std::uint8_t { sin, cos, atan2, pow };
+
+/// The same for whole arrays, on vectors and with the same bits. `results` overlaps neither of the others,
+/// and `second` must be readable even for a function of one operand.
+void apply(Function function, const float* first, const float* second, float* results, std::size_t count);
+void apply(Function function, const double* first, const double* second, double* results, std::size_t count);
 
 }  // namespace tidepool::detail::op

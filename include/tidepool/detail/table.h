@@ -114,13 +114,26 @@ class Table {
     return {};
   }
 
-  /// The common case of add(), which leaves the cells to the caller. Returns no row if it takes more.
-  RowRef try_add(std::uint32_t id) {
-    const Chunk& target = chunk(chunk_of(id));
-    if (size_ >= plain_capacity_ || (target.used & bit_of(word_of(id))) == 0) return {};
-    mark_present(id);
-    return {target.block(), index_of(id), id};
+  /// Whether rows come and go with nothing to do but write cells and flip bits. The calls from here to
+  /// remove_many() need that, leave the cells to the caller, and take more room only where they say so.
+  bool is_plain() const { return plain_capacity_ != 0; }
+  bool can_add(std::uint32_t id) const {
+    return size_ < plain_capacity_ && (chunk(chunk_of(id)).used & bit_of(word_of(id))) != 0;
   }
+  RowRef add_plainly(std::uint32_t id) {
+    mark_present(id);
+    return {own_chunk(id).block(), index_of(id), id};
+  }
+  /// The common case of add(). Returns no row if it takes more.
+  RowRef try_add(std::uint32_t id) { return can_add(id) ? add_plainly(id) : RowRef{}; }
+  [[nodiscard]] bool make_room(IdWord ids) {
+    return ids.count <= plain_capacity_ - size_ && ensure_word(ids.first);
+  }
+  void add_many(IdWord ids);
+  /// Fills the rows' cells from records that lie `stride` apart.
+  void write_many(IdWord ids, const std::byte* records, std::size_t stride) const;
+  /// Removes whichever of the rows are present, from a table of any kind.
+  void remove_many(IdWord ids);
 
   /// Overwrites a present row, or changes nothing. The record's `depth` is ignored.
   Status replace(std::uint32_t id, const std::byte* record);
@@ -130,7 +143,8 @@ class Table {
     if (plain_capacity_ == 0) [[unlikely]]
       release_row(id);
     Chunk& target = own_chunk(id);
-    if (!test_bit(target.visible, id)) --disabled_;
+    if (!test_bit(target.visible, id)) [[unlikely]]
+      --disabled_;
     target.present[word_of(id)] &= ~bit_of(id);
     hide(target, id);
     --size_;

@@ -26,8 +26,10 @@ std::optional<Prepared::Call> add_routine(compiler::Compilation& compilation, sq
   return match(
       statement,
       [&](const sql::Query& query) {
-        return add(compiler::compile_routine(environment, query, diagnostics), Kind::query,
-                   compilation.queries);
+        auto call =
+            add(compiler::compile_routine(environment, query, diagnostics), Kind::query, compilation.queries);
+        if (call) compilation.schema.queries.push_back(query);
+        return call;
       },
       [&](const sql::Command& command) {
         return add(compiler::compile_routine(environment, command, diagnostics), Kind::command,
