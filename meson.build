@@ -28,6 +28,7 @@ private_includes = include_directories('.')
 # Highway includes a file once for each target, so those with kernels are compiled alone.
 runtime_dependencies = [sqlite_dep, abseil_dep, highway_dep, xxhash_dep, threads_dep]
 kernel_sources = []
+compiler_kernel_sources = []
 parts = {'runtime': [], 'compiler': []}
 foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', 'src/core', 'src/scheduler',
                   'src/database', 'src/csv', 'src/lower', 'src/emit', 'src/interpret', 'src/compiler']
@@ -59,8 +60,10 @@ tidepool_dep = declare_dependency(
   compile_args: exact_float_args,
   dependencies: [highway_dep, threads_dep])
 
-compiler_library = library('tidepool-compiler',
+compiler_library = library('tidepool-compiler', compiler_kernel_sources,
   objects: parts['compiler'],
+  cpp_args: library_args,
+  include_directories: private_includes,
   dependencies: [tidepool_dep, abseil_dep],
   install: true)
 tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependencies: tidepool_dep)

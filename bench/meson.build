@@ -26,3 +26,22 @@ executable('bench-neighbours', 'neighbours/main.cc', tidepool_generate.process('
   link_with: static_library('hand-grid', 'neighbours/by_hand.cc', cpp_args: baseline_args, include_directories: private_includes),
   include_directories: private_includes,
   dependencies: tidepool_dep)
+realm_sources = files('realm/realm.cc')
+realm_args = ['-DTIDEPOOL_SOURCE_DIR="@0@"'.format(meson.project_source_root())]
+
+subdir('planner')
+# Its few hundred plans are built for fewer vector units, to keep the build short.
+executable('bench-planner', planner_bench_sources, realm_sources,
+  cpp_args: realm_args + ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)'],
+  include_directories: [private_includes, include_directories('planner')],
+  dependencies: tidepool_compiler_dep)
+
+executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_sources,
+  tidepool_generate.process('queries/queries.tide',
+    extra_args: ['--stats', meson.current_source_dir() / 'realm/realm.stats']),
+  cpp_args: realm_args,
+  link_with: static_library('queries-baseline', 'queries/by_hand.cc',
+    cpp_args: baseline_args + cpp.get_supported_arguments('-mprefer-vector-width=512'),
+    include_directories: private_includes),
+  include_directories: private_includes,
+  dependencies: [tidepool_compiler_dep, sqlite_dep])

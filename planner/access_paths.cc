@@ -16,6 +16,8 @@ using sql::Operation;
 constexpr std::size_t kMostProbeKeys = 64;
 // A partial index's filter usually keeps few rows, but the query's own conjuncts already count that.
 constexpr double kPartialIndexShare = 0.5;
+// Vector loops take this many rows at a time.
+constexpr int kVectorRows = 64;
 
 // A box is taken to be a neighbourhood of a few runs of cells, which does not grow with the world.
 constexpr double kBoxShare = 0.1;
@@ -37,13 +39,24 @@ class PathFinder {
 
   std::vector<AccessPath> find() const {
     std::vector<AccessPath> paths;
-    const double row_cost = table_.kind == TableKind::ephemeral ? cost::kChunkRow : cost::kRow;
-    paths.push_back(finish({.residual = conditions_}, cost::kLoopStart, rows_, row_cost));
+    paths.push_back(scan());
     add_lookup({Reference::Kind::handle, alias_}, paths);
     if (table_.id_column) add_lookup(column(*table_.id_column), paths);
     for (std::uint32_t index = 0; index < table_.indexes.size(); ++index) add_index(index, paths);
     for (std::uint32_t grid = 0; grid < table_.grids.size(); ++grid) add_box(grid, paths);
     return paths;
+  }
+
+  std::optional<AccessPath> find_id_list() const {
+    const Match match =
+        table_.id_column ? find_comparison(column(*table_.id_column), {Operation::in_list}) : Match();
+    if (!match) return std::nullopt;
+    AccessPath path{.kind = AccessPath::Kind::id_list, .keys = {match.comparison}, .residual = conditions_};
+    std::erase(path.residual, match.condition);
+    path.rows = passing_rows();
+    const auto ids = static_cast<double>(match.comparison->values.size());
+    path.cost = ids * (lookup_cost(context_, alias_) + ids * cost::kCompute) + test_cost(ids, path.residual);
+    return path;
   }
 
  private:
@@ -71,10 +84,41 @@ class PathFinder {
   }
 
   AccessPath finish(AccessPath path, double start_cost, double fetched, double row_cost) const {
-    path.cost = start_cost + fetched * (row_cost + (path.residual.empty() ? 0 : cost::kCompute));
-    path.rows = rows_;
-    for (const Condition* condition : conditions_) path.rows *= condition->selectivity;
+    path.cost = start_cost + fetched * row_cost + test_cost(fetched, path.residual);
+    path.rows = passing_rows();
     if (table_.residency == Residency::disk) push_down(path, fetched);
+    return path;
+  }
+
+  double passing_rows() const {
+    double rows = rows_;
+    for (const Condition* condition : conditions_) rows *= condition->selectivity;
+    return rows;
+  }
+
+  bool runs_on_vectors(const Condition& condition) const {
+    return condition.is_simple &&
+           std::none_of(condition.reads.begin(), condition.reads.end(),
+                        [&](const Reference& read) { return read.is_of_alias() && read.owner != alias_; });
+  }
+
+  // The leading simple tests run on vectors, and only the rows that pass them are visited.
+  AccessPath scan() const {
+    const double row_cost = table_.kind == TableKind::ephemeral ? cost::kChunkRow : cost::kRow;
+    AccessPath path = finish({.residual = conditions_}, cost::kLoopStart, rows_, row_cost);
+    const bool has_vectors = table_.kind == TableKind::ephemeral ? table_.layout == Layout::aligned
+                                                                 : table_.kind == TableKind::persistent;
+    if (!has_vectors || table_.residency == Residency::disk) return path;
+    std::span<const Condition* const> rest = conditions_;
+    double visited = rows_;
+    path.cost = cost::kLoopStart;
+    for (; !rest.empty() && runs_on_vectors(*rest.front()); rest = rest.subspan(1)) {
+      visited *= rest.front()->selectivity;
+      path.cost += std::max<double>(rows_, kVectorRows) * cost::kVectorTest;
+    }
+    // Each word of a bitmap that has only some rows ends its loop on a wrong guess.
+    if (visited < rows_) path.cost += std::min(visited, rows_ / kVectorRows) * cost::kWrongBranch;
+    path.cost += visited * row_cost + test_cost(visited, rest);
     return path;
   }
 
@@ -155,8 +199,12 @@ class PathFinder {
     } else if (index.kind == IndexKind::unique) {
       fetched = std::min(fetched, probes);
     }
-    const double search = is_sorted(index) ? cost::tree_search(rows_) : cost::hash_probe(rows_);
-    paths.push_back(finish(std::move(path), probes * search, fetched, cost::random_row(rows_)));
+    const bool is_saved = table_.kind == TableKind::persistent;
+    const double search = is_sorted(index) ? cost::tree_search(rows_)
+                          : is_saved       ? cost::kIndexProbe
+                                           : cost::hash_probe(rows_) + cost::kWrongBranch;
+    paths.push_back(finish(std::move(path), probes * search, fetched,
+                           cost::random_row(rows_) + (is_saved ? cost::kIndexRow : cost::kRow)));
   }
 
   // Returns the share of rows within the bounds. They stay among the residual tests, which drop the
@@ -185,7 +233,13 @@ std::optional<RangeBound> bound_of(const Comparison* comparison) {
 }  // namespace
 
 Condition analyse(const Context& context, const sql::Expr& conjunct) {
-  Condition condition{&conjunct, context.definitions.reads(conjunct), selectivity(context, conjunct)};
+  Condition condition{&conjunct, context.definitions.reads(conjunct), selectivity(context, conjunct),
+                      is_simple_test(conjunct, context.definitions), cost::kCompute};
+  for_each_node(conjunct, [&](const sql::Expr& node) {
+    if (std::holds_alternative<sql::Subquery>(node.node)) condition.cost += cost::kIndexProbe;
+    if (!node.operands.empty() && node.operands[0].type.is_text() && !node.type.is_text())
+      condition.cost += cost::kTextTest;
+  });
   for (Comparison& comparison : comparisons_in(conjunct, context.definitions)) {
     References reads;
     for (const sql::Expr* value : comparison.values) context.definitions.collect(*value, reads);
@@ -194,8 +248,37 @@ Condition analyse(const Context& context, const sql::Expr& conjunct) {
   return condition;
 }
 
+void pair_bounds(const Context& context, const Condition& earlier, Condition& later) {
+  if (earlier.readings.size() != 1 || later.readings.size() != 1) return;
+  const Comparison& first = earlier.readings[0].comparison;
+  const Comparison& second = later.readings[0].comparison;
+  const auto side = [](Operation operation) {
+    return operation == Operation::less || operation == Operation::less_equal         ? 1
+           : operation == Operation::greater || operation == Operation::greater_equal ? -1
+                                                                                      : 0;
+  };
+  if (first.subject != second.subject || side(first.operation) * side(second.operation) >= 0) return;
+  const bool are_known = constant_value(*first.values[0]) && constant_value(*second.values[0]);
+  const double both = share_between(context, first.subject, earlier.selectivity,
+                                    selectivity(context, *later.expr), are_known);
+  later.selectivity = std::min(1.0, both / earlier.selectivity);
+}
+
+double test_cost(double rows, std::span<const Condition* const> conditions) {
+  double total = 0;
+  for (const Condition* condition : conditions) {
+    total += rows * (condition->cost + cost::branch(condition->selectivity));
+    rows *= condition->selectivity;
+  }
+  return total;
+}
+
 Conditions::Conditions(const Context& context, const std::vector<sql::Expr>& conjuncts) {
-  for (const sql::Expr& conjunct : conjuncts) items_.push_back(analyse(context, conjunct));
+  for (const sql::Expr& conjunct : conjuncts) {
+    Condition condition = analyse(context, conjunct);
+    for (const Condition& earlier : items_) pair_bounds(context, earlier, condition);
+    items_.push_back(std::move(condition));
+  }
 }
 
 std::vector<const Condition*> Conditions::all() const {
@@ -210,9 +293,20 @@ std::vector<AccessPath> access_paths(const Context& context, sql::AliasId alias,
   return PathFinder(context, alias, conditions).find();
 }
 
+std::optional<AccessPath> id_list_path(const Context& context, sql::AliasId alias,
+                                       const std::vector<const Condition*>& conditions) {
+  return PathFinder(context, alias, conditions).find_id_list();
+}
+
+double lookup_cost(const Context& context, sql::AliasId alias) {
+  return context.table_of(alias).residency == Residency::disk ? cost::kSqliteStart + cost::kSqliteFetch
+                                                              : cost::random_row(table_rows(context, alias));
+}
+
 bool is_allowed(const AccessPath& path, const Rules& rules) {
   switch (path.kind) {
     case AccessPath::Kind::scan: return true;
+    case AccessPath::Kind::id_list: return rules.allow(Rule::listed_lookup);
     case AccessPath::Kind::lookup: return rules.allow(Rule::direct_lookup);
     case AccessPath::Kind::box:
     case AccessPath::Kind::index: return rules.allow(Rule::index_probe);
@@ -256,6 +350,10 @@ Plan plan_access(sql::AliasId alias, const AccessPath& path) {
   Plan plan{.node = Scan{alias, pushed}, .rows = path.rows, .cost = path.cost};
   if (path.kind == AccessPath::Kind::lookup) plan.node = DirectLookup{alias, *path.keys[0]->values[0]};
   if (path.kind == AccessPath::Kind::box) plan.node = *path.box;
+  if (path.kind == AccessPath::Kind::id_list) {
+    auto& lookup = plan.node.emplace<ListedLookup>(ListedLookup{alias});
+    for (const sql::Expr* id : path.keys[0]->values) lookup.ids.push_back(*id);
+  }
   if (path.kind == AccessPath::Kind::index) {
     IndexAccess access{.alias = alias,
                        .index = path.index,
@@ -275,7 +373,7 @@ Plan plan_access(sql::AliasId alias, const AccessPath& path) {
 std::string_view operator_name(const TableInfo& table, const AccessPath& path) {
   if (table.residency == Residency::disk)
     return path.kind == AccessPath::Kind::scan ? "SqliteScan" : "SqliteProbe";
-  if (path.kind == AccessPath::Kind::lookup) return "DirectLookup";
+  if (path.kind == AccessPath::Kind::lookup || path.kind == AccessPath::Kind::id_list) return "DirectLookup";
   if (path.kind == AccessPath::Kind::box) return "IndexRange";
   if (path.kind == AccessPath::Kind::scan)
     return table.kind == TableKind::ephemeral ? "ChunkScan" : "TableScan";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct Condition {
   const sql::Expr* expr = nullptr;
   References reads;
   double selectivity = 1;
+  /// Whether it can be tested on vectors, and otherwise the cost of one test.
+  bool is_simple = false;
+  double cost = 0;
   struct Reading {
     Comparison comparison;
     /// What its values read.
@@ -25,6 +29,13 @@ struct Condition {
 };
 
 Condition analyse(const Context& context, const sql::Expr& conjunct);
+
+/// Where `later` closes a range that `earlier` opens, makes their selectivities multiply to the range's
+/// share.
+void pair_bounds(const Context& context, const Condition& earlier, Condition& later);
+
+/// The cost of testing `rows` rows by each condition in turn, with a branch for each.
+double test_cost(double rows, std::span<const Condition* const> conditions);
 
 /// The analysis of each of some conjuncts.
 class Conditions {
@@ -37,7 +48,7 @@ class Conditions {
 };
 
 struct AccessPath {
-  enum class Kind : std::uint8_t { scan, lookup, box, index };
+  enum class Kind : std::uint8_t { scan, lookup, box, index, id_list };
   Kind kind = Kind::scan;
   std::uint32_t index = 0;
   /// The lookup's key, or the comparisons on the index's leading columns. Only the last may be a list.
@@ -59,6 +70,13 @@ struct AccessPath {
 /// `alias`, must be known before the path runs. A sorted index is offered even with no key, for its order.
 std::vector<AccessPath> access_paths(const Context& context, sql::AliasId alias,
                                      const std::vector<const Condition*>& conditions);
+
+/// A lookup of each id of an `in` list, if a condition is one.
+std::optional<AccessPath> id_list_path(const Context& context, sql::AliasId alias,
+                                       const std::vector<const Condition*>& conditions);
+
+/// The cost of finding one row by its id.
+double lookup_cost(const Context& context, sql::AliasId alias);
 
 /// Whether the rules allow a query to use `path` for its keys.
 bool is_allowed(const AccessPath& path, const Rules& rules);

@@ -6,18 +6,10 @@
 
 #include "planner/references.h"
 #include "planner/rules.h"
+#include "planner/statistics.h"
 #include "sql/bound.h"
 
 namespace tidepool::planner {
-
-/// Estimates only: a plan is right whatever they say.
-struct Statistics {
-  /// The rows in each table of the catalog.
-  std::vector<double> rows;
-
-  /// From each table's `capacity:`.
-  static Statistics from_hints(const Catalog& catalog);
-};
 
 struct Context {
   const sql::Schema& schema;

@@ -10,8 +10,21 @@ double table_rows(const Context& context, sql::AliasId alias);
 /// The share of rows for which `predicate` holds.
 double selectivity(const Context& context, const sql::Expr& predicate);
 
+/// The share of rows that lie between a lower and an upper bound on one column, from the share that passes
+/// each.
+double share_between(const Context& context, const Reference& column, double above, double below,
+                     bool are_known);
+
 /// The number of different values that `expr` takes.
 double distinct_values(const Context& context, const sql::Expr& expr);
+
+struct ValueRange {
+  double least = 0;
+  double greatest = 0;
+};
+
+/// Where the stored counts of an integer, bool or enum are likely to lie.
+std::optional<ValueRange> value_range(const Context& context, const sql::Expr& expr);
 
 /// The value of a `generate` or `take` count, or `otherwise` if it is not known before the run.
 double count_estimate(const sql::Expr& count, double otherwise);

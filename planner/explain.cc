@@ -53,6 +53,7 @@ class Explainer {
     node.rows = plan.rows;
     node.cost = plan.cost;
     node.rejected = plan.rejected;
+    node.meter = plan.meter;
     for (const Plan& child : plan.children) node.children.push_back(explain(child));
     for_each_own_expr(plan, [&](const sql::Expr& expr) { add_subqueries(expr, node); });
     return node;
@@ -165,6 +166,7 @@ class Explainer {
   Explanation access(std::string op, sql::AliasId alias, const std::string& how = "") const {
     const TableInfo& table = table_of(alias);
     std::string detail = routine_.symbols.aliases[alias].name;
+    if (detail == table.name) detail.clear();
     append(detail, " ", how);
     return {.op = std::move(op), .table = table.name, .detail = detail, .store = store_of(table)};
   }
@@ -190,6 +192,25 @@ class Explainer {
   Explanation describe(const DirectLookup& op, const Plan& /*plan*/) const {
     return access(on_disk(op.alias) ? "SqliteProbe" : "DirectLookup", op.alias,
                   concat(op.key.type.kind == TypeKind::handle ? "by handle " : "by id ", text(op.key)));
+  }
+
+  Explanation describe(const ListedLookup& op, const Plan& /*plan*/) const {
+    return access(on_disk(op.alias) ? "SqliteProbe" : "DirectLookup", op.alias,
+                  concat("by id in (", texts(op.ids), ")"));
+  }
+
+  Explanation describe(const RowCount& op, const Plan& /*plan*/) const {
+    return access("RowCount", op.alias);
+  }
+
+  Explanation describe(const BitmapJoin& op, const Plan& /*plan*/) const {
+    return {
+        .op = "BitmapJoin",
+        .detail = concat("on ", text(op.key), " among the ids of ", routine_.symbols.aliases[op.alias].name)};
+  }
+
+  Explanation describe(const DenseAggregate& op, const Plan& plan) const {
+    return {.op = "DenseAggregate", .detail = describe(op.aggregate, plan).detail};
   }
 
   Explanation describe(const IndexAccess& op, const Plan& /*plan*/) const {
@@ -219,8 +240,9 @@ class Explainer {
 
   Explanation describe(const BoxAccess& op, const Plan& /*plan*/) const {
     const GridInfo& grid = table_of(op.alias).grids[op.grid];
-    Explanation node = access("IndexRange", op.alias,
-                              concat("using ", grid.name, " (a box of the grid", op.in_id_order ? ", in id order)" : ")"));
+    Explanation node =
+        access("IndexRange", op.alias,
+               concat("using ", grid.name, " (a box of the grid", op.in_id_order ? ", in id order)" : ")"));
     node.index = grid.name;
     return node;
   }
@@ -319,6 +341,17 @@ class Explainer {
 Explanation explain_query(const Catalog& catalog, const sql::Query& query, const RoutinePlan& plans) {
   const Explainer explainer(catalog, query, plans);
   Explanation root = explainer.explain(plans.pipelines.at(&query.pipeline));
+  if (const std::optional<Alternative>& other = plans.alternative) {
+    const auto name = [&](sql::AliasId alias) {
+      return catalog.tables[query.symbols.aliases[alias].table].name;
+    };
+    const std::string bound = other->ratio < 1 ? concat("1/", rounded(1 / other->ratio), " of")
+                                               : concat(rounded(other->ratio), " times");
+    root.children.push_back({.op = "Alternative",
+                             .detail = concat("taken at the call if ", name(other->small), " has under ",
+                                              bound, " the rows of ", name(other->large)),
+                             .children = {explainer.explain(other->plan)}});
+  }
   for (const sql::Output& output : query.pipeline.outputs) explainer.add_subqueries(output.value, root);
   return root;
 }
@@ -371,7 +404,11 @@ Explanation explain_system(const Context& context, const sql::System& system, co
     } else if (join->predicate) {
       wrap("Filter", plan.rows, plan.cost);
       current.detail = explainer.text(*join->predicate);
+    } else {
+      continue;
     }
+    current.is_clause = plans.clause_meters.contains(&clause);
+    if (current.is_clause) current.meter = plans.clause_meters.at(&clause);
   }
   wrap("System", 1, 0);
   current.detail = title;

@@ -15,6 +15,8 @@ using detail::concat;
 // Figures line up in one column, unless that would push them past this one.
 constexpr std::size_t kWidestLabel = 84;
 constexpr std::size_t kRowsWidth = 13;
+constexpr std::size_t kEstimatesWidth = 26;
+constexpr double kBadEstimate = 10;
 
 struct Line {
   std::string label;
@@ -31,15 +33,17 @@ std::string padded(const std::string& text, std::size_t width) {
 
 void add_lines(const Explanation& node, bool why, const std::string& branch, const std::string& indent,
                std::vector<Line>& lines) {
-  Line line{branch + node.op};
-  for (const std::string& part : {node.table, node.detail}) line.label += part.empty() ? "" : " " + part;
-  if (!node.store.empty()) line.label += concat("  [", node.store, "]");
+  Line line{concat(branch, label_of(node), node.store.empty() ? "" : concat("  [", node.store, "]"))};
   if (node.rows && node.cost)
     line.figures = concat(padded("rows " + rounded(*node.rows), kRowsWidth), "cost ", rounded(*node.cost));
+  if (node.actual) line.figures = padded(line.figures, kEstimatesWidth) + to_text(*node.actual);
+  if (const std::string error = misjudgement(node); !error.empty()) line.figures += "  ! " + error;
   lines.push_back(std::move(line));
-  for (std::size_t i = 0; why && i < node.rejected.size(); ++i) {
-    lines.push_back({concat(indent, node.children.empty() ? " " : "│", "    ", to_text(node.rejected[i]))});
-  }
+  const std::string margin = concat(indent, node.children.empty() ? " " : "│", "    ");
+  for (const Predecessor& predecessor : node.after) lines.push_back({margin + to_text(predecessor)});
+  for (const std::string& note : node.notes) lines.push_back({margin + note});
+  for (std::size_t i = 0; why && i < node.rejected.size(); ++i)
+    lines.push_back({margin + to_text(node.rejected[i])});
   for (const Explanation& child : node.children) {
     const bool is_last = &child == &node.children.back();
     add_lines(child, why, indent + (is_last ? "└─ " : "├─ "), indent + (is_last ? "   " : "│  "), lines);
@@ -63,6 +67,44 @@ std::string to_text(const Rejected& rejected) {
                 rounded(rejected.cost));
 }
 
+std::string to_text(const Advice& advice) {
+  return concat("advice: in ", advice.table, ", ", advice.action, " `", advice.text, "`: cost ",
+                rounded(advice.cost_after), " instead of ", rounded(advice.cost_before),
+                advice.caveat.empty() ? "" : "; but ", advice.caveat);
+}
+
+std::string to_text(const Predecessor& predecessor) {
+  return concat("after ", predecessor.system, ": ", predecessor.constraint,
+                predecessor.conflict.empty() ? "" : "; ", predecessor.conflict);
+}
+
+std::string to_text(const Actual& actual) {
+  if (actual.runs == 0) return "never ran";
+  const double time = actual.microseconds;
+  return concat("actual ", rounded(static_cast<double>(actual.rows)),
+                actual.runs > 1 ? concat(" in ", rounded(static_cast<double>(actual.runs)), " runs") : "",
+                ", ",
+                time < 999.5     ? rounded(time) + " us"
+                : time < 999'500 ? rounded(time / 1e3) + " ms"
+                                 : rounded(time / 1e6) + " s");
+}
+
+std::string label_of(const Explanation& node) {
+  return concat(node.op, node.table.empty() ? "" : " ", node.table, node.detail.empty() ? "" : " ",
+                node.detail);
+}
+
+std::string misjudgement(const Explanation& node) {
+  if (!node.meter || !node.rows || !node.actual || node.actual->runs == 0) return "";
+  const auto runs = static_cast<double>(node.actual->runs);
+  const double ratio =
+      std::max(1.0, static_cast<double>(node.actual->rows)) / std::max(1.0, *node.rows * runs);
+  if (ratio >= kBadEstimate) return concat("estimate ", rounded(ratio), "x too low");
+  return node.actual->saw_all && ratio * kBadEstimate <= 1
+             ? concat("estimate ", rounded(1 / ratio), "x too high")
+             : "";
+}
+
 std::string to_text(const Explanation& explanation, bool why) {
   std::vector<Line> lines;
   add_lines(explanation, why, "", "", lines);
@@ -76,6 +118,8 @@ std::string to_text(const Explanation& explanation, bool why) {
     text += concat(line.figures.empty() ? line.label : concat(padded(line.label, width), "   ", line.figures),
                    "\n");
   }
+  for (std::size_t i = 0; why && i < explanation.advice.size(); ++i)
+    text += to_text(explanation.advice[i]) + "\n";
   return text;
 }
 

@@ -2,6 +2,7 @@
 #include "planner/join_graph.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "planner/costs.h"
 #include "planner/estimates.h"
@@ -14,13 +15,19 @@ RelationSet bit(std::size_t relation) { return RelationSet{1} << relation; }
 
 bool within(RelationSet part, RelationSet whole) { return (part & ~whole) == 0; }
 
+bool has_key(const AccessPath& path) {
+  return path.kind == AccessPath::Kind::box || !path.keys.empty() || path.lower != nullptr ||
+         path.upper != nullptr;
+}
+
 void append_exprs(const std::vector<const Condition*>& conditions, std::vector<sql::Expr>& exprs) {
   for (const Condition* condition : conditions) exprs.push_back(*condition->expr);
 }
 
 }  // namespace
 
-JoinGraph::JoinGraph(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs)
+JoinGraph::JoinGraph(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs,
+                     const References& read_later)
     : context_(context), logical_(logical), inputs_(inputs) {
   for (std::size_t i = 0; i < size(); ++i) {
     const Relation& relation = logical.relations[i];
@@ -34,6 +41,28 @@ JoinGraph::JoinGraph(const Context& context, const LogicalPlan& logical, const s
     prerequisites_.push_back(before & ~bit(i));
   }
   for (const sql::Expr& conjunct : logical.conditions) add_edge(conjunct, std::nullopt);
+  if (const std::optional<sql::AliasId> driver = context.rules.forced_driver()) force_driver(*driver);
+
+  References fetched = read_later;
+  for (const Edge& edge : edges_) {
+    if (!std::has_single_bit(edge.relations))
+      fetched.insert(edge.condition.reads.begin(), edge.condition.reads.end());
+  }
+  std::erase_if(fetched, [&](const Reference& read) {
+    return read.kind != Reference::Kind::column || read.column == context.table_of(read.owner).id_column;
+  });
+  fetched_ = relations_in(fetched);
+}
+
+void JoinGraph::force_driver(sql::AliasId alias) {
+  for (std::size_t driver = 0; driver < size(); ++driver) {
+    const sql::TableSource* table = table_at(driver);
+    if (table == nullptr || table->alias != alias || prerequisites_[driver] != 0 ||
+        logical_.relations[driver].left)
+      continue;
+    for (std::size_t other = 0; other < size(); ++other)
+      prerequisites_[other] |= other != driver ? bit(driver) : 0;
+  }
 }
 
 RelationSet JoinGraph::relations_in(const References& references) const {
@@ -52,6 +81,10 @@ void JoinGraph::add_edge(const sql::Expr& conjunct, std::optional<std::size_t> o
       edge.sides[side] = relations_in(context_.definitions.reads(conjunct.operands[side]));
     }
   }
+  for (const Edge& earlier : edges_) {
+    if (earlier.on == on && earlier.relations == edge.relations)
+      pair_bounds(context_, earlier.condition, edge.condition);
+  }
   edges_.push_back(std::move(edge));
 }
 
@@ -64,12 +97,14 @@ std::vector<AccessPath> JoinGraph::paths(std::size_t relation, const Edges& edge
   for (const Edge* edge : edges) conditions.push_back(&edge->condition);
   if (const sql::TableSource* table = table_at(relation)) {
     std::vector<AccessPath> found = access_paths(context_, table->alias, conditions);
+    if (std::optional<AccessPath> listed = id_list_path(context_, table->alias, conditions))
+      found.push_back(std::move(*listed));
     std::erase_if(found, [&](const AccessPath& path) { return !is_allowed(path, context_.rules); });
     return found;
   }
   const Plan& input = inputs_[relation];
   AccessPath path{.residual = conditions, .rows = input.rows, .cost = input.cost};
-  if (!conditions.empty()) path.cost += input.rows * cost::kCompute;
+  path.cost += test_cost(input.rows, conditions);
   for (const Condition* condition : conditions) path.rows *= condition->selectivity;
   return {path};
 }
@@ -95,7 +130,10 @@ std::vector<JoinStep> JoinGraph::steps(const JoinState& state, std::size_t relat
   }
 
   std::vector<JoinStep> out;
-  for (AccessPath& path : paths(relation, matching)) {
+  std::vector<AccessPath> found = paths(relation, matching);
+  if (!context_.rules.allow(Rule::prefer_scan) && std::any_of(found.begin(), found.end(), has_key))
+    std::erase_if(found, std::not_fn(has_key));
+  for (AccessPath& path : found) {
     base.result.rows = state.rows * std::max(path.rows, left ? 1.0 : 0.0) * kept;
     JoinStep step = base;
     step.method = first && !left ? JoinStep::Method::drive : JoinStep::Method::loop;
@@ -120,7 +158,7 @@ void JoinGraph::add_hash_join(const JoinState& state, JoinStep step, const Edges
                               std::vector<JoinStep>& out) const {
   const RelationSet own = bit(step.relation);
   const bool is_lateral = (relations_in(logical_.relations[step.relation].reads) & ~own) != 0;
-  if (!context_.rules.allow(Rule::hash_join) || is_lateral) return;
+  if (is_lateral) return;
   Edges local;
   double key_share = 1;
   for (const Edge* edge : edges) {
@@ -141,10 +179,36 @@ void JoinGraph::add_hash_join(const JoinState& state, JoinStep step, const Edges
   step.path = *std::min_element(found.begin(), found.end(),
                                 [](const AccessPath& a, const AccessPath& b) { return a.cost < b.cost; });
   const double built = step.path.rows;
+  const double matches = built * key_share;
   step.method = JoinStep::Method::hash;
   step.result.cost = state.cost + step.path.cost + built * cost::kHashInsert +
-                     state.rows * (cost::hash_probe(built) + built * key_share * cost::kRow);
-  out.push_back(std::move(step));
+                     state.rows * (cost::hash_probe(built) + matches * cost::kRow) +
+                     test_cost(state.rows * matches, step.pair_conditions);
+  // Where each row has one match or none, that is one branch. Otherwise it is the end of a loop.
+  step.result.cost += state.rows * cost::branch(matches <= 1 ? matches : 0.5);
+  add_bitmap_join(step, state, out);
+  if (context_.rules.allow(Rule::hash_join)) out.push_back(std::move(step));
+}
+
+// A hash join whose one key is its table's id needs only a bit for each row.
+void JoinGraph::add_bitmap_join(JoinStep hashed, const JoinState& state, std::vector<JoinStep>& out) const {
+  const sql::TableSource* table = table_at(hashed.relation);
+  if (!context_.rules.allow(Rule::bitmap_join) || table == nullptr ||
+      logical_.relations[hashed.relation].left || hashed.keys.size() != 1) {
+    return;
+  }
+  const std::optional<Reference> key = subject_of(*hashed.keys[0].build, context_.definitions);
+  if (!key || key->kind != Reference::Kind::column ||
+      key->column != context_.table_of(table->alias).id_column)
+    return;
+  const double share = std::min(1.0, hashed.path.rows / table_rows(context_, table->alias));
+  const double fetch = (fetched_ & bit(hashed.relation)) != 0 ? lookup_cost(context_, table->alias) : 0;
+  hashed.method = JoinStep::Method::bitmap;
+  hashed.output_conditions = std::exchange(hashed.pair_conditions, {});
+  hashed.result.cost = state.cost + hashed.path.cost + cost::kHashInsert + hashed.path.rows * cost::kBitmap +
+                       state.rows * (cost::kBitmap + cost::branch(share) + share * fetch) +
+                       test_cost(state.rows * share, hashed.output_conditions);
+  out.push_back(std::move(hashed));
 }
 
 // Whether `edge` says that `alias` and another table of its domain are rows of one entity.
@@ -181,7 +245,12 @@ void JoinGraph::add_aligned_join(const JoinState& state, JoinStep step, const Ed
   }
   step.method = JoinStep::Method::aligned;
   step.path = paths(step.relation, local).front();
-  step.path.cost = *state.walked_rows * (cost::kAlignedRow + (local.empty() ? 0 : cost::kCompute));
+  step.path.cost = *state.walked_rows * cost::kAlignedRow;
+  for (const Edge* edge : local) {
+    const Condition* test = &edge->condition;
+    step.path.cost +=
+        test->is_simple ? *state.walked_rows * cost::kVectorTest : test_cost(state.rows, {&test, 1});
+  }
   step.result.cost = state.cost + step.path.cost;
   step.result.walked_rows = std::min(*state.walked_rows, table_rows(context_, table->alias));
   out.push_back(std::move(step));
@@ -202,6 +271,8 @@ Plan JoinGraph::apply(Plan outer, const JoinStep& step) const {
   const bool left = logical_.relations[step.relation].left;
   Plan plan{.node = LoopJoin{left}};
   if (step.method == JoinStep::Method::aligned) plan.node = AlignedJoin{};
+  if (step.method == JoinStep::Method::bitmap)
+    plan.node = BitmapJoin{table_at(step.relation)->alias, *step.keys[0].probe};
   if (step.method == JoinStep::Method::hash) {
     HashJoin join{.left = left};
     for (const JoinStep::Key& key : step.keys) {
@@ -227,6 +298,7 @@ Rejected JoinGraph::as_rejected(const JoinStep& step) const {
   const double cost = step.result.cost;
   if (step.method == JoinStep::Method::aligned) return {"AlignedJoin", "", cost};
   if (step.method == JoinStep::Method::hash) return {"HashJoin", "", cost};
+  if (step.method == JoinStep::Method::bitmap) return {"BitmapJoin", "", cost};
   const bool joins = step.method == JoinStep::Method::loop;
   const sql::TableSource* source = table_at(step.relation);
   if (source == nullptr || (joins && step.path.kind == AccessPath::Kind::scan))

@@ -22,7 +22,7 @@ struct JoinState {
 
 /// One way to add a relation.
 struct JoinStep {
-  enum class Method : std::uint8_t { drive, aligned, loop, hash };
+  enum class Method : std::uint8_t { drive, aligned, loop, hash, bitmap };
   struct Key {
     const sql::Expr* probe;
     const sql::Expr* build;
@@ -42,7 +42,9 @@ struct JoinStep {
 
 class JoinGraph {
  public:
-  JoinGraph(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs);
+  /// `read_later` is what the plan's steps and outputs read.
+  JoinGraph(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs,
+            const References& read_later);
 
   std::size_t size() const { return logical_.relations.size(); }
 
@@ -72,6 +74,8 @@ class JoinGraph {
   std::vector<AccessPath> paths(std::size_t relation, const Edges& edges) const;
   void add_hash_join(const JoinState& state, JoinStep step, const Edges& edges,
                      std::vector<JoinStep>& out) const;
+  void add_bitmap_join(JoinStep hashed, const JoinState& state, std::vector<JoinStep>& out) const;
+  void force_driver(sql::AliasId alias);
   void add_aligned_join(const JoinState& state, JoinStep step, const Edges& edges,
                         std::vector<JoinStep>& out) const;
   bool joins_by_entity(const Edge& edge, sql::AliasId alias) const;
@@ -80,6 +84,8 @@ class JoinGraph {
   const LogicalPlan& logical_;
   const std::vector<Plan>& inputs_;
   std::vector<Edge> edges_;
+  /// The relations of which more than the id is read after their own conditions have been tested.
+  RelationSet fetched_ = 0;
   /// For each relation, those that must come before it.
   std::vector<RelationSet> prerequisites_;
 };

@@ -84,9 +84,10 @@ std::vector<Order> search(const JoinGraph& graph) {
 
 }  // namespace
 
-Plan plan_joins(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs) {
+Plan plan_joins(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs,
+                const References& read_later) {
   if (logical.relations.empty()) return {.node = SingleRow{}, .filters = logical.conditions};
-  const JoinGraph graph(context, logical, inputs);
+  const JoinGraph graph(context, logical, inputs, read_later);
   const std::vector<Order> orders = search(graph);
 
   Plan plan;

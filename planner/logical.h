@@ -110,7 +110,13 @@ struct LogicalPlan {
 LogicalPlan build_logical_plan(const sql::Pipeline& pipeline, const Catalog& catalog,
                                const sql::Symbols& symbols, Definitions& definitions);
 
-/// Applies each allowed rewrite, in order.
-void rewrite(LogicalPlan& plan, const Rules& rules);
+/// Computes a scalar that reads nothing, with a query's arithmetic. Gives nothing if it faults.
+using Evaluator = std::function<std::optional<sql::Literal>(const sql::Expr&)>;
+
+/// Applies each allowed rewrite, in order. Constants are folded only with an evaluator.
+void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate = {});
+
+/// For the plan itself, and not those inside it.
+void fold_constants(LogicalPlan& plan, const Evaluator& evaluate);
 
 }  // namespace tidepool::planner

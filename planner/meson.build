@@ -1,12 +1,16 @@
 compiler_sources += files(
   'access_paths.cc',
+  'advice.cc',
   'boxes.cc',
+  'aggregation.cc',
+  'choice.cc',
   'combinations.cc',
   'decorrelation.cc',
   'estimates.cc',
   'explain.cc',
   'explain_text.cc',
   'expr_text.cc',
+  'folding.cc',
   'join_graph.cc',
   'join_order.cc',
   'logical.cc',
@@ -16,5 +20,6 @@ compiler_sources += files(
   'references.cc',
   'rewrites.cc',
   'row_order.cc',
+  'statistics.cc',
   'system_planner.cc',
 )

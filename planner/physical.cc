@@ -10,8 +10,14 @@ Names names_provided_by(const Plan& plan) {
   const auto define = [&](const std::vector<sql::Definition>& definitions) {
     for (const sql::Definition& definition : definitions) names.variables.insert(definition.variable);
   };
+  const auto define_groups = [&](const sql::Aggregate& node) {
+    define(node.keys);
+    for (const sql::AggregateCall& call : node.calls) names.variables.insert(call.variable);
+  };
   match(
       plan.node, [&](const Scan& node) { names.aliases.insert(node.alias); },
+      [&](const ListedLookup& node) { names.aliases.insert(node.alias); },
+      [&](const RowCount& node) { names.variables.insert(node.variables.begin(), node.variables.end()); },
       [&](const DirectLookup& node) { names.aliases.insert(node.alias); },
       [&](const IndexAccess& node) { names.aliases.insert(node.alias); },
       [&](const BoxAccess& node) { names.aliases.insert(node.alias); },
@@ -21,11 +27,7 @@ Names names_provided_by(const Plan& plan) {
       [&](const WindowStep& node) {
         for (const sql::WindowCall& call : node.window.calls) names.variables.insert(call.call.variable);
       },
-      [&](const sql::Aggregate& node) {
-        define(node.keys);
-        for (const sql::AggregateCall& call : node.calls) names.variables.insert(call.variable);
-      },
-      [](const auto&) {});
+      define_groups, [&](const DenseAggregate& node) { define_groups(node.aggregate); }, [](const auto&) {});
   for (const Plan& child : plan.children) names.add(names_provided_by(child));
   return names;
 }
@@ -44,6 +46,8 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
   };
   match(
       plan.node, [&](const DirectLookup& node) { visit(node.key); },
+      [&](const ListedLookup& node) { each(node.ids); }, [&](const BitmapJoin& node) { visit(node.key); },
+      [&](const DenseAggregate& node) { each_in({node.aggregate}); },
       [&](const IndexAccess& node) {
         each(node.equal);
         each(node.any_of);
@@ -90,7 +94,30 @@ void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
 bool probes(const Plan& plan) {
   if (std::holds_alternative<sql::Slice>(plan.node)) return probes(plan.children[0]);
   return std::holds_alternative<DirectLookup>(plan.node) || std::holds_alternative<HashedLookup>(plan.node) ||
-         std::holds_alternative<IndexAccess>(plan.node) || std::holds_alternative<BoxAccess>(plan.node);
+         std::holds_alternative<IndexAccess>(plan.node) || std::holds_alternative<BoxAccess>(plan.node) ||
+         std::holds_alternative<ListedLookup>(plan.node);
+}
+
+std::optional<sql::AliasId> driver_of(const Plan& plan) {
+  if (!plan.children.empty()) return driver_of(plan.children[0]);
+  const Names names = names_provided_by(plan);
+  return names.aliases.empty() ? std::nullopt : std::optional(*names.aliases.begin());
+}
+
+void add_meters(RoutinePlan& plans, const std::vector<sql::Clause>& clauses) {
+  const std::function<void(Plan&)> add = [&](Plan& plan) {
+    plan.meter = plans.meters++;
+    for (Plan& child : plan.children) add(child);
+  };
+  for (auto& [pipeline, plan] : plans.pipelines) add(plan);
+  for (auto& [join, plan] : plans.joins) add(plan);
+  add(plans.driver);
+  if (plans.alternative) add(plans.alternative->plan);
+  for (const sql::Clause& clause : clauses) {
+    if (std::holds_alternative<sql::Filter>(clause.node) ||
+        std::holds_alternative<sql::SystemJoin>(clause.node))
+      plans.clause_meters[&clause] = plans.meters++;
+  }
 }
 
 }  // namespace tidepool::planner

@@ -36,6 +36,18 @@ struct DirectLookup {
   sql::Expr key;
 };
 
+/// The rows with these ids. Each distinct one is looked up once, in this order.
+struct ListedLookup {
+  sql::AliasId alias = 0;
+  std::vector<sql::Expr> ids;
+};
+
+/// One row, in which each variable is the number of rows that the alias would give.
+struct RowCount {
+  sql::AliasId alias = 0;
+  std::vector<sql::VariableId> variables;
+};
+
 struct RangeBound {
   sql::Expr value;
   bool inclusive = true;
@@ -95,6 +107,13 @@ struct HashJoin {
   std::vector<sql::Expr> conditions;
 };
 
+/// Sets a bit for the id of each row of its second child, then tests the key of each row of its first. The
+/// row of a key that passes is fetched again only if more than its id is read.
+struct BitmapJoin {
+  sql::AliasId alias = 0;
+  sql::Expr key;
+};
+
 /// A hash join, perhaps with no keys, that ends with the rows of its second child that matched nothing.
 struct OuterJoin {
   HashJoin join;
@@ -106,6 +125,17 @@ struct OuterJoin {
 struct HashedLookup {
   std::vector<sql::Expr> probe_keys;
   std::vector<sql::Expr> build_keys;
+};
+
+/// Finds each row's group in an array, by its keys' places in their spans. A key outside its span is hashed.
+struct DenseAggregate {
+  struct Span {
+    std::int64_t first = 0;
+    std::uint32_t count = 0;
+  };
+  sql::Aggregate aggregate;
+  /// One for each key.
+  std::vector<Span> spans;
 };
 
 /// Names the outputs of a nested source.
@@ -131,7 +161,8 @@ struct Rejected {
 struct Plan {
   std::variant<SingleRow, Scan, DirectLookup, IndexAccess, sql::GenerateSource, AlignedJoin, LoopJoin,
                HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice,
-               OuterJoin, SetChain, WindowStep, BoxAccess, sql::Pick, HashedLookup>
+               OuterJoin, SetChain, WindowStep, BoxAccess, sql::Pick, HashedLookup, ListedLookup, RowCount,
+               BitmapJoin, DenseAggregate>
       node;
   std::vector<Plan> children;
   /// Tested in order on each row that the operator produces.
@@ -140,6 +171,8 @@ struct Plan {
   double rows = 1;
   double cost = 0;
   std::vector<Rejected> rejected;
+  /// Set where the run is to count its rows and time.
+  std::optional<std::uint32_t> meter = {};
 };
 
 /// The aliases and variables that `plan` defines.
@@ -152,6 +185,18 @@ void for_each_expr(const Plan& plan, const ExprVisitor& visit);
 /// Whether `plan` goes straight to its rows by a key, and does not scan.
 bool probes(const Plan& plan);
 
+/// The table whose rows `plan` starts from.
+std::optional<sql::AliasId> driver_of(const Plan& plan);
+
+/// A second plan for a compiled query, taken at the call if one table has few rows beside another.
+struct Alternative {
+  sql::AliasId small = 0;
+  sql::AliasId large = 0;
+  /// It is taken where the rows of `small` are fewer than this many times those of `large`.
+  double ratio = 0;
+  Plan plan;
+};
+
 /// Everything chosen for one query, system, command or function. It points into the bound tree.
 struct RoutinePlan {
   Definitions definitions;
@@ -162,6 +207,17 @@ struct RoutinePlan {
   /// The access path of each of a system's joins. One that is part of the driver's AlignedJoin is a
   /// SingleRow, with the rest of its predicate as filters.
   std::map<const sql::SystemJoin*, Plan> joins;
+  std::optional<Alternative> alternative;
+  /// Whether a sort or a hash table keeps only the columns that are read later.
+  bool prunes_columns = true;
+  /// Of every pipeline, times its expected runs.
+  double cost = 0;
+  /// How many meters there are, and those that count the rows that pass a system's filters and joins.
+  std::uint32_t meters = 0;
+  std::map<const sql::Clause*, std::uint32_t> clause_meters;
 };
+
+/// Gives a meter to each operator, and to each filter and join among `clauses`.
+void add_meters(RoutinePlan& plans, const std::vector<sql::Clause>& clauses = {});
 
 }  // namespace tidepool::planner

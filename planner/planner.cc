@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "planner/access_paths.h"
+#include "planner/aggregation.h"
+#include "planner/choice.h"
 #include "planner/combinations.h"
 #include "planner/costs.h"
 #include "planner/decorrelation.h"
@@ -41,19 +43,29 @@ class PipelinePlanner {
   PipelinePlanner(const Environment& environment, const sql::Routine& routine, RoutinePlan& result)
       : result_(result),
         parameters_(routine.parameters),
+        evaluate_(environment.evaluate),
         context_{environment.schema, routine.symbols, environment.statistics, environment.rules,
-                 result.definitions} {}
+                 result.definitions} {
+    result.prunes_columns = environment.rules.allow(Rule::prune_columns);
+  }
+
+  // Leaves its subqueries unplanned.
+  Plan plan_rows(const sql::Pipeline& pipeline) {
+    LogicalPlan logical =
+        build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
+    rewrite(logical, context_.rules, evaluate_);
+    for (const sql::Output& output : pipeline.outputs) note_read(output.value);
+    if (as_if_scanned_) hold_back_faults(result_.definitions, logical);
+    return plan(logical, as_if_scanned_ && pipeline.outputs.empty());
+  }
 
   // `runs` is how often it runs in one statement with no table changed in between.
   void plan_pipeline(const sql::Pipeline& pipeline, double runs = 1) {
-    LogicalPlan logical =
-        build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
-    rewrite(logical, context_.rules);
-    if (as_if_scanned_) hold_back_faults(result_.definitions, logical);
-    Plan physical = plan(logical, as_if_scanned_ && pipeline.outputs.empty());
+    Plan physical = plan_rows(pipeline);
     const double rows = most_rows_handled(context_, physical);
     if (runs > 1 && is_correlated(pipeline) && context_.rules.allow(Rule::decorrelate))
       decorrelate(context_, runs, physical);
+    result_.cost += physical.cost * (runs > 1 && is_correlated(pipeline) ? runs : 1);
     result_.pipelines.emplace(&pipeline, std::move(physical));
     for_each_expr(pipeline, [&](const sql::Expr& expr) {
       plan_subqueries(expr, runs == kAmidChanges ? runs : std::max(runs, rows));
@@ -97,17 +109,27 @@ class PipelinePlanner {
     });
   }
 
+  void note_read(const sql::Expr& expr) { result_.definitions.collect(expr, read_later_); }
+  void note_reads(const PickStep& step) { note_read(step.pick.weight); }
+  void note_reads(const auto& step) {
+    for_each_own_expr({.node = step}, [&](const sql::Expr& expr) { note_read(expr); });
+  }
+
   Plan join_in_order(const LogicalPlan& logical, const std::vector<Plan>& inputs, bool only_exists) const {
     const bool is_seen = order_matters(result_.definitions, logical, only_exists);
     Rules rules = context_.rules;
     if (as_if_scanned_ && is_seen && !joins_one_entity(context_, logical)) rules.disable(Rule::reorder_joins);
-    Plan joined = plan_joins({context_.schema, context_.symbols, context_.statistics, rules, context_.definitions}, logical, inputs);
+    Plan joined =
+        plan_joins({context_.schema, context_.symbols, context_.statistics, rules, context_.definitions},
+                   logical, inputs, read_later_);
     if (!is_seen) give_any_order(logical, joined);
     if (is_seen && as_if_scanned_) give_id_order(context_, logical, joined);
     return joined;
   }
 
   Plan plan(const LogicalPlan& logical, bool only_exists = false) {
+    for (const Step& step : logical.steps)
+      std::visit([this](const auto& node) { this->note_reads(node); }, step);
     std::vector<Plan> inputs;
     inputs.reserve(logical.relations.size());
     for (const Relation& relation : logical.relations) inputs.push_back(plan_input(relation));
@@ -143,22 +165,14 @@ class PipelinePlanner {
   }
 
   Plan plan(const Subplan& subplan) {
+    for (const sql::Definition& output : subplan.outputs) note_read(output.value);
     Plan inner = plan(subplan.plan[0]);
     const double rows = inner.rows;
     return subplan.outputs.empty() ? inner : above(std::move(inner), Project{subplan.outputs}, rows, 0);
   }
 
-  double group_count(const std::vector<sql::Definition>& keys, double rows) const {
-    double groups = 1;
-    for (const sql::Definition& key : keys) groups *= distinct_values(context_, key.value);
-    return std::max(1.0, std::min(groups, rows));
-  }
-
   Plan add_step(Plan child, const sql::Aggregate& aggregate) const {
-    const double groups = group_count(aggregate.keys, child.rows);
-    const double finding = aggregate.keys.empty() ? 0 : cost::hash_probe(groups);
-    const double own = child.rows * (finding + static_cast<double>(aggregate.calls.size()) * cost::kCompute);
-    return above(std::move(child), aggregate, groups, own);
+    return plan_aggregate(context_, aggregate, std::move(child));
   }
 
   static Plan add_step(Plan child, const SortStep& sort) {
@@ -172,7 +186,7 @@ class PipelinePlanner {
     const double rows = child.rows;
     const auto calls = static_cast<double>(step.window.calls.size());
     return above(std::move(child), step, rows,
-                 cost::sort(rows) + rows * (cost::kHashInsert + calls * cost::kCompute));
+                 cost::sort(rows) + rows * (cost::kRow + calls * cost::kCompute));
   }
 
   static Plan add_step(Plan child, const sql::Slice& slice) {
@@ -188,7 +202,7 @@ class PipelinePlanner {
 
   Plan add_step(Plan child, const GroupSliceStep& step) const {
     const double rows = child.rows;
-    const double groups = group_count(step.keys, rows);
+    const double groups = group_count(context_, step.keys, rows);
     return above(std::move(child), step, groups * rows_kept(step.slice, rows / groups), cost::sort(rows));
   }
 
@@ -225,7 +239,7 @@ class PipelinePlanner {
           descending;
       walk = sort != nullptr ? slice_walk(std::move(walk), *sort) : slice_walk(std::move(walk), *grouped);
       const TableInfo& info = context_.table_of(table->alias);
-      if (walk.cost < current.cost) {
+      if (walk.cost < current.cost || (!scans && !context_.rules.allow(Rule::prefer_scan))) {
         walk.rejected.push_back({sort != nullptr && sort->slice ? "TopN" : "Sort", "", current.cost});
         current = std::move(walk);
       } else {
@@ -251,7 +265,7 @@ class PipelinePlanner {
   }
 
   Plan slice_walk(Plan walk, const GroupSliceStep& step) const {
-    const double groups = group_count(step.keys, walk.rows);
+    const double groups = group_count(context_, step.keys, walk.rows);
     const double each = walk.rows / groups;
     const auto& access = std::get<IndexAccess>(walk.node);
     const std::vector<ColumnIndex>& columns = context_.table_of(access.alias).indexes[access.index].columns;
@@ -267,7 +281,9 @@ class PipelinePlanner {
 
   RoutinePlan& result_;
   const std::vector<sql::VariableId>& parameters_;
+  const Evaluator& evaluate_;
   Context context_;
+  References read_later_;
   /// Set within a system.
   bool as_if_scanned_ = false;
 };
@@ -277,6 +293,17 @@ class PipelinePlanner {
 RoutinePlan plan_query(const Environment& environment, const sql::Query& query) {
   RoutinePlan result;
   PipelinePlanner(environment, query, result).plan_pipeline(query.pipeline);
+  const Rules& rules = environment.rules;
+  if (environment.statistics.is_live || !rules.allow(Rule::choose_at_call) || rules.forced_driver())
+    return result;
+  const Replan replan = [&](const Statistics& statistics, const Rules& forced) {
+    RoutinePlan scratch;
+    const Environment supposed{environment.schema, statistics, forced, environment.evaluate};
+    return PipelinePlanner(supposed, query, scratch).plan_rows(query.pipeline);
+  };
+  result.alternative =
+      find_alternative({environment.schema, query.symbols, environment.statistics, rules, result.definitions},
+                       result.pipelines.at(&query.pipeline), replan);
   return result;
 }
 
@@ -288,7 +315,8 @@ RoutinePlan plan_statement(const Environment& environment, const sql::Routine& r
 }
 
 void plan_sub_pipelines(const Environment& environment, const sql::System& system, RoutinePlan& result) {
-  const Environment within{environment.schema, environment.statistics, rules_within_systems(environment.rules)};
+  const Environment within{environment.schema, environment.statistics,
+                           rules_within_systems(environment.rules)};
   PipelinePlanner(within, system, result).plan_within(system);
 }
 

@@ -18,6 +18,10 @@ struct Environment {
   const sql::Schema& schema;
   const Statistics& statistics;
   Rules rules;
+  /// May be empty.
+  Evaluator evaluate = {};
+  /// For `explain --analyze`.
+  bool is_metered = false;
 };
 
 RoutinePlan plan_query(const Environment& environment, const sql::Query& query);

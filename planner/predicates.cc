@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "tidepool/detail/overloaded.h"
+#include "tidepool/statistics.h"
 
 namespace tidepool::planner {
 namespace {
@@ -160,6 +161,31 @@ bool can_fault(const sql::Expr& expr) {
     }
   });
   return faults;
+}
+
+std::optional<double> constant_value(const sql::Expr& expr) {
+  using Answer = std::optional<double>;
+  const auto* literal = std::get_if<sql::Literal>(&without_widening(expr).node);
+  if (literal == nullptr) return std::nullopt;
+  return match(
+      literal->value, [](std::monostate) { return Answer(); },
+      [](const std::string& text) { return Answer(ColumnStatistics::value_of(text)); },
+      [](auto number) { return Answer(static_cast<double>(number)); });
+}
+
+bool is_simple_test(const sql::Expr& predicate, const Definitions& definitions) {
+  bool is_simple = !can_fault(predicate);
+  for_each_node(predicate, [&](const sql::Expr& node) {
+    const auto* operation = std::get_if<Operation>(&node.node);
+    const bool is_slow =
+        operation != nullptr && (*operation > Operation::sqrt || *operation == Operation::remainder ||
+                                 (*operation == Operation::divide && !node.type.is_float()));
+    const bool is_bytes = node.type.kind >= TypeKind::guid && node.type.kind <= TypeKind::binary;
+    // A derived column may hide anything, and be as long as the query.
+    const sql::Expr& value = definitions.resolve(node);
+    is_simple = is_simple && !is_slow && !is_bytes && (&value == &node || value.operands.empty());
+  });
+  return is_simple;
 }
 
 std::optional<double> constant_count(const sql::Expr& expr) {

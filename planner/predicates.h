@@ -42,4 +42,10 @@ bool can_fault(const sql::Expr& expr);
 /// The value of an integer literal.
 std::optional<double> constant_count(const sql::Expr& expr);
 
+/// A literal that is not null, as ColumnStatistics holds values.
+std::optional<double> constant_value(const sql::Expr& expr);
+
+/// Whether a predicate only compares and combines numbers, so that it can be tested on vectors.
+bool is_simple_test(const sql::Expr& predicate, const Definitions& definitions);
+
 }  // namespace tidepool::planner

@@ -69,6 +69,16 @@ void add_transitive_equalities(LogicalPlan& plan) {
   }
 }
 
+// Whether `conjunct` has no arithmetic to overflow, and no derived column that may hide some.
+bool only_compares(const sql::Expr& conjunct) {
+  const std::vector<Comparison> tests = comparisons_in(conjunct, {});
+  const auto is_plain = [](const sql::Expr* value) {
+    return constant_value(*value) || subject_of(*value, {});
+  };
+  return subject_of(conjunct, {}) ||
+         (!tests.empty() && std::all_of(tests[0].values.begin(), tests[0].values.end(), is_plain));
+}
+
 // Lets filters run as soon as their relations are joined, and moves them ahead of a sort.
 void push_filters(LogicalPlan& plan) {
   auto* only = plan.relations.size() == 1 ? std::get_if<Subplan>(&plan.relations[0].source) : nullptr;
@@ -78,6 +88,13 @@ void push_filters(LogicalPlan& plan) {
   std::vector<sql::Expr>& target = passes ? only->plan[0].filters : plan.conditions;
   target.insert(target.end(), plan.filters.begin(), plan.filters.end());
   plan.filters.clear();
+}
+
+// These cannot fault, so they may pass the others, and then run on vectors.
+void put_simple_tests_first(LogicalPlan& plan) {
+  std::stable_partition(plan.conditions.begin(), plan.conditions.end(), [](const sql::Expr& conjunct) {
+    return is_simple_test(conjunct, {}) && only_compares(conjunct);
+  });
 }
 
 // Turns a sort and a `take` into a heap that keeps only the rows that can still win.
@@ -96,13 +113,14 @@ struct Pass {
   void (*apply)(LogicalPlan&);
 };
 
-constexpr std::array<Pass, 4> kPasses = {{{Rule::push_filters, push_filters},
+constexpr std::array<Pass, 5> kPasses = {{{Rule::push_filters, push_filters},
                                           {Rule::simplify_outer_joins, simplify_outer_joins},
                                           {Rule::transitive_equalities, add_transitive_equalities},
+                                          {Rule::simple_tests_first, put_simple_tests_first},
                                           {Rule::top_n, fuse_top_n}}};
 
-void apply_everywhere(const Pass& pass, LogicalPlan& plan) {
-  pass.apply(plan);
+void apply_everywhere(const std::function<void(LogicalPlan&)>& pass, LogicalPlan& plan) {
+  pass(plan);
   for (Relation& relation : plan.relations) {
     if (auto* subplan = std::get_if<Subplan>(&relation.source)) apply_everywhere(pass, subplan->plan[0]);
     if (auto* combination = std::get_if<Combination>(&relation.source)) {
@@ -113,9 +131,11 @@ void apply_everywhere(const Pass& pass, LogicalPlan& plan) {
 
 }  // namespace
 
-void rewrite(LogicalPlan& plan, const Rules& rules) {
+void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate) {
+  if (evaluate && rules.allow(Rule::fold_constants))
+    apply_everywhere([&](LogicalPlan& part) { fold_constants(part, evaluate); }, plan);
   for (const Pass& pass : kPasses) {
-    if (rules.allow(pass.rule)) apply_everywhere(pass, plan);
+    if (rules.allow(pass.rule)) apply_everywhere(pass.apply, plan);
   }
 }
 

@@ -14,7 +14,8 @@ bool may_fault(const Definitions& definitions, const sql::Expr& expr, std::set<s
   for_each_node(expr, [&](const sql::Expr& node) {
     const auto* read = std::get_if<sql::VariableRead>(&node.node);
     const sql::Expr* value = read != nullptr ? definitions.find(read->variable) : nullptr;
-    if (!faults && value != nullptr && seen.insert(read->variable).second) faults = may_fault(definitions, *value, seen);
+    if (!faults && value != nullptr && seen.insert(read->variable).second)
+      faults = may_fault(definitions, *value, seen);
   });
   return faults;
 }
@@ -22,10 +23,12 @@ bool may_fault(const Definitions& definitions, const sql::Expr& expr, std::set<s
 template <class Tests>
 auto first_fault(const Definitions& definitions, Tests& tests) {
   std::set<sql::VariableId> seen;
-  return std::find_if(tests.begin(), tests.end(), [&](const sql::Expr& test) { return may_fault(definitions, test, seen); });
+  return std::find_if(tests.begin(), tests.end(),
+                      [&](const sql::Expr& test) { return may_fault(definitions, test, seen); });
 }
 
-// A float sum rounds by its order, an extreme keeps the first of 0 and -0, and a wide sum may overflow midway.
+// A float sum rounds by its order, an extreme keeps the first of 0 and -0, and a wide sum may overflow
+// midway.
 bool depends_on_order(const sql::AggregateCall& call) {
   using Function = sql::AggregateFunction;
   if (call.function == Function::count || call.function == Function::count_distinct) return false;
@@ -51,11 +54,14 @@ void change_each(const LogicalPlan& logical, Plan& plan, const Change& change) {
 }  // namespace
 
 Rules rules_within_systems(const Rules& rules) {
-  constexpr std::array kSafe = {Rule::push_filters, Rule::top_n,       Rule::reorder_joins, Rule::aligned_join,
-                                Rule::direct_lookup, Rule::index_probe, Rule::index_order};
+  constexpr std::array kSafe = {Rule::push_filters,   Rule::top_n,         Rule::reorder_joins,
+                                Rule::aligned_join,   Rule::direct_lookup, Rule::index_probe,
+                                Rule::index_order,    Rule::prune_columns, Rule::count_from_size,
+                                Rule::dense_aggregate};
   Rules allowed = rules;
   for (std::size_t i = 0; i < kRuleNames.size(); ++i) {
-    if (std::find(kSafe.begin(), kSafe.end(), static_cast<Rule>(i)) == kSafe.end()) allowed.disable(static_cast<Rule>(i));
+    if (std::find(kSafe.begin(), kSafe.end(), static_cast<Rule>(i)) == kSafe.end())
+      allowed.disable(static_cast<Rule>(i));
   }
   return allowed;
 }
@@ -65,7 +71,8 @@ void hold_back_faults(const Definitions& definitions, LogicalPlan& logical) {
   logical.filters.insert(logical.filters.begin(), first, logical.conditions.end());
   logical.conditions.erase(first, logical.conditions.end());
   for (Relation& relation : logical.relations) {
-    if (auto* subplan = std::get_if<Subplan>(&relation.source)) hold_back_faults(definitions, subplan->plan[0]);
+    if (auto* subplan = std::get_if<Subplan>(&relation.source))
+      hold_back_faults(definitions, subplan->plan[0]);
     if (auto* combination = std::get_if<Combination>(&relation.source)) {
       for (Subplan& input : combination->inputs) hold_back_faults(definitions, input.plan[0]);
     }
@@ -73,7 +80,8 @@ void hold_back_faults(const Definitions& definitions, LogicalPlan& logical) {
 }
 
 bool order_matters(const Definitions& definitions, const LogicalPlan& logical, bool only_exists) {
-  if (logical.steps.empty()) return !only_exists || first_fault(definitions, logical.filters) != logical.filters.end();
+  if (logical.steps.empty())
+    return !only_exists || first_fault(definitions, logical.filters) != logical.filters.end();
   if (std::holds_alternative<SortStep>(logical.steps.front())) return false;
   const auto* aggregate = std::get_if<sql::Aggregate>(&logical.steps.front());
   return aggregate == nullptr || !aggregate->keys.empty() ||
@@ -81,7 +89,8 @@ bool order_matters(const Definitions& definitions, const LogicalPlan& logical, b
 }
 
 bool joins_one_entity(const Context& context, const LogicalPlan& logical) {
-  const auto* first = logical.relations.empty() ? nullptr : std::get_if<sql::TableSource>(&logical.relations[0].source);
+  const auto* first =
+      logical.relations.empty() ? nullptr : std::get_if<sql::TableSource>(&logical.relations[0].source);
   if (first == nullptr) return false;
   const auto is_entity = [&](const std::optional<Reference>& key) {
     if (!key || !has_table(logical, key->owner)) return false;

@@ -21,13 +21,23 @@ enum class Rule : std::uint8_t {
   simplify_outer_joins,
   transitive_equalities,
   decorrelate,
+  fold_constants,
+  prune_columns,
+  count_from_size,
+  bitmap_join,
+  dense_aggregate,
+  choose_at_call,
+  prefer_scan,
+  listed_lookup,
+  simple_tests_first,
 };
 
 /// In the order of Rule.
-inline constexpr std::array<std::string_view, 11> kRuleNames = {
-    "push_filters",  "top_n",       "reorder_joins", "aligned_join",         "hash_join",
-    "direct_lookup", "index_probe", "index_order",   "simplify_outer_joins", "transitive_equalities",
-    "decorrelate"};
+inline constexpr std::array<std::string_view, 20> kRuleNames = {
+    "push_filters",    "top_n",          "reorder_joins", "aligned_join",         "hash_join",
+    "direct_lookup",   "index_probe",    "index_order",   "simplify_outer_joins", "transitive_equalities",
+    "decorrelate",     "fold_constants", "prune_columns", "count_from_size",      "bitmap_join",
+    "dense_aggregate", "choose_at_call", "prefer_scan",   "listed_lookup",        "simple_tests_first"};
 
 inline std::optional<Rule> find_rule(std::string_view name) {
   for (std::size_t i = 0; i < kRuleNames.size(); ++i) {
@@ -41,8 +51,13 @@ class Rules {
   void disable(Rule rule) { disabled_.set(static_cast<std::size_t>(rule)); }
   bool allow(Rule rule) const { return !disabled_.test(static_cast<std::size_t>(rule)); }
 
+  /// Makes the table with this sql::AliasId drive its join where it can, to compare plans.
+  void force_driver(std::uint32_t alias) { driver_ = alias; }
+  std::optional<std::uint32_t> forced_driver() const { return driver_; }
+
  private:
   std::bitset<kRuleNames.size()> disabled_;
+  std::optional<std::uint32_t> driver_;
 };
 
 }  // namespace tidepool::planner

@@ -2,6 +2,7 @@
 cli_sources = files(
   'cli/commands.cc',
   'cli/dot.cc',
+  'cli/html.cc',
   'cli/json.cc',
   'cli/main.cc',
   'cli/tables.cc',

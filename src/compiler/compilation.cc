@@ -4,8 +4,10 @@
 #include <algorithm>
 
 #include "sql/compile_limits.h"
+#include "src/compiler/folding.h"
 #include "src/core/files.h"
 #include "src/interpret/executable.h"
+#include "src/lower/allocation.h"
 #include "src/lower/lower.h"
 #include "src/lower/threads.h"
 #include "src/lower/vectors.h"
@@ -85,6 +87,17 @@ void describe_fusion(Compilation& result) {
   }
 }
 
+Routine with_notes(const Catalog& catalog, Routine routine) {
+  std::vector<std::string>& notes = routine.explanation.notes;
+  notes.push_back(loop::describe_allocation(catalog, routine.program));
+  // A system's title says what is vectorised.
+  const std::string scans = routine.program.role != loop::Program::Role::system
+                                ? loop::describe_scans(catalog, routine.program)
+                                : "";
+  if (!scans.empty()) notes.back() += "; " + scans;
+  return routine;
+}
+
 template <class Item>
 void keep(std::optional<Item> item, std::vector<Item>& items) {
   if (item) items.push_back(std::move(*item));
@@ -120,21 +133,21 @@ std::shared_ptr<Compilation> compile(std::string file_name, std::string text, co
 }
 
 std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& rules,
-                                     sql::Diagnostics& diagnostics) {
+                                     sql::Diagnostics& diagnostics, const planner::Statistics* recorded) {
   auto result = std::make_shared<Compilation>(Compilation{.schema = std::move(bound), .rules = rules});
   const sql::Schema& schema = result->schema;
   compile_values(*result, diagnostics);
   check_schedule(schema, diagnostics);
 
-  const planner::Statistics statistics = planner::Statistics::from_hints(schema.catalog);
-  const planner::Environment environment{schema, statistics, rules};
+  const planner::Statistics hints = planner::Statistics::from_hints(schema.catalog);
+  const planner::Environment environment{schema, recorded != nullptr ? *recorded : hints, rules};
   for (const sql::Query& query : schema.queries)
     keep(compile_routine(environment, query, diagnostics), result->queries);
   for (const sql::Command& command : schema.commands) {
     keep(compile_routine(environment, command, diagnostics), result->commands);
   }
   for (std::size_t i = 0; i < schema.systems.size(); ++i) {
-    keep(compile_routine(environment, schema.systems[i], schema.catalog.systems[i], diagnostics),
+    keep(compile_routine({schema, hints, rules}, schema.systems[i], schema.catalog.systems[i], diagnostics),
          result->systems);
   }
   for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
@@ -155,28 +168,32 @@ Result<std::string> read_source(const std::string& path) { return read_file(path
 std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Query& query,
                                        sql::Diagnostics& diagnostics) {
   const Catalog& catalog = environment.schema.catalog;
-  const planner::RoutinePlan plans = planner::plan_query(environment, query);
+  planner::RoutinePlan plans = planner::plan_query(with_folding(environment), query);
+  if (environment.is_metered) planner::add_meters(plans);
   std::optional<loop::Program> program =
       checked(lower::lower_query(catalog, query, plans), query, diagnostics);
   if (!program) return std::nullopt;
-  return Routine{std::move(*program), planner::explain_query(catalog, query, plans), query.shape};
+  return with_notes(catalog,
+                    {std::move(*program), planner::explain_query(catalog, query, plans), query.shape});
 }
 
 std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Command& command,
                                        sql::Diagnostics& diagnostics) {
   const Catalog& catalog = environment.schema.catalog;
-  const planner::RoutinePlan plans = planner::plan_command(environment, command);
+  planner::RoutinePlan plans = planner::plan_command(with_folding(environment), command);
+  if (environment.is_metered) planner::add_meters(plans);
   std::optional<loop::Program> program =
       checked(lower::lower_command(catalog, command, plans), command, diagnostics);
   if (!program) return std::nullopt;
-  return Routine{std::move(*program), planner::explain_command(catalog, command, plans)};
+  return with_notes(catalog, {std::move(*program), planner::explain_command(catalog, command, plans)});
 }
 
 std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::System& system,
                                        const SystemInfo& info, sql::Diagnostics& diagnostics) {
   const Catalog& catalog = environment.schema.catalog;
-  const std::optional<planner::RoutinePlan> plans = planner::plan_system(environment, system, diagnostics);
+  std::optional<planner::RoutinePlan> plans = planner::plan_system(environment, system, diagnostics);
   if (!plans) return std::nullopt;
+  if (environment.is_metered) planner::add_meters(*plans, system.clauses);
   std::optional<loop::Program> program =
       checked(lower::lower_system(catalog, system, *plans), system, diagnostics);
   if (!program) return std::nullopt;
@@ -185,7 +202,7 @@ std::optional<Routine> compile_routine(const planner::Environment& environment, 
   const std::string title = title_of(catalog, info, *program);
   Routine routine{std::move(*program), planner::explain_system(context, system, *plans, title)};
   if (system.when) routine.condition = checked(lower::lower_condition(catalog, system), system, diagnostics);
-  return routine;
+  return with_notes(catalog, std::move(routine));
 }
 
 std::optional<Constant> evaluate(const Catalog& catalog, const sql::Function& function,

@@ -68,9 +68,11 @@ Result<std::string> read_source(const std::string& path);
 std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const planner::Rules& rules,
                                      sql::Diagnostics& diagnostics);
 
-/// The same for a schema that is already bound.
+/// The same for a schema that is already bound. Its queries and commands are planned for `recorded`, if that
+/// is given. Its systems never are.
 std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& rules,
-                                     sql::Diagnostics& diagnostics);
+                                     sql::Diagnostics& diagnostics,
+                                     const planner::Statistics* recorded = nullptr);
 
 /// Each is empty if it reported an error.
 std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Query& query,

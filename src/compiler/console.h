@@ -3,25 +3,12 @@
 
 #include <string>
 
-#include "src/compiler/compilation.h"
 #include "src/compiler/result_set.h"
+#include "src/compiler/statements.h"
+#include "src/interpret/budget.h"
 #include "tidepool/database.h"
 
 namespace tidepool::compiler {
-
-/// One statement, and where it came from, for messages.
-struct StatementText {
-  std::string text;
-  std::string origin = "statement";
-  std::uint32_t line = 1;
-};
-
-/// The failure for diagnostics that hold an error. Its message is all of them, rendered.
-Status compile_failure(const sql::Diagnostics& diagnostics);
-
-/// Plans a statement, or the query, command or system that it names or calls, without running it.
-Result<planner::Explanation> explain(const Compilation& compilation, const planner::Statistics& statistics,
-                                     const StatementText& statement);
 
 class Console {
  public:
@@ -29,7 +16,12 @@ class Console {
   Console(const Compilation& compilation, Database& database)
       : compilation_(compilation), database_(database) {}
 
-  /// A pipeline, an effect, a call or a dot line. A new pipeline is planned against the live row counts.
+  /// Holds each later statement to these, though not the declared systems that it runs.
+  void set_limits(const RunLimits& limits) {
+    budget_ = std::make_unique<interpret::Budget>(limits, database_.world().options().allocator);
+  }
+
+  /// A pipeline, an effect, a call or a dot line. A new pipeline is planned against the live statistics.
   Result<ResultSet> run(const StatementText& statement);
   Status step(std::uint64_t frames);
 
@@ -42,6 +34,7 @@ class Console {
 
   const Compilation& compilation_;
   Database& database_;
+  std::unique_ptr<interpret::Budget> budget_;
 };
 
 }  // namespace tidepool::compiler

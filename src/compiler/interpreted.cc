@@ -63,8 +63,9 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   }
   for (const Routine& command : owner->compilation->commands) {
     const loop::Record& arguments = command.program.arguments;
-    program.commands.push_back({command.program.name, run_command, &owner->commands.emplace_back(catalog, command.program),
-                                arguments.size, loop::text_offsets_of(arguments)});
+    program.commands.push_back({command.program.name, run_command,
+                                &owner->commands.emplace_back(catalog, command.program), arguments.size,
+                                loop::text_offsets_of(arguments)});
   }
   return Database::open(std::move(program), std::move(options));
 }
@@ -72,20 +73,6 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
 detail::SystemCode code_of(Executable& system) {
   return {.run = [](void* context, detail::Run& run) { return static_cast<Executable*>(context)->run(run); },
           .context = &system};
-}
-
-planner::Statistics live_statistics(const Database& database) {
-  planner::Statistics statistics;
-  const detail::World& world = database.world();
-  for (TableIndex table = 0; table < world.catalog().tables.size(); ++table) {
-    const TableKind kind = world.catalog().tables[table].kind;
-    const std::size_t rows = kind == TableKind::persistent  ? world.saved(table).size()
-                             : kind == TableKind::ephemeral ? world.table(table).size()
-                             : kind == TableKind::event     ? world.events(table).pending().count
-                                                            : 1;
-    statistics.rows.push_back(static_cast<double>(rows));
-  }
-  return statistics;
 }
 
 }  // namespace tidepool::compiler

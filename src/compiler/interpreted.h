@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "src/compiler/compilation.h"
+#include "src/compiler/live.h"
 #include "src/interpret/executable.h"
 #include "tidepool/database.h"
 
@@ -14,8 +15,5 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
 
 /// What the scheduler needs to run `system`, which must outlive it.
 detail::SystemCode code_of(interpret::Executable& system);
-
-/// The rows that each table holds now.
-planner::Statistics live_statistics(const Database& database);
 
 }  // namespace tidepool::compiler

@@ -1,6 +1,12 @@
 compiler_sources += files(
   'compilation.cc',
   'console.cc',
+  'explaining.cc',
+  'folding.cc',
   'interpreted.cc',
+  'live.cc',
+  'loose_values.cc',
+  'prepare.cc',
   'result_set.cc',
+  'statements.cc',
 )

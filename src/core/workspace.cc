@@ -2,15 +2,17 @@
 #include "tidepool/detail/workspace.h"
 
 #include <deque>
-#include <numeric>
 
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/operations.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
 namespace {
 
-constexpr std::size_t kFirstBuckets = 32;
+constexpr std::size_t kFirstBuckets = 64;
+// Integers from this on are hashed, so that one large member cannot make a large bitmap.
+constexpr std::uint64_t kFirstFarMember = std::uint64_t{1} << 22;
 constexpr std::size_t kTextPageBytes = 4096;
 constexpr std::size_t kMostValueBytes = std::size_t{64} << 20;
 
@@ -24,23 +26,45 @@ char with_case(char letter, TextCase letters) {
 
 }  // namespace
 
-bool RowBuffer::start_order() {
-  if (!order_.resize(count_)) return false;
-  std::iota(order_.begin(), order_.end(), 0);
-  is_ordered_ = true;
+bool RowBuffer::grow_table() {
+  if (!links_.reserve(std::size_t{count_} + 1)) return false;
+  if (kBucketsForEachTag * tags_ < buckets_.size()) return true;
+  // The buckets in use are set aside and then put back, so that a warm table stays in the one larger array.
+  const std::size_t size = std::max(kFirstBuckets, 4 * buckets_.size());
+  if (size > kEnd || !spare_buckets_.reserve(std::size_t{tags_} + 1) || !buckets_.reserve(size)) return false;
+  Bucket* end = spare_buckets_.data();
+  for (const Bucket& bucket : buckets_) {
+    *end = bucket;
+    end += bucket.newest != kEnd ? 1 : 0;
+  }
+  buckets_.truncate(size);
+  std::memset(buckets_.data(), 0xFF, size * sizeof(Bucket));
+  shift_ = 32 - static_cast<std::uint32_t>(std::countr_zero(size));
+  for (const Bucket& bucket : std::span(spare_buckets_.data(), end)) bucket_for(bucket.tag) = bucket;
   return true;
 }
 
-bool RowBuffer::grow_table() {
-  const std::size_t buckets = std::max(kFirstBuckets, 4 * heads_.size());
-  if (buckets > kEnd || !heads_.reserve(buckets) || !links_.reserve(buckets / 2)) return false;
-  heads_.clear();
-  if (!heads_.resize(buckets, kEnd)) return false;
-  shift_ = 32 - static_cast<std::uint32_t>(std::countr_zero(buckets));
-  for (std::uint32_t position = 0; position < count_; ++position) {
-    links_[position].next = std::exchange(heads_[links_[position].tag >> shift_], position);
+void RowBuffer::make_dense(std::uint32_t places) {
+  if (!heads_.reserve(places)) return;
+  heads_.truncate(places);
+  std::memset(heads_.data(), 0xFF, places * sizeof(std::uint32_t));
+}
+
+std::byte* RowBuffer::add_far_member(std::uint64_t value) {
+  if (value < kFirstFarMember) {
+    const std::size_t words = std::bit_ceil(static_cast<std::size_t>(value) / kWordRows + 1);
+    return words_.resize(words) ? add_member(static_cast<std::int64_t>(value)) : nullptr;
   }
-  return true;
+  if (has_far_member(value)) return reinterpret_cast<std::byte*>(this);
+  stride_ = sizeof(value);
+  std::byte* row = append(op::hash_mix(0, value));
+  if (row != nullptr) store(row, value);
+  return row;
+}
+
+bool RowBuffer::has_far_member(std::uint64_t value) const {
+  const auto is_it = [value](const std::byte* row) { return load<std::uint64_t>(row) == value; };
+  return find<std::byte>(op::hash_mix(0, value), is_it) != nullptr;
 }
 
 bool RowBuffer::add_chunk(std::uint32_t number) {

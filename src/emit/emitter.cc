@@ -56,7 +56,8 @@ std::string sharing_text(const detail::Sharing& sharing) {
                 ", .has_positions = ", sharing.has_positions ? "true" : "false",
                 ", .driver = ", braced_list(sharing.driver, table),
                 ", .counters = ", braced_list(sharing.counters, counter),
-                ", .probes = ", braced_list(sharing.probes, probe), ", .scans = ", braced_list(sharing.scans, table),
+                ", .probes = ", braced_list(sharing.probes, probe),
+                ", .scans = ", braced_list(sharing.scans, table),
                 ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
@@ -169,7 +170,7 @@ class Emitter {
     out.line("#define HWY_TARGET_INCLUDE \"", own_name, "\"");
     out.line("#endif");
     out.line("#include <tidepool/detail/each_target.h>");
-    out.line("#include <tidepool/detail/lanes.h>");
+    out.line("#include <tidepool/detail/scan_lanes.h>");
     out.blank();
     out.line("HWY_BEFORE_NAMESPACE();");
     out.line("namespace ", inner_, "::HWY_NAMESPACE {");
@@ -243,8 +244,8 @@ class Emitter {
       std::string offsets;
       for (const std::uint32_t offset : loop::text_offsets_of(program.arguments))
         offsets += concat(offsets.empty() ? "" : ", ", offset);
-      out.line("program.commands.push_back({", string_literal(program.name), ", call_", program.name, ", nullptr, ",
-               program.arguments.size, ", {", offsets, "}});");
+      out.line("program.commands.push_back({", string_literal(program.name), ", call_", program.name,
+               ", nullptr, ", program.arguments.size, ", {", offsets, "}});");
     }
     out.line("return program;");
     out.close();
@@ -254,7 +255,8 @@ class Emitter {
     out.line("namespace ", inner_, " {");
     out.line("namespace {");
     for (const loop::Program* program : programs_) write_entry_point(out, *program);
-    for (const compiler::Routine& command : compilation_.commands) api_.write_queued_call(out, command.program);
+    for (const compiler::Routine& command : compilation_.commands)
+      api_.write_queued_call(out, command.program);
     write_program(out);
     out.blank();
     out.line("}  // namespace");

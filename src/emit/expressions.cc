@@ -136,6 +136,9 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
       return concat("index_key(", tables_.at(program_.rows[number].source).view, ".handle_of(", rows_[number],
                     ".id))");
     case Op::frame: return kFrameValues[number];
+    case Op::table_size:
+      return concat("static_cast<std::int64_t>(", tables_.at(program_.rows[number].source).table,
+                    program_.rows[number].including_disabled ? ".size_including_disabled())" : ".size())");
     case Op::convert: return concat("op::convert<", cpp_kind(node.kind), ">(", text(node.operands[0]), ")");
     case Op::logical_not: return negated(node.operands[0]);
     default: break;

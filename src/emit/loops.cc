@@ -17,9 +17,12 @@ std::string RoutineWriter::find_call(loop::RowId row, const std::string& key) co
 void RoutineWriter::write(const loop::Find& node) {
   const loop::Row& row = program_.rows[node.row];
   const std::string& name = rows_[node.row];
+  if (node.by == loop::Find::By::member)
+    return out_.line("const bool ", name, " = ", buffer_of(node.row), ".has_member(", text(node.key), ");");
   if (row.of != Of::table) {
-    const std::string call = node.key ? concat(".row_for(", text(node.key), ")") : ".worst()";
-    return out_.line("const auto* const ", name, " = ", as_row(node.row, buffer_of(node.row) + call), ";");
+    const std::string call =
+        !node.key ? ".worst()" : concat(row.of == Of::shadow ? ".row_for(" : ".row_at(", text(node.key), ")");
+    return out_.line("auto* const ", name, " = ", as_row(node.row, buffer_of(node.row) + call), ";");
   }
   const TableInfo& table = catalog_.tables[row.source];
   std::string key = text(node.key);
@@ -89,6 +92,7 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
               driver.including_disabled ? ".size_including_disabled();" : ".size();");
     chunks = concat("run.slice.chunks(", chunks, ")");
   }
+  open_totals(plan);
   out_.open("for (const Chunk* ", chunk, " : ",
             plan.form == loop::VectorPlan::Form::whole ? concat("Backwards(", chunks, ")") : chunks, ")");
   std::vector<std::string> chunk_rows;
@@ -164,6 +168,7 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   }
   out_.close();
   out_.close();
+  close_totals(plan);
 }
 
 std::string RoutineWriter::open_cursor(loop::RowId row, std::string where,
@@ -214,6 +219,9 @@ void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) 
     return walk_cursor(source.row, open_cursor(source.row, "", source.hints, source.descending), node);
   if (table.kind == TableKind::persistent) {
     count_rows(node, names.table + ".size()");
+    const loop::VectorPlan plan =
+        use_vectors_ ? loop::plan_vectors(catalog_, program_, node) : loop::VectorPlan();
+    if (plan.form != loop::VectorPlan::Form::scalar) return scan_saved_words(source.row, node, plan);
     out_.open("for (const std::uint32_t ", position, " : ", names.table, ".slots())");
     out_.line("const RowRef ", name, " = ", names.view, ".at(", position, ");");
     return write_body(node, node.body,

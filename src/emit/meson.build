@@ -10,5 +10,6 @@ compiler_sources += files(
   'identifiers.cc',
   'loops.cc',
   'routine_writer.cc',
+  'scans.cc',
   'vector_loops.cc',
 )

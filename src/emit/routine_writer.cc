@@ -189,6 +189,7 @@ void RoutineWriter::declare_table(TableIndex table) {
 void RoutineWriter::write(const loop::Block& block, bool ends_loop) {
   for (const loop::Statement& statement : block) {
     const auto* branch = std::get_if<loop::If>(&statement.node);
+    if (branch != nullptr && write_masked_sums(*branch)) continue;
     const bool is_guard = branch != nullptr && branch->otherwise.empty() && !only_fails(*branch);
     if (ends_loop && is_guard && &statement == &block.back()) {
       out_.line("if (", negated(branch->condition), ") continue;");
@@ -291,10 +292,11 @@ void RoutineWriter::write(const loop::Reset& node) {
   out_.line(buffers_[node.buffer], ".reset(",
             shadow != 0 ? concat(shadow) : concat("sizeof(", buffer_types_[node.buffer], ")"),
             node.keep ? ", " + text(node.keep) : "", ");");
+  if (node.places != 0) out_.line(buffers_[node.buffer], ".make_dense(", node.places, ");");
 }
 
 void RoutineWriter::write(const loop::Append& node) {
-  constexpr std::array kCalls = {".append(", ".append(", ".candidate(", ".append_for("};
+  constexpr std::array kCalls = {".append(", ".append(", ".candidate(", ".append_for(", ".add_member("};
   const std::string call = concat(buffer_of(node.row), kCalls[static_cast<std::size_t>(node.as)],
                                   node.key ? text(node.key) : "", ")");
   out_.line("auto* const ", rows_[node.row], " = ", as_row(node.row, call), ";");
@@ -307,25 +309,47 @@ void RoutineWriter::write(const loop::FindOrAppend& node) {
   const std::string matches = identifiers_.local("matches");
   out_.line("const auto ", matches, " = [&](const ", type, "* ", row, ") { return ", text(node.matches),
             "; };");
-  out_.line("auto* ", row, " = ", buffer_of(node.row), ".find<", type, ">(", text(node.hash), ", ", matches,
-            ");");
-  out_.open("if (!", row, ")");
-  out_.line(row, " = ", as_row(node.row, concat(buffer_of(node.row), ".append(", text(node.hash), ")")), ";");
+  const std::string buffer = buffer_of(node.row);
+  std::string find = concat(buffer, ".find<", type, ">(", text(node.hash), ", ", matches, ")");
+  std::string append = concat(buffer, ".append(", text(node.hash), ")");
+  if (node.place) {
+    const std::string test = concat(buffer, ".has_place(", text(node.place), ") ? ", buffer);
+    find = concat(test, ".find_at<", type, ">(", text(node.place), ") : ", find);
+    append = concat(test, ".append_at(", text(node.place), ") : ", append);
+  }
+  out_.line("auto* ", row, " = ", find, ";");
+  out_.open("if (!", row, ") [[unlikely]]");
+  out_.line(row, " = ", as_row(node.row, append), ";");
   fail_unless(row, "workspace.out_of_memory()");
   write(node.initialise);
   out_.close();
 }
 
-void RoutineWriter::write(const loop::Arrange& node) {
+void RoutineWriter::write(const loop::Sort& node) {
+  const std::string& type = buffer_types_[node.buffer];
+  const std::string order = identifiers_.local("order");
+  out_.open("static constexpr std::array<SortField, ", node.keys.size(), "> ", order, " =");
+  for (const loop::Sort::Key& key : node.keys) {
+    const loop::Kind kind = program_.buffers[node.buffer].fields[key.field].kind;
+    out_.line("SortField{offsetof(", type, ", ", fields_[node.buffer][key.field], "), ", loop::size_of(kind),
+              ", SortField::Form::",
+              kind == loop::Kind::text ? "text_view"
+              : loop::is_signed(kind)  ? "signed_integer"
+                                       : "unsigned_integer",
+              key.descending ? ", true}," : "},");
+  }
+  out_.close(";");
+  fail_unless(concat(buffers_[node.buffer], ".sort(", order, ")"), "workspace.out_of_memory()");
+}
+
+void RoutineWriter::write(const loop::Admit& node) {
   const std::string& type = buffer_types_[program_.rows[node.first].source];
   const std::string before = identifiers_.local("before");
   out_.open("const auto ", before, " = [](const ", type, "* ", rows_[node.first], ", const ", type, "* ",
             rows_[node.second], ")");
   out_.line("return ", text(node.before), ";");
   out_.close(";");
-  if (node.how == loop::Arrange::How::admit)
-    return out_.line(buffer_of(node.first), ".admit<", type, ">(", before, ");");
-  fail_unless(concat(buffer_of(node.first), ".sort<", type, ">(", before, ")"), "workspace.out_of_memory()");
+  out_.line(buffer_of(node.first), ".admit<", type, ">(", before, ");");
 }
 
 }  // namespace tidepool::emit

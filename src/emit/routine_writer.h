@@ -77,7 +77,10 @@ class RoutineWriter {
   void write(const loop::Reset& node);
   void write(const loop::Append& node);
   void write(const loop::FindOrAppend& node);
-  void write(const loop::Arrange& node);
+  void write(const loop::Sort& node);
+  void write(const loop::Admit& node);
+  /// Generated code is never metered.
+  static void write(const loop::Mark& /*node*/) {}
   std::string failure(const std::string& status) const;
   void try_status(const std::string& status);
   void fail_unless(const std::string& succeeded, const std::string& status);
@@ -121,6 +124,15 @@ class RoutineWriter {
   std::string lanes(const loop::Expr& expr);
   std::string lane_function(const loop::Node& node);
   bool varies(const loop::Expr& expr) const;
+
+  // In scans.cc.
+  /// Around a loop, for the variables that it gathers into.
+  void open_totals(const loop::VectorPlan& plan);
+  void close_totals(const loop::VectorPlan& plan);
+  void write_total(const loop::Reduction& step, const std::string& live);
+  /// Returns false, having written nothing, unless the branch only adds to sums.
+  bool write_masked_sums(const loop::If& branch);
+  void scan_saved_words(loop::RowId row, const loop::Loop& node, const loop::VectorPlan& plan);
 
   // In effects.cc.
   void write(const loop::Effect& node);
@@ -169,6 +181,9 @@ class RoutineWriter {
   /// Inside a vector loop: its rows, and the variables that hold vectors.
   std::set<loop::RowId> lane_rows_;
   std::set<loop::VariableId> lane_variables_;
+  /// The vector that stands for each variable that it gathers into, and the helper for its width.
+  std::map<loop::VariableId, std::string> lane_totals_;
+  std::string totals_type_;
   /// For each probed row: the masks of where it was found and where that is not known, and the vector of each
   /// cell by column and offset.
   struct ProbeLanes {

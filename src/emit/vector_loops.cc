@@ -56,7 +56,9 @@ std::string RoutineWriter::lanes(const loop::Expr& expr) {
       if (lane_probes_.contains(number))
         return lane_probes_.at(number).cells.at({expr->cell.column, expr->cell.offset});
       return concat("L::get<", cells_.name(program_.rows[number].source, expr->cell), ">(", rows_[number],
-                    ")");
+                    loop::has_column_arrays(catalog_.tables[program_.rows[number].source])
+                        ? concat(".column(", expr->cell.column, "))")
+                        : ")");
     case Op::row_id: return concat("L::ids(", rows_[number], ")");
     case Op::convert:
       return concat("L::convert<", cpp_kind(expr->kind), ", ", cpp_kind(expr->operands[0]->kind), ">(",
@@ -93,6 +95,10 @@ void RoutineWriter::write_lanes(const loop::Block& block, const std::string& liv
     if (const auto* declare = std::get_if<loop::Declare>(&statement.node)) {
       write_lanes(*declare);
     } else if (const auto* assign = std::get_if<loop::Assign>(&statement.node)) {
+      if (lane_totals_.contains(assign->variable)) {
+        write_total(*loop::reduction_of(*assign), live);
+        continue;
+      }
       const std::string& name = variables_[assign->variable];
       out_.line(name, " = L::select(", live, ", ", lanes(assign->value), ", ", name, ");");
     } else if (const auto* store = std::get_if<loop::Store>(&statement.node)) {

@@ -5,14 +5,16 @@
 
 namespace tidepool::interpret {
 
-Executable::Executable(const Catalog& catalog, const loop::Program& program)
+Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget)
     : catalog_(catalog),
       program_(program),
       compiler_(catalog, program),
       body_(compiler_.compile(program.body)),
       machine_{.variables = std::vector<Slot>(program.variables.size()),
                .rows = std::vector<detail::RowRef>(program.rows.size()),
-               .cursors = std::vector<std::optional<detail::SavedCursor>>(program.rows.size())} {}
+               .cursors = std::vector<std::optional<detail::SavedCursor>>(program.rows.size()),
+               .budget = budget,
+               .meters = Meters(program.meters)} {}
 
 Status Executable::execute(detail::World* world, const std::byte* arguments, const RowSink* sink) {
   for (std::size_t i = 0; i < program_.rows.size(); ++i) {
@@ -24,7 +26,12 @@ Status Executable::execute(detail::World* world, const std::byte* arguments, con
     }
   }
   std::optional<detail::Workspace> workspace;
-  if (loop::needs_workspace(program_)) {
+  Budget* budget = machine_.budget;
+  if (budget != nullptr) {
+    budget->start(world->memory());
+    TIDEPOOL_TRY(budget->refuel(machine_.fuel = 0));
+    machine_.workspace = &workspace.emplace(budget->scratch(), budget->memory(), program_.buffers.size());
+  } else if (loop::needs_workspace(program_)) {
     machine_.workspace = machine_.run != nullptr ? &workspace.emplace(*machine_.run, program_.buffers.size())
                          : world != nullptr      ? &workspace.emplace(*world, program_.buffers.size())
                                                  : &workspace.emplace();
@@ -34,7 +41,9 @@ Status Executable::execute(detail::World* world, const std::byte* arguments, con
   machine_.driver_row = detail::Run::kNoRow;
   body_(machine_);
   for (std::optional<detail::SavedCursor>& cursor : machine_.cursors) cursor.reset();
-  return std::exchange(machine_.failure, {});
+  workspace.reset();
+  Status outcome = std::exchange(machine_.failure, {});
+  return budget != nullptr ? budget->finish(std::move(outcome)) : outcome;
 }
 
 Status Executable::call(detail::World& world, const std::byte* arguments, const RowSink& sink) {

@@ -9,7 +9,8 @@ namespace tidepool::interpret {
 /// layout of Program::arguments.
 class Executable {
  public:
-  Executable(const Catalog& catalog, const loop::Program& program);
+  /// With a budget, which must outlive it too, each run is held to its limits.
+  Executable(const Catalog& catalog, const loop::Program& program, Budget* budget = nullptr);
 
   /// For a query or a command. A command's row reaches `sink` before its commit, which may still fail.
   Status call(detail::World& world, const std::byte* arguments, const RowSink& sink);
@@ -20,6 +21,8 @@ class Executable {
   bool test(detail::Run& run);
   /// For a merge.
   Status merge(detail::World& world, detail::RowRef existing, const std::byte* captures);
+
+  const Meters& meters() const { return machine_.meters; }
 
  private:
   Status execute(detail::World* world, const std::byte* arguments, const RowSink* sink);

@@ -2,15 +2,18 @@
 #include <algorithm>
 
 #include "src/interpret/steps.h"
+#include "src/lower/vectors.h"
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/grid.h"
-#include "tidepool/detail/set_bits.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::interpret {
 namespace {
 
 using detail::RowRef;
 using Of = loop::Row::Of;
+
+constexpr std::size_t kStepsInADiskRead = 32;
 
 detail::KeyPart key_part(loop::Kind kind, Slot value) {
   switch (kind) {
@@ -67,18 +70,18 @@ struct StepCompiler::LoopBody {
       machine.driver_row = position;
       ++machine.run->rows;
     }
-    return step(machine);
+    return spend(machine) == kNext ? step(machine) : kFailed;
   }
 
-  // The ids or positions that this run is to visit.
-  detail::Slice slice(const Machine& machine) const { return drives ? machine.run->slice : detail::Slice(); }
+  // The positions that this run is to visit.
   detail::Slice positions(Machine& machine, std::int64_t count) const {
     return drives ? machine.run->positions(count)
                   : detail::Slice{0, static_cast<std::uint32_t>(std::max<std::int64_t>(count, 0))};
   }
 
   // Runs it for each of these ids that has a row in an ephemeral table.
-  Flow visit(Machine& machine, loop::RowId row, const loop::Row& info, std::span<const std::uint32_t> ids) const {
+  Flow visit(Machine& machine, loop::RowId row, const loop::Row& info,
+             std::span<const std::uint32_t> ids) const {
     const detail::Table& table = machine.world->table(info.source);
     for (const std::uint32_t id : ids) {
       machine.rows[row] = find_row(table, info, id);
@@ -93,7 +96,7 @@ struct StepCompiler::LoopBody {
     detail::SavedCursor& cursor = *machine.cursors[row];
     Flow flow = kNext;
     while (flow == kNext && (machine.rows[row] = cursor.next()))
-      flow = (*this)(machine, id(machine).as<std::int64_t>());
+      flow = (*this)(machine, drives ? id(machine).as<std::int64_t>() : 0);
     if (flow == kNext) flow = check(machine, cursor.status());
     machine.cursors[row].reset();
     return flow;
@@ -113,6 +116,18 @@ Step StepCompiler::compile(const loop::Find& node) {
     return finder([&row](Machine& machine) { return RowRef{machine.workspace->buffer(row.source).worst()}; });
   }
   const Term& key = terms_.compile(node.key);
+  if (node.by == loop::Find::By::member) {
+    return finder([&row, &key](Machine& machine) {
+      detail::RowBuffer& set = machine.workspace->buffer(row.source);
+      return RowRef{set.has_member(key(machine).as<std::int64_t>()) ? reinterpret_cast<std::byte*>(&set)
+                                                                    : nullptr};
+    });
+  }
+  if (node.by == loop::Find::By::position) {
+    return finder([&row, &key](Machine& machine) {
+      return RowRef{machine.workspace->buffer(row.source).row_at(key(machine).as<std::int64_t>())};
+    });
+  }
   if (row.of == Of::shadow) {
     return finder([&row, &key](Machine& machine) {
       return RowRef{machine.workspace->buffer(row.source).row_for(key(machine).as<std::uint32_t>())};
@@ -125,7 +140,8 @@ Step StepCompiler::compile(const loop::Find& node) {
           machine.cursors[id]
               .emplace(machine.world->saved(row.source), key(machine).as<std::int64_t>(), hints(machine))
               .next();
-      return check(machine, machine.cursors[id]->status());
+      return spend(machine, kStepsInADiskRead) == kNext ? check(machine, machine.cursors[id]->status())
+                                                        : kFailed;
     };
   }
   if (table.kind == TableKind::persistent) {
@@ -144,36 +160,18 @@ Step StepCompiler::compile(const loop::Find& node) {
 }
 
 Step StepCompiler::compile(const loop::Loop& node) {
-  const LoopBody body{compile(node.body), node.drives};
-  return std::visit([&](const auto& source) { return repeat(source, body); }, node.source);
+  const std::vector<loop::RowId> scanned = loop::scanned_rows(catalog_, program_, node);
+  return match(
+      node.source, [&](const loop::Chunks&) { return scan_chunks(node, scanned); },
+      [&](const auto& source) {
+        return scanned.empty() ? repeat(source, {compile(node.body), node.drives})
+                               : scan_saved(node, scanned[0]);
+      });
 }
 
 Step StepCompiler::compile(const loop::SkipGroup& node) {
   return [&node](Machine& machine) {
     machine.cursors[node.row]->skip_group(node.columns);
-    return kNext;
-  };
-}
-
-Step StepCompiler::repeat(const loop::Chunks& source, const LoopBody& body) {
-  return [&source, &rows = program_.rows, body](Machine& machine) {
-    const auto table_of = [&](loop::RowId row) -> const detail::Table& {
-      return machine.world->table(rows[row].source);
-    };
-    const detail::Slice slice = body.slice(machine);
-    for (const detail::Chunk* first : slice.chunks(table_of(source.rows[0]).chunks())) {
-      for (const std::uint32_t word : detail::SetBits(first->used & slice.words(*first))) {
-        std::uint64_t bits = ~std::uint64_t{0};
-        for (const loop::RowId row : source.rows) {
-          const detail::Chunk& chunk = table_of(row).chunk(first->number);
-          bits &= rows[row].including_disabled ? chunk.present[word] : chunk.visible[word];
-        }
-        for (const std::uint32_t id : detail::SetBits(bits, first->first_id() + word * detail::kWordRows)) {
-          for (const loop::RowId row : source.rows) machine.rows[row] = table_of(row).at(id);
-          if (const Flow flow = body(machine, id); flow != kNext) return flow;
-        }
-      }
-    }
     return kNext;
   };
 }
@@ -193,10 +191,13 @@ Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
   }
   if (catalog_.tables[row.source].kind == TableKind::persistent) {
     const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
-    return [id = source.row, &row, &row_id, body,
+    // SQLite may pass over every row without giving one.
+    const bool hides_rows = !source.hints.empty();
+    return [id = source.row, &row, &row_id, body, hides_rows,
             hints = Hints(*this, source.row, source.hints, source.descending)](Machine& machine) mutable {
       machine.cursors[id].emplace(machine.world->saved(row.source), hints(machine));
-      return body.walk(machine, id, row_id);
+      const Flow flow = body.walk(machine, id, row_id);
+      return flow == kNext && hides_rows ? spend(machine, machine.world->saved(row.source).size()) : flow;
     };
   }
   return [id = source.row, &row, body](Machine& machine) {
@@ -234,7 +235,8 @@ Step StepCompiler::compile(const loop::RefreshGrid& node) {
 Step StepCompiler::compile(const loop::Touch& node) {
   return [&node](Machine& machine) {
     const detail::Table& table = machine.world->table(node.table);
-    node.row ? table.touch(machine.rows[*node.row].id) : table.touch_rows_of(machine.world->table(node.driver));
+    node.row ? table.touch(machine.rows[*node.row].id)
+             : table.touch_rows_of(machine.world->table(node.driver));
     return kNext;
   };
 }
@@ -262,7 +264,8 @@ Step StepCompiler::repeat(const loop::IndexRows& source, const LoopBody& body) {
   const loop::Row& row = program_.rows[source.row];
   if (catalog_.tables[row.source].kind == TableKind::persistent) return walk_saved_index(source, body);
   return [&source, &row, &key = terms_.compile(source.equal[0]), body](Machine& machine) {
-    return body.visit(machine, source.row, row, machine.world->table(row.source).probe(source.index, key(machine).bits));
+    return body.visit(machine, source.row, row,
+                      machine.world->table(row.source).probe(source.index, key(machine).bits));
   };
 }
 
@@ -275,8 +278,9 @@ Step StepCompiler::walk_saved_index(const loop::IndexRows& source, const LoopBod
   if (source.lower) add_part(source.lower->value);
   if (source.upper) add_part(source.upper->value);
   const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
-  return [&source, &row_id, table = program_.rows[source.row].source, parts, body,
-          hints = Hints(*this, source.row, source.hints),
+  const TableIndex table = program_.rows[source.row].source;
+  const std::size_t opening = catalog_.tables[table].residency == Residency::disk ? kStepsInADiskRead : 1;
+  return [&source, &row_id, table, opening, parts, body, hints = Hints(*this, source.row, source.hints),
           keys = std::vector<detail::KeyPart>(parts.size())](Machine& machine) mutable {
     for (std::size_t i = 0; i < parts.size(); ++i)
       keys[i] = key_part(parts[i].first, (*parts[i].second)(machine));
@@ -285,7 +289,7 @@ Step StepCompiler::walk_saved_index(const loop::IndexRows& source, const LoopBod
     if (source.lower) range.lower = {&keys[source.equal.size()], source.lower->inclusive};
     if (source.upper) range.upper = {&keys.back(), source.upper->inclusive};
     machine.cursors[source.row].emplace(machine.world->saved(table), range, hints(machine));
-    return body.walk(machine, source.row, row_id);
+    return spend(machine, opening) == kNext ? body.walk(machine, source.row, row_id) : kFailed;
   };
 }
 

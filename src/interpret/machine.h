@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "src/interpret/meters.h"
 #include "src/lower/loop.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/saved_table.h"
@@ -16,6 +17,8 @@
 #include "tidepool/detail/world.h"
 
 namespace tidepool::interpret {
+
+class Budget;
 
 /// A value of any loop::Kind: a number in the first bytes of `bits`, or text with its size there.
 struct Slot {
@@ -59,6 +62,10 @@ struct Machine {
   detail::Workspace* workspace = nullptr;
   detail::Transaction* transaction = nullptr;
   const RowSink* sink = nullptr;
+  /// The steps until the budget is next asked. With no budget it never runs out.
+  std::int64_t fuel = INT64_MAX;
+  Budget* budget = nullptr;
+  Meters meters{};
 
   Status failure;
   /// The id or position of the driver's current row.
@@ -110,6 +117,9 @@ class TermCompiler {
 
   const detail::TableLayout& layout_of(TableIndex table);
   std::uint32_t row_size_of(loop::BufferId buffer) const { return buffers_[buffer].extent.size; }
+  std::uint32_t offset_of(loop::BufferId buffer, std::uint32_t field) const {
+    return buffers_[buffer].offsets[field];
+  }
 
  private:
   struct LoadTerm : Term {

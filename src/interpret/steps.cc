@@ -4,6 +4,8 @@
 namespace tidepool::interpret {
 namespace {
 
+constexpr std::size_t kBytesInAStep = 16;
+
 Flow place_row(Machine& machine, loop::RowId row, std::byte* record) {
   machine.rows[row].block = record;
   return record != nullptr ? kNext : check(machine, machine.workspace->out_of_memory());
@@ -21,6 +23,10 @@ Step StepCompiler::compile(const loop::Block& block) {
   for (const loop::Statement& statement : block) {
     steps.push_back(std::visit([&](const auto& node) { return this->compile(node); }, statement.node));
   }
+  return in_turn(std::move(steps));
+}
+
+Step in_turn(std::vector<Step> steps) {
   if (steps.size() == 1) return std::move(steps.front());
   return [steps = std::move(steps)](Machine& machine) {
     for (const Step& step : steps) {
@@ -49,7 +55,7 @@ Step StepCompiler::compile(const loop::MakeText& node) {
                                                second(machine).as<std::string_view>(),
                                                static_cast<detail::TextCase>(node.function));
     machine.variables[node.variable] = Slot::of(text);
-    return check(machine, std::move(made));
+    return made.ok() ? spend(machine, text.size() / kBytesInAStep) : check(machine, std::move(made));
   };
 }
 
@@ -104,10 +110,12 @@ Step StepCompiler::compile(const loop::Leave& node) {
 }
 
 Step StepCompiler::compile(const loop::Reset& node) {
-  return [buffer = node.buffer, size = terms_.row_size_of(node.buffer),
+  return [&node, size = terms_.row_size_of(node.buffer),
           keep = node.keep ? &terms_.compile(node.keep) : nullptr](Machine& machine) {
-    machine.workspace->buffer(buffer).reset(size, keep != nullptr ? (*keep)(machine).as<std::int64_t>() : 0);
-    return kNext;
+    detail::RowBuffer& buffer = machine.workspace->buffer(node.buffer);
+    buffer.reset(size, keep != nullptr ? (*keep)(machine).as<std::int64_t>() : 0);
+    if (node.places != 0) buffer.make_dense(node.places);
+    return spend(machine, node.places / kBytesInAStep);
   };
 }
 
@@ -119,6 +127,8 @@ Step StepCompiler::compile(const loop::Append& node) {
       case loop::Append::As::plain: return place_row(machine, node.row, buffer.append());
       case loop::Append::As::hashed: return place_row(machine, node.row, buffer.append((*key)(machine).bits));
       case loop::Append::As::candidate: return place_row(machine, node.row, buffer.candidate());
+      case loop::Append::As::member:
+        return place_row(machine, node.row, buffer.add_member((*key)(machine).as<std::int64_t>()));
       case loop::Append::As::shadow: break;
     }
     return place_row(machine, node.row, buffer.append_for((*key)(machine).as<std::uint32_t>()));
@@ -127,8 +137,14 @@ Step StepCompiler::compile(const loop::Append& node) {
 
 Step StepCompiler::compile(const loop::FindOrAppend& node) {
   return [row = node.row, id = program_.rows[node.row].source, &hash = terms_.compile(node.hash),
-          &matches = terms_.compile(node.matches), initialise = compile(node.initialise)](Machine& machine) {
+          &matches = terms_.compile(node.matches), initialise = compile(node.initialise),
+          dense = node.place ? &terms_.compile(node.place) : nullptr](Machine& machine) {
     detail::RowBuffer& buffer = machine.workspace->buffer(id);
+    if (const std::uint64_t place = dense != nullptr ? (*dense)(machine).bits : 0; buffer.has_place(place)) {
+      machine.rows[row].block = buffer.find_at<std::byte>(place);
+      if (machine.rows[row]) return kNext;
+      return place_row(machine, row, buffer.append_at(place)) == kNext ? initialise(machine) : kFailed;
+    }
     const std::uint64_t code = hash(machine).bits;
     const std::byte* found = buffer.find<std::byte>(code, [&](std::byte* record) {
       machine.rows[row].block = record;
@@ -139,20 +155,40 @@ Step StepCompiler::compile(const loop::FindOrAppend& node) {
   };
 }
 
-Step StepCompiler::compile(const loop::Arrange& node) {
+Step StepCompiler::compile(const loop::Sort& node) {
+  using Form = detail::SortField::Form;
+  std::vector<detail::SortField> fields;
+  for (const loop::Sort::Key& key : node.keys) {
+    const loop::Kind kind = program_.buffers[node.buffer].fields[key.field].kind;
+    fields.push_back({terms_.offset_of(node.buffer, key.field), loop::size_of(kind),
+                      kind == loop::Kind::text ? Form::text_cell
+                      : loop::is_signed(kind)  ? Form::signed_integer
+                                               : Form::unsigned_integer,
+                      key.descending});
+  }
+  return [id = node.buffer, fields](Machine& machine) {
+    detail::RowBuffer& buffer = machine.workspace->buffer(id);
+    if (spend(machine, buffer.size()) != kNext) return kFailed;
+    return buffer.sort(fields) ? kNext : check(machine, machine.workspace->out_of_memory());
+  };
+}
+
+Step StepCompiler::compile(const loop::Admit& node) {
   return [&node, id = program_.rows[node.first].source,
           &before = terms_.compile(node.before)](Machine& machine) {
-    detail::RowBuffer& buffer = machine.workspace->buffer(id);
-    const auto compare = [&](std::byte* first, std::byte* second) {
+    machine.workspace->buffer(id).admit<std::byte>([&](std::byte* first, std::byte* second) {
       machine.rows[node.first].block = first;
       machine.rows[node.second].block = second;
       return before(machine).as<bool>();
-    };
-    if (node.how == loop::Arrange::How::admit) {
-      buffer.admit<std::byte>(compare);
-      return kNext;
-    }
-    return buffer.sort<std::byte>(compare) ? kNext : check(machine, machine.workspace->out_of_memory());
+    });
+    return kNext;
+  };
+}
+
+Step StepCompiler::compile(const loop::Mark& node) {
+  return [&node](Machine& machine) {
+    machine.meters.note(node);
+    return kNext;
   };
 }
 

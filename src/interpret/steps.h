@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "src/interpret/budget.h"
 #include "src/interpret/machine.h"
 
 namespace tidepool::interpret {
@@ -22,6 +23,17 @@ inline Flow check(Machine& machine, Status status) {
   machine.failure = std::move(status);
   return kFailed;
 }
+
+/// Counts work against the run's budget, if it has one.
+inline Flow spend(Machine& machine, std::size_t steps = 1) {
+  machine.fuel -= static_cast<std::int64_t>(steps);
+  if (machine.fuel >= 0) [[likely]]
+    return kNext;
+  return check(machine, machine.budget->refuel(machine.fuel));
+}
+
+/// Runs each until one does not end normally.
+Step in_turn(std::vector<Step> steps);
 
 class StepCompiler {
  public:
@@ -45,7 +57,9 @@ class StepCompiler {
   Step compile(const loop::Reset& node);
   Step compile(const loop::Append& node);
   Step compile(const loop::FindOrAppend& node);
-  Step compile(const loop::Arrange& node);
+  Step compile(const loop::Sort& node);
+  Step compile(const loop::Admit& node);
+  static Step compile(const loop::Mark& node);
 
   // In loops.cc.
   Step compile(const loop::Find& node);
@@ -55,13 +69,19 @@ class StepCompiler {
   static Step compile(const loop::Touch& node);
   struct LoopBody;
   class Hints;
-  Step repeat(const loop::Chunks& source, const LoopBody& body);
+
   Step repeat(const loop::AllRows& source, const LoopBody& body);
   Step repeat(const loop::Counter& source, const LoopBody& body);
   Step repeat(const loop::BoxRows& source, const LoopBody& body);
   Step repeat(const loop::IndexRows& source, const LoopBody& body);
   Step repeat(const loop::HashedRows& source, const LoopBody& body);
   Step walk_saved_index(const loop::IndexRows& source, const LoopBody& body);
+
+  // In scans.cc.
+  struct ScanBody;
+  ScanBody compile_scan_body(const loop::Loop& node, const std::vector<loop::RowId>& rows);
+  Step scan_chunks(const loop::Loop& node, const std::vector<loop::RowId>& own);
+  Step scan_saved(const loop::Loop& node, loop::RowId row);
 
   // In effects.cc.
   Step compile(const loop::Effect& node);

@@ -45,6 +45,22 @@ Term::Function frame_value(sql::FrameValue value) {
   return [](const Term&, Machine& machine) { return Slot::of(machine.run->fixed_tick); };
 }
 
+Term::Function table_size(const Catalog& catalog, const loop::Row& row) {
+  if (catalog.tables[row.source].kind == TableKind::persistent) {
+    return [](const Term& term, Machine& machine) {
+      return Slot{machine.world->saved(term.constant.as<TableIndex>()).size()};
+    };
+  }
+  if (row.including_disabled) {
+    return [](const Term& term, Machine& machine) {
+      return Slot{machine.world->table(term.constant.as<TableIndex>()).size_including_disabled()};
+    };
+  }
+  return [](const Term& term, Machine& machine) {
+    return Slot{machine.world->table(term.constant.as<TableIndex>()).size()};
+  };
+}
+
 bool holds(const Term& term, std::size_t operand, Machine& machine) {
   return (*term.operands[operand])(machine).as<bool>();
 }
@@ -115,7 +131,8 @@ const Term& TermCompiler::compile(const loop::Expr& expr) {
   if (expr->op == Op::load) return compile_load(*expr);
   Term term{.function = function_of(*expr), .number = static_cast<std::uint32_t>(expr->number)};
   if (expr->op == Op::constant) term.constant = constant_of(*expr);
-  if (expr->op == Op::row_handle) term.constant = Slot::of(program_.rows[term.number].source);
+  if (expr->op == Op::row_handle || expr->op == Op::table_size)
+    term.constant = Slot::of(program_.rows[term.number].source);
   for (std::size_t i = 0; i < expr->operands.size(); ++i) term.operands[i] = &compile(expr->operands[i]);
   return terms_.emplace_back(term);
 }
@@ -138,6 +155,7 @@ Term::Function TermCompiler::function_of(const loop::Node& node) const {
         const detail::Table& table = machine.world->table(term.constant.as<TableIndex>());
         return Slot::of(detail::index_key(table.handle_of(machine.rows[term.number].id)));
       };
+    case Op::table_size: return table_size(catalog_, program_.rows[node.number]);
     case Op::frame: return frame_value(static_cast<sql::FrameValue>(node.number));
     case Op::select:
       return [](const Term& term, Machine& machine) {

@@ -7,11 +7,13 @@ namespace tidepool::lower {
 
 using Function = sql::AggregateFunction;
 
-Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::AggregateCall& call)
+Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::AggregateCall& call,
+                         bool has_few_rows)
     : out_(out),
       expressions_(expressions),
       call_(call),
       name_(expressions.name_of(planner::Reference::variable(call.variable))),
+      has_few_rows_(has_few_rows),
       initial_{loop::int64(0)} {
   if (call.function == Function::count_distinct || call.distinct) {
     distinct_.emplace(out, "distinct");
@@ -19,6 +21,13 @@ Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::Aggr
   }
   if (call.function == Function::count || call.function == Function::count_distinct) return;
   for (const Expr& leaf : out.zero(value_type()).leaves) initial_.push_back(leaf);
+  if (is_integer_extreme())
+    initial_[1] = (call.function == Function::min ? loop::highest : loop::lowest)(initial_[1]->kind);
+}
+
+bool Accumulator::is_integer_extreme() const {
+  return (call_.function == Function::min || call_.function == Function::max) && initial_.size() == 2 &&
+         loop::is_integer(initial_[1]->kind);
 }
 
 void Accumulator::keep_in_variables() {
@@ -29,7 +38,10 @@ void Accumulator::keep_in_variables() {
 
 void Accumulator::keep_in(Scratch& groups, loop::RowId row) {
   groups_ = &groups;
-  fields_ = groups.store_new(row, name_, initial_);
+  counts_ = !(call_.function == Function::sum || is_integer_extreme()) || call_.argument->type.nullable ||
+            distinct_;
+  fields_ = groups.store_new(row, name_, {initial_.begin() + (counts_ ? 0 : 1), initial_.end()});
+  if (!counts_) fields_.insert(fields_.begin(), 0);
 }
 
 void Accumulator::restart() {
@@ -56,7 +68,7 @@ Value Accumulator::result(loop::RowId row) {
   if (call_.function == Function::avg) {
     value.leaves[0] = loop::apply(Op::divide, {get(1), loop::convert(get(0), Kind::float64)});
   }
-  return value.as(true, compare(Op::greater, get(0), loop::int64(0)));
+  return value.as(true, counts_ ? compare(Op::greater, get(0), loop::int64(0)) : loop::boolean(true));
 }
 
 Expr Accumulator::get(std::size_t slot) const {
@@ -68,7 +80,9 @@ void Accumulator::set(std::size_t slot, const Expr& value) {
                      : out_.assign(variables_[slot], out_.lasting(value));
 }
 
-void Accumulator::count() { set(0, increment(get(0))); }
+void Accumulator::count() {
+  if (counts_) set(0, increment(get(0)));
+}
 
 Value Accumulator::stored() const {
   Value value{value_type()};
@@ -78,8 +92,17 @@ Value Accumulator::stored() const {
 
 void Accumulator::add_value(const Value& value) {
   if (call_.function == Function::sum || call_.function == Function::avg) {
-    Numbers numbers(out_, value.type, true, loop::boolean(true));
-    set(1, numbers.compute(sql::Operation::add, {get(1), value.bare()}));
+    const Expr& term = value.bare();
+    const bool is_narrow = term->op == Op::convert && term->operands[0]->kind <= Kind::uint32 &&
+                           loop::is_signed(term->operands[0]->kind) == loop::is_signed(term->kind);
+    Numbers numbers(out_, value.type, !(has_few_rows_ && is_narrow), loop::boolean(true));
+    set(1, numbers.compute(sql::Operation::add, {get(1), term}));
+  } else if (is_integer_extreme()) {
+    const Kind kind = value.bare()->kind;
+    const Kind wide = loop::size_of(kind) < 4 ? Kind::int32 : kind;
+    set(1, loop::convert(loop::apply(call_.function == Function::min ? Op::lesser : Op::greater_of,
+                                     {loop::convert(get(1), wide), loop::convert(value.bare(), wide)}),
+                         kind));
   } else if (call_.function == Function::min || call_.function == Function::max) {
     keep_extreme(out_.bind(value, "candidate"));
   }

@@ -11,7 +11,9 @@ namespace tidepool::lower {
 
 class Accumulator {
  public:
-  Accumulator(Builder& out, Expressions& expressions, const sql::AggregateCall& call);
+  /// `has_few_rows` promises fewer than 2^32, so that a sum of 32-bit values cannot overflow.
+  Accumulator(Builder& out, Expressions& expressions, const sql::AggregateCall& call,
+              bool has_few_rows = false);
 
   sql::VariableId variable() const { return call_.variable; }
 
@@ -33,11 +35,16 @@ class Accumulator {
   Value stored() const;
   void add_value(const Value& value);
   void keep_extreme(const Value& value);
+  /// Whether it is the least or greatest of integers, which starts at the far end of their range.
+  bool is_integer_extreme() const;
 
   Builder& out_;
   Expressions& expressions_;
   const sql::AggregateCall& call_;
   std::string name_;
+  bool has_few_rows_;
+  /// A group has a row, so the count is left out where it would only say so.
+  bool counts_ = true;
   std::vector<Expr> initial_;
   std::optional<Scratch> distinct_;
   std::vector<Expr> variables_;

@@ -4,12 +4,14 @@
 namespace tidepool::lower {
 namespace {
 
-Expr hash_of(Builder& out, const std::vector<Expr>& key) {
+// Without `binds`, it is computed only where it is used.
+Expr hash_of(Builder& out, const std::vector<Expr>& key, bool binds = true) {
   Expr hash = loop::zero(Kind::uint64);
   for (const Expr& part : key) {
     const Expr bits = part->kind == Kind::text ? loop::apply(Op::hash_text, Kind::uint64, {part})
                                                : loop::convert(part, Kind::uint64);
-    hash = out.bind(loop::apply(Op::hash_mix, {hash, bits}), "hash");
+    hash = loop::apply(Op::hash_mix, {hash, bits});
+    if (binds) hash = out.bind(hash, "hash");
   }
   return hash;
 }
@@ -104,9 +106,9 @@ Expr Scratch::has_key(loop::RowId row, const std::vector<Expr>& key) const {
 }
 
 loop::RowId Scratch::find_or_append(const std::vector<Expr>& key,
-                                    const std::function<void(loop::RowId)>& initialise) {
+                                    const std::function<void(loop::RowId)>& initialise, Expr place) {
   const loop::RowId row = new_row("entry");
-  const Expr hash = hash_of(out_, key);
+  const Expr hash = hash_of(out_, key, !place);
   loop::Block first_time = out_.capture([&] {
     for (std::size_t i = 0; i < key.size(); ++i) {
       if (i == key_fields_.size()) key_fields_.push_back(add_field("key", key[i]->kind));
@@ -114,7 +116,7 @@ loop::RowId Scratch::find_or_append(const std::vector<Expr>& key,
     }
     initialise(row);
   });
-  out_.add(loop::FindOrAppend{row, hash, has_key(row, key), std::move(first_time)});
+  out_.add(loop::FindOrAppend{row, hash, has_key(row, key), std::move(first_time), std::move(place)});
   return row;
 }
 
@@ -129,6 +131,22 @@ loop::RowId Scratch::append_keyed(const std::vector<Expr>& key) {
   out_.add(loop::Append{row, loop::Append::As::hashed, hash_of(out_, key)});
   key_fields_ = store_new(row, "key", key);
   return row;
+}
+
+loop::RowId Scratch::find_position(Expr position) const {
+  const loop::RowId row = new_row("other");
+  out_.add(loop::Find{row, loop::Find::By::position, std::move(position)});
+  return row;
+}
+
+void Scratch::add_member(const Expr& value) const {
+  out_.add(loop::Append{new_row("added"), loop::Append::As::member, loop::convert(value, Kind::int64)});
+}
+
+Expr Scratch::has_member(const Expr& value) const {
+  const loop::RowId row = new_row("is_member");
+  out_.add(loop::Find{row, loop::Find::By::member, loop::convert(value, Kind::int64)});
+  return loop::leaf(Op::found, Kind::boolean, row);
 }
 
 RunKey::RunKey(Builder& out, Expressions& expressions, std::vector<sql::Expr> keys)

@@ -29,6 +29,10 @@ class Scratch {
   /// Stores in `row` those of `needs` that `names` provide. What was carried before keeps its fields.
   void carry(Expressions& expressions, loop::RowId row, const planner::References& needs,
              const planner::Names& names);
+  /// Has carry() use a field that already holds this scalar.
+  void keep_in(const planner::Reference& reference, const Type& type, std::uint32_t field) {
+    carried_[reference] = {type, {field}};
+  }
   /// Fills `row` as carry() would for a `left join` that missed.
   void carry_nothing(loop::RowId row) const;
   /// Brings what was carried back into scope, from `row`.
@@ -36,12 +40,18 @@ class Scratch {
 
   /// Declares the row whose key is `key`. The first call adds the key's fields. `initialise` runs for a new
   /// row.
-  loop::RowId find_or_append(const std::vector<Expr>& key,
-                             const std::function<void(loop::RowId)>& initialise);
+  loop::RowId find_or_append(const std::vector<Expr>& key, const std::function<void(loop::RowId)>& initialise,
+                             Expr place = nullptr);
   /// Runs `body` for each row whose key is `key`.
   void each_match(const std::vector<Expr>& key, const std::function<void(loop::RowId)>& body) const;
   /// Appends a row that each_match() can find.
   loop::RowId append_keyed(const std::vector<Expr>& key);
+  /// Declares the row that has this many before it, which may be missing.
+  loop::RowId find_position(Expr position) const;
+
+  /// For a buffer that is a set of integers.
+  void add_member(const Expr& value) const;
+  Expr has_member(const Expr& value) const;
 
  private:
   struct Carried {

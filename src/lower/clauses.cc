@@ -49,14 +49,19 @@ void Lowering::clauses(std::span<const sql::Clause> list) {
   bool more = true;
   for (std::size_t i = 0; more && i < list.size(); ++i) {
     const Body rest = [&] { clauses(list.subspan(i + 1)); };
+    const auto meter = plans_.clause_meters.find(&list[i]);
+    const auto then_rest = [&](const std::function<void(const Body&)>& body) {
+      pipelines_.metered(meter != plans_.clause_meters.end() ? std::optional(meter->second) : std::nullopt,
+                         body, rest);
+    };
     more = match(
         list[i].node,
         [&](const sql::Filter& node) {
-          out_.when(expressions_.holds(node.predicate), rest);
+          then_rest([&](const Body& each) { out_.when(expressions_.holds(node.predicate), each); });
           return false;
         },
         [&](const sql::SystemJoin& node) {
-          join(node, rest);
+          then_rest([&](const Body& each) { join(node, each); });
           return false;
         },
         [&](const auto& node) {

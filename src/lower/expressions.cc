@@ -261,6 +261,12 @@ loop::RowId Expressions::open_row(sql::AliasId alias) {
   return out_.scope().rows[alias] = row;
 }
 
+Expr Expressions::size_of(sql::AliasId alias) {
+  const sql::Alias& info = symbols_.aliases[alias];
+  return loop::leaf(Op::table_size, Kind::int64,
+                    out_.new_row({"counted", loop::Row::Of::table, info.table, info.including_disabled}));
+}
+
 void Expressions::set_shadow(TableIndex table, ColumnIndex column, loop::BufferId buffer) {
   shadows_[{table, column}] = buffer;
 }

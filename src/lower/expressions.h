@@ -47,6 +47,8 @@ class Expressions {
   const TableInfo& table_of(sql::AliasId alias) const;
   /// Brings a new row into scope for the alias. The caller adds the statement that declares it.
   loop::RowId open_row(sql::AliasId alias);
+  /// How many rows a scan of an ephemeral or persistent table would give, as an int64.
+  Expr size_of(sql::AliasId alias);
   /// Makes `old()` of this column read the buffer, which holds a copy of it by id.
   void set_shadow(TableIndex table, ColumnIndex column, loop::BufferId buffer);
 

@@ -131,9 +131,9 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
       [&](const Loop& node) { std::visit(each_in_source, node.source); },
       [&](const Reset& node) { each({node.keep}); }, [&](const Append& node) { each({node.key}); },
       [&](const FindOrAppend& node) {
-        each({node.hash, node.matches});
+        each({node.hash, node.matches, node.place});
       },
-      [&](const Arrange& node) { visit(node.before); }, [&](const Yield& node) { each_field(node.fields); },
+      [&](const Admit& node) { visit(node.before); }, [&](const Yield& node) { each_field(node.fields); },
       [&](const Call& node) { each_field(node.fields); },
       [&](const Effect& node) {
         each({node.target});

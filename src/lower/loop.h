@@ -21,6 +21,8 @@ struct Variable {
   std::string name;
   Kind kind = Kind::boolean;
   bool is_mutable = false;
+  /// Set for a bound that only tightens and only spares work, so that a test may use an earlier value of it.
+  bool may_lag = false;
 };
 
 struct Row {
@@ -102,9 +104,11 @@ struct Leave {
 /// Declares a row that may be missing. Op::found tells.
 struct Find {
   enum class By : std::uint8_t {
-    id,      ///< An int32 for an ephemeral table or a shadow, and an int64 for a persistent table.
-    handle,  ///< A uint64.
-    worst,   ///< The last of a buffer's best rows, once it holds as many as Reset::keep. No key.
+    id,        ///< An int32 for an ephemeral table or a shadow, and an int64 for a persistent table.
+    handle,    ///< A uint64.
+    worst,     ///< The last of a buffer's best rows, once it holds as many as Reset::keep. No key.
+    position,  ///< An int64: how many rows were added to the buffer before it.
+    member,    ///< An int64 that may be in a buffer's set. The row has no cells.
   };
   RowId row = 0;
   By by = By::id;
@@ -211,6 +215,8 @@ struct SkipGroup {
 struct Reset {
   BufferId buffer = 0;
   Expr keep;
+  /// The size of the dense array for FindOrAppend::place.
+  std::uint32_t places = 0;
 };
 
 /// Declares a new row, whose fields must then be stored. A buffer's other rows may move.
@@ -218,8 +224,9 @@ struct Append {
   enum class As : std::uint8_t {
     plain,
     hashed,     ///< `key` is a uint64 hash.
-    candidate,  ///< To be followed by Arrange::admit.
+    candidate,  ///< To be followed by Admit.
     shadow,     ///< `key` is an int32 id.
+    member,     ///< `key` is an int64 to put in the set. The row has no cells.
   };
   RowId row = 0;
   As as = As::plain;
@@ -232,15 +239,23 @@ struct FindOrAppend {
   Expr hash;
   Expr matches;
   Block initialise;
+  /// Or null. A uint64 that stands for the key alone, if it is below Reset::places.
+  Expr place;
 };
 
-/// Orders a buffer, where `before` says whether the row `first` precedes the row `second`.
-struct Arrange {
-  enum class How : std::uint8_t {
-    sort,
-    admit,  ///< Puts the candidate among the best. It must precede the worst, if there is one.
+/// Orders a buffer by some of its fields, none of which is a float.
+struct Sort {
+  struct Key {
+    std::uint32_t field = 0;
+    bool descending = false;
   };
-  How how = How::sort;
+  BufferId buffer = 0;
+  std::vector<Key> keys;
+};
+
+/// Puts a buffer's candidate among its best rows. It must precede the worst, if there is one. `before` says
+/// whether the row `first` precedes the row `second`.
+struct Admit {
   RowId first = 0;
   RowId second = 0;
   Expr before;
@@ -309,9 +324,19 @@ struct Yield {
   std::vector<Field> fields;
 };
 
+/// For `explain --analyze`, which only the interpreter runs: something that an operator did.
+struct Mark {
+  enum class Event : std::uint8_t { start, row, resume, end };
+  static constexpr std::uint32_t kNobody = ~std::uint32_t{0};
+  Event event = Event::start;
+  std::uint32_t meter = 0;
+  /// The meter that is charged the time from here on.
+  std::uint32_t charged = kNobody;
+};
+
 struct Statement {
   std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
-               Reset, Append, FindOrAppend, Arrange, RefreshGrid, Touch, Call, Effect, Yield>
+               Reset, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, Call, Effect, Yield, Mark>
       node;
 };
 
@@ -332,6 +357,7 @@ struct Program {
   std::vector<Row> rows;
   std::vector<Buffer> buffers;
   LabelId labels = 0;
+  std::uint32_t meters = 0;
   bool makes_text = false;
   Block body;
   std::vector<Program> merges;

@@ -15,6 +15,22 @@ bool widens(Kind from, Kind to) {
          (is_signed(to) || !is_signed(from));
 }
 
+// A 64-bit `value` as the 32-bit integer that it was widened from, or for a constant as that which `other`
+// was.
+Expr narrowed(const Expr& value, const Expr& other) {
+  const auto source_of = [](const Expr& wide) {
+    const bool was_widened =
+        wide->op == Op::convert && size_of(wide->kind) == 8 && widens(wide->operands[0]->kind, wide->kind);
+    return was_widened && wide->operands[0]->kind <= Kind::int32 ? convert(wide->operands[0], Kind::int32)
+                                                                 : nullptr;
+  };
+  if (!is_constant(value)) return source_of(value);
+  const bool fits = source_of(other) &&
+                    integer(Kind::int32, static_cast<std::int64_t>(value->number))->number == value->number &&
+                    (is_signed(value->kind) || value->number <= INT32_MAX);
+  return fits ? convert(value, Kind::int32) : nullptr;
+}
+
 }  // namespace
 
 Kind kind_of(const Type& type) {
@@ -60,6 +76,16 @@ Expr text(std::string value) { return make({.kind = Kind::text, .text = std::mov
 
 Expr zero(Kind kind) { return make({.kind = kind}); }
 
+Expr lowest(Kind kind) {
+  if (is_float(kind)) return real(kind, -HUGE_VAL);
+  return integer(kind, is_signed(kind) ? INT64_MIN >> (64 - 8 * size_of(kind)) : 0);
+}
+
+Expr highest(Kind kind) {
+  return is_float(kind) ? real(kind, HUGE_VAL)
+                        : integer(kind, static_cast<std::int64_t>(~lowest(kind)->number));
+}
+
 Expr leaf(Op op, Kind kind, std::uint32_t number) { return make({.op = op, .kind = kind, .number = number}); }
 
 Expr load(RowId row, Cell cell) {
@@ -77,6 +103,10 @@ Expr apply(Op op, Kind result, std::vector<Expr> operands) {
 }
 
 Expr compare(Op op, Expr left, Expr right) {
+  // Narrow values are compared as they are, which takes fewer vectors.
+  if (const Expr narrow = narrowed(left, right)) {
+    if (const Expr other = narrowed(right, left)) return compare(op, narrow, other);
+  }
   const bool is_known = is_constant(left) && is_constant(right) && left->kind <= Kind::uint64;
   if (!is_known) return apply(op, Kind::boolean, {std::move(left), std::move(right)});
   const std::uint64_t flip = is_signed(left->kind) ? std::uint64_t{1} << 63 : 0;

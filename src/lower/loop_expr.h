@@ -103,6 +103,8 @@ enum class Op : std::uint8_t {
   row_handle,
   /// A sql::FrameValue.
   frame,
+  /// How many rows a scan for this row would visit, as an int64. The row need not be declared.
+  table_size,
   convert,
   // These evaluate an operand only if it decides the result.
   select,
@@ -154,7 +156,10 @@ Expr boolean(bool value);
 Expr real(Kind kind, double value);
 Expr text(std::string value);
 Expr zero(Kind kind);
-/// For `variable`, `found`, `row_id`, `row_handle` and `frame`.
+/// The ends of a number's range. A float's are the infinities.
+Expr lowest(Kind kind);
+Expr highest(Kind kind);
+/// For `variable`, `found`, `row_id`, `row_handle`, `frame` and `table_size`.
 Expr leaf(Op op, Kind kind, std::uint32_t number);
 Expr load(RowId row, Cell cell);
 /// A function whose result has the kind of its first operand.

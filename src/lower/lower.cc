@@ -75,20 +75,25 @@ void for_each_read(const sql::System& system, const Visit& visit) {
 }
 
 // Recorded effects wait for the boundary, so only stores and `frame` events change what a system sees.
-Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& system, const std::set<TableColumn>& stored) {
+Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& system,
+                                    const std::set<TableColumn>& stored) {
   std::set<TableIndex> sent;
   sql::for_each_clause(system.clauses, [&](const sql::Clause& clause) {
     const auto* event = std::get_if<sql::SendEvent>(&clause.node);
-    if (event != nullptr && catalog.tables[event->table].lifetime == EventLifetime::frame) sent.insert(event->table);
+    if (event != nullptr && catalog.tables[event->table].lifetime == EventLifetime::frame)
+      sent.insert(event->table);
   });
   Pipelines::Clauses clauses;
   clauses.can_change = [&system, stored, sent](const sql::Pipeline& pipeline) {
     bool changes = false;
-    const auto note_table = [&](sql::AliasId alias) { changes |= sent.contains(system.symbols.aliases[alias].table); };
+    const auto note_table = [&](sql::AliasId alias) {
+      changes |= sent.contains(system.symbols.aliases[alias].table);
+    };
     sql::for_each_table(pipeline, note_table);
     sql::for_each_expr(pipeline, [&](const sql::Expr& expr) {
       sql::for_each_node_within(expr, [&](const sql::Expr& node) {
-        if (const auto* inner = std::get_if<sql::Subquery>(&node.node)) sql::for_each_table(*inner->pipeline, note_table);
+        if (const auto* inner = std::get_if<sql::Subquery>(&node.node))
+          sql::for_each_table(*inner->pipeline, note_table);
       });
       for_each_read(expr, [&](const Reference& read) {
         const bool is_cell = read.kind == Reference::Kind::column || read.kind == Reference::Kind::singleton;
@@ -102,7 +107,9 @@ Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& s
   });
   // Events and counts are often none, and then the pipeline need not run at all.
   const auto* driver = system.driver ? std::get_if<sql::TableSource>(&*system.driver) : nullptr;
-  clauses.runs_ahead = driver != nullptr && catalog.tables[system.symbols.aliases[driver->alias].table].kind == TableKind::ephemeral;
+  clauses.runs_ahead =
+      driver != nullptr &&
+      catalog.tables[system.symbols.aliases[driver->alias].table].kind == TableKind::ephemeral;
   return clauses;
 }
 
@@ -192,6 +199,16 @@ void apply_to_rows(Lowering& lowering, const sql::Apply& apply, const planner::R
   });
 }
 
+Expr takes_alternative(Expressions& expressions, const planner::Alternative& alternative) {
+  const auto rows = [&](sql::AliasId alias) {
+    return loop::convert(expressions.size_of(alias), Kind::float64);
+  };
+  const Expr small = rows(alternative.small);
+  return compare(
+      Op::less, small,
+      loop::apply(Op::multiply, {rows(alternative.large), loop::real(Kind::float64, alternative.ratio)}));
+}
+
 sql::Expr or_false(const sql::Expr& predicate) {
   const Type boolean{.kind = TypeKind::boolean};
   return {sql::Operation::coalesce, boolean, {predicate, {sql::Literal{false}, boolean}}};
@@ -216,8 +233,8 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
   References needs;
   for (const sql::Output& output : query.pipeline.outputs) plans.definitions.collect(output.value, needs);
   const Expr answered = out.mutable_variable("answered", loop::boolean(false));
-  lowering.pipelines().statement([&] {
-    lowering.pipelines().produce(plans.pipelines.at(&query.pipeline), needs, [&] {
+  const auto run = [&](const planner::Plan& plan) {
+    lowering.pipelines().produce(plan, needs, [&] {
       if (query.shape != sql::ResultShape::many) {
         out.fail_if(
             answered, Code::constraint,
@@ -226,6 +243,13 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
       }
       lowering.yield(query.pipeline.outputs);
     });
+  };
+  lowering.pipelines().statement([&] {
+    const Body usual = [&] { run(plans.pipelines.at(&query.pipeline)); };
+    if (!plans.alternative) return usual();
+    out.when(
+        takes_alternative(lowering.expressions(), *plans.alternative), [&] { run(plans.alternative->plan); },
+        usual);
   });
   if (query.shape == sql::ResultShape::one) {
     out.fail_if(loop::negation(answered), Code::not_found,

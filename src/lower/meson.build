@@ -1,6 +1,7 @@
 compiler_sources += files(
   'accumulator.cc',
   'aggregates.cc',
+  'allocation.cc',
   'buffers.cc',
   'builder.cc',
   'clauses.cc',
@@ -14,6 +15,7 @@ compiler_sources += files(
   'operators.cc',
   'ordering.cc',
   'pipelines.cc',
+  'reductions.cc',
   'subqueries.cc',
   'threads.cc',
   'upkeep.cc',

@@ -1,6 +1,8 @@
 // Integer, float, fixed-point and decimal arithmetic as loop expressions.
 #include "src/lower/numbers.h"
 
+#include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "tidepool/detail/concat.h"
@@ -13,7 +15,22 @@ using loop::apply;
 using loop::compare;
 using sql::Operation;
 
-Expr lowest(Kind kind) { return loop::integer(kind, INT64_MIN >> (64 - 8 * loop::size_of(kind))); }
+// A signed integer's magnitude is at most two to this power.
+int magnitude_bits(const Expr& value) {
+  const int own = 8 * static_cast<int>(loop::size_of(value->kind)) - (loop::is_signed(value->kind) ? 1 : 0);
+  if (value->kind != Kind::int64) return own;
+  const auto bits = [&](std::size_t operand) { return magnitude_bits(value->operands[operand]); };
+  switch (value->op) {
+    case Op::constant:
+      return 64 - std::countl_zero(static_cast<std::int64_t>(value->number) < 0 ? 0 - value->number
+                                                                                : value->number);
+    case Op::convert: return value->operands[0]->kind <= Kind::uint32 ? bits(0) : own;
+    case Op::add:
+    case Op::subtract: return std::min(own, std::max(bits(0), bits(1)) + 1);
+    case Op::multiply: return std::min(own, bits(0) + bits(1));
+    default: return own;
+  }
+}
 
 Expr wide(Expr value) { return loop::convert(std::move(value), Kind::int64); }
 
@@ -89,7 +106,8 @@ Expr Numbers::convert(const Expr& value, const Type& from) {
 }
 
 Expr Numbers::exact(Op op, Op overflows, Expr left, Expr right) {
-  if (is_checked()) {
+  // Arithmetic on narrow columns has room to spare in 64 bits. With no check, it can run on vectors.
+  if (is_checked() && (left->kind != Kind::int64 || magnitude_bits(apply(op, {left, right})) >= 63)) {
     left = out_.bind(left);
     right = out_.bind(right);
     overflow_if(apply(overflows, Kind::boolean, {left, right}));

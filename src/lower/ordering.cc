@@ -2,6 +2,76 @@
 #include "src/lower/pipelines.h"
 
 namespace tidepool::lower {
+namespace {
+
+// Keeps the best rows in a heap. Where the first key is a plain number, that of the worst row kept is also
+// held in a variable, the bar. Most rows then fail one comparison, which can run on vectors.
+class Contest {
+ public:
+  Contest(Builder& out, Scratch& best, const loop::Sort& order, const std::vector<sql::SortKey>& keys)
+      : out_(out), best_(best), order_(order) {
+    if (keys.empty() || keys[0].value.type.nullable || keys[0].value.type.is_composite()) return;
+    const Kind kind = out.zero(keys[0].value.type).bare()->kind;
+    if (kind == Kind::boolean || kind == Kind::text) return;
+    first_ = &keys[0];
+    bar_ = out.mutable_variable("bar", first_->descending ? loop::lowest(kind) : loop::highest(kind));
+    out.program().variables[bar_->number].may_lag = true;
+  }
+
+  // A NaN, on either side, clears it.
+  Expr clears_the_bar(Expressions& expressions) {
+    if (first_ == nullptr) return loop::boolean(true);
+    score_ = out_.bind(expressions.value(first_->value).bare(), "score");
+    return loop::negation(compare(first_->descending ? Op::less : Op::greater, score_, bar_));
+  }
+
+  Expr beats_the_worst(const std::vector<Expr>& key) {
+    const loop::RowId worst = find_worst();
+    return loop::either(loop::negation(loop::leaf(Op::found, Kind::boolean, worst)), precedes(key, worst));
+  }
+
+  void admit(loop::RowId candidate) {
+    const std::uint32_t score = !score_ ? 0
+                                : loop::is_float(score_->kind)
+                                    ? best_.store_new(candidate, "score", {score_})[0]
+                                    : order_.keys[0].field;
+    const loop::RowId first = best_.new_row("first");
+    const loop::RowId second = best_.new_row("second");
+    out_.add(loop::Admit{first, second, precedes(key_in(first), second)});
+    if (!score_) return;
+    const loop::RowId worst = find_worst();
+    out_.when(loop::leaf(Op::found, Kind::boolean, worst),
+              [&] { out_.assign(bar_, best_.get(worst, score)); });
+  }
+
+ private:
+  loop::RowId find_worst() {
+    const loop::RowId worst = best_.new_row("worst");
+    out_.add(loop::Find{worst, loop::Find::By::worst});
+    return worst;
+  }
+
+  std::vector<Expr> key_in(loop::RowId row) const {
+    std::vector<Expr> parts;
+    for (const loop::Sort::Key& key : order_.keys) parts.push_back(best_.get(row, key.field));
+    return parts;
+  }
+
+  Expr precedes(const std::vector<Expr>& key, loop::RowId row) const {
+    std::vector<bool> descending;
+    for (const loop::Sort::Key& part : order_.keys) descending.push_back(part.descending);
+    return lower::precedes(key, key_in(row), descending);
+  }
+
+  Builder& out_;
+  Scratch& best_;
+  const loop::Sort& order_;
+  const sql::SortKey* first_ = nullptr;
+  Expr bar_;
+  Expr score_;
+};
+
+}  // namespace
 
 using planner::Plan;
 
@@ -53,46 +123,40 @@ void Pipelines::sort(const Plan& input, const planner::Ordering& order, const Ex
   for (const sql::SortKey& key : keys) plans_.definitions.collect(key.value, input_needs);
 
   Scratch sorted(out_, keep ? "best" : "sorted");
-  std::vector<std::uint32_t> fields;
-  std::vector<bool> descending;
-  const auto key_in = [&](loop::RowId row) {
-    std::vector<Expr> parts;
-    parts.reserve(fields.size());
-    for (const std::uint32_t field : fields) parts.push_back(sorted.get(row, field));
-    return parts;
-  };
-  const auto arrange = [&](loop::Arrange::How how) {
-    const loop::RowId first = sorted.new_row("first");
-    const loop::RowId second = sorted.new_row("second");
-    out_.add(loop::Arrange{how, first, second, precedes(key_in(first), key_in(second), descending)});
-  };
-
+  loop::Sort by{sorted.id()};
   out_.add(loop::Reset{sorted.id(), keep});
-  produce(input, input_needs, [&] {
+  std::optional<Contest> contest;
+  if (keep) contest.emplace(out_, sorted, by, keys);
+  const Body add_row = [&] {
     std::vector<Expr> parts;
+    std::set<planner::Reference> columns;
     for (const sql::SortKey& key : keys) {
-      for (const Expr& part : out_.key_of(expressions_.value(key.value))) {
+      // A column orders nothing the second time, and one that is its own key needs no second field.
+      const std::optional<planner::Reference> column =
+          planner::reference_of(plans_.definitions.resolve(key.value));
+      if (column && !columns.insert(*column).second) continue;
+      const Value value = expressions_.value(key.value);
+      for (const Expr& part : out_.key_of(value)) {
         parts.push_back(part);
-        descending.push_back(key.descending);
-        fields.push_back(sorted.add_field("key", part->kind));
+        by.keys.push_back({sorted.add_field("key", part->kind), key.descending});
+      }
+      if (column && value.type.is_integer() && !value.type.nullable &&
+          expressions_.read(*column).type == value.type && needs.contains(*column) &&
+          planner::names_provided_by(input).provide(*column)) {
+        sorted.keep_in(*column, value.type, by.keys.back().field);
       }
     }
-    Expr contends = loop::boolean(true);
-    if (keep) {
-      const loop::RowId worst = sorted.new_row("worst");
-      out_.add(loop::Find{worst, loop::Find::By::worst});
-      contends = loop::either(loop::negation(loop::leaf(Op::found, Kind::boolean, worst)),
-                              precedes(parts, key_in(worst), descending));
-    }
-    out_.when(contends, [&] {
+    out_.when(contest ? contest->beats_the_worst(parts) : loop::boolean(true), [&] {
       const loop::RowId row = sorted.new_row("entry");
       out_.add(loop::Append{row, keep ? loop::Append::As::candidate : loop::Append::As::plain});
-      for (std::size_t i = 0; i < parts.size(); ++i) sorted.set(row, fields[i], parts[i]);
+      for (std::size_t i = 0; i < parts.size(); ++i) sorted.set(row, by.keys[i].field, parts[i]);
       sorted.carry(expressions_, row, needs, planner::names_provided_by(input));
-      if (keep) arrange(loop::Arrange::How::admit);
+      if (contest) contest->admit(row);
     });
-  });
-  arrange(loop::Arrange::How::sort);
+  };
+  produce(input, input_needs,
+          [&] { out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row); });
+  out_.add(std::move(by));
   const loop::RowId row = sorted.new_row("entry");
   out_.repeat(loop::AllRows{row}, [&] {
     sorted.restore(row);

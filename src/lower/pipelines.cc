@@ -1,6 +1,7 @@
 // Lowers access paths and joins.
 #include "src/lower/pipelines.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -14,13 +15,39 @@ using planner::Reference;
 Pipelines::Pipelines(Builder& out, Expressions& expressions, const planner::RoutinePlan& plans)
     : out_(out), expressions_(expressions), plans_(plans) {
   expressions.on_subquery([this](const sql::Expr& expr) { return subquery(expr); });
+  out.program().meters = plans.meters;
 }
 
 void Pipelines::produce(const Plan& plan, const Needs& needs, const Body& consume) {
-  const Needs wanted = with(needs, plan.filters);
-  const Body filtered = [&] { filter(plan.filters, consume); };
-  out_.splice(out_.capture(
-      [&] { std::visit([&](const auto& node) { add(node, plan, wanted, filtered); }, plan.node); }));
+  Needs wanted = with(needs, plan.filters);
+  for (const sql::AliasId alias :
+       plans_.prunes_columns ? std::set<sql::AliasId>() : planner::names_provided_by(plan).aliases) {
+    for (ColumnIndex column = 0; column < expressions_.table_of(alias).columns.size(); ++column)
+      wanted.insert({Reference::Kind::column, alias, column});
+  }
+  const auto rows = [&](const Body& each) {
+    const Body filtered = [&] { filter(plan.filters, each); };
+    out_.splice(out_.capture(
+        [&] { std::visit([&](const auto& node) { add(node, plan, wanted, filtered); }, plan.node); }));
+  };
+  metered(plan.meter, rows, consume);
+}
+
+void Pipelines::metered(std::optional<std::uint32_t> meter, const std::function<void(const Body&)>& body,
+                        const Body& consume) {
+  using Event = loop::Mark::Event;
+  if (!meter) return body(consume);
+  const std::uint32_t outer = charged_;
+  const auto mark = [&](Event event, std::uint32_t charged) {
+    out_.add(loop::Mark{event, *meter, charged_ = charged});
+  };
+  mark(Event::start, *meter);
+  body([&] {
+    mark(Event::row, outer);
+    consume();
+    mark(Event::resume, *meter);
+  });
+  mark(Event::end, outer);
 }
 
 void Pipelines::drive(const Plan& plan, const Body& consume) {
@@ -64,13 +91,24 @@ void Pipelines::add(const planner::Scan& node, const Plan& /*plan*/, const Needs
 void Pipelines::add(const planner::AlignedJoin& /*node*/, const Plan& plan, const Needs& /*needs*/,
                     const Body& consume) {
   loop::Chunks chunks;
-  std::vector<sql::Expr> filters;
+  // A child's meter counts the entities that are left after its filters. It never ends, as it does not see
+  // all its rows.
+  const auto mark = [&](const Plan& child, loop::Mark::Event event) {
+    if (child.meter) out_.add(loop::Mark{event, *child.meter, charged_});
+  };
   for (const Plan& child : plan.children) {
     chunks.rows.push_back(expressions_.open_row(std::get<planner::Scan>(child.node).alias));
-    filters.insert(filters.end(), child.filters.begin(), child.filters.end());
+    mark(child, loop::Mark::Event::start);
   }
+  const std::function<void(std::size_t)> filter_from = [&](std::size_t position) {
+    if (position == plan.children.size()) return consume();
+    filter(plan.children[position].filters, [&] {
+      mark(plan.children[position], loop::Mark::Event::row);
+      filter_from(position + 1);
+    });
+  };
   out_.repeat(
-      std::move(chunks), [&] { filter(filters, consume); }, driving_);
+      std::move(chunks), [&] { filter_from(0); }, driving_);
 }
 
 void Pipelines::add(const sql::GenerateSource& node, const Plan& /*plan*/, const Needs& /*needs*/,
@@ -125,6 +163,9 @@ void Pipelines::look_up_or_miss(const Plan& plan) {
     out_.when(found, [&] { filter(plan.filters, [&] { out_.assign(matched, loop::boolean(true)); }); });
     found = matched;
   }
+  if (plan.meter)
+    metered(
+        plan.meter, [&](const Body& each) { out_.when(found, each); }, [] {});
   expressions_.set_found(lookup.alias,
                          out_.bind(found, expressions_.name_of(Reference::found(lookup.alias))));
 }
@@ -139,12 +180,17 @@ Expr Pipelines::key_part(const Value& value) {
 void Pipelines::add(const planner::IndexAccess& node, const Plan& /*plan*/, const Needs& /*needs*/,
                     const Body& consume) {
   if (!node.as_scanned) return walk_keys(node, consume);
-  in_id_order(node.alias, [&](const Body& each) { walk_keys(node, each); }, consume);
+  in_id_order(
+      node.alias, [&](const Body& each) { walk_keys(node, each); }, consume);
 }
 
-void Pipelines::add(const planner::BoxAccess& node, const Plan& /*plan*/, const Needs& /*needs*/, const Body& consume) {
+void Pipelines::add(const planner::BoxAccess& node, const Plan& /*plan*/, const Needs& /*needs*/,
+                    const Body& consume) {
   constexpr double kOpen = std::numeric_limits<double>::infinity();
-  loop::BoxRows rows{.grid = node.grid, .ids = Scratch(out_, "nearby").id(), .in_id_order = node.in_id_order, .is_frozen = node.old};
+  loop::BoxRows rows{.grid = node.grid,
+                     .ids = Scratch(out_, "nearby").id(),
+                     .in_id_order = node.in_id_order,
+                     .is_frozen = node.old};
   Expr usable = loop::boolean(true);
   const auto side = [&](const std::optional<sql::Expr>& bound, double otherwise) {
     if (!bound) return loop::real(Kind::float32, otherwise);
@@ -175,8 +221,13 @@ void Pipelines::walk_keys(const planner::IndexAccess& node, const Body& consume)
   for (const sql::Expr& key : node.equal) rows.equal.push_back(part(key));
   if (node.lower) rows.lower = loop::IndexRows::Bound{part(node.lower->value), node.lower->inclusive};
   if (node.upper) rows.upper = loop::IndexRows::Bound{part(node.upper->value), node.upper->inclusive};
-  out_.when(usable,
-            [&] { node.any_of.empty() ? probe(node, rows, consume) : probe_each(node, rows, consume); });
+  out_.when(usable, [&] {
+    if (node.any_of.empty()) return probe(node, rows, consume);
+    each_listed(node.any_of, [&](const Expr& key) {
+      rows.equal.push_back(key);
+      probe(node, rows, consume);
+    });
+  });
 }
 
 // A null value passes no row, so whichever rows its hint lets through are dropped anyway.
@@ -208,10 +259,12 @@ void Pipelines::walk_buckets(const planner::IndexAccess& node, const Body& consu
 
 void Pipelines::probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume) {
   if (!node.in_id_order) return walk_index(node.alias, rows, consume);
-  in_id_order(node.alias, [&](const Body& each) { walk_index(node.alias, rows, each); }, consume);
+  in_id_order(
+      node.alias, [&](const Body& each) { walk_index(node.alias, rows, each); }, consume);
 }
 
-void Pipelines::in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows, const Body& consume) {
+void Pipelines::in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows,
+                            const Body& consume) {
   const Reference id{Reference::Kind::column, alias, *expressions_.table_of(alias).id_column};
   Scratch ids(out_, "ids");
   const std::uint32_t field = ids.add_field("id", Kind::int64);
@@ -221,10 +274,7 @@ void Pipelines::in_id_order(sql::AliasId alias, const std::function<void(const B
     out_.add(loop::Append{row});
     ids.set(row, field, loop::convert(expressions_.read(id).bare(), Kind::int64));
   });
-  const loop::RowId first = ids.new_row("first");
-  const loop::RowId second = ids.new_row("second");
-  out_.add(loop::Arrange{loop::Arrange::How::sort, first, second,
-                         compare(Op::less, ids.get(first, field), ids.get(second, field))});
+  out_.add(loop::Sort{ids.id(), {{field}}});
   const loop::RowId row = ids.new_row("entry");
   out_.repeat(loop::AllRows{row}, [&] {
     out_.when(find(alias, Value::scalar({.kind = TypeKind::int64}, ids.get(row, field))), consume);
@@ -232,10 +282,11 @@ void Pipelines::in_id_order(sql::AliasId alias, const std::function<void(const B
 }
 
 // One loop over the list, so that the consumer's code appears once.
-void Pipelines::probe_each(const planner::IndexAccess& node, loop::IndexRows rows, const Body& consume) {
+void Pipelines::each_listed(const std::vector<sql::Expr>& list,
+                            const std::function<void(const Expr&)>& body) {
   std::vector<Expr> keys;
   std::vector<Expr> wanted;
-  for (const sql::Expr& item : node.any_of) {
+  for (const sql::Expr& item : list) {
     const Value value = expressions_.value(item);
     const Expr key = key_part(value);
     Expr is_new = value.present();
@@ -254,9 +305,35 @@ void Pipelines::probe_each(const planner::IndexAccess& node, loop::IndexRows row
     }
     return picked;
   };
-  out_.repeat(loop::Counter{step, loop::int64(std::ssize(keys))}, [&] {
-    rows.equal.push_back(out_.bind(pick(keys), "key"));
-    out_.when(pick(wanted), [&] { probe(node, rows, consume); });
+  out_.repeat(loop::Counter{step, loop::int64(std::ssize(keys))},
+              [&] { out_.when(pick(wanted), [&] { body(out_.bind(pick(keys), "key")); }); });
+}
+
+void Pipelines::add(const planner::ListedLookup& node, const Plan& /*plan*/, const Needs& /*needs*/,
+                    const Body& consume) {
+  each_listed(node.ids, [&](const Expr& id) {
+    out_.when(find(node.alias, Value::scalar({.kind = TypeKind::int64}, id)), consume);
+  });
+}
+
+void Pipelines::add(const planner::BitmapJoin& node, const Plan& plan, const Needs& needs,
+                    const Body& consume) {
+  const Reference id{Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column};
+  const Scratch ids(out_, "ids");
+  out_.add(loop::Reset{ids.id()});
+  produce(plan.children[1], {id}, [&] { ids.add_member(expressions_.read(id).bare()); });
+  const bool fetches = std::any_of(needs.begin(), needs.end(), [&](const Reference& need) {
+    return need.kind <= Reference::Kind::handle && need.owner == node.alias && need != id;
+  });
+  produce(plan.children[0], with(needs, {node.key}), [&] {
+    const Value key = out_.bind(expressions_.value(node.key), "key");
+    out_.when(loop::both(key.present(), ids.has_member(key.bare())), [&] {
+      if (fetches) return out_.when(find(node.alias, key.without_null()), consume);
+      const Type type = expressions_.type_of(id);
+      out_.scope().values.insert_or_assign(
+          id, Value::scalar(type, loop::convert(key.bare(), loop::kind_of(type))));
+      consume();
+    });
   });
 }
 

@@ -26,6 +26,10 @@ class Pipelines {
   /// A value as part of an index key.
   Expr key_part(const Value& value);
 
+  /// Runs `body`, and has the meter, if there is one, count a run and a row for each call of its argument.
+  void metered(std::optional<std::uint32_t> meter, const std::function<void(const Body&)>& body,
+               const Body& consume);
+
   /// Lowers one statement, with the state of its uncorrelated subqueries declared ahead of it.
   void statement(const Body& body);
   /// What the clauses of a system allow its pipelines.
@@ -59,14 +63,20 @@ class Pipelines {
   void add(const planner::LoopJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const planner::HashJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const planner::Project& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add(const planner::BoxAccess& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::BoxAccess& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
   void walk_keys(const planner::IndexAccess& node, const Body& consume);
   /// Finds again, in id order, each row that `rows` gives the alias.
   void in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows, const Body& consume);
+  void add(const planner::ListedLookup& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::BitmapJoin& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  /// Runs `body` for each distinct value of a list that is not null, as a key part.
+  void each_listed(const std::vector<sql::Expr>& list, const std::function<void(const Expr&)>& body);
   std::vector<loop::Hint> hints(const std::vector<planner::PushedTest>& tests);
   void walk_buckets(const planner::IndexAccess& node, const Body& consume);
   void probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume);
-  void probe_each(const planner::IndexAccess& node, loop::IndexRows rows, const Body& consume);
   void keep_misses(const planner::Plan& inner, const Needs& needs,
                    const std::function<void(const Body&)>& matches, const Body& consume);
   void filter(const std::vector<sql::Expr>& predicates, const Body& consume, std::size_t first = 0);
@@ -102,6 +112,12 @@ class Pipelines {
 
   // In aggregates.cc.
   void add(const sql::Aggregate& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::DenseAggregate& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::RowCount& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  /// With no spans, groups are hashed.
+  void aggregate(const sql::Aggregate& node, const std::vector<planner::DenseAggregate::Span>& spans,
+                 const planner::Plan& input, const Needs& needs, const Body& consume);
 
   // In combinations.cc.
   void add(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
@@ -125,7 +141,8 @@ class Pipelines {
   Value contains(const sql::Expr& expr, const sql::Pipeline& pipeline);
   Value record(const sql::Subquery& node);
   /// Those of a pipeline's outputs that are read, under these variables.
-  std::vector<sql::Definition> wanted_outputs(const sql::Pipeline& pipeline, const std::vector<sql::VariableId>& variables) const;
+  std::vector<sql::Definition> wanted_outputs(const sql::Pipeline& pipeline,
+                                              const std::vector<sql::VariableId>& variables) const;
   bool is_uncorrelated(const sql::Pipeline& pipeline) const;
   Expr state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial);
   void evaluate(const sql::Pipeline& pipeline, const Body& body);
@@ -138,6 +155,8 @@ class Pipelines {
   const planner::RoutinePlan& plans_;
   /// Whether the next loop is a system's driver.
   bool driving_ = false;
+  /// The meter of the operator whose code is being added.
+  std::uint32_t charged_ = loop::Mark::kNobody;
   /// What was in scope when the current statement began, and the declarations to put ahead of it.
   planner::References fixed_;
   loop::Block hoisted_;

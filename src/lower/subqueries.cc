@@ -1,5 +1,5 @@
-// Lowers pipelines inside expressions and clauses. One that reads nothing of the current row runs at most once in a
-// statement, when it is first needed.
+// Lowers pipelines inside expressions and clauses. One that reads nothing of the current row runs at most
+// once in a statement, when it is first needed.
 #include <algorithm>
 #include <utility>
 
@@ -150,8 +150,10 @@ void Pipelines::join(const sql::NestedSource& source, const Body& consume) {
   evaluate(pipeline, [&] {
     out_.add(loop::Reset{picked.id()});
     produce(plans_.pipelines.at(&pipeline), with({}, outputs), [&] {
-      for (const sql::Definition& output : outputs) expressions_.define(output.variable, expressions_.value(output.value));
-      picked.carry(expressions_, picked.append(), carried, {.variables = {source.variables.begin(), source.variables.end()}});
+      for (const sql::Definition& output : outputs)
+        expressions_.define(output.variable, expressions_.value(output.value));
+      picked.carry(expressions_, picked.append(), carried,
+                   {.variables = {source.variables.begin(), source.variables.end()}});
     });
   });
   const loop::RowId row = picked.new_row("entry");
@@ -165,6 +167,7 @@ void Pipelines::join(const sql::NestedSource& source, const Body& consume) {
 Value Pipelines::contains(const sql::Expr& expr, const sql::Pipeline& pipeline) {
   const std::vector<sql::Expr> item = {pipeline.outputs[0].value};
   Scratch members(out_, "members");
+  const bool is_integer = item[0].type.is_integer();
   const Expr any_row = state(pipeline, "any_row", loop::boolean(false));
   const Expr any_null = state(pipeline, "any_null", loop::boolean(false));
   evaluate(pipeline, [&] {
@@ -173,12 +176,16 @@ Value Pipelines::contains(const sql::Expr& expr, const sql::Pipeline& pipeline) 
       const JoinKey key = join_key(item);
       out_.assign(any_row, loop::boolean(true));
       out_.assign(any_null, loop::either(any_null, loop::negation(key.present)));
-      out_.when(key.usable, [&] { members.find_or_append(key.parts, [](loop::RowId /*row*/) {}); });
+      out_.when(key.usable, [&] {
+        if (is_integer) return members.add_member(key.parts[0]);
+        members.find_or_append(key.parts, [](loop::RowId /*row*/) {});
+      });
     });
   });
   const JoinKey key = join_key({expr.operands[0]});
   const Expr listed = out_.mutable_variable("listed", loop::boolean(false));
   out_.when(key.usable, [&] {
+    if (is_integer) return out_.assign(listed, members.has_member(key.parts[0]));
     members.each_match(key.parts, [&](loop::RowId /*row*/) { out_.assign(listed, loop::boolean(true)); });
   });
   const Expr known = loop::either(loop::either(listed, loop::negation(any_row)),

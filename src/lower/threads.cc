@@ -119,8 +119,8 @@ class ThreadAnalysis {
       if (is_singleton(row) && node.cell.extra) picked_.insert({program_.rows[row].source, node.cell.column});
       if (!own_.contains(row)) read_elsewhere_.insert({program_.rows[row].source, node.cell.column});
     }
-    constexpr std::array kLeaves = {Op::constant, Op::variable,   Op::load, Op::found,
-                                    Op::row_id,   Op::row_handle, Op::frame};
+    constexpr std::array kLeaves = {Op::constant, Op::variable,   Op::load,  Op::found,
+                                    Op::row_id,   Op::row_handle, Op::frame, Op::table_size};
     if (node.op < Op::convert && std::count(kLeaves.begin(), kLeaves.end(), node.op) == 0)
       not_moved_(kUnknown);
   }
@@ -145,7 +145,8 @@ class ThreadAnalysis {
   void check(const MakeText& /*node*/) { note_fault(); }
   void check(const Append& node) { check_scratch(node.row); }
   void check(const FindOrAppend& node) { check_scratch(node.row); }
-  void check(const Arrange& node) { check_scratch(node.first); }
+  void check(const Admit& node) { check_scratch(node.first); }
+  void check(const Sort& node) { check(Reset{node.buffer}); }
 
   void note_fault() {
     sharing_.can_fault = true;
@@ -167,7 +168,8 @@ class ThreadAnalysis {
   }
 
   void check(const Find& node) {
-    if (node.by != Find::By::id && node.by != Find::By::handle && node.by != Find::By::worst)
+    if (node.by != Find::By::id && node.by != Find::By::handle && node.by != Find::By::worst &&
+        node.by != Find::By::member)
       not_moved_(kUnknown);
     if (!is_of_table(node.row)) return;
     // No two of the driver's rows have one id, so no two slices reach the same row this way.

@@ -16,26 +16,29 @@ using Obstacle = std::string;
 class Analysis {
  public:
   Analysis(const Catalog& catalog, const Program& program, const Loop& loop)
-      : catalog_(catalog), program_(program), loop_(loop), rows_(std::get<Chunks>(loop.source).rows) {
+      : catalog_(catalog), program_(program), loop_(loop), rows_(scanned_rows(catalog, program, loop)) {
     for_each_statement(loop.body, [&](const Statement& statement) {
       if (const auto* assign = std::get_if<Assign>(&statement.node)) assigned_.insert(assign->variable);
       if (const auto* store = std::get_if<Store>(&statement.node)) note(*store);
     });
   }
 
-  VectorPlan plan() {
+  VectorPlan plan(bool only_filters) {
+    if (rows_.empty()) return {.reason = "it is no scan of columns"};
+    if (loop_.body.empty()) return {.reason = "it does nothing"};
     for (const RowId row : rows_) {
       if (catalog_.tables[program_.rows[row].source].layout != Layout::aligned) {
         return {.reason = "its rows are packed or external"};
       }
     }
     VectorPlan result{.reason = check(loop_.body)};
-    if (result.reason.empty()) return {.form = VectorPlan::Form::whole, .lane_bytes = lane_bytes_};
+    if (result.reason.empty() && !only_filters)
+      return {.form = VectorPlan::Form::whole, .reductions = reductions_, .lane_bytes = lane_bytes_};
     locals_.clear();
     lane_bytes_ = 4;
     result.rest = &loop_.body;
     take_filters(loop_.body, result);
-    take_screen(result);
+    if (!only_filters && std::holds_alternative<Chunks>(loop_.source)) take_screen(result);
     return result;
   }
 
@@ -58,7 +61,8 @@ class Analysis {
     lane_bytes_ = std::max(lane_bytes_, size_of(node.kind));
     if (node.op == Op::found && probe_of(number) != nullptr) return {};
     if (node.op == Op::row_handle || node.op == Op::found) return "it takes a row's handle";
-    if (node.op == Op::variable && assigned_.contains(number) && !locals_.contains(number)) {
+    if (node.op == Op::variable && assigned_.contains(number) && !locals_.contains(number) &&
+        !program_.variables[number].may_lag) {
       return "it carries a value from row to row";
     }
     if (node.op != Op::load) return {};
@@ -85,6 +89,16 @@ class Analysis {
     return found;
   }
 
+  // Any other read of the variable is an obstacle of its own. A count needs no lanes of its width.
+  Obstacle check_gathering(const Assign& assign) {
+    const std::optional<Reduction> step = reduction_of(assign);
+    const auto is_it = [&](const Reduction& other) { return other.variable == assign.variable; };
+    if (!step || std::any_of(reductions_.begin(), reductions_.end(), is_it))
+      return "it carries a value from row to row";
+    reductions_.push_back(*step);
+    return step->counts() ? "" : check(step->term);
+  }
+
   Obstacle check(const Statement& statement) {
     return match(
         statement.node,
@@ -93,7 +107,7 @@ class Analysis {
           return check(node.value);
         },
         [&](const Assign& node) {
-          return locals_.contains(node.variable) ? check(node.value) : "it carries a value from row to row";
+          return locals_.contains(node.variable) ? check(node.value) : check_gathering(node);
         },
         [&](const Store& node) -> Obstacle {
           if (!is_own(node.row)) return "it stores outside its own row";
@@ -211,7 +225,8 @@ class Analysis {
   const Catalog& catalog_;
   const Program& program_;
   const Loop& loop_;
-  const std::vector<RowId>& rows_;
+  const std::vector<RowId> rows_;
+  std::vector<Reduction> reductions_;
   std::set<VariableId> assigned_;
   std::set<VariableId> locals_;
   /// Columns that the body stores to other than in the loop's own rows.
@@ -228,19 +243,43 @@ const Loop* chunk_loop(const Statement& statement) {
 
 }  // namespace
 
+std::vector<RowId> scanned_rows(const Catalog& catalog, const Program& program, const Loop& loop) {
+  if (const auto* chunks = std::get_if<Chunks>(&loop.source)) return chunks->rows;
+  const auto* all = std::get_if<AllRows>(&loop.source);
+  if (all == nullptr || program.rows[all->row].of != Row::Of::table) return {};
+  const TableInfo& table = catalog.tables[program.rows[all->row].source];
+  if (table.kind != TableKind::persistent || table.residency == Residency::disk) return {};
+  return {all->row};
+}
+
 VectorPlan plan_vectors(const Catalog& catalog, const Program& program, const Loop& loop) {
-  if (loop.body.empty()) return {.reason = "it does nothing"};
-  return Analysis(catalog, program, loop).plan();
+  return Analysis(catalog, program, loop).plan(false);
+}
+
+VectorPlan plan_filters(const Catalog& catalog, const Program& program, const Loop& loop) {
+  return Analysis(catalog, program, loop).plan(true);
 }
 
 bool uses_vectors(const Catalog& catalog, const Program& program) {
-  bool uses = false;
+  return !describe_scans(catalog, program).empty();
+}
+
+std::string describe_scans(const Catalog& catalog, const Program& program) {
+  std::vector<std::string> phrases;
   for_each_statement(program.body, [&](const Statement& statement) {
-    const Loop* loop = chunk_loop(statement);
-    uses =
-        uses || (loop != nullptr && plan_vectors(catalog, program, *loop).form != VectorPlan::Form::scalar);
+    const auto* loop = std::get_if<Loop>(&statement.node);
+    const std::vector<RowId> rows =
+        loop != nullptr ? scanned_rows(catalog, program, *loop) : std::vector<RowId>();
+    const VectorPlan::Form form =
+        rows.empty() ? VectorPlan::Form::scalar : plan_vectors(catalog, program, *loop).form;
+    if (form == VectorPlan::Form::scalar) return;
+    const std::string phrase = (form == VectorPlan::Form::whole ? "the whole scan of " : "the filter of ") +
+                               catalog.tables[program.rows[rows[0]].source].name;
+    if (std::find(phrases.begin(), phrases.end(), phrase) == phrases.end()) phrases.push_back(phrase);
   });
-  return uses;
+  std::string text;
+  for (const std::string& phrase : phrases) text += (text.empty() ? "vectorised: " : ", ") + phrase;
+  return text;
 }
 
 std::string describe_vectors(const Catalog& catalog, const Program& program) {

@@ -1,10 +1,11 @@
-// Decides how much of a loop over chunks can run on vectors with the same result to the bit.
+// Decides how much of a scan can run on vectors with the same result to the bit.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "src/lower/loop.h"
+#include "src/lower/reductions.h"
 
 namespace tidepool::loop {
 
@@ -27,12 +28,14 @@ struct VectorPlan {
     scalar,
     /// The leading filters and the screen are tested on vectors, and the rows that pass run one by one.
     filters,
-    /// The body only computes and stores to its own row, so all of it runs on vectors.
+    /// The body only computes, gathers integers and stores to its own row, so all of it runs on vectors.
     whole,
   };
   Form form = Form::scalar;
   /// Why the form is not `whole`.
   std::string reason;
+  /// For `whole`: one for each variable that it gathers into.
+  std::vector<Reduction> reductions;
   /// For `filters`: the declarations ahead of the tests, the tests, and what the innermost one guards.
   std::vector<const Declare*> declarations;
   std::vector<Expr> conditions;
@@ -43,13 +46,20 @@ struct VectorPlan {
   std::uint32_t lane_bytes = 4;
 };
 
-/// `loop` must be over Chunks. The plan points into it.
+/// The rows of a scan of chunks, or of a persistent table in memory. None for any other loop.
+std::vector<RowId> scanned_rows(const Catalog& catalog, const Program& program, const Loop& loop);
+
+/// The plan points into `loop`.
 VectorPlan plan_vectors(const Catalog& catalog, const Program& program, const Loop& loop);
+/// The same with only the leading filters, and no screen.
+VectorPlan plan_filters(const Catalog& catalog, const Program& program, const Loop& loop);
 
 /// Whether any of the program's loops runs on vectors.
 bool uses_vectors(const Catalog& catalog, const Program& program);
 
 /// For `explain`: whether a system's driver is vectorised, and if not, why.
 std::string describe_vectors(const Catalog& catalog, const Program& program);
+/// The same for each scan of a query or command that uses vectors. Empty if none does.
+std::string describe_scans(const Catalog& catalog, const Program& program);
 
 }  // namespace tidepool::loop

@@ -1,5 +1,5 @@
-// Lowers window functions in two passes. The first numbers the sorted rows and stores each function's
-// running value. In the second, each function is the value stored at some position of the row's group.
+// Lowers window functions. One pass numbers the sorted rows and computes each function's running value. If
+// some function looks at other rows, those values are stored, and a second pass takes each from its position.
 #include <algorithm>
 #include <optional>
 
@@ -29,9 +29,8 @@ struct Runs {
   /// Where the current run starts: a variable in the first pass, and a field of each row.
   Expr start;
   std::uint32_t start_field = 0;
-  /// The last position of each run, by its first. Kept only if some function reads it.
-  std::optional<Scratch> ends;
-  std::uint32_t end_field = 0;
+  /// The field in which a run's first row holds the run's last position, if some function reads it.
+  std::optional<std::uint32_t> end_field;
 };
 
 class WindowPasses {
@@ -45,17 +44,20 @@ class WindowPasses {
         peer_runs_(counter("peer_runs")),
         groups_{RunKey(out, expressions, window.keys), counter("group_start")},
         peers_{RunKey(out, expressions, values_of(window.order)), counter("peer_start")} {
-    out.add(loop::Reset{rows_.id()});
     for (const sql::WindowCall* call : calls) {
       Column& column = columns_.emplace_back(Column{*call});
       if (call->function == Function::aggregate)
         column.accumulator.emplace(out, expressions, call->call).keep_in_variables();
       if (reads_frame_end(*call) && call->end != sql::FrameEnd::current_row) keep_ends(runs_of(call->end));
+      streams_ =
+          streams_ && (call->function <= Function::dense_rank ||
+                       (call->function == Function::aggregate && call->end == sql::FrameEnd::current_row));
     }
+    if (!streams_) out.add(loop::Reset{rows_.id()});
   }
 
   /// The first pass, for one row.
-  void number_row(const planner::References& needs, const planner::Names& names) {
+  void number_row(const planner::References& needs, const planner::Names& names, const Body& consume) {
     out_.assign(position_, increment(position_));
     const Expr is_first = compare(Op::equal, position_, loop::int64(1));
     const Expr starts_group = out_.bind(loop::either(is_first, groups_.key.changes()), "starts_group");
@@ -70,13 +72,17 @@ class WindowPasses {
       out_.assign(peers_.start, position_);
       out_.assign(peer_runs_, increment(peer_runs_));
     });
-    const loop::RowId row = rows_.append_keyed({position_});
+    if (!streams_) return store_row(needs, names);
+    for (Column& column : columns_) expressions_.define(column.call.call.variable, running_value(column));
+    consume();
+  }
+
+  void store_row(const planner::References& needs, const planner::Names& names) {
+    const loop::RowId row = rows_.append();
     rows_.carry(expressions_, row, needs, names);
     for (Runs* runs : {&groups_, &peers_}) {
       runs->start_field = rows_.store_new(row, "start", {runs->start})[0];
-      if (runs->ends)
-        runs->ends->set(runs->ends->find_or_append({runs->start}, [](loop::RowId /*row*/) {}),
-                        runs->end_field, position_);
+      if (runs->end_field) rows_.set(row_at(runs->start), *runs->end_field, position_);
     }
     for (Column& column : columns_) {
       const Value value = running_value(column);
@@ -87,6 +93,7 @@ class WindowPasses {
 
   /// The second pass.
   void each_row(const Body& consume) {
+    if (streams_) return;
     out_.assign(position_, loop::int64(0));
     const loop::RowId row = rows_.new_row("entry");
     out_.repeat(loop::AllRows{row}, [&] {
@@ -110,9 +117,11 @@ class WindowPasses {
   Runs& runs_of(sql::FrameEnd end) { return end == sql::FrameEnd::last_row ? groups_ : peers_; }
 
   void keep_ends(Runs& runs) {
-    if (runs.ends) return;
-    runs.end_field = runs.ends.emplace(out_, "ends").add_field("last", Kind::int64);
-    out_.add(loop::Reset{runs.ends->id()});
+    if (!runs.end_field) runs.end_field = rows_.add_field("last", Kind::int64);
+  }
+
+  loop::RowId row_at(const Expr& position) const {
+    return rows_.find_position(loop::apply(Op::subtract, {position, loop::int64(1)}));
   }
 
   Value running_value(Column& column) {
@@ -139,10 +148,7 @@ class WindowPasses {
     if (call.function == Function::first_value) return rows_.get(row, groups_.start_field);
     if (!reads_frame_end(call) || call.end == sql::FrameEnd::current_row) return nullptr;
     const Runs& runs = runs_of(call.end);
-    Expr last = counter("last");
-    runs.ends->each_match({rows_.get(row, runs.start_field)},
-                          [&](loop::RowId end) { out_.assign(last, runs.ends->get(end, runs.end_field)); });
-    return last;
+    return rows_.get(row_at(rows_.get(row, runs.start_field)), *runs.end_field);
   }
 
   Value final_value(const Column& column, loop::RowId row) {
@@ -152,7 +158,8 @@ class WindowPasses {
     const Type type = expressions_.type_of(Reference::variable(call.call.variable));
     Value result = call.fallback ? expressions_.value(*call.fallback).as(type.nullable) : out_.zero(type);
     for (Expr& leaf : result.leaves) leaf = out_.mutable_variable("value", out_.lasting(leaf));
-    rows_.each_match({out_.bind(position, "position")}, [&](loop::RowId other) {
+    const loop::RowId other = row_at(position);
+    out_.when(loop::leaf(Op::found, Kind::boolean, other), [&] {
       out_.when(
           compare(Op::equal, rows_.get(other, groups_.start_field), rows_.get(row, groups_.start_field)),
           [&] {
@@ -166,8 +173,9 @@ class WindowPasses {
 
   Builder& out_;
   Expressions& expressions_;
-  /// Keyed by position.
   Scratch rows_;
+  /// Whether every function depends only on the rows so far, so that none need be stored.
+  bool streams_ = true;
   Expr position_;
   /// The runs of peers in this group so far.
   Expr peer_runs_;
@@ -199,7 +207,7 @@ void Pipelines::add(const planner::WindowStep& node, const planner::Plan& plan, 
   order.keys.insert(order.keys.end(), window.order.begin(), window.order.end());
 
   WindowPasses passes(out_, expressions_, window, calls);
-  const Body number_row = [&] { passes.number_row(carried, planner::names_provided_by(input)); };
+  const Body number_row = [&] { passes.number_row(carried, planner::names_provided_by(input), consume); };
   order.keys.empty() ? produce(input, input_needs, number_row)
                      : sort(input, order, nullptr, input_needs, number_row);
   passes.each_row(consume);

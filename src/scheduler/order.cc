@@ -198,16 +198,20 @@ class Orderer {
         note_access(catalog_.tables[access.table], access, system, uses);
     }
     std::map<std::pair<SystemIndex, SystemIndex>, std::string> conflicts;
+    std::map<std::pair<SystemIndex, SystemIndex>, std::string> settled;
+    for (const OrderEdge& edge : result_.edges) settled[std::minmax(edge.first, edge.second)];
     for (const auto& [resource, users] : uses) {
       for (const auto& [writer, use] : users) {
         if (!use.writes) continue;
         for (const auto& [other, other_use] : users) {
-          if (!other_use.reads || precedes[writer][other] || precedes[other][writer]) continue;
-          std::string& cause = conflicts[std::minmax(writer, other)];
+          const bool is_ordered = precedes[writer][other] || precedes[other][writer];
+          if (!other_use.reads || (is_ordered && !settled.contains(std::minmax(writer, other)))) continue;
+          std::string& cause = (is_ordered ? settled : conflicts)[std::minmax(writer, other)];
           if (cause.empty()) cause = describe(resource, writer, other, other_use);
         }
       }
     }
+    for (OrderEdge& edge : result_.edges) edge.conflict = settled[std::minmax(edge.first, edge.second)];
     for (const auto& [pair, cause] : conflicts) {
       result_.problems.push_back({Kind::conflict,
                                   {pair.first, pair.second},

@@ -20,6 +20,8 @@ struct OrderEdge {
   SystemIndex second = 0;
   /// The constraint that made it, such as "bury has after: [wound]".
   std::string reason;
+  /// What needs the two in an order, or empty.
+  std::string conflict = {};
 };
 
 struct OrderProblem {

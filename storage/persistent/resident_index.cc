@@ -39,7 +39,13 @@ struct ResidentIndex::SortEntry {
 
 ResidentIndex::ResidentIndex(Memory& memory, const TableShape& shape, const IndexInfo& info,
                              const SavedView& rows)
-    : memory_(memory), shape_(shape), info_(info), rows_(rows), nodes_(memory), roots_(memory) {}
+    : memory_(memory),
+      shape_(shape),
+      info_(info),
+      rows_(rows),
+      nodes_(memory),
+      chains_{Buffer<std::uint32_t>(memory), Buffer<std::uint32_t>(memory)},
+      roots_(memory) {}
 
 int ResidentIndex::compare_keys(std::uint32_t a, std::uint32_t b, std::size_t columns) const {
   for (std::size_t i = 0; i < columns; ++i) {
@@ -88,31 +94,57 @@ std::uint32_t ResidentIndex::first_where(std::uint32_t root, bool descending, Re
   return found;
 }
 
-ResidentIndex::Ends ResidentIndex::find(const KeyRange& range) const {
-  const std::uint32_t root = roots_[bucket_of(
-      roots_.size(), [&](std::size_t i) { return shape_.cells[info_.columns[i]].key(range.equal[i]); })];
-  const auto is_within = [&](const KeyRange::Bound& bound, int inward, std::uint32_t slot) {
-    const int order = compare_to(slot, range.equal, bound.value);
-    return order != 0 ? (order > 0) == (inward > 0) : bound.inclusive || bound.value == nullptr;
-  };
-  const auto above_lower = [&](std::uint32_t slot) { return is_within(range.lower, 1, slot); };
-  const auto below_upper = [&](std::uint32_t slot) { return is_within(range.upper, -1, slot); };
+template <class AboveLower, class BelowUpper>
+ResidentIndex::Ends ResidentIndex::ends_of(std::uint32_t root, bool descending, AboveLower above_lower,
+                                           BelowUpper below_upper) const {
   const std::uint32_t lowest = first_where(root, false, above_lower);
   if (lowest == kNoSlot || !below_upper(lowest)) return {};
   const std::uint32_t highest =
       info_.kind == IndexKind::unique ? lowest : first_where(root, true, below_upper);
-  return range.descending ? Ends{highest, lowest} : Ends{lowest, highest};
+  return descending ? Ends{highest, lowest} : Ends{lowest, highest};
 }
 
-std::uint32_t ResidentIndex::next(std::uint32_t slot, bool descending) const {
-  if (std::uint32_t at = nodes_[slot].children[!descending]; at != kNoSlot) {
-    while (nodes_[at].children[descending] != kNoSlot) at = nodes_[at].children[descending];
-    return at;
+// For the most common key, one integer that is never null. Gives nothing unless the range is in integers too.
+template <class Integer>
+std::optional<ResidentIndex::Ends> ResidentIndex::find_integers(std::uint32_t root,
+                                                                const KeyRange& range) const {
+  const KeyRange::Bound lower = range.equal.empty() ? range.lower : KeyRange::Bound{range.equal.data()};
+  const KeyRange::Bound upper = range.equal.empty() ? range.upper : lower;
+  const auto* low = std::get_if<std::int64_t>(lower.value);
+  const auto* high = std::get_if<std::int64_t>(upper.value);
+  if ((lower.value != nullptr && low == nullptr) || (upper.value != nullptr && high == nullptr))
+    return std::nullopt;
+  const bool skips_low = low != nullptr && !lower.inclusive;
+  const bool skips_high = high != nullptr && !upper.inclusive;
+  if ((skips_low && *low == INT64_MAX) || (skips_high && *high == INT64_MIN)) return Ends();
+  const std::int64_t least = low != nullptr ? *low + (skips_low ? 1 : 0) : INT64_MIN;
+  const std::int64_t greatest = high != nullptr ? *high - (skips_high ? 1 : 0) : INT64_MAX;
+  const auto key_at = [keys = rows_.columns[info_.columns[0]]](std::uint32_t slot) {
+    return load<Integer>(keys + std::size_t{slot} * sizeof(Integer));
+  };
+  return ends_of(
+      root, range.descending, [&](std::uint32_t slot) { return key_at(slot) >= least; },
+      [&](std::uint32_t slot) { return key_at(slot) <= greatest; });
+}
+
+ResidentIndex::Ends ResidentIndex::find(const KeyRange& range) const {
+  const std::uint32_t root = roots_[bucket_of(
+      roots_.size(), [&](std::size_t i) { return shape_.cells[info_.columns[i]].key(range.equal[i]); })];
+  if (const CellFormat& first = shape_.cells[info_.columns[0]];
+      info_.columns.size() == 1 && first.presence == CellFormat::kNeverNull) {
+    const std::optional<Ends> ends = first.kind == TypeKind::int32 ? find_integers<std::int32_t>(root, range)
+                                     : first.kind == TypeKind::int64
+                                         ? find_integers<std::int64_t>(root, range)
+                                         : std::nullopt;
+    if (ends) return *ends;
   }
-  std::uint32_t parent = nodes_[slot].parent;
-  while (parent != kNoSlot && nodes_[parent].children[!descending] == slot)
-    slot = std::exchange(parent, nodes_[parent].parent);
-  return parent;
+  const auto is_within = [&](const KeyRange::Bound& bound, int inward, std::uint32_t slot) {
+    const int order = compare_to(slot, range.equal, bound.value);
+    return order != 0 ? (order > 0) == (inward > 0) : bound.inclusive || bound.value == nullptr;
+  };
+  return ends_of(
+      root, range.descending, [&](std::uint32_t slot) { return is_within(range.lower, 1, slot); },
+      [&](std::uint32_t slot) { return is_within(range.upper, -1, slot); });
 }
 
 std::uint32_t ResidentIndex::next_group(std::uint32_t slot, std::uint32_t last, std::size_t columns,
@@ -134,12 +166,17 @@ std::uint32_t ResidentIndex::find_repeated_key() const {
   for (const std::uint32_t root : roots_) {
     std::uint32_t slot = first_where(root, false, [](std::uint32_t) { return true; });
     while (slot != kNoSlot) {
-      const std::uint32_t following = next(slot, false);
+      const std::uint32_t following = chain(false)[slot];
       if (following != kNoSlot && same_key(slot, following) && !has_null(slot)) return slot;
       slot = following;
     }
   }
   return kNoSlot;
+}
+
+void ResidentIndex::join(std::uint32_t earlier, std::uint32_t later) {
+  if (earlier != kNoSlot) chains_[1][earlier] = later;
+  if (later != kNoSlot) chains_[0][later] = earlier;
 }
 
 // The place that points at a linked slot.
@@ -164,10 +201,14 @@ void ResidentIndex::link(std::uint32_t slot) {
   std::uint32_t& root = root_of(slot);
   Node& node = nodes_[slot] = {};
   std::uint32_t* place = &root;
+  std::array<std::uint32_t, 2> neighbours = {kNoSlot, kNoSlot};
   while (*place != kNoSlot) {
-    node.parent = *place;
-    place = &nodes_[*place].children[precedes(*place, slot)];
+    const bool goes_later = precedes(*place, slot);
+    neighbours[goes_later ? 0 : 1] = node.parent = *place;
+    place = &nodes_[*place].children[goes_later];
   }
+  join(neighbours[0], slot);
+  join(slot, neighbours[1]);
   *place = slot;
   while (node.parent != kNoSlot && priority(node.parent) < priority(slot)) rotate_up(slot, root);
 }
@@ -175,6 +216,7 @@ void ResidentIndex::link(std::uint32_t slot) {
 void ResidentIndex::unlink(std::uint32_t slot) {
   if (!covers(slot)) return;
   std::uint32_t& root = root_of(slot);
+  join(chains_[0][slot], chains_[1][slot]);
   const auto& children = nodes_[slot].children;
   while (children[0] != kNoSlot && children[1] != kNoSlot)
     rotate_up(children[priority(children[1]) > priority(children[0])], root);
@@ -185,6 +227,8 @@ void ResidentIndex::unlink(std::uint32_t slot) {
 
 // Links a slot that comes after all in its tree, of which `last` is the last.
 void ResidentIndex::append(std::uint32_t slot, std::uint32_t last, std::uint32_t& root) {
+  join(last, slot);
+  join(slot, kNoSlot);
   std::uint32_t below = kNoSlot;
   while (last != kNoSlot && priority(last) < priority(slot)) below = std::exchange(last, nodes_[last].parent);
   nodes_[slot] = {.children = {below, kNoSlot}, .parent = last};

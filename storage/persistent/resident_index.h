@@ -1,6 +1,8 @@
 // An index over a resident table's slots.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 
 #include "storage/persistent/table_shape.h"
@@ -13,7 +15,7 @@ namespace tidepool::detail {
 /// key with a million rows is still quick to write.
 ///
 /// The trees are treaps with one node for each slot, which read their keys from the table. So linking a row
-/// never allocates, and a rollback cannot fail.
+/// never allocates, and a rollback cannot fail. Each tree's slots are also chained in order, for quick walks.
 class ResidentIndex {
  public:
   /// The first and last slots of a walk, both kNoSlot if it is empty.
@@ -25,9 +27,13 @@ class ResidentIndex {
   ResidentIndex(Memory& memory, const TableShape& shape, const IndexInfo& info, const SavedView& rows);
 
   const IndexInfo& info() const { return info_; }
-  std::size_t bytes() const { return nodes_.bytes() + roots_.bytes(); }
+  std::size_t bytes() const {
+    return nodes_.bytes() + roots_.bytes() + chains_[0].bytes() + chains_[1].bytes();
+  }
 
-  [[nodiscard]] bool reserve(std::size_t slots) { return nodes_.resize(slots); }
+  [[nodiscard]] bool reserve(std::size_t slots) {
+    return nodes_.resize(slots) && chains_[0].resize(slots) && chains_[1].resize(slots);
+  }
   /// Links `slots`, which are in id order, afresh. Changes nothing when out of memory.
   [[nodiscard]] bool rebuild(std::span<const std::uint32_t> slots);
   /// Whether rebuild() would make probes quicker.
@@ -45,8 +51,8 @@ class ResidentIndex {
   std::uint32_t find_repeated_key() const;
 
   Ends find(const KeyRange& range) const;
-  /// The neighbour of a slot that is not the last of its walk.
-  std::uint32_t next(std::uint32_t slot, bool descending) const;
+  /// For each linked slot, the next in its tree, or kNoSlot. Valid until reserve().
+  const std::uint32_t* chain(bool descending) const { return chains_[descending ? 0 : 1].data(); }
   /// The first slot up to `last` that differs from `slot` in the first `columns` columns, or kNoSlot.
   std::uint32_t next_group(std::uint32_t slot, std::uint32_t last, std::size_t columns,
                            bool descending) const;
@@ -73,6 +79,13 @@ class ResidentIndex {
   template <class Reached>
   std::uint32_t first_where(std::uint32_t root, bool descending, Reached reached) const;
 
+  template <class AboveLower, class BelowUpper>
+  Ends ends_of(std::uint32_t root, bool descending, AboveLower above_lower, BelowUpper below_upper) const;
+  template <class Integer>
+  std::optional<Ends> find_integers(std::uint32_t root, const KeyRange& range) const;
+
+  /// Either may be kNoSlot.
+  void join(std::uint32_t earlier, std::uint32_t later);
   std::uint32_t& link_to(std::uint32_t slot, std::uint32_t& root);
   void rotate_up(std::uint32_t slot, std::uint32_t& root);
   void append(std::uint32_t slot, std::uint32_t last, std::uint32_t& root);
@@ -83,6 +96,8 @@ class ResidentIndex {
   const IndexInfo& info_;
   const SavedView& rows_;
   Buffer<Node> nodes_;
+  /// Each slot's earlier neighbour, and its later one.
+  std::array<Buffer<std::uint32_t>, 2> chains_;
   /// A power of two of them.
   Buffer<std::uint32_t> roots_;
 };

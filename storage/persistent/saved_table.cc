@@ -79,17 +79,15 @@ SavedCursor::SavedCursor(const SavedTable& table, const KeyRange& range, const P
   if (disk_ != nullptr) return;
   index_ = &StoredTable::of(table).resident()->index(range.index);
   const ResidentIndex::Ends ends = index_->find(range);
+  chain_ = index_->chain(descending_);
   next_ = ends.first;
   last_ = ends.last;
 }
 
-RowRef SavedCursor::next() {
+RowRef SavedCursor::next_without_chain() {
   if (disk_ != nullptr) return disk_->next();
   if (!scan_.empty()) return table_.view().at(std::exchange(scan_, scan_.subspan(1)).front());
-  current_ = next_;
-  if (current_ == kNoSlot) return {};
-  next_ = current_ == last_ ? kNoSlot : index_->next(current_, descending_);
-  return table_.view().at(current_);
+  return next_ != kNoSlot ? table_.view().at(std::exchange(next_, kNoSlot)) : RowRef();
 }
 
 void SavedCursor::skip_group(std::uint32_t columns) {

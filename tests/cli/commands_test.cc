@@ -58,14 +58,17 @@ TEST_CASE("explain shows a costed plan across both stores") {
   const Ran text = shell.run("tidepool explain" + kArena + "wounded_veterans --why");
   CHECK(text.status == 0);
   for (const char* piece :
-       {"TopN @n by u.health, b.seat", "AlignedJoin", "ChunkScan Unit u", "DirectLookup Player p",
+       {"TopN @n by u.health, b.seat", "AlignedJoin", "ChunkScan Unit u", "Player p",
         "[persistent, in memory]", "[ephemeral]", "rejected HashJoin: cost", "rows 10 "}) {
     CHECK_MESSAGE(contains(text.out, piece), piece);
   }
   CHECK(shell.run("tidepool explain" + kArena + "wounded_veterans --format json")
             .out.starts_with(R"({"op": "TopN", "table": null)"));
-  CHECK(contains(shell.run("tidepool explain" + kArena + "wounded_veterans --disable direct_lookup").out,
-                 "HashJoin"));
+  CHECK(contains(
+      shell
+          .run("tidepool explain" + kArena + "wounded_veterans --disable direct_lookup --disable bitmap_join")
+          .out,
+      "HashJoin"));
   CHECK(contains(shell.run("tidepool explain" + kArena + "--schedule").out, "bury"));
   CHECK(contains(
       shell.run("tidepool explain" + kArena + R"(--format dot -q 'from Player p | filter p.name == "<\"&"')")

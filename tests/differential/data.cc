@@ -8,9 +8,9 @@ namespace {
 
 constexpr int kTables = 4;
 
-std::string make_insert(Dice& dice, const Table& table) {
+std::string make_insert(Dice& dice, const Table& table, bool is_long) {
   constexpr std::array kSizes = {0, 1, 3, 6, 6, 9, 9, 14};
-  const int rows = kSizes[dice.below(kSizes.size())];
+  const int rows = is_long ? 128 + dice.below(100) : kSizes[dice.below(kSizes.size())];
   const bool is_skewed = dice.one_in(3);
   std::string values;
   for (int row = 0, id = 1; row < rows; ++row, id += dice.one_in(4) ? 2 : 1) {
@@ -49,7 +49,7 @@ std::string make_literal(Dice& dice, Kind kind) {
   return dice.pick({"''", "'p'", "'pq'", "'Pq'", "'q'", "'qrp'", "' r'", "'r''s'"});
 }
 
-std::vector<Table> make_tables(Dice& dice) {
+std::vector<Table> make_tables(Dice& dice, bool are_long) {
   std::vector<Table> tables;
   for (int i = 0; i < kTables; ++i) {
     Table table{"t" + std::to_string(i),
@@ -60,7 +60,7 @@ std::vector<Table> make_tables(Dice& dice) {
                  {"f", Kind::real, "double", dice.one_in(2)},
                  {"g", Kind::real, "float", dice.one_in(2)},
                  {"s", Kind::text, dice.pick({"string(8)", "string(12)"}), !dice.one_in(3)}}};
-    table.insert = make_insert(dice, table);
+    table.insert = make_insert(dice, table, are_long);
     table.persistent_indexes = make_persistent_indexes(dice);
     table.ephemeral_indexes = "@@index(fields: [b], kind: lookup)\n";
     tables.push_back(std::move(table));

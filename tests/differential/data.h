@@ -33,7 +33,8 @@ enum class Storage : std::uint8_t { ephemeral, resident, disk, mixed };
 
 inline constexpr const char* kOnDiskWhenMixed = "t2";
 
-std::vector<Table> make_tables(Dice& dice);
+/// Long ones fill several vectors.
+std::vector<Table> make_tables(Dice& dice, bool are_long);
 /// From a small range, so that values repeat and match.
 std::string make_literal(Dice& dice, Kind kind);
 

@@ -1,24 +1,30 @@
-// Runs random SQL on SQLite and on the interpreter: on each storage, with and without indexes, and with each
-// planner rule off. TIDEPOOL_LONG=1 runs many more seeds, and TIDEPOOL_SEED=n starts from that one.
+// Runs random SQL on SQLite and on Tidepool: on each storage, with and without indexes, with each planner
+// rule off, and for a sample through generated code. TIDEPOOL_LONG=1 runs 100,000 queries, and
+// TIDEPOOL_SEED=n starts from that seed.
 #include <doctest/doctest.h>
 #include <sqlite3.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 
 #include "src/compiler/console.h"
 #include "src/compiler/interpreted.h"
-#include "tests/differential/statements.h"
+#include "tests/differential/sample.h"
+#include "tests/scripts/runner/compiled.h"
+#include "tests/scripts/runner/script.h"
+#include "tests/support/targets.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::differential {
 namespace {
 
 constexpr int kQueriesForEachSeed = 25;
-constexpr int kQueriesForEachChange = 6;
 constexpr std::uint32_t kQuickSeeds = 4;
-constexpr std::uint32_t kLongSeeds = 400;
+// A long run spreads the cost of its tables over more queries.
+constexpr int kQueriesForEachLongSeed = 100;
+constexpr std::uint32_t kLongSeeds = 1000;
 
 using Rows = std::vector<std::string>;
 
@@ -64,6 +70,30 @@ class Sqlite {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
 };
 
+Rows rows_of(const Catalog& catalog, const Result<compiler::ResultSet>& result) {
+  if (!result) return {std::string(result.status().message())};
+  Rows rows(result->size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t i = 0; i < result->columns().size(); ++i) {
+      const Type& type = result->columns()[i].type;
+      const std::string value = format_value(catalog, type, result->cell(row, i));
+      rows[row] += text({type.is_number() && value != "null" ? spell(std::stod(value)) : value, "|"});
+    }
+  }
+  return rows;
+}
+
+bool agree(const Query& query, Rows expected, Rows actual, const std::function<std::string()>& setting) {
+  if (!query.is_ordered) {
+    std::sort(expected.begin(), expected.end());
+    std::sort(actual.begin(), actual.end());
+  }
+  const bool same = actual == expected;
+  CHECK_MESSAGE(same, text({setting(), "query: ", query.text, "\n  SQLite:", lines(expected),
+                            "\n  Tidepool:", lines(actual)}));
+  return same;
+}
+
 class Tidepool {
  public:
   explicit Tidepool(std::string schema)
@@ -79,17 +109,7 @@ class Tidepool {
   Rows run(const std::string& sql, std::string_view rule_off) {
     compilation_->rules = {};
     if (!rule_off.empty()) compilation_->rules.disable(*planner::find_rule(rule_off));
-    const Result<compiler::ResultSet> result = compiler::Console(*compilation_, *database_).run({sql});
-    if (!result) return {std::string(result.status().message())};
-    Rows rows(result->size());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (std::size_t i = 0; i < result->columns().size(); ++i) {
-        const Type& type = result->columns()[i].type;
-        const std::string value = format_value(compilation_->catalog(), type, result->cell(row, i));
-        rows[row] += text({type.is_number() && value != "null" ? spell(std::stod(value)) : value, "|"});
-      }
-    }
-    return rows;
+    return rows_of(compilation_->catalog(), compiler::Console(*compilation_, *database_).run({sql}));
   }
 
  private:
@@ -106,67 +126,92 @@ class Tidepool {
   Result<Database> database_;
 };
 
-class Trial {
+class Comparison {
  public:
-  explicit Trial(std::uint32_t seed)
-      : seed_(seed), dice_(seed), tables_(make_tables(dice_)), sqlite_(sqlite_schema(tables_)) {
+  /// Unless it is thorough, a query runs once on each storage, and the indexes and the rules that are off
+  /// take turns.
+  Comparison(std::uint32_t seed, int queries, bool is_thorough)
+      : seed_(seed),
+        trial_(make_trial(seed, queries)),
+        sqlite_(sqlite_schema(trial_.tables)),
+        is_thorough_(is_thorough),
+        turn_(seed) {
     for (const Storage storage : {Storage::ephemeral, Storage::resident, Storage::disk, Storage::mixed}) {
       for (const bool indexed : {true, false})
-        engines_.push_back(std::make_unique<Tidepool>(tidepool_schema(tables_, storage, indexed)));
-    }
-    for (const Table& table : tables_) {
-      if (!table.insert.empty()) change(table.insert, table);
+        engines_.push_back(std::make_unique<Tidepool>(tidepool_schema(trial_.tables, storage, indexed)));
     }
   }
 
   /// Returns how many of its queries gave rows.
   int run() {
     int answered = 0;
-    for (int i = 1; i <= kQueriesForEachSeed; ++i) {
-      answered += compare(make_query(dice_, tables_), true) ? 1 : 0;
-      if (i % kQueriesForEachChange != 0) continue;
-      const Table& target = tables_[dice_.below(static_cast<int>(tables_.size()))];
-      change(make_change(dice_, tables_, target, 10 * i), target);
-    }
+    for (const Query& query : trial_.statements) answered += compare(query) && query.is_random ? 1 : 0;
     return answered;
   }
 
  private:
-  void change(const std::string& statement, const Table& table) {
-    changes_ += statement + ";\n";
-    compare({statement}, false);
-    compare({"SELECT * FROM " + table.name}, false);
-  }
-
-  bool compare(const Query& query, bool varies_rules) {
-    Rows expected = sqlite_.run(query.text);
-    if (!query.is_ordered) std::sort(expected.begin(), expected.end());
-    const auto agrees = [&](Tidepool& engine, std::string_view rule_off) {
-      Rows actual = engine.run(query.text, rule_off);
-      if (!query.is_ordered) std::sort(actual.begin(), actual.end());
-      const bool same = actual == expected;
-      CHECK_MESSAGE(same, text({"seed ", std::to_string(seed_), ", rule off: ", std::string(rule_off), "\n",
-                                engine.schema(), changes_, "query: ", query.text,
-                                "\n  SQLite:", lines(expected), "\n  Tidepool:", lines(actual)}));
-      return same;
-    };
+  bool compare(const Query& query) {
+    const Rows expected = sqlite_.run(query.text);
     bool agreed = true;
-    for (const std::unique_ptr<Tidepool>& engine : engines_) agreed = agreed && agrees(*engine, "");
-    for (std::size_t i = 0; varies_rules && i < planner::kRuleNames.size(); ++i)
-      agreed = agreed && agrees(*engines_[(turn_ + i) % engines_.size()], planner::kRuleNames[i]);
-    ++turn_;
+    const auto run_on = [&](std::size_t position, std::string_view rule_off) {
+      Tidepool& engine = *engines_[position % engines_.size()];
+      agreed = agreed && agree(query, expected, engine.run(query.text, rule_off), [&] {
+                 return text({"seed ", std::to_string(seed_), ", rule off: ", std::string(rule_off), "\n",
+                              engine.schema(), changes_});
+               });
+    };
+    const auto rule = [](std::size_t position) {
+      return planner::kRuleNames[position % planner::kRuleNames.size()];
+    };
+    if (is_thorough_ || !query.is_random) {
+      for (std::size_t i = 0; i < engines_.size(); ++i) run_on(i, "");
+      for (std::size_t i = 0; query.is_random && i < planner::kRuleNames.size(); ++i)
+        run_on(turn_ + i, rule(i));
+    } else {
+      for (std::size_t i = 0; i < engines_.size() / 2; ++i)
+        run_on(2 * (turn_ + i) + (turn_ / 4 + i) % 2, i < 2 ? "" : rule(turn_ / 8 * 2 + i));
+    }
+    if (!query.is_random && !query.text.starts_with("SELECT")) changes_ += query.text + ";\n";
+    turn_ += query.is_random ? 1 : 0;
     return !expected.empty();
   }
 
   std::uint32_t seed_;
-  Dice dice_;
-  std::vector<Table> tables_;
+  Trial trial_;
   Sqlite sqlite_;
   std::vector<std::unique_ptr<Tidepool>> engines_;
-  /// Each rule is off on one engine for a query, and on another for the next.
-  std::size_t turn_ = 0;
+  bool is_thorough_;
+  std::size_t turn_;
   std::string changes_;
 };
+
+void compare_generated(const Sample& sample, const scripts::CompiledScript& compiled) {
+  const Trial trial = make_trial(sample.seed, sample.queries);
+  const Result<scripts::Prepared> prepared =
+      scripts::prepare(*scripts::read_script(text({TIDEPOOL_SAMPLE_DIR "/", sample.name(), ".script"})));
+  testing::on_each_target([&](const std::string& target, bool force_scalar) {
+    Sqlite sqlite(sqlite_schema(trial.tables));
+    const std::shared_ptr<Database> database = *compiled.open({.force_scalar = force_scalar});
+    std::size_t step = 0;
+    const auto run = [&](const Query& query) -> Result<compiler::ResultSet> {
+      if (!query.is_compiled) return compiler::Console(*prepared->compilation, *database).run({query.text});
+      compiler::ResultSet rows(
+          prepared->compilation->routine(prepared->calls.at(step).value().routine).program.outputs);
+      TIDEPOOL_TRY(compiled.run(*database, step++, rows));
+      return rows;
+    };
+    for (const Query& query : trial.statements)
+      agree(query, sqlite.run(query.text), rows_of(database->catalog(), run(query)), [&] {
+        return text({sample.name(), " on ", target, "\n"});
+      });
+  });
+}
+
+TEST_CASE("random SQL gives SQLite's answers through generated code") {
+  const std::vector<scripts::CompiledScript> compiled = scripts::compiled_scripts();
+  REQUIRE(compiled.size() == kSamples.size());
+  for (std::size_t i = 0; i < kSamples.size(); ++i) compare_generated(kSamples[i], compiled[i]);
+}
 
 TEST_CASE("a comma join of 64 tables gives SQLite's answer") {
   std::string query = "SELECT x0.id, x63.id FROM t x0";
@@ -187,11 +232,16 @@ TEST_CASE("a comma join of 64 tables gives SQLite's answer") {
 TEST_CASE("random SQL gives SQLite's answers") {
   const char* start = std::getenv("TIDEPOOL_SEED");
   const auto first = static_cast<std::uint32_t>(start != nullptr ? std::strtoul(start, nullptr, 10) : 1);
-  const std::uint32_t seeds = std::getenv("TIDEPOOL_LONG") != nullptr ? kLongSeeds : kQuickSeeds;
+  const bool is_long = std::getenv("TIDEPOOL_LONG") != nullptr;
+  const std::uint32_t seeds = is_long ? kLongSeeds : kQuickSeeds;
+  const int queries = is_long ? kQueriesForEachLongSeed : kQueriesForEachSeed;
   std::uint32_t answered = 0;
-  for (std::uint32_t seed = first; seed < first + seeds; ++seed) answered += Trial(seed).run();
+  for (std::uint32_t done = 0; done < seeds;) {
+    answered += Comparison(first + done, queries, !is_long).run();
+    if (++done % 50 == 0) MESSAGE(done * queries, " queries compared");
+  }
   // Queries that give no rows would agree whatever the engine did.
-  CHECK(answered > seeds * kQueriesForEachSeed / 3);
+  CHECK(answered > seeds * queries / 3);
 }
 
 }  // namespace

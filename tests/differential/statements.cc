@@ -29,7 +29,38 @@ class Writer {
     Kinds kinds(1 + dice_.below(3));
     for (Kind& kind : kinds) kind = any_kind();
     const bool is_ordered = dice_.one_in(2);
-    return {text({with, compound(kinds, {}, 2), is_ordered ? order_by(kinds.size()) : ""}), is_ordered};
+    return {text({with, compound(kinds, {}, 2), is_ordered ? order_by(kinds.size()) : ""}), is_ordered, true};
+  }
+
+  // Simple tests and then aggregates, groups or the best rows: what runs on vectors.
+  Query scan() {
+    From rows = source({}, 0);
+    if (dice_.one_in(3)) {
+      const From next = source({}, 0);
+      rows.text +=
+          text({" JOIN ", next.text, " ON ", next.columns[0].name, " = ", rows.columns[dice_.below(4)].name});
+      rows.columns = rows.columns + next.columns;
+    }
+    const auto number = [&] { return column(dice_.one_in(4) ? Kind::real : Kind::integer, rows.columns); };
+    std::string from = " FROM " + rows.text;
+    for (int tests = dice_.below(4), i = 0; i < tests; ++i) {
+      from +=
+          text({i == 0 ? " WHERE " : " AND ",
+                dice_.one_in(4) ? predicate(rows.columns, 0)
+                                : text({number(), dice_.pick({" = ", " <> ", " < ", " <= ", " > ", " >= "}),
+                                        make_literal(dice_, dice_.one_in(4) ? Kind::real : Kind::integer)})});
+    }
+    if (dice_.one_in(3)) {
+      return {text({"SELECT ", number(), ", ", rows.columns[0].name, from, " ORDER BY 1",
+                    dice_.pick({"", " DESC"}), ", 2", dice_.pick({"", " LIMIT 5", " LIMIT 70 OFFSET 3"})}),
+              true, true};
+    }
+    std::string list = "count(*)";
+    while (dice_.one_in(2))
+      list += text({dice_.pick({", sum(", ", min(", ", max(", ", count("}), number(), ")"});
+    const std::string key = dice_.one_in(4) ? number() : "";
+    return {text({"SELECT ", key.empty() ? "" : key + ", ", list, from, key.empty() ? "" : " GROUP BY 1"}),
+            false, true};
   }
 
   std::string value(Kind kind, const Columns& scope, int depth) {
@@ -275,10 +306,7 @@ class Writer {
   int aliases_ = 0;
 };
 
-}  // namespace
-
-Query make_query(Dice& dice, const std::vector<Table>& tables) { return Writer(dice, tables).query(); }
-
+// An INSERT, UPDATE or DELETE on `target`. `new_id` is above any id that it holds.
 // An ephemeral table's change cannot read a table on disk.
 // Subqueries read only the other tables: SQLite lets some see the rows that their statement has changed.
 std::string make_change(Dice& dice, const std::vector<Table>& tables, const Table& target, int new_id) {
@@ -298,6 +326,39 @@ std::string make_change(Dice& dice, const std::vector<Table>& tables, const Tabl
                    ", b, c, g, f, s FROM ", target.name, where, " AND id < 5 AND f + g IS NOT NULL"});
     default: return text({"UPDATE ", target.name, " SET b = coalesce(a, 3), a = ", number, where});
   }
+}
+
+// Frees some places in a long table, and takes a few of them again out of order.
+std::string make_gaps(Dice& dice, const Table& target, int new_id) {
+  if (dice.one_in(2))
+    return text({"DELETE FROM ", target.name, " WHERE id % 90 = ", std::to_string(dice.below(90))});
+  return text({"INSERT INTO ", target.name, " SELECT id + ", std::to_string(100 * new_id),
+               ", a, b, c, f, g, s FROM ", target.name, " WHERE id < 4"});
+}
+
+}  // namespace
+
+Trial make_trial(std::uint32_t seed, int queries) {
+  constexpr int kQueriesForEachChange = 6;
+  const bool is_long = seed % 8 == 4;
+  Dice dice(seed);
+  Trial trial{make_tables(dice, is_long)};
+  const auto change = [&](const std::string& statement, const Table& table) {
+    trial.statements.push_back({.text = statement, .is_compiled = statement != table.insert});
+    trial.statements.push_back({"SELECT * FROM " + table.name});
+  };
+  for (const Table& table : trial.tables) {
+    if (!table.insert.empty()) change(table.insert, table);
+  }
+  for (int i = 1; i <= queries; ++i) {
+    Writer writer(dice, trial.tables);
+    trial.statements.push_back(is_long ? writer.scan() : writer.query());
+    if (i % kQueriesForEachChange != 0) continue;
+    const Table& target = trial.tables[dice.below(static_cast<int>(trial.tables.size()))];
+    change(is_long ? make_gaps(dice, target, 10 * i) : make_change(dice, trial.tables, target, 10 * i),
+           target);
+  }
+  return trial;
 }
 
 }  // namespace tidepool::differential

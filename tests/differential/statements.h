@@ -12,10 +12,20 @@ struct Query {
   std::string text;
   /// Whether its ORDER BY leaves no choice.
   bool is_ordered = false;
+  /// Set for the random queries, and not for changes and the looks after them.
+  bool is_random = false;
+  /// Whether a sample has it as generated code. Long lists of values would only slow the build.
+  bool is_compiled = is_random;
 };
 
-Query make_query(Dice& dice, const std::vector<Table>& tables);
-/// An INSERT, UPDATE or DELETE on `target`. `new_id` is above any id that it holds.
-std::string make_change(Dice& dice, const std::vector<Table>& tables, const Table& target, int new_id);
+/// Random tables, and the statements that fill, query and change them. A change is followed by a look at its
+/// table.
+struct Trial {
+  std::vector<Table> tables;
+  std::vector<Query> statements;
+};
+
+/// One seed in eight has long tables, and queries that read each once.
+Trial make_trial(std::uint32_t seed, int queries);
 
 }  // namespace tidepool::differential

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "src/compiler/console.h"
+#include "src/compiler/explaining.h"
 #include "src/compiler/interpreted.h"
 #include "src/core/files.h"
 #include "src/csv/load.h"
@@ -27,14 +28,39 @@ int report(const Status& status, const Request& request) {
   return kFailed;
 }
 
-// Null after it has printed why not. Warnings are printed either way.
-Compiled compile_schema(const Request& request) {
+// Those of `--stats`, or else the schema's hints.
+Result<planner::Statistics> read_statistics(const Catalog& catalog, const Request& request) {
+  constexpr std::size_t kMostListed = 5;
+  if (request.statistics.empty()) return planner::Statistics::from_hints(catalog);
+  Result<Statistics> recorded = Statistics::load(request.statistics);
+  if (!recorded) return recorded.status();
+  std::vector<std::string> misfits;
+  planner::Statistics fitted = planner::Statistics::from_recording(catalog, *std::move(recorded), misfits);
+  if (misfits.empty()) return fitted;
+  std::string listed;
+  for (std::size_t i = 0; i < std::min(misfits.size(), kMostListed); ++i)
+    listed += concat(i > 0 ? ", " : "", misfits[i]);
+  if (misfits.size() > kMostListed) listed += concat(", and ", misfits.size() - kMostListed, " more");
+  print_message(concat("warning: `", request.statistics, "` is stale, and is used only where it still fits: ",
+                       listed, "; record it again with `tidepool stats`\n"));
+  return fitted;
+}
+
+// Null after it has printed why not. Warnings are printed either way. `planned_for` gets the statistics.
+Compiled compile_schema(const Request& request, planner::Statistics* planned_for = nullptr) {
   Result<std::string> text = compiler::read_source(request.schema);
   if (report(text.status(), request) != kSucceeded) return nullptr;
   planner::Rules rules;
   for (const std::string& name : request.disabled_rules) rules.disable(*planner::find_rule(name));
   sql::Diagnostics diagnostics;
-  Compiled compilation = compiler::compile(request.schema, std::move(*text), rules, diagnostics);
+  Compiled compilation;
+  if (std::optional<sql::Schema> bound =
+          sql::compile_schema(request.schema, std::move(*text), compiler::read_source, diagnostics)) {
+    const Result<planner::Statistics> statistics = read_statistics(bound->catalog, request);
+    if (report(statistics.status(), request) != kSucceeded) return nullptr;
+    if (planned_for != nullptr) *planned_for = *statistics;
+    compilation = compiler::compile(std::move(*bound), rules, diagnostics, &*statistics);
+  }
   if (!compilation && request.format == "json")
     print(failure_as_json(compiler::compile_failure(diagnostics)));
   print_message(diagnostics.render(messages_take_colour()));
@@ -88,23 +114,31 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
   if (request.depfile.empty()) return {};
   std::string rule = concat(make_escaped(stem + ".h"), " ", make_escaped(stem + ".cc"), ":");
   for (const std::string& file : compilation.schema.files) rule += " " + make_escaped(file);
+  if (!request.statistics.empty()) rule += " " + make_escaped(request.statistics);
   return write_file(request.depfile, rule + "\n");
 }
 
-Result<std::string> explanation(const Compiled& compilation, const Request& request) {
-  planner::Statistics statistics = planner::Statistics::from_hints(compilation->catalog());
-  if (request.schedule || !request.database.empty() || !request.content.empty() || !request.loads.empty() ||
+// Whatever `--analyze` runs changes only a copy of the save.
+Result<planner::Explanation> explanation(const Compiled& compilation, planner::Statistics statistics,
+                                         const Request& request) {
+  if (request.schedule) return compiler::explain_schedule(*compilation);
+  std::optional<Database> database;
+  if (request.analyze || !request.database.empty() || !request.content.empty() || !request.loads.empty() ||
       request.frames > 0) {
-    const Result<Database> database = open_with_data(compilation, request, Durability::none);
-    if (!database) return database.status();
-    if (request.schedule) return database->frame().explain();
-    statistics = compiler::live_statistics(*database);
+    Result<Database> opened = open_with_data(compilation, request, Durability::none);
+    if (!opened) return opened.status();
+    database.emplace(*std::move(opened));
+    if (request.statistics.empty()) statistics = compiler::live_statistics(*database);
   }
-  const Result<planner::Explanation> plan =
-      compiler::explain(*compilation, statistics, {request.subject, "-q"});
-  if (!plan) return plan.status();
-  if (request.format == "json") return plan_as_json(*plan, request.why);
-  return request.format == "dot" ? plan_as_dot(*plan, request.why) : planner::to_text(*plan, request.why);
+  return compiler::explain(*compilation, statistics, {request.subject, "-q"},
+                           {.advises = request.why, .analyzed = request.analyze ? &*database : nullptr});
+}
+
+std::string plan_in_format(const planner::Explanation& plan, const Request& request) {
+  if (request.format == "json") return plan_as_json(plan, request.why);
+  if (request.format == "html")
+    return plan_as_html(plan, request.why, request.schedule ? "Schedule" : request.subject);
+  return request.format == "dot" ? plan_as_dot(plan, request.why) : planner::to_text(plan, request.why);
 }
 
 Result<std::vector<compiler::StatementText>> read_statements(const Request& request) {
@@ -131,11 +165,12 @@ int compile(const Request& request) {
 }
 
 int explain(const Request& request) {
-  const Compiled compilation = compile_schema(request);
+  planner::Statistics statistics;
+  const Compiled compilation = compile_schema(request, &statistics);
   if (!compilation) return kFailed;
-  const Result<std::string> text = explanation(compilation, request);
-  if (text) print(*text);
-  return report(text.status(), request);
+  const Result<planner::Explanation> plan = explanation(compilation, statistics, request);
+  if (plan) print(plan_in_format(*plan, request));
+  return report(plan.status(), request);
 }
 
 int migrate(const Request& request) {
@@ -193,6 +228,20 @@ int run(const Request& request) {
     }
   }
   return report(database->flush(), request) == kSucceeded ? status : kFailed;
+}
+
+int stats(const Request& request) {
+  const Compiled compilation = compile_schema(request);
+  if (!compilation) return kFailed;
+  for (const std::string* input : {&request.schema, &request.database, &request.content}) {
+    if (std::error_code error; std::filesystem::equivalent(*input, request.output_file, error))
+      return report({Code::invalid_argument, concat("`", *input, "` is an input; give -o another file")},
+                    request);
+  }
+  const Result<Database> database = open_with_data(compilation, request, Durability::none);
+  if (!database) return report(database.status(), request);
+  const Result<Statistics> statistics = database->statistics();
+  return report(statistics ? statistics->save(request.output_file) : statistics.status(), request);
 }
 
 }  // namespace tidepool::cli

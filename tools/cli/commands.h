@@ -22,6 +22,9 @@ struct Request {
   std::string schema;
   std::string format;
   std::vector<std::string> disabled_rules;
+  /// The file that `--stats` reads, and the one that `stats` writes.
+  std::string statistics;
+  std::string output_file;
 
   std::string database;
   std::string content;
@@ -39,6 +42,7 @@ struct Request {
   std::string subject;
   bool schedule = false;
   bool why = false;
+  bool analyze = false;
 
   bool dry_run = false;
   bool allow_data_loss = false;
@@ -52,5 +56,6 @@ int compile(const Request& request);
 int explain(const Request& request);
 int migrate(const Request& request);
 int run(const Request& request);
+int stats(const Request& request);
 
 }  // namespace tidepool::cli

@@ -66,6 +66,36 @@ std::string json_estimate(std::optional<double> value) {
 
 std::string text_or_null(const std::string& text) { return text.empty() ? "null" : json_text(text); }
 
+// The members that only some nodes have, each after a comma.
+std::string json_extras(const planner::Explanation& plan) {
+  const auto advice = [&](std::size_t i) {
+    const planner::Advice& item = plan.advice[i];
+    return concat(R"({"table": )", json_text(item.table), R"(, "text": )", json_text(item.text),
+                  R"(, "caveat": )", text_or_null(item.caveat), R"(, "cost_before": )",
+                  json_estimate(item.cost_before), R"(, "cost_after": )", json_estimate(item.cost_after),
+                  "}");
+  };
+  const auto after = [&](std::size_t i) {
+    const planner::Predecessor& item = plan.after[i];
+    return concat(R"({"system": )", json_text(item.system), R"(, "constraint": )", json_text(item.constraint),
+                  R"(, "conflict": )", text_or_null(item.conflict), "}");
+  };
+  std::string text;
+  if (plan.actual) {
+    text += concat(R"(, "actual_rows": )", plan.actual->rows, R"(, "runs": )", plan.actual->runs,
+                   R"(, "time_us": )", json_estimate(plan.actual->microseconds), R"(, "bad_estimate": )",
+                   planner::misjudgement(plan).empty() ? "false" : "true");
+  }
+  if (!plan.system.empty())
+    text += concat(R"(, "system": )", json_text(plan.system), R"(, "after": )",
+                   json_list(plan.after.size(), after));
+  if (!plan.notes.empty())
+    text += R"(, "notes": )" +
+            json_list(plan.notes.size(), [&](std::size_t i) { return json_text(plan.notes[i]); });
+  if (!plan.advice.empty()) text += R"(, "advice": )" + json_list(plan.advice.size(), advice);
+  return text;
+}
+
 std::string json_plan(const planner::Explanation& plan, bool why) {
   const auto rejected = [&](std::size_t i) {
     const planner::Rejected& loser = plan.rejected[i];
@@ -75,7 +105,8 @@ std::string json_plan(const planner::Explanation& plan, bool why) {
   return concat(
       R"({"op": )", json_text(plan.op), R"(, "table": )", text_or_null(plan.table), R"(, "index": )",
       text_or_null(plan.index), R"(, "detail": )", json_text(plan.detail), R"(, "rows": )",
-      json_estimate(plan.rows), R"(, "cost": )", json_estimate(plan.cost), R"(, "children": )",
+      json_estimate(plan.rows), R"(, "cost": )", json_estimate(plan.cost), json_extras(plan),
+      R"(, "children": )",
       json_list(plan.children.size(), [&](std::size_t i) { return json_plan(plan.children[i], why); }),
       R"(, "rejected": )", json_list(why ? plan.rejected.size() : 0, rejected), "}");
 }

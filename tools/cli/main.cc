@@ -18,6 +18,7 @@ class CommandLine {
     add_compile();
     add_explain();
     add_run();
+    add_stats();
     add_migrate();
   }
 
@@ -90,6 +91,13 @@ class CommandLine {
         ->check(CLI::IsMember(rules));
   }
 
+  void add_statistics(CLI::App& command) {
+    command
+        .add_option("--stats", request_.statistics,
+                    "Plan for the statistics that `tidepool stats` or a game recorded")
+        ->type_name("FILE");
+  }
+
   void add_format(CLI::App& command, const std::vector<std::string>& formats) {
     command.add_option("--format", request_.format, "The default is " + formats[0])
         ->type_name("FORMAT")
@@ -107,6 +115,7 @@ class CommandLine {
     command
         .add_option("--depfile", request_.depfile, "Also list the schema and its imports, for a build system")
         ->type_name("FILE");
+    add_statistics(command);
   }
 
   void add_explain() {
@@ -117,18 +126,23 @@ class CommandLine {
                             ->type_name("NAME");
     CLI::Option* text =
         command.add_option("-q,--query", request_.subject, "A statement")->type_name("TEXT")->excludes(name);
-    command.add_flag("--schedule", request_.schedule, "Each phase's systems, their order and their plans")
-        ->excludes(name)
-        ->excludes(text);
-    command.add_flag("--why", request_.why, "Also show the alternatives that lost, with their costs");
-    add_format(command, {"text", "json", "dot"});
+    CLI::Option* schedule =
+        command
+            .add_flag("--schedule", request_.schedule, "Each phase's systems, their order and their plans")
+            ->excludes(name)
+            ->excludes(text);
+    command
+        .add_flag("--analyze", request_.analyze,
+                  "Run it on a copy of the data, and show actual rows and times")
+        ->excludes(schedule);
+    command.add_flag("--why", request_.why,
+                     "Also show the alternatives that lost, and what would make it faster");
+    add_format(command, {"text", "json", "dot", "html"});
+    add_statistics(command);
     add_data(command);
     command.final_callback([this] {
       if (request_.subject.empty() && !request_.schedule)
         throw CLI::RequiredError("A NAME, -q TEXT or --schedule");
-      if (request_.schedule && !request_.format.empty() && request_.format != "text") {
-        throw CLI::ValidationError("--schedule", "the schedule is shown as text only");
-      }
     });
   }
 
@@ -151,6 +165,15 @@ class CommandLine {
         if (option == files && file != files_.end()) request_.scripts.push_back({true, *file++});
       }
     });
+  }
+
+  void add_stats() {
+    CLI::App& command = add("stats", stats, "Record a database's statistics, for `compile --stats`",
+                            "tidepool stats game.tide --db save.db --frames 600 -o game.stats");
+    command.add_option("-o,--output", request_.output_file, "The file to write")
+        ->required()
+        ->type_name("FILE");
+    add_data(command);
   }
 
   void add_migrate() {

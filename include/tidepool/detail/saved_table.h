@@ -153,19 +153,28 @@ class SavedCursor {
   }
 
   /// No row at the end, or after a failure.
-  RowRef next();
+  RowRef next() {
+    if (chain_ == nullptr) return next_without_chain();
+    current_ = next_;
+    if (current_ == kNoSlot) return {};
+    next_ = current_ == last_ ? kNoSlot : chain_[current_];
+    return table_.view().at(current_);
+  }
   /// Passes the rest of the rows that share the first `columns` index columns with the current one.
   void skip_group(std::uint32_t columns);
   /// Reading from disk can fail.
   Status status() const { return disk_ != nullptr ? disk_status() : Status(); }
 
  private:
+  RowRef next_without_chain();
   void close();
   Status disk_status() const;
 
   const SavedTable& table_;
   DiskCursor* disk_ = nullptr;
   const ResidentIndex* index_ = nullptr;
+  /// For a walk of an index in memory: the slot that follows each.
+  const std::uint32_t* chain_ = nullptr;
   /// What is left of a scan.
   std::span<const std::uint32_t> scan_;
   std::uint32_t current_ = kNoSlot;

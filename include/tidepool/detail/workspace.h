@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -17,24 +18,45 @@ namespace tidepool::detail {
 class World;
 struct Run;
 
-/// Rows of one size. Between two resets it is used in one way: as a list, a hash table, the best rows so
-/// far, or a map by id. A call that adds a row may move the others, and returns null when out of memory.
+/// One field of a buffer's rows, as part of their order.
+struct SortField {
+  /// Text is a std::string_view or a TextCell. A bool is an unsigned byte.
+  enum class Form : std::uint8_t { signed_integer, unsigned_integer, text_view, text_cell };
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+  Form form = Form::signed_integer;
+  bool descending = false;
+};
+
+/// Rows of one size. Between two resets it is used in one way: as a list, a hash table, a set of integers,
+/// the best rows so far, or a map by id. A call that adds a row may move the others, and returns null when
+/// out of memory.
 class RowBuffer {
  public:
   static constexpr std::uint32_t kEnd = 0xFFFFFFFF;
 
-  explicit RowBuffer(Memory& memory) : rows_(memory), order_(memory), links_(memory), heads_(memory) {}
+  explicit RowBuffer(Memory& memory)
+      : rows_(memory),
+        order_(memory),
+        links_(memory),
+        heads_(memory),
+        buckets_(memory),
+        spare_buckets_(memory),
+        words_(memory) {}
 
   /// `keep` is how many rows admit() may hold.
   void reset(std::size_t row_size, std::int64_t keep = 0) {
     stride_ = row_size == 0 ? 1 : row_size;
     keep_ = static_cast<std::uint64_t>(keep);
     count_ = 0;
+    tags_ = 0;
     is_ordered_ = keep != 0;
     rows_.clear();
     order_.clear();
     links_.clear();
     heads_.clear();
+    buckets_.clear();
+    words_.clear();
   }
 
   std::uint32_t size() const { return is_ordered_ ? static_cast<std::uint32_t>(order_.size()) : count_; }
@@ -43,45 +65,79 @@ class RowBuffer {
   /// As added.
   std::byte* at(std::uint32_t position) const { return rows_.data() + position * stride_; }
 
+  /// The same, but null past the end.
+  std::byte* row_at(std::int64_t position) const {
+    return static_cast<std::uint64_t>(position) < count_ ? at(static_cast<std::uint32_t>(position)) : nullptr;
+  }
+
   [[nodiscard]] std::byte* append() {
     std::byte* row = count_ + 1 < kEnd ? rows_.extend(stride_) : nullptr;
     count_ += row != nullptr ? 1 : 0;
     return row;
   }
 
-  /// `before(a, b)` takes pointers to two rows. Returns false when out of memory.
-  template <class Row, class Before>
-  [[nodiscard]] bool sort(Before before) {
-    if (!is_ordered_ && !start_order()) return false;
-    std::sort(order_.begin(), order_.end(), by_position<Row>(before));
-    return true;
-  }
+  /// A radix sort. Rows with equal fields stay as they were added. Returns false when out of memory.
+  [[nodiscard]] bool sort(std::span<const SortField> fields);
 
   // A hash table. Rows of one hash come newest first, whatever the table's size.
 
   [[nodiscard]] std::byte* append(std::uint64_t hash) {
-    if (2 * std::size_t{count_} >= heads_.size() && !grow_table()) [[unlikely]]
+    if ((kBucketsForEachTag * tags_ >= buckets_.size() || count_ >= links_.capacity()) && !grow_table())
+        [[unlikely]]
       return nullptr;
     std::byte* row = append();
     if (row == nullptr) [[unlikely]]
       return nullptr;
-    links_.push_reserved({tag_of(hash), std::exchange(heads_[tag_of(hash) >> shift_], count_ - 1)});
+    Bucket& bucket = bucket_for(tag_of(hash));
+    tags_ += bucket.newest == kEnd ? 1 : 0;
+    links_[count_ - 1] = bucket.newest;
+    links_.truncate(count_);
+    bucket = {tag_of(hash), count_ - 1};
     return row;
   }
   /// A position for at(), or kEnd.
   std::uint32_t first(std::uint64_t hash) const {
-    return count_ == 0 ? kEnd : skip_others(heads_[tag_of(hash) >> shift_], tag_of(hash));
+    return tags_ == 0 ? kEnd : bucket_for(tag_of(hash)).newest;
   }
-  std::uint32_t next(std::uint32_t position) const {
-    return skip_others(links_[position].next, links_[position].tag);
-  }
+  std::uint32_t next(std::uint32_t position) const { return links_[position]; }
   template <class Row, class Matches>
   Row* find(std::uint64_t hash, Matches matches) const {
     for (std::uint32_t position = first(hash); position != kEnd; position = next(position)) {
-      auto* row = reinterpret_cast<Row*>(at(position));
+      Row* row = typed<Row>(position);
       if (matches(row)) return row;
     }
     return nullptr;
+  }
+
+  // A hash table with a dense array in front of it, for the keys that have a place there.
+
+  /// After reset(). Without the memory for it, no key has a place.
+  void make_dense(std::uint32_t places);
+  bool has_place(std::uint64_t place) const { return place < heads_.size(); }
+  template <class Row>
+  Row* find_at(std::uint64_t place) const {
+    return heads_[place] != kEnd ? typed<Row>(heads_[place]) : nullptr;
+  }
+  [[nodiscard]] std::byte* append_at(std::uint64_t place) {
+    heads_[place] = count_;
+    return append();
+  }
+
+  // A set of integers: a bitmap for the small ones, and a hash table for the rest.
+
+  /// The row that it returns means nothing.
+  [[nodiscard]] std::byte* add_member(std::int64_t value) {
+    const auto bits = static_cast<std::uint64_t>(value);
+    if (bits / kWordRows >= words_.size()) [[unlikely]]
+      return add_far_member(bits);
+    words_[bits / kWordRows] |= std::uint64_t{1} << bits % kWordRows;
+    return reinterpret_cast<std::byte*>(this);
+  }
+  bool has_member(std::int64_t value) const {
+    const auto bits = static_cast<std::uint64_t>(value);
+    if (bits / kWordRows >= words_.size()) [[unlikely]]
+      return tags_ != 0 && has_far_member(bits);
+    return (words_[bits / kWordRows] >> bits % kWordRows & 1) != 0;
   }
 
   // The best rows so far, in a heap with the worst on top.
@@ -120,15 +176,24 @@ class RowBuffer {
   Buffer<std::uint32_t>& ids() { return order_; }
 
  private:
-  struct Link {
+  /// Open addressing, with one bucket for all the rows that share the top half of a hash.
+  struct Bucket {
     std::uint32_t tag;
-    std::uint32_t next;
+    std::uint32_t newest;
   };
+  static constexpr std::size_t kBucketsForEachTag = 3;
 
   static std::uint32_t tag_of(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 32); }
-  std::uint32_t skip_others(std::uint32_t position, std::uint32_t tag) const {
-    while (position != kEnd && links_[position].tag != tag) position = links_[position].next;
-    return position;
+  Bucket& bucket_for(std::uint32_t tag) const {
+    std::size_t place = tag >> shift_;
+    while (buckets_[place].tag != tag && buckets_[place].newest != kEnd)
+      place = (place + 1) & (buckets_.size() - 1);
+    return buckets_[place];
+  }
+  template <class Row>
+  Row* typed(std::uint32_t position) const {
+    if constexpr (std::is_same_v<Row, std::byte>) return at(position);
+    return reinterpret_cast<Row*>(rows_.data()) + position;
   }
   template <class Row, class Before>
   auto by_position(Before& before) const {
@@ -136,15 +201,23 @@ class RowBuffer {
       return before(reinterpret_cast<Row*>(rows + a * stride), reinterpret_cast<Row*>(rows + b * stride));
     };
   }
-  bool start_order();
+  std::byte* add_far_member(std::uint64_t value);
+  bool has_far_member(std::uint64_t value) const;
   bool grow_table();
   bool add_chunk(std::uint32_t number);
 
   Buffer<std::byte> rows_;
   Buffer<std::uint32_t> order_;
-  Buffer<Link> links_;
-  /// The newest row of each hash bucket, or the first row of each chunk of ids.
+  /// For each hashed row, the one before it in its bucket.
+  Buffer<std::uint32_t> links_;
+  /// The row at each place of the dense array, or the first row of each chunk of ids.
   Buffer<std::uint32_t> heads_;
+  Buffer<Bucket> buckets_;
+  Buffer<Bucket> spare_buckets_;
+  /// The bitmap of a set, or the keys of a sort.
+  Buffer<std::uint64_t> words_;
+  /// The buckets in use.
+  std::uint32_t tags_ = 0;
   std::size_t stride_ = 1;
   std::uint64_t keep_ = 0;
   std::uint32_t count_ = 0;
@@ -161,6 +234,8 @@ class Workspace {
   Workspace(World& world, std::size_t buffers);
   /// For a system, which may be on a worker's thread.
   Workspace(const Run& run, std::size_t buffers);
+  /// With scratch of the caller's own, which starts null and must not outlive `memory`.
+  Workspace(std::shared_ptr<void>& pool, Memory& memory, std::size_t buffers);
   /// For code that runs with no database.
   Workspace();
   Workspace(const Workspace&) = delete;
@@ -179,8 +254,6 @@ class Workspace {
  private:
   struct Frame;
   struct Pool;
-
-  Workspace(std::shared_ptr<void>& pool, Memory& memory, std::size_t buffers);
 
   std::shared_ptr<Pool> own_pool_;
   Pool* pool_;

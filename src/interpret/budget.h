@@ -1,0 +1,51 @@
+// Holds a run of the interpreter to its limits on work and memory.
+#pragma once
+
+#include <memory>
+
+#include "tidepool/detail/memory.h"
+#include "tidepool/run_limits.h"
+
+namespace tidepool::interpret {
+
+/// It has scratch memory of its own, which stays warm between runs.
+class Budget {
+ public:
+  Budget(const RunLimits& limits, const Allocator& allocator);
+  Budget(const Budget&) = delete;
+  Budget& operator=(const Budget&) = delete;
+
+  /// What `database` takes during the run counts too.
+  void start(const detail::Memory& database);
+  /// Counts the steps that `fuel` has lost since the last call, and sets it to those before the next.
+  Status refuel(std::int64_t& fuel);
+  /// Counts memory that the caller keeps for the run's rows. Once it returns false, the run will fail.
+  bool keep(std::size_t bytes) {
+    kept_ += bytes;
+    return has_room(0);
+  }
+  /// The outcome of a run that has given its scratch back.
+  Status finish(Status outcome);
+
+  std::shared_ptr<void>& scratch() { return scratch_; }
+  detail::Memory& memory() { return memory_; }
+
+ private:
+  static void* allocate(void* context, std::size_t size, std::size_t alignment);
+  static void release(void* context, void* block, std::size_t size, std::size_t alignment);
+  bool has_room(std::size_t more);
+  Status out_of_room() const;
+
+  RunLimits limits_;
+  detail::Memory host_;
+  detail::Memory memory_;
+  std::shared_ptr<void> scratch_;
+  const detail::Memory* database_ = nullptr;
+  std::size_t database_bytes_ = 0;
+  std::size_t kept_ = 0;
+  std::uint64_t spent_ = 0;
+  std::int64_t granted_ = 0;
+  bool was_refused_ = false;
+};
+
+}  // namespace tidepool::interpret
