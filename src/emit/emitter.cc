@@ -58,6 +58,7 @@ std::string sharing_text(const detail::Sharing& sharing) {
                 ", .counters = ", braced_list(sharing.counters, counter),
                 ", .probes = ", braced_list(sharing.probes, probe),
                 ", .scans = ", braced_list(sharing.scans, table),
+                ", .grids = ", braced_list(sharing.grids, probe),
                 ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
@@ -171,12 +172,14 @@ class Emitter {
     out.line("#endif");
     out.line("#include <tidepool/detail/each_target.h>");
     out.line("#include <tidepool/detail/scan_lanes.h>");
+    out.line("#include <tidepool/detail/sweep_lanes.h>");
     out.blank();
     out.line("HWY_BEFORE_NAMESPACE();");
     out.line("namespace ", inner_, "::HWY_NAMESPACE {");
     out.line("namespace {");
     out.line("#if TIDEPOOL_HAS_LANES");
     out.line("using namespace scalar;");
+    out.line("using namespace detail::HWY_NAMESPACE;");
     for (const loop::Program* program : vectorised_) {
       Signature signature = api_.signature_of(*program);
       signature.prefix = "vector_";

@@ -76,6 +76,7 @@ void RoutineWriter::count_to(const loop::Loop& node, std::string_view type, cons
 }
 
 void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
+  if (node.drives && leading_sweep_ != nullptr) return drive_by_cell(source.rows[0], node);
   const loop::VectorPlan plan =
       use_vectors_ ? loop::plan_vectors(catalog_, program_, node) : loop::VectorPlan();
   const loop::Row& driver = program_.rows[source.rows[0]];
@@ -254,20 +255,22 @@ void RoutineWriter::write(const loop::Touch& node) {
 
 void RoutineWriter::repeat(const loop::BoxRows& source, const loop::Loop& node) {
   const std::string& table = tables_.at(program_.rows[source.row].source).table;
-  const auto corner = [&](const std::vector<loop::Expr>& sides) {
-    std::string list;
-    for (const loop::Expr& side : sides) list += concat(list.empty() ? "{" : ", ", text(side));
-    return list + "}";
-  };
+  std::string sides;
+  for (std::size_t axis = 0; axis < source.low.size(); ++axis)
+    sides += concat(axis == 0 ? "" : ", ", text(source.low[axis]), ", ", text(source.high[axis]));
   const std::string grid = identifiers_.local(rows_[source.row] + "_grid");
   const std::string box = identifiers_.local(rows_[source.row] + "_box");
   const std::string ids = buffers_[source.ids] + ".ids()";
+
+  out_.line("const Box ", box, "{", sides, "};");
+  const auto sweep = sweeps_.find(&node);
+  if (sweep != sweeps_.end()) out_.open("if (!", write_sweep(sweep->second, box), ")");
   out_.line("Grid& ", grid, " = ", table, ".grid(", source.grid, ");");
-  out_.line("const Box ", box, "{", corner(source.low), ", ", corner(source.high), "};");
   if (!source.is_frozen) fail_unless(grid + ".refresh()", table + ".out_of_memory()");
   fail_unless(concat(grid, ".search(", box, source.in_id_order ? ", true, " : ", false, ", ids, ")"),
               table + ".out_of_memory()");
   visit_ids(source.row, ids, node);
+  if (sweep != sweeps_.end()) out_.close();
 }
 
 void RoutineWriter::visit_ids(loop::RowId row, const std::string& ids, const loop::Loop& node) {

@@ -2,6 +2,7 @@ compiler_sources += files(
   'catalog.cc',
   'code_writer.cc',
   'names.cc',
+  'sweeps.cc',
   'tables.cc',
   'api.cc',
   'effects.cc',

@@ -105,7 +105,9 @@ void RoutineWriter::write_function() {
     case Role::function: out_.open("Status ", name, "(", arguments, sink, ")"); break;
   }
   write_prologue();
+  open_sweeps();
   write(program_.body);
+
   if (program_.role != Role::condition)
     out_.line(program_.role == Role::system ? "return true;" : "return {};");
   out_.close();

@@ -8,6 +8,7 @@
 #include "src/emit/code_writer.h"
 #include "src/emit/identifiers.h"
 #include "src/lower/loop.h"
+#include "src/lower/sweeps.h"
 #include "src/lower/vectors.h"
 #include "tidepool/detail/layout.h"
 
@@ -134,6 +135,20 @@ class RoutineWriter {
   bool write_masked_sums(const loop::If& branch);
   void scan_saved_words(loop::RowId row, const loop::Loop& node, const loop::VectorPlan& plan);
 
+  // In sweeps.cc.
+  struct OpenSweep {
+    std::string name;
+    loop::SweepPlan plan;
+    /// What stands for each sum while it runs.
+    std::map<loop::VariableId, std::string> totals;
+  };
+  void open_sweeps();
+  void drive_by_cell(loop::RowId row, const loop::Loop& node);
+  /// Returns the name of a bool that says whether it did the search's work.
+  std::string write_sweep(OpenSweep& sweep, const std::string& box);
+  void bind_swept_cells(const OpenSweep& sweep, const std::string& entry);
+  void write_swept(const OpenSweep& sweep, const loop::Block& block, const std::string& live);
+
   // In effects.cc.
   void write(const loop::Effect& node);
   void write(const loop::Yield& node);
@@ -190,8 +205,13 @@ class RoutineWriter {
     std::string found;
     std::string unsure;
     std::map<std::pair<ColumnIndex, std::uint32_t>, std::string> cells;
+    /// Only in a sweep.
+    std::string ids;
   };
   std::map<loop::RowId, ProbeLanes> lane_probes_;
+  std::map<const loop::Loop*, OpenSweep> sweeps_;
+  /// The one in whose order the driver goes.
+  const OpenSweep* leading_sweep_ = nullptr;
 };
 
 /// The argument of `Codec` for a cell of this type, in a row or record.

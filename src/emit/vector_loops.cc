@@ -38,7 +38,8 @@ bool RoutineWriter::varies(const loop::Expr& expr) const {
   bool found = false;
   loop::for_each_node(expr, [&](const loop::Node& node) {
     const auto number = static_cast<std::uint32_t>(node.number);
-    found |= (node.op == Op::load || node.op == Op::found) && lane_probes_.contains(number);
+    found |= (node.op == Op::load || node.op == Op::found || node.op == Op::row_id) &&
+             lane_probes_.contains(number);
     found |= node.op == Op::variable
                  ? lane_variables_.contains(number)
                  : (node.op == Op::load || node.op == Op::row_id) && lane_rows_.contains(number);
@@ -59,7 +60,9 @@ std::string RoutineWriter::lanes(const loop::Expr& expr) {
                     loop::has_column_arrays(catalog_.tables[program_.rows[number].source])
                         ? concat(".column(", expr->cell.column, "))")
                         : ")");
-    case Op::row_id: return concat("L::ids(", rows_[number], ")");
+    case Op::row_id:
+      return lane_probes_.contains(number) ? lane_probes_.at(number).ids
+                                           : concat("L::ids(", rows_[number], ")");
     case Op::convert:
       return concat("L::convert<", cpp_kind(expr->kind), ", ", cpp_kind(expr->operands[0]->kind), ">(",
                     lanes(expr->operands[0]), ")");

@@ -248,8 +248,8 @@ Step StepCompiler::repeat(const loop::BoxRows& source, const LoopBody& body) {
   return [&source, &row = program_.rows[source.row], sides, body](Machine& machine) {
     detail::Box box{};
     for (std::size_t axis = 0; axis < sides.size(); ++axis) {
-      box.low[axis] = (*sides[axis].first)(machine).as<float>();
-      box.high[axis] = (*sides[axis].second)(machine).as<float>();
+      box[2 * axis] = (*sides[axis].first)(machine).as<float>();
+      box[2 * axis + 1] = (*sides[axis].second)(machine).as<float>();
     }
     const detail::Table& table = machine.world->table(row.source);
     detail::Grid& grid = table.grid(source.grid);

@@ -17,6 +17,7 @@ compiler_sources += files(
   'pipelines.cc',
   'reductions.cc',
   'subqueries.cc',
+  'sweeps.cc',
   'threads.cc',
   'upkeep.cc',
   'vectors.cc',

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "src/lower/sweeps.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/overloaded.h"
@@ -46,7 +47,11 @@ class ThreadAnalysis {
                     [&](const Expr& expr) { for_each_node(expr, [&](const Node& node) { note(node); }); });
     });
     check_stores();
+    for (const SweepPlan& sweep : plan_sweeps(catalog_, program_)) {
+      if (sweep.carried() != 0) not_sliced_("it gathers values before its first row");
+    }
     not_sliced_(not_moved_.reason);
+
     not_fused_(not_sliced_.reason);
     sharing_.unfused = not_fused_.reason;
     sharing_.threads = !not_moved_.reason.empty()    ? Sharing::Threads::owner
@@ -141,6 +146,7 @@ class ThreadAnalysis {
   void check(const Leave& node) {
     if (!labels_.contains(node.label)) not_sliced_("a row can end its scan");
   }
+  void check(const Touch& /*node*/) { not_moved_("it moves rows in a grid"); }
   void check(const Fail& /*node*/) { note_fault(); }
   void check(const MakeText& /*node*/) { note_fault(); }
   void check(const Append& node) { check_scratch(node.row); }
@@ -201,6 +207,9 @@ class ThreadAnalysis {
           const IndexKind kind = table.indexes[source.index].kind;
           if (kind != IndexKind::lookup && kind != IndexKind::bucketed) not_moved_(kUnknown);
           sharing_.probes.push_back({program_.rows[source.row].source, source.index});
+        },
+        [&](const BoxRows& source) {
+          sharing_.grids.push_back({program_.rows[source.row].source, source.grid});
         },
         [&](const auto&) { not_moved_(kUnknown); });
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "src/lower/sweeps.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -261,7 +262,7 @@ VectorPlan plan_filters(const Catalog& catalog, const Program& program, const Lo
 }
 
 bool uses_vectors(const Catalog& catalog, const Program& program) {
-  return !describe_scans(catalog, program).empty();
+  return !describe_scans(catalog, program).empty() || !plan_sweeps(catalog, program).empty();
 }
 
 std::string describe_scans(const Catalog& catalog, const Program& program) {
@@ -288,6 +289,7 @@ std::string describe_vectors(const Catalog& catalog, const Program& program) {
     if (loop == nullptr || !loop->drives) continue;
     const VectorPlan plan = plan_vectors(catalog, program, *loop);
     if (plan.form == VectorPlan::Form::whole) return "vectorised";
+    if (!plan_sweeps(catalog, program).empty()) return "sums over its grid vectorised, the rest scalar";
     if (!plan.screen.probes.empty()) return "lookups and tests vectorised, the rest scalar";
     return (plan.form == VectorPlan::Form::filters ? "filter vectorised, the rest scalar: " : "scalar: ") +
            plan.reason;

@@ -96,7 +96,8 @@ bool Team::run(std::span<const Member> members) {
   if (task_count_ == 1 && !fuses) return false;
 
   while (desks_.size() < workers_) desks_.push_back(std::make_unique<Desk>(world_.ephemeral()));
-  for (const Member& member : members) prepare(member);
+  if (!std::all_of(members.begin(), members.end(), [&](const Member& member) { return prepare(member); }))
+    return false;
   queue_.clear();
   ends_.clear();
   for (std::uint32_t home = 0; home < workers_; ++home) {
@@ -133,11 +134,16 @@ void Team::add_tasks(std::size_t first_member, std::size_t members, std::uint64_
   }
 }
 
-void Team::prepare(const Member& member) {
+// False when out of memory, which the system then reports as it runs alone.
+bool Team::prepare(const Member& member) {
+  for (const Sharing::Probe& grid : member.code->sharing.grids) {
+    if (!world_.table(grid.table).grid(grid.index).settle()) return false;
+  }
   for (const std::unique_ptr<Desk>& desk : desks_) desk->prepare(*member.products);
   for (const Sharing::Probe& probe : member.code->sharing.probes)
     world_.table(probe.table).guards()->tidy(probe.index);
   for (const TableIndex table : member.code->sharing.scans) world_.saved(table).slots();
+  return true;
 }
 
 void Team::perform(Task& task, std::uint32_t worker) {

@@ -64,7 +64,7 @@ class Team {
   std::uint32_t workers_for(std::uint64_t rows) const;
   std::uint64_t measure(const Member& member);
   void add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows, std::uint32_t& next_home);
-  void prepare(const Member& member);
+  bool prepare(const Member& member);
   void perform(Task& task, std::uint32_t worker);
   void run_slice(Task& task, std::size_t offset, Slice slice);
 

@@ -47,11 +47,15 @@ std::uint32_t* find_entry(std::uint32_t* begin, std::uint32_t* end, std::uint32_
 
 // A vector may load what no entry has filled, so it starts as zeros.
 bool GridEntries::reserve(std::size_t entries, std::size_t dimensions) {
-  const auto extend = [&](auto& values) { return values.resize(std::max(values.size(), entries + kPadding)); };
+  const auto extend = [&](auto& values) {
+    return values.resize(std::max(values.size(), entries + kPadding));
+  };
   return extend(ids) && std::all_of(axes.begin(), axes.begin() + dimensions, extend);
 }
 
-std::size_t GridEntries::bytes() const { return ids.bytes() + axes[0].bytes() + axes[1].bytes() + axes[2].bytes(); }
+std::size_t GridEntries::bytes() const {
+  return ids.bytes() + axes[0].bytes() + axes[1].bytes() + axes[2].bytes();
+}
 
 Grid::Grid(Memory& memory, const Table& table, const GridInfo& info)
     : touched_(memory), table_(table), info_(info), contents_(memory), buckets_(memory) {
@@ -82,6 +86,7 @@ bool Grid::catch_up() {
     for (const std::uint32_t id : touched_) outdate(id);
     reload_loose();
   }
+  is_patched_ = !is_stale_;
   touched_.clear();
   is_stale_ = false;
   return is_current_ = true;
@@ -92,11 +97,12 @@ bool Grid::rebuild() {
   const std::size_t rows = table_.size_including_disabled();
   const std::size_t dimensions = info_.axes.size();
   const std::size_t most_loose = std::max(kFewestLoose, static_cast<std::size_t>(std::sqrt(rows)));
-  const auto buckets =
-      static_cast<std::uint32_t>(std::bit_ceil(std::clamp<std::size_t>(2 * rows, kFewestBuckets, kMostBuckets)));
+  const auto buckets = static_cast<std::uint32_t>(
+      std::bit_ceil(std::clamp<std::size_t>(2 * rows, kFewestBuckets, kMostBuckets)));
   if (!contents_.by_id.reserve(rows, dimensions) || !contents_.by_cell.reserve(rows, dimensions) ||
       !contents_.loose.reserve(most_loose, dimensions) || !touched_.reserve(most_loose) ||
-      !buckets_.reserve(rows + GridEntries::kPadding) || !contents_.starts.reserve(std::size_t{buckets} + 2)) {
+      !buckets_.reserve(rows + GridEntries::kPadding) ||
+      !contents_.starts.reserve(std::size_t{buckets} + 2)) {
     return false;
   }
   most_loose_ = most_loose;
@@ -138,7 +144,8 @@ void Grid::copy_rows() {
         if (count == kWordRows && stride == sizeof(float)) {
           std::memcpy(values, cells, kWordRows * sizeof(float));
         } else {
-          for (std::uint32_t i = 0; i < count; ++i) values[i] = load<float>(cells + (ids[i] - first) * stride);
+          for (std::uint32_t i = 0; i < count; ++i)
+            values[i] = load<float>(cells + (ids[i] - first) * stride);
         }
       }
       rows.size += count;
@@ -155,7 +162,8 @@ void Grid::choose_shape() {
   for (std::size_t axis = 0; axis + 1 < shape.dimensions; ++axis) {
     const double room = (shape.mask + 1.0) / shape.pitch[axis];
     const double later = cells(axis + 1) * (axis + 2 < shape.dimensions ? cells(axis + 2) : 1);
-    const double share = std::max(room / later, std::pow(room, 1.0 / static_cast<double>(shape.dimensions - axis)));
+    const double share =
+        std::max(room / later, std::pow(room, 1.0 / static_cast<double>(shape.dimensions - axis)));
     // An odd step visits every bucket before it repeats one.
     const std::uint32_t step = cells(axis) <= share ? static_cast<std::uint32_t>(cells(axis))
                                                     : static_cast<std::uint32_t>(share) | 1;
@@ -215,7 +223,8 @@ void Grid::reload_loose() {
   for (std::uint32_t i = 0; i < listed; ++i) {
     const std::uint32_t id = loose.ids[i];
     if (!table_.contains(id)) continue;
-    for (std::size_t axis = 0; axis < info_.axes.size(); ++axis) loose.axes[axis][loose.size] = coordinate(id, axis);
+    for (std::size_t axis = 0; axis < info_.axes.size(); ++axis)
+      loose.axes[axis][loose.size] = coordinate(id, axis);
     loose.ids[loose.size++] = id;
   }
 }

@@ -9,43 +9,30 @@
 #include "tidepool/detail/each_target.h"
 
 // It must follow the header that includes this file again.
-#include <hwy/highway.h>
+#include "tidepool/detail/box_runs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tidepool::detail::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::ScalableTag<float>;
 using Ints = hn::RebindToSigned<Floats>;
 constexpr std::size_t kLanes = hn::MaxLanes(Floats());
 static_assert(kLanes <= GridEntries::kPadding);
 
-// Cells end here, so that the distance between two fits an integer. The lowest also takes NaN.
-constexpr float kFarthestCell = 1 << 29;
 // Up to this many ids are sorted by counting the smaller ones, which takes no branch on their values.
 constexpr std::size_t kMostRanked = 4 * kLanes;
-// Testing one entry on vectors is about this many times cheaper than starting a run, or sorting an id.
-constexpr std::size_t kEntriesInRun = 16;
+// Testing one entry on vectors is about this many times cheaper than sorting an id.
 constexpr std::size_t kEntriesInSorted = 128;
 
-template <class Tag>
-auto cells_of(Tag floats, hn::Vec<Tag> coordinates, float scale) {
-  const auto scaled = hn::Mul(coordinates, hn::Set(floats, scale));
-  const auto lowest = hn::Set(floats, -kFarthestCell);
-  const auto bounded =
-      hn::Min(hn::IfThenElse(hn::Gt(scaled, lowest), scaled, lowest), hn::Set(floats, kFarthestCell));
-  return hn::ConvertTo(hn::RebindToSigned<Tag>(), hn::Floor(bounded));
-}
+// Cells end here, so that the distance between two fits an integer.
+constexpr float kFarthestCell = 1 << 29;
 
 auto cells_at(const GridEntries& entries, const GridShape& shape, std::size_t axis, std::size_t position) {
-  return cells_of(Floats(), hn::LoadU(Floats(), entries.axes[axis].data() + position), shape.scale[axis]);
-}
-
-std::int32_t cell_of(float coordinate, float scale) {
-  const hn::CappedTag<float, 1> one;
-  return hn::GetLane(cells_of(one, hn::Set(one, coordinate), scale));
+  const Floats floats;
+  const auto scaled =
+      hn::Mul(hn::LoadU(floats, entries.axes[axis].data() + position), hn::Set(floats, shape.scale[axis]));
+  return cells_of(floats, scaled, hn::Set(floats, -kFarthestCell), hn::Set(floats, kFarthestCell));
 }
 
 std::int32_t* as_signed(std::uint32_t* values) { return reinterpret_cast<std::int32_t*>(values); }
@@ -53,17 +40,22 @@ std::int32_t* as_signed(std::uint32_t* values) { return reinterpret_cast<std::in
 void cell_range(const GridEntries& entries, GridShape& shape) {
   const Ints ints;
   for (std::size_t axis = 0; axis < shape.dimensions; ++axis) {
-    const auto some = hn::Set(ints, entries.size != 0 ? cell_of(entries.axes[axis][0], shape.scale[axis]) : 0);
+    const auto some = hn::Set(ints, entries.size != 0 ? hn::GetLane(cells_at(entries, shape, axis, 0)) : 0);
     auto lowest = some;
     auto highest = some;
     for (std::size_t i = 0; i < entries.size; i += kLanes) {
-      const auto cells =
-          hn::IfThenElse(hn::FirstN(ints, std::min(kLanes, entries.size - i)), cells_at(entries, shape, axis, i), some);
+      const auto cells = hn::IfThenElse(hn::FirstN(ints, std::min(kLanes, entries.size - i)),
+                                        cells_at(entries, shape, axis, i), some);
       lowest = hn::Min(lowest, cells);
       highest = hn::Max(highest, cells);
     }
     shape.first[axis] = hn::GetLane(hn::MinOfLanes(ints, lowest));
     shape.last[axis] = hn::GetLane(hn::MaxOfLanes(ints, highest));
+    for (const std::size_t side : {2 * axis, 2 * axis + 1}) {
+      shape.side_scales[side] = shape.scale[axis];
+      shape.lowest_sides[side] = static_cast<float>(shape.first[axis]);
+      shape.highest_sides[side] = static_cast<float>(shape.last[axis]);
+    }
   }
 }
 
@@ -86,7 +78,7 @@ class Search {
 
   HWY_INLINE std::size_t run(bool in_id_order) {
     for (std::size_t axis = 0; axis < kAxes; ++axis) {
-      if (!(box_.low[axis] <= box_.high[axis])) return 0;
+      if (!(box_[2 * axis] <= box_[2 * axis + 1])) return 0;
     }
     if (!take_cells() || (in_id_order && !sort_taken())) {
       count_ = 0;
@@ -108,44 +100,39 @@ class Search {
           floats, hn::And(hn::FirstN(ints, std::min(kLanes, end - i)), hn::Gt(ids, hn::Zero(ints))));
       for (std::size_t axis = 0; axis < kAxes; ++axis) {
         const auto values = hn::LoadU(floats, entries.axes[axis].data() + i);
-        inside = hn::AndNot(hn::Or(hn::Lt(values, hn::Set(floats, box_.low[axis])),
-                                   hn::Gt(values, hn::Set(floats, box_.high[axis]))),
+        inside = hn::AndNot(hn::Or(hn::Lt(values, hn::Set(floats, box_[2 * axis])),
+                                   hn::Gt(values, hn::Set(floats, box_[2 * axis + 1]))),
                             inside);
       }
-      hn::StoreU(hn::Compress(ids, hn::RebindMask(ints, inside)), ints, as_signed(ids_) + count_);
-      count_ += hn::CountTrue(floats, inside);
+      keep(ids, inside, entries.ids.data() + i);
       i += kLanes;
     } while (i < end);
   }
 
-  // Takes the box's cells, a run along the first axis at a time. False if testing every entry is better,
-  // or if two of the cells might share a bucket.
-  HWY_INLINE bool take_cells() {
-    const GridShape& shape = grid_.shape;
-    std::array<std::uint32_t, kMostAxes> cells = {1, 1, 1};
-    std::uint32_t corner = 0;
-    std::uint64_t span = 1;
-    for (std::size_t axis = 0; axis < kAxes; ++axis) {
-      const std::int32_t low = std::max(cell_of(box_.low[axis], shape.scale[axis]), shape.first[axis]);
-      const std::int32_t high = std::min(cell_of(box_.high[axis], shape.scale[axis]), shape.last[axis]);
-      if (low > high) return true;
-      if (high > low && span > shape.pitch[axis]) return false;
-      cells[axis] = static_cast<std::uint32_t>(high - low) + 1;
-      corner += static_cast<std::uint32_t>(low - shape.first[axis]) * shape.pitch[axis];
-      span += std::uint64_t{cells[axis] - 1} * shape.pitch[axis];
-    }
-    const std::size_t entries = grid_.by_cell.size;
-    if (span > std::uint64_t{shape.mask} + 1 || std::uint64_t{cells[1]} * cells[2] * kEntriesInRun > entries)
-      return false;
-    const std::uint32_t* starts = grid_.starts.data();
-    for (std::uint32_t layer = 0; layer < cells[2]; ++layer) {
-      for (std::uint32_t line = 0; line < cells[1]; ++line) {
-        const std::uint32_t first = (corner + line * shape.pitch[1] + layer * shape.pitch[2]) & shape.mask;
-        const std::uint32_t end = std::min(first + cells[0], shape.mask + 1);
-        take(grid_.by_cell, starts[first], starts[end]);
-        if (end - first != cells[0]) take(grid_.by_cell, 0, starts[cells[0] - (end - first)]);
-        if (count_ > kMostRanked + entries / 8) return false;
+  // Where there is no instruction for it, Highway's Compress copies a table on every call.
+  HWY_INLINE void keep(hn::Vec<Ints> ids, hn::Mask<Floats> inside, const std::uint32_t* from) {
+    if constexpr (kLanes >= 16) {
+      count_ += hn::CompressStore(ids, hn::RebindMask(Ints(), inside), Ints(), as_signed(ids_) + count_);
+    } else {
+      HWY_ALIGN std::array<std::int32_t, kLanes> marks;
+      hn::Store(hn::VecFromMask(Ints(), hn::RebindMask(Ints(), inside)), Ints(), marks.data());
+      std::uint32_t* next = ids_ + count_;
+      HWY_UNROLL(8)
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        *next = from[lane];
+        next -= marks[lane];
       }
+      count_ = next - ids_;
+    }
+  }
+
+  // False if testing every entry is better.
+  HWY_INLINE bool take_cells() {
+    BoxRuns<kAxes> runs(grid_, box_);
+    if (!runs) return false;
+    for (EntryRun run; runs.next(run);) {
+      take(grid_.by_cell, run.begin, run.end);
+      if (count_ > kMostRanked + grid_.by_cell.size / 8) return false;
     }
     return true;
   }
@@ -170,6 +157,8 @@ class Search {
   HWY_INLINE bool sort_taken() {
     if (count_ <= kLanes) {
       sort_by_rank<1>();
+    } else if (count_ <= 2 * kLanes) {
+      sort_by_rank<2>();
     } else if (count_ <= kMostRanked) {
       sort_by_rank<kMostRanked / kLanes>();
     } else if (count_ * kEntriesInSorted <= grid_.by_id.size) {

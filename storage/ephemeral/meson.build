@@ -11,6 +11,7 @@ runtime_sources += files(
   'key_index.cc',
   'memory.cc',
   'playback.cc',
+  'sweep.cc',
   'table.cc',
 )
 kernel_sources += files('grid_kernels.cc')

@@ -105,7 +105,9 @@ class Printer {
     put(", ", expr.operands[1], ')');
   }
   void show(const Subquery& subquery, const Expr& expr) {
-    put(word(subquery.kind, "exists value contains record"), '(', expr.operands, '[', *subquery.pipeline, "])");
+    put(word(subquery.kind, "exists value contains record"), '(', expr.operands, '[', *subquery.pipeline,
+        "])");
+    for (const VariableId variable : subquery.variables) define(variable);
   }
 
   // Pipelines.

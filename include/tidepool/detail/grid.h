@@ -18,11 +18,10 @@ class Table;
 
 inline constexpr std::size_t kMostAxes = 3;
 
-/// Inclusive bounds on each axis, in the units that are stored. A grid of two axes ignores the third.
-struct Box {
-  std::array<float, kMostAxes> low;
-  std::array<float, kMostAxes> high;
-};
+inline constexpr std::size_t kBoxFloats = 8;
+
+/// The inclusive low and then high bound on each axis in turn, in the units that are stored.
+using Box = std::array<float, kBoxFloats>;
 
 /// Rows and their coordinates, with room after the last for a whole vector to be read.
 struct GridEntries {
@@ -53,6 +52,10 @@ struct GridShape {
   /// The step in buckets from one cell to the next.
   std::array<std::uint32_t, kMostAxes> pitch{};
   std::uint32_t mask = 0;
+  /// The scale, and the first and last cell, laid out as a Box is, for one vector to bound all its sides.
+  std::array<float, kBoxFloats> side_scales{};
+  std::array<float, kBoxFloats> lowest_sides{};
+  std::array<float, kBoxFloats> highest_sides{};
 };
 
 /// What a search reads.
@@ -89,6 +92,14 @@ class Grid {
 
   /// Catches up with the table. False when out of memory.
   [[nodiscard]] bool refresh() { return is_current_ || catch_up(); }
+  /// Whether it is current with no row listed apart, so that GridContents::by_cell is all there is.
+  bool is_settled() const { return is_current_ && !is_patched_; }
+  /// Makes it so. False when out of memory.
+  [[nodiscard]] bool settle() {
+    if (!is_settled()) touch_all();
+    return refresh();
+  }
+  const GridContents& contents() const { return contents_; }
 
   /// Fills `ids` from the rows as they were at the last refresh(), disabled ones included. It changes
   /// nothing else, so several threads may search at once. False when out of memory.
@@ -109,6 +120,7 @@ class Grid {
   bool is_current_ = false;
   /// Whether only a rebuild will do.
   bool is_stale_ = true;
+  bool is_patched_ = false;
   std::size_t most_loose_ = 0;
   Buffer<std::uint32_t> touched_;
   const Table& table_;

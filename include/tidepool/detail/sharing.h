@@ -63,6 +63,8 @@ struct Sharing {
   /// their first read.
   std::vector<Probe> probes = {};
   std::vector<TableIndex> scans = {};
+  /// The grids that it searches, by their position in TableInfo::grids.
+  std::vector<Probe> grids = {};
   /// Why it cannot share a pass over each chunk with its neighbours. Empty if it can.
   std::string unfused = "it is hand-written";
 };
