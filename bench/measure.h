@@ -28,6 +28,13 @@ inline double percentile(std::vector<double> samples, double share) {
 
 inline double median(const std::vector<double>& samples) { return percentile(samples, 0.5); }
 
+/// The median ratio of samples that were taken at about the same moment, which a change in the machine's
+/// speed hardly moves.
+inline double median_ratio(std::vector<double> over, const std::vector<double>& under) {
+  for (std::size_t i = 0; i < over.size(); ++i) over[i] /= under[i];
+  return median(over);
+}
+
 /// A benchmark has nothing to report once a step has failed.
 inline void require(const tidepool::Status& status) {
   if (status.ok()) return;

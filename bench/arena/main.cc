@@ -78,7 +78,8 @@ bool compare(const Workload& workload) {
     const double middle = median(contender.microseconds);
     std::printf("  %-18s %10.1f %10.1f %12llu %16.2f\n", contender.name, middle,
                 percentile(contender.microseconds, 0.99),
-                static_cast<unsigned long long>(contender.allocations), median(all[0].microseconds) / middle);
+                static_cast<unsigned long long>(contender.allocations),
+                median_ratio(all[0].microseconds, contender.microseconds));
   }
   for (const Contender& contender : all) {
     const std::string profile = contender.arm ? contender.arm->profile() : "";

@@ -62,7 +62,8 @@ double compare(const std::string& title, Contenders... contenders) {
   std::printf("%-38s %s %.3f us", title.c_str(), all[0].name, first);
   for (std::size_t i = 1; i < all.size(); ++i) {
     const double time = median(all[i].microseconds);
-    std::printf(", %s %.3f (%.2fx)", all[i].name, time, time / first);
+    std::printf(", %s %.3f (%.2fx)", all[i].name, time,
+                median_ratio(all[i].microseconds, all[0].microseconds));
   }
   std::printf("\n");
   std::fflush(stdout);
@@ -116,10 +117,12 @@ class Suite {
   explicit Suite(std::string_view word) : word_(word) {}
 
   void run() {
-    std::printf("Median time of a run, and in brackets each other arm's time over the first's\n");
+    std::printf(
+        "Median time of a run, and in brackets the median of each other arm's time over the first's in the "
+        "same turn\n");
     if (wants("heavy system"))
       compare(title_, Contender{"two workers", tidepool_heavy(2)}, Contender{"one", tidepool_heavy(1)});
-    for (const int rows : {kRows, 10 * kRows}) {
+    for (const int rows : {kRows / 5, kRows, 5 * kRows / 2}) {
       if (wants("fusion of four systems, " + std::to_string(rows)))
         compare(title_, Contender{"on", tidepool_fusion(rows, true)},
                 Contender{"off", tidepool_fusion(rows, false)});

@@ -31,6 +31,9 @@ void RoutineWriter::write(const loop::Find& node) {
     out_.line("const RowRef ", name, " = ", cursor, ".next();");
     return try_status(cursor + ".status()");
   }
+  if (sure_rows_.contains(node.row))
+    return out_.line("const FoundRow ", name, " = detail::find_unless_none(", tables_.at(row.source).view,
+                     ", handle_from(", key, "));");
   if (node.by == loop::Find::By::handle && detail::has_stamps(table) && !row.including_disabled) {
     return out_.line("const FoundRow ", name, " = ", tables_.at(row.source).view,
                      ".find_stamped(handle_from(", key, "));");
@@ -237,9 +240,34 @@ void RoutineWriter::repeat(const loop::AllRows& source, const loop::Loop& node) 
 }
 
 void RoutineWriter::repeat(const loop::Counter& source, const loop::Loop& node) {
+  const std::optional<loop::Descent> descent = loop::plan_descent(catalog_, program_, node);
+  if (descent) {
+    out_.open("if (", tables_.at(program_.rows[descent->node].source).table, ".has_parents_first())");
+    descend_by_id(*descent);
+    out_.reopen("else");
+  }
   const std::string& counter = variables_[source.variable];
   count_to(node, "std::int32_t", counter, operand(source.count));
   write_body(node, node.body, counter);
+  if (descent) out_.close();
+}
+
+void RoutineWriter::descend_by_id(const loop::Descent& descent) {
+  const TableNames& names = tables_.at(program_.rows[descent.node].source);
+  const std::string chunk = identifiers_.local("chunk");
+  const std::string index = identifiers_.local("index");
+  const std::string runs = identifiers_.local("runs");
+  count_rows(*descent.level, names.table + ".size()");
+  out_.open("for (const Chunk* ", chunk, " : ", names.table, ".chunks())");
+  out_.open("for (VisibleRuns ", runs, "(*", chunk, "); ", runs, ".next();)");
+  out_.open("for (std::uint32_t ", index, " = ", runs, ".begin; ", index, " < ", runs, ".end; ++", index,
+            ")");
+  out_.line("const RowRef ", rows_[descent.node], " = ", runs, ".row(", index, ");");
+  sure_rows_ = descent.parents;
+  write_body(*descent.level, descent.level->body, "");
+  sure_rows_.clear();
+  out_.close();
+  out_.close();
 }
 
 void RoutineWriter::write(const loop::RefreshGrid& node) {

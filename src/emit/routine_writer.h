@@ -7,6 +7,7 @@
 
 #include "src/emit/code_writer.h"
 #include "src/emit/identifiers.h"
+#include "src/lower/descent.h"
 #include "src/lower/loop.h"
 #include "src/lower/sweeps.h"
 #include "src/lower/vectors.h"
@@ -98,6 +99,7 @@ class RoutineWriter {
   void repeat(const loop::Chunks& source, const loop::Loop& node);
   void repeat(const loop::AllRows& source, const loop::Loop& node);
   void repeat(const loop::Counter& source, const loop::Loop& node);
+  void descend_by_id(const loop::Descent& descent);
   void repeat(const loop::BoxRows& source, const loop::Loop& node);
   /// Visits those of an ephemeral table's `ids` that have a row.
   void visit_ids(loop::RowId row, const std::string& ids, const loop::Loop& node);
@@ -193,6 +195,8 @@ class RoutineWriter {
   std::map<loop::RowId, std::string> cursors_;
   /// The driver's id or position, inside its loop.
   std::string driver_row_;
+  /// Inside descend_by_id(): the rows that are there unless their handle is `none`.
+  std::set<loop::RowId> sure_rows_;
   /// Inside a vector loop: its rows, and the variables that hold vectors.
   std::set<loop::RowId> lane_rows_;
   std::set<loop::VariableId> lane_variables_;

@@ -6,6 +6,7 @@ compiler_sources += files(
   'builder.cc',
   'clauses.cc',
   'combinations.cc',
+  'descent.cc',
   'effects.cc',
   'expressions.cc',
   'loop.cc',

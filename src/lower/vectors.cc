@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "src/lower/descent.h"
 #include "src/lower/sweeps.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/overloaded.h"
@@ -285,6 +286,9 @@ std::string describe_scans(const Catalog& catalog, const Program& program) {
 
 std::string describe_vectors(const Catalog& catalog, const Program& program) {
   for (const Statement& statement : program.body) {
+    if (const auto* depths = std::get_if<Loop>(&statement.node);
+        depths != nullptr && plan_descent(catalog, program, *depths))
+      return "scalar: it reads its parent's row, in one pass while parents have the lower ids";
     const Loop* loop = chunk_loop(statement);
     if (loop == nullptr || !loop->drives) continue;
     const VectorPlan plan = plan_vectors(catalog, program, *loop);

@@ -24,12 +24,17 @@ Status check_may_run(const World& world, std::string_view action) {
   return {Code::refused, concat("cannot ", action, " inside a transaction; let the transaction end first")};
 }
 
+// What a system's `every` counts.
+std::int64_t round_of(Phase phase, const Frame& time) {
+  return phase == Phase::fixed_update ? time.fixed_tick : time.frame;
+}
+
 Status with_context(const Status& cause, const std::string& context) {
   const bool named = cause.name() != to_string(cause.code());
   return {cause.code(), concat(context, ": ", cause.message()), named ? std::string(cause.name()) : ""};
 }
 
-Status fault_of(const Run& run) {
+[[gnu::cold]] Status fault_of(const Run& run) {
   const std::string row = run.failed_row == Run::kNoRow ? "" : concat(" at row ", run.failed_row);
   return with_context(run.failure, concat("system `", run.system.name, "` failed", row));
 }
@@ -66,9 +71,16 @@ Status FrameRunner::seal() {
   TIDEPOOL_TRY(schedule_.seal());
   for (std::size_t position = 0; position < kPhaseCount; ++position) {
     const auto phase = static_cast<Phase>(position);
-    first_reports_[position] = report_.systems.size();
-    for (const SystemIndex system : schedule_.order(phase))
-      report_.systems.push_back({.name = schedule_.info(system).name, .phase = phase});
+    for (std::size_t place = 0; place < schedule_.order(phase).size(); ++place) {
+      const SystemIndex system = schedule_.order(phase)[place];
+      const Schedule::Entry& entry = schedule_.entry(system);
+      const SystemInfo& info = schedule_.info(system);
+      const bool is_fused = schedule_.places(phase)[place].pass_end > place + 1;
+      turns_.push_back({&entry, &info, is_fused ? &store_.table(entry.code.sharing.driver.front()) : nullptr,
+                        system, info.every});
+      report_.systems.push_back({.name = info.name, .phase = phase});
+    }
+    first_reports_[position + 1] = turns_.size();
     report_.boundaries.push_back({.phase = phase});
   }
   last_report_ = report_;
@@ -165,35 +177,41 @@ Status FrameRunner::run_phase(Phase phase) {
 }
 
 Status FrameRunner::run_systems(Phase phase) {
-  const std::span<const SystemIndex> order = schedule_.order(phase);
-  if (order.empty()) return {};
+  const std::size_t first = first_reports_[static_cast<std::size_t>(phase)];
+  const std::size_t count = first_reports_[static_cast<std::size_t>(phase) + 1] - first;
+  if (count == 0) return {};
   const Frame time = clock_.time(phase);
-  SystemReport* const reports = &report_.systems[first_reports_[static_cast<std::size_t>(phase)]];
+  const Turn* const turns = &turns_[first];
+  SystemReport* const reports = &report_.systems[first];
+  const bool has_workers = options_.workers > 1;
   lap();
-  for (std::size_t position = 0; position < order.size();) {
-    const std::size_t end = end_of_company(phase, position);
-    if (end > position + 1) {
-      const Result<std::size_t> reached = run_together(phase, time, position, end);
+  for (std::size_t position = 0, end = 0; position < count; ++position) {
+    const Table* const shared = turns[position].pass_table;
+    if ((has_workers || (shared != nullptr && shared->size() >= Team::kFewestFusedRows)) && position >= end) {
+      end = end_of_company(phase, position);
+      const Result<std::size_t> reached =
+          end > position + 1 ? run_together(phase, time, position, end) : position;
       if (!reached) return reached.status();
-      position = *reached;
+      if (*reached != position) {
+        position = *reached - 1;
+        continue;
+      }
     }
-    for (; position < end; ++position) {
-      const SystemIndex system = order[position];
-      if (!is_due(system, time)) continue;
-      Run run(world_, time, schedule_.info(system), system);
-      const std::size_t first_effect = store_.commands().position();
-      if (execute(schedule_.entry(system), run)) ++reports[position].runs;
-      TIDEPOOL_TRY(account(run, reports[position], lap(), first_effect));
-    }
+    if (is_due(turns[position], round_of(phase, time)))
+      TIDEPOOL_TRY(take_turn(turns[position], time, reports[position]));
   }
   return {};
 }
 
-bool FrameRunner::is_due(SystemIndex system, const Frame& time) const {
-  const SystemInfo& info = schedule_.info(system);
-  return schedule_.entry(system).active &&
-         (info.every == 1 ||
-          (info.phase == Phase::fixed_update ? time.fixed_tick : time.frame) % info.every == 0);
+inline bool FrameRunner::is_due(const Turn& turn, std::int64_t round) {
+  return turn.entry->active && (turn.every == 1 || round % turn.every == 0);
+}
+
+inline Status FrameRunner::take_turn(const Turn& turn, const Frame& time, SystemReport& report) {
+  Run run(world_, time, *turn.info, turn.system);
+  const std::size_t first_effect = store_.commands().position();
+  if (execute(*turn.entry, run)) ++report.runs;
+  return account(run, report, lap(), first_effect);
 }
 
 // A profiler brackets each system, so under one they take turns.
@@ -216,7 +234,8 @@ Result<std::size_t> FrameRunner::run_together(Phase phase, const Frame& time, st
   for (; position < end; ++position) {
     const SystemIndex system = schedule_.order(phase)[position];
     const Schedule::Entry& entry = schedule_.entry(system);
-    if (!is_due(system, time)) continue;
+    if (!is_due(turns_[first_reports_[static_cast<std::size_t>(phase)] + position], round_of(phase, time)))
+      continue;
     Run run(world_, time, schedule_.info(system), system);
     const bool wanted = entry.code.when == nullptr || entry.code.when(entry.when_context, run);
     if (!run.failure.ok()) break;
@@ -248,10 +267,12 @@ Result<std::size_t> FrameRunner::run_together(Phase phase, const Frame& time, st
   return status;
 }
 
-Status FrameRunner::account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect) {
+inline Status FrameRunner::account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect) {
   report.nanoseconds += used.nanoseconds;
   report.allocated_bytes += used.allocated_bytes;
   report.rows += run.rows;
+  report_.nanoseconds += used.nanoseconds;
+  report_.allocated_bytes += used.allocated_bytes;
   if (!run.failure.ok()) [[unlikely]]
     return handle_fault(run.reader, report, fault_of(run));
   if (store_.commands().position() != first_effect)
@@ -269,7 +290,7 @@ void FrameRunner::take_back_frame_events() {
 }
 
 // Returns whether the system's `when` let it run. After a fault, its `frame` events are taken back.
-bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
+inline bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   mark_frame_events();
   const std::size_t calls = world_.calls().position();
   options_.profiler.begin(run.system.name);
@@ -287,7 +308,7 @@ bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   return wanted;
 }
 
-void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
+inline void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
   if (options_.workers > 1 && entry.code.sharing.threads == Sharing::Threads::many) {
     const Team::Member alone{&entry.code, &entry.products, &run};
     if (team_.run({&alone, 1})) {
@@ -316,6 +337,9 @@ Status FrameRunner::run_boundary(Phase phase) {
   report.allocated_bytes += used.allocated_bytes;
   report.commands += counts.played;
   report.dropped_commands += counts.dropped;
+  report_.nanoseconds += used.nanoseconds;
+  report_.allocated_bytes += used.allocated_bytes;
+  report_.dropped_commands += counts.dropped;
   return status;
 }
 
@@ -331,8 +355,9 @@ Status FrameRunner::run_calls(CallsReport& report) {
   const Status status = world_.calls().run(report);
   options_.profiler.end(kCallsName);
   if (status) return {};
-  return with_context(status, world_.calls().empty() ? "the queued calls could not be saved"
-                                                     : "the queued calls could not be saved, and wait for the next frame");
+  return with_context(status, world_.calls().empty()
+                                  ? "the queued calls could not be saved"
+                                  : "the queued calls could not be saved, and wait for the next frame");
 }
 
 Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Status fault) {
@@ -381,7 +406,8 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
   CallsReport calls;
   TIDEPOOL_TRY(run_calls(calls));
   if (calls.failures.empty()) return {};
-  return with_context(calls.failures[0].status, concat("the call of `", calls.failures[0].command, "` failed"));
+  return with_context(calls.failures[0].status,
+                      concat("the call of `", calls.failures[0].command, "` failed"));
 }
 
 Status FrameRunner::reset() {
@@ -397,7 +423,11 @@ Status FrameRunner::reset() {
 }
 
 void FrameRunner::clear_report() {
-  for (SystemReport& system : report_.systems) system = {.name = system.name, .phase = system.phase};
+  for (SystemReport& system : report_.systems) {
+    system.runs = 0;
+    system.nanoseconds = system.rows = system.allocated_bytes = 0;
+    if (!system.fault.ok()) system.fault = {};
+  }
   for (BoundaryReport& boundary : report_.boundaries) boundary = {.phase = boundary.phase};
   report_ = {.systems = std::move(report_.systems), .boundaries = std::move(report_.boundaries)};
 }
@@ -405,24 +435,13 @@ void FrameRunner::clear_report() {
 void FrameRunner::publish_report() {
   report_.frame = clock_.time(Phase::frame_end).frame;
   report_.dropped_seconds = clock_.dropped_seconds();
-  for (const SystemReport& system : report_.systems) {
-    report_.nanoseconds += system.nanoseconds;
-    report_.allocated_bytes += system.allocated_bytes;
-  }
-  for (const BoundaryReport& boundary : report_.boundaries) {
-    report_.nanoseconds += boundary.nanoseconds;
-    report_.allocated_bytes += boundary.allocated_bytes;
-    report_.dropped_commands += boundary.dropped_commands;
-  }
+
   std::swap(report_, last_report_);
 }
 
-FrameRunner::Lap FrameRunner::lap() {
-  const Instant now = std::chrono::steady_clock::now();
+inline FrameRunner::Lap FrameRunner::lap() {
   const std::uint64_t allocated = store_.memory().allocated_bytes();
-  const std::chrono::nanoseconds elapsed = now - std::exchange(lap_start_, now);
-  return {static_cast<std::uint64_t>(elapsed.count()),
-          allocated - std::exchange(lap_allocated_bytes_, allocated)};
+  return {stopwatch_.lap(), allocated - std::exchange(lap_allocated_bytes_, allocated)};
 }
 
 }  // namespace tidepool::detail

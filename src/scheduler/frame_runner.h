@@ -1,12 +1,12 @@
 // Runs frames: each phase's systems in order, the boundary after them, and what follows a fault.
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <vector>
 
 #include "src/scheduler/clock.h"
 #include "src/scheduler/schedule.h"
+#include "src/scheduler/stopwatch.h"
 #include "src/scheduler/team.h"
 #include "storage/ephemeral/playback.h"
 #include "tidepool/detail/world.h"
@@ -41,7 +41,15 @@ class FrameRunner {
   Status reset();
 
  private:
-  using Instant = std::chrono::steady_clock::time_point;
+  /// A system's place in a frame, with what the loop asks of it each time close at hand.
+  struct Turn {
+    const Schedule::Entry* entry = nullptr;
+    const SystemInfo* info = nullptr;
+    /// The table of a pass that goes on after this system, or null.
+    const Table* pass_table = nullptr;
+    SystemIndex system = 0;
+    std::uint32_t every = 1;
+  };
 
   /// Effects that wait for the boundary, and where to report their failure.
   struct Recording {
@@ -61,7 +69,8 @@ class FrameRunner {
   Status finish_frame();
   Status run_phase(Phase phase);
   Status run_systems(Phase phase);
-  bool is_due(SystemIndex system, const Frame& time) const;
+  static bool is_due(const Turn& turn, std::int64_t round);
+  Status take_turn(const Turn& turn, const Frame& time, SystemReport& report);
   std::size_t end_of_company(Phase phase, std::size_t position) const;
   /// Returns how far it got, which is nowhere if the systems had better run one by one.
   Result<std::size_t> run_together(Phase phase, const Frame& time, std::size_t begin, std::size_t end);
@@ -95,9 +104,10 @@ class FrameRunner {
   std::vector<std::pair<EventLog*, std::size_t>> frame_logs_;
   FrameReport report_;
   FrameReport last_report_;
-  /// Where each phase's systems start in a report.
-  std::array<std::size_t, kPhaseCount> first_reports_{};
-  Instant lap_start_;
+  /// In the order of a report's systems, and where each phase's start.
+  std::vector<Turn> turns_;
+  std::array<std::size_t, kPhaseCount + 1> first_reports_{};
+  Stopwatch stopwatch_;
   std::uint64_t lap_allocated_bytes_ = 0;
 };
 

@@ -8,5 +8,6 @@ runtime_sources += files(
   'passes.cc',
   'schedule.cc',
   'scheduler.cc',
+  'stopwatch.cc',
   'team.cc',
 )

@@ -21,13 +21,14 @@ namespace tidepool::detail {
 class Schedule {
  public:
   struct Entry {
+    /// Enabled, and in no disabled group.
+    bool active = true;
     SystemCode code;
     /// A substitute has a context of its own, but the original's `when`.
     void* when_context = nullptr;
     std::shared_ptr<void> owner;
     bool enabled = true;
-    /// Enabled, and in no disabled group.
-    bool active = true;
+
     Products products = {};
   };
 

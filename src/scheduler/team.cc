@@ -13,8 +13,6 @@ namespace {
 
 // Enough that a worker which falls behind can be helped out.
 constexpr std::uint32_t kSlicesPerWorker = 8;
-// A table of one chunk has nothing to gain.
-constexpr std::uint32_t kFewestFusedRows = 2 * kChunkRows;
 
 std::uint64_t words_of(const Table& table) {
   const std::span<const Chunk* const> chunks = table.chunks();
@@ -63,7 +61,12 @@ std::uint32_t Team::workers_for(std::uint64_t rows) const {
       std::clamp<std::uint64_t>(rows / options_.min_rows_per_worker, 1, options_.workers));
 }
 
-bool Team::is_worth_fusing(const Sharing& first) const { return driver_of(first).size() >= kFewestFusedRows; }
+bool Team::is_worth_fusing(const Sharing& first) const {
+  // Measured: past this a fused pass, which leaves memory idle while it works on a chunk, is the slower.
+  constexpr std::uint32_t kMostFusedRows = 64 * kChunkRows;
+  const std::uint32_t rows = driver_of(first).size();
+  return rows >= kFewestFusedRows && rows <= kMostFusedRows;
+}
 
 std::uint64_t Team::measure(const Member& member) {
   const Sharing& sharing = member.code->sharing;
@@ -156,9 +159,8 @@ void Team::perform(Task& task, std::uint32_t worker) {
   if (task.members == 1) {
     run_slice(task, 0, task.slice);
   } else {
-    // From last to first, as a vector loop goes by itself.
     const auto chunks = task.slice.chunks(world_.table(first.code->sharing.driver.front()).chunks());
-    for (std::size_t position = chunks.size(); position-- > 0;) {
+    for (std::size_t position = 0; position < chunks.size(); ++position) {
       const std::uint32_t first_id = chunks[position]->first_id();
       const Slice piece{position == 0 ? task.slice.begin : first_id,
                         std::min(first_id + kChunkRows, task.slice.end)};

@@ -25,6 +25,9 @@ class Team {
     std::size_t pass = 0;
   };
 
+  /// A table of one chunk has nothing to gain.
+  static constexpr std::uint32_t kFewestFusedRows = 2 * kChunkRows;
+
   explicit Team(World& world);
 
   /// Whether a pass that starts with this system has rows enough for fusion to pay.

@@ -168,6 +168,24 @@ void Guards::clear_references(const Reference& reference, RawHandle target) {
   shift_subtree();
 }
 
+bool Guards::has_parents_first() {
+  const std::uint64_t revision = indexes_[children_index_].revision();
+  if (revision == order_revision_) return has_parents_first_;
+  order_revision_ = revision;
+  has_parents_first_ = table_.info().layout == Layout::aligned;
+  const ColumnLayout parents = table_.layout().columns[hierarchy_->parent];
+  for (const Chunk* chunk : table_.chunks()) {
+    if (!has_parents_first_) break;
+    bool is_first = true;
+    each_index(chunk->present, chunk->used, [&](std::uint32_t index) {
+      is_first &= load<RawHandle>(RowRef{chunk->block(), index}.cell(parents.offset, parents.stride)).id <
+                  chunk->first_id() + index;
+    });
+    has_parents_first_ = is_first;
+  }
+  return has_parents_first_;
+}
+
 std::int64_t Guards::depth_of(std::uint32_t id) const {
   const TypeKind kind = table_.info().columns[hierarchy_->depth].type.kind;
   return static_cast<std::int64_t>(load_key(kind, table_.cell(table_.at(id), hierarchy_->depth)));

@@ -31,7 +31,12 @@ class Guards {
   std::span<const std::uint32_t> probe(std::uint32_t index, std::uint64_t key) {
     return indexes_[index].probe(key);
   }
-  void tidy(std::uint32_t index) { indexes_[index].tidy(); }
+  bool has_parents_first();
+  /// Does ahead what these two would, so that until the next change they write nothing.
+  void tidy(std::uint32_t index) {
+    indexes_[index].tidy();
+    if (hierarchy_ != nullptr) has_parents_first();
+  }
   std::span<Grid> grids() { return grids_; }
   void touch(std::uint32_t id) {
     for (Grid& grid : grids_) grid.touch(id);
@@ -73,6 +78,9 @@ class Guards {
   std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;
+  /// As of this revision of the index of children.
+  bool has_parents_first_ = true;
+  std::uint64_t order_revision_ = 0;
 
   const HierarchyInfo* hierarchy_ = nullptr;
   std::uint32_t children_index_ = 0;

@@ -99,6 +99,7 @@ void KeyIndex::erase(Bucket& bucket) {
 }
 
 void KeyIndex::add(std::uint64_t key, std::uint32_t id) {
+  ++revision_;
   is_tidy_ = false;
   Bucket& bucket = place_of(key);
   if (bucket.rows++ == 0 && key != 0 && !is_bucketed()) {
@@ -124,6 +125,7 @@ bool KeyIndex::widen(Bucket& bucket) {
 }
 
 void KeyIndex::remove(std::uint64_t key) {
+  ++revision_;
   is_tidy_ = false;
   Bucket& bucket = place_of(key);
   if (--bucket.rows != 0) return;
@@ -132,6 +134,7 @@ void KeyIndex::remove(std::uint64_t key) {
 }
 
 void KeyIndex::clear() {
+  ++revision_;
   zero_ = {};
   std::fill(buckets_.begin(), buckets_.end(), Bucket{});
   hashed_keys_ = 0;

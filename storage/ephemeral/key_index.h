@@ -40,6 +40,8 @@ class KeyIndex {
   std::span<const std::uint32_t> probe(std::uint64_t key);
   /// Does ahead what probes would, so that until the next change they write nothing.
   void tidy();
+  /// Rises with each change.
+  std::uint64_t revision() const { return revision_; }
 
  private:
   struct Bucket {
@@ -78,6 +80,7 @@ class KeyIndex {
   /// Only the buckets' keys and row counts are right.
   bool needs_rebuild_ = false;
   bool is_tidy_ = true;
+  std::uint64_t revision_ = 0;
 };
 
 }  // namespace tidepool::detail

@@ -168,6 +168,8 @@ std::span<const std::uint32_t> Table::probe(std::uint32_t position, std::uint64_
   return guards_->probe(position, key);
 }
 
+bool Table::has_parents_first() const { return disabled_ == 0 && guards_->has_parents_first(); }
+
 Grid& Table::grid(std::uint32_t position) const { return guards_->grids()[position]; }
 
 void Table::touch(std::uint32_t id) const { guards_->touch(id); }

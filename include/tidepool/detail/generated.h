@@ -63,6 +63,16 @@ struct alignas(kBlockAlignment) Gathered {
   std::array<T, kWordRows> values;
 };
 
+inline void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
+/// From this many chunks on, a table is too large for the nearer caches, and a gather asks for its cells
+/// early.
+inline constexpr std::size_t kFewestChunksToPrefetch = 64;
+
 /// A word with fewer rows than this is not worth a gather of all of them.
 inline constexpr int kFewestGathered = 24;
 
@@ -75,22 +85,40 @@ void gather(const Table& target, LaneRow first, Gathered<std::uint32_t>& stamps,
   // Where the directory has no gaps, one comparison says that an id's chunk has cells to read.
   const std::size_t sure_ids =
       target.chunks().size() == view.directory_size ? std::size_t{view.directory_size} * kChunkRows : 0;
-#pragma GCC unroll 4
-  for (std::size_t lane = 0; lane < kWordRows; ++lane) {
-    const std::size_t id = load<std::uint32_t>(first.cell(Key::kOffset, Key::kStride) + lane * Key::kStride);
-    if (id >= sure_ids) [[unlikely]] {
-      if (view.chunk(chunk_of(static_cast<std::uint32_t>(id))).generations == nullptr) {
-        stamps.values[lane] = 0;
-        ((cells.values[lane] = {}), ...);
-        continue;
-      }
+  const auto id_at = [keys = first.cell(Key::kOffset, Key::kStride)](std::size_t lane) -> std::size_t {
+    return load<std::uint32_t>(keys + lane * Key::kStride);
+  };
+  const auto row_of = [view](std::size_t id) {
+    return LaneRow{view.directory[id / kChunkRows].chunk->block(), id % kChunkRows, 0};
+  };
+  const auto copy = [&](std::size_t lane) {
+    const std::size_t id = id_at(lane);
+    if (id >= sure_ids && view.chunk(chunk_of(static_cast<std::uint32_t>(id))).generations == nullptr)
+        [[unlikely]] {
+      stamps.values[lane] = 0;
+      ((cells.values[lane] = {}), ...);
+      return;
     }
-    const Chunk& chunk = *view.directory[id / kChunkRows].chunk;
-    const LaneRow row{chunk.block(), id % kChunkRows, 0};
-    stamps.values[lane] = chunk.stamps()[row.index];
+    const LaneRow row = row_of(id);
+    stamps.values[lane] = load<Stamp>(row.cell(kChunkHeaderBytes, sizeof(Stamp)));
     (std::memcpy(&cells.values[lane], row.cell(Cells::kOffset, Cells::kStride), sizeof(cells.values[0])),
      ...);
+  };
+  const bool has_next_word =
+      (reinterpret_cast<const Chunk*>(first.block)->used >> first.index / kWordRows & 2) != 0;
+  if (target.chunks().size() >= kFewestChunksToPrefetch && has_next_word) {
+    for (std::size_t lane = 0; lane < kWordRows; ++lane) {
+      copy(lane);
+      if (const std::size_t later = id_at(lane + kWordRows / 2); later < sure_ids) [[likely]] {
+        const LaneRow row = row_of(later);
+        prefetch(row.cell(kChunkHeaderBytes, sizeof(Stamp)));
+        (prefetch(row.cell(Cells::kOffset, Cells::kStride)), ...);
+      }
+    }
+    return;
   }
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < kWordRows; ++lane) copy(lane);
 }
 
 /// The chunks from last to first, for a loop whose order makes no difference. Every other loop ascends, so
@@ -127,6 +155,44 @@ class ChunkRows {
   const Chunk& chunk_;
   std::uint32_t first_id_;
 };
+
+/// Steps through the runs of neighbouring rows in an aligned table's chunk.
+class VisibleRuns {
+ public:
+  explicit VisibleRuns(const Chunk& chunk) : chunk_(chunk), words_(chunk.summary) {}
+
+  bool next() {
+    if (bits_ == 0 && words_ == 0) return false;
+    if (bits_ == 0) next_word();
+    begin = word_ * kWordRows + lowest_bit(bits_);
+    bits_ |= bits_ - 1;
+    while (~bits_ == 0 && (words_ >> word_ & 2) != 0) next_word();
+    end = word_ * kWordRows + static_cast<std::uint32_t>(std::countr_one(bits_));
+    bits_ &= bits_ + 1;
+    return true;
+  }
+  RowRef row(std::uint32_t index) const { return {chunk_.block(), index, chunk_.first_id() + index}; }
+
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+
+ private:
+  void next_word() {
+    word_ = lowest_bit(words_);
+    words_ &= words_ - 1;
+    bits_ = chunk_.visible[word_];
+  }
+
+  const Chunk& chunk_;
+  std::uint64_t words_;
+  std::uint64_t bits_ = 0;
+  std::uint32_t word_ = 0;
+};
+
+/// For a handle that is known to be `none` or that of a visible row.
+inline FoundRow find_unless_none(const TableView<Layout::aligned>& view, RawHandle handle) {
+  return handle.id != 0 ? FoundRow{view.at(handle.id), true} : FoundRow{};
+}
 
 /// The handle of a row of an aligned table, as a loop holds it.
 inline std::uint64_t aligned_handle(RowRef row) {

@@ -46,8 +46,11 @@ struct Lanes {
   template <class Body>
   static HWY_INLINE void each(std::size_t first, std::uint64_t rows, const Body& body) {
     if (HWY_LIKELY(rows == ~std::uint64_t{0})) {
+      // Unrolled further, each load would stride too far for the processor to fetch ahead of it.
+      HWY_UNROLL(2)
       for (std::size_t lane = 0; lane < kWordRows; lane += kCount) body(first + lane, AllLanes());
     } else {
+      HWY_UNROLL(1)
       for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
         const std::uint64_t bits = rows >> lane;
         if (bits == 0) break;
@@ -60,7 +63,7 @@ struct Lanes {
   template <class Test>
   static HWY_INLINE std::uint64_t passing(std::size_t first, const Test& test) {
     std::uint64_t rows = 0;
-    HWY_UNROLL(4)
+    HWY_UNROLL(8)
     for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
       std::uint64_t bits = 0;
       hn::StoreMaskBits(Widest(), test(first + lane), reinterpret_cast<std::uint8_t*>(&bits));

@@ -92,6 +92,8 @@ class Table {
   /// an integer widened by its own signedness, or index_key() of a handle. It never allocates. The ids stay
   /// valid until this index's column is stored to (`depth` is, by a store to the parent) or rows come or go.
   std::span<const std::uint32_t> probe(std::uint32_t position, std::uint64_t key) const;
+  /// For a hierarchy: whether no row is disabled, and each parent's id is below its children's.
+  bool has_parents_first() const;
 
   /// The index at this position of TableInfo::grids.
   Grid& grid(std::uint32_t position) const;
