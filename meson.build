@@ -10,6 +10,8 @@ cpp = meson.get_compiler('cpp')
 # target that compiles generated code.
 exact_float_args = cpp.get_supported_arguments('-ffp-contract=off')
 library_args = exact_float_args + cpp.get_supported_arguments('-fno-exceptions', '-fno-rtti')
+# Without this, position-independent code inlines no function that it exports.
+inlining_args = cpp.get_supported_arguments('-fno-semantic-interposition')
 add_project_arguments(cpp.get_supported_arguments('-Wno-missing-field-initializers', '-Wshadow=local'),
                       language: 'cpp')
 
@@ -38,7 +40,7 @@ foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', '
   foreach library, sources : {'runtime': runtime_sources, 'compiler': compiler_sources}
     if sources.length() > 0
       part = static_library(library + '-' + folder.underscorify(), sources,
-        cpp_args: library_args,
+        cpp_args: library_args + (library == 'runtime' ? inlining_args : []),
         include_directories: [public_includes, private_includes],
         dependencies: runtime_dependencies,
         override_options: ['unity=on', 'unity_size=32'],
@@ -72,7 +74,7 @@ subdir('tools')
 tidepool_cli = executable('tidepool', cli_sources,
   cpp_args: '-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version()),
   include_directories: private_includes,
-  dependencies: [tidepool_compiler_dep, cli11_dep],
+  dependencies: [tidepool_compiler_dep, cli11_dep, libedit_dep],
   override_options: ['unity=on', 'unity_size=32'],
   install: true)
 

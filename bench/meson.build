@@ -12,6 +12,10 @@ executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_c
   include_directories: private_includes,
   dependencies: arena_dep)
 
+executable('bench-csv', 'csv/main.cc', tidepool_generate.process('saves/saves.tide'),
+  include_directories: private_includes,
+  dependencies: tidepool_dep)
+
 subdir('frames')
 executable('bench-frames', frames_sources,
   link_with: frames_baselines,

@@ -4,7 +4,9 @@ cli_sources = files(
   'cli/dot.cc',
   'cli/html.cc',
   'cli/json.cc',
+  'cli/line_editor.cc',
   'cli/main.cc',
+  'cli/shell.cc',
   'cli/tables.cc',
   'cli/terminal.cc',
 )

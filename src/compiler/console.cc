@@ -6,7 +6,7 @@
 
 #include "src/compiler/explaining.h"
 #include "src/compiler/interpreted.h"
-#include "src/csv/load.h"
+
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
 
@@ -78,7 +78,11 @@ Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagno
 }
 
 Status Console::step(std::uint64_t frames) {
-  for (std::uint64_t frame = 0; frame < frames; ++frame) TIDEPOOL_TRY(database_.frame().step());
+  for (std::uint64_t frame = 0; frame < frames; ++frame) {
+    if (frame_watcher_)
+      TIDEPOOL_TRY(frame_watcher_(static_cast<double>(frame) / static_cast<double>(frames)));
+    TIDEPOOL_TRY(database_.frame().step());
+  }
   return {};
 }
 
@@ -124,7 +128,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     if (error == std::errc() && end == rest.data() + rest.size()) return no_rows(step(frames));
   } else if (word == ".load") {
     const std::string_view table = take_word(rest);
-    if (!rest.empty()) return no_rows(csv::load(database_.world(), table, unquoted(rest)));
+    if (!rest.empty()) return no_rows(load_csv(database_, table, unquoted(rest), csv_options_));
   } else if (word == ".explain" && !rest.empty()) {
     const Result<planner::Explanation> plan = explain(compilation_, live_statistics(database_),
                                                       {std::string(rest), statement.origin, statement.line});

@@ -1,11 +1,13 @@
 // Runs statements given as text against an open database.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "src/compiler/result_set.h"
 #include "src/compiler/statements.h"
 #include "src/interpret/budget.h"
+#include "tidepool/csv.h"
 #include "tidepool/database.h"
 
 namespace tidepool::compiler {
@@ -21,6 +23,11 @@ class Console {
     budget_ = std::make_unique<interpret::Budget>(limits, database_.world().options().allocator);
   }
 
+  /// For `.load`.
+  void set_csv_options(CsvOptions options) { csv_options_ = std::move(options); }
+  /// Told before each frame of step() what share of them has run. A failure stops the rest.
+  void watch_frames(std::function<Status(double share)> watcher) { frame_watcher_ = std::move(watcher); }
+
   /// A pipeline, an effect, a call or a dot line. A new pipeline is planned against the live statistics.
   Result<ResultSet> run(const StatementText& statement);
   Status step(std::uint64_t frames);
@@ -35,6 +42,8 @@ class Console {
   const Compilation& compilation_;
   Database& database_;
   std::unique_ptr<interpret::Budget> budget_;
+  CsvOptions csv_options_;
+  std::function<Status(double share)> frame_watcher_;
 };
 
 }  // namespace tidepool::compiler

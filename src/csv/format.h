@@ -24,6 +24,8 @@ class Reader {
   /// The line on which that row began.
   std::size_t line() const { return row_line_; }
   char separator() const { return separator_; }
+  /// How many of the text's bytes have been read.
+  std::size_t position() const { return at_; }
 
  private:
   Status read_field(Field& field);

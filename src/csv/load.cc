@@ -1,5 +1,5 @@
 // Hands a file's records to the store that owns the table, all or nothing.
-#include "src/csv/load.h"
+#include "tidepool/csv.h"
 
 #include <algorithm>
 
@@ -7,6 +7,7 @@
 #include "src/csv/encoding.h"
 #include "src/csv/records.h"
 #include "storage/persistent/stored_table.h"
+#include "tidepool/database.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/saved_table.h"
 
@@ -86,9 +87,8 @@ Status load_entities(detail::World& world, detail::Table& table, RecordReader& r
   return {};
 }
 
-}  // namespace
-
-Status load(detail::World& world, std::string_view table, const std::string& path) {
+Status load(detail::World& world, std::string_view table, Result<std::string> text, const std::string& path,
+            const CsvOptions& options) {
   const Catalog& catalog = world.catalog();
   const std::optional<TableIndex> index = catalog.find_table(table);
   if (!index) {
@@ -97,12 +97,12 @@ Status load(detail::World& world, std::string_view table, const std::string& pat
     return {Code::not_found, concat("there is no table `", table, "` to load; the schema has: ", names)};
   }
   TIDEPOOL_TRY(world.may_restructure("load a file"));
-  Result<std::string> text = read_file(path);
+
   if (!text) return text.status();
   text = to_utf8(std::move(*text));
   if (!text) return {text.status().code(), concat(path, ": ", text.status().message())};
 
-  RecordReader rows(world, *index, path, *text);
+  RecordReader rows(world, *index, path, *text, options);
   TIDEPOOL_TRY(rows.start());
   switch (catalog.tables[*index].kind) {
     case TableKind::persistent: return load_saved(world, *index, rows);
@@ -113,4 +113,19 @@ Status load(detail::World& world, std::string_view table, const std::string& pat
   return load_entities(world, world.table(*index), rows);
 }
 
+}  // namespace
 }  // namespace tidepool::csv
+
+namespace tidepool {
+
+Status load_csv(Database& database, std::string_view table, const std::string& path,
+                const CsvOptions& options) {
+  return csv::load(database.world(), table, read_file(path), path, options);
+}
+
+Status load_csv_bytes(Database& database, std::string_view table, std::string bytes, const std::string& name,
+                      const CsvOptions& options) {
+  return csv::load(database.world(), table, std::move(bytes), name, options);
+}
+
+}  // namespace tidepool

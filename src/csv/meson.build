@@ -4,4 +4,5 @@ runtime_sources += files(
   'format.cc',
   'load.cc',
   'records.cc',
+  'spelling.cc',
 )

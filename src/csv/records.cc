@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::csv {
@@ -14,11 +15,16 @@ using detail::concat;
 
 constexpr std::size_t kMostTitleRows = 10;
 constexpr std::size_t kMostQuotedBytes = 60;
+constexpr std::size_t kRowsBetweenReports = 4096;
 
 std::string_view trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  return first == std::string_view::npos ? std::string_view()
-                                         : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
+  while (!text.empty() && (is_space(text.front()) || text.starts_with(kNoBreakSpace)))
+    text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
+  while (!text.empty() && (is_space(text.back()) || text.ends_with(kNoBreakSpace)))
+    text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
+  return text;
 }
 
 std::string shown(std::string_view text) {
@@ -27,32 +33,21 @@ std::string shown(std::string_view text) {
 
 bool is_blank(const Field& field) { return trimmed(field.text).empty(); }
 
-// Whether `mark` could be grouping thousands, as in 1,234.
-bool may_group_thousands(std::string_view number, char mark) {
-  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const std::size_t at = number.find(mark);
-  return at >= 1 && at <= 3 && number.size() == at + 4 && number[0] != '0';
-}
-
-// Reads 1,5 as 1.5, as spreadsheets write it in much of the world.
-Status fix_decimal_comma(std::string& number) {
-  const std::size_t comma = number.find(',');
-  if (comma == std::string::npos) return {};
-  if (may_group_thousands(number, ',')) {
-    return {Code::invalid_argument,
-            "the comma may mark thousands or decimals; write the number with a point, or with no comma"};
-  }
-  number[comma] = '.';
-  return {};
+bool is_whole(std::string_view number) {
+  const std::size_t point = number.find('.');
+  return point == std::string_view::npos ||
+         number.find_first_not_of('0', point + 1) == std::string_view::npos;
 }
 
 }  // namespace
 
-RecordReader::RecordReader(detail::World& world, TableIndex table, std::string file, std::string_view text)
+RecordReader::RecordReader(detail::World& world, TableIndex table, std::string file, std::string_view text,
+                           const CsvOptions& options)
     : world_(world),
       table_(world.catalog().tables[table]),
       file_(std::move(file)),
       text_(text),
+      options_(options),
       reader_(text, ','),
       defaults_(detail::default_record(world.catalog(), table_)) {
   const detail::TableLayout layout = detail::lay_out_table(world.catalog(), table_);
@@ -111,6 +106,7 @@ Status RecordReader::start() {
   if (!more) return at_line(more.status());
   if (!*more)
     return at_line({Code::invalid_argument, "the file is empty; its first line should name the columns"});
+  rows_ = reader_;
   return at_line(match_header());
 }
 
@@ -119,15 +115,24 @@ Status RecordReader::match_header() {
     return !heading.quoted && heading.text.starts_with(' ');
   };
   pads_cells_ = fields_.size() > 1 && std::all_of(fields_.begin() + 1, fields_.end(), is_padded);
+  const auto is_known = [&](const Field& heading) { return find_target(heading) != nullptr; };
+  const bool names_all = std::count_if(fields_.begin(), fields_.end(), is_known) == std::ssize(targets_);
   for (const Field& heading : fields_) {
     const Target* target = find_target(heading);
-    if (target == nullptr && !is_blank(heading)) {
+    const bool is_unknown =
+        target == nullptr && !is_blank(heading) && !trimmed(heading.text).starts_with('#');
+    is_remark_.push_back(target == nullptr && !is_blank(heading));
+    if (is_unknown && names_all) {
+      world_.log(LogLevel::warning, concat(file_, ":", reader_.line(), ": `", table_.name, "` has no column ",
+                                           shown(heading.text), ", so it is ignored"));
+    } else if (is_unknown) {
       std::string names;
       for (std::size_t i = 0; i < std::min<std::size_t>(targets_.size(), 20); ++i)
         names += concat(i > 0 ? ", " : "", targets_[i].scalar.header);
       return {Code::invalid_argument,
               concat("`", table_.name, "` has no column ", shown(heading.text),
-                     "; the header should name some of: ", names, targets_.size() > 20 ? ", ..." : "")};
+                     "; the header should name some of: ", names, targets_.size() > 20 ? ", ..." : "",
+                     "; start a heading with # to have its column ignored")};
     }
     if (target != nullptr && std::count(header_.begin(), header_.end(), target) > 0) {
       return {Code::invalid_argument,
@@ -142,6 +147,8 @@ Result<bool> RecordReader::next() {
   Result<bool> more = reader_.next(fields_);
   if (!more) return at_line(more.status());
   if (!*more) return false;
+  if (++rows_read_ % kRowsBetweenReports == 0)
+    options_.progress(static_cast<double>(reader_.position()) / static_cast<double>(text_.size()));
   const auto last =
       std::find_if(header_.rbegin(), header_.rend(), [](const Target* target) { return target != nullptr; });
   const auto wanted = static_cast<std::size_t>(header_.rend() - last);
@@ -164,7 +171,7 @@ Result<bool> RecordReader::next() {
   for (const bool blanks : {false, true}) {
     for (std::size_t i = 0; i < fields_.size(); ++i) {
       const Target* target = i < header_.size() ? header_[i] : nullptr;
-      if (target == nullptr && !is_blank(fields_[i])) {
+      if (target == nullptr && !is_blank(fields_[i]) && (i >= header_.size() || !is_remark_[i])) {
         return at_line(
             {Code::invalid_argument,
              concat("cell ", i + 1, ", ", shown(fields_[i].text),
@@ -182,7 +189,10 @@ Result<bool> RecordReader::next() {
 bool RecordReader::is_missing(const Target& target, const Field& field) {
   const bool keeps_spaces = target.scalar.type.is_text();
   if (field.quoted && (keeps_spaces || target.scalar.type.kind == TypeKind::binary)) return false;
-  return keeps_spaces ? field.text.empty() : is_blank(field);
+  if (keeps_spaces) return field.text.empty();
+  // An enum may have a member of that name.
+  const bool may_say_null = !target.scalar.flags.empty() && target.scalar.type.kind != TypeKind::enumeration;
+  return is_blank(field) || (may_say_null && equal_ignoring_case(trimmed(field.text), "null"));
 }
 
 Status RecordReader::read_blank(const Target& target) {
@@ -204,22 +214,106 @@ Status RecordReader::read_cell(const Target& target, Field& field) {
   } else if (trimmed(field.text).size() != field.text.size()) {
     field.text = std::string(trimmed(field.text));
   }
-  const std::string written = field.text.substr(0, kMostQuotedBytes + 1);
-  Status status = scalar.type.is_number() ? fix_decimal_comma(field.text) : Status();
-  if (status.ok() && scalar.type.is_integer() && may_group_thousands(field.text, '.')) {
-    status = {Code::invalid_argument,
-              "the point may mark thousands or decimals; write the number without it"};
+  std::string& written = field.text;
+  const bool is_date = scalar.type.kind == TypeKind::datetime;
+  const bool is_unusual =
+      is_date ? !parse_datetime(written)
+              : scalar.type.is_number() &&
+                    (options_.decimal == CsvOptions::Decimal::comma || !is_plain_number(written));
+  Status status;
+  if (is_unusual) {
+    spelling_ = written;
+    status = is_date ? respell_date(spelling_) : respell_number(scalar.type, spelling_);
   }
   if (status.ok()) {
     status = scalar.type.kind == TypeKind::handle
-                 ? read_handle(target, field.text)
-                 : parse_scalar(world_.catalog(), scalar.type, field.text, cell);
+                 ? read_handle(target, written)
+                 : parse_scalar(world_.catalog(), scalar.type, is_unusual ? spelling_ : written, cell);
   }
   if (!status.ok()) return {status.code(), concat("cannot read ", shown(written), ": ", status.message())};
   if (target.column == table_.id_column) {
     id_ = scalar.type.kind == TypeKind::int64 ? detail::load<std::int64_t>(cell)
                                               : detail::load<std::int32_t>(cell);
   }
+  return {};
+}
+
+// 1,234 in a column of whole numbers groups thousands, unless semicolons hint at decimal commas.
+Readings RecordReader::readings_of_number(const Type& type, std::string_view text) const {
+  Readings readings = read_number(text);
+  const bool may_be_fraction = !type.is_integer() || reader_.separator() == ';';
+  if (!may_be_fraction && readings.first && readings.second && !is_whole(*readings.second))
+    readings.second.reset();
+  return readings;
+}
+
+const RecordReader::Habits& RecordReader::habits() {
+  if (habits_) return *habits_;
+  Habits& seen = habits_.emplace();
+  std::vector<Field> fields;
+  for (Result<bool> more = rows_->next(fields); more && *more; more = rows_->next(fields)) {
+    for (std::size_t i = 0; i < std::min(fields.size(), header_.size()); ++i) {
+      if (header_[i] == nullptr) continue;
+      const Type& type = header_[i]->scalar.type;
+      const std::string_view text = trimmed(fields[i].text);
+      if (type.kind == TypeKind::datetime) seen.dates.note(read_date(text));
+      if (type.is_number() && text.find_first_of(".,") != std::string_view::npos)
+        seen.numbers.note(readings_of_number(type, text));
+    }
+  }
+  return seen;
+}
+
+// Text that is no number under either convention is left for the parser, which knows NaN and what to expect.
+Status RecordReader::respell_number(const Type& type, std::string& text) {
+  using Decimal = CsvOptions::Decimal;
+  const auto [with_point, with_comma] = read_number(text);
+  if (!with_point && !with_comma) return {};
+  Decimal mark = options_.decimal;
+  if (mark == Decimal::detect && (!with_point || !with_comma || with_point == with_comma))
+    mark = with_point ? Decimal::point : Decimal::comma;
+  if (mark == Decimal::detect) {
+    const Habit& habit = habits().numbers;
+    const bool is_usual = habit.is_unknown() && !type.is_integer() && text.find('.') != std::string::npos;
+    if (!habit.is_only_first() && !habit.is_only_second() && !is_usual) {
+      return {Code::invalid_argument,
+              "its mark may be for thousands or decimals, and the other cells do not tell; write it without "
+              "grouping, or give the `decimal` option: point or comma"};
+    }
+    mark = habit.is_only_second() ? Decimal::comma : Decimal::point;
+  }
+  const std::optional<std::string>& chosen = mark == Decimal::point ? with_point : with_comma;
+  if (!chosen)
+    return {Code::invalid_argument, concat("expected a decimal ", mark == Decimal::point ? "point" : "comma",
+                                           ", as the `decimal` option says")};
+  text = *chosen;
+  return {};
+}
+
+Status RecordReader::respell_date(std::string& text) {
+  using Dates = CsvOptions::Dates;
+  const auto [day_first, month_first] = read_date(text);
+  Dates order = options_.dates;
+  if (order == Dates::detect &&
+      (!day_first || !month_first || parse_datetime(*day_first) == parse_datetime(*month_first)))
+    order = day_first ? Dates::day_first : Dates::month_first;
+  if (order == Dates::detect) {
+    const Habit& habit = habits().dates;
+    if (!habit.is_only_first() && !habit.is_only_second()) {
+      return {Code::invalid_argument,
+              "the day or the month may come first, and the other cells do not tell; write the year first, "
+              "or give the `dates` option: day-first or month-first"};
+    }
+    order = habit.is_only_first() ? Dates::day_first : Dates::month_first;
+  }
+  const std::optional<std::string>& chosen = order == Dates::day_first ? day_first : month_first;
+  if (!chosen && (day_first || month_first))
+    return {Code::invalid_argument, "its day and month are not in the order that the `dates` option says"};
+  if (!chosen)
+    return {
+        Code::invalid_argument,
+        "expected a date that exists, with a year of four digits, such as 2026-03-01 or 1 Mar 2026 14:30"};
+  text = *chosen;
   return {};
 }
 

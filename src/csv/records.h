@@ -7,14 +7,17 @@
 
 #include "src/csv/columns.h"
 #include "src/csv/format.h"
+#include "src/csv/spelling.h"
+#include "tidepool/csv.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::csv {
 
 class RecordReader {
  public:
-  /// `text` is UTF-8 and must outlive the reader. `file` names it in messages.
-  RecordReader(detail::World& world, TableIndex table, std::string file, std::string_view text);
+  /// `text`, which is UTF-8, and `options` must outlive the reader. `file` names it in messages.
+  RecordReader(detail::World& world, TableIndex table, std::string file, std::string_view text,
+               const CsvOptions& options);
 
   /// Finds the separator and the header, past any title above it.
   Status start();
@@ -48,9 +51,18 @@ class RecordReader {
     ColumnIndex column = 0;
   };
 
+  struct Habits {
+    Habit numbers;
+    Habit dates;
+  };
+
   const Target* find_target(const Field& heading) const;
   Status match_header();
   Status read_cell(const Target& target, Field& field);
+  Readings readings_of_number(const Type& type, std::string_view text) const;
+  Status respell_number(const Type& type, std::string& text);
+  Status respell_date(std::string& text);
+  const Habits& habits();
   Status read_handle(const Target& target, std::string_view text);
   Status read_blank(const Target& target);
   static bool is_missing(const Target& target, const Field& field);
@@ -59,12 +71,21 @@ class RecordReader {
   const TableInfo& table_;
   std::string file_;
   std::string_view text_;
+  const CsvOptions& options_;
   std::vector<Target> targets_;
-  /// For each column of the file. Null under an empty heading.
+  /// For each column of the file. Null under an empty heading or a remark.
   std::vector<const Target*> header_;
+  /// The columns that have a heading, but are not the table's.
+  std::vector<bool> is_remark_;
   /// The header has a space after each separator, so spaces around a cell are not part of its text.
   bool pads_cells_ = false;
   Reader reader_;
+  /// At the first row, for habits(), which reads the whole file once a cell is in doubt.
+  std::optional<Reader> rows_;
+  std::optional<Habits> habits_;
+  std::size_t rows_read_ = 0;
+  /// The current cell in the form that the parsers take.
+  std::string spelling_;
   std::vector<Field> fields_;
   std::vector<std::byte> defaults_;
   std::vector<std::byte> record_;

@@ -8,7 +8,7 @@
 namespace tidepool::detail {
 
 struct ChangeHeader {
-  /// For an update, a bit for each SqlColumn that it sets.
+  /// For an update, a bit for each SqlColumn that it sets. For the statement of an insert, its further rows.
   std::uint64_t columns = 0;
   std::uint64_t checksum_change = 0;
   TableIndex table = 0;
@@ -49,8 +49,32 @@ SqlValue take_value(std::string_view& bytes) {
   return value;
 }
 
+// Most of an insert's cost is its statement's, so a long run of them shares one. If the next changes complete
+// such a run, this takes them into `header` and `values`.
+void take_further_inserts(std::string_view& changes, ChangeHeader& header, std::vector<SqlValue>& values) {
+  constexpr std::size_t kRowsInStatement = 32;
+  constexpr std::size_t kMostColumns = 256;
+  if (header.kind != ChangeKind::insert || header.values > kMostColumns) return;
+  std::string_view rest = changes;
+  ChangeHeader run = header;
+  for (; run.columns + 1 < kRowsInStatement; ++run.columns) {
+    const ChangeHeader next =
+        rest.empty() ? ChangeHeader{.kind = ChangeKind::erase} : take<ChangeHeader>(rest);
+    if (next.kind != ChangeKind::insert || next.table != header.table) return values.resize(header.values);
+    for (std::size_t i = 0; i < next.values; ++i) values.push_back(take_value(rest));
+    run.checksum_change += next.checksum_change;
+  }
+  changes = rest;
+  header = run;
+}
+
 std::string sql_for(const RowCodec& codec, const ChangeHeader& header) {
-  if (header.kind == ChangeKind::insert) return codec.insert_sql();
+  if (header.kind == ChangeKind::insert) {
+    std::string sql = codec.insert_sql();
+    const std::string further = ", " + sql.substr(sql.rfind('('));
+    for (std::uint64_t row = 0; row < header.columns; ++row) sql += further;
+    return sql;
+  }
   const std::string row = concat(" WHERE ", codec.id_sql(), " = ?");
   if (header.kind == ChangeKind::erase) return concat("DELETE FROM ", codec.table_sql(), row);
   std::string assignments;
@@ -107,12 +131,14 @@ Result<Statement*> ChangeWriter::statement_for(const ChangeHeader& header) {
 Result<std::uint64_t> ChangeWriter::apply(std::string_view changes) {
   std::uint64_t checksum_change = 0;
   while (!changes.empty()) {
-    const auto header = take<ChangeHeader>(changes);
+    auto header = take<ChangeHeader>(changes);
     values_.resize(header.values);
     for (SqlValue& value : values_) value = take_value(changes);
+    take_further_inserts(changes, header, values_);
+    const auto rows = static_cast<int>(header.kind == ChangeKind::insert ? header.columns + 1 : 1);
     TIDEPOOL_TRY_VALUE(statement, statement_for(header));
     TIDEPOOL_TRY(run_with(connection_, *statement, values_));
-    if (sqlite3_changes(connection_.handle()) != 1) {
+    if (sqlite3_changes(connection_.handle()) != rows) {
       return Status(Code::corrupt, concat("`", connection_.name(), "` has lost a row of ",
                                           tables_[header.table].codec->shape().info.name,
                                           "; save to another file with backup()"));

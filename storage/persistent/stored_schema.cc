@@ -4,6 +4,8 @@
 #include <charconv>
 #include <map>
 
+#include "storage/persistent/connecting.h"
+#include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
 
@@ -40,6 +42,17 @@ Result<std::optional<StoredSchema>> read_stored_schema(const Connection& connect
                   concat("`", connection.name(), "` has a damaged table `tidepool_meta`; ", kRestoreAdvice));
   }
   return std::optional(StoredSchema{*version, values["catalog"], values["source"], values["history"]});
+}
+
+Result<SavedSource> read_saved_source(const std::string& path) {
+  if (!file_exists(path))
+    return Status(Code::not_found,
+                  concat("there is no file `", path, "`; check the path, or give a schema to make it"));
+  TIDEPOOL_TRY_VALUE(connection, connect_for_reading(path));
+  TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
+  if (!stored || stored->source.empty())
+    return Status(Code::incompatible, concat("`", path, "` holds no schema; give the .tide file too"));
+  return SavedSource{std::move(stored->source), stored->schema_version};
 }
 
 Status write_stored_schema(const Connection& connection, const StoredSchema& schema) {

@@ -6,11 +6,11 @@
 
 #include "arena.tide.h"
 #include "src/compiler/console.h"
-#include "src/csv/load.h"
 #include "tests/support/allocations.h"
 #include "tests/support/schemas.h"
 #include "tests/support/targets.h"
 #include "tests/support/teams.h"
+#include "tidepool/csv.h"
 
 namespace tidepool {
 namespace {
@@ -28,7 +28,7 @@ const Match kFull{100'000, 256, 720, {183913, 27398, 131093, 2763, 12442, 99986,
 const Match kHuge{1'000'000, 256, 720, {184042, 29158, 131825, 261, 12209, 999987, 29751563, 16001607130}};
 
 void play(Database& db, const Match& match) {
-  REQUIRE(csv::load(db.world(), "Player", TIDEPOOL_SOURCE_DIR "/examples/arena/players.csv"));
+  REQUIRE(load_csv(db, "Player", TIDEPOOL_SOURCE_DIR "/examples/arena/players.csv"));
   db.singleton<arena::Setting>() = {.units = match.units, .shots_per_tick = match.shots_per_tick};
   for (int frame = 0; frame < match.frames; ++frame) REQUIRE(db.frame().step());
 }

@@ -10,6 +10,7 @@ struct Vec2 { x: float; y: float }
 table Item { id: int @id; name: string; price: double @default(2); tier: Tier; rare: bool; note: string? }
 table Odd { id: long @id; text: string?; bytes: binary; at: Vec2?; slots: int[2]; when: datetime; cost: decimal }
 ephemeral table Node { id: int @id; parent: handle(Node) @parent(depth: depth, max_depth: 3); depth: int; n: byte }
+table Sale { id: int @id; count: long?; price: double?; day: datetime? }
 ephemeral table Aim { id: int @id; at: handle(Aim) }
 event table Ping(lifetime: frame) { n: int }
 singleton table Setting { a: int @default(1); b: int @default(2) }
@@ -59,6 +60,46 @@ TEST_CASE("each way of saving a sheet gives the same rows") {
   }
 }
 
+TEST_CASE("numbers and dates are read as people write them") {
+  const Loader loader;
+  const auto column = [&](const std::string& name, const std::string& cells, const std::string& flags = "") {
+    loader.write("in.csv", name + "\t# remark\n" + cells);
+    const Ran ran =
+        loader.run("tidepool run s.tide --format csv --load Sale=in.csv -q 'from Sale s | select s." + name +
+                   "' " + flags);
+    return ran.status == 0 ? ran.out.substr(name.size() + 1) : ran.err;
+  };
+  CHECK(column("price", "1,234.5\tdear\n1,234\n1.234\n12,34,567\n(2.5)\n−1e3\nNULL\n") ==
+        "1234.5\n1234\n1.234\n1234567\n-2.5\n-1000\n\n");
+  CHECK(column("price", "1.234\n1,234\n1.234,5\n1 234,5\n1\u00A0234\n1'234\n") ==
+        "1234\n1.234\n1234.5\n1234.5\n1234\n1234\n");
+  CHECK(column("price", "1.234\n") == "1.234\n");
+  CHECK(column("price", "1.234\n1,234\n", "--decimal comma") == "1234\n1.234\n");
+  CHECK(column("count", "1,000\n1,234\n") == "1000\n1234\n");
+  CHECK(column("count", "1.000\n2.000.000\n") == "1000\n2000000\n");
+  for (const char* doubtful : {"1,234\n", "1.5\n2,5\n1.234\n"})
+    CHECK(contains(column("price", doubtful), "thousands or decimals"));
+  for (const char* doubtful : {"1,000\n", "1.234\n"})
+    CHECK(contains(column("count", doubtful), "thousands or decimals"));
+  for (const char* broken : {"1,23,4\n", "1 2\n", "1..2\n", "()\n", "5%\n"})
+    CHECK(contains(column("price", broken), "expected a number"));
+  CHECK(contains(column("price", "1.5\n", "--decimal comma"), "expected a decimal comma"));
+
+  for (const char* spelling :
+       {"2026/3/1 14:30", "01.03.2026 14:30:00", "1 Mar 2026 2:30 PM", "Sunday, March 1st, 2026 at 2:30pm",
+        "01-MAR-2026 14:30 UTC", "2026-03-01 15:30:00 +0100"}) {
+    CAPTURE(spelling);
+    CHECK(column("day", spelling) == "2026-03-01T14:30:00Z\n");
+  }
+  CHECK(column("day", "1/2/2026\n13/2/2026\n") == "2026-02-01T00:00:00Z\n2026-02-13T00:00:00Z\n");
+  CHECK(column("day", "1/2/2026 12:05 AM\n2/13/2026\n") == "2026-01-02T00:05:00Z\n2026-02-13T00:00:00Z\n");
+  CHECK(column("day", "1/2/2026\n", "--dates month-first") == "2026-01-02T00:00:00Z\n");
+  CHECK(contains(column("day", "2/2/2026\n1/2/2026\n"),
+                 "in.csv:3: column `day`: cannot read `1/2/2026`: the day or the month"));
+  for (const char* broken : {"1/13/26", "30 Feb 2026", "46082", "1 Mar 2026 13:00 PM"})
+    CHECK(contains(column("day", broken), "expected a date"));
+}
+
 TEST_CASE("output loads back unchanged, and a formula stays text") {
   const std::string written =
       "id,text,bytes,at.x,at.y,slots[0],slots[1],when,cost\n"
@@ -77,6 +118,12 @@ TEST_CASE("every kind of table loads, with defaults for omitted columns") {
   CHECK(loader.load("Item", "name\nrope\n").out == "id,name,price,tier,rare,note\n1,rope,2,Low,false,\n");
   CHECK(loader.load("Setting", "b\n5\n").out == "a,b\n1,5\n");
   CHECK(loader.load("Ping", "n\n4\n5\n").out == "n\n4\n5\n");
+}
+
+TEST_CASE("an extra column that can be no misspelling is ignored, with a warning") {
+  const Ran ran = Loader().load("Setting", "a,Remarks,b\n3,to do,4\n");
+  CHECK(ran.out == "a,b\n3,4\n");
+  CHECK(contains(ran.err, "in.csv:1: `Setting` has no column `Remarks`, so it is ignored"));
 }
 
 TEST_CASE("a handle is an id, which may belong to a later row") {

@@ -44,6 +44,7 @@ class Shell {
   std::string read(const std::string& name) const {
     return (std::ostringstream() << std::ifstream(folder_ / name, std::ios::binary).rdbuf()).str();
   }
+  std::string folder() const { return folder_.string(); }
   bool has(const std::string& name) const { return std::filesystem::exists(folder_ / name); }
 
  private:

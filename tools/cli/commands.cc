@@ -8,10 +8,11 @@
 #include "src/compiler/explaining.h"
 #include "src/compiler/interpreted.h"
 #include "src/core/files.h"
-#include "src/csv/load.h"
 #include "src/emit/emitter.h"
+#include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
 #include "tools/cli/output.h"
+#include "tools/cli/shell.h"
 #include "tools/cli/terminal.h"
 
 namespace tidepool::cli {
@@ -24,7 +25,11 @@ using Compiled = std::shared_ptr<const compiler::Compilation>;
 int report(const Status& status, const Request& request) {
   if (status.ok()) return kSucceeded;
   if (request.format == "json") print(failure_as_json(status));
-  print_message(concat(status.code() == Code::compile ? "" : "error: ", status.message(), "\n"));
+  std::string message = concat(status.code() == Code::compile ? "" : "error: ", status.message(), "\n");
+  constexpr std::string_view kWord = "error";
+  if (const std::size_t at = message.find(kWord); at != std::string::npos && messages_take_colour())
+    message.replace(at, kWord.size(), concat("\x1b[1;31m", kWord, "\x1b[0m"));
+  print_message(message);
   return kFailed;
 }
 
@@ -47,8 +52,8 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
 }
 
 // Null after it has printed why not. Warnings are printed either way. `planned_for` gets the statistics.
-Compiled compile_schema(const Request& request, planner::Statistics* planned_for = nullptr) {
-  Result<std::string> text = compiler::read_source(request.schema);
+Compiled compile_text(const Request& request, Result<std::string> text,
+                      planner::Statistics* planned_for = nullptr) {
   if (report(text.status(), request) != kSucceeded) return nullptr;
   planner::Rules rules;
   for (const std::string& name : request.disabled_rules) rules.disable(*planner::find_rule(name));
@@ -65,6 +70,31 @@ Compiled compile_schema(const Request& request, planner::Statistics* planned_for
     print(failure_as_json(compiler::compile_failure(diagnostics)));
   print_message(diagnostics.render(messages_take_colour()));
   return compilation;
+}
+
+Compiled compile_schema(const Request& request, planner::Statistics* planned_for = nullptr) {
+  return compile_text(request, compiler::read_source(request.schema), planned_for);
+}
+
+CsvOptions csv_options(const Request& request) {
+  CsvOptions options = request.csv;
+  options.progress = [](double share) { show_progress("Loading", share); };
+  return options;
+}
+
+compiler::Console console_for(const compiler::Compilation& compilation, Database& database,
+                              const Request& request) {
+  compiler::Console console(compilation, database);
+  console.set_csv_options(csv_options(request));
+  console.watch_frames([](double share) { return show_progress("Running frames", share), Status(); });
+  return console;
+}
+
+// Empty for a statement that gives no rows.
+std::string rows_in_format(const Database& database, const compiler::ResultSet& rows,
+                           const Request& request) {
+  if (request.format == "csv") return rows_as_csv(database, rows);
+  return (request.format == "json" ? rows_as_json : rows_as_table)(database.catalog(), rows);
 }
 
 // A content file is written only by a call that loads one of its tables. With no such file, content is
@@ -88,10 +118,10 @@ Result<Database> open_with_data(const Compiled& compilation, const Request& requ
   if (!database) return database;
   for (const std::string& load : request.loads) {
     const std::size_t equals = load.find('=');
-    TIDEPOOL_TRY(
-        csv::load(database->world(), std::string_view(load).substr(0, equals), load.substr(equals + 1)));
+    TIDEPOOL_TRY(load_csv(*database, std::string_view(load).substr(0, equals), load.substr(equals + 1),
+                          csv_options(request)));
   }
-  TIDEPOOL_TRY(compiler::Console(*compilation, *database).step(request.frames));
+  TIDEPOOL_TRY(console_for(*compilation, *database, request).step(request.frames));
   return database;
 }
 
@@ -211,23 +241,43 @@ int run(const Request& request) {
   Result<Database> database = open_with_data(compilation, request, Durability::sync);
   if (!database) return report(database.status(), request);
 
-  const auto format = [&](const compiler::ResultSet& rows) {
-    if (request.format == "csv") return rows_as_csv(*database, rows);
-    return (request.format == "json" ? rows_as_json : rows_as_table)(database->catalog(), rows);
-  };
-  compiler::Console console(*compilation, *database);
+  compiler::Console console = console_for(*compilation, *database, request);
   int status = kSucceeded;
   bool has_printed = false;
   for (const compiler::StatementText& statement : *statements) {
     const Result<compiler::ResultSet> rows = console.run(statement);
     if (report(rows.status(), request) != kSucceeded) {
       status = kFailed;
-    } else if (const std::string text = format(*rows); !text.empty()) {
+    } else if (const std::string text = rows_in_format(*database, *rows, request); !text.empty()) {
       print(has_printed && request.format != "json" ? "\n" + text : text);
       has_printed = true;
     }
   }
   return report(database->flush(), request) == kSucceeded ? status : kFailed;
+}
+
+int shell(const Request& request) {
+  Request opened = request;
+  Compiled compilation;
+  if (request.schema.empty()) {
+    const Result<detail::SavedSource> source = detail::read_saved_source(request.database);
+    if (!source) return report(source.status(), request);
+    opened.schema = request.database;
+    opened.schema_version = source->schema_version;
+    compilation = compile_text(opened, source->text);
+  } else {
+    compilation = compile_schema(request);
+  }
+  if (!compilation) return kFailed;
+  Result<Database> database = open_with_data(compilation, opened, Durability::sync);
+  if (!database) return report(database.status(), request);
+  compiler::Console console = console_for(*compilation, *database, request);
+  const bool succeeded = converse(*compilation, console, [&](const compiler::StatementText& statement) {
+    const Result<compiler::ResultSet> rows = console.run(statement);
+    if (rows) print(rows_in_format(*database, *rows, request));
+    return report(rows.status(), request) == kSucceeded;
+  });
+  return report(database->flush(), request) == kSucceeded && succeeded ? kSucceeded : kFailed;
 }
 
 int stats(const Request& request) {

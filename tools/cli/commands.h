@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tidepool/csv.h"
+
 namespace tidepool::cli {
 
 inline constexpr int kSucceeded = 0;
@@ -30,6 +32,7 @@ struct Request {
   std::string content;
   /// Each is TABLE=FILE.
   std::vector<std::string> loads;
+  CsvOptions csv;
   std::uint64_t frames = 0;
   std::uint32_t workers = 1;
   std::uint32_t schema_version = 0;
@@ -56,6 +59,7 @@ int compile(const Request& request);
 int explain(const Request& request);
 int migrate(const Request& request);
 int run(const Request& request);
+int shell(const Request& request);
 int stats(const Request& request);
 
 }  // namespace tidepool::cli

@@ -18,6 +18,7 @@ class CommandLine {
     add_compile();
     add_explain();
     add_run();
+    add_shell();
     add_stats();
     add_migrate();
   }
@@ -73,6 +74,23 @@ class CommandLine {
         ->type_name("TABLE=FILE")
         ->allow_extra_args(false)
         ->check(is_pair);
+    const auto set_decimal = [this](const std::string& mark) {
+      request_.csv.decimal = mark == "point" ? CsvOptions::Decimal::point : CsvOptions::Decimal::comma;
+    };
+    const auto set_dates = [this](const std::string& order) {
+      request_.csv.dates =
+          order == "day-first" ? CsvOptions::Dates::day_first : CsvOptions::Dates::month_first;
+    };
+    command
+        .add_option_function<std::string>("--decimal", set_decimal,
+                                          "The decimal mark of CSV files that leave it in doubt")
+        ->type_name("MARK")
+        ->check(CLI::IsMember({"point", "comma"}));
+    command
+        .add_option_function<std::string>("--dates", set_dates,
+                                          "How to read 1/2/2026 in CSV files that leave it in doubt")
+        ->type_name("ORDER")
+        ->check(CLI::IsMember({"day-first", "month-first"}));
     command
         .add_option_function<std::string>(
             "--frames", [this](const std::string& count) { request_.frames = std::stoull(count); },
@@ -164,6 +182,18 @@ class CommandLine {
         if (option == texts && text != texts_.end()) request_.scripts.push_back({false, *text++});
         if (option == files && file != files_.end()) request_.scripts.push_back({true, *file++});
       }
+    });
+  }
+
+  void add_shell() {
+    CLI::App& command = add("shell", shell, "Type statements at a database", "tidepool shell --db save.db");
+    command.get_option("schema")->required(false)->description(
+        "The .tide file. Without it, the one stored in --db");
+    add_format(command, {"table", "csv", "json"});
+    add_data(command);
+    command.final_callback([this] {
+      if (request_.schema.empty() && request_.database.empty())
+        throw CLI::RequiredError("A SCHEMA or --db FILE");
     });
   }
 

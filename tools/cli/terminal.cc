@@ -3,19 +3,66 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
+#include <utility>
 
 namespace tidepool::cli {
 
-void print(std::string_view result) { std::fwrite(result.data(), 1, result.size(), stdout); }
+namespace {
+
+// The one line of progress, like the terminal, belongs to the whole process.
+struct ProgressLine {
+  std::optional<std::chrono::steady_clock::time_point> due;
+  bool is_shown = false;
+};
+
+ProgressLine& progress_line() {
+  static ProgressLine line;
+  return line;
+}
+
+void clear_progress() {
+  if (std::exchange(progress_line(), {}).is_shown) std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace
+
+void show_progress(std::string_view work, double share) {
+  constexpr std::chrono::milliseconds kInterval{250};
+  static const bool is_seen = isatty(STDERR_FILENO) != 0;
+  if (!is_seen) return;
+  ProgressLine& line = progress_line();
+  const auto now = std::chrono::steady_clock::now();
+  if (line.due && now < *line.due) return;
+  if (line.due) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "\r%.*s %d%%\x1b[K", static_cast<int>(work.size()), work.data(),
+                 static_cast<int>(share * 100));
+    line.is_shown = true;
+  }
+  line.due = now + kInterval;
+}
+
+bool is_interactive() { return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0; }
+
+void print(std::string_view result) {
+  clear_progress();
+  std::fwrite(result.data(), 1, result.size(), stdout);
+}
 
 void print_message(std::string_view message) {
+  clear_progress();
   std::fflush(stdout);
   std::fwrite(message.data(), 1, message.size(), stderr);
 }
 
-bool finish_output() { return std::fflush(stdout) == 0 && std::ferror(stdout) == 0; }
+bool finish_output() {
+  clear_progress();
+  return std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+}
 
 bool messages_take_colour() {
   const char* no_colour = std::getenv("NO_COLOR");
