@@ -100,6 +100,7 @@ pkgconfig.generate(compiler_library,
 
 if get_option('tests')
   subdir('examples/arena')
+  subdir('examples/rollback')
   subdir('examples/tutorial')
   subdir('tests')
   subdir('bench')

@@ -49,3 +49,7 @@ executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_s
     include_directories: private_includes),
   include_directories: private_includes,
   dependencies: [tidepool_compiler_dep, sqlite_dep])
+
+executable('bench-history', 'history/main.cc', tidepool_generate.process('history/history.tide'), allocation_counter,
+  include_directories: private_includes,
+  dependencies: arena_dep)

@@ -74,8 +74,10 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"rand_int"},
     {"rand_float"},
     {"rand_hash"},
+    {"changed"},
+    {"added"},
 });
-static_assert(kSpellings.size() == static_cast<std::size_t>(sql::Operation::rand_hash) + 1);
+static_assert(kSpellings.size() == static_cast<std::size_t>(sql::Operation::added) + 1);
 
 constexpr std::array<std::string_view, 5> kFrameValues = {"@dt", "@fixed_dt", "@alpha", "@frame",
                                                           "@fixed_tick"};

@@ -88,6 +88,9 @@ enum class Operation : std::uint8_t {
   rand_int,    ///< (uint, int) to int.
   rand_float,  ///< (uint) or (uint, float, float) to float.
   rand_hash,   ///< One or more ulongs to a uint.
+  // Change tracking: an alias's handle, and its table's index as a literal, to a bool.
+  changed,
+  added,
 };
 
 /// A scalar constant. Null is std::monostate. Unsigned integers, and `none` as 0, are uint64. Signed

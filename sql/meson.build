@@ -39,6 +39,7 @@ compiler_sources += files(
   'bind/system_join.cc',
   'bind/systems.cc',
   'bind/tables.cc',
+  'bind/tracking.cc',
   'bind/type_rules.cc',
   'bind/types.cc',
   'bind/windows.cc',

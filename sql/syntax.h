@@ -122,6 +122,8 @@ struct Source {
   std::optional<Name> alias;
   bool including_disabled = false;
   Span span;
+  /// `removed(table)`.
+  bool is_removed = false;
 };
 
 struct From {

@@ -35,15 +35,19 @@ class BindingMap {
   void clear();
 
  private:
-  using Page = std::array<void*, kChunkRows>;
+  struct Page {
+    std::array<void*, kChunkRows> objects;
+    std::array<std::uint32_t, kChunkRows> generations;
+  };
 
   void** place_of(DomainIndex domain, std::uint32_t id) const {
     const std::vector<std::unique_ptr<Page>>& pages = domains_[domain];
     return chunk_of(id) < pages.size() && pages[chunk_of(id)] != nullptr
-               ? &(*pages[chunk_of(id)])[index_of(id)]
+               ? &pages[chunk_of(id)]->objects[index_of(id)]
                : nullptr;
   }
   void release(void* object);
+  void drop_the_dead();
   void close();
 
   World* world_;
@@ -54,8 +58,8 @@ class BindingMap {
 
 }  // namespace detail
 
-/// Owns at most one T for each entity, of any domain, and destroys it when the entity is destroyed, the frame
-/// state is reset or the database closes. T's destructor must not use the database. Objects come from
+/// Owns at most one T for each entity, of any domain, and destroys it when the entity is destroyed or undone by a
+/// restore, the frame state is reset or the database closes. T's destructor must not use the database. Objects come from
 /// `operator new` and never move. Either the binding or its database may end first.
 template <class T>
 class Binding {

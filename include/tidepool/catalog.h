@@ -124,6 +124,9 @@ struct TableInfo {
   std::vector<std::vector<ColumnIndex>> groups;
   std::optional<HierarchyInfo> hierarchy;
   std::vector<GridInfo> grids;
+  /// Set by `track: changes`: the event table that `removed()` reads. Its columns are this table's stored ones,
+  /// the id, and the entity's handle.
+  std::optional<TableIndex> removals;
 
   // Event tables.
   EventLifetime lifetime = EventLifetime::until_read;
@@ -153,6 +156,7 @@ enum class AccessMode : std::uint8_t {
   write,   ///< Stores to a column at once, and may read it.
   append,  ///< Sends events.
   record,  ///< Records inserts, deletes or enabling for the next boundary.
+  watch,   ///< Asks which rows were changed or added since it last ran.
 };
 
 /// One line of a system's manifest.

@@ -14,6 +14,7 @@
 #include "tidepool/persistent_table.h"
 #include "tidepool/recipe.h"
 #include "tidepool/scheduler.h"
+#include "tidepool/snapshot.h"
 #include "tidepool/statistics.h"
 #include "tidepool/tables.h"
 
@@ -192,6 +193,29 @@ class Database {
   /// Starts a new match: empties the ephemeral and event tables, puts singletons and the clock back, and runs
   /// `startup` again in the next frame. Every handle becomes stale. Memory, systems and their switches stay.
   Status reset_frame_state();
+
+  /// Calls `function(const Notice<Domain>&)` after each boundary, for what has happened to the rows of a table with
+  /// `track: changes`, until the database closes. It may read and write rows, but not make or remove them.
+  template <detail::TrackedRow Row, class Function>
+  Status observe(Function function) {
+    TIDEPOOL_TRY(world_->may_restructure("add an observer"));
+    using Domain = detail::DomainOf<Row>;
+    const auto pass_on = [function = std::make_shared<Function>(std::move(function))](NoticeKind kind, detail::RawHandle entity) {
+      (*function)(Notice<Domain>{kind, detail::handle_cast<Domain>(entity)});
+    };
+    return world_->ephemeral().journal().add_observer(world_->table(detail::TraitsOf<Row>::kIndex), pass_on,
+                                                      world_->options().journal_limit);
+  }
+
+  /// Copies all frame state, between frames. The second form reuses the memory of `into`.
+  Result<Snapshot> snapshot() const;
+  Status snapshot(Snapshot& into) const;
+  /// Puts the frame state back, or changes nothing. Entities made since are gone, with their bindings, and
+  /// observers get one `reset`. The snapshot must be of this database, or of one with the same schema and systems.
+  Status restore(const Snapshot& snapshot);
+  /// A snapshot as bytes that any later build can decode, whose schema is compatible.
+  Result<std::vector<std::uint8_t>> encode(const Snapshot& snapshot) const;
+  Result<Snapshot> decode(std::span<const std::uint8_t> bytes) const;
 
   /// A checksum of all entities, ephemeral rows, events and singletons. It depends on their values alone.
   std::uint64_t digest() const;

@@ -108,6 +108,8 @@ struct Options {
   Allocator allocator;
   /// The most bytes that `allocator` is asked to hold at once, or 0 for no limit.
   std::size_t memory_limit = 0;
+  /// The most notices that wait for a boundary. Past that, observers get one `overflow` in their place.
+  std::size_t journal_limit = 65536;
   OnFault on_fault = OnFault::abort_frame;
   /// Gets the failures that have no caller to return to. Without it they go to stderr.
   Callback<void(LogLevel level, std::string_view message)> log;

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "tidepool/detail/changes.h"
 #include "tidepool/persistent_table.h"
 #include "tidepool/tables.h"
 
@@ -127,6 +128,58 @@ template <class Row, auto... kColumns>
 class Write : public detail::TableParameter<detail::Grant<Row, true, kColumns...>> {
  public:
   using detail::TableParameter<detail::Grant<Row, true, kColumns...>>::TableParameter;
+};
+
+/// A removed row of a table with `track: changes`: its last values, its id, and its handle as `entity`. A system
+/// takes them as it does events, with `Read<Removed<Row>>`.
+template <detail::TrackedRow Row>
+using Removed = typename detail::TraitsOf<Row>::Removed;
+
+/// The rows of a table with `track: changes` that were stored to or added since this system last ran, not
+/// counting its own stores. An added row counts as changed too. The functions are those of `each`, read-only.
+template <detail::TrackedRow Row>
+class Changes {
+  using Grant = detail::Grant<Row, false>;
+  using Domain = detail::DomainOf<Row>;
+  static constexpr TableIndex kIndex = detail::TraitsOf<Row>::kIndex;
+
+ public:
+  explicit Changes(detail::RunContext& context) : permit_(context.run.world) {}
+  static void declare(detail::Manifest& manifest) {
+    detail::declare_columns<Grant>(manifest, typename Grant::Traits::Columns{});
+    manifest.access.push_back({kIndex, std::nullopt, AccessMode::watch});
+  }
+
+  bool is_changed(Handle<Domain> entity) const { return has(detail::Mark::changed, entity); }
+  bool is_added(Handle<Domain> entity) const { return has(detail::Mark::added, entity); }
+  template <class Function>
+  void each_changed(Function&& function) const {
+    each(detail::Mark::changed, function);
+  }
+  template <class Function>
+  void each_added(Function&& function) const {
+    each(detail::Mark::added, function);
+  }
+
+ private:
+  const detail::Table& table() const { return permit_.world().table(kIndex); }
+  bool has(detail::Mark mark, Handle<Domain> entity) const {
+    return table().find(detail::raw(entity)) && table().changes().has(mark, entity.id);
+  }
+  template <class Function>
+  void each(detail::Mark mark, Function& function) const {
+    const auto rows = table().template view<Grant::Traits::kLayout>();
+    for (const detail::Chunk* chunk : table().chunks()) {
+      const detail::MarkPage& marks = table().changes().page(mark, chunk->number);
+      detail::each_index(marks.words.data(), marks.summary, [&](std::uint32_t index) {
+        if (!detail::test_bit(chunk->visible, index)) return;
+        auto row = detail::make_ref<Grant>(nullptr, rows.row(*chunk, index));
+        detail::call_with_rows<Domain>(function, *chunk, index, row);
+      });
+    }
+  }
+
+  detail::RunPermit permit_;
 };
 
 /// Sends events. They may hold provisional handles, unless their lifetime is `frame`.

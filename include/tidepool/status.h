@@ -113,3 +113,9 @@ class [[nodiscard]] Result {
   do {                                                                                                     \
     if (::tidepool::Status tidepool_status = (__VA_ARGS__); !tidepool_status.ok()) return tidepool_status; \
   } while (false)
+
+/// Declares `name` as the value of a Result, or returns its failure from the enclosing function.
+#define TIDEPOOL_TRY_VALUE(name, ...)                                \
+  auto name##_result = (__VA_ARGS__);                                \
+  if (!name##_result.ok()) return std::move(name##_result).status(); \
+  auto& name = *name##_result

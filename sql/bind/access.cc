@@ -69,6 +69,13 @@ class AccessCollector {
       note(table, hierarchy->depth, mode);
   }
 
+  // A store to any column marks a row, so each writer needs an order.
+  void watch(TableIndex table, Operation mark) {
+    note(table, std::nullopt, AccessMode::watch);
+    for (ColumnIndex column = 0; mark == Operation::changed && column < catalog_.tables[table].columns.size(); ++column)
+      note(table, column, AccessMode::read);
+  }
+
   void store(const Expr& place) {
     visit(place);
     note_column(root_of(place), AccessMode::write);
@@ -90,6 +97,9 @@ class AccessCollector {
   void visit(const Expr& expr) {
     for_each_node(expr, [this](const Expr& node) {
       note_column(node, AccessMode::read);
+      const auto* operation = std::get_if<Operation>(&node.node);
+      if (operation != nullptr && (*operation == Operation::changed || *operation == Operation::added))
+        watch(table_of(std::get<HandleOf>(node.operands[0].node).alias), *operation);
       const auto* subquery = std::get_if<Subquery>(&node.node);
       if (subquery != nullptr) visit_named(*subquery->pipeline, subquery->variables);
     });

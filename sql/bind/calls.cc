@@ -10,6 +10,7 @@
 #include "sql/bind/sql_functions.h"
 #include "sql/bind/windows.h"
 #include "sql/parse/lexer.h"
+#include "sql/bind/tracking.h"
 
 namespace tidepool::sql {
 namespace {
@@ -168,9 +169,8 @@ Bound bind_old(const CallSite& call) {
   return value;
 }
 
-Bound refuse_tracking(const CallSite& call) {
-  return call.binder.environment.refuse(call.expr.span,
-                                        concat(quote(call.function.name), ", which needs change tracking"));
+Bound bind_tracking(const CallSite& call) {
+  return bind_mark(call.binder, call.function.operation, call.function.name, call.expr);
 }
 
 constexpr std::size_t kMany = kParameters.most;
@@ -203,8 +203,8 @@ constexpr BuiltIn kBuiltIns[] = {
     {"rand_float", 1, 3, bind_fixed, Operation::rand_float, {float32, uint32, float32, float32}},
     {"rand_hash", 1, kMany, bind_hash},
     {"old", 1, 1, bind_old},
-    {"changed", 0, kMany, refuse_tracking},
-    {"added", 0, kMany, refuse_tracking},
+    {"changed", 1, 1, bind_tracking, Operation::changed},
+    {"added", 1, 1, bind_tracking, Operation::added},
 };
 
 const BuiltIn* find_built_in(std::string_view name) {

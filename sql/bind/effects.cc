@@ -171,6 +171,11 @@ std::optional<Merge> bind_merge(Binder& binder, const syntax::Upsert& upsert, Ta
                                 "`else set` runs at the boundary, so it cannot hold a pipeline",
                                 "name the pipeline's value with a `let` before the `upsert`");
       }
+      const auto* operation = std::get_if<Operation>(&node.node);
+      if (operation != nullptr && (*operation == Operation::changed || *operation == Operation::added)) {
+        binder.environment.fail(Problem::misplaced_step, node.span, "`else set` runs at the boundary, so it cannot ask what changed",
+                                "name the answer with a `let` before the `upsert`");
+      }
       const auto* read = std::get_if<ColumnRead>(&node.node);
       if (read == nullptr || !read->old || read->alias != existing) return;
       binder.environment.fail(Problem::misplaced_function, node.span,

@@ -7,6 +7,7 @@
 #include "sql/bind/definitions.h"
 #include "sql/bind/routines.h"
 #include "sql/bind/tables.h"
+#include "sql/bind/tracking.h"
 #include "sql/bind/types.h"
 #include "sql/parse/lexer.h"
 
@@ -43,6 +44,7 @@ class SchemaBinder {
     bind_domains();
     bind_definitions();
     bind_tables();
+    add_removal_tables(environment_, *declarations_, schema_.catalog);
     bind_routines();
     schema_.declarations = std::move(declarations_);
     return std::move(schema_);

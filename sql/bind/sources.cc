@@ -7,6 +7,7 @@
 #include "sql/bind/names.h"
 #include "sql/bind/pipeline.h"
 #include "sql/bind/sql_terms.h"
+#include "sql/bind/tracking.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::sql {
@@ -29,7 +30,7 @@ std::nullopt_t declare_broken(Binder& binder, const syntax::Source& source) {
 
 std::optional<Source> bind_table(Binder& binder, const syntax::Source& source, const syntax::Name& name) {
   Environment& environment = binder.environment;
-  const std::optional<TableIndex> table = environment.find_table(name);
+  const std::optional<TableIndex> table = source.is_removed ? find_removals(binder, name) : environment.find_table(name);
   const syntax::Name& alias = source.alias ? *source.alias : name;
   if (!table || !check_fresh(binder, alias)) return declare_broken(binder, source);
   const TableInfo& info = environment.table(*table);
@@ -202,7 +203,7 @@ AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table
 Bound bind_join_key(Binder& binder, const syntax::Join& join) {
   Environment& environment = binder.environment;
   const auto* name = std::get_if<syntax::Name>(&join.source.origin);
-  if (name == nullptr)
+  if (name == nullptr || join.source.is_removed)
     return environment.fail(Problem::invalid_join, join.source.span,
                             "only a table can be joined by a handle or an id");
   const Entity* entity = environment.find(name->text);

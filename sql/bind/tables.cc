@@ -25,7 +25,7 @@ bool is_word(const syntax::Expr* value, syntax::Keyword keyword) {
   return value != nullptr && value->as<syntax::Keyword>() && *value->as<syntax::Keyword>() == keyword;
 }
 
-void bind_ephemeral_options(Environment& environment, Options& options, TableInfo& table) {
+void bind_ephemeral_options(Options& options, TableInfo& table) {
   if (options.choice("storage", {"external"})) {
     table.layout = Layout::external;
     for (const std::string_view name : {"layout", "track"})
@@ -33,7 +33,8 @@ void bind_ephemeral_options(Environment& environment, Options& options, TableInf
   }
   if (options.choice("layout", {"aligned", "packed"}) == 1U) table.layout = Layout::packed;
   table.dense_ids = options.choice("ids", {"dense"}).has_value();
-  if (options.choice("track", {"changes"})) environment.refuse(options.span("track"), "`track: changes`");
+  // add_removal_tables() gives it its place.
+  if (options.choice("track", {"changes"})) table.removals = 0;
 }
 
 void bind_persistent_options(Environment& environment, Options& options, TableInfo& table) {
@@ -94,7 +95,7 @@ void TableBinder::bind_options() {
   table_.max_capacity = options.integer("max_capacity", 1, kMostRows).value_or(0);
   table_.lifetime = static_cast<EventLifetime>(
       options.choice("lifetime", {"until_read", "frame", "next_frame"}).value_or(0));
-  bind_ephemeral_options(environment_, options, table_);
+  bind_ephemeral_options(options, table_);
   bind_persistent_options(environment_, options, table_);
 
   const DomainInfo* domain = table_.dense_ids ? &schema_.catalog.domains[table_.domain] : nullptr;

@@ -71,9 +71,12 @@ bool at_alias(const Cursor& cursor) {
 syntax::Source parse_source(Cursor& cursor) {
   syntax::Source source;
   const Span first = cursor.here();
-  if (cursor.at("removed") && cursor.peek(1).is("("))
-    cursor.refuse(first, "`removed`, which needs change tracking");
-  if (cursor.at("(")) {
+  if (cursor.peek(1).is("(") && cursor.accept("removed")) {
+    source.is_removed = true;
+    cursor.expect("(");
+    source.origin = cursor.expect_name("a table");
+    cursor.expect(")");
+  } else if (cursor.at("(")) {
     source.origin = parse_enclosed_steps(cursor, "(", ")");
   } else if (cursor.peek(1).is("(") && cursor.accept("generate")) {
     source.origin = parse_parenthesised(cursor);

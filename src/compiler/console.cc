@@ -136,6 +136,11 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return lines("plan", planner::to_text(*plan, false));
   } else if (word == ".backup" && !rest.empty()) {
     return no_rows(database_.backup(unquoted(rest)));
+  } else if (word == ".snapshot" && rest.empty()) {
+    return no_rows(database_.snapshot(snapshot_));
+  } else if (word == ".restore" && rest.empty()) {
+    if (snapshot_.empty()) return Status(Code::refused, "there is nothing to restore; run `.snapshot` first");
+    return no_rows(database_.restore(snapshot_));
   } else if (word == ".digest" && rest.empty()) {
     std::string bytes;
     const std::uint64_t digest = database_.digest();
@@ -149,7 +154,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   return Status(Code::invalid_argument,
                 concat("cannot run `", trimmed(statement.text),
                        "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
-                       "`.backup FILE`, `.explain STATEMENT`, `.digest`, `.tables` and `.schema`"));
+                       "`.backup FILE`, `.explain STATEMENT`, `.digest`, `.snapshot`, `.restore`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

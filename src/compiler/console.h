@@ -41,6 +41,7 @@ class Console {
 
   const Compilation& compilation_;
   Database& database_;
+  Snapshot snapshot_;
   std::unique_ptr<interpret::Budget> budget_;
   CsvOptions csv_options_;
   std::function<Status(double share)> frame_watcher_;

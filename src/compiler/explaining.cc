@@ -105,7 +105,7 @@ Explanation scheduled_system(const Compilation& compilation, detail::SystemIndex
   }
   // Each mode's accesses share one verb.
   for (const AccessMode mode :
-       {AccessMode::read, AccessMode::write, AccessMode::append, AccessMode::record}) {
+       {AccessMode::read, AccessMode::write, AccessMode::append, AccessMode::record, AccessMode::watch}) {
     std::string line;
     for (const Access& access : info.access) {
       const auto names_a_column = [&](const Access& other) {

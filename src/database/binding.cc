@@ -12,6 +12,7 @@ BindingMap::BindingMap(World& world, void (*destroy)(void*))
       .on_destroyed = [](void* map, DomainIndex domain,
                          std::uint32_t id) { static_cast<BindingMap*>(map)->erase(domain, id); },
       .on_reset = [](void* map) { static_cast<BindingMap*>(map)->clear(); },
+      .on_restored = [](void* map) { static_cast<BindingMap*>(map)->drop_the_dead(); },
       .on_closed = [](void* map) { static_cast<BindingMap*>(map)->close(); },
   });
 }
@@ -34,7 +35,8 @@ void BindingMap::set(DomainIndex domain, std::uint32_t id, void* object) {
   if (chunk_of(id) >= pages.size()) pages.resize(chunk_of(id) + 1);
   if (pages[chunk_of(id)] == nullptr) pages[chunk_of(id)] = std::make_unique<Page>();
   ++size_;
-  release(std::exchange((*pages[chunk_of(id)])[index_of(id)], object));
+  pages[chunk_of(id)]->generations[index_of(id)] = world_->domain(domain).find(id).generation;
+  release(std::exchange(pages[chunk_of(id)]->objects[index_of(id)], object));
 }
 
 void BindingMap::erase(DomainIndex domain, std::uint32_t id) {
@@ -45,7 +47,19 @@ void BindingMap::clear() {
   for (const std::vector<std::unique_ptr<Page>>& pages : domains_) {
     for (const std::unique_ptr<Page>& page : pages) {
       if (page == nullptr) continue;
-      for (void*& object : *page) release(std::exchange(object, nullptr));
+      for (void*& object : page->objects) release(std::exchange(object, nullptr));
+    }
+  }
+}
+
+void BindingMap::drop_the_dead() {
+  for (DomainIndex domain = 0; domain < domains_.size(); ++domain) {
+    for (std::uint32_t chunk = 0; chunk < domains_[domain].size(); ++chunk) {
+      Page* const page = domains_[domain][chunk].get();
+      for (std::uint32_t index = 0; page != nullptr && index < kChunkRows; ++index) {
+        if (page->objects[index] != nullptr && !world_->domain(domain).is_alive({chunk * kChunkRows + index, page->generations[index]}))
+          release(std::exchange(page->objects[index], nullptr));
+      }
     }
   }
 }

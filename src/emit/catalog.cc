@@ -124,6 +124,7 @@ std::string spell_table_options(const TableInfo& table) {
       .add("hierarchy",
            "tidepool::HierarchyInfo" + numbers({hierarchy.parent, hierarchy.depth, hierarchy.max_depth}),
            table.hierarchy.has_value())
+      .position("removals", table.removals)
       .choice("lifetime", table.lifetime)
       .choice("residency", table.residency)
       .choice("backing", table.backing)

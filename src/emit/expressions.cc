@@ -135,6 +135,10 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
         return concat("aligned_handle(", rows_[number], ")");
       return concat("index_key(", tables_.at(program_.rows[number].source).view, ".handle_of(", rows_[number],
                     ".id))");
+    case Op::changed:
+    case Op::added:
+      return concat("world.table(", number, ").changes().has(Mark::", node.op == Op::changed ? "changed" : "added",
+                    ", handle_from(", text(node.operands[0]), ").id)");
     case Op::frame: return kFrameValues[number];
     case Op::table_size:
       return concat("static_cast<std::int64_t>(", tables_.at(program_.rows[number].source).table,

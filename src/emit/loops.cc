@@ -113,6 +113,13 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     bits += concat(joint, rows, info.including_disabled ? "->present[" : "->visible[", word, "]");
     chunk_rows.push_back(rows);
   }
+  if (source.mark) {
+    const std::string marks = identifiers_.local("marks");
+    out_.line("const MarkPage& ", marks, " = world.table(", source.mark->number, ").changes().page(Mark::",
+              source.mark->op == loop::Op::changed ? "changed, " : "added, ", chunk, "->number);");
+    words = concat(marks, ".summary & ", words);
+    bits += concat(" & ", marks, ".words[", word, "]");
+  }
   if (node.drives) words += concat(" & run.slice.words(*", chunk, ")");
   const auto declare_rows = [&](bool as_lanes) {
     for (std::size_t i = 0; i < chunk_rows.size(); ++i) {
@@ -276,9 +283,12 @@ void RoutineWriter::write(const loop::RefreshGrid& node) {
 }
 
 void RoutineWriter::write(const loop::Touch& node) {
-  out_.line(tables_.at(node.table).table,
-            node.row ? concat(".touch(", rows_[*node.row], ".id);")
-                     : concat(".touch_rows_of(", tables_.at(node.driver).table, ");"));
+  const std::string& table = tables_.at(node.table).table;
+  if (node.row) return out_.line(table, node.marks ? ".changes().mark(" : ".touch(", rows_[*node.row], ".id);");
+  if (!node.marks) return out_.line(table, ".touch_rows_of(", tables_.at(node.drivers[0]).table, ");");
+  std::string drivers;
+  for (const TableIndex driver : node.drivers) drivers += concat(drivers.empty() ? "&" : ", &", tables_.at(driver).table);
+  out_.line(table, ".changes().mark_rows_of(std::array<const Table*, ", node.drivers.size(), ">{", drivers, "});");
 }
 
 void RoutineWriter::repeat(const loop::BoxRows& source, const loop::Loop& node) {

@@ -43,8 +43,8 @@ constexpr std::string_view kFunctionMacros =
 constexpr std::string_view kGlobalNames = " Database Row RowView detail hwy ";
 
 constexpr std::string_view kDatabaseNames =
-    " Database adopt_thread backup catalog clone destroy digest each each_including_disabled flush frame"
-    " is_alive memory_report migration_report open reset_frame_state resolve restore singleton snapshot "
+    " Database adopt_thread backup catalog clone decode destroy digest each each_including_disabled encode flush frame"
+    " is_alive memory_report migration_report observe open reset_frame_state resolve restore singleton snapshot "
     "spawn spawn_many"
     " statistics table transaction world ";
 
@@ -253,7 +253,7 @@ std::string cpp_enum(IndexKind value) {
 }
 
 std::string cpp_enum(AccessMode value) {
-  return enumerator("AccessMode", value, {"read", "write", "append", "record"});
+  return enumerator("AccessMode", value, {"read", "write", "append", "record", "watch"});
 }
 
 std::string cpp_enum(Phase value) { return concat("tidepool::Phase::", to_string(value)); }

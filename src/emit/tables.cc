@@ -207,6 +207,7 @@ class TableWriter {
     out_.line("static constexpr TableKind kKind = ", cpp_enum(table.kind), ";");
     if (table.kind == TableKind::ephemeral)
       out_.line("using Domain = ", qualifier_, domain_name(catalog_, table.domain), ";");
+    if (table.removals) out_.line("using Removed = ", row_of(*table.removals), ";");
     if (table.kind == TableKind::persistent) {
       out_.line("static constexpr Residency kResidency = ", cpp_enum(table.residency), ";");
     } else {
@@ -228,7 +229,7 @@ class TableWriter {
       const bool is_depth = table.hierarchy && table.hierarchy->depth == column;
       const std::string_view guard = is_saved                            ? ""
                                      : is_depth                          ? ", Guard::engine"
-                                     : detail::is_guarded(table, column) || detail::is_watched(table, column) ? ", Guard::stored"
+                                     : detail::is_guarded(table, column) || detail::is_coordinate(table, column) || table.removals ? ", Guard::stored"
                                                                          : "";
       out_.line("using Column", column, " = Column<", member_of(index, column), ", ", column, ", ",
                 is_saved ? layout.columns[column].record_offset : layout.columns[column].offset, ", ",

@@ -233,10 +233,14 @@ Step StepCompiler::compile(const loop::RefreshGrid& node) {
 }
 
 Step StepCompiler::compile(const loop::Touch& node) {
-  return [&node](Machine& machine) {
+  return [&node, drivers = std::vector<const detail::Table*>(node.drivers.size())](Machine& machine) mutable {
     const detail::Table& table = machine.world->table(node.table);
-    node.row ? table.touch(machine.rows[*node.row].id)
-             : table.touch_rows_of(machine.world->table(node.driver));
+    for (std::size_t i = 0; i < drivers.size(); ++i) drivers[i] = &machine.world->table(node.drivers[i]);
+    if (node.row) {
+      node.marks ? table.changes().mark(machine.rows[*node.row].id) : table.touch(machine.rows[*node.row].id);
+    } else {
+      node.marks ? table.changes().mark_rows_of(drivers) : table.touch_rows_of(*drivers[0]);
+    }
     return kNext;
   };
 }

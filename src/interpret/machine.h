@@ -11,6 +11,7 @@
 
 #include "src/interpret/meters.h"
 #include "src/lower/loop.h"
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/saved_table.h"
 #include "tidepool/detail/workspace.h"

@@ -94,14 +94,19 @@ StepCompiler::ScanBody StepCompiler::compile_scan_body(const loop::Loop& node,
 }
 
 Step StepCompiler::scan_chunks(const loop::Loop& node, const std::vector<loop::RowId>& own) {
-  return [own, &rows = program_.rows, body = compile_scan_body(node, own)](Machine& machine) {
+  const loop::Node* mark = std::get<loop::Chunks>(node.source).mark.get();
+  return [own, mark, &rows = program_.rows, body = compile_scan_body(node, own)](Machine& machine) {
     const auto table_of = [&](loop::RowId row) -> const detail::Table& {
       return machine.world->table(rows[row].source);
     };
     const detail::Slice slice = body.drives ? machine.run->slice : detail::Slice();
     for (const detail::Chunk* first : slice.chunks(table_of(own[0]).chunks())) {
-      for (const std::uint32_t word : detail::SetBits(first->used & slice.words(*first))) {
-        std::uint64_t bits = ~std::uint64_t{0};
+      const detail::MarkPage* marks =
+          mark == nullptr ? nullptr
+                          : &machine.world->table(static_cast<TableIndex>(mark->number)).changes().page(
+                                mark->op == loop::Op::changed ? detail::Mark::changed : detail::Mark::added, first->number);
+      for (const std::uint32_t word : detail::SetBits((marks != nullptr ? marks->summary : first->used) & slice.words(*first))) {
+        std::uint64_t bits = marks != nullptr ? marks->words[word] : ~std::uint64_t{0};
         for (const loop::RowId row : own) {
           const detail::Chunk& chunk = table_of(row).chunk(first->number);
           bits &= rows[row].including_disabled ? chunk.present[word] : chunk.visible[word];

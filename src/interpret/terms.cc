@@ -45,6 +45,12 @@ Term::Function frame_value(sql::FrameValue value) {
   return [](const Term&, Machine& machine) { return Slot::of(machine.run->fixed_tick); };
 }
 
+template <detail::Mark kMark>
+Slot has_mark(const Term& term, Machine& machine) {
+  const detail::RawHandle entity = detail::handle_from((*term.operands[0])(machine).bits);
+  return Slot::of(machine.world->table(term.number).changes().has(kMark, entity.id));
+}
+
 Term::Function table_size(const Catalog& catalog, const loop::Row& row) {
   if (catalog.tables[row.source].kind == TableKind::persistent) {
     return [](const Term& term, Machine& machine) {
@@ -156,6 +162,8 @@ Term::Function TermCompiler::function_of(const loop::Node& node) const {
         return Slot::of(detail::index_key(table.handle_of(machine.rows[term.number].id)));
       };
     case Op::table_size: return table_size(catalog_, program_.rows[node.number]);
+    case Op::changed: return has_mark<detail::Mark::changed>;
+    case Op::added: return has_mark<detail::Mark::added>;
     case Op::frame: return frame_value(static_cast<sql::FrameValue>(node.number));
     case Op::select:
       return [](const Term& term, Machine& machine) {

@@ -120,6 +120,8 @@ struct Find {
 /// The entities that have all these rows, in id order.
 struct Chunks {
   std::vector<RowId> rows;
+  /// An Op::changed or Op::added of one of them. The body does nothing for a row that fails it.
+  Expr mark;
 };
 
 /// One column of an index key, or a value to compare a column with. An integer is 64 bits wide and a float
@@ -188,12 +190,13 @@ struct RefreshGrid {
   std::uint32_t grid = 0;
 };
 
-/// Tells a table of stores to its watched columns: those of one row, or those that a loop over the table
-/// `driver` may make to its own entities.
+/// Tells a table's grids, or its change tracking, of stores: those to one row, or those that a loop over the
+/// tables `drivers` makes to its own entities.
 struct Touch {
   TableIndex table = 0;
+  bool marks = false;
   std::optional<RowId> row;
-  TableIndex driver = 0;
+  std::vector<TableIndex> drivers;
 };
 
 struct Loop {

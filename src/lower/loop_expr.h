@@ -105,6 +105,9 @@ enum class Op : std::uint8_t {
   frame,
   /// How many rows a scan for this row would visit, as an int64. The row need not be declared.
   table_size,
+  /// Whether the row of the table `number`, for the handle that is the operand, has this detail::Mark.
+  changed,
+  added,
   convert,
   // These evaluate an operand only if it decides the result.
   select,

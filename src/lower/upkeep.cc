@@ -1,4 +1,4 @@
-// Finds the stores and the searches that concern a grid.
+// Finds the stores and the searches that concern a grid or change tracking.
 #include "src/lower/upkeep.h"
 
 #include <algorithm>
@@ -8,6 +8,21 @@
 
 namespace tidepool::loop {
 namespace {
+
+// Finds a test of a mark among the filters that a scan starts with.
+Expr leading_mark(const Block& block, const Chunks& scan) {
+  const auto is_harmless = [](const Statement& statement) {
+    return std::holds_alternative<Declare>(statement.node) || std::holds_alternative<Find>(statement.node);
+  };
+  const auto* branch = block.empty() ? nullptr : std::get_if<If>(&block.back().node);
+  if (branch == nullptr || !branch->otherwise.empty() || !std::all_of(block.begin(), block.end() - 1, is_harmless))
+    return nullptr;
+  Expr test = branch->condition;
+  while (test->op == Op::logical_and) test = test->operands[0];
+  const bool is_own = (test->op == Op::changed || test->op == Op::added) && test->operands[0]->op == Op::row_handle &&
+                      std::count(scan.rows.begin(), scan.rows.end(), test->operands[0]->number) != 0;
+  return is_own ? test : leading_mark(branch->then, scan);
+}
 
 class Upkeep {
  public:
@@ -22,42 +37,62 @@ class Upkeep {
 
   void add() {
     add_touches(program_.body);
-    for (const auto& [table, grid] : frozen_) program_.body.insert(program_.body.begin(), {RefreshGrid{table, grid}});
+    for (const auto& [table, grid] : frozen_)
+      program_.body.insert(program_.body.begin(), {RefreshGrid{table, grid}});
   }
 
  private:
+  /// A row, and whether it is change tracking that must hear of it.
+  using Telling = std::pair<RowId, bool>;
+
   TableIndex table_of(RowId row) const { return program_.rows[row].source; }
 
-  // The row whose watched column a statement stores to.
-  std::optional<RowId> watched_row(const Statement& statement) const {
+  std::vector<Telling> tellings_of(const Statement& statement) const {
+    std::vector<Telling> tellings;
     const auto* store = std::get_if<Store>(&statement.node);
-    if (store == nullptr || program_.rows[store->row].of != Row::Of::table) return std::nullopt;
-    const bool is_watched = detail::is_watched(catalog_.tables[table_of(store->row)], store->cell.column);
-    return is_watched ? std::optional(store->row) : std::nullopt;
+    if (store == nullptr || program_.rows[store->row].of != Row::Of::table) return tellings;
+    const TableInfo& table = catalog_.tables[table_of(store->row)];
+    if (detail::is_coordinate(table, store->cell.column)) tellings.emplace_back(store->row, false);
+    if (table.removals) tellings.emplace_back(store->row, true);
+    return tellings;
   }
 
-  // A search in the loop would catch up early, and so forget the rows that have yet to move.
-  void touch_ahead(const Loop& loop, Block& block) {
-    const auto* chunks = std::get_if<Chunks>(&loop.source);
-    if (!loop.drives || chunks == nullptr || program_.rows[chunks->rows[0]].including_disabled) return;
-    for_each_statement(loop.body, [&](const Statement& statement) {
-      const std::optional<RowId> row = watched_row(statement);
-      if (row && std::count(chunks->rows.begin(), chunks->rows.end(), *row) != 0 &&
-          !searched_.contains(table_of(*row)) && touched_ahead_.insert(*row).second) {
-        block.push_back({Touch{.table = table_of(*row), .driver = table_of(chunks->rows[0])}});
+  // A grid may hear of rows that then do not move, unless a search in the loop would catch up early. A mark
+  // must be exact, so it goes ahead only of a store that every row makes.
+  void touch_ahead(const Loop& loop, const Chunks& scan, Block& block) {
+    const auto sees_disabled = [&](RowId row) { return program_.rows[row].including_disabled; };
+    if (!loop.drives || std::any_of(scan.rows.begin(), scan.rows.end(), sees_disabled)) return;
+    std::vector<TableIndex> drivers;
+    for (const RowId row : scan.rows) drivers.push_back(table_of(row));
+    const auto tell = [&](const Statement& statement, bool marks) {
+      for (const Telling& telling : tellings_of(statement)) {
+        const TableIndex table = table_of(telling.first);
+        if (telling.second == marks && std::count(scan.rows.begin(), scan.rows.end(), telling.first) != 0 &&
+            (marks || !searched_.contains(table)) && told_ahead_.insert(telling).second) {
+          block.push_back({Touch{.table = table, .marks = marks, .drivers = drivers}});
+        }
       }
-    });
+    };
+    for_each_statement(loop.body, [&](const Statement& statement) { tell(statement, false); });
+    bool may_leave = false;
+    for_each_statement(loop.body, [&](const Statement& statement) { may_leave |= std::holds_alternative<Leave>(statement.node); });
+    for (const Statement& statement : may_leave ? std::span<const Statement>() : loop.body) tell(statement, true);
   }
 
   void add_touches(Block& block) {
-    std::set<RowId> just_touched;
+    std::set<Telling> just_told;
     for (Statement& statement : std::exchange(block, {})) {
-      if (const auto* loop = std::get_if<Loop>(&statement.node)) touch_ahead(*loop, block);
+      auto* loop = std::get_if<Loop>(&statement.node);
+      if (auto* scan = loop != nullptr ? std::get_if<Chunks>(&loop->source) : nullptr) {
+        scan->mark = leading_mark(loop->body, *scan);
+        touch_ahead(*loop, *scan, block);
+      }
       for_each_inner_block(statement, [&](Block& inner) { add_touches(inner); });
-      const std::optional<RowId> row = watched_row(statement);
-      if (row && !touched_ahead_.contains(*row) && just_touched.insert(*row).second)
-        block.push_back({Touch{table_of(*row), row}});
-      if (!std::holds_alternative<Store>(statement.node)) just_touched.clear();
+      for (const Telling& telling : tellings_of(statement)) {
+        if (!told_ahead_.contains(telling) && just_told.insert(telling).second)
+          block.push_back({Touch{table_of(telling.first), telling.second, telling.first}});
+      }
+      if (!std::holds_alternative<Store>(statement.node)) just_told.clear();
       block.push_back(std::move(statement));
     }
   }
@@ -66,7 +101,7 @@ class Upkeep {
   Program& program_;
   std::set<std::pair<TableIndex, std::uint32_t>> frozen_;
   std::set<TableIndex> searched_;
-  std::set<RowId> touched_ahead_;
+  std::set<Telling> told_ahead_;
 };
 
 }  // namespace

@@ -59,6 +59,7 @@ class Analysis {
 
   Obstacle check(const Node& node) {
     const auto number = static_cast<std::uint32_t>(node.number);
+    if (node.op == Op::changed || node.op == Op::added) return "it watches for changes";
     if (node.kind == Kind::text) return "it handles text";
     lane_bytes_ = std::max(lane_bytes_, size_of(node.kind));
     if (node.op == Op::found && probe_of(number) != nullptr) return {};
@@ -126,7 +127,7 @@ class Analysis {
         [](const Find&) -> Obstacle { return "it looks up other rows"; },
         [](const Effect&) -> Obstacle { return "it records effects or sends events"; },
         [](const Call&) -> Obstacle { return "it calls a command"; },
-        [](const Touch&) -> Obstacle { return "it tells a grid of each row that it moves"; },
+        [](const Touch& node) -> Obstacle { return node.marks ? "it marks only some rows as changed" : "it tells a grid of each row that it moves"; },
         [](const MakeText&) -> Obstacle { return "it handles text"; },
         [](const ReleaseText&) -> Obstacle { return "it handles text"; },
         [](const auto&) -> Obstacle { return "it loops over other rows"; });

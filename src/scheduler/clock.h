@@ -31,6 +31,20 @@ class Clock {
   /// Back to frame 0, at the same time scale.
   void reset();
 
+  /// What lasts from one frame to the next.
+  struct Position {
+    double carried = 0;
+    std::int64_t frames = 0;
+    std::int64_t ticks = 0;
+  };
+  Position position() const { return {carried_, frames_, ticks_}; }
+  void move_to(const Position& position) {
+    reset();
+    carried_ = position.carried;
+    frames_ = position.frames;
+    ticks_ = position.ticks;
+  }
+
  private:
   double fixed_step_;
   std::uint32_t max_ticks_;

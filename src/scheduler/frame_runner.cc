@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "storage/persistent/saved_store.h"
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -90,6 +91,11 @@ Status FrameRunner::seal() {
 
 Status FrameRunner::check_between_frames(std::string_view action) const {
   TIDEPOOL_TRY(check_may_run(world_, action));
+  return check_at_rest(action);
+}
+
+Status FrameRunner::check_at_rest(std::string_view action) const {
+  TIDEPOOL_TRY(world_.may_restructure(action));
   if (!phase_) return {};
   return {Code::refused, concat("cannot ", action, " while a frame is open; call frame_end() first")};
 }
@@ -298,7 +304,7 @@ inline bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   ++world_.runs_;
   const bool wanted =
       entry.code.when == nullptr || (entry.code.when(entry.when_context, run) && run.failure.ok());
-  if (wanted) run_code(entry, run);
+  if (wanted) entry.watched.empty() && entry.removals.empty() ? run_code(entry, run) : run_watcher(entry, run);
   world_.running_ = nullptr;
   options_.profiler.end(run.system.name);
   if (!run.failure.ok()) [[unlikely]] {
@@ -306,6 +312,17 @@ inline bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
     world_.calls().truncate(calls);
   }
   return wanted;
+}
+
+// Removals come at a boundary or from the host, so none need wait. After a fault the marks stay for the next run.
+void FrameRunner::run_watcher(const Schedule::Entry& entry, Run& run) {
+  for (const TableIndex removals : entry.removals) store_.events(removals).finish_boundary();
+  for (const TableIndex table : entry.watched) {
+    if (!store_.table(table).changes().start_run(run.reader)) run.fail(store_.table(table).out_of_memory());
+  }
+  if (run.failure.ok()) run_code(entry, run);
+  if (!run.failure.ok()) return;
+  for (const TableIndex table : entry.watched) store_.table(table).changes().finish_run(run.reader);
 }
 
 inline void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {

@@ -39,6 +39,8 @@ class FrameRunner {
 
   /// Empties the store and starts again from `startup`.
   Status reset();
+  /// Whether no frame is open and nothing is running. A transaction may be.
+  Status check_at_rest(std::string_view action) const;
 
  private:
   /// A system's place in a frame, with what the loop asks of it each time close at hand.
@@ -78,6 +80,7 @@ class FrameRunner {
   void mark_frame_events();
   void take_back_frame_events();
   void run_code(const Schedule::Entry& entry, Run& run);
+  void run_watcher(const Schedule::Entry& entry, Run& run);
   Status run_boundary(Phase phase);
   bool execute(const Schedule::Entry& entry, Run& run);
   Status play(const EffectRange& effects, PlaybackCounts& counts);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "src/scheduler/manifest.h"
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -29,6 +30,13 @@ std::string indented(std::string_view text, std::string_view margin) {
 
 }  // namespace
 
+void add_reader(EphemeralStore& store, const SystemInfo& info, ReaderId reader) {
+  each_log_read(store, info, [&](EventLog& log) { log.add_reader(reader); });
+  for (const Access& access : info.access) {
+    if (access.mode == AccessMode::watch) store.table(access.table).changes().add_reader(reader);
+  }
+}
+
 Schedule::Schedule(EphemeralStore& store, const Program& program, bool fuse) : store_(store), fuse_(fuse) {
   for (std::size_t i = 0; i < program.systems.size(); ++i) {
     append(program.catalog.systems[i], {.code = program.systems[i],
@@ -40,7 +48,13 @@ Schedule::Schedule(EphemeralStore& store, const Program& program, bool fuse) : s
 
 void Schedule::append(SystemInfo info, Entry entry) {
   const auto system = static_cast<SystemIndex>(infos_.size());
-  each_log_read(store_, info, [&](EventLog& log) { log.add_reader(system); });
+  add_reader(store_, info, system);
+  const Catalog& catalog = store_.catalog();
+  for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
+    const std::optional<TableIndex> removals = catalog.tables[table].removals;
+    if (removals && allows(info.access, {table, std::nullopt, AccessMode::watch})) entry.watched.push_back(table);
+    if (removals && allows(info.access, {*removals, std::nullopt, AccessMode::read})) entry.removals.push_back(*removals);
+  }
   infos_.push_back(std::move(info));
   entries_.push_back(std::move(entry));
   refresh(system);

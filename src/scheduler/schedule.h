@@ -17,6 +17,9 @@
 
 namespace tidepool::detail {
 
+/// Gives a system its cursors in the event tables and the tracked tables that it reads.
+void add_reader(EphemeralStore& store, const SystemInfo& info, ReaderId reader);
+
 /// A system's position here is also its ReaderId. Declared systems come first.
 class Schedule {
  public:
@@ -30,6 +33,9 @@ class Schedule {
     bool enabled = true;
 
     Products products = {};
+    /// The tracked tables whose marks it reads, and the tables of removals.
+    std::vector<TableIndex> watched = {};
+    std::vector<TableIndex> removals = {};
   };
 
   Schedule(EphemeralStore& store, const Program& program, bool fuse);

@@ -13,7 +13,11 @@ Batch::~Batch() {
     step.id += step.count - 1;
     switch (step.kind) {
       case Kind::entity: store_.undo_spawn(store_.domain(step.subject), step.id); break;
-      case Kind::row: store_.table(step.subject).remove(step.id); break;
+      case Kind::row:
+        store_.journal_.set_undoing(true);
+        store_.table(step.subject).remove(step.id);
+        store_.journal_.set_undoing(false);
+        break;
       case Kind::event: store_.events(step.subject).truncate(store_.events(step.subject).count() - 1); break;
     }
   }

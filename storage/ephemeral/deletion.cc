@@ -101,7 +101,9 @@ Status EphemeralStore::reserve_cascade(const Table* growing) {
 }
 
 void EphemeralStore::undo_spawn(Domain& domain, std::uint32_t id) {
+  journal_.set_undoing(true);
   remove_rows(domain, id);
+  journal_.set_undoing(false);
   domain.undo_create(id);
 }
 

@@ -64,7 +64,7 @@ bool Domain::find_open_block(Shape shape) {
   while (blocks_[owned->first_open].open == 0) {
     if (const std::uint32_t next = blocks_[owned->first_open].next; next != 0) {
       owned->first_open = next;
-    } else if (!take_idle_block(*owned) && !add_block(*owned)) {
+    } else if (!take_idle_block(*owned) && !add_block(*owned, owned->words)) {
       return false;
     }
   }
@@ -164,14 +164,14 @@ Domain::ShapeBlocks* Domain::blocks_of(Shape shape) {
   return &shapes_.back();
 }
 
-bool Domain::add_block(ShapeBlocks& shape) {
+bool Domain::add_block(ShapeBlocks& shape, std::uint32_t wanted_words) {
   if (has_dealt_every_id() || !blocks_.reserve(blocks_.size() + 1)) return false;
   const std::uint32_t number = frontier_ / kChunkWords;
   EntityChunk* entities = ensure_chunk(number);
   if (entities == nullptr) return false;
 
   const std::uint32_t first = frontier_ % kChunkWords;
-  const std::uint32_t words = std::clamp(shape.words, 1U, kChunkWords - first);
+  const std::uint32_t words = std::clamp(wanted_words, 1U, kChunkWords - first);
   const auto position = static_cast<std::uint32_t>(blocks_.size());
   Block block{.chunk = entities, .first_id = number << kChunkShift};
   for (std::uint32_t word = first; word < first + words; ++word) {
@@ -193,9 +193,13 @@ EntityChunk* Domain::ensure_chunk(std::uint32_t number) {
   if (block == nullptr) return nullptr;
   // The generations stay untouched, and so out of resident memory, until their words are used.
   auto* entities = new (block) EntityChunk;
-  std::memset(block, 0, offsetof(EntityChunk, generations));
-  if (number == 0) entities->taken[0] = bit_of(0);
+  empty_chunk(*entities, number);
   return chunks_[number] = entities;
+}
+
+void Domain::empty_chunk(EntityChunk& entities, std::uint32_t number) {
+  std::memset(&entities, 0, offsetof(EntityChunk, generations));
+  if (number == 0) entities.taken[0] = bit_of(0);
 }
 
 void Domain::start_word(EntityChunk& entities, std::uint32_t word) const {

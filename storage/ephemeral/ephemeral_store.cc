@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -51,6 +52,10 @@ EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
       event_logs_.push_back(slot.events.get());
     }
   }
+  for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
+    if (const std::optional<TableIndex> removals = catalog.tables[index].removals)
+      table(index).changes().connect(catalog, events(*removals), journal_);
+  }
 }
 
 EphemeralStore::~EphemeralStore() {
@@ -97,6 +102,17 @@ void EphemeralStore::reset() {
   for (const std::unique_ptr<Domain>& domain : domains_) domain->reset();
   reset_singletons();
   for (const EntityObserver& observer : observers_) observer.on_reset(observer.context);
+  journal_.announce_reset();
+}
+
+void EphemeralStore::announce_restore() {
+  // Provisional handles last for two epochs.
+  commands_.start_epoch();
+  commands_.start_epoch();
+  for (const EntityObserver& observer : observers_) {
+    if (observer.on_restored != nullptr) observer.on_restored(observer.context);
+  }
+  journal_.announce_reset();
 }
 
 void EphemeralStore::remove_observer(const void* context) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -35,7 +36,7 @@ bool is_guarded(const TableInfo& table, ColumnIndex column) {
   return table.kind == TableKind::ephemeral && index_on(table, column) < table.indexes.size();
 }
 
-bool is_watched(const TableInfo& table, ColumnIndex column) {
+bool is_coordinate(const TableInfo& table, ColumnIndex column) {
   return std::any_of(table.grids.begin(), table.grids.end(), [&](const GridInfo& grid) {
     return std::any_of(grid.axes.begin(), grid.axes.end(),
                        [&](const GridInfo::Axis& axis) { return axis.column == column; });
@@ -142,7 +143,8 @@ void Guards::apply_value(RowRef row, ColumnIndex column, const std::byte* value)
 }
 
 void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* value) {
-  if (is_watched(table_.info(), column)) touch(row.id);
+  if (is_coordinate(table_.info(), column)) touch(row.id);
+  if (table_.info().removals) table_.changes().mark(row.id);
   std::byte* cell = table_.cell(row, column);
   for (KeyIndex& index : indexes_) {
     if (index.column() != column) continue;

@@ -58,6 +58,7 @@ class Guards {
   /// Sets the column to `none` wherever it holds `target`. Children become roots.
   void clear_references(const Reference& reference, RawHandle target);
   void reset();
+  void transfer(Image& image, std::size_t rows);
 
  private:
   bool is_parent(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->parent; }

@@ -35,6 +35,7 @@ class KeyIndex {
   void add(std::uint64_t key, std::uint32_t id);
   void remove(std::uint64_t key);
   void clear();
+  void transfer(Image& image);
 
   /// Ascending. remove(), and add() with another key, leave the ids in place until the next probe.
   std::span<const std::uint32_t> probe(std::uint64_t key);

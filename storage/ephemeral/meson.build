@@ -1,5 +1,6 @@
 runtime_sources += files(
   'batch.cc',
+  'changes.cc',
   'deletion.cc',
   'desk.cc',
   'digest.cc',
@@ -8,6 +9,8 @@ runtime_sources += files(
   'event_log.cc',
   'grid.cc',
   'guards.cc',
+  'image.cc',
+  'journal.cc',
   'key_index.cc',
   'memory.cc',
   'playback.cc',

@@ -234,6 +234,7 @@ void finish_boundary(EphemeralStore& store) {
     log->each_new_handle([&](std::byte* cell) { resolve_cell(store.commands(), cell); });
     log->finish_boundary();
   }
+  store.journal().deliver();
 }
 
 }  // namespace tidepool::detail

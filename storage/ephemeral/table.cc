@@ -6,6 +6,7 @@
 #include <new>
 
 #include "storage/ephemeral/guards.h"
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
 #include "tidepool/detail/sharing.h"
@@ -86,7 +87,8 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
     std::stable_partition(stored_.begin(), stored_.end(),
                           [](const ColumnLayout& column) { return column.size == 4; });
   }
-  if (!info_.indexes.empty() || !info_.grids.empty())
+  if (info_.removals) changes_ = std::make_unique<Changes>(memory, *this);
+  if (!info_.indexes.empty() || !info_.grids.empty() || info_.removals)
     guards_ = std::make_unique<Guards>(memory, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
 }
@@ -95,7 +97,7 @@ Table::~Table() = default;
 
 std::size_t Table::bytes() const {
   return directory_.bytes() + chunks_.bytes() + chunk_pool_.bytes() + pages_.bytes() + free_slots_.bytes() +
-         (guards_ != nullptr ? guards_->bytes() : 0);
+         (guards_ != nullptr ? guards_->bytes() : 0) + (changes_ != nullptr ? changes_->bytes() : 0);
 }
 
 Status Table::out_of_memory() const { return memory_.exhausted(concat("rows of ", info_.name)); }
@@ -195,7 +197,7 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
     if (!guards_->reserve(size_ + 1)) return out_of_memory();
     TIDEPOOL_TRY(guards_->admit(id, record));
   }
-  if (!ensure_word(id)) return out_of_memory();
+  if (!ensure_word(id) || (changes_ != nullptr && !changes_->make_room(id))) return out_of_memory();
   if (info_.layout == Layout::packed) {
     if (free_slots_.empty() && !add_page()) return out_of_memory();
     own_chunk(id).slots()[index_of(id)] = free_slots_.pop_back();
@@ -203,6 +205,7 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
   mark_present(id);
   write(at(id), record);
   if (guards_ != nullptr) guards_->link(at(id));
+  if (changes_ != nullptr) changes_->note_added(id);
   return {};
 }
 
@@ -211,6 +214,7 @@ Status Table::replace(std::uint32_t id, const std::byte* record) {
   if (guards_ != nullptr) {
     TIDEPOOL_TRY(guards_->admit(id, record));
     guards_->overwrite(row, record);
+    if (changes_ != nullptr) changes_->note_replaced(id);
     return {};
   }
   for (ColumnIndex column = 0; column < layout_.columns.size(); ++column) {
@@ -221,6 +225,7 @@ Status Table::replace(std::uint32_t id, const std::byte* record) {
 }
 
 void Table::release_row(std::uint32_t id) {
+  if (changes_ != nullptr) changes_->note_removed(at(id));
   if (guards_ != nullptr) guards_->unlink(at(id));
   if (info_.layout == Layout::packed) free_slots_.push_reserved(own_chunk(id).slots()[index_of(id)]);
 }
@@ -272,6 +277,7 @@ bool Table::add_page() {
 void Table::set_enabled(std::uint32_t id, bool enabled) {
   Chunk& target = own_chunk(id);
   if (test_bit(target.visible, id) == enabled) return;
+  if (changes_ != nullptr) changes_->note(enabled ? NoticeKind::enable : NoticeKind::disable, id);
   if (enabled) {
     show(target, id);
     --disabled_;
@@ -318,6 +324,7 @@ void Table::reset() {
   free_slots_.clear();
   size_ = disabled_ = 0;
   if (guards_ != nullptr) guards_->reset();
+  if (changes_ != nullptr) changes_->reset();
 }
 
 }  // namespace tidepool::detail

@@ -125,9 +125,3 @@ inline SqlValue Statement::column(int position) const {
 }
 
 }  // namespace tidepool::detail
-
-/// Declares `name` as the value of a Result, or returns its failure from the enclosing function.
-#define TIDEPOOL_TRY_VALUE(name, ...)                                \
-  auto name##_result = (__VA_ARGS__);                                \
-  if (!name##_result.ok()) return std::move(name##_result).status(); \
-  auto& name = *name##_result

@@ -24,7 +24,7 @@ constexpr const char* kOperations =
     "+ - * / % neg & | ^ ~ << >> == != < <= > >= && || ! is_null ?? ?: in abs min max clamp floor ceil round "
     "lerp "
     "sqrt sin cos atan2 pow like concat length lower upper trim substring entity_id entity_generation "
-    "rand_int rand_float rand_hash";
+    "rand_int rand_float rand_hash changed added";
 
 class Printer {
  public:

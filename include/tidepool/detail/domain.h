@@ -13,6 +13,7 @@
 
 namespace tidepool::detail {
 
+class Image;
 class Table;
 
 /// The tables that an entity starts with: bit `p % 64` for the table at position p of its domain.
@@ -130,8 +131,12 @@ class Domain {
   std::size_t reserve(std::size_t entities);
   /// Ends every entity and starts dealing ids afresh. Keeps the memory.
   void reset();
+  void transfer(Image& image);
 
  private:
+  friend class SnapshotReader;
+  friend class SnapshotWriter;
+
   /// No entity starts with no table.
   static constexpr Shape kNoShape = 0;
 
@@ -171,8 +176,9 @@ class Domain {
   void reopen(const EntityChunk& entities, std::uint32_t word);
   bool take_idle_block(ShapeBlocks& shape);
   void link(ShapeBlocks& shape, std::uint32_t position);
-  bool add_block(ShapeBlocks& shape);
+  bool add_block(ShapeBlocks& shape, std::uint32_t wanted_words);
   EntityChunk* ensure_chunk(std::uint32_t number);
+  static void empty_chunk(EntityChunk& entities, std::uint32_t number);
   void start_word(EntityChunk& entities, std::uint32_t word) const;
   void retire(EntityChunk& entities, std::uint32_t id);
 

@@ -11,6 +11,7 @@
 #include "tidepool/detail/command_buffer.h"
 #include "tidepool/detail/domain.h"
 #include "tidepool/detail/event_log.h"
+#include "tidepool/detail/journal.h"
 #include "tidepool/detail/table.h"
 
 namespace tidepool::detail {
@@ -28,6 +29,8 @@ struct EntityObserver {
   void* context = nullptr;
   void (*on_destroyed)(void* context, DomainIndex domain, std::uint32_t id) = nullptr;
   void (*on_reset)(void* context) = nullptr;
+  /// Any entity may have ended, with no call of `on_destroyed`.
+  void (*on_restored)(void* context) = nullptr;
   /// The store is going away, and has forgotten this observer.
   void (*on_closed)(void* context) = nullptr;
 };
@@ -53,6 +56,7 @@ class EphemeralStore {
   std::byte* singleton_copy(TableIndex index) const;
   Domain& domain(DomainIndex index) const { return *domains_[index]; }
   CommandBuffer& commands() { return commands_; }
+  Journal& journal() { return journal_; }
   std::span<EventLog* const> event_logs() const { return event_logs_; }
 
   /// A new entity with these rows: at least one, of different tables of one domain.
@@ -76,6 +80,10 @@ class EphemeralStore {
 
   /// Empties every table and puts singletons back to their defaults. All handles become stale.
   void reset();
+  /// Copies all of the state to or from an image, in whichever pass that is in.
+  void transfer(Image& image);
+  /// Tells the observers that an image was loaded.
+  void announce_restore();
   /// The memory that one table holds, or 0 for a persistent one.
   std::size_t bytes_of(TableIndex index) const;
   /// A checksum of entities, rows, events and singletons.
@@ -166,6 +174,7 @@ class EphemeralStore {
   std::vector<Slot> slots_;
   std::vector<EventLog*> event_logs_;
   CommandBuffer commands_;
+  Journal journal_{memory_};
   /// For each domain, the columns that refer to it.
   std::vector<std::vector<Referrer>> referrers_;
   std::vector<const Table*> cascading_tables_;

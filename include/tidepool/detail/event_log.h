@@ -11,6 +11,8 @@
 
 namespace tidepool::detail {
 
+class Image;
+
 /// Tells one system from another, for cursors. A declared system's is its position in Catalog::systems.
 using ReaderId = std::uint32_t;
 /// A reader with no cursor, which sees what a query sees.
@@ -80,9 +82,12 @@ class EventLog {
   void finish_boundary();
   void end_frame();
   void reset();
+  void transfer(Image& image);
 
  private:
   friend class Desk;
+  friend class SnapshotReader;
+  friend class SnapshotWriter;
 
   struct Cursor {
     ReaderId reader = kNoReader;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/operations.h"

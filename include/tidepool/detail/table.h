@@ -14,15 +14,17 @@
 
 namespace tidepool::detail {
 
+class Changes;
 class Grid;
+class Image;
 class Guards;
 
 /// Whether an ephemeral column must be written through Table::store and never in place: it is indexed,
 /// or belongs to a hierarchy or an `@on_delete`.
 bool is_guarded(const TableInfo& table, ColumnIndex column);
 
-/// Whether Table::touch must hear of a store to an ephemeral column, which may then be made in place.
-bool is_watched(const TableInfo& table, ColumnIndex column);
+/// Whether a grid has the column, so that Table::touch must hear of a store to it.
+bool is_coordinate(const TableInfo& table, ColumnIndex column);
 
 /// The offset of every handle in the table's record, those in arrays included.
 std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table);
@@ -97,10 +99,12 @@ class Table {
 
   /// The index at this position of TableInfo::grids.
   Grid& grid(std::uint32_t position) const;
-  /// Tells of a store to a watched column of this row.
+  /// Tells the grids of a store to a coordinate of this row.
   void touch(std::uint32_t id) const;
   /// The same, ahead of a loop that may store to the row of each entity that has an enabled one in `driver`.
   void touch_rows_of(const Table& driver) const;
+  /// Only where the table has `track: changes`. It must hear of each store that is made in place.
+  Changes& changes() const { return *changes_; }
 
   // The rest is for EphemeralStore, which keeps rows, entities and references in step.
 
@@ -160,6 +164,7 @@ class Table {
   Status out_of_memory() const;
   /// Removes every row and keeps the memory.
   void reset();
+  void transfer(Image& image);
 
  private:
   RowRef relocate(RowRef row) const { return !row || info_.layout == Layout::aligned ? row : at(row.id); }
@@ -188,6 +193,7 @@ class Table {
   bool ensure_word(std::uint32_t id);
   bool add_chunk(std::uint32_t number);
   bool add_page();
+  void transfer_chunk(Image& image, std::uint32_t number);
   void release_row(std::uint32_t id);
   void write(RowRef row, const std::byte* record) const;
 
@@ -214,6 +220,7 @@ class Table {
   std::vector<std::byte*> external_columns_;
   std::size_t reserved_rows_ = 0;
   std::unique_ptr<Guards> guards_;
+  std::unique_ptr<Changes> changes_;
 };
 
 /// Of the tables of a join, the one whose chunks are quickest to go through.

@@ -33,6 +33,9 @@ template <class Row, TableKind kKind>
 concept RowOfKind = TraitsOf<Row>::kKind == kKind;
 template <class Row>
 concept EphemeralRow = RowOfKind<Row, TableKind::ephemeral>;
+/// A table with `track: changes` also has `Removed`.
+template <class Row>
+concept TrackedRow = sizeof(typename TraitsOf<Row>::Removed) != 0;
 template <class Row, class Domain>
 concept RowOfDomain = EphemeralRow<Row> && std::is_same_v<DomainOf<Row>, Domain>;
 

@@ -1,0 +1,81 @@
+// Snapshots of the Arena beside a memcpy, and a system that skips untouched rows beside a full pass.
+#include <cstring>
+#include <random>
+
+#include "arena.tide.h"
+#include "bench/measure.h"
+#include "history.tide.h"
+#include "tests/support/allocations.h"
+
+namespace bench {
+namespace {
+
+constexpr int kRounds = 200;
+
+// The rows' own values and a generation for each entity: no bitmap, stamp, spare slot or index.
+std::size_t live_bytes(arena::Database& db) {
+  std::size_t bytes = 0;
+  const tidepool::Catalog& catalog = db.catalog();
+  for (tidepool::TableIndex table = 0; table < catalog.tables.size(); ++table) {
+    if (catalog.tables[table].kind != tidepool::TableKind::ephemeral) continue;
+    bytes += std::size_t{db.world().table(table).size()} * db.world().table(table).layout().record.size;
+  }
+  for (const auto& domain : db.memory_report().domains) bytes += domain.rows * sizeof(std::uint32_t);
+  return bytes;
+}
+
+void compare_snapshots() {
+  arena::Database db = *arena::Database::open();
+  db.singleton<arena::Setting>() = {100'000, 1000, 256};
+  for (int frame = 0; frame < 200; ++frame) require(db.frame().step());
+  const std::uint64_t digest = db.digest();
+  tidepool::Snapshot snapshot = *db.snapshot();
+  require(db.frame().step());
+  require(db.restore(snapshot));
+  if (db.digest() != digest) require({tidepool::Code::corrupt, "the restored Arena differs"});
+
+  std::vector<std::byte> from(live_bytes(db), std::byte{1});
+  std::vector<std::byte> to(from.size());
+  std::vector<double> copies(kRounds);
+  std::vector<double> saves(kRounds);
+  std::vector<double> restores(kRounds);
+  const auto allocated = [&] { return tidepool::testing::allocations() + db.world().memory().allocations(); };
+  const std::uint64_t before = allocated();
+  for (int round = 0; round < kRounds; ++round) {
+    copies[round] = microseconds_of([&] { std::memcpy(to.data(), from.data(), from.size()); });
+    from.swap(to);
+    saves[round] = microseconds_of([&] { require(db.snapshot(snapshot)); });
+    restores[round] = microseconds_of([&] { require(db.restore(snapshot)); });
+  }
+  const auto allocations = static_cast<unsigned long long>(allocated() - before);
+  std::printf("The Arena: %zu live bytes, %zu in a snapshot, %llu allocations\n", from.size(), snapshot.size(), allocations);
+  std::printf("memcpy %.0f us, snapshot %.0f us (%.2f x), restore %.0f us (%.2f x)\n", median(copies), median(saves),
+              median(saves) / median(copies), median(restores), median(restores) / median(copies));
+}
+
+void compare_tracking() {
+  constexpr std::size_t kRows = 1'000'000;
+  history::Database db = *history::Database::open();
+  const auto things = *db.spawn_many(kRows, history::Body{}, history::Sprite{});
+  require(db.place_changed());
+  std::mt19937 random(1);
+  std::vector<double> some;
+  std::vector<double> all;
+  for (int round = 0; round < kRounds; ++round) {
+    for (std::size_t i = 0; i < kRows / 1000; ++i) db.table<history::Body>().find(things[random() % kRows])->x += 1;
+    some.push_back(microseconds_of([&] { require(db.place_changed()); }));
+    const std::uint64_t digest = round == 0 ? db.digest() : 0;
+    all.push_back(microseconds_of([&] { require(db.place_all()); }));
+    if (round == 0 && db.digest() != digest) require({tidepool::Code::corrupt, "the two systems disagree"});
+  }
+  std::printf("0.1%% of a million rows touched at random: changed %.1f us, full pass %.0f us (%.1f x faster)\n", median(some),
+              median(all), median(all) / median(some));
+}
+
+}  // namespace
+}  // namespace bench
+
+int main() {
+  bench::compare_snapshots();
+  bench::compare_tracking();
+}

@@ -1,0 +1,1 @@
+rollback_example = executable('rollback', 'main.cc', tidepool_generate.process('duel.tide'), dependencies: tidepool_dep)

@@ -1,0 +1,111 @@
+// What has happened to the rows of a table with `track: changes`, since each of its readers last ran.
+//
+// Writers mark one shared pair of bitmaps. Those are dealt out to the readers' own pairs as each one starts.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tidepool/detail/event_log.h"
+#include "tidepool/detail/table.h"
+#include "tidepool/notice.h"
+
+namespace tidepool::detail {
+
+class Journal;
+
+/// An added row counts as changed too.
+enum class Mark : std::uint8_t { changed, added };
+
+/// The marks of one chunk's ids.
+struct MarkPage {
+  /// It covers the words that are not 0.
+  std::uint64_t summary = 0;
+  std::array<std::uint64_t, kChunkWords> words{};
+
+  void set(std::uint32_t word, std::uint64_t bits) {
+    words[word] |= bits;
+    summary |= bit_of(word);
+  }
+};
+
+class Changes {
+ public:
+  Changes(Memory& memory, const Table& table);
+
+  /// The row must be present. Neither allocates.
+  void mark(std::uint32_t id) { mark_word(places_[chunk_of(id)], word_of(id), bit_of(id)); }
+  /// Marks each entity that has an enabled row in all these tables, of which this is one.
+  void mark_rows_of(std::span<const Table* const> drivers);
+
+  /// These two answer for the system that is running, as of when it began. Id 0 has no mark.
+  const MarkPage& page(Mark mark, std::uint32_t chunk) const {
+    return (*running_)[static_cast<std::size_t>(mark)][chunk < places_.size() ? places_[chunk] : 0];
+  }
+  bool has(Mark mark, std::uint32_t id) const { return test_bit(page(mark, chunk_of(id)).words.data(), id); }
+
+  // The rest is for the store and the scheduler.
+
+  void connect(const Catalog& catalog, EventLog& removals, Journal& journal);
+  std::size_t bytes() const;
+
+  /// To a reader that has never run, every row is added.
+  void add_reader(ReaderId reader);
+  /// False when out of memory.
+  [[nodiscard]] bool start_run(ReaderId reader);
+  /// The reader has seen all there is, its own stores included.
+  void finish_run(ReaderId reader);
+
+  /// Makes room for a row with this id, and for its removal.
+  [[nodiscard]] bool make_room(std::uint32_t id);
+  void note_added(std::uint32_t id);
+  void note_removed(RowRef row);
+  void note_replaced(std::uint32_t id);
+  void note(NoticeKind kind, std::uint32_t id);
+  void reset();
+  void transfer(Image& image);
+
+  /// From now on the journal hears of this table.
+  void observe() { is_observed_ = true; }
+  /// Tells the observers of each row that was stored to since the last call.
+  void announce_stores();
+
+ private:
+  friend class SnapshotReader;
+  friend class SnapshotWriter;
+
+  /// By Mark. Page 0 of each stays empty, and stands for every chunk that has none.
+  using Marks = std::array<Buffer<MarkPage>, 2>;
+  struct Reader {
+    ReaderId id = kNoReader;
+    bool has_run = false;
+    Marks marks;
+  };
+
+  void mark_word(std::uint32_t place, std::uint32_t word, std::uint64_t bits) {
+    fresh_[0][place].set(word, bits);
+    if (is_observed_) unannounced_[place].set(word, bits);
+  }
+  Reader* find_reader(ReaderId reader);
+  bool grow(Marks& marks, std::size_t pages);
+  void deal();
+
+  Memory& memory_;
+  const Table& table_;
+  /// Each chunk's page.
+  Buffer<std::uint32_t> places_;
+  Marks fresh_;
+  Buffer<MarkPage> unannounced_;
+  std::vector<Reader> readers_;
+  const Marks* running_ = &fresh_;
+  bool is_observed_ = false;
+  EventLog* removals_ = nullptr;
+  std::uint32_t id_offset_ = 0;
+  std::uint32_t handle_offset_ = 0;
+  Journal* journal_ = nullptr;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,56 @@
+// The notices that wait for the next boundary, and the observers that then get them.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "tidepool/callback.h"
+#include "tidepool/detail/table.h"
+#include "tidepool/notice.h"
+
+namespace tidepool::detail {
+
+class Journal {
+ public:
+  using Observer = Callback<void(NoticeKind kind, RawHandle entity)>;
+
+  explicit Journal(Memory& memory) : memory_(memory), entries_(memory) {}
+
+  /// The first takes the memory for `limit` notices.
+  Status add_observer(const Table& table, Observer observer, std::size_t limit);
+
+  void add(TableIndex table, NoticeKind kind, RawHandle entity);
+  /// While it is set, rows that go were never seen, and their notices are taken back.
+  void set_undoing(bool is_undoing) { is_undoing_ = is_undoing; }
+  bool is_undoing() const { return is_undoing_; }
+  void take_back(TableIndex table, RawHandle entity);
+
+  void deliver() {
+    if (!observers_.empty()) deliver_all();
+  }
+  /// Drops what waits, and tells each observer that anything may differ.
+  void announce_reset();
+  void tell(TableIndex table, NoticeKind kind, RawHandle entity) const;
+
+ private:
+  struct Entry {
+    RawHandle entity;
+    TableIndex table = 0;
+    NoticeKind kind = {};
+  };
+  struct Subscription {
+    const Table* table = nullptr;
+    Observer observer;
+  };
+
+  void deliver_all();
+
+  Memory& memory_;
+  Buffer<Entry> entries_;
+  std::size_t limit_ = 0;
+  bool has_overflowed_ = false;
+  bool is_undoing_ = false;
+  std::vector<Subscription> observers_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,33 @@
+// Turns the records of an encoded snapshot into those of today's schema, scalar by scalar.
+#pragma once
+
+#include "src/database/snapshot_format.h"
+
+namespace tidepool::detail {
+
+class RecordConversion {
+ public:
+  /// The offsets of `stored` are in a record with no padding. Fails if a column's type can no longer hold its values.
+  static Result<RecordConversion> plan(const Catalog& catalog, const TableInfo& table, const std::vector<NamedLeaf>& stored);
+
+  /// The result lasts until the next call.
+  Result<std::byte*> apply(const std::byte* stored);
+
+ private:
+  struct Step {
+    NamedLeaf from;
+    /// No value for the flag of a column that is no longer nullable, which must then be set.
+    std::optional<NamedLeaf> to;
+    TypeKind kind = TypeKind::boolean;
+  };
+
+  Status apply(const Step& step, const std::byte* value);
+  Status refuse(const NamedLeaf& leaf, std::string_view cause) const;
+
+  std::string table_;
+  std::vector<Step> steps_;
+  std::vector<std::byte> defaults_;
+  std::vector<std::byte> record_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,136 @@
+// Takes and restores snapshots. To encode or decode one, it goes through a spare store.
+#include <xxhash.h>
+
+#include <new>
+
+#include "src/database/snapshot_format.h"
+#include "src/scheduler/frame_runner.h"
+#include "storage/ephemeral/image.h"
+
+#include "tidepool/database.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool {
+namespace detail {
+
+class Imager {
+ public:
+  explicit Imager(World& world) : world_(world), schedule_(world.runner().schedule()) {}
+
+  Status save(EphemeralStore& store, const FrameProgress& progress, Snapshot& into) const {
+    Header header{schedule_.size(), fingerprint(schedule_.size()), progress};
+    const std::size_t size = walk(Image::Pass::measure, store, header, into).size();
+    if (size > into.capacity_) {
+      // A world that grows a little should not need new memory for each snapshot.
+      const std::size_t capacity = size + size / 4;
+      std::unique_ptr<std::byte[]> bytes(new (std::nothrow) std::byte[capacity + Image::kLine]);
+      if (bytes == nullptr) return {Code::out_of_memory, concat("out of memory for a snapshot of ", size, " bytes")};
+      into.bytes_ = std::move(bytes);
+      into.capacity_ = capacity;
+    }
+    into.size_ = walk(Image::Pass::save, store, header, into).size();
+    return {};
+  }
+
+  /// A spare store has nothing lent, so `is_spare` gives it the external rows that the snapshot has.
+  Result<FrameProgress> load(EphemeralStore& store, const Snapshot& from, bool is_spare) const {
+    if (from.empty()) return Status(Code::invalid_argument, "the snapshot is empty; fill it with snapshot() first");
+    Header header = detail::load<Header>(start_of(from));
+    if (header.systems > schedule_.size() || header.fingerprint != fingerprint(header.systems)) {
+      return Status(Code::incompatible,
+                    "the snapshot is of another schema, or of other systems; encode() it there and decode() it here");
+    }
+    TIDEPOOL_TRY(walk(Image::Pass::prepare, store, header, from, is_spare).status());
+    walk(Image::Pass::load, store, header, from);
+    return header.progress;
+  }
+
+  Result<std::unique_ptr<EphemeralStore>> make_spare() const {
+    auto store = std::make_unique<EphemeralStore>(world_.memory(), world_.catalog());
+    TIDEPOOL_TRY(store->initialize());
+    for (SystemIndex system = 0; system < schedule_.size(); ++system) add_reader(*store, schedule_.info(system), system);
+    return store;
+  }
+
+ private:
+  struct Header {
+    std::size_t systems = 0;
+    std::uint64_t fingerprint = 0;
+    FrameProgress progress;
+  };
+
+  static std::byte* start_of(const Snapshot& snapshot) {
+    std::byte* const bytes = snapshot.bytes_.get();
+    return bytes + (Image::kLine - reinterpret_cast<std::uintptr_t>(bytes) % Image::kLine) % Image::kLine;
+  }
+
+  Image walk(Image::Pass pass, EphemeralStore& store, Header& header, const Snapshot& snapshot, bool is_spare = false) const {
+    Image image(pass, start_of(snapshot), world_.memory());
+    image.is_spare = is_spare;
+    image.values(header);
+    store.transfer(image);
+    return image;
+  }
+
+  // It covers all that decides an image's layout.
+  std::uint64_t fingerprint(std::size_t systems) const {
+    const Catalog& catalog = world_.catalog();
+    std::uint64_t hash = XXH3_64bits(catalog.source.data(), catalog.source.size());
+    const auto add = [&hash](std::uint64_t value) { hash = XXH3_64bits_withSeed(&value, sizeof(value), hash); };
+    for (const TableInfo& table : catalog.tables) add(has_stamps(table) ? 1 : 0);
+    for (SystemIndex system = 0; system < systems; ++system) {
+      for (const Access& access : schedule_.info(system).access) {
+        const bool is_event = catalog.tables[access.table].kind == TableKind::event;
+        if (!access.column && (access.mode == AccessMode::watch || (is_event && access.mode == AccessMode::read)))
+          add(std::uint64_t{system} << 32 | access.table);
+      }
+    }
+    return hash;
+  }
+
+  World& world_;
+  const Schedule& schedule_;
+};
+
+}  // namespace detail
+
+Status Database::snapshot(Snapshot& into) const {
+  detail::FrameRunner& runner = world_->runner();
+  TIDEPOOL_TRY(runner.check_at_rest("take a snapshot"));
+  return detail::Imager(*world_).save(world_->ephemeral(), {runner.clock().position(), runner.schedule().has_started()}, into);
+}
+
+Result<Snapshot> Database::snapshot() const {
+  Snapshot taken;
+  TIDEPOOL_TRY(snapshot(taken));
+  return taken;
+}
+
+Status Database::restore(const Snapshot& snapshot) {
+  detail::FrameRunner& runner = world_->runner();
+  TIDEPOOL_TRY(runner.check_at_rest("restore a snapshot"));
+  TIDEPOOL_TRY_VALUE(progress, detail::Imager(*world_).load(world_->ephemeral(), snapshot, false));
+  runner.clock().move_to(progress.clock);
+  runner.schedule().set_started(progress.has_started);
+  const detail::Hold hold(*world_);
+  world_->ephemeral().announce_restore();
+  return {};
+}
+
+Result<std::vector<std::uint8_t>> Database::encode(const Snapshot& snapshot) const {
+  const detail::Imager imager(*world_);
+  TIDEPOOL_TRY_VALUE(spare, imager.make_spare());
+  TIDEPOOL_TRY_VALUE(progress, imager.load(*spare, snapshot, true));
+  return detail::encode_state(*spare, world_->runner().schedule(), progress);
+}
+
+Result<Snapshot> Database::decode(std::span<const std::uint8_t> bytes) const {
+  const detail::Imager imager(*world_);
+  TIDEPOOL_TRY_VALUE(spare, imager.make_spare());
+  TIDEPOOL_TRY_VALUE(progress, detail::decode_state(*spare, world_->runner().schedule(), bytes));
+  Snapshot decoded;
+  TIDEPOOL_TRY(imager.save(*spare, progress, decoded));
+  return decoded;
+}
+
+}  // namespace tidepool

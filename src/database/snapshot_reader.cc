@@ -1,0 +1,260 @@
+// Decodes frame state. The bytes may be anything, so rows go in by the store's checked calls.
+#include <xxhash.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "src/database/record_conversion.h"
+#include "tidepool/detail/changes.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/set_bits.h"
+
+namespace tidepool::detail {
+
+class SnapshotReader {
+ public:
+  SnapshotReader(EphemeralStore& store, const Schedule& schedule, std::span<const std::uint8_t> bytes)
+      : store_(store), catalog_(store.catalog()), schedule_(schedule), rest_(bytes) {}
+
+  Result<FrameProgress> read() {
+    TIDEPOOL_TRY(read_envelope());
+    const FrameProgress progress{{take<double>(), take<std::int64_t>(), take<std::int64_t>()}, take_flag()};
+    const Clock::Position& clock = progress.clock;
+    constexpr std::int64_t kMostFrames = std::int64_t{1} << 62;
+    expect(clock.carried >= 0 && clock.carried < 1 && std::min(clock.frames, clock.ticks) >= 0 && std::max(clock.frames, clock.ticks) < kMostFrames);
+    for (std::uint32_t domains = take_count(); domains != 0 && is_sound_; --domains) TIDEPOOL_TRY(read_domain());
+    while (!rest_.empty() && is_sound_) TIDEPOOL_TRY(read_table());
+    if (!is_sound_) return damaged();
+    TIDEPOOL_TRY(finish_tables());
+    return progress;
+  }
+
+ private:
+  static Status damaged() { return {Code::corrupt, "the snapshot is damaged or cut short; use another"}; }
+
+  // After a failure these give zeros, and the caller stops at its next test.
+  bool expect(bool holds) { return is_sound_ = is_sound_ && holds; }
+  const std::byte* take_bytes(std::size_t size) {
+    if (!expect(size <= rest_.size())) return nullptr;
+    return reinterpret_cast<const std::byte*>(std::exchange(rest_, rest_.subspan(size)).data());
+  }
+  template <class Value>
+  Value take() {
+    const std::byte* bytes = take_bytes(sizeof(Value));
+    return bytes != nullptr ? load<Value>(bytes) : Value{};
+  }
+  bool take_flag() { return take<std::uint8_t>() != 0; }
+  std::uint32_t take_count() { return take<std::uint32_t>(); }
+  std::string take_text() {
+    const std::uint32_t size = take_count();
+    const std::byte* bytes = take_bytes(size);
+    return bytes != nullptr ? std::string(reinterpret_cast<const char*>(bytes), size) : "";
+  }
+
+  Status read_envelope() {
+    const std::span<const std::uint8_t> all = rest_;
+    const std::byte* magic = take_bytes(kSnapshotMagic.size());
+    if (magic == nullptr || std::memcmp(magic, kSnapshotMagic.data(), kSnapshotMagic.size()) != 0)
+      return {Code::corrupt, "these bytes are not a snapshot; give what encode() returned"};
+    const auto version = take<std::uint32_t>();
+    if (!expect(rest_.size() >= sizeof(std::uint64_t))) return damaged();
+    const std::span<const std::uint8_t> covered = all.first(all.size() - sizeof(std::uint64_t));
+    if (XXH3_64bits(covered.data(), covered.size()) != load<std::uint64_t>(reinterpret_cast<const std::byte*>(covered.data() + covered.size())))
+      return damaged();
+    if (version != kSnapshotVersion) {
+      return {Code::incompatible, concat("the snapshot has format ", version, ", and this build reads ", kSnapshotVersion, "; use a newer build")};
+    }
+    rest_ = rest_.first(rest_.size() - sizeof(std::uint64_t));
+    return {};
+  }
+
+  // One that the schema no longer has is read into a stand-in.
+  Status read_domain() {
+    const DomainInfo info{take_text()};
+    const auto found = std::find_if(catalog_.domains.begin(), catalog_.domains.end(), [&](const DomainInfo& other) { return other.name == info.name; });
+    Domain stand_in(store_.memory(), info, 0);
+    Domain& domain = found != catalog_.domains.end() ? store_.domain(static_cast<DomainIndex>(found - catalog_.domains.begin())) : stand_in;
+    if (!expect(domains_.insert(info.name).second)) return {};
+    domain.first_generation_ = take_count();
+    domain.highest_generation_ = take_count();
+    const bool may_have_idle_block = take_flag();
+    expect(domain.first_generation_ != 0);
+    for (std::uint32_t words = take_count(); words != 0 && is_sound_; --words) TIDEPOOL_TRY(read_entities(domain));
+    for (std::uint32_t blocks = take_count(); blocks != 0 && is_sound_; --blocks) {
+      const auto shape = take<Shape>();
+      const std::uint32_t words = take<std::uint8_t>();
+      if (!expect(shape != 0 && words != 0 && words <= kChunkWords - domain.frontier_ % kChunkWords)) break;
+      Domain::ShapeBlocks* owner = domain.blocks_of(shape);
+      if (owner == nullptr || !domain.add_block(*owner, words)) return store_.cannot_create(domain);
+    }
+    for (Domain::ShapeBlocks& shape : domain.shapes_) shape.first_open = shape.first;
+    domain.may_have_idle_block_ = may_have_idle_block;
+    return {};
+  }
+
+  Status read_entities(Domain& domain) {
+    const std::uint32_t position = take_count();
+    const auto alive = take<std::uint64_t>();
+    const auto taken = take<std::uint64_t>();
+    const std::byte* generations = take_bytes(kWordRows * sizeof(std::uint32_t));
+    const bool spares_zero = position != 0 || (taken & ~alive & 1) != 0;
+    if (!expect(position <= kMaxEntityId / kWordRows && (alive & ~taken) == 0 && spares_zero)) return {};
+    EntityChunk* entities = domain.ensure_chunk(position / kChunkWords);
+    if (entities == nullptr) return store_.cannot_create(domain);
+    const std::uint32_t word = position % kChunkWords;
+    if (!expect((entities->used & bit_of(word)) == 0)) return {};
+    entities->used |= bit_of(word);
+    entities->alive[word] = alive;
+    entities->taken[word] = taken;
+    domain.size_ += static_cast<std::uint32_t>(std::popcount(alive));
+    std::memcpy(entities->generations + word * kWordRows, generations, kWordRows * sizeof(std::uint32_t));
+    for (const std::uint32_t index : SetBits(alive | ~taken, word * kWordRows)) expect(entities->generations[index] != 0);
+    return {};
+  }
+
+  struct Heading {
+    TableKind kind = TableKind::ephemeral;
+    std::vector<NamedLeaf> leaves;
+    std::size_t record_size = 0;
+    /// kNoReader for a system that is gone.
+    std::vector<ReaderId> readers;
+    std::uint32_t rows = 0;
+  };
+
+  Heading read_heading(TableKind kind) {
+    Heading stored{kind};
+    for (std::uint32_t leaves = take_count(); leaves != 0 && is_sound_; --leaves) {
+      NamedLeaf& leaf = stored.leaves.emplace_back(NamedLeaf{take_text()});
+      leaf.leaf.path = take_text();
+      leaf.type = take_text();
+      leaf.size = take_count();
+      leaf.leaf.offset = static_cast<std::uint32_t>(stored.record_size);
+      expect((stored.record_size += leaf.size) <= kMaxEntityId);
+    }
+    for (std::uint32_t readers = take_count(); readers != 0 && is_sound_; --readers) {
+      const std::string name = take_text();
+      ReaderId& reader = stored.readers.emplace_back(kNoReader);
+      for (SystemIndex system = 0; system < schedule_.size(); ++system) reader = schedule_.info(system).name == name ? system : reader;
+    }
+    stored.rows = take_count();
+    return stored;
+  }
+
+  Status read_table() {
+    const std::string name = take_text();
+    const auto kind = static_cast<TableKind>(take<std::uint8_t>());
+    const std::string domain = take_text();
+    const Heading stored = read_heading(kind);
+    const std::size_t readers = stored.readers.size();
+    const std::size_t flags = kind == TableKind::ephemeral ? sizeof(std::uint32_t) + 1 + 2 * readers : kind == TableKind::event ? 1 + readers : 0;
+    const std::size_t stride = flags + stored.record_size;
+    expect(kind >= TableKind::ephemeral && kind <= TableKind::singleton && (kind != TableKind::singleton || stored.rows == 1));
+    if (!expect(tables_.insert(name).second && (stride == 0 || stored.rows <= rest_.size() / stride))) return {};
+    const EventRange rows{take_bytes(stored.rows * stride), stored.rows, stride};
+    const std::optional<TableIndex> index = catalog_.find_table(name);
+    if (!index) return {};
+    const TableInfo& info = catalog_.tables[*index];
+    if (info.kind != kind || (kind == TableKind::ephemeral && catalog_.domains[info.domain].name != domain)) {
+      return {Code::incompatible, concat("cannot decode the snapshot: ", name, " is now another kind of table, or in another domain; put it back, or rename it to start it empty")};
+    }
+    TIDEPOOL_TRY_VALUE(conversion, RecordConversion::plan(catalog_, info, stored.leaves));
+    if (kind == TableKind::ephemeral) return read_rows(store_.table(*index), stored, rows, conversion);
+    if (kind == TableKind::event) return read_events(store_.events(*index), stored, rows, conversion);
+    TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[0]));
+    std::copy_n(record, lay_out_table(catalog_, info).record.size, store_.singleton(*index));
+    return {};
+  }
+
+  // A parent may have a higher id than its child, so every row starts as a root.
+  Status read_rows(Table& table, const Heading& stored, EventRange rows, RecordConversion& conversion) {
+    const std::optional<HierarchyInfo>& hierarchy = table.info().hierarchy;
+    std::vector<std::pair<std::uint32_t, RawHandle>> children;
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      const auto id = load<std::uint32_t>(rows[i]);
+      if (!expect(table.domain().find(id) && !table.contains(id))) return {};
+      if ((table.info().dense_ids || table.info().layout == Layout::external) && id != i + 1)
+        return {Code::incompatible, concat("cannot decode the snapshot: the ids of ", table.info().name, " have gaps, which it no longer allows")};
+      TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[i] + rows.stride - stored.record_size));
+      std::byte* const parent = hierarchy ? record + table.layout().columns[hierarchy->parent].record_offset : nullptr;
+      if (parent != nullptr && load<RawHandle>(parent)) {
+        children.emplace_back(id, load<RawHandle>(parent));
+        store(parent, RawHandle{});
+      }
+      TIDEPOOL_TRY(store_.add_row(table, id, record));
+      table.set_enabled(id, rows[i][sizeof(id)] != std::byte{0});
+    }
+    for (const auto& [id, parent] : children) TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
+    return table.info().removals ? read_marks(table, stored, rows) : Status();
+  }
+
+  static Status read_marks(Table& table, const Heading& stored, EventRange rows) {
+    Changes& changes = table.changes();
+    for (std::size_t position = 0; position < stored.readers.size(); ++position) {
+      Changes::Reader* reader = changes.find_reader(stored.readers[position]);
+      if (reader == nullptr) continue;
+      if (!changes.start_run(reader->id)) return table.out_of_memory();
+      changes.finish_run(reader->id);
+      for (std::size_t i = 0; i < rows.count; ++i) {
+        const auto id = load<std::uint32_t>(rows[i]);
+        for (std::size_t mark = 0; mark < reader->marks.size(); ++mark) {
+          if (rows[i][sizeof(id) + 1 + 2 * position + mark] != std::byte{0})
+            reader->marks[mark][changes.places_[chunk_of(id)]].set(word_of(id), bit_of(id));
+        }
+      }
+    }
+    return {};
+  }
+
+  static Status read_events(EventLog& log, const Heading& stored, EventRange rows, RecordConversion& conversion) {
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[i] + rows.stride - stored.record_size));
+      std::byte* const event = log.append();
+      if (event == nullptr) return log.out_of_memory();
+      std::copy_n(record, log.record_size(), event);
+      if (rows[i][0] == std::byte{0}) continue;
+      log.settled_ = log.published_ = i + 1;
+      for (std::size_t position = 0; position < stored.readers.size(); ++position) {
+        for (EventLog::Cursor& cursor : log.cursors_) {
+          if (cursor.reader == stored.readers[position] && rows[i][1 + position] != std::byte{0}) cursor.position = cursor.next = i + 1;
+        }
+      }
+    }
+    return {};
+  }
+
+  // Deleting must not allocate. A domain that is down to one table has no entity without its row.
+  Status finish_tables() {
+    for (TableIndex index = 0; index < catalog_.tables.size(); ++index) {
+      const std::optional<TableIndex> removals = catalog_.tables[index].removals;
+      if (removals && !store_.events(*removals).reserve(store_.events(*removals).count() + store_.table(index).size_including_disabled()))
+        return store_.table(index).out_of_memory();
+    }
+    for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
+      Domain& domain = store_.domain(index);
+      for (std::uint32_t number = 0; domain.tables().size() == 1 && number < domain.chunk_limit(); ++number) {
+        const EntityChunk* entities = domain.chunk(number);
+        if (entities == nullptr) continue;
+        each_index(entities->alive, entities->used, [&](std::uint32_t place) {
+          const RawHandle entity = domain.find(number * kChunkRows + place);
+          if (entity && !domain.tables()[0]->contains(entity.id)) store_.delete_entity(domain, entity);
+        });
+      }
+    }
+    return {};
+  }
+
+  EphemeralStore& store_;
+  const Catalog& catalog_;
+  const Schedule& schedule_;
+  std::span<const std::uint8_t> rest_;
+  bool is_sound_ = true;
+  std::set<std::string> domains_;
+  std::set<std::string> tables_;
+};
+
+Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule, std::span<const std::uint8_t> bytes) {
+  return SnapshotReader(store, schedule, bytes).read();
+}
+
+}  // namespace tidepool::detail

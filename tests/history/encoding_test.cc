@@ -1,0 +1,153 @@
+// Encoded snapshots under changed schemas, and damaged.
+#include <xxhash.h>
+
+#include <fstream>
+#include <iterator>
+#include <random>
+
+#include "src/compiler/console.h"
+#include "tests/support/schemas.h"
+#include "tidepool/detail/value_text.h"
+
+namespace tidepool::testing {
+namespace {
+
+using Bytes = std::vector<std::uint8_t>;
+
+constexpr std::string_view kFirst = R"(
+  struct Vec { x: float; y: float }
+  ephemeral table Unit(track: changes) {
+    id: int @id; hp: short @index; at: Vec; name: string(8); bonus: int?; junk: bool
+    boss: handle(Unit) @default(none) @parent(depth: depth, max_depth: 3); depth: int
+  }
+  ephemeral table Gone { id: int @id }
+  entity domain Actor { Unit, Gone }
+  event table Hit { damage: int }
+  singleton table Score { points: int }
+  system count(phase: update, every: 4) { from Hit h | set { Score.points += h.damage } }
+  system heal(phase: update, every: 4) { from Unit u | filter changed(u) | set { u.hp += 1 } }
+)";
+
+class Game {
+ public:
+  explicit Game(std::string_view schema) : compilation_(compiled(schema)) {}
+
+  Database& db() { return db_; }
+  std::string run(const std::string& statement) {
+    const Result<compiler::ResultSet> rows = console_.run({statement});
+    REQUIRE_MESSAGE(rows, rows.status().message());
+    std::string text;
+    for (std::size_t row = 0; row < rows->size(); ++row) {
+      for (std::size_t i = 0; i < rows->columns().size(); ++i)
+        text += format_value(db_.catalog(), rows->columns()[i].type, rows->cell(row, i)) + " ";
+    }
+    return text;
+  }
+  Status load(const Bytes& bytes) {
+    TIDEPOOL_TRY_VALUE(snapshot, db_.decode(bytes));
+    return db_.restore(snapshot);
+  }
+
+ private:
+  static std::shared_ptr<const compiler::Compilation> compiled(std::string_view schema) {
+    sql::Diagnostics diagnostics;
+    auto compilation = compiler::compile("game.tide", std::string(schema), {}, diagnostics);
+    REQUIRE_MESSAGE(compilation, diagnostics.render());
+    return compilation;
+  }
+
+  std::shared_ptr<const compiler::Compilation> compilation_;
+  Database db_ = *compiler::open_interpreted(compilation_, {});
+  compiler::Console console_{*compilation_, db_};
+};
+
+Bytes first_snapshot() {
+  Game game(kFirst);
+  game.run(R"(insert Unit { hp = -5, at = Vec { x = 1.5, y = 2 }, name = "Ada", bonus = 3, junk = true })");
+  game.run(R"(insert Unit { hp = 9, at = Vec { x = 0, y = 0 }, name = "Brunhild", junk = false })");
+  game.run("insert Gone {}");
+  game.run(".frames 1");
+  game.run("from Unit a | join Unit b on scan (a.id == 1 && b.id == 2) | set { a.boss = entity_handle(b) }");
+  game.run("event Hit { damage = 4 }");
+  return *game.db().encode(*game.db().snapshot());
+}
+
+std::string changed_schema(std::string_view from, std::string_view to) {
+  std::string schema(kFirst);
+  return schema.replace(schema.find(from), from.size(), to);
+}
+
+TEST_CASE("a snapshot of the first format still opens") {
+  const std::string path = TIDEPOOL_SOURCE_DIR "/tests/history/format-1.snapshot";
+  std::ifstream file(path, std::ios::binary);
+  Game game(kFirst);
+  REQUIRE(game.load({std::istreambuf_iterator<char>(file), {}}));
+  game.run(".frames 4");
+  CHECK(game.run("from Unit | select { hp, name, depth, Score.points }") == "-3 Ada 1 4 10 Brunhild 0 4 ");
+}
+
+TEST_CASE("tables and columns are matched by name") {
+  Game game(R"(
+    struct Vec { z: float; x: double }
+    singleton table Score { lives: int @default(3); points: long }
+    ephemeral table Unit {
+      id: int @id; title: string(20)? @renamed_from("name"); mana: int @default(7); at: Vec; hp: long?; bonus: int?
+    }
+    entity domain Actor { Unit }
+  )");
+  REQUIRE(game.load(first_snapshot()));
+  CHECK(game.run("from Unit | select { id, title, mana, at.x, at.z, hp, b = bonus ?? -1, Score.lives }") ==
+        "1 Ada 7 1.5 0 -4 3 3 2 Brunhild 7 0 0 10 -1 3 ");
+  CHECK(game.db().memory_report().domains[0].rows == 2);
+}
+
+TEST_CASE("a schema that cannot hold the snapshot refuses it by name") {
+  const Bytes bytes = first_snapshot();
+  const auto refusal = [&](std::string_view from, std::string_view to) {
+    Game game(changed_schema(from, to));
+    const std::uint64_t digest = game.db().digest();
+    const Status status = game.load(bytes);
+    CHECK(game.db().digest() == digest);
+    return status.message();
+  };
+  CHECK(refusal("bonus: int?", "bonus: int").find("Unit.bonus? holds a null") != std::string::npos);
+  CHECK(refusal("bonus: int?", "bonus: uint?").find("was `int` and is now `uint`") != std::string::npos);
+  CHECK(refusal("string(8)", "string(4)").find("Unit.name holds 8 bytes") != std::string::npos);
+  CHECK(refusal("at: Vec", "at: float").find("Unit.at has a type of another shape") != std::string::npos);
+  CHECK(refusal("Unit, Gone", "Unit").find("Gone is now") != std::string::npos);
+  CHECK(refusal("track: changes", "track: changes, max_capacity: 1").find("max_capacity") != std::string::npos);
+}
+
+TEST_CASE("damaged bytes are refused, and those with a forged checksum do no harm") {
+  const Bytes bytes = first_snapshot();
+  Game game(kFirst);
+  std::mt19937 random(1);
+  int accepted = 0;
+  for (std::size_t position = 0; position < bytes.size(); ++position) {
+    const std::uint64_t digest = game.db().digest();
+    Bytes damaged = bytes;
+    damaged[position] ^= static_cast<std::uint8_t>(1 << random() % 8);
+    REQUIRE(game.load(damaged).code() == Code::corrupt);
+    REQUIRE(game.load({bytes.begin(), bytes.begin() + static_cast<std::ptrdiff_t>(position)}).code() == Code::corrupt);
+    REQUIRE(game.db().digest() == digest);
+
+    const std::uint64_t checksum = XXH3_64bits(damaged.data(), damaged.size() - 8);
+    std::memcpy(&damaged[damaged.size() - 8], &checksum, 8);
+    if (!game.load(damaged)) continue;
+    ++accepted;
+    REQUIRE(game.db().frame().step());
+  }
+  CHECK(accepted > 100);
+}
+
+TEST_CASE("the console keeps one snapshot") {
+  Game game(kFirst);
+  game.run("set { Score.points = 1 }");
+  game.run(".snapshot");
+  game.run("set { Score.points = 2 }");
+  game.run(".restore");
+  CHECK(game.run("from Score | select points") == "1 ");
+}
+
+}  // namespace
+}  // namespace tidepool::testing
