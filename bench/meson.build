@@ -34,9 +34,11 @@ realm_sources = files('realm/realm.cc')
 realm_args = ['-DTIDEPOOL_SOURCE_DIR="@0@"'.format(meson.project_source_root())]
 
 subdir('planner')
-# Its few hundred plans are built for fewer vector units, to keep the build short.
+# Its few hundred plans take minutes to compile, so it is built only on request, and for fewer vector units.
 executable('bench-planner', planner_bench_sources, realm_sources,
-  cpp_args: realm_args + ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)'],
+  cpp_args: realm_args + ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)'],
+  build_by_default: false,
+  override_options: generated_options,
   include_directories: [private_includes, include_directories('planner')],
   dependencies: tidepool_compiler_dep)
 
@@ -45,7 +47,7 @@ executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_s
     extra_args: ['--stats', meson.current_source_dir() / 'realm/realm.stats']),
   cpp_args: realm_args,
   link_with: static_library('queries-baseline', 'queries/by_hand.cc',
-    cpp_args: baseline_args + cpp.get_supported_arguments('-mprefer-vector-width=512'),
+    cpp_args: baseline_args + cpp.get_supported_arguments('-mprefer-vector-width=512', '-falign-loops=64'),
     include_directories: private_includes),
   include_directories: private_includes,
   dependencies: [tidepool_compiler_dep, sqlite_dep])

@@ -29,11 +29,35 @@ bool add_key(const Context& context, const sql::Expr& conjunct, const Names& pro
   return false;
 }
 
+// Whether the chain is unions and then tests, of distinct integers whose bitmap is not much larger than their
+// rows.
+bool fits_bitmaps(const Context& context, const SetChain& chain, double rows) {
+  constexpr double kMostBitsForEachRow = 1024;
+  constexpr double kMostBits = 1 << 22;
+  if (chain.variables.size() != 1 || !context.rules.allow(Rule::bitmap_join)) return false;
+  const Type& type = context.symbols.variables[chain.variables[0]].type;
+  const auto unites = [](const SetChain::Input& input) { return input.operation == sql::SetOperator::unite; };
+  const auto fits = [&](const SetChain::Input& input) {
+    const std::optional<ValueRange> range = value_range(context, input.values[0]);
+    return (!input.all || &input == &chain.inputs.front()) && range && range->least >= 0 &&
+           range->greatest < std::min(kMostBits, rows * kMostBitsForEachRow);
+  };
+  return type.is_integer() && !type.nullable && !chain.only_appends() &&
+         std::is_partitioned(chain.inputs.begin(), chain.inputs.end(), unites) &&
+         std::all_of(chain.inputs.begin(), chain.inputs.end(), fits);
+}
+
 }  // namespace
 
-Plan plan_combination(const Context& /*context*/, const SetChain& chain, std::vector<Plan> inputs) {
+Plan plan_combination(const Context& context, const SetChain& chain, std::vector<Plan> inputs) {
   Plan plan{.node = chain, .rows = 0};
-  const double row_cost = chain.only_appends() ? cost::kRow : cost::kHashInsert;
+  double incoming = 0;
+  for (const Plan& input : inputs) incoming += input.rows;
+  const bool uses_bitmaps = std::get<SetChain>(plan.node).uses_bitmaps =
+      fits_bitmaps(context, chain, incoming);
+  const double row_cost = chain.only_appends() ? cost::kRow
+                          : uses_bitmaps       ? 2 * cost::kBitmap + cost::kRow
+                                               : cost::kHashInsert;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     plan.cost += inputs[i].cost + inputs[i].rows * row_cost;
     if (chain.inputs[i].operation == sql::SetOperator::unite) plan.rows += inputs[i].rows;

@@ -8,39 +8,39 @@
 namespace tidepool::planner::cost {
 
 /// Visiting one row of a chunk, of any other source, and of each further table of an aligned join.
-inline constexpr double kChunkRow = 0.6;
-inline constexpr double kRow = 0.6;
+inline constexpr double kChunkRow = 1;
+inline constexpr double kRow = 0.7;
 inline constexpr double kAlignedRow = 0.02;
 /// Testing one conjunct on one row, or adding one row to an aggregate.
-inline constexpr double kCompute = 0.3;
+inline constexpr double kCompute = 0.2;
 /// The same for a simple test in a scan, which runs on vectors, and for a test of text.
-inline constexpr double kVectorTest = 0.08;
-inline constexpr double kTextTest = 4;
-inline constexpr double kWrongBranch = 8;
+inline constexpr double kVectorTest = 0.1;
+inline constexpr double kTextTest = 5;
+inline constexpr double kWrongBranch = 10;
 inline constexpr double kLoopStart = 2;
 
 /// Reaching a row by its id, in a table that fits the nearest caches.
-inline constexpr double kLookup = 0.8;
+inline constexpr double kLookup = 0.6;
 /// For a persistent table's index: starting a probe, one level of a search, and stepping to the next row.
-inline constexpr double kIndexProbe = 30;
-inline constexpr double kTreeLevel = 8;
-inline constexpr double kIndexRow = 8;
+inline constexpr double kIndexProbe = 50;
+inline constexpr double kTreeLevel = 15;
+inline constexpr double kIndexRow = 10;
 
-inline constexpr double kHashInsert = 6;
+inline constexpr double kHashInsert = 12;
 inline constexpr double kHashFind = 2;
 /// Setting or testing one id's bit.
-inline constexpr double kBitmap = 0.7;
+inline constexpr double kBitmap = 0.5;
 /// Finding a group in a dense array.
-inline constexpr double kDenseFind = 0.8;
+inline constexpr double kDenseFind = 0.6;
 /// One row of a sort, and one comparison in a heap.
 inline constexpr double kSortRow = 12;
-inline constexpr double kCompare = 3;
+inline constexpr double kCompare = 7.5;
 
 /// For a table on disk, with its pages cached: starting a statement, passing a row inside SQLite, and
 /// bringing a row out of it.
-inline constexpr double kSqliteStart = 800;
+inline constexpr double kSqliteStart = 1150;
 inline constexpr double kSqliteRow = 40;
-inline constexpr double kSqliteFetch = 80;
+inline constexpr double kSqliteFetch = 85;
 
 /// Reaching one row of a table at random, which gets dearer as the table outgrows each cache.
 inline double random_row(double table_rows) { return kLookup + 0.25 * std::log2(1 + table_rows / 4096); }

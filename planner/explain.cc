@@ -284,7 +284,9 @@ class Explainer {
 
   static Explanation describe(const SetChain& op, const Plan& /*plan*/) {
     constexpr std::array kOperators = {"union", "intersect", "except"};
-    return {.op = op.only_appends() ? "Append" : "HashSetOperation",
+    return {.op = op.only_appends() ? "Append"
+                  : op.uses_bitmaps ? "BitmapSetOperation"
+                                    : "HashSetOperation",
             .detail = listed(std::span(op.inputs).subspan(1), [&](const SetChain::Input& input) {
               return concat(kOperators[static_cast<std::size_t>(input.operation)], input.all ? " all" : "");
             })};

@@ -64,6 +64,8 @@ struct SetChain {
 
   std::vector<Input> inputs;
   std::vector<sql::VariableId> variables;
+  /// Set in a physical plan whose rows are small integers, which are kept as bits.
+  bool uses_bitmaps = false;
 
   bool only_appends() const {
     return std::all_of(inputs.begin(), inputs.end(), [](const Input& input) {

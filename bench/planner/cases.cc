@@ -14,6 +14,9 @@ std::vector<Calibration> calibrations() {
   const Probe none_pass{"SELECT sum(xp) FROM Unit WHERE health < 0"};
   const Probe none_fetched{"SELECT sum(points) FROM Match WHERE points < 0"};
   const char* by_team = "SELECT team, sum(xp) FROM Unit GROUP BY team";
+  const std::string heroes_above =
+      "SELECT sum(u.xp) FROM Unit u JOIN Hero h ON h.id = u.hero WHERE h.level > ";
+  const std::vector<Rule> probing = {Rule::reorder_joins, Rule::hash_join, Rule::bitmap_join};
   const double heap_steps = 1000 * std::log2(1002) * (1 + std::log(1 + kPlayers / 1000.0));
   return {
       {"kChunkRow", kChunkRow, units, nothing, kUnits},
@@ -30,8 +33,8 @@ std::vector<Calibration> calibrations() {
       {"kTextTest", kTextTest, {"SELECT sum(gold) FROM Player WHERE name > 'zzzzzzz'"}, players, kPlayers},
       {"kWrongBranch",
        kWrongBranch,
-       {"SELECT sum(xp) FROM Unit WHERE xp % 2 = 0"},
-       {"SELECT sum(xp) FROM Unit WHERE xp % 2 < 2"},
+       {heroes_above + "50", probing, "DirectLookup"},
+       {heroes_above + "0", probing, "DirectLookup"},
        kUnits / 2.0},
       {"kLookup",
        kLookup,

@@ -34,6 +34,8 @@ std::vector<std::string> mixed_queries();
 struct GeneratedPlan {
   /// What was forced. Empty for the planner's own choice.
   std::string label;
+  /// Its estimated cost, and its operators.
+  std::string shape;
   tidepool::Status (*run)(tidepool::Database& database, Checksum& rows) = nullptr;
 };
 

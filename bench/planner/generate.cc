@@ -35,6 +35,14 @@ std::string shape_of(const planner::Explanation& plan) {
   return shape + ")";
 }
 
+std::string outline_of(const planner::Explanation& plan) {
+  std::string inside;
+  for (const planner::Explanation& child : plan.children)
+    inside += concat(inside.empty() ? "" : ", ", outline_of(child));
+  return concat(plan.op, plan.table.empty() ? "" : " ", plan.table,
+                inside.empty() ? "" : concat("(", inside, ")"));
+}
+
 class Generator {
  public:
   Generator(const std::string& schema, const std::string& statistics)
@@ -120,7 +128,8 @@ class Generator {
   void keep(sql::Query query, compiler::Routine routine, const char* list, const std::string& label) {
     query.name = routine.program.name = concat("plan_", compilation_->queries.size());
     entries_ +=
-        concat("  plans.", list, ".back().push_back({\"", label,
+        concat("  plans.", list, ".back().push_back({\"", label, "\", \"cost ",
+               planner::rounded(*routine.explanation.cost), ": ", outline_of(routine.explanation),
                "\", [](tidepool::Database& database, Checksum& rows) {\n",
                "    return static_cast<::plans::Database&>(database).", query.name, "(rows);\n  }});\n");
     compilation_->schema.queries.push_back(std::move(query));

@@ -1,6 +1,6 @@
 // Measures the planner: its cost constants, the quality of its choices, and the time that it takes.
 //
-//   bench-planner [calibration | quality | time]
+//   bench-planner [calibration | quality | plans | time]      `plans` is `quality` with a line for every plan
 #include <cmath>
 
 #include "bench/planner/cases.h"
@@ -50,7 +50,7 @@ void require_agreement(Database& database, const std::vector<GeneratedPlan>& pla
   }
 }
 
-void rate_choices(const GeneratedPlans& plans) {
+void rate_choices(const GeneratedPlans& plans, bool lists_plans) {
   const std::vector<std::string> texts = mixed_queries();
   for (std::size_t i = 0; i < texts.size(); ++i) require_agreement(*plans.database, plans.mixed[i], texts[i]);
   std::printf("\nThe chosen plan beside the others, in microseconds\n%5s %5s %9s %9s %9s %6s  %s\n", "query",
@@ -64,6 +64,8 @@ void rate_choices(const GeneratedPlans& plans) {
     const double ratio = times[0] / *best;
     std::printf("%5zu %5zu %9.1f %9.1f %9.1f %6.2f  %s\n", i + 1, times.size(), times[0], *best, *worst,
                 ratio, plans.mixed[i][static_cast<std::size_t>(best - times.begin())].label.c_str());
+    for (std::size_t plan = 0; lists_plans && plan < times.size(); ++plan)
+      std::printf("%21.1f  %s\n", times[plan], plans.mixed[i][plan].shape.c_str());
     close += ratio <= 1.5 ? 1 : 0;
     timed += times.size();
     worst_ratio = std::max(worst_ratio, ratio);
@@ -118,6 +120,6 @@ int main(int count, char** arguments) {
   const bench::GeneratedPlans plans = bench::generated_plans();
   bench::fill_realm(*plans.database);
   if (wants("calibration")) bench::calibrate(plans);
-  if (wants("quality")) bench::rate_choices(plans);
+  if (wants("quality") || wants("plans")) bench::rate_choices(plans, !wants("quality"));
   if (wants("time")) bench::time_planning(*plans.database);
 }

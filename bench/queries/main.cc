@@ -2,6 +2,7 @@
 // read.
 //
 //   bench-queries [KIND | NAME | frame]
+#include <array>
 #include <cmath>
 
 #include "bench/queries/by_hand.h"
@@ -152,8 +153,9 @@ void summarise(const char* label, const std::vector<Speedups>& all, double Speed
 }
 
 void compare_with_a_loop(queries::Database& database, const Arguments& with) {
-  std::vector<std::int32_t> health;
-  database.table<const queries::Unit>().each([&](auto unit) { health.push_back(unit.health); });
+  alignas(64) static std::array<std::int32_t, kUnits> health;
+  std::size_t filled = 0;
+  database.table<const queries::Unit>().each([&](auto unit) { health.at(filled++) = unit.health; });
   const Case query = filter_and_count();
   Checksum compiled;
   Checksum by_hand;

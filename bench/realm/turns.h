@@ -8,20 +8,24 @@
 
 namespace bench {
 
-/// The median microseconds of one call of each. A turn repeats its call for about a millisecond, after one
-/// that is not timed.
+/// The median microseconds of one call of each. A turn repeats its call for some milliseconds to fill the
+/// caches, and then for as long again on the clock.
 inline std::vector<double> time_in_turns(const std::vector<std::function<void()>>& contenders,
                                          int turns = 7) {
+  constexpr double kHalfTurn = 5'000;
+  // A call so long that cold caches are lost in it is its own warm-up.
+  constexpr double kLongCall = 50'000;
   std::vector<std::vector<double>> samples(contenders.size());
   for (int turn = 0; turn < turns; ++turn) {
     for (std::size_t i = 0; i < contenders.size(); ++i) {
-      const double first = microseconds_of(contenders[i]);
-      const int calls = static_cast<int>(1000 / std::max(first, 0.1));
-      const double rest = microseconds_of([&] {
+      int calls = 0;
+      double warming = 0;
+      for (; warming < kHalfTurn || (calls < 3 && warming < kLongCall); ++calls)
+        warming += microseconds_of(contenders[i]);
+      const auto repeat = [&] {
         for (int call = 0; call < calls; ++call) contenders[i]();
-      });
-      // A call of several milliseconds is its own warm-up.
-      samples[i].push_back(calls > 0 ? rest / calls : first > 5000 ? first : microseconds_of(contenders[i]));
+      };
+      samples[i].push_back((calls == 1 ? warming : microseconds_of(repeat)) / calls);
     }
   }
   std::vector<double> medians;

@@ -7,7 +7,7 @@
 
 #include "storage/persistent/keys.h"
 #include "tidepool/detail/concat.h"
-#include "tidepool/detail/overloaded.h"
+
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/value_text.h"
 
@@ -99,6 +99,7 @@ LooseLayout::LooseLayout(std::shared_ptr<const Catalog> owner, const loop::Recor
     for (csv::Scalar& scalar :
          csv::scalars_of(*catalog, record.columns[i].name, record.columns[i].type, record.offsets[i])) {
       infos.push_back({scalar.header, scalar.type.with_null(!scalar.flags.empty())});
+      kinds.push_back(stored_kind(*catalog, scalar.type));
       scalars.push_back(std::move(scalar));
     }
   }
@@ -121,14 +122,18 @@ std::string LooseLayout::names() const {
 
 LooseValue LooseLayout::read(std::size_t position, const std::byte* record) const {
   const csv::Scalar& scalar = scalars[position];
-  const TypeKind kind = stored_kind(*catalog, scalar.type);
+  const TypeKind kind = kinds[position];
   LooseValue value{kind == TypeKind::inline_string ? TypeKind::string : kind};
   for (const std::uint32_t flag : scalar.flags) value.is_null |= !load<bool>(record + flag);
   if (value.is_null) return value;
-  match(
-      load_part(kind, record + scalar.offset), [&](double real) { value.real = real; },
-      [&](std::string_view bytes) { value.bytes = bytes; },
-      [&](auto integer) { value.integer = static_cast<std::int64_t>(integer); });
+  const std::byte* cell = record + scalar.offset;
+  if (is_float(kind)) {
+    value.real = kind == TypeKind::float32 ? load<float>(cell) : load<double>(cell);
+  } else if (is_bytes(kind)) {
+    value.bytes = std::get<std::string_view>(load_part(kind, cell));
+  } else {
+    value.integer = load_integer(kind, cell);
+  }
   return value;
 }
 
@@ -186,9 +191,12 @@ Status ResultRow::read(std::size_t position, TypeKind kind, bool may_be_null,
                        detail::LooseValue& value) const {
   if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
   value = layout_->read(position, record_);
-  Status status = !value.is_null ? detail::convert(value, kind)
-                  : may_be_null  ? Status()
-                                 : Status(Code::invalid_argument, "it is null; read it as a std::optional");
+  if (value.is_null ? may_be_null
+                    : value.kind == kind || (kind == TypeKind::int64 && value.kind == TypeKind::int32))
+      [[likely]]
+    return {};
+  Status status = value.is_null ? Status(Code::invalid_argument, "it is null; read it as a std::optional")
+                                : detail::convert(value, kind);
   if (status.ok()) return status;
   return {status.code(),
           concat("cannot read the column `", layout_->infos[position].name, "`: ", status.message())};

@@ -24,6 +24,8 @@ struct LooseLayout {
   std::shared_ptr<const Catalog> catalog;
   std::vector<csv::Scalar> scalars;
   std::vector<ValueInfo> infos;
+  /// What each is stored as.
+  std::vector<TypeKind> kinds;
 };
 
 /// Gives a value that is not null the kind `to`. The message of a failure starts with the value.

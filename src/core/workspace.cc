@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "tidepool/detail/concat.h"
-#include "tidepool/detail/operations.h"
+
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
@@ -60,11 +60,6 @@ std::byte* RowBuffer::add_far_member(std::uint64_t value) {
   std::byte* row = append(op::hash_mix(0, value));
   if (row != nullptr) store(row, value);
   return row;
-}
-
-bool RowBuffer::has_far_member(std::uint64_t value) const {
-  const auto is_it = [value](const std::byte* row) { return load<std::uint64_t>(row) == value; };
-  return find<std::byte>(op::hash_mix(0, value), is_it) != nullptr;
 }
 
 bool RowBuffer::add_chunk(std::uint32_t number) {

@@ -48,7 +48,7 @@ class DistinctCounter {
   double estimate() const {
     constexpr auto kCount = static_cast<double>(kRegisters);
     double sum = 0;
-    for (const std::uint8_t longest : registers_) sum += std::ldexp(1.0, -longest);
+    for (const std::uint8_t longest : registers_) sum += 1 / static_cast<double>(std::uint64_t{1} << longest);
     const double raw = 0.7213 * kCount * kCount / sum;
     const auto empty = static_cast<double>(std::count(registers_.begin(), registers_.end(), 0));
     return raw < 2.5 * kCount && empty > 0 ? kCount * std::log(kCount / empty) : raw;
@@ -93,7 +93,7 @@ class ColumnReader {
     // For a sample, the estimator of Haas and Stokes: values that came once stand for those that never came.
     const auto once = static_cast<double>(
         std::count_if(runs.begin(), runs.end(), [](const auto& run) { return run.share == 1; }));
-    const double estimate = rows_ == table_rows && once > 0
+    const double estimate = rows_ == table_rows && once > 0 && table_rows >= kSampleRows
                                 ? counter_.estimate()
                                 : sampled * seen / (sampled - once + once * sampled / present);
     result_.distinct = std::round(std::max(seen, std::min(estimate, present - (sampled - seen))));

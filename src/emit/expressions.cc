@@ -143,6 +143,7 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
     case Op::table_size:
       return concat("static_cast<std::int64_t>(", tables_.at(program_.rows[number].source).table,
                     program_.rows[number].including_disabled ? ".size_including_disabled())" : ".size())");
+    case Op::is_member: return concat(buffers_[number], ".has_member(", text(node.operands[0]), ")");
     case Op::convert: return concat("op::convert<", cpp_kind(node.kind), ">(", text(node.operands[0]), ")");
     case Op::logical_not: return negated(node.operands[0]);
     default: break;
@@ -182,8 +183,12 @@ std::string RoutineWriter::extra(const loop::Cell& cell, std::string_view separa
 std::string RoutineWriter::load(loop::RowId row, const loop::Cell& cell) {
   const loop::Row& info = program_.rows[row];
   switch (info.of) {
-    case loop::Row::Of::table:
-      return concat(cells_.name(info.source, cell), "::get(", rows_[row], extra(cell, ", "), ")");
+    case loop::Row::Of::table: {
+      const auto column = columns_.find({info.source, cell.column});
+      return concat(cells_.name(info.source, cell), "::get(",
+                    column != columns_.end() ? column->second + ", " : "", rows_[row], extra(cell, ", "),
+                    ")");
+    }
     case loop::Row::Of::buffer: return concat(rows_[row], "->", fields_[info.source][cell.column]);
     case loop::Row::Of::shadow: return in_bytes(rows_[row], 0, cell);
     case loop::Row::Of::arguments: break;

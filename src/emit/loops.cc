@@ -17,8 +17,6 @@ std::string RoutineWriter::find_call(loop::RowId row, const std::string& key) co
 void RoutineWriter::write(const loop::Find& node) {
   const loop::Row& row = program_.rows[node.row];
   const std::string& name = rows_[node.row];
-  if (node.by == loop::Find::By::member)
-    return out_.line("const bool ", name, " = ", buffer_of(node.row), ".has_member(", text(node.key), ");");
   if (row.of != Of::table) {
     const std::string call =
         !node.key ? ".worst()" : concat(row.of == Of::shadow ? ".row_for(" : ".row_at(", text(node.key), ")");
@@ -128,6 +126,8 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     }
   };
   const std::string first = word + " * kWordRows";
+  if (!plan.reductions.empty() && !node.drives)
+    gather_full_chunk(source, node, plan, {chunk, word, bits, index}, [&] { declare_rows(true); });
   out_.open("for (const std::uint32_t ", word, " : SetBits(", words, "))");
   if (plan.form != loop::VectorPlan::Form::scalar) {
     out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");

@@ -132,6 +132,7 @@ void RoutineWriter::write_prologue() {
       declare_table(info.source);
     }
   }
+  declare_columns();
   bool records = false;
   loop::for_each_statement(program_.body, [&](const loop::Statement& statement) {
     const auto* effect = std::get_if<loop::Effect>(&statement.node);
@@ -151,6 +152,26 @@ void RoutineWriter::write_prologue() {
   for (std::size_t i = 0; i < buffers_.size(); ++i)
     out_.line("RowBuffer& ", buffers_[i], " = workspace.buffer(", i, ");");
   out_.blank();
+}
+
+// Each would otherwise be read again after every store. A command's writes may move them.
+void RoutineWriter::declare_columns() {
+  if (program_.role == Role::command) return;
+  const auto declare = [&](const loop::Node& node) {
+    if (node.op != loop::Op::load || program_.rows[node.number].of != Of::table) return;
+    const TableIndex table = program_.rows[node.number].source;
+    const TableInfo& info = catalog_.tables[table];
+    if (info.kind != TableKind::persistent || info.residency == Residency::disk) return;
+    const auto [entry, is_new] = columns_.try_emplace({table, node.cell.column});
+    if (!is_new) return;
+    entry->second =
+        identifiers_.local(concat(info.name, "_", info.columns[node.cell.column].name, "_column"));
+    out_.line("std::byte* const ", entry->second, " = ", tables_.at(table).view, ".columns[",
+              node.cell.column, "];");
+  };
+  loop::for_each_statement(program_.body, [&](const loop::Statement& statement) {
+    loop::for_each_expr(statement, [&](const loop::Expr& expr) { loop::for_each_node(expr, declare); });
+  });
 }
 
 void RoutineWriter::declare_outbox(TableIndex table) {
@@ -294,7 +315,10 @@ void RoutineWriter::write(const loop::Reset& node) {
   out_.line(buffers_[node.buffer], ".reset(",
             shadow != 0 ? concat(shadow) : concat("sizeof(", buffer_types_[node.buffer], ")"),
             node.keep ? ", " + text(node.keep) : "", ");");
-  if (node.places != 0) out_.line(buffers_[node.buffer], ".make_dense(", node.places, ");");
+  if (node.places == 0) return;
+  out_.line(buffers_[node.buffer], ".make_dense(", node.places, ");");
+  dense_[node.buffer] = identifiers_.local(buffers_[node.buffer] + "_dense");
+  out_.line("RowBuffer::Dense ", dense_[node.buffer], " = ", buffers_[node.buffer], ".dense();");
 }
 
 void RoutineWriter::write(const loop::Append& node) {
@@ -312,19 +336,25 @@ void RoutineWriter::write(const loop::FindOrAppend& node) {
   out_.line("const auto ", matches, " = [&](const ", type, "* ", row, ") { return ", text(node.matches),
             "; };");
   const std::string buffer = buffer_of(node.row);
-  std::string find = concat(buffer, ".find<", type, ">(", text(node.hash), ", ", matches, ")");
+  const std::string find = concat(buffer, ".find<", type, ">(", text(node.hash), ", ", matches, ")");
   std::string append = concat(buffer, ".append(", text(node.hash), ")");
   if (node.place) {
-    const std::string test = concat(buffer, ".has_place(", text(node.place), ") ? ", buffer);
-    find = concat(test, ".find_at<", type, ">(", text(node.place), ") : ", find);
-    append = concat(test, ".append_at(", text(node.place), ") : ", append);
+    const std::string& dense = dense_.at(program_.rows[node.row].source);
+    const std::string has_place = concat(dense, ".has_place(", text(node.place), ")");
+    out_.line("auto* ", row, " = ", dense, ".find_at<", type, ">(", text(node.place), ");");
+    out_.open("if (!", row, ") [[unlikely]]");
+    out_.line("if (!", has_place, ") ", row, " = ", find, ";");
+    append = concat(has_place, " ? ", buffer, ".append_at(", text(node.place), ") : ", append);
+  } else {
+    out_.line("auto* ", row, " = ", find, ";");
   }
-  out_.line("auto* ", row, " = ", find, ";");
   out_.open("if (!", row, ") [[unlikely]]");
   out_.line(row, " = ", as_row(node.row, append), ";");
   fail_unless(row, "workspace.out_of_memory()");
+  if (node.place) out_.line(dense_.at(program_.rows[node.row].source), " = ", buffer, ".dense();");
   write(node.initialise);
   out_.close();
+  if (node.place) out_.close();
 }
 
 void RoutineWriter::write(const loop::Sort& node) {

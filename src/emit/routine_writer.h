@@ -1,6 +1,7 @@
 // Writes one loop program as a C++ function.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -64,6 +65,7 @@ class RoutineWriter {
   // In routine_writer.cc.
   void write_prologue();
   void declare_table(TableIndex table);
+  void declare_columns();
   void declare_outbox(TableIndex table);
   /// `ends_loop` is set where reaching the block's end means the next row.
   void write(const loop::Block& block, bool ends_loop = false);
@@ -135,6 +137,16 @@ class RoutineWriter {
   void write_total(const loop::Reduction& step, const std::string& live);
   /// Returns false, having written nothing, unless the branch only adds to sums.
   bool write_masked_sums(const loop::If& branch);
+  struct ChunkNames {
+    std::string chunk;
+    std::string word;
+    /// The rows of that word.
+    std::string bits;
+    std::string index;
+  };
+  /// A chunk with no gap needs no look at each word, which costs as much as a count does.
+  void gather_full_chunk(const loop::Chunks& source, const loop::Loop& node, const loop::VectorPlan& plan,
+                         const ChunkNames& names, const std::function<void()>& declare_lanes);
   void scan_saved_words(loop::RowId row, const loop::Loop& node, const loop::VectorPlan& plan);
 
   // In sweeps.cc.
@@ -192,6 +204,9 @@ class RoutineWriter {
   std::vector<std::vector<std::string>> fields_;
   std::map<TableIndex, TableNames> tables_;
   std::map<TableIndex, std::string> outboxes_;
+  /// The arrays of the resident columns that it reads, and the views of its dense buffers.
+  std::map<std::pair<TableIndex, ColumnIndex>, std::string> columns_;
+  std::map<loop::BufferId, std::string> dense_;
   std::map<loop::RowId, std::string> cursors_;
   /// The driver's id or position, inside its loop.
   std::string driver_row_;

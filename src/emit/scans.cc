@@ -1,5 +1,7 @@
 // What the scans of queries need as C++: totals in lanes, sums with no branch, and persistent rows on
 // vectors.
+#include <set>
+
 #include "src/emit/routine_writer.h"
 
 namespace tidepool::emit {
@@ -36,6 +38,39 @@ void RoutineWriter::close_totals(const loop::VectorPlan& plan) {
   lane_totals_.clear();
 }
 
+void RoutineWriter::gather_full_chunk(const loop::Chunks& source, const loop::Loop& node,
+                                      const loop::VectorPlan& plan, const ChunkNames& names,
+                                      const std::function<void()>& declare_lanes) {
+  lane_rows_ = {source.rows.begin(), source.rows.end()};
+  lane_variables_.clear();
+  lane_probes_.clear();
+  out_.open("if (", totals_type_, "::is_full([&](std::size_t ", names.word, ") HWY_ATTR { return ",
+            names.bits, "; }))");
+  out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");
+  out_.open(totals_type_, "::each([&](std::size_t ", names.index, ", auto live) HWY_ATTR");
+  declare_lanes();
+  write_lanes(node.body, "live");
+  std::string ahead;
+  for (const loop::RowId row : source.rows) {
+    const TableIndex table = program_.rows[row].source;
+    std::set<std::string> cells;
+    loop::for_each_statement(node.body, [&](const loop::Statement& statement) {
+      loop::for_each_expr(statement, [&](const loop::Expr& expr) {
+        loop::for_each_node(expr, [&](const loop::Node& part) {
+          if (part.op == Op::load && part.number == row) cells.insert(cells_.name(table, part.cell));
+        });
+      });
+    });
+    std::string list;
+    for (const std::string& cell : cells) list += concat(list.empty() ? "" : ", ", cell);
+    ahead += concat(", detail::HWY_NAMESPACE::ReadAhead<", list, ">(", tables_.at(table).view, ", ",
+                    names.chunk, "->number)");
+  }
+  out_.close(ahead + ");");
+  out_.line("continue;");
+  out_.close();
+}
+
 bool RoutineWriter::write_masked_sums(const loop::If& branch) {
   const std::vector<loop::Reduction> sums = loop::maskable_sums(program_, branch);
   if (sums.empty()) return false;
@@ -51,7 +86,7 @@ bool RoutineWriter::write_masked_sums(const loop::If& branch) {
 
 void RoutineWriter::scan_saved_words(loop::RowId row, const loop::Loop& node, const loop::VectorPlan& plan) {
   const TableNames& table = tables_.at(program_.rows[row].source);
-  const std::string slots = identifiers_.local("slots");
+  const std::string words = identifiers_.local("words");
   const std::string position = identifiers_.local("position");
   const std::string word = identifiers_.local("word");
   const std::string slot = identifiers_.local("slot");
@@ -65,11 +100,11 @@ void RoutineWriter::scan_saved_words(loop::RowId row, const loop::Loop& node, co
     for (const loop::Declare* declaration : plan.declarations) write(*declaration);
   };
   open_totals(plan);
-  out_.line("const auto ", slots, " = ", table.table, ".slots();");
-  out_.open("for (std::size_t ", position, " = 0; ", position, " < ", slots, ".size(); ", position,
+  out_.line("const SlotWords ", words, "(", table.table, ");");
+  out_.open("for (std::size_t ", position, " = 0; ", position, " < ", words, ".rows(); ", position,
             " += kWordRows)");
   out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");
-  out_.line("const SlotWord ", word, " = word_at(", slots, ", ", position, ");");
+  out_.line("const SlotWord ", word, " = ", words, ".at(", position, ");");
   lane_rows_ = {row};
   lane_variables_.clear();
   lane_probes_.clear();
@@ -81,7 +116,7 @@ void RoutineWriter::scan_saved_words(loop::RowId row, const loop::Loop& node, co
     out_.close(");");
     out_.line("continue;");
     out_.close();
-    out_.open("for (const std::uint32_t ", slot, " : ", word, ")");
+    out_.open("for (const std::uint32_t ", slot, " : ", word, ".slots)");
     declare_row(slot);
   } else {
     const std::string passing = identifiers_.local("passing");

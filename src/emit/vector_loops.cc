@@ -56,10 +56,17 @@ std::string RoutineWriter::lanes(const loop::Expr& expr) {
     case Op::load:
       if (lane_probes_.contains(number))
         return lane_probes_.at(number).cells.at({expr->cell.column, expr->cell.offset});
+      if (const auto column = columns_.find({program_.rows[number].source, expr->cell.column});
+          column != columns_.end())
+        return concat("L::get<", cells_.name(program_.rows[number].source, expr->cell), ">(", rows_[number],
+                      ".in(", column->second, "))");
       return concat("L::get<", cells_.name(program_.rows[number].source, expr->cell), ">(", rows_[number],
                     loop::has_column_arrays(catalog_.tables[program_.rows[number].source])
                         ? concat(".column(", expr->cell.column, "))")
                         : ")");
+    case Op::is_member:
+      return concat("detail::HWY_NAMESPACE::members<L>(", buffers_[number], ", ", lanes(expr->operands[0]),
+                    ")");
     case Op::row_id:
       return lane_probes_.contains(number) ? lane_probes_.at(number).ids
                                            : concat("L::ids(", rows_[number], ")");

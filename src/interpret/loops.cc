@@ -116,13 +116,6 @@ Step StepCompiler::compile(const loop::Find& node) {
     return finder([&row](Machine& machine) { return RowRef{machine.workspace->buffer(row.source).worst()}; });
   }
   const Term& key = terms_.compile(node.key);
-  if (node.by == loop::Find::By::member) {
-    return finder([&row, &key](Machine& machine) {
-      detail::RowBuffer& set = machine.workspace->buffer(row.source);
-      return RowRef{set.has_member(key(machine).as<std::int64_t>()) ? reinterpret_cast<std::byte*>(&set)
-                                                                    : nullptr};
-    });
-  }
   if (node.by == loop::Find::By::position) {
     return finder([&row, &key](Machine& machine) {
       return RowRef{machine.workspace->buffer(row.source).row_at(key(machine).as<std::int64_t>())};

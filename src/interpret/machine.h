@@ -77,13 +77,18 @@ struct Machine {
 struct Term {
   using Function = Slot (*)(const Term&, Machine&);
 
-  Slot operator()(Machine& machine) const { return function(*this, machine); }
+  Slot operator()(Machine& machine) const {
+    if (function != nullptr) return function(*this, machine);
+    return is_variable ? machine.variables[number] : constant;
+  }
 
+  /// Null for a variable or a constant, which are most of the operands, and need no call.
   Function function = nullptr;
   std::array<const Term*, 3> operands{};
   Slot constant;
   /// A variable or a row.
   std::uint32_t number = 0;
+  bool is_variable = false;
 };
 
 /// Where a cell lies in relation to its row or record, and how it is stored there.

@@ -5,14 +5,17 @@
 
 #include "src/interpret/sieve.h"
 #include "src/interpret/steps.h"
+#include "tidepool/detail/saved_words.h"
 #include "tidepool/detail/set_bits.h"
 
 namespace tidepool::interpret {
 namespace {
 
 bool is_run(detail::SlotWord word) {
-  std::uint32_t differing = word.size() != detail::kWordRows ? 1 : 0;
-  for (std::uint32_t index = 0; index < word.size(); ++index) differing |= word[index] ^ (word[0] + index);
+  if (word.straight != detail::kNoSlot) return true;
+  std::uint32_t differing = word.slots.size() != detail::kWordRows ? 1 : 0;
+  for (std::uint32_t index = 0; index < word.slots.size(); ++index)
+    differing |= word.slots[index] ^ (word.slots[0] + index);
   return differing == 0;
 }
 
@@ -41,7 +44,8 @@ struct StepCompiler::ScanBody {
 
   // `aim(index)` brings that row of the word into `machine`.
   template <class Aim>
-  Flow operator()(Machine& machine, std::uint64_t rows, detail::SlotWord scattered, Aim aim) const {
+  Flow operator()(Machine& machine, std::uint64_t rows, std::span<const std::uint32_t> scattered,
+                  Aim aim) const {
     const auto count = static_cast<std::size_t>(std::popcount(rows));
     if (drives) machine.run->rows += count;
     if (spend(machine, count) != kNext) return kFailed;
@@ -132,14 +136,14 @@ Step StepCompiler::scan_saved(const loop::Loop& node, loop::RowId row) {
           &id = terms_.compile(loop::saved_id(catalog_, program_, row)),
           body = compile_scan_body(node, {row})](Machine& machine) {
     const detail::SavedTable& table = machine.world->saved(source);
-    const std::span<const std::uint32_t> slots = table.slots();
+    const detail::SlotWords words(table);
     Flow flow = kNext;
-    for (std::size_t position = 0; flow == kNext && position < slots.size(); position += detail::kWordRows) {
-      const detail::SlotWord word = detail::word_at(slots, position);
+    for (std::size_t position = 0; flow == kNext && position < words.rows(); position += detail::kWordRows) {
+      const detail::SlotWord word = words.at(position);
       const bool is_scattered = body.sieve.empty() || !is_run(word);
       machine.rows[row] = table.view().at(is_scattered ? 0 : word[0]);
-      flow = body(machine, ~std::uint64_t{0} >> (detail::kWordRows - word.size()),
-                  is_scattered ? word : detail::SlotWord(), [&](std::uint32_t index) {
+      flow = body(machine, ~std::uint64_t{0} >> (detail::kWordRows - word.slots.size()),
+                  word.slots.first(is_scattered ? word.slots.size() : 0), [&](std::uint32_t index) {
                     machine.rows[row].index = word[index];
                     if (body.drives) machine.driver_row = id(machine).as<std::int64_t>();
                   });

@@ -154,7 +154,7 @@ Sieve::Sieve(TermCompiler& terms, const std::vector<loop::RowId>& rows, const lo
   for (const Expr& condition : filters.conditions) reader.split(condition, tests_, untested);
 }
 
-std::uint64_t Sieve::Test::passing(Machine& machine, detail::SlotWord scattered) const {
+std::uint64_t Sieve::Test::passing(Machine& machine, std::span<const std::uint32_t> scattered) const {
   const Slot bound = (*value)(machine);
   const std::optional<Range> range = compared == Kind::float64 ? real_range(comparison, bound.as<double>())
                                      : compared == Kind::int64
@@ -180,7 +180,8 @@ std::uint64_t Sieve::Test::passing(Machine& machine, detail::SlotWord scattered)
   return test(reinterpret_cast<const std::byte*>(copies.data()), range->low, range->high);
 }
 
-std::uint64_t Sieve::narrow(Machine& machine, std::uint64_t rows, detail::SlotWord scattered) const {
+std::uint64_t Sieve::narrow(Machine& machine, std::uint64_t rows,
+                            std::span<const std::uint32_t> scattered) const {
   for (auto test = tests_.begin(); test != tests_.end() && rows != 0; ++test) {
     const std::uint64_t passing = test->passing(machine, scattered);
     rows &= test->is_negated ? ~passing : passing;

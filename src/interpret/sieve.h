@@ -2,12 +2,12 @@
 // changes.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "src/interpret/machine.h"
 #include "src/interpret/range_tests.h"
 #include "src/lower/vectors.h"
-#include "tidepool/detail/saved_words.h"
 
 namespace tidepool::interpret {
 
@@ -22,7 +22,8 @@ class Sieve {
 
   /// Those of `rows` that pass. Each of the scan's rows in `machine` must be the first of the word. If they
   /// are not neighbours, it must be slot 0, and `scattered` has their slots.
-  std::uint64_t narrow(Machine& machine, std::uint64_t rows, detail::SlotWord scattered = {}) const;
+  std::uint64_t narrow(Machine& machine, std::uint64_t rows,
+                       std::span<const std::uint32_t> scattered = {}) const;
 
  private:
   struct Test {
@@ -37,7 +38,7 @@ class Sieve {
     /// On vectors, and one by one.
     std::array<RangeTest, 2> within{};
 
-    std::uint64_t passing(Machine& machine, detail::SlotWord scattered) const;
+    std::uint64_t passing(Machine& machine, std::span<const std::uint32_t> scattered) const;
   };
   class Reader;
 

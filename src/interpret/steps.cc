@@ -140,8 +140,9 @@ Step StepCompiler::compile(const loop::FindOrAppend& node) {
           &matches = terms_.compile(node.matches), initialise = compile(node.initialise),
           dense = node.place ? &terms_.compile(node.place) : nullptr](Machine& machine) {
     detail::RowBuffer& buffer = machine.workspace->buffer(id);
-    if (const std::uint64_t place = dense != nullptr ? (*dense)(machine).bits : 0; buffer.has_place(place)) {
-      machine.rows[row].block = buffer.find_at<std::byte>(place);
+    if (const std::uint64_t place = dense != nullptr ? (*dense)(machine).bits : 0;
+        buffer.dense().has_place(place)) {
+      machine.rows[row].block = buffer.dense().find_at<std::byte>(place, buffer.row_size());
       if (machine.rows[row]) return kNext;
       return place_row(machine, row, buffer.append_at(place)) == kNext ? initialise(machine) : kFailed;
     }

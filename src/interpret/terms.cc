@@ -67,6 +67,11 @@ Term::Function table_size(const Catalog& catalog, const loop::Row& row) {
   };
 }
 
+template <class T>
+Slot test_member(const Term& term, Machine& machine) {
+  return Slot::of(machine.workspace->buffer(term.number).has_member((*term.operands[0])(machine).as<T>()));
+}
+
 bool holds(const Term& term, std::size_t operand, Machine& machine) {
   return (*term.operands[operand])(machine).as<bool>();
 }
@@ -135,7 +140,9 @@ const Term& TermCompiler::compile_load(const loop::Node& node) {
 
 const Term& TermCompiler::compile(const loop::Expr& expr) {
   if (expr->op == Op::load) return compile_load(*expr);
-  Term term{.function = function_of(*expr), .number = static_cast<std::uint32_t>(expr->number)};
+  Term term{.function = function_of(*expr),
+            .number = static_cast<std::uint32_t>(expr->number),
+            .is_variable = expr->op == Op::variable};
   if (expr->op == Op::constant) term.constant = constant_of(*expr);
   if (expr->op == Op::row_handle || expr->op == Op::table_size)
     term.constant = Slot::of(program_.rows[term.number].source);
@@ -145,9 +152,8 @@ const Term& TermCompiler::compile(const loop::Expr& expr) {
 
 Term::Function TermCompiler::function_of(const loop::Node& node) const {
   switch (node.op) {
-    case Op::constant: return [](const Term& term, Machine&) { return term.constant; };
-    case Op::variable:
-      return [](const Term& term, Machine& machine) { return machine.variables[term.number]; };
+    case Op::constant:
+    case Op::variable: return nullptr;
     case Op::found:
       return [](const Term& term, Machine& machine) {
         return Slot::of(static_cast<bool>(machine.rows[term.number]));
@@ -164,6 +170,9 @@ Term::Function TermCompiler::function_of(const loop::Node& node) const {
     case Op::table_size: return table_size(catalog_, program_.rows[node.number]);
     case Op::changed: return has_mark<detail::Mark::changed>;
     case Op::added: return has_mark<detail::Mark::added>;
+    case Op::is_member:
+      return node.operands[0]->kind == loop::Kind::int32 ? test_member<std::int32_t>
+                                                         : test_member<std::int64_t>;
     case Op::frame: return frame_value(static_cast<sql::FrameValue>(node.number));
     case Op::select:
       return [](const Term& term, Machine& machine) {

@@ -30,9 +30,22 @@ bool Accumulator::is_integer_extreme() const {
          loop::is_integer(initial_[1]->kind);
 }
 
+// Any other extreme reads its count midway.
+bool Accumulator::share_count(const Accumulator& other) {
+  const bool only_reports =
+      is_integer_extreme() || (call_.function != Function::min && call_.function != Function::max);
+  if (other.call_.function != Function::count || !other.sees_every_row() || !sees_every_row() ||
+      !only_reports)
+    return false;
+  counter_ = &other;
+  return true;
+}
+
 void Accumulator::keep_in_variables() {
   for (const Expr& start : initial_) {
-    variables_.push_back(out_.mutable_variable(variables_.empty() ? name_ + "_rows" : name_, start));
+    variables_.push_back(variables_.empty() && counter_ != nullptr
+                             ? counter_->variables_[0]
+                             : out_.mutable_variable(variables_.empty() ? name_ + "_rows" : name_, start));
   }
 }
 
@@ -40,8 +53,9 @@ void Accumulator::keep_in(Scratch& groups, loop::RowId row) {
   groups_ = &groups;
   counts_ = !(call_.function == Function::sum || is_integer_extreme()) || call_.argument->type.nullable ||
             distinct_;
-  fields_ = groups.store_new(row, name_, {initial_.begin() + (counts_ ? 0 : 1), initial_.end()});
-  if (!counts_) fields_.insert(fields_.begin(), 0);
+  const bool has_field = counts_ && counter_ == nullptr;
+  fields_ = groups.store_new(row, name_, {initial_.begin() + (has_field ? 0 : 1), initial_.end()});
+  if (!has_field) fields_.insert(fields_.begin(), counter_ != nullptr ? counter_->fields_[0] : 0);
 }
 
 void Accumulator::restart() {
@@ -81,7 +95,7 @@ void Accumulator::set(std::size_t slot, const Expr& value) {
 }
 
 void Accumulator::count() {
-  if (counts_) set(0, increment(get(0)));
+  if (counts_ && counter_ == nullptr) set(0, increment(get(0)));
 }
 
 Value Accumulator::stored() const {

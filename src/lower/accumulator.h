@@ -17,6 +17,9 @@ class Accumulator {
 
   sql::VariableId variable() const { return call_.variable; }
 
+  /// Takes its count of rows from `other` if both see every row. `other` must start first, and outlive it.
+  bool share_count(const Accumulator& other);
+
   /// One of these starts the state. In variables, the `row` of the other functions means nothing.
   void keep_in_variables();
   void keep_in(Scratch& groups, loop::RowId row);
@@ -37,6 +40,7 @@ class Accumulator {
   void keep_extreme(const Value& value);
   /// Whether it is the least or greatest of integers, which starts at the far end of their range.
   bool is_integer_extreme() const;
+  bool sees_every_row() const { return !distinct_ && (!call_.argument || !call_.argument->type.nullable); }
 
   Builder& out_;
   Expressions& expressions_;
@@ -45,6 +49,7 @@ class Accumulator {
   bool has_few_rows_;
   /// A group has a row, so the count is left out where it would only say so.
   bool counts_ = true;
+  const Accumulator* counter_ = nullptr;
   std::vector<Expr> initial_;
   std::optional<Scratch> distinct_;
   std::vector<Expr> variables_;

@@ -83,6 +83,11 @@ void Pipelines::aggregate(const sql::Aggregate& node, const std::vector<Span>& s
     if (call.argument) plans_.definitions.collect(*call.argument, input_needs);
     accumulators.emplace_back(out_, expressions_, call, has_few_rows(expressions_, input));
   }
+  for (std::size_t i = 1; i < accumulators.size(); ++i) {
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      if (accumulators[i].share_count(accumulators[earlier])) break;
+    }
+  }
   const auto finish = [&](loop::RowId row) {
     for (Accumulator& accumulator : accumulators)
       expressions_.define(accumulator.variable(), accumulator.result(row));

@@ -143,11 +143,7 @@ void Scratch::add_member(const Expr& value) const {
   out_.add(loop::Append{new_row("added"), loop::Append::As::member, loop::convert(value, Kind::int64)});
 }
 
-Expr Scratch::has_member(const Expr& value) const {
-  const loop::RowId row = new_row("is_member");
-  out_.add(loop::Find{row, loop::Find::By::member, loop::convert(value, Kind::int64)});
-  return loop::leaf(Op::found, Kind::boolean, row);
-}
+Expr Scratch::has_member(const Expr& value) const { return loop::is_member(id_, value); }
 
 RunKey::RunKey(Builder& out, Expressions& expressions, std::vector<sql::Expr> keys)
     : out_(out), expressions_(expressions), keys_(std::move(keys)) {

@@ -51,6 +51,7 @@ class Scratch {
 
   /// For a buffer that is a set of integers.
   void add_member(const Expr& value) const;
+  /// It reads the set when it is evaluated.
   Expr has_member(const Expr& value) const;
 
  private:

@@ -51,10 +51,58 @@ void Pipelines::append_inputs(const SetChain& node, const Plan& plan, const Need
   });
 }
 
+// The inputs of `intersect` and `except` become sets. Each distinct value of the others is then tested
+// against them.
+void Pipelines::combine_bitmaps(const SetChain& node, const Plan& plan, const Body& consume) {
+  const Reference column = Reference::variable(node.variables[0]);
+  const auto each_value = [&](std::size_t input, const std::function<void(const Expr&)>& body) {
+    produce(plan.children[input], with({}, node.inputs[input].values), [&] {
+      define_row(node.variables, node.inputs[input].values, {column});
+      body(expressions_.read(column).bare());
+    });
+  };
+  std::size_t united = node.inputs.size();
+  std::vector<std::pair<Scratch, bool>> tests;
+  while (node.inputs[united - 1].operation != sql::SetOperator::unite) {
+    const Scratch& set = tests
+                             .emplace_back(Scratch(out_, "others"),
+                                           node.inputs[--united].operation == sql::SetOperator::intersect)
+                             .first;
+    out_.add(loop::Reset{set.id()});
+    each_value(united, [&](const Expr& value) { set.add_member(value); });
+  }
+  const Scratch seen(out_, "seen");
+  out_.add(loop::Reset{seen.id()});
+  const auto each_new = [&](std::size_t input, const Body& body) {
+    each_value(input, [&](const Expr& value) {
+      Expr passes = loop::boolean(true);
+      for (const auto& [set, wanted] : tests)
+        passes = loop::both(passes, wanted ? set.has_member(value) : loop::negation(set.has_member(value)));
+      out_.when(passes, [&] {
+        out_.when(loop::negation(seen.has_member(value)), [&] {
+          seen.add_member(value);
+          body();
+        });
+      });
+    });
+  };
+  if (united == 1) return each_new(0, consume);
+  Scratch rows(out_, "united");
+  out_.add(loop::Reset{rows.id()});
+  for (std::size_t input = 0; input < united; ++input)
+    each_new(input, [&] { rows.carry(expressions_, rows.append(), {column}, names_of(node)); });
+  const loop::RowId row = rows.new_row("entry");
+  out_.repeat(loop::AllRows{row}, [&] {
+    rows.restore(row);
+    consume();
+  });
+}
+
 // One hash table serves the whole chain. It counts each distinct row's copies so far, and in the input at
 // hand.
 void Pipelines::add(const SetChain& node, const Plan& plan, const Needs& needs, const Body& consume) {
   if (node.only_appends()) return append_inputs(node, plan, needs, consume);
+  if (node.uses_bitmaps) return combine_bitmaps(node, plan, consume);
   Needs every_column;
   for (const sql::VariableId variable : node.variables) every_column.insert(Reference::variable(variable));
   Scratch rows(out_, "counted");

@@ -108,7 +108,6 @@ struct Find {
     handle,    ///< A uint64.
     worst,     ///< The last of a buffer's best rows, once it holds as many as Reset::keep. No key.
     position,  ///< An int64: how many rows were added to the buffer before it.
-    member,    ///< An int64 that may be in a buffer's set. The row has no cells.
   };
   RowId row = 0;
   By by = By::id;

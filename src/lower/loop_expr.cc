@@ -88,6 +88,11 @@ Expr highest(Kind kind) {
 
 Expr leaf(Op op, Kind kind, std::uint32_t number) { return make({.op = op, .kind = kind, .number = number}); }
 
+Expr is_member(std::uint32_t buffer, Expr value) {
+  const Kind kind = value->kind <= Kind::int32 ? Kind::int32 : Kind::int64;
+  return make({.op = Op::is_member, .operands = {convert(std::move(value), kind)}, .number = buffer});
+}
+
 Expr load(RowId row, Cell cell) {
   const Kind kind = kind_of(cell.type);
   return make({.op = Op::load, .kind = kind, .number = row, .cell = std::move(cell)});

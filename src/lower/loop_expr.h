@@ -109,6 +109,8 @@ enum class Op : std::uint8_t {
   changed,
   added,
   convert,
+  /// Whether its operand, an int32 or an int64, is in the set of the buffer `number`.
+  is_member,
   // These evaluate an operand only if it decides the result.
   select,
   logical_and,
@@ -164,6 +166,7 @@ Expr lowest(Kind kind);
 Expr highest(Kind kind);
 /// For `variable`, `found`, `row_id`, `row_handle`, `frame` and `table_size`.
 Expr leaf(Op op, Kind kind, std::uint32_t number);
+Expr is_member(std::uint32_t buffer, Expr value);
 Expr load(RowId row, Cell cell);
 /// A function whose result has the kind of its first operand.
 Expr apply(Op op, std::vector<Expr> operands);

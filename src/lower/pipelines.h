@@ -125,6 +125,7 @@ class Pipelines {
            const Body& consume);
   void append_inputs(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs,
                      const Body& consume);
+  void combine_bitmaps(const planner::SetChain& node, const planner::Plan& plan, const Body& consume);
   void define_row(const std::vector<sql::VariableId>& variables, const std::vector<sql::Expr>& values,
                   const Needs& needs);
 

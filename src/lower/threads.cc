@@ -175,8 +175,7 @@ class ThreadAnalysis {
   }
 
   void check(const Find& node) {
-    if (node.by != Find::By::id && node.by != Find::By::handle && node.by != Find::By::worst &&
-        node.by != Find::By::member)
+    if (node.by != Find::By::id && node.by != Find::By::handle && node.by != Find::By::worst)
       not_moved_(kUnknown);
     if (!is_of_table(node.row)) return;
     // No two of the driver's rows have one id, so no two slices reach the same row this way.

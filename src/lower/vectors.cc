@@ -22,6 +22,9 @@ class Analysis {
     for_each_statement(loop.body, [&](const Statement& statement) {
       if (const auto* assign = std::get_if<Assign>(&statement.node)) assigned_.insert(assign->variable);
       if (const auto* store = std::get_if<Store>(&statement.node)) note(*store);
+      if (const auto* append = std::get_if<Append>(&statement.node))
+        grown_.insert(program.rows[append->row].source);
+      if (const auto* reset = std::get_if<Reset>(&statement.node)) grown_.insert(reset->buffer);
     });
   }
 
@@ -68,6 +71,7 @@ class Analysis {
         !program_.variables[number].may_lag) {
       return "it carries a value from row to row";
     }
+    if (node.op == Op::is_member && grown_.contains(number)) return "it carries a value from row to row";
     if (node.op != Op::load) return {};
     const Row& row = program_.rows[number];
     if (node.cell.extra) return "it picks an array element at run time";
@@ -232,6 +236,8 @@ class Analysis {
   std::vector<Reduction> reductions_;
   std::set<VariableId> assigned_;
   std::set<VariableId> locals_;
+  /// The buffers that the body changes.
+  std::set<BufferId> grown_;
   /// Columns that the body stores to other than in the loop's own rows.
   std::set<std::pair<TableIndex, ColumnIndex>> stored_elsewhere_;
   std::set<std::pair<TableIndex, ColumnIndex>> stored_;
@@ -276,8 +282,9 @@ std::string describe_scans(const Catalog& catalog, const Program& program) {
     const VectorPlan::Form form =
         rows.empty() ? VectorPlan::Form::scalar : plan_vectors(catalog, program, *loop).form;
     if (form == VectorPlan::Form::scalar) return;
-    const std::string phrase = (form == VectorPlan::Form::whole ? "the whole scan of " : "the filter of ") +
-                               catalog.tables[program.rows[rows[0]].source].name;
+    std::string phrase = form == VectorPlan::Form::whole ? "the whole scan of " : "the filter of ";
+    for (const RowId row : rows)
+      phrase += (row != rows[0] ? " and " : "") + catalog.tables[program.rows[row].source].name;
     if (std::find(phrases.begin(), phrases.end(), phrase) == phrases.end()) phrases.push_back(phrase);
   });
   std::string text;

@@ -44,8 +44,19 @@ ResidentIndex::ResidentIndex(Memory& memory, const TableShape& shape, const Inde
       info_(info),
       rows_(rows),
       nodes_(memory),
+      covered_(memory),
       chains_{Buffer<std::uint32_t>(memory), Buffer<std::uint32_t>(memory)},
       roots_(memory) {}
+
+bool ResidentIndex::has_plain_key(TypeKind kind) const {
+  const CellFormat& first = shape_.cells[info_.columns[0]];
+  return first.kind == kind && first.presence == CellFormat::kNeverNull && info_.columns.size() == 1;
+}
+
+std::int32_t ResidentIndex::small_key(std::uint32_t slot) const {
+  return has_plain_key(TypeKind::int32) ? load<std::int32_t>(shape_.cell(rows_.at(slot), info_.columns[0]))
+                                        : 0;
+}
 
 int ResidentIndex::compare_keys(std::uint32_t a, std::uint32_t b, std::size_t columns) const {
   for (std::size_t i = 0; i < columns; ++i) {
@@ -95,19 +106,21 @@ std::uint32_t ResidentIndex::first_where(std::uint32_t root, bool descending, Re
 }
 
 template <class AboveLower, class BelowUpper>
-ResidentIndex::Ends ResidentIndex::ends_of(std::uint32_t root, bool descending, AboveLower above_lower,
+ResidentIndex::Ends ResidentIndex::ends_of(std::uint32_t root, const KeyRange& range, AboveLower above_lower,
                                            BelowUpper below_upper) const {
+  if (range.equal.empty() && (range.descending ? range.lower : range.upper).value == nullptr)
+    return {range.descending ? first_where(root, true, below_upper) : first_where(root, false, above_lower)};
   const std::uint32_t lowest = first_where(root, false, above_lower);
   if (lowest == kNoSlot || !below_upper(lowest)) return {};
   const std::uint32_t highest =
       info_.kind == IndexKind::unique ? lowest : first_where(root, true, below_upper);
-  return descending ? Ends{highest, lowest} : Ends{lowest, highest};
+  return range.descending ? Ends{highest, lowest} : Ends{lowest, highest};
 }
 
 // For the most common key, one integer that is never null. Gives nothing unless the range is in integers too.
-template <class Integer>
-std::optional<ResidentIndex::Ends> ResidentIndex::find_integers(std::uint32_t root,
-                                                                const KeyRange& range) const {
+template <class KeyAt>
+std::optional<ResidentIndex::Ends> ResidentIndex::find_integers(std::uint32_t root, const KeyRange& range,
+                                                                KeyAt key_at) const {
   const KeyRange::Bound lower = range.equal.empty() ? range.lower : KeyRange::Bound{range.equal.data()};
   const KeyRange::Bound upper = range.equal.empty() ? range.upper : lower;
   const auto* low = std::get_if<std::int64_t>(lower.value);
@@ -119,37 +132,35 @@ std::optional<ResidentIndex::Ends> ResidentIndex::find_integers(std::uint32_t ro
   if ((skips_low && *low == INT64_MAX) || (skips_high && *high == INT64_MIN)) return Ends();
   const std::int64_t least = low != nullptr ? *low + (skips_low ? 1 : 0) : INT64_MIN;
   const std::int64_t greatest = high != nullptr ? *high - (skips_high ? 1 : 0) : INT64_MAX;
-  const auto key_at = [keys = rows_.columns[info_.columns[0]]](std::uint32_t slot) {
-    return load<Integer>(keys + std::size_t{slot} * sizeof(Integer));
-  };
   return ends_of(
-      root, range.descending, [&](std::uint32_t slot) { return key_at(slot) >= least; },
+      root, range, [&](std::uint32_t slot) { return key_at(slot) >= least; },
       [&](std::uint32_t slot) { return key_at(slot) <= greatest; });
 }
 
 ResidentIndex::Ends ResidentIndex::find(const KeyRange& range) const {
   const std::uint32_t root = roots_[bucket_of(
       roots_.size(), [&](std::size_t i) { return shape_.cells[info_.columns[i]].key(range.equal[i]); })];
-  if (const CellFormat& first = shape_.cells[info_.columns[0]];
-      info_.columns.size() == 1 && first.presence == CellFormat::kNeverNull) {
-    const std::optional<Ends> ends = first.kind == TypeKind::int32 ? find_integers<std::int32_t>(root, range)
-                                     : first.kind == TypeKind::int64
-                                         ? find_integers<std::int64_t>(root, range)
-                                         : std::nullopt;
-    if (ends) return *ends;
+  std::optional<Ends> ends;
+  if (has_plain_key(TypeKind::int32)) {
+    ends = find_integers(root, range, [this](std::uint32_t slot) { return nodes_[slot].small_key; });
+  } else if (has_plain_key(TypeKind::int64)) {
+    ends = find_integers(root, range, [keys = rows_.columns[info_.columns[0]]](std::size_t slot) {
+      return load<std::int64_t>(keys + slot * sizeof(std::int64_t));
+    });
   }
+  if (ends) return *ends;
   const auto is_within = [&](const KeyRange::Bound& bound, int inward, std::uint32_t slot) {
     const int order = compare_to(slot, range.equal, bound.value);
     return order != 0 ? (order > 0) == (inward > 0) : bound.inclusive || bound.value == nullptr;
   };
   return ends_of(
-      root, range.descending, [&](std::uint32_t slot) { return is_within(range.lower, 1, slot); },
+      root, range, [&](std::uint32_t slot) { return is_within(range.lower, 1, slot); },
       [&](std::uint32_t slot) { return is_within(range.upper, -1, slot); });
 }
 
 std::uint32_t ResidentIndex::next_group(std::uint32_t slot, std::uint32_t last, std::size_t columns,
                                         bool descending) const {
-  if (compare_keys(slot, last, columns) == 0) return kNoSlot;
+  if (last != kNoSlot && compare_keys(slot, last, columns) == 0) return kNoSlot;
   return first_where(root_of(slot), descending, [&](std::uint32_t at) {
     const int order = compare_keys(at, slot, columns);
     return descending ? order < 0 : order > 0;
@@ -199,7 +210,7 @@ void ResidentIndex::rotate_up(std::uint32_t slot, std::uint32_t& root) {
 void ResidentIndex::link(std::uint32_t slot) {
   if (!covers(slot)) return;
   std::uint32_t& root = root_of(slot);
-  Node& node = nodes_[slot] = {};
+  Node& node = nodes_[slot] = {.small_key = small_key(slot)};
   std::uint32_t* place = &root;
   std::array<std::uint32_t, 2> neighbours = {kNoSlot, kNoSlot};
   while (*place != kNoSlot) {
@@ -231,7 +242,7 @@ void ResidentIndex::append(std::uint32_t slot, std::uint32_t last, std::uint32_t
   join(slot, kNoSlot);
   std::uint32_t below = kNoSlot;
   while (last != kNoSlot && priority(last) < priority(slot)) below = std::exchange(last, nodes_[last].parent);
-  nodes_[slot] = {.children = {below, kNoSlot}, .parent = last};
+  nodes_[slot] = {.children = {below, kNoSlot}, .parent = last, .small_key = small_key(slot)};
   if (below != kNoSlot) nodes_[below].parent = slot;
   (last != kNoSlot ? nodes_[last].children[1] : root) = slot;
 }

@@ -18,7 +18,8 @@ namespace tidepool::detail {
 /// never allocates, and a rollback cannot fail. Each tree's slots are also chained in order, for quick walks.
 class ResidentIndex {
  public:
-  /// The first and last slots of a walk, both kNoSlot if it is empty.
+  /// The first and last slots of a walk. With no first it is empty, and with no last it goes to the end of
+  /// its chain.
   struct Ends {
     std::uint32_t first = kNoSlot;
     std::uint32_t last = kNoSlot;
@@ -28,11 +29,12 @@ class ResidentIndex {
 
   const IndexInfo& info() const { return info_; }
   std::size_t bytes() const {
-    return nodes_.bytes() + roots_.bytes() + chains_[0].bytes() + chains_[1].bytes();
+    return nodes_.bytes() + covered_.bytes() + roots_.bytes() + chains_[0].bytes() + chains_[1].bytes();
   }
 
   [[nodiscard]] bool reserve(std::size_t slots) {
-    return nodes_.resize(slots) && chains_[0].resize(slots) && chains_[1].resize(slots);
+    return nodes_.resize(slots) && covered_.resize(slots, true) && chains_[0].resize(slots) &&
+           chains_[1].resize(slots);
   }
   /// Links `slots`, which are in id order, afresh. Changes nothing when out of memory.
   [[nodiscard]] bool rebuild(std::span<const std::uint32_t> slots);
@@ -40,7 +42,7 @@ class ResidentIndex {
   bool is_crowded(std::size_t rows) const { return !is_sorted(info_) && rows > roots_.size(); }
 
   /// Whether the slot's row passes the index's filter. link() and unlink() ignore one that does not.
-  bool& covers(std::uint32_t slot) const { return nodes_[slot].covered; }
+  bool& covers(std::uint32_t slot) const { return covered_[slot]; }
   void link(std::uint32_t slot);
   void unlink(std::uint32_t slot);
 
@@ -62,7 +64,8 @@ class ResidentIndex {
     /// The earlier side, and then the later.
     std::uint32_t children[2] = {kNoSlot, kNoSlot};
     std::uint32_t parent = kNoSlot;
-    bool covered = true;
+    /// A copy of the key, if it is one `int`, which saves a search a second cache line at each step.
+    std::int32_t small_key = 0;
   };
   struct SortEntry;
 
@@ -80,9 +83,13 @@ class ResidentIndex {
   std::uint32_t first_where(std::uint32_t root, bool descending, Reached reached) const;
 
   template <class AboveLower, class BelowUpper>
-  Ends ends_of(std::uint32_t root, bool descending, AboveLower above_lower, BelowUpper below_upper) const;
-  template <class Integer>
-  std::optional<Ends> find_integers(std::uint32_t root, const KeyRange& range) const;
+  Ends ends_of(std::uint32_t root, const KeyRange& range, AboveLower above_lower,
+               BelowUpper below_upper) const;
+  template <class KeyAt>
+  std::optional<Ends> find_integers(std::uint32_t root, const KeyRange& range, KeyAt key_at) const;
+  /// Whether the key is one column of this kind that is never null.
+  bool has_plain_key(TypeKind kind) const;
+  std::int32_t small_key(std::uint32_t slot) const;
 
   /// Either may be kNoSlot.
   void join(std::uint32_t earlier, std::uint32_t later);
@@ -96,6 +103,7 @@ class ResidentIndex {
   const IndexInfo& info_;
   const SavedView& rows_;
   Buffer<Node> nodes_;
+  Buffer<bool> covered_;
   /// Each slot's earlier neighbour, and its later one.
   std::array<Buffer<std::uint32_t>, 2> chains_;
   /// A power of two of them.

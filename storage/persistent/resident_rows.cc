@@ -104,6 +104,7 @@ void ResidentRows::list(std::uint32_t slot) {
   ++linked_count_;
   SlotState& state = states_[slot];
   const bool in_place = !state.listed && (order_.empty() || id > highest_listed_);
+  if (in_place && slot == straight_ && slot == order_.size()) ++straight_;
   if (!state.listed) order_.push_reserved(slot);
   state = {.linked = true, .listed = true, .misplaced = !in_place};
   if (in_place) highest_listed_ = id;
@@ -163,6 +164,7 @@ void ResidentRows::restore_order() {
     const bool takes_kept = kept != 0 && precedes(misplaced_.back(), order_[kept - 1]);
     order_[--end] = takes_kept ? order_[--kept] : misplaced_.pop_back();
   }
+  for (straight_ = 0; straight_ < order_.size() && order_[straight_] == straight_;) ++straight_;
   if (!order_.empty()) highest_listed_ = id_at(order_.back());
   is_ordered_ = true;
 }

@@ -41,6 +41,7 @@ class ResidentRows {
     if (!is_ordered_) restore_order();
     return order_;
   }
+  std::size_t straight_slots() const { return straight_; }
   const ResidentIndex& index(std::uint32_t position) const { return indexes_[position]; }
   std::size_t bytes() const;
 
@@ -73,6 +74,8 @@ class ResidentRows {
   Buffer<std::uint32_t> order_;
   Buffer<std::uint32_t> misplaced_;
   std::size_t linked_count_ = 0;
+  /// While `order_` is tidy, how many of its first slots equal their positions.
+  std::size_t straight_ = 0;
   /// No row that is in its place in `order_` has a higher id.
   std::int64_t highest_listed_ = 0;
   bool is_ordered_ = true;

@@ -41,6 +41,8 @@ std::span<const std::uint32_t> SavedTable::slots() const {
   return StoredTable::of(*this).resident()->slots();
 }
 
+std::size_t SavedTable::straight_slots() const { return StoredTable::of(*this).resident()->straight_slots(); }
+
 Result<std::int64_t> SavedTable::insert(const std::byte* record, bool assign_id) {
   StoredTable& table = StoredTable::of(*this);
   return atomically(table, true, [&] { return table.insert_row(record, assign_id); });

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <iostream>
 #include <memory>
 
 #include "src/compiler/console.h"
@@ -21,10 +22,10 @@ namespace tidepool::differential {
 namespace {
 
 constexpr int kQueriesForEachSeed = 25;
-constexpr std::uint32_t kQuickSeeds = 4;
+constexpr int kQuickQueries = 100;
 // A long run spreads the cost of its tables over more queries.
 constexpr int kQueriesForEachLongSeed = 100;
-constexpr std::uint32_t kLongSeeds = 1000;
+constexpr int kLongQueries = 100'000;
 
 using Rows = std::vector<std::string>;
 
@@ -126,6 +127,13 @@ class Tidepool {
   Result<Database> database_;
 };
 
+struct Tally {
+  int compared = 0;
+  int with_rows = 0;
+  /// SQLite 3.40 takes a few valid queries with right joins for wrong ones.
+  int refused = 0;
+};
+
 class Comparison {
  public:
   /// Unless it is thorough, a query runs once on each storage, and the indexes and the rules that are off
@@ -142,16 +150,22 @@ class Comparison {
     }
   }
 
-  /// Returns how many of its queries gave rows.
-  int run() {
-    int answered = 0;
-    for (const Query& query : trial_.statements) answered += compare(query) && query.is_random ? 1 : 0;
-    return answered;
+  void run(Tally& tally) {
+    for (const Query& query : trial_.statements) {
+      const Rows expected = sqlite_.run(query.text);
+      if (query.is_random &&
+          expected == Rows{"SQLite refuses it: ON clause references tables to its right"}) {
+        ++tally.refused;
+        continue;
+      }
+      compare(query, expected);
+      tally.compared += query.is_random ? 1 : 0;
+      tally.with_rows += query.is_random && !expected.empty() ? 1 : 0;
+    }
   }
 
  private:
-  bool compare(const Query& query) {
-    const Rows expected = sqlite_.run(query.text);
+  void compare(const Query& query, const Rows& expected) {
     bool agreed = true;
     const auto run_on = [&](std::size_t position, std::string_view rule_off) {
       Tidepool& engine = *engines_[position % engines_.size()];
@@ -173,7 +187,6 @@ class Comparison {
     }
     if (!query.is_random && !query.text.starts_with("SELECT")) changes_ += query.text + ";\n";
     turn_ += query.is_random ? 1 : 0;
-    return !expected.empty();
   }
 
   std::uint32_t seed_;
@@ -233,15 +246,18 @@ TEST_CASE("random SQL gives SQLite's answers") {
   const char* start = std::getenv("TIDEPOOL_SEED");
   const auto first = static_cast<std::uint32_t>(start != nullptr ? std::strtoul(start, nullptr, 10) : 1);
   const bool is_long = std::getenv("TIDEPOOL_LONG") != nullptr;
-  const std::uint32_t seeds = is_long ? kLongSeeds : kQuickSeeds;
-  const int queries = is_long ? kQueriesForEachLongSeed : kQueriesForEachSeed;
-  std::uint32_t answered = 0;
-  for (std::uint32_t done = 0; done < seeds;) {
-    answered += Comparison(first + done, queries, !is_long).run();
-    if (++done % 50 == 0) MESSAGE(done * queries, " queries compared");
+  Tally tally;
+  for (std::uint32_t seed = first; tally.compared < (is_long ? kLongQueries : kQuickQueries); ++seed) {
+    Comparison(seed, is_long ? kQueriesForEachLongSeed : kQueriesForEachSeed, !is_long).run(tally);
+    if (is_long && seed % 50 == 0)
+      std::cout << "seed " << seed << ": " << tally.compared << " queries" << std::endl;
   }
+  if (is_long)
+    std::cout << tally.compared << " compared, " << tally.with_rows << " with rows, " << tally.refused
+              << " refused by SQLite\n";
   // Queries that give no rows would agree whatever the engine did.
-  CHECK(answered > seeds * queries / 3);
+  CHECK(tally.with_rows > tally.compared / 3);
+  CHECK(tally.refused <= tally.compared / 1000);
 }
 
 }  // namespace

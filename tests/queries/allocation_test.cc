@@ -43,7 +43,8 @@ TEST_CASE("grouping, sorting, hash joins, windows and set operations allocate no
   check("full_join", "HashJoin full", [&](auto visit) { return rows.db.full_join(visit); });
   check("bitmap_join", "Join", [&](auto visit) { return rows.db.bitmap_join(visit); });
   check("windows", "Window", [&](auto visit) { return rows.db.windows(visit); });
-  check("sets", "HashSetOperation", [&](auto visit) { return rows.db.sets(visit); });
+  check("sets", "BitmapSetOperation", [&](auto visit) { return rows.db.sets(visit); });
+  check("hash_sets", "HashSetOperation", [&](auto visit) { return rows.db.hash_sets(visit); });
   check("subqueries", "HashedLookup", [&](auto visit) { return rows.db.subqueries(visit); });
 }
 

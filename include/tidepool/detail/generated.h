@@ -33,6 +33,10 @@ struct Cell {
   static constexpr std::size_t kStride = kCellStride;
 
   static Value get(RowRef row, std::int64_t extra = 0) { return Codec<Stored>::read(address(row) + extra); }
+  /// The same from the column's array.
+  static Value get(const std::byte* column, RowRef row, std::int64_t extra = 0) {
+    return Codec<Stored>::read(column + row.index * kStride + kOffset + extra);
+  }
   static void set(RowRef row, Value value, std::int64_t extra = 0) {
     Codec<Stored>::write(address(row) + extra, value);
   }

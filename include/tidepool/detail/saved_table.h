@@ -114,6 +114,9 @@ class SavedTable {
   /// The slot of every row, in id order. It never allocates, but the first call after an erase or an insert
   /// out of id order tidies the list.
   std::span<const std::uint32_t> slots() const;
+  /// How many of the first of those are 0, 1, 2 and so on, as all are until a row is erased. Call slots()
+  /// first.
+  std::size_t straight_slots() const;
 
   // Each write checks every constraint, and changes nothing if it fails. A record's text is copied, and may
   // be that of a row of this table. Outside a Transaction, a write is its own.

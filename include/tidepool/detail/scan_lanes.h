@@ -7,6 +7,8 @@
 #define TIDEPOOL_DETAIL_SCAN_LANES_H
 #endif
 
+#include <hwy/cache_control.h>
+
 #include "tidepool/detail/lanes.h"
 #include "tidepool/detail/saved_words.h"
 
@@ -16,16 +18,37 @@ namespace tidepool::detail::HWY_NAMESPACE {
 
 /// Whether the word is full and its rows lie side by side, as they do until rows are erased.
 HWY_INLINE bool is_run(SlotWord word) {
-  if (word.size() != kWordRows) return false;
+  if (word.straight != kNoSlot) return true;
+  if (word.slots.size() != kWordRows) return false;
   const hn::CappedTag<std::uint32_t, 16> tag;
   auto expected = hn::Add(hn::Iota(tag, 0), hn::Set(tag, word[0]));
   auto differing = hn::Zero(tag);
   HWY_UNROLL(4)
   for (std::size_t index = 0; index < kWordRows; index += hn::Lanes(tag)) {
-    differing = hn::Or(differing, hn::Xor(hn::LoadU(tag, &word[index]), expected));
+    differing = hn::Or(differing, hn::Xor(hn::LoadU(tag, &word.slots[index]), expected));
     expected = hn::Add(expected, hn::Set(tag, static_cast<std::uint32_t>(hn::Lanes(tag))));
   }
   return hn::AllTrue(tag, hn::Eq(differing, hn::Zero(tag)));
+}
+
+/// The lanes whose int32 or int64 is in the set.
+template <class L, class V>
+HWY_INLINE typename L::Mask members(const RowBuffer& set, V values) {
+  using Signed = hn::TFromV<V>;
+  using Word = std::make_unsigned_t<Signed>;
+  constexpr Word kBits = 8 * sizeof(Word);
+  if (HWY_UNLIKELY(set.has_far_members() || set.bitmap().empty()))
+    return L::not_equal(
+        L::template by_lane<std::int32_t>([&set](Signed value) { return set.has_member(value); }, values),
+        L::splat(0));
+  const hn::RebindToUnsigned<hn::DFromV<V>> tag;
+  const auto places = hn::BitCast(tag, values);
+  const auto is_near = hn::Lt(places, hn::Set(tag, static_cast<Word>(set.bitmap().size() * kWordRows)));
+  const auto indexes = hn::ShiftRight<std::countr_zero(kBits)>(hn::IfThenElseZero(is_near, places));
+  const auto words = hn::GatherIndex(tag, reinterpret_cast<const Word*>(set.bitmap().data()),
+                                     hn::BitCast(hn::DFromV<V>(), indexes));
+  const auto bits = hn::And(hn::Shr(words, hn::And(places, hn::Set(tag, kBits - 1))), hn::Set(tag, 1));
+  return L::not_equal(hn::IfThenElseZero(is_near, bits), hn::Zero(tag));
 }
 
 /// The persistent row in a vector's first lane.
@@ -34,6 +57,37 @@ struct SavedLanes {
   std::size_t slot;
 
   HWY_INLINE LaneRow column(ColumnIndex index) const { return {columns[index], slot, 0}; }
+  HWY_INLINE LaneRow in(std::byte* array) const { return {array, slot, 0}; }
+};
+
+inline constexpr std::size_t kReadAheadRows = 32;
+
+/// Asks early for these cells of a table, since the processor cannot guess where a Backwards loop's next
+/// chunk is.
+template <class... Cells>
+class ReadAhead {
+ public:
+  ReadAhead(const TableView<Layout::aligned>& view, std::uint32_t number)
+      : own_(view.chunk(number).block()), next_(own_) {
+    if (number != 0 && view.chunk(number - 1).used != 0) next_ = view.chunk(number - 1).block();
+    for (std::size_t word = 0; word < kChunkWords; word += kBlockAlignment / sizeof(std::uint64_t))
+      hwy::Prefetch(&reinterpret_cast<const Chunk*>(next_)->visible[word]);
+  }
+
+  HWY_INLINE void fetch([[maybe_unused]] std::size_t index, [[maybe_unused]] bool is_in_next) const {
+    (fetch_cells<Cells>((is_in_next ? next_ : own_) + Cells::kOffset + index * Cells::kStride), ...);
+  }
+
+ private:
+  template <class Cell>
+  static HWY_INLINE void fetch_cells(const std::byte* first) {
+    for (std::size_t offset = 0; offset < kReadAheadRows * Cell::kStride;
+         offset += std::max<std::size_t>(kBlockAlignment, Cell::kStride))
+      hwy::Prefetch(first + offset);
+  }
+
+  const std::byte* own_;
+  const std::byte* next_;
 };
 
 template <std::size_t kBytes>
@@ -49,6 +103,28 @@ struct Totals {
   }
   static HWY_INLINE Tally count(Tally tally, AllLanes /*all*/) {
     return hn::Add(tally, hn::Set(Widest(), 1));
+  }
+
+  /// Whether a chunk has all of its rows, where `rows(word)` gives those of each word.
+  template <class Rows>
+  static HWY_INLINE bool is_full(const Rows& rows) {
+    std::uint64_t all = ~std::uint64_t{0};
+    for (std::size_t word = 0; word < kChunkWords; ++word) all &= rows(word);
+    return all == ~std::uint64_t{0};
+  }
+  /// Calls `body(index, live)` for each vector of a full chunk, while it reads ahead into the chunk before
+  /// it.
+  template <class Body, class... Tables>
+  static HWY_INLINE void each(const Body& body, const Tables&... ahead) {
+    constexpr std::size_t kLead = 256;
+    const auto run = [&](std::size_t first, std::size_t later, bool is_in_next) HWY_ATTR {
+      (ahead.fetch(later, is_in_next), ...);
+      for (std::size_t lane = 0; lane < kReadAheadRows; lane += L::kCount) body(first + lane, AllLanes());
+    };
+    for (std::size_t first = 0; first < kChunkRows - kLead; first += kReadAheadRows)
+      run(first, first + kLead, false);
+    for (std::size_t later = 0; later < kLead; later += kReadAheadRows)
+      run(kChunkRows - kLead + later, later, true);
   }
 
   /// Combines `total` with each lane.

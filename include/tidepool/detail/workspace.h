@@ -12,6 +12,7 @@
 
 #include "tidepool/detail/chunk.h"
 #include "tidepool/detail/memory.h"
+#include "tidepool/detail/operations.h"
 
 namespace tidepool::detail {
 
@@ -113,11 +114,22 @@ class RowBuffer {
 
   /// After reset(). Without the memory for it, no key has a place.
   void make_dense(std::uint32_t places);
-  bool has_place(std::uint64_t place) const { return place < heads_.size(); }
-  template <class Row>
-  Row* find_at(std::uint64_t place) const {
-    return heads_[place] != kEnd ? typed<Row>(heads_[place]) : nullptr;
-  }
+  /// Small enough to stay in registers, where the buffer's own members would be read again after every store.
+  struct Dense {
+    std::span<const std::uint32_t> heads;
+    std::byte* rows = nullptr;
+
+    bool has_place(std::uint64_t place) const { return place < heads.size(); }
+    /// Null also for a key that has no place.
+    template <class Row>
+    Row* find_at(std::uint64_t place, std::size_t stride = sizeof(Row)) const {
+      return has_place(place) && heads[place] != kEnd ? reinterpret_cast<Row*>(rows + heads[place] * stride)
+                                                      : nullptr;
+    }
+  };
+  /// Valid until a row is added.
+  Dense dense() const { return {{heads_.data(), heads_.size()}, rows_.data()}; }
+  std::size_t row_size() const { return stride_; }
   [[nodiscard]] std::byte* append_at(std::uint64_t place) {
     heads_[place] = count_;
     return append();
@@ -133,6 +145,9 @@ class RowBuffer {
     words_[bits / kWordRows] |= std::uint64_t{1} << bits % kWordRows;
     return reinterpret_cast<std::byte*>(this);
   }
+  /// A bit for each integer from 0, and whether there are members beyond those.
+  std::span<const std::uint64_t> bitmap() const { return {words_.data(), words_.size()}; }
+  bool has_far_members() const { return tags_ != 0; }
   bool has_member(std::int64_t value) const {
     const auto bits = static_cast<std::uint64_t>(value);
     if (bits / kWordRows >= words_.size()) [[unlikely]]
@@ -202,7 +217,11 @@ class RowBuffer {
     };
   }
   std::byte* add_far_member(std::uint64_t value);
-  bool has_far_member(std::uint64_t value) const;
+  // Inline, since even a call that is never made pushes a loop's totals out of their registers.
+  bool has_far_member(std::uint64_t value) const {
+    const auto is_it = [value](const std::uint64_t* row) { return *row == value; };
+    return find<std::uint64_t>(op::hash_mix(0, value), is_it) != nullptr;
+  }
   bool grow_table();
   bool add_chunk(std::uint32_t number);
 
