@@ -122,7 +122,7 @@ class Suite {
         "same turn\n");
     if (wants("heavy system"))
       compare(title_, Contender{"two workers", tidepool_heavy(2)}, Contender{"one", tidepool_heavy(1)});
-    for (const int rows : {kRows / 5, kRows, 5 * kRows / 2}) {
+    for (const int rows : {2 * kRows / 5, kRows, 5 * kRows / 2}) {
       if (wants("fusion of four systems, " + std::to_string(rows)))
         compare(title_, Contender{"on", tidepool_fusion(rows, true)},
                 Contender{"off", tidepool_fusion(rows, false)});

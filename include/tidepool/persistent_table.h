@@ -62,7 +62,7 @@ class SavedReader {
     SavedCursor cursor(*table_, where...);
     std::size_t count = 0;
     for (RowRef row; count < limit && (row = cursor.next()); ++count) function(row);
-    if (Run* run = world().running()) run->rows += count;
+    count_rows(world(), count);
     return cursor.status();
   }
 

@@ -96,7 +96,10 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   }
   open_totals(plan);
   out_.open("for (const Chunk* ", chunk, " : ",
-            plan.form == loop::VectorPlan::Form::whole ? concat("Backwards(", chunks, ")") : chunks, ")");
+            plan.form == loop::VectorPlan::Form::whole
+                ? concat("FromEitherEnd(", chunks, node.drives ? ", run.descends)" : ", true)")
+                : chunks,
+            ")");
   std::vector<std::string> chunk_rows;
   std::string words;
   std::string bits;

@@ -30,6 +30,15 @@ std::int64_t round_of(Phase phase, const Frame& time) {
   return phase == Phase::fixed_update ? time.fixed_tick : time.frame;
 }
 
+TableIndex likely_scan(const Catalog& catalog, const SystemInfo& info, const Sharing& sharing,
+                       bool is_declared) {
+  if (!sharing.driver.empty()) return sharing.driver.front();
+  for (const Access& access : info.access) {
+    if (!is_declared && catalog.tables[access.table].kind == TableKind::ephemeral) return access.table;
+  }
+  return static_cast<TableIndex>(catalog.tables.size());
+}
+
 Status with_context(const Status& cause, const std::string& context) {
   const bool named = cause.name() != to_string(cause.code());
   return {cause.code(), concat(context, ": ", cause.message()), named ? std::string(cause.name()) : ""};
@@ -78,7 +87,8 @@ Status FrameRunner::seal() {
       const SystemInfo& info = schedule_.info(system);
       const bool is_fused = schedule_.places(phase)[place].pass_end > place + 1;
       turns_.push_back({&entry, &info, is_fused ? &store_.table(entry.code.sharing.driver.front()) : nullptr,
-                        system, info.every});
+                        likely_scan(world_.catalog(), info, entry.code.sharing, entry.owner == nullptr),
+                        entry.code.sharing.unfused.empty(), system, info.every});
       report_.systems.push_back({.name = info.name, .phase = phase});
     }
     first_reports_[position + 1] = turns_.size();
@@ -86,6 +96,7 @@ Status FrameRunner::seal() {
   }
   last_report_ = report_;
   recordings_.reserve(schedule_.size());
+  ended_high_.assign(world_.catalog().tables.size() + 1, 1);
   return {};
 }
 
@@ -215,6 +226,8 @@ inline bool FrameRunner::is_due(const Turn& turn, std::int64_t round) {
 
 inline Status FrameRunner::take_turn(const Turn& turn, const Frame& time, SystemReport& report) {
   Run run(world_, time, *turn.info, turn.system);
+  run.descends = ended_high_[turn.scanned] != 0;
+  ended_high_[turn.scanned] = turn.is_reversible && run.descends ? 0 : 1;
   const std::size_t first_effect = store_.commands().position();
   if (execute(*turn.entry, run)) ++report.runs;
   return account(run, report, lap(), first_effect);

@@ -49,6 +49,9 @@ class FrameRunner {
     const SystemInfo* info = nullptr;
     /// The table of a pass that goes on after this system, or null.
     const Table* pass_table = nullptr;
+    /// The table that it is most likely to scan, and whether it may do so from either end.
+    TableIndex scanned = 0;
+    bool is_reversible = false;
     SystemIndex system = 0;
     std::uint32_t every = 1;
   };
@@ -110,6 +113,8 @@ class FrameRunner {
   /// In the order of a report's systems, and where each phase's start.
   std::vector<Turn> turns_;
   std::array<std::size_t, kPhaseCount + 1> first_reports_{};
+  /// For each table, whether its last scan ended on the highest ids. One more stands for no table.
+  std::vector<std::uint8_t> ended_high_;
   Stopwatch stopwatch_;
   std::uint64_t lap_allocated_bytes_ = 0;
 };

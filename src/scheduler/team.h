@@ -25,8 +25,8 @@ class Team {
     std::size_t pass = 0;
   };
 
-  /// A table of one chunk has nothing to gain.
-  static constexpr std::uint32_t kFewestFusedRows = 2 * kChunkRows;
+  /// A smaller table stays in the cache from one system to the next.
+  static constexpr std::uint32_t kFewestFusedRows = 8 * kChunkRows;
 
   explicit Team(World& world);
 

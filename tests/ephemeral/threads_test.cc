@@ -13,7 +13,8 @@ namespace {
 
 using threads::Body;
 
-constexpr int kBodies = 12'000;
+// Enough for one worker to fuse systems.
+constexpr int kBodies = 33'000;
 const Options kFourWorkers{.workers = 4, .min_rows_per_worker = 1};
 
 threads::Database open_bodies(Options options) {

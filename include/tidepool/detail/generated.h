@@ -126,17 +126,30 @@ void gather(const Table& target, LaneRow first, Gathered<std::uint32_t>& stamps,
   for (std::size_t lane = 0; lane < kWordRows; ++lane) copy(lane);
 }
 
-/// The chunks from last to first, for a loop whose order makes no difference. Every other loop ascends, so
-/// this one starts on what the one before left in the cache, and ends on what the next needs first.
-class Backwards {
+/// The chunks from either end, for a loop whose order makes no difference. It can then start on what the loop
+/// before it left in the cache.
+class FromEitherEnd {
  public:
-  explicit Backwards(std::span<const Chunk* const> chunks) : chunks_(chunks) {}
+  struct Iterator {
+    const Chunk* const* chunks;
+    std::ptrdiff_t position;
+    std::ptrdiff_t step;
 
-  auto begin() const { return chunks_.rbegin(); }
-  auto end() const { return chunks_.rend(); }
+    const Chunk* operator*() const { return chunks[position]; }
+    void operator++() { position += step; }
+    bool operator!=(const Iterator& other) const { return position != other.position; }
+  };
+
+  FromEitherEnd(std::span<const Chunk* const> chunks, bool descends) : chunks_(chunks), descends_(descends) {}
+
+  Iterator begin() const { return {chunks_.data(), descends_ ? count() - 1 : 0, descends_ ? -1 : 1}; }
+  Iterator end() const { return {chunks_.data(), descends_ ? -1 : count(), 0}; }
 
  private:
+  std::ptrdiff_t count() const { return static_cast<std::ptrdiff_t>(chunks_.size()); }
+
   std::span<const Chunk* const> chunks_;
+  bool descends_;
 };
 
 /// One table's rows in the chunk that a scan has reached.

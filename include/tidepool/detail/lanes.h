@@ -63,7 +63,7 @@ struct Lanes {
   template <class Test>
   static HWY_INLINE std::uint64_t passing(std::size_t first, const Test& test) {
     std::uint64_t rows = 0;
-    HWY_UNROLL(8)
+    HWY_UNROLL(4)
     for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
       std::uint64_t bits = 0;
       hn::StoreMaskBits(Widest(), test(first + lane), reinterpret_cast<std::uint8_t*>(&bits));

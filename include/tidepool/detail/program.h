@@ -71,6 +71,8 @@ struct Run : Frame {
   std::int64_t failed_row = kNoRow;
 
   Slice slice;
+  /// Whether a scan whose order makes no difference had better start with the highest ids.
+  bool descends = true;
   /// What positions() was last given.
   std::uint32_t extent = 0;
   /// Below Options::workers. No two runs with the same number overlap.
