@@ -33,7 +33,8 @@ kernel_sources = []
 compiler_kernel_sources = []
 parts = {'runtime': [], 'compiler': []}
 foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', 'src/core', 'src/scheduler',
-                  'src/database', 'src/csv', 'src/lower', 'src/emit', 'src/interpret', 'src/compiler']
+                  'src/database', 'src/bridge', 'src/csv', 'src/lower', 'src/emit', 'src/interpret',
+                  'src/compiler']
   runtime_sources = []
   compiler_sources = []
   subdir(folder)

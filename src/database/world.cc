@@ -74,7 +74,10 @@ World::World(Program program, Options options)
   runner_ = std::make_unique<FrameRunner>(*this);
 }
 
-World::~World() = default;
+// A Runner must stop while the world is still whole.
+World::~World() {
+  if (runner_ != nullptr) runner_->hooks().close();
+}
 
 QueryScope::QueryScope(World& world) : world_(world), hold_(world) { world.saved_store().hold_reads(); }
 

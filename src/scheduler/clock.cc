@@ -7,6 +7,11 @@
 
 namespace tidepool::detail {
 
+Status check_time_scale(double scale) {
+  if (std::isfinite(scale) && scale >= 0) return {};
+  return {Code::invalid_argument, "a time scale must be finite and not negative"};
+}
+
 void Clock::advance(double seconds) {
   // 7 ms and 3 ms must make a 10 ms tick, though their sum in binary may fall just short.
   constexpr double kRoundingSlack = 1e-6;

@@ -7,6 +7,8 @@
 
 namespace tidepool::detail {
 
+Status check_time_scale(double scale);
+
 class Clock {
  public:
   Clock(double fixed_step, std::uint32_t max_ticks) : fixed_step_(fixed_step), max_ticks_(max_ticks) {}

@@ -115,6 +115,7 @@ Status FrameRunner::pump(double seconds) {
   TIDEPOOL_TRY(check_between_frames("run a frame"));
   TIDEPOOL_TRY(check_seconds(seconds));
   TIDEPOOL_TRY(seal());
+  if (hooks_.take_requests()) return step();
   if (paused_) return {};
   clock_.advance(seconds);
   TIDEPOOL_TRY(open_frame());
@@ -133,7 +134,16 @@ Status FrameRunner::start_frame(double seconds) {
   TIDEPOOL_TRY(check_between_frames("start a frame"));
   TIDEPOOL_TRY(check_seconds(seconds));
   TIDEPOOL_TRY(seal());
-  clock_.advance(paused_ ? 0 : seconds);
+  if (hooks_.take_requests()) {
+    clock_.advance_one_tick();
+  } else {
+    clock_.advance(paused_ ? 0 : seconds);
+  }
+  return open_frame();
+}
+
+Status FrameRunner::start_frame_at(const Clock& clock) {
+  clock_ = clock;
   return open_frame();
 }
 
@@ -150,6 +160,7 @@ Status FrameRunner::continue_frame(Phase phase) {
 }
 
 Status FrameRunner::open_frame() {
+  hooks_.on_frame_opened();
   clear_report();
   store_.commands().start_epoch();
   for (EventLog* log : store_.event_logs()) log->open_frame();
@@ -173,6 +184,7 @@ Status FrameRunner::run_phase(Phase phase) {
   // Hooks and the destructors of bound objects run in here too.
   std::optional<Hold> hold(std::in_place, world_);
   phase_ = phase;
+  hooks_.before_phase(phase);
   Status status = run_systems(phase);
   if (status) status = run_boundary(phase);
   recordings_.clear();
@@ -189,7 +201,10 @@ Status FrameRunner::run_phase(Phase phase) {
     status = run_calls(report_.calls);
     publish_report();
   }
-  if (!status || phase == Phase::frame_end) close_frame();
+  if (!status || phase == Phase::frame_end) {
+    hooks_.on_frame_ended(!status.ok());
+    close_frame();
+  }
   return status;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "src/scheduler/clock.h"
+#include "src/scheduler/frame_hooks.h"
 #include "src/scheduler/schedule.h"
 #include "src/scheduler/stopwatch.h"
 #include "src/scheduler/team.h"
@@ -21,14 +22,18 @@ class FrameRunner {
   Schedule& schedule() { return schedule_; }
   Clock& clock() { return clock_; }
   Team& team() { return team_; }
+  FrameHooks& hooks() { return hooks_; }
   const FrameReport& last_report() const { return last_report_; }
   bool is_paused() const { return paused_; }
   void set_paused(bool paused) { paused_ = paused; }
 
+  Status check_between_frames(std::string_view action) const;
   Status seal();
   Status pump(double seconds);
   Status step();
   Status start_frame(double seconds);
+  /// The same with a clock that has already advanced. The caller has made the checks, and sealed.
+  Status start_frame_at(const Clock& clock);
   /// Any phase after `frame_start`, of a frame that start_frame() opened.
   Status continue_frame(Phase phase);
 
@@ -69,7 +74,6 @@ class FrameRunner {
     std::uint64_t allocated_bytes = 0;
   };
 
-  Status check_between_frames(std::string_view action) const;
   Status open_frame();
   Status finish_frame();
   Status run_phase(Phase phase);
@@ -100,6 +104,7 @@ class FrameRunner {
   Schedule schedule_;
   Clock clock_;
   Team team_;
+  FrameHooks hooks_{world_};
   /// Those of the systems that are running together.
   std::vector<Run> runs_;
   bool paused_ = false;

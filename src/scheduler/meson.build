@@ -2,6 +2,7 @@ runtime_sources += files(
   'call_queue.cc',
   'clock.cc',
   'crew.cc',
+  'frame_hooks.cc',
   'frame_runner.cc',
   'manifest.cc',
   'order.cc',

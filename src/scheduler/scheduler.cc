@@ -2,7 +2,6 @@
 #include "tidepool/scheduler.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "src/scheduler/frame_runner.h"
 #include "tidepool/detail/concat.h"
@@ -76,8 +75,7 @@ void Scheduler::resume() { world_->runner().set_paused(false); }
 bool Scheduler::is_paused() const { return world_->runner().is_paused(); }
 
 Status Scheduler::set_time_scale(double scale) {
-  if (!std::isfinite(scale) || scale < 0)
-    return {Code::invalid_argument, "a time scale must be finite and not negative"};
+  TIDEPOOL_TRY(detail::check_time_scale(scale));
   world_->runner().clock().set_time_scale(scale);
   return {};
 }

@@ -1,0 +1,6 @@
+runtime_sources += files(
+  'inbox.cc',
+  'output.cc',
+  'recording.cc',
+  'runner.cc',
+)
