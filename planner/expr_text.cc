@@ -82,7 +82,7 @@ static_assert(kSpellings.size() == static_cast<std::size_t>(sql::Operation::adde
 constexpr std::array<std::string_view, 5> kFrameValues = {"@dt", "@fixed_dt", "@alpha", "@frame",
                                                           "@fixed_tick"};
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   std::string out = "\"";
   for (const char letter : text) {
     if (static_cast<unsigned char>(letter) < ' ') {
@@ -185,8 +185,8 @@ struct Printer {
 
   std::string count(std::int64_t value, const Type& type) const {
     if (type.is_scaled()) return format_scaled(type.kind, value);
-    if (type.kind == TypeKind::datetime) return quoted(format_datetime(value));
-    if (type.kind == TypeKind::timespan) return quoted(format_timespan(value));
+    if (type.kind == TypeKind::datetime) return in_quotes(format_datetime(value));
+    if (type.kind == TypeKind::timespan) return in_quotes(format_timespan(value));
     for (std::size_t i = 0;
          type.kind == TypeKind::enumeration && i < catalog.enums[type.target].members.size(); ++i) {
       const EnumInfo& info = catalog.enums[type.target];
@@ -208,7 +208,7 @@ struct Printer {
                                                 : format_float(value);
         },
         [&](const std::string& value) {
-          return type.is_text() ? quoted(value) : "x" + quoted(format_hex(value));
+          return type.is_text() ? in_quotes(value) : "x" + in_quotes(format_hex(value));
         });
   }
 };

@@ -156,9 +156,9 @@ struct Let {
 struct Subquery {
   enum class Kind : std::uint8_t {
     exists,
-    value,    ///< The only output of the first row, or null.
+    value,     ///< The only output of the first row, or null.
     contains,  ///< Operand 0 `in` the only output, of one type.
-    record  ///< As `exists`, and it gives `variables` the first row's outputs, or null.
+    record     ///< As `exists`, and it gives `variables` the first row's outputs, or null.
   };
   Kind kind = Kind::exists;
   /// It may read the aliases and variables around it.

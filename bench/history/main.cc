@@ -48,9 +48,11 @@ void compare_snapshots() {
     restores[round] = microseconds_of([&] { require(db.restore(snapshot)); });
   }
   const auto allocations = static_cast<unsigned long long>(allocated() - before);
-  std::printf("The Arena: %zu live bytes, %zu in a snapshot, %llu allocations\n", from.size(), snapshot.size(), allocations);
-  std::printf("memcpy %.0f us, snapshot %.0f us (%.2f x), restore %.0f us (%.2f x)\n", median(copies), median(saves),
-              median(saves) / median(copies), median(restores), median(restores) / median(copies));
+  std::printf("The Arena: %zu live bytes, %zu in a snapshot, %llu allocations\n", from.size(),
+              snapshot.size(), allocations);
+  std::printf("memcpy %.0f us, snapshot %.0f us (%.2f x), restore %.0f us (%.2f x)\n", median(copies),
+              median(saves), median(saves) / median(copies), median(restores),
+              median(restores) / median(copies));
 }
 
 void compare_tracking() {
@@ -62,14 +64,16 @@ void compare_tracking() {
   std::vector<double> some;
   std::vector<double> all;
   for (int round = 0; round < kRounds; ++round) {
-    for (std::size_t i = 0; i < kRows / 1000; ++i) db.table<history::Body>().find(things[random() % kRows])->x += 1;
+    for (std::size_t i = 0; i < kRows / 1000; ++i)
+      db.table<history::Body>().find(things[random() % kRows])->x += 1;
     some.push_back(microseconds_of([&] { require(db.place_changed()); }));
     const std::uint64_t digest = round == 0 ? db.digest() : 0;
     all.push_back(microseconds_of([&] { require(db.place_all()); }));
     if (round == 0 && db.digest() != digest) require({tidepool::Code::corrupt, "the two systems disagree"});
   }
-  std::printf("0.1%% of a million rows touched at random: changed %.1f us, full pass %.0f us (%.1f x faster)\n", median(some),
-              median(all), median(all) / median(some));
+  std::printf(
+      "0.1%% of a million rows touched at random: changed %.1f us, full pass %.0f us (%.1f x faster)\n",
+      median(some), median(all), median(all) / median(some));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Rollback netcode: each of two worlds hears the other player's input late, guesses meanwhile, and rewinds when
-// it guessed wrong. Both must end in the same state.
+// Rollback netcode: each of two worlds hears the other player's input late, guesses meanwhile, and rewinds
+// when it guessed wrong. Both must end in the same state.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -43,7 +43,8 @@ class Peer {
   /// Takes the other player's input up to this frame, and plays again from the first wrong guess.
   Status hear(int frames) {
     int wrong = static_cast<int>(heard_.size());
-    while (std::ssize(heard_) < frames) heard_.push_back(input_of(1 - player_, static_cast<int>(heard_.size())));
+    while (std::ssize(heard_) < frames)
+      heard_.push_back(input_of(1 - player_, static_cast<int>(heard_.size())));
     while (wrong < frame_ && used_[wrong] == remote_input(wrong)) ++wrong;
     if (wrong >= frame_) return {};
     ++rewinds_;
@@ -95,7 +96,8 @@ Status play() {
     Peer& peer = peers.emplace_back(std::move(db), player);
     for (int frame = 0; frame < kFrames; ++frame) {
       TIDEPOOL_TRY(peer.advance());
-      TIDEPOOL_TRY(peer.hear(frame + 1 - tidepool::rand_int(tidepool::rand_hash(player + 2, frame / 16), kLongestDelay)));
+      TIDEPOOL_TRY(peer.hear(frame + 1 -
+                             tidepool::rand_int(tidepool::rand_hash(player + 2, frame / 16), kLongestDelay)));
     }
     TIDEPOOL_TRY(peer.hear(kFrames));
     // The quick save takes back this frame too many.
@@ -103,8 +105,9 @@ Status play() {
     if (player == 0) TIDEPOOL_TRY(peer.advance());
     if (player == 0) TIDEPOOL_TRY(peer.load());
     const auto hits = peer.db().singleton<duel::Duel>().hits;
-    std::printf("player %d: %d rewinds of up to %d frames, hits %d to %d, digest %016llx\n", player, peer.rewinds(),
-                peer.longest_rewind(), hits[0], hits[1], static_cast<unsigned long long>(peer.db().digest()));
+    std::printf("player %d: %d rewinds of up to %d frames, hits %d to %d, digest %016llx\n", player,
+                peer.rewinds(), peer.longest_rewind(), hits[0], hits[1],
+                static_cast<unsigned long long>(peer.db().digest()));
   }
   if (peers[0].db().digest() == peers[1].db().digest()) return {};
   return {tidepool::Code::conflict, "the two worlds ended differently"};

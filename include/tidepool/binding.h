@@ -58,9 +58,9 @@ class BindingMap {
 
 }  // namespace detail
 
-/// Owns at most one T for each entity, of any domain, and destroys it when the entity is destroyed or undone by a
-/// restore, the frame state is reset or the database closes. T's destructor must not use the database. Objects come from
-/// `operator new` and never move. Either the binding or its database may end first.
+/// Owns at most one T for each entity, of any domain, and destroys it when the entity is destroyed or undone
+/// by a restore, the frame state is reset or the database closes. T's destructor must not use the database.
+/// Objects come from `operator new` and never move. Either the binding or its database may end first.
 template <class T>
 class Binding {
  public:

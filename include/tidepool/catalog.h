@@ -124,8 +124,8 @@ struct TableInfo {
   std::vector<std::vector<ColumnIndex>> groups;
   std::optional<HierarchyInfo> hierarchy;
   std::vector<GridInfo> grids;
-  /// Set by `track: changes`: the event table that `removed()` reads. Its columns are this table's stored ones,
-  /// the id, and the entity's handle.
+  /// Set by `track: changes`: the event table that `removed()` reads. Its columns are this table's stored
+  /// ones, the id, and the entity's handle.
   std::optional<TableIndex> removals;
 
   // Event tables.

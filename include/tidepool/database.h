@@ -194,13 +194,15 @@ class Database {
   /// `startup` again in the next frame. Every handle becomes stale. Memory, systems and their switches stay.
   Status reset_frame_state();
 
-  /// Calls `function(const Notice<Domain>&)` after each boundary, for what has happened to the rows of a table with
-  /// `track: changes`, until the database closes. It may read and write rows, but not make or remove them.
+  /// Calls `function(const Notice<Domain>&)` after each boundary, for what has happened to the rows of a
+  /// table with `track: changes`, until the database closes. It may read and write rows, but not make or
+  /// remove them.
   template <detail::TrackedRow Row, class Function>
   Status observe(Function function) {
     TIDEPOOL_TRY(world_->may_restructure("add an observer"));
     using Domain = detail::DomainOf<Row>;
-    const auto pass_on = [function = std::make_shared<Function>(std::move(function))](NoticeKind kind, detail::RawHandle entity) {
+    const auto pass_on = [function = std::make_shared<Function>(std::move(function))](
+                             NoticeKind kind, detail::RawHandle entity) {
       (*function)(Notice<Domain>{kind, detail::handle_cast<Domain>(entity)});
     };
     return world_->ephemeral().journal().add_observer(world_->table(detail::TraitsOf<Row>::kIndex), pass_on,
@@ -211,7 +213,8 @@ class Database {
   Result<Snapshot> snapshot() const;
   Status snapshot(Snapshot& into) const;
   /// Puts the frame state back, or changes nothing. Entities made since are gone, with their bindings, and
-  /// observers get one `reset`. The snapshot must be of this database, or of one with the same schema and systems.
+  /// observers get one `reset`. The snapshot must be of this database, or of one with the same schema and
+  /// systems.
   Status restore(const Snapshot& snapshot);
   /// A snapshot as bytes that any later build can decode, whose schema is compatible.
   Result<std::vector<std::uint8_t>> encode(const Snapshot& snapshot) const;

@@ -15,7 +15,8 @@ enum class NoticeKind : std::uint8_t {
   disable,
   change,    ///< The row was stored to. It comes once for each row, after the boundary's other notices.
   reset,     ///< The frame state was restored or reset, so any row may differ.
-  overflow,  ///< More happened than Options::journal_limit holds, and notices were lost. Read the table again.
+  overflow,  ///< More happened than Options::journal_limit holds, and notices were lost. Read the table
+             ///< again.
 };
 
 template <class Domain>

@@ -130,8 +130,8 @@ class Write : public detail::TableParameter<detail::Grant<Row, true, kColumns...
   using detail::TableParameter<detail::Grant<Row, true, kColumns...>>::TableParameter;
 };
 
-/// A removed row of a table with `track: changes`: its last values, its id, and its handle as `entity`. A system
-/// takes them as it does events, with `Read<Removed<Row>>`.
+/// A removed row of a table with `track: changes`: its last values, its id, and its handle as `entity`. A
+/// system takes them as it does events, with `Read<Removed<Row>>`.
 template <detail::TrackedRow Row>
 using Removed = typename detail::TraitsOf<Row>::Removed;
 

@@ -11,7 +11,8 @@ namespace detail {
 class Imager;
 }
 
-/// Empty until Database::snapshot() fills it. It may outlive the database, and takes its memory from `operator new`.
+/// Empty until Database::snapshot() fills it. It may outlive the database, and takes its memory from
+/// `operator new`.
 class Snapshot {
  public:
   Snapshot() = default;

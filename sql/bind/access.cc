@@ -72,7 +72,8 @@ class AccessCollector {
   // A store to any column marks a row, so each writer needs an order.
   void watch(TableIndex table, Operation mark) {
     note(table, std::nullopt, AccessMode::watch);
-    for (ColumnIndex column = 0; mark == Operation::changed && column < catalog_.tables[table].columns.size(); ++column)
+    for (ColumnIndex column = 0; mark == Operation::changed && column < catalog_.tables[table].columns.size();
+         ++column)
       note(table, column, AccessMode::read);
   }
 

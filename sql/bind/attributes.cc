@@ -81,7 +81,7 @@ void TableBinder::bind_attribute(const syntax::Attribute& attribute, std::option
       {"@id", kPersistent | kEphemeral, nullptr},
       {"@default", kAnyKind, &TableBinder::bind_default},
       {"@relation", kAnyKind, &TableBinder::bind_relation},
-      {"@renamed_from", kPersistent, &TableBinder::bind_renamed_from},
+      {"@renamed_from", kAnyKind, &TableBinder::bind_renamed_from},
       {"@parent", kEphemeral, &TableBinder::bind_parent},
       {"@on_delete", kEphemeral, &TableBinder::bind_on_delete},
       {"@index", kPersistent | kEphemeral, &TableBinder::bind_index},

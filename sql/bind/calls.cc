@@ -8,9 +8,9 @@
 #include "sql/bind/inlining.h"
 #include "sql/bind/names.h"
 #include "sql/bind/sql_functions.h"
+#include "sql/bind/tracking.h"
 #include "sql/bind/windows.h"
 #include "sql/parse/lexer.h"
-#include "sql/bind/tracking.h"
 
 namespace tidepool::sql {
 namespace {

@@ -173,7 +173,8 @@ std::optional<Merge> bind_merge(Binder& binder, const syntax::Upsert& upsert, Ta
       }
       const auto* operation = std::get_if<Operation>(&node.node);
       if (operation != nullptr && (*operation == Operation::changed || *operation == Operation::added)) {
-        binder.environment.fail(Problem::misplaced_step, node.span, "`else set` runs at the boundary, so it cannot ask what changed",
+        binder.environment.fail(Problem::misplaced_step, node.span,
+                                "`else set` runs at the boundary, so it cannot ask what changed",
                                 "name the answer with a `let` before the `upsert`");
       }
       const auto* read = std::get_if<ColumnRead>(&node.node);
@@ -289,8 +290,9 @@ BoundClause bind_clause(Binder& binder, const syntax::Invocation& call, const sy
   const Entity* entity = found != environment.declarations.routines.end() ? &found->second : nullptr;
   if (entity != nullptr && entity->kind == Entity::Kind::broken) return std::nullopt;
   if (entity == nullptr || entity->kind != Entity::Kind::command) {
-    return environment.fail(Problem::unknown_routine, name.span, concat("there is no command ", quote(name.text)),
-                            environment.suggest(name.text, {Entity::Kind::command}).help("`call` takes a command"));
+    return environment.fail(
+        Problem::unknown_routine, name.span, concat("there is no command ", quote(name.text)),
+        environment.suggest(name.text, {Entity::Kind::command}).help("`call` takes a command"));
   }
   const Command& command = environment.commands[entity->index];
   // A parameter whose type was refused is left out.

@@ -212,10 +212,12 @@ Bound read_handle(Binder& binder, AliasId alias, Span span) {
   Environment& environment = binder.environment;
   const TableIndex table = binder.routine.symbols.aliases[alias].table;
   const std::vector<TableInfo>& tables = environment.catalog.tables;
-  if (std::any_of(tables.begin(), tables.end(), [&](const TableInfo& other) { return other.removals == table; }) &&
+  if (std::any_of(tables.begin(), tables.end(),
+                  [&](const TableInfo& other) { return other.removals == table; }) &&
       binder.row_states[alias].presence == RowState::Presence::found) {
     const std::vector<ColumnInfo>& columns = tables[table].columns;
-    return Expr{ColumnRead{alias, static_cast<ColumnIndex>(columns.size() - 1)}, columns.back().type, {}, span};
+    return Expr{
+        ColumnRead{alias, static_cast<ColumnIndex>(columns.size() - 1)}, columns.back().type, {}, span};
   }
   if (environment.table(table).kind != TableKind::ephemeral) {
     return environment.fail(Problem::invalid_target, span,

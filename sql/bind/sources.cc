@@ -30,7 +30,8 @@ std::nullopt_t declare_broken(Binder& binder, const syntax::Source& source) {
 
 std::optional<Source> bind_table(Binder& binder, const syntax::Source& source, const syntax::Name& name) {
   Environment& environment = binder.environment;
-  const std::optional<TableIndex> table = source.is_removed ? find_removals(binder, name) : environment.find_table(name);
+  const std::optional<TableIndex> table =
+      source.is_removed ? find_removals(binder, name) : environment.find_table(name);
   const syntax::Name& alias = source.alias ? *source.alias : name;
   if (!table || !check_fresh(binder, alias)) return declare_broken(binder, source);
   const TableInfo& info = environment.table(*table);

@@ -10,14 +10,18 @@ namespace {
 bool check_tracked(Binder& binder, TableIndex table, std::string_view function, Span span) {
   Environment& environment = binder.environment;
   if (binder.context != Context::system || binder.is_console) {
-    environment.fail(Problem::invalid_target, span,
-                     concat(quote(function), " counts from a system's last run, so only a declared system's clauses can use it"));
+    environment.fail(
+        Problem::invalid_target, span,
+        concat(quote(function),
+               " counts from a system's last run, so only a declared system's clauses can use it"));
     return false;
   }
   const TableInfo& info = environment.table(table);
   if (info.removals) return true;
-  environment.fail(Problem::invalid_target, span, concat(environment.describe(table), " does not track its changes"),
-                   info.kind == TableKind::ephemeral ? "give the table the option `track: changes`" : "only an ephemeral table can");
+  environment.fail(Problem::invalid_target, span,
+                   concat(environment.describe(table), " does not track its changes"),
+                   info.kind == TableKind::ephemeral ? "give the table the option `track: changes`"
+                                                     : "only an ephemeral table can");
   return false;
 }
 
@@ -29,10 +33,12 @@ void add_removal_tables(Environment& environment, Declarations& declarations, Ca
     const TableInfo& table = catalog.tables[index];
     const auto position = static_cast<TableIndex>(catalog.tables.size());
     TableInfo removals{.name = "removed_" + table.name, .kind = TableKind::event};
-    while (declarations.names.contains(removals.name) || catalog.find_table(removals.name)) removals.name += '_';
+    while (declarations.names.contains(removals.name) || catalog.find_table(removals.name))
+      removals.name += '_';
     for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
       if (column == table.id_column) continue;
-      if (environment.is_broken(index, column)) declarations.broken_columns.emplace(position, removals.columns.size());
+      if (environment.is_broken(index, column))
+        declarations.broken_columns.emplace(position, removals.columns.size());
       const ColumnInfo& kept = table.columns[column];
       removals.columns.push_back({.name = kept.name, .type = kept.type, .renamed_from = kept.renamed_from});
     }

@@ -320,7 +320,8 @@ void recover_at_pipe(Cursor& cursor, std::uint32_t level) {
 
 syntax::Invocation parse_invocation(Cursor& cursor) {
   syntax::Invocation invocation{cursor.expect_name("a command")};
-  parse_list(cursor, "(", ")", Separator::comma, [&] { invocation.arguments.push_back(parse_item(cursor, "=")); });
+  parse_list(cursor, "(", ")", Separator::comma,
+             [&] { invocation.arguments.push_back(parse_item(cursor, "=")); });
   return invocation;
 }
 

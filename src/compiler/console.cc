@@ -151,10 +151,10 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   } else if (word == ".schema" && rest.empty()) {
     return lines("schema", compilation_.catalog().source);
   }
-  return Status(Code::invalid_argument,
-                concat("cannot run `", trimmed(statement.text),
-                       "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
-                       "`.backup FILE`, `.explain STATEMENT`, `.digest`, `.snapshot`, `.restore`, `.tables` and `.schema`"));
+  return Status(Code::invalid_argument, concat("cannot run `", trimmed(statement.text),
+                                               "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
+                                               "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
+                                               "`.snapshot`, `.restore`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

@@ -57,7 +57,8 @@ void BindingMap::drop_the_dead() {
     for (std::uint32_t chunk = 0; chunk < domains_[domain].size(); ++chunk) {
       Page* const page = domains_[domain][chunk].get();
       for (std::uint32_t index = 0; page != nullptr && index < kChunkRows; ++index) {
-        if (page->objects[index] != nullptr && !world_->domain(domain).is_alive({chunk * kChunkRows + index, page->generations[index]}))
+        if (page->objects[index] != nullptr &&
+            !world_->domain(domain).is_alive({chunk * kChunkRows + index, page->generations[index]}))
           release(std::exchange(page->objects[index], nullptr));
       }
     }

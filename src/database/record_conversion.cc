@@ -15,9 +15,11 @@ namespace {
 std::optional<TypeKind> convertible_kind(const Catalog& catalog, const NamedLeaf& from, const NamedLeaf& to) {
   const Type& target = to.leaf.type;
   if (target.kind == TypeKind::inline_string)
-    return from.type.starts_with("string(") && from.size >= sizeof(std::uint16_t) ? std::optional(target.kind) : std::nullopt;
+    return from.type.starts_with("string(") && from.size >= sizeof(std::uint16_t) ? std::optional(target.kind)
+                                                                                  : std::nullopt;
   if (from.type == to.type) return from.size == to.size ? std::optional(target.kind) : std::nullopt;
-  for (auto number = static_cast<int>(TypeKind::int8); number <= static_cast<int>(TypeKind::float32); ++number) {
+  for (auto number = static_cast<int>(TypeKind::int8); number <= static_cast<int>(TypeKind::float32);
+       ++number) {
     const Type type{.kind = static_cast<TypeKind>(number)};
     if (catalog.spell(type) != from.type || extent_of(catalog, type).size != from.size) continue;
     const bool keeps_values = target.kind == TypeKind::float64
@@ -31,7 +33,8 @@ std::optional<TypeKind> convertible_kind(const Catalog& catalog, const NamedLeaf
 
 }  // namespace
 
-Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const TableInfo& table, const std::vector<NamedLeaf>& stored) {
+Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const TableInfo& table,
+                                                const std::vector<NamedLeaf>& stored) {
   RecordConversion result;
   result.table_ = table.name;
   result.defaults_ = default_record(catalog, table);
@@ -45,13 +48,18 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
   std::map<std::string, bool> is_matched;
   for (std::size_t i = wanted.size(); i-- > 0;) {
     const NamedLeaf& to = wanted[i];
-    const std::string& column = columns.contains(to.column) || to.former_column.empty() ? to.column : to.former_column;
+    const std::string& column =
+        columns.contains(to.column) || to.former_column.empty() ? to.column : to.former_column;
     const auto found = by_name.find(column + to.leaf.path);
     if (columns.contains(column)) is_matched[column] |= found != by_name.end();
     if (found == by_name.end()) {
       // A value that has become nullable is there.
-      const auto is_under = [&](const Step& step) { return step.to && step.to->column == to.column && step.to->leaf.path.starts_with(to.leaf.path.substr(0, to.leaf.path.size() - 1)); };
-      if (to.leaf.guards != 0 && std::any_of(result.steps_.begin(), result.steps_.end(), is_under)) result.defaults_[to.leaf.offset] = std::byte{1};
+      const auto is_under = [&](const Step& step) {
+        return step.to && step.to->column == to.column &&
+               step.to->leaf.path.starts_with(to.leaf.path.substr(0, to.leaf.path.size() - 1));
+      };
+      if (to.leaf.guards != 0 && std::any_of(result.steps_.begin(), result.steps_.end(), is_under))
+        result.defaults_[to.leaf.offset] = std::byte{1};
       continue;
     }
     const NamedLeaf& from = *found->second;
@@ -59,9 +67,12 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
     if (!kind) return result.refuse(to, concat("was `", from.type, "` and is now `", to.type, "`"));
     result.steps_.push_back({from, to, *kind});
     const std::string flag = to.leaf.path + "?";
-    const auto is_flag = [&](const NamedLeaf& other) { return other.column == to.column && other.leaf.path == flag; };
+    const auto is_flag = [&](const NamedLeaf& other) {
+      return other.column == to.column && other.leaf.path == flag;
+    };
     const auto was_nullable = by_name.find(column + flag);
-    if (was_nullable != by_name.end() && was_nullable->second->size == 1 && std::none_of(wanted.begin(), wanted.end(), is_flag))
+    if (was_nullable != by_name.end() && was_nullable->second->size == 1 &&
+        std::none_of(wanted.begin(), wanted.end(), is_flag))
       result.steps_.push_back({*was_nullable->second});
   }
   for (const auto& [column, matched] : is_matched) {
@@ -71,8 +82,9 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
 }
 
 Status RecordConversion::refuse(const NamedLeaf& leaf, std::string_view cause) const {
-  return {Code::incompatible, concat("cannot decode the snapshot: ", table_, ".", leaf.column, leaf.leaf.path, " ", cause,
-                                     "; give the column its old type, or a new name to start it at its default")};
+  return {Code::incompatible,
+          concat("cannot decode the snapshot: ", table_, ".", leaf.column, leaf.leaf.path, " ", cause,
+                 "; give the column its old type, or a new name to start it at its default")};
 }
 
 Result<std::byte*> RecordConversion::apply(const std::byte* stored) {
@@ -82,7 +94,8 @@ Result<std::byte*> RecordConversion::apply(const std::byte* stored) {
 }
 
 Status RecordConversion::apply(const Step& step, const std::byte* value) {
-  if (!step.to) return *value != std::byte{0} ? Status() : refuse(step.from, "holds a null, and is no longer nullable");
+  if (!step.to)
+    return *value != std::byte{0} ? Status() : refuse(step.from, "holds a null, and is no longer nullable");
   const Type& type = step.to->leaf.type;
   std::byte* const cell = record_.data() + step.to->leaf.offset;
   if (step.kind == TypeKind::inline_string) {
@@ -95,7 +108,8 @@ Status RecordConversion::apply(const Step& step, const std::byte* value) {
   } else if (step.kind == type.kind) {
     std::memcpy(cell, value, step.from.size);
   } else if (type.kind == TypeKind::float64) {
-    store(cell, step.kind == TypeKind::float32 ? load<float>(value) : static_cast<double>(load_integer(step.kind, value)));
+    store(cell, step.kind == TypeKind::float32 ? load<float>(value)
+                                               : static_cast<double>(load_integer(step.kind, value)));
   } else {
     store_integer(type.kind, cell, load_integer(step.kind, value));
   }

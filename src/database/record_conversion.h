@@ -7,8 +7,10 @@ namespace tidepool::detail {
 
 class RecordConversion {
  public:
-  /// The offsets of `stored` are in a record with no padding. Fails if a column's type can no longer hold its values.
-  static Result<RecordConversion> plan(const Catalog& catalog, const TableInfo& table, const std::vector<NamedLeaf>& stored);
+  /// The offsets of `stored` are in a record with no padding. Fails if a column's type can no longer hold its
+  /// values.
+  static Result<RecordConversion> plan(const Catalog& catalog, const TableInfo& table,
+                                       const std::vector<NamedLeaf>& stored);
 
   /// The result lasts until the next call.
   Result<std::byte*> apply(const std::byte* stored);

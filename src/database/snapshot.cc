@@ -24,7 +24,8 @@ class Imager {
       // A world that grows a little should not need new memory for each snapshot.
       const std::size_t capacity = size + size / 4;
       std::unique_ptr<std::byte[]> bytes(new (std::nothrow) std::byte[capacity + Image::kLine]);
-      if (bytes == nullptr) return {Code::out_of_memory, concat("out of memory for a snapshot of ", size, " bytes")};
+      if (bytes == nullptr)
+        return {Code::out_of_memory, concat("out of memory for a snapshot of ", size, " bytes")};
       into.bytes_ = std::move(bytes);
       into.capacity_ = capacity;
     }
@@ -34,11 +35,13 @@ class Imager {
 
   /// A spare store has nothing lent, so `is_spare` gives it the external rows that the snapshot has.
   Result<FrameProgress> load(EphemeralStore& store, const Snapshot& from, bool is_spare) const {
-    if (from.empty()) return Status(Code::invalid_argument, "the snapshot is empty; fill it with snapshot() first");
+    if (from.empty())
+      return Status(Code::invalid_argument, "the snapshot is empty; fill it with snapshot() first");
     Header header = detail::load<Header>(start_of(from));
     if (header.systems > schedule_.size() || header.fingerprint != fingerprint(header.systems)) {
-      return Status(Code::incompatible,
-                    "the snapshot is of another schema, or of other systems; encode() it there and decode() it here");
+      return Status(
+          Code::incompatible,
+          "the snapshot is of another schema, or of other systems; encode() it there and decode() it here");
     }
     TIDEPOOL_TRY(walk(Image::Pass::prepare, store, header, from, is_spare).status());
     walk(Image::Pass::load, store, header, from);
@@ -48,7 +51,8 @@ class Imager {
   Result<std::unique_ptr<EphemeralStore>> make_spare() const {
     auto store = std::make_unique<EphemeralStore>(world_.memory(), world_.catalog());
     TIDEPOOL_TRY(store->initialize());
-    for (SystemIndex system = 0; system < schedule_.size(); ++system) add_reader(*store, schedule_.info(system), system);
+    for (SystemIndex system = 0; system < schedule_.size(); ++system)
+      add_reader(*store, schedule_.info(system), system);
     return store;
   }
 
@@ -64,7 +68,8 @@ class Imager {
     return bytes + (Image::kLine - reinterpret_cast<std::uintptr_t>(bytes) % Image::kLine) % Image::kLine;
   }
 
-  Image walk(Image::Pass pass, EphemeralStore& store, Header& header, const Snapshot& snapshot, bool is_spare = false) const {
+  Image walk(Image::Pass pass, EphemeralStore& store, Header& header, const Snapshot& snapshot,
+             bool is_spare = false) const {
     Image image(pass, start_of(snapshot), world_.memory());
     image.is_spare = is_spare;
     image.values(header);
@@ -76,12 +81,15 @@ class Imager {
   std::uint64_t fingerprint(std::size_t systems) const {
     const Catalog& catalog = world_.catalog();
     std::uint64_t hash = XXH3_64bits(catalog.source.data(), catalog.source.size());
-    const auto add = [&hash](std::uint64_t value) { hash = XXH3_64bits_withSeed(&value, sizeof(value), hash); };
+    const auto add = [&hash](std::uint64_t value) {
+      hash = XXH3_64bits_withSeed(&value, sizeof(value), hash);
+    };
     for (const TableInfo& table : catalog.tables) add(has_stamps(table) ? 1 : 0);
     for (SystemIndex system = 0; system < systems; ++system) {
       for (const Access& access : schedule_.info(system).access) {
         const bool is_event = catalog.tables[access.table].kind == TableKind::event;
-        if (!access.column && (access.mode == AccessMode::watch || (is_event && access.mode == AccessMode::read)))
+        if (!access.column &&
+            (access.mode == AccessMode::watch || (is_event && access.mode == AccessMode::read)))
           add(std::uint64_t{system} << 32 | access.table);
       }
     }
@@ -97,7 +105,8 @@ class Imager {
 Status Database::snapshot(Snapshot& into) const {
   detail::FrameRunner& runner = world_->runner();
   TIDEPOOL_TRY(runner.check_at_rest("take a snapshot"));
-  return detail::Imager(*world_).save(world_->ephemeral(), {runner.clock().position(), runner.schedule().has_started()}, into);
+  return detail::Imager(*world_).save(world_->ephemeral(),
+                                      {runner.clock().position(), runner.schedule().has_started()}, into);
 }
 
 Result<Snapshot> Database::snapshot() const {

@@ -35,8 +35,10 @@ struct NamedLeaf {
 
 std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& table);
 
-std::vector<std::uint8_t> encode_state(EphemeralStore& store, const Schedule& schedule, const FrameProgress& progress);
+std::vector<std::uint8_t> encode_state(EphemeralStore& store, const Schedule& schedule,
+                                       const FrameProgress& progress);
 /// Fills a new store, which has the schedule's readers. After a failure it must be thrown away.
-Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule, std::span<const std::uint8_t> bytes);
+Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule,
+                                   std::span<const std::uint8_t> bytes);
 
 }  // namespace tidepool::detail

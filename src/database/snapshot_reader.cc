@@ -22,8 +22,10 @@ class SnapshotReader {
     const FrameProgress progress{{take<double>(), take<std::int64_t>(), take<std::int64_t>()}, take_flag()};
     const Clock::Position& clock = progress.clock;
     constexpr std::int64_t kMostFrames = std::int64_t{1} << 62;
-    expect(clock.carried >= 0 && clock.carried < 1 && std::min(clock.frames, clock.ticks) >= 0 && std::max(clock.frames, clock.ticks) < kMostFrames);
-    for (std::uint32_t domains = take_count(); domains != 0 && is_sound_; --domains) TIDEPOOL_TRY(read_domain());
+    expect(clock.carried >= 0 && clock.carried < 1 && std::min(clock.frames, clock.ticks) >= 0 &&
+           std::max(clock.frames, clock.ticks) < kMostFrames);
+    for (std::uint32_t domains = take_count(); domains != 0 && is_sound_; --domains)
+      TIDEPOOL_TRY(read_domain());
     while (!rest_.empty() && is_sound_) TIDEPOOL_TRY(read_table());
     if (!is_sound_) return damaged();
     TIDEPOOL_TRY(finish_tables());
@@ -60,10 +62,12 @@ class SnapshotReader {
     const auto version = take<std::uint32_t>();
     if (!expect(rest_.size() >= sizeof(std::uint64_t))) return damaged();
     const std::span<const std::uint8_t> covered = all.first(all.size() - sizeof(std::uint64_t));
-    if (XXH3_64bits(covered.data(), covered.size()) != load<std::uint64_t>(reinterpret_cast<const std::byte*>(covered.data() + covered.size())))
+    if (XXH3_64bits(covered.data(), covered.size()) !=
+        load<std::uint64_t>(reinterpret_cast<const std::byte*>(covered.data() + covered.size())))
       return damaged();
     if (version != kSnapshotVersion) {
-      return {Code::incompatible, concat("the snapshot has format ", version, ", and this build reads ", kSnapshotVersion, "; use a newer build")};
+      return {Code::incompatible, concat("the snapshot has format ", version, ", and this build reads ",
+                                         kSnapshotVersion, "; use a newer build")};
     }
     rest_ = rest_.first(rest_.size() - sizeof(std::uint64_t));
     return {};
@@ -72,15 +76,19 @@ class SnapshotReader {
   // One that the schema no longer has is read into a stand-in.
   Status read_domain() {
     const DomainInfo info{take_text()};
-    const auto found = std::find_if(catalog_.domains.begin(), catalog_.domains.end(), [&](const DomainInfo& other) { return other.name == info.name; });
+    const auto found = std::find_if(catalog_.domains.begin(), catalog_.domains.end(),
+                                    [&](const DomainInfo& other) { return other.name == info.name; });
     Domain stand_in(store_.memory(), info, 0);
-    Domain& domain = found != catalog_.domains.end() ? store_.domain(static_cast<DomainIndex>(found - catalog_.domains.begin())) : stand_in;
+    Domain& domain = found != catalog_.domains.end()
+                         ? store_.domain(static_cast<DomainIndex>(found - catalog_.domains.begin()))
+                         : stand_in;
     if (!expect(domains_.insert(info.name).second)) return {};
     domain.first_generation_ = take_count();
     domain.highest_generation_ = take_count();
     const bool may_have_idle_block = take_flag();
     expect(domain.first_generation_ != 0);
-    for (std::uint32_t words = take_count(); words != 0 && is_sound_; --words) TIDEPOOL_TRY(read_entities(domain));
+    for (std::uint32_t words = take_count(); words != 0 && is_sound_; --words)
+      TIDEPOOL_TRY(read_entities(domain));
     for (std::uint32_t blocks = take_count(); blocks != 0 && is_sound_; --blocks) {
       const auto shape = take<Shape>();
       const std::uint32_t words = take<std::uint8_t>();
@@ -109,7 +117,8 @@ class SnapshotReader {
     entities->taken[word] = taken;
     domain.size_ += static_cast<std::uint32_t>(std::popcount(alive));
     std::memcpy(entities->generations + word * kWordRows, generations, kWordRows * sizeof(std::uint32_t));
-    for (const std::uint32_t index : SetBits(alive | ~taken, word * kWordRows)) expect(entities->generations[index] != 0);
+    for (const std::uint32_t index : SetBits(alive | ~taken, word * kWordRows))
+      expect(entities->generations[index] != 0);
     return {};
   }
 
@@ -135,7 +144,8 @@ class SnapshotReader {
     for (std::uint32_t readers = take_count(); readers != 0 && is_sound_; --readers) {
       const std::string name = take_text();
       ReaderId& reader = stored.readers.emplace_back(kNoReader);
-      for (SystemIndex system = 0; system < schedule_.size(); ++system) reader = schedule_.info(system).name == name ? system : reader;
+      for (SystemIndex system = 0; system < schedule_.size(); ++system)
+        reader = schedule_.info(system).name == name ? system : reader;
     }
     stored.rows = take_count();
     return stored;
@@ -147,16 +157,22 @@ class SnapshotReader {
     const std::string domain = take_text();
     const Heading stored = read_heading(kind);
     const std::size_t readers = stored.readers.size();
-    const std::size_t flags = kind == TableKind::ephemeral ? sizeof(std::uint32_t) + 1 + 2 * readers : kind == TableKind::event ? 1 + readers : 0;
+    const std::size_t flags = kind == TableKind::ephemeral ? sizeof(std::uint32_t) + 1 + 2 * readers
+                              : kind == TableKind::event   ? 1 + readers
+                                                           : 0;
     const std::size_t stride = flags + stored.record_size;
-    expect(kind >= TableKind::ephemeral && kind <= TableKind::singleton && (kind != TableKind::singleton || stored.rows == 1));
-    if (!expect(tables_.insert(name).second && (stride == 0 || stored.rows <= rest_.size() / stride))) return {};
+    expect(kind >= TableKind::ephemeral && kind <= TableKind::singleton &&
+           (kind != TableKind::singleton || stored.rows == 1));
+    if (!expect(tables_.insert(name).second && (stride == 0 || stored.rows <= rest_.size() / stride)))
+      return {};
     const EventRange rows{take_bytes(stored.rows * stride), stored.rows, stride};
     const std::optional<TableIndex> index = catalog_.find_table(name);
     if (!index) return {};
     const TableInfo& info = catalog_.tables[*index];
     if (info.kind != kind || (kind == TableKind::ephemeral && catalog_.domains[info.domain].name != domain)) {
-      return {Code::incompatible, concat("cannot decode the snapshot: ", name, " is now another kind of table, or in another domain; put it back, or rename it to start it empty")};
+      return {Code::incompatible, concat("cannot decode the snapshot: ", name,
+                                         " is now another kind of table, or in another domain; put it back, "
+                                         "or rename it to start it empty")};
     }
     TIDEPOOL_TRY_VALUE(conversion, RecordConversion::plan(catalog_, info, stored.leaves));
     if (kind == TableKind::ephemeral) return read_rows(store_.table(*index), stored, rows, conversion);
@@ -174,9 +190,11 @@ class SnapshotReader {
       const auto id = load<std::uint32_t>(rows[i]);
       if (!expect(table.domain().find(id) && !table.contains(id))) return {};
       if ((table.info().dense_ids || table.info().layout == Layout::external) && id != i + 1)
-        return {Code::incompatible, concat("cannot decode the snapshot: the ids of ", table.info().name, " have gaps, which it no longer allows")};
+        return {Code::incompatible, concat("cannot decode the snapshot: the ids of ", table.info().name,
+                                           " have gaps, which it no longer allows")};
       TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[i] + rows.stride - stored.record_size));
-      std::byte* const parent = hierarchy ? record + table.layout().columns[hierarchy->parent].record_offset : nullptr;
+      std::byte* const parent =
+          hierarchy ? record + table.layout().columns[hierarchy->parent].record_offset : nullptr;
       if (parent != nullptr && load<RawHandle>(parent)) {
         children.emplace_back(id, load<RawHandle>(parent));
         store(parent, RawHandle{});
@@ -184,7 +202,8 @@ class SnapshotReader {
       TIDEPOOL_TRY(store_.add_row(table, id, record));
       table.set_enabled(id, rows[i][sizeof(id)] != std::byte{0});
     }
-    for (const auto& [id, parent] : children) TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
+    for (const auto& [id, parent] : children)
+      TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
     return table.info().removals ? read_marks(table, stored, rows) : Status();
   }
 
@@ -206,7 +225,8 @@ class SnapshotReader {
     return {};
   }
 
-  static Status read_events(EventLog& log, const Heading& stored, EventRange rows, RecordConversion& conversion) {
+  static Status read_events(EventLog& log, const Heading& stored, EventRange rows,
+                            RecordConversion& conversion) {
     for (std::size_t i = 0; i < rows.count; ++i) {
       TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[i] + rows.stride - stored.record_size));
       std::byte* const event = log.append();
@@ -216,7 +236,8 @@ class SnapshotReader {
       log.settled_ = log.published_ = i + 1;
       for (std::size_t position = 0; position < stored.readers.size(); ++position) {
         for (EventLog::Cursor& cursor : log.cursors_) {
-          if (cursor.reader == stored.readers[position] && rows[i][1 + position] != std::byte{0}) cursor.position = cursor.next = i + 1;
+          if (cursor.reader == stored.readers[position] && rows[i][1 + position] != std::byte{0})
+            cursor.position = cursor.next = i + 1;
         }
       }
     }
@@ -227,7 +248,8 @@ class SnapshotReader {
   Status finish_tables() {
     for (TableIndex index = 0; index < catalog_.tables.size(); ++index) {
       const std::optional<TableIndex> removals = catalog_.tables[index].removals;
-      if (removals && !store_.events(*removals).reserve(store_.events(*removals).count() + store_.table(index).size_including_disabled()))
+      if (removals && !store_.events(*removals).reserve(store_.events(*removals).count() +
+                                                        store_.table(index).size_including_disabled()))
         return store_.table(index).out_of_memory();
     }
     for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
@@ -253,7 +275,8 @@ class SnapshotReader {
   std::set<std::string> tables_;
 };
 
-Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule, std::span<const std::uint8_t> bytes) {
+Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule,
+                                   std::span<const std::uint8_t> bytes) {
   return SnapshotReader(store, schedule, bytes).read();
 }
 

@@ -20,7 +20,8 @@ std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& tab
     for (Leaf& leaf : leaves_of(catalog, info.type)) {
       leaf.offset += layout.columns[column].record_offset;
       const Type type = leaf.type;
-      leaves.push_back({info.name, info.renamed_from, std::move(leaf), catalog.spell(type), extent_of(catalog, type).size});
+      leaves.push_back({info.name, info.renamed_from, std::move(leaf), catalog.spell(type),
+                        extent_of(catalog, type).size});
     }
   }
   return leaves;
@@ -28,13 +29,16 @@ std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& tab
 
 class SnapshotWriter {
  public:
-  SnapshotWriter(EphemeralStore& store, const Schedule& schedule) : store_(store), catalog_(store.catalog()), schedule_(schedule) {}
+  SnapshotWriter(EphemeralStore& store, const Schedule& schedule)
+      : store_(store), catalog_(store.catalog()), schedule_(schedule) {}
 
   std::vector<std::uint8_t> write(const FrameProgress& progress) && {
     put_bytes(kSnapshotMagic.data(), kSnapshotMagic.size());
-    put(kSnapshotVersion, progress.clock.carried, progress.clock.frames, progress.clock.ticks, progress.has_started);
+    put(kSnapshotVersion, progress.clock.carried, progress.clock.frames, progress.clock.ticks,
+        progress.has_started);
     put_count(catalog_.domains.size());
-    for (DomainIndex domain = 0; domain < catalog_.domains.size(); ++domain) write_domain(store_.domain(domain));
+    for (DomainIndex domain = 0; domain < catalog_.domains.size(); ++domain)
+      write_domain(store_.domain(domain));
     for (TableIndex table = 0; table < catalog_.tables.size(); ++table) {
       if (catalog_.tables[table].kind != TableKind::persistent) write_table(table);
     }
@@ -44,7 +48,8 @@ class SnapshotWriter {
 
  private:
   void put_bytes(const void* bytes, std::size_t size) {
-    bytes_.insert(bytes_.end(), static_cast<const std::uint8_t*>(bytes), static_cast<const std::uint8_t*>(bytes) + size);
+    bytes_.insert(bytes_.end(), static_cast<const std::uint8_t*>(bytes),
+                  static_cast<const std::uint8_t*>(bytes) + size);
   }
   template <class... Values>
   void put(Values... values) {
@@ -60,7 +65,8 @@ class SnapshotWriter {
     put_text(domain.info().name);
     put(domain.first_generation_, domain.highest_generation_, domain.may_have_idle_block_);
     std::size_t words = 0;
-    for (const EntityChunk* entities : domain.chunks_) words += entities != nullptr ? std::popcount(entities->used) : 0;
+    for (const EntityChunk* entities : domain.chunks_)
+      words += entities != nullptr ? std::popcount(entities->used) : 0;
     put_count(words);
     for (std::uint32_t number = 0; number < domain.chunk_limit(); ++number) {
       const EntityChunk* entities = domain.chunk(number);
@@ -73,7 +79,8 @@ class SnapshotWriter {
     for (const Domain::ShapeEntry& entry : domain.shape_directory_) shapes[entry.position] = entry.shape;
     put_count(domain.blocks_.empty() ? 0 : domain.blocks_.size() - 1);
     for (std::size_t block = 1; block < domain.blocks_.size(); ++block)
-      put(shapes[domain.blocks_[block].shape], static_cast<std::uint8_t>(std::popcount(domain.blocks_[block].owned)));
+      put(shapes[domain.blocks_[block].shape],
+          static_cast<std::uint8_t>(std::popcount(domain.blocks_[block].owned)));
   }
 
   void write_table(TableIndex index) {
@@ -126,7 +133,8 @@ class SnapshotWriter {
       each_index(chunk->present, chunk->used, [&](std::uint32_t index) {
         put(chunk->first_id() + index, test_bit(chunk->visible, index));
         for (const Changes::Reader* reader : readers) {
-          for (const Buffer<MarkPage>& pages : reader->marks) put(test_bit(pages[changes->places_[chunk->number]].words.data(), index));
+          for (const Buffer<MarkPage>& pages : reader->marks)
+            put(test_bit(pages[changes->places_[chunk->number]].words.data(), index));
         }
         if (!leaves_.empty()) table.read(table.row(*chunk, index), record.data());
         write_record(record.data());
@@ -153,7 +161,8 @@ class SnapshotWriter {
   std::vector<std::uint8_t> bytes_;
 };
 
-std::vector<std::uint8_t> encode_state(EphemeralStore& store, const Schedule& schedule, const FrameProgress& progress) {
+std::vector<std::uint8_t> encode_state(EphemeralStore& store, const Schedule& schedule,
+                                       const FrameProgress& progress) {
   return SnapshotWriter(store, schedule).write(progress);
 }
 

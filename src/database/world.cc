@@ -94,9 +94,9 @@ Status World::run_once(const SystemInfo& system, const SystemCode& code, const s
 
 Status World::refuse(std::string_view action) const {
   if (running_ != nullptr) {
-    return {Code::refused,
-            concat("cannot ", action, " inside system `", running_->system.name,
-                   "`; record structural changes with Commands, run a query through a Query parameter, and do the rest between frames")};
+    return {Code::refused, concat("cannot ", action, " inside system `", running_->system.name,
+                                  "`; record structural changes with Commands, run a query through a Query "
+                                  "parameter, and do the rest between frames")};
   }
   return {Code::refused, concat("cannot ", action,
                                 " inside a loop over rows or a hook; collect the work and do it afterwards")};

@@ -96,12 +96,14 @@ std::string spell_index(const IndexInfo& index) {
 
 std::string spell_grid(const GridInfo& grid) {
   const auto spell_axis = [](const GridInfo::Axis& axis) {
-    return concat("{", axis.column, ", ", axis.offset, ", ", string_literal(axis.path), ", ", cpp_enum(axis.kind), "}");
+    return concat("{", axis.column, ", ", axis.offset, ", ", string_literal(axis.path), ", ",
+                  cpp_enum(axis.kind), "}");
   };
   return Fields()
       .text("name", grid.name)
       .add("axes", braced(grid.axes, spell_axis))
-      .add("cell", cpp_value({}, {.kind = TypeKind::float64}, reinterpret_cast<const std::uint8_t*>(&grid.cell)))
+      .add("cell",
+           cpp_value({}, {.kind = TypeKind::float64}, reinterpret_cast<const std::uint8_t*>(&grid.cell)))
       .done();
 }
 

@@ -137,8 +137,9 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
                     ".id))");
     case Op::changed:
     case Op::added:
-      return concat("world.table(", number, ").changes().has(Mark::", node.op == Op::changed ? "changed" : "added",
-                    ", handle_from(", text(node.operands[0]), ").id)");
+      return concat("world.table(", number,
+                    ").changes().has(Mark::", node.op == Op::changed ? "changed" : "added", ", handle_from(",
+                    text(node.operands[0]), ").id)");
     case Op::frame: return kFrameValues[number];
     case Op::table_size:
       return concat("static_cast<std::int64_t>(", tables_.at(program_.rows[number].source).table,

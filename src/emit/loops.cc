@@ -116,8 +116,9 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   }
   if (source.mark) {
     const std::string marks = identifiers_.local("marks");
-    out_.line("const MarkPage& ", marks, " = world.table(", source.mark->number, ").changes().page(Mark::",
-              source.mark->op == loop::Op::changed ? "changed, " : "added, ", chunk, "->number);");
+    out_.line("const MarkPage& ", marks, " = world.table(", source.mark->number,
+              ").changes().page(Mark::", source.mark->op == loop::Op::changed ? "changed, " : "added, ",
+              chunk, "->number);");
     words = concat(marks, ".summary & ", words);
     bits += concat(" & ", marks, ".words[", word, "]");
   }
@@ -287,11 +288,14 @@ void RoutineWriter::write(const loop::RefreshGrid& node) {
 
 void RoutineWriter::write(const loop::Touch& node) {
   const std::string& table = tables_.at(node.table).table;
-  if (node.row) return out_.line(table, node.marks ? ".changes().mark(" : ".touch(", rows_[*node.row], ".id);");
+  if (node.row)
+    return out_.line(table, node.marks ? ".changes().mark(" : ".touch(", rows_[*node.row], ".id);");
   if (!node.marks) return out_.line(table, ".touch_rows_of(", tables_.at(node.drivers[0]).table, ");");
   std::string drivers;
-  for (const TableIndex driver : node.drivers) drivers += concat(drivers.empty() ? "&" : ", &", tables_.at(driver).table);
-  out_.line(table, ".changes().mark_rows_of(std::array<const Table*, ", node.drivers.size(), ">{", drivers, "});");
+  for (const TableIndex driver : node.drivers)
+    drivers += concat(drivers.empty() ? "&" : ", &", tables_.at(driver).table);
+  out_.line(table, ".changes().mark_rows_of(std::array<const Table*, ", node.drivers.size(), ">{", drivers,
+            "});");
 }
 
 void RoutineWriter::repeat(const loop::BoxRows& source, const loop::Loop& node) {

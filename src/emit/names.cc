@@ -43,8 +43,10 @@ constexpr std::string_view kFunctionMacros =
 constexpr std::string_view kGlobalNames = " Database Row RowView detail hwy ";
 
 constexpr std::string_view kDatabaseNames =
-    " Database adopt_thread backup catalog clone decode destroy digest each each_including_disabled encode flush frame"
-    " is_alive memory_report migration_report observe open reset_frame_state resolve restore singleton snapshot "
+    " Database adopt_thread backup catalog clone decode destroy digest each each_including_disabled encode "
+    "flush frame"
+    " is_alive memory_report migration_report observe open reset_frame_state resolve restore singleton "
+    "snapshot "
     "spawn spawn_many"
     " statistics table transaction world ";
 

@@ -227,10 +227,12 @@ class TableWriter {
     std::string names;
     for (const ColumnIndex column : struct_columns(table)) {
       const bool is_depth = table.hierarchy && table.hierarchy->depth == column;
-      const std::string_view guard = is_saved                            ? ""
-                                     : is_depth                          ? ", Guard::engine"
-                                     : detail::is_guarded(table, column) || detail::is_coordinate(table, column) || table.removals ? ", Guard::stored"
-                                                                         : "";
+      const std::string_view guard =
+          is_saved   ? ""
+          : is_depth ? ", Guard::engine"
+          : detail::is_guarded(table, column) || detail::is_coordinate(table, column) || table.removals
+              ? ", Guard::stored"
+              : "";
       out_.line("using Column", column, " = Column<", member_of(index, column), ", ", column, ", ",
                 is_saved ? layout.columns[column].record_offset : layout.columns[column].offset, ", ",
                 layout.columns[column].stride, guard, ">;");

@@ -106,10 +106,14 @@ Step StepCompiler::scan_chunks(const loop::Loop& node, const std::vector<loop::R
     const detail::Slice slice = body.drives ? machine.run->slice : detail::Slice();
     for (const detail::Chunk* first : slice.chunks(table_of(own[0]).chunks())) {
       const detail::MarkPage* marks =
-          mark == nullptr ? nullptr
-                          : &machine.world->table(static_cast<TableIndex>(mark->number)).changes().page(
-                                mark->op == loop::Op::changed ? detail::Mark::changed : detail::Mark::added, first->number);
-      for (const std::uint32_t word : detail::SetBits((marks != nullptr ? marks->summary : first->used) & slice.words(*first))) {
+          mark == nullptr
+              ? nullptr
+              : &machine.world->table(static_cast<TableIndex>(mark->number))
+                     .changes()
+                     .page(mark->op == loop::Op::changed ? detail::Mark::changed : detail::Mark::added,
+                           first->number);
+      for (const std::uint32_t word :
+           detail::SetBits((marks != nullptr ? marks->summary : first->used) & slice.words(*first))) {
         std::uint64_t bits = marks != nullptr ? marks->words[word] : ~std::uint64_t{0};
         for (const loop::RowId row : own) {
           const detail::Chunk& chunk = table_of(row).chunk(first->number);

@@ -79,8 +79,10 @@ Value Expressions::strict_operation(Operation operation, const sql::Expr& expr) 
     case Operation::entity_generation: return result(top_half(operands[0]));
     case Operation::changed:
     case Operation::added:
-      return result(std::make_shared<loop::Node>(loop::Node{.op = operation == Operation::changed ? Op::changed : Op::added,
-                                                            .operands = {operands[0]}, .number = operands[1]->number}));
+      return result(std::make_shared<loop::Node>(
+          loop::Node{.op = operation == Operation::changed ? Op::changed : Op::added,
+                     .operands = {operands[0]},
+                     .number = operands[1]->number}));
     case Operation::rand_int: return result(apply(Op::random_int, Kind::int32, operands));
     case Operation::rand_float: {
       const Expr unit = apply(Op::random_float, Kind::float32, {operands[0]});

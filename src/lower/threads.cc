@@ -147,7 +147,9 @@ class ThreadAnalysis {
   void check(const Leave& node) {
     if (!labels_.contains(node.label)) not_sliced_("a row can end its scan");
   }
-  void check(const Touch& node) { not_moved_(node.marks ? "it stores to a tracked table" : "it moves rows in a grid"); }
+  void check(const Touch& node) {
+    not_moved_(node.marks ? "it stores to a tracked table" : "it moves rows in a grid");
+  }
   void check(const Fail& /*node*/) { note_fault(); }
   void check(const MakeText& /*node*/) { note_fault(); }
   void check(const Append& node) { check_scratch(node.row); }
@@ -197,8 +199,10 @@ class ThreadAnalysis {
           if (!is_of_table(source.row)) return;
           if (table_of(source.row).kind == TableKind::persistent) {
             sharing_.scans.push_back(program_.rows[source.row].source);
-          } else if (const auto& tables = catalog_.tables; std::any_of(tables.begin(), tables.end(), [&](const TableInfo& table) {
-                       return table.removals == program_.rows[source.row].source; })) {
+          } else if (const auto& tables = catalog_.tables;
+                     std::any_of(tables.begin(), tables.end(), [&](const TableInfo& table) {
+                       return table.removals == program_.rows[source.row].source;
+                     })) {
             not_moved_("it watches for changes");
           } else if (&node != driver_) {
             not_moved_("it reads events other than as its driver");

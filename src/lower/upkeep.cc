@@ -15,11 +15,13 @@ Expr leading_mark(const Block& block, const Chunks& scan) {
     return std::holds_alternative<Declare>(statement.node) || std::holds_alternative<Find>(statement.node);
   };
   const auto* branch = block.empty() ? nullptr : std::get_if<If>(&block.back().node);
-  if (branch == nullptr || !branch->otherwise.empty() || !std::all_of(block.begin(), block.end() - 1, is_harmless))
+  if (branch == nullptr || !branch->otherwise.empty() ||
+      !std::all_of(block.begin(), block.end() - 1, is_harmless))
     return nullptr;
   Expr test = branch->condition;
   while (test->op == Op::logical_and) test = test->operands[0];
-  const bool is_own = (test->op == Op::changed || test->op == Op::added) && test->operands[0]->op == Op::row_handle &&
+  const bool is_own = (test->op == Op::changed || test->op == Op::added) &&
+                      test->operands[0]->op == Op::row_handle &&
                       std::count(scan.rows.begin(), scan.rows.end(), test->operands[0]->number) != 0;
   return is_own ? test : leading_mark(branch->then, scan);
 }
@@ -75,8 +77,11 @@ class Upkeep {
     };
     for_each_statement(loop.body, [&](const Statement& statement) { tell(statement, false); });
     bool may_leave = false;
-    for_each_statement(loop.body, [&](const Statement& statement) { may_leave |= std::holds_alternative<Leave>(statement.node); });
-    for (const Statement& statement : may_leave ? std::span<const Statement>() : loop.body) tell(statement, true);
+    for_each_statement(loop.body, [&](const Statement& statement) {
+      may_leave |= std::holds_alternative<Leave>(statement.node);
+    });
+    for (const Statement& statement : may_leave ? std::span<const Statement>() : loop.body)
+      tell(statement, true);
   }
 
   void add_touches(Block& block) {

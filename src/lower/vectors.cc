@@ -131,7 +131,10 @@ class Analysis {
         [](const Find&) -> Obstacle { return "it looks up other rows"; },
         [](const Effect&) -> Obstacle { return "it records effects or sends events"; },
         [](const Call&) -> Obstacle { return "it calls a command"; },
-        [](const Touch& node) -> Obstacle { return node.marks ? "it marks only some rows as changed" : "it tells a grid of each row that it moves"; },
+        [](const Touch& node) -> Obstacle {
+          return node.marks ? "it marks only some rows as changed"
+                            : "it tells a grid of each row that it moves";
+        },
         [](const MakeText&) -> Obstacle { return "it handles text"; },
         [](const ReleaseText&) -> Obstacle { return "it handles text"; },
         [](const auto&) -> Obstacle { return "it loops over other rows"; });

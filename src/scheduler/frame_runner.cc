@@ -332,7 +332,8 @@ inline bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   ++world_.runs_;
   const bool wanted =
       entry.code.when == nullptr || (entry.code.when(entry.when_context, run) && run.failure.ok());
-  if (wanted) entry.watched.empty() && entry.removals.empty() ? run_code(entry, run) : run_watcher(entry, run);
+  if (wanted)
+    entry.watched.empty() && entry.removals.empty() ? run_code(entry, run) : run_watcher(entry, run);
   world_.running_ = nullptr;
   options_.profiler.end(run.system.name);
   if (!run.failure.ok()) [[unlikely]] {
@@ -342,7 +343,8 @@ inline bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   return wanted;
 }
 
-// Removals come at a boundary or from the host, so none need wait. After a fault the marks stay for the next run.
+// Removals come at a boundary or from the host, so none need wait. After a fault the marks stay for the next
+// run.
 void FrameRunner::run_watcher(const Schedule::Entry& entry, Run& run) {
   for (const TableIndex removals : entry.removals) store_.events(removals).finish_boundary();
   for (const TableIndex table : entry.watched) {

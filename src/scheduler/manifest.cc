@@ -68,7 +68,8 @@ Status check_substitute(const Catalog& catalog, const SystemInfo& original,
 }
 
 std::string describe(const Catalog& catalog, const Access& access) {
-  constexpr std::array<std::string_view, 5> kVerbs = {"reads ", "writes ", "sends ", "records changes to ", "watches "};
+  constexpr std::array<std::string_view, 5> kVerbs = {"reads ", "writes ", "sends ", "records changes to ",
+                                                      "watches "};
   const TableInfo& table = catalog.tables[access.table];
   return concat(kVerbs[static_cast<std::size_t>(access.mode)], table.name,
                 access.column ? "." + table.columns[*access.column].name : "");

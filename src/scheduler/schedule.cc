@@ -52,8 +52,10 @@ void Schedule::append(SystemInfo info, Entry entry) {
   const Catalog& catalog = store_.catalog();
   for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
     const std::optional<TableIndex> removals = catalog.tables[table].removals;
-    if (removals && allows(info.access, {table, std::nullopt, AccessMode::watch})) entry.watched.push_back(table);
-    if (removals && allows(info.access, {*removals, std::nullopt, AccessMode::read})) entry.removals.push_back(*removals);
+    if (removals && allows(info.access, {table, std::nullopt, AccessMode::watch}))
+      entry.watched.push_back(table);
+    if (removals && allows(info.access, {*removals, std::nullopt, AccessMode::read}))
+      entry.removals.push_back(*removals);
   }
   infos_.push_back(std::move(info));
   entries_.push_back(std::move(entry));

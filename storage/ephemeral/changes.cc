@@ -19,7 +19,11 @@ void clear_pages(Buffer<MarkPage>& pages) {
 }  // namespace
 
 Changes::Changes(Memory& memory, const Table& table)
-    : memory_(memory), table_(table), places_(memory), fresh_{Buffer<MarkPage>(memory), Buffer<MarkPage>(memory)}, unannounced_(memory) {}
+    : memory_(memory),
+      table_(table),
+      places_(memory),
+      fresh_{Buffer<MarkPage>(memory), Buffer<MarkPage>(memory)},
+      unannounced_(memory) {}
 
 void Changes::connect(const Catalog& catalog, EventLog& removals, Journal& journal) {
   const std::vector<ColumnLayout> columns = lay_out_table(catalog, removals.info()).columns;
@@ -36,17 +40,20 @@ std::size_t Changes::bytes() const {
 }
 
 Changes::Reader* Changes::find_reader(ReaderId reader) {
-  const auto found = std::find_if(readers_.begin(), readers_.end(), [&](const Reader& other) { return other.id == reader; });
+  const auto found =
+      std::find_if(readers_.begin(), readers_.end(), [&](const Reader& other) { return other.id == reader; });
   return found != readers_.end() ? &*found : nullptr;
 }
 
 void Changes::add_reader(ReaderId reader) {
-  if (find_reader(reader) == nullptr) readers_.push_back({reader, false, {Buffer<MarkPage>(memory_), Buffer<MarkPage>(memory_)}});
+  if (find_reader(reader) == nullptr)
+    readers_.push_back({reader, false, {Buffer<MarkPage>(memory_), Buffer<MarkPage>(memory_)}});
   running_ = &fresh_;
 }
 
 bool Changes::grow(Marks& marks, std::size_t pages) {
-  return marks[0].resize(std::max(pages, marks[0].size())) && marks[1].resize(std::max(pages, marks[1].size()));
+  return marks[0].resize(std::max(pages, marks[0].size())) &&
+         marks[1].resize(std::max(pages, marks[1].size()));
 }
 
 bool Changes::make_room(std::uint32_t id) {
@@ -125,7 +132,9 @@ void Changes::note_replaced(std::uint32_t id) {
 }
 
 void Changes::note_removed(RowRef row) {
-  const auto unmark = [&](Buffer<MarkPage>& pages) { pages[places_[chunk_of(row.id)]].words[word_of(row.id)] &= ~bit_of(row.id); };
+  const auto unmark = [&](Buffer<MarkPage>& pages) {
+    pages[places_[chunk_of(row.id)]].words[word_of(row.id)] &= ~bit_of(row.id);
+  };
   unmark(unannounced_);
   std::for_each(fresh_.begin(), fresh_.end(), unmark);
   for (Reader& reader : readers_) {

@@ -1,5 +1,5 @@
-// How each part of the store goes into an image and comes back. A restore frees nothing: a chunk that the image
-// lacks is only emptied.
+// How each part of the store goes into an image and comes back. A restore frees nothing: a chunk that the
+// image lacks is only emptied.
 #include "storage/ephemeral/image.h"
 
 #include <algorithm>
@@ -39,19 +39,23 @@ void Domain::transfer(Image& image) {
     const UsedRows rows(image.number(entities != nullptr ? entities->used : 0));
     image.align();
     image.bytes(entities, offsetof(EntityChunk, generations));
-    image.bytes(entities != nullptr ? entities->generations + rows.first : nullptr, rows.count * sizeof(std::uint32_t));
+    image.bytes(entities != nullptr ? entities->generations + rows.first : nullptr,
+                rows.count * sizeof(std::uint32_t));
   }
   image.buffer(blocks_);
   image.buffer(shapes_);
   image.buffer(shape_directory_);
-  image.values(recent_shape_, recent_block_, frontier_, may_have_idle_block_, size_, first_generation_, highest_generation_);
-  for (std::size_t i = 1; image.is_loading() && i < blocks_.size(); ++i) blocks_[i].chunk = chunks_[chunk_of(blocks_[i].first_id)];
+  image.values(recent_shape_, recent_block_, frontier_, may_have_idle_block_, size_, first_generation_,
+               highest_generation_);
+  for (std::size_t i = 1; image.is_loading() && i < blocks_.size(); ++i)
+    blocks_[i].chunk = chunks_[chunk_of(blocks_[i].first_id)];
 }
 
 void Table::transfer(Image& image) {
   const std::uint32_t rows = image.number(size_);
   if (info_.layout == Layout::external && rows != size_ && !image.is_spare) {
-    image.fail({Code::refused, concat("the snapshot has ", rows, " rows of ", info_.name, ", whose memory the host lends; lend() as many first")});
+    image.fail({Code::refused, concat("the snapshot has ", rows, " rows of ", info_.name,
+                                      ", whose memory the host lends; lend() as many first")});
   }
   // Empties the chunks that come before this one and were passed over.
   auto catch_up = [&, next = std::size_t{0}](std::uint32_t end) mutable {
@@ -61,7 +65,7 @@ void Table::transfer(Image& image) {
       if (stamped_) std::fill_n(chunks_[next]->stamps(), kChunkRows, 0);
     }
   };
-  
+
   const std::size_t count = image.number(chunks_.size());
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint32_t number = image.number(image.is_saving() ? chunks_[i]->number : 0);
@@ -74,7 +78,10 @@ void Table::transfer(Image& image) {
   if (image.is_preparing()) image.need(pages_.reserve(pages));
   if (image.is_loading()) pages_.reclaim_all();
   for (std::size_t page = 0; page < pages; ++page)
-    image.bytes(image.is_loading() ? pages_.take() : image.is_saving() ? pages_.blocks()[page] : nullptr, layout_.block_size);
+    image.bytes(image.is_loading()  ? pages_.take()
+                : image.is_saving() ? pages_.blocks()[page]
+                                    : nullptr,
+                layout_.block_size);
   image.buffer(free_slots_);
   image.values(size_, disabled_);
   if (guards_ != nullptr) guards_->transfer(image, rows);
@@ -91,7 +98,8 @@ void Table::transfer_chunk(Image& image, std::uint32_t number) {
   const auto copy = [&](std::size_t offset, std::size_t size) {
     own.generations != nullptr ? image.bytes(own.block() + offset, size) : image.skip(size);
   };
-  if (info_.layout == Layout::packed) return copy(kChunkHeaderBytes + rows.first * sizeof(std::uint32_t), rows.count * sizeof(std::uint32_t));
+  if (info_.layout == Layout::packed)
+    return copy(kChunkHeaderBytes + rows.first * sizeof(std::uint32_t), rows.count * sizeof(std::uint32_t));
   if (info_.layout == Layout::external) return;
   if (rows.count == kChunkRows) return copy(kChunkHeaderBytes, layout_.block_size - kChunkHeaderBytes);
   if (stamped_) copy(kChunkHeaderBytes, kChunkRows * sizeof(Stamp));
@@ -141,7 +149,8 @@ void EventLog::transfer(Image& image) {
   image.values(count_, head_, published_, settled_);
   const std::size_t count = image.number(cursors_.size());
   for (std::size_t i = 0; i < count; ++i) image.values(cursors_[i].position, cursors_[i].next);
-  for (std::size_t i = count; image.is_loading() && i < cursors_.size(); ++i) cursors_[i].position = cursors_[i].next = head_;
+  for (std::size_t i = count; image.is_loading() && i < cursors_.size(); ++i)
+    cursors_[i].position = cursors_[i].next = head_;
 }
 
 void EphemeralStore::transfer(Image& image) {

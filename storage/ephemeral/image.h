@@ -1,8 +1,8 @@
 // The frame state as raw bytes, in this build's own layout.
 //
-// Each part of the store has one function that walks its state, and an Image does with that what its pass says.
-// Saving is `measure` and then `save`. Restoring is `prepare`, which may fail but changes nothing that shows,
-// and then `load`, which cannot.
+// Each part of the store has one function that walks its state, and an Image does with that what its pass
+// says. Saving is `measure` and then `save`. Restoring is `prepare`, which may fail but changes nothing that
+// shows, and then `load`, which cannot.
 #pragma once
 
 #include <cstddef>

@@ -9,7 +9,8 @@ namespace tidepool::testing {
 using Thing = Handle<history::Thing>;
 
 inline const std::shared_ptr<const compiler::Compilation>& history_schema() {
-  static const std::shared_ptr<const compiler::Compilation> kSchema = compile_file("tests/history/history.tide");
+  static const std::shared_ptr<const compiler::Compilation> kSchema =
+      compile_file("tests/history/history.tide");
   return kSchema;
 }
 

@@ -35,7 +35,8 @@ Sight look(Database& db) {
   std::size_t position = 0;
   db.table<Seen>().each([&](const Seen& seen) {
     if (position++ < earlier) return;
-    seen.is_gone ? void(sight.removed.insert(key_of(seen.thing))) : void(sight.changed.insert(key_of(seen.thing)));
+    seen.is_gone ? void(sight.removed.insert(key_of(seen.thing)))
+                 : void(sight.changed.insert(key_of(seen.thing)));
     if (seen.is_new) sight.added.insert(key_of(seen.thing));
   });
   return sight;
@@ -44,12 +45,13 @@ Sight look(Database& db) {
 TEST_CASE("each reader sees exactly the rows that changed since it last ran") {
   on_each_back_end([](Database& db) {
     Sight by_hand;
-    REQUIRE(db.frame().add_system({.name = "watch", .every = 4}, [&](Changes<Node> nodes, Read<Removed<Node>> gone) {
-      by_hand = {};
-      nodes.each_changed([&](Thing thing, auto /*row*/) { by_hand.changed.insert(key_of(thing)); });
-      nodes.each_added([&](Thing thing, auto /*row*/) { by_hand.added.insert(key_of(thing)); });
-      gone.each([&](const Removed<Node>& row) { by_hand.removed.insert(key_of(row.entity)); });
-    }));
+    REQUIRE(db.frame().add_system(
+        {.name = "watch", .every = 4}, [&](Changes<Node> nodes, Read<Removed<Node>> gone) {
+          by_hand = {};
+          nodes.each_changed([&](Thing thing, auto /*row*/) { by_hand.changed.insert(key_of(thing)); });
+          nodes.each_added([&](Thing thing, auto /*row*/) { by_hand.added.insert(key_of(thing)); });
+          gone.each([&](const Removed<Node>& row) { by_hand.removed.insert(key_of(row.entity)); });
+        }));
     std::mt19937 random(3);
     std::array<Sight, 2> expected;
     std::vector<Thing> things;
@@ -65,7 +67,8 @@ TEST_CASE("each reader sees exactly the rows that changed since it last ran") {
         const std::uint32_t action = step < 0 ? 0 : random() % 5;
         if (action == 0) {
           const Node node{.x = static_cast<float>(random() % 70)};
-          note(things.emplace_back(*(random() % 9 == 0 ? db.spawn(node, Motion{1, 0}) : db.spawn(node))), true);
+          note(things.emplace_back(*(random() % 9 == 0 ? db.spawn(node, Motion{1, 0}) : db.spawn(node))),
+               true);
         } else if (action == 1) {
           REQUIRE(db.destroy(things[pick]));
           for (Sight& sight : expected) {
@@ -76,12 +79,15 @@ TEST_CASE("each reader sees exactly the rows that changed since it last ran") {
           things.erase(things.begin() + static_cast<std::ptrdiff_t>(pick));
         } else {
           const auto row = db.table<Node>().find(things[pick]);
-          action == 2 ? void(row->y += 0) : action == 3 ? void(row->team = 2) : void(db.table<Node>().replace(things[pick], {.x = 60}).ok());
+          action == 2   ? void(row->y += 0)
+          : action == 3 ? void(row->team = 2)
+                        : void(db.table<Node>().replace(things[pick], {.x = 60}).ok());
           note(things[pick], false);
         }
       }
       for (const Thing thing : things) {
-        if (db.table<Motion>().contains(thing) || db.table<const Node>().find(thing)->x > 50) note(thing, false);
+        if (db.table<Motion>().contains(thing) || db.table<const Node>().find(thing)->x > 50)
+          note(thing, false);
       }
       REQUIRE(db.frame().step());
       if (frame % 4 == 0) REQUIRE(by_hand == std::exchange(expected[0], {}));
@@ -119,7 +125,8 @@ TEST_CASE("observers are told after the boundary, in order") {
   using enum NoticeKind;
   history::Database db = *history::Database::open({.journal_limit = 8});
   Notices told;
-  REQUIRE(db.observe<Node>([&](const Notice<history::Thing>& notice) { told.emplace_back(notice.kind, notice.entity); }));
+  REQUIRE(db.observe<Node>(
+      [&](const Notice<history::Thing>& notice) { told.emplace_back(notice.kind, notice.entity); }));
   const auto after_a_frame = [&] {
     CHECK(told.empty());
     REQUIRE(db.frame().step());
@@ -133,7 +140,13 @@ TEST_CASE("observers are told after the boundary, in order") {
   REQUIRE(db.table<Node>().set_enabled(turret, false));
   REQUIRE(db.table<Node>().set_enabled(turret, true));
   REQUIRE(db.table<Node>().replace(barrel, {.x = 2, .parent = turret}));
-  CHECK(after_a_frame() == Notices{{attach, ship}, {attach, turret}, {attach, barrel}, {disable, turret}, {enable, turret}, {replace, barrel}, {change, ship}});
+  CHECK(after_a_frame() == Notices{{attach, ship},
+                                   {attach, turret},
+                                   {attach, barrel},
+                                   {disable, turret},
+                                   {enable, turret},
+                                   {replace, barrel},
+                                   {change, ship}});
 
   SUBCASE("a cascade gives one notice for each row") {
     REQUIRE(db.destroy(ship));

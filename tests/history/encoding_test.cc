@@ -115,7 +115,8 @@ TEST_CASE("a schema that cannot hold the snapshot refuses it by name") {
   CHECK(refusal("string(8)", "string(4)").find("Unit.name holds 8 bytes") != std::string::npos);
   CHECK(refusal("at: Vec", "at: float").find("Unit.at has a type of another shape") != std::string::npos);
   CHECK(refusal("Unit, Gone", "Unit").find("Gone is now") != std::string::npos);
-  CHECK(refusal("track: changes", "track: changes, max_capacity: 1").find("max_capacity") != std::string::npos);
+  CHECK(refusal("track: changes", "track: changes, max_capacity: 1").find("max_capacity") !=
+        std::string::npos);
 }
 
 TEST_CASE("damaged bytes are refused, and those with a forged checksum do no harm") {
@@ -128,7 +129,8 @@ TEST_CASE("damaged bytes are refused, and those with a forged checksum do no har
     Bytes damaged = bytes;
     damaged[position] ^= static_cast<std::uint8_t>(1 << random() % 8);
     REQUIRE(game.load(damaged).code() == Code::corrupt);
-    REQUIRE(game.load({bytes.begin(), bytes.begin() + static_cast<std::ptrdiff_t>(position)}).code() == Code::corrupt);
+    REQUIRE(game.load({bytes.begin(), bytes.begin() + static_cast<std::ptrdiff_t>(position)}).code() ==
+            Code::corrupt);
     REQUIRE(game.db().digest() == digest);
 
     const std::uint64_t checksum = XXH3_64bits(damaged.data(), damaged.size() - 8);

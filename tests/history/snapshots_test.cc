@@ -18,9 +18,13 @@ std::vector<std::uint64_t> play(Database& db, std::uint32_t seed, int steps) {
   const auto nodes = db.table<Node>();
   for (int step = 0; step < steps; ++step) {
     const Thing thing = nodes.handle_of(static_cast<int>(random() % 300));
-    const Node node{.x = static_cast<float>(random() % 60), .team = static_cast<int>(random() % 5), .parent = thing};
-    const Cargo cargo{static_cast<int>(random() % 4), random() % 2 == 0 ? decltype(Cargo::label)("ore") : decltype(Cargo::label)()};
-    const auto keep = [&](const Result<Thing>& made) { trace.push_back(made ? made->id + (std::uint64_t{made->generation} << 32) : 0); };
+    const Node node{
+        .x = static_cast<float>(random() % 60), .team = static_cast<int>(random() % 5), .parent = thing};
+    const Cargo cargo{static_cast<int>(random() % 4),
+                      random() % 2 == 0 ? decltype(Cargo::label)("ore") : decltype(Cargo::label)()};
+    const auto keep = [&](const Result<Thing>& made) {
+      trace.push_back(made ? made->id + (std::uint64_t{made->generation} << 32) : 0);
+    };
     switch (random() % 8) {
       case 0: keep(db.spawn(node)); break;
       case 1: keep(db.spawn(node, cargo)); break;
@@ -28,10 +32,10 @@ std::vector<std::uint64_t> play(Database& db, std::uint32_t seed, int steps) {
       case 3: REQUIRE(db.destroy(thing)); break;
       case 4: trace.push_back(db.table<Cargo>().attach(thing, cargo).ok()); break;
       case 5: trace.push_back(nodes.set_enabled(thing, random() % 2 == 0).ok()); break;
-      case 6: trace.push_back(nodes.by_team(node.team).size() + db.table<Cargo>().by_weight(cargo.weight).size()); break;
-      default:
-        REQUIRE(db.frame().pump(0.025));
-        trace.push_back(db.digest());
+      case 6:
+        trace.push_back(nodes.by_team(node.team).size() + db.table<Cargo>().by_weight(cargo.weight).size());
+        break;
+      default: REQUIRE(db.frame().pump(0.025)); trace.push_back(db.digest());
     }
   }
   trace.push_back(db.digest());
@@ -63,7 +67,8 @@ TEST_CASE("a restored world repeats itself, from memory and from bytes") {
 TEST_CASE("handles from before a snapshot survive a restore, and later ones lose their bindings") {
   history::Database db = *history::Database::open();
   Binding<std::string> names(db);
-  const std::vector<Thing> things = *db.spawn_many(4, [](std::size_t i) { return Node{.x = static_cast<float>(i)}; });
+  const std::vector<Thing> things =
+      *db.spawn_many(4, [](std::size_t i) { return Node{.x = static_cast<float>(i)}; });
   REQUIRE(db.destroy(things[2]));
   REQUIRE(db.destroy(things[0]));
   REQUIRE(names.set(things[3], "old"));
