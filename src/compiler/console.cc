@@ -6,9 +6,9 @@
 
 #include "src/compiler/explaining.h"
 #include "src/compiler/interpreted.h"
-
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
+#include "tidepool/report.h"
 
 namespace tidepool::compiler {
 namespace {
@@ -78,12 +78,23 @@ Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagno
 }
 
 Status Console::step(std::uint64_t frames) {
+  std::uint64_t failed_calls = 0;
+  std::string first_failure;
+  Status status;
   for (std::uint64_t frame = 0; frame < frames; ++frame) {
-    if (frame_watcher_)
-      TIDEPOOL_TRY(frame_watcher_(static_cast<double>(frame) / static_cast<double>(frames)));
-    TIDEPOOL_TRY(database_.frame().step());
+    if (frame_watcher_) status = frame_watcher_(static_cast<double>(frame) / static_cast<double>(frames));
+    if (status) status = database_.frame().step();
+    if (!status) break;
+    const FrameReport& report = database_.frame().last_report();
+    for (const CallsReport::Failure& failure : report.calls.failures) {
+      if (failed_calls++ > 0) continue;
+      first_failure = concat("a queued call of `", failure.command, "` failed in frame ", report.frame,
+                             ", and changed nothing: ", failure.status.message());
+    }
   }
-  return {};
+  if (failed_calls > 1) first_failure += concat(" (and ", failed_calls - 1, " more failed)");
+  if (failed_calls > 0) database_.world().log(LogLevel::warning, first_failure);
+  return status;
 }
 
 ResultSet Console::lines(const std::string& column, std::string_view text) const {
@@ -136,6 +147,10 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return lines("plan", planner::to_text(*plan, false));
   } else if (word == ".backup" && !rest.empty()) {
     return no_rows(database_.backup(unquoted(rest)));
+  } else if (word == ".report" && !rest.empty()) {
+    return no_rows(write_report(database_, unquoted(rest)));
+  } else if (word == ".trace" && !rest.empty()) {
+    return no_rows(write_trace(database_, unquoted(rest)));
   } else if (word == ".snapshot" && rest.empty()) {
     return no_rows(database_.snapshot(snapshot_));
   } else if (word == ".restore" && rest.empty()) {
@@ -151,10 +166,11 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   } else if (word == ".schema" && rest.empty()) {
     return lines("schema", compilation_.catalog().source);
   }
-  return Status(Code::invalid_argument, concat("cannot run `", trimmed(statement.text),
-                                               "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
-                                               "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
-                                               "`.snapshot`, `.restore`, `.tables` and `.schema`"));
+  return Status(Code::invalid_argument,
+                concat("cannot run `", trimmed(statement.text),
+                       "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
+                       "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
+                       "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

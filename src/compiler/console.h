@@ -30,6 +30,7 @@ class Console {
 
   /// A pipeline, an effect, a call or a dot line. A new pipeline is planned against the live statistics.
   Result<ResultSet> run(const StatementText& statement);
+  /// Logs one warning if any queued calls fail.
   Status step(std::uint64_t frames);
 
  private:

@@ -35,7 +35,8 @@ Result<bool> run_filter(void* context, const std::byte* record) {
 
 }  // namespace
 
-Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options) {
+Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options,
+                                  interpret::Budget* budget) {
   const auto owner = std::make_shared<Owner>();
   owner->compilation = std::move(compilation);
   const Catalog& catalog = owner->compilation->catalog();
@@ -44,13 +45,13 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
     System& system = *owner->systems.emplace_back(std::make_unique<System>());
     const bool is_shared = routine.sharing.threads != detail::Sharing::Threads::owner;
     while (system.bodies.size() < (is_shared ? std::clamp(options.workers, 1U, kMostWorkers) : 1))
-      system.bodies.emplace_back(catalog, routine.program);
+      system.bodies.emplace_back(catalog, routine.program, budget);
     detail::SystemCode code{.context = &system, .explain = routine.schedule_text, .sharing = routine.sharing};
     code.run = [](void* context, detail::Run& run) {
       return static_cast<System*>(context)->bodies[run.worker].run(run);
     };
     if (routine.condition) {
-      system.condition = std::make_unique<Executable>(catalog, *routine.condition);
+      system.condition = std::make_unique<Executable>(catalog, *routine.condition, budget);
       code.when = [](void* context, detail::Run& run) {
         return static_cast<System*>(context)->condition->test(run);
       };
@@ -64,8 +65,8 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   for (const Routine& command : owner->compilation->commands) {
     const loop::Record& arguments = command.program.arguments;
     program.commands.push_back({command.program.name, run_command,
-                                &owner->commands.emplace_back(catalog, command.program), arguments.size,
-                                loop::text_offsets_of(arguments)});
+                                &owner->commands.emplace_back(catalog, command.program, budget),
+                                arguments.size, loop::text_offsets_of(arguments)});
   }
   return Database::open(std::move(program), std::move(options));
 }

@@ -28,6 +28,15 @@ Status failure(std::string_view action, const std::string& path, std::error_code
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
+// Whether the file starts as an SQLite database does, or its write-ahead log.
+bool is_save(const std::string& path) {
+  const File file(std::fopen(path.c_str(), "rb"));
+  std::array<char, 16> bytes{};
+  if (!file || std::fread(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) return false;
+  const std::string_view start(bytes.data(), bytes.size());
+  return start == std::string_view("SQLite format 3", bytes.size()) || start.starts_with("\x37\x7f\x06");
+}
+
 }  // namespace
 
 Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
@@ -48,6 +57,8 @@ Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
 
 Status write_file(const std::string& path, std::string_view contents) {
   if (const Result<std::string> old = read_file(path, contents.size()); old && *old == contents) return {};
+  if (is_save(path))
+    return {Code::refused, concat("cannot write `", path, "`: it holds a save; give another file")};
   std::error_code error;
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   if (!folder.empty()) std::filesystem::create_directories(folder, error);

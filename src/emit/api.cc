@@ -220,7 +220,7 @@ void ApiWriter::write_structs(CodeWriter& out, const loop::Program& program) con
   if (program.role != Role::query && !signature.row.empty()) write_struct(signature.row, program.outputs);
 }
 
-void ApiWriter::write_definitions(CodeWriter& out) const {
+void ApiWriter::define_open_and_functions(CodeWriter& out) const {
   out.blank();
   out.open("tidepool::Result<Database> Database::open(tidepool::Options options)");
   out.line("auto opened = tidepool::Database::open(tidepool::detail::", inner_,
@@ -229,11 +229,18 @@ void ApiWriter::write_definitions(CodeWriter& out) const {
   out.line("return Database(std::move(*opened));");
   out.close();
   for (const loop::Program& function : compilation_.functions) define_function(out, function);
-  for (const compiler::Routine& query : compilation_.queries) define_query(out, query);
-  for (const compiler::Routine& command : compilation_.commands) define_command(out, command.program);
+}
+
+void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) const {
+  for (const compiler::Routine& query : compilation_.queries) {
+    if (is_wanted(query)) define_query(out, query);
+  }
+  for (const compiler::Routine& command : compilation_.commands) {
+    if (is_wanted(command)) define_command(out, command.program);
+  }
   for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
     const loop::Program& system = compilation_.systems[i].program;
-    if (catalog_.systems[i].phase) continue;
+    if (catalog_.systems[i].phase || !is_wanted(compilation_.systems[i])) continue;
     out.blank();
     out.open(head(system, "tidepool::Status", "Database::"));
     if (system.arguments.columns.empty()) {
@@ -251,36 +258,42 @@ void ApiWriter::declare_query_traits(CodeWriter& out) const {
   for (std::size_t i = 0; i < compilation_.queries.size(); ++i) {
     const loop::Program& program = compilation_.queries[i].program;
     const std::vector<Access>& access = compilation_.schema.queries[i].access;
-    const std::string leading = concat("(World& world", program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
+    const std::string leading =
+        concat("(World& world", program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
     const std::string sink = concat("RowSink<", signature_of(program).row, ">");
     std::string lines;
     bool reads_disk = false;
     for (const Access& line : access) {
-      lines += concat(lines.empty() ? "{" : ", {", line.table, ", ", line.column ? concat(*line.column) : "{}", "}");
+      lines += concat(lines.empty() ? "{" : ", {", line.table, ", ",
+                      line.column ? concat(*line.column) : "{}", "}");
       reads_disk |= catalog_.tables[line.table].residency == Residency::disk;
     }
     out.blank();
     out.line("template <>");
     out.open("struct QueryTraits<", qualifier_, tag_of(program), ">");
-    out.line("static constexpr std::array<Access, ", access.size(), "> kReads = {", access.empty() ? "" : concat("{", lines, "}"), "};");
+    out.line("static constexpr std::array<Access, ", access.size(), "> kReads = {",
+             access.empty() ? "" : concat("{", lines, "}"), "};");
     out.line("static constexpr bool kReadsDisk = ", reads_disk ? "true" : "false", ";");
     out.line("static auto run", leading, ") -> ", return_type(compilation_.queries[i]), ";");
     out.line("static tidepool::Status run", leading, ", tidepool::detail::", sink, " sink);");
     out.line("template <class Visit>");
     out.open("static tidepool::Status run", leading, ", Visit&& visit)");
-    out.line("return QueryTraits::run(world, ", then_comma(parameters(program, false)), "tidepool::detail::", sink, "(std::addressof(visit)));");
+    out.line("return QueryTraits::run(world, ", then_comma(parameters(program, false)),
+             "tidepool::detail::", sink, "(std::addressof(visit)));");
     out.close();
     out.close(";");
   }
 }
 
-void ApiWriter::define_query_traits(CodeWriter& out) const {
+void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted) const {
   for (const compiler::Routine& query : compilation_.queries) {
+    if (!is_wanted(query)) continue;
     const loop::Program& program = query.program;
     const std::string view = signature_of(program).row;
     const std::string row = concat(qualifier_, tag_of(program), "::Row");
-    const std::string leading = concat("QueryTraits<", qualifier_, tag_of(program), ">::run(World& world",
-                                       program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
+    const std::string leading =
+        concat("QueryTraits<", qualifier_, tag_of(program), ">::run(World& world",
+               program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
     out.blank();
     out.open("tidepool::Status ", leading, ", tidepool::detail::RowSink<", view, "> sink)");
     out.line("return ", entry(program), "(world, ", packed_arguments(program), ", sink);");
@@ -298,8 +311,8 @@ void ApiWriter::define_query_traits(CodeWriter& out) const {
     out.blank();
     out.open("auto ", leading, ") -> ", return_type(query));
     out.line("std::", many ? "vector<" : "optional<", row, "> result;");
-    out.line("const auto keep = [&result](const ", view, "& view) { result", many ? ".push_back(" : ".emplace(",
-             many || copy == "view" ? "" : row, copy, "); };");
+    out.line("const auto keep = [&result](const ", view, "& view) { result",
+             many ? ".push_back(" : ".emplace(", many || copy == "view" ? "" : row, copy, "); };");
     out.line("TIDEPOOL_TRY(QueryTraits::run(world, ", then_comma(parameters(program, false)), "keep));");
     out.line(query.shape == sql::ResultShape::one ? "return std::move(*result);" : "return result;");
     out.close();
@@ -308,8 +321,9 @@ void ApiWriter::define_query_traits(CodeWriter& out) const {
 
 void ApiWriter::define_query(CodeWriter& out, const compiler::Routine& query) const {
   const loop::Program& program = query.program;
-  const std::string run = concat("return tidepool::detail::QueryTraits<", qualifier_, tag_of(program), ">::run(world()",
-                                 program.arguments.columns.empty() ? "" : ", ", parameters(program, false));
+  const std::string run =
+      concat("return tidepool::detail::QueryTraits<", qualifier_, tag_of(program), ">::run(world()",
+             program.arguments.columns.empty() ? "" : ", ", parameters(program, false));
   const auto define = [&](const std::string& declaration, std::string_view last_argument) {
     out.blank();
     out.open(declaration);
@@ -318,8 +332,10 @@ void ApiWriter::define_query(CodeWriter& out, const compiler::Routine& query) co
     out.line(run, last_argument, ");");
     out.close();
   };
-  define(concat("tidepool::Status Database::", method_name(program), "(", then_comma(parameters(program, true)),
-                "tidepool::detail::RowSink<", signature_of(program).row, "> sink) const"), ", sink");
+  define(
+      concat("tidepool::Status Database::", method_name(program), "(", then_comma(parameters(program, true)),
+             "tidepool::detail::RowSink<", signature_of(program).row, "> sink) const"),
+      ", sink");
   define(head(program, return_type(query), "Database::"), "");
 }
 
@@ -350,8 +366,9 @@ void ApiWriter::write_queued_call(CodeWriter& out, const loop::Program& command)
   const Signature signature = signature_of(command);
   std::string arguments;
   for (std::size_t i = 0; i < command.arguments.columns.size(); ++i) {
-    arguments += concat(i > 0 ? ", " : "", "view_cell(arguments + ", command.arguments.offsets[i], ", static_cast<const ",
-                        owned_type(command.arguments.columns[i].type), "*>(nullptr))");
+    arguments +=
+        concat(i > 0 ? ", " : "", "view_cell(arguments + ", command.arguments.offsets[i],
+               ", static_cast<const ", owned_type(command.arguments.columns[i].type), "*>(nullptr))");
   }
   out.blank();
   out.open("Status call_", command.name, "(void*, World& world, const std::byte* arguments)");

@@ -1,6 +1,7 @@
 // The part of generated code that a game calls: result rows, constants, functions and `Database`.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "src/compiler/compilation.h"
@@ -11,6 +12,9 @@ namespace tidepool::emit {
 
 class ApiWriter {
  public:
+  /// Picks the routines of one source file.
+  using Selection = std::function<bool(const compiler::Routine&)>;
+
   ApiWriter(const compiler::Compilation& compilation, std::string cpp_namespace);
 
   /// The namespace inside `tidepool::detail` that holds the loops.
@@ -23,12 +27,13 @@ class ApiWriter {
   void write_structs(CodeWriter& out, const loop::Program& program) const;
   /// Into the source, inside the schema's namespace. Each routine must have an entry point by then, under
   /// its signature's name in inner_namespace(), and so must `make_program()`.
-  void write_definitions(CodeWriter& out) const;
+  void define_open_and_functions(CodeWriter& out) const;
+  void define_methods(CodeWriter& out, const Selection& is_wanted) const;
   /// Into the source, inside inner_namespace(): `call_<name>`, which runs a command as CommandCode does.
   void write_queued_call(CodeWriter& out, const loop::Program& command) const;
   /// What `Query<Q>` needs, inside `tidepool::detail`: into the header, and into the source.
   void declare_query_traits(CodeWriter& out) const;
-  void define_query_traits(CodeWriter& out) const;
+  void define_query_traits(CodeWriter& out, const Selection& is_wanted) const;
 
  private:
   std::string owned_type(const Type& type) const;

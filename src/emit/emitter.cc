@@ -62,18 +62,25 @@ std::string sharing_text(const detail::Sharing& sharing) {
                 ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
+// Writes one source file. Routines never call each other, so each is whole in the part that it is dealt to.
 class Emitter {
  public:
-  Emitter(const compiler::Compilation& compilation, const Target& target)
+  Emitter(const compiler::Compilation& compilation, const Target& target, std::size_t part)
       : compilation_(compilation),
         catalog_(compilation.catalog()),
         target_(target),
+        part_(part),
         api_(compilation, target.cpp_namespace),
         cells_(catalog_),
         inner_("tidepool::detail::" + api_.inner_namespace()) {
-    for (const loop::Program& function : compilation.functions) programs_.push_back(&function);
+    for (const loop::Program& function : compilation.functions) {
+      if (part == 0) programs_.push_back(&function);
+    }
+    std::size_t dealt = 0;
     for (const auto* routines : {&compilation.systems, &compilation.queries, &compilation.commands}) {
       for (const compiler::Routine& routine : *routines) {
+        // The first part has the catalog, so it is dealt to last.
+        if (++dealt % target.parts != part) continue;
         programs_.push_back(&routine.program);
         if (routine.condition) programs_.push_back(&*routine.condition);
         if (loop::uses_vectors(catalog_, routine.program)) vectorised_.push_back(&routine.program);
@@ -104,7 +111,7 @@ class Emitter {
     write_entry_points(rest);
 
     CodeWriter out;
-    const std::string guard = concat("TIDEPOOL_", api_.inner_namespace());
+    const std::string guard = concat("TIDEPOOL_", api_.inner_namespace(), "_", part_);
     write_banner(out);
     out.line("#ifndef ", guard);
     out.line("#define ", guard);
@@ -132,6 +139,10 @@ class Emitter {
     out.line("}  // namespace", name.empty() ? "" : " ", name);
   }
 
+  bool holds(const compiler::Routine& routine) const {
+    return std::find(programs_.begin(), programs_.end(), &routine.program) != programs_.end();
+  }
+
   bool is_vectorised(const loop::Program* program) const {
     return std::find(vectorised_.begin(), vectorised_.end(), program) != vectorised_.end();
   }
@@ -152,6 +163,7 @@ class Emitter {
         writer.write_support();
         writer.write_function();
       }
+      if (part_ != 0) return;
       for (const compiler::IndexFilter& filter : compilation_.index_filters) {
         RoutineWriter(out, catalog_, filter.program, {filter_name(filter), "", "FilterResult"}, cells_, false)
             .write_function();
@@ -162,7 +174,7 @@ class Emitter {
   }
 
   void write_vector_loops(CodeWriter& out) {
-    const std::string own_name = target_.file_name + ".cc";
+    const std::string own_name = source_name(target_, part_);
     out.comment(
         "Highway includes this file again for each vector target. If it cannot find the file, because its\n"
         "folder is not on the include path, only the target that the compiler flags allow is used.");
@@ -226,29 +238,41 @@ class Emitter {
     out.close();
   }
 
+  void write_registration(CodeWriter& out) const {
+    out.blank();
+    out.open("TIDEPOOL_RUN_ONCE void add_part_", part_, "(Program& program)");
+    for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
+      const compiler::Routine& system = compilation_.systems[i];
+      if (!holds(system)) continue;
+      out.line("program.systems[", i, "] = {", api_.signature_of(system.program).name, ", ",
+               system.condition ? api_.signature_of(*system.condition).name : "nullptr", ", nullptr,");
+      out.line("    ", string_literal(system.schedule_text), ",");
+      out.line("    ", sharing_text(system.sharing), "};");
+    }
+    for (std::size_t i = 0; i < compilation_.commands.size(); ++i) {
+      if (!holds(compilation_.commands[i])) continue;
+      const loop::Program& program = compilation_.commands[i].program;
+      out.line("program.commands[", i, "] = {", string_literal(program.name), ", call_", program.name,
+               ", nullptr, ", program.arguments.size, ", ",
+               braced_list(loop::text_offsets_of(program.arguments),
+                           [](std::uint32_t offset) { return concat(offset); }),
+               "};");
+    }
+    out.close();
+  }
+
   void write_program(CodeWriter& out) const {
     out.blank();
     write_catalog(out, catalog_, "make_catalog");
     out.blank();
     out.open("TIDEPOOL_RUN_ONCE Program make_program()");
     out.line("Program program{.catalog = make_catalog()};");
-    for (const compiler::Routine& system : compilation_.systems) {
-      out.line("program.systems.push_back({", api_.signature_of(system.program).name, ", ",
-               system.condition ? api_.signature_of(*system.condition).name : "nullptr", ", nullptr,");
-      out.line("    ", string_literal(system.schedule_text), ",");
-      out.line("    ", sharing_text(system.sharing), "});");
-    }
+    out.line("program.systems.resize(", compilation_.systems.size(), ");");
+    out.line("program.commands.resize(", compilation_.commands.size(), ");");
+    for (std::size_t part = 0; part < target_.parts; ++part) out.line("add_part_", part, "(program);");
     for (const compiler::IndexFilter& filter : compilation_.index_filters) {
       out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,
                ", run_filter<scalar::", filter_name(filter), ">});");
-    }
-    for (const compiler::Routine& command : compilation_.commands) {
-      const loop::Program& program = command.program;
-      std::string offsets;
-      for (const std::uint32_t offset : loop::text_offsets_of(program.arguments))
-        offsets += concat(offsets.empty() ? "" : ", ", offset);
-      out.line("program.commands.push_back({", string_literal(program.name), ", call_", program.name,
-               ", nullptr, ", program.arguments.size, ", {", offsets, "}});");
     }
     out.line("return program;");
     out.close();
@@ -256,22 +280,32 @@ class Emitter {
 
   void write_entry_points(CodeWriter& out) const {
     out.line("namespace ", inner_, " {");
+    for (std::size_t part = 0; part < target_.parts; ++part)
+      out.line("void add_part_", part, "(Program& program);");
+    out.blank();
     out.line("namespace {");
     for (const loop::Program* program : programs_) write_entry_point(out, *program);
-    for (const compiler::Routine& command : compilation_.commands)
-      api_.write_queued_call(out, command.program);
-    write_program(out);
+    for (const compiler::Routine& command : compilation_.commands) {
+      if (holds(command)) api_.write_queued_call(out, command.program);
+    }
+    if (part_ == 0) write_program(out);
     out.blank();
     out.line("}  // namespace");
+    write_registration(out);
     out.line("}  // namespace ", inner_);
-    in_namespace(out, target_.cpp_namespace, [&] { api_.write_definitions(out); });
-    in_namespace(out, "tidepool::detail", [&] { api_.define_query_traits(out); });
+    const auto is_here = [this](const compiler::Routine& routine) { return holds(routine); };
+    in_namespace(out, target_.cpp_namespace, [&] {
+      if (part_ == 0) api_.define_open_and_functions(out);
+      api_.define_methods(out, is_here);
+    });
+    in_namespace(out, "tidepool::detail", [&] { api_.define_query_traits(out, is_here); });
     if (!vectorised_.empty()) out.line("#endif  // HWY_ONCE");
   }
 
   const compiler::Compilation& compilation_;
   const Catalog& catalog_;
   const Target& target_;
+  std::size_t part_;
   ApiWriter api_;
   CellNames cells_;
   std::string inner_;
@@ -288,6 +322,10 @@ std::string default_namespace(const std::string& file_name) {
   return is_namespace(name) ? name : name + "_";
 }
 
+std::string source_name(const Target& target, std::size_t part) {
+  return concat(target.file_name, part == 0 ? "" : concat(".", part), ".cc");
+}
+
 Result<Files> generate(const compiler::Compilation& compilation, const Target& target) {
   if (!is_namespace(target.cpp_namespace)) {
     return Status(Code::invalid_argument,
@@ -299,8 +337,11 @@ Result<Files> generate(const compiler::Compilation& compilation, const Target& t
                   concat("C++ cannot include a file named `", target.file_name,
                          "`; rename the schema without quotes, angle brackets or backslashes"));
   }
-  Emitter emitter(compilation, target);
-  return Files{emitter.header(), emitter.source()};
+  Emitter first(compilation, target, 0);
+  Files files{first.header(), first.source()};
+  for (std::size_t part = 1; part < target.parts; ++part)
+    files.parts.push_back(Emitter(compilation, target, part).source());
+  return files;
 }
 
 }  // namespace tidepool::emit

@@ -95,6 +95,7 @@ Status FrameRunner::seal() {
     report_.boundaries.push_back({.phase = phase});
   }
   last_report_ = report_;
+  log_.reserve(report_);
   recordings_.reserve(schedule_.size());
   ended_high_.assign(world_.catalog().tables.size() + 1, 1);
   return {};
@@ -161,6 +162,7 @@ Status FrameRunner::continue_frame(Phase phase) {
 
 Status FrameRunner::open_frame() {
   hooks_.on_frame_opened();
+  log_.open_frame();
   clear_report();
   store_.commands().start_epoch();
   for (EventLog* log : store_.event_logs()) log->open_frame();
@@ -464,6 +466,7 @@ Status FrameRunner::reset() {
   world_.saved_store().drop_events();
   clock_.reset();
   schedule_.set_started(false);
+  log_.clear();
   clear_report();
   last_report_ = report_;
   return {};
@@ -482,7 +485,7 @@ void FrameRunner::clear_report() {
 void FrameRunner::publish_report() {
   report_.frame = clock_.time(Phase::frame_end).frame;
   report_.dropped_seconds = clock_.dropped_seconds();
-
+  log_.add(report_);
   std::swap(report_, last_report_);
 }
 

@@ -6,6 +6,7 @@
 
 #include "src/scheduler/clock.h"
 #include "src/scheduler/frame_hooks.h"
+#include "src/scheduler/frame_log.h"
 #include "src/scheduler/schedule.h"
 #include "src/scheduler/stopwatch.h"
 #include "src/scheduler/team.h"
@@ -24,6 +25,7 @@ class FrameRunner {
   Team& team() { return team_; }
   FrameHooks& hooks() { return hooks_; }
   const FrameReport& last_report() const { return last_report_; }
+  const FrameLog& log() const { return log_; }
   bool is_paused() const { return paused_; }
   void set_paused(bool paused) { paused_ = paused; }
 
@@ -115,6 +117,7 @@ class FrameRunner {
   std::vector<std::pair<EventLog*, std::size_t>> frame_logs_;
   FrameReport report_;
   FrameReport last_report_;
+  FrameLog log_;
   /// In the order of a report's systems, and where each phase's start.
   std::vector<Turn> turns_;
   std::array<std::size_t, kPhaseCount + 1> first_reports_{};

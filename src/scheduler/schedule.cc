@@ -199,20 +199,25 @@ std::string Schedule::explain() const {
     if (order.order.empty() && order.problems.empty()) continue;
     text += concat(to_string(static_cast<Phase>(phase)), "\n");
     for (const OrderProblem& problem : order.problems) text += concat("  error: ", problem.message, "\n");
-    const std::vector<Neighbour> systems = neighbours(order.order);
-    const std::vector<Placement> places = place_systems(store_.catalog(), systems, fuse_);
-    for (std::size_t i = 0; i < systems.size(); ++i) {
-      const std::string fusion =
-          fuse_ ? describe_fusion(systems, places, i) : "not fused: fuse_systems is off";
-      text +=
-          explain_system(order.order[i], order, concat(fusion, "\n", describe_overlap(systems, places, i)));
-    }
+    for (const std::string& system : explain_systems(order)) text += system;
   }
   std::string on_call;
   for (SystemIndex system = 0; system < infos_.size(); ++system) {
     if (!infos_[system].phase) on_call += explain_system(system, {}, "");
   }
   return on_call.empty() ? text : concat(text, "on call\n", on_call);
+}
+
+std::vector<std::string> Schedule::explain_systems(const PhaseOrder& order) const {
+  std::vector<std::string> texts;
+  const std::vector<Neighbour> systems = neighbours(order.order);
+  const std::vector<Placement> places = place_systems(store_.catalog(), systems, fuse_);
+  for (std::size_t i = 0; i < systems.size(); ++i) {
+    const std::string fusion = fuse_ ? describe_fusion(systems, places, i) : "not fused: fuse_systems is off";
+    texts.push_back(
+        explain_system(order.order[i], order, concat(fusion, "\n", describe_overlap(systems, places, i))));
+  }
+  return texts;
 }
 
 std::string Schedule::explain_system(SystemIndex system, const PhaseOrder& order,

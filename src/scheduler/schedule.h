@@ -60,6 +60,7 @@ class Schedule {
 
   std::size_t size() const { return infos_.size(); }
   const SystemInfo& info(SystemIndex system) const { return infos_[system]; }
+  std::span<const SystemInfo> infos() const { return infos_; }
   const Entry& entry(SystemIndex system) const { return entries_[system]; }
   /// Empty until sealed. Disabled systems keep their places.
   std::span<const SystemIndex> order(Phase phase) const { return orders_[static_cast<std::size_t>(phase)]; }
@@ -68,6 +69,8 @@ class Schedule {
   std::span<const Placement> places(Phase phase) const { return places_[static_cast<std::size_t>(phase)]; }
 
   std::string explain() const;
+  /// The lines of explain() for each system of the phase.
+  std::vector<std::string> explain_systems(const PhaseOrder& order) const;
 
  private:
   std::optional<SystemIndex> find(std::string_view name) const;

@@ -94,6 +94,23 @@ TEST_CASE("compile writes both files and a depfile, and leaves unchanged ones al
   check_refusal(shell, compile + " --namespace 'a b'", 1, "cannot name a C++ namespace");
 }
 
+TEST_CASE("compile gives the same bytes from any folder, and an edit leaves the other parts alone") {
+  const Shell shell;
+  const std::string compile = " --parts 4 -o ";
+  REQUIRE(shell
+              .run("tidepool compile" + kArena + compile + "first; cp" + kArena +
+                   ".; tidepool compile arena.tide" + compile + "second")
+              .status == 0);
+  CHECK(shell.run("diff -r first second").status == 0);
+  const Ran edited = shell.run(
+      "touch -t 200001010000 second/*; touch -t 200101010000 mark; sed 's/b.fuse -= 1/b.fuse -= 2/'" +
+      kArena + "> arena.tide; tidepool compile arena.tide" + compile +
+      "second; find second -type f -newer mark | sort");
+  // The first part holds the schema's text.
+  CHECK(edited.out == "second/arena.tide.2.cc\nsecond/arena.tide.cc\n");
+  check_refusal(shell, "tidepool compile arena.tide -o gen --parts 0", 2, "--parts");
+}
+
 TEST_CASE("bad input gets a clear message and status 1") {
   const Shell shell;
   shell.write("typo.tide", "table T { id: int @id; health: int }\nquery q() { from T t | select t.helth }");

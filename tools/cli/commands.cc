@@ -134,25 +134,30 @@ std::string make_escaped(const std::string& path) {
 
 Status write_generated(const compiler::Compilation& compilation, const Request& request) {
   const std::string name = std::filesystem::path(request.schema).filename().string();
-  const Result<emit::Files> files = emit::generate(
-      compilation,
-      {name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace});
+  const emit::Target target{
+      name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace,
+      request.parts};
+  const Result<emit::Files> files = emit::generate(compilation, target);
   if (!files) return files.status();
-  const std::string stem = (std::filesystem::path(request.output_folder) / name).string();
-  TIDEPOOL_TRY(write_file(stem + ".h", files->header));
-  TIDEPOOL_TRY(write_file(stem + ".cc", files->source));
+  std::string rule;
+  const auto write = [&](const std::string& file_name, std::string_view text) {
+    const std::string path = (std::filesystem::path(request.output_folder) / file_name).string();
+    rule += concat(rule.empty() ? "" : " ", make_escaped(path));
+    return write_file(path, text);
+  };
+  TIDEPOOL_TRY(write(name + ".h", files->header));
+  for (std::size_t part = 0; part < target.parts; ++part)
+    TIDEPOOL_TRY(write(emit::source_name(target, part), part == 0 ? files->source : files->parts[part - 1]));
   if (request.depfile.empty()) return {};
-  std::string rule = concat(make_escaped(stem + ".h"), " ", make_escaped(stem + ".cc"), ":");
+  rule += ":";
   for (const std::string& file : compilation.schema.files) rule += " " + make_escaped(file);
   if (!request.statistics.empty()) rule += " " + make_escaped(request.statistics);
   return write_file(request.depfile, rule + "\n");
 }
 
-// Whatever `--analyze` runs changes only a copy of the save.
+// Opens `database` if the request has data. Whatever `--analyze` runs changes only a copy of the save.
 Result<planner::Explanation> explanation(const Compiled& compilation, planner::Statistics statistics,
-                                         const Request& request) {
-  if (request.schedule) return compiler::explain_schedule(*compilation);
-  std::optional<Database> database;
+                                         const Request& request, std::optional<Database>& database) {
   if (request.analyze || !request.database.empty() || !request.content.empty() || !request.loads.empty() ||
       request.frames > 0) {
     Result<Database> opened = open_with_data(compilation, request, Durability::none);
@@ -160,14 +165,15 @@ Result<planner::Explanation> explanation(const Compiled& compilation, planner::S
     database.emplace(*std::move(opened));
     if (request.statistics.empty()) statistics = compiler::live_statistics(*database);
   }
+  if (request.schedule) return compiler::explain_schedule(*compilation);
   return compiler::explain(*compilation, statistics, {request.subject, "-q"},
                            {.advises = request.why, .analyzed = request.analyze ? &*database : nullptr});
 }
 
-std::string plan_in_format(const planner::Explanation& plan, const Request& request) {
+std::string plan_in_format(const planner::Explanation& plan, const Request& request, const Database* world) {
   if (request.format == "json") return plan_as_json(plan, request.why);
   if (request.format == "html")
-    return plan_as_html(plan, request.why, request.schedule ? "Schedule" : request.subject);
+    return plan_as_html(plan, request.why, request.schedule ? "Schedule" : request.subject, world);
   return request.format == "dot" ? plan_as_dot(plan, request.why) : planner::to_text(plan, request.why);
 }
 
@@ -198,8 +204,9 @@ int explain(const Request& request) {
   planner::Statistics statistics;
   const Compiled compilation = compile_schema(request, &statistics);
   if (!compilation) return kFailed;
-  const Result<planner::Explanation> plan = explanation(compilation, statistics, request);
-  if (plan) print(plan_in_format(*plan, request));
+  std::optional<Database> database;
+  const Result<planner::Explanation> plan = explanation(compilation, statistics, request, database);
+  if (plan) print(plan_in_format(*plan, request, database ? &*database : nullptr));
   return report(plan.status(), request);
 }
 

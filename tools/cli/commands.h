@@ -40,6 +40,7 @@ struct Request {
   std::string output_folder;
   std::string cpp_namespace;
   std::string depfile;
+  std::uint32_t parts = 1;
 
   /// A name or a statement.
   std::string subject;

@@ -1,7 +1,7 @@
 // Rows, failures and plans as JSON. Numbers are written from their own digits, never through a double.
 #include <cmath>
 
-#include "src/csv/encoding.h"
+#include "src/report/markup.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/scalar_text.h"
@@ -12,25 +12,7 @@ namespace tidepool::cli {
 namespace {
 
 using detail::concat;
-
-// JSON has no way to hold bytes that are not UTF-8, so each becomes U+FFFD.
-std::string json_text(std::string_view text) {
-  std::string out = "\"";
-  while (!text.empty()) {
-    const std::size_t length = csv::utf8_length(text);
-    if (length == 0) {
-      out += "\\ufffd";
-    } else if (text[0] == '\n') {
-      out += "\\n";
-    } else if (static_cast<unsigned char>(text[0]) < ' ') {
-      out += "\\u00" + format_hex(text.substr(0, 1));
-    } else {
-      out += concat(text[0] == '"' || text[0] == '\\' ? "\\" : "", text.substr(0, length));
-    }
-    text.remove_prefix(length == 0 ? 1 : length);
-  }
-  return out + '"';
-}
+using report::json_text;
 
 template <class Item>
 std::string json_list(std::size_t count, Item item, char open = '[', char close = ']') {

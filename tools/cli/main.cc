@@ -125,11 +125,16 @@ class CommandLine {
   void add_compile() {
     CLI::App& command = add("compile", compile, "Write a schema's C++ header and source",
                             "tidepool compile game.tide -o gen");
-    command.add_option("-o,--output", request_.output_folder, "The folder for the two files")
+    command.add_option("-o,--output", request_.output_folder, "The folder for the files")
         ->required()
         ->type_name("DIR");
     command.add_option("--namespace", request_.cpp_namespace, "The default is the schema's file name")
         ->type_name("NAME");
+    command
+        .add_option("--parts", request_.parts,
+                    "Share the code among this many source files, which compile in parallel")
+        ->type_name("N")
+        ->check(CLI::Range(1U, 256U));
     command
         .add_option("--depfile", request_.depfile, "Also list the schema and its imports, for a build system")
         ->type_name("FILE");

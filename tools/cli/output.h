@@ -21,7 +21,8 @@ std::string failure_as_json(const Status& failure);
 std::string plan_as_json(const planner::Explanation& plan, bool why);
 
 std::string plan_as_dot(const planner::Explanation& plan, bool why);
-/// One page that needs no other file.
-std::string plan_as_html(const planner::Explanation& plan, bool why, std::string_view title);
+/// One page that needs no other file. With a `world`, it has its frames and tables too.
+std::string plan_as_html(const planner::Explanation& plan, bool why, std::string_view title,
+                         const Database* world);
 
 }  // namespace tidepool::cli

@@ -30,6 +30,9 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 .load TABLE FILE     Fill a table from a CSV file
 .backup FILE         Copy the save
 .digest              Show a checksum of the frame state
+.report FILE         Write the last frames, the tables and the schedule as HTML
+.trace FILE          Write the last frames in the Chrome trace format
+.snapshot, .restore  Remember the frame state, and go back to it
 .timer on|off        Show how long each statement takes
 .quit                Leave, as Ctrl-D does
 )";
@@ -59,8 +62,9 @@ std::string history_path() {
 }
 
 std::set<std::string> names_in(const compiler::Compilation& compilation) {
-  std::set<std::string> names = {".backup", ".digest", ".explain", ".frames", ".help",
-                                 ".load",   ".quit",   ".schema",  ".tables", ".timer"};
+  std::set<std::string> names = {".backup",   ".digest", ".explain", ".frames",  ".help",
+                                 ".load",     ".quit",   ".report",  ".restore", ".schema",
+                                 ".snapshot", ".tables", ".timer",   ".trace"};
   for (const TableInfo& table : compilation.catalog().tables) {
     names.insert(table.name);
     for (const ColumnInfo& column : table.columns) names.insert(column.name);

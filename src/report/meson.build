@@ -1,0 +1,6 @@
+runtime_sources += files(
+  'markup.cc',
+  'page.cc',
+  'timeline.cc',
+  'world_report.cc',
+)

@@ -1,0 +1,58 @@
+// Keeps the times of the last frames, for reports and traces.
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <vector>
+
+#include "tidepool/frame.h"
+
+namespace tidepool::detail {
+
+class FrameLog {
+ public:
+  static constexpr std::size_t kFrames = 300;
+
+  struct Entry {
+    std::int64_t frame = 0;
+    std::chrono::steady_clock::time_point start;
+    /// For each system of a FrameReport, and then for each boundary.
+    std::span<float> nanoseconds;
+  };
+
+  /// Takes all the memory that add() needs for reports of this shape.
+  void reserve(const FrameReport& shape) {
+    const std::size_t parts = shape.systems.size() + shape.boundaries.size();
+    nanoseconds_.resize(kFrames * parts);
+    for (std::size_t i = 0; i < kFrames; ++i)
+      entries_.push_back({.nanoseconds = std::span(nanoseconds_).subspan(i * parts, parts)});
+  }
+
+  void open_frame() { start_ = std::chrono::steady_clock::now(); }
+  void add(const FrameReport& report) {
+    Entry& entry = entries_[added_++ % kFrames];
+    entry.frame = report.frame;
+    entry.start = start_;
+    float* part = entry.nanoseconds.data();
+    for (const SystemReport& system : report.systems) *part++ = to_float(system.nanoseconds);
+    for (const BoundaryReport& boundary : report.boundaries) *part++ = to_float(boundary.nanoseconds);
+  }
+  void clear() { added_ = 0; }
+
+  std::size_t size() const { return added_ < kFrames ? added_ : kFrames; }
+  /// The oldest comes first.
+  const Entry& operator[](std::size_t position) const {
+    return entries_[(added_ - size() + position) % kFrames];
+  }
+
+ private:
+  // Converting a signed number is one instruction.
+  static float to_float(std::uint64_t count) { return static_cast<float>(static_cast<std::int64_t>(count)); }
+
+  std::vector<float> nanoseconds_;
+  std::vector<Entry> entries_;
+  std::size_t added_ = 0;
+  std::chrono::steady_clock::time_point start_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,1 @@
+SELECT coalesce(mentor, 0) % 2, nullif(gold, 5) / 0, iif(name LIKE 'A%', upper(name), substr(name, -1, 2)), CAST(gold AS REAL), abs(~gold & 3), round(sqrt(id)), length(name) FROM Hero WHERE mentor IS NOT DISTINCT FROM 1 OR tier = 'Low';

@@ -1,0 +1,1 @@
+SELECT h.name, count(u.id), avg(s.price) FROM Hero h LEFT JOIN Unit u ON u.hero = h.id FULL JOIN Sale s ON s.hero = h.id GROUP BY h.name HAVING count(*) > 0 ORDER BY 2 DESC NULLS LAST LIMIT 5 OFFSET 1;

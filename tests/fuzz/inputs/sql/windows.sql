@@ -1,0 +1,1 @@
+SELECT rank() OVER (PARTITION BY tier ORDER BY gold), lag(name, 1) OVER (ORDER BY id), sum(gold) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) FROM Hero;

@@ -1,0 +1,25 @@
+// libFuzzer's entry point. TIDEPOOL_FUZZ names the target.
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+
+#include "tests/fuzz/targets.h"
+
+namespace {
+
+const tidepool::fuzz::Target& chosen_target() {
+  const char* name = std::getenv("TIDEPOOL_FUZZ");
+  for (const tidepool::fuzz::Target& target : tidepool::fuzz::kTargets) {
+    if (name != nullptr && target.name == name) return target;
+  }
+  std::fputs("set TIDEPOOL_FUZZ to the name of a folder in tests/fuzz/inputs\n", stderr);
+  std::_Exit(2);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+  static const tidepool::fuzz::Target& target = chosen_target();
+  target.run({reinterpret_cast<const char*>(bytes), size});
+  return 0;
+}

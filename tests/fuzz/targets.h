@@ -1,0 +1,31 @@
+// What the fuzzers run. Each takes any bytes, and aborts if the engine breaks a promise.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace tidepool::fuzz {
+
+/// Each returns whether the engine accepted the input.
+/// A schema, through both back ends and some frames, and then each statement that starts a line with `> `.
+bool run_schema(std::string_view input);
+/// SQL or pipeline statements, against `world.tide`.
+bool run_sql(std::string_view input);
+bool run_csv(std::string_view input);
+/// An encoded snapshot of `world.tide`. Its checksum is made right first.
+bool run_snapshot(std::string_view input);
+bool run_statistics(std::string_view input);
+
+struct Target {
+  /// Also that of its folder in `inputs/`.
+  std::string_view name;
+  bool (*run)(std::string_view input);
+};
+
+inline constexpr std::array<Target, 5> kTargets = {{{"schema", run_schema},
+                                                    {"sql", run_sql},
+                                                    {"csv", run_csv},
+                                                    {"snapshot", run_snapshot},
+                                                    {"statistics", run_statistics}}};
+
+}  // namespace tidepool::fuzz
