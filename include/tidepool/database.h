@@ -13,6 +13,7 @@
 #include "tidepool/options.h"
 #include "tidepool/persistent_table.h"
 #include "tidepool/recipe.h"
+#include "tidepool/scene.h"
 #include "tidepool/scheduler.h"
 #include "tidepool/snapshot.h"
 #include "tidepool/statistics.h"
@@ -127,7 +128,8 @@ class Database {
   }
 
   /// Makes an entity with copies of another's rows, or of those in the given tables, enabled as they are. Its
-  /// handles to the original point to the copy instead. Children are not copied.
+  /// handles to the original point to the copy instead. Children are not copied. Outside in_scene(), it
+  /// joins the original's scene.
   template <class... Rows, class Domain>
   Result<Handle<Domain>> clone(Handle<Domain> original) {
     static_assert((detail::RowOfDomain<Rows, Domain> && ...), "the tables must be in the handle's domain");
@@ -163,6 +165,32 @@ class Database {
   Handle<Domain> resolve(Handle<Domain> provisional) const {
     return detail::handle_cast<Domain>(world_->commands().resolve(detail::raw(provisional)));
   }
+
+  /// Calls `function`, which returns a Status. Whatever it makes joins `scene` in place of the default one:
+  /// spawns, clones, loaded rows and the inserts of systems. A failure takes nothing back.
+  template <class Function>
+  Status in_scene(Scene scene, Function&& function) {
+    TIDEPOOL_TRY(world_->may_restructure("enter a scene"));
+    const detail::SceneScope scope(world_->ephemeral(), scene);
+    return function();
+  }
+  /// The default scene for a stale handle.
+  template <class Domain>
+  Scene scene_of(Handle<Domain> entity) const {
+    const detail::Domain& domain = world_->domain(detail::DomainTraits<Domain>::kIndex);
+    return is_alive(entity) ? domain.scenes().scene_of(entity.id) : Scene();
+  }
+  /// Moves an entity that has no parent, with its descendants. Their handles stay as they are.
+  template <class Domain>
+  Status move_to_scene(Handle<Domain> entity, Scene scene) {
+    TIDEPOOL_TRY(world_->may_restructure("move an entity"));
+    return world_->ephemeral().move_to_scene(world_->domain(detail::DomainTraits<Domain>::kIndex),
+                                             detail::raw(entity), scene);
+  }
+  /// Destroys the scene's entities, in every domain, as destroy() would.
+  Status unload_scene(Scene scene);
+  /// Those that have entities, by number.
+  std::vector<Scene> scenes() const;
 
   /// Visits the entities that satisfy every term, in id order. A term is a row struct, const to only read, or
   /// With, Without, Maybe or AnyOf. See join.h for what `function` takes.

@@ -39,8 +39,8 @@ struct BoundaryReport {
   Phase phase = Phase::update;
   std::uint64_t nanoseconds = 0;
   /// The effects that were played, and those dropped because their target was gone.
-  std::uint64_t commands = 0;
-  std::uint64_t dropped_commands = 0;
+  std::uint64_t effects = 0;
+  std::uint64_t dropped_effects = 0;
   std::uint64_t allocated_bytes = 0;
 };
 
@@ -65,7 +65,7 @@ struct FrameReport {
   /// The totals of `systems` and `boundaries`.
   std::uint64_t nanoseconds = 0;
   std::uint64_t allocated_bytes = 0;
-  std::uint64_t dropped_commands = 0;
+  std::uint64_t dropped_effects = 0;
   std::uint32_t faults = 0;
   /// In running order.
   std::vector<SystemReport> systems;

@@ -40,14 +40,14 @@ enum class LogLevel : std::uint8_t { warning, error };
 
 /// Brackets each system and each boundary. A name lives as long as the database.
 struct Profiler {
-  Callback<void(std::string_view name)> begin;
-  Callback<void(std::string_view name)> end;
+  Callback<void(std::string_view name)> begin = {};
+  Callback<void(std::string_view name)> end = {};
 };
 
 enum class EffectKind : std::uint8_t { insert, upsert, merge, delete_row, delete_entity, enable, disable };
 
 /// One recorded effect, just after its boundary played or dropped it.
-struct TracedCommand {
+struct TracedEffect {
   /// The system that recorded it.
   std::string_view system;
   EffectKind kind = EffectKind::insert;
@@ -100,21 +100,21 @@ struct Options {
   /// Runs work on the host's threads, and the database then starts none. It must call `job(i)` once for each
   /// `i` below `count`, in any order and on any threads, and return when they all have. No call waits for
   /// another. `count` is from 2 to `workers`.
-  Callback<void(std::uint32_t count, Job job)> executor;
+  Callback<void(std::uint32_t count, Job job)> executor = {};
   /// Lets neighbouring systems share one pass over a table. The results are the same to the bit.
   bool fuse_systems = true;
   /// Runs compiled loops without vector instructions. The results are the same to the bit.
   bool force_scalar = false;
-  Allocator allocator;
+  Allocator allocator = {};
   /// The most bytes that `allocator` is asked to hold at once, or 0 for no limit.
   std::size_t memory_limit = 0;
   /// The most notices that wait for a boundary. Past that, observers get one `overflow` in their place.
   std::size_t journal_limit = 65536;
   OnFault on_fault = OnFault::abort_frame;
   /// Gets the failures that have no caller to return to. Without it they go to stderr.
-  Callback<void(LogLevel level, std::string_view message)> log;
-  Profiler profiler;
-  Callback<void(const TracedCommand& command)> command_trace;
+  Callback<void(LogLevel level, std::string_view message)> log = {};
+  Profiler profiler = {};
+  Callback<void(const TracedEffect& effect)> effect_trace = {};
 };
 
 }  // namespace tidepool

@@ -230,6 +230,14 @@ class Commands {
     return entity;
   }
 
+  /// The same, in this scene.
+  template <detail::RowOfDomain<Domain> First, detail::RowOfDomain<Domain>... Others>
+  Entity spawn(Scene scene, const First& first, const Others&... others) const {
+    if (!may_record()) return {};
+    expect(commands().choose_scene(scene));
+    return spawn(first, others...);
+  }
+
   /// Attaches the row, or replaces its values and keeps its enabled bit.
   template <detail::RowOfDomain<Domain> Row>
   void attach(Entity entity, const Row& row) const {

@@ -33,8 +33,6 @@ struct SystemOptions {
 /// Lasts as long as its database. Frames are refused inside a system, a query's callback or an `each`.
 class Scheduler {
  public:
-  explicit Scheduler(detail::World& world) : world_(&world) {}
-
   /// Keeps `function` until the database closes. Its parameters (see parameters.h) are its manifest. It
   /// returns void or a Status, where a failure is a fault, and must not throw. Refused once the schedule is
   /// sealed.
@@ -95,6 +93,9 @@ class Scheduler {
   std::string explain() const;
 
  private:
+  friend class Database;
+
+  explicit Scheduler(detail::World& world) : world_(&world) {}
   Status add(SystemOptions options, detail::HostSystem system);
   Status replace(std::string_view name, detail::HostSystem system);
 

@@ -1,4 +1,5 @@
-// The whole runtime API. A generated header includes this.
+// What every game needs, which a generated header includes. csv.h, prepare.h and the headers for other
+// threads are apart.
 #pragma once
 
 #include "tidepool/binding.h"

@@ -223,10 +223,10 @@ syntax::Declaration parse_declaration(Cursor& cursor) {
   return declaration;
 }
 
-// Of the steps that can start a statement, only `from` and `select` may be followed by a parenthesis.
+// Of the steps that can start a statement, only `from`, `select` and `join` may be followed by a parenthesis.
 bool at_invocation(const Cursor& cursor) {
   return cursor.peek().kind == TokenKind::word && cursor.peek(1).is("(") && !cursor.at("from") &&
-         !cursor.at("select") && !cursor.peek().is_sql;
+         !cursor.at("select") && !cursor.at("join") && !cursor.peek().is_sql;
 }
 
 }  // namespace

@@ -27,6 +27,12 @@ std::string unquoted(std::string_view path) {
   return std::string(is_quoted ? path.substr(1, path.size() - 2) : path);
 }
 
+template <class Number>
+bool read_number(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
 Result<ResultSet> no_rows(Status status) {
   if (!status.ok()) return status;
   return ResultSet();
@@ -135,8 +141,12 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   const std::string_view word = take_word(rest);
   if (word == ".frames") {
     std::uint64_t frames = 0;
-    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), frames);
-    if (error == std::errc() && end == rest.data() + rest.size()) return no_rows(step(frames));
+    if (read_number(rest, frames)) return no_rows(step(frames));
+  } else if (Scene scene; word == ".scene" && read_number(rest, scene.number)) {
+    database_.world().ephemeral().enter_scene(scene);
+    return ResultSet();
+  } else if (word == ".unload" && read_number(rest, scene.number)) {
+    return no_rows(database_.unload_scene(scene));
   } else if (word == ".load") {
     const std::string_view table = take_word(rest);
     if (!rest.empty()) return no_rows(load_csv(database_, table, unquoted(rest), csv_options_));
@@ -170,7 +180,8 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
                 concat("cannot run `", trimmed(statement.text),
                        "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
                        "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
-                       "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore`, `.tables` and `.schema`"));
+                       "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore`, `.scene N`, "
+                       "`.unload N`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

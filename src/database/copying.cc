@@ -107,7 +107,10 @@ Result<RawHandle> clone_entity(World& world, DomainIndex index, RawHandle origin
   }
 
   Batch batch(world.ephemeral());
+  const Scene entered = world.ephemeral().entered_scene();
+  domain.enter(entered != Scene() ? entered : domain.scenes().scene_of(original.id));
   Result<RawHandle> copy = batch.create(domain, shape);
+  domain.enter(entered);
   if (!copy) return copy;
   // No system is running, so its scratch is free.
   Buffer<std::byte>& record = world.system_scratch();

@@ -20,6 +20,14 @@ const MigrationReport& Database::migration_report() const { return world_->saved
 
 Status Database::reset_frame_state() { return world_->runner().reset(); }
 
+Status Database::unload_scene(Scene scene) {
+  TIDEPOOL_TRY(world_->may_restructure("unload a scene"));
+  world_->ephemeral().unload_scene(scene);
+  return {};
+}
+
+std::vector<Scene> Database::scenes() const { return world_->ephemeral().scenes(); }
+
 std::uint64_t Database::digest() const { return world_->ephemeral().digest(); }
 
 MemoryReport Database::memory_report() const {

@@ -119,6 +119,18 @@ class SnapshotReader {
     std::memcpy(entities->generations + word * kWordRows, generations, kWordRows * sizeof(std::uint32_t));
     for (const std::uint32_t index : SetBits(alive | ~taken, word * kWordRows))
       expect(entities->generations[index] != 0);
+    return read_scenes(domain, position * kWordRows, alive);
+  }
+
+  Status read_scenes(Domain& domain, std::uint32_t first, std::uint64_t alive) {
+    const auto placed = take<std::uint64_t>();
+    if (!expect((placed & ~alive) == 0)) return {};
+    for (const std::uint32_t id : SetBits(placed, first)) {
+      const Scene scene{take_count()};
+      if (!domain.fixed_tables().empty()) continue;
+      if (!domain.scenes().make_room(id)) return store_.memory().exhausted("a scene");
+      domain.scenes().place({id, 1, bit_of(id)}, scene);
+    }
     return {};
   }
 

@@ -73,6 +73,10 @@ class SnapshotWriter {
       for (const std::uint32_t word : SetBits(entities != nullptr ? entities->used : 0)) {
         put(number * kChunkWords + word, entities->alive[word], entities->taken[word]);
         put_bytes(entities->generations + word * kWordRows, kWordRows * sizeof(std::uint32_t));
+        const std::uint32_t first = number * kChunkRows + word * kWordRows;
+        put(domain.scenes().placed(first));
+        for (const std::uint32_t id : SetBits(domain.scenes().placed(first), first))
+          put(domain.scenes().scene_of(id).number);
       }
     }
     std::vector<Shape> shapes(domain.shapes_.size());

@@ -20,7 +20,9 @@ void RoutineWriter::write(const loop::Call& node) {
   const std::string name = identifiers_.local("call");
   out_.line("alignas(8) std::array<std::byte, ", node.arguments.size, "> ", name, "{};");
   for (const loop::Field& field : node.fields)
-    out_.line(in_bytes(name + ".data()", node.arguments.offsets[field.cell.column], field.cell, text(field.value)), ";");
+    out_.line(
+        in_bytes(name + ".data()", node.arguments.offsets[field.cell.column], field.cell, text(field.value)),
+        ";");
   try_status(concat("world.calls().push(", node.command, ", ", name, ".data())"));
 }
 
@@ -59,6 +61,9 @@ void RoutineWriter::record(const loop::Effect& node) {
                           target, "))"));
     default: break;
   }
+  if (node.origin)
+    check(concat("commands.inherit_scene(", tables_.at(node.origin_table).table,
+                 ", static_cast<std::uint32_t>(", text(node.origin), "))"));
   const std::string name = identifiers_.local("new_" + catalog_.tables[node.table].name);
   const bool is_alone = node.action == Action::insert && !node.result && !node.target;
   const std::string call =

@@ -48,7 +48,8 @@ constexpr std::string_view kDatabaseNames =
     " is_alive memory_report migration_report observe open reset_frame_state resolve restore singleton "
     "snapshot "
     "spawn spawn_many"
-    " statistics table transaction world ";
+    " statistics table transaction world"
+    " destroy_many in_scene move_to_scene scene_of scenes unload_scene ";
 
 // In the order of TypeKind, up to `guid`.
 constexpr std::array<std::string_view, 17> kScalarTypes = {"bool",

@@ -90,7 +90,9 @@ Step StepCompiler::record(const loop::Effect& node, Filler fill) {
     capture = filler(node.captures, program.arguments.offsets);
   }
   const Term* target = node.target ? &terms_.compile(node.target) : nullptr;
-  return [&node, target, merging, fill = std::move(fill), capture = std::move(capture)](Machine& machine) {
+  const Term* origin = node.origin ? &terms_.compile(node.origin) : nullptr;
+  return [&node, target, origin, merging, fill = std::move(fill),
+          capture = std::move(capture)](Machine& machine) {
     detail::CommandBuffer& commands = machine.run->commands();
     const detail::Table& table = machine.world->table(node.table);
     const Slot aim = target != nullptr ? (*target)(machine) : Slot();
@@ -98,6 +100,9 @@ Step StepCompiler::record(const loop::Effect& node, Filler fill) {
     const auto filled = [&](std::byte* record) { return record != nullptr && (fill(machine, record), true); };
     bool recorded = false;
     if (node.action == Action::insert) {
+      if (origin != nullptr && !commands.inherit_scene(machine.world->table(node.origin_table),
+                                                       (*origin)(machine).as<std::uint32_t>()))
+        return check(machine, commands.out_of_memory());
       const auto insertion =
           target != nullptr ? commands.insert_at(table, aim.as<std::int32_t>()) : commands.insert(table);
       recorded = filled(insertion.record);

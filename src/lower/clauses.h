@@ -18,6 +18,8 @@ class Lowering {
   Pipelines& pipelines() { return pipelines_; }
 
   void take_parameters();
+  /// Makes inserts join the scene of this alias's row, which is of an ephemeral table.
+  void inherit_scene(sql::AliasId driver) { driver_ = driver; }
   void yield(const std::vector<sql::Output>& outputs);
   void clauses(std::span<const sql::Clause> list);
   Result<loop::Program> finish();
@@ -54,6 +56,7 @@ class Lowering {
   Expressions expressions_;
   Pipelines pipelines_;
   Status failure_;
+  std::optional<sql::AliasId> driver_;
 };
 
 }  // namespace tidepool::lower

@@ -78,6 +78,12 @@ void Lowering::apply(const sql::Insert& node) {
                         : node.payload[*table.id_column] ? Action::save_insert
                                                          : Action::save_new;
   loop::Effect effect = with_payload(action, node.table, node.payload);
+  if (driver_) {
+    const Value id =
+        expressions_.read({Reference::Kind::column, *driver_, *expressions_.table_of(*driver_).id_column});
+    effect.origin = loop::convert(id.bare(), Kind::int32);
+    effect.origin_table = routine_.symbols.aliases[*driver_].table;
+  }
   if (!node.result) return out_.add(std::move(effect));
   const sql::Variable& declared = routine_.symbols.variables[*node.result];
   const loop::VariableId result = out_.new_variable(declared.name, saved ? Kind::int64 : Kind::uint64);

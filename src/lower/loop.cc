@@ -136,7 +136,7 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
       [&](const Admit& node) { visit(node.before); }, [&](const Yield& node) { each_field(node.fields); },
       [&](const Call& node) { each_field(node.fields); },
       [&](const Effect& node) {
-        each({node.target});
+        each({node.target, node.origin});
         each_field(node.fields);
         each_field(node.captures);
       },

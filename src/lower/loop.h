@@ -298,6 +298,9 @@ struct Effect {
   /// A position in Program::merges, and that program's arguments.
   std::uint32_t merge = 0;
   std::vector<Field> captures;
+  /// For an insert, the int32 id of the driver's row, whose scene it joins, and that row's table. Or null.
+  Expr origin;
+  TableIndex origin_table = 0;
 };
 
 struct Column {

@@ -15,6 +15,14 @@ using planner::Reference;
 using planner::References;
 using Role = loop::Program::Role;
 
+std::optional<sql::AliasId> ephemeral_driver(const Catalog& catalog, const sql::System& system) {
+  const auto* driver = system.driver ? std::get_if<sql::TableSource>(&*system.driver) : nullptr;
+  if (driver == nullptr ||
+      catalog.tables[system.symbols.aliases[driver->alias].table].kind != TableKind::ephemeral)
+    return std::nullopt;
+  return driver->alias;
+}
+
 struct TableColumn {
   TableIndex table = 0;
   ColumnIndex column = 0;
@@ -106,10 +114,7 @@ Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& s
     if (read.kind == Reference::Kind::variable) clauses.variables_read.insert(read.owner);
   });
   // Events and counts are often none, and then the pipeline need not run at all.
-  const auto* driver = system.driver ? std::get_if<sql::TableSource>(&*system.driver) : nullptr;
-  clauses.runs_ahead =
-      driver != nullptr &&
-      catalog.tables[system.symbols.aliases[driver->alias].table].kind == TableKind::ephemeral;
+  clauses.runs_ahead = ephemeral_driver(catalog, system).has_value();
   return clauses;
 }
 
@@ -299,6 +304,8 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
     out.protect_text();
   }
   keep_old_values(lowering, system, stored);
+  if (const std::optional<sql::AliasId> driver = ephemeral_driver(catalog, system))
+    lowering.inherit_scene(*driver);
   Pipelines& pipelines = lowering.pipelines();
   pipelines.expect(describe_clauses(catalog, system, stored));
   pipelines.statement([&] {

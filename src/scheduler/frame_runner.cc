@@ -384,16 +384,16 @@ Status FrameRunner::run_boundary(Phase phase) {
   const Lap used = lap();
   report.nanoseconds += used.nanoseconds;
   report.allocated_bytes += used.allocated_bytes;
-  report.commands += counts.played;
-  report.dropped_commands += counts.dropped;
+  report.effects += counts.played;
+  report.dropped_effects += counts.dropped;
   report_.nanoseconds += used.nanoseconds;
   report_.allocated_bytes += used.allocated_bytes;
-  report_.dropped_commands += counts.dropped;
+  report_.dropped_effects += counts.dropped;
   return status;
 }
 
 Status FrameRunner::play(const EffectRange& effects, PlaybackCounts& counts) {
-  const Status played = play_effects(store_, effects, options_.command_trace, counts);
+  const Status played = play_effects(store_, effects, options_.effect_trace, counts);
   return played ? Status()
                 : with_context(played, concat("an effect of system `", effects.system, "` failed"));
 }

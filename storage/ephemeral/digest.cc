@@ -87,7 +87,11 @@ class Digester {
       const EntityChunk* entities = domain.chunk(number);
       if (entities == nullptr) continue;
       each_index(entities->alive, entities->used, [&](std::uint32_t index) {
-        add_handle(domain, domain.find((number << kChunkShift) + index));
+        const std::uint32_t id = (number << kChunkShift) + index;
+        add_handle(domain, domain.find(id));
+        // The 0 is no id, so this is never taken for the next entity.
+        if (const Scene scene = domain.scenes().scene_of(id); scene != Scene())
+          hasher_.add(std::array<std::uint32_t, 2>{0, scene.number});
       });
     }
   }

@@ -23,7 +23,8 @@ Domain::Domain(Memory& memory, const DomainInfo& info, DomainIndex index)
       shape_directory_(memory) {}
 
 std::size_t Domain::bytes() const {
-  return pool_.bytes() + chunks_.bytes() + blocks_.bytes() + shapes_.bytes() + shape_directory_.bytes();
+  return pool_.bytes() + chunks_.bytes() + blocks_.bytes() + shapes_.bytes() + shape_directory_.bytes() +
+         scenes_.bytes();
 }
 
 Shape Domain::add_table(Table& table) {
@@ -73,6 +74,21 @@ bool Domain::find_open_block(Shape shape) {
   return true;
 }
 
+RawHandle Domain::create_slowly(Shape shape) {
+  if (!find_open_block(shape)) return {};
+  const RawHandle entity = take_open_id();
+  return join_entered_scene(entity.id) ? entity : RawHandle{};
+}
+
+// Takes the new entity back if there is no memory for that.
+bool Domain::join_entered_scene(std::uint32_t id) {
+  if (entered_ == Scene()) return true;
+  recent_shape_ = kNoShape;
+  if (!scenes_.make_room(id)) return undo_create(id), false;
+  scenes_.place({id, 1, bit_of(id)}, entered_);
+  return true;
+}
+
 IdWord Domain::create_many(Shape shape, std::size_t most) {
   const RawHandle first = create(shape);
   if (!first) return {};
@@ -84,6 +100,7 @@ IdWord Domain::create_many(Shape shape, std::size_t most) {
   block.chunk->alive[word] |= more;
   if (~(block.chunk->taken[word] |= more) == 0) block.open &= ~bit_of(word);
   size_ += count;
+  if (entered_ != Scene()) scenes_.place({first.id, count, more}, entered_);
   return {first.id / kWordRows * kWordRows, count + 1, more | bit_of(first.id)};
 }
 
@@ -219,11 +236,13 @@ Result<RawHandle> Domain::claim(std::uint32_t id) {
   const RawHandle entity = take(*entities, id);
   if (~entities->taken[word] == 0 && entities->owner[word] != 0)
     blocks_[entities->owner[word]].open &= ~bit_of(word);
+  if (!join_entered_scene(id)) return memory_.exhausted("a scene");
   return entity;
 }
 
 void Domain::retire(EntityChunk& entities, std::uint32_t id) {
   entities.alive[word_of(id)] &= ~bit_of(id);
+  scenes_.place({id, 1, bit_of(id)}, {});
   --size_;
 }
 
@@ -244,6 +263,7 @@ void Domain::reset() {
   blocks_.clear();
   shapes_.clear();
   shape_directory_.clear();
+  scenes_.reset();
   recent_shape_ = kNoShape;
   frontier_ = size_ = 0;
   // With half the generations gone, starting again from 1 is safer than retiring every id soon after.

@@ -205,6 +205,13 @@ Status Guards::plan_move(std::uint32_t id, RawHandle parent) {
     return {Code::stale_handle, concat("the parent given to ", name, " ", id, " is gone or has no ", name,
                                        " row; give a living parent, or none")};
   }
+  const SceneMap& scenes = table_.domain().scenes();
+  if (scenes.is_in_use() && parent && scenes.scene_of(parent.id) != scenes.scene_of(id)) {
+    return {Code::constraint,
+            concat(name, " ", id, " is in scene ", scenes.scene_of(id).number, " and its parent ", parent.id,
+                   " in scene ", scenes.scene_of(parent.id).number,
+                   "; make them in one scene, or move one to the other's first")};
+  }
   for (RawHandle ancestor = parent; ancestor; ancestor = exists ? parent_of(ancestor.id) : RawHandle{}) {
     if (ancestor.id != id) continue;
     return {Code::constraint, concat(name, " ", parent.id, " cannot be the parent of ", id,
@@ -237,7 +244,7 @@ Status Guards::admit_depth(std::int64_t deepest) {
 
 void Guards::add_descendants() {
   for (std::size_t i = 0; i < subtree_.size(); ++i) {
-    for (const std::uint32_t child : probe(children_index_, index_key(table_.handle_of(subtree_[i])))) {
+    for (const std::uint32_t child : children_of(table_.handle_of(subtree_[i]))) {
       subtree_.push_reserved(child);
     }
   }

@@ -32,6 +32,11 @@ class Guards {
     return indexes_[index].probe(key);
   }
   bool has_parents_first();
+  /// These two are for a table with a hierarchy.
+  std::span<const std::uint32_t> children_of(RawHandle parent) {
+    return probe(children_index_, index_key(parent));
+  }
+  RawHandle parent_of(std::uint32_t id) const;
   /// Does ahead what these two would, so that until the next change they write nothing.
   void tidy(std::uint32_t index) {
     indexes_[index].tidy();
@@ -70,7 +75,6 @@ class Guards {
   Status plan_move(std::uint32_t id, RawHandle parent);
   Status admit_depth(std::int64_t deepest);
   std::int64_t depth_of(std::uint32_t id) const;
-  RawHandle parent_of(std::uint32_t id) const;
   void add_descendants();
   void shift_subtree();
 

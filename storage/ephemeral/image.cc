@@ -27,6 +27,11 @@ constexpr std::size_t kBitmapBytes = offsetof(Chunk, generations);
 
 }  // namespace
 
+void SceneMap::transfer(Image& image) {
+  image.buffer(places_);
+  image.buffer(pages_);
+}
+
 void Domain::transfer(Image& image) {
   const std::uint32_t limit = image.number(chunk_limit());
   for (std::uint32_t number = 0; number < std::max(limit, image.is_loading() ? chunk_limit() : 0); ++number) {
@@ -45,8 +50,9 @@ void Domain::transfer(Image& image) {
   image.buffer(blocks_);
   image.buffer(shapes_);
   image.buffer(shape_directory_);
-  image.values(recent_shape_, recent_block_, frontier_, may_have_idle_block_, size_, first_generation_,
-               highest_generation_);
+  scenes_.transfer(image);
+  if (image.is_loading()) recent_shape_ = kNoShape;
+  image.values(frontier_, may_have_idle_block_, size_, first_generation_, highest_generation_);
   for (std::size_t i = 1; image.is_loading() && i < blocks_.size(); ++i)
     blocks_[i].chunk = chunks_[chunk_of(blocks_[i].first_id)];
 }

@@ -14,6 +14,7 @@ runtime_sources += files(
   'key_index.cc',
   'memory.cc',
   'playback.cc',
+  'scenes.cc',
   'sweep.cc',
   'table.cc',
 )

@@ -19,7 +19,10 @@ class Player {
   explicit Player(EphemeralStore& store) : store_(store), commands_(store.commands()) {}
 
   Outcome play(Effect& effect) {
-    if (effect.kind == EffectKind::insert) return insert(store_.table(effect.subject), effect);
+    if (effect.kind == EffectKind::insert) {
+      Table& table = store_.table(effect.subject);
+      return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
+    }
     const RawHandle target = commands_.resolve(effect.target);
     if (effect.kind == EffectKind::delete_entity) return delete_entity(store_.domain(effect.subject), target);
     Table& table = store_.table(effect.subject);
@@ -40,7 +43,7 @@ class Player {
   std::size_t play_run(std::size_t position, std::size_t end, PlaybackCounts& counts) {
     const Effect& first = commands_.at(position);
     if (first.kind == EffectKind::insert)
-      return insert_run(store_.table(first.subject), position, end, counts);
+      return scene_ ? position : insert_run(store_.table(first.subject), position, end, counts);
     if (first.kind == EffectKind::delete_entity)
       return delete_run(store_.domain(first.subject), position, end, counts);
     if (first.kind != EffectKind::delete_row) return position;
@@ -49,6 +52,7 @@ class Player {
     return domain.tables().size() == 1 ? delete_run(domain, position, end, counts) : position;
   }
 
+  void choose_scene(Scene scene) { scene_ = scene; }
   Status take_failure() { return std::move(failure_); }
 
  private:
@@ -129,6 +133,13 @@ class Player {
     return outcome();
   }
 
+  Outcome insert_in_scene(Table& table, Effect& effect) {
+    const Scene outer = table.domain().enter(*std::exchange(scene_, std::nullopt));
+    const Outcome inserted = insert(table, effect);
+    table.domain().enter(outer);
+    return inserted;
+  }
+
   Outcome upsert(Table& table, RawHandle target, Effect& effect) {
     if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
     if (!table.domain().is_alive(target)) return Outcome::dropped;
@@ -177,9 +188,11 @@ class Player {
   EphemeralStore& store_;
   CommandBuffer& commands_;
   Status failure_;
+  /// That of the next insert.
+  std::optional<Scene> scene_;
 };
 
-TracedCommand describe(EphemeralStore& store, std::string_view system, const Effect& effect, bool dropped) {
+TracedEffect describe(EphemeralStore& store, std::string_view system, const Effect& effect, bool dropped) {
   const Catalog& catalog = store.catalog();
   const RawHandle entity = store.commands().resolve(effect.target);
   const std::string& subject = effect.kind == EffectKind::delete_entity ? catalog.domains[effect.subject].name
@@ -208,13 +221,18 @@ void destroy_half_made(EphemeralStore& store, const EffectRange& range, std::siz
 
 }  // namespace
 
-Status play_effects(EphemeralStore& store, const EffectRange& range, const CommandTrace& trace,
+Status play_effects(EphemeralStore& store, const EffectRange& range, const EffectTrace& trace,
                     PlaybackCounts& counts) {
   Player player(store);
   for (std::size_t position = range.begin; position < range.end;) {
     const std::size_t reached = trace ? position : player.play_run(position, range.end, counts);
     if (std::exchange(position, reached) != reached) continue;
     Effect& effect = store.commands().at(position);
+    if (effect.kind == Effect::kInScene) [[unlikely]] {
+      player.choose_scene({effect.target.generation});
+      position += effect.size;
+      continue;
+    }
     const Player::Outcome outcome = player.play(effect);
     if (outcome == Player::Outcome::failed) [[unlikely]] {
       destroy_half_made(store, range, position);

@@ -21,11 +21,11 @@ struct PlaybackCounts {
   std::uint64_t dropped = 0;
 };
 
-using CommandTrace = Callback<void(const TracedCommand&)>;
+using EffectTrace = Callback<void(const TracedEffect&)>;
 
 /// Stops at the first effect that fails. Those before it stand, except that an entity whose upserts were not
 /// all played is destroyed again, so none is left half made.
-Status play_effects(EphemeralStore& store, const EffectRange& range, const CommandTrace& trace,
+Status play_effects(EphemeralStore& store, const EffectRange& range, const EffectTrace& trace,
                     PlaybackCounts& counts);
 
 /// Discards whatever was not played, rewrites provisional handles in events, and publishes events.

@@ -34,8 +34,7 @@ class Twins {
   bulk::Database at_once = *bulk::Database::open();
   std::size_t traced = 0;
   // A trace has each effect played by itself.
-  bulk::Database singly =
-      *bulk::Database::open({.command_trace = [this](const TracedCommand&) { ++traced; }});
+  bulk::Database singly = *bulk::Database::open({.effect_trace = [this](const TracedEffect&) { ++traced; }});
 
  private:
   std::size_t roll(std::size_t sides) { return random_() % sides; }
@@ -101,8 +100,8 @@ TEST_CASE("bulk calls and bulk playback give the handles and rows that single on
     twins.step();
     REQUIRE(twins.at_once.digest() == twins.singly.digest());
     REQUIRE(twins.at_once.table<bulk::Sail>().size() == twins.singly.table<bulk::Sail>().size());
-    REQUIRE(twins.at_once.frame().last_report().dropped_commands ==
-            twins.singly.frame().last_report().dropped_commands);
+    REQUIRE(twins.at_once.frame().last_report().dropped_effects ==
+            twins.singly.frame().last_report().dropped_effects);
   }
   CHECK(twins.traced > 10'000);
 }

@@ -238,7 +238,7 @@ TEST_CASE("the report and the profiler cover each system and boundary") {
   CHECK(report.systems[0].rows == 20);
   CHECK(report.systems[0].allocated_bytes == 0);
   const BoundaryReport& boundary = report.boundaries[static_cast<std::size_t>(Phase::update)];
-  CHECK(boundary.commands == 1);
+  CHECK(boundary.effects == 1);
   CHECK(boundary.allocated_bytes > 0);
   CHECK(report.allocated_bytes == report.systems[1].allocated_bytes + boundary.allocated_bytes);
   CHECK(report.nanoseconds ==

@@ -15,7 +15,7 @@ namespace {
 
 using ActorCommands = Commands<game::Actor>;
 
-std::uint64_t dropped(game::Database& db) { return db.frame().last_report().dropped_commands; }
+std::uint64_t dropped(game::Database& db) { return db.frame().last_report().dropped_effects; }
 
 TEST_CASE("parameters narrowed to columns do not conflict, and can be joined") {
   game::Database db = open_game({.fixed_step = 0.5});
@@ -57,7 +57,7 @@ TEST_CASE("recorded effects play as if they had run one at a time") {
 
 TEST_CASE("effects on a dead entity are dropped, though its id lives again") {
   std::vector<bool> trace;
-  game::Database db = open_game({.command_trace = [&](const TracedCommand& command) {
+  game::Database db = open_game({.effect_trace = [&](const TracedEffect& command) {
     CHECK(command.system == "record");
     CHECK(command.id == 1);
     trace.push_back(command.dropped);

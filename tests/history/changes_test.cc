@@ -119,6 +119,45 @@ TEST_CASE("a removed row has its last values, and the handle as it was") {
   });
 }
 
+TEST_CASE("a reader on frames 1, 5 and 9 sees a removal and a change once") {
+  on_each_back_end([](Database& db) {
+    const std::vector<Thing> things = *db.spawn_many(3, Node{});
+    std::map<int, Sight> sights;
+    for (int frame = 1; frame <= 9; ++frame) {
+      if (frame == 2) REQUIRE(db.table<Node>().detach(things[0]));
+      if (frame == 3) db.table<Node>().find(things[1])->y = 4;
+      REQUIRE(db.frame().step());
+      if (frame % 4 == 1) sights[frame] = look(db);
+    }
+    CHECK(sights[5] == Sight{{key_of(things[1])}, {}, {key_of(things[0])}});
+    CHECK(sights[9] == Sight{});
+  });
+}
+
+TEST_CASE("deleting a packed table's first row does nothing to a disabled last one") {
+  history::Database db = *history::Database::open();
+  std::size_t marked = 0;
+  REQUIRE(db.frame().add_system({.name = "watch"}, [&](Changes<Cargo> rows) {
+    marked = 0;
+    rows.each_added([&](auto /*row*/) { ++marked; });
+  }));
+  const auto cargo = db.table<Cargo>();
+  const std::vector<Thing> things = *db.spawn_many(3, [](std::size_t i) {
+    return Cargo{static_cast<int>(i) * 10, InlineString<6>("ore")};
+  });
+  REQUIRE(db.frame().step());
+  CHECK(marked == 3);
+  const Cargo last = *cargo.find(things[2]);
+  REQUIRE(cargo.set_enabled(things[2], false));
+  REQUIRE(db.destroy(things[0]));
+  CHECK(cargo.by_weight(last.weight).empty());
+  CHECK(Cargo(*cargo.find_including_disabled(things[2])) == last);
+  REQUIRE(cargo.set_enabled(things[2], true));
+  CHECK(cargo.by_weight(last.weight).size() == 1);
+  REQUIRE(db.frame().step());
+  CHECK(marked == 0);
+}
+
 using Notices = std::vector<std::pair<NoticeKind, Thing>>;
 
 TEST_CASE("observers are told after the boundary, in order") {

@@ -65,7 +65,9 @@ Bytes first_snapshot() {
   Game game(kFirst);
   game.run(R"(insert Unit { hp = -5, at = Vec { x = 1.5, y = 2 }, name = "Ada", bonus = 3, junk = true })");
   game.run(R"(insert Unit { hp = 9, at = Vec { x = 0, y = 0 }, name = "Brunhild", junk = false })");
+  game.run(".scene 6");
   game.run("insert Gone {}");
+  game.run(".scene 0");
   game.run(".frames 1");
   game.run("from Unit a | join Unit b on scan (a.id == 1 && b.id == 2) | set { a.boss = entity_handle(b) }");
   game.run("event Hit { damage = 4 }");
@@ -84,6 +86,7 @@ TEST_CASE("a snapshot of the first format still opens") {
   REQUIRE(game.load({std::istreambuf_iterator<char>(file), {}}));
   game.run(".frames 4");
   CHECK(game.run("from Unit | select { hp, name, depth, Score.points }") == "-3 Ada 1 4 10 Brunhild 0 4 ");
+  CHECK(game.db().scenes() == std::vector<Scene>{{0}, {6}});
 }
 
 TEST_CASE("tables and columns are matched by name") {

@@ -89,6 +89,25 @@ TEST_CASE("handles from before a snapshot survive a restore, and later ones lose
   CHECK(names.find(later[0]) == nullptr);
 }
 
+TEST_CASE("freed ids are dealt in the same order after a restore") {
+  on_each_back_end([](Database& db) {
+    const std::vector<Thing> things = *db.spawn_many(4, Node{});
+    REQUIRE(db.destroy(things[2]));
+    REQUIRE(db.destroy(things[0]));
+    const Snapshot saved = *db.snapshot();
+    const auto go_on = [&] {
+      std::vector<Thing> seen = {*db.spawn(Node{}), *db.spawn(Node{}), *db.spawn(Node{})};
+      REQUIRE(db.destroy(things[1]));
+      db.table<Node>().each([&](Thing thing, auto /*row*/) { seen.push_back(thing); });
+      return std::pair(seen, db.digest());
+    };
+    const auto first = go_on();
+    CHECK(first.first == std::vector<Thing>{{1, 2}, {3, 2}, {5, 1}, {1, 2}, {3, 2}, {4, 1}, {5, 1}});
+    REQUIRE(db.restore(saved));
+    CHECK(go_on() == first);
+  });
+}
+
 TEST_CASE("neither a snapshot nor a restore allocates once warm") {
   history::Database db = *history::Database::open();
   play(db, 1, 300);

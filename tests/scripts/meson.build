@@ -10,6 +10,7 @@ scripts = files(
   'queries.script',
   'rewrites.script',
   'scans.script',
+  'scenes.script',
   'sql.script',
   'stages.script',
   'systems.script',

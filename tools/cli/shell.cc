@@ -33,6 +33,7 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 .report FILE         Write the last frames, the tables and the schedule as HTML
 .trace FILE          Write the last frames in the Chrome trace format
 .snapshot, .restore  Remember the frame state, and go back to it
+.scene N, .unload N  Put new entities in a scene, and destroy those of one
 .timer on|off        Show how long each statement takes
 .quit                Leave, as Ctrl-D does
 )";
@@ -62,9 +63,9 @@ std::string history_path() {
 }
 
 std::set<std::string> names_in(const compiler::Compilation& compilation) {
-  std::set<std::string> names = {".backup",   ".digest", ".explain", ".frames",  ".help",
-                                 ".load",     ".quit",   ".report",  ".restore", ".schema",
-                                 ".snapshot", ".tables", ".timer",   ".trace"};
+  std::set<std::string> names = {".backup", ".digest", ".explain", ".frames", ".help",     ".load",
+                                 ".quit",   ".report", ".restore", ".schema", ".snapshot", ".tables",
+                                 ".timer",  ".trace",  ".scene",   ".unload"};
   for (const TableInfo& table : compilation.catalog().tables) {
     names.insert(table.name);
     for (const ColumnInfo& column : table.columns) names.insert(column.name);

@@ -32,6 +32,9 @@ struct alignas(8) Effect {
   std::uint16_t subject;
   EffectKind kind;
 
+  /// No effect of its own: the insert that follows joins the scene whose number is in `target.generation`.
+  static constexpr auto kInScene = static_cast<EffectKind>(0xFF);
+
   static constexpr std::size_t padded(std::size_t bytes) { return (bytes + 7) & ~std::size_t{7}; }
   std::byte* record() { return reinterpret_cast<std::byte*>(this + 1); }
 };
@@ -60,6 +63,19 @@ class CommandBuffer {
 
   explicit CommandBuffer(Memory& memory, std::uint32_t epoch = kWorkerEpoch + 1)
       : memory_(memory), stream_(memory), promises_(memory), earlier_promises_(memory), epoch_(epoch) {}
+
+  /// These two choose the scene of the insert that is recorded next. The second takes that of a living
+  /// entity, unless it is the default one.
+  [[nodiscard]] bool choose_scene(Scene scene) {
+    return add(Effect::kInScene, 0, {0, scene.number}, 0) != nullptr;
+  }
+  [[nodiscard]] bool inherit_scene(const Table& table, std::uint32_t id) {
+    const SceneMap& scenes = table.domain().scenes();
+    if (!scenes.is_in_use()) [[likely]]
+      return true;
+    const Scene scene = scenes.scene_of(id);
+    return scene == Scene() || choose_scene(scene);
+  }
 
   [[nodiscard]] Insertion insert(const Table& table) {
     if (!promises_.reserve(promises_.size() + 1)) [[unlikely]]

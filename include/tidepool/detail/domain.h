@@ -10,6 +10,7 @@
 
 #include "tidepool/detail/chunk.h"
 #include "tidepool/detail/memory.h"
+#include "tidepool/detail/scene_map.h"
 
 namespace tidepool::detail {
 
@@ -76,25 +77,25 @@ class Domain {
   std::uint32_t chunk_limit() const { return static_cast<std::uint32_t>(chunks_.size()); }
   /// The generation of an id's first entity. Each reset raises it above all that came before.
   std::uint32_t first_generation() const { return first_generation_; }
+  const SceneMap& scenes() const { return scenes_; }
 
   // The rest is for EphemeralStore, which keeps rows and entities in step.
 
   /// Returns the table's bit in a Shape.
   Shape add_table(Table& table);
+  SceneMap& scenes() { return scenes_; }
+  /// Puts the entities that are made from now on in this scene, and returns the last one that was entered. A
+  /// domain with fixed tables stays in the default scene.
+  Scene enter(Scene scene) {
+    recent_shape_ = kNoShape;
+    return std::exchange(entered_, fixed_tables_.empty() ? scene : Scene());
+  }
 
   /// A new entity at the shape's lowest free id, or `none` when memory or ids have run out.
   RawHandle create(Shape shape) {
-    if (shape != recent_shape_ || blocks_[recent_block_].open == 0) [[unlikely]] {
-      if (!find_open_block(shape)) return {};
-    }
-    Block& block = blocks_[recent_block_];
-    const std::uint32_t word = lowest_bit(block.open);
-    if ((block.chunk->used & bit_of(word)) == 0) [[unlikely]]
-      start_word(*block.chunk, word);
-    const RawHandle entity =
-        take(*block.chunk, block.first_id + word * kWordRows + lowest_bit(~block.chunk->taken[word]));
-    if (~block.chunk->taken[word] == 0) block.open &= ~bit_of(word);
-    return entity;
+    if (shape != recent_shape_ || blocks_[recent_block_].open == 0) [[unlikely]]
+      return create_slowly(shape);
+    return take_open_id();
   }
 
   /// As many calls of create() would, up to `most` (not 0) and within one word. It gives none on failure.
@@ -123,6 +124,8 @@ class Domain {
     entities.alive[word] &= ~ids.bits;
     entities.taken[word] = taken & ~ids.bits;
     size_ -= ids.count;
+    if (scenes_.is_in_use()) [[unlikely]]
+      scenes_.place(ids, {});
     if (~taken == 0 || (taken & ~ids.bits) == 0) [[unlikely]]
       reopen(entities, word);
   }
@@ -171,6 +174,19 @@ class Domain {
     return {id, entities.generations[index_of(id)]};
   }
 
+  RawHandle take_open_id() {
+    Block& block = blocks_[recent_block_];
+    const std::uint32_t word = lowest_bit(block.open);
+    if ((block.chunk->used & bit_of(word)) == 0) [[unlikely]]
+      start_word(*block.chunk, word);
+    const RawHandle entity =
+        take(*block.chunk, block.first_id + word * kWordRows + lowest_bit(~block.chunk->taken[word]));
+    if (~block.chunk->taken[word] == 0) block.open &= ~bit_of(word);
+    return entity;
+  }
+
+  RawHandle create_slowly(Shape shape);
+  bool join_entered_scene(std::uint32_t id);
   bool find_open_block(Shape shape);
   ShapeBlocks* blocks_of(Shape shape);
   void reopen(const EntityChunk& entities, std::uint32_t word);
@@ -193,7 +209,10 @@ class Domain {
   Buffer<ShapeBlocks> shapes_;
   /// Sorted by shape.
   Buffer<ShapeEntry> shape_directory_;
-  /// The last shape asked for, and its lowest block that may be open.
+  SceneMap scenes_{memory_};
+  Scene entered_;
+  /// The last shape asked for, and its lowest block that may be open. There is none while a scene is entered,
+  /// so that the common case need not ask.
   Shape recent_shape_ = kNoShape;
   std::uint32_t recent_block_ = 0;
   /// The first word, counted across chunks, that no block owns.

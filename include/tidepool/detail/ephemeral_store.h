@@ -78,6 +78,15 @@ class EphemeralStore {
   Status lend(Table& table, std::span<void* const> columns, std::size_t rows);
   Status reserve(Table& table, std::size_t rows);
 
+  /// Puts the entities that are made from now on in this scene. It is no part of the state.
+  void enter_scene(Scene scene);
+  Scene entered_scene() const { return entered_scene_; }
+  /// Those that have entities, by number.
+  std::vector<Scene> scenes() const;
+  /// Its descendants go with it.
+  Status move_to_scene(Domain& domain, RawHandle entity, Scene scene);
+  void unload_scene(Scene scene);
+
   /// Empties every table and puts singletons back to their defaults. All handles become stale.
   void reset();
   /// Copies all of the state to or from an image, in whichever pass that is in.
@@ -182,6 +191,22 @@ class EphemeralStore {
   Buffer<Loss> losses_;
   Buffer<Undo> undo_;
   std::vector<EntityObserver> observers_;
+  Scene entered_scene_;
+};
+
+/// Enters a scene for as long as it lasts.
+class SceneScope {
+ public:
+  SceneScope(EphemeralStore& store, Scene scene) : store_(store), outer_(store.entered_scene()) {
+    store.enter_scene(scene);
+  }
+  SceneScope(const SceneScope&) = delete;
+  SceneScope& operator=(const SceneScope&) = delete;
+  ~SceneScope() { store_.enter_scene(outer_); }
+
+ private:
+  EphemeralStore& store_;
+  Scene outer_;
 };
 
 /// Ends entities a word at a time, in a domain where EphemeralStore::ends_plainly(). Each is gone by the time

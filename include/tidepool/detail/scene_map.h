@@ -1,0 +1,49 @@
+// Which scene each of a domain's entities is in. It holds nothing for chunks that never left the default one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tidepool/detail/chunk.h"
+#include "tidepool/detail/memory.h"
+#include "tidepool/scene.h"
+
+namespace tidepool::detail {
+
+class Image;
+
+class SceneMap {
+ public:
+  explicit SceneMap(Memory& memory) : places_(memory), pages_(memory) {}
+
+  /// False while every entity is sure to be in the default scene.
+  bool is_in_use() const { return !places_.empty(); }
+  std::size_t bytes() const { return places_.bytes() + pages_.bytes(); }
+
+  Scene scene_of(std::uint32_t id) const;
+  /// Of the word that starts at `first`, the ids that are outside the default scene.
+  std::uint64_t placed(std::uint32_t first) const;
+  /// Those of `ids` that are in the scene.
+  IdWord select(IdWord ids, Scene scene) const;
+
+  [[nodiscard]] bool make_room(std::uint32_t id);
+  /// Any scene but the default needs room.
+  void place(IdWord ids, Scene scene);
+  void reset();
+  void transfer(Image& image);
+
+ private:
+  struct Page {
+    std::uint64_t placed[kChunkWords];
+    /// Only those in `placed` mean anything.
+    std::uint32_t scenes[kChunkRows];
+  };
+
+  Page* page_of(std::uint32_t id) const;
+
+  /// For each chunk, one more than the position of its page, or 0.
+  Buffer<std::uint32_t> places_;
+  Buffer<Page> pages_;
+};
+
+}  // namespace tidepool::detail

@@ -1,0 +1,165 @@
+// Keeps entities' scenes, moves trees between scenes, and unloads a scene a word at a time.
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "storage/ephemeral/guards.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/ephemeral_store.h"
+#include "tidepool/detail/set_bits.h"
+
+namespace tidepool::detail {
+namespace {
+
+IdWord id_word(std::uint32_t first, std::uint64_t bits) {
+  return {first, static_cast<std::uint32_t>(std::popcount(bits)), bits};
+}
+
+// `visit` may end any entities.
+template <class Visit>
+void each_word_alive(const Domain& domain, Visit visit) {
+  for (std::uint32_t number = 0; number < domain.chunk_limit(); ++number) {
+    const EntityChunk* entities = domain.chunk(number);
+    for (const std::uint32_t word : SetBits(entities != nullptr ? entities->used : 0))
+      visit(id_word(number * kChunkRows + word * kWordRows, entities->alive[word]));
+  }
+}
+
+// The entity and all that hang from it, in any of its domain's hierarchies.
+std::set<std::uint32_t> family_of(const Domain& domain, std::uint32_t root) {
+  std::set<std::uint32_t> family = {root};
+  for (std::vector<std::uint32_t> waiting = {root}; !waiting.empty();) {
+    const RawHandle parent = domain.find(waiting.back());
+    waiting.pop_back();
+    for (const Table* table : domain.tables()) {
+      if (!table->info().hierarchy) continue;
+      for (const std::uint32_t child : table->guards()->children_of(parent)) {
+        if (family.insert(child).second) waiting.push_back(child);
+      }
+    }
+  }
+  return family;
+}
+
+Status check_self_contained(const Domain& domain, const std::set<std::uint32_t>& family) {
+  for (const Table* table : domain.tables()) {
+    if (!table->info().hierarchy) continue;
+    for (const std::uint32_t id : family) {
+      const RawHandle parent = table->contains(id) ? table->guards()->parent_of(id) : RawHandle{};
+      if (!parent || family.contains(parent.id)) continue;
+      return {Code::constraint, concat(table->info().name, " ", id, " must stay in the scene of its parent ",
+                                       parent.id, "; move the root, or set the parent to none first")};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+SceneMap::Page* SceneMap::page_of(std::uint32_t id) const {
+  const std::uint32_t place = chunk_of(id) < places_.size() ? places_[chunk_of(id)] : 0;
+  return place != 0 ? &pages_[place - 1] : nullptr;
+}
+
+std::uint64_t SceneMap::placed(std::uint32_t first) const {
+  const Page* page = page_of(first);
+  return page != nullptr ? page->placed[word_of(first)] : 0;
+}
+
+Scene SceneMap::scene_of(std::uint32_t id) const {
+  const Page* page = page_of(id);
+  return {page != nullptr && test_bit(page->placed, id) ? page->scenes[index_of(id)] : 0};
+}
+
+IdWord SceneMap::select(IdWord ids, Scene scene) const {
+  if (scene == Scene()) return id_word(ids.first, ids.bits & ~placed(ids.first));
+  const std::uint64_t candidates = ids.bits & placed(ids.first);
+  if (candidates == 0) return {ids.first};
+  const std::uint32_t* const scenes = page_of(ids.first)->scenes + index_of(ids.first);
+  std::uint64_t matches = 0;
+  for (std::uint32_t lane = 0; lane < kWordRows; ++lane)
+    matches |= static_cast<std::uint64_t>(scenes[lane] == scene.number) << lane;
+  return id_word(ids.first, candidates & matches);
+}
+
+bool SceneMap::make_room(std::uint32_t id) {
+  if (page_of(id) != nullptr) return true;
+  if (chunk_of(id) >= places_.size() && !places_.resize(chunk_of(id) + 1)) return false;
+  if (!pages_.resize(pages_.size() + 1)) return false;
+  places_[chunk_of(id)] = static_cast<std::uint32_t>(pages_.size());
+  return true;
+}
+
+void SceneMap::place(IdWord ids, Scene scene) {
+  Page* const page = page_of(ids.first);
+  if (scene == Scene()) {
+    if (page != nullptr) page->placed[word_of(ids.first)] &= ~ids.bits;
+    return;
+  }
+  page->placed[word_of(ids.first)] |= ids.bits;
+  for (const std::uint32_t index : SetBits(ids.bits, word_of(ids.first) * kWordRows))
+    page->scenes[index] = scene.number;
+}
+
+void SceneMap::reset() {
+  places_.clear();
+  pages_.clear();
+}
+
+void EphemeralStore::enter_scene(Scene scene) {
+  entered_scene_ = scene;
+  for (const std::unique_ptr<Domain>& domain : domains_) domain->enter(scene);
+}
+
+std::vector<Scene> EphemeralStore::scenes() const {
+  std::set<std::uint32_t> numbers;
+  for (const std::unique_ptr<Domain>& domain : domains_) {
+    each_word_alive(*domain, [&](IdWord ids) {
+      while (ids.bits != 0) {
+        const Scene scene = domain->scenes().scene_of(ids.first + lowest_bit(ids.bits));
+        numbers.insert(scene.number);
+        ids.bits &= ~domain->scenes().select(ids, scene).bits;
+      }
+    });
+  }
+  std::vector<Scene> scenes(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), scenes.begin(),
+                 [](std::uint32_t number) { return Scene{number}; });
+  return scenes;
+}
+
+Status EphemeralStore::move_to_scene(Domain& domain, RawHandle entity, Scene scene) {
+  if (!domain.is_alive(entity)) {
+    return {Code::stale_handle,
+            concat("cannot move entity ", entity.id, " of ", domain.info().name, ": it is gone")};
+  }
+  if (domain.scenes().scene_of(entity.id) == scene) return {};
+  if (!domain.fixed_tables().empty()) {
+    return {Code::constraint,
+            concat("the entities of ", domain.info().name, " stay in the default scene, since the rows of ",
+                   domain.fixed_tables().front()->info().name, " cannot be deleted")};
+  }
+  const std::set<std::uint32_t> family = family_of(domain, entity.id);
+  TIDEPOOL_TRY(check_self_contained(domain, family));
+  for (const std::uint32_t id : family) {
+    if (scene != Scene() && !domain.scenes().make_room(id)) return memory_.exhausted("a scene");
+  }
+  for (const std::uint32_t id : family) domain.scenes().place({id, 1, bit_of(id)}, scene);
+  return {};
+}
+
+void EphemeralStore::unload_scene(Scene scene) {
+  for (const std::unique_ptr<Domain>& domain : domains_) {
+    if (!domain->fixed_tables().empty() || (scene != Scene() && !domain->scenes().is_in_use())) continue;
+    each_word_alive(*domain, [&](IdWord alive) {
+      const IdWord ids = domain->scenes().select(alive, scene);
+      if (ends_plainly(*domain)) return Reaper::reap(*domain, ids);
+      for (const std::uint32_t id : SetBits(ids.bits, ids.first)) {
+        // A cascade may have taken it.
+        if (const RawHandle entity = domain->find(id)) delete_entity(*domain, entity);
+      }
+    });
+  }
+}
+
+}  // namespace tidepool::detail
