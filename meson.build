@@ -12,6 +12,7 @@ exact_float_args = cpp.get_supported_arguments('-ffp-contract=off')
 library_args = exact_float_args + cpp.get_supported_arguments('-fno-exceptions', '-fno-rtti')
 # Without this, position-independent code inlines no function that it exports.
 inlining_args = cpp.get_supported_arguments('-fno-semantic-interposition')
+version_args = ['-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version())]
 add_project_arguments(cpp.get_supported_arguments('-Wno-missing-field-initializers', '-Wshadow=local'),
                       language: 'cpp')
 
@@ -20,6 +21,7 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
   add_project_arguments('-Wno-restrict', language: 'cpp')
 endif
 
+builds_tests = get_option('tests') and get_option('cli') and not meson.is_subproject()
 subdir('third_party')
 
 public_includes = include_directories('include')
@@ -34,14 +36,14 @@ compiler_kernel_sources = []
 parts = {'runtime': [], 'compiler': []}
 foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', 'src/core', 'src/scheduler',
                   'src/database', 'src/bridge', 'src/csv', 'src/report', 'src/lower', 'src/emit', 'src/interpret',
-                  'src/compiler']
+                  'src/compiler', 'src/c']
   runtime_sources = []
   compiler_sources = []
   subdir(folder)
   foreach library, sources : {'runtime': runtime_sources, 'compiler': compiler_sources}
     if sources.length() > 0
       part = static_library(library + '-' + folder.underscorify(), sources,
-        cpp_args: library_args + (library == 'runtime' ? inlining_args : []),
+        cpp_args: library_args + (library == 'runtime' ? inlining_args : []) + (folder == 'src/c' ? version_args : []),
         include_directories: [public_includes, private_includes],
         dependencies: runtime_dependencies,
         override_options: ['unity=on', 'unity_size=32'],
@@ -51,11 +53,17 @@ foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', '
   endforeach
 endforeach
 
+# Until 1.0, each minor version has a binary interface of its own.
+versions = meson.project_version().split('.')
+interface_version = versions[0] == '0' ? '0.' + versions[1] : versions[0]
+origin = host_machine.system() == 'darwin' ? '@loader_path' : '$ORIGIN'
+
 runtime_library = library('tidepool', kernel_sources,
   objects: parts['runtime'],
   cpp_args: library_args,
   include_directories: [public_includes, private_includes],
   dependencies: runtime_dependencies,
+  soversion: interface_version,
   install: true)
 tidepool_dep = declare_dependency(
   link_with: runtime_library,
@@ -68,40 +76,47 @@ compiler_library = library('tidepool-compiler', compiler_kernel_sources,
   cpp_args: library_args,
   include_directories: private_includes,
   dependencies: [tidepool_dep, abseil_dep],
+  soversion: interface_version,
+  install_rpath: origin,
   install: true)
 tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependencies: tidepool_dep)
 
-subdir('tools')
-tidepool_cli = executable('tidepool', cli_sources,
-  cpp_args: '-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version()),
-  include_directories: private_includes,
-  dependencies: [tidepool_compiler_dep, cli11_dep, libedit_dep],
-  override_options: ['unity=on', 'unity_size=32'],
-  install: true)
+if get_option('cli')
+  subdir('tools')
+  tidepool_cli = executable('tidepool', cli_sources,
+    cpp_args: version_args,
+    include_directories: private_includes,
+    dependencies: [tidepool_compiler_dep, cli11_dep, libedit_dep],
+    override_options: ['unity=on', 'unity_size=32'],
+    install_rpath: get_option('default_library') == 'static' ? '' : origin / '..' / get_option('libdir'),
+    install: true)
+endif
+
+if get_option('generator') != ''
+  schema_compiler = find_program(get_option('generator'), native: true)
+elif get_option('cli')
+  schema_compiler = tidepool_cli
+  meson.override_find_program('tidepool', tidepool_cli)
+else
+  error('with -Dcli=false nothing compiles schemas; set -Dgenerator to a tidepool program for this machine')
+endif
 
 # tidepool_generate.process('game.tide') gives game.tide.h and game.tide.cc, to list among a target's sources.
-tidepool_generate = generator(get_option('generator') == '' ? tidepool_cli : find_program(get_option('generator')),
+tidepool_generate = generator(schema_compiler,
   output: ['@PLAINNAME@.h', '@PLAINNAME@.cc'],
   depfile: '@PLAINNAME@.d',
   arguments: ['compile', '@INPUT@', '-o', '@BUILD_DIR@', '--depfile', '@DEPFILE@', '@EXTRA_ARGS@'])
 
-meson.override_find_program('tidepool', tidepool_cli)
 meson.override_dependency('tidepool', tidepool_dep)
 meson.override_dependency('tidepool-compiler', tidepool_compiler_dep)
 
-install_subdir('include/tidepool', install_dir: get_option('includedir'))
-pkgconfig = import('pkgconfig')
-pkgconfig.generate(runtime_library,
-  description: 'Embedded database engine for games: the runtime',
-  requires: highway_dep,
-  extra_cflags: exact_float_args)
-pkgconfig.generate(compiler_library,
-  description: 'Embedded database engine for games: parser, planner and interpreter',
-  requires: runtime_library)
+subdir('packaging')
 
-if get_option('tests')
+if builds_tests
   subdir('examples/arena')
+  subdir('examples/c')
   subdir('examples/rollback')
+  subdir('examples/survivors')
   subdir('examples/tutorial')
   subdir('tests')
   subdir('bench')

@@ -53,6 +53,7 @@ class ResultRow {
     return get<T>(*position);
   }
 
+  Result<bool> is_null(std::size_t position) const;
   /// Any value as the command line prints it.
   Result<std::string> format(std::size_t position) const;
   Result<std::size_t> position_of(std::string_view name) const;

@@ -2,6 +2,10 @@
 // threads are apart.
 #pragma once
 
+#if __cplusplus < 202002L && (!defined(_MSVC_LANG) || _MSVC_LANG < 202002L)
+#error "Tidepool needs C++20: pass -std=c++20, or set cpp_std in Meson"
+#endif
+
 #include "tidepool/binding.h"
 #include "tidepool/database.h"
 #include "tidepool/date_time.h"

@@ -180,6 +180,11 @@ Result<std::size_t> ResultRow::position_of(std::string_view name) const {
   return no_column(*layout_, concat("`", name, "`"));
 }
 
+Result<bool> ResultRow::is_null(std::size_t position) const {
+  if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
+  return layout_->read(position, record_).is_null;
+}
+
 Result<std::string> ResultRow::format(std::size_t position) const {
   if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
   if (layout_->read(position, record_).is_null) return std::string("null");

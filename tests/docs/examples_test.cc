@@ -61,9 +61,11 @@ TEST_CASE("the examples are real code") {
   std::size_t count = 0;
   for (const fs::path& page : pages()) {
     CAPTURE(page);
-    for (const std::string& example : examples_in(page, "cpp")) {
-      CHECK_MESSAGE(is_excerpt(example), example);
-      ++count;
+    for (const char* language : {"cpp", "c", "cmake", "meson"}) {
+      for (const std::string& example : examples_in(page, language)) {
+        CHECK_MESSAGE(is_excerpt(example), example);
+        ++count;
+      }
     }
     std::string schema;
     for (const std::string& example : examples_in(page, "tide")) {

@@ -1,0 +1,97 @@
+// The C API's calls on a whole database.
+#include "src/c/session.h"
+#include "src/compiler/interpreted.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::c {
+
+static_assert(static_cast<int>(Code::interrupted) == TIDEPOOL_INTERRUPTED);
+
+TidepoolCode LastFailure::note(Status status) {
+  if (status.ok()) return TIDEPOOL_OK;
+  name_ = status.name();
+  status_ = std::move(status);
+  return static_cast<TidepoolCode>(status_.code());
+}
+
+Status null_argument(std::string_view name) {
+  return {Code::invalid_argument, detail::concat("`", name, "` must not be null")};
+}
+
+namespace {
+
+Status open_session(const char* schema, const TidepoolOptions* given, TidepoolDatabase& into) {
+  if (schema == nullptr) return null_argument("schema");
+  TIDEPOOL_TRY_VALUE(chosen, read_options(given));
+  Options options{.path = text_or_empty(chosen.path),
+                  .content = text_or_empty(chosen.content),
+                  .read_only = chosen.read_only,
+                  .durability = chosen.background ? Durability::background : Durability::sync,
+                  .migration = {.schema_version = chosen.schema_version},
+                  .memory_limit = chosen.memory_limit};
+  if (chosen.fixed_step != 0) options.fixed_step = chosen.fixed_step;
+  if (chosen.workers != 0) options.workers = chosen.workers;
+
+  sql::Diagnostics diagnostics;
+  const std::shared_ptr<const compiler::Compilation> compilation =
+      compiler::compile("schema", schema, {}, diagnostics);
+  if (compilation == nullptr) return compiler::compile_failure(diagnostics);
+  TIDEPOOL_TRY_VALUE(database, compiler::open_interpreted(compilation, std::move(options)));
+  into.session = std::make_shared<Session>(compilation, std::move(database));
+  return {};
+}
+
+}  // namespace
+}  // namespace tidepool::c
+
+using tidepool::Status;
+using tidepool::c::null_argument;
+using tidepool::c::Session;
+using tidepool::c::with_session;
+
+const char* tidepool_version() { return TIDEPOOL_VERSION; }
+
+TidepoolCode tidepool_open(const char* schema, const TidepoolOptions* options, TidepoolDatabase** database) {
+  if (database == nullptr) return TIDEPOOL_INVALID_ARGUMENT;
+  *database = new TidepoolDatabase;
+  return (*database)->failure->note(tidepool::c::open_session(schema, options, **database));
+}
+
+void tidepool_close(TidepoolDatabase* database) { delete database; }
+
+const char* tidepool_failure_message(const TidepoolDatabase* database) {
+  return database != nullptr ? database->failure->message() : "there is no database";
+}
+
+const char* tidepool_failure_name(const TidepoolDatabase* database) {
+  return database != nullptr ? database->failure->name() : "invalid_argument";
+}
+
+TidepoolCode tidepool_step(TidepoolDatabase* database) {
+  return with_session(database, [](Session& session) { return session.database.frame().step(); });
+}
+
+TidepoolCode tidepool_pump(TidepoolDatabase* database, double seconds) {
+  return with_session(database, [&](Session& session) { return session.database.frame().pump(seconds); });
+}
+
+TidepoolCode tidepool_execute(TidepoolDatabase* database, const char* script) {
+  return with_session(database, [&](Session& session) -> Status {
+    if (script == nullptr) return null_argument("script");
+    for (tidepool::sql::ScriptStatement& statement : tidepool::sql::split_script(script))
+      TIDEPOOL_TRY(session.console.run({std::move(statement.text), "script", statement.first_line}).status());
+    return {};
+  });
+}
+
+TidepoolCode tidepool_flush(TidepoolDatabase* database) {
+  return with_session(database, [](Session& session) { return session.database.flush(); });
+}
+
+TidepoolCode tidepool_digest(TidepoolDatabase* database, uint64_t* digest) {
+  return with_session(database, [&](Session& session) -> Status {
+    if (digest == nullptr) return null_argument("digest");
+    *digest = session.database.digest();
+    return {};
+  });
+}

@@ -1,0 +1,5 @@
+compiler_sources += files(
+  'chunks.cc',
+  'database.cc',
+  'statement.cc',
+)
