@@ -35,7 +35,7 @@ kernel_sources = []
 compiler_kernel_sources = []
 parts = {'runtime': [], 'compiler': []}
 foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', 'src/core', 'src/scheduler',
-                  'src/database', 'src/bridge', 'src/csv', 'src/report', 'src/lower', 'src/emit', 'src/interpret',
+                  'src/database', 'src/bridge', 'src/views', 'src/csv', 'src/report', 'src/lower', 'src/emit', 'src/interpret',
                   'src/compiler', 'src/c']
   runtime_sources = []
   compiler_sources = []

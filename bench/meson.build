@@ -55,3 +55,7 @@ executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_s
 executable('bench-history', 'history/main.cc', tidepool_generate.process('history/history.tide'), allocation_counter,
   include_directories: private_includes,
   dependencies: arena_dep)
+
+executable('bench-views', 'views/main.cc', tidepool_generate.process('views/views.tide'),
+  include_directories: private_includes,
+  dependencies: tidepool_dep)

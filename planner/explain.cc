@@ -30,6 +30,7 @@ std::string listed(const Items& items, Describe describe, std::string_view separ
 std::string store_of(const TableInfo& table) {
   switch (table.kind) {
     case TableKind::persistent:
+      if (table.backing == Backing::view) return "view";
       return table.residency == Residency::disk ? "persistent, on disk" : "persistent, in memory";
     case TableKind::event: return "events";
     case TableKind::singleton: return "singleton";

@@ -22,4 +22,8 @@ compiler_sources += files(
   'row_order.cc',
   'statistics.cc',
   'system_planner.cc',
+  'view_operators.cc',
+  'view_plan.cc',
+  'view_scope.cc',
+  'view_text.cc',
 )

@@ -274,7 +274,8 @@ struct CallCommand {
 
 /// `let` is a Derive. A Filter in a match arm ends that arm only.
 struct Clause {
-  std::variant<Filter, Derive, SystemJoin, Draw, Match, Set, SendEvent, Insert, Upsert, ChangeEntity, EraseRow, CallCommand>
+  std::variant<Filter, Derive, SystemJoin, Draw, Match, Set, SendEvent, Insert, Upsert, ChangeEntity,
+               EraseRow, CallCommand>
       node;
   Span span;
 };
@@ -296,6 +297,12 @@ struct Query : Routine {
   Pipeline pipeline;
   /// What a declared query reads.
   std::vector<Access> access;
+};
+
+/// The pipeline's outputs are the first columns of `table`. Integer arithmetic is checked, in 64 bits.
+struct View : Routine {
+  TableIndex table = 0;
+  Pipeline pipeline;
 };
 
 /// `| sort [-]a.col` on the driver: a walk of the bucketed index at this position in its table.
@@ -362,6 +369,8 @@ struct Schema {
   std::vector<ColumnDefault> defaults;
   std::vector<IndexFilter> index_filters;
   std::vector<Query> queries;
+  /// Each comes after those that it reads.
+  std::vector<View> views;
   std::vector<System> systems;
   std::vector<Command> commands;
   /// The schema's file, then each file that it imports.

@@ -42,6 +42,7 @@ compiler_sources += files(
   'bind/tracking.cc',
   'bind/type_rules.cc',
   'bind/types.cc',
+  'bind/views.cc',
   'bind/windows.cc',
   'diagnostics.cc',
   'excerpt.cc',

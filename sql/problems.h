@@ -63,6 +63,7 @@ enum class Problem : std::uint8_t {
   row_dependent_count,
   invalid_join,
   subquery_columns,
+  unmaintainable_view,
   // Systems and effects.
   read_only_table,
   read_only_column,

@@ -402,6 +402,10 @@ struct Query {
   Steps steps;
 };
 
+struct View {
+  Steps steps;
+};
+
 struct System {
   bool on_call = false;
   Items options;
@@ -418,8 +422,8 @@ struct Command {
 struct Broken {};
 
 struct Declaration {
-  using Node =
-      std::variant<Broken, Import, Constant, Function, Enum, Struct, Table, Domain, Query, System, Command>;
+  using Node = std::variant<Broken, Import, Constant, Function, Enum, Struct, Table, Domain, Query, System,
+                            Command, View>;
   Node node;
   Name name;
   Span span;

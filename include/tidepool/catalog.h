@@ -98,8 +98,9 @@ enum class TableKind : std::uint8_t { persistent, ephemeral, event, singleton };
 enum class Layout : std::uint8_t { aligned, packed, external };
 enum class EventLifetime : std::uint8_t { until_read, frame, next_frame };
 enum class Residency : std::uint8_t { memory, disk };
-/// Which file holds a persistent table: the save, none (`persistence: none`) or the content file.
-enum class Backing : std::uint8_t { save, none, content };
+/// Which file holds a persistent table: the save, none (`persistence: none`) or the content file. A view is
+/// such a table in no file, which the engine alone writes. Its id is its last column.
+enum class Backing : std::uint8_t { save, none, content, view };
 
 struct TableInfo {
   std::string name;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "tidepool/delta.h"
 #include "tidepool/options.h"
 #include "tidepool/persistent_table.h"
 #include "tidepool/recipe.h"
@@ -235,6 +236,19 @@ class Database {
     };
     return world_->ephemeral().journal().add_observer(world_->table(detail::TraitsOf<Row>::kIndex), pass_on,
                                                       world_->options().journal_limit);
+  }
+
+  /// Calls `function(const Delta<View>&)` for each row that a commit, a boundary or a restore changes in a
+  /// view, until the database closes. By then every view is current. It may do what an observer may.
+  template <detail::ViewRow View, class Function>
+  Status subscribe(Function function) {
+    using Found = FoundSaved<detail::Grant<View, false>>;
+    const auto pass_on = [function = std::make_shared<Function>(std::move(function))](detail::RowRef before,
+                                                                                      detail::RowRef after) {
+      const DeltaKind kind = !before ? DeltaKind::added : !after ? DeltaKind::removed : DeltaKind::changed;
+      (*function)(Delta<View>{kind, Found(before), Found(after)});
+    };
+    return world_->subscribe(detail::TraitsOf<View>::kIndex, pass_on);
   }
 
   /// Copies all frame state, between frames. The second form reuses the memory of `into`.

@@ -184,6 +184,8 @@ class SavedRows : public Grant::Traits::template Probes<SavedRows<Grant, Permit>
 
   std::size_t size() const { return reader_.allowed() ? reader_.table().size() : 0; }
   bool empty() const { return size() == 0; }
+  /// For a view: the fault, such as an overflow, that has emptied it until a change to its sources mends it.
+  Status status() const requires detail::ViewRow<typename Grant::Row> { return reader_.table().status(); }
 
   auto find(std::int64_t id) const {
     if constexpr (Reader::kOnDisk) {
@@ -211,13 +213,13 @@ class SavedRows : public Grant::Traits::template Probes<SavedRows<Grant, Permit>
   }
 };
 
-/// Adds the writes, unless `Row` is const. Outside a transaction each is its own. They are refused inside a
-/// system, an `each` or a query's callback, and one that fails has changed nothing.
+/// Adds the writes, unless `Row` is const or a view. Outside a transaction each is its own. They are refused
+/// inside a system, an `each` or a query's callback, and one that fails has changed nothing.
 template <class Row>
 class PersistentTable : public SavedRows<detail::Grant<std::remove_const_t<Row>, false>, detail::HostPermit> {
   using Id = typename detail::TraitsOf<Row>::Id;
   using Record = detail::SavedRecord<std::remove_const_t<Row>>;
-  static constexpr bool kWrites = !std::is_const_v<Row>;
+  static constexpr bool kWrites = !std::is_const_v<Row> && !detail::ViewRow<Row>;
 
  public:
   explicit PersistentTable(detail::World& world) : PersistentTable::SavedRows(detail::HostPermit(world)) {}

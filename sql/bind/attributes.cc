@@ -144,6 +144,10 @@ std::optional<TableIndex> TableBinder::bind_referenced_table(const syntax::Expr&
     return environment_.fail(Problem::invalid_option, reference.span,
                              "expected a table's id column, such as `Player.id`");
   const std::optional<TableIndex> target = environment_.find_table({owner->name, reference.operands[0].span});
+  if (target && environment_.table(*target).backing == Backing::view)
+    return environment_.fail(Problem::invalid_relation, reference.span,
+                             concat("nothing can refer to ", environment_.describe(*target)),
+                             "refer to a table that it reads");
   const std::optional<ColumnIndex> column =
       target ? environment_.find_column(*target, member->name) : std::nullopt;
   if (!column) return std::nullopt;

@@ -238,7 +238,12 @@ bool check_writable(Binder& binder, TableIndex index, Span span) {
   Environment& environment = binder.environment;
   const TableInfo& table = environment.table(index);
   const bool is_persistent = table.kind == TableKind::persistent;
-  if (table.backing == Backing::content) {
+  if (table.backing == Backing::view) {
+    environment.fail(
+        Problem::read_only_table, span,
+        concat(environment.describe(index), " follows its sources, so nothing else can change it"),
+        "change the tables that it reads");
+  } else if (table.backing == Backing::content) {
     environment.fail(Problem::read_only_table, span,
                      concat(quote(table.name), " has `source: content`, so nothing can change it"));
   } else if (binder.context == Context::system && is_persistent) {

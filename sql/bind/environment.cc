@@ -44,7 +44,7 @@ bool Environment::require(const Entity& entity, Span use) {
   if (entity.state == Entity::State::resolving) {
     fail(Problem::recursive_definition, use,
          concat(quote(entity.declaration->name.text), " is defined in terms of itself"),
-         "functions, constants and types cannot be recursive");
+         "functions, constants, types and views cannot be recursive");
   }
   if (entity.state == Entity::State::pending) {
     if (const Nested nested(*this, use); nested) resolve_pending(entity);
@@ -66,7 +66,8 @@ Suggestion Environment::suggest(std::string_view name, std::initializer_list<Ent
 std::optional<TableIndex> Environment::find_table(const syntax::Name& name) {
   const Entity* entity = find(name.text);
   if (entity != nullptr && entity->state == Entity::State::failed) return std::nullopt;
-  if (entity != nullptr && entity->kind == Entity::Kind::table) return entity->index;
+  if (entity != nullptr && entity->kind == Entity::Kind::table)
+    return require(*entity, name.span) ? std::optional(entity->index) : std::nullopt;
   return fail(Problem::unknown_table, name.span, concat("there is no table ", quote(name.text)),
               suggest(name.text, {Entity::Kind::table}).help());
 }
@@ -83,6 +84,7 @@ std::optional<ColumnIndex> Environment::find_column(TableIndex index, const synt
 }
 
 std::string Environment::describe(TableIndex index) const {
+  if (table(index).backing == Backing::view) return concat("the view ", quote(table(index).name));
   return concat("the ", to_string(table(index).kind), " table ", quote(table(index).name));
 }
 

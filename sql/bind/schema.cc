@@ -9,6 +9,7 @@
 #include "sql/bind/tables.h"
 #include "sql/bind/tracking.h"
 #include "sql/bind/types.h"
+#include "sql/bind/views.h"
 #include "sql/parse/lexer.h"
 
 namespace tidepool::sql {
@@ -23,10 +24,12 @@ Kind kind_of(const syntax::Declaration& declaration) {
   // In the order of syntax::Declaration::Node.
   constexpr Kind kKinds[] = {Kind::broken,      Kind::broken,    Kind::constant, Kind::function,
                              Kind::enumeration, Kind::structure, Kind::table,    Kind::domain,
-                             Kind::query,       Kind::system,    Kind::command};
+                             Kind::query,       Kind::system,    Kind::command,  Kind::table};
   static_assert(std::size(kKinds) == std::variant_size_v<syntax::Declaration::Node>);
   return kKinds[declaration.node.index()];
 }
+
+bool is_view(const Entity& entity) { return entity.declaration->as<syntax::View>() != nullptr; }
 
 class SchemaBinder {
  public:
@@ -34,8 +37,9 @@ class SchemaBinder {
       : environment_(schema_.catalog, *declarations_, diagnostics) {
     declarations_->syntax = std::move(written);
     environment_.resolve_pending = [this](const Entity& entity) {
-      resolve_definition(environment_, *declarations_, declarations_->names.at(entity.declaration->name.text),
-                         schema_);
+      Entity& own = declarations_->names.at(entity.declaration->name.text);
+      is_view(own) ? bind_view(environment_, own, schema_)
+                   : resolve_definition(environment_, *declarations_, own, schema_);
     };
   }
 
@@ -45,6 +49,7 @@ class SchemaBinder {
     bind_definitions();
     bind_tables();
     add_removal_tables(environment_, *declarations_, schema_.catalog);
+    bind_views();
     bind_routines();
     schema_.declarations = std::move(declarations_);
     return std::move(schema_);
@@ -116,7 +121,10 @@ class SchemaBinder {
       if (table_count_ == kTables.most + 1) environment_.check_limit(kTables, table_count_, name.span);
       return false;
     }
-    schema_.catalog.tables.push_back({name.text, declaration.as<syntax::Table>()->kind});
+    const auto* table = declaration.as<syntax::Table>();
+    schema_.catalog.tables.push_back(table != nullptr
+                                         ? TableInfo{name.text, table->kind}
+                                         : TableInfo{.name = name.text, .backing = Backing::view});
     return true;
   }
 
@@ -167,10 +175,20 @@ class SchemaBinder {
 
   void bind_tables() {
     std::vector<TableBinder> tables;
-    for (const Entity* entity : declared(Kind::table))
-      tables.emplace_back(environment_, *declarations_, schema_, *entity);
+    for (const Entity* entity : declared(Kind::table)) {
+      if (!is_view(*entity)) tables.emplace_back(environment_, *declarations_, schema_, *entity);
+    }
     for (TableBinder& table : tables) table.bind_shape();
     for (TableBinder& table : tables) table.bind_attributes();
+  }
+
+  // Until now a view was only a name, which no table may refer to.
+  void bind_views() {
+    for (auto& [name, entity] : declarations_->names) {
+      if (is_view(entity) && entity.state == Entity::State::resolved) entity.state = Entity::State::pending;
+    }
+    for (const Entity* entity : declared(Kind::table))
+      environment_.require(*entity, entity->declaration->name.span);
   }
 
   void bind_routines() {

@@ -79,7 +79,7 @@ bool Scope::has_broken_row() const {
 std::vector<const Field*> Scope::visible_fields() const {
   std::vector<const Field*> visible;
   for (const Field& field : fields_) {
-    if (field.layer == layer_) visible.push_back(&field);
+    if (field.layer == layer_ && !field.is_implicit) visible.push_back(&field);
   }
   return visible;
 }

@@ -25,6 +25,8 @@ struct Field {
   bool is_provisional = false;
   /// A record's field, which its bare name does not find.
   bool needs_qualifier = false;
+  /// A view's id, which is among the outputs only where it is named.
+  bool is_implicit = false;
   /// Nullable only because its row may be missing.
   bool is_null_if_missed = false;
   std::uint32_t layer = 0;

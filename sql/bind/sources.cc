@@ -191,9 +191,11 @@ AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table
   binder.routine.symbols.aliases.push_back({name.text, table, including_disabled});
   binder.row_states.emplace_back();
   binder.scope->add(Row{name.text, alias});
-  const std::vector<ColumnInfo>& columns = binder.environment.table(table).columns;
+  const TableInfo& info = binder.environment.table(table);
+  const std::vector<ColumnInfo>& columns = info.columns;
   for (ColumnIndex column = 0; column < columns.size(); ++column) {
     Field field{.name = columns[column].name, .qualifier = name.text, .is_column = true};
+    field.is_implicit = info.backing == Backing::view && column == info.id_column;
     if (!binder.environment.is_broken(table, column))
       field.value = Expr{ColumnRead{alias, column}, columns[column].type, {}, name.span};
     binder.scope->add(std::move(field));
@@ -208,7 +210,7 @@ Bound bind_join_key(Binder& binder, const syntax::Join& join) {
     return environment.fail(Problem::invalid_join, join.source.span,
                             "only a table can be joined by a handle or an id");
   const Entity* entity = environment.find(name->text);
-  if (entity == nullptr || entity->kind != Entity::Kind::table || entity->state == Entity::State::failed)
+  if (entity == nullptr || entity->kind != Entity::Kind::table || !environment.require(*entity, name->span))
     return std::nullopt;
   const TableInfo& table = environment.table(entity->index);
   if (join.method == syntax::Join::Method::ref) {

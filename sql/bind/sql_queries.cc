@@ -13,7 +13,7 @@ namespace tidepool::sql {
 namespace {
 
 constexpr Seal kNotInGroupBy{Problem::not_grouped, "is neither in GROUP BY nor inside an aggregate",
-                          "add it to GROUP BY, or aggregate it, as with `max(...)`"};
+                             "add it to GROUP BY, or aggregate it, as with `max(...)`"};
 
 bool is_position(const syntax::Expr& term) {
   const auto* number = term.as<syntax::Number>();
@@ -94,6 +94,7 @@ class SelectBinder {
   bool expand(const syntax::Name& qualifier) {
     const std::size_t before = items_.size();
     for (const Field& field : input_.fields()) {
+      if (field.is_implicit) continue;
       if (!qualifier.text.empty() && !equal_ignoring_case(field.qualifier, qualifier.text)) continue;
       const syntax::Expr row{syntax::Identifier{field.qualifier}, {}, qualifier.span};
       items_.push_back({std::nullopt, {syntax::Member{{field.name, qualifier.span}}, {row}, qualifier.span}});

@@ -152,10 +152,7 @@ Node parse_command(Cursor& cursor) {
   return syntax::Command{parse_parameters(cursor), parse_routine_body(cursor)};
 }
 
-Node parse_view(Cursor& cursor) {
-  cursor.refuse(cursor.span_of(cursor.previous()), "views", "declare it as a `query`");
-  return syntax::Broken{};
-}
+Node parse_view(Cursor& cursor) { return syntax::View{parse_routine_body(cursor)}; }
 
 Node parse_import(Cursor& cursor) {
   if (cursor.peek().kind == TokenKind::string) return syntax::Import{cursor.take_literal()};

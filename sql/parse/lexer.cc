@@ -59,7 +59,7 @@ Token Lexer::next() {
 
 void Lexer::follow_declarations(const Token& token) {
   if (after_routine_word_ && token.kind == TokenKind::word) in_routine_head_ = true;
-  after_routine_word_ = token.is("query") || token.is("command");
+  after_routine_word_ = token.is("query") || token.is("command") || token.is("view");
   if (token.is("{")) at_body_ = std::exchange(in_routine_head_, false);
 }
 

@@ -348,7 +348,7 @@ syntax::Steps parse_steps(Cursor& cursor) {
   if (cursor.peek().is_sql) return parse_sql_statements(cursor);
   if (cursor.at("SELECT") || cursor.at("INSERT") || cursor.at("UPDATE") || cursor.at("DELETE")) {
     cursor.refuse(cursor.here(), "SQL inside a system or a pipeline",
-                  "SQL can be a console statement, or the whole body of a query or a command");
+                  "SQL can be a console statement, or the whole body of a query, a view or a command");
   }
   syntax::Steps steps;
   const std::uint32_t level = cursor.peek().level;

@@ -98,6 +98,26 @@ Routine with_notes(const Catalog& catalog, Routine routine) {
   return routine;
 }
 
+std::optional<View> compile_view(const sql::Schema& schema, const planner::Statistics& hints,
+                                 const sql::View& view, sql::Diagnostics& diagnostics) {
+  std::optional<planner::ViewPlan> plan =
+      planner::plan_view(with_folding({schema, hints, {}}), view, diagnostics);
+  if (!plan) return std::nullopt;
+  planner::RoutinePlan plans;
+  plans.definitions = std::move(plan->definitions);
+  const auto lower = [&](const planner::RecordFunction& function) {
+    return checked(lower::lower_record_function(schema.catalog, view, plans, function), view, diagnostics);
+  };
+  View result{.code = {.table = view.table}, .explanation = std::move(plan->explanation)};
+  for (planner::ViewPlan::Step& step : plan->steps) {
+    std::optional<loop::Program> output = lower(step.output);
+    if (!output) return std::nullopt;
+    result.functions.push_back({*std::move(output), step.test ? lower(*step.test) : std::nullopt});
+    result.code.steps.push_back(std::move(step.shape));
+  }
+  return result;
+}
+
 template <class Item>
 void keep(std::optional<Item> item, std::vector<Item>& items) {
   if (item) items.push_back(std::move(*item));
@@ -141,6 +161,8 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& ru
 
   const planner::Statistics hints = planner::Statistics::from_hints(schema.catalog);
   const planner::Environment environment{schema, recorded != nullptr ? *recorded : hints, rules};
+  for (const sql::View& view : schema.views)
+    keep(compile_view(schema, hints, view, diagnostics), result->views);
   for (const sql::Query& query : schema.queries)
     keep(compile_routine(environment, query, diagnostics), result->queries);
   for (const sql::Command& command : schema.commands) {

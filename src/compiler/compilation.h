@@ -11,6 +11,7 @@
 #include "sql/front_end.h"
 #include "src/lower/loop.h"
 #include "tidepool/detail/sharing.h"
+#include "tidepool/detail/view_code.h"
 
 namespace tidepool::compiler {
 
@@ -41,6 +42,18 @@ struct IndexFilter {
   loop::Program program;
 };
 
+struct View {
+  struct Functions {
+    loop::Program output;
+    std::optional<loop::Program> test;
+  };
+
+  /// Its functions have no code, which is here for each step.
+  detail::ViewCode code;
+  std::vector<Functions> functions;
+  planner::Explanation explanation;
+};
+
 /// The routines are in the order of the schema's.
 struct Compilation {
   sql::Schema schema;
@@ -48,6 +61,7 @@ struct Compilation {
   std::vector<Constant> constants;
   std::vector<loop::Program> functions;
   std::vector<IndexFilter> index_filters;
+  std::vector<View> views;
   std::vector<Routine> queries;
   std::vector<Routine> commands;
   std::vector<Routine> systems;

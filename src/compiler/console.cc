@@ -128,7 +128,8 @@ ResultSet Console::tables() const {
   for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
     const TableInfo& info = catalog.tables[table];
     const Row row{detail::TextCell::of(info.name),
-                  detail::TextCell::of(kKinds[static_cast<std::size_t>(info.kind)]),
+                  detail::TextCell::of(
+                      info.backing == Backing::view ? "view" : kKinds[static_cast<std::size_t>(info.kind)]),
                   static_cast<std::int64_t>(statistics.rows[table])};
     result.add(reinterpret_cast<const std::byte*>(&row));
   }

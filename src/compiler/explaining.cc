@@ -128,6 +128,13 @@ Explanation scheduled_system(const Compilation& compilation, detail::SystemIndex
 
 Result<Explanation> explain(const Compilation& compilation, const planner::Statistics& statistics,
                             const StatementText& statement, const ExplainOptions& options) {
+  for (const View& view : compilation.views) {
+    if (view.explanation.table != trimmed(statement.text)) continue;
+    if (options.analyzed == nullptr) return view.explanation;
+    return Status(Code::invalid_argument,
+                  concat("a view has no run to analyze; to time a read of it, give -q 'from ",
+                         view.explanation.table, "'"));
+  }
   sql::Diagnostics diagnostics;
   const Result<sql::Statement> bound = bind_or_name(compilation.schema, statement, diagnostics);
   if (!bound) return bound.status();

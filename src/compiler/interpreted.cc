@@ -18,7 +18,7 @@ struct System {
 struct Owner {
   std::shared_ptr<const Compilation> compilation;
   std::vector<std::unique_ptr<System>> systems;
-  std::deque<Executable> filters;
+  std::deque<Executable> functions;
   std::deque<Executable> commands;
 };
 
@@ -31,6 +31,25 @@ Result<bool> run_filter(void* context, const std::byte* record) {
   TIDEPOOL_TRY(static_cast<Executable*>(context)->evaluate(
       record, [&holds](const std::byte* result) { holds = detail::load<bool>(result); }));
   return holds;
+}
+
+Status run_view_function(void* context, const std::byte* arguments,
+                         detail::RowSink<detail::RecordBytes> sink) {
+  return static_cast<Executable*>(context)->evaluate(arguments,
+                                                     [&sink](const std::byte* record) { sink({record}); });
+}
+
+detail::ViewCode interpret_view(const View& view, Owner& owner) {
+  const auto connect = [&](detail::ViewFunction& function, const loop::Program& program) {
+    function.run = run_view_function;
+    function.context = &owner.functions.emplace_back(owner.compilation->catalog(), program);
+  };
+  detail::ViewCode code = view.code;
+  for (std::size_t step = 0; step < code.steps.size(); ++step) {
+    connect(code.steps[step].output, view.functions[step].output);
+    if (view.functions[step].test) connect(code.steps[step].test, *view.functions[step].test);
+  }
+  return code;
 }
 
 }  // namespace
@@ -60,7 +79,7 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   }
   for (const IndexFilter& filter : owner->compilation->index_filters) {
     program.index_filters.push_back(
-        {filter.table, filter.index, run_filter, &owner->filters.emplace_back(catalog, filter.program)});
+        {filter.table, filter.index, run_filter, &owner->functions.emplace_back(catalog, filter.program)});
   }
   for (const Routine& command : owner->compilation->commands) {
     const loop::Record& arguments = command.program.arguments;
@@ -68,6 +87,7 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
                                 &owner->commands.emplace_back(catalog, command.program, budget),
                                 arguments.size, loop::text_offsets_of(arguments)});
   }
+  for (const View& view : owner->compilation->views) program.views.push_back(interpret_view(view, *owner));
   return Database::open(std::move(program), std::move(options));
 }
 

@@ -39,6 +39,8 @@ Result<std::optional<sql::Invocation>> find_declared(const sql::Schema& schema, 
   search(schema.queries, sql::Invocation::Kind::query);
   search(schema.commands, sql::Invocation::Kind::command);
   search(schema.systems, sql::Invocation::Kind::system);
+  for (const sql::View& view : schema.views)
+    names += concat(names.empty() ? "" : ", ", "the view ", view.name);
   if (found || name.empty() || name.find_first_of(" \t\r\n(") != std::string_view::npos) return found;
   return Status(Code::not_found, concat("no query, command or system is named `", name,
                                         "`; the schema has: ", names.empty() ? "none" : names));

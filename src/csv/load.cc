@@ -98,6 +98,8 @@ Status load(detail::World& world, std::string_view table, Result<std::string> te
   }
   TIDEPOOL_TRY(world.may_restructure("load a file"));
 
+  if (catalog.tables[*index].backing == Backing::view)
+    return detail::StoredTable::of(world.saved(*index)).check_writable();
   if (!text) return text.status();
   text = to_utf8(std::move(*text));
   if (!text) return {text.status().code(), concat(path, ": ", text.status().message())};
@@ -110,7 +112,9 @@ Status load(detail::World& world, std::string_view table, Result<std::string> te
     case TableKind::event: return load_events(world, *index, rows);
     case TableKind::ephemeral: break;
   }
-  return load_entities(world, world.table(*index), rows);
+  TIDEPOOL_TRY(load_entities(world, world.table(*index), rows));
+  world.refresh_views();
+  return {};
 }
 
 }  // namespace

@@ -122,6 +122,7 @@ Status Database::restore(const Snapshot& snapshot) {
   runner.clock().move_to(progress.clock);
   runner.schedule().set_started(progress.has_started);
   const detail::Hold hold(*world_);
+  world_->refresh_views(true);
   world_->ephemeral().announce_restore();
   return {};
 }

@@ -9,6 +9,7 @@
 
 #include "src/scheduler/frame_runner.h"
 #include "src/scheduler/manifest.h"
+#include "src/views/views.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
 
@@ -59,6 +60,7 @@ Result<std::unique_ptr<World>> World::open(Program program, Options options) {
   TIDEPOOL_TRY(world->ephemeral_.initialize());
   TIDEPOOL_TRY(world->saved_store_->open());
   world->saved_tables_ = world->saved_store_->tables();
+  if (!world->program_.views.empty()) world->views_ = std::make_unique<Views>(*world);
   return world;
 }
 
@@ -82,6 +84,16 @@ World::~World() {
 QueryScope::QueryScope(World& world) : world_(world), hold_(world) { world.saved_store().hold_reads(); }
 
 QueryScope::~QueryScope() { world_.saved_store().release_reads(); }
+
+void World::refresh_views(bool was_replaced) {
+  if (views_ != nullptr) views_->follow_frame_state(was_replaced);
+}
+
+Status World::subscribe(TableIndex view, Callback<void(RowRef, RowRef)> subscriber) {
+  TIDEPOOL_TRY(may_restructure("subscribe to a view"));
+  views_->subscribe(view, std::move(subscriber));
+  return {};
+}
 
 Status World::call(std::uint32_t system, const std::byte* arguments) {
   return runner_->call(system, arguments);

@@ -6,10 +6,22 @@ namespace tidepool::emit {
 using detail::concat;
 using Action = loop::Effect::Action;
 
+void RoutineWriter::write_record(const std::string& name, const loop::Record& record,
+                                 const std::vector<loop::Field>& fields) {
+  out_.line("alignas(8) std::array<std::byte, ", record.size, "> ", name, "{};");
+  for (const loop::Field& field : fields)
+    out_.line(in_bytes(name + ".data()", record.offsets[field.cell.column], field.cell, text(field.value)),
+              ";");
+}
+
 void RoutineWriter::write(const loop::Yield& node) {
   if (program_.role == loop::Program::Role::condition)
     return out_.line("return ", text(node.fields[0].value), ";");
   const std::string row = identifiers_.local("row");
+  if (signature_.row == "RecordBytes") {
+    write_record(row, program_.outputs, node.fields);
+    return out_.line("sink({", row, ".data()});");
+  }
   out_.line(signature_.row, " ", row, ";");
   for (const loop::Field& field : node.fields)
     out_.line(member(row, program_.outputs, field.cell, text(field.value)), ";");
@@ -18,11 +30,7 @@ void RoutineWriter::write(const loop::Yield& node) {
 
 void RoutineWriter::write(const loop::Call& node) {
   const std::string name = identifiers_.local("call");
-  out_.line("alignas(8) std::array<std::byte, ", node.arguments.size, "> ", name, "{};");
-  for (const loop::Field& field : node.fields)
-    out_.line(
-        in_bytes(name + ".data()", node.arguments.offsets[field.cell.column], field.cell, text(field.value)),
-        ";");
+  write_record(name, node.arguments, node.fields);
   try_status(concat("world.calls().push(", node.command, ", ", name, ".data())"));
 }
 

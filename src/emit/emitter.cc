@@ -7,8 +7,10 @@
 
 #include "src/emit/api.h"
 #include "src/emit/catalog.h"
+#include "src/emit/initialisers.h"
 #include "src/emit/names.h"
 #include "src/emit/tables.h"
+#include "src/emit/views.h"
 
 namespace tidepool::emit {
 namespace {
@@ -37,13 +39,6 @@ bool is_namespace(std::string_view name, bool is_global = true) {
          (end == std::string_view::npos || is_namespace(name.substr(end + 2), false));
 }
 
-template <class Item, class Text>
-std::string braced_list(const std::vector<Item>& items, Text text) {
-  std::string list;
-  for (const Item& item : items) list += concat(list.empty() ? "" : ", ", text(item));
-  return concat("{", list, "}");
-}
-
 std::string sharing_text(const detail::Sharing& sharing) {
   constexpr std::array kThreads = {"owner", "one", "many"};
   const auto table = [](TableIndex index) { return concat(index); };
@@ -51,15 +46,13 @@ std::string sharing_text(const detail::Sharing& sharing) {
     return concat("{", item.table, ", ", item.offset, ", ", item.size, "}");
   };
   const auto probe = [](const auto& item) { return concat("{", item.table, ", ", item.index, "}"); };
-  return concat("{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
-                ", .can_fault = ", sharing.can_fault ? "true" : "false",
-                ", .has_positions = ", sharing.has_positions ? "true" : "false",
-                ", .driver = ", braced_list(sharing.driver, table),
-                ", .counters = ", braced_list(sharing.counters, counter),
-                ", .probes = ", braced_list(sharing.probes, probe),
-                ", .scans = ", braced_list(sharing.scans, table),
-                ", .grids = ", braced_list(sharing.grids, probe),
-                ", .unfused = ", string_literal(sharing.unfused), "}");
+  return concat(
+      "{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
+      ", .can_fault = ", sharing.can_fault ? "true" : "false",
+      ", .has_positions = ", sharing.has_positions ? "true" : "false",
+      ", .driver = ", braced(sharing.driver, table), ", .counters = ", braced(sharing.counters, counter),
+      ", .probes = ", braced(sharing.probes, probe), ", .scans = ", braced(sharing.scans, table),
+      ", .grids = ", braced(sharing.grids, probe), ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
 // Writes one source file. Routines never call each other, so each is whole in the part that it is dealt to.
@@ -164,6 +157,7 @@ class Emitter {
         writer.write_function();
       }
       if (part_ != 0) return;
+      for (const compiler::View& view : compilation_.views) write_view_functions(out, catalog_, view, cells_);
       for (const compiler::IndexFilter& filter : compilation_.index_filters) {
         RoutineWriter(out, catalog_, filter.program, {filter_name(filter), "", "FilterResult"}, cells_, false)
             .write_function();
@@ -254,8 +248,8 @@ class Emitter {
       const loop::Program& program = compilation_.commands[i].program;
       out.line("program.commands[", i, "] = {", string_literal(program.name), ", call_", program.name,
                ", nullptr, ", program.arguments.size, ", ",
-               braced_list(loop::text_offsets_of(program.arguments),
-                           [](std::uint32_t offset) { return concat(offset); }),
+               braced(loop::text_offsets_of(program.arguments),
+                      [](std::uint32_t offset) { return concat(offset); }),
                "};");
     }
     out.close();
@@ -264,6 +258,7 @@ class Emitter {
   void write_program(CodeWriter& out) const {
     out.blank();
     write_catalog(out, catalog_, "make_catalog");
+    for (const compiler::View& view : compilation_.views) write_view_code(out, view);
     out.blank();
     out.open("TIDEPOOL_RUN_ONCE Program make_program()");
     out.line("Program program{.catalog = make_catalog()};");
@@ -274,6 +269,8 @@ class Emitter {
       out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,
                ", run_filter<scalar::", filter_name(filter), ">});");
     }
+    for (const compiler::View& view : compilation_.views)
+      out.line("program.views.push_back(", view_maker(view), "());");
     out.line("return program;");
     out.close();
   }

@@ -144,6 +144,7 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
     case Op::table_size:
       return concat("static_cast<std::int64_t>(", tables_.at(program_.rows[number].source).table,
                     program_.rows[number].including_disabled ? ".size_including_disabled())" : ".size())");
+    case Op::view_failed: return concat("!world.saved(", number, ").status().ok()");
     case Op::is_member: return concat(buffers_[number], ".has_member(", text(node.operands[0]), ")");
     case Op::convert: return concat("op::convert<", cpp_kind(node.kind), ">(", text(node.operands[0]), ")");
     case Op::logical_not: return negated(node.operands[0]);

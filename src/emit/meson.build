@@ -13,4 +13,5 @@ compiler_sources += files(
   'routine_writer.cc',
   'scans.cc',
   'vector_loops.cc',
+  'views.cc',
 )

@@ -48,7 +48,7 @@ constexpr std::string_view kDatabaseNames =
     " is_alive memory_report migration_report observe open reset_frame_state resolve restore singleton "
     "snapshot "
     "spawn spawn_many"
-    " statistics table transaction world"
+    " statistics subscribe table transaction world"
     " destroy_many in_scene move_to_scene scene_of scenes unload_scene ";
 
 // In the order of TypeKind, up to `guid`.
@@ -245,7 +245,9 @@ std::string cpp_enum(EventLifetime value) {
 
 std::string cpp_enum(Residency value) { return enumerator("Residency", value, {"memory", "disk"}); }
 
-std::string cpp_enum(Backing value) { return enumerator("Backing", value, {"save", "none", "content"}); }
+std::string cpp_enum(Backing value) {
+  return enumerator("Backing", value, {"save", "none", "content", "view"});
+}
 
 std::string cpp_enum(OnDelete value) {
   return enumerator("OnDelete", value, {"nothing", "restrict", "cascade", "set_null", "clear"});

@@ -41,7 +41,7 @@ struct Signature {
   std::string name;
   /// The struct that holds its arguments, with a member for each. Empty if they come as a record's bytes.
   std::string arguments;
-  /// The struct that it yields.
+  /// The struct that it yields. `RecordBytes` for a record.
   std::string row;
   /// Goes before the name of this one function, where there is one for each target.
   std::string prefix;
@@ -167,6 +167,8 @@ class RoutineWriter {
   void write(const loop::Effect& node);
   void write(const loop::Yield& node);
   void write(const loop::Call& node);
+  void write_record(const std::string& name, const loop::Record& record,
+                    const std::vector<loop::Field>& fields);
   void record(const loop::Effect& node);
   void save(const loop::Effect& node);
   void fill(const loop::Effect& node, const std::string& record);

@@ -210,6 +210,7 @@ class TableWriter {
     if (table.removals) out_.line("using Removed = ", row_of(*table.removals), ";");
     if (table.kind == TableKind::persistent) {
       out_.line("static constexpr Residency kResidency = ", cpp_enum(table.residency), ";");
+      if (table.backing == Backing::view) out_.line("static constexpr bool kIsView = true;");
     } else {
       out_.line("static constexpr Layout kLayout = ", cpp_enum(table.layout), ";");
     }

@@ -168,6 +168,10 @@ Term::Function TermCompiler::function_of(const loop::Node& node) const {
         return Slot::of(detail::index_key(table.handle_of(machine.rows[term.number].id)));
       };
     case Op::table_size: return table_size(catalog_, program_.rows[node.number]);
+    case Op::view_failed:
+      return [](const Term& term, Machine& machine) {
+        return Slot::of(!machine.world->saved(term.number).status().ok());
+      };
     case Op::changed: return has_mark<detail::Mark::changed>;
     case Op::added: return has_mark<detail::Mark::added>;
     case Op::is_member:

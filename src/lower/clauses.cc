@@ -18,13 +18,22 @@ Lowering::Lowering(const Catalog& catalog, const sql::Routine& routine, const pl
       expressions_(out_, routine.symbols, plans.definitions, role == Role::query || role == Role::command),
       pipelines_(out_, expressions_, plans) {}
 
-void Lowering::take_parameters() {
+void Lowering::begin() {
   std::vector<planner::Reference> references;
   references.reserve(routine_.parameters.size());
   for (const sql::VariableId parameter : routine_.parameters) {
     references.push_back(planner::Reference::variable(parameter));
   }
   expressions_.take_arguments(references);
+  std::set<TableIndex> views;
+  for (const sql::Alias& alias : routine_.symbols.aliases) {
+    const TableInfo& table = out_.catalog().tables[alias.table];
+    if (table.backing != Backing::view || !views.insert(alias.table).second) continue;
+    out_.fail_if(
+        loop::leaf(Op::view_failed, Kind::boolean, alias.table), Code::refused,
+        "the view `" + table.name +
+            "` is empty after a fault, which the log and its status() name; change the row that causes it");
+  }
 }
 
 void Lowering::yield(const std::vector<sql::Output>& outputs) {

@@ -17,7 +17,8 @@ class Lowering {
   Expressions& expressions() { return expressions_; }
   Pipelines& pipelines() { return pipelines_; }
 
-  void take_parameters();
+  /// Takes the parameters, and fails if a view that the routine reads has.
+  void begin();
   /// Makes inserts join the scene of this alias's row, which is of an ephemeral table.
   void inherit_scene(sql::AliasId driver) { driver_ = driver; }
   void yield(const std::vector<sql::Output>& outputs);

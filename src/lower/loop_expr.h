@@ -105,6 +105,9 @@ enum class Op : std::uint8_t {
   frame,
   /// How many rows a scan for this row would visit, as an int64. The row need not be declared.
   table_size,
+  /// Whether a fault has emptied the view that is the table `number`.
+  view_failed,
+
   /// Whether the row of the table `number`, for the handle that is the operand, has this detail::Mark.
   changed,
   added,
@@ -164,7 +167,7 @@ Expr zero(Kind kind);
 /// The ends of a number's range. A float's are the infinities.
 Expr lowest(Kind kind);
 Expr highest(Kind kind);
-/// For `variable`, `found`, `row_id`, `row_handle`, `frame` and `table_size`.
+/// For `variable`, `found`, `row_id`, `row_handle`, `frame`, `table_size` and `view_failed`.
 Expr leaf(Op op, Kind kind, std::uint32_t number);
 Expr is_member(std::uint32_t buffer, Expr value);
 Expr load(RowId row, Cell cell);

@@ -234,7 +234,7 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
                                   const planner::RoutinePlan& plans) {
   Lowering lowering(catalog, query, plans, Role::query);
   Builder& out = lowering.out();
-  lowering.take_parameters();
+  lowering.begin();
   References needs;
   for (const sql::Output& output : query.pipeline.outputs) plans.definitions.collect(output.value, needs);
   const Expr answered = out.mutable_variable("answered", loop::boolean(false));
@@ -267,7 +267,7 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
 Result<loop::Program> lower_command(const Catalog& catalog, const sql::Command& command,
                                     const planner::RoutinePlan& plans) {
   Lowering lowering(catalog, command, plans, Role::command);
-  lowering.take_parameters();
+  lowering.begin();
   lowering.out().protect_text();
   for (const auto& statement : command.statements) {
     lowering.pipelines().statement([&] {
@@ -291,7 +291,7 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
                                    const planner::RoutinePlan& plans) {
   Lowering lowering(catalog, system, plans, Role::system);
   Builder& out = lowering.out();
-  lowering.take_parameters();
+  lowering.begin();
   if (system.statement) {
     lowering.expressions().check_overflow();
     out.protect_text();
@@ -330,6 +330,20 @@ Result<loop::Program> lower_function(const Catalog& catalog, const sql::Function
   for (const sql::VariableId parameter : function.parameters)
     arguments.push_back(Reference::variable(parameter));
   return lower_value(catalog, function, function.value, Role::function, arguments);
+}
+
+Result<loop::Program> lower_record_function(const Catalog& catalog, const sql::View& view,
+                                            const planner::RoutinePlan& plans,
+                                            const planner::RecordFunction& function) {
+  Lowering lowering(catalog, view, plans, Role::function);
+  lowering.expressions().check_overflow();
+  lowering.expressions().take_arguments(function.arguments);
+  const std::function<void(std::size_t)> from_filter = [&](std::size_t next) {
+    if (next == function.filters.size()) return lowering.yield(function.outputs);
+    lowering.out().when(lowering.expressions().holds(function.filters[next]), [&] { from_filter(next + 1); });
+  };
+  from_filter(0);
+  return lowering.finish();
 }
 
 Result<loop::Program> lower_index_filter(const Catalog& catalog, const sql::IndexFilter& filter) {

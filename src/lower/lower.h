@@ -2,6 +2,7 @@
 #pragma once
 
 #include "planner/physical.h"
+#include "planner/view_plan.h"
 #include "src/lower/loop.h"
 
 namespace tidepool::lower {
@@ -15,6 +16,10 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
 /// The system must have a `when`.
 Result<loop::Program> lower_condition(const Catalog& catalog, const sql::System& system);
 Result<loop::Program> lower_function(const Catalog& catalog, const sql::Function& function);
+/// Of `plans` it uses only the definitions.
+Result<loop::Program> lower_record_function(const Catalog& catalog, const sql::View& view,
+                                            const planner::RoutinePlan& plans,
+                                            const planner::RecordFunction& function);
 /// A function whose arguments are the columns of the table, which lays them out as its record.
 Result<loop::Program> lower_index_filter(const Catalog& catalog, const sql::IndexFilter& filter);
 

@@ -124,8 +124,8 @@ class ThreadAnalysis {
       if (is_singleton(row) && node.cell.extra) picked_.insert({program_.rows[row].source, node.cell.column});
       if (!own_.contains(row)) read_elsewhere_.insert({program_.rows[row].source, node.cell.column});
     }
-    constexpr std::array kLeaves = {Op::constant, Op::variable,   Op::load,  Op::found,
-                                    Op::row_id,   Op::row_handle, Op::frame, Op::table_size};
+    constexpr std::array kLeaves = {Op::constant,   Op::variable, Op::load,       Op::found,      Op::row_id,
+                                    Op::row_handle, Op::frame,    Op::table_size, Op::view_failed};
     if (node.op == Op::changed || node.op == Op::added) not_moved_("it watches for changes");
     if (node.op < Op::convert && std::count(kLeaves.begin(), kLeaves.end(), node.op) == 0)
       not_moved_(kUnknown);

@@ -164,6 +164,8 @@ Status FrameRunner::open_frame() {
   hooks_.on_frame_opened();
   log_.open_frame();
   clear_report();
+  // What the host wrote must reach the views now, as a restore of this moment would make it.
+  world_.refresh_views();
   store_.commands().start_epoch();
   for (EventLog* log : store_.event_logs()) log->open_frame();
   if (!schedule_.has_started()) {
@@ -191,6 +193,7 @@ Status FrameRunner::run_phase(Phase phase) {
   if (status) status = run_boundary(phase);
   recordings_.clear();
   world_.saved_store().at_boundary();
+  world_.refresh_views();
   finish_boundary(store_);
 
   if (phase == Phase::fixed_update) {
@@ -437,6 +440,7 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
                              const std::byte* arguments) {
   TIDEPOOL_TRY(check_between_frames("call a system"));
   std::optional<Hold> hold(std::in_place, world_);
+  world_.refresh_views();
   store_.commands().start_epoch();
   Run run(world_, clock_.time(Phase::update), info, reader);
   run.arguments = arguments;
@@ -445,6 +449,7 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
   Status status =
       run.failure.ok() ? play({info.name, 0, store_.commands().position()}, counts) : fault_of(run);
   world_.saved_store().at_boundary();
+  world_.refresh_views();
   finish_boundary(store_);
   hold.reset();
   if (!status) {
@@ -463,6 +468,7 @@ Status FrameRunner::reset() {
   TIDEPOOL_TRY(check_between_frames("reset the frame state"));
   const Hold hold(world_);
   store_.reset();
+  world_.refresh_views(true);
   world_.saved_store().drop_events();
   clock_.reset();
   schedule_.set_started(false);

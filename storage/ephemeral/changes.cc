@@ -23,7 +23,8 @@ Changes::Changes(Memory& memory, const Table& table)
       table_(table),
       places_(memory),
       fresh_{Buffer<MarkPage>(memory), Buffer<MarkPage>(memory)},
-      unannounced_(memory) {}
+      unannounced_(memory),
+      unviewed_(memory) {}
 
 void Changes::connect(const Catalog& catalog, EventLog& removals, Journal& journal) {
   const std::vector<ColumnLayout> columns = lay_out_table(catalog, removals.info()).columns;
@@ -34,7 +35,8 @@ void Changes::connect(const Catalog& catalog, EventLog& removals, Journal& journ
 }
 
 std::size_t Changes::bytes() const {
-  std::size_t total = places_.bytes() + fresh_[0].bytes() + fresh_[1].bytes() + unannounced_.bytes();
+  std::size_t total =
+      places_.bytes() + fresh_[0].bytes() + fresh_[1].bytes() + unannounced_.bytes() + unviewed_.bytes();
   for (const Reader& reader : readers_) total += reader.marks[0].bytes() + reader.marks[1].bytes();
   return total;
 }
@@ -65,6 +67,7 @@ bool Changes::make_room(std::uint32_t id) {
   for (Reader& reader : readers_) {
     if (reader.has_run && !grow(reader.marks, pages)) return false;
   }
+  if (is_viewed_ && !unviewed_.resize(pages)) return false;
   if (!grow(fresh_, pages) || !unannounced_.resize(pages)) return false;
   places_[chunk] = static_cast<std::uint32_t>(pages - 1);
   return true;
@@ -117,6 +120,7 @@ void Changes::finish_run(ReaderId reader) {
 }
 
 void Changes::note(NoticeKind kind, std::uint32_t id) {
+  tell_views(id);
   if (is_observed_) journal_->add(table_.index(), kind, table_.handle_of(id));
 }
 
@@ -142,6 +146,7 @@ void Changes::note_removed(RowRef row) {
   }
   const RawHandle entity = table_.handle_of(row.id);
   if (journal_->is_undoing()) {
+    tell_views(row.id);
     if (is_observed_) journal_->take_back(table_.index(), entity);
     return;
   }
@@ -153,15 +158,10 @@ void Changes::note_removed(RowRef row) {
 }
 
 void Changes::announce_stores() {
-  for (std::uint32_t chunk = 0; chunk < places_.size(); ++chunk) {
-    const std::uint32_t place = places_[chunk];
-    if (place == 0) continue;
-    for (const std::uint32_t word : SetBits(std::exchange(unannounced_[place].summary, 0))) {
-      const std::uint64_t bits = std::exchange(unannounced_[place].words[word], 0);
-      for (const std::uint32_t id : SetBits(bits, chunk * kChunkRows + word * kWordRows))
-        journal_->tell(table_.index(), NoticeKind::change, table_.handle_of(id));
-    }
-  }
+  const auto announce = [&](std::uint32_t id) {
+    journal_->tell(table_.index(), NoticeKind::change, table_.handle_of(id));
+  };
+  take_marks(unannounced_, announce);
 }
 
 void Changes::reset() {

@@ -136,10 +136,12 @@ void KeyIndex::transfer(Image& image) {
 void Changes::transfer(Image& image) {
   image.buffer(places_);
   const std::size_t pages = image.number(unannounced_.size());
-  if (image.is_preparing()) image.need(unannounced_.reserve(pages));
-  if (image.is_loading()) {
-    unannounced_.truncate(pages);
-    std::fill(unannounced_.begin(), unannounced_.end(), MarkPage());
+  for (Buffer<MarkPage>* marks : {&unannounced_, &unviewed_}) {
+    if (marks == &unviewed_ && !is_viewed_) continue;
+    if (image.is_preparing()) image.need(marks->reserve(pages));
+    if (!image.is_loading()) continue;
+    marks->truncate(pages);
+    std::fill(marks->begin(), marks->end(), MarkPage());
   }
   for (Buffer<MarkPage>& marks : fresh_) image.buffer(marks);
   const std::size_t count = image.number(readers_.size());

@@ -158,6 +158,18 @@ ResidentIndex::Ends ResidentIndex::find(const KeyRange& range) const {
       [&](std::uint32_t slot) { return is_within(range.upper, -1, slot); });
 }
 
+std::uint32_t ResidentIndex::find_end(std::span<const Key> keys, bool last) const {
+  std::uint32_t found = kNoSlot;
+  for (std::uint32_t at = roots_[bucket_of(roots_.size(), [&](std::size_t i) { return keys[i]; })];
+       at != kNoSlot;) {
+    int order = 0;
+    for (std::size_t i = 0; order == 0 && i < keys.size(); ++i) order = compare(key(at, i), keys[i]);
+    if (order == 0) found = at;
+    at = nodes_[at].children[order == 0 ? last : order < 0];
+  }
+  return found;
+}
+
 std::uint32_t ResidentIndex::next_group(std::uint32_t slot, std::uint32_t last, std::size_t columns,
                                         bool descending) const {
   if (last != kNoSlot && compare_keys(slot, last, columns) == 0) return kNoSlot;

@@ -53,6 +53,13 @@ class ResidentIndex {
   std::uint32_t find_repeated_key() const;
 
   Ends find(const KeyRange& range) const;
+  /// The first slot, or the last, whose first columns are `keys`, nulls included. kNoSlot if there is none.
+  std::uint32_t find_end(std::span<const Key> keys, bool last = false) const;
+  /// The next slot with the same key, or kNoSlot.
+  std::uint32_t next_equal(std::uint32_t slot) const {
+    const std::uint32_t next = chain(false)[slot];
+    return next != kNoSlot && same_key(slot, next) ? next : kNoSlot;
+  }
   /// For each linked slot, the next in its tree, or kNoSlot. Valid until reserve().
   const std::uint32_t* chain(bool descending) const { return chains_[descending ? 0 : 1].data(); }
   /// The first slot up to `last` that differs from `slot` in the first `columns` columns, or kNoSlot.

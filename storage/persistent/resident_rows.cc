@@ -4,19 +4,6 @@
 #include <algorithm>
 
 namespace tidepool::detail {
-namespace {
-
-// The common sizes are copied inline.
-void copy_cell(std::byte* to, const std::byte* from, std::size_t size) {
-  switch (size) {
-    case 4: std::memcpy(to, from, 4); break;
-    case 8: std::memcpy(to, from, 8); break;
-    case 16: std::memcpy(to, from, 16); break;
-    default: std::memcpy(to, from, size);
-  }
-}
-
-}  // namespace
 
 ResidentRows::ResidentRows(Memory& memory, const TableShape& shape, SavedView& view)
     : shape_(shape),

@@ -41,6 +41,8 @@ class ResidentRows {
     if (!is_ordered_) restore_order();
     return order_;
   }
+  const SavedView& view() const { return view_; }
+  std::size_t size() const { return linked_count_; }
   std::size_t straight_slots() const { return straight_; }
   const ResidentIndex& index(std::uint32_t position) const { return indexes_[position]; }
   std::size_t bytes() const;

@@ -39,7 +39,8 @@ Status SavedStore::open() {
     const TableInfo& info = catalog.tables[index];
     if (info.kind != TableKind::persistent) continue;
     tables_[index] = std::make_unique<StoredTable>(*this, world_.memory(), world_.program(), index);
-    if (info.backing == Backing::none) TIDEPOOL_TRY(tables_[index]->load(nullptr).status());
+    if (info.backing == Backing::none || info.backing == Backing::view)
+      TIDEPOOL_TRY(tables_[index]->load(nullptr).status());
     if (info.backing == Backing::content) content_table = &info;
   }
   for (const std::unique_ptr<StoredTable>& referrer : tables_) {

@@ -23,6 +23,19 @@ struct Undo {
   std::uint32_t slot = kNoSlot;
   std::uint32_t replaced = kNoSlot;
   std::int64_t highest_id = 0;
+  std::int64_t id = 0;
+};
+
+/// Hears of each outermost commit.
+class CommitListener {
+ public:
+  /// For each write, perhaps several times for a row.
+  virtual void on_written(TableIndex table, std::int64_t id) = 0;
+  /// After the outermost one, whether or not it committed.
+  virtual void on_transaction_ended() = 0;
+
+ protected:
+  ~CommitListener() = default;
 };
 
 /// Resident tables change at once, and the file gets their changes at the outermost commit. Disk tables are
@@ -44,6 +57,7 @@ class SavedStore {
   Status backup(const std::string& path);
 
   bool in_transaction() const { return !marks_.empty(); }
+  void set_listener(CommitListener* listener) { listener_ = listener; }
   /// Moves the committed transactions' events to their tables, and logs a new failure of the background
   /// queue.
   void at_boundary();
@@ -102,6 +116,7 @@ class SavedStore {
   Buffer<std::byte> events_;
   std::size_t committed_events_ = 0;
   std::uint32_t read_holds_ = 0;
+  CommitListener* listener_ = nullptr;
 };
 
 }  // namespace tidepool::detail

@@ -29,6 +29,9 @@ StoredTable::StoredTable(SavedStore& store, Memory& memory, const Program& progr
 Status StoredTable::out_of_memory() const { return memory_.exhausted(concat(shape_.info.name, " rows")); }
 
 Status StoredTable::check_writable() const {
+  if (shape_.info.backing == Backing::view)
+    return {Code::refused,
+            concat("cannot write ", shape_.info.name, ": it is a view; change the tables that it reads")};
   if (file_ == nullptr || !file_->settings().read_only) return {};
   return {Code::refused,
           concat("cannot write ", shape_.info.name,
@@ -222,7 +225,7 @@ Status StoredTable::write(const std::byte* before, const std::byte* after) {
     TIDEPOOL_TRY(store_.record_change(*this, id, before != nullptr ? &old_values_ : nullptr,
                                       after != nullptr ? &new_values_ : nullptr));
   }
-  Undo undo{.table = this, .kind = kind, .highest_id = highest_id_};
+  Undo undo{.table = this, .kind = kind, .highest_id = highest_id_, .id = id};
   if (resident_) {
     const std::uint32_t staged = after != nullptr ? resident_->stage(after, covered_) : kNoSlot;
     if (after != nullptr && staged == kNoSlot) return out_of_memory();

@@ -46,6 +46,12 @@ class StoredTable final : public SavedTable {
   /// Makes way for a new set of rows: it applies no delete action, and ids are assigned from 1 again.
   Status clear();
 
+  /// For a view, whose rows are written through resident(): ends an update.
+  void publish(Status status) {
+    size_ = resident_->size();
+    status_ = std::move(status);
+  }
+
   void undo(const Undo& write);
   void make_final(const Undo& write);
 

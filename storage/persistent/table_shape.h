@@ -7,10 +7,33 @@
 
 namespace tidepool::detail {
 
+// The common sizes of cell are copied and compared inline.
+
+inline void copy_cell(std::byte* to, const std::byte* from, std::size_t size) {
+  switch (size) {
+    case 4: std::memcpy(to, from, 4); break;
+    case 8: std::memcpy(to, from, 8); break;
+    case 16: std::memcpy(to, from, 16); break;
+    default: std::memcpy(to, from, size);
+  }
+}
+
+inline bool same_cell(const std::byte* a, const std::byte* b, std::size_t size) {
+  switch (size) {
+    case 4: return std::memcmp(a, b, 4) == 0;
+    case 8: return std::memcmp(a, b, 8) == 0;
+    case 16: return std::memcmp(a, b, 16) == 0;
+    default: return std::memcmp(a, b, size) == 0;
+  }
+}
+
 /// The catalog must outlive it.
 struct TableShape {
   TableShape(const Catalog& owner, TableIndex position)
-      : catalog(owner), index(position), info(owner.tables[position]), id_column(*info.id_column) {
+      : TableShape(owner, owner.tables[position], position) {}
+  /// For a table that uses the catalog's types, and need not be in it.
+  TableShape(const Catalog& owner, const TableInfo& table, TableIndex position = 0)
+      : catalog(owner), index(position), info(table), id_column(*info.id_column) {
     const TableLayout layout = lay_out_table(catalog, info);
     record_size = layout.record.size;
     for (ColumnIndex column = 0; column < info.columns.size(); ++column) {

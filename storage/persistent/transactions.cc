@@ -55,7 +55,10 @@ Status SavedStore::commit() {
 
 Status SavedStore::commit_outermost() {
   if (written_file_ != nullptr) TIDEPOOL_TRY(written_file_->commit(changes_));
-  for (const Undo& write : undos_) write.table->make_final(write);
+  for (const Undo& write : undos_) {
+    write.table->make_final(write);
+    if (listener_ != nullptr) listener_->on_written(write.table->shape().index, write.id);
+  }
   undos_.clear();
   changes_.clear();
   committed_events_ = events_.size();
@@ -86,6 +89,7 @@ void SavedStore::leave() {
   if (changes_.capacity() > kMostBytesKept) changes_.shrink_to_fit();
   if (undos_.bytes() > kMostBytesKept) undos_ = Buffer<Undo>(world_.memory());
   log_background_failure();
+  if (listener_ != nullptr) listener_->on_transaction_ended();
 }
 
 Status SavedStore::send(TableIndex events, const std::byte* record) {

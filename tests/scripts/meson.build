@@ -17,6 +17,7 @@ scripts = files(
   'threads.script',
   'values.script',
   'vectors.script',
+  'views.script',
 )
 script_batches = ['batch_0.cc', 'batch_1.cc']
 

@@ -36,8 +36,9 @@ TEST_CASE("each case gives exactly its diagnostics and its tree") {
 
 TEST_CASE("every problem that the front end reports has a case") {
   const std::set<Problem> reported_by_later_stages = {
-      Problem::constant_fault,          Problem::no_index_for_join, Problem::pinned_index_unused,
-      Problem::walked_index_key_stored, Problem::schedule_conflict, Problem::schedule_cycle};
+      Problem::constant_fault,      Problem::unmaintainable_view,     Problem::no_index_for_join,
+      Problem::pinned_index_unused, Problem::walked_index_key_stored, Problem::schedule_conflict,
+      Problem::schedule_cycle};
   std::set<std::string_view> tested;
   for (const Case& test : all_cases()) {
     for (const ExpectedDiagnostic& expected : test.diagnostics) tested.insert(expected.code);

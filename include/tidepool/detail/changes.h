@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tidepool/detail/event_log.h"
+#include "tidepool/detail/set_bits.h"
 #include "tidepool/detail/table.h"
 #include "tidepool/notice.h"
 
@@ -73,6 +74,14 @@ class Changes {
   /// Tells the observers of each row that was stored to since the last call.
   void announce_stores();
 
+  /// From now on it notes, for the views, each row that comes, goes, is switched or is stored to.
+  void serve_views() { is_viewed_ = true; }
+  /// Passes the ids of those rows, ascending, and forgets them.
+  template <class Visit>
+  void take_unviewed(Visit visit) {
+    take_marks(unviewed_, visit);
+  }
+
  private:
   friend class SnapshotReader;
   friend class SnapshotWriter;
@@ -88,6 +97,21 @@ class Changes {
   void mark_word(std::uint32_t place, std::uint32_t word, std::uint64_t bits) {
     fresh_[0][place].set(word, bits);
     if (is_observed_) unannounced_[place].set(word, bits);
+    if (is_viewed_) unviewed_[place].set(word, bits);
+  }
+  template <class Visit>
+  void take_marks(Buffer<MarkPage>& pages, Visit& visit) {
+    for (std::uint32_t chunk = 0; chunk < places_.size(); ++chunk) {
+      const std::uint32_t place = places_[chunk];
+      if (place == 0) continue;
+      for (const std::uint32_t word : SetBits(std::exchange(pages[place].summary, 0))) {
+        const std::uint64_t bits = std::exchange(pages[place].words[word], 0);
+        for (const std::uint32_t id : SetBits(bits, chunk * kChunkRows + word * kWordRows)) visit(id);
+      }
+    }
+  }
+  void tell_views(std::uint32_t id) {
+    if (is_viewed_) unviewed_[places_[chunk_of(id)]].set(word_of(id), bit_of(id));
   }
   Reader* find_reader(ReaderId reader);
   bool grow(Marks& marks, std::size_t pages);
@@ -99,9 +123,11 @@ class Changes {
   Buffer<std::uint32_t> places_;
   Marks fresh_;
   Buffer<MarkPage> unannounced_;
+  Buffer<MarkPage> unviewed_;
   std::vector<Reader> readers_;
   const Marks* running_ = &fresh_;
   bool is_observed_ = false;
+  bool is_viewed_ = false;
   EventLog* removals_ = nullptr;
   std::uint32_t id_offset_ = 0;
   std::uint32_t handle_offset_ = 0;

@@ -243,6 +243,12 @@ Result<bool> run_filter(void* /*context*/, const std::byte* record) {
   return holds;
 }
 
+/// Adapts a view's function to ViewFunction.
+template <Status (*kFunction)(const std::byte*, RowSink<RecordBytes>)>
+Status run_view_function(void* /*context*/, const std::byte* arguments, RowSink<RecordBytes> sink) {
+  return kFunction(arguments, sink);
+}
+
 /// A scratch buffer's row as the struct that describes it.
 template <class Row>
 Row* row_as(std::byte* row) {

@@ -11,6 +11,7 @@
 #include "tidepool/catalog.h"
 #include "tidepool/detail/event_log.h"
 #include "tidepool/detail/sharing.h"
+#include "tidepool/detail/view_code.h"
 #include "tidepool/frame.h"
 #include "tidepool/status.h"
 
@@ -121,6 +122,8 @@ struct Program {
   std::vector<IndexFilterCode> index_filters;
   /// One for each of the schema's commands.
   std::vector<CommandCode> commands;
+  /// Each comes after those that it reads.
+  std::vector<ViewCode> views;
   /// Keeps the contexts alive.
   std::shared_ptr<void> owner;
   /// That of the headers that the back end was compiled with. Opening checks it against the library's.

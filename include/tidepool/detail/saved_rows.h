@@ -116,6 +116,8 @@ KeyPart to_key(const Value& value) {
     return std::string_view(reinterpret_cast<const char*>(value.bytes.data()), value.bytes.size());
   } else if constexpr (std::is_same_v<Value, std::span<const std::uint8_t>>) {
     return std::string_view(reinterpret_cast<const char*>(value.data()), value.size());
+  } else if constexpr (requires { value.generation; }) {
+    return static_cast<std::int64_t>(index_key(value));
   } else {
     return std::int64_t{value.raw()};
   }

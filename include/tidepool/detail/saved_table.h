@@ -107,6 +107,8 @@ class SavedTable {
   std::size_t size() const { return size_; }
   /// What it holds of the database's Memory.
   std::size_t bytes() const;
+  /// For a view, the fault that has emptied it.
+  const Status& status() const { return status_; }
 
   // For `residency: memory` only.
 
@@ -139,6 +141,7 @@ class SavedTable {
 
   SavedView view_;
   std::size_t size_ = 0;
+  Status status_;
 };
 
 /// Walks a table of either residency, which must not be written meanwhile. A row is valid until the next.

@@ -36,6 +36,9 @@ concept EphemeralRow = RowOfKind<Row, TableKind::ephemeral>;
 /// A table with `track: changes` also has `Removed`.
 template <class Row>
 concept TrackedRow = sizeof(typename TraitsOf<Row>::Removed) != 0;
+/// A view also has `kIsView`.
+template <class Row>
+concept ViewRow = TraitsOf<Row>::kIsView;
 template <class Row, class Domain>
 concept RowOfDomain = EphemeralRow<Row> && std::is_same_v<DomainOf<Row>, Domain>;
 

@@ -18,6 +18,7 @@ namespace tidepool::detail {
 class FrameRunner;
 class SavedStore;
 class SavedTable;
+class Views;
 
 /// Whether inline code makes the checks that cost too much for a shipped game.
 #ifdef NDEBUG
@@ -56,6 +57,14 @@ class World {
   SavedStore& saved_store() const { return *saved_store_; }
   CommandBuffer& commands() { return ephemeral_.commands(); }
   CallQueue& calls() { return calls_; }
+  /// Brings the views up to date with the frame state. It does nothing inside a transaction.
+  void refresh_views() {
+    if (views_ != nullptr) refresh_views(false);
+  }
+  /// With `was_replaced`, they compare every row, since no change was marked.
+  void refresh_views(bool was_replaced);
+  /// It is given the row before and after.
+  Status subscribe(TableIndex view, Callback<void(RowRef, RowRef)> subscriber);
 
   /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.
   Status call(std::uint32_t system, const std::byte* arguments = nullptr);
@@ -140,6 +149,8 @@ class World {
   bool is_shared_ = false;
   std::unique_ptr<SavedStore> saved_store_;
   std::vector<SavedTable*> saved_tables_;
+  /// Null for a schema with none.
+  std::unique_ptr<Views> views_;
 };
 
 inline CommandBuffer& Run::commands() const {

@@ -1,0 +1,10 @@
+runtime_sources += files(
+  'exact_sum.cc',
+  'group_step.cc',
+  'join_step.cc',
+  'source_step.cc',
+  'step.cc',
+  'step_rows.cc',
+  'top_step.cc',
+  'views.cc',
+)
