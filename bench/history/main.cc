@@ -37,22 +37,24 @@ void compare_snapshots() {
   std::vector<std::byte> from(live_bytes(db), std::byte{1});
   std::vector<std::byte> to(from.size());
   std::vector<double> copies(kRounds);
+  std::vector<double> copies_back(kRounds);
   std::vector<double> saves(kRounds);
   std::vector<double> restores(kRounds);
   const auto allocated = [&] { return tidepool::testing::allocations() + db.world().memory().allocations(); };
   const std::uint64_t before = allocated();
   for (int round = 0; round < kRounds; ++round) {
     copies[round] = microseconds_of([&] { std::memcpy(to.data(), from.data(), from.size()); });
-    from.swap(to);
+    // A restore finds both its sides just used, so its baseline does too.
+    copies_back[round] = microseconds_of([&] { std::memcpy(from.data(), to.data(), from.size()); });
     saves[round] = microseconds_of([&] { require(db.snapshot(snapshot)); });
     restores[round] = microseconds_of([&] { require(db.restore(snapshot)); });
   }
   const auto allocations = static_cast<unsigned long long>(allocated() - before);
   std::printf("The Arena: %zu live bytes, %zu in a snapshot, %llu allocations\n", from.size(),
               snapshot.size(), allocations);
-  std::printf("memcpy %.0f us, snapshot %.0f us (%.2f x), restore %.0f us (%.2f x)\n", median(copies),
-              median(saves), median(saves) / median(copies), median(restores),
-              median(restores) / median(copies));
+  std::printf("snapshot %.0f us, memcpy %.0f us (%.2f x); restore %.0f us, memcpy back %.0f us (%.2f x)\n",
+              median(saves), median(copies), median(saves) / median(copies), median(restores),
+              median(copies_back), median(restores) / median(copies_back));
 }
 
 void compare_tracking() {

@@ -63,7 +63,7 @@ Status play(Database& db, Screen& screen) {
       screen.announce("you fell, and kept your bag");
       TIDEPOOL_TRY(db.reset_frame_state());
     }
-    TIDEPOOL_TRY(screen.draw(db));
+    screen.draw(db);
     screen.present();
   }
   return db.flush();
@@ -77,7 +77,7 @@ Status play_alone(Database& db, Screen& screen, long frames, const char* picture
     TIDEPOOL_TRY(db.frame().step());
   }
   TIDEPOOL_TRY(quick_save(db));
-  TIDEPOOL_TRY(screen.draw(db));
+  screen.draw(db);
   if (picture != nullptr) TIDEPOOL_TRY(screen.save_picture(picture));
   screen.present();
   std::printf("%zu enemies, %lld kills, %zu items, digest %016llx\n", db.table<Enemy>().size(),

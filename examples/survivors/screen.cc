@@ -143,29 +143,28 @@ void Screen::draw_world(Database& db) {
        {kWidth / 2 - 25, kHeight / 2 + 22, static_cast<int>(std::max(hero.health, 0.0F) / 2), 5});
 }
 
-Status Screen::draw_hud(Database& db) {
+void Screen::draw_hud(Database& db) {
   const auto line = [&](int sprite, std::int64_t count, const std::string& more) {
     const Vec2 at = {28, 56 + 28.0F * static_cast<float>(sprite)};
     stamp(sprite, at, 2, kColours[sprite]);
     write(std::to_string(count) + " " + std::string(kNames[sprite]) + more, at + Vec2{18, 0},
           kColours[sprite]);
   };
-  fill(kPanel, {10, 10, 300, 204});
+  fill(kPanel, {10, 10, 350, 204});
   write(std::to_string(db.singleton<Hero>().kills) + " kills", {20, 28}, kWhite);
-  TIDEPOOL_TRY(db.Horde([&](const auto& row) { line(static_cast<int>(row.kind), row.alive, ""); }));
-  TIDEPOOL_TRY(db.Bag([&](const auto& row) {
+  db.table<Horde>().each([&](const auto& row) { line(static_cast<int>(row.kind), row.alive, ""); });
+  db.table<Bag>().each([&](const auto& row) {
     line(kFirstLoot + static_cast<int>(row.loot), row.items,
          ", worth " + std::to_string(row.worth.value_or(0)));
-  }));
+  });
   fill(kPanel, {0, kHeight - 32, kWidth, 32});
   write(SDL_GetTicks64() < notice_ends_ ? notice_ : "arrows move, f5 saves, f9 loads", {20, kHeight - 16},
         kWhite);
-  return {};
 }
 
-Status Screen::draw(Database& db) {
+void Screen::draw(Database& db) {
   draw_world(db);
-  return draw_hud(db);
+  draw_hud(db);
 }
 
 Status Screen::save_picture(const char* path) {

@@ -15,7 +15,7 @@ class Screen {
  public:
   static tidepool::Result<Screen> open();
 
-  tidepool::Status draw(Database& db);
+  void draw(Database& db);
   /// What draw() has drawn, before present().
   tidepool::Status save_picture(const char* path);
   void present() { SDL_RenderPresent(renderer_.get()); }
@@ -25,7 +25,7 @@ class Screen {
  private:
   void draw_ground(Vec2 corner);
   void draw_world(Database& db);
-  tidepool::Status draw_hud(Database& db);
+  void draw_hud(Database& db);
   void fill(SDL_Color colour, SDL_Rect area);
   void stamp(int sprite, Vec2 centre, int scale, SDL_Color colour);
   void write(std::string_view text, Vec2 at, SDL_Color colour);

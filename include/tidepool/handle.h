@@ -1,7 +1,10 @@
 // The identity of an entity: an id, and the generation that tells it from earlier owners of the id.
 #pragma once
 
+#include <compare>
+#include <cstddef>
 #include <cstdint>
+#include <string_view>  // for std::hash, at a small part of the cost of <functional>
 
 namespace tidepool {
 
@@ -14,7 +17,8 @@ struct Handle {
 
   /// Whether this is anything but `none`. `Database::is_alive` says whether the entity still exists.
   constexpr explicit operator bool() const { return id != 0; }
-  constexpr bool operator==(const Handle&) const = default;
+  /// By id and then generation, so that a handle can be a key.
+  constexpr auto operator<=>(const Handle&) const = default;
 };
 
 /// The type of `none`.
@@ -64,3 +68,11 @@ constexpr std::uint64_t index_key(Handle<Domain> handle) {
 
 }  // namespace detail
 }  // namespace tidepool
+
+template <class Domain>
+struct std::hash<tidepool::Handle<Domain>> {
+  std::size_t operator()(tidepool::Handle<Domain> handle) const noexcept {
+    // The odd factor spreads generations over the bits that a 32-bit size keeps.
+    return std::size_t{handle.generation} * 0x9E3779B1U + handle.id;
+  }
+};

@@ -51,7 +51,7 @@ struct MigrationOptions {
   /// Goes ahead with every loss. A value that cannot be converted becomes its column's default.
   bool allow_data_loss = false;
   /// Runs once in each migration, and when only `schema_version` has risen.
-  Callback<void(MigrationStep& step)> step;
+  Callback<void(MigrationStep& step)> step = {};
 };
 
 }  // namespace tidepool

@@ -1,6 +1,7 @@
 // A set of entities that are unloaded together.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace tidepool {
@@ -10,7 +11,7 @@ struct Scene {
   /// 0 is the default scene.
   std::uint32_t number = 0;
 
-  constexpr bool operator==(const Scene&) const = default;
+  constexpr auto operator<=>(const Scene&) const = default;
 };
 
 }  // namespace tidepool

@@ -112,6 +112,7 @@ void CellNames::write(CodeWriter& out) const {
 }
 
 std::string RoutineWriter::text(const loop::Expr& expr) {
+  if (expr.get() == known_mark_) return "true";
   const loop::Node& node = *expr;
   const auto number = static_cast<std::uint32_t>(node.number);
   if (const std::string_view symbol = infix(node); !symbol.empty()) {

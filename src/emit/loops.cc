@@ -115,10 +115,7 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     chunk_rows.push_back(rows);
   }
   if (source.mark) {
-    const std::string marks = identifiers_.local("marks");
-    out_.line("const MarkPage& ", marks, " = world.table(", source.mark->number,
-              ").changes().page(Mark::", source.mark->op == loop::Op::changed ? "changed, " : "added, ",
-              chunk, "->number);");
+    const std::string marks = declare_marks(source, node, chunk);
     words = concat(marks, ".summary & ", words);
     bits += concat(" & ", marks, ".words[", word, "]");
   }
@@ -179,7 +176,9 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     out_.open("for (const std::uint32_t ", index, " : SetBits(", bits, ", ", first, "))");
     declare_rows(false);
     for (const loop::Declare* declaration : plan.declarations) write(*declaration);
+    const loop::Node* const outer_mark = std::exchange(known_mark_, source.mark.get());
     write_body(node, plan.rest != nullptr ? *plan.rest : node.body, rows_[source.rows[0]] + ".id");
+    known_mark_ = outer_mark;
   }
   out_.close();
   out_.close();

@@ -212,6 +212,10 @@ void RoutineWriter::declare_table(TableIndex table) {
 void RoutineWriter::write(const loop::Block& block, bool ends_loop) {
   for (const loop::Statement& statement : block) {
     const auto* branch = std::get_if<loop::If>(&statement.node);
+    if (branch != nullptr && branch->condition.get() == known_mark_) {
+      write(branch->then, ends_loop && &statement == &block.back());
+      continue;
+    }
     if (branch != nullptr && write_masked_sums(*branch)) continue;
     const bool is_guard = branch != nullptr && branch->otherwise.empty() && !only_fails(*branch);
     if (ends_loop && is_guard && &statement == &block.back()) {

@@ -147,6 +147,10 @@ class RoutineWriter {
   /// A chunk with no gap needs no look at each word, which costs as much as a count does.
   void gather_full_chunk(const loop::Chunks& source, const loop::Loop& node, const loop::VectorPlan& plan,
                          const ChunkNames& names, const std::function<void()>& declare_lanes);
+  /// The cells of the row that `body` loads or stores, as template arguments.
+  std::string cells_used(const loop::Block& body, loop::RowId row);
+  /// Declares the chunk's marks, and asks early for a later chunk's rows. Returns their name.
+  std::string declare_marks(const loop::Chunks& source, const loop::Loop& node, const std::string& chunk);
   void scan_saved_words(loop::RowId row, const loop::Loop& node, const loop::VectorPlan& plan);
 
   // In sweeps.cc.
@@ -197,6 +201,8 @@ class RoutineWriter {
   const loop::Program& program_;
   Signature signature_;
   CellNames& cells_;
+  /// The test that the loop being written has made already.
+  const loop::Node* known_mark_ = nullptr;
   bool use_vectors_;
   Identifiers identifiers_;
   std::vector<std::string> variables_;

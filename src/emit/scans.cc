@@ -38,6 +38,42 @@ void RoutineWriter::close_totals(const loop::VectorPlan& plan) {
   lane_totals_.clear();
 }
 
+std::string RoutineWriter::cells_used(const loop::Block& body, loop::RowId row) {
+  const TableIndex table = program_.rows[row].source;
+  std::set<std::string> cells;
+  loop::for_each_statement(body, [&](const loop::Statement& statement) {
+    const auto* store = std::get_if<loop::Store>(&statement.node);
+    if (store != nullptr && store->row == row) cells.insert(cells_.name(table, store->cell));
+    loop::for_each_expr(statement, [&](const loop::Expr& expr) {
+      loop::for_each_node(expr, [&](const loop::Node& part) {
+        if (part.op == Op::load && part.number == row) cells.insert(cells_.name(table, part.cell));
+      });
+    });
+  });
+  std::string list;
+  for (const std::string& cell : cells) list += concat(list.empty() ? "" : ", ", cell);
+  return list;
+}
+
+std::string RoutineWriter::declare_marks(const loop::Chunks& source, const loop::Loop& node,
+                                         const std::string& chunk) {
+  const auto page = [&](const std::string& number) {
+    return concat(tables_.at(static_cast<TableIndex>(source.mark->number)).table,
+                  ".changes().page(Mark::", source.mark->op == Op::changed ? "changed, " : "added, ", number,
+                  ")");
+  };
+  const std::string later = chunk + "->number + 2";
+  for (const loop::RowId row : source.rows) {
+    const TableIndex table = program_.rows[row].source;
+    if (catalog_.tables[table].layout != Layout::aligned) continue;
+    out_.line("detail::prefetch_marked<", cells_used(node.body, row), ">(", tables_.at(table).view, ", ",
+              page(later), ", ", later, ");");
+  }
+  std::string marks = identifiers_.local("marks");
+  out_.line("const MarkPage& ", marks, " = ", page(chunk + "->number"), ";");
+  return marks;
+}
+
 void RoutineWriter::gather_full_chunk(const loop::Chunks& source, const loop::Loop& node,
                                       const loop::VectorPlan& plan, const ChunkNames& names,
                                       const std::function<void()>& declare_lanes) {
@@ -53,18 +89,8 @@ void RoutineWriter::gather_full_chunk(const loop::Chunks& source, const loop::Lo
   std::string ahead;
   for (const loop::RowId row : source.rows) {
     const TableIndex table = program_.rows[row].source;
-    std::set<std::string> cells;
-    loop::for_each_statement(node.body, [&](const loop::Statement& statement) {
-      loop::for_each_expr(statement, [&](const loop::Expr& expr) {
-        loop::for_each_node(expr, [&](const loop::Node& part) {
-          if (part.op == Op::load && part.number == row) cells.insert(cells_.name(table, part.cell));
-        });
-      });
-    });
-    std::string list;
-    for (const std::string& cell : cells) list += concat(list.empty() ? "" : ", ", cell);
-    ahead += concat(", detail::HWY_NAMESPACE::ReadAhead<", list, ">(", tables_.at(table).view, ", ",
-                    names.chunk, "->number)");
+    ahead += concat(", detail::HWY_NAMESPACE::ReadAhead<", cells_used(node.body, row), ">(",
+                    tables_.at(table).view, ", ", names.chunk, "->number)");
   }
   out_.close(ahead + ");");
   out_.line("continue;");

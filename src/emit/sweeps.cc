@@ -33,18 +33,7 @@ void RoutineWriter::open_sweeps() {
 
 void RoutineWriter::drive_by_cell(loop::RowId row, const loop::Loop& node) {
   const TableIndex table = program_.rows[row].source;
-  std::set<std::string> cells;
-  loop::for_each_statement(node.body, [&](const loop::Statement& statement) {
-    const auto* store = std::get_if<loop::Store>(&statement.node);
-    if (store != nullptr) cells.insert(cells_.name(table, store->cell));
-    loop::for_each_expr(statement, [&](const loop::Expr& expr) {
-      loop::for_each_node(expr, [&](const loop::Node& part) {
-        if (part.op == loop::Op::load && part.number == row) cells.insert(cells_.name(table, part.cell));
-      });
-    });
-  });
-  std::string list;
-  for (const std::string& cell : cells) list += concat(list.empty() ? "" : ", ", cell);
+  const std::string list = cells_used(node.body, row);
   const std::string& sweep = leading_sweep_->name;
   const std::string& view = tables_.at(table).view;
   const std::string share = identifiers_.local("share");

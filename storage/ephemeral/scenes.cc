@@ -1,5 +1,4 @@
 // Keeps entities' scenes, moves trees between scenes, and unloads a scene a word at a time.
-#include <algorithm>
 #include <bit>
 #include <set>
 
@@ -112,20 +111,17 @@ void EphemeralStore::enter_scene(Scene scene) {
 }
 
 std::vector<Scene> EphemeralStore::scenes() const {
-  std::set<std::uint32_t> numbers;
+  std::set<Scene> scenes;
   for (const std::unique_ptr<Domain>& domain : domains_) {
     each_word_alive(*domain, [&](IdWord ids) {
       while (ids.bits != 0) {
         const Scene scene = domain->scenes().scene_of(ids.first + lowest_bit(ids.bits));
-        numbers.insert(scene.number);
+        scenes.insert(scene);
         ids.bits &= ~domain->scenes().select(ids, scene).bits;
       }
     });
   }
-  std::vector<Scene> scenes(numbers.size());
-  std::transform(numbers.begin(), numbers.end(), scenes.begin(),
-                 [](std::uint32_t number) { return Scene{number}; });
-  return scenes;
+  return {scenes.begin(), scenes.end()};
 }
 
 Status EphemeralStore::move_to_scene(Domain& domain, RawHandle entity, Scene scene) {

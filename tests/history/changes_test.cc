@@ -2,6 +2,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <unordered_set>
 
 #include "tests/history/back_ends.h"
 
@@ -12,15 +13,12 @@ using history::Cargo;
 using history::Motion;
 using history::Node;
 using history::Seen;
-using Key = std::pair<std::uint32_t, std::uint32_t>;
-using Keys = std::set<Key>;
-
-Key key_of(Thing thing) { return {thing.id, thing.generation}; }
+using Things = std::set<Thing>;
 
 struct Sight {
-  Keys changed;
-  Keys added;
-  std::multiset<Key> removed;
+  Things changed;
+  Things added;
+  std::multiset<Thing> removed;
 
   bool operator==(const Sight&) const = default;
 };
@@ -35,9 +33,8 @@ Sight look(Database& db) {
   std::size_t position = 0;
   db.table<Seen>().each([&](const Seen& seen) {
     if (position++ < earlier) return;
-    seen.is_gone ? void(sight.removed.insert(key_of(seen.thing)))
-                 : void(sight.changed.insert(key_of(seen.thing)));
-    if (seen.is_new) sight.added.insert(key_of(seen.thing));
+    seen.is_gone ? void(sight.removed.insert(seen.thing)) : void(sight.changed.insert(seen.thing));
+    if (seen.is_new) sight.added.insert(seen.thing);
   });
   return sight;
 }
@@ -48,17 +45,17 @@ TEST_CASE("each reader sees exactly the rows that changed since it last ran") {
     REQUIRE(db.frame().add_system(
         {.name = "watch", .every = 4}, [&](Changes<Node> nodes, Read<Removed<Node>> gone) {
           by_hand = {};
-          nodes.each_changed([&](Thing thing, auto /*row*/) { by_hand.changed.insert(key_of(thing)); });
-          nodes.each_added([&](Thing thing, auto /*row*/) { by_hand.added.insert(key_of(thing)); });
-          gone.each([&](const Removed<Node>& row) { by_hand.removed.insert(key_of(row.entity)); });
+          nodes.each_changed([&](Thing thing, auto /*row*/) { by_hand.changed.insert(thing); });
+          nodes.each_added([&](Thing thing, auto /*row*/) { by_hand.added.insert(thing); });
+          gone.each([&](const Removed<Node>& row) { by_hand.removed.insert(row.entity); });
         }));
     std::mt19937 random(3);
     std::array<Sight, 2> expected;
     std::vector<Thing> things;
     const auto note = [&](Thing thing, bool is_new) {
       for (Sight& sight : expected) {
-        sight.changed.insert(key_of(thing));
-        if (is_new) sight.added.insert(key_of(thing));
+        sight.changed.insert(thing);
+        if (is_new) sight.added.insert(thing);
       }
     };
     for (int frame = 0; frame < 60; ++frame) {
@@ -72,9 +69,9 @@ TEST_CASE("each reader sees exactly the rows that changed since it last ran") {
         } else if (action == 1) {
           REQUIRE(db.destroy(things[pick]));
           for (Sight& sight : expected) {
-            sight.changed.erase(key_of(things[pick]));
-            sight.added.erase(key_of(things[pick]));
-            sight.removed.insert(key_of(things[pick]));
+            sight.changed.erase(things[pick]);
+            sight.added.erase(things[pick]);
+            sight.removed.insert(things[pick]);
           }
           things.erase(things.begin() + static_cast<std::ptrdiff_t>(pick));
         } else {
@@ -112,8 +109,9 @@ TEST_CASE("a removed row has its last values, and the handle as it was") {
     const Thing first = *db.spawn(Node{.x = 7});
     REQUIRE(db.destroy(first));
     const Thing second = *db.spawn(Node{.x = 8});
+    CHECK(std::unordered_set{first, second, first}.size() == 2);
     REQUIRE(second.id == first.id);
-    CHECK(look(db) == Sight{{key_of(second)}, {key_of(second)}, {key_of(first)}});
+    CHECK(look(db) == Sight{{second}, {second}, {first}});
     db.table<Seen>().each([](const Seen& seen) { CHECK(seen.x == (seen.is_gone ? 7 : 8)); });
     CHECK(look(db) == Sight{});
   });
@@ -129,7 +127,7 @@ TEST_CASE("a reader on frames 1, 5 and 9 sees a removal and a change once") {
       REQUIRE(db.frame().step());
       if (frame % 4 == 1) sights[frame] = look(db);
     }
-    CHECK(sights[5] == Sight{{key_of(things[1])}, {}, {key_of(things[0])}});
+    CHECK(sights[5] == Sight{{things[1]}, {}, {things[0]}});
     CHECK(sights[9] == Sight{});
   });
 }

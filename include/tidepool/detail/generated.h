@@ -17,6 +17,10 @@
 #include "tidepool/detail/workspace.h"
 #include "tidepool/detail/world.h"
 
+#ifdef __FAST_MATH__
+#error "-ffast-math would change what queries and systems compute; give generated files -fno-fast-math"
+#endif
+
 namespace tidepool::detail {
 
 static_assert(std::endian::native == std::endian::little, "loops read a handle as one little-endian integer");
@@ -77,6 +81,25 @@ inline void prefetch([[maybe_unused]] const void* address) {
 /// From this many chunks on, a table is too large for the nearer caches, and a gather asks for its cells
 /// early.
 inline constexpr std::size_t kFewestChunksToPrefetch = 64;
+
+/// Marked rows lie far apart, so each would wait for memory in turn. This asks for those of a later chunk.
+/// The processor finds dense ones by itself.
+template <class... Cells>
+void prefetch_marked(TableView<Layout::aligned> view, const MarkPage& marks, std::uint32_t number) {
+  if (number >= view.directory_size || view.directory[number].generations == nullptr) return;
+  const Chunk& chunk = *view.directory[number].chunk;
+  prefetch(&chunk.summary);
+#if defined(__GNUC__)
+  // GCC otherwise drops the calls of a function that only prefetches.
+  asm volatile("");
+#endif
+  for (const std::uint32_t word : SetBits(~marks.summary != 0 ? marks.summary : 0)) {
+    prefetch(&chunk.visible[word]);
+    [[maybe_unused]] const LaneRow row{
+        chunk.block(), word * kWordRows + lowest_bit(marks.words[word] | bit_of(kWordRows - 1)), 0};
+    (prefetch(row.cell(Cells::kOffset, Cells::kStride)), ...);
+  }
+}
 
 /// A word with fewer rows than this is not worth a gather of all of them.
 inline constexpr int kFewestGathered = 24;
