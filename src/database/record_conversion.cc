@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "storage/persistent/conversion.h"
 #include "storage/persistent/keys.h"
 #include "tidepool/detail/concat.h"
 
@@ -14,6 +15,7 @@ namespace {
 // The kind of a stored scalar, if it can be converted to `to`.
 std::optional<TypeKind> convertible_kind(const Catalog& catalog, const NamedLeaf& from, const NamedLeaf& to) {
   const Type& target = to.leaf.type;
+  if (from.enumeration != nullptr && to.enumeration != nullptr) return TypeKind::enumeration;
   if (target.kind == TypeKind::inline_string)
     return from.type.starts_with("string(") && from.size >= sizeof(std::uint16_t) ? std::optional(target.kind)
                                                                                   : std::nullopt;
@@ -29,6 +31,19 @@ std::optional<TypeKind> convertible_kind(const Catalog& catalog, const NamedLeaf
     if (keeps_values) return type.kind;
   }
   return std::nullopt;
+}
+
+// The offsets of the flags of the nullable values that a stored scalar is in.
+std::vector<std::uint32_t> flags_around(const std::map<std::string, const NamedLeaf*>& stored,
+                                        const NamedLeaf& scalar) {
+  std::vector<std::uint32_t> flags;
+  const std::string& path = scalar.leaf.path;
+  for (std::size_t size = 0; size <= path.size(); ++size) {
+    if (size < path.size() && path[size] != '.' && path[size] != '[') continue;
+    const auto flag = stored.find(scalar.column + path.substr(0, size) + "?");
+    if (flag != stored.end() && flag->second->size == 1) flags.push_back(flag->second->leaf.offset);
+  }
+  return flags;
 }
 
 }  // namespace
@@ -66,6 +81,7 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
     const std::optional<TypeKind> kind = convertible_kind(catalog, from, to);
     if (!kind) return result.refuse(to, concat("was `", from.type, "` and is now `", to.type, "`"));
     result.steps_.push_back({from, to, *kind});
+    if (kind == TypeKind::enumeration) result.steps_.back().flags = flags_around(by_name, from);
     const std::string flag = to.leaf.path + "?";
     const auto is_flag = [&](const NamedLeaf& other) {
       return other.column == to.column && other.leaf.path == flag;
@@ -89,8 +105,21 @@ Status RecordConversion::refuse(const NamedLeaf& leaf, std::string_view cause) c
 
 Result<std::byte*> RecordConversion::apply(const std::byte* stored) {
   record_ = defaults_;
-  for (const Step& step : steps_) TIDEPOOL_TRY(apply(step, stored + step.from.leaf.offset));
+  const auto is_null = [&](std::uint32_t flag) { return stored[flag] == std::byte{0}; };
+  for (const Step& step : steps_) {
+    if (std::none_of(step.flags.begin(), step.flags.end(), is_null))
+      TIDEPOOL_TRY(apply(step, stored + step.from.leaf.offset));
+  }
   return record_.data();
+}
+
+Status RecordConversion::apply_enum(const Step& step, const std::byte* value, std::byte* cell) const {
+  const std::int64_t number = load_integer(step.from.enumeration->underlying, value);
+  const std::optional<std::int64_t> carried =
+      carry_enum(*step.from.enumeration, number, *step.to->enumeration);
+  if (carried && store_integer(step.to->enumeration->underlying, cell, *carried)) return {};
+  return refuse(*step.to, concat("holds the value ", number, " of ", step.from.enumeration->name,
+                                 ", which has no place in it now"));
 }
 
 Status RecordConversion::apply(const Step& step, const std::byte* value) {
@@ -98,6 +127,7 @@ Status RecordConversion::apply(const Step& step, const std::byte* value) {
     return *value != std::byte{0} ? Status() : refuse(step.from, "holds a null, and is no longer nullable");
   const Type& type = step.to->leaf.type;
   std::byte* const cell = record_.data() + step.to->leaf.offset;
+  if (step.kind == TypeKind::enumeration) return apply_enum(step, value, cell);
   if (step.kind == TypeKind::inline_string) {
     const std::string_view text = load_inline_text(value);
     if (text.size() > std::min<std::size_t>(type.length, step.from.size - sizeof(std::uint16_t)))

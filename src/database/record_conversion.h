@@ -21,9 +21,12 @@ class RecordConversion {
     /// No value for the flag of a column that is no longer nullable, which must then be set.
     std::optional<NamedLeaf> to;
     TypeKind kind = TypeKind::boolean;
+    /// For an enum, the stored flags of the nullable values that it is in.
+    std::vector<std::uint32_t> flags = {};
   };
 
   Status apply(const Step& step, const std::byte* value);
+  Status apply_enum(const Step& step, const std::byte* value, std::byte* cell) const;
   Status refuse(const NamedLeaf& leaf, std::string_view cause) const;
 
   std::string table_;

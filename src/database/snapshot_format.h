@@ -15,6 +15,8 @@ namespace tidepool::detail {
 
 inline constexpr std::string_view kSnapshotMagic = "TIDESNAP";
 inline constexpr std::uint32_t kSnapshotVersion = 1;
+/// Stands where a table has its TableKind.
+inline constexpr std::uint8_t kSnapshotEnum = 0xFF;
 
 /// The frame state that is outside the store.
 struct FrameProgress {
@@ -28,9 +30,10 @@ struct NamedLeaf {
   std::string former_column;
   /// Its offset is in the record.
   Leaf leaf;
-  /// As a schema spells it.
+  /// As a schema spells it, and for an enum its integer.
   std::string type;
   std::uint32_t size = 0;
+  const EnumInfo* enumeration = nullptr;
 };
 
 std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& table);

@@ -150,6 +150,11 @@ class SnapshotReader {
       leaf.leaf.path = take_text();
       leaf.type = take_text();
       leaf.size = take_count();
+      if (const auto found = enums_.find(leaf.type); found != enums_.end()) {
+        leaf.enumeration = &found->second;
+        leaf.type = catalog_.spell({found->second.underlying});
+        expect(leaf.size == extent_of(catalog_, {found->second.underlying}).size);
+      }
       leaf.leaf.offset = static_cast<std::uint32_t>(stored.record_size);
       expect((stored.record_size += leaf.size) <= kMaxEntityId);
     }
@@ -163,9 +168,19 @@ class SnapshotReader {
     return stored;
   }
 
+  void read_enum(const std::string& name) {
+    const Type underlying{static_cast<TypeKind>(take<std::uint8_t>())};
+    if (!expect(underlying.is_integer())) return;
+    EnumInfo& info = enums_[name] = {name, underlying.kind};
+    for (std::uint32_t members = take_count(); members != 0 && is_sound_; --members)
+      info.members.push_back({take_text(), take<std::int64_t>()});
+  }
+
   Status read_table() {
     const std::string name = take_text();
-    const auto kind = static_cast<TableKind>(take<std::uint8_t>());
+    const auto tag = take<std::uint8_t>();
+    if (tag == kSnapshotEnum) return read_enum(name), Status();
+    const auto kind = static_cast<TableKind>(tag);
     const std::string domain = take_text();
     const Heading stored = read_heading(kind);
     const std::size_t readers = stored.readers.size();
@@ -285,6 +300,7 @@ class SnapshotReader {
   bool is_sound_ = true;
   std::set<std::string> domains_;
   std::set<std::string> tables_;
+  std::map<std::string, EnumInfo> enums_;
 };
 
 Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule,

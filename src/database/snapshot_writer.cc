@@ -11,17 +11,36 @@ namespace tidepool::detail {
 
 static_assert(std::endian::native == std::endian::little, "values are written as they lie in memory");
 
+namespace {
+
+// For each of leaves_of(type), its enum or null.
+void collect_enums(const Catalog& catalog, const Type& type, std::vector<const EnumInfo*>& enums) {
+  if (type.nullable) enums.push_back(nullptr);
+  if (type.kind == TypeKind::structure) {
+    for (const StructInfo::Field& field : catalog.structs[type.target].fields)
+      collect_enums(catalog, field.type, enums);
+  } else if (type.kind == TypeKind::array) {
+    for (std::uint32_t i = 0; i < type.length; ++i) collect_enums(catalog, *type.element, enums);
+  } else {
+    enums.push_back(type.kind == TypeKind::enumeration ? &catalog.enums[type.target] : nullptr);
+  }
+}
+
+}  // namespace
+
 std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& table) {
   const TableLayout layout = lay_out_table(catalog, table);
   std::vector<NamedLeaf> leaves;
+  std::vector<const EnumInfo*> enums;
   for (ColumnIndex column = 0; column < table.columns.size() && table.layout != Layout::external; ++column) {
     if (column == table.id_column) continue;
     const ColumnInfo& info = table.columns[column];
+    collect_enums(catalog, info.type, enums);
     for (Leaf& leaf : leaves_of(catalog, info.type)) {
       leaf.offset += layout.columns[column].record_offset;
       const Type type = leaf.type;
       leaves.push_back({info.name, info.renamed_from, std::move(leaf), catalog.spell(type),
-                        extent_of(catalog, type).size});
+                        extent_of(catalog, type).size, enums[leaves.size()]});
     }
   }
   return leaves;
@@ -39,6 +58,7 @@ class SnapshotWriter {
     put_count(catalog_.domains.size());
     for (DomainIndex domain = 0; domain < catalog_.domains.size(); ++domain)
       write_domain(store_.domain(domain));
+    for (const EnumInfo& info : catalog_.enums) write_enum(info);
     for (TableIndex table = 0; table < catalog_.tables.size(); ++table) {
       if (catalog_.tables[table].kind != TableKind::persistent) write_table(table);
     }
@@ -87,6 +107,16 @@ class SnapshotWriter {
           static_cast<std::uint8_t>(std::popcount(domain.blocks_[block].owned)));
   }
 
+  void write_enum(const EnumInfo& info) {
+    put_text(info.name);
+    put(kSnapshotEnum, static_cast<std::uint8_t>(info.underlying));
+    put_count(info.members.size());
+    for (const EnumInfo::Member& member : info.members) {
+      put_text(member.name);
+      put(member.value);
+    }
+  }
+
   void write_table(TableIndex index) {
     const TableInfo& info = catalog_.tables[index];
     leaves_ = named_leaves(catalog_, info);
@@ -97,7 +127,7 @@ class SnapshotWriter {
     for (const NamedLeaf& leaf : leaves_) {
       put_text(leaf.column);
       put_text(leaf.leaf.path);
-      put_text(leaf.type);
+      put_text(leaf.enumeration != nullptr ? leaf.enumeration->name : leaf.type);
       put(leaf.size);
     }
     if (info.kind == TableKind::ephemeral) return write_rows(store_.table(index));

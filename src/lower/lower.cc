@@ -15,12 +15,25 @@ using planner::Reference;
 using planner::References;
 using Role = loop::Program::Role;
 
-std::optional<sql::AliasId> ephemeral_driver(const Catalog& catalog, const sql::System& system) {
-  const auto* driver = system.driver ? std::get_if<sql::TableSource>(&*system.driver) : nullptr;
-  if (driver == nullptr ||
-      catalog.tables[system.symbols.aliases[driver->alias].table].kind != TableKind::ephemeral)
+std::optional<sql::AliasId> ephemeral_alias(const Catalog& catalog, const sql::System& system,
+                                            const sql::Source& source) {
+  const auto* rows = std::get_if<sql::TableSource>(&source);
+  if (rows == nullptr ||
+      catalog.tables[system.symbols.aliases[rows->alias].table].kind != TableKind::ephemeral)
     return std::nullopt;
-  return driver->alias;
+  return rows->alias;
+}
+
+// The row whose scene inserts join. `from (pipeline) e` is bound as two joins at one place: the second finds
+// `e`.
+std::optional<sql::AliasId> scene_source(const Catalog& catalog, const sql::System& system) {
+  if (system.driver) return ephemeral_alias(catalog, system, *system.driver);
+  if (system.clauses.size() < 2) return std::nullopt;
+  const auto* rows = std::get_if<sql::SystemJoin>(&system.clauses[0].node);
+  const auto* row = std::get_if<sql::SystemJoin>(&system.clauses[1].node);
+  if (rows == nullptr || row == nullptr || row->keeps_misses || rows->span.begin != row->span.begin)
+    return std::nullopt;
+  return ephemeral_alias(catalog, system, row->source);
 }
 
 struct TableColumn {
@@ -114,7 +127,7 @@ Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& s
     if (read.kind == Reference::Kind::variable) clauses.variables_read.insert(read.owner);
   });
   // Events and counts are often none, and then the pipeline need not run at all.
-  clauses.runs_ahead = ephemeral_driver(catalog, system).has_value();
+  clauses.runs_ahead = system.driver && ephemeral_alias(catalog, system, *system.driver);
   return clauses;
 }
 
@@ -304,7 +317,7 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
     out.protect_text();
   }
   keep_old_values(lowering, system, stored);
-  if (const std::optional<sql::AliasId> driver = ephemeral_driver(catalog, system))
+  if (const std::optional<sql::AliasId> driver = scene_source(catalog, system))
     lowering.inherit_scene(*driver);
   Pipelines& pipelines = lowering.pipelines();
   pipelines.expect(describe_clauses(catalog, system, stored));

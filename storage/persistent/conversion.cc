@@ -197,20 +197,23 @@ bool Conversion::copy_array(const Type& from, const std::byte* source, const Typ
 }
 
 // A value whose name is gone keeps its number, unless another of the old members has moved there.
+std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to) {
+  using Member = EnumInfo::Member;
+  const Member* member = find_by(from.members, &Member::value, value);
+  if (const Member* same = member != nullptr ? find_by(to.members, &Member::name, member->name) : nullptr)
+    return same->value;
+  const Member* heir = find_by(to.members, &Member::value, value);
+  const bool keeps_meaning =
+      heir != nullptr ? find_by(from.members, &Member::name, heir->name) == nullptr : member == nullptr;
+  return keeps_meaning ? std::optional(value) : std::nullopt;
+}
+
 bool Conversion::copy_enum(const EnumInfo& from, const std::byte* source, const EnumInfo& to,
                            std::byte* target) const {
-  using Member = EnumInfo::Member;
-  std::int64_t value = load_integer(from.underlying, source);
-  const Member* member = find_by(from.members, &Member::value, value);
-  if (const Member* same = member != nullptr ? find_by(to.members, &Member::name, member->name) : nullptr) {
-    value = same->value;
-  } else if (const Member* heir = find_by(to.members, &Member::value, value)) {
-    if (find_by(from.members, &Member::name, heir->name) != nullptr) return false;
-  } else if (member != nullptr) {
-    return false;
-  }
-  if (to.underlying == TypeKind::uint64) return store(target, value), true;
-  return store_if_fits(to.underlying, target, value);
+  const std::optional<std::int64_t> value = carry_enum(from, load_integer(from.underlying, source), to);
+  if (!value) return false;
+  if (to.underlying == TypeKind::uint64) return store(target, *value), true;
+  return store_if_fits(to.underlying, target, *value);
 }
 
 bool Conversion::copy_scalar(const Type& from, const std::byte* source, const Type& to,

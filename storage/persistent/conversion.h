@@ -8,6 +8,10 @@
 
 namespace tidepool::detail {
 
+/// The value in `to` of the member with the same name, or else the same number if that is a new member's or
+/// never was a member's. Empty if the member is gone.
+std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to);
+
 /// Struct fields and enum members are matched by name, and array elements by position.
 class Conversion {
  public:

@@ -122,6 +122,24 @@ TEST_CASE("a schema that cannot hold the snapshot refuses it by name") {
         std::string::npos);
 }
 
+TEST_CASE("an enum's members are matched by name") {
+  const std::string table = "singleton table Foe { now: Kind; next: Kind[2]; last: Kind? }";
+  Game old("enum Kind: byte { Imp, Bat, Orc }" + table);
+  old.run("set { Foe.now = Kind.Bat, Foe.next = [Kind.Orc, Kind.Bat] }");
+  const Bytes bytes = *old.db().encode(*old.db().snapshot());
+  const auto under = [&](const std::string& kind) {
+    Game game(kind + table);
+    const Status loaded = game.load(bytes);
+    return loaded ? game.run("from Foe | select { now, a = next[0], b = next[1], gone = last == null }")
+                  : loaded.message();
+  };
+  CHECK(under("enum Kind: int { Orc = -5, Imp, Bat = 300 }") == "Bat Orc Bat true ");
+  CHECK(under("enum Kind: byte { Imp, Vampire, Orc }") == "Vampire Orc Vampire true ");
+  CHECK(under("enum Kind: byte { Bat, Orc }") == "Bat Orc Bat true ");
+  CHECK(under("enum Kind: byte { Imp, Bat }").find("Foe.next[0] holds the value 2 of Kind") !=
+        std::string::npos);
+}
+
 TEST_CASE("damaged bytes are refused, and those with a forged checksum do no harm") {
   const Bytes bytes = first_snapshot();
   Game game(kFirst);
