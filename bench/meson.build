@@ -1,3 +1,6 @@
+# Benchmarks are slow to compile, so only `tools/dev bench` builds them. The linter still reads them all.
+on_request = {'build_by_default': false, 'include_directories': [public_includes, private_includes]}
+
 # Baselines are built for this very processor. Tidepool's arms are built as a game would ship them.
 baseline_args = ['-O3', '-DNDEBUG'] + exact_float_args + cpp.get_supported_arguments('-march=native')
 if get_option('entt_include') != ''
@@ -6,39 +9,39 @@ endif
 
 arena_baselines = static_library('arena-baselines', 'arena/arrays_arm.cc', 'arena/entt_arm.cc',
   cpp_args: baseline_args,
-  include_directories: [public_includes, private_includes])
+  kwargs: on_request)
 executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_counter,
   link_with: arena_baselines,
-  include_directories: private_includes,
+  kwargs: on_request,
   dependencies: arena_dep)
 
 executable('bench-csv', 'csv/main.cc', tidepool_generate.process('saves/saves.tide'),
-  include_directories: private_includes,
+  kwargs: on_request,
   dependencies: tidepool_dep)
 
 subdir('frames')
 executable('bench-frames', frames_sources,
   link_with: frames_baselines,
-  include_directories: private_includes,
+  kwargs: on_request,
   dependencies: tidepool_dep)
 
 executable('bench-saves', 'saves/main.cc', tidepool_generate.process('saves/saves.tide'),
-  include_directories: private_includes,
+  kwargs: on_request,
   dependencies: [tidepool_dep, sqlite_dep])
 
 executable('bench-neighbours', 'neighbours/main.cc', tidepool_generate.process('neighbours/neighbours.tide'),
-  link_with: static_library('hand-grid', 'neighbours/by_hand.cc', cpp_args: baseline_args, include_directories: private_includes),
-  include_directories: private_includes,
+  link_with: static_library('hand-grid', 'neighbours/by_hand.cc', cpp_args: baseline_args, kwargs: on_request),
+  kwargs: on_request,
   dependencies: tidepool_dep)
 realm_sources = files('realm/realm.cc')
 realm_args = ['-DTIDEPOOL_SOURCE_DIR="@0@"'.format(meson.project_source_root())]
 
 subdir('planner')
-# Its few hundred plans take minutes to compile, so it is built only on request, and for fewer vector units.
+# Its few hundred plans take minutes to compile, so it is built for fewer vector units.
 executable('bench-planner', planner_bench_sources, realm_sources,
   cpp_args: realm_args + ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)'],
-  build_by_default: false,
   override_options: generated_options,
+  build_by_default: false,
   include_directories: [private_includes, include_directories('planner')],
   dependencies: tidepool_compiler_dep)
 
@@ -48,14 +51,14 @@ executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_s
   cpp_args: realm_args,
   link_with: static_library('queries-baseline', 'queries/by_hand.cc',
     cpp_args: baseline_args + cpp.get_supported_arguments('-mprefer-vector-width=512', '-falign-loops=64'),
-    include_directories: private_includes),
-  include_directories: private_includes,
+    kwargs: on_request),
+  kwargs: on_request,
   dependencies: [tidepool_compiler_dep, sqlite_dep])
 
 executable('bench-history', 'history/main.cc', tidepool_generate.process('history/history.tide'), allocation_counter,
-  include_directories: private_includes,
+  kwargs: on_request,
   dependencies: arena_dep)
 
 executable('bench-views', 'views/main.cc', tidepool_generate.process('views/views.tide'),
-  include_directories: private_includes,
+  kwargs: on_request,
   dependencies: tidepool_dep)

@@ -34,7 +34,8 @@ class SystemPlanner {
   SystemPlanner(const Environment& environment, const sql::System& system, sql::Diagnostics& diagnostics)
       : system_(system),
         diagnostics_(diagnostics),
-        context_{environment.schema, system.symbols, environment.statistics, environment.rules, result_.definitions} {
+        context_{environment.schema, system.symbols, environment.statistics, environment.rules,
+                 result_.definitions} {
     plan_sub_pipelines(environment, system, result_);
   }
 
@@ -145,8 +146,9 @@ class SystemPlanner {
     if (join.pinned_index) {
       std::erase_if(paths, [&](const AccessPath& path) {
         const std::size_t indexes = context_.table_of(alias).indexes.size();
-        return path.kind == AccessPath::Kind::box ? indexes + path.index != join.pinned_index
-                                                  : path.kind != AccessPath::Kind::index || path.index != join.pinned_index;
+        return path.kind == AccessPath::Kind::box
+                   ? indexes + path.index != join.pinned_index
+                   : path.kind != AccessPath::Kind::index || path.index != join.pinned_index;
       });
       if (paths.empty()) return refuse_pin(join, alias);
     }
@@ -173,15 +175,17 @@ class SystemPlanner {
         sql::Problem::no_index_for_join, join.span,
         concat("no index of `", table, "` serves this join", join.order ? " in that order" : ""),
         join.order ? "declare a `sorted_set` or `grouped_sorted` index that ends with the sort key"
-                   : "compare an indexed column with a value of its own type, by `==` or `in (...)`, or bound a grid's coordinates on both sides; or declare an index, or write `on scan`");
+                   : "compare an indexed column with a value of its own type, by `==` or `in (...)`, or "
+                     "bound a grid's coordinates on both sides; or declare an index, or write `on scan`");
     return {};
   }
 
   Plan refuse_pin(const sql::SystemJoin& join, sql::AliasId alias) {
     const TableInfo& table = context_.table_of(alias);
     const std::size_t pinned = *join.pinned_index;
-    const std::string& index =
-        pinned < table.indexes.size() ? table.indexes[pinned].name : table.grids[pinned - table.indexes.size()].name;
+    const std::string& index = pinned < table.indexes.size()
+                                   ? table.indexes[pinned].name
+                                   : table.grids[pinned - table.indexes.size()].name;
     diagnostics_.report(sql::Problem::pinned_index_unused, join.span,
                         concat("the pinned index `", index, "` cannot serve this join"),
                         "compare that index's columns, or remove the `pin`");

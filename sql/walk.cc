@@ -68,12 +68,9 @@ void for_each_expr(const Source& source, const ExprVisitor& visit) { Walk{visit}
 
 void for_each_expr(const Pipeline& pipeline, const ExprVisitor& visit) { Walk{visit}(pipeline); }
 
-void for_each_expr(const std::vector<Clause>& clauses, const ExprVisitor& visit) {
-  Walk{visit}(clauses);
-}
+void for_each_expr(const std::vector<Clause>& clauses, const ExprVisitor& visit) { Walk{visit}(clauses); }
 
-void for_each_clause(const std::vector<Clause>& clauses,
-                     const std::function<void(const Clause&)>& visit) {
+void for_each_clause(const std::vector<Clause>& clauses, const std::function<void(const Clause&)>& visit) {
   for (const Clause& clause : clauses) {
     visit(clause);
     if (const auto* choice = std::get_if<Match>(&clause.node)) {

@@ -14,5 +14,5 @@ idle_schema = configure_file(input: 'idle.tide.in', output: 'idle.tide', configu
 
 frames_baselines = static_library('frames-baselines', 'arrays_arms.cc', 'entt_arms.cc',
   cpp_args: baseline_args,
-  include_directories: [public_includes, private_includes])
+  kwargs: on_request)
 frames_sources = [files('main.cc', 'tidepool_arms.cc'), tidepool_generate.process('actors.tide', 'scene.tide', idle_schema)]

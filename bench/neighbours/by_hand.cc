@@ -73,9 +73,10 @@ void HandGrid::flock(Swarm& swarm) {
     int count = 0;
     for (const Run run : runs) {
       for (std::uint32_t b = run.begin; b < run.end; ++b) {
-        const int near = static_cast<int>(sorted_.x[b] >= x - reach_) & static_cast<int>(sorted_.x[b] <= x + reach_) &
-                         static_cast<int>(sorted_.y[b] >= y - reach_) & static_cast<int>(sorted_.y[b] <= y + reach_) &
-                         static_cast<int>(a != b);
+        const int near = static_cast<int>(sorted_.x[b] >= x - reach_) &
+                         static_cast<int>(sorted_.x[b] <= x + reach_) &
+                         static_cast<int>(sorted_.y[b] >= y - reach_) &
+                         static_cast<int>(sorted_.y[b] <= y + reach_) & static_cast<int>(a != b);
         const std::array<double, 4> values = {sorted_.x[b], sorted_.y[b], sorted_.vx[b], sorted_.vy[b]};
         for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += values[i] * near;
         count += near;

@@ -40,7 +40,9 @@ void compare(const char* name, std::size_t count, ByHand by_hand) {
   Swarm swarm = scatter(count);
   HandGrid grid(neighbours::reach);
   neighbours::Database db = *neighbours::Database::open();
-  require(db.spawn_many(count, [&](std::size_t i) { return Row{swarm.x[i], swarm.y[i], swarm.vx[i], swarm.vy[i]}; }).status());
+  require(db.spawn_many(count, [&](std::size_t i) {
+              return Row{swarm.x[i], swarm.y[i], swarm.vx[i], swarm.vy[i]};
+            }).status());
   std::vector<double> declared;
   std::vector<double> written;
   for (int frame = -kCheckedFrames; frame < kTimedFrames; ++frame) {
@@ -62,7 +64,8 @@ void compare(const char* name, std::size_t count, ByHand by_hand) {
 int main() {
   using bench::HandGrid;
   using bench::Swarm;
-  std::printf("%-18s %8s %12s %10s %8s %10s\n", "a frame of", "rows", "Tidepool us", "by hand", "ratio", "ns a row");
+  std::printf("%-18s %8s %12s %10s %8s %10s\n", "a frame of", "rows", "Tidepool us", "by hand", "ratio",
+              "ns a row");
   for (const std::size_t count : {10'000, 30'000, 100'000}) {
     bench::compare<bench::Boid>("boids", count, [](HandGrid& grid, Swarm& swarm) {
       grid.flock(swarm);

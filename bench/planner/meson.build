@@ -1,5 +1,5 @@
 plan_generator = executable('generate-plans', 'generate.cc', 'cases.cc',
-  include_directories: private_includes,
+  kwargs: on_request,
   dependencies: tidepool_compiler_dep,
   override_options: ['optimization=0'])
 planner_bench_sources = [files('main.cc', 'cases.cc'), custom_target('plans',

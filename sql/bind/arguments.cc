@@ -27,7 +27,8 @@ std::optional<std::size_t> match_parameter(Environment& environment, const Routi
 
 }  // namespace
 
-std::optional<std::vector<const syntax::Expr*>> match_arguments(Environment& environment, const Routine& callee,
+std::optional<std::vector<const syntax::Expr*>> match_arguments(Environment& environment,
+                                                                const Routine& callee,
                                                                 const syntax::Invocation& call) {
   std::vector<const syntax::Expr*> values(callee.parameters.size());
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
@@ -39,10 +40,12 @@ std::optional<std::vector<const syntax::Expr*>> match_arguments(Environment& env
                               concat(quote(parameter_of(callee, *position).name), " is given twice"));
     }
   }
-  const auto missing = static_cast<std::size_t>(std::find(values.begin(), values.end(), nullptr) - values.begin());
+  const auto missing =
+      static_cast<std::size_t>(std::find(values.begin(), values.end(), nullptr) - values.begin());
   if (missing == values.size()) return values;
-  return environment.fail(Problem::wrong_arguments, call.routine.span,
-                          concat(quote(callee.name), " needs a value for ", quote(parameter_of(callee, missing).name)));
+  return environment.fail(
+      Problem::wrong_arguments, call.routine.span,
+      concat(quote(callee.name), " needs a value for ", quote(parameter_of(callee, missing).name)));
 }
 
 }  // namespace tidepool::sql

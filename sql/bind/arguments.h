@@ -9,7 +9,8 @@
 namespace tidepool::sql {
 
 /// The argument for each of the callee's parameters, in their order.
-std::optional<std::vector<const syntax::Expr*>> match_arguments(Environment& environment, const Routine& callee,
+std::optional<std::vector<const syntax::Expr*>> match_arguments(Environment& environment,
+                                                                const Routine& callee,
                                                                 const syntax::Invocation& call);
 
 inline const Variable& parameter_of(const Routine& routine, std::size_t position) {

@@ -21,7 +21,8 @@ BoundClause bind_clause(Binder& binder, const syntax::Filter& filter, const synt
 
 BoundClause bind_clause(Binder& binder, const syntax::Let& let, const syntax::Step&) {
   const auto* subquery = let.value.as<syntax::Subquery>();
-  if (subquery != nullptr && subquery->kind == Subquery::Kind::value) return bind_record(binder, let.name, let.value);
+  if (subquery != nullptr && subquery->kind == Subquery::Kind::value)
+    return bind_record(binder, let.name, let.value);
   Bound value = binder.bind(let.value);
   const std::optional<VariableId> variable =
       declare_value(binder, let.name, value ? Hint(value->type) : std::nullopt);
@@ -91,9 +92,10 @@ BoundClause bind_clause(Binder& binder, const syntax::Sort&, const syntax::Step&
                                    "`sort` cannot follow an effect",
                                    "a command picks its rows first: move it before the effects");
   }
-  return binder.environment.fail(Problem::invalid_order, step.keyword.span,
-                                 "a system never sorts, and there is no index to walk here",
-                                 "`sort` may follow the driver, or a join `on index` to a persistent table. To sort other rows, join a pipeline: `join (from T t | sort ... | take 1) a`");
+  return binder.environment.fail(
+      Problem::invalid_order, step.keyword.span, "a system never sorts, and there is no index to walk here",
+      "`sort` may follow the driver, or a join `on index` to a persistent table. To sort other rows, join a "
+      "pipeline: `join (from T t | sort ... | take 1) a`");
 }
 
 template <class Other>
@@ -104,8 +106,9 @@ BoundClause bind_clause(Binder& binder, const Other&, const syntax::Step& step) 
       is_statement                ? "it is a statement of a command, on a line of its own"
       : step.as<syntax::From>()   ? "it can only start a pipeline"
       : step.as<syntax::Derive>() ? "name a value with `let`"
-      : in_system                 ? "it is a stage of a pipeline, as in `join (from T t | ...) a` or `let r = (from T t | ...)`"
-                  : "a command picks its rows first: put it after `from` and before the effects";
+      : in_system
+          ? "it is a stage of a pipeline, as in `join (from T t | ...) a` or `let r = (from T t | ...)`"
+          : "a command picks its rows first: put it after `from` and before the effects";
   // It may have been meant to bring names into scope.
   binder.scope->add(Row{.is_broken = true});
   return binder.environment.fail(
@@ -125,7 +128,8 @@ std::vector<Clause> bind_clauses(Binder& binder, std::span<const syntax::Step> s
       for (Clause& clause : bind_system_join(binder, step, steps)) clauses.push_back(std::move(clause));
       continue;
     }
-    BoundClause clause = std::visit([&](const auto& node) { return bind_clause(binder, node, step); }, step.node);
+    BoundClause clause =
+        std::visit([&](const auto& node) { return bind_clause(binder, node, step); }, step.node);
     if (clause) clauses.push_back({*std::move(clause), step.span});
   }
   return clauses;

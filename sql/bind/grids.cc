@@ -35,7 +35,8 @@ std::optional<double> bind_cell(Environment& environment, const Options& options
 
 void TableBinder::bind_grid(Options& options, std::optional<ColumnIndex> column, Span span) {
   if (table_.kind != TableKind::ephemeral || table_.layout == Layout::external) {
-    environment_.fail(Problem::invalid_index, span, concat(environment_.describe(index_), " cannot have a grid"),
+    environment_.fail(Problem::invalid_index, span,
+                      concat(environment_.describe(index_), " cannot have a grid"),
                       "a grid belongs to an ephemeral table that holds its own rows");
     return;
   }
@@ -59,22 +60,28 @@ void TableBinder::bind_grid(Options& options, std::optional<ColumnIndex> column,
 // Adds each number at or under `path`.
 bool TableBinder::add_axes(const syntax::Name& path, GridInfo& grid) {
   const std::size_t dot = std::min(path.text.find('.'), path.text.size());
-  const std::optional<ColumnIndex> column = environment_.find_column(index_, {path.text.substr(0, dot), path.span});
+  const std::optional<ColumnIndex> column =
+      environment_.find_column(index_, {path.text.substr(0, dot), path.span});
   if (!column || environment_.is_broken(index_, *column)) return false;
   const auto refuse = [&](std::string_view why) {
-    environment_.fail(Problem::invalid_index, path.span, concat(quote(path.text), " cannot be in a grid: ", why));
+    environment_.fail(Problem::invalid_index, path.span,
+                      concat(quote(path.text), " cannot be in a grid: ", why));
     return false;
   };
   if (column == table_.id_column) return refuse("it is the id");
   const std::string within = path.text.substr(dot);
   const std::size_t before = grid.axes.size();
   for (const detail::Leaf& leaf : detail::leaves_of(schema_.catalog, column_at(*column).type)) {
-    if (leaf.guards != 0 && (within.starts_with(leaf.path.substr(0, leaf.path.size() - 1)) || leaf.path.starts_with(within)))
+    if (leaf.guards != 0 &&
+        (within.starts_with(leaf.path.substr(0, leaf.path.size() - 1)) || leaf.path.starts_with(within)))
       return refuse("a coordinate is not nullable");
     if (leaf.path != within && !leaf.path.starts_with(within + '.')) continue;
-    if (!leaf.type.is_number() || leaf.type.kind == TypeKind::decimal || leaf.path.find('[') != std::string::npos)
+    if (!leaf.type.is_number() || leaf.type.kind == TypeKind::decimal ||
+        leaf.path.find('[') != std::string::npos)
       return refuse("a coordinate is an integer, a float or a fixed-point number");
-    const auto is_it = [&](const GridInfo::Axis& axis) { return axis.column == column && axis.path == leaf.path; };
+    const auto is_it = [&](const GridInfo::Axis& axis) {
+      return axis.column == column && axis.path == leaf.path;
+    };
     if (std::any_of(grid.axes.begin(), grid.axes.end(), is_it)) return refuse("it is listed twice");
     grid.axes.push_back({*column, leaf.offset, leaf.path, leaf.type.kind});
   }

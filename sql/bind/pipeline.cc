@@ -262,7 +262,8 @@ void PipelineBinder::bind_stage(const syntax::Pick& pick, const syntax::Step& st
   const Override inside(binder_.scope, &beside);
   Bound random = binder_.bind_as(pick.random, {.kind = TypeKind::uint32});
   if (succeeded(weight) && succeeded(random))
-    pipeline_.stages.emplace_back(Pick{cast_value(*std::move(weight), {.kind = TypeKind::float64}), *std::move(random)});
+    pipeline_.stages.emplace_back(
+        Pick{cast_value(*std::move(weight), {.kind = TypeKind::float64}), *std::move(random)});
 }
 
 std::vector<SortKey> PipelineBinder::bind_sort_keys(const syntax::Sort& sort) {

@@ -101,7 +101,8 @@ Apply bind_sql_change(Binder& binder, const syntax::Step& step) {
     return true;
   };
   if (change.kind != SqlVerb::insert) {
-    add(change.kind == SqlVerb::update ? bind_update(binder, change, step) : bind_delete(binder, change, step));
+    add(change.kind == SqlVerb::update ? bind_update(binder, change, step)
+                                       : bind_delete(binder, change, step));
   } else if (change.values.empty()) {
     add(bind_insert(binder, change, values_from(*apply.rows), step));
   } else {

@@ -141,8 +141,9 @@ std::vector<Function> bind_arguments(Environment& environment, const Routine& ca
   for (std::size_t i = 0; values && i < values->size(); ++i) {
     const Variable& parameter = parameter_of(callee, i);
     Function& argument = arguments.emplace_back(Function{{parameter.name, (*values)[i]->span}});
-    argument.value =
-        Binder(environment, argument, Context::constant).bind_as(*(*values)[i], parameter.type).value_or(Expr());
+    argument.value = Binder(environment, argument, Context::constant)
+                         .bind_as(*(*values)[i], parameter.type)
+                         .value_or(Expr());
   }
   return arguments;
 }

@@ -57,7 +57,8 @@ std::vector<Output> outputs_beside(Binder& binder, AliasId leader, Span span) {
       continue;
     if (Bound value = read_field(binder, *field, span)) outputs.push_back({field->name, *std::move(value)});
   }
-  outputs.push_back({"", {ColumnRead{leader, *table.id_column}, table.columns[*table.id_column].type, {}, span}});
+  outputs.push_back(
+      {"", {ColumnRead{leader, *table.id_column}, table.columns[*table.id_column].type, {}, span}});
   return outputs;
 }
 
@@ -75,8 +76,8 @@ JoinedRows bind_joined_rows(Binder& binder, const syntax::Steps& steps, Span spa
   stages.bind_stages(steps);
   const std::optional<AliasId> leader = leading_row(binder);
   if (!leader) stages.bind_outputs(span);
-  const std::vector<Output> more =
-      leader ? outputs_beside(binder, *leader, span) : std::vector<Output>{{"", {Literal{true}, kBool, {}, span}}};
+  const std::vector<Output> more = leader ? outputs_beside(binder, *leader, span)
+                                          : std::vector<Output>{{"", {Literal{true}, kBool, {}, span}}};
   std::optional<Pipeline> pipeline = stages.take();
   if (pipeline) pipeline->outputs.insert(pipeline->outputs.end(), more.begin(), more.end());
   return {std::move(pipeline), leader};
@@ -88,7 +89,8 @@ void check_pipeline_join(Environment& environment, const syntax::Join& join, boo
     environment.fail(Problem::invalid_join, span, "the planner chooses how a pipeline finds its rows",
                      "put the test in a `filter` inside the pipeline");
   } else if (join.condition && keeps_misses) {
-    environment.fail(Problem::invalid_join, join.condition->span, "a pipeline that may miss takes no predicate",
+    environment.fail(Problem::invalid_join, join.condition->span,
+                     "a pipeline that may miss takes no predicate",
                      "put the test in a `filter` inside the pipeline");
   }
   if (join.source.including_disabled) {
@@ -100,20 +102,25 @@ void check_pipeline_join(Environment& environment, const syntax::Join& join, boo
 }  // namespace
 
 BoundClause bind_record(Binder& binder, const syntax::Name& name, const syntax::Expr& pipeline) {
-  std::optional<Pipeline> bound = bind_pipeline(binder, *pipeline.as<syntax::Subquery>()->steps, pipeline.span, Outputs::all);
+  std::optional<Pipeline> bound =
+      bind_pipeline(binder, *pipeline.as<syntax::Subquery>()->steps, pipeline.span, Outputs::all);
   if (!bound) {
     declare_value(binder, name, std::nullopt);
     return std::nullopt;
   }
   if (!check_fresh(binder, name)) return std::nullopt;
   binder.scope->add(Row{name.text});
-  const std::vector<VariableId> variables = declare_outputs(binder, name, *bound, !gives_one_row(*bound), true);
-  if (variables.size() == 1) binder.scope->add(Field{.name = name.text, .value = binder.read(variables[0], name.span)});
-  const Subquery first{Subquery::Kind::record, std::make_shared<const Pipeline>(*std::move(bound)), variables};
+  const std::vector<VariableId> variables =
+      declare_outputs(binder, name, *bound, !gives_one_row(*bound), true);
+  if (variables.size() == 1)
+    binder.scope->add(Field{.name = name.text, .value = binder.read(variables[0], name.span)});
+  const Subquery first{Subquery::Kind::record, std::make_shared<const Pipeline>(*std::move(bound)),
+                       variables};
   return Derive{{{binder.add_variable(name.text, kBool), {first, kBool, {}, pipeline.span}}}};
 }
 
-std::vector<Clause> bind_pipeline_join(Binder& binder, const syntax::Join& join, bool keeps_misses, Span span) {
+std::vector<Clause> bind_pipeline_join(Binder& binder, const syntax::Join& join, bool keeps_misses,
+                                       Span span) {
   check_pipeline_join(binder.environment, join, keeps_misses, span);
   const syntax::Name name = join.source.alias.value_or(syntax::Name{"", span});
   JoinedRows rows = bind_joined_rows(binder, std::get<syntax::Steps>(join.source.origin), join.source.span);
@@ -125,12 +132,14 @@ std::vector<Clause> bind_pipeline_join(Binder& binder, const syntax::Join& join,
       declare_outputs(binder, name, *rows.pipeline, keeps_misses, rows.leader && join.source.alias);
   const Expr marker = binder.read(variables.back(), span);
   const NestedSource source{std::make_shared<const Pipeline>(*std::move(rows.pipeline)), variables};
-  std::vector<Clause> clauses = {{SystemJoin{.source = source, .keeps_misses = keeps_misses, .span = span}, span}};
+  std::vector<Clause> clauses = {
+      {SystemJoin{.source = source, .keeps_misses = keeps_misses, .span = span}, span}};
   if (rows.leader) {
     const Alias inner = binder.routine.symbols.aliases[*rows.leader];
     const AliasId alias = declare_alias(binder, name, inner.table, inner.including_disabled);
-    binder.row_states[alias] = {.presence = keeps_misses ? RowState::Presence::may_miss : RowState::Presence::found,
-                                .is_joined = true};
+    binder.row_states[alias] = {
+        .presence = keeps_misses ? RowState::Presence::may_miss : RowState::Presence::found,
+        .is_joined = true};
     clauses.push_back({SystemJoin{.method = SystemJoin::Method::id,
                                   .source = TableSource{alias},
                                   .keeps_misses = keeps_misses,
@@ -149,7 +158,9 @@ void declare_found(const Binder& binder, std::string_view name, Scope& scope) {
   const Scope* owner = binder.scope;
   while (owner != nullptr && owner->find_row(name, false) == nullptr) owner = owner->outer();
   if (owner == nullptr || owner == &scope) return;
-  const auto is_narrowed = [&](const Field& field) { return field.qualifier == name && field.is_null_if_missed; };
+  const auto is_narrowed = [&](const Field& field) {
+    return field.qualifier == name && field.is_null_if_missed;
+  };
   if (std::none_of(owner->fields().begin(), owner->fields().end(), is_narrowed)) return;
   scope.add(*owner->find_row(name, false));
   for (Field field : owner->fields()) {

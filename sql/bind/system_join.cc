@@ -82,9 +82,12 @@ std::optional<std::uint32_t> find_index(Environment& environment, const TableInf
   for (std::size_t i = 0; i < table.grids.size(); ++i) {
     if (table.grids[i].name == name.text) return static_cast<std::uint32_t>(table.indexes.size() + i);
   }
-  return environment.fail(
-      Problem::unknown_index, name.span, concat(quote(table.name), " has no index ", quote(name.text)),
-      environment.suggest(name.text).among(table.indexes).among(table.grids).help("name an index with `name: \"...\"`"));
+  return environment.fail(Problem::unknown_index, name.span,
+                          concat(quote(table.name), " has no index ", quote(name.text)),
+                          environment.suggest(name.text)
+                              .among(table.indexes)
+                              .among(table.grids)
+                              .help("name an index with `name: \"...\"`"));
 }
 
 // The `sort` and `take` that say how far, and which way, to walk a persistent index.
@@ -144,7 +147,8 @@ std::optional<SortKey> bind_walk_key(Binder& binder, const syntax::Step& sort, A
       concat("name an indexed column of ", quote(binder.routine.symbols.aliases[alias].name)));
 }
 
-std::vector<Clause> bind_system_join(Binder& binder, const syntax::Step& step, std::span<const syntax::Step>& later) {
+std::vector<Clause> bind_system_join(Binder& binder, const syntax::Step& step,
+                                     std::span<const syntax::Step>& later) {
   const syntax::Join& written = *step.as<syntax::Join>();
   check_join_form(binder, written);
   check_source_count(binder, step.span);
@@ -154,7 +158,8 @@ std::vector<Clause> bind_system_join(Binder& binder, const syntax::Step& step, s
   }
   if (std::holds_alternative<syntax::Steps>(written.source.origin)) {
     const std::optional<syntax::Name>& name = written.source.alias;
-    return bind_pipeline_join(binder, written, written.left || (name && has_miss_arm(later, name->text)), step.span);
+    return bind_pipeline_join(binder, written, written.left || (name && has_miss_arm(later, name->text)),
+                              step.span);
   }
   const bool is_keyed = written.method == Written::ref || written.method == Written::id;
   SystemJoin join{.span = step.span};

@@ -47,9 +47,10 @@ constexpr SqlOperator kOperators[] = {
     {"||", Operation::concatenate, Level::concatenation},
 };
 
-constexpr std::pair<std::string_view, syntax::Keyword> kSqlKeywords[] = {{"TRUE", syntax::Keyword::true_value},
-                                                                      {"FALSE", syntax::Keyword::false_value},
-                                                                      {"NULL", syntax::Keyword::null}};
+constexpr std::pair<std::string_view, syntax::Keyword> kSqlKeywords[] = {
+    {"TRUE", syntax::Keyword::true_value},
+    {"FALSE", syntax::Keyword::false_value},
+    {"NULL", syntax::Keyword::null}};
 
 // Any other name in a CAST is one of the schema's types.
 constexpr std::pair<std::string_view, std::string_view> kTypeNames[] = {

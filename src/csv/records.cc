@@ -115,6 +115,8 @@ Status RecordReader::match_header() {
     return !heading.quoted && heading.text.starts_with(' ');
   };
   pads_cells_ = fields_.size() > 1 && std::all_of(fields_.begin() + 1, fields_.end(), is_padded);
+  quotes_cells_ =
+      std::all_of(fields_.begin(), fields_.end(), [](const Field& heading) { return heading.quoted; });
   const auto is_known = [&](const Field& heading) { return find_target(heading) != nullptr; };
   const bool names_all = std::count_if(fields_.begin(), fields_.end(), is_known) == std::ssize(targets_);
   for (const Field& heading : fields_) {
@@ -186,7 +188,8 @@ Result<bool> RecordReader::next() {
   return true;
 }
 
-bool RecordReader::is_missing(const Target& target, const Field& field) {
+bool RecordReader::is_missing(const Target& target, const Field& field) const {
+  if (quotes_cells_ && field.text.empty() && !target.scalar.flags.empty()) return true;
   const bool keeps_spaces = target.scalar.type.is_text();
   if (field.quoted && (keeps_spaces || target.scalar.type.kind == TypeKind::binary)) return false;
   if (keeps_spaces) return field.text.empty();

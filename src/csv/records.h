@@ -65,7 +65,7 @@ class RecordReader {
   const Habits& habits();
   Status read_handle(const Target& target, std::string_view text);
   Status read_blank(const Target& target);
-  static bool is_missing(const Target& target, const Field& field);
+  bool is_missing(const Target& target, const Field& field) const;
 
   detail::World& world_;
   const TableInfo& table_;
@@ -79,6 +79,8 @@ class RecordReader {
   std::vector<bool> is_remark_;
   /// The header has a space after each separator, so spaces around a cell are not part of its text.
   bool pads_cells_ = false;
+  /// Every heading has quotes that it does not need, so the file's writer would put them around a null too.
+  bool quotes_cells_ = false;
   Reader reader_;
   /// At the first row, for habits(), which reads the whole file once a cell is in doubt.
   std::optional<Reader> rows_;

@@ -223,8 +223,8 @@ void ApiWriter::write_structs(CodeWriter& out, const loop::Program& program) con
 void ApiWriter::define_open_and_functions(CodeWriter& out) const {
   out.blank();
   out.open("tidepool::Result<Database> Database::open(tidepool::Options options)");
-  out.line("auto opened = tidepool::Database::open(tidepool::detail::", inner_,
-           "::make_program(), std::move(options));");
+  out.line("auto program = tidepool::detail::", inner_, "::make_program(options);");
+  out.line("auto opened = tidepool::Database::open(std::move(program), std::move(options));");
   out.line("if (!opened) return std::move(opened).status();");
   out.line("return Database(std::move(*opened));");
   out.close();

@@ -205,41 +205,38 @@ class Emitter {
     out.line("#if HWY_ONCE");
   }
 
-  void write_entry_point(CodeWriter& out, const loop::Program& program) const {
+  // The function to run, where `force_scalar` is the text of that option.
+  std::string chosen_form(const loop::Program& program, std::string_view force_scalar) const {
     const std::string name = api_.signature_of(program).name;
-    const bool is_scheduled = program.role == Role::system || program.role == Role::condition;
-    std::string function = "scalar::" + name;
-    out.blank();
-    if (is_vectorised(&program)) {
-      out.line("HWY_EXPORT(vector_", name, ");");
-      function = concat("(", is_scheduled ? "run." : "", "world.options().force_scalar ? ", function,
-                        " : HWY_DYNAMIC_DISPATCH(vector_", name, "))");
-    } else if (!is_scheduled) {
-      return out.line("using ", function, ";");
-    }
+    if (!is_vectorised(&program)) return concat("(&scalar::", name, ")");
+    return concat("(", force_scalar, " ? &scalar::", name, " : &HWY_DYNAMIC_DISPATCH(vector_", name, "))");
+  }
+
+  // A system needs none, since its form is chosen once, as the database opens.
+  void write_entry_point(CodeWriter& out, const loop::Program& program) const {
     const Signature signature = api_.signature_of(program);
-    if (is_scheduled) {
-      out.open("bool ", name, "(void*, Run& run)");
-      out.line("return ", function, "(run);");
-    } else {
-      out.open("Status ", name, "(World& world, ",
-               program.role == Role::command ? "Transaction& transaction, " : "", "const ",
-               signature.arguments, "& arguments",
-               signature.row.empty() ? "" : concat(", RowSink<", signature.row, "> sink"), ")");
-      out.line("return ", function, "(world, ", program.role == Role::command ? "transaction, " : "",
-               "arguments", signature.row.empty() ? "" : ", sink", ");");
-    }
+    if (is_vectorised(&program)) out.line("HWY_EXPORT(vector_", signature.name, ");");
+    if (program.role == Role::system || program.role == Role::condition) return;
+    if (!is_vectorised(&program)) return out.line("using scalar::", signature.name, ";");
+    out.open("Status ", signature.name, "(World& world, ",
+             program.role == Role::command ? "Transaction& transaction, " : "", "const ", signature.arguments,
+             "& arguments", signature.row.empty() ? "" : concat(", RowSink<", signature.row, "> sink"), ")");
+    out.line("return ", chosen_form(program, "world.options().force_scalar"), "(world, ",
+             program.role == Role::command ? "transaction, " : "", "arguments",
+             signature.row.empty() ? "" : ", sink", ");");
     out.close();
   }
 
   void write_registration(CodeWriter& out) const {
     out.blank();
-    out.open("TIDEPOOL_RUN_ONCE void add_part_", part_, "(Program& program)");
+    out.open("TIDEPOOL_RUN_ONCE void add_part_", part_, "(Program& program, const Options& options)");
+    if (!vectorised_.empty()) out.line("hwy::GetChosenTarget().Update(hwy::SupportedTargets());");
     for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
       const compiler::Routine& system = compilation_.systems[i];
       if (!holds(system)) continue;
-      out.line("program.systems[", i, "] = {", api_.signature_of(system.program).name, ", ",
-               system.condition ? api_.signature_of(*system.condition).name : "nullptr", ", nullptr,");
+      out.line("program.systems[", i, "] = {", chosen_form(system.program, "options.force_scalar"), ", ",
+               system.condition ? chosen_form(*system.condition, "options.force_scalar") : "nullptr",
+               ", nullptr,");
       out.line("    ", string_literal(system.schedule_text), ",");
       out.line("    ", sharing_text(system.sharing), "};");
     }
@@ -260,11 +257,12 @@ class Emitter {
     write_catalog(out, catalog_, "make_catalog");
     for (const compiler::View& view : compilation_.views) write_view_code(out, view);
     out.blank();
-    out.open("TIDEPOOL_RUN_ONCE Program make_program()");
+    out.open("TIDEPOOL_RUN_ONCE Program make_program(const Options& options)");
     out.line("Program program{.catalog = make_catalog()};");
     out.line("program.systems.resize(", compilation_.systems.size(), ");");
     out.line("program.commands.resize(", compilation_.commands.size(), ");");
-    for (std::size_t part = 0; part < target_.parts; ++part) out.line("add_part_", part, "(program);");
+    for (std::size_t part = 0; part < target_.parts; ++part)
+      out.line("add_part_", part, "(program, options);");
     for (const compiler::IndexFilter& filter : compilation_.index_filters) {
       out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,
                ", run_filter<scalar::", filter_name(filter), ">});");
@@ -278,7 +276,7 @@ class Emitter {
   void write_entry_points(CodeWriter& out) const {
     out.line("namespace ", inner_, " {");
     for (std::size_t part = 0; part < target_.parts; ++part)
-      out.line("void add_part_", part, "(Program& program);");
+      out.line("void add_part_", part, "(Program& program, const Options& options);");
     out.blank();
     out.line("namespace {");
     for (const loop::Program* program : programs_) write_entry_point(out, *program);

@@ -129,6 +129,8 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   const std::string first = word + " * kWordRows";
   if (!plan.reductions.empty() && !node.drives)
     gather_full_chunk(source, node, plan, {chunk, word, bits, index}, [&] { declare_rows(true); });
+  const std::string is_rare = plan.conditions.empty() ? "" : identifiers_.local("is_rare");
+  if (!is_rare.empty()) out_.line("bool ", is_rare, " = true;");
   out_.open("for (const std::uint32_t ", word, " : SetBits(", words, "))");
   if (plan.form != loop::VectorPlan::Form::scalar) {
     out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");
@@ -153,24 +155,23 @@ void RoutineWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
     const std::string passing =
         plan.form == loop::VectorPlan::Form::filters ? identifiers_.local("passing") : "";
     const auto narrow = [&](const std::vector<const loop::Declare*>& declarations,
-                            const std::vector<loop::Expr>& tests) {
-      out_.open(passing, " &= L::passing(", first, ", [&](std::size_t ", index, ") HWY_ATTR");
+                            const std::vector<loop::Expr>& tests, const std::string& memory) {
+      out_.open(passing, " &= L::passing(", first, memory, ", [&](std::size_t ", index, ") HWY_ATTR");
       declare_rows(true);
       write_lane_tests(declarations, tests);
       out_.close(");");
     };
     if (!passing.empty()) out_.line("std::uint64_t ", passing, " = ", std::exchange(bits, passing), ";");
-    if (!plan.conditions.empty()) narrow(plan.declarations, plan.conditions);
-    if (!plan.screen.probes.empty()) {
+    if (!plan.conditions.empty()) narrow(plan.declarations, plan.conditions, ", " + is_rare);
+    for (const loop::Screen& screen : plan.screens) {
       std::map<loop::RowId, std::string> first_lanes;
       for (std::size_t i = 0; i < chunk_rows.size(); ++i)
         first_lanes[source.rows[i]] = concat(chunk_rows[i], ".lanes(", first, ")");
       std::vector<const loop::Declare*> declarations = plan.declarations;
-      declarations.insert(declarations.end(), plan.screen.declarations.begin(),
-                          plan.screen.declarations.end());
+      declarations.insert(declarations.end(), screen.declarations.begin(), screen.declarations.end());
       out_.open("if (std::popcount(", passing, ") >= kFewestGathered)");
-      write_gathers(plan.screen, first_lanes, index);
-      narrow(declarations, {plan.screen.acts});
+      write_gathers(screen, first_lanes, index);
+      narrow(declarations, {screen.acts}, "");
       out_.close();
     }
     out_.open("for (const std::uint32_t ", index, " : SetBits(", bits, ", ", first, "))");

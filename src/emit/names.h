@@ -50,6 +50,8 @@ std::string cpp_enum(AccessMode value);
 std::string string_literal(std::string_view bytes);
 
 /// Whether generated code passes a value of this type as a view of its bytes.
-inline bool is_view(const Type& type) { return type.kind == TypeKind::string || type.kind == TypeKind::binary; }
+inline bool is_view(const Type& type) {
+  return type.kind == TypeKind::string || type.kind == TypeKind::binary;
+}
 
 }  // namespace tidepool::emit

@@ -94,7 +94,7 @@ void RoutineWriter::write_function() {
   out_.blank();
   switch (program_.role) {
     case Role::system:
-    case Role::condition: out_.open("bool ", name, "(Run& run)"); break;
+    case Role::condition: out_.open("bool ", name, "(void*, Run& run)"); break;
     case Role::query: out_.open("Status ", name, "(World& world, ", arguments, sink, ")"); break;
     case Role::command:
       out_.open("Status ", name, "(World& world, Transaction& transaction, ", arguments, sink, ")");

@@ -27,7 +27,7 @@ void RoutineWriter::open_sweeps() {
     const OpenSweep& sweep = sweeps_.emplace(search, OpenSweep{name, std::move(plan)}).first->second;
     if (leading_sweep_ != nullptr || !loop::may_go_by_cell(catalog_, program_, sweep.plan)) continue;
     leading_sweep_ = &sweep;
-    out_.line("if (!", name, ") return scalar::", signature_.name, "(run);");
+    out_.line("if (!", name, ") return scalar::", signature_.name, "(nullptr, run);");
   }
 }
 

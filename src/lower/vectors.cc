@@ -12,6 +12,40 @@
 namespace tidepool::loop {
 namespace {
 
+std::size_t cells_of(const Screen& screen) {
+  std::size_t cells = 0;
+  for (const Screen::Probe& probe : screen.probes) cells += probe.cells.size();
+  return cells;
+}
+
+// The first term of a sum of floats' squares, or null for anything else.
+Expr first_square(const Expr& sum) {
+  if (!is_float(sum->kind)) return nullptr;
+  if (sum->op == Op::add) return first_square(sum->operands[1]) ? first_square(sum->operands[0]) : nullptr;
+  const auto is_variable = [](const Expr& factor) { return factor->op == Op::variable; };
+  return sum->op == Op::multiply && std::all_of(sum->operands.begin(), sum->operands.end(), is_variable) &&
+                 sum->operands[0]->number == sum->operands[1]->number
+             ? sum
+             : nullptr;
+}
+
+// A test that holds wherever `test` does: what is within a distance is also within it along one axis. Adding
+// a square never lowers a float, however the sum is rounded.
+Expr on_one_axis(const Expr& test) {
+  const std::vector<Expr>& parts = test->operands;
+  switch (test->op) {
+    case Op::logical_or: return either(on_one_axis(parts[0]), on_one_axis(parts[1]));
+    case Op::logical_and: return both(on_one_axis(parts[0]), on_one_axis(parts[1]));
+    case Op::select: return select(parts[0], on_one_axis(parts[1]), on_one_axis(parts[2]));
+    case Op::less:
+    case Op::less_equal: {
+      const Expr square = first_square(parts[0]);
+      return square ? compare(test->op, square, parts[1]) : test;
+    }
+    default: return test;
+  }
+}
+
 // An obstacle to vectors, or empty.
 using Obstacle = std::string;
 
@@ -214,21 +248,30 @@ class Analysis {
     });
   }
 
-  // A screen pays only if it tests a probed cell: nearly every handle finds its row.
-  void take_screen(VectorPlan& plan) {
-    screen_.acts = acts(*plan.rest);
+  // The screen for a test, with just the cells and declarations that it reads.
+  Screen screen_for(Expr test) {
+    for (Screen::Probe& probe : screen_.probes) probe.cells.clear();
     std::set<VariableId> needed;
-    note_reads(screen_.acts, needed);
+    note_reads(test, needed);
     for (std::size_t i = screen_.declarations.size(); i-- > 0;) {
       if (needed.contains(screen_.declarations[i]->variable))
         note_reads(screen_.declarations[i]->value, needed);
     }
-    std::erase_if(screen_.declarations,
+    Screen screen{screen_.probes, screen_.declarations, std::move(test)};
+    std::erase_if(screen.declarations,
                   [&](const Declare* declare) { return !needed.contains(declare->variable); });
-    const auto is_read = [](const Screen::Probe& probe) { return !probe.cells.empty(); };
-    if (std::none_of(screen_.probes.begin(), screen_.probes.end(), is_read)) return;
+    return screen;
+  }
+
+  // A screen pays only if it tests a probed cell: nearly every handle finds its row. Each cell is a cache
+  // miss, so a looser screen goes first if it needs fewer.
+  void take_screen(VectorPlan& plan) {
+    Screen exact = screen_for(acts(*plan.rest));
+    if (cells_of(exact) == 0) return;
+    Screen loose = screen_for(on_one_axis(exact.acts));
+    if (cells_of(loose) != 0 && cells_of(loose) < cells_of(exact)) plan.screens.push_back(std::move(loose));
+    plan.screens.push_back(std::move(exact));
     plan.form = VectorPlan::Form::filters;
-    plan.screen = std::move(screen_);
     plan.lane_bytes = lane_bytes_;
   }
 
@@ -305,7 +348,7 @@ std::string describe_vectors(const Catalog& catalog, const Program& program) {
     const VectorPlan plan = plan_vectors(catalog, program, *loop);
     if (plan.form == VectorPlan::Form::whole) return "vectorised";
     if (!plan_sweeps(catalog, program).empty()) return "sums over its grid vectorised, the rest scalar";
-    if (!plan.screen.probes.empty()) return "lookups and tests vectorised, the rest scalar";
+    if (!plan.screens.empty()) return "lookups and tests vectorised, the rest scalar";
     return (plan.form == VectorPlan::Form::filters ? "filter vectorised, the rest scalar: " : "scalar: ") +
            plan.reason;
   }

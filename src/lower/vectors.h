@@ -40,8 +40,8 @@ struct VectorPlan {
   std::vector<const Declare*> declarations;
   std::vector<Expr> conditions;
   const Block* rest = nullptr;
-  /// For `rest`. It has no probes where there is none.
-  Screen screen;
+  /// For `rest`, each stricter and dearer than the one before.
+  std::vector<Screen> screens;
   /// The bytes in the widest lane.
   std::uint32_t lane_bytes = 4;
 };

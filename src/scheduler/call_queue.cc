@@ -24,7 +24,8 @@ CallQueue::CallQueue(World& world) : world_(world), entries_(world.memory()) {}
 Status CallQueue::push(std::uint32_t command, const std::byte* arguments) {
   const CommandCode& code = world_.program().commands[command];
   std::size_t bytes = sizeof(Header) + code.argument_bytes;
-  for (const std::uint32_t offset : code.text_offsets) bytes += load<TextCell>(arguments + offset).view().size();
+  for (const std::uint32_t offset : code.text_offsets)
+    bytes += load<TextCell>(arguments + offset).view().size();
   bytes = (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
   std::byte* entry = entries_.extend(bytes);
   if (entry == nullptr) return world_.memory().exhausted("queued calls");

@@ -60,6 +60,11 @@ TEST_CASE("each way of saving a sheet gives the same rows") {
   }
 }
 
+TEST_CASE("where a file quotes everything, an empty cell is still null") {
+  CHECK(Loader().load("Item", "\"name\",\"note\"\n\"\",\"\"\n").out ==
+        "id,name,price,tier,rare,note\n1,\"\",2,Low,false,\n");
+}
+
 TEST_CASE("numbers and dates are read as people write them") {
   const Loader loader;
   const auto column = [&](const std::string& name, const std::string& cells, const std::string& flags = "") {

@@ -9,7 +9,8 @@
 namespace tidepool::testing {
 
 inline const std::shared_ptr<const compiler::Compilation>& cookbook_schema() {
-  static const std::shared_ptr<const compiler::Compilation> kSchema = compile_file("examples/cookbook/cookbook.tide");
+  static const std::shared_ptr<const compiler::Compilation> kSchema =
+      compile_file("examples/cookbook/cookbook.tide");
   return kSchema;
 }
 

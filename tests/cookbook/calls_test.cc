@@ -57,7 +57,8 @@ TEST_CASE("calls wait for frame end, and an aborted frame runs none") {
 }
 
 TEST_CASE("calls that meet a busy save run once in a later frame") {
-  const std::filesystem::path folder = std::filesystem::temp_directory_path() / ("tidepool-calls-" + std::to_string(getpid()));
+  const std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / ("tidepool-calls-" + std::to_string(getpid()));
   std::filesystem::create_directories(folder);
   const Options options{.path = folder / "save.db", .content = folder / "content.db", .write_content = true};
   {

@@ -39,9 +39,12 @@ class World {
   std::size_t search() {
     const float x = coordinate();
     const float y = coordinate();
-    const std::array reaches = {0.F, 3.F, 9.F, 9.F, 25.F, 400.F, 1e30F, std::numeric_limits<float>::infinity(), -1.F};
+    const std::array reaches = {
+        0.F, 3.F, 9.F, 9.F, 25.F, 400.F, 1e30F, std::numeric_limits<float>::infinity(), -1.F};
     const float reach = reaches[random_() % reaches.size()];
-    const auto near = [&](auto value, float centre) { return value >= centre - reach && value <= centre + reach; };
+    const auto near = [&](auto value, float centre) {
+      return value >= centre - reach && value <= centre + reach;
+    };
     const auto ids_of = [](const auto& rows) {
       std::vector<int> ids;
       for (const auto& row : *rows) ids.push_back(row.id);
@@ -68,13 +71,15 @@ class World {
  private:
   float coordinate() {
     using Limits = std::numeric_limits<float>;
-    const std::array odd = {Limits::quiet_NaN(), Limits::infinity(), -Limits::infinity(), Limits::max(), -3e9F, -0.F};
+    const std::array odd = {
+        Limits::quiet_NaN(), Limits::infinity(), -Limits::infinity(), Limits::max(), -3e9F, -0.F};
     if (has_outliers_ && random_() % 40 == 0) return odd[random_() % odd.size()];
     return static_cast<float>(static_cast<int>(random_() % (4 * spread_)) - 2 * spread_) / 2;
   }
 
   void spawn() {
-    things_.push_back(*db_.spawn(Flat{coordinate(), coordinate()}, Deep{coordinate(), coordinate(), coordinate()}));
+    things_.push_back(
+        *db_.spawn(Flat{coordinate(), coordinate()}, Deep{coordinate(), coordinate(), coordinate()}));
   }
 
   std::mt19937 random_;

@@ -52,7 +52,8 @@ TEST_CASE("boids") {
   on_both_back_ends([](Database& db) {
     std::mt19937 random(1);
     std::vector<Boid> boids(300);
-    for (Boid& boid : boids) boid = {around(random, 120), around(random, 120), around(random, 200), around(random, 200)};
+    for (Boid& boid : boids)
+      boid = {around(random, 120), around(random, 120), around(random, 200), around(random, 200)};
     spawn_all(db, boids);
     for (int frame = 0; frame < 8; ++frame) {
       REQUIRE(db.frame().step());
@@ -67,14 +68,16 @@ TEST_CASE("a turret targets the nearest enemy in its range") {
     std::mt19937 random(2);
     const std::vector<Enemy> enemies = scatter_enemies(random);
     const auto handles = spawn_all(db, enemies);
-    REQUIRE(db.spawn_many(40, [&](std::size_t) { return Turret{{around(random, 110), around(random, 110)}, 2}; }));
+    REQUIRE(db.spawn_many(40, [&](std::size_t) {
+      return Turret{{around(random, 110), around(random, 110)}, 2};
+    }));
     int idle = 0;
     for (int upgrade = 0; upgrade < 8; ++upgrade) {
       REQUIRE(db.frame().step());
       db.table<Turret>().each([&](auto turret) {
-        const auto nearest = std::min_element(enemies.begin(), enemies.end(), [&](const Enemy& a, const Enemy& b) {
-          return dist2(a.at, turret.at) < dist2(b.at, turret.at);
-        });
+        const auto nearest = std::min_element(
+            enemies.begin(), enemies.end(),
+            [&](const Enemy& a, const Enemy& b) { return dist2(a.at, turret.at) < dist2(b.at, turret.at); });
         const bool in_range = dist2(nearest->at, turret.at) <= turret.range * turret.range;
         idle += in_range ? 0 : 1;
         CHECK(turret.target == (in_range ? handles[nearest - enemies.begin()] : decltype(Turret::target)()));
@@ -91,9 +94,11 @@ TEST_CASE("area damage") {
     std::vector<Enemy> enemies = scatter_enemies(random);
     spawn_all(db, enemies);
     for (int damage = 1; damage < 30; ++damage) {
-      const Blast blast{{around(random, 100), around(random, 100)}, static_cast<float>(damage * damage) / 4, damage};
+      const Blast blast{
+          {around(random, 100), around(random, 100)}, static_cast<float>(damage * damage) / 4, damage};
       REQUIRE(db.table<Blast>().append(blast));
-      for (Enemy& enemy : enemies) enemy.health -= dist2(enemy.at, blast.at) <= blast.radius * blast.radius ? damage : 0;
+      for (Enemy& enemy : enemies)
+        enemy.health -= dist2(enemy.at, blast.at) <= blast.radius * blast.radius ? damage : 0;
     }
     for (int frame = 0; frame < 2; ++frame) REQUIRE(db.frame().step());
     CHECK(rows_of<Enemy>(db) == enemies);
@@ -108,14 +113,16 @@ TEST_CASE("the three worst burns stack, each until its timer ends") {
     std::vector<Burn> burns;
     for (std::int64_t tick = 0; tick < 60; ++tick) {
       for (int lit = 0; tick < 40 && lit < 3; ++lit) {
-        burns.push_back({handles[random() % 6], static_cast<int>(random() % 20), tick + static_cast<int>(random() % 15)});
+        burns.push_back(
+            {handles[random() % 6], static_cast<int>(random() % 20), tick + static_cast<int>(random() % 15)});
         REQUIRE(db.spawn(burns.back()));
       }
       REQUIRE(db.frame().step());
       std::sort(burns.begin(), burns.end(), [](const Burn& a, const Burn& b) { return a.damage > b.damage; });
       for (std::size_t i = 0; i < creatures.size(); ++i) {
         int stacks = 0;
-        for (const Burn& burn : burns) creatures[i].health -= burn.victim == handles[i] && stacks++ < 3 ? burn.damage : 0;
+        for (const Burn& burn : burns)
+          creatures[i].health -= burn.victim == handles[i] && stacks++ < 3 ? burn.damage : 0;
       }
       std::erase_if(burns, [&](const Burn& burn) { return burn.ends <= tick; });
       REQUIRE(rows_of<Creature>(db) == creatures);
@@ -126,7 +133,8 @@ TEST_CASE("the three worst burns stack, each until its timer ends") {
 
 TEST_CASE("loot is rolled by weight") {
   on_both_back_ends([](Database& db) {
-    const std::vector<Drop> drops = {{1, 1, 10, 70}, {2, 2, 20, 1}, {3, 1, 11, 0}, {4, 1, 12, 25}, {5, 1, 13, 5}};
+    const std::vector<Drop> drops = {
+        {1, 1, 10, 70}, {2, 2, 20, 1}, {3, 1, 11, 0}, {4, 1, 12, 25}, {5, 1, 13, 5}};
     for (const Drop& drop : drops) REQUIRE(db.table<Drop>().insert(drop));
     std::vector<Loot> expected;
     for (std::uint32_t i = 0; i < 900; ++i) {
@@ -134,7 +142,9 @@ TEST_CASE("loot is rolled by weight") {
       REQUIRE(db.spawn(chest));
       if (chest.kind == 0) continue;
       int roll = rand_int(draw(chest.dice), chest.kind == 1 ? 100 : 1);
-      const auto is_rolled = [&](const Drop& drop) { return drop.chest == chest.kind && (roll -= drop.weight) < 0; };
+      const auto is_rolled = [&](const Drop& drop) {
+        return drop.chest == chest.kind && (roll -= drop.weight) < 0;
+      };
       expected.push_back({std::find_if(drops.begin(), drops.end(), is_rolled)->item});
     }
     REQUIRE(db.frame().step());
@@ -145,10 +155,12 @@ TEST_CASE("loot is rolled by weight") {
 }
 
 TEST_CASE("a level is spawned from content rows") {
-  const std::vector<Placement> placements = {{1, 1, 5, 5, 2, 10}, {2, 2, -8, 3, 3, 20}, {3, 2, 0, 0, 0, 1}, {4, 2, 9, 9, 1, 99}};
+  const std::vector<Placement> placements = {
+      {1, 1, 5, 5, 2, 10}, {2, 2, -8, 3, 3, 20}, {3, 2, 0, 0, 0, 1}, {4, 2, 9, 9, 1, 99}};
   std::vector<Enemy> expected;
   for (const Placement& row : placements) {
-    for (int i = 0; row.level == 2 && i < row.count; ++i) expected.push_back({{row.x + static_cast<float>(i * 2), row.y}, row.health});
+    for (int i = 0; row.level == 2 && i < row.count; ++i)
+      expected.push_back({{row.x + static_cast<float>(i * 2), row.y}, row.health});
   }
   on_both_back_ends([&](auto& db) {
     for (const Placement& row : placements) REQUIRE(db.template table<Placement>().insert(row));
@@ -156,7 +168,8 @@ TEST_CASE("a level is spawned from content rows") {
       REQUIRE(db.load_level(2));
     } else {
       const auto& systems = db.catalog().systems;
-      const auto load = std::find_if(systems.begin(), systems.end(), [](const SystemInfo& info) { return !info.phase; });
+      const auto load =
+          std::find_if(systems.begin(), systems.end(), [](const SystemInfo& info) { return !info.phase; });
       const std::int32_t level = 2;
       REQUIRE(db.world().call(static_cast<std::uint32_t>(load - systems.begin()), detail::record_of(level)));
     }
@@ -170,7 +183,8 @@ TEST_CASE("training stops at each army's supply") {
     const std::vector<Army> armies = {{10}, {25}, {0}};
     const auto handles = spawn_all(db, armies);
     std::vector<Barracks> barracks(9);
-    for (std::size_t i = 0; i < barracks.size(); ++i) barracks[i] = {handles[i % 3], static_cast<int>(random() % 4) + 1};
+    for (std::size_t i = 0; i < barracks.size(); ++i)
+      barracks[i] = {handles[i % 3], static_cast<int>(random() % 4) + 1};
     spawn_all(db, barracks);
     std::array<int, 3> used{};
     for (int tick = 0; tick < 20; ++tick) {
@@ -195,7 +209,8 @@ TEST_CASE("outside the tile map is wall") {
     std::mt19937 random(6);
     std::vector<Tile> tiles(std::size_t{kRows} * map_width);
     for (Tile& tile : tiles) tile.ground = random() % 9 == 0 ? Ground::Wall : Ground::Floor;
-    std::vector<Walker> walkers = {{0, 0, -1, 0}, {3, 11, 0, 1}, {6, 5, 1, 0}, {2, 0, 0, -1}, {1 << 30, 4, 1, 0}};
+    std::vector<Walker> walkers = {
+        {0, 0, -1, 0}, {3, 11, 0, 1}, {6, 5, 1, 0}, {2, 0, 0, -1}, {1 << 30, 4, 1, 0}};
     spawn_all(db, tiles);
     spawn_all(db, walkers);
     for (int tick = 0; tick < 50; ++tick) {
@@ -203,8 +218,10 @@ TEST_CASE("outside the tile map is wall") {
       for (Walker& walker : walkers) {
         const int row = walker.row + walker.down;
         const int column = walker.column + walker.across;
-        const bool open = row >= 0 && row < kRows && column >= 0 && column < map_width && tiles[row * map_width + column].ground == Ground::Floor;
-        walker = open ? Walker{row, column, walker.down, walker.across} : Walker{walker.row, walker.column, walker.across, -walker.down};
+        const bool open = row >= 0 && row < kRows && column >= 0 && column < map_width &&
+                          tiles[row * map_width + column].ground == Ground::Floor;
+        walker = open ? Walker{row, column, walker.down, walker.across}
+                      : Walker{walker.row, walker.column, walker.across, -walker.down};
       }
       REQUIRE(rows_of<Walker>(db) == walkers);
     }
@@ -215,7 +232,9 @@ TEST_CASE("pipelines in systems, and grids, allocate nothing once warm") {
   on_both_back_ends([](Database& db) {
     std::mt19937 random(7);
     spawn_all(db, scatter_enemies(random));
-    REQUIRE(db.spawn_many(200, [&](std::size_t) { return Boid{around(random, 90), around(random, 90), 30, 30}; }));
+    REQUIRE(db.spawn_many(200, [&](std::size_t) {
+      return Boid{around(random, 90), around(random, 90), 30, 30};
+    }));
     REQUIRE(db.spawn(Turret{.range = 40}));
     REQUIRE(db.spawn(Burn{*db.spawn(Creature{}), 1, 1000}));
     for (int frame = 0; frame < 3; ++frame) REQUIRE(db.frame().step());

@@ -9,6 +9,13 @@
 #include "tidepool/detail/cells.h"
 #include "tidepool/handle.h"
 
+// GCC takes a function that only prefetches to do nothing, and drops a call that it has not yet inlined.
+#if defined(__GNUC__)
+#define TIDEPOOL_FORCE_INLINE [[gnu::always_inline]] inline
+#else
+#define TIDEPOOL_FORCE_INLINE inline
+#endif
+
 namespace tidepool::detail {
 
 constexpr std::uint32_t chunk_of(std::uint32_t id) { return id >> kChunkShift; }
@@ -24,6 +31,12 @@ constexpr std::uint32_t lowest_bit(std::uint64_t bits) {
 }
 constexpr bool test_bit(const std::uint64_t* bitmap, std::uint32_t id) {
   return (bitmap[word_of(id)] >> (id % kWordRows) & 1) != 0;
+}
+
+TIDEPOOL_FORCE_INLINE void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
 }
 
 /// Some of the 64 ids of one bitmap word.
@@ -115,6 +128,16 @@ struct TableView {
   /// The chunk with this number, or one with no rows.
   const Chunk& chunk(std::uint32_t number) const {
     return number < directory_size ? *directory[number].chunk : kEmptyChunk;
+  }
+
+  /// Asks early for the next chunk's bitmap. A scan of a large table would otherwise wait for each line in
+  /// turn.
+  TIDEPOOL_FORCE_INLINE void look_past(const Chunk& current) const {
+    if (current.summary != ~std::uint64_t{0}) return;
+    const Chunk& next = chunk(current.number + 1);
+    for (std::size_t word = 0; word < kChunkWords; word += kBlockAlignment / sizeof(std::uint64_t))
+      prefetch(&next.visible[word]);
+    prefetch(&next.summary);
   }
 
   /// The row at `index` of one of this table's chunks. It must be present.

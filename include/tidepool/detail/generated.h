@@ -72,12 +72,6 @@ struct alignas(kBlockAlignment) Gathered {
   std::array<T, kWordRows> values;
 };
 
-inline void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-  __builtin_prefetch(address);
-#endif
-}
-
 /// From this many chunks on, a table is too large for the nearer caches, and a gather asks for its cells
 /// early.
 inline constexpr std::size_t kFewestChunksToPrefetch = 64;
@@ -180,7 +174,9 @@ template <Layout kLayout>
 class ChunkRows {
  public:
   ChunkRows(const TableView<kLayout>& view, const Chunk& chunk)
-      : view_(view), chunk_(chunk), first_id_(chunk.first_id()) {}
+      : view_(view), chunk_(chunk), first_id_(chunk.first_id()) {
+    view.look_past(chunk);
+  }
 
   const Chunk* operator->() const { return &chunk_; }
   RowRef operator[](std::uint32_t index) const {

@@ -72,6 +72,22 @@ struct Lanes {
     return rows;
   }
 
+  /// The same for a test that few rows may pass. While words have at most one each, which `is_rare` carries
+  /// from call to call, it first asks whether any row passes, as that is far quicker than saying which.
+  template <class Test>
+  static HWY_INLINE std::uint64_t passing(std::size_t first, bool& is_rare, const Test& test) {
+    if (is_rare) {
+      Mask some = test(first);
+      HWY_UNROLL(4)
+      for (std::size_t lane = kCount; lane < kWordRows; lane += kCount)
+        some = hn::Or(some, test(first + lane));
+      if (HWY_LIKELY(!any(some))) return 0;
+    }
+    const std::uint64_t rows = passing(first, test);
+    is_rare = (rows & (rows - 1)) == 0;
+    return rows;
+  }
+
   // Cells, from the row that is in the first lane.
 
   template <class Cell>

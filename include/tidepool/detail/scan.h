@@ -67,7 +67,10 @@ struct Term {
   explicit Term(World& world)
       : table(&world.table(Grant::Traits::kIndex)), view(table->view<Grant::Traits::kLayout>()) {}
 
-  void aim(std::uint32_t number) { chunk = &view.chunk(number); }
+  void aim(std::uint32_t number) {
+    chunk = &view.chunk(number);
+    view.look_past(*chunk);
+  }
   std::uint64_t words() const { return !kRequired ? kAllRows : kSeesDisabled ? chunk->used : chunk->summary; }
   std::uint64_t mask(std::uint32_t word) const {
     if constexpr (kRole == Role::optional) return kAllRows;
