@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "planner/predicates.h"
-#include "sql/diagnostics.h"
+#include "sql/compile_limits.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -57,6 +57,12 @@ class OperatorBuilder {
   std::nullopt_t refuse(sql::Span span, const std::string& what, std::string help) {
     if (!std::exchange(is_refused_, true)) scope_.refuse(span, what, std::move(help));
     return std::nullopt;
+  }
+
+  // The tree is walked by recursion.
+  bool count_step() {
+    is_refused_ = is_refused_ || !scope_.diagnostics.check_limit(sql::kViewSteps, ++steps_, scope_.view.span);
+    return !is_refused_;
   }
 
   void check_values(const sql::Expr& expr) {
@@ -126,6 +132,7 @@ class OperatorBuilder {
   }
 
   Built source(sql::AliasId alias) {
+    if (!count_step()) return std::nullopt;
     const TableInfo& table = scope_.catalog.tables[scope_.view.symbols.aliases[alias].table];
     const std::string name = detail::concat("`", table.name, "`");
     if (!table.id_column)
@@ -300,6 +307,7 @@ class OperatorBuilder {
   }
 
   Built add_step(ViewOperator input, const Step& step) {
+    if (!count_step()) return std::nullopt;
     Built result = match(
         step, [&](const sql::Aggregate& aggregate) { return group(aggregate); },
         [&](const SortStep& sort) { return top(input, sort); },
@@ -364,6 +372,7 @@ class OperatorBuilder {
   const Evaluator& evaluate_;
   /// The subqueries that have become joins.
   std::set<const sql::Pipeline*> joined_;
+  std::size_t steps_ = 0;
   bool is_refused_ = false;
 };
 

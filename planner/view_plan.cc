@@ -60,8 +60,7 @@ class WantedColumns {
 
 class StepPlanner {
  public:
-  StepPlanner(const ViewScope& scope, sql::Diagnostics& diagnostics)
-      : scope_(scope), diagnostics_(diagnostics) {}
+  explicit StepPlanner(const ViewScope& scope) : scope_(scope) {}
 
   std::optional<std::vector<ViewPlan::Step>> plan(const ViewOperator& root) && {
     add(root, scope_.view.pipeline.outputs);
@@ -93,7 +92,7 @@ class StepPlanner {
   void check_size(const std::vector<Type>& record) {
     std::size_t bytes = 0;
     for (const Type& type : record) bytes += detail::extent_of(scope_.catalog, type).size;
-    has_failed_ = has_failed_ || !diagnostics_.check_limit(sql::kRowBytes, bytes, scope_.view.span);
+    has_failed_ = has_failed_ || !scope_.diagnostics.check_limit(sql::kRowBytes, bytes, scope_.view.span);
   }
 
   sql::Expr read(const Reference& reference) const {
@@ -225,7 +224,6 @@ class StepPlanner {
   }
 
   const ViewScope& scope_;
-  sql::Diagnostics& diagnostics_;
   std::vector<ViewPlan::Step> steps_;
   bool has_failed_ = false;
 };
@@ -237,7 +235,7 @@ std::optional<ViewPlan> plan_view(const Environment& environment, const sql::Vie
   ViewScope scope(environment.schema.catalog, view, diagnostics);
   const std::optional<ViewOperator> root = build_view_operators(scope, environment.evaluate);
   if (!root) return std::nullopt;
-  std::optional<std::vector<ViewPlan::Step>> steps = StepPlanner(scope, diagnostics).plan(*root);
+  std::optional<std::vector<ViewPlan::Step>> steps = StepPlanner(scope).plan(*root);
   if (!steps) return std::nullopt;
   return ViewPlan{*std::move(steps), scope.all_definitions(), explain_view(scope.catalog, view, *root)};
 }

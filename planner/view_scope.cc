@@ -44,8 +44,8 @@ Definitions ViewScope::all_definitions() const {
 }
 
 std::nullopt_t ViewScope::refuse(sql::Span span, const std::string& what, std::string help) const {
-  diagnostics_.report(sql::Problem::unmaintainable_view, span,
-                      detail::concat("the view `", view.name, "` cannot follow ", what), std::move(help));
+  diagnostics.report(sql::Problem::unmaintainable_view, span,
+                     detail::concat("the view `", view.name, "` cannot follow ", what), std::move(help));
   return std::nullopt;
 }
 

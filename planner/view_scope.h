@@ -11,8 +11,8 @@ namespace tidepool::planner {
 
 class ViewScope {
  public:
-  ViewScope(const Catalog& known_catalog, const sql::View& bound, sql::Diagnostics& diagnostics)
-      : catalog(known_catalog), view(bound), diagnostics_(diagnostics) {}
+  ViewScope(const Catalog& known_catalog, const sql::View& bound, sql::Diagnostics& sink)
+      : catalog(known_catalog), view(bound), diagnostics(sink) {}
 
   /// Makes a nested pipeline's variables stand for its outputs.
   void name(const std::vector<sql::Definition>& outputs, bool are_exported);
@@ -30,6 +30,7 @@ class ViewScope {
 
   const Catalog& catalog;
   const sql::View& view;
+  sql::Diagnostics& diagnostics;
   Definitions derived;
 
  private:
@@ -38,7 +39,6 @@ class ViewScope {
     bool is_exported = false;
   };
 
-  sql::Diagnostics& diagnostics_;
   std::map<sql::VariableId, Named> named_;
   std::set<sql::AliasId> may_miss_;
 };

@@ -16,6 +16,14 @@ std::mt19937 random_numbers(1);
 int below(int limit) { return static_cast<int>(random_numbers() % static_cast<unsigned>(limit)); }
 int any_value() { return below(1'000'000); }
 
+template <class Change>
+double time_each(Change& change) {
+  return microseconds_of([&] {
+           for (int write = 0; write < kWrites; ++write) change();
+         }) /
+         kWrites;
+}
+
 // `change` writes a random row and updates the view. `sign` makes a number of a row, so that every cell is
 // read.
 template <class View, class Change, class Query, class Sign>
@@ -23,10 +31,7 @@ void compare(views::Database& db, const char* name, Change change, Query query, 
   std::vector<double> updates;
   std::vector<double> runs;
   for (int round = 0; round < kRounds; ++round) {
-    updates.push_back(microseconds_of([&] {
-                        for (int write = 0; write < kWrites; ++write) change();
-                      }) /
-                      kWrites);
+    updates.push_back(time_each(change));
     std::uint64_t afresh = 0;
     runs.push_back(microseconds_of([&] { require(query([&](const auto& row) { afresh += sign(row); })); }));
     std::uint64_t stored = 0;
@@ -57,6 +62,11 @@ auto fill(views::Database& db) {
 
 void compare_all() {
   views::Database db = *views::Database::open();
+  auto plain_write = fill<views::Unwatched>(db);
+  std::vector<double> writes(kRounds);
+  for (double& time : writes) time = time_each(plain_write);
+  std::printf("A write to a table that has no view takes %.0f ns\n", median(writes) * 1000);
+
   compare<views::Regions>(
       db, "Count and sum by key", fill<views::Account>(db), [&](auto visit) { return db.regions(visit); },
       [](const auto& row) { return mix(row.region, row.accounts + *row.gold); });

@@ -12,12 +12,13 @@ std::string step_function(const compiler::View& view, std::size_t step, std::str
   return concat("view_", view.code.table, "_", step, "_", part);
 }
 
-std::string spell_view_function(const detail::ViewFunction& function, const std::string& name) {
-  const auto spell_argument = [](const detail::ViewFunction::Argument& argument) {
-    return numbers({argument.side, argument.column, argument.offset});
-  };
-  return concat("{std::vector<ViewFunction::Argument>", braced(function.arguments, spell_argument), ", ",
-                function.argument_bytes, ", run_view_function<scalar::", name, ">}");
+void write_function_shape(CodeWriter& out, const compiler::View& view, std::size_t step,
+                          std::string_view part, const detail::ViewFunction& function) {
+  for (const detail::ViewFunction::Argument& argument : function.arguments)
+    out.line("step.", part, ".arguments.push_back(",
+             numbers({argument.side, argument.column, argument.offset}), ");");
+  out.line("step.", part, ".argument_bytes = ", function.argument_bytes, ";");
+  out.line("step.", part, ".run = run_view_function<scalar::", step_function(view, step, part), ">;");
 }
 
 void write_view_step(CodeWriter& out, const compiler::View& view, std::size_t position) {
@@ -31,27 +32,28 @@ void write_view_step(CodeWriter& out, const compiler::View& view, std::size_t po
     return concat("{ViewStep::Tally::Function::", kFunctions[static_cast<std::size_t>(tally.function)], ", ",
                   tally.column, "}");
   };
-  const auto spell_column_type = [](const Type& type) {
-    return (type.kind == TypeKind::array ? "" : "tidepool::Type") + spell_type(type);
-  };
   const detail::ViewStep& step = view.code.steps[position];
-  Fields fields;
-  fields.add("kind", concat("ViewStep::Kind::", kKinds[static_cast<std::size_t>(step.kind)]))
-      .add("inputs", braced(step.inputs, spell_input))
-      .add("columns", braced(step.columns, spell_column_type))
-      .add("output", spell_view_function(step.output, step_function(view, position, "output")))
-      .count("table", step.table)
-      .flag("including_disabled", step.including_disabled)
-      .flag("multiplies", step.multiplies)
-      .add("test", view.functions[position].test
-                       ? spell_view_function(step.test, step_function(view, position, "test"))
-                       : "{}")
-      .add("carried", numbers(step.carried))
-      .add("tallies", braced(step.tallies, spell_tally))
-      .add("descending", braced(step.descending, [](bool descends) { return descends ? "true" : "false"; }))
-      .count("skip", step.skip)
-      .count("take", step.take);
-  out.line("view.steps.push_back(", fields.done(), ");");
+  const auto set = [&](std::string_view member, const auto& value, bool is_wanted) {
+    if (is_wanted) out.line("step.", member, " = ", value, ";");
+  };
+  out.open();
+  out.line("ViewStep& step = view.steps.emplace_back();");
+  out.line("step.kind = ViewStep::Kind::", kKinds[static_cast<std::size_t>(step.kind)], ";");
+  for (const detail::ViewStep::Input& input : step.inputs)
+    out.line("step.inputs.push_back(", spell_input(input), ");");
+  for (const Type& type : step.columns) out.line("step.columns.push_back(", spell_type(type), ");");
+  write_function_shape(out, view, position, "output", step.output);
+  if (view.functions[position].test) write_function_shape(out, view, position, "test", step.test);
+  set("table", step.table, step.table != 0);
+  set("including_disabled", "true", step.including_disabled);
+  set("multiplies", "true", step.multiplies);
+  set("carried", numbers(step.carried), !step.carried.empty());
+  set("tallies", braced(step.tallies, spell_tally), !step.tallies.empty());
+  set("descending", braced(step.descending, [](bool descends) { return descends ? "true" : "false"; }),
+      !step.descending.empty());
+  set("skip", number(step.skip), step.skip != 0);
+  set("take", number(step.take), step.take != 0);
+  out.close();
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Groups and their aggregates. Counts and sums are adjusted by each change. A `min` or a `max` is an end of a
-// sorted index of the input.
+// Groups and their aggregates. Counts and sums are adjusted by each change. A `min` or a `max` is an end of
+// an ordered index of the input.
 #include <absl/numeric/int128.h>
 
 #include <algorithm>
@@ -286,7 +286,7 @@ class GroupStep final : public Step {
 std::vector<IndexInfo> group_indexes(const ViewStep& group) {
   std::vector<IndexInfo> indexes;
   for (const ColumnIndex column : extreme_columns(group)) {
-    indexes.push_back({.kind = IndexKind::grouped_sorted, .columns = group.inputs[0].keys});
+    indexes.push_back({.kind = IndexKind::bucketed, .columns = group.inputs[0].keys});
     indexes.back().columns.push_back(column);
   }
   return indexes;

@@ -64,13 +64,13 @@ bool StepRows::holds(std::uint32_t slot, Row values) const {
   return true;
 }
 
-// A sorted index serves a `min` or a `max`, which pass over nulls.
+// A bucketed index serves a `min` or a `max`, which pass over nulls.
 std::uint32_t StepRows::stage(std::int64_t id, const std::byte* values) {
   std::copy_n(values, value_bytes_, record_.data());
   store(shape_.cell(record_.data(), shape_.id_column), id);
   for (std::size_t position = 0; position < covered_.size(); ++position) {
     const IndexInfo& index = shape_.info.indexes[position];
-    if (is_sorted(index))
+    if (index.kind == IndexKind::bucketed)
       covered_[position] =
           !shape_.cells[index.columns.back()].is_null(shape_.cell(values, index.columns.back()));
   }

@@ -60,7 +60,15 @@ std::int32_t ResidentIndex::small_key(std::uint32_t slot) const {
 
 int ResidentIndex::compare_keys(std::uint32_t a, std::uint32_t b, std::size_t columns) const {
   for (std::size_t i = 0; i < columns; ++i) {
-    if (const int order = compare(key(a, i), key(b, i))) return order;
+    const ColumnIndex column = info_.columns[i];
+    const CellFormat& format = shape_.cells[column];
+    if (format.kind == TypeKind::int32 && format.presence == CellFormat::kNeverNull) {
+      const auto first = load<std::int32_t>(shape_.cell(rows_.at(a), column));
+      const auto second = load<std::int32_t>(shape_.cell(rows_.at(b), column));
+      if (first != second) return first < second ? -1 : 1;
+    } else if (const int order = compare(key(a, i), key(b, i))) {
+      return order;
+    }
   }
   return 0;
 }
@@ -85,7 +93,8 @@ template <class KeyAt>
 std::size_t ResidentIndex::bucket_of(std::size_t buckets, KeyAt key_at) const {
   if (buckets == 1) return 0;
   std::uint64_t hash = 0;
-  for (std::size_t i = 0; i < info_.columns.size(); ++i) hash = scramble(hash + key_at(i).hash());
+  const std::size_t hashed = info_.columns.size() - (info_.kind == IndexKind::bucketed ? 1 : 0);
+  for (std::size_t i = 0; i < hashed; ++i) hash = scramble(hash + key_at(i).hash());
   return static_cast<std::size_t>(hash) & (buckets - 1);
 }
 

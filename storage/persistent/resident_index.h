@@ -12,7 +12,8 @@ namespace tidepool::detail {
 
 /// Search trees in the order of key and then id. A sorted index is one tree. A `lookup` or `unique` index
 /// has a tree for each hash bucket, so a probe takes constant time, one key's rows come in id order, and a
-/// key with a million rows is still quick to write.
+/// key with a million rows is still quick to write. A `bucketed` one, which only views have, leaves its last
+/// column out of the hash, and so has each group in order.
 ///
 /// The trees are treaps with one node for each slot, which read their keys from the table. So linking a row
 /// never allocates, and a rollback cannot fail. Each tree's slots are also chained in order, for quick walks.

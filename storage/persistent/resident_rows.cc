@@ -5,6 +5,20 @@
 
 namespace tidepool::detail {
 
+namespace {
+
+void swap_cells(std::byte* a, std::byte* b, std::size_t size) {
+  std::size_t done = 0;
+  for (; done + sizeof(std::uint32_t) <= size; done += sizeof(std::uint32_t)) {
+    const auto word = load<std::uint32_t>(a + done);
+    store(a + done, load<std::uint32_t>(b + done));
+    store(b + done, word);
+  }
+  std::swap_ranges(a + done, a + size, b + done);
+}
+
+}  // namespace
+
 ResidentRows::ResidentRows(Memory& memory, const TableShape& shape, SavedView& view)
     : shape_(shape),
       view_(view),
@@ -123,8 +137,9 @@ void ResidentRows::exchange(std::uint32_t slot, std::uint32_t staged) {
     moved_indexes_.push_back(&index);
   }
   for (ColumnIndex column = 0; column < columns_.size(); ++column) {
-    std::byte* cell = shape_.cell(view_.at(slot), column);
-    std::swap_ranges(cell, cell + shape_.cells[column].size, shape_.cell(view_.at(staged), column));
+    if (column != shape_.id_column)
+      swap_cells(shape_.cell(view_.at(slot), column), shape_.cell(view_.at(staged), column),
+                 shape_.cells[column].size);
   }
   for (ResidentIndex* index : moved_indexes_) index->link(slot);
 }

@@ -206,7 +206,12 @@ class Game {
   }
 
   void run_frame() {
-    for (int count = below(8); count > 0; --count) write_frame();
+    const Status written = db_.in_scene(Scene{static_cast<std::uint32_t>(below(3))}, [&] {
+      for (int count = below(8); count > 0; --count) write_frame();
+      return Status();
+    });
+    REQUIRE(written.ok());
+    if (below(12) == 0) REQUIRE(db_.unload_scene(Scene{1}).ok());
     REQUIRE(db_.frame().step().ok());
   }
 

@@ -57,5 +57,13 @@ TEST_CASE("a shape that cannot be maintained is refused by name, though it is a 
   }
 }
 
+TEST_CASE("a view has a limit on its steps") {
+  std::string view = "view V { from Player";
+  for (int step = 0; step < 128; ++step) view += " | distinct";
+  sql::Diagnostics diagnostics;
+  CHECK(compiler::compile("game.tide", kTables + view + " }", {}, diagnostics) == nullptr);
+  CHECK(diagnostics.render().find("sorts in one view") != std::string::npos);
+}
+
 }  // namespace
 }  // namespace tidepool::testing
