@@ -16,7 +16,8 @@ using OperatorKind = ViewOperator::Kind;
 using Built = std::optional<ViewOperator>;
 
 constexpr const char* kUseQuery = "make it a `query`, perhaps over a simpler view";
-constexpr const char* kNeedsKey = "compare a value of each side with `==`";
+constexpr const char* kNeedsKey =
+    "compare a scalar of each side, such as a column or a struct's field, with `==`";
 
 bool provides_all(const Names& names, const References& reads) {
   return std::all_of(reads.begin(), reads.end(), [&](const Reference& read) { return names.provide(read); });
@@ -40,6 +41,18 @@ const sql::Expr* membership_in(const sql::Expr& conjunct) {
   return is_membership ? &test : nullptr;
 }
 
+// Whether the step gives a row exactly when it gets one, as SQL's `LIMIT 1` does.
+bool keeps_a_row(const Step& step) {
+  const auto takes_some = [](const sql::Slice& slice) {
+    return !slice.skip && slice.take && constant_count(*slice.take).value_or(0) > 0;
+  };
+  return match(
+      step, [&](const sql::Slice& slice) { return takes_some(slice); },
+      [&](const SortStep& sort) { return !sort.slice || takes_some(*sort.slice); },
+      [](const sql::Aggregate& aggregate) { return !aggregate.keys.empty(); },
+      [](const auto&) { return false; });
+}
+
 // The runtime compares ids as longs.
 bool can_be_id(const Type& type) { return type.is_integer() && type.kind != TypeKind::uint64; }
 
@@ -50,7 +63,11 @@ class OperatorBuilder {
   Built build() {
     Built root = build(logical(scope_.view.pipeline), nullptr);
     if (root) sql::for_each_expr(scope_.view.pipeline, [&](const sql::Expr& expr) { check_values(expr); });
-    return is_refused_ ? std::nullopt : root;
+    if (is_refused_ || !root) return std::nullopt;
+    if (!root->sorted_by || root->ids_are_sorted) return root;
+    ViewOperator ranking = top(*root, *root->sorted_by, 0, INT64_MAX);
+    ranking.inputs.push_back(*std::move(root));
+    return ranking;
   }
 
  private:
@@ -70,8 +87,8 @@ class OperatorBuilder {
       const auto* subquery = std::get_if<sql::Subquery>(&node.node);
       if (subquery != nullptr && !joined_.contains(subquery->pipeline.get()))
         refuse(node.span, "this subquery",
-               "`exists`, `!exists` and `in` work as whole terms of a filter; for a value, join a grouped "
-               "pipeline");
+               "`exists`, `!exists` and `in` work as whole terms of a filter, and may read only the row just "
+               "around them; for a value, join a grouped pipeline");
       if (std::holds_alternative<sql::SingletonRead>(node.node))
         refuse(node.span, "a singleton", "use it in the query or system that reads the view");
     });
@@ -79,7 +96,8 @@ class OperatorBuilder {
 
   LogicalPlan logical(const sql::Pipeline& pipeline) {
     LogicalPlan plan = build_logical_plan(pipeline, scope_.catalog, scope_.view.symbols, scope_.derived);
-    rewrite(plan, {}, evaluate_);
+    // Folding would turn a filter that never holds into a `take`.
+    rewrite(plan, {});
     return plan;
   }
 
@@ -142,10 +160,16 @@ class OperatorBuilder {
       return refuse(scope_.view.span, name + ", which does not track its changes",
                     "give the table the option `track: changes`");
     const Reference id{Reference::Kind::column, alias, *table.id_column};
-    return ViewOperator{.provides = {.aliases = {alias}},
+    ViewOperator result{.provides = {.aliases = {alias}},
                         .ids = {id},
                         .unique = {{id}, {{Reference::Kind::handle, alias}}},
                         .alias = alias};
+    for (const IndexInfo& index : table.indexes) {
+      if (index.kind != IndexKind::unique || !index.filter.empty()) continue;
+      References& key = result.unique.emplace_back();
+      for (const ColumnIndex column : index.columns) key.insert({Reference::Kind::column, alias, column});
+    }
+    return result;
   }
 
   // Takes the conjuncts that `target` can test.
@@ -169,7 +193,11 @@ class OperatorBuilder {
     const auto& subquery = std::get<sql::Subquery>(test.node);
     const bool is_negated = &test != &conjunct;
     Conjuncts on;
-    Built right = build(logical(*subquery.pipeline), &on);
+    LogicalPlan plan = logical(*subquery.pipeline);
+    while (subquery.kind == sql::Subquery::Kind::exists && !plan.steps.empty() &&
+           keeps_a_row(plan.steps.back()))
+      plan.steps.pop_back();
+    Built right = build(std::move(plan), &on);
     if (right && subquery.kind == sql::Subquery::Kind::contains) {
       if (is_negated && test.type.nullable)
         right = refuse(test.span, "a negated `in` whose values may be null", "write it with `!exists`");
@@ -278,7 +306,7 @@ class OperatorBuilder {
   }
 
   ViewOperator join(OperatorKind kind, ViewOperator left, ViewOperator right, Conjuncts& conjuncts) const {
-    ViewOperator result{.kind = kind};
+    ViewOperator result{.kind = kind, .sorted_by = left.sorted_by, .ids_are_sorted = left.ids_are_sorted};
     result.inputs.push_back(std::move(left));
     result.inputs.push_back(std::move(right));
     choose_keys(result, conjuncts);
@@ -288,6 +316,7 @@ class OperatorBuilder {
     if (kind == OperatorKind::inner_join && !has_unique(1) && has_unique(0)) {
       std::swap(result.inputs[0], result.inputs[1]);
       std::swap(result.keys[0], result.keys[1]);
+      result.ids_are_sorted = false;
     }
     for (const std::size_t side : {0, 1})
       result.key_is_id[side] = is_id(result.inputs[side], result.keys[side][0]);
@@ -295,6 +324,7 @@ class OperatorBuilder {
     result.provides = result.inputs[0].provides;
     if (shows_right) result.provides.add(result.inputs[1].provides);
     result.multiplies = shows_right && !has_unique(1);
+    result.ids_are_sorted &= !result.multiplies;
     if (result.multiplies) return result;
     result.ids = result.inputs[0].ids;
     result.unique = result.inputs[0].unique;
@@ -312,8 +342,9 @@ class OperatorBuilder {
         step, [&](const sql::Aggregate& aggregate) { return group(aggregate); },
         [&](const SortStep& sort) { return top(input, sort); },
         [&](const sql::Slice& slice) -> Built {
-          return refuse((slice.take ? slice.take : slice.skip)->span, "a `take` or `skip` that has no order",
-                        "put a `sort` just before it");
+          return refuse((slice.take ? slice.take : slice.skip)->span,
+                        "a `take` or `skip` that has no order of its own",
+                        "write `sort`, at most one `skip`, and one `take`, with nothing between them");
         },
         [&](const auto&) -> Built {
           return refuse(scope_.view.span, "a window, a `pick`, or a `sort` for each group", kUseQuery);
@@ -356,16 +387,23 @@ class OperatorBuilder {
   Built top(const ViewOperator& input, const SortStep& sort) {
     if (!sort.slice)
       return refuse(sort.order.keys[0].value.span, "a `sort` that has no `take` just after it",
-                    "add the `take`, or sort where the view is read");
+                    "put the `take` next, with any filter before the sort, or sort where the view is read");
     const std::optional<std::uint64_t> skip = sort.slice->skip ? count_of(*sort.slice->skip) : 0;
     const std::optional<std::uint64_t> take = count_of(*sort.slice->take);
     if (!skip || !take) return std::nullopt;
-    return ViewOperator{.kind = OperatorKind::top,
-                        .provides = input.provides,
-                        .unique = input.unique,
-                        .order = sort.order,
-                        .skip = *skip,
-                        .take = *take};
+    return top(input, sort.order, *skip, *take);
+  }
+
+  static ViewOperator top(const ViewOperator& input, const Ordering& order, std::uint64_t skip,
+                          std::uint64_t take) {
+    return {.kind = OperatorKind::top,
+            .provides = input.provides,
+            .unique = input.unique,
+            .sorted_by = order,
+            .ids_are_sorted = true,
+            .order = order,
+            .skip = skip,
+            .take = take};
   }
 
   ViewScope& scope_;

@@ -23,6 +23,10 @@ struct ViewOperator {
   /// What equals its rows' ids, and the sets of values that no two of its rows share.
   References ids;
   std::vector<References> unique;
+  /// The order of an earlier `sort | take`, which later stages keep, and whether its rows' ids still follow
+  /// it.
+  std::optional<Ordering> sorted_by;
+  bool ids_are_sorted = false;
 
   sql::AliasId alias = 0;
   // For a join: the two sides of each equality, and what else must hold for a match.

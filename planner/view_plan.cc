@@ -36,6 +36,7 @@ class WantedColumns {
   /// Adds to `keys` the scalars that `value` is made of, in the order in which they sort.
   void add_scalars(const sql::Expr& value, std::vector<ColumnIndex>& keys) {
     const Type& type = value.type;
+    if (keys.size() > sql::kViewKeys.most) return;
     if (!type.is_composite()) return keys.push_back(add(value));
     const auto part = [&](sql::Expr::Node node, const Type& part_type, std::vector<sql::Expr> operands) {
       add_scalars({std::move(node), part_type.with_null(part_type.nullable || type.nullable),
@@ -81,6 +82,9 @@ class StepPlanner {
       case ViewStep::Kind::top: add_top(node, step, wanted); break;
       default: add_join(node, step, wanted);
     }
+    for (const ViewStep::Input& input : step.shape.inputs)
+      has_failed_ =
+          has_failed_ || !scope_.diagnostics.check_limit(sql::kViewKeys, input.keys.size(), scope_.view.span);
     for (std::size_t side = 0; side < wanted.size() && !has_failed_; ++side) {
       step.shape.inputs[side].step = add(node.inputs[side], wanted[side].outputs());
       step.shape.inputs[side].key_is_id = node.key_is_id[side];

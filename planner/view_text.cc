@@ -37,8 +37,10 @@ class ViewExplainer {
     for (const sql::Definition& key : node.aggregate.keys)
       list((words.empty() ? "by " : "") + text(key.value));
     for (const sql::SortKey& key : node.order.keys)
-      list(detail::concat(words.empty() ? detail::concat(node.take, " by ") : "", key.descending ? "-" : "",
-                          text(key.value)));
+      list(detail::concat(!words.empty()           ? ""
+                          : node.take == INT64_MAX ? "all by "
+                                                   : detail::concat(node.take, " by "),
+                          key.descending ? "-" : "", text(key.value)));
     for (std::size_t i = 0; i < node.filters.size(); ++i)
       words += detail::concat(i != 0 ? ", " : words.empty() ? "where " : " where ", text(node.filters[i]));
     if (node.multiplies)

@@ -19,6 +19,7 @@ inline constexpr Limit kNameBytes{255, "bytes in a name"};
 inline constexpr Limit kSteps{1024, "stages, clauses and match arms in one declaration"};
 inline constexpr Limit kJoinSources{64, "sources in one join"};
 inline constexpr Limit kViewSteps{128, "sources, groupings and sorts in one view"};
+inline constexpr Limit kViewKeys{128, "scalars in the keys that a view groups or sorts by"};
 inline constexpr Limit kParameters{64, "parameters or arguments"};
 inline constexpr Limit kTables{4096, "tables"};
 inline constexpr Limit kColumns{1024, "columns"};

@@ -153,10 +153,12 @@ Invocation bind_invocation(Environment& environment, const Schema& schema, const
   const syntax::Name& name = call.routine;
   const auto found = environment.declarations.routines.find(name.text);
   if (found == environment.declarations.routines.end()) {
-    environment.fail(Problem::unknown_routine, name.span,
-                     concat("there is no query, command or system ", quote(name.text)),
-                     environment.suggest(name.text, {Kind::query, Kind::command, Kind::system})
-                         .help("to see a function's value, write `select f(...)`"));
+    environment.fail(
+        Problem::unknown_routine, name.span,
+        concat("there is no query, command or system ", quote(name.text)),
+        environment.suggest(name.text, {Kind::query, Kind::command, Kind::system})
+            .help(
+                "to see a function's value, write `select f(...)`, and for a table or a view, `from Name`"));
     return {};
   }
   const std::uint32_t index = found->second.index;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "sql/bind/pipeline.h"
+#include "sql/parse/lexer.h"
 
 namespace tidepool::sql {
 namespace {
@@ -61,7 +62,8 @@ void shape_table(const Pipeline& pipeline, TableInfo& table) {
     index.name += concat(index.name.empty() ? "" : "_", table.columns[column].name);
   if (!index.columns.empty()) table.indexes.push_back(std::move(index));
   std::string id = "row_id";
-  while (table.find_column(id)) id += '_';
+  const auto has_it = [&](const ColumnInfo& column) { return fold_case(column.name) == id; };
+  while (std::any_of(table.columns.begin(), table.columns.end(), has_it)) id += '_';
   table.id_column = static_cast<ColumnIndex>(table.columns.size());
   table.columns.push_back({id, kLong});
 }

@@ -6,6 +6,7 @@
 
 #include "src/compiler/explaining.h"
 #include "src/compiler/interpreted.h"
+#include "src/core/removals.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/report.h"
@@ -126,6 +127,7 @@ ResultSet Console::tables() const {
       loop::Record::of(catalog, {{"table", text}, {"kind", text}, {"rows", {.kind = TypeKind::int64}}}));
   const planner::Statistics statistics = live_statistics(database_);
   for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
+    if (detail::holds_removals(catalog, table)) continue;
     const TableInfo& info = catalog.tables[table];
     const Row row{detail::TextCell::of(info.name),
                   detail::TextCell::of(

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "src/core/files.h"
+#include "src/core/removals.h"
 #include "src/csv/encoding.h"
 #include "src/csv/records.h"
 #include "storage/persistent/stored_table.h"
@@ -91,9 +92,12 @@ Status load(detail::World& world, std::string_view table, Result<std::string> te
             const CsvOptions& options) {
   const Catalog& catalog = world.catalog();
   const std::optional<TableIndex> index = catalog.find_table(table);
-  if (!index) {
+  if (!index || detail::holds_removals(catalog, *index)) {
     std::string names;
-    for (const TableInfo& info : catalog.tables) names += concat(names.empty() ? "" : ", ", info.name);
+    for (TableIndex other = 0; other < catalog.tables.size(); ++other) {
+      if (!detail::holds_removals(catalog, other))
+        names += concat(names.empty() ? "" : ", ", catalog.tables[other].name);
+    }
     return {Code::not_found, concat("there is no table `", table, "` to load; the schema has: ", names)};
   }
   TIDEPOOL_TRY(world.may_restructure("load a file"));
@@ -103,6 +107,9 @@ Status load(detail::World& world, std::string_view table, Result<std::string> te
   if (!text) return text.status();
   text = to_utf8(std::move(*text));
   if (!text) return {text.status().code(), concat(path, ": ", text.status().message())};
+
+  // Some old programs end a text file with Ctrl-Z.
+  if (text->ends_with('\x1A')) text->pop_back();
 
   RecordReader rows(world, *index, path, *text, options);
   TIDEPOOL_TRY(rows.start());

@@ -85,11 +85,13 @@ const RecordReader::Target* RecordReader::find_target(const Field& heading) cons
 }
 
 Status RecordReader::start() {
-  // The header is the first row that names a column, under the separator with which it names the most.
+  // The header is the first row that names a column, under the separator with which it names the most. A lone
+  // cell may be a title all the same.
   std::ptrdiff_t most = 0;
   std::optional<Reader> best;
   std::vector<Field> fields;
-  for (const char separator : {',', ';', '\t', '|'}) {
+  const bool has_decimal_comma = options_.decimal == CsvOptions::Decimal::comma;
+  for (const char separator : std::string_view(has_decimal_comma ? ";,\t|" : ",;\t|")) {
     Reader reader(text_, separator);
     for (std::size_t row = 0; row <= kMostTitleRows; ++row) {
       const Reader before = reader;
@@ -98,7 +100,7 @@ Status RecordReader::start() {
                                        [&](const Field& field) { return find_target(field) != nullptr; });
       if (named > most) best = before;
       most = std::max(most, named);
-      if (named > 0) break;
+      if (named > 0 && std::count_if(fields.begin(), fields.end(), is_blank) + 1 < std::ssize(fields)) break;
     }
   }
   if (best) reader_ = *best;
@@ -174,10 +176,12 @@ Result<bool> RecordReader::next() {
     for (std::size_t i = 0; i < fields_.size(); ++i) {
       const Target* target = i < header_.size() ? header_[i] : nullptr;
       if (target == nullptr && !is_blank(fields_[i]) && (i >= header_.size() || !is_remark_[i])) {
-        return at_line(
-            {Code::invalid_argument,
-             concat("cell ", i + 1, ", ", shown(fields_[i].text),
-                    ", has no heading; name its column, or quote a value that holds a separator")});
+        return at_line({Code::invalid_argument,
+                        concat("cell ", i + 1, ", ", shown(fields_[i].text),
+                               ", has no heading; name its column, or quote a value that holds a separator",
+                               header_.size() == 1 && reader_.separator() == ','
+                                   ? ", or for decimal commas pass `--decimal comma`"
+                                   : "")});
       }
       if (target == nullptr || blanks != is_missing(*target, fields_[i])) continue;
       if (const Status status = blanks ? read_blank(*target) : read_cell(*target, fields_[i]); !status.ok()) {

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "src/core/removals.h"
 #include "src/lower/sweeps.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
@@ -199,10 +200,7 @@ class ThreadAnalysis {
           if (!is_of_table(source.row)) return;
           if (table_of(source.row).kind == TableKind::persistent) {
             sharing_.scans.push_back(program_.rows[source.row].source);
-          } else if (const auto& tables = catalog_.tables;
-                     std::any_of(tables.begin(), tables.end(), [&](const TableInfo& table) {
-                       return table.removals == program_.rows[source.row].source;
-                     })) {
+          } else if (detail::holds_removals(catalog_, program_.rows[source.row].source)) {
             not_moved_("it watches for changes");
           } else if (&node != driver_) {
             not_moved_("it reads events other than as its driver");

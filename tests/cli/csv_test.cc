@@ -60,6 +60,26 @@ TEST_CASE("each way of saving a sheet gives the same rows") {
   }
 }
 
+TEST_CASE(
+    "a title may be a column's name, a file may end in Ctrl-Z, and one column may have decimal commas") {
+  const Loader loader;
+  CHECK(loader.load("Sale", "Price\ncount,price\n3,1.5\n\x1A").out == "id,count,price,day\n1,3,1.5,\n");
+  loader.refuses("Sale", "price\n1,5\n", "--decimal comma");
+  CHECK(
+      loader.run("tidepool run s.tide --format csv --decimal comma --load Sale=in.csv -q 'from Sale'").out ==
+      "id,count,price,day\n1,,1.5,\n");
+}
+
+TEST_CASE("a view, and the table behind removed(), cannot be loaded") {
+  const Loader loader;
+  loader.write("s.tide",
+               "ephemeral table U(track: changes) { id: int @id; k: int }\nview V { from U u | select u.k }");
+  loader.refuses("V", "k\n7\n", "it is a view");
+  loader.refuses("removed_U", "k\n7\n", "the schema has: U, V\n");
+  CHECK(loader.run("tidepool run s.tide --format csv --load U=in.csv -q .tables").out ==
+        "table,kind,rows\nU,ephemeral,1\nV,view,1\n");
+}
+
 TEST_CASE("where a file quotes everything, an empty cell is still null") {
   CHECK(Loader().load("Item", "\"name\",\"note\"\n\"\",\"\"\n").out ==
         "id,name,price,tier,rare,note\n1,\"\",2,Low,false,\n");

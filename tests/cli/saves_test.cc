@@ -44,9 +44,16 @@ TEST_CASE("run fills a content file, and backs a save up; explain changes neithe
   const std::string before = shell.read("save.db") + shell.read("content.db");
   const std::string explain = "tidepool explain later.tide -q 'from Kind' --load Kind=kinds.csv ";
   CHECK(shell.run(explain + "--db save.db --content content.db").status == 0);
-  CHECK(shell.run(explain + "--db new.db").status == 0);
+  CHECK(shell.run(explain + "--db new.db").status == 1);
   CHECK((shell.read("save.db") + shell.read("content.db") == before));
   CHECK(shell.run("ls *.db*").out == "content.db\nsave.db\nslot.db\n");
+}
+
+TEST_CASE("a call that only reads a save refuses a path where there is none") {
+  const Shell shell;
+  shell.write("s.tide", "table T { id: int @id }");
+  check_refusal(shell, "tidepool stats s.tide --db typo.db -o s.stats", 1, "there is no file `typo.db`");
+  check_refusal(shell, "tidepool explain s.tide -q 'from T' --db typo.db", 1, "there is no file `typo.db`");
 }
 
 TEST_CASE("a save with a version is migrated only by a call that gives one") {

@@ -63,6 +63,9 @@ TEST_CASE("a view has a limit on its steps") {
   sql::Diagnostics diagnostics;
   CHECK(compiler::compile("game.tide", kTables + view + " }", {}, diagnostics) == nullptr);
   CHECK(diagnostics.render().find("sorts in one view") != std::string::npos);
+  CHECK(compiler::compile("game.tide", "table T { id: int @id; a: int[3000] } view V { from T | distinct }",
+                          {}, diagnostics) == nullptr);
+  CHECK(diagnostics.render().find("scalars in the keys") != std::string::npos);
 }
 
 }  // namespace

@@ -108,6 +108,12 @@ bool writes_content(const Catalog& catalog, const Request& request, Durability d
 }
 
 Result<Database> open_with_data(const Compiled& compilation, const Request& request, Durability durability) {
+  // A call that only reads would otherwise take a misspelt path for an empty save.
+  std::error_code unknown;
+  if (durability == Durability::none && !request.database.empty() &&
+      !std::filesystem::exists(request.database, unknown))
+    return Status(Code::not_found,
+                  concat("there is no file `", request.database, "` to read; check the path"));
   Options options{.path = request.database,
                   .content = request.content,
                   .durability = durability,
