@@ -115,6 +115,7 @@ subdir('packaging')
 if builds_tests
   subdir('examples/arena')
   subdir('examples/c')
+  subdir('examples/race')
   subdir('examples/rollback')
   subdir('examples/survivors')
   subdir('examples/tutorial')

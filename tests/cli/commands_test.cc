@@ -172,6 +172,11 @@ TEST_CASE("a wrong call has status 2") {
   CHECK(shell.run("tidepool run --help").status == 0);
 }
 
+TEST_CASE("the README's example flies for a second, with a new save and with an old one") {
+  const Shell shell;
+  for (int run = 0; run < 2; ++run) CHECK(shell.run("\"$BUILD/examples/race/race\"").out == "Ada is at 30\n");
+}
+
 TEST_CASE("the Arena's host saves its players, and finds them again") {
   const Shell shell;
   const std::string play = "\"$BUILD/examples/arena/arena\" save.db 1000 64 200";

@@ -2,5 +2,5 @@ test('cli', executable('cli-test', 'commands_test.cc', 'csv_test.cc', 'explain_t
     'shell_test.cc',
     cpp_args: '-DTIDEPOOL_BUILD_DIR="@0@"'.format(meson.project_build_root()),
     dependencies: [test_dep, sqlite_dep], override_options: test_options),
-  depends: [tidepool_cli, arena_example, runtime_library],
+  depends: [tidepool_cli, arena_example, race_example, runtime_library],
   timeout: 300)
