@@ -1,7 +1,7 @@
 arena_generated = custom_target('arena-generated',
   input: 'arena.tide',
   output: ['arena.tide.h', 'arena.tide.cc'],
-  command: [tidepool_cli, 'compile', '@INPUT@', '-o', '@OUTDIR@'])
+  command: [schema_compiler, 'compile', '@INPUT@', '-o', '@OUTDIR@'])
 
 # The example, the tests and the benchmark share one build of the generated code.
 arena_dep = declare_dependency(

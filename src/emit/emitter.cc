@@ -209,7 +209,7 @@ class Emitter {
   std::string chosen_form(const loop::Program& program, std::string_view force_scalar) const {
     const std::string name = api_.signature_of(program).name;
     if (!is_vectorised(&program)) return concat("(&scalar::", name, ")");
-    return concat("(", force_scalar, " ? &scalar::", name, " : &HWY_DYNAMIC_DISPATCH(vector_", name, "))");
+    return concat("(", force_scalar, " ? &scalar::", name, " : HWY_DYNAMIC_DISPATCH(vector_", name, "))");
   }
 
   // A system needs none, since its form is chosen once, as the database opens.

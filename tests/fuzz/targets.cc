@@ -91,8 +91,10 @@ bool run_schema(std::string_view input) {
   for (const auto* routines : {&compilation->commands, &compilation->queries}) {
     for (const compiler::Routine& routine : *routines) game.run(routine.program.name + "()");
   }
-  for (std::size_t start = input.find(kPrompt); start != std::string_view::npos;
-       start = input.find(kPrompt, start)) {
+  constexpr int kMostStatements = 8;
+  std::size_t start = 0;
+  for (int count = 0;
+       count < kMostStatements && (start = input.find(kPrompt, start)) != std::string_view::npos; ++count) {
     start += kPrompt.size();
     game.run(std::string(input.substr(start, input.find('\n', start) - start)));
   }

@@ -7,7 +7,8 @@
 namespace tidepool::fuzz {
 
 /// Each returns whether the engine accepted the input.
-/// A schema, through both back ends and some frames, and then each statement that starts a line with `> `.
+/// A schema, through both back ends and some frames, and then the first statements that start a line with `>
+/// `.
 bool run_schema(std::string_view input);
 /// SQL or pipeline statements, against `world.tide`.
 bool run_sql(std::string_view input);
