@@ -111,17 +111,19 @@ void EphemeralStore::enter_scene(Scene scene) {
 }
 
 std::vector<Scene> EphemeralStore::scenes() const {
-  std::set<Scene> scenes;
+  std::set<std::uint32_t> numbers;
   for (const std::unique_ptr<Domain>& domain : domains_) {
     each_word_alive(*domain, [&](IdWord ids) {
       while (ids.bits != 0) {
         const Scene scene = domain->scenes().scene_of(ids.first + lowest_bit(ids.bits));
-        scenes.insert(scene);
+        numbers.insert(scene.number);
         ids.bits &= ~domain->scenes().select(ids, scene).bits;
       }
     });
   }
-  return {scenes.begin(), scenes.end()};
+  std::vector<Scene> scenes;
+  for (const std::uint32_t number : numbers) scenes.push_back({number});
+  return scenes;
 }
 
 Status EphemeralStore::move_to_scene(Domain& domain, RawHandle entity, Scene scene) {

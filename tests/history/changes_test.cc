@@ -1,7 +1,6 @@
 // Marks, removals and notices, beside a model that keeps sets of handles.
 #include <map>
 #include <random>
-#include <set>
 #include <unordered_set>
 
 #include "tests/history/back_ends.h"
@@ -13,12 +12,12 @@ using history::Cargo;
 using history::Motion;
 using history::Node;
 using history::Seen;
-using Things = std::set<Thing>;
+using Things = std::unordered_set<Thing>;
 
 struct Sight {
   Things changed;
   Things added;
-  std::multiset<Thing> removed;
+  std::unordered_multiset<Thing> removed;
 
   bool operator==(const Sight&) const = default;
 };
