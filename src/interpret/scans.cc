@@ -86,11 +86,11 @@ StepCompiler::ScanBody StepCompiler::compile_scan_body(const loop::Loop& node,
     loop::for_each_statement(guarded,
                              [&](const loop::Statement& statement) { loop::for_each_expr(statement, note); });
   std::vector<Step> steps = {std::move(body.rest)};
-  for (auto declaration = filters.declarations.rbegin(); declaration != filters.declarations.rend();
-       ++declaration) {
-    if (!read.contains((*declaration)->variable)) continue;
-    note((*declaration)->value);
-    steps.push_back(compile(**declaration));
+  for (std::size_t i = filters.declarations.size(); i-- > 0;) {
+    const loop::Declare& declaration = *filters.declarations[i];
+    if (!read.contains(declaration.variable)) continue;
+    note(declaration.value);
+    steps.push_back(compile(declaration));
   }
   std::reverse(steps.begin(), steps.end());
   body.rest = in_turn(std::move(steps));
