@@ -118,6 +118,7 @@ std::vector<std::string> mixed_queries() {
       "SELECT sum(i.power) FROM Item i JOIN Unit u ON i.owner = u.hero WHERE u.cell = 42",
       "SELECT count(*) FROM Unit u JOIN Hero h ON h.gold = u.cell WHERE h.level < 20",
       "SELECT h.level, count(*) FROM Unit u JOIN Hero h ON h.id = u.hero GROUP BY h.level",
+      // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): a long statement takes two lines.
       "SELECT u.id, h.gold FROM Unit u JOIN Hero h ON h.id = u.hero WHERE u.health < 30 ORDER BY h.gold "
       "DESC, u.id LIMIT 10",
       // With a second table of the domain.
