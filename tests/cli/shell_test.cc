@@ -45,9 +45,7 @@ TEST_CASE("Ctrl-C drops what was typed or stops what is running, and the shell g
   const Game game;
   Terminal terminal(game, "shell game.tide");
   terminal.answer("insert Player { name = \"never\" }\r");
-  terminal.answer("ha", "...> ");
-  terminal.expect("ha");
-  terminal.type("\x03");
+  terminal.answer("ha\x03", "...> ");
   terminal.answer(".frames 100000000000\r");
   terminal.expect("Running frames 0%");
   terminal.type("\x03");

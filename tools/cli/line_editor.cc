@@ -31,6 +31,10 @@ LineEditor::LineEditor(std::set<std::string> words, std::string history_path)
   el_set(editor_, EL_HIST, history, history_);
   el_set(editor_, EL_ADDFN, "complete", "Complete a name", complete);
   el_set(editor_, EL_BIND, "^I", "complete", nullptr);
+  // While a line is edited Ctrl-C is a key, since a signal that came between two reads would be missed.
+  el_set(editor_, EL_SETTY, "-d", "intr=", nullptr);
+  el_set(editor_, EL_ADDFN, "cancel", "Drop what was typed", cancel);
+  el_set(editor_, EL_BIND, "^C", "cancel", nullptr);
   el_set(editor_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor_, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_source(editor_, nullptr);
@@ -45,6 +49,7 @@ LineEditor::Outcome LineEditor::read(std::string prompt, std::string& line) {
   prompt_ = std::move(prompt);
   int count = 0;
   const char* typed = el_gets(editor_, &count);
+  if (std::exchange(is_cancelled_, false)) return Outcome::cancelled;
   if (typed == nullptr) return count < 0 && errno == EINTR ? Outcome::cancelled : Outcome::ended;
   line = typed;
   return Outcome::line;
@@ -63,6 +68,11 @@ LineEditor& LineEditor::owner_of(EditLine* editor) {
 }
 
 char* LineEditor::current_prompt(EditLine* editor) { return owner_of(editor).prompt_.data(); }
+
+unsigned char LineEditor::cancel(EditLine* editor, int /*key*/) {
+  owner_of(editor).is_cancelled_ = true;
+  return CC_NEWLINE;
+}
 
 unsigned char LineEditor::complete(EditLine* editor, int /*key*/) {
   const LineInfo& line = *el_line(editor);

@@ -26,6 +26,7 @@ class LineEditor {
  private:
   static LineEditor& owner_of(EditLine* editor);
   static char* current_prompt(EditLine* editor);
+  static unsigned char cancel(EditLine* editor, int key);
   static unsigned char complete(EditLine* editor, int key);
 
   std::set<std::string> words_;
@@ -33,6 +34,7 @@ class LineEditor {
   std::string prompt_;
   History* history_;
   EditLine* editor_ = nullptr;
+  bool is_cancelled_ = false;
 };
 
 }  // namespace tidepool::cli
