@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <clocale>
+#include <csignal>
 #include <cstdio>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,15 @@
 #include "tools/cli/terminal.h"
 
 namespace tidepool::cli {
+
+namespace {
+
+unsigned char suspend(EditLine* /*editor*/, int /*key*/) {
+  kill(0, SIGTSTP);
+  return CC_REDISPLAY;
+}
+
+}  // namespace
 
 LineEditor::LineEditor(std::set<std::string> words, std::string history_path)
     : words_(std::move(words)), history_path_(std::move(history_path)), history_(history_init()) {
@@ -31,10 +41,13 @@ LineEditor::LineEditor(std::set<std::string> words, std::string history_path)
   el_set(editor_, EL_HIST, history, history_);
   el_set(editor_, EL_ADDFN, "complete", "Complete a name", complete);
   el_set(editor_, EL_BIND, "^I", "complete", nullptr);
-  // While a line is edited Ctrl-C is a key, since a signal that came between two reads would be missed.
-  el_set(editor_, EL_SETTY, "-d", "intr=", nullptr);
+  // While a line is edited Ctrl-C and Ctrl-Z are keys, since a signal that came between two reads would be
+  // missed.
+  el_set(editor_, EL_SETTY, "-d", "-isig", nullptr);
   el_set(editor_, EL_ADDFN, "cancel", "Drop what was typed", cancel);
   el_set(editor_, EL_BIND, "^C", "cancel", nullptr);
+  el_set(editor_, EL_ADDFN, "suspend", "Stop the program", suspend);
+  el_set(editor_, EL_BIND, "^Z", "suspend", nullptr);
   el_set(editor_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor_, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_source(editor_, nullptr);
