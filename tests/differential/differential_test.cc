@@ -67,6 +67,13 @@ class Sqlite {
     return rows;
   }
 
+  Rows run_unoptimised(const std::string& sql) {
+    sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, database_.get(), ~0U);
+    Rows rows = run(sql);
+    sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, database_.get(), 0U);
+    return rows;
+  }
+
  private:
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
 };
@@ -84,12 +91,17 @@ Rows rows_of(const Catalog& catalog, const Result<compiler::ResultSet>& result) 
   return rows;
 }
 
-bool agree(const Query& query, Rows expected, Rows actual, const std::function<std::string()>& setting) {
+bool are_same(const Query& query, Rows expected, Rows actual) {
   if (!query.is_ordered) {
     std::sort(expected.begin(), expected.end());
     std::sort(actual.begin(), actual.end());
   }
-  const bool same = actual == expected;
+  return actual == expected;
+}
+
+bool agree(const Query& query, const Rows& expected, const Rows& actual,
+           const std::function<std::string()>& setting) {
+  const bool same = are_same(query, expected, actual);
   CHECK_MESSAGE(same, text({setting(), "query: ", query.text, "\n  SQLite:", lines(expected),
                             "\n  Tidepool:", lines(actual)}));
   return same;
@@ -165,11 +177,17 @@ class Comparison {
   }
 
  private:
-  void compare(const Query& query, const Rows& expected) {
+  // The optimiser of SQLite 3.40 gets about one of these queries in 20,000 wrong, always with an outer join.
+  // So where the first answer differs, SQLite is asked again without it.
+  void compare(const Query& query, Rows expected) {
+    bool may_ask_again = query.is_random;
     bool agreed = true;
     const auto run_on = [&](std::size_t position, std::string_view rule_off) {
       Tidepool& engine = *engines_[position % engines_.size()];
-      agreed = agreed && agree(query, expected, engine.run(query.text, rule_off), [&] {
+      const Rows actual = engine.run(query.text, rule_off);
+      if (std::exchange(may_ask_again, false) && !are_same(query, expected, actual))
+        expected = sqlite_.run_unoptimised(query.text);
+      agreed = agreed && agree(query, expected, actual, [&] {
                  return text({"seed ", std::to_string(seed_), ", rule off: ", std::string(rule_off), "\n",
                               engine.schema(), changes_});
                });
