@@ -30,7 +30,6 @@ endforeach
 
 cmake_values = {
   'VERSION': meson.project_version(),
-  'INTERFACE_VERSION': interface_version,
   # A library folder outside the prefix ties the package to where it was installed.
   'PREFIX': fs.is_absolute(cmake_folder) ? get_option('prefix') : '/'.join(to_prefix),
   'INCLUDE_DIR': get_option('includedir'),

@@ -375,6 +375,7 @@ struct Enum {
   struct Member {
     Name name;
     std::optional<Expr> value;
+    std::vector<Attribute> attributes;
   };
   std::optional<TypeName> underlying;
   std::vector<Member> members;

@@ -10,7 +10,7 @@ static const char kSchema[] =
     "    | filter s.height < 0 | delete s\n"
     "}\n";
 
-static void find_highest(void* context, const TidepoolChunk* chunk) {
+static bool find_highest(void* context, const TidepoolChunk* chunk) {
   float* highest = context;
   const TidepoolCells heights = chunk->columns[0];
   for (size_t slot = 0; slot < chunk->size; ++slot) {
@@ -18,6 +18,7 @@ static void find_highest(void* context, const TidepoolChunk* chunk) {
     const float height = *(const float*)((const char*)heights.first + slot * heights.stride);
     if (height > *highest) *highest = height;
   }
+  return true;
 }
 
 static TidepoolCode print_count(TidepoolDatabase* db) {

@@ -3,11 +3,11 @@
 
 #include <array>
 #include <cstddef>
-#include <memory>
 #include <utility>
 #include <vector>
 
 #include "tidepool/database.h"
+#include "tidepool/detail/pointers.h"
 
 namespace tidepool {
 namespace detail {
@@ -41,10 +41,9 @@ class BindingMap {
   };
 
   void** place_of(DomainIndex domain, std::uint32_t id) const {
-    const std::vector<std::unique_ptr<Page>>& pages = domains_[domain];
-    return chunk_of(id) < pages.size() && pages[chunk_of(id)] != nullptr
-               ? &pages[chunk_of(id)]->objects[index_of(id)]
-               : nullptr;
+    const std::vector<Owned<Page>>& pages = domains_[domain];
+    return chunk_of(id) < pages.size() && pages[chunk_of(id)] ? &pages[chunk_of(id)]->objects[index_of(id)]
+                                                              : nullptr;
   }
   void release(void* object);
   void drop_the_dead();
@@ -52,7 +51,7 @@ class BindingMap {
 
   World* world_;
   void (*destroy_)(void*);
-  std::vector<std::vector<std::unique_ptr<Page>>> domains_;
+  std::vector<std::vector<Owned<Page>>> domains_;
   std::size_t size_ = 0;
 };
 
@@ -65,8 +64,8 @@ template <class T>
 class Binding {
  public:
   explicit Binding(Database& database)
-      : map_(std::make_unique<detail::BindingMap>(database.world(),
-                                                  [](void* object) { delete static_cast<T*>(object); })) {}
+      : map_(detail::make_owned<detail::BindingMap>(database.world(),
+                                                    [](void* object) { delete static_cast<T*>(object); })) {}
 
   /// Replaces any object that the entity has. Fails if the entity is gone.
   template <class Domain>
@@ -98,7 +97,7 @@ class Binding {
   void clear() { map_->clear(); }
 
  private:
-  std::unique_ptr<detail::BindingMap> map_;
+  detail::Owned<detail::BindingMap> map_;
 };
 
 }  // namespace tidepool

@@ -52,6 +52,17 @@ const char* tidepool_version(void);
 
 // Databases.
 
+/// As tidepool::Durability and tidepool::LogLevel, in options.h.
+typedef enum TidepoolDurability {
+  TIDEPOOL_DURABILITY_SYNC,
+  TIDEPOOL_DURABILITY_BACKGROUND,
+  TIDEPOOL_DURABILITY_NONE,
+} TidepoolDurability;
+typedef enum TidepoolLogLevel { TIDEPOOL_LOG_WARNING, TIDEPOOL_LOG_ERROR } TidepoolLogLevel;
+
+/// It must not use the database. `message` lasts until it returns.
+typedef void (*TidepoolLogFunction)(void* context, TidepoolLogLevel level, const char* message);
+
 /// As tidepool::Options, in options.h. Zero and null choose the default.
 typedef struct TidepoolOptions {
   /// Set it to sizeof(TidepoolOptions), so that later versions can add members.
@@ -59,12 +70,17 @@ typedef struct TidepoolOptions {
   const char* path;
   const char* content;
   bool read_only;
-  /// Commits reach the disk on another thread. tidepool_flush() waits for them.
-  bool background;
+  bool allow_data_loss;
+  /// A TidepoolDurability.
+  uint32_t durability;
   uint32_t schema_version;
   uint32_t workers;
   double fixed_step;
   size_t memory_limit;
+  /// Gets the failures that have no caller to return to, such as that of a queued `call`. Without it they go
+  /// to stderr.
+  TidepoolLogFunction log;
+  void* log_context;
 } TidepoolOptions;
 
 /// `schema` is the text of a `.tide` file, and `options` may be null. Even a failure sets `*database`, so
@@ -171,7 +187,8 @@ typedef struct TidepoolChunk {
   const TidepoolCells* columns;
 } TidepoolChunk;
 
-typedef void (*TidepoolChunkFunction)(void* context, const TidepoolChunk* chunk);
+/// Returns whether to go on to the next chunk.
+typedef bool (*TidepoolChunkFunction)(void* context, const TidepoolChunk* chunk);
 
 /// Shows `function` an ephemeral table's own memory, in id order, to read only. It fails first if a column
 /// has another type or is nullable. Inside `function`, frames and writes to frame state are refused.

@@ -1,9 +1,11 @@
 // A stored callable, for hooks. It spares every user of the API the cost of parsing <functional>.
 #pragma once
 
-#include <memory>
 #include <type_traits>
 #include <utility>
+
+#include "tidepool/detail/calling.h"
+#include "tidepool/detail/pointers.h"
 
 namespace tidepool {
 
@@ -19,18 +21,19 @@ class Callback<void(Arguments...)> {
   template <class Function>
   requires(!std::is_same_v<Function, Callback> && std::is_invocable_v<Function&, Arguments...>)
       Callback(Function function)
-      : function_(std::make_shared<Function>(std::move(function))),
-        call_([](void* stored, Arguments... arguments) { (*static_cast<Function*>(stored))(arguments...); }) {
-  }
+      : function_(detail::share<Function>(std::move(function))),
+        call_([](void* stored, Arguments... arguments) {
+          detail::call_host(*static_cast<Function*>(stored), arguments...);
+        }) {}
 
-  explicit operator bool() const { return function_ != nullptr; }
+  explicit operator bool() const { return static_cast<bool>(function_); }
   /// Does nothing when empty.
   void operator()(Arguments... arguments) const {
-    if (function_ != nullptr) call_(function_.get(), arguments...);
+    if (function_) call_(function_.get(), arguments...);
   }
 
  private:
-  std::shared_ptr<void> function_;
+  detail::Shared<void> function_;
   void (*call_)(void*, Arguments...) = nullptr;
 };
 

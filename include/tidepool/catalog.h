@@ -1,5 +1,6 @@
 // A schema as plain data: what the compiler hands the runtime, and what `Database::catalog()` shows.
 // Things refer to each other by their position in the owning vector.
+// It is there to be read. Members that say "internal" are for the engine, and may change.
 #pragma once
 
 #include <cstddef>
@@ -21,6 +22,7 @@ struct EnumInfo {
   struct Member {
     std::string name;
     std::int64_t value = 0;
+    std::string renamed_from = {};
   };
   std::string name;
   TypeKind underlying = TypeKind::int32;
@@ -45,7 +47,7 @@ struct ColumnInfo {
   Type type;
   /// Whether the schema gives a `@default`.
   bool has_default = false;
-  /// The default in the type's memory layout, or the bytes themselves for `string` and `binary`.
+  /// Internal: the default in the type's memory layout, or the bytes themselves for `string` and `binary`.
   /// Absent for a default of null and when there is none: a new cell is then all zero, which reads
   /// as 0, empty, `none` or null.
   std::optional<std::vector<std::uint8_t>> default_value;
@@ -74,8 +76,9 @@ struct GridInfo {
   /// A number that is a column, or a field of one.
   struct Axis {
     ColumnIndex column = 0;
-    /// Its place in the column's value, and the way there, such as ".x".
+    /// Internal: its place in the column's value.
     std::uint32_t offset = 0;
+    /// The way to it from the column, such as ".x".
     std::string path;
     TypeKind kind = TypeKind::float32;
   };
@@ -119,7 +122,7 @@ struct TableInfo {
   DomainIndex domain = 0;
   Layout layout = Layout::aligned;
   bool dense_ids = false;
-  /// Some declared system looks up one of its rows by handle for each row that it scans.
+  /// Internal: some declared system looks up one of its rows by handle for each row that it scans.
   bool is_handle_target = false;
   /// Each `@@group`: columns stored interleaved.
   std::vector<std::vector<ColumnIndex>> groups;
@@ -135,6 +138,8 @@ struct TableInfo {
   // Persistent tables.
   Residency residency = Residency::memory;
   Backing backing = Backing::save;
+
+  /// Its name in earlier saves and snapshots, or empty.
   std::string renamed_from;
 
   std::optional<ColumnIndex> find_column(std::string_view column_name) const;

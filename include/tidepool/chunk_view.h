@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "tidepool/detail/calling.h"
 #include "tidepool/detail/scan.h"
 
 namespace tidepool {
@@ -137,7 +138,7 @@ void scan_chunks(World& world, Function& function) {
   for (const Chunk* chunk : table.chunks()) {
     const auto visit = [&](RowRef first, std::size_t size, const std::uint64_t* mask) {
       const ChunkView<Grant> view(*chunk, first, size, mask, typename Grant::Traits::Columns{});
-      function(view);
+      call_host(function, view);
     };
     if constexpr (Grant::Traits::kLayout == Layout::aligned) {
       each_word_run(*chunk, visit);

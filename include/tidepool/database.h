@@ -4,13 +4,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "tidepool/delta.h"
+#include "tidepool/detail/pointers.h"
 #include "tidepool/options.h"
 #include "tidepool/persistent_table.h"
 #include "tidepool/recipe.h"
@@ -230,12 +230,11 @@ class Database {
   Status observe(Function function) {
     TIDEPOOL_TRY(world_->may_restructure("add an observer"));
     using Domain = detail::DomainOf<Row>;
-    const auto pass_on = [function = std::make_shared<Function>(std::move(function))](
-                             NoticeKind kind, detail::RawHandle entity) {
-      (*function)(Notice<Domain>{kind, detail::handle_cast<Domain>(entity)});
+    auto pass_on = [function = std::move(function)](NoticeKind kind, detail::RawHandle entity) mutable {
+      detail::call_host(function, Notice<Domain>{kind, detail::handle_cast<Domain>(entity)});
     };
-    return world_->ephemeral().journal().add_observer(world_->table(detail::TraitsOf<Row>::kIndex), pass_on,
-                                                      world_->options().journal_limit);
+    return world_->ephemeral().journal().add_observer(world_->table(detail::TraitsOf<Row>::kIndex),
+                                                      std::move(pass_on), world_->options().journal_limit);
   }
 
   /// Calls `function(const Delta<View>&)` for each row that a commit, a boundary or a restore changes in a
@@ -243,12 +242,11 @@ class Database {
   template <detail::ViewRow View, class Function>
   Status subscribe(Function function) {
     using Found = FoundSaved<detail::Grant<View, false>>;
-    const auto pass_on = [function = std::make_shared<Function>(std::move(function))](detail::RowRef before,
-                                                                                      detail::RowRef after) {
+    auto pass_on = [function = std::move(function)](detail::RowRef before, detail::RowRef after) mutable {
       const DeltaKind kind = !before ? DeltaKind::added : !after ? DeltaKind::removed : DeltaKind::changed;
-      (*function)(Delta<View>{kind, Found(before), Found(after)});
+      detail::call_host(function, Delta<View>{kind, Found(before), Found(after)});
     };
-    return world_->subscribe(detail::TraitsOf<View>::kIndex, pass_on);
+    return world_->subscribe(detail::TraitsOf<View>::kIndex, std::move(pass_on));
   }
 
   /// Copies all frame state, between frames. The second form reuses the memory of `into`.
@@ -272,11 +270,11 @@ class Database {
   /// Makes the calling thread the owner. The last one must be done with the database.
   void adopt_thread() { world_->adopt_thread(); }
 
-  /// For generated code and the interpreter.
+  /// For generated code and the interpreter, and no part of the API. A routine of the schema may hide it.
   detail::World& world() const { return *world_; }
 
  private:
-  explicit Database(std::unique_ptr<detail::World> world) : world_(std::move(world)), scheduler_(*world_) {}
+  explicit Database(detail::Owned<detail::World> world) : world_(std::move(world)), scheduler_(*world_) {}
 
   template <class... Rows>
   std::array<detail::NewRow, sizeof...(Rows)> new_rows(const Rows&... rows) const {
@@ -296,7 +294,7 @@ class Database {
     return detail::handle_cast<Domain>(*entity);
   }
 
-  std::unique_ptr<detail::World> world_;
+  detail::Owned<detail::World> world_;
   Scheduler scheduler_;
 };
 

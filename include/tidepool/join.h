@@ -25,6 +25,13 @@ namespace detail {
 template <class Row>
 using WholeGrant = Grant<std::remove_const_t<Row>, !std::is_const_v<Row>>;
 
+struct RowsPermit {
+  template <class Grant, class Permit>
+  static const Permit& of(const Rows<Grant, Permit>& rows) {
+    return rows.permit_;
+  }
+};
+
 /// A term, with the permit of the table or parameter that it came from.
 template <class TermType, class Permit, class... Grants>
 struct PermittedTerm {
@@ -41,7 +48,7 @@ using AnyTerm = PermittedTerm<typename AnyTermOf<Grants...>::Type, Permit, Grant
 
 template <class Grant, class Permit>
 SingleTerm<Role::row, Grant, Permit> to_term(const Rows<Grant, Permit>& rows) {
-  return {rows.permit()};
+  return {RowsPermit::of(rows)};
 }
 template <class Term, class Permit, class... Grants>
 auto to_term(const PermittedTerm<Term, Permit, Grants...>& term) {
@@ -94,24 +101,24 @@ auto join(const Sources&... sources) {
 template <class Grant, class Permit>
 detail::SingleTerm<detail::Role::present, typename Grant::ReadOnly, Permit> with(
     const Rows<Grant, Permit>& rows) {
-  return {rows.permit()};
+  return {detail::RowsPermit::of(rows)};
 }
 
 template <class Grant, class Permit>
 detail::SingleTerm<detail::Role::absent, typename Grant::ReadOnly, Permit> without(
     const Rows<Grant, Permit>& rows) {
-  return {rows.permit()};
+  return {detail::RowsPermit::of(rows)};
 }
 
 template <class Grant, class Permit>
 detail::SingleTerm<detail::Role::optional, Grant, Permit> maybe(const Rows<Grant, Permit>& rows) {
-  return {rows.permit()};
+  return {detail::RowsPermit::of(rows)};
 }
 
 template <class Permit, class First, class... Others>
 detail::AnyTerm<Permit, typename First::ReadOnly, typename Others::ReadOnly...> any_of(
     const Rows<First, Permit>& first, const Rows<Others, Permit>&...) {
-  return {first.permit()};
+  return {detail::RowsPermit::of(first)};
 }
 
 }  // namespace tidepool

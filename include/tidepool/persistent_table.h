@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tidepool/detail/calling.h"
 #include "tidepool/detail/permit.h"
 #include "tidepool/detail/saved_rows.h"
 
@@ -70,7 +71,7 @@ class SavedReader {
   auto each(Function& function, std::size_t limit, const Where&... where) const {
     const auto pass = [&](RowRef row) {
       const SavedRef<Grant> view = make_saved_ref<Grant>(row);
-      function(view);
+      call_host(function, view);
     };
     Status status = visit(pass, limit, where...);
     if constexpr (kOnDisk) return status;

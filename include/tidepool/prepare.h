@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tidepool/database.h"
+#include "tidepool/detail/calling.h"
 #include "tidepool/detail/loose_value.h"
 #include "tidepool/detail/results.h"
 #include "tidepool/run_limits.h"
@@ -119,7 +120,7 @@ class PreparedStatement {
   /// so far have been visited.
   template <class Visit>
   Status run(Visit&& visit) {
-    const auto pass = [&visit](const ResultRow& row) { visit(row); };
+    const auto pass = [&visit](const ResultRow& row) { detail::call_host(visit, row); };
     return run_into(detail::RowSink<ResultRow>(&pass));
   }
 

@@ -17,14 +17,17 @@ class Assigned : public Status {
   explicit Assigned(Status status) : Status(std::move(status)) {}
 };
 
-/// Stands for an indexed, `@parent` or `@on_delete` column, and sends each write through the engine. A write
-/// that is refused changes nothing. By an operator, it also faults the running system, or else is logged.
+/// Stands for an indexed, tracked, `@parent` or `@on_delete` column, and sends each write through the engine.
+/// A write that is refused changes nothing. By an operator, it also faults the running system, or else is
+/// logged.
 template <class Value>
 class Guarded {
  public:
   Guarded(detail::World& world, TableIndex table, ColumnIndex column, std::uint32_t id, const Value& cell)
       : world_(&world), cell_(&cell), table_(table), column_(column), id_(id) {}
-  Guarded(const Guarded&) = default;
+  /// Explicit, so that `auto before = row.health` does not compile: it would follow the cell, where a plain
+  /// column's gives a copy. Name the type, or call get().
+  explicit Guarded(const Guarded&) = default;
 
   Value get() const { return *cell_; }
   operator Value() const { return *cell_; }
@@ -53,6 +56,11 @@ class Guarded {
   Assigned operator/=(Value value) const { return *this = detail::op::divide(get(), value); }
   Assigned operator++() const { return *this += 1; }
   Assigned operator--() const { return *this -= 1; }
+  Value operator++(int) const { return exchange(detail::op::add(get(), Value(1))); }
+  Value operator--(int) const { return exchange(detail::op::subtract(get(), Value(1))); }
+  Assigned operator|=(Value bits) const { return *this = static_cast<Value>(get() | bits); }
+  Assigned operator&=(Value bits) const { return *this = static_cast<Value>(get() & bits); }
+  Assigned operator^=(Value bits) const { return *this = static_cast<Value>(get() ^ bits); }
 
   // Numbers and enums get these by conversion.
   explicit operator bool() const requires std::is_class_v<Value> { return static_cast<bool>(get()); }
@@ -62,6 +70,12 @@ class Guarded {
   bool operator==(const Guarded& other) const { return get() == other.get(); }
 
  private:
+  Value exchange(Value value) const {
+    const Value before = get();
+    *this = value;
+    return before;
+  }
+
   detail::World* world_;
   const Value* cell_;
   TableIndex table_;

@@ -9,6 +9,9 @@
 #include "tidepool/detail/scan.h"
 
 namespace tidepool {
+namespace detail {
+struct RowsPermit;
+}
 
 /// Looks rows up, checking its right to the table once for each system's run and not once for each call. It
 /// lasts as long as the table or parameter that made it, through structural changes too.
@@ -120,10 +123,10 @@ class Matches {
 template <class RowGrant, class Permit>
 class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   using Traits = typename RowGrant::Traits;
+  using Grant = RowGrant;
   using ReadOnly = typename RowGrant::ReadOnly;
 
  public:
-  using Grant = RowGrant;
   using Domain = typename Traits::Domain;
 
   explicit Rows(Permit permit) : permit_(permit), table_(&permit.world().table(Traits::kIndex)) {}
@@ -185,15 +188,13 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
     if (allows<Grant>()) detail::scan_chunks<Grant>(world(), function);
   }
 
-  /// For join().
-  const Permit& permit() const { return permit_; }
-
  protected:
   detail::World& world() const { return permit_.world(); }
   detail::Table& table() const { return *table_; }
 
  private:
   friend typename Traits::template Probes<Rows>;
+  friend struct detail::RowsPermit;
 
   template <class Needed>
   bool allows() const {

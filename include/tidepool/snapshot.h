@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <utility>
 
 namespace tidepool {
@@ -23,6 +22,7 @@ class Snapshot {
     std::swap(capacity_, other.capacity_);
     return *this;
   }
+  ~Snapshot() { delete[] bytes_; }
 
   bool empty() const { return size_ == 0; }
   /// The bytes that a snapshot or a restore copies.
@@ -31,7 +31,7 @@ class Snapshot {
  private:
   friend class detail::Imager;
 
-  std::unique_ptr<std::byte[]> bytes_;
+  std::byte* bytes_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <new>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -71,26 +71,45 @@ class [[nodiscard]] Status {
 namespace detail {
 /// Prints the failure and aborts: reading the value of a failed Result is a bug in the caller.
 [[noreturn]] void abort_on_missing_value(const Status& status);
+/// What a Result holds if it was made from a success, and so has no value.
+Status no_value();
 }  // namespace detail
 
 /// A value, or the Status that says why there is none. Test it before `*` or `->`.
 template <class T>
 class [[nodiscard]] Result {
  public:
-  Result(const T& value) : value_(value) {}
-  Result(T&& value) : value_(std::move(value)) {}
-  /// `status` must be a failure.
-  Result(Status status) : status_(std::move(status)) {}
+  Result(const T& value) : value_(value), has_value_(true) {}
+  Result(T&& value) : value_(std::move(value)), has_value_(true) {}
+  /// `status` must be a failure. A success becomes `invalid_argument`.
+  Result(Status status) : status_(std::move(status)) {
+    if (status_.ok()) status_ = detail::no_value();
+  }
+  Result(const Result& other) requires std::is_copy_constructible_v<T> : status_(other.status_) {
+    if (other.has_value_) emplace(other.value_);
+  }
+  Result(Result&& other) noexcept : status_(std::move(other.status_)) {
+    if (other.has_value_) emplace(std::move(other.value_));
+  }
+  Result& operator=(Result other) noexcept {
+    if (std::exchange(has_value_, false)) value_.~T();
+    if (other.has_value_) emplace(std::move(other.value_));
+    status_ = std::move(other.status_);
+    return *this;
+  }
+  ~Result() {
+    if (has_value_) value_.~T();
+  }
 
-  bool ok() const { return value_.has_value(); }
+  bool ok() const { return has_value_; }
   explicit operator bool() const { return ok(); }
   const Status& status() const& { return status_; }
   Status status() && { return std::move(status_); }
 
-  T& value() & { return require_value(), *value_; }
-  const T& value() const& { return require_value(), *value_; }
+  T& value() & { return require_value(), value_; }
+  const T& value() const& { return require_value(), value_; }
   /// Returns by value, so that `for (auto& row : *db.query())` does not dangle.
-  T value() && { return require_value(), std::move(*value_); }
+  T value() && { return require_value(), std::move(value_); }
   T& operator*() & { return value(); }
   const T& operator*() const& { return value(); }
   T operator*() && { return std::move(*this).value(); }
@@ -98,11 +117,20 @@ class [[nodiscard]] Result {
   const T* operator->() const { return &value(); }
 
  private:
+  template <class Value>
+  void emplace(Value&& value) {
+    ::new (static_cast<void*>(__builtin_addressof(value_))) T(std::forward<Value>(value));
+    has_value_ = true;
+  }
   void require_value() const {
     if (!ok()) detail::abort_on_missing_value(status_);
   }
 
-  std::optional<T> value_;
+  // A std::optional would cost more to compile than all the rest of this class.
+  union {
+    T value_;
+  };
+  bool has_value_ = false;
   Status status_;
 };
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <span>
 
+#include "tidepool/detail/calling.h"
 #include "tidepool/detail/typed_rows.h"
 #include "tidepool/join.h"
 
@@ -24,7 +25,7 @@ void each_event(World& world, EventRange events, Function& function) {
   const Hold hold(world);
   count_rows(world, events.count);
   for (const Event& event : std::span(reinterpret_cast<const Event*>(events.records), events.count))
-    function(event);
+    call_host(function, event);
 }
 
 template <class List>

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+
+#include "tidepool/detail/pointers.h"
 
 namespace tidepool {
 
@@ -40,8 +41,8 @@ struct Type {
   std::uint32_t target = 0;
   /// The bytes of an inline string, or the elements of an array.
   std::uint32_t length = 0;
-  /// An array's element type.
-  std::shared_ptr<const Type> element;
+  /// Points to an array's element type.
+  detail::Shared<const Type> element;
 
   static Type array_of(Type element_type, std::uint32_t count);
 

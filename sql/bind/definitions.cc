@@ -6,6 +6,7 @@
 
 #include "sql/bind/binder.h"
 #include "sql/bind/fold.h"
+#include "sql/bind/options.h"
 #include "sql/bind/types.h"
 #include "tidepool/detail/layout.h"
 
@@ -45,9 +46,28 @@ class Resolver {
       }
       sound &= claim(member.name);
       info.members.push_back({member.name.text, static_cast<std::int64_t>(value->bits())});
+      for (const syntax::Attribute& attribute : member.attributes) sound &= bind_former_name(attribute, info);
       next = successor(*value);
     }
     return sound && add(schema_.catalog.enums, std::move(info));
+  }
+
+  // For the last member of `info`.
+  bool bind_former_name(const syntax::Attribute& attribute, EnumInfo& info) {
+    if (attribute.name.text != "@renamed_from" || !info.members.back().renamed_from.empty()) {
+      environment_.fail(Problem::misplaced_option, attribute.name.span,
+                        "an enum's member takes only one `@renamed_from`", "remove it");
+      return false;
+    }
+    const syntax::Expr* written = sole_argument(environment_, attribute);
+    const std::optional<syntax::Name> former =
+        written != nullptr ? read_name(environment_, *written) : std::nullopt;
+    if (!former) return false;
+    info.members.back().renamed_from = former->text;
+    if (former_members_.insert(former->text).second) return true;
+    environment_.fail(Problem::duplicate_name, former->span,
+                      concat("another member is already renamed from ", quote(former->text)));
+    return false;
   }
 
   bool resolve(const syntax::Struct& written) {
@@ -154,6 +174,7 @@ class Resolver {
   const syntax::Name& name_;
   Schema& schema_;
   std::set<std::string_view> members_;
+  std::set<std::string> former_members_;
 };
 
 }  // namespace

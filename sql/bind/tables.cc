@@ -14,11 +14,10 @@ constexpr std::uint64_t kMostRows = std::numeric_limits<std::int64_t>::max();
 
 // The options that belong to one kind of table.
 constexpr std::pair<std::string_view, TableKind> kOptionOwners[] = {
-    {"ids", TableKind::ephemeral},           {"layout", TableKind::ephemeral},
-    {"storage", TableKind::ephemeral},       {"track", TableKind::ephemeral},
-    {"lifetime", TableKind::event},          {"residency", TableKind::persistent},
-    {"persistence", TableKind::persistent},  {"source", TableKind::persistent},
-    {"renamed_from", TableKind::persistent},
+    {"ids", TableKind::ephemeral},          {"layout", TableKind::ephemeral},
+    {"storage", TableKind::ephemeral},      {"track", TableKind::ephemeral},
+    {"lifetime", TableKind::event},         {"residency", TableKind::persistent},
+    {"persistence", TableKind::persistent}, {"source", TableKind::persistent},
 };
 
 bool is_word(const syntax::Expr* value, syntax::Keyword keyword) {
@@ -52,7 +51,6 @@ void bind_persistent_options(Environment& environment, Options& options, TableIn
     environment.fail(Problem::invalid_option, options.value("persistence")->span, "expected `none`",
                      "without this option the table is saved");
   }
-  table.renamed_from = options.name("renamed_from").value_or(syntax::Name()).text;
 }
 
 }  // namespace
@@ -80,6 +78,20 @@ void TableBinder::bind_shape() {
                     "add `id: int @id`");
 }
 
+// A save remembers which renames it has had. A snapshot does not, so there the old name must be out of use.
+void TableBinder::bind_former_name(const syntax::Name& former) {
+  const auto is_rival = [&](const TableInfo& other) {
+    return other.kind != TableKind::persistent &&
+           (other.name == former.text || other.renamed_from == former.text);
+  };
+  if (table_.kind != TableKind::persistent && std::ranges::any_of(schema_.catalog.tables, is_rival)) {
+    environment_.fail(Problem::duplicate_name, former.span,
+                      concat("a table is called ", quote(former.text), ", or is already renamed from it"),
+                      "a snapshot could not tell them apart, so choose another name for that table");
+  }
+  table_.renamed_from = former.text;
+}
+
 void TableBinder::bind_options() {
   Options options(environment_, written_.options, name_,
                   {"capacity", "max_capacity", "ids", "layout", "storage", "track", "lifetime", "residency",
@@ -97,6 +109,7 @@ void TableBinder::bind_options() {
       options.choice("lifetime", {"until_read", "frame", "next_frame"}).value_or(0));
   bind_ephemeral_options(options, table_);
   bind_persistent_options(environment_, options, table_);
+  if (const std::optional<syntax::Name> former = options.name("renamed_from")) bind_former_name(*former);
 
   const DomainInfo* domain = table_.dense_ids ? &schema_.catalog.domains[table_.domain] : nullptr;
   if (domain != nullptr && domain->tables.size() > 1) {

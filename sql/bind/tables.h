@@ -25,6 +25,7 @@ class TableBinder {
 
  private:
   void bind_options();
+  void bind_former_name(const syntax::Name& former);
   void bind_column(const syntax::Field& field);
   std::optional<Type> bind_column_type(const syntax::Field& field);
   void bind_id(const syntax::Attribute& attribute, ColumnIndex column);

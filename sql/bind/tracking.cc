@@ -35,6 +35,7 @@ void add_removal_tables(Environment& environment, Declarations& declarations, Ca
     TableInfo removals{.name = "removed_" + table.name, .kind = TableKind::event};
     while (declarations.names.contains(removals.name) || catalog.find_table(removals.name))
       removals.name += '_';
+    if (!table.renamed_from.empty()) removals.renamed_from = "removed_" + table.renamed_from;
     for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
       if (column == table.id_column) continue;
       if (environment.is_broken(index, column))

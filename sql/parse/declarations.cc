@@ -88,6 +88,8 @@ Node parse_enum(Cursor& cursor) {
     cursor.check_limit(kEnumMembers, enumeration.members.size() + 1, cursor.here());
     enumeration.members.push_back({cursor.expect_name("a member")});
     if (cursor.accept("=")) enumeration.members.back().value = parse_expression(cursor);
+    while (cursor.peek().kind == TokenKind::attribute)
+      enumeration.members.back().attributes.push_back(parse_attribute(cursor));
   });
   return enumeration;
 }

@@ -44,8 +44,10 @@ void show_chunks(const detail::Table& table, std::span<const ScalarPlace> places
   std::array<std::uint64_t, detail::kChunkWords> all_rows{};
   all_rows.fill(detail::kAllRows);
   std::vector<TidepoolCells> cells(places.size());
+  bool goes_on = true;
   for (const detail::Chunk* chunk : table.chunks()) {
     const auto show = [&](detail::RowRef first, std::size_t size, const std::uint64_t* mask) {
+      if (!goes_on) return;
       std::transform(places.begin(), places.end(), cells.begin(), [&](ScalarPlace place) {
         return TidepoolCells{table.cell(first, place.column) + place.offset,
                              table.layout().columns[place.column].stride};
@@ -55,7 +57,7 @@ void show_chunks(const detail::Table& table, std::span<const ScalarPlace> places
       all_rows[last] = detail::kAllRows >> ((last + 1) * detail::kWordRows - size);
       const TidepoolChunk shown{size, first.id, mask != nullptr ? mask : all_rows.data(),
                                 chunk->generations + detail::index_of(first.id), cells.data()};
-      function(context, &shown);
+      goes_on = function(context, &shown);
       all_rows[last] = detail::kAllRows;
     };
     // C has no way to lend memory, so an external table has no rows.
@@ -64,6 +66,7 @@ void show_chunks(const detail::Table& table, std::span<const ScalarPlace> places
     } else {
       detail::each_word_run(*chunk, show);
     }
+    if (!goes_on) return;
   }
 }
 

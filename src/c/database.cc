@@ -6,6 +6,8 @@
 namespace tidepool::c {
 
 static_assert(static_cast<int>(Code::interrupted) == TIDEPOOL_INTERRUPTED);
+static_assert(static_cast<int>(Durability::none) == TIDEPOOL_DURABILITY_NONE);
+static_assert(static_cast<int>(LogLevel::error) == TIDEPOOL_LOG_ERROR);
 
 TidepoolCode LastFailure::note(Status status) {
   if (status.ok()) return TIDEPOOL_OK;
@@ -23,14 +25,23 @@ namespace {
 Status open_session(const char* schema, const TidepoolOptions* given, TidepoolDatabase& into) {
   if (schema == nullptr) return null_argument("schema");
   TIDEPOOL_TRY_VALUE(chosen, read_options(given));
-  Options options{.path = text_or_empty(chosen.path),
-                  .content = text_or_empty(chosen.content),
-                  .read_only = chosen.read_only,
-                  .durability = chosen.background ? Durability::background : Durability::sync,
-                  .migration = {.schema_version = chosen.schema_version},
-                  .memory_limit = chosen.memory_limit};
+  if (chosen.durability > TIDEPOOL_DURABILITY_NONE)
+    return {Code::invalid_argument,
+            detail::concat("`durability` is ", chosen.durability, "; give a TidepoolDurability")};
+  Options options{
+      .path = text_or_empty(chosen.path),
+      .content = text_or_empty(chosen.content),
+      .read_only = chosen.read_only,
+      .durability = static_cast<Durability>(chosen.durability),
+      .migration = {.schema_version = chosen.schema_version, .allow_data_loss = chosen.allow_data_loss},
+      .memory_limit = chosen.memory_limit};
   if (chosen.fixed_step != 0) options.fixed_step = chosen.fixed_step;
   if (chosen.workers != 0) options.workers = chosen.workers;
+  if (chosen.log != nullptr) {
+    options.log = [log = chosen.log, context = chosen.log_context](LogLevel level, std::string_view message) {
+      log(context, static_cast<TidepoolLogLevel>(level), std::string(message).c_str());
+    };
+  }
 
   sql::Diagnostics diagnostics;
   const std::shared_ptr<const compiler::Compilation> compilation =
@@ -68,11 +79,11 @@ const char* tidepool_failure_name(const TidepoolDatabase* database) {
 }
 
 TidepoolCode tidepool_step(TidepoolDatabase* database) {
-  return with_session(database, [](Session& session) { return session.database.frame().step(); });
+  return with_session(database, [](Session& session) { return session.console.step(1); });
 }
 
 TidepoolCode tidepool_pump(TidepoolDatabase* database, double seconds) {
-  return with_session(database, [&](Session& session) { return session.database.frame().pump(seconds); });
+  return with_session(database, [&](Session& session) { return session.console.pump(seconds); });
 }
 
 TidepoolCode tidepool_execute(TidepoolDatabase* database, const char* script) {

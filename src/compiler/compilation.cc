@@ -185,7 +185,13 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& ru
   return result;
 }
 
-Result<std::string> read_source(const std::string& path) { return read_file(path, sql::kSourceBytes.most); }
+Result<std::string> read_source(const std::string& path) {
+  if (is_save(path))
+    return Status(
+        Code::invalid_argument,
+        detail::concat("`", path, "` is a database, where text is expected; give a save with --db"));
+  return read_file(path, sql::kSourceBytes.most);
+}
 
 std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Query& query,
                                        sql::Diagnostics& diagnostics) {

@@ -6,6 +6,7 @@
 
 #include "src/compiler/explaining.h"
 #include "src/compiler/interpreted.h"
+#include "src/core/files.h"
 #include "src/core/removals.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
@@ -38,6 +39,27 @@ Result<ResultSet> no_rows(Status status) {
   if (!status.ok()) return status;
   return ResultSet();
 }
+
+// The queued calls that failed in some frames, for one warning.
+class FailedCalls {
+ public:
+  void add(const FrameReport& report) {
+    for (const CallsReport::Failure& failure : report.calls.failures) {
+      if (count_++ > 0) continue;
+      first_ = concat("a queued call of `", failure.command, "` failed in frame ", report.frame,
+                      ", and changed nothing: ", failure.status.message());
+    }
+  }
+  void warn(const Database& database) const {
+    if (count_ == 0) return;
+    database.world().log(LogLevel::warning,
+                         count_ == 1 ? first_ : concat(first_, " (and ", count_ - 1, " more failed)"));
+  }
+
+ private:
+  std::uint64_t count_ = 0;
+  std::string first_;
+};
 
 }  // namespace
 
@@ -85,23 +107,24 @@ Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagno
 }
 
 Status Console::step(std::uint64_t frames) {
-  std::uint64_t failed_calls = 0;
-  std::string first_failure;
+  FailedCalls failed;
   Status status;
-  for (std::uint64_t frame = 0; frame < frames; ++frame) {
+  for (std::uint64_t frame = 0; frame < frames && status; ++frame) {
     if (frame_watcher_) status = frame_watcher_(static_cast<double>(frame) / static_cast<double>(frames));
     if (status) status = database_.frame().step();
-    if (!status) break;
-    const FrameReport& report = database_.frame().last_report();
-    for (const CallsReport::Failure& failure : report.calls.failures) {
-      if (failed_calls++ > 0) continue;
-      first_failure = concat("a queued call of `", failure.command, "` failed in frame ", report.frame,
-                             ", and changed nothing: ", failure.status.message());
-    }
+    if (status) failed.add(database_.frame().last_report());
   }
-  if (failed_calls > 1) first_failure += concat(" (and ", failed_calls - 1, " more failed)");
-  if (failed_calls > 0) database_.world().log(LogLevel::warning, first_failure);
+  failed.warn(database_);
   return status;
+}
+
+Status Console::pump(double seconds) {
+  const bool is_paused = database_.frame().is_paused();
+  TIDEPOOL_TRY(database_.frame().pump(seconds));
+  FailedCalls failed;
+  if (!is_paused) failed.add(database_.frame().last_report());
+  failed.warn(database_);
+  return {};
 }
 
 ResultSet Console::lines(const std::string& column, std::string_view text) const {
@@ -158,12 +181,11 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
                                                       {std::string(rest), statement.origin, statement.line});
     if (!plan) return plan.status();
     return lines("plan", planner::to_text(*plan, false));
-  } else if (word == ".backup" && !rest.empty()) {
-    return no_rows(database_.backup(unquoted(rest)));
-  } else if (word == ".report" && !rest.empty()) {
-    return no_rows(write_report(database_, unquoted(rest)));
-  } else if (word == ".trace" && !rest.empty()) {
-    return no_rows(write_trace(database_, unquoted(rest)));
+  } else if ((word == ".backup" || word == ".report" || word == ".trace") && !rest.empty()) {
+    const std::string path = unquoted(rest);
+    TIDEPOOL_TRY(check_is_no_input(path, compilation_.schema.files));
+    if (word == ".backup") return no_rows(database_.backup(path));
+    return no_rows(word == ".report" ? write_report(database_, path) : write_trace(database_, path));
   } else if (word == ".snapshot" && rest.empty()) {
     return no_rows(database_.snapshot(snapshot_));
   } else if (word == ".restore" && rest.empty()) {

@@ -12,15 +12,15 @@ namespace {
 
 sql::Literal literal_at(const Catalog& catalog, const Type& type, const std::byte* cell) {
   if (is_null(catalog, type, cell)) return {};
-  return match(
-      detail::load_part(detail::stored_kind(catalog, type), cell),
-      [](std::string_view text) { return sql::Literal{std::string(text)}; },
-      [&](std::int64_t number) {
-        if (type.kind == TypeKind::boolean) return sql::Literal{number != 0};
-        const bool is_unsigned = type.is_unsigned() || type.kind == TypeKind::handle;
-        return is_unsigned ? sql::Literal{static_cast<std::uint64_t>(number)} : sql::Literal{number};
-      },
-      [](auto number) { return sql::Literal{number}; });
+  return detail::load_part(detail::stored_kind(catalog, type), cell)
+      .visit(Overloaded{[](std::string_view text) { return sql::Literal{std::string(text)}; },
+                        [&](std::int64_t number) {
+                          if (type.kind == TypeKind::boolean) return sql::Literal{number != 0};
+                          const bool is_unsigned = type.is_unsigned() || type.kind == TypeKind::handle;
+                          return is_unsigned ? sql::Literal{static_cast<std::uint64_t>(number)}
+                                             : sql::Literal{number};
+                        },
+                        [](auto number) { return sql::Literal{number}; }});
 }
 
 std::optional<sql::Literal> fold(const Catalog& catalog, const sql::Expr& constant) {

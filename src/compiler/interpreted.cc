@@ -56,7 +56,7 @@ detail::ViewCode interpret_view(const View& view, Owner& owner) {
 
 Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options,
                                   interpret::Budget* budget) {
-  const auto owner = std::make_shared<Owner>();
+  const auto owner = detail::share<Owner>();
   owner->compilation = std::move(compilation);
   const Catalog& catalog = owner->compilation->catalog();
   detail::Program program{.catalog = catalog, .owner = owner};

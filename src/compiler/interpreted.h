@@ -7,6 +7,7 @@
 #include "src/compiler/live.h"
 #include "src/interpret/executable.h"
 #include "tidepool/database.h"
+#include "tidepool/detail/program.h"
 
 namespace tidepool::compiler {
 

@@ -28,12 +28,13 @@ struct State {
   std::shared_ptr<const sql::Schema> schema;
   std::vector<Sample> samples;
   std::uint64_t statements = 0;
+  std::shared_ptr<void> lifetime = std::make_shared<char>();
 };
 
 State& state_of(detail::World& world) {
-  std::shared_ptr<void>& state = world.compiler_state();
+  detail::Shared<void>& state = world.compiler_state();
   if (!state)
-    state = std::make_shared<State>(State{.samples = std::vector<Sample>(world.catalog().tables.size())});
+    state = detail::share<State>(State{.samples = std::vector<Sample>(world.catalog().tables.size())});
   return *static_cast<State*>(state.get());
 }
 
@@ -100,9 +101,6 @@ Result<std::shared_ptr<const sql::Schema>> live_schema(const Database& database)
   return state.schema = std::make_shared<const sql::Schema>(std::move(*schema));
 }
 
-std::weak_ptr<void> lifetime_of(const Database& database) {
-  state_of(database.world());
-  return database.world().compiler_state();
-}
+std::weak_ptr<void> lifetime_of(const Database& database) { return state_of(database.world()).lifetime; }
 
 }  // namespace tidepool::compiler

@@ -130,7 +130,7 @@ LooseValue LooseLayout::read(std::size_t position, const std::byte* record) cons
   if (is_float(kind)) {
     value.real = kind == TypeKind::float32 ? load<float>(cell) : load<double>(cell);
   } else if (is_bytes(kind)) {
-    value.bytes = std::get<std::string_view>(load_part(kind, cell));
+    value.bytes = *load_part(kind, cell).as_bytes();
   } else {
     value.integer = load_integer(kind, cell);
   }

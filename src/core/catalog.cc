@@ -26,7 +26,7 @@ constexpr std::array<std::string_view, 20> kTypeNames = {
 Type Type::array_of(Type element_type, std::uint32_t count) {
   return {.kind = TypeKind::array,
           .length = count,
-          .element = std::make_shared<const Type>(std::move(element_type))};
+          .element = detail::share<const Type>(std::move(element_type))};
 }
 
 bool Type::operator==(const Type& other) const {

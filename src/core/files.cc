@@ -28,16 +28,17 @@ Status failure(std::string_view action, const std::string& path, std::error_code
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-// Whether the file starts as an SQLite database does, or its write-ahead log.
+}  // namespace
+
 bool is_save(const std::string& path) {
+  // Looking into a pipe would take its bytes.
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
   const File file(std::fopen(path.c_str(), "rb"));
   std::array<char, 16> bytes{};
   if (!file || std::fread(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) return false;
   const std::string_view start(bytes.data(), bytes.size());
   return start == std::string_view("SQLite format 3", bytes.size()) || start.starts_with("\x37\x7f\x06");
 }
-
-}  // namespace
 
 Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
   const File file(std::fopen(path.c_str(), "rb"));
@@ -73,6 +74,14 @@ Status write_file(const std::string& path, std::string_view contents) {
   if (!error) return {};
   std::remove(draft.c_str());
   return failure("write", path, error);
+}
+
+Status check_is_no_input(const std::string& output, std::span<const std::string> inputs) {
+  for (const std::string& input : inputs) {
+    if (std::error_code error; std::filesystem::equivalent(input, output, error))
+      return {Code::invalid_argument, concat("`", input, "` is an input; name another file to write")};
+  }
+  return {};
 }
 
 }  // namespace tidepool

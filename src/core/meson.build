@@ -4,6 +4,7 @@ runtime_sources += files(
   'guid.cc',
   'files.cc',
   'layout.cc',
+  'pointers.cc',
   'row_sort.cc',
   'scalar_text.cc',
   'status.cc',

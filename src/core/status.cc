@@ -57,6 +57,10 @@ std::string_view Status::name() const {
   return ok() || failure_->name.empty() ? to_string(code()) : std::string_view(failure_->name);
 }
 
+Status detail::no_value() {
+  return {Code::invalid_argument, "a Result was made from a success, which has no value; return the value"};
+}
+
 void detail::abort_on_missing_value(const Status& status) {
   std::fprintf(stderr, "tidepool: read the value of a failed Result: %s\n", status.message().c_str());
   std::abort();

@@ -97,16 +97,15 @@ Workspace::Workspace(const Run& run, std::size_t buffers)
     : Workspace(run.scratch_pool != nullptr ? *run.scratch_pool : run.world.scratch_pool(),
                 run.world.memory(), buffers) {}
 
-Workspace::Workspace(std::shared_ptr<void>& pool, Memory& memory, std::size_t buffers) {
-  if (!pool) pool = std::make_shared<Pool>(&memory);
+Workspace::Workspace(Shared<void>& pool, Memory& memory, std::size_t buffers) {
+  if (!pool) pool = share<Pool>(&memory);
   pool_ = static_cast<Pool*>(pool.get());
   frame_ = pool_->take();
   while (frame_->buffers.size() < buffers) frame_->buffers.emplace_back(pool_->memory);
   buffers_ = frame_->buffers.data();
 }
 
-Workspace::Workspace()
-    : own_pool_(std::make_shared<Pool>(nullptr)), pool_(own_pool_.get()), frame_(pool_->take()) {}
+Workspace::Workspace() : own_pool_(share<Pool>(nullptr)), pool_(own_pool_.get()), frame_(pool_->take()) {}
 
 Workspace::~Workspace() {
   release_text();

@@ -31,9 +31,9 @@ Status BindingMap::check_alive(DomainIndex domain, RawHandle entity) const {
 }
 
 void BindingMap::set(DomainIndex domain, std::uint32_t id, void* object) {
-  std::vector<std::unique_ptr<Page>>& pages = domains_[domain];
+  std::vector<Owned<Page>>& pages = domains_[domain];
   if (chunk_of(id) >= pages.size()) pages.resize(chunk_of(id) + 1);
-  if (pages[chunk_of(id)] == nullptr) pages[chunk_of(id)] = std::make_unique<Page>();
+  if (pages[chunk_of(id)] == nullptr) pages[chunk_of(id)] = make_owned<Page>();
   ++size_;
   pages[chunk_of(id)]->generations[index_of(id)] = world_->domain(domain).find(id).generation;
   release(std::exchange(pages[chunk_of(id)]->objects[index_of(id)], object));
@@ -44,8 +44,8 @@ void BindingMap::erase(DomainIndex domain, std::uint32_t id) {
 }
 
 void BindingMap::clear() {
-  for (const std::vector<std::unique_ptr<Page>>& pages : domains_) {
-    for (const std::unique_ptr<Page>& page : pages) {
+  for (const std::vector<Owned<Page>>& pages : domains_) {
+    for (const Owned<Page>& page : pages) {
       if (page == nullptr) continue;
       for (void*& object : page->objects) release(std::exchange(object, nullptr));
     }

@@ -3,11 +3,12 @@
 
 #include "src/scheduler/frame_runner.h"
 #include "storage/persistent/saved_store.h"
+#include "tidepool/detail/program.h"
 
 namespace tidepool {
 
 Result<Database> Database::open(detail::Program program, Options options) {
-  Result<std::unique_ptr<detail::World>> world = detail::World::open(std::move(program), std::move(options));
+  Result<detail::Owned<detail::World>> world = detail::World::open(std::move(program), std::move(options));
   if (!world) return std::move(world).status();
   return Database(*std::move(world));
 }

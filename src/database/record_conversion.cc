@@ -119,7 +119,7 @@ Status RecordConversion::apply_enum(const Step& step, const std::byte* value, st
       carry_enum(*step.from.enumeration, number, *step.to->enumeration);
   if (carried && store_integer(step.to->enumeration->underlying, cell, *carried)) return {};
   return refuse(*step.to, concat("holds the value ", number, " of ", step.from.enumeration->name,
-                                 ", which has no place in it now"));
+                                 ", whose member is gone, or was renamed with no `@renamed_from`"));
 }
 
 Status RecordConversion::apply(const Step& step, const std::byte* value) {

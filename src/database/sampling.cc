@@ -72,9 +72,10 @@ class ColumnReader {
   void add(const std::byte* cell, bool is_sampled) {
     ++rows_;
     if (format_.is_null(cell)) return static_cast<void>(++nulls_);
-    const double value = match(
-        load_part(format_.kind, cell), [](std::string_view text) { return ColumnStatistics::value_of(text); },
-        [](auto number) { return static_cast<double>(number) + 0.0; });
+    const double value =
+        load_part(format_.kind, cell)
+            .visit(Overloaded{[](std::string_view text) { return ColumnStatistics::value_of(text); },
+                              [](auto number) { return static_cast<double>(number) + 0.0; }});
     if (!std::isfinite(value)) return;
     counter_.add(scramble(std::bit_cast<std::uint64_t>(value) + 1));
     least_ = std::min(least_, value);

@@ -23,10 +23,10 @@ class Imager {
     if (size > into.capacity_) {
       // A world that grows a little should not need new memory for each snapshot.
       const std::size_t capacity = size + size / 4;
-      std::unique_ptr<std::byte[]> bytes(new (std::nothrow) std::byte[capacity + Image::kLine]);
+      auto* const bytes = new (std::nothrow) std::byte[capacity + Image::kLine];
       if (bytes == nullptr)
         return {Code::out_of_memory, concat("out of memory for a snapshot of ", size, " bytes")};
-      into.bytes_ = std::move(bytes);
+      delete[] std::exchange(into.bytes_, bytes);
       into.capacity_ = capacity;
     }
     into.size_ = walk(Image::Pass::save, store, header, into).size();
@@ -64,7 +64,7 @@ class Imager {
   };
 
   static std::byte* start_of(const Snapshot& snapshot) {
-    std::byte* const bytes = snapshot.bytes_.get();
+    std::byte* const bytes = snapshot.bytes_;
     return bytes + (Image::kLine - reinterpret_cast<std::uintptr_t>(bytes) % Image::kLine) % Image::kLine;
   }
 
@@ -137,7 +137,13 @@ Result<std::vector<std::uint8_t>> Database::encode(const Snapshot& snapshot) con
 Result<Snapshot> Database::decode(std::span<const std::uint8_t> bytes) const {
   const detail::Imager imager(*world_);
   TIDEPOOL_TRY_VALUE(spare, imager.make_spare());
-  TIDEPOOL_TRY_VALUE(progress, detail::decode_state(*spare, world_->runner().schedule(), bytes));
+  std::vector<std::string> dropped;
+  TIDEPOOL_TRY_VALUE(progress, detail::decode_state(*spare, world_->runner().schedule(), bytes, dropped));
+  for (const std::string& table : dropped) {
+    world_->log(LogLevel::warning, detail::concat("the snapshot's rows of ", table,
+                                                  " were left out, since the schema has no such table; if it "
+                                                  "was renamed, say so with `renamed_from`"));
+  }
   Snapshot decoded;
   TIDEPOOL_TRY(imager.save(*spare, progress, decoded));
   return decoded;

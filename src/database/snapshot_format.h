@@ -41,7 +41,8 @@ std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& tab
 std::vector<std::uint8_t> encode_state(EphemeralStore& store, const Schedule& schedule,
                                        const FrameProgress& progress);
 /// Fills a new store, which has the schedule's readers. After a failure it must be thrown away.
+/// `dropped` gets the names of the tables that had rows, events aside, and that the schema has no more.
 Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule,
-                                   std::span<const std::uint8_t> bytes);
+                                   std::span<const std::uint8_t> bytes, std::vector<std::string>& dropped);
 
 }  // namespace tidepool::detail

@@ -14,8 +14,17 @@ namespace tidepool::detail {
 
 class SnapshotReader {
  public:
-  SnapshotReader(EphemeralStore& store, const Schedule& schedule, std::span<const std::uint8_t> bytes)
-      : store_(store), catalog_(store.catalog()), schedule_(schedule), rest_(bytes) {}
+  SnapshotReader(EphemeralStore& store, const Schedule& schedule, std::span<const std::uint8_t> bytes,
+                 std::vector<std::string>& dropped)
+      : store_(store), catalog_(store.catalog()), schedule_(schedule), rest_(bytes), dropped_(dropped) {
+    for (const TableInfo& table : catalog_.tables) {
+      if (table.kind == TableKind::persistent || table.renamed_from.empty()) continue;
+      new_tables_[table.renamed_from] = table.name;
+      if (table.kind != TableKind::ephemeral || !catalog_.domains[table.domain].implicit) continue;
+      new_domains_[table.renamed_from] = table.name;
+      new_types_[concat("handle(", table.renamed_from, ")")] = concat("handle(", table.name, ")");
+    }
+  }
 
   Result<FrameProgress> read() {
     TIDEPOOL_TRY(read_envelope());
@@ -33,6 +42,8 @@ class SnapshotReader {
   }
 
  private:
+  using Renames = std::map<std::string, std::string>;
+
   static Status damaged() { return {Code::corrupt, "the snapshot is damaged or cut short; use another"}; }
 
   // After a failure these give zeros, and the caller stops at its next test.
@@ -52,6 +63,12 @@ class SnapshotReader {
     const std::uint32_t size = take_count();
     const std::byte* bytes = take_bytes(size);
     return bytes != nullptr ? std::string(reinterpret_cast<const char*>(bytes), size) : "";
+  }
+
+  std::string take_name(const Renames& renames) {
+    std::string name = take_text();
+    const auto found = renames.find(name);
+    return found != renames.end() ? found->second : name;
   }
 
   Status read_envelope() {
@@ -75,7 +92,7 @@ class SnapshotReader {
 
   // One that the schema no longer has is read into a stand-in.
   Status read_domain() {
-    const DomainInfo info{take_text()};
+    const DomainInfo info{take_name(new_domains_)};
     const auto found = std::find_if(catalog_.domains.begin(), catalog_.domains.end(),
                                     [&](const DomainInfo& other) { return other.name == info.name; });
     Domain stand_in(store_.memory(), info, 0);
@@ -148,7 +165,7 @@ class SnapshotReader {
     for (std::uint32_t leaves = take_count(); leaves != 0 && is_sound_; --leaves) {
       NamedLeaf& leaf = stored.leaves.emplace_back(NamedLeaf{take_text()});
       leaf.leaf.path = take_text();
-      leaf.type = take_text();
+      leaf.type = take_name(new_types_);
       leaf.size = take_count();
       if (const auto found = enums_.find(leaf.type); found != enums_.end()) {
         leaf.enumeration = &found->second;
@@ -177,11 +194,12 @@ class SnapshotReader {
   }
 
   Status read_table() {
-    const std::string name = take_text();
+    std::string name = take_text();
     const auto tag = take<std::uint8_t>();
     if (tag == kSnapshotEnum) return read_enum(name), Status();
     const auto kind = static_cast<TableKind>(tag);
-    const std::string domain = take_text();
+    if (const auto renamed = new_tables_.find(name); renamed != new_tables_.end()) name = renamed->second;
+    const std::string domain = take_name(new_domains_);
     const Heading stored = read_heading(kind);
     const std::size_t readers = stored.readers.size();
     const std::size_t flags = kind == TableKind::ephemeral ? sizeof(std::uint32_t) + 1 + 2 * readers
@@ -194,6 +212,7 @@ class SnapshotReader {
       return {};
     const EventRange rows{take_bytes(stored.rows * stride), stored.rows, stride};
     const std::optional<TableIndex> index = catalog_.find_table(name);
+    if (!index && stored.rows != 0 && kind != TableKind::event) dropped_.push_back(name);
     if (!index) return {};
     const TableInfo& info = catalog_.tables[*index];
     if (info.kind != kind || (kind == TableKind::ephemeral && catalog_.domains[info.domain].name != domain)) {
@@ -297,6 +316,11 @@ class SnapshotReader {
   const Catalog& catalog_;
   const Schedule& schedule_;
   std::span<const std::uint8_t> rest_;
+  std::vector<std::string>& dropped_;
+  /// By the old name.
+  Renames new_tables_;
+  Renames new_domains_;
+  Renames new_types_;
   bool is_sound_ = true;
   std::set<std::string> domains_;
   std::set<std::string> tables_;
@@ -304,8 +328,8 @@ class SnapshotReader {
 };
 
 Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule,
-                                   std::span<const std::uint8_t> bytes) {
-  return SnapshotReader(store, schedule, bytes).read();
+                                   std::span<const std::uint8_t> bytes, std::vector<std::string>& dropped) {
+  return SnapshotReader(store, schedule, bytes, dropped).read();
 }
 
 }  // namespace tidepool::detail

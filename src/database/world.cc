@@ -12,6 +12,7 @@
 #include "src/views/views.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/program.h"
 
 namespace tidepool::detail {
 namespace {
@@ -53,27 +54,27 @@ struct World::Owner {
   Status failure;
 };
 
-Result<std::unique_ptr<World>> World::open(Program program, Options options) {
+Result<Owned<World>> World::open(Program program, Options options) {
   TIDEPOOL_TRY(check_program(program));
   TIDEPOOL_TRY(check_options(options));
-  std::unique_ptr<World> world(new World(std::move(program), std::move(options)));
+  Owned<World> world(new World(std::move(program), std::move(options)));
   TIDEPOOL_TRY(world->ephemeral_.initialize());
   TIDEPOOL_TRY(world->saved_store_->open());
   world->saved_tables_ = world->saved_store_->tables();
-  if (!world->program_.views.empty()) world->views_ = std::make_unique<Views>(*world);
+  if (!world->program_->views.empty()) world->views_ = make_owned<Views>(*world);
   return world;
 }
 
 World::World(Program program, Options options)
-    : program_(std::move(program)),
+    : program_(make_owned<const Program>(std::move(program))),
       options_(std::move(options)),
       memory_(options_.allocator, options_.memory_limit),
-      ephemeral_(memory_, program_.catalog),
+      ephemeral_(memory_, program_->catalog),
       probe_stack_(memory_),
       system_scratch_(memory_),
-      owner_(std::make_unique<Owner>()),
-      saved_store_(std::make_unique<SavedStore>(*this)) {
-  runner_ = std::make_unique<FrameRunner>(*this);
+      owner_(make_owned<Owner>()),
+      saved_store_(make_owned<SavedStore>(*this)) {
+  runner_ = make_owned<FrameRunner>(*this);
 }
 
 // A Runner must stop while the world is still whole.

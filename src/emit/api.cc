@@ -187,7 +187,7 @@ void ApiWriter::write_database(CodeWriter& out) const {
     out.line("template <class Visit>");
     out.open("tidepool::Status ", method_name(program), "(", leading, "Visit&& visit) const");
     out.line("return this->", method_name(program), "(", then_comma(parameters(program, false)), sink,
-             "(std::addressof(visit)));");
+             "(__builtin_addressof(visit)));");
     out.close();
   }
   out.blank();
@@ -244,11 +244,11 @@ void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) cons
     out.blank();
     out.open(head(system, "tidepool::Status", "Database::"));
     if (system.arguments.columns.empty()) {
-      out.line("return world().call(", i, ");");
+      out.line("return tidepool::Database::world().call(", i, ");");
     } else {
       out.line("const tidepool::detail::", inner_, "::", signature_of(system).arguments, " arguments",
                packed_arguments(system), ";");
-      out.line("return world().call(", i, ", tidepool::detail::bytes_of(arguments));");
+      out.line("return tidepool::Database::world().call(", i, ", tidepool::detail::bytes_of(arguments));");
     }
     out.close();
   }
@@ -279,7 +279,7 @@ void ApiWriter::declare_query_traits(CodeWriter& out) const {
     out.line("template <class Visit>");
     out.open("static tidepool::Status run", leading, ", Visit&& visit)");
     out.line("return QueryTraits::run(world, ", then_comma(parameters(program, false)),
-             "tidepool::detail::", sink, "(std::addressof(visit)));");
+             "tidepool::detail::", sink, "(__builtin_addressof(visit)));");
     out.close();
     out.close(";");
   }
@@ -321,13 +321,13 @@ void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted)
 
 void ApiWriter::define_query(CodeWriter& out, const compiler::Routine& query) const {
   const loop::Program& program = query.program;
-  const std::string run =
-      concat("return tidepool::detail::QueryTraits<", qualifier_, tag_of(program), ">::run(world()",
-             program.arguments.columns.empty() ? "" : ", ", parameters(program, false));
+  const std::string run = concat("return tidepool::detail::QueryTraits<", qualifier_, tag_of(program),
+                                 ">::run(tidepool::Database::world()",
+                                 program.arguments.columns.empty() ? "" : ", ", parameters(program, false));
   const auto define = [&](const std::string& declaration, std::string_view last_argument) {
     out.blank();
     out.open(declaration);
-    out.line("const tidepool::detail::QueryScope scope(world());");
+    out.line("const tidepool::detail::QueryScope scope(tidepool::Database::world());");
     out.line("TIDEPOOL_TRY(scope.status());");
     out.line(run, last_argument, ");");
     out.close();
@@ -353,10 +353,10 @@ void ApiWriter::define_command(CodeWriter& out, const loop::Program& command) co
   out.blank();
   out.open(head(command, return_type(command), "Database::"));
   const std::string sink = keep_result(out, command);
-  out.line("tidepool::detail::Transaction transaction(world());");
+  out.line("tidepool::detail::Transaction transaction(tidepool::Database::world());");
   out.line("TIDEPOOL_TRY(transaction.status());");
-  out.line("TIDEPOOL_TRY(", entry(command), "(world(), transaction, ", packed_arguments(command), sink,
-           "));");
+  out.line("TIDEPOOL_TRY(", entry(command), "(tidepool::Database::world(), transaction, ",
+           packed_arguments(command), sink, "));");
   out.line(sink.empty() ? "return transaction.commit();" : "TIDEPOOL_TRY(transaction.commit());");
   if (!sink.empty()) out.line("return result;");
   out.close();

@@ -94,7 +94,11 @@ std::string spell_access(const Access& access) {
 std::string spell_member(const EnumInfo::Member& member) {
   const std::string value =
       cpp_value({}, {.kind = TypeKind::int64}, reinterpret_cast<const std::uint8_t*>(&member.value));
-  return Fields().text("name", member.name).add("value", value).done();
+  return Fields()
+      .text("name", member.name)
+      .add("value", value)
+      .text("renamed_from", member.renamed_from)
+      .done();
 }
 
 std::string spell_field(const StructInfo::Field& field) {

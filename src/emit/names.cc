@@ -15,7 +15,8 @@ namespace {
 using detail::concat;
 using detail::load;
 
-// Each list has a space on both sides of every word.
+// Each list has a space on both sides of every word. They are closed: adding or removing a word would change
+// a name in some game's generated code.
 constexpr std::string_view kKeywords =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t"
     " class compl concept const consteval constexpr constinit const_cast continue co_await co_return co_yield"
@@ -42,14 +43,13 @@ constexpr std::string_view kFunctionMacros =
 
 constexpr std::string_view kGlobalNames = " Database Row RowView detail hwy ";
 
+// The methods that Database had in its first release. A routine hides any that came later, and keeps its
+// name.
 constexpr std::string_view kDatabaseNames =
-    " Database adopt_thread backup catalog clone decode destroy digest each each_including_disabled encode "
-    "flush frame"
-    " is_alive memory_report migration_report observe open reset_frame_state resolve restore singleton "
-    "snapshot "
-    "spawn spawn_many"
-    " statistics subscribe table transaction world"
-    " destroy_many in_scene move_to_scene scene_of scenes unload_scene ";
+    " Database adopt_thread backup catalog clone decode destroy destroy_many digest each encode flush frame"
+    " in_scene is_alive memory_report migration_report move_to_scene observe open reset_frame_state resolve"
+    " restore scene_of scenes singleton snapshot spawn spawn_many statistics subscribe table transaction"
+    " unload_scene ";
 
 // In the order of TypeKind, up to `guid`.
 constexpr std::array<std::string_view, 17> kScalarTypes = {"bool",

@@ -41,7 +41,7 @@ Status Budget::refuel(std::int64_t& fuel) {
 
 Status Budget::finish(Status outcome) {
   if (!was_refused_) return outcome;
-  scratch_.reset();
+  scratch_ = {};
   return outcome.ok() || outcome.code() == Code::out_of_memory ? out_of_room() : outcome;
 }
 

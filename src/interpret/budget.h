@@ -27,7 +27,7 @@ class Budget {
   /// The outcome of a run that has given its scratch back.
   Status finish(Status outcome);
 
-  std::shared_ptr<void>& scratch() { return scratch_; }
+  detail::Shared<void>& scratch() { return scratch_; }
   detail::Memory& memory() { return memory_; }
 
  private:
@@ -39,7 +39,7 @@ class Budget {
   RunLimits limits_;
   detail::Memory host_;
   detail::Memory memory_;
-  std::shared_ptr<void> scratch_;
+  detail::Shared<void> scratch_;
   const detail::Memory* database_ = nullptr;
   std::size_t database_bytes_ = 0;
   std::size_t kept_ = 0;

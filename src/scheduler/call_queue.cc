@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "tidepool/detail/program.h"
 #include "tidepool/detail/saved_table.h"
 #include "tidepool/detail/world.h"
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/set_bits.h"
 
 namespace tidepool::detail {
 namespace {
@@ -34,6 +35,8 @@ struct Use {
   bool writes = false;
 };
 using Uses = std::map<Resource, std::map<SystemIndex, Use>>;
+// Why each pair of systems needs an order. The lower position is first.
+using Causes = std::map<std::pair<SystemIndex, SystemIndex>, std::string>;
 
 void note_access(const TableInfo& table, const Access& access, SystemIndex system, Uses& uses) {
   if (table.kind == TableKind::event) {
@@ -55,12 +58,44 @@ void note_access(const TableInfo& table, const Access& access, SystemIndex syste
   }
 }
 
+// A set of systems, a bit for each.
+class SystemSet {
+ public:
+  explicit SystemSet(std::size_t systems = 0) : words_((systems + kBits - 1) / kBits) {}
+
+  void add(SystemIndex system) { words_[system / kBits] |= std::uint64_t{1} << system % kBits; }
+  void add(const SystemSet& other) {
+    for (std::size_t i = 0; i < words_.size(); ++i) words_[i] |= other.words_[i];
+  }
+  std::vector<SystemIndex> without(const SystemSet& other) const {
+    std::vector<SystemIndex> rest;
+    for (SystemIndex i = 0; i < words_.size(); ++i) {
+      for (const SystemIndex system : SetBits(words_[i] & ~other.words_[i], i * kBits))
+        rest.push_back(system);
+    }
+    return rest;
+  }
+
+ private:
+  static constexpr SystemIndex kBits = 64;
+  std::vector<std::uint64_t> words_;
+};
+
+// Unordered systems have a conflict for each pair, which would soon be too many to read.
+constexpr std::size_t kMostConflicts = 100;
+
 class Orderer {
  public:
   Orderer(const Catalog& catalog, std::span<const SystemInfo> systems, Phase phase)
       : catalog_(catalog), systems_(systems), phase_(phase), successors_(systems.size()) {
     for (SystemIndex i = 0; i < systems.size(); ++i) {
       if (systems[i].phase == phase) members_.push_back(i);
+      called_[systems[i].name].push_back(i);
+      const std::string_view group = systems[i].group;
+      for (std::size_t end = 1; end <= group.size(); ++end) {
+        const std::string_view outer = group.substr(0, end);
+        if (outer != systems[i].name && is_in_group(systems[i], outer)) called_[outer].push_back(i);
+      }
     }
   }
 
@@ -89,11 +124,9 @@ class Orderer {
 
   void add_edges(const Constraint& constraint, SystemIndex owner, const std::string& target) {
     const std::string reason = concat(name(owner), " has ", constraint.keyword, ": [", target, "]");
-    bool known = false;
-    for (SystemIndex other = 0; other < systems_.size(); ++other) {
+    const std::vector<SystemIndex>& targets = called_[target];
+    for (const SystemIndex other : targets) {
       const bool named = name(other) == target;
-      if (!named && !is_in_group(systems_[other], target)) continue;
-      known = true;
       if (systems_[other].phase != phase_) {
         if (named && !constraint.optional) check_phases(constraint, owner, other, reason);
       } else if (named || other != owner) {
@@ -104,7 +137,7 @@ class Orderer {
         result_.edges.push_back({first, second, reason});
       }
     }
-    if (known) return;
+    if (!targets.empty()) return;
     result_.problems.push_back({Kind::unknown_name,
                                 {owner},
                                 target,
@@ -189,30 +222,71 @@ class Orderer {
     result_.order.clear();
   }
 
-  void find_conflicts() {
-    Uses uses;
-    std::vector<std::vector<bool>> precedes(systems_.size());
-    for (const SystemIndex system : members_) {
-      precedes[system] = reachable_from(system);
-      for (const Access& access : systems_[system].access)
-        note_access(catalog_.tables[access.table], access, system, uses);
+  // For each system, itself and those that a path leads to or from.
+  std::vector<SystemSet> ordered_systems() const {
+    std::vector<SystemSet> earlier(systems_.size());
+    for (const SystemIndex system : members_) (earlier[system] = SystemSet(systems_.size())).add(system);
+    std::vector<SystemSet> later = earlier;
+    for (const SystemIndex system : result_.order) {
+      for (const SystemIndex next : successors_[system]) earlier[next].add(earlier[system]);
     }
-    std::map<std::pair<SystemIndex, SystemIndex>, std::string> conflicts;
-    std::map<std::pair<SystemIndex, SystemIndex>, std::string> settled;
-    for (const OrderEdge& edge : result_.edges) settled[std::minmax(edge.first, edge.second)];
+    for (auto system = result_.order.rbegin(); system != result_.order.rend(); ++system) {
+      for (const SystemIndex next : successors_[*system]) later[*system].add(later[next]);
+    }
+    for (const SystemIndex system : members_) later[system].add(earlier[system]);
+    return later;
+  }
+
+  void explain_edges(const Uses& uses) {
+    std::vector<std::vector<SystemIndex>> neighbours = successors_;
+    for (const OrderEdge& edge : result_.edges) neighbours[edge.second].push_back(edge.first);
+    Causes settled;
     for (const auto& [resource, users] : uses) {
       for (const auto& [writer, use] : users) {
         if (!use.writes) continue;
-        for (const auto& [other, other_use] : users) {
-          const bool is_ordered = precedes[writer][other] || precedes[other][writer];
-          if (!other_use.reads || (is_ordered && !settled.contains(std::minmax(writer, other)))) continue;
-          std::string& cause = (is_ordered ? settled : conflicts)[std::minmax(writer, other)];
-          if (cause.empty()) cause = describe(resource, writer, other, other_use);
+        for (const SystemIndex other : neighbours[writer]) {
+          const auto found = users.find(other);
+          if (found != users.end() && found->second.reads)
+            note_cause(settled, resource, writer, other, found->second);
         }
       }
     }
     for (OrderEdge& edge : result_.edges) edge.conflict = settled[std::minmax(edge.first, edge.second)];
-    for (const auto& [pair, cause] : conflicts) {
+  }
+
+  Causes unordered_pairs(const Uses& uses) const {
+    const std::vector<SystemSet> ordered = ordered_systems();
+    Causes conflicts;
+    for (const auto& [resource, users] : uses) {
+      SystemSet readers(systems_.size());
+      for (const auto& [system, use] : users) {
+        if (use.reads) readers.add(system);
+      }
+      for (const auto& [writer, use] : users) {
+        if (!use.writes) continue;
+        for (const SystemIndex other : readers.without(ordered[writer])) {
+          note_cause(conflicts, resource, writer, other, users.at(other));
+          if (conflicts.size() == kMostConflicts) return conflicts;
+        }
+      }
+    }
+    return conflicts;
+  }
+
+  void note_cause(Causes& causes, const Resource& resource, SystemIndex writer, SystemIndex other,
+                  Use other_use) const {
+    std::string& cause = causes[std::minmax(writer, other)];
+    if (cause.empty()) cause = describe(resource, writer, other, other_use);
+  }
+
+  void find_conflicts() {
+    Uses uses;
+    for (const SystemIndex system : members_) {
+      for (const Access& access : systems_[system].access)
+        note_access(catalog_.tables[access.table], access, system, uses);
+    }
+    explain_edges(uses);
+    for (const auto& [pair, cause] : unordered_pairs(uses)) {
       result_.problems.push_back({Kind::conflict,
                                   {pair.first, pair.second},
                                   "",
@@ -237,6 +311,8 @@ class Orderer {
   std::span<const SystemInfo> systems_;
   Phase phase_;
   std::vector<SystemIndex> members_;
+  /// The systems that each name stands for: that of a system, or of a group.
+  std::map<std::string_view, std::vector<SystemIndex>> called_;
   std::vector<std::vector<SystemIndex>> successors_;
   PhaseOrder result_;
 };

@@ -81,7 +81,7 @@ Status Schedule::check_open(std::string_view action, std::string_view name) cons
                  "and use set_enabled() to switch systems later")};
 }
 
-Status Schedule::add(SystemInfo info, SystemCode code, std::shared_ptr<void> owner) {
+Status Schedule::add(SystemInfo info, SystemCode code, Shared<void> owner) {
   TIDEPOOL_TRY(check_open("add the system", info.name));
   if (info.name.empty())
     return {Code::invalid_argument, "a system needs a name, for ordering and for reports"};
@@ -103,7 +103,7 @@ Status Schedule::add(SystemInfo info, SystemCode code, std::shared_ptr<void> own
 }
 
 Status Schedule::substitute(std::string_view name, std::span<const Access> access, SystemCode code,
-                            std::shared_ptr<void> owner) {
+                            Shared<void> owner) {
   TIDEPOOL_TRY(check_open("substitute", name));
   const std::optional<SystemIndex> system = find(name);
   if (!system) return {Code::not_found, concat("cannot substitute `", name, "`: no system has that name")};

@@ -29,7 +29,7 @@ class Schedule {
     SystemCode code;
     /// A substitute has a context of its own, but the original's `when`.
     void* when_context = nullptr;
-    std::shared_ptr<void> owner;
+    Shared<void> owner;
     bool enabled = true;
 
     Products products = {};
@@ -41,9 +41,9 @@ class Schedule {
   Schedule(EphemeralStore& store, const Program& program, bool fuse);
 
   /// These two are refused once the schedule is sealed.
-  Status add(SystemInfo info, SystemCode code, std::shared_ptr<void> owner);
+  Status add(SystemInfo info, SystemCode code, Shared<void> owner);
   Status substitute(std::string_view name, std::span<const Access> access, SystemCode code,
-                    std::shared_ptr<void> owner);
+                    Shared<void> owner);
   /// Fixes the order, or reports every problem with it and stays open.
   Status seal();
   bool is_sealed() const { return sealed_; }

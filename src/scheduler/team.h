@@ -52,7 +52,7 @@ class Team {
     Slice slice;
     std::uint32_t home = 0;
     /// It stays with the task and not the worker, so that it warms up the same way in every run.
-    std::shared_ptr<void> scratch_pool;
+    Shared<void> scratch_pool;
 
     std::uint32_t worker = 0;
     Desk::Receipt receipt;

@@ -38,17 +38,17 @@ EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
       losses_(memory),
       undo_(memory) {
   for (DomainIndex index = 0; index < catalog.domains.size(); ++index) {
-    domains_.push_back(std::make_unique<Domain>(memory, catalog.domains[index], index));
+    domains_.push_back(make_owned<Domain>(memory, catalog.domains[index], index));
   }
   slots_.reserve(catalog.tables.size());
   for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
     const TableInfo& info = catalog.tables[index];
     Slot& slot = slots_.emplace_back(Slot{.singleton = Buffer<std::byte>(memory)});
     if (info.kind == TableKind::ephemeral) {
-      slot.table = std::make_unique<Table>(memory, catalog, index, domain(info.domain));
+      slot.table = make_owned<Table>(memory, catalog, index, domain(info.domain));
       find_referrers(*slot.table);
     } else if (info.kind == TableKind::event) {
-      slot.events = std::make_unique<EventLog>(memory, catalog, index);
+      slot.events = make_owned<EventLog>(memory, catalog, index);
       event_logs_.push_back(slot.events.get());
     }
   }
@@ -99,7 +99,7 @@ void EphemeralStore::reset() {
     if (slot.table != nullptr) slot.table->reset();
     if (slot.events != nullptr) slot.events->reset();
   }
-  for (const std::unique_ptr<Domain>& domain : domains_) domain->reset();
+  for (const Owned<Domain>& domain : domains_) domain->reset();
   reset_singletons();
   for (const EntityObserver& observer : observers_) observer.on_reset(observer.context);
   journal_.announce_reset();
@@ -114,6 +114,8 @@ void EphemeralStore::announce_restore() {
   }
   journal_.announce_reset();
 }
+
+void EphemeralStore::add_observer(const EntityObserver& observer) { observers_.push_back(observer); }
 
 void EphemeralStore::remove_observer(const void* context) {
   std::erase_if(observers_, [&](const EntityObserver& observer) { return observer.context == context; });

@@ -162,7 +162,7 @@ void EventLog::transfer(Image& image) {
 }
 
 void EphemeralStore::transfer(Image& image) {
-  for (const std::unique_ptr<Domain>& domain : domains_) domain->transfer(image);
+  for (const Owned<Domain>& domain : domains_) domain->transfer(image);
   for (const Slot& slot : slots_) {
     if (slot.table != nullptr) slot.table->transfer(image);
     if (slot.events != nullptr) slot.events->transfer(image);

@@ -14,7 +14,7 @@ namespace tidepool::detail {
 struct Memory::Lock : std::mutex {};
 
 Memory::Memory(Allocator allocator, std::size_t limit)
-    : lock_(std::make_unique<Lock>()), allocator_(allocator), limit_(limit) {}
+    : lock_(make_owned<Lock>()), allocator_(allocator), limit_(limit) {}
 
 Memory::~Memory() = default;
 

@@ -107,12 +107,12 @@ void SceneMap::reset() {
 
 void EphemeralStore::enter_scene(Scene scene) {
   entered_scene_ = scene;
-  for (const std::unique_ptr<Domain>& domain : domains_) domain->enter(scene);
+  for (const Owned<Domain>& domain : domains_) domain->enter(scene);
 }
 
 std::vector<Scene> EphemeralStore::scenes() const {
   std::set<std::uint32_t> numbers;
-  for (const std::unique_ptr<Domain>& domain : domains_) {
+  for (const Owned<Domain>& domain : domains_) {
     each_word_alive(*domain, [&](IdWord ids) {
       while (ids.bits != 0) {
         const Scene scene = domain->scenes().scene_of(ids.first + lowest_bit(ids.bits));
@@ -147,7 +147,7 @@ Status EphemeralStore::move_to_scene(Domain& domain, RawHandle entity, Scene sce
 }
 
 void EphemeralStore::unload_scene(Scene scene) {
-  for (const std::unique_ptr<Domain>& domain : domains_) {
+  for (const Owned<Domain>& domain : domains_) {
     if (!domain->fixed_tables().empty() || (scene != Scene() && !domain->scenes().is_in_use())) continue;
     each_word_alive(*domain, [&](IdWord alive) {
       const IdWord ids = domain->scenes().select(alive, scene);

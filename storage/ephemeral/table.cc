@@ -87,9 +87,9 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
     std::stable_partition(stored_.begin(), stored_.end(),
                           [](const ColumnLayout& column) { return column.size == 4; });
   }
-  if (info_.removals) changes_ = std::make_unique<Changes>(memory, *this);
+  if (info_.removals) changes_ = make_owned<Changes>(memory, *this);
   if (!info_.indexes.empty() || !info_.grids.empty() || info_.removals)
-    guards_ = std::make_unique<Guards>(memory, catalog, *this);
+    guards_ = make_owned<Guards>(memory, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
 }
 

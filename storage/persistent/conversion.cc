@@ -40,7 +40,7 @@ bool copy_count(TypeKind from, std::int64_t count, TypeKind to, std::byte* targe
 }
 
 std::optional<double> exact_double(TypeKind kind, const std::byte* cell) {
-  if (is_float(kind)) return std::get<double>(load_part(kind, cell));
+  if (is_float(kind)) return *load_part(kind, cell).as_real();
   const std::int64_t count = load_integer(kind, cell);
   const auto value = static_cast<double>(count);
   const bool is_exact =
@@ -65,7 +65,7 @@ bool store_double(double value, TypeKind kind, std::byte* cell) {
 }
 
 bool copy_text(const Type& from, const std::byte* source, const Type& to, std::byte* target) {
-  const auto text = std::get<std::string_view>(load_part(from.kind, source));
+  const auto text = *load_part(from.kind, source).as_bytes();
   if (from.kind == TypeKind::inline_string && text.size() > from.length) return false;
   if (is_long_text(to.kind)) return store(target, TextCell::of(text)), true;
   if (text.size() > to.length) return false;
@@ -78,6 +78,14 @@ const Item* find_by(const std::vector<Item>& items, Member Item::*member, const 
   const auto found =
       std::find_if(items.begin(), items.end(), [&](const Item& item) { return item.*member == value; });
   return found != items.end() ? &*found : nullptr;
+}
+
+// A rename is applied once: not if `from` has the new name already.
+const EnumInfo::Member* heir_of(const EnumInfo& from, const EnumInfo::Member& member, const EnumInfo& to) {
+  using Member = EnumInfo::Member;
+  const Member* renamed = find_by(to.members, &Member::renamed_from, member.name);
+  if (renamed != nullptr && find_by(from.members, &Member::name, renamed->name) == nullptr) return renamed;
+  return find_by(to.members, &Member::name, member.name);
 }
 
 }  // namespace
@@ -144,9 +152,8 @@ std::set<std::string> Conversion::renamed_members(const Type& from, const Type& 
     const EnumInfo& before = from_.enums[from.target];
     const EnumInfo& after = to_.enums[to.target];
     for (const Member& member : before.members) {
-      const Member* heir = find_by(after.members, &Member::value, member.value);
-      if (heir != nullptr && find_by(after.members, &Member::name, member.name) == nullptr &&
-          find_by(before.members, &Member::name, heir->name) == nullptr)
+      const Member* heir = heir_of(before, member, after);
+      if (heir != nullptr && heir->name != member.name)
         renames.insert(concat(before.name, ".", member.name, " to ", heir->name));
     }
   }
@@ -196,16 +203,17 @@ bool Conversion::copy_array(const Type& from, const std::byte* source, const Typ
   return kept;
 }
 
-// A value whose name is gone keeps its number, unless another of the old members has moved there.
 std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to) {
   using Member = EnumInfo::Member;
-  const Member* member = find_by(from.members, &Member::value, value);
-  if (const Member* same = member != nullptr ? find_by(to.members, &Member::name, member->name) : nullptr)
-    return same->value;
-  const Member* heir = find_by(to.members, &Member::value, value);
-  const bool keeps_meaning =
-      heir != nullptr ? find_by(from.members, &Member::name, heir->name) == nullptr : member == nullptr;
-  return keeps_meaning ? std::optional(value) : std::nullopt;
+  if (const Member* member = find_by(from.members, &Member::value, value)) {
+    const Member* heir = heir_of(from, *member, to);
+    return heir != nullptr ? std::optional(heir->value) : std::nullopt;
+  }
+  const Member* holder = find_by(to.members, &Member::value, value);
+  const bool is_taken =
+      holder != nullptr && (find_by(from.members, &Member::name, holder->name) != nullptr ||
+                            find_by(from.members, &Member::name, holder->renamed_from) != nullptr);
+  return is_taken ? std::nullopt : std::optional(value);
 }
 
 bool Conversion::copy_enum(const EnumInfo& from, const std::byte* source, const EnumInfo& to,

@@ -8,8 +8,8 @@
 
 namespace tidepool::detail {
 
-/// The value in `to` of the member with the same name, or else the same number if that is a new member's or
-/// never was a member's. Empty if the member is gone.
+/// The value in `to` of the member that is renamed from this one, or has its name. Empty if there is none. A
+/// number that was no member's stays as it is, unless an old member has moved there.
 std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to);
 
 /// Struct fields and enum members are matched by name, and array elements by position.

@@ -15,8 +15,8 @@ namespace {
 // it may pass more.
 bool compares_alike(const Type& type, const KeyPart& value) {
   if (type.is_composite()) return false;
-  if (const auto* real = std::get_if<double>(&value)) return type.is_float() && !std::isnan(*real);
-  if (const auto* bytes = std::get_if<std::string_view>(&value))
+  if (const auto* real = value.as_real()) return type.is_float() && !std::isnan(*real);
+  if (const auto* bytes = value.as_bytes())
     return type.kind == TypeKind::guid ? bytes->size() == sizeof(GuidBytes) : is_bytes(type.kind);
   return !type.is_float() && !is_bytes(type.kind);
 }

@@ -32,19 +32,19 @@ Key text_key(std::string_view text) {
 std::uint64_t hash_bytes(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 Key CellFormat::other_key(const KeyPart& part) const {
-  return match(
-      part, [](std::string_view text) { return text_key(text); },
-      [&](double value) { return is_float(kind) ? float_key(value) : integer_key(value); },
-      [&](std::int64_t value) {
-        if (is_float(kind)) return float_key(static_cast<double>(value));
-        if (kind != TypeKind::uint64) return signed_key(value);
-        return value < 0 ? kBeforeAll : Key{true, static_cast<std::uint64_t>(value)};
-      },
-      [&](std::uint64_t value) {
-        if (is_float(kind)) return float_key(static_cast<double>(value));
-        if (kind == TypeKind::uint64) return Key{true, value};
-        return value >= kTopBit ? kAfterAll : signed_key(static_cast<std::int64_t>(value));
-      });
+  return part.visit(
+      Overloaded{[](std::string_view text) { return text_key(text); },
+                 [&](double value) { return is_float(kind) ? float_key(value) : integer_key(value); },
+                 [&](std::int64_t value) {
+                   if (is_float(kind)) return float_key(static_cast<double>(value));
+                   if (kind != TypeKind::uint64) return signed_key(value);
+                   return value < 0 ? kBeforeAll : Key{true, static_cast<std::uint64_t>(value)};
+                 },
+                 [&](std::uint64_t value) {
+                   if (is_float(kind)) return float_key(static_cast<double>(value));
+                   if (kind == TypeKind::uint64) return Key{true, value};
+                   return value >= kTopBit ? kAfterAll : signed_key(static_cast<std::int64_t>(value));
+                 }});
 }
 
 Key CellFormat::integer_key(double value) const {

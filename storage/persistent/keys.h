@@ -115,7 +115,7 @@ struct CellFormat {
     return key(load_part(kind, cell));
   }
   Key key(const KeyPart& part) const {
-    const auto* number = std::get_if<std::int64_t>(&part);
+    const auto* number = part.as_signed();
     return number != nullptr && kind <= TypeKind::int64 ? signed_key(*number) : other_key(part);
   }
 

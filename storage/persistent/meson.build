@@ -4,6 +4,7 @@ runtime_sources += files(
   'changes.cc',
   'connecting.cc',
   'conversion.cc',
+  'creation.cc',
   'disk_cursor.cc',
   'foreign_indexes.cc',
   'id_map.cc',

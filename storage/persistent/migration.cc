@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "storage/persistent/creation.h"
 #include "storage/persistent/table_move.h"
 #include "tidepool/detail/concat.h"
 
@@ -78,6 +79,7 @@ class Migration final : public MigrationStep {
 
   Result<MigrationReport> run() {
     TIDEPOOL_TRY(plan());
+    if (is_new_file_) return create();
     TIDEPOOL_TRY(drop_stale_indexes());
     TIDEPOOL_TRY(set_old_tables_aside());
     TIDEPOOL_TRY(build_new_tables());
@@ -89,7 +91,7 @@ class Migration final : public MigrationStep {
       TIDEPOOL_TRY(check_relations(move->target(), move.get()));
     for (const RowCodec* table : added_) TIDEPOOL_TRY(check_relations(*table, nullptr));
     TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
-    return is_new_file_ ? MigrationReport() : std::move(report_);
+    return std::move(report_);
   }
 
   std::uint32_t from_version() const override { return stored_ ? stored_->schema_version : 0; }
@@ -135,6 +137,15 @@ class Migration final : public MigrationStep {
     if (encoding[0][0] == "UTF-8") return {};
     return {Code::incompatible, concat("`", connection_.name(), "` keeps its text as ", encoding[0][0],
                                        "; dump it into a UTF-8 database with `sqlite3` first")};
+  }
+
+  Result<MigrationReport> create() const {
+    std::vector<std::string> statements;
+    for (const RowCodec* table : added_) statements.push_back(table->create_table_sql());
+    for (auto& [name, sql] : wanted_indexes(wanted_)) statements.push_back(std::move(sql));
+    TIDEPOOL_TRY(create_in_empty_file(connection_, statements));
+    TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
+    return MigrationReport();
   }
 
   Status plan_new_table(const RowCodec& table, std::vector<std::string>& foreign) {
@@ -225,7 +236,7 @@ class Migration final : public MigrationStep {
   // The step may not end the transaction that makes the migration atomic.
   Status run_step() {
     const bool is_same = stored_ && stored_->catalog == catalog_ && !is_upgrade();
-    if (is_new_file_ || is_same) return {};
+    if (is_same) return {};
     const auto authorise = [](void*, int action, const char*, const char*, const char*, const char*) {
       return action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
     };

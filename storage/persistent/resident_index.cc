@@ -132,8 +132,8 @@ std::optional<ResidentIndex::Ends> ResidentIndex::find_integers(std::uint32_t ro
                                                                 KeyAt key_at) const {
   const KeyRange::Bound lower = range.equal.empty() ? range.lower : KeyRange::Bound{range.equal.data()};
   const KeyRange::Bound upper = range.equal.empty() ? range.upper : lower;
-  const auto* low = std::get_if<std::int64_t>(lower.value);
-  const auto* high = std::get_if<std::int64_t>(upper.value);
+  const auto* low = lower.value != nullptr ? lower.value->as_signed() : nullptr;
+  const auto* high = upper.value != nullptr ? upper.value->as_signed() : nullptr;
   if ((lower.value != nullptr && low == nullptr) || (upper.value != nullptr && high == nullptr))
     return std::nullopt;
   const bool skips_low = low != nullptr && !lower.inclusive;

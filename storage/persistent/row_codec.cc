@@ -93,7 +93,7 @@ SqlValue encode_value(const Catalog& catalog, const SqlColumn& column, const std
   if (kind == TypeKind::uint64) return encode_ulong(load<std::uint64_t>(cell), scratch);
   if (kind == TypeKind::float32) return encode_float<float>(cell, scratch);
   if (kind == TypeKind::float64) return encode_float<double>(cell, scratch);
-  if (is_bytes(kind)) return encode_bytes(kind, std::get<std::string_view>(load_part(kind, cell)), scratch);
+  if (is_bytes(kind)) return encode_bytes(kind, *load_part(kind, cell).as_bytes(), scratch);
   if (!column.type.is_composite()) return SqlValue::integer(load_integer(kind, cell));
   std::memset(scratch, 0, column.size);
   Conversion(catalog, catalog).copy(column.type, cell, column.type, reinterpret_cast<std::byte*>(scratch));
@@ -142,11 +142,13 @@ void RowCodec::encode(const std::byte* record, EncodedRow& row) const {
 }
 
 SqlValue RowCodec::encode_key(ColumnIndex column, const KeyPart& key, ScalarText& scratch) const {
-  return match(
-      key, [](std::int64_t value) { return SqlValue::integer(value); },
+  return key.visit(Overloaded{
+      [](std::int64_t value) { return SqlValue::integer(value); },
       [&](std::uint64_t value) { return encode_ulong(value, scratch.data()); },
       [](double value) { return std::isnan(value) ? SqlValue::text(kNan) : SqlValue::real(value); },
-      [&](std::string_view bytes) { return encode_bytes(shape_.cells[column].kind, bytes, scratch.data()); });
+      [&](std::string_view bytes) {
+        return encode_bytes(shape_.cells[column].kind, bytes, scratch.data());
+      }});
 }
 
 bool RowCodec::decode_value(const SqlColumn& column, const SqlValue& value, std::byte* cell) const {

@@ -279,7 +279,10 @@ Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, Migra
     }
     report.losses.push_back(
         {subject(wanted.name), concat("its value does not fit ", shape.catalog.spell(wanted.type), " in ",
-                                      rows_text(lost[column]), ", such as id ", first_lost[column])});
+                                      rows_text(lost[column]), ", such as id ", first_lost[column],
+                                      wanted.type.kind == TypeKind::enumeration
+                                          ? "; if a member was renamed, say so with `@renamed_from`"
+                                          : "")});
   }
   return report_dropped_columns(connection, is_upgrade, report);
 }

@@ -23,6 +23,7 @@ constexpr const char* kZoo = R"(
     from generate(@n) i | insert Beast { at = Vec { x = i, y = -i }, age = i } | insert Rare { at = Vec { x = i, y = -i }, age = i }
   }
   command fire(id: int) { require exists(from Keeper k | filter k.id == @id) else NoSuchKeeper }
+  system sack(phase: update) { from Beast b | filter b.litter == 13 | call fire(9) }
 )";
 
 using DatabaseOwner = std::unique_ptr<TidepoolDatabase, decltype(&tidepool_close)>;
@@ -154,6 +155,7 @@ TEST_CASE("chunks show each enabled row once, in either layout") {
                           chunk->generations[slot] == 1;
       (*static_cast<Ages*>(context))[chunk->first_id + slot] += agrees ? age : -1;
     }
+    return true;
   };
   Ages expected;
   for (int age = 0; age < 5000; ++age) {
@@ -163,6 +165,12 @@ TEST_CASE("chunks show each enabled row once, in either layout") {
     Ages ages;
     REQUIRE(tidepool_each_chunk(db.get(), table, columns.data(), 2, collect, &ages) == TIDEPOOL_OK);
     CHECK(ages == expected);
+    int calls = 0;
+    const TidepoolChunkFunction stop = [](void* count, const TidepoolChunk* /*chunk*/) {
+      return ++*static_cast<int*>(count) < 0;
+    };
+    CHECK(tidepool_each_chunk(db.get(), table, nullptr, 0, stop, &calls) == TIDEPOOL_OK);
+    CHECK(calls == 1);
   }
 
   const auto refusal = [&](const char* table, TidepoolColumn column, const char* piece) {
@@ -175,6 +183,26 @@ TEST_CASE("chunks show each enabled row once, in either layout") {
   CHECK(refusal("Beast", {"age", nullptr}, "must not be null"));
   CHECK(refusal("Keeper", {"pay", "decimal"}, "is not ephemeral"));
   CHECK(refusal("Ghost", {"age", "int"}, "no table is named"));
+}
+
+TEST_CASE("a queued call that fails reaches the log") {
+  std::string log;
+  TidepoolOptions options{
+      .size = sizeof(options), .durability = TIDEPOOL_DURABILITY_NONE, .log_context = &log};
+  options.log = [](void* text, TidepoolLogLevel /*level*/, const char* message) {
+    *static_cast<std::string*>(text) = message;
+  };
+  const DatabaseOwner db = open_zoo(&options);
+  REQUIRE(tidepool_execute(db.get(), "breed(1); from Beast b | set { b.litter = 13 }") == TIDEPOOL_OK);
+  CHECK(tidepool_step(db.get()) == TIDEPOOL_OK);
+  CHECK(log.starts_with("a queued call of `fire` failed in frame 0"));
+  CHECK(tidepool_pump(db.get(), 0.01) == TIDEPOOL_OK);
+  CHECK(log.starts_with("a queued call of `fire` failed in frame 1"));
+
+  options.durability = 3;
+  TidepoolDatabase* refused = nullptr;
+  CHECK(tidepool_open("", &options, &refused) == TIDEPOOL_INVALID_ARGUMENT);
+  tidepool_close(refused);
 }
 
 TEST_CASE("mistakes in C are refused, and handles may be freed in any order") {
@@ -206,6 +234,7 @@ TEST_CASE("mistakes in C are refused, and handles may be freed in any order") {
     CHECK(tidepool_step(owner.get()) == TIDEPOOL_REFUSED);
     CHECK(tidepool_execute(owner.get(), "DELETE FROM Beast") == TIDEPOOL_REFUSED);
     owner.reset();
+    return true;
   };
   CHECK(tidepool_each_chunk(db.get(), "Beast", nullptr, 0, misbehave, &db) == TIDEPOOL_OK);
   CHECK(text_at(count, 0) == "1");

@@ -168,7 +168,18 @@ TEST_CASE("public headers include no dependency's") {
   }
 }
 
-TEST_CASE("no routine of a schema can hide a method of Database") {
+TEST_CASE(
+    "no routine of a schema can hide a method that Database was released with, and no other is renamed") {
+  const Tokens released = {"adopt_thread",  "backup",    "catalog",       "clone",
+                           "decode",        "destroy",   "destroy_many",  "digest",
+                           "each",          "encode",    "flush",         "frame",
+                           "in_scene",      "is_alive",  "memory_report", "migration_report",
+                           "move_to_scene", "observe",   "open",          "reset_frame_state",
+                           "resolve",       "restore",   "scene_of",      "scenes",
+                           "singleton",     "snapshot",  "spawn",         "spawn_many",
+                           "statistics",    "subscribe", "table",         "transaction",
+                           "unload_scene"};
+  std::size_t renamed = 0;
   std::set<std::string> methods;
   for (const std::string& line : SurfaceReader(public_headers()["database.h"]).lines) {
     const std::size_t end = line.find('(');
@@ -176,9 +187,12 @@ TEST_CASE("no routine of a schema can hide a method of Database") {
     const std::size_t start = line.rfind(' ', end) + 1;
     methods.insert(line.substr(start, end - start));
   }
-  CHECK(methods.contains("spawn"));
-  for (const std::string& method : methods)
-    CHECK(emit::cpp_name(method, emit::NameScope::database) != method);
+  for (const std::string& method : methods) {
+    const bool is_released = std::ranges::binary_search(released, method);
+    CHECK(emit::cpp_name(method, emit::NameScope::database) == method + (is_released ? "_" : ""));
+    renamed += is_released ? 1 : 0;
+  }
+  CHECK(renamed == released.size());
 }
 
 }  // namespace

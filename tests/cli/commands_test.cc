@@ -47,7 +47,7 @@ TEST_CASE("json has a line for each statement, and later ones still run") {
   CHECK(ran.out ==
         R"({"columns": [], "rows": []}
 {"columns": ["id", "v", "h"], "rows": [[1, {"x": 0.1, "y": [1, 2]}, "none"]]}
-{"error": {"code": "division_by_zero", "message": "division by zero; test the divisor first"}}
+{"error": {"code": "division_by_zero", "message": "division by zero; test the divisor first", "kind": "division_by_zero"}}
 {"columns": ["a", "b", "c", "d", "e"], "rows": [["q\"\n", "Infinity", "NaN", 9007199254740993, true]]}
 {"columns": [], "rows": []}
 )");

@@ -80,5 +80,23 @@ TEST_CASE(
   CHECK(shell.run(run + "-q 'from Kind'").out == "id,power\n1,10\n");
 }
 
+TEST_CASE("no output replaces an input, and a save is not taken for a schema") {
+  const Shell shell;
+  const std::string part = "table P { id: int @id }";
+  shell.write("part.tide", part);
+  shell.write("game.tide", "import \"part.tide\"");
+  shell.write("p.csv", "id\n1\n");
+  for (const char* call :
+       {"run game.tide -q '.backup part.tide'", "run game.tide -q '.report ./part.tide'",
+        "run game.tide -q '.trace game.tide'", "compile game.tide -o gen --depfile part.tide",
+        "stats game.tide -o part.tide", "stats game.tide --load P=p.csv -o p.csv"})
+    check_refusal(shell, std::string("tidepool ") + call, 1, "is an input");
+  CHECK(shell.read("part.tide") == part);
+
+  REQUIRE(shell.run("tidepool run game.tide --db save.db").status == 0);
+  check_refusal(shell, "tidepool shell save.db", 1, "give a save with --db");
+  check_refusal(shell, "tidepool chek game.tide", 2, "`chek` is no subcommand; there are: check, compile");
+}
+
 }  // namespace
 }  // namespace tidepool::testing

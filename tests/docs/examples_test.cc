@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "src/compiler/compilation.h"
+#include "src/core/files.h"
 
 namespace tidepool {
 namespace {
@@ -15,7 +16,7 @@ namespace fs = std::filesystem;
 
 const fs::path kRoot = TIDEPOOL_SOURCE_DIR;
 
-std::string text_of(const fs::path& path) { return *compiler::read_source(path.string()); }
+std::string text_of(const fs::path& path) { return *read_file(path.string()); }
 
 std::string without_spaces(std::string text) {
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n'; });

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/ephemeral/support.h"
+#include "tidepool/detail/program.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::test {
@@ -29,8 +30,8 @@ inline TableInfo& add_table(Catalog& catalog, std::string name, DomainIndex doma
                                                .domain = domain});
 }
 
-inline std::unique_ptr<detail::World> open_world(Catalog catalog, Options options = {}) {
-  Result<std::unique_ptr<detail::World>> world =
+inline detail::Owned<detail::World> open_world(Catalog catalog, Options options = {}) {
+  Result<detail::Owned<detail::World>> world =
       detail::World::open({.catalog = std::move(catalog)}, std::move(options));
   REQUIRE_OK(world);
   return *std::move(world);

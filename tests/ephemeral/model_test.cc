@@ -57,7 +57,7 @@ class Trial {
     }
     compare();
     const std::uint64_t digest = store().digest();
-    world_.reset();
+    world_ = {};
     CHECK(allocator_.bytes == 0);
     CHECK((allocator_.refusals > 20) == flaky);
     return digest;
@@ -299,7 +299,7 @@ class Trial {
   std::mt19937 random_;
   Model model_;
   FlakyAllocator allocator_;
-  std::unique_ptr<detail::World> world_;
+  detail::Owned<detail::World> world_;
   std::vector<RawHandle> made_;
   std::set<std::uint64_t> seen_;
 };

@@ -1,6 +1,8 @@
 // The order of a phase's systems, and the problems that prevent one.
 #include "src/scheduler/order.h"
 
+#include <random>
+#include <set>
 #include "tests/ephemeral/catalogs.h"
 
 namespace tidepool::test {
@@ -93,6 +95,35 @@ TEST_CASE("a constraint must name something, and agree with the phases") {
   CHECK(order_of({early, {.name = "a", .after = {"early"}}}).problems.empty());
   CHECK(order_of({early, {.name = "a", .before = {"early"}}}).problems.at(0).kind ==
         OrderProblem::Kind::other_phase);
+}
+
+TEST_CASE("the conflicts are the unordered pairs that a search of every path finds") {
+  constexpr std::uint32_t kSystems = 70;
+  std::mt19937 random(3);
+  for (int round = 0; round < 10; ++round) {
+    std::vector<SystemInfo> systems(kSystems);
+    std::vector<std::set<std::uint32_t>> earlier(kSystems);
+    std::set<Order> expected;
+    for (std::uint32_t i = 0; i < kSystems; ++i) {
+      systems[i].name = "s" + std::to_string(i);
+      if (random() % 5 == 0) systems[i].access = {random() % 2 == 0 ? kReadX : kWriteX};
+      for (std::uint32_t j = 0; j < i; ++j) {
+        if (random() % 12 != 0) continue;
+        systems[i].after.push_back(systems[j].name);
+        earlier[i].insert(j);
+        earlier[i].insert(earlier[j].begin(), earlier[j].end());
+      }
+      for (std::uint32_t j = 0; j < i; ++j) {
+        if (systems[i].access.empty() || systems[j].access.empty() || earlier[i].contains(j)) continue;
+        if (systems[i].access[0] == kWriteX || systems[j].access[0] == kWriteX) expected.insert({j, i});
+      }
+    }
+    std::set<Order> found;
+    for (const OrderProblem& problem : order_of(systems).problems) found.insert(problem.systems);
+    CHECK((found == expected));
+  }
+  std::vector<SystemInfo> crowd(kSystems, {.access = {kWriteX}});
+  CHECK(order_of(crowd).problems.size() == 100);
 }
 
 }  // namespace

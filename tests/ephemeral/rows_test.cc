@@ -217,5 +217,19 @@ TEST_CASE("@on_delete deletes or clears the referring row, and leaves its entity
   CHECK(db.table<game::Aim>().by_target(none).first()->id == static_cast<int>(victim.id));
 }
 
+TEST_CASE("an indexed column has a number's operators, and `auto` cannot make an alias of it") {
+  game::Database db = open_game();
+  const auto units = db.table<game::Unit>();
+  const auto unit = *units.find(*db.spawn(game::Unit{.team = 1}));
+  static_assert(!std::is_convertible_v<const Guarded<int>&, Guarded<int>>);
+  CHECK(unit.team++ == 1);
+  unit.team |= 1;
+  CHECK(units.by_team(3).size() == 1);
+  unit.team &= 2;
+  unit.team ^= 3;
+  CHECK(unit.team-- == 1);
+  CHECK(units.by_team(0).size() == 1);
+}
+
 }  // namespace
 }  // namespace tidepool::test

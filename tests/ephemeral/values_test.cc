@@ -1,5 +1,7 @@
 // The value types that rows are made of.
+#include <memory>
 #include <optional>
+#include <set>
 
 #include "tests/ephemeral/support.h"
 #include "tidepool/tidepool.h"
@@ -62,6 +64,42 @@ TEST_CASE("a Guid goes to text and back") {
        {"", "00112233-4455-6677-8899-aabbccddeefg", "0011223344-55-6677-8899-aabbccddeeff"}) {
     CHECK_FAILS(invalid_argument, "is not a guid", Guid::parse(text));
   }
+}
+
+TEST_CASE("a Result ends its value once, and is never a success without one") {
+  const auto value = std::make_shared<int>(1);
+  {
+    Result<std::shared_ptr<int>> first = value;
+    Result<std::shared_ptr<int>> second = first;
+    CHECK(value.use_count() == 3);
+    first = Status(Code::busy, "later");
+    CHECK(value.use_count() == 2);
+    CHECK(first.status().code() == Code::busy);
+    first = std::move(second);
+    CHECK((first.status().ok() && *first == value));
+  }
+  CHECK(value.use_count() == 1);
+  static_assert(!std::is_copy_constructible_v<Result<std::unique_ptr<int>>>);
+  CHECK(Result<int>(Status()).status().code() == Code::invalid_argument);
+}
+
+TEST_CASE("copies of a Callback share one function, and end it once") {
+  const auto total = std::make_shared<int>(0);
+  {
+    Callback<void(int)> first = [total, calls = 0](int amount) mutable { *total = amount * ++calls; };
+    const Callback<void(int)> second = first;
+    first(10);
+    first = {};
+    second(10);
+    CHECK(*total == 20);
+    CHECK(total.use_count() == 2);
+  }
+  CHECK(total.use_count() == 1);
+}
+
+TEST_CASE("handles are ordered by id and then generation") {
+  const std::set<Handle<void>> handles = {{2, 1}, {1, 9}, {1, 2}};
+  CHECK((std::vector(handles.begin(), handles.end()) == std::vector<Handle<void>>{{1, 2}, {1, 9}, {2, 1}}));
 }
 
 }  // namespace

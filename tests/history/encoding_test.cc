@@ -48,6 +48,8 @@ class Game {
     return db_.restore(snapshot);
   }
 
+  std::string log;
+
  private:
   static std::shared_ptr<const compiler::Compilation> compiled(std::string_view schema) {
     sql::Diagnostics diagnostics;
@@ -57,7 +59,8 @@ class Game {
   }
 
   std::shared_ptr<const compiler::Compilation> compilation_;
-  Database db_ = *compiler::open_interpreted(compilation_, {});
+  Database db_ = *compiler::open_interpreted(
+      compilation_, {.log = [this](LogLevel, std::string_view line) { log += line; }});
   compiler::Console console_{*compilation_, db_};
 };
 
@@ -134,10 +137,44 @@ TEST_CASE("an enum's members are matched by name") {
                   : loaded.message();
   };
   CHECK(under("enum Kind: int { Orc = -5, Imp, Bat = 300 }") == "Bat Orc Bat true ");
-  CHECK(under("enum Kind: byte { Imp, Vampire, Orc }") == "Vampire Orc Vampire true ");
+  CHECK(under("enum Kind: byte { Imp, Orc, Vampire @renamed_from(Bat) }") == "Vampire Orc Vampire true ");
+  CHECK(under("enum Kind: byte { Imp, Vampire, Orc }").find("holds the value 1 of Kind") !=
+        std::string::npos);
   CHECK(under("enum Kind: byte { Bat, Orc }") == "Bat Orc Bat true ");
   CHECK(under("enum Kind: byte { Imp, Bat }").find("Foe.next[0] holds the value 2 of Kind") !=
         std::string::npos);
+}
+
+TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone is logged") {
+  Game old(R"(
+    ephemeral table Monster(track: changes) { id: int @id; hp: int; foe: handle(Monster) @default(none) }
+    singleton table Score { points: int }
+    event table Hit { damage: int }
+    system mourn(phase: update) { from removed(Monster) m | set { Score.points += m.hp } }
+  )");
+  old.run("from generate(3) i | insert Monster { hp = i + 1 }");
+  old.run(
+      "from Monster a | join Monster b on scan (a.id == 1 && b.id == 2) | set { a.foe = entity_handle(b) }");
+  old.run("from Monster m | filter m.id == 3 | delete m");
+  old.run("event Hit { damage = 4 }");
+  old.run("set { Score.points = 10 }");
+  const Bytes bytes = *old.db().encode(*old.db().snapshot());
+
+  Game renamed(R"(
+    ephemeral table Beast(track: changes, renamed_from: "Monster") { id: int @id; hp: int; foe: handle(Beast) }
+    singleton table Tally(renamed_from: "Score") { points: int }
+    event table Blow(renamed_from: "Hit") { damage: int }
+    system mourn(phase: update) { from removed(Beast) m | set { Tally.points += m.hp } }
+  )");
+  REQUIRE(renamed.load(bytes));
+  CHECK(renamed.run("from Blow") == "4 ");
+  renamed.run(".frames 1");
+  CHECK(renamed.run("from Beast | select { hp, foe, Tally.points }") == "1 2:1 13 2 none 13 ");
+  CHECK(renamed.log.empty());
+
+  Game unaware("ephemeral table Beast { id: int @id; hp: int }");
+  REQUIRE(unaware.load(bytes));
+  CHECK(unaware.log.find("rows of Monster were left out") != std::string::npos);
 }
 
 TEST_CASE("damaged bytes are refused, and those with a forged checksum do no harm") {

@@ -286,7 +286,8 @@ TEST_CASE_FIXTURE(Migrating,
                   "a renamed enum member is reported, and no row is given a value that is no member") {
   open("enum W: byte { Sword, Axe, Bow }\ntable T { id: int @id; w: W }").run("insert T { w = W.Axe }");
   const std::string later =
-      "enum W: byte { Sword, Potion, Bow }\nenum Tier: byte { Low = 1 }\ntable T { id: int @id; w: W; tier: "
+      "enum W: byte { Sword, Potion @renamed_from(\"Axe\"), Bow }\nenum Tier: byte { Low = 1 }\ntable T { "
+      "id: int @id; w: W; tier: "
       "Tier";
   check_refused(later + " }", "T.tier, and 0 is no member of Tier; give it a `@default`");
   Interpreted game = open(later + " @default(Tier.Low) }");
@@ -294,6 +295,35 @@ TEST_CASE_FIXTURE(Migrating,
   CHECK(game.database().migration_report().changes ==
         std::vector<std::string>{"convert column T.w to the new W",
                                  "rename enum member W.Axe to Potion in T.w", "add column T.tier"});
+}
+
+TEST_CASE_FIXTURE(Migrating, "a new enum member inherits no rows unless it says so, and then only once") {
+  const std::string table = "\ntable T { id: int @id; w: W }";
+  open("enum W { Sword, Bow }" + table).run("insert T { w = W.Bow }; insert T { w = W.Sword }");
+  check_refused("enum W { Sword, Wand }" + table, "if a member was renamed, say so with `@renamed_from`");
+  const std::string members = "enum W { Longbow = 7 @renamed_from(\"Bow\"), Bow, Sword";
+  CHECK(open(members + " }" + table).run("insert T { w = W.Bow }; from T") == "1,Longbow;2,Sword;3,Bow");
+  CHECK(open(members + ", Wand }" + table).run("from T") == "1,Longbow;2,Sword;3,Bow");
+}
+
+TEST_CASE_FIXTURE(Migrating, "a new file with hundreds of tables is what SQLite would have made") {
+  std::string schema;
+  for (int table = 0; table < 150; ++table)
+    schema += concat("table T", table, " { id: int @id; x: int @unique }\n");
+  Interpreted(schema, {.path = path}).run("insert T0 { x = 1 }; insert T149 { x = 2 }");
+  CHECK(run_sql(path, "PRAGMA integrity_check") == "ok");
+
+  // A migration makes its tables one by one.
+  const std::string other = folder / "other.db";
+  Interpreted(schema.substr(0, schema.find('\n')), {.path = other}).run("from T0");
+  Interpreted(schema, {.path = other}).run("from T0");
+  const std::string listing =
+      "SELECT type, name, tbl_name, typeof(rootpage), quote(sql) FROM sqlite_master ORDER BY name";
+  CHECK((run_sql(path, listing) == run_sql(other, listing)));
+
+  Interpreted game = open(schema);
+  CHECK(game.database().migration_report().changes.empty());
+  CHECK(game.run("insert T149 { x = 3 }; from T149") == "1,2;2,3");
 }
 
 }  // namespace

@@ -23,9 +23,8 @@ using ModelKey = std::tuple<int, double, std::string>;
 ModelKey number_key(double value) { return std::isnan(value) ? ModelKey{2, 0, ""} : ModelKey{1, value, ""}; }
 
 ModelKey key_of(const KeyPart& part) {
-  if (const auto* text = std::get_if<std::string_view>(&part)) return {1, 0, std::string(*text)};
-  return number_key(std::holds_alternative<double>(part) ? std::get<double>(part)
-                                                         : static_cast<double>(std::get<std::int64_t>(part)));
+  if (const auto* text = part.as_bytes()) return {1, 0, std::string(*text)};
+  return number_key(part.as_real() != nullptr ? *part.as_real() : static_cast<double>(*part.as_signed()));
 }
 
 template <class Row>

@@ -131,6 +131,14 @@ Result<Database> open_with_data(const Compiled& compilation, const Request& requ
   return database;
 }
 
+Status check_output(const std::string& output, const compiler::Compilation& compilation,
+                    const Request& request) {
+  std::vector<std::string> inputs = compilation.schema.files;
+  inputs.insert(inputs.end(), {request.database, request.content, request.statistics});
+  for (const std::string& load : request.loads) inputs.push_back(load.substr(load.find('=') + 1));
+  return check_is_no_input(output, inputs);
+}
+
 std::string make_escaped(const std::string& path) {
   std::string escaped;
   for (const char letter : path)
@@ -139,6 +147,7 @@ std::string make_escaped(const std::string& path) {
 }
 
 Status write_generated(const compiler::Compilation& compilation, const Request& request) {
+  TIDEPOOL_TRY(check_output(request.depfile, compilation, request));
   const std::string name = std::filesystem::path(request.schema).filename().string();
   const emit::Target target{
       name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace,
@@ -296,11 +305,7 @@ int shell(const Request& request) {
 int stats(const Request& request) {
   const Compiled compilation = compile_schema(request);
   if (!compilation) return kFailed;
-  for (const std::string* input : {&request.schema, &request.database, &request.content}) {
-    if (std::error_code error; std::filesystem::equivalent(*input, request.output_file, error))
-      return report({Code::invalid_argument, concat("`", *input, "` is an input; give -o another file")},
-                    request);
-  }
+  if (report(check_output(request.output_file, *compilation, request), request) != kSucceeded) return kFailed;
   const Result<Database> database = open_with_data(compilation, request, Durability::none);
   if (!database) return report(database.status(), request);
   const Result<Statistics> statistics = database->statistics();

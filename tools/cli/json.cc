@@ -109,7 +109,7 @@ std::string rows_as_json(const Catalog& catalog, const compiler::ResultSet& rows
 
 std::string failure_as_json(const Status& failure) {
   return concat(R"({"error": {"code": )", json_text(failure.name()), R"(, "message": )",
-                json_text(failure.message()), "}}\n");
+                json_text(failure.message()), R"(, "kind": )", json_text(to_string(failure.code())), "}}\n");
 }
 
 std::string plan_as_json(const planner::Explanation& plan, bool why) { return json_plan(plan, why) + "\n"; }

@@ -27,6 +27,8 @@ class CommandLine {
     try {
       app_.parse(count, arguments);
     } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() != 0 && app_.get_subcommands().empty() && count > 1)
+        return refuse_subcommand(arguments[1]);
       return app_.exit(error) == 0 ? kSucceeded : kWrongCall;
     }
     return action_(request_);
@@ -34,6 +36,15 @@ class CommandLine {
 
  private:
   using Action = int (*)(const Request&);
+
+  int refuse_subcommand(const std::string& word) const {
+    std::string names;
+    for (const CLI::App* command : app_.get_subcommands({}))
+      names += (names.empty() ? "" : ", ") + command->get_name();
+    print_message("error: `" + word + "` is no subcommand; there are: " + names +
+                  "\nRun with --help for more information.\n");
+    return kWrongCall;
+  }
 
   CLI::App& add(const std::string& name, Action action, const std::string& summary,
                 const std::string& example) {

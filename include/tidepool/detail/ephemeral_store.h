@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "tidepool/detail/domain.h"
 #include "tidepool/detail/event_log.h"
 #include "tidepool/detail/journal.h"
+#include "tidepool/detail/pointers.h"
 #include "tidepool/detail/table.h"
 
 namespace tidepool::detail {
@@ -98,7 +98,7 @@ class EphemeralStore {
   /// A checksum of entities, rows, events and singletons.
   std::uint64_t digest() const;
 
-  void add_observer(const EntityObserver& observer) { observers_.push_back(observer); }
+  void add_observer(const EntityObserver& observer);
   void remove_observer(const void* context);
 
   // Steps of the above, for playback and batches. Their callers have checked the arguments.
@@ -137,8 +137,8 @@ class EphemeralStore {
   friend class Batch;
 
   struct Slot {
-    std::unique_ptr<Table> table;
-    std::unique_ptr<EventLog> events;
+    Owned<Table> table;
+    Owned<EventLog> events;
     Buffer<std::byte> singleton;
   };
 
@@ -179,7 +179,7 @@ class EphemeralStore {
 
   Memory& memory_;
   const Catalog& catalog_;
-  std::vector<std::unique_ptr<Domain>> domains_;
+  std::vector<Owned<Domain>> domains_;
   std::vector<Slot> slots_;
   std::vector<EventLog*> event_logs_;
   CommandBuffer commands_;

@@ -10,6 +10,7 @@
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/operations.h"
+#include "tidepool/detail/program.h"
 #include "tidepool/detail/results.h"
 #include "tidepool/detail/saved_table.h"
 #include "tidepool/detail/set_bits.h"

@@ -1,11 +1,11 @@
 // Turns a host's function into a system: its parameter types give the manifest, and how to call it.
 #pragma once
 
-#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "tidepool/detail/pointers.h"
 #include "tidepool/parameters.h"
 
 namespace tidepool::detail {
@@ -15,7 +15,7 @@ struct HostSystem {
   bool uses_scratch = false;
   std::size_t scratch_bytes = 0;
   bool (*run)(void* state, Run& run) = nullptr;
-  std::shared_ptr<void> state;
+  Shared<void> state;
 };
 
 /// A type is a parameter if it has `declare(Manifest&)` and can be made from a RunContext.
@@ -81,7 +81,7 @@ HostSystem make_host_system(const Catalog& catalog, Function function, std::size
   Manifest manifest{catalog, {}};
   Called::declare(manifest);
   return {std::move(manifest.access), manifest.uses_scratch, scratch_bytes, run_state,
-          std::make_shared<State>(State{std::move(function), scratch_bytes})};
+          share<State>(State{std::move(function), scratch_bytes})};
 }
 
 }  // namespace tidepool::detail

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
+#include "tidepool/detail/pointers.h"
 #include "tidepool/options.h"
 #include "tidepool/status.h"
 
@@ -43,7 +43,7 @@ class Memory {
  private:
   struct Lock;
 
-  std::unique_ptr<Lock> lock_;
+  Owned<Lock> lock_;
   Allocator allocator_;
   std::size_t limit_;
   std::size_t bytes_in_use_ = 0;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tidepool/detail/calling.h"
 #include "tidepool/nullable.h"
 
 namespace tidepool::detail {
@@ -19,7 +19,7 @@ class RowSink {
   template <class Visit>
   explicit RowSink(Visit* visit)
       : visit_(visit), call_([](const void* stored, const Row& row) {
-          (*static_cast<Visit*>(const_cast<void*>(stored)))(row);
+          call_host(*static_cast<Visit*>(const_cast<void*>(stored)), row);
         }) {}
 
   void operator()(const Row& row) const { call_(visit_, row); }

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <variant>
 
 #include "tidepool/detail/chunk.h"
 #include "tidepool/status.h"
@@ -24,7 +23,39 @@ inline constexpr std::uint32_t kNoSlot = ~std::uint32_t{0};
 
 /// One column of an index key: a bool, enum, fixed-point or time value as its stored integer, and a guid
 /// as its 16 bytes. An integer's signedness need not be the column's, and its value need not fit.
-using KeyPart = std::variant<std::int64_t, std::uint64_t, double, std::string_view>;
+class KeyPart {
+ public:
+  KeyPart() : KeyPart(std::int64_t{0}) {}
+  KeyPart(std::int64_t value) : signed_(value), kind_(Kind::signed_integer) {}
+  KeyPart(std::uint64_t value) : unsigned_(value), kind_(Kind::unsigned_integer) {}
+  KeyPart(double value) : real_(value), kind_(Kind::real) {}
+  KeyPart(std::string_view value) : bytes_(value), kind_(Kind::bytes) {}
+
+  /// Each is null for a part of another kind.
+  const std::int64_t* as_signed() const { return kind_ == Kind::signed_integer ? &signed_ : nullptr; }
+  const std::uint64_t* as_unsigned() const { return kind_ == Kind::unsigned_integer ? &unsigned_ : nullptr; }
+  const double* as_real() const { return kind_ == Kind::real ? &real_ : nullptr; }
+  const std::string_view* as_bytes() const { return kind_ == Kind::bytes ? &bytes_ : nullptr; }
+
+  template <class Visit>
+  auto visit(Visit visit) const {
+    if (kind_ == Kind::signed_integer) return visit(signed_);
+    if (kind_ == Kind::unsigned_integer) return visit(unsigned_);
+    return kind_ == Kind::real ? visit(real_) : visit(bytes_);
+  }
+
+ private:
+  enum class Kind : std::uint8_t { signed_integer, unsigned_integer, real, bytes };
+
+  // Every file of a game includes this, and a std::variant is slow to compile.
+  union {
+    std::int64_t signed_;
+    std::uint64_t unsigned_;
+    double real_;
+    std::string_view bytes_;
+  };
+  Kind kind_;
+};
 
 /// The rows of an index whose first columns are `equal`, and whose next column is within the bounds. They
 /// come in key order and then id order, or the reverse. Nulls are first, NaN is last, and -0 is 0.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "tidepool/detail/calling.h"
 #include "tidepool/row.h"
 
 namespace tidepool::detail {
@@ -130,11 +131,11 @@ struct AnyTermOf<Last> {
 template <class Domain, class Function, class... Rows>
 void call_with_rows(Function& function, const Chunk& chunk, std::uint32_t index, Rows&... rows) {
   if constexpr (std::is_invocable_v<Function&, Rows&...>) {
-    function(rows...);
+    call_host(function, rows...);
   } else {
     static_assert(std::is_invocable_v<Function&, Handle<Domain>, Rows&...>,
                   "the function must take one `auto` for each row, after an optional handle");
-    function(handle_cast<Domain>(chunk.handle_at(index)), rows...);
+    call_host(function, handle_cast<Domain>(chunk.handle_at(index)), rows...);
   }
 }
 

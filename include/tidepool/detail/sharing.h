@@ -1,37 +1,13 @@
-// What the compiler proved about running a system on other threads or in pieces, and one such piece.
+// What the compiler proved about running a system on other threads or in pieces.
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "tidepool/detail/chunk.h"
+#include "tidepool/catalog.h"
 
 namespace tidepool::detail {
-
-/// Part of a driver: a range of ids whose ends are multiples of 64, or a range of positions.
-struct Slice {
-  static constexpr std::uint32_t kEnd = 0xFFFFFFFF;
-
-  std::uint32_t begin = 0;
-  std::uint32_t end = kEnd;
-
-  /// Those of an ascending list that it reaches.
-  std::span<const Chunk* const> chunks(std::span<const Chunk* const> all) const {
-    return begin == 0 && end == kEnd ? all : narrow(all);
-  }
-
-  /// The words that it covers of a chunk that it reaches.
-  std::uint64_t words(const Chunk& chunk) const {
-    const std::uint64_t from =
-        chunk.number == chunk_of(begin) ? 0 - bit_of(word_of(begin)) : ~std::uint64_t{0};
-    return chunk.number == chunk_of(end) ? from & (bit_of(word_of(end)) - 1) : from;
-  }
-
- private:
-  std::span<const Chunk* const> narrow(std::span<const Chunk* const> all) const;
-};
 
 /// The default is that of a system of which nothing is known.
 struct Sharing {

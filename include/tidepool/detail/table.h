@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "tidepool/detail/domain.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/memory.h"
+#include "tidepool/detail/pointers.h"
 
 namespace tidepool::detail {
 
@@ -219,8 +219,8 @@ class Table {
   Buffer<std::uint32_t> free_slots_;
   std::vector<std::byte*> external_columns_;
   std::size_t reserved_rows_ = 0;
-  std::unique_ptr<Guards> guards_;
-  std::unique_ptr<Changes> changes_;
+  Owned<Guards> guards_;
+  Owned<Changes> changes_;
 };
 
 /// Of the tables of a join, the one whose chunks are quickest to go through.

@@ -9,6 +9,9 @@
 
 namespace tidepool::detail {
 
+/// Raised whenever `detail/` changes in a way that code generated before cannot follow.
+inline constexpr std::uint32_t kFormatVersion = 3;
+
 /// Specialised for each row struct. Every table has `kIndex`, `kKind`, `Columns` (a ColumnList of what it
 /// stores) and `Ref<Cells>`, an aggregate with a member for each of those columns. A persistent one adds
 /// `kResidency`, `kRecordBytes`, `Id` (a Column) and `Probes<View>`, and the others `kLayout`. An ephemeral

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -13,6 +12,7 @@
 #include "tidepool/detail/chunk.h"
 #include "tidepool/detail/memory.h"
 #include "tidepool/detail/operations.h"
+#include "tidepool/detail/pointers.h"
 
 namespace tidepool::detail {
 
@@ -254,7 +254,7 @@ class Workspace {
   /// For a system, which may be on a worker's thread.
   Workspace(const Run& run, std::size_t buffers);
   /// With scratch of the caller's own, which starts null and must not outlive `memory`.
-  Workspace(std::shared_ptr<void>& pool, Memory& memory, std::size_t buffers);
+  Workspace(Shared<void>& pool, Memory& memory, std::size_t buffers);
   /// For code that runs with no database.
   Workspace();
   Workspace(const Workspace&) = delete;
@@ -274,7 +274,7 @@ class Workspace {
   struct Frame;
   struct Pool;
 
-  std::shared_ptr<Pool> own_pool_;
+  Shared<Pool> own_pool_;
   Pool* pool_;
   Frame* frame_ = nullptr;
   RowBuffer* buffers_ = nullptr;

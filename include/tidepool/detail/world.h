@@ -3,14 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "tidepool/detail/call_queue.h"
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/memory.h"
-#include "tidepool/detail/program.h"
+#include "tidepool/detail/pointers.h"
+#include "tidepool/detail/run.h"
 #include "tidepool/options.h"
 
 namespace tidepool::detail {
@@ -19,6 +19,8 @@ class FrameRunner;
 class SavedStore;
 class SavedTable;
 class Views;
+struct Program;
+struct SystemCode;
 
 /// Whether inline code makes the checks that cost too much for a shipped game.
 #ifdef NDEBUG
@@ -29,21 +31,21 @@ constexpr bool kDebugChecks = true;
 
 class World {
  public:
-  static Result<std::unique_ptr<World>> open(Program program, Options options);
+  static Result<Owned<World>> open(Program program, Options options);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World();
 
-  const Program& program() const { return program_; }
-  const Catalog& catalog() const { return program_.catalog; }
+  const Program& program() const { return *program_; }
+  const Catalog& catalog() const { return ephemeral_.catalog(); }
   const Options& options() const { return options_; }
   Memory& memory() { return memory_; }
   EphemeralStore& ephemeral() { return ephemeral_; }
   FrameRunner& runner() { return *runner_; }
   /// Owned for the back ends' scratch buffers, and destroyed before memory().
-  std::shared_ptr<void>& scratch_pool() { return scratch_pool_; }
+  Shared<void>& scratch_pool() { return scratch_pool_; }
   /// Owned for tidepool-compiler: the bound schema and the live statistics.
-  std::shared_ptr<void>& compiler_state() { return compiler_state_; }
+  Shared<void>& compiler_state() { return compiler_state_; }
   /// Holds the ids of the probes that hand-written code is walking, innermost last.
   Buffer<std::uint32_t>& probe_stack() { return probe_stack_; }
   /// What a hand-written system's Scratch hands out.
@@ -59,7 +61,7 @@ class World {
   CallQueue& calls() { return calls_; }
   /// Brings the views up to date with the frame state. It does nothing inside a transaction.
   void refresh_views() {
-    if (views_ != nullptr) refresh_views(false);
+    if (views_) refresh_views(false);
   }
   /// With `was_replaced`, they compare every row, since no change was marked.
   void refresh_views(bool was_replaced);
@@ -132,25 +134,25 @@ class World {
   bool check_declared(TableIndex table, AccessMode mode) const;
 
   // Members are destroyed from the bottom up: whatever takes from `memory_` goes below it.
-  Program program_;
+  Owned<const Program> program_;
   Options options_;
   Memory memory_;
   EphemeralStore ephemeral_;
-  std::shared_ptr<void> scratch_pool_;
-  std::shared_ptr<void> compiler_state_;
+  Shared<void> scratch_pool_;
+  Shared<void> compiler_state_;
   Buffer<std::uint32_t> probe_stack_;
   Buffer<std::byte> system_scratch_;
   CallQueue calls_{*this};
-  std::unique_ptr<FrameRunner> runner_;
-  std::unique_ptr<Owner> owner_;
+  Owned<FrameRunner> runner_;
+  Owned<Owner> owner_;
   Run* running_ = nullptr;
   std::uint64_t runs_ = 0;
   std::uint32_t holds_ = 0;
   bool is_shared_ = false;
-  std::unique_ptr<SavedStore> saved_store_;
+  Owned<SavedStore> saved_store_;
   std::vector<SavedTable*> saved_tables_;
   /// Null for a schema with none.
-  std::unique_ptr<Views> views_;
+  Owned<Views> views_;
 };
 
 inline CommandBuffer& Run::commands() const {
