@@ -26,15 +26,17 @@ struct Manifest {
   const Catalog& catalog;
   std::vector<Access> access;
   bool uses_scratch = false;
+
+  void add(const Access& line);
+  void add_records(DomainIndex domain);
 };
 
 template <class Grant, class... Columns>
 void declare_columns(Manifest& manifest, ColumnList<Columns...>) {
   constexpr TableIndex kTable = Grant::Traits::kIndex;
   [[maybe_unused]] constexpr AccessMode kMode = Grant::kWrites ? AccessMode::write : AccessMode::read;
-  if (sizeof...(Columns) == 0) manifest.access.push_back({kTable, std::nullopt, AccessMode::read});
-  ((Grant::template kCovers<Columns::kMember> ? manifest.access.push_back({kTable, Columns::kIndex, kMode})
-                                              : void()),
+  if (sizeof...(Columns) == 0) manifest.add({kTable, std::nullopt, AccessMode::read});
+  ((Grant::template kCovers<Columns::kMember> ? manifest.add({kTable, Columns::kIndex, kMode}) : void()),
    ...);
 }
 
@@ -60,12 +62,7 @@ class TableParameter<Grant, TableKind::persistent> : public SavedRows<Grant, Run
  public:
   explicit TableParameter(RunContext& context) : SavedRows<Grant, RunPermit>(RunPermit(context.run.world)) {}
   static void declare(Manifest& manifest) {
-    using Traits = typename Grant::Traits;
-    declare_columns<Grant>(manifest, typename Traits::Columns{});
-    // An id is readable without a line of its own, as in a declared system's manifest.
-    for (Access& line : manifest.access) {
-      if (line.table == Traits::kIndex && line.column == Traits::Id::kIndex) line.column.reset();
-    }
+    declare_columns<Grant>(manifest, typename Grant::Traits::Columns{});
   }
 };
 
@@ -96,7 +93,7 @@ class TableParameter<Grant, TableKind::event> {
       : permit_(context.run.world),
         events_(context.run.world.events(Grant::Traits::kIndex).read(context.run.reader)) {}
   static void declare(Manifest& manifest) {
-    manifest.access.push_back({Grant::Traits::kIndex, std::nullopt, AccessMode::read});
+    manifest.add({Grant::Traits::kIndex, std::nullopt, AccessMode::read});
   }
 
   std::size_t size() const { return events_.count; }
@@ -147,7 +144,7 @@ class Changes {
   explicit Changes(detail::RunContext& context) : permit_(context.run.world) {}
   static void declare(detail::Manifest& manifest) {
     detail::declare_columns<Grant>(manifest, typename Grant::Traits::Columns{});
-    manifest.access.push_back({kIndex, std::nullopt, AccessMode::watch});
+    manifest.add({kIndex, std::nullopt, AccessMode::watch});
   }
 
   bool is_changed(Handle<Domain> entity) const { return has(detail::Mark::changed, entity); }
@@ -190,7 +187,7 @@ class Emit {
  public:
   explicit Emit(detail::RunContext& context) : permit_(context.run.world) {}
   static void declare(detail::Manifest& manifest) {
-    manifest.access.push_back({kIndex, std::nullopt, AccessMode::append});
+    manifest.add({kIndex, std::nullopt, AccessMode::append});
   }
 
   void append(const Event& event) const {
@@ -213,11 +210,7 @@ class Commands {
 
  public:
   explicit Commands(detail::RunContext& context) : permit_(context.run.world) {}
-  static void declare(detail::Manifest& manifest) {
-    for (const TableIndex table : manifest.catalog.domains[kIndex].tables) {
-      manifest.access.push_back({table, std::nullopt, AccessMode::record});
-    }
-  }
+  static void declare(detail::Manifest& manifest) { manifest.add_records(kIndex); }
 
   /// Returns a provisional handle, which `Database::resolve` turns into the entity's after the boundary.
   template <detail::RowOfDomain<Domain> First, detail::RowOfDomain<Domain>... Others>
@@ -310,7 +303,7 @@ class Query {
     }
   }
   static void declare(detail::Manifest& manifest) {
-    manifest.access.insert(manifest.access.end(), Traits::kReads.begin(), Traits::kReads.end());
+    for (const Access& line : Traits::kReads) manifest.add(line);
   }
 
   template <class... Arguments>

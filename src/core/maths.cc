@@ -178,7 +178,7 @@ struct OnVectors {
   static HWY_INLINE bool any(Mask holds) { return !hn::AllFalse(Tag(), holds); }
   static HWY_INLINE bool all(Mask holds) { return hn::AllTrue(Tag(), holds); }
   static HWY_INLINE Real select(Mask holds, Real a, Real b) { return hn::IfThenElse(holds, a, b); }
-  static HWY_INLINE Real floor(Real x) { return hn::Floor(x); }
+  static HWY_INLINE Real floor(Real x) { return hn::CopySign(hn::Floor(x), x); }
   static HWY_INLINE Real copy_sign(Real size, Real sign) { return hn::CopySign(size, sign); }
   static HWY_INLINE Real split(Real x, Real& twos) {
     const Real field = hn::BitCast(Tag(), hn::ShiftRight<52>(hn::BitCast(Bits(), x)));

@@ -2,11 +2,27 @@
 #include "tidepool/parameters.h"
 
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/results.h"
 
 namespace tidepool {
 
 void detail::abort_on_missing_row() {
   abort_on_missing_value({Code::not_found, "a lookup found no row; test its result before using it"});
+}
+
+std::vector<std::uint8_t> detail::owned(std::span<const std::uint8_t> bytes) {
+  return {bytes.begin(), bytes.end()};
+}
+
+void detail::Manifest::add(const Access& line) {
+  access.push_back(line);
+  // An id is readable without a line of its own, as in a declared system's manifest.
+  if (line.column == catalog.tables[line.table].id_column) access.back().column.reset();
+}
+
+void detail::Manifest::add_records(DomainIndex domain) {
+  for (const TableIndex table : catalog.domains[domain].tables)
+    add({table, std::nullopt, AccessMode::record});
 }
 
 Result<std::byte*> Scratch::take(std::size_t count, std::size_t size, std::size_t alignment) const {

@@ -41,6 +41,10 @@ void Reaper::reap(Domain& domain, IdWord ids) {
   domain.destroy_many(ids);
 }
 
+bool EphemeralStore::ends_plainly(const Domain& domain) const {
+  return domain.fixed_tables().empty() && referrers_[domain.index()].empty() && observers_.empty();
+}
+
 Status EphemeralStore::destroy(Domain& domain, RawHandle entity) {
   if (!domain.is_alive(entity)) return {};
   if (ends_plainly(domain)) [[likely]] {

@@ -5,6 +5,8 @@
 
 namespace tidepool::detail {
 
+Journal::Journal(Memory& memory) : memory_(memory), entries_(memory) {}
+
 Status Journal::add_observer(const Table& table, Observer observer, std::size_t limit) {
   if (!entries_.reserve(limit)) return memory_.exhausted("the observers' journal");
   limit_ = limit;

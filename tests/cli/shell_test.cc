@@ -94,7 +94,7 @@ TEST_CASE("the shell opens a versioned save with no schema, and leaves it as it 
 TEST_CASE("each subcommand's help has an example") {
   const Shell shell;
   for (const std::string name : {"check", "compile", "explain", "run", "shell", "stats", "migrate"})
-    CHECK(contains(shell.run("tidepool " + name + " --help").out, "Example:\n  tidepool " + name));
+    CHECK(contains(shell.run("tidepool " + name + " --help").out, "Example:\ntidepool " + name));
 }
 
 TEST_CASE("a schema and its import may have a BOM, CRLF, tabs and any letters") {

@@ -49,7 +49,7 @@ class CommandLine {
   CLI::App& add(const std::string& name, Action action, const std::string& summary,
                 const std::string& example) {
     CLI::App& command = *app_.add_subcommand(name, summary);
-    command.footer("Example:\n  " + example);
+    command.footer("Example:\n" + example);
     command.add_option("schema", request_.schema, "The .tide file")->required()->type_name("SCHEMA");
     command.parse_complete_callback([this, action] { action_ = action; });
     return command;

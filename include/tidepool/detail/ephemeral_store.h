@@ -57,7 +57,7 @@ class EphemeralStore {
   Domain& domain(DomainIndex index) const { return *domains_[index]; }
   CommandBuffer& commands() { return commands_; }
   Journal& journal() { return journal_; }
-  std::span<EventLog* const> event_logs() const { return event_logs_; }
+  const std::vector<EventLog*>& event_logs() const { return event_logs_; }
 
   /// A new entity with these rows: at least one, of different tables of one domain.
   Result<RawHandle> spawn(std::span<const NewRow> rows);
@@ -127,9 +127,7 @@ class EphemeralStore {
   void delete_row(Table& table, RawHandle entity);
   void delete_entity(Domain& domain, RawHandle entity);
   /// Whether the end of an entity can neither be refused nor concern anything but its own rows.
-  bool ends_plainly(const Domain& domain) const {
-    return domain.fixed_tables().empty() && referrers_[domain.index()].empty() && observers_.empty();
-  }
+  bool ends_plainly(const Domain& domain) const;
   /// Takes back an entity whose handle was never given out, with its rows.
   void undo_spawn(Domain& domain, std::uint32_t id);
 

@@ -14,7 +14,7 @@ class Journal {
  public:
   using Observer = Callback<void(NoticeKind kind, RawHandle entity)>;
 
-  explicit Journal(Memory& memory) : memory_(memory), entries_(memory) {}
+  explicit Journal(Memory& memory);
 
   /// The first takes the memory for `limit` notices.
   Status add_observer(const Table& table, Observer observer, std::size_t limit);

@@ -211,8 +211,9 @@ struct Lanes {
   static HWY_INLINE auto shift_right(auto a, auto count) { return hn::Shr(a, shift_count(count)); }
   static HWY_INLINE auto lesser(auto a, auto b) { return select(less(b, a), b, a); }
   static HWY_INLINE auto greater_of(auto a, auto b) { return select(less(a, b), b, a); }
-  static HWY_INLINE auto floor(auto a) { return hn::Floor(a); }
-  static HWY_INLINE auto ceil(auto a) { return hn::Ceil(a); }
+  // Where Highway emulates these two, as on SSE2, it loses the sign of a zero.
+  static HWY_INLINE auto floor(auto a) { return hn::CopySign(hn::Floor(a), a); }
+  static HWY_INLINE auto ceil(auto a) { return hn::CopySign(hn::Ceil(a), a); }
   static HWY_INLINE auto sqrt(auto a) { return hn::Sqrt(a); }
   template <class V>
   static HWY_INLINE V round(V a) {

@@ -35,9 +35,7 @@ T owned(const T& value) {
   return value;
 }
 inline std::string owned(std::string_view text) { return std::string(text); }
-inline std::vector<std::uint8_t> owned(std::span<const std::uint8_t> bytes) {
-  return {bytes.begin(), bytes.end()};
-}
+std::vector<std::uint8_t> owned(std::span<const std::uint8_t> bytes);
 template <class T>
 auto owned(const Nullable<T>& value) -> Nullable<decltype(owned(*value))> {
   if (!value) return {};

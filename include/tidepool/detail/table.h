@@ -40,7 +40,7 @@ class Table {
   TableIndex index() const { return index_; }
   Domain& domain() const { return domain_; }
   Shape shape() const { return shape_; }
-  std::span<const std::uint32_t> handle_offsets() const { return handle_offsets_; }
+  const std::vector<std::uint32_t>& handle_offsets() const { return handle_offsets_; }
 
   /// The enabled rows.
   std::uint32_t size() const { return size_ - disabled_; }
