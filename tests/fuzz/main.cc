@@ -1,8 +1,9 @@
-// libFuzzer's entry point. TIDEPOOL_FUZZ names the target.
+// libFuzzer's entry points. TIDEPOOL_FUZZ names the target.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
+#include "tests/fuzz/rewording.h"
 #include "tests/fuzz/targets.h"
 
 namespace {
@@ -22,4 +23,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   static const tidepool::fuzz::Target& target = chosen_target();
   target.run({reinterpret_cast<const char*>(bytes), size});
   return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* bytes, std::size_t size, std::size_t most);
+
+// Few changes of bytes leave source text valid, so half of those to it are changes of words.
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* bytes, std::size_t size, std::size_t most,
+                                               unsigned seed) {
+  static const bool takes_source = chosen_target().takes_source;
+  if (!takes_source || seed % 2 == 0) return LLVMFuzzerMutate(bytes, size, most);
+  return tidepool::fuzz::reword({reinterpret_cast<const char*>(bytes), size}, seed)
+      .copy(reinterpret_cast<char*>(bytes), most);
 }

@@ -21,10 +21,11 @@ struct Target {
   /// Also that of its folder in `inputs/`.
   std::string_view name;
   bool (*run)(std::string_view input);
+  bool takes_source = false;
 };
 
-inline constexpr std::array<Target, 5> kTargets = {{{"schema", run_schema},
-                                                    {"sql", run_sql},
+inline constexpr std::array<Target, 5> kTargets = {{{"schema", run_schema, true},
+                                                    {"sql", run_sql, true},
                                                     {"csv", run_csv},
                                                     {"snapshot", run_snapshot},
                                                     {"statistics", run_statistics}}};
