@@ -54,6 +54,7 @@ class Guarded {
   Assigned operator-=(Value value) const { return *this = detail::op::subtract(get(), value); }
   Assigned operator*=(Value value) const { return *this = detail::op::multiply(get(), value); }
   Assigned operator/=(Value value) const { return *this = detail::op::divide(get(), value); }
+  Assigned operator%=(Value value) const { return *this = detail::op::remainder(get(), value); }
   Assigned operator++() const { return *this += 1; }
   Assigned operator--() const { return *this -= 1; }
   Value operator++(int) const { return exchange(detail::op::add(get(), Value(1))); }
@@ -61,6 +62,8 @@ class Guarded {
   Assigned operator|=(Value bits) const { return *this = static_cast<Value>(get() | bits); }
   Assigned operator&=(Value bits) const { return *this = static_cast<Value>(get() & bits); }
   Assigned operator^=(Value bits) const { return *this = static_cast<Value>(get() ^ bits); }
+  Assigned operator<<=(Value count) const { return *this = detail::op::shift_left(get(), count); }
+  Assigned operator>>=(Value count) const { return *this = detail::op::shift_right(get(), count); }
 
   // Numbers and enums get these by conversion.
   explicit operator bool() const requires std::is_class_v<Value> { return static_cast<bool>(get()); }

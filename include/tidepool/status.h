@@ -88,10 +88,11 @@ class [[nodiscard]] Result {
   Result(const Result& other) requires std::is_copy_constructible_v<T> : status_(other.status_) {
     if (other.has_value_) emplace(other.value_);
   }
-  Result(Result&& other) noexcept : status_(std::move(other.status_)) {
+  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>)
+      : status_(std::move(other.status_)) {
     if (other.has_value_) emplace(std::move(other.value_));
   }
-  Result& operator=(Result other) noexcept {
+  Result& operator=(Result other) noexcept(std::is_nothrow_move_constructible_v<T>) {
     if (std::exchange(has_value_, false)) value_.~T();
     if (other.has_value_) emplace(std::move(other.value_));
     status_ = std::move(other.status_);
@@ -119,7 +120,7 @@ class [[nodiscard]] Result {
  private:
   template <class Value>
   void emplace(Value&& value) {
-    ::new (static_cast<void*>(__builtin_addressof(value_))) T(std::forward<Value>(value));
+    ::new (const_cast<std::remove_const_t<T>*>(__builtin_addressof(value_))) T(std::forward<Value>(value));
     has_value_ = true;
   }
   void require_value() const {

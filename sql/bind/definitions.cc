@@ -2,6 +2,7 @@
 #include "sql/bind/definitions.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "sql/bind/binder.h"
@@ -49,6 +50,14 @@ class Resolver {
       for (const syntax::Attribute& attribute : member.attributes) sound &= bind_former_name(attribute, info);
       next = successor(*value);
     }
+    // A file does not record which renames it has had, so an old name must be out of use.
+    for (const auto& [former, span] : former_members_) {
+      if (!members_.contains(former)) continue;
+      environment_.fail(Problem::duplicate_name, span,
+                        concat(quote(former), " is still the name of a member"),
+                        "a save could not tell them apart, so choose another name for that member");
+      sound = false;
+    }
     return sound && add(schema_.catalog.enums, std::move(info));
   }
 
@@ -64,7 +73,7 @@ class Resolver {
         written != nullptr ? read_name(environment_, *written) : std::nullopt;
     if (!former) return false;
     info.members.back().renamed_from = former->text;
-    if (former_members_.insert(former->text).second) return true;
+    if (former_members_.emplace(former->text, former->span).second) return true;
     environment_.fail(Problem::duplicate_name, former->span,
                       concat("another member is already renamed from ", quote(former->text)));
     return false;
@@ -174,7 +183,7 @@ class Resolver {
   const syntax::Name& name_;
   Schema& schema_;
   std::set<std::string_view> members_;
-  std::set<std::string> former_members_;
+  std::map<std::string, Span> former_members_;
 };
 
 }  // namespace

@@ -184,6 +184,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   } else if ((word == ".backup" || word == ".report" || word == ".trace") && !rest.empty()) {
     const std::string path = unquoted(rest);
     TIDEPOOL_TRY(check_is_no_input(path, compilation_.schema.files));
+    TIDEPOOL_TRY(check_is_no_input(path, inputs_));
     if (word == ".backup") return no_rows(database_.backup(path));
     return no_rows(word == ".report" ? write_report(database_, path) : write_trace(database_, path));
   } else if (word == ".snapshot" && rest.empty()) {

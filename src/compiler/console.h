@@ -25,6 +25,8 @@ class Console {
 
   /// For `.load`.
   void set_csv_options(CsvOptions options) { csv_options_ = std::move(options); }
+  /// The files that no dot line may replace, besides the schema's.
+  void protect(std::vector<std::string> inputs) { inputs_ = std::move(inputs); }
   /// Told before each frame of step() what share of them has run. A failure stops the rest.
   void watch_frames(std::function<Status(double share)> watcher) { frame_watcher_ = std::move(watcher); }
 
@@ -47,6 +49,7 @@ class Console {
   Snapshot snapshot_;
   std::unique_ptr<interpret::Budget> budget_;
   CsvOptions csv_options_;
+  std::vector<std::string> inputs_;
   std::function<Status(double share)> frame_watcher_;
 };
 

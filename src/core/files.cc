@@ -79,7 +79,8 @@ Status write_file(const std::string& path, std::string_view contents) {
 Status check_is_no_input(const std::string& output, std::span<const std::string> inputs) {
   for (const std::string& input : inputs) {
     if (std::error_code error; std::filesystem::equivalent(input, output, error))
-      return {Code::invalid_argument, concat("`", input, "` is an input; name another file to write")};
+      return {Code::invalid_argument,
+              concat("`", input, "` is already in use by this call; name another file to write")};
   }
   return {};
 }

@@ -19,8 +19,13 @@ class SnapshotReader {
       : store_(store), catalog_(store.catalog()), schedule_(schedule), rest_(bytes), dropped_(dropped) {
     for (const TableInfo& table : catalog_.tables) {
       if (table.kind == TableKind::persistent || table.renamed_from.empty()) continue;
+      // A name that is in use, as that of a domain or of a table's removals may be, keeps its meaning.
+      const std::optional<TableIndex> namesake = catalog_.find_table(table.renamed_from);
+      if (namesake && catalog_.tables[*namesake].kind != TableKind::persistent) continue;
       new_tables_[table.renamed_from] = table.name;
-      if (table.kind != TableKind::ephemeral || !catalog_.domains[table.domain].implicit) continue;
+      if (table.kind != TableKind::ephemeral || !catalog_.domains[table.domain].implicit ||
+          find_domain(table.renamed_from))
+        continue;
       new_domains_[table.renamed_from] = table.name;
       new_types_[concat("handle(", table.renamed_from, ")")] = concat("handle(", table.name, ")");
     }
@@ -65,6 +70,12 @@ class SnapshotReader {
     return bytes != nullptr ? std::string(reinterpret_cast<const char*>(bytes), size) : "";
   }
 
+  std::optional<DomainIndex> find_domain(std::string_view name) const {
+    const auto found = std::ranges::find(catalog_.domains, name, &DomainInfo::name);
+    if (found == catalog_.domains.end()) return std::nullopt;
+    return static_cast<DomainIndex>(found - catalog_.domains.begin());
+  }
+
   std::string take_name(const Renames& renames) {
     std::string name = take_text();
     const auto found = renames.find(name);
@@ -93,12 +104,9 @@ class SnapshotReader {
   // One that the schema no longer has is read into a stand-in.
   Status read_domain() {
     const DomainInfo info{take_name(new_domains_)};
-    const auto found = std::find_if(catalog_.domains.begin(), catalog_.domains.end(),
-                                    [&](const DomainInfo& other) { return other.name == info.name; });
+    const std::optional<DomainIndex> found = find_domain(info.name);
     Domain stand_in(store_.memory(), info, 0);
-    Domain& domain = found != catalog_.domains.end()
-                         ? store_.domain(static_cast<DomainIndex>(found - catalog_.domains.begin()))
-                         : stand_in;
+    Domain& domain = found ? store_.domain(*found) : stand_in;
     if (!expect(domains_.insert(info.name).second)) return {};
     domain.first_generation_ = take_count();
     domain.highest_generation_ = take_count();

@@ -80,12 +80,10 @@ const Item* find_by(const std::vector<Item>& items, Member Item::*member, const 
   return found != items.end() ? &*found : nullptr;
 }
 
-// A rename is applied once: not if `from` has the new name already.
-const EnumInfo::Member* heir_of(const EnumInfo& from, const EnumInfo::Member& member, const EnumInfo& to) {
-  using Member = EnumInfo::Member;
-  const Member* renamed = find_by(to.members, &Member::renamed_from, member.name);
-  if (renamed != nullptr && find_by(from.members, &Member::name, renamed->name) == nullptr) return renamed;
-  return find_by(to.members, &Member::name, member.name);
+// The binder makes sure that no member has another's former name.
+const EnumInfo::Member* heir_of(const EnumInfo::Member& member, const EnumInfo& to) {
+  const EnumInfo::Member* same = find_by(to.members, &EnumInfo::Member::name, member.name);
+  return same != nullptr ? same : find_by(to.members, &EnumInfo::Member::renamed_from, member.name);
 }
 
 }  // namespace
@@ -152,7 +150,7 @@ std::set<std::string> Conversion::renamed_members(const Type& from, const Type& 
     const EnumInfo& before = from_.enums[from.target];
     const EnumInfo& after = to_.enums[to.target];
     for (const Member& member : before.members) {
-      const Member* heir = heir_of(before, member, after);
+      const Member* heir = heir_of(member, after);
       if (heir != nullptr && heir->name != member.name)
         renames.insert(concat(before.name, ".", member.name, " to ", heir->name));
     }
@@ -205,10 +203,14 @@ bool Conversion::copy_array(const Type& from, const std::byte* source, const Typ
 
 std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to) {
   using Member = EnumInfo::Member;
-  if (const Member* member = find_by(from.members, &Member::value, value)) {
-    const Member* heir = heir_of(from, *member, to);
-    return heir != nullptr ? std::optional(heir->value) : std::nullopt;
+  // Several members may have one value.
+  bool was_member = false;
+  for (const Member& member : from.members) {
+    if (member.value != value) continue;
+    if (const Member* heir = heir_of(member, to)) return heir->value;
+    was_member = true;
   }
+  if (was_member) return std::nullopt;
   const Member* holder = find_by(to.members, &Member::value, value);
   const bool is_taken =
       holder != nullptr && (find_by(from.members, &Member::name, holder->name) != nullptr ||

@@ -113,7 +113,7 @@ TEST_CASE("recorded statistics change a plan, and stale ones are used where they
   check_refusal(shop,
                 "head -c 100 shop.stats > cut.stats; tidepool compile shop.tide -o gen --stats cut.stats", 1,
                 "cut.stats");
-  check_refusal(shop, "tidepool stats shop.tide --db save.db -o save.db", 1, "is an input");
+  check_refusal(shop, "tidepool stats shop.tide --db save.db -o save.db", 1, "is already in use");
 }
 
 }  // namespace

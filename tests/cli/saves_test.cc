@@ -89,8 +89,10 @@ TEST_CASE("no output replaces an input, and a save is not taken for a schema") {
   for (const char* call :
        {"run game.tide -q '.backup part.tide'", "run game.tide -q '.report ./part.tide'",
         "run game.tide -q '.trace game.tide'", "compile game.tide -o gen --depfile part.tide",
-        "stats game.tide -o part.tide", "stats game.tide --load P=p.csv -o p.csv"})
-    check_refusal(shell, std::string("tidepool ") + call, 1, "is an input");
+        "stats game.tide -o part.tide", "stats game.tide --load P=p.csv -o p.csv",
+        "run game.tide --load P=p.csv -q '.report p.csv'",
+        "compile game.tide -o gen --depfile gen/game.tide.h"})
+    check_refusal(shell, std::string("tidepool ") + call, 1, "is already in use");
   CHECK(shell.read("part.tide") == part);
 
   REQUIRE(shell.run("tidepool run game.tide --db save.db").status == 0);

@@ -227,6 +227,10 @@ TEST_CASE("an indexed column has a number's operators, and `auto` cannot make an
   CHECK(units.by_team(3).size() == 1);
   unit.team &= 2;
   unit.team ^= 3;
+  unit.team <<= 1;
+  unit.team |= 1;
+  unit.team %= 4;
+  unit.team >>= 1;
   CHECK(unit.team-- == 1);
   CHECK(units.by_team(0).size() == 1);
 }

@@ -80,6 +80,9 @@ TEST_CASE("a Result ends its value once, and is never a success without one") {
   }
   CHECK(value.use_count() == 1);
   static_assert(!std::is_copy_constructible_v<Result<std::unique_ptr<int>>>);
+  Result<const int> constant = 1;
+  constant = 2;
+  CHECK(*constant == 2);
   CHECK(Result<int>(Status()).status().code() == Code::invalid_argument);
 }
 

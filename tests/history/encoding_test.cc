@@ -177,6 +177,19 @@ TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone 
   CHECK(unaware.log.find("rows of Monster were left out") != std::string::npos);
 }
 
+TEST_CASE("a former name that a domain or a table of removals has does not spoil a snapshot") {
+  Game game(R"(
+    ephemeral table Body(renamed_from: "Unit", track: changes) { id: int @id; x: int }
+    ephemeral table Part { id: int @id }
+    entity domain Unit { Part }
+    event table removed_Unit { x: int }
+  )");
+  game.run("insert Body { x = 1 } | insert Part {} | event removed_Unit { x = 2 }");
+  const std::uint64_t digest = game.db().digest();
+  REQUIRE(game.load(*game.db().encode(*game.db().snapshot())));
+  CHECK(game.db().digest() == digest);
+}
+
 TEST_CASE("damaged bytes are refused, and those with a forged checksum do no harm") {
   const Bytes bytes = first_snapshot();
   Game game(kFirst);

@@ -297,13 +297,16 @@ TEST_CASE_FIXTURE(Migrating,
                                  "rename enum member W.Axe to Potion in T.w", "add column T.tier"});
 }
 
-TEST_CASE_FIXTURE(Migrating, "a new enum member inherits no rows unless it says so, and then only once") {
+TEST_CASE_FIXTURE(Migrating,
+                  "an enum member inherits rows only from an alias, or one that it is renamed from") {
   const std::string table = "\ntable T { id: int @id; w: W }";
-  open("enum W { Sword, Bow }" + table).run("insert T { w = W.Bow }; insert T { w = W.Sword }");
+  open("enum W { First, Sword = 0, Bow }" + table).run("insert T { w = W.Bow }; insert T { w = W.Sword }");
   check_refused("enum W { Sword, Wand }" + table, "if a member was renamed, say so with `@renamed_from`");
-  const std::string members = "enum W { Longbow = 7 @renamed_from(\"Bow\"), Bow, Sword";
-  CHECK(open(members + " }" + table).run("insert T { w = W.Bow }; from T") == "1,Longbow;2,Sword;3,Bow");
-  CHECK(open(members + ", Wand }" + table).run("from T") == "1,Longbow;2,Sword;3,Bow");
+  const std::string members = "enum W { Longbow = 7 @renamed_from(\"Bow\"), Axe, Sword";
+  CHECK(open(members + " }" + table).run("insert T { w = W.Axe }; from T") == "1,Longbow;2,Sword;3,Axe");
+  CHECK(open(members + " @renamed_from(Blade), Wand }" + table).run("from T") == "1,Longbow;2,Sword;3,Axe");
+  CHECK(open("enum W { Wand, Longbow, Sword @renamed_from(Axe) }" + table).run("from T") ==
+        "1,Longbow;2,Sword;3,Sword");
 }
 
 TEST_CASE_FIXTURE(Migrating, "a new file with hundreds of tables is what SQLite would have made") {

@@ -2,6 +2,7 @@
 #include "tools/cli/commands.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "src/compiler/console.h"
@@ -82,10 +83,20 @@ CsvOptions csv_options(const Request& request) {
   return options;
 }
 
+std::vector<std::string> text_inputs(const Request& request) {
+  std::vector<std::string> inputs = {request.statistics};
+  for (const std::string& load : request.loads) inputs.push_back(load.substr(load.find('=') + 1));
+  for (const Script& script : request.scripts) {
+    if (script.is_file) inputs.push_back(script.argument);
+  }
+  return inputs;
+}
+
 compiler::Console console_for(const compiler::Compilation& compilation, Database& database,
                               const Request& request) {
   compiler::Console console(compilation, database);
   console.set_csv_options(csv_options(request));
+  console.protect(text_inputs(request));
   console.watch_frames([](double share) { return show_progress("Running frames", share), Status(); });
   return console;
 }
@@ -133,10 +144,9 @@ Result<Database> open_with_data(const Compiled& compilation, const Request& requ
 
 Status check_output(const std::string& output, const compiler::Compilation& compilation,
                     const Request& request) {
-  std::vector<std::string> inputs = compilation.schema.files;
-  inputs.insert(inputs.end(), {request.database, request.content, request.statistics});
-  for (const std::string& load : request.loads) inputs.push_back(load.substr(load.find('=') + 1));
-  return check_is_no_input(output, inputs);
+  TIDEPOOL_TRY(check_is_no_input(output, compilation.schema.files));
+  TIDEPOOL_TRY(check_is_no_input(output, std::array{request.database, request.content}));
+  return check_is_no_input(output, text_inputs(request));
 }
 
 std::string make_escaped(const std::string& path) {
@@ -158,7 +168,8 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
   const auto write = [&](const std::string& file_name, std::string_view text) {
     const std::string path = (std::filesystem::path(request.output_folder) / file_name).string();
     rule += concat(rule.empty() ? "" : " ", make_escaped(path));
-    return write_file(path, text);
+    TIDEPOOL_TRY(write_file(path, text));
+    return check_is_no_input(request.depfile, {&path, 1});
   };
   TIDEPOOL_TRY(write(name + ".h", files->header));
   for (std::size_t part = 0; part < target.parts; ++part)
