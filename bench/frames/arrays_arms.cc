@@ -44,9 +44,9 @@ void advance(float* __restrict x, float* __restrict y, float* __restrict z, cons
   }
 }
 
-class MoveArm : public Arm {
+class PlainMoveArm : public Arm {
  public:
-  explicit MoveArm(const Move& move) : is_paced_(move.tables == 3) {
+  explicit PlainMoveArm(const Move& move) : is_paced_(move.tables == 3) {
     for (const Shape& shape : move.spawns) {
       if (shape.tables < move.tables) {
         still_ += checksum(position_of(shape.entity));
@@ -121,7 +121,7 @@ class TreeArm : public Arm {
 
 }  // namespace
 
-ArmPointer arrays_move(const Move& move) { return std::make_unique<MoveArm>(move); }
+ArmPointer arrays_move(const Move& move) { return std::make_unique<PlainMoveArm>(move); }
 ArmPointer arrays_tree(const Tree& tree) { return std::make_unique<TreeArm>(tree); }
 
 }  // namespace bench::frames

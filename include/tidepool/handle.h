@@ -18,7 +18,7 @@ struct Handle {
   /// Whether this is anything but `none`. `Database::is_alive` says whether the entity still exists.
   constexpr explicit operator bool() const { return id != 0; }
   /// By id and then generation, so that a handle can be a key.
-  constexpr auto operator<=>(const Handle&) const = default;
+  constexpr auto operator<=>(const Handle&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The type of `none`.

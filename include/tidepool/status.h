@@ -88,6 +88,7 @@ class [[nodiscard]] Result {
   Result(const Result& other) requires std::is_copy_constructible_v<T> : status_(other.status_) {
     if (other.has_value_) emplace(other.value_);
   }
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): it follows T.
   Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>)
       : status_(std::move(other.status_)) {
     if (other.has_value_) emplace(std::move(other.value_));

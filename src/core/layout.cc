@@ -192,4 +192,18 @@ std::vector<std::byte> default_record(const Catalog& catalog, const TableInfo& t
   return record;
 }
 
+const EnumInfo* enum_without_zero(const Catalog& catalog, const Type& type) {
+  if (type.nullable) return nullptr;
+  if (type.kind == TypeKind::array) return enum_without_zero(catalog, *type.element);
+  if (type.kind == TypeKind::structure) {
+    for (const StructInfo::Field& field : catalog.structs[type.target].fields) {
+      if (const EnumInfo* found = enum_without_zero(catalog, field.type)) return found;
+    }
+  }
+  if (type.kind != TypeKind::enumeration) return nullptr;
+  const EnumInfo& info = catalog.enums[type.target];
+  return std::ranges::any_of(info.members, [](const auto& member) { return member.value == 0; }) ? nullptr
+                                                                                                 : &info;
+}
+
 }  // namespace tidepool::detail

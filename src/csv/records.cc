@@ -144,6 +144,25 @@ Status RecordReader::match_header() {
     }
     header_.push_back(target);
   }
+  return check_omissions();
+}
+
+Status RecordReader::check_omissions() const {
+  for (const Target& target : targets_) {
+    const EnumInfo* info = detail::enum_without_zero(world_.catalog(), target.scalar.type);
+    if (info == nullptr || table_.columns[target.column].default_value ||
+        std::ranges::count(header_, &target) > 0)
+      continue;
+    // A nullable value stays null, unless the file has some other part of it.
+    const std::vector<std::uint32_t>& flags = target.scalar.flags;
+    const auto may_fill = [&](const Target* other) {
+      return other != nullptr && std::ranges::count(other->scalar.flags, flags.back()) > 0;
+    };
+    if (!flags.empty() && std::ranges::none_of(header_, may_fill)) continue;
+    return {Code::invalid_argument,
+            concat("the header leaves out `", target.scalar.header, "`, and 0 is no member of ", info->name,
+                   "; add the column, or give it a `@default`")};
+  }
   return {};
 }
 

@@ -58,6 +58,7 @@ class RecordReader {
 
   const Target* find_target(const Field& heading) const;
   Status match_header();
+  Status check_omissions() const;
   Status read_cell(const Target& target, Field& field);
   Readings readings_of_number(const Type& type, std::string_view text) const;
   Status respell_number(const Type& type, std::string& text);

@@ -230,9 +230,9 @@ class Orderer {
     for (const SystemIndex system : result_.order) {
       for (const SystemIndex next : successors_[system]) earlier[next].add(earlier[system]);
     }
-    for (auto system = result_.order.rbegin(); system != result_.order.rend(); ++system) {
-      for (const SystemIndex next : successors_[*system]) later[*system].add(later[next]);
-    }
+    std::for_each(result_.order.rbegin(), result_.order.rend(), [&](SystemIndex system) {
+      for (const SystemIndex next : successors_[system]) later[system].add(later[next]);
+    });
     for (const SystemIndex system : members_) later[system].add(earlier[system]);
     return later;
   }

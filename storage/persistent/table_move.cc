@@ -35,21 +35,6 @@ Result<std::vector<std::string>> columns_of(const Connection& connection, const 
   return names;
 }
 
-// The enum, if there is one, that would hold no member in a zeroed value of this type.
-const EnumInfo* enum_without_zero(const Catalog& catalog, const Type& type) {
-  if (type.nullable) return nullptr;
-  if (type.kind == TypeKind::array) return enum_without_zero(catalog, *type.element);
-  if (type.kind == TypeKind::structure) {
-    for (const StructInfo::Field& field : catalog.structs[type.target].fields) {
-      if (const EnumInfo* found = enum_without_zero(catalog, field.type)) return found;
-    }
-  }
-  if (type.kind != TypeKind::enumeration) return nullptr;
-  const EnumInfo& info = catalog.enums[type.target];
-  return std::ranges::any_of(info.members, [](const auto& member) { return member.value == 0; }) ? nullptr
-                                                                                                 : &info;
-}
-
 std::string rows_text(std::int64_t count) { return concat(count, count == 1 ? " row" : " rows"); }
 
 }  // namespace

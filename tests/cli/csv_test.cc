@@ -145,6 +145,19 @@ TEST_CASE("every kind of table loads, with defaults for omitted columns") {
   CHECK(loader.load("Ping", "n\n4\n5\n").out == "n\n4\n5\n");
 }
 
+TEST_CASE("an enum column may be omitted only if that leaves it null or a member") {
+  const Loader loader;
+  loader.write("s.tide", R"(
+    enum Rank { First = 1, Second }
+    struct Medal { rank: Rank; year: int }
+    table Bare { id: int @id; n: int; rank: Rank }
+    table Kept { id: int @id; n: int; rank: Rank @default(Rank.Second); best: Rank?; medal: Medal? }
+  )");
+  loader.refuses("Bare", "n\n1\n", "in.csv:1: the header leaves out `rank`, and 0 is no member of Rank");
+  loader.refuses("Kept", "medal.year\n1990\n", "leaves out `medal.rank`");
+  CHECK(loader.load("Kept", "n\n1\n").out == "id,n,rank,best,medal.rank,medal.year\n1,1,Second,,,\n");
+}
+
 TEST_CASE("an extra column that can be no misspelling is ignored, with a warning") {
   const Ran ran = Loader().load("Setting", "a,Remarks,b\n3,to do,4\n");
   CHECK(ran.out == "a,b\n3,4\n");

@@ -83,4 +83,7 @@ void store_value(std::byte* cell, const Type& type, const std::vector<std::uint8
 /// A record with each column at its default, or zero. Its text points into `table`.
 std::vector<std::byte> default_record(const Catalog& catalog, const TableInfo& table);
 
+/// The enum, if there is one, that would hold no member in a zeroed value of this type.
+const EnumInfo* enum_without_zero(const Catalog& catalog, const Type& type);
+
 }  // namespace tidepool::detail
