@@ -134,6 +134,12 @@ void TableBinder::bind_renamed_from(const syntax::Attribute& attribute, std::opt
     environment_.fail(Problem::duplicate_name, former->span,
                       concat("another column is already renamed from ", quote(former->text)));
   }
+  // As for a table's former name, a snapshot does not remember which renames it has had.
+  if (table_.kind != TableKind::persistent && table_.find_column(former->text)) {
+    environment_.fail(Problem::duplicate_name, former->span,
+                      concat(quote(former->text), " is still the name of a column"),
+                      "a snapshot could not tell them apart, so choose another name for that column");
+  }
   column_at(*column).renamed_from = former->text;
 }
 

@@ -33,15 +33,28 @@ std::optional<TypeKind> convertible_kind(const Catalog& catalog, const NamedLeaf
   return std::nullopt;
 }
 
-// The offsets of the flags of the nullable values that a stored scalar is in.
-std::vector<std::uint32_t> flags_around(const std::map<std::string, const NamedLeaf*>& stored,
-                                        const NamedLeaf& scalar) {
+using Paths = std::map<std::string, const NamedLeaf*>;
+
+Paths by_path(const std::vector<NamedLeaf>& leaves) {
+  Paths paths;
+  for (const NamedLeaf& leaf : leaves) paths[leaf.column + leaf.leaf.path] = &leaf;
+  return paths;
+}
+
+// Whether a scalar that is not stored would start as an enum's 0 that is no member.
+bool lacks_member(const TableInfo& table, const NamedLeaf& scalar) {
+  return scalar.enumeration != nullptr && !table.columns[*table.find_column(scalar.column)].default_value &&
+         std::ranges::count(scalar.enumeration->members, 0, &EnumInfo::Member::value) == 0;
+}
+
+// The offsets of the flags of the nullable values that a scalar is in.
+std::vector<std::uint32_t> flags_around(const Paths& record, const NamedLeaf& scalar) {
   std::vector<std::uint32_t> flags;
   const std::string& path = scalar.leaf.path;
   for (std::size_t size = 0; size <= path.size(); ++size) {
     if (size < path.size() && path[size] != '.' && path[size] != '[') continue;
-    const auto flag = stored.find(scalar.column + path.substr(0, size) + "?");
-    if (flag != stored.end() && flag->second->size == 1) flags.push_back(flag->second->leaf.offset);
+    const auto flag = record.find(scalar.column + path.substr(0, size) + "?");
+    if (flag != record.end() && flag->second->size == 1) flags.push_back(flag->second->leaf.offset);
   }
   return flags;
 }
@@ -53,18 +66,16 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
   RecordConversion result;
   result.table_ = table.name;
   result.defaults_ = default_record(catalog, table);
-  std::map<std::string, const NamedLeaf*> by_name;
+  const Paths by_name = by_path(stored);
   std::set<std::string> columns;
-  for (const NamedLeaf& leaf : stored) {
-    by_name[leaf.column + leaf.leaf.path] = &leaf;
-    columns.insert(leaf.column);
-  }
+  for (const NamedLeaf& leaf : stored) columns.insert(leaf.column);
   const std::vector<NamedLeaf> wanted = named_leaves(catalog, table);
+  const Paths wanted_by_name = by_path(wanted);
   std::map<std::string, bool> is_matched;
   for (std::size_t i = wanted.size(); i-- > 0;) {
     const NamedLeaf& to = wanted[i];
     const std::string& column =
-        columns.contains(to.column) || to.former_column.empty() ? to.column : to.former_column;
+        !to.former_column.empty() && columns.contains(to.former_column) ? to.former_column : to.column;
     const auto found = by_name.find(column + to.leaf.path);
     if (columns.contains(column)) is_matched[column] |= found != by_name.end();
     if (found == by_name.end()) {
@@ -75,6 +86,7 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
       };
       if (to.leaf.guards != 0 && std::any_of(result.steps_.begin(), result.steps_.end(), is_under))
         result.defaults_[to.leaf.offset] = std::byte{1};
+      if (lacks_member(table, to)) result.unfilled_.push_back({to, flags_around(wanted_by_name, to)});
       continue;
     }
     const NamedLeaf& from = *found->second;
@@ -109,6 +121,13 @@ Result<std::byte*> RecordConversion::apply(const std::byte* stored) {
   for (const Step& step : steps_) {
     if (std::none_of(step.flags.begin(), step.flags.end(), is_null))
       TIDEPOOL_TRY(apply(step, stored + step.from.leaf.offset));
+  }
+  for (const auto& [leaf, flags] : unfilled_) {
+    if (std::ranges::any_of(flags, [&](std::uint32_t flag) { return record_[flag] == std::byte{0}; }))
+      continue;
+    return Status(Code::incompatible, concat("cannot decode the snapshot: ", table_, ".", leaf.column,
+                                             leaf.leaf.path, " is new, and 0 is no member of ",
+                                             leaf.enumeration->name, "; give the column a `@default`"));
   }
   return record_.data();
 }

@@ -25,12 +25,19 @@ class RecordConversion {
     std::vector<std::uint32_t> flags = {};
   };
 
+  /// A new enum that has no member to start at, and the flags of the nullable values that it is in.
+  struct Unfilled {
+    NamedLeaf leaf;
+    std::vector<std::uint32_t> flags;
+  };
+
   Status apply(const Step& step, const std::byte* value);
   Status apply_enum(const Step& step, const std::byte* value, std::byte* cell) const;
   Status refuse(const NamedLeaf& leaf, std::string_view cause) const;
 
   std::string table_;
   std::vector<Step> steps_;
+  std::vector<Unfilled> unfilled_;
   std::vector<std::byte> defaults_;
   std::vector<std::byte> record_;
 };

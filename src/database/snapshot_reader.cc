@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "src/database/record_conversion.h"
 #include "tidepool/detail/changes.h"
@@ -76,10 +75,31 @@ class SnapshotReader {
     return static_cast<DomainIndex>(found - catalog_.domains.begin());
   }
 
-  std::string take_name(const Renames& renames) {
-    std::string name = take_text();
+  static std::string new_name(const Renames& renames, const std::string& name) {
     const auto found = renames.find(name);
     return found != renames.end() ? found->second : name;
+  }
+  std::string take_name(const Renames& renames) { return new_name(renames, take_text()); }
+
+  // `taken` has the stored name of each table, or each domain, that has been read.
+  Status claim(Renames& taken, const std::string& name, const std::string& stored) {
+    const auto [rival, is_free] = taken.emplace(name, stored);
+    if (is_free || !expect(rival->second != stored)) return {};
+    return {Code::incompatible,
+            concat("cannot decode the snapshot: it has both ", rival->second, " and ", stored,
+                   ", which would now be ", name, "; choose another name for that table")};
+  }
+
+  // A removed row has no defaults of its own, so a new column takes that of the table that it left.
+  TableInfo with_defaults(TableIndex index) const {
+    TableInfo table = catalog_.tables[index];
+    const auto owner = std::ranges::find(catalog_.tables, std::optional(index), &TableInfo::removals);
+    if (owner == catalog_.tables.end()) return table;
+    for (ColumnInfo& column : table.columns) {
+      if (const auto kept = owner->find_column(column.name))
+        column.default_value = owner->columns[*kept].default_value;
+    }
+    return table;
   }
 
   Status read_envelope() {
@@ -103,11 +123,13 @@ class SnapshotReader {
 
   // One that the schema no longer has is read into a stand-in.
   Status read_domain() {
-    const DomainInfo info{take_name(new_domains_)};
+    const std::string stored_name = take_text();
+    const DomainInfo info{new_name(new_domains_, stored_name)};
     const std::optional<DomainIndex> found = find_domain(info.name);
     Domain stand_in(store_.memory(), info, 0);
     Domain& domain = found ? store_.domain(*found) : stand_in;
-    if (!expect(domains_.insert(info.name).second)) return {};
+    TIDEPOOL_TRY(claim(domains_, info.name, stored_name));
+    if (!is_sound_) return {};
     domain.first_generation_ = take_count();
     domain.highest_generation_ = take_count();
     const bool may_have_idle_block = take_flag();
@@ -202,11 +224,11 @@ class SnapshotReader {
   }
 
   Status read_table() {
-    std::string name = take_text();
+    const std::string stored_name = take_text();
     const auto tag = take<std::uint8_t>();
-    if (tag == kSnapshotEnum) return read_enum(name), Status();
+    if (tag == kSnapshotEnum) return read_enum(stored_name), Status();
     const auto kind = static_cast<TableKind>(tag);
-    if (const auto renamed = new_tables_.find(name); renamed != new_tables_.end()) name = renamed->second;
+    const std::string name = new_name(new_tables_, stored_name);
     const std::string domain = take_name(new_domains_);
     const Heading stored = read_heading(kind);
     const std::size_t readers = stored.readers.size();
@@ -216,8 +238,8 @@ class SnapshotReader {
     const std::size_t stride = flags + stored.record_size;
     expect(kind >= TableKind::ephemeral && kind <= TableKind::singleton &&
            (kind != TableKind::singleton || stored.rows == 1));
-    if (!expect(tables_.insert(name).second && (stride == 0 || stored.rows <= rest_.size() / stride)))
-      return {};
+    TIDEPOOL_TRY(claim(tables_, name, stored_name));
+    if (!expect(stride == 0 || stored.rows <= rest_.size() / stride)) return {};
     const EventRange rows{take_bytes(stored.rows * stride), stored.rows, stride};
     const std::optional<TableIndex> index = catalog_.find_table(name);
     if (!index && stored.rows != 0 && kind != TableKind::event) dropped_.push_back(name);
@@ -228,7 +250,7 @@ class SnapshotReader {
                                          " is now another kind of table, or in another domain; put it back, "
                                          "or rename it to start it empty")};
     }
-    TIDEPOOL_TRY_VALUE(conversion, RecordConversion::plan(catalog_, info, stored.leaves));
+    TIDEPOOL_TRY_VALUE(conversion, RecordConversion::plan(catalog_, with_defaults(*index), stored.leaves));
     if (kind == TableKind::ephemeral) return read_rows(store_.table(*index), stored, rows, conversion);
     if (kind == TableKind::event) return read_events(store_.events(*index), stored, rows, conversion);
     TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[0]));
@@ -330,8 +352,8 @@ class SnapshotReader {
   Renames new_domains_;
   Renames new_types_;
   bool is_sound_ = true;
-  std::set<std::string> domains_;
-  std::set<std::string> tables_;
+  Renames domains_;
+  Renames tables_;
   std::map<std::string, EnumInfo> enums_;
 };
 

@@ -86,6 +86,23 @@ const EnumInfo::Member* heir_of(const EnumInfo::Member& member, const EnumInfo& 
   return same != nullptr ? same : find_by(to.members, &EnumInfo::Member::renamed_from, member.name);
 }
 
+// The heirs, or null, of the members that had one value. Where they have parted, one that now has a
+// stranger's value is a marker, such as `Last`, and takes no rows along.
+std::optional<std::int64_t> value_among(const std::vector<const EnumInfo::Member*>& heirs,
+                                        const EnumInfo& to) {
+  using Member = EnumInfo::Member;
+  const auto agrees = [&](const Member* heir) { return heir != nullptr && heir->value == heirs[0]->value; };
+  if (std::ranges::all_of(heirs, agrees)) return heirs[0]->value;
+  for (const Member* heir : heirs) {
+    if (heir == nullptr) break;
+    const auto is_stranger = [&](const Member& other) {
+      return other.value == heir->value && std::ranges::count(heirs, &other) == 0;
+    };
+    if (std::ranges::none_of(to.members, is_stranger)) return heir->value;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool Conversion::copy(const Type& from, const std::byte* source, const Type& to, std::byte* target) const {
@@ -120,6 +137,36 @@ bool Conversion::narrows(const Type& from, const Type& to) const {
     store(source.data(), member.value);
     return !copy_enum(before, source.data(), to_.enums[to.target], target.data());
   });
+}
+
+const EnumInfo* Conversion::unfilled_enum(const Type& from, const std::byte* source, const Type& to) const {
+  if (!to.is_composite()) {
+    const EnumInfo* info = enum_without_zero(to_, to);
+    Scratch trial{};
+    return info != nullptr && !copy(from, source, to, trial.data()) ? info : nullptr;
+  }
+  if (from.kind != to.kind || (from.nullable && !load<bool>(source + presence_offset(from_, from))))
+    return enum_without_zero(to_, to);
+  const EnumInfo* found = nullptr;
+  if (to.kind == TypeKind::array) {
+    if (to.length > from.length) found = enum_without_zero(to_, *to.element);
+    const std::size_t stride = extent_of(from_, *from.element).size;
+    for (std::size_t i = 0; found == nullptr && i < std::min(from.length, to.length); ++i)
+      found = unfilled_enum(*from.element, source + i * stride, *to.element);
+    return found;
+  }
+  const std::vector<StructInfo::Field>& before = from_.structs[from.target].fields;
+  const StructLayout layout = lay_out_struct(from_, from_.structs[from.target]);
+  for (const StructInfo::Field& field : to_.structs[to.target].fields) {
+    const StructInfo::Field* old = find_by(before, &StructInfo::Field::name, field.name);
+    found =
+        old == nullptr
+            ? enum_without_zero(to_, field.type)
+            : unfilled_enum(old->type, source + layout.offsets[static_cast<std::size_t>(old - before.data())],
+                            field.type);
+    if (found != nullptr) break;
+  }
+  return found;
 }
 
 // Tries the smallest step and the largest value of each size, where `from` can hold them.
@@ -203,14 +250,12 @@ bool Conversion::copy_array(const Type& from, const std::byte* source, const Typ
 
 std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to) {
   using Member = EnumInfo::Member;
-  // Several members may have one value.
-  bool was_member = false;
+  if (&from == &to) return value;
+  std::vector<const Member*> heirs;
   for (const Member& member : from.members) {
-    if (member.value != value) continue;
-    if (const Member* heir = heir_of(member, to)) return heir->value;
-    was_member = true;
+    if (member.value == value) heirs.push_back(heir_of(member, to));
   }
-  if (was_member) return std::nullopt;
+  if (!heirs.empty()) return value_among(heirs, to);
   const Member* holder = find_by(to.members, &Member::value, value);
   const bool is_taken =
       holder != nullptr && (find_by(from.members, &Member::name, holder->name) != nullptr ||

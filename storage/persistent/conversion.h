@@ -22,6 +22,8 @@ class Conversion {
   bool copy(const Type& from, const std::byte* source, const Type& to, std::byte* target) const;
   /// Whether some value of `from` would be lost.
   bool narrows(const Type& from, const Type& to) const;
+  /// The enum, if there is one, that would hold no member where copy() leaves a zeroed target as it was.
+  const EnumInfo* unfilled_enum(const Type& from, const std::byte* source, const Type& to) const;
   /// Each enum member in the type that copy() takes to be renamed, as "Weapon.Axe to Hatchet".
   std::set<std::string> renamed_members(const Type& from, const Type& to) const;
 

@@ -198,15 +198,20 @@ bool TableMove::was_rounded(ColumnIndex source, std::span<const SqlValue> values
   return false;
 }
 
-Status TableMove::check_fillable(const Connection& connection, ColumnIndex column) const {
+Status TableMove::check_filled(const Connection& connection, const Conversion& conversion, ColumnIndex column,
+                               std::byte* old_record) const {
   const ColumnInfo& wanted = target_.shape().info.columns[column];
-  const EnumInfo* info =
-      wanted.has_default ? nullptr : enum_without_zero(target_.shape().catalog, wanted.type);
+  if (wanted.default_value) return {};
+  const std::optional<ColumnIndex> source = sources_[column];
+  const EnumInfo* info = source ? conversion.unfilled_enum(old_shape_.info.columns[*source].type,
+                                                           old_shape_.cell(old_record, *source), wanted.type)
+                                : enum_without_zero(target_.shape().catalog, wanted.type);
   if (info == nullptr) return {};
   return {
       Code::incompatible,
       concat("`", connection.name(), "` cannot be migrated, and is unchanged: rows have no value that fits ",
-             subject(wanted.name), ", and 0 is no member of ", info->name, "; give it a `@default`")};
+             subject(wanted.name), ", and 0 is no member of ", info->name, "; give it a `@default`",
+             source ? ", or if a member was renamed, say so with `@renamed_from`" : "")};
 }
 
 Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, MigrationReport& report) const {
@@ -224,6 +229,7 @@ Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, Migra
     TIDEPOOL_TRY(old_codec_.decode(old_codec_.all(), values.data(), old_record.data(), connection.name()));
     record = defaults;
     for (ColumnIndex column = 0; column < sources_.size(); ++column) {
+      TIDEPOOL_TRY(check_filled(connection, conversion, column, old_record.data()));
       const std::optional<ColumnIndex> source = sources_[column];
       if (!source) continue;
       if (!(adopts_ && was_rounded(*source, values)) &&
@@ -251,8 +257,6 @@ Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, Migra
   for (ColumnIndex column = 0; column < lost.size(); ++column) {
     const ColumnInfo& wanted = shape.info.columns[column];
     const std::optional<ColumnIndex> source = sources_[column];
-    if (source ? lost[column] != 0 && !wanted.type.is_composite() : rows != 0)
-      TIDEPOOL_TRY(check_fillable(connection, column));
     if (lost[column] == 0) {
       if (source && !adopts_ && !is_upgrade &&
           conversion.narrows(old_shape_.info.columns[*source].type, wanted.type)) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "storage/persistent/conversion.h"
 #include "storage/persistent/stored_schema.h"
 #include "tidepool/migration.h"
 
@@ -73,7 +74,8 @@ class TableMove {
   Status report_dropped_columns(const Connection& connection, bool is_upgrade, MigrationReport& report) const;
   void report_guesses(MigrationReport& report) const;
   bool was_rounded(ColumnIndex source, std::span<const SqlValue> values) const;
-  Status check_fillable(const Connection& connection, ColumnIndex column) const;
+  Status check_filled(const Connection& connection, const Conversion& conversion, ColumnIndex column,
+                      std::byte* old_record) const;
 
   Catalog old_catalog_;
   TableShape old_shape_;

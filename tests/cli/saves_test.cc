@@ -94,6 +94,8 @@ TEST_CASE("no output replaces an input, and a save is not taken for a schema") {
         "compile game.tide -o gen --depfile gen/game.tide.h"})
     check_refusal(shell, std::string("tidepool ") + call, 1, "is already in use");
   CHECK(shell.read("part.tide") == part);
+  REQUIRE(shell.run("tidepool stats game.tide -o game.tide.cc").status == 0);
+  check_refusal(shell, "tidepool compile game.tide -o . --stats game.tide.cc", 1, "is already in use");
 
   REQUIRE(shell.run("tidepool run game.tide --db save.db").status == 0);
   check_refusal(shell, "tidepool shell save.db", 1, "give a save with --db");

@@ -145,6 +145,38 @@ TEST_CASE("an enum's members are matched by name") {
         std::string::npos);
 }
 
+TEST_CASE("a new enum column needs a default, unless it starts as null or a member") {
+  const auto schema = [](const std::string& fields, const std::string& columns) {
+    return "enum K { Axe = 1, Bow }\nstruct S { x: int" + fields +
+           " }\nephemeral table A(track: changes) { id: int @id; s: S?; never: S?" + columns +
+           " }\nsystem mourn(phase: update, every: 9) { from removed(A) a | event Gone {} }\nevent table "
+           "Gone { n: int? }";
+  };
+  Game old(schema("", ""));
+  old.run("from generate(2) i | insert A { s = S { x = 1 } }");
+  old.run("from A a | filter a.id == 1 | delete a");
+  const Bytes bytes = *old.db().encode(*old.db().snapshot());
+  const auto refusal = [&](const std::string& text) { return Game(text).load(bytes).message(); };
+  CHECK(refusal(schema("", "; k: K")).find("A.k is new, and 0 is no member of K") != std::string::npos);
+  CHECK(refusal(schema("; k: K", "")).find("A.s.k is new") != std::string::npos);
+  Game game(schema("; k: K?", "; k: K @default(K.Bow); spare: K?"));
+  REQUIRE(game.load(bytes));
+  CHECK(game.run("from A | select { k, gone = spare == null }") == "Bow true ");
+}
+
+TEST_CASE("a column may take the name of one that is gone, and a table that does is refused by name") {
+  Game old("ephemeral table A { id: int @id; a: int; b: int }\nephemeral table B { id: int @id }");
+  old.run("insert A { a = 1, b = 2 }");
+  const Bytes bytes = *old.db().encode(*old.db().snapshot());
+  Game game(R"(ephemeral table A { id: int @id; b: int @renamed_from("a") })");
+  REQUIRE(game.load(bytes));
+  REQUIRE(game.load(*game.db().encode(*game.db().snapshot())));
+  CHECK(game.run("from A | select b") == "1 ");
+  const Status refused = Game(R"(ephemeral table B(renamed_from: "A") { id: int @id })").load(bytes);
+  CHECK(refused.code() == Code::incompatible);
+  CHECK(refused.message().find("it has both A and B") != std::string::npos);
+}
+
 TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone is logged") {
   Game old(R"(
     ephemeral table Monster(track: changes) { id: int @id; hp: int; foe: handle(Monster) @default(none) }

@@ -300,13 +300,41 @@ TEST_CASE_FIXTURE(Migrating,
 TEST_CASE_FIXTURE(Migrating,
                   "an enum member inherits rows only from an alias, or one that it is renamed from") {
   const std::string table = "\ntable T { id: int @id; w: W }";
-  open("enum W { First, Sword = 0, Bow }" + table).run("insert T { w = W.Bow }; insert T { w = W.Sword }");
+  open("enum W { Sword, First = 0, Bow }" + table).run("insert T { w = W.Bow }; insert T { w = W.Sword }");
   check_refused("enum W { Sword, Wand }" + table, "if a member was renamed, say so with `@renamed_from`");
   const std::string members = "enum W { Longbow = 7 @renamed_from(\"Bow\"), Axe, Sword";
   CHECK(open(members + " }" + table).run("insert T { w = W.Axe }; from T") == "1,Longbow;2,Sword;3,Axe");
   CHECK(open(members + " @renamed_from(Blade), Wand }" + table).run("from T") == "1,Longbow;2,Sword;3,Axe");
   CHECK(open("enum W { Wand, Longbow, Sword @renamed_from(Axe) }" + table).run("from T") ==
         "1,Longbow;2,Sword;3,Sword");
+}
+
+TEST_CASE_FIXTURE(Migrating,
+                  "a marker such as `Last` does not take the rows of the member whose value it had") {
+  const auto schema = [](const char* members) {
+    return concat("enum W { ", members, " }\ntable T { id: int @id; w: W }");
+  };
+  open(schema("First, Axe = 0, Bow, Last = 1")).run("insert T { w = W.Axe }; insert T { w = W.Bow }");
+  for (const char* members : {"First, Axe = 0, Last = 0", "First, Axe = 0, Gun, Last = 1",
+                              "First, Axe = 0, Last", "First, Bow = 0, Last = 0"})
+    check_refused(schema(members), "T.w: its value does not fit");
+  const std::string numbers = "from T t | select { w = t.w as int }";
+  CHECK(open(schema("First, Dart = 0, Axe, Bow, Gun, Last = 3")).run(numbers) == "1;2");
+  CHECK(open(schema("Axe = 5, Bow, Best = 6"), {.schema_version = 1}).run(numbers) == "5;6");
+}
+
+TEST_CASE_FIXTURE(Migrating, "no part of a struct or an array is given an enum value that is no member") {
+  const auto schema = [](const char* members, const char* fields, const char* list) {
+    return concat("enum K { ", members, " }\nstruct S { ", fields,
+                  " }\ntable T { id: int @id; s: S; never: S?; list: ", list, " }");
+  };
+  open(schema("Axe = 1, Bow", "x: int", "K[2]")).run("insert T { s = S { x = 4 }, list = [K.Axe, K.Bow] }");
+  check_refused(schema("Axe = 1, Bow", "x: int", "K[3]"), "T.list, and 0 is no member of K");
+  check_refused(schema("Axe = 1, Bow", "x: int; k: K", "K[2]"), "T.s, and 0 is no member of K");
+  check_refused(schema("Axe = 1", "x: int", "K[2]"), "T.list, and 0 is no member of K",
+                {.allow_data_loss = true});
+  CHECK(open(schema("Axe = 1, Bow", "x: int; k: K?", "K[3] @default(K.Axe)"))
+            .run("from T | select { s.x, list }") == "4,[Axe, Bow, Axe]");
 }
 
 TEST_CASE_FIXTURE(Migrating, "a new file with hundreds of tables is what SQLite would have made") {

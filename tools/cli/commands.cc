@@ -168,6 +168,7 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
   const auto write = [&](const std::string& file_name, std::string_view text) {
     const std::string path = (std::filesystem::path(request.output_folder) / file_name).string();
     rule += concat(rule.empty() ? "" : " ", make_escaped(path));
+    TIDEPOOL_TRY(check_output(path, compilation, request));
     TIDEPOOL_TRY(write_file(path, text));
     return check_is_no_input(request.depfile, {&path, 1});
   };
