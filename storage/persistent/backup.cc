@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "storage/persistent/connecting.h"
+#include "storage/persistent/file/connecting.h"
 #include "storage/persistent/foreign_indexes.h"
 #include "storage/persistent/stored_schema.h"
 #include "tidepool/detail/concat.h"

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "storage/persistent/sqlite.h"
+#include "storage/persistent/file/sqlite.h"
 
 namespace tidepool::detail {
 

@@ -1,7 +1,7 @@
 // Tells an overwritten file from one that was only touched, or checkpointed by another connection.
 #include "storage/persistent/overwrite_guard.h"
 
-#include "storage/persistent/connecting.h"
+#include "storage/persistent/file/connecting.h"
 #include "storage/persistent/keys.h"
 
 namespace tidepool::detail {

@@ -4,7 +4,7 @@
 #include <array>
 #include <filesystem>
 
-#include "storage/persistent/sqlite.h"
+#include "storage/persistent/file/sqlite.h"
 
 namespace tidepool::detail {
 

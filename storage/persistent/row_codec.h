@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/persistent/sqlite.h"
+#include "storage/persistent/file/sqlite.h"
 #include "storage/persistent/table_shape.h"
 
 namespace tidepool::detail {

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <map>
 
-#include "storage/persistent/connecting.h"
+#include "storage/persistent/file/connecting.h"
 #include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "storage/persistent/disk_cursor.h"
+#include "storage/persistent/file/save_file.h"
 #include "storage/persistent/resident_rows.h"
-#include "storage/persistent/save_file.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/program.h"
 

@@ -1,5 +1,5 @@
 // Chooses the flags to open with, and catches the damage that SQLite would not.
-#include "storage/persistent/connecting.h"
+#include "storage/persistent/file/connecting.h"
 
 #include <filesystem>
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "storage/persistent/sqlite.h"
+#include "storage/persistent/file/sqlite.h"
 
 namespace tidepool::detail {
 

@@ -8,8 +8,8 @@
 #include <span>
 
 #include "storage/persistent/changes.h"
+#include "storage/persistent/file/write_queue.h"
 #include "storage/persistent/overwrite_guard.h"
-#include "storage/persistent/write_queue.h"
 #include "tidepool/options.h"
 
 namespace tidepool::detail {

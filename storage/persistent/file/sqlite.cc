@@ -1,5 +1,5 @@
 // Calls SQLite, and turns its codes into statuses.
-#include "storage/persistent/sqlite.h"
+#include "storage/persistent/file/sqlite.h"
 
 #include "tidepool/detail/concat.h"
 

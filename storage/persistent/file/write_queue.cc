@@ -1,5 +1,5 @@
 // Gathers transactions into batches, and keeps a batch that failed for the next attempt.
-#include "storage/persistent/write_queue.h"
+#include "storage/persistent/file/write_queue.h"
 
 #include <algorithm>
 

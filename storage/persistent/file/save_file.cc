@@ -1,9 +1,9 @@
 // Opens a file, and runs its transactions.
-#include "storage/persistent/save_file.h"
+#include "storage/persistent/file/save_file.h"
 
 #include <algorithm>
 
-#include "storage/persistent/connecting.h"
+#include "storage/persistent/file/connecting.h"
 #include "storage/persistent/foreign_indexes.h"
 #include "storage/persistent/migration.h"
 #include "tidepool/detail/concat.h"
