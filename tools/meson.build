@@ -6,6 +6,8 @@ cli_sources = files(
   'cli/json.cc',
   'cli/line_editor.cc',
   'cli/main.cc',
+  'cli/saves.cc',
+  'cli/session.cc',
   'cli/shell.cc',
   'cli/tables.cc',
   'cli/terminal.cc',

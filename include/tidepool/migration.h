@@ -21,6 +21,8 @@ struct MigrationReport {
   /// A line for each, such as "add column Player.title".
   std::vector<std::string> changes;
   std::vector<Loss> losses;
+  /// The file format that the save had, if it was raised. Builds that only know that one no longer open it.
+  std::uint32_t earlier_format = 0;
 };
 
 /// What a migration's step works through. It is valid only during the step.

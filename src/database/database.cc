@@ -19,6 +19,8 @@ Status Database::backup(const std::string& path) { return world_->saved_store().
 
 const MigrationReport& Database::migration_report() const { return world_->saved_store().migration_report(); }
 
+const Status& Database::lost_commits() const { return world_->saved_store().lost_commits(); }
+
 Status Database::reset_frame_state() { return world_->runner().reset(); }
 
 Status Database::unload_scene(Scene scene) {

@@ -70,15 +70,6 @@ class CatalogWriter {
   std::string tables_;
 };
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    parts.push_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
-  }
-  return parts;
-}
-
 template <class Integer>
 bool parse(std::string_view digits, Integer& value) {
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
@@ -220,6 +211,15 @@ class CatalogReader {
 };
 
 }  // namespace
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find(separator)));
+    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
+  }
+  return parts;
+}
 
 std::string as_word(std::string name) {
   std::replace_if(

@@ -97,10 +97,8 @@ void append_change(std::string& changes, const TableShape& table, std::int64_t i
       header.columns |= before->values[i] != after->values[i] ? bit_for(i) : 0;
     if (header.columns == 0) return;
   }
-  if (table.info.residency == Residency::memory) {
-    header.checksum_change = (after != nullptr ? checksum_of(after->values) : 0) -
-                             (before != nullptr ? checksum_of(before->values) : 0);
-  }
+  header.checksum_change = (after != nullptr ? checksum_of(after->values) : 0) -
+                           (before != nullptr ? checksum_of(before->values) : 0);
   const auto is_bound = [&](std::size_t i) {
     return before == nullptr || (header.columns & bit_for(i)) != 0;
   };
@@ -113,39 +111,54 @@ void append_change(std::string& changes, const TableShape& table, std::int64_t i
   if (before != nullptr) put_value(changes, SqlValue::integer(id));
 }
 
-void ChangeWriter::add_table(const RowCodec& codec) {
-  tables_.resize(std::max<std::size_t>(tables_.size(), codec.shape().index + 1));
-  tables_[codec.shape().index].codec = &codec;
+void mark_written(std::string& changes, std::size_t begin) {
+  if (begin == changes.size()) return;
+  std::string_view change = std::string_view(changes).substr(begin);
+  const auto header = take<ChangeHeader>(change);
+  changes.resize(begin);
+  put(changes,
+      ChangeHeader{
+          .checksum_change = header.checksum_change, .table = header.table, .kind = ChangeKind::written});
 }
 
-Result<Statement*> ChangeWriter::statement_for(const ChangeHeader& header) {
+void ChangeWriter::add_table(const RowCodec& codec, std::size_t sum) {
+  tables_.resize(std::max<std::size_t>(tables_.size(), codec.shape().index + 1));
+  tables_[codec.shape().index] = {&codec, sum};
+}
+
+void ChangeWriter::forget_statements() {
+  for (Table& table : tables_) table.statements.clear();
+}
+
+Result<Statement*> ChangeWriter::statement_for(const Connection& connection, const ChangeHeader& header) {
   constexpr std::size_t kMostStatements = 64;
   Table& table = tables_[header.table];
   const std::pair key(header.kind, header.columns);
   if (const auto found = table.statements.find(key); found != table.statements.end()) return &found->second;
-  TIDEPOOL_TRY_VALUE(statement, connection_.prepare(sql_for(*table.codec, header)));
+  TIDEPOOL_TRY_VALUE(statement, connection.prepare(sql_for(*table.codec, header)));
   if (table.statements.size() == kMostStatements) table.statements.clear();
   return &(table.statements[key] = std::move(statement));
 }
 
-Result<std::uint64_t> ChangeWriter::apply(std::string_view changes) {
-  std::uint64_t checksum_change = 0;
+Status ChangeWriter::apply(const Connection& connection, std::string_view changes,
+                           std::span<std::uint64_t> sums) {
   while (!changes.empty()) {
     auto header = take<ChangeHeader>(changes);
     values_.resize(header.values);
     for (SqlValue& value : values_) value = take_value(changes);
     take_further_inserts(changes, header, values_);
+    const Table& table = tables_[header.table];
+    if (!sums.empty()) sums[table.sum] += header.checksum_change;
+    if (header.kind == ChangeKind::written) continue;
     const auto rows = static_cast<int>(header.kind == ChangeKind::insert ? header.columns + 1 : 1);
-    TIDEPOOL_TRY_VALUE(statement, statement_for(header));
-    TIDEPOOL_TRY(run_with(connection_, *statement, values_));
-    if (sqlite3_changes(connection_.handle()) != rows) {
-      return Status(Code::corrupt, concat("`", connection_.name(), "` has lost a row of ",
-                                          tables_[header.table].codec->shape().info.name,
-                                          "; save to another file with backup()"));
+    TIDEPOOL_TRY_VALUE(statement, statement_for(connection, header));
+    TIDEPOOL_TRY(run_with(connection, *statement, values_));
+    if (sqlite3_changes(connection.handle()) != rows) {
+      return {Code::corrupt, concat("`", connection.name(), "` has lost a row of ",
+                                    table.codec->shape().info.name, "; save to another file with backup()")};
     }
-    checksum_change += header.checksum_change;
   }
-  return checksum_change;
+  return {};
 }
 
 }  // namespace tidepool::detail

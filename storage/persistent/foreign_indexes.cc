@@ -9,25 +9,22 @@ namespace tidepool::detail {
 
 Result<std::vector<std::string>> stricter_indexes(const Connection& connection, const RowCodec& table) {
   const TableShape& shape = table.shape();
-  TIDEPOOL_TRY_VALUE(indexes, connection.query("SELECT name FROM pragma_index_list(?) WHERE \"unique\"",
-                                               {SqlValue::text(shape.info.name)}));
+  TIDEPOOL_TRY_VALUE(indexes, connection.query(concat("PRAGMA index_list(", table.table_sql(), ")")));
   std::vector<std::string> names;
   for (const std::vector<std::string>& index : indexes) {
-    if (index[0].starts_with(kIndexPrefix)) continue;
-    const Result<Connection::TextRows> keys =
-        connection.query("SELECT name FROM pragma_index_xinfo(?) WHERE key AND upper(coll) = 'BINARY'",
-                         {SqlValue::text(index[0])});
-    if (!keys) return keys.status();
+    const std::string& name = index[1];
+    if (index[2] == "0" || name.starts_with(kOwnPrefix)) continue;
+    TIDEPOOL_TRY_VALUE(keys, connection.query(concat("PRAGMA index_xinfo(", quoted_name(name), ")")));
     const auto has = [&](ColumnIndex column) {
-      return std::ranges::any_of(*keys, [&](const std::vector<std::string>& key) {
-        return same_name(key[0], shape.info.columns[column].name);
+      return std::ranges::any_of(keys, [&](const std::vector<std::string>& key) {
+        return key[5] == "1" && same_name(key[4], "BINARY") &&
+               same_name(key[2], shape.info.columns[column].name);
       });
     };
     const auto implies_it = [&](const IndexInfo& own) {
       return own.kind == IndexKind::unique && own.filter.empty() && std::ranges::all_of(own.columns, has);
     };
-    if (!has(shape.id_column) && std::ranges::none_of(shape.info.indexes, implies_it))
-      names.push_back(index[0]);
+    if (!has(shape.id_column) && std::ranges::none_of(shape.info.indexes, implies_it)) names.push_back(name);
   }
   return names;
 }

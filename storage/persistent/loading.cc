@@ -6,9 +6,9 @@
 
 namespace tidepool::detail {
 
-Result<std::uint64_t> StoredTable::load(SaveFile* file) {
+Status StoredTable::load(SaveFile* file) {
   file_ = file;
-  if (file == nullptr) return resident_->build_indexes() ? Result<std::uint64_t>(0) : out_of_memory();
+  if (file == nullptr) return resident_->build_indexes() ? Status() : out_of_memory();
   const Connection& connection = file->connection();
   TIDEPOOL_TRY_VALUE(rows, connection.query_integer("SELECT count(*) FROM " + codec_.table_sql()));
   size_ = static_cast<std::size_t>(rows);
@@ -18,13 +18,13 @@ Result<std::uint64_t> StoredTable::load(SaveFile* file) {
                           "), 0), ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0))"),
                    {SqlValue::text(shape_.info.name)}));
   highest_id_ = highest;
-  TIDEPOOL_TRY_VALUE(checksum, resident_ ? load_resident() : Result<std::uint64_t>(0));
+  if (resident_) TIDEPOOL_TRY(load_resident());
   if (Status keys = check_loaded_keys(); !keys)
     return Status(keys.code(), concat("`", connection.name(), "`: ", keys.message()));
-  return checksum;
+  return {};
 }
 
-Result<std::uint64_t> StoredTable::load_resident() {
+Status StoredTable::load_resident() {
   const Connection& connection = file_->connection();
   // The spare slots keep the first writes from copying a large table.
   if (size_ != 0 && !resident_->reserve(size_ + size_ / 8 + 1)) return out_of_memory();
@@ -46,8 +46,8 @@ Result<std::uint64_t> StoredTable::load_resident() {
   };
   TIDEPOOL_TRY(each_sql_row(connection, codec_.select_all_sql(), add_row));
   if (count != size_) return connection.failure(SQLITE_CORRUPT);
-  if (!resident_->build_indexes()) return out_of_memory();
-  return checksum;
+  TIDEPOOL_TRY(file_->check_loaded(codec_, checksum));
+  return resident_->build_indexes() ? Status() : out_of_memory();
 }
 
 // SQLite keeps the other unique indexes true, but cannot test a filter.

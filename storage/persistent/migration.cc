@@ -2,9 +2,11 @@
 #include "storage/persistent/migration.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
+#include "storage/persistent/checking.h"
 #include "storage/persistent/creation.h"
 #include "storage/persistent/table_move.h"
 #include "tidepool/detail/concat.h"
@@ -28,19 +30,9 @@ Result<Indexes> present_indexes(const Connection& connection) {
   TIDEPOOL_TRY_VALUE(rows, connection.query("SELECT name, sql FROM sqlite_master WHERE type = 'index'"));
   Indexes indexes;
   for (const std::vector<std::string>& row : rows) {
-    if (row[0].starts_with(kIndexPrefix)) indexes[row[0]] = row[1];
+    if (row[0].starts_with(kOwnPrefix)) indexes[row[0]] = row[1];
   }
   return indexes;
-}
-
-Result<std::vector<std::string>> present_tables(const Connection& connection) {
-  TIDEPOOL_TRY_VALUE(rows,
-                     connection.query("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name"));
-  std::vector<std::string> names;
-  for (const std::vector<std::string>& row : rows) {
-    if (!row[0].starts_with("sqlite_")) names.push_back(row[0]);
-  }
-  return names;
 }
 
 Status check_not_newer(const Connection& connection, const StoredSchema& stored, const std::string& catalog,
@@ -60,11 +52,11 @@ Status check_not_newer(const Connection& connection, const StoredSchema& stored,
   }
   const std::string fingerprint = fingerprint_of(catalog);
   const bool goes_back =
-      fingerprint_of(stored.catalog) != fingerprint && stored.history.find(fingerprint) != std::string::npos;
+      fingerprint_of(stored.catalog) != fingerprint && stored.history.contains(fingerprint);
   if (!goes_back || options.allow_data_loss || options.schema_version > stored.schema_version) return {};
   return {Code::incompatible,
           concat("`", connection.name(),
-                 "` is from a newer schema, to which it was migrated from this one; open it "
+                 "` is from a newer schema, to which a rename or a step migrated it from this one; open it "
                  "with the newer build, or to go back, raise schema_version or allow data loss")};
 }
 
@@ -75,11 +67,15 @@ class Migration final : public MigrationStep {
         wanted_(wanted),
         stored_(std::move(stored)),
         old_(stored_ ? *parse_catalog(stored_->catalog) : Catalog()),
-        catalog_(serialise_catalog(wanted.catalog, wanted.tables)) {}
+        catalog_(serialise_catalog(wanted.catalog, wanted.tables)) {
+    const bool returns = stored_ && stored_->peers.contains(fingerprint_of(catalog_));
+    narrowing_ = {returns || is_upgrade(), returns ? stored_->filled : Fills()};
+  }
 
   Result<MigrationReport> run() {
     TIDEPOOL_TRY(plan());
     if (is_new_file_) return create();
+    TIDEPOOL_TRY(drop_own_triggers(connection_));
     TIDEPOOL_TRY(drop_stale_indexes());
     TIDEPOOL_TRY(set_old_tables_aside());
     TIDEPOOL_TRY(build_new_tables());
@@ -102,18 +98,19 @@ class Migration final : public MigrationStep {
   }
   void execute(const std::string& sql) override {
     if (!step_failure_.ok()) return;
-    step_has_run_sql_ = true;
+    const std::int64_t changes = sqlite3_total_changes64(connection_.handle());
     if (const Status done = connection_.execute(sql); !done)
       fail({done.code(), concat("the migration step failed: ", done.message())});
+    step_has_changed_rows_ |= sqlite3_total_changes64(connection_.handle()) != changes;
   }
 
  private:
   bool is_upgrade() const { return wanted_.options.schema_version > from_version(); }
 
   Status plan() {
-    TIDEPOOL_TRY_VALUE(foreign, present_tables(connection_));
-    is_new_file_ = foreign.empty();
-    for (const TableInfo& table : old_.tables) std::erase(foreign, table.name);
+    TIDEPOOL_TRY_VALUE(foreign, tables_of(connection_));
+    is_new_file_ = foreign.empty() && !stored_;
+    for (const TableInfo& table : old_.tables) foreign.erase(table.name);
     std::vector<const TableInfo*> infos;
     for (const RowCodec* table : wanted_.tables) infos.push_back(&table->shape().info);
     const std::vector<std::optional<TableIndex>> sources = match_by_name(old_.tables, infos);
@@ -131,7 +128,7 @@ class Migration final : public MigrationStep {
     if (!stored_ && !is_new_file_ && moves_.empty()) {
       return {Code::incompatible,
               concat("`", connection_.name(), "` is another program's database: it has tables such as ",
-                     foreign[0], ", and none of this schema's; check the path")};
+                     *foreign.begin(), ", and none of this schema's; check the path")};
     }
     TIDEPOOL_TRY_VALUE(encoding, connection_.query("PRAGMA encoding"));
     if (encoding[0][0] == "UTF-8") return {};
@@ -143,12 +140,12 @@ class Migration final : public MigrationStep {
     std::vector<std::string> statements;
     for (const RowCodec* table : added_) statements.push_back(table->create_table_sql());
     for (auto& [name, sql] : wanted_indexes(wanted_)) statements.push_back(std::move(sql));
-    TIDEPOOL_TRY(create_in_empty_file(connection_, statements));
+    TIDEPOOL_TRY(create_all(connection_, statements));
     TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
     return MigrationReport();
   }
 
-  Status plan_new_table(const RowCodec& table, std::vector<std::string>& foreign) {
+  Status plan_new_table(const RowCodec& table, std::set<std::string>& foreign) {
     const TableInfo& info = table.shape().info;
     for (const std::string& name : {info.name, info.renamed_from}) {
       const auto found =
@@ -178,7 +175,7 @@ class Migration final : public MigrationStep {
       report_.losses.push_back(
           {table, concat("the schema saves no such table, but it has ", rows, rows == 1 ? " row" : " rows",
                          "; if it was renamed, say so with `renamed_from`")});
-    } else if (!is_upgrade()) {
+    } else if (!narrowing_.is_meant) {
       report_.losses.push_back(possible_downgrade(table, "the schema saves no such table"));
     }
     return {};
@@ -193,7 +190,7 @@ class Migration final : public MigrationStep {
         continue;
       }
       TIDEPOOL_TRY(connection_.execute("DROP INDEX " + quoted_name(name)));
-      report_.changes.push_back("drop index " + name.substr(kIndexPrefix.size()));
+      report_.changes.push_back("drop index " + name.substr(kOwnPrefix.size()));
     }
     return {};
   }
@@ -209,7 +206,7 @@ class Migration final : public MigrationStep {
                                   {SqlValue::text(move->old_name())}));
       std::ranges::copy_if(
           rows, std::back_inserter(foreign_objects_),
-          [](const std::vector<std::string>& row) { return !row[0].starts_with(kIndexPrefix); });
+          [](const std::vector<std::string>& row) { return !row[0].starts_with(kOwnPrefix); });
     }
     TIDEPOOL_TRY(connection_.execute("PRAGMA legacy_alter_table = ON"));
     for (const std::string& table : set_aside_) {
@@ -224,7 +221,7 @@ class Migration final : public MigrationStep {
     for (const std::unique_ptr<TableMove>& move : moves_) {
       if (!move->rebuilds()) continue;
       TIDEPOOL_TRY(connection_.execute(move->target().create_table_sql()));
-      TIDEPOOL_TRY(move->copy_rows(connection_, is_upgrade(), report_));
+      TIDEPOOL_TRY(move->copy_rows(connection_, narrowing_, report_));
       const std::string old_name = set_aside_name(move->old_name());
       TIDEPOOL_TRY_VALUE(highest, connection_.query_integer("SELECT seq FROM sqlite_sequence WHERE name = ?",
                                                             {SqlValue::text(old_name)}));
@@ -241,7 +238,12 @@ class Migration final : public MigrationStep {
       return action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
     };
     sqlite3_set_authorizer(connection_.handle(), authorise, nullptr);
+    // The step is the host's own code, and may use a view or another file by name.
+    connection_.set(SQLITE_DBCONFIG_ENABLE_VIEW, true);
+    sqlite3_limit(connection_.handle(), SQLITE_LIMIT_ATTACHED, std::numeric_limits<int>::max());
     wanted_.options.step(*this);
+    sqlite3_limit(connection_.handle(), SQLITE_LIMIT_ATTACHED, 0);
+    connection_.set(SQLITE_DBCONFIG_ENABLE_VIEW, false);
     sqlite3_set_authorizer(connection_.handle(), nullptr, nullptr);
     return step_failure_;
   }
@@ -263,7 +265,7 @@ class Migration final : public MigrationStep {
     for (const std::string& table : set_aside_)
       TIDEPOOL_TRY(connection_.execute("DROP TABLE IF EXISTS " + quoted_name(set_aside_name(table))));
     for (const std::vector<std::string>& object : foreign_objects_) {
-      Status made = connection_.execute(object[1]);
+      Status made = create_from_untrusted(connection_, object[1]);
       if (made.code() == Code::incompatible) {
         report_.changes.push_back(concat("drop ", object[2], " ", object[0]));
       } else if (!made) {
@@ -277,7 +279,7 @@ class Migration final : public MigrationStep {
     TIDEPOOL_TRY_VALUE(present, present_indexes(connection_));
     for (const auto& [name, sql] : wanted_indexes(wanted_)) {
       if (present.contains(name)) continue;
-      const std::string title = name.substr(kIndexPrefix.size());
+      const std::string title = name.substr(kOwnPrefix.size());
       if (!kept_indexes_.contains(name)) report_.changes.push_back("add index " + title);
       Status made = connection_.execute(sql);
       if (made.code() == Code::constraint)
@@ -289,7 +291,7 @@ class Migration final : public MigrationStep {
 
   bool keeps_relation(const TableMove& move, ColumnIndex column) const {
     const std::string subject = move.subject(move.target().shape().info.columns[column].name);
-    return !step_has_run_sql_ && move.had_relation(column) &&
+    return !step_has_changed_rows_ && move.had_relation(column) &&
            std::ranges::none_of(report_.losses, [&](const auto& loss) { return loss.subject == subject; });
   }
 
@@ -320,9 +322,17 @@ class Migration final : public MigrationStep {
   StoredSchema new_schema() const {
     StoredSchema schema{std::max(wanted_.options.schema_version, from_version()), catalog_,
                         wanted_.catalog.source};
-    if (stored_) schema.history = stored_->history;
-    if (stored_ && fingerprint_of(stored_->catalog) != fingerprint_of(catalog_))
-      schema.history += fingerprint_of(stored_->catalog) + "\n";
+    if (!stored_) return schema;
+    schema.history = stored_->history;
+    schema.peers = stored_->peers;
+    schema.peers.insert(fingerprint_of(stored_->catalog));
+    // Going back would match columns by name, and coming forward again would run the step twice.
+    if (step_has_changed_rows_ || std::ranges::any_of(moves_, &TableMove::renames)) {
+      schema.history.merge(std::exchange(schema.peers, {}));
+    }
+    schema.history.erase(fingerprint_of(catalog_));
+    schema.peers.erase(fingerprint_of(catalog_));
+    for (const std::unique_ptr<TableMove>& move : moves_) move->note_fills(stored_->filled, schema.filled);
     return schema;
   }
 
@@ -331,6 +341,7 @@ class Migration final : public MigrationStep {
   const std::optional<StoredSchema> stored_;
   const Catalog old_;
   const std::string catalog_;
+  Narrowing narrowing_;
   bool is_new_file_ = false;
 
   std::vector<const RowCodec*> added_;
@@ -343,7 +354,7 @@ class Migration final : public MigrationStep {
   MigrationReport report_;
   std::set<std::string> accepted_;
   Status step_failure_;
-  bool step_has_run_sql_ = false;
+  bool step_has_changed_rows_ = false;
 };
 
 }  // namespace
@@ -353,26 +364,41 @@ Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted
   if (!stored) return Fit::different;
   const std::string catalog = serialise_catalog(wanted.catalog, wanted.tables);
   TIDEPOOL_TRY(check_not_newer(connection, *stored, catalog, wanted.options));
-  TIDEPOOL_TRY_VALUE(tables, present_tables(connection));
   const Catalog old = *parse_catalog(stored->catalog);
-  for (const TableInfo& table : old.tables) {
-    if (std::ranges::binary_search(tables, table.name)) continue;
-    return Status(Code::corrupt,
-                  concat("`", connection.name(), "` has lost its table ", table.name, "; ", kRestoreAdvice));
-  }
+  TIDEPOOL_TRY(check_declarations(connection, old));
   TIDEPOOL_TRY_VALUE(indexes, present_indexes(connection));
   if (stored->catalog != catalog || indexes != wanted_indexes(wanted) ||
       wanted.options.schema_version > stored->schema_version) {
     return Fit::different;
   }
-  return stored->source == wanted.catalog.source ? Fit::exact : Fit::same_tables;
+  TIDEPOOL_TRY_VALUE(checksums, Checksums::read(connection));
+  const bool is_current = stored->source == wanted.catalog.source && checksums.covers(summed_tables(old));
+  return is_current ? Fit::exact : Fit::same_tables;
 }
 
 Result<MigrationReport> migrate(const Connection& connection, const WantedSchema& wanted) {
-  // Another connection may have migrated the file before this one got the write lock.
-  TIDEPOOL_TRY(measure_fit(connection, wanted).status());
+  // Another program may have changed the file before this connection got the write lock.
+  TIDEPOOL_TRY_VALUE(fit, measure_fit(connection, wanted));
   TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
-  return Migration(connection, wanted, std::move(stored)).run();
+  TIDEPOOL_TRY_VALUE(recorded, Checksums::read(connection));
+  Catalog catalog = stored ? *parse_catalog(stored->catalog) : Catalog();
+  MigrationReport report;
+  if (fit == Fit::different) {
+    if (stored) TIDEPOOL_TRY(current_sums(connection, catalog, recorded, Reread::all_tables).status());
+    TIDEPOOL_TRY_VALUE(changes, Migration(connection, wanted, stored).run());
+    report = std::move(changes);
+    catalog = *parse_catalog(serialise_catalog(wanted.catalog, wanted.tables));
+    recorded.sums.clear();
+    // A step may have done anything.
+    TIDEPOOL_TRY(check_declarations(connection, catalog));
+  } else {
+    stored->source = wanted.catalog.source;
+    TIDEPOOL_TRY(write_stored_schema(connection, *stored));
+  }
+  if (stored && stored->format < kFileFormat) report.earlier_format = stored->format;
+  TIDEPOOL_TRY_VALUE(sums, current_sums(connection, catalog, recorded, Reread::edited_tables));
+  TIDEPOOL_TRY(write_checksums(connection, catalog, recorded.stamp, sums).status());
+  return report;
 }
 
 }  // namespace tidepool::detail

@@ -19,14 +19,15 @@ struct WantedSchema {
 
 enum class Fit : std::uint8_t {
   exact,
-  same_tables,  ///< Only the schema's source differs.
+  same_tables,  ///< Only the schema's source, the format or the checksums are out of date.
   different,
 };
 
 /// Only reads. A file from a newer schema or format is a failure.
 Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted);
 
-/// Runs inside the caller's write transaction, which must be rolled back after a failure.
+/// Runs inside the caller's write transaction, which must be rolled back after a failure. Rows are checked
+/// against their checksums before they are moved, so that a migration never makes damage look right.
 Result<MigrationReport> migrate(const Connection& connection, const WantedSchema& wanted);
 
 }  // namespace tidepool::detail

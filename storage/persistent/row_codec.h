@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/persistent/file/sqlite.h"
+#include "storage/persistent/file/declarations.h"
 #include "storage/persistent/table_shape.h"
 
 namespace tidepool::detail {
@@ -74,6 +74,7 @@ class RowCodec {
   std::string names_sql(std::span<const std::uint32_t> positions) const;
   std::string select_all_sql() const;
   std::string insert_sql() const;
+  std::vector<DeclaredColumn> declared_columns() const;
   std::string create_table_sql() const;
   std::string index_name(const IndexInfo& index) const;
   std::string create_index_sql(const IndexInfo& index) const;
@@ -94,8 +95,8 @@ class RowCodec {
   std::vector<std::string> names_sql_;
 };
 
-/// Begins the name of each index that the store makes.
-inline constexpr std::string_view kIndexPrefix = "tidepool:";
+/// Begins the name of each index and trigger that the store makes.
+inline constexpr std::string_view kOwnPrefix = "tidepool:";
 
 /// Passes `visit` the values of each row that `sql` selects, until it returns a failure.
 template <class Visit>

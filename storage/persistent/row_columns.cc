@@ -25,8 +25,8 @@ std::size_t count_scalars(const Catalog& catalog, const Type& type) {
 // A float has no declared type, because a REAL column would turn -0.0 into 0.0.
 std::string_view declared_type(const Type& type) {
   if (type.is_float()) return "";
-  if (type.is_text() || type.kind == TypeKind::guid) return " TEXT";
-  return type.is_composite() || type.kind == TypeKind::binary ? " BLOB" : " INTEGER";
+  if (type.is_text() || type.kind == TypeKind::guid) return "TEXT";
+  return type.is_composite() || type.kind == TypeKind::binary ? "BLOB" : "INTEGER";
 }
 
 }  // namespace
@@ -124,11 +124,20 @@ std::string RowCodec::insert_sql() const {
   return concat("INSERT INTO ", table_sql_, " (", names_sql(all()), ") VALUES (", places, ")");
 }
 
+std::vector<DeclaredColumn> RowCodec::declared_columns() const {
+  std::vector<DeclaredColumn> declared;
+  for (const SqlColumn& column : columns_)
+    declared.push_back(
+        {column.name, std::string(declared_type(column.type)), column.column == shape_.id_column});
+  return declared;
+}
+
 std::string RowCodec::create_table_sql() const {
   std::string sql = concat("CREATE TABLE ", table_sql_, " (");
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const SqlColumn& column = columns_[i];
-    sql += concat(i == 0 ? "" : ",", "\n  ", names_sql_[i], declared_type(column.type),
+    sql += concat(i == 0 ? "" : ",", "\n  ", names_sql_[i], column.type.is_float() ? "" : " ",
+                  declared_type(column.type),
                   column.column == shape_.id_column ? " PRIMARY KEY AUTOINCREMENT"
                   : column.may_be_null              ? ""
                                                     : " NOT NULL");
@@ -137,7 +146,7 @@ std::string RowCodec::create_table_sql() const {
 }
 
 std::string RowCodec::index_name(const IndexInfo& index) const {
-  return concat(kIndexPrefix, shape_.info.name, ".", index.name);
+  return concat(kOwnPrefix, shape_.info.name, ".", index.name);
 }
 
 // A filter is not SQL, so a partial index holds every row here, and the store tests the filter.

@@ -9,7 +9,7 @@
 namespace tidepool::detail {
 namespace {
 
-SaveFile::Settings settings_for(Backing backing, const Options& options) {
+FileSettings settings_for(Backing backing, const Options& options) {
   if (backing == Backing::save)
     return {options.path, options.read_only, options.durability, true, options.write_queue_limit};
   const bool is_scratch = options.write_content && options.durability == Durability::none;
@@ -40,7 +40,7 @@ Status SavedStore::open() {
     if (info.kind != TableKind::persistent) continue;
     tables_[index] = std::make_unique<StoredTable>(*this, world_.memory(), world_.program(), index);
     if (info.backing == Backing::none || info.backing == Backing::view)
-      TIDEPOOL_TRY(tables_[index]->load(nullptr).status());
+      TIDEPOOL_TRY(tables_[index]->load(nullptr));
     if (info.backing == Backing::content) content_table = &info;
   }
   for (const std::unique_ptr<StoredTable>& referrer : tables_) {
@@ -70,15 +70,16 @@ Status SavedStore::open_file(Backing backing, std::unique_ptr<SaveFile>& file) {
   const MigrationOptions migration =
       backing == Backing::save ? options.migration
                                : MigrationOptions{.allow_data_loss = options.migration.allow_data_loss};
-  TIDEPOOL_TRY_VALUE(opened,
-                     SaveFile::open(settings_for(backing, options), world_.catalog(), codecs, migration));
-  file = std::move(opened);
-  std::uint64_t checksum = 0;
-  for (const RowCodec* codec : codecs) {
-    TIDEPOOL_TRY_VALUE(part, table(codec->shape().index).load(file.get()));
-    checksum += part;
-  }
-  return file->finish_opening(checksum);
+  Status loss;
+  Result<std::unique_ptr<SaveFile>> opened =
+      SaveFile::open(settings_for(backing, options), world_.catalog(), codecs, migration, loss);
+  if (!loss) world_.log(LogLevel::error, loss.message());
+  if (!opened) return opened.status();
+  if (backing == Backing::save) lost_commits_ = std::move(loss);
+  for (const RowCodec* codec : codecs) TIDEPOOL_TRY(table(codec->shape().index).load(opened->get()));
+  TIDEPOOL_TRY((*opened)->finish_opening());
+  file = *std::move(opened);
+  return {};
 }
 
 std::vector<SavedTable*> SavedStore::tables() const {
@@ -110,17 +111,21 @@ Status SavedStore::backup(const std::string& path) {
     if (!is_current && table && table->file() == save_.get() && table->resident())
       from_memory.push_back(table.get());
   }
-  Status written = save_->is_overwritten() ? backup_without_file(path)
-                                           : write_backup(save_->connection(), from_memory, path);
+  Status written = save_->is_overwritten()
+                       ? Status(Code::corrupt, {})
+                       : write_backup(save_->connection(), from_memory, path, save_->permissions());
+  if (written.code() == Code::corrupt) written = backup_without_file(path, std::move(written));
   save_->end();
   return written;
 }
 
-Status SavedStore::backup_without_file(const std::string& path) const {
+// The rows in memory were checked as they were loaded, so they are a whole save if the file had no others.
+Status SavedStore::backup_without_file(const std::string& path, Status damage) const {
   std::vector<const StoredTable*> saved;
   std::vector<const RowCodec*> codecs;
   for (const std::unique_ptr<StoredTable>& table : tables_) {
     if (!table || table->file() != save_.get()) continue;
+    if (table->resident() == nullptr && !save_->is_overwritten()) return damage;
     if (table->resident() == nullptr) {
       return {Code::conflict, concat("cannot back up to `", path, "`: another program overwrote `",
                                      world_.options().path, "`, which alone held the rows of ",
@@ -129,10 +134,19 @@ Status SavedStore::backup_without_file(const std::string& path) const {
     saved.push_back(table.get());
     codecs.push_back(&table->codec());
   }
-  TIDEPOOL_TRY_VALUE(blank, SaveFile::open({}, world_.catalog(), codecs,
-                                           {.schema_version = world_.options().migration.schema_version}));
-  TIDEPOOL_TRY(blank->finish_opening(0));
-  return write_backup(blank->connection(), saved, path);
+  if (!save_->is_overwritten()) {
+    constexpr std::size_t kOwnTables = 2;
+    const Result<std::set<std::string>> in_file = tables_of(save_->connection());
+    if (!in_file || in_file->size() > saved.size() + kOwnTables) return damage;
+    world_.log(LogLevel::warning, concat("`", world_.options().path,
+                                         "` is damaged, so the backup is of the rows in memory; restore it"));
+  }
+  Status loss;
+  TIDEPOOL_TRY_VALUE(blank,
+                     SaveFile::open({}, world_.catalog(), codecs,
+                                    {.schema_version = world_.options().migration.schema_version}, loss));
+  TIDEPOOL_TRY(blank->finish_opening());
+  return write_backup(blank->connection(), saved, path, save_->permissions());
 }
 
 void SavedStore::log_background_failure() {

@@ -52,6 +52,7 @@ class SavedStore {
   /// By TableIndex. Null for the tables that are not persistent.
   std::vector<SavedTable*> tables() const;
   const MigrationReport& migration_report() const;
+  const Status& lost_commits() const { return lost_commits_; }
 
   Status flush();
   Status backup(const std::string& path);
@@ -93,7 +94,7 @@ class SavedStore {
     bool has_savepoint = false;
   };
 
-  Status backup_without_file(const std::string& path) const;
+  Status backup_without_file(const std::string& path, Status damage) const;
   Status open_file(Backing backing, std::unique_ptr<SaveFile>& file);
   Status write_to_disk(std::string_view change);
   Status commit_outermost();
@@ -103,6 +104,7 @@ class SavedStore {
   World& world_;
   std::unique_ptr<SaveFile> save_;
   std::unique_ptr<SaveFile> content_;
+  Status lost_commits_;
   std::vector<std::unique_ptr<StoredTable>> tables_;
 
   std::vector<Mark> marks_;

@@ -2,18 +2,17 @@
 #include "storage/persistent/stored_schema.h"
 
 #include <charconv>
-#include <map>
 
+#include "storage/persistent/checksums.h"
 #include "storage/persistent/file/connecting.h"
+#include "storage/persistent/file/pages.h"
 #include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
-#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::detail {
 namespace {
 
-// "TIDE", for tools that tell files apart by their header.
-constexpr std::int64_t kApplicationId = 0x54494445;
+constexpr const char* kSelectMeta = "SELECT key, value FROM tidepool_meta";
 
 std::optional<std::uint32_t> parse_count(const std::string& text) {
   std::uint32_t count = 0;
@@ -21,34 +20,76 @@ std::optional<std::uint32_t> parse_count(const std::string& text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(count) : std::nullopt;
 }
 
+std::set<std::string> lines_in(std::string_view text) {
+  std::set<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) lines.emplace(line);
+  return lines;
+}
+
+std::string as_lines(const std::set<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  return text;
+}
+
 }  // namespace
 
+Status check_format(const MetaRows& rows, const std::string& file) {
+  const std::uint32_t format = rows.contains("format") ? parse_count(rows.at("format")).value_or(0) : 0;
+  if (format <= kFileFormat) return {};
+  return {Code::incompatible,
+          concat("`", file, "` has the newer file format ", format, ", and this build reads up to format ",
+                 kFileFormat, "; open it with the newer build")};
+}
+
+std::optional<StoredSchema> parse_stored_schema(MetaRows rows) {
+  const std::uint32_t format = parse_count(rows["format"]).value_or(0);
+  const std::optional<std::uint32_t> version = parse_count(rows["schema_version"]);
+  if (format == 0 || format > kFileFormat || !version || !rows.contains("catalog") ||
+      !parse_catalog(rows["catalog"]))
+    return std::nullopt;
+  StoredSchema schema{*version,
+                      std::move(rows["catalog"]),
+                      std::move(rows["source"]),
+                      lines_in(rows["history"]),
+                      lines_in(rows["peers"]),
+                      {},
+                      format};
+  for (const std::string_view line : split(rows["filled"], '\n')) {
+    if (const std::vector<std::string_view> words = split(line, ' '); words.size() == 2)
+      schema.filled.emplace(words[0], words[1]);
+  }
+  return schema;
+}
+
 Result<std::optional<StoredSchema>> read_stored_schema(const Connection& connection) {
-  TIDEPOOL_TRY_VALUE(
-      exists, connection.query_integer("SELECT count(*) FROM sqlite_master WHERE name = 'tidepool_meta'"));
-  if (exists == 0) return std::optional<StoredSchema>();
-  TIDEPOOL_TRY_VALUE(rows, connection.query("SELECT key, value FROM tidepool_meta"));
-  std::map<std::string, std::string> values;
-  for (std::vector<std::string>& row : rows) values[row[0]] = std::move(row[1]);
-  const std::optional<std::uint32_t> format = parse_count(values["format"]);
-  if (format > kFileFormat) {
-    return Status(Code::incompatible,
-                  concat("`", connection.name(), "` has the newer file format ", *format,
-                         ", and this build reads format ", kFileFormat, "; open it with the newer build"));
+  const auto damage = [&] { return damaged(connection.name(), "it has a damaged table `tidepool_meta`"); };
+  TIDEPOOL_TRY_VALUE(exists, has_table(connection, kMetaTable, {{"key"}, {"value"}}));
+  TIDEPOOL_TRY_VALUE(checksums, Checksums::read(connection));
+  if (!exists) {
+    TIDEPOOL_TRY_VALUE(application, connection.query_integer("PRAGMA application_id"));
+    if (application == kApplicationId || !checksums.sums.empty()) return damage();
+    return std::optional<StoredSchema>();
   }
-  const std::optional<std::uint32_t> version = parse_count(values["schema_version"]);
-  if (format != kFileFormat || !version || !values.contains("catalog") || !parse_catalog(values["catalog"])) {
-    return Status(Code::corrupt,
-                  concat("`", connection.name(), "` has a damaged table `tidepool_meta`; ", kRestoreAdvice));
-  }
-  return std::optional(StoredSchema{*version, values["catalog"], values["source"], values["history"]});
+  TIDEPOOL_TRY_VALUE(sum, sum_meta(connection));
+  if (checksums.expected(0, kMetaTable).value_or(sum) != sum) return damage();
+  TIDEPOOL_TRY_VALUE(cells, connection.query(kSelectMeta));
+  MetaRows rows;
+  for (std::vector<std::string>& row : cells) rows[row[0]] = std::move(row[1]);
+  TIDEPOOL_TRY(check_format(rows, connection.name()));
+  std::optional<StoredSchema> schema = parse_stored_schema(std::move(rows));
+  if (!schema) return damage();
+  return schema;
 }
 
 Result<SavedSource> read_saved_source(const std::string& path) {
   if (!file_exists(path))
     return Status(Code::not_found,
                   concat("there is no file `", path, "`; check the path, or give a schema to make it"));
-  TIDEPOOL_TRY_VALUE(connection, connect_for_reading(path));
+  TIDEPOOL_TRY(check_not_empty(path));
+  Status loss;
+  TIDEPOOL_TRY_VALUE(connection, connect_for_reading(path, loss));
+  TIDEPOOL_TRY(connection.execute("BEGIN"));
   TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
   if (!stored || stored->source.empty())
     return Status(Code::incompatible, concat("`", path, "` holds no schema; give the .tide file too"));
@@ -60,18 +101,26 @@ Status write_stored_schema(const Connection& connection, const StoredSchema& sch
       connection.execute("CREATE TABLE IF NOT EXISTS tidepool_meta (key TEXT PRIMARY KEY, value NOT NULL)"));
   TIDEPOOL_TRY_VALUE(application, connection.query_integer("PRAGMA application_id"));
   if (application == 0) TIDEPOOL_TRY(connection.execute(concat("PRAGMA application_id = ", kApplicationId)));
+  std::string filled;
+  for (const auto& [column, checksum] : schema.filled) filled += concat(column, " ", checksum, "\n");
   return connection
       .query(
-          "REPLACE INTO tidepool_meta VALUES "
-          "('format', ?), ('schema_version', ?), ('catalog', ?), ('source', ?), ('history', ?)",
+          "REPLACE INTO tidepool_meta VALUES ('format', ?), ('schema_version', ?), ('catalog', ?), "
+          "('source', ?), ('history', ?), ('peers', ?), ('filled', ?)",
           {SqlValue::integer(kFileFormat), SqlValue::integer(schema.schema_version),
-           SqlValue::text(schema.catalog), SqlValue::text(schema.source), SqlValue::text(schema.history)})
+           SqlValue::text(schema.catalog), SqlValue::text(schema.source),
+           SqlValue::text(as_lines(schema.history)), SqlValue::text(as_lines(schema.peers)),
+           SqlValue::text(filled)})
       .status();
 }
 
-Result<std::string> read_stored_catalog(const Connection& connection) {
-  TIDEPOOL_TRY_VALUE(rows, connection.query("SELECT value FROM tidepool_meta WHERE key = 'catalog'"));
-  return rows.empty() ? std::string() : std::move(rows[0][0]);
+Result<std::uint64_t> sum_meta(const Connection& connection) {
+  std::uint64_t sum = 0;
+  TIDEPOOL_TRY(each_sql_row(connection, kSelectMeta, [&](std::span<const SqlValue> values) {
+    sum += checksum_of(values);
+    return Status();
+  }));
+  return sum;
 }
 
 std::string fingerprint_of(std::string_view catalog) {
@@ -79,10 +128,7 @@ std::string fingerprint_of(std::string_view catalog) {
   std::string text(catalog);
   for (std::size_t at = text.find(kIndexLine); at != std::string::npos; at = text.find(kIndexLine, at))
     text.erase(at, text.find('\n', at + 1) - at);
-  const std::uint64_t hash = hash_bytes(text);
-  std::string bytes;
-  for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(hash >> shift);
-  return format_hex(bytes);
+  return hex_of(hash_bytes(text));
 }
 
 Status raise_highest_id(const Connection& connection, const std::string& table, std::int64_t id) {

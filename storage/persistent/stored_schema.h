@@ -1,7 +1,9 @@
 // What a file says about itself, in its table `tidepool_meta`.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -10,27 +12,44 @@
 namespace tidepool::detail {
 
 /// Raised when a file changes in a way that an earlier library would misread.
-inline constexpr std::uint32_t kFileFormat = 1;
+inline constexpr std::uint32_t kFileFormat = 2;
+
+/// For each `Table.column` that a migration added, the checksum of the value that its rows were given.
+using Fills = std::map<std::string, std::string>;
 
 struct StoredSchema {
   std::uint32_t schema_version = 0;
   /// From serialise_catalog().
   std::string catalog;
   std::string source;
-  /// The fingerprints of the catalogs that the file had before, each followed by a newline.
-  std::string history;
+  /// The fingerprints of the catalogs that the file had before. A build with one of `peers` may migrate it
+  /// back. One of `history` may not, since a rename or a step has since changed what the rows mean.
+  std::set<std::string> history;
+  std::set<std::string> peers;
+  Fills filled;
+  /// As it was read. Writing gives kFileFormat.
+  std::uint32_t format = kFileFormat;
 };
+
+/// The rows of `tidepool_meta`, by key.
+using MetaRows = std::map<std::string, std::string>;
+/// Refuses a newer format.
+Status check_format(const MetaRows& rows, const std::string& file);
+/// Nothing if they are damaged, or of a newer format.
+std::optional<StoredSchema> parse_stored_schema(MetaRows rows);
 
 /// Nothing for a file that has no such table. A newer format is a failure.
 Result<std::optional<StoredSchema>> read_stored_schema(const Connection& connection);
 Status write_stored_schema(const Connection& connection, const StoredSchema& schema);
-/// StoredSchema::catalog alone, or empty.
-Result<std::string> read_stored_catalog(const Connection& connection);
+/// The checksum of the table's rows.
+Result<std::uint64_t> sum_meta(const Connection& connection);
 
 /// All that decides what these tables' rows mean, as lines of words. Tables are sorted by name.
 std::string serialise_catalog(const Catalog& catalog, std::span<const RowCodec* const> tables);
 /// The enums, structs and tables, without their indexes. Nothing if the text is damaged.
 std::optional<Catalog> parse_catalog(std::string_view text);
+/// With no empty part after a last separator.
+std::vector<std::string_view> split(std::string_view text, char separator);
 /// A `renamed_from`, which may be any text, as the catalog keeps it.
 std::string as_word(std::string name);
 /// Leaves out the indexes, which come and go without making a save newer.

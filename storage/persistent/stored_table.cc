@@ -191,8 +191,7 @@ Status StoredTable::update_row(const std::byte* record) {
 }
 
 Result<bool> StoredTable::remove_one(std::int64_t id) {
-  const Pushdown id_only;
-  SavedCursor cursor(*this, id, &id_only);
+  SavedCursor cursor(*this, id);
   const RowRef row = cursor.next();
   TIDEPOOL_TRY(cursor.status());
   if (!row) return false;

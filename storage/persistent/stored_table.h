@@ -30,8 +30,8 @@ class StoredTable final : public SavedTable {
   ResidentRows* resident() const { return resident_.get(); }
   std::int64_t highest_id() const { return highest_id_; }
 
-  /// Reads the table from a file that is being opened, or from none. Returns the sum of the rows' checksums.
-  Result<std::uint64_t> load(SaveFile* file);
+  /// Reads the table from a file that is being opened, or from none.
+  Status load(SaveFile* file);
   /// Notes that a relation from `table` points here.
   void add_referrer(StoredTable& table, ColumnIndex column);
   bool has_referrers() const { return !referrers_.empty(); }
@@ -73,7 +73,7 @@ class StoredTable final : public SavedTable {
   };
   class Cascade;
 
-  Result<std::uint64_t> load_resident();
+  Status load_resident();
   Status check_loaded_keys() const;
   Status check_keys_on_disk(std::uint32_t index) const;
 

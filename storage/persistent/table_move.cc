@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "storage/persistent/conversion.h"
+#include "storage/persistent/file/stamp.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -27,12 +28,13 @@ bool same_type(const Catalog& from, const Type& a, const Catalog& to, const Type
                             });
 }
 
-Result<std::vector<std::string>> columns_of(const Connection& connection, const std::string& table) {
-  TIDEPOOL_TRY_VALUE(rows,
-                     connection.query("SELECT name FROM pragma_table_xinfo(?)", {SqlValue::text(table)}));
-  std::vector<std::string> names;
-  for (std::vector<std::string>& row : rows) names.push_back(std::move(row[0]));
-  return names;
+// The checksum of one column's values in a row.
+std::uint64_t checksum_of_column(const RowCodec& codec, ColumnIndex column,
+                                 std::span<const SqlValue> values) {
+  const bool is_last = column + 1 == codec.shape().cells.size();
+  const std::size_t first = codec.position_of(column);
+  return checksum_of(
+      values.subspan(first, (is_last ? values.size() : codec.position_of(column + 1)) - first));
 }
 
 std::string rows_text(std::int64_t count) { return concat(count, count == 1 ? " row" : " rows"); }
@@ -61,8 +63,15 @@ Result<std::unique_ptr<TableMove>> TableMove::adopt(const Connection& connection
   const TableShape& shape = target.shape();
   TIDEPOOL_TRY_VALUE(present, columns_of(connection, old_name));
   const auto has = [&](const std::string& name) {
-    return std::ranges::any_of(present, [&](const std::string& other) { return same_name(name, other); });
+    return std::ranges::any_of(present,
+                               [&](const DeclaredColumn& other) { return same_name(name, other.name); });
   };
+  if (const auto found = std::ranges::find(present, true, &DeclaredColumn::is_generated);
+      found != present.end()) {
+    return Status(Code::incompatible,
+                  concat("`", connection.name(), "` computes ", old_name, ".", found->name,
+                         ", and nothing in a file is run; make it an ordinary column"));
+  }
   TableInfo table{.name = old_name};
   for (ColumnIndex column = 0; column < shape.cells.size(); ++column) {
     const ColumnInfo& wanted = shape.info.columns[column];
@@ -143,25 +152,74 @@ void TableMove::describe(MigrationReport& report) const {
   }
 }
 
+bool TableMove::renames() const {
+  const TableShape& shape = target_.shape();
+  for (ColumnIndex column = 0; column < sources_.size(); ++column) {
+    if (!sources_[column]) continue;
+    const ColumnInfo& old = old_shape_.info.columns[*sources_[column]];
+    const ColumnInfo& wanted = shape.info.columns[column];
+    if (old.name != wanted.name ||
+        !Conversion(old_catalog_, shape.catalog).renamed_members(old.type, wanted.type).empty())
+      return true;
+  }
+  return old_name() != shape.info.name;
+}
+
+void TableMove::note_fills(const Fills& before, Fills& after) const {
+  const TableShape& shape = target_.shape();
+  const std::vector<std::byte> record = default_record(shape.catalog, shape.info);
+  EncodedRow defaults;
+  target_.encode(record.data(), defaults);
+  for (ColumnIndex column = 0; column < sources_.size(); ++column) {
+    const std::string name = subject(shape.info.columns[column].name);
+    if (!sources_[column]) {
+      after[name] = hex_of(checksum_of_column(target_, column, defaults.values));
+    } else if (const auto found = before.find(name); found != before.end()) {
+      after.insert(*found);
+    }
+  }
+}
+
+std::string TableMove::select_old_rows() const {
+  return concat("SELECT ", old_codec_.names_sql(old_codec_.all()), " FROM ",
+                quoted_name(set_aside_name(old_name())));
+}
+
+Result<std::int64_t> TableMove::count_unlike(const Connection& connection, ColumnIndex source,
+                                             const std::string& fill) const {
+  std::int64_t count = 0;
+  TIDEPOOL_TRY(each_sql_row(connection, select_old_rows(), [&](std::span<const SqlValue> values) {
+    count += hex_of(checksum_of_column(old_codec_, source, values)) != fill ? 1 : 0;
+    return Status();
+  }));
+  return count;
+}
+
 // This includes the columns that another program added.
-Status TableMove::report_dropped_columns(const Connection& connection, bool is_upgrade,
+Status TableMove::report_dropped_columns(const Connection& connection, const Narrowing& narrowing,
                                          MigrationReport& report) const {
   const std::string table = set_aside_name(old_name());
   TIDEPOOL_TRY_VALUE(present, columns_of(connection, table));
   std::vector<std::pair<std::string, std::int64_t>> dropped;
-  for (const std::string& name : present) {
+  for (const DeclaredColumn& declared : present) {
+    const std::string& name = declared.name;
+    if (declared.is_generated) continue;
     const auto known = std::ranges::find_if(
         old_codec_.columns(), [&](const SqlColumn& column) { return same_name(column.name, name); });
     const bool is_known = known != old_codec_.columns().end();
     if (is_known && std::ranges::find(sources_, known->column) != sources_.end()) continue;
     const std::string& column = is_known ? old_shape_.info.columns[known->column].name : name;
-    TIDEPOOL_TRY_VALUE(count, connection.query_integer(
-                                  concat("SELECT count(", quoted_name(name), ") FROM ", quoted_name(table))));
-    if (dropped.empty() || dropped.back().first != column) dropped.emplace_back(column, count);
+    if (!dropped.empty() && dropped.back().first == column) continue;
+    const auto fill = narrowing.filled.find(subject(column));
+    TIDEPOOL_TRY_VALUE(count, is_known && fill != narrowing.filled.end()
+                                  ? count_unlike(connection, known->column, fill->second)
+                                  : connection.query_integer(concat("SELECT count(", quoted_name(name),
+                                                                    ") FROM ", quoted_name(table))));
+    dropped.emplace_back(column, count);
   }
   for (const auto& [column, count] : dropped) {
     report.changes.push_back("drop column " + subject(column));
-    if (count == 0 && !is_upgrade)
+    if (count == 0 && !narrowing.is_meant)
       report.losses.push_back(possible_downgrade(subject(column), "the schema has no such column"));
     if (count == 0) continue;
     report.losses.push_back(
@@ -214,7 +272,8 @@ Status TableMove::check_filled(const Connection& connection, const Conversion& c
              source ? ", or if a member was renamed, say so with `@renamed_from`" : "")};
 }
 
-Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, MigrationReport& report) const {
+Status TableMove::copy_rows(const Connection& connection, const Narrowing& narrowing,
+                            MigrationReport& report) const {
   const TableShape& shape = target_.shape();
   const Conversion conversion(old_catalog_, shape.catalog);
   const std::vector<std::byte> defaults = default_record(shape.catalog, shape.info);
@@ -248,9 +307,7 @@ Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, Migra
     target_.encode(record.data(), encoded);
     return run_with(connection, insert, encoded.values);
   };
-  const std::string select = concat("SELECT ", old_codec_.names_sql(old_codec_.all()), " FROM ",
-                                    quoted_name(set_aside_name(old_name())));
-  TIDEPOOL_TRY(each_sql_row(connection, select, copy_row));
+  TIDEPOOL_TRY(each_sql_row(connection, select_old_rows(), copy_row));
 
   describe(report);
   if (adopts_ && rows != 0) report_guesses(report);
@@ -258,7 +315,7 @@ Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, Migra
     const ColumnInfo& wanted = shape.info.columns[column];
     const std::optional<ColumnIndex> source = sources_[column];
     if (lost[column] == 0) {
-      if (source && !adopts_ && !is_upgrade &&
+      if (source && !adopts_ && !narrowing.is_meant &&
           conversion.narrows(old_shape_.info.columns[*source].type, wanted.type)) {
         report.losses.push_back(possible_downgrade(
             subject(wanted.name),
@@ -273,7 +330,7 @@ Status TableMove::copy_rows(const Connection& connection, bool is_upgrade, Migra
                                           ? "; if a member was renamed, say so with `@renamed_from`"
                                           : "")});
   }
-  return report_dropped_columns(connection, is_upgrade, report);
+  return report_dropped_columns(connection, narrowing, report);
 }
 
 }  // namespace tidepool::detail

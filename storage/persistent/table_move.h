@@ -44,6 +44,14 @@ std::vector<std::optional<std::uint32_t>> match_by_name(const std::vector<Item>&
   return sources;
 }
 
+/// When a migration may drop or narrow what holds no value.
+struct Narrowing {
+  /// If not, the schema may be an older build's that has never had the file, and each such change is a loss.
+  bool is_meant = false;
+  /// These values do not count, since the build that added their columns would give them again.
+  Fills filled;
+};
+
 class TableMove {
  public:
   /// From a table that the file's own catalog describes.
@@ -64,14 +72,22 @@ class TableMove {
   /// Whether the rows are already known to satisfy this column's relation.
   bool had_relation(ColumnIndex column) const;
 
-  /// Fills the new table from the one set aside, and reports what changed and what was lost. Unless it
-  /// `is_upgrade`, every dropped column and narrowed type is a loss.
-  Status copy_rows(const Connection& connection, bool is_upgrade, MigrationReport& report) const;
+  /// Whether the table, a column or an enum's member gets another name.
+  bool renames() const;
+  /// Adds to `after` the columns that this adds, and those of `before` that it keeps.
+  void note_fills(const Fills& before, Fills& after) const;
+
+  /// Fills the new table from the one set aside, and reports what changed and what was lost.
+  Status copy_rows(const Connection& connection, const Narrowing& narrowing, MigrationReport& report) const;
 
  private:
   void match_columns();
   void describe(MigrationReport& report) const;
-  Status report_dropped_columns(const Connection& connection, bool is_upgrade, MigrationReport& report) const;
+  std::string select_old_rows() const;
+  Result<std::int64_t> count_unlike(const Connection& connection, ColumnIndex source,
+                                    const std::string& fill) const;
+  Status report_dropped_columns(const Connection& connection, const Narrowing& narrowing,
+                                MigrationReport& report) const;
   void report_guesses(MigrationReport& report) const;
   bool was_rounded(ColumnIndex source, std::span<const SqlValue> values) const;
   Status check_filled(const Connection& connection, const Conversion& conversion, ColumnIndex column,

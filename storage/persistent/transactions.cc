@@ -28,7 +28,7 @@ Status SavedStore::record_change(const StoredTable& table, std::int64_t id, cons
   append_change(changes_, table.shape(), id, before, after);
   if (table.resident() != nullptr) return {};
   doom_ = write_to_disk(std::string_view(changes_).substr(begin));
-  changes_.resize(begin);
+  mark_written(changes_, begin);
   return doom_;
 }
 

@@ -1,9 +1,10 @@
-// Opens a save and statistics of the first formats. tests/history/format-1.snapshot is the snapshot's.
+// Opens saves and statistics of every format. The snapshots' fixtures are in tests/history.
 #include <cstdlib>
 #include <filesystem>
 
 #include "tests/support/schemas.h"
 #include "tidepool/prepare.h"
+#include "tidepool/recovery.h"
 
 namespace tidepool::testing {
 namespace {
@@ -18,24 +19,41 @@ std::string rows_of(Database& db, std::string_view text) {
   return cells;
 }
 
-TEST_CASE("a save of the first format still opens") {
+TEST_CASE("a save of each format opens whole, and so does one with the log of a crash") {
+  std::string name;
+  bool has_log = false;
+  SUBCASE("1") { name = "save-1.db"; }
+  SUBCASE("1, crashed") { name = "crashed-1.db", has_log = true; }
+  SUBCASE("2") { name = "save-2.db"; }
+  SUBCASE("2, crashed") { name = "crashed-2.db", has_log = true; }
   std::string folder = (std::filesystem::temp_directory_path() / "tidepool-XXXXXX").string();
   REQUIRE(mkdtemp(folder.data()) != nullptr);
-  std::filesystem::copy_file(TIDEPOOL_SOURCE_DIR "/tests/api/formats/save-1.db", folder + "/save.db");
-  {
+  const std::string fixture = TIDEPOOL_SOURCE_DIR "/tests/api/formats/" + name;
+  const std::string path = folder + "/save.db";
+  std::filesystem::copy_file(fixture, path);
+  if (has_log) std::filesystem::copy_file(fixture + "-wal", path + "-wal");
+  CHECK(verify(path));
+  for (const bool read_only : {true, false}) {
     Database db = *compiler::open_interpreted(compile_file("tests/api/formats/world.tide"),
-                                              {.path = folder + "/save.db"});
+                                              {.path = path, .read_only = read_only});
+    CHECK(db.lost_commits());
+    CHECK(db.migration_report().earlier_format == (!read_only && name.ends_with("1.db") ? 1 : 0));
+    if (has_log) CHECK(rows_of(db, "from Player | filter id > 1 | select name") == "Logged ");
     CHECK(db.migration_report().changes.empty());
-    CHECK(
-        rows_of(db, "from Player | select { id, name, tier, awake, big, luck, pay, part, since, played }") ==
-        "1 Zoë High true 18446744073709551615 NaN 19.99 -1.5 2026-03-01T12:30:00Z 01:30:00 ");
-    CHECK(rows_of(db, "from Player | select { key, badge, tag, home, slots, last = map[69] }") ==
+    CHECK(rows_of(db,
+                  "from Player | filter id == 1 | select { id, name, tier, awake, big, luck, pay, part, "
+                  "since, played }") ==
+          "1 Zoë High true 18446744073709551615 NaN 19.99 -1.5 2026-03-01T12:30:00Z 01:30:00 ");
+    CHECK(rows_of(db,
+                  "from Player | filter id == 1 | select { key, badge, tag, home, slots, last = map[69] }") ==
           "123e4567-e89b-12d3-a456-426614174000 00ff null 1.5 -2 3 -4 7 ");
     CHECK(rows_of(db, "from Item | sort -power | select { id, power }") == "2 9 1 0.5 ");
+    if (read_only) continue;
     // Item 3 was deleted, and its id is not used again.
     rows_of(db, "insert Item { owner = 1, power = 1 }");
     CHECK(rows_of(db, "SELECT max(id) FROM Item") == "4 ");
   }
+  CHECK(verify(path));
   std::filesystem::remove_all(folder);
 }
 

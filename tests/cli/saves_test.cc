@@ -56,6 +56,74 @@ TEST_CASE("a call that only reads a save refuses a path where there is none") {
   check_refusal(shell, "tidepool explain s.tide -q 'from T' --db typo.db", 1, "there is no file `typo.db`");
 }
 
+TEST_CASE("run and shell neither make nor change a save that they only read") {
+  const Shell shell;
+  shell.write("v1.tide", "table P { id: int @id; gold: long }\nephemeral table U { id: int @id; x: int }");
+  shell.write("v2.tide",
+              "table P { id: int @id; gold: long; gems: int? }\nephemeral table U { id: int @id; x: int }");
+  REQUIRE(shell.run("tidepool run v1.tide --db save.db -q 'insert P { gold = 5 }'").status == 0);
+  const std::string before = shell.read("save.db");
+  std::string call;
+  SUBCASE("run") { call = "cat >script; tidepool run -f script --format csv"; }
+  SUBCASE("shell") { call = "tidepool shell --format csv"; }
+  const auto with = [&](const std::string& flags, const std::string& statements) {
+    return "printf '" + statements + "\\n' | { " + call + " " + flags + "; }";
+  };
+
+  for (const char* statements : {".backup save.db", "from P", ".frames 2\\n.backup save.db"})
+    check_refusal(shell, with("v1.tide --db typo.db", statements), 1, "there is no file `typo.db`");
+  const Ran read = shell.run(with("v2.tide --db save.db", "insert U { x = 1 }; from P;\\n.frames 1"));
+  CHECK(read.out + read.err == "id,gold,gems\n1,5,\n");
+  CHECK((shell.read("save.db") == before));
+  CHECK(shell.run("ls *.db*").out == "save.db\n");
+
+  const Ran written =
+      shell.run(with("v2.tide --db save.db", "insert U { x = 7 }; insert P { gold = 6 }; from U | select x"));
+  CHECK(written.out == "x\n7\n");
+  CHECK(contains(written.err, "`save.db` was migrated"));
+  CHECK(contains(written.err, "add column P.gems"));
+
+  check_refusal(shell, with("v2.tide --db save.db", ".backup nodir/b.db\\nDELETE FROM P"), 1,
+                "the backup before it failed");
+  CHECK(shell.run(with("v2.tide --db save.db", "SELECT count(*) AS n FROM P")).out == "n\n2\n");
+  CHECK(shell.run(with("v2.tide --db new.db", "from P; insert P { gold = 1 };\\n.backup slot.db")).status ==
+        0);
+  CHECK(shell.run("ls *.db*").out == "new.db\nsave.db\nslot.db\n");
+}
+
+TEST_CASE("frames write the save only if a system queues calls") {
+  const Shell shell;
+  shell.write("s.tide", R"(table P { id: int @id }
+      command add() { insert P {} }
+      system pay(phase: update) { call add() })");
+  REQUIRE(shell.run("tidepool run s.tide --db save.db --frames 2").status == 0);
+  REQUIRE(shell.run("echo .frames 1 | tidepool shell --db save.db").status == 0);
+  CHECK(shell.run("tidepool run s.tide --db save.db -q 'from P' --format csv").out == "id\n1\n2\n3\n");
+}
+
+TEST_CASE("verify finds damage, and recover copies the rest") {
+  const Shell shell;
+  shell.write("s.tide", "table P { id: int @id; name: string }\ntable Q { id: int @id }");
+  REQUIRE(
+      shell.run("tidepool run s.tide --db save.db -q 'insert P { name = \"marker\" }; insert Q {}'").status ==
+      0);
+  CHECK(shell.run("tidepool verify --db save.db").out == "`save.db` is whole\n");
+  std::string bytes = shell.read("save.db");
+  shell.write("save.db", bytes.replace(bytes.find("marker") / 4096 * 4096, 4096, 4096, '\0'));
+  check_refusal(shell, "tidepool verify --db save.db", 1, "part of its table P cannot be read");
+  check_refusal(shell, "tidepool run s.tide --db save.db -q 'from Q'", 1, "tidepool recover");
+
+  const Ran recovered = shell.run("tidepool recover --db save.db -o new.db");
+  CHECK(recovered.status == 0);
+  CHECK(recovered.out ==
+        "keep P: 0 rows\nkeep Q: 1 row\nlose P: any of its rows may be lost\n`new.db` has what could be read "
+        "of `save.db`\n");
+  CHECK(shell.run("tidepool run s.tide --db new.db -q 'from Q' --format csv").out == "id\n1\n");
+  check_refusal(shell, "tidepool recover --db save.db -o new.db", 1, "give a new name");
+  check_refusal(shell, "tidepool verify --db typo.db", 1, "there is no file `typo.db`");
+  check_refusal(shell, "tidepool verify --db s.tide", 1, "is not a SQLite database");
+}
+
 TEST_CASE("a save with a version is migrated only by a call that gives one") {
   const Shell shell;
   shell.write("v1.tide", "table P { id: int @id }");

@@ -54,7 +54,7 @@ inline int count_transfers(bank::Database& db) {
 }
 
 inline int count_transfers(const std::string& path) {
-  bank::Database db = must(bank::Database::open({.path = path}));
+  bank::Database db = must(bank::Database::open({.path = path, .read_only = true}));
   CHECK(run_sql(path, "PRAGMA integrity_check") == "ok");
   return count_transfers(db);
 }

@@ -1,13 +1,10 @@
 // Kills a child process at seeded writes and syncs, and checks what it left.
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdlib>
 #include <functional>
 #include <random>
 
 #include "tests/persistent/bank.h"
+#include "tests/persistent/child.h"
 #include "tests/persistent/faulty_disk.h"
 
 namespace tidepool::testing {
@@ -23,11 +20,6 @@ struct Scenario {
 
 constexpr int kEarlierTransfers = 12;
 
-// The child has no test runner to report to.
-void or_exit(const Status& status) {
-  if (!status) _exit(1);
-}
-
 struct Outcome {
   bool killed = false;
   /// The last number that the child sent.
@@ -35,24 +27,10 @@ struct Outcome {
 };
 
 Outcome run_child(const std::function<void(const Acknowledge&)>& work) {
-  int ends[2];
-  REQUIRE(pipe(ends) == 0);
-  const pid_t child = fork();
-  REQUIRE(child >= 0);
-  if (child == 0) {
-    work([&](int number) {
-      if (write(ends[1], &number, sizeof(number)) != sizeof(number)) _exit(1);
-    });
-    _exit(0);
-  }
-  close(ends[1]);
+  Child child([&](const Child::Line& parent) { work([&](int number) { parent.send(number); }); });
   Outcome outcome;
-  while (read(ends[0], &outcome.number, sizeof(outcome.number)) > 0) continue;
-  close(ends[0]);
-  int status = 0;
-  REQUIRE(waitpid(child, &status, 0) == child);
-  outcome.killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-  REQUIRE((outcome.killed || status == 0));
+  while (const std::optional<int> number = child.receive()) outcome.number = *number;
+  outcome.killed = child.join();
   return outcome;
 }
 

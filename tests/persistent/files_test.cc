@@ -82,8 +82,8 @@ TEST_CASE_FIXTURE(Save, "a save that lost a table or its description, or has a n
     check_refused(Code::corrupt, "damaged table `tidepool_meta`");
   }
   SUBCASE("format") {
-    run_sql(path, "UPDATE tidepool_meta SET value = 2 WHERE key = 'format'");
-    check_refused(Code::incompatible, "newer file format 2");
+    run_sql(path, "UPDATE tidepool_meta SET value = 3 WHERE key = 'format'");
+    check_refused(Code::incompatible, "newer file format 3");
   }
 }
 
@@ -131,7 +131,7 @@ TEST_CASE("another program's edit is noticed, unless it left the schema's tables
 }
 
 TEST_CASE_FIXTURE(Save, "a save that is deleted while open takes no more commits, and can be backed up") {
-  bank::Database db = open();
+  bank::Database db = must(bank::Database::open({.path = path, .log = [](LogLevel, std::string_view) {}}));
   std::filesystem::remove(path);
   check_failure(transfer(db), Code::conflict, "deleted or replaced");
   must(db.backup(folder / "rescue.db"));
@@ -185,6 +185,40 @@ TEST_CASE_FIXTURE(Save, "a backup is one whole file, even with unmerged pages on
   check_failure(db.backup(slot), Code::busy, "locked by another connection");
   check_failure(db.backup(folder / "./save.db"), Code::invalid_argument, "not in use");
   check_failure(db.backup(folder / "absent/slot.db"), Code::io, "cannot back up");
+}
+
+TEST_CASE_FIXTURE(Save, "a backup replaces only a save, whole or damaged") {
+  const std::string slot = folder / "slot.db";
+  bank::Database db = open();
+  run_sql(folder / "theirs.db", "CREATE TABLE cookies (host TEXT)");
+  for (const std::string& theirs :
+       {std::string("my notes"), std::string(4096, 'z'), bytes_of(folder / "theirs.db")}) {
+    write_bytes(slot, theirs);
+    check_failure(db.backup(slot), Code::already_exists, "is no save");
+    CHECK((bytes_of(slot) == theirs));
+  }
+  const std::string save = bytes_of(path);
+  for (const std::string& damaged : {save.substr(0, 7), save.substr(0, 5000), std::string(save.size(), '\0'),
+                                     std::string(save).replace(0, 4096, 4096, 'z')}) {
+    write_bytes(slot, damaged);
+    must(db.backup(slot));
+    CHECK(count_transfers(slot) == 10);
+  }
+}
+
+TEST_CASE_FIXTURE(Save,
+                  "nobody can read a backup who could not read the save, or the file that it replaces") {
+  namespace fs = std::filesystem;
+  const std::string slot = folder / "slot.db";
+  const auto private_mode = static_cast<fs::perms>(0600);
+  fs::permissions(path, private_mode);
+  for (const Durability durability : {Durability::sync, Durability::none}) {
+    must(must(bank::Database::open({.path = path, .durability = durability})).backup(slot));
+    CHECK(fs::status(slot).permissions() == private_mode);
+    fs::permissions(slot, static_cast<fs::perms>(0644));
+  }
+  must(must(bank::Database::open({.path = slot, .read_only = true})).backup(path));
+  CHECK(fs::status(path).permissions() == private_mode);
 }
 
 TEST_CASE("a database in memory can be backed up, with the ids that it has used") {

@@ -189,14 +189,42 @@ TEST_CASE_FIXTURE(Migrating, "rows that break a new constraint stop the migratio
 
 TEST_CASE_FIXTURE(Migrating, "a save from a newer schema is refused untouched") {
   const std::string first = "table T { id: int @id; v: int }";
-  const std::string second = "table T { id: int @id; v: long }";
+  const std::string second = "table T { id: int @id; w: long @renamed_from(v) }";
   open(first).run("insert T { v = 1 }");
   must(open(second).opened());
   check_refused(first, "newer schema");
   must(open(second, {.schema_version = 5}).opened());
   check_refused(second, "its schema_version is 5 and this build's is 4",
                 {.schema_version = 4, .allow_data_loss = true});
-  CHECK(open(first, {.schema_version = 6}).run("from T") == "1,1");
+  CHECK(open("table T { id: int @id; v: int @renamed_from(w) }", {.schema_version = 6}).run("from T") ==
+        "1,1");
+}
+
+TEST_CASE_FIXTURE(Migrating,
+                  "two builds with no version take turns, for as long as each can hold the values") {
+  const std::string narrow = "table T { id: int @id; v: int }";
+  const std::string wide =
+      "table T { id: int @id; v: long; extra: int @default(5); at: float[2]? }\ntable U { id: int @id }";
+  open(narrow).run("insert T { v = 1 }");
+  CHECK(open(wide).run("insert T { v = 2 }; from T") == "1,1,5,null;2,2,5,null");
+  for (int turn = 0; turn < 2; ++turn) {
+    CHECK(open(narrow).run("from T") == "1,1;2,2");
+    CHECK(open(wide).run("from T") == "1,1,5,null;2,2,5,null");
+  }
+  SUBCASE("a value") {
+    open(wide).run("from T t | filter t.id == 2 | set { t.extra = 0 }");
+    check_refused(narrow, "T.extra: the schema has no such column, but it has a value in 1 row");
+  }
+  SUBCASE("a row") {
+    open(wide).run("insert U {}");
+    check_refused(narrow, "U: the schema saves no such table");
+  }
+  SUBCASE("a step, which would run twice") {
+    must(open(wide + "table V { id: int @id }",
+              {.step = [](MigrationStep& step) { step.execute("UPDATE T SET v = v * 100"); }})
+             .opened());
+    check_refused(narrow, "a rename or a step");
+  }
 }
 
 TEST_CASE_FIXTURE(Migrating, "a foreign file whose tables fit is adopted, and the rest of it is left alone") {

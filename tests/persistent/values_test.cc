@@ -88,7 +88,7 @@ TEST_CASE_TEMPLATE("the extremes of every type survive a reopening", Row, saves:
   Row swapped = rows[2];
   swapped.id = rows[0].id;
   must(table.update(swapped));
-  saves::Database reopened = must(saves::Database::open({.path = folder / "save.db"}));
+  saves::Database reopened = must(saves::Database::open({.path = folder / "save.db", .read_only = true}));
   CHECK(Row(*reopened.table<Row>().find(swapped.id)) == swapped);
 }
 

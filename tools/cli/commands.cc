@@ -13,6 +13,7 @@
 #include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
 #include "tools/cli/output.h"
+#include "tools/cli/session.h"
 #include "tools/cli/shell.h"
 #include "tools/cli/terminal.h"
 
@@ -21,18 +22,6 @@ namespace {
 
 using detail::concat;
 using Compiled = std::shared_ptr<const compiler::Compilation>;
-
-// Prints the failure, and returns the exit status.
-int report(const Status& status, const Request& request) {
-  if (status.ok()) return kSucceeded;
-  if (request.format == "json") print(failure_as_json(status));
-  std::string message = concat(status.code() == Code::compile ? "" : "error: ", status.message(), "\n");
-  constexpr std::string_view kWord = "error";
-  if (const std::size_t at = message.find(kWord); at != std::string::npos && messages_take_colour())
-    message.replace(at, kWord.size(), concat("\x1b[1;31m", kWord, "\x1b[0m"));
-  print_message(message);
-  return kFailed;
-}
 
 // Those of `--stats`, or else the schema's hints.
 Result<planner::Statistics> read_statistics(const Catalog& catalog, const Request& request) {
@@ -52,8 +41,7 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
   return fitted;
 }
 
-// Null after it has printed why not. Warnings are printed either way. `planned_for` gets the statistics.
-Compiled compile_text(const Request& request, Result<std::string> text,
+Compiled compile_text(const Request& request, Result<std::string> text, const sql::FileReader& read_import,
                       planner::Statistics* planned_for = nullptr) {
   if (report(text.status(), request) != kSucceeded) return nullptr;
   planner::Rules rules;
@@ -61,7 +49,7 @@ Compiled compile_text(const Request& request, Result<std::string> text,
   sql::Diagnostics diagnostics;
   Compiled compilation;
   if (std::optional<sql::Schema> bound =
-          sql::compile_schema(request.schema, std::move(*text), compiler::read_source, diagnostics)) {
+          sql::compile_schema(request.schema, std::move(*text), read_import, diagnostics)) {
     const Result<planner::Statistics> statistics = read_statistics(bound->catalog, request);
     if (report(statistics.status(), request) != kSucceeded) return nullptr;
     if (planned_for != nullptr) *planned_for = *statistics;
@@ -73,73 +61,11 @@ Compiled compile_text(const Request& request, Result<std::string> text,
   return compilation;
 }
 
-Compiled compile_schema(const Request& request, planner::Statistics* planned_for = nullptr) {
-  return compile_text(request, compiler::read_source(request.schema), planned_for);
-}
-
-CsvOptions csv_options(const Request& request) {
-  CsvOptions options = request.csv;
-  options.progress = [](double share) { show_progress("Loading", share); };
-  return options;
-}
-
-std::vector<std::string> text_inputs(const Request& request) {
-  std::vector<std::string> inputs = {request.statistics};
-  for (const std::string& load : request.loads) inputs.push_back(load.substr(load.find('=') + 1));
-  for (const Script& script : request.scripts) {
-    if (script.is_file) inputs.push_back(script.argument);
-  }
-  return inputs;
-}
-
-compiler::Console console_for(const compiler::Compilation& compilation, Database& database,
-                              const Request& request) {
-  compiler::Console console(compilation, database);
-  console.set_csv_options(csv_options(request));
-  console.protect(text_inputs(request));
-  console.watch_frames([](double share) { return show_progress("Running frames", share), Status(); });
-  return console;
-}
-
 // Empty for a statement that gives no rows.
 std::string rows_in_format(const Database& database, const compiler::ResultSet& rows,
                            const Request& request) {
   if (request.format == "csv") return rows_as_csv(database, rows);
   return (request.format == "json" ? rows_as_json : rows_as_table)(database.catalog(), rows);
-}
-
-// A content file is written only by a call that loads one of its tables. With no such file, content is
-// in memory, unless a real save might then come to refer to it.
-bool writes_content(const Catalog& catalog, const Request& request, Durability durability) {
-  if (request.content.empty()) return request.database.empty() || durability == Durability::none;
-  return std::any_of(request.loads.begin(), request.loads.end(), [&](const std::string& load) {
-    const std::optional<TableIndex> table = catalog.find_table(load.substr(0, load.find('=')));
-    return table && catalog.tables[*table].backing == Backing::content;
-  });
-}
-
-Result<Database> open_with_data(const Compiled& compilation, const Request& request, Durability durability) {
-  // A call that only reads would otherwise take a misspelt path for an empty save.
-  std::error_code unknown;
-  if (durability == Durability::none && !request.database.empty() &&
-      !std::filesystem::exists(request.database, unknown))
-    return Status(Code::not_found,
-                  concat("there is no file `", request.database, "` to read; check the path"));
-  Options options{.path = request.database,
-                  .content = request.content,
-                  .durability = durability,
-                  .write_content = writes_content(compilation->catalog(), request, durability),
-                  .migration = {.schema_version = request.schema_version},
-                  .workers = request.workers};
-  Result<Database> database = compiler::open_interpreted(compilation, std::move(options));
-  if (!database) return database;
-  for (const std::string& load : request.loads) {
-    const std::size_t equals = load.find('=');
-    TIDEPOOL_TRY(load_csv(*database, std::string_view(load).substr(0, equals), load.substr(equals + 1),
-                          csv_options(request)));
-  }
-  TIDEPOOL_TRY(console_for(*compilation, *database, request).step(request.frames));
-  return database;
 }
 
 Status check_output(const std::string& output, const compiler::Compilation& compilation,
@@ -182,19 +108,19 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
   return write_file(request.depfile, rule + "\n");
 }
 
-// Opens `database` if the request has data. Whatever `--analyze` runs changes only a copy of the save.
+// Opens `session` if the request has data. Whatever `--analyze` runs changes only a copy of the save.
 Result<planner::Explanation> explanation(const Compiled& compilation, planner::Statistics statistics,
-                                         const Request& request, std::optional<Database>& database) {
+                                         const Request& request, std::unique_ptr<Session>& session) {
   if (request.analyze || !request.database.empty() || !request.content.empty() || !request.loads.empty() ||
       request.frames > 0) {
-    Result<Database> opened = open_with_data(compilation, request, Durability::none);
-    if (!opened) return opened.status();
-    database.emplace(*std::move(opened));
-    if (request.statistics.empty()) statistics = compiler::live_statistics(*database);
+    TIDEPOOL_TRY_VALUE(opened, Session::open(compilation, request, Session::Purpose::trial));
+    session = std::move(opened);
+    if (request.statistics.empty()) statistics = compiler::live_statistics(session->database());
   }
   if (request.schedule) return compiler::explain_schedule(*compilation);
-  return compiler::explain(*compilation, statistics, {request.subject, "-q"},
-                           {.advises = request.why, .analyzed = request.analyze ? &*database : nullptr});
+  return compiler::explain(
+      *compilation, statistics, {request.subject, "-q"},
+      {.advises = request.why, .analyzed = request.analyze ? &session->database() : nullptr});
 }
 
 std::string plan_in_format(const planner::Explanation& plan, const Request& request, const Database* world) {
@@ -220,6 +146,21 @@ Result<std::vector<compiler::StatementText>> read_statements(const Request& requ
 
 }  // namespace
 
+int report(const Status& status, const Request& request) {
+  if (status.ok()) return kSucceeded;
+  if (request.format == "json") print(failure_as_json(status));
+  std::string message = concat(status.code() == Code::compile ? "" : "error: ", status.message(), "\n");
+  constexpr std::string_view kWord = "error";
+  if (const std::size_t at = message.find(kWord); at != std::string::npos && messages_take_colour())
+    message.replace(at, kWord.size(), concat("\x1b[1;31m", kWord, "\x1b[0m"));
+  print_message(message);
+  return kFailed;
+}
+
+Compiled compile_schema(const Request& request, planner::Statistics* planned_for) {
+  return compile_text(request, compiler::read_source(request.schema), compiler::read_source, planned_for);
+}
+
 int check(const Request& request) { return compile_schema(request) ? kSucceeded : kFailed; }
 
 int compile(const Request& request) {
@@ -231,39 +172,10 @@ int explain(const Request& request) {
   planner::Statistics statistics;
   const Compiled compilation = compile_schema(request, &statistics);
   if (!compilation) return kFailed;
-  std::optional<Database> database;
-  const Result<planner::Explanation> plan = explanation(compilation, statistics, request, database);
-  if (plan) print(plan_in_format(*plan, request, database ? &*database : nullptr));
+  std::unique_ptr<Session> session;
+  const Result<planner::Explanation> plan = explanation(compilation, statistics, request, session);
+  if (plan) print(plan_in_format(*plan, request, session ? &session->database() : nullptr));
   return report(plan.status(), request);
-}
-
-int migrate(const Request& request) {
-  const Compiled compilation = compile_schema(request);
-  if (!compilation) return kFailed;
-  if (std::error_code error; !std::filesystem::exists(request.database, error))
-    return report(
-        {Code::not_found, concat("there is no file `", request.database, "` to migrate; check the path")},
-        request);
-  // The step sees the plan even if its losses then stop the open. Content tables are left empty, in memory.
-  MigrationReport plan;
-  const Result<Database> database = compiler::open_interpreted(
-      compilation, {.path = request.database,
-                    .durability = request.dry_run ? Durability::none : Durability::sync,
-                    .write_content = true,
-                    .migration = {.schema_version = request.schema_version,
-                                  .allow_data_loss = request.allow_data_loss,
-                                  .step = [&plan](MigrationStep& step) { plan = step.report(); }}});
-  if (database) plan = database->migration_report();
-  if (!database && !request.dry_run) return report(database.status(), request);
-  for (const std::string& change : plan.changes) print(change + "\n");
-  if (!database) return report(database.status(), request);
-  for (const MigrationReport::Loss& loss : plan.losses)
-    print(concat("lose ", loss.subject, ": ", loss.reason, "\n"));
-  print(concat("`", request.database,
-               plan.changes.empty() ? "` is up to date\n"
-               : request.dry_run    ? "` was not changed\n"
-                                    : "` was migrated\n"));
-  return kSucceeded;
 }
 
 int run(const Request& request) {
@@ -272,22 +184,23 @@ int run(const Request& request) {
   // Scripts are read first, so that a missing one is found before anything is written.
   const Result<std::vector<compiler::StatementText>> statements = read_statements(request);
   if (!statements) return report(statements.status(), request);
-  Result<Database> database = open_with_data(compilation, request, Durability::sync);
-  if (!database) return report(database.status(), request);
+  const Result<std::unique_ptr<Session>> opened =
+      Session::open(compilation, request, Session::Purpose::script, *statements);
+  if (!opened) return report(opened.status(), request);
 
-  compiler::Console console = console_for(*compilation, *database, request);
+  Session& session = **opened;
   int status = kSucceeded;
   bool has_printed = false;
   for (const compiler::StatementText& statement : *statements) {
-    const Result<compiler::ResultSet> rows = console.run(statement);
+    const Result<compiler::ResultSet> rows = session.run(statement);
     if (report(rows.status(), request) != kSucceeded) {
       status = kFailed;
-    } else if (const std::string text = rows_in_format(*database, *rows, request); !text.empty()) {
+    } else if (const std::string text = rows_in_format(session.database(), *rows, request); !text.empty()) {
       print(has_printed && request.format != "json" ? "\n" + text : text);
       has_printed = true;
     }
   }
-  return report(database->flush(), request) == kSucceeded ? status : kFailed;
+  return report(session.finish(), request) == kSucceeded ? status : kFailed;
 }
 
 int shell(const Request& request) {
@@ -298,29 +211,33 @@ int shell(const Request& request) {
     if (!source) return report(source.status(), request);
     opened.schema = request.database;
     opened.schema_version = source->schema_version;
-    compilation = compile_text(opened, source->text);
+    // A save is data, so its schema may name no file to import.
+    compilation = compile_text(opened, source->text, {});
   } else {
     compilation = compile_schema(request);
   }
   if (!compilation) return kFailed;
-  Result<Database> database = open_with_data(compilation, opened, Durability::sync);
-  if (!database) return report(database.status(), request);
-  compiler::Console console = console_for(*compilation, *database, request);
-  const bool succeeded = converse(*compilation, console, [&](const compiler::StatementText& statement) {
-    const Result<compiler::ResultSet> rows = console.run(statement);
-    if (rows) print(rows_in_format(*database, *rows, request));
-    return report(rows.status(), request) == kSucceeded;
-  });
-  return report(database->flush(), request) == kSucceeded && succeeded ? kSucceeded : kFailed;
+  const Result<std::unique_ptr<Session>> started =
+      Session::open(compilation, opened, Session::Purpose::shell);
+  if (!started) return report(started.status(), request);
+  Session& session = **started;
+  const bool succeeded =
+      converse(*compilation, session.console(), [&](const compiler::StatementText& statement) {
+        const Result<compiler::ResultSet> rows = session.run(statement);
+        if (rows) print(rows_in_format(session.database(), *rows, request));
+        return report(rows.status(), request) == kSucceeded;
+      });
+  return report(session.finish(), request) == kSucceeded && succeeded ? kSucceeded : kFailed;
 }
 
 int stats(const Request& request) {
   const Compiled compilation = compile_schema(request);
   if (!compilation) return kFailed;
   if (report(check_output(request.output_file, *compilation, request), request) != kSucceeded) return kFailed;
-  const Result<Database> database = open_with_data(compilation, request, Durability::none);
-  if (!database) return report(database.status(), request);
-  const Result<Statistics> statistics = database->statistics();
+  const Result<std::unique_ptr<Session>> session =
+      Session::open(compilation, request, Session::Purpose::trial);
+  if (!session) return report(session.status(), request);
+  const Result<Statistics> statistics = (*session)->database().statistics();
   return report(statistics ? statistics->save(request.output_file) : statistics.status(), request);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "src/compiler/compilation.h"
 #include "tidepool/csv.h"
 
 namespace tidepool::cli {
@@ -24,7 +25,7 @@ struct Request {
   std::string schema;
   std::string format;
   std::vector<std::string> disabled_rules;
-  /// The file that `--stats` reads, and the one that `stats` writes.
+  /// The file that `--stats` reads, and the one that `stats` or `recover` writes.
   std::string statistics;
   std::string output_file;
 
@@ -59,8 +60,16 @@ int check(const Request& request);
 int compile(const Request& request);
 int explain(const Request& request);
 int migrate(const Request& request);
+int recover(const Request& request);
 int run(const Request& request);
 int shell(const Request& request);
 int stats(const Request& request);
+int verify(const Request& request);
+
+/// Prints the failure, if it is one, and returns the exit status.
+int report(const Status& status, const Request& request);
+/// Null after it has printed why not. Warnings are printed either way. `planned_for` gets the statistics.
+std::shared_ptr<const compiler::Compilation> compile_schema(const Request& request,
+                                                            planner::Statistics* planned_for = nullptr);
 
 }  // namespace tidepool::cli

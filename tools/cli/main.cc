@@ -21,6 +21,7 @@ class CommandLine {
     add_shell();
     add_stats();
     add_migrate();
+    add_save_checks();
   }
 
   int execute(int count, char** arguments) {
@@ -46,13 +47,23 @@ class CommandLine {
     return kWrongCall;
   }
 
-  CLI::App& add(const std::string& name, Action action, const std::string& summary,
-                const std::string& example) {
+  CLI::App& add_bare(const std::string& name, Action action, const std::string& summary,
+                     const std::string& example) {
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.footer("Example:\n" + example);
-    command.add_option("schema", request_.schema, "The .tide file")->required()->type_name("SCHEMA");
     command.parse_complete_callback([this, action] { action_ = action; });
     return command;
+  }
+
+  CLI::App& add(const std::string& name, Action action, const std::string& summary,
+                const std::string& example) {
+    CLI::App& command = add_bare(name, action, summary, example);
+    command.add_option("schema", request_.schema, "The .tide file")->required()->type_name("SCHEMA");
+    return command;
+  }
+
+  void add_save(CLI::App& command) {
+    command.add_option("--db", request_.database, "The save file")->required()->type_name("FILE");
   }
 
   void add_schema_version(CLI::App& command) {
@@ -225,10 +236,22 @@ class CommandLine {
   void add_migrate() {
     CLI::App& command = add("migrate", migrate, "Bring a save up to a schema, and list the changes",
                             "tidepool migrate game.tide --db save.db --dry-run");
-    command.add_option("--db", request_.database, "The save file")->required()->type_name("FILE");
+    add_save(command);
     add_schema_version(command);
     command.add_flag("--dry-run", request_.dry_run, "Try it on a copy, and leave the file as it is");
     command.add_flag("--allow-data-loss", request_.allow_data_loss, "Go ahead even if values would be lost");
+  }
+
+  void add_save_checks() {
+    add_save(add_bare("verify", verify, "Check every page, index and row of a save",
+                      "tidepool verify --db save.db"));
+    CLI::App& command =
+        add_bare("recover", recover, "Copy all that can be read of a damaged save to a new one",
+                 "tidepool recover --db save.db -o rescued.db");
+    add_save(command);
+    command.add_option("-o,--output", request_.output_file, "The new save, which must not be there yet")
+        ->required()
+        ->type_name("NEW");
   }
 
   CLI::App app_{"Tidepool: one database for a game's frame state and its saves", "tidepool"};

@@ -1,99 +1,111 @@
-// Chooses the flags to open with, and catches the damage that SQLite would not.
+// Chooses how to open, and catches the damage that SQLite would not.
 #include "storage/persistent/file/connecting.h"
 
 #include <filesystem>
 
+#include "storage/persistent/file/leftovers.h"
+#include "storage/persistent/file/locks.h"
+#include "storage/persistent/file/pages.h"
 #include "tidepool/detail/concat.h"
-#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::detail {
 namespace {
 
-std::uintmax_t size_or_zero(const std::string& path) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  return error ? 0 : size;
-}
-
-bool awaits_recovery(const std::string& path) {
-  return size_or_zero(path + kWalSuffix) != 0 || size_or_zero(path + kJournalSuffix) != 0;
-}
-
-// SQLite takes a file of one byte for an empty one, and reads the missing end of a page as zeros.
-Status check_whole(const Connection& connection, const std::string& path) {
-  const std::uintmax_t size = size_or_zero(path);
-  if (size == 1) return connection.failure(SQLITE_NOTADB);
-  const bool is_settled = !awaits_recovery(path);
+// SQLite takes a file of one byte for an empty one, reads the missing end of a page as zeros, and takes a
+// version that it does not know for write protection.
+Status check_whole(const Connection& connection, const OsFile& file) {
+  const std::string& path = file.path();
+  TIDEPOOL_TRY_VALUE(header, file.read(0, kFileHeaderBytes));
+  if (header.size() == 1) return connection.failure(SQLITE_NOTADB);
+  const bool is_settled = size_of_file(path + kWalSuffix) == 0 && size_of_file(path + kJournalSuffix) == 0;
+  const bool is_cut = is_settled && size_of_file(path) % page_size_in(header) != 0;
   TIDEPOOL_TRY(connection.execute("SELECT count(*) FROM sqlite_master"));
-  TIDEPOOL_TRY_VALUE(page_size, connection.query_integer("PRAGMA page_size"));
-  const bool is_cut = is_settled && size % static_cast<std::uintmax_t>(page_size) != 0;
-  return is_cut ? connection.failure(SQLITE_CORRUPT) : Status();
+  return is_cut || big_endian(header, 18, 1) > 2 ? connection.failure(SQLITE_CORRUPT) : Status();
 }
 
-Result<Connection> connect(const std::string& location, int flags, const std::string& path) {
-  TIDEPOOL_TRY_VALUE(connection, Connection::open(location, flags, path));
-  allow_checkpoints(connection, size_or_zero(path + kWalSuffix) == 0);
-  TIDEPOOL_TRY(check_whole(connection, path));
+Result<Connection> connect_unshared(const OsFile& file, const std::string& name, FileSharing sharing) {
+  TIDEPOOL_TRY_VALUE(connection, Connection::open(file.path(), SQLITE_OPEN_READONLY, name, sharing));
+  TIDEPOOL_TRY(check_whole(connection, file));
   return std::move(connection);
 }
 
-std::string immutable_uri(const std::string& path) {
-  std::string uri = "file:";
-  for (const char letter : plain_location(path)) {
-    const bool is_special = letter == '%' || letter == '?' || letter == '#';
-    uri += is_special ? concat("%", format_hex({&letter, 1})) : std::string(1, letter);
-  }
-  return uri + "?immutable=1";
+// Nothing if others have the file open, whose log is then a live one. A copy lets a game start meanwhile.
+Result<std::optional<Connection>> copy_after_crash(const OsFile& file, const std::string& name,
+                                                   Status& loss) {
+  const std::string& path = file.path();
+  const bool has_log = size_of_file(path + kWalSuffix) != 0;
+  if ((!has_log && size_of_file(path + kJournalSuffix) == 0) || !file.lock(kOwnerByte, LockKind::shared))
+    return std::optional<Connection>();
+  TIDEPOOL_TRY(check_not_empty(name));
+  const bool is_alone = !file.would_block(kSharedBytes, LockKind::exclusive);
+  // This keeps a program that comes and goes from merging the log and deleting it.
+  TIDEPOOL_TRY(file.lock(kSharedBytes, LockKind::shared));
+  TIDEPOOL_TRY_VALUE(verdict, judge_leftovers(file));
+  loss = verdict.loss;
+  if (verdict.plays && (!is_alone || !has_log)) return std::optional<Connection>();
+  TIDEPOOL_TRY_VALUE(
+      original,
+      connect_unshared(file, name, verdict.plays ? FileSharing::file_and_log : FileSharing::file_alone));
+  TIDEPOOL_TRY_VALUE(copy, connect_privately(name, &original));
+  return std::optional(std::move(copy));
 }
 
-Status check_path(const std::string& path) {
-  std::error_code error;
-  if (path.find('\0') == std::string::npos && !std::filesystem::is_directory(path, error)) return {};
-  return {Code::invalid_argument,
-          concat("`", path, "` is a folder or is no valid path; give the path of a file")};
+Result<Connection> connect_as_reader(const std::string& path, Status& loss) {
+  TIDEPOOL_TRY_VALUE(file, OsFile::open(real_path(path), OsFile::Access::read));
+  TIDEPOOL_TRY_VALUE(copy, copy_after_crash(file, path, loss));
+  if (copy) return *std::move(copy);
+  TIDEPOOL_TRY(file.lock({kSharedBytes.first, kSharedBytes.count + kOwnerByte.count}, LockKind::none));
+
+  // Only a connection that may write removes, as it closes, the files that it made beside the database.
+  TIDEPOOL_TRY_VALUE(connection, Connection::open(file.path(), SQLITE_OPEN_READWRITE, path));
+  TIDEPOOL_TRY_VALUE(header, file.read(0, kFileHeaderBytes));
+  const bool needs_side_files = is_in_wal_mode(header) && !file_exists(file.path() + kWalSuffix);
+  if (needs_side_files && sqlite3_db_readonly(connection.handle(), "main") == 1)
+    return connect_unshared(file, path, FileSharing::file_alone);
+  const Status whole = check_whole(connection, file);
+  if (whole.code() == Code::io && needs_side_files)
+    return connect_unshared(file, path, FileSharing::file_alone);
+  TIDEPOOL_TRY(whole);
+  return std::move(connection);
 }
 
 }  // namespace
 
-std::string plain_location(const std::string& path) {
-  return std::filesystem::path(path).is_absolute() ? path : "./" + path;
-}
-
-bool file_exists(const std::string& path) {
+Status check_path(const std::string& path) {
   std::error_code error;
-  return std::filesystem::exists(path, error);
+  if (!path.empty() && path.find('\0') == std::string::npos && !std::filesystem::is_directory(path, error))
+    return {};
+  return {Code::invalid_argument,
+          concat("`", path, "` is a folder or is no valid path; give the path of a file")};
 }
 
-void allow_checkpoints(const Connection& connection, bool allowed) {
-  sqlite3_db_config(connection.handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, allowed ? 0 : 1, nullptr);
-}
-
-Result<Connection> connect_for_writing(const std::string& path) {
+Status check_exists(const std::string& path) {
   TIDEPOOL_TRY(check_path(path));
-  // SQLite would delete the log, which may be all that is left of the save.
-  if (size_or_zero(path) == 0 && file_exists(path) && size_or_zero(path + kWalSuffix) != 0) {
-    return Status(Code::corrupt, concat("`", path, "` is empty, but `", path, kWalSuffix,
-                                        "` is not; delete both to start afresh, or ", kRestoreAdvice));
-  }
-  TIDEPOOL_TRY_VALUE(connection,
-                     connect(plain_location(path), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, path));
+  return file_exists(path) ? Status()
+                           : Status(Code::not_found, concat("there is no file `", path, "`; check the path"));
+}
+
+Status check_not_empty(const std::string& path) {
+  if (size_of_file(path) != 0) return {};
+  return {Code::corrupt, concat("`", path,
+                                "` is empty, which no save ever is; restore a backup (see Damage in "
+                                "docs/saves.md), or delete it to start afresh")};
+}
+
+Result<Connection> connect_for_writing(const OsFile& owned, const std::string& name) {
+  TIDEPOOL_TRY_VALUE(connection, Connection::open(owned.path(), SQLITE_OPEN_READWRITE, name));
   if (sqlite3_db_readonly(connection.handle(), "main") == 1) return connection.failure(SQLITE_READONLY);
+  if (!owned.is_in_place()) return connection.failure(SQLITE_BUSY);
+  TIDEPOOL_TRY(check_whole(connection, owned));
   TIDEPOOL_TRY(connection.execute("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON"));
   return std::move(connection);
 }
 
-Result<Connection> connect_for_reading(const std::string& path) {
-  TIDEPOOL_TRY(check_path(path));
-  if (!file_exists(path))
-    return Status(Code::not_found, concat("there is no file `", path, "`; check the path"));
-  // Only a connection that may write removes, as it closes, the files that it made beside the database.
-  const bool is_settled = !awaits_recovery(path);
-  Result<Connection> connection =
-      connect(plain_location(path), is_settled ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, path);
-  if (connection.status().code() == Code::io && is_settled)
-    connection = connect(immutable_uri(path), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, path);
-  if (connection) TIDEPOOL_TRY(connection->execute("PRAGMA query_only = ON"));
-  return connection;
+Result<Connection> connect_for_reading(const std::string& path, Status& loss) {
+  TIDEPOOL_TRY(check_exists(path));
+  TIDEPOOL_TRY_VALUE(connection, connect_as_reader(path, loss));
+  TIDEPOOL_TRY(connection.execute("PRAGMA query_only = ON"));
+  return std::move(connection);
 }
 
 Result<Connection> connect_privately(const std::string& name, const Connection* source) {

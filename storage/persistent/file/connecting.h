@@ -7,20 +7,20 @@
 
 namespace tidepool::detail {
 
-/// The suffixes of the files that SQLite keeps beside a database.
-inline constexpr const char* kWalSuffix = "-wal";
-inline constexpr const char* kJournalSuffix = "-journal";
-inline constexpr const char* kSharedMemorySuffix = "-shm";
+/// Refuses a folder, and text that can be no path.
+Status check_path(const std::string& path);
+/// The same, and a path with no file.
+Status check_exists(const std::string& path);
+/// An empty file is a database to SQLite, but Tidepool never leaves one.
+Status check_not_empty(const std::string& path);
 
-/// The path in a form that SQLite takes for a file and for nothing else.
-std::string plain_location(const std::string& path);
-bool file_exists(const std::string& path);
+/// For the file's owner, once its leftovers are settled. `name` is for messages.
+Result<Connection> connect_for_writing(const OsFile& owned, const std::string& name);
 
-/// Makes the file if it is not there. Until allow_checkpoints(), closing merges no log that was left behind.
-Result<Connection> connect_for_writing(const std::string& path);
-void allow_checkpoints(const Connection& connection, bool allowed);
-/// Works on read-only media too.
-Result<Connection> connect_for_reading(const std::string& path);
+/// Leaves the file and all beside it as they are, and works on read-only media too. `loss` says if a log that
+/// a crash left was not played in full.
+Result<Connection> connect_for_reading(const std::string& path, Status& loss);
+
 /// A database of this connection's alone, in memory until it outgrows the cache: a copy of `source`, or
 /// empty.
 Result<Connection> connect_privately(const std::string& name, const Connection* source);

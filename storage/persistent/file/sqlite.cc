@@ -1,21 +1,27 @@
 // Calls SQLite, and turns its codes into statuses.
 #include "storage/persistent/file/sqlite.h"
 
+#include "storage/persistent/file/locks.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
 namespace {
 
-// Long enough to outlast another connection's commit, and short enough not to look like a hang.
-constexpr int kBusyMilliseconds = 200;
+std::string in_quotes(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char letter : text) quoted.append(letter == quote ? 2 : 1, letter);
+  return quoted += quote;
+}
 
 }  // namespace
 
-std::string quoted_name(std::string_view name) {
-  std::string text = "\"";
-  for (const char letter : name) text.append(letter == '"' ? 2 : 1, letter);
-  return text += '"';
+Status damaged(const std::string& file, std::string_view cause) {
+  return {Code::corrupt, concat("`", file, "` is damaged: ", cause, "; ", kRestoreAdvice)};
 }
+
+std::string quoted_name(std::string_view name) { return in_quotes(name, '"'); }
+
+std::string quoted_text(std::string_view text) { return in_quotes(text, '\''); }
 
 bool same_name(const std::string& a, const std::string& b) {
   return sqlite3_stricmp(a.c_str(), b.c_str()) == 0;
@@ -38,25 +44,35 @@ int Statement::bind(int position, const SqlValue& value) {
   return sqlite3_bind_null(handle(), position + 1);
 }
 
-Result<Connection> Connection::open(const std::string& location, int flags, std::string name) {
+// The settings follow SQLite's "Defense Against The Dark Arts".
+Result<Connection> Connection::open(const std::string& location, int flags, std::string name,
+                                    FileSharing sharing) {
+  auto vfs = std::make_unique<Vfs>(sharing);
   sqlite3* handle = nullptr;
-  const int code = sqlite3_open_v2(location.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
-  Connection connection(handle, std::move(name));
+  const int code = sqlite3_open_v2(location.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, vfs->name());
+  Connection connection(handle, std::move(vfs), std::move(name));
   TIDEPOOL_TRY(connection.check(code));
-  sqlite3_busy_timeout(handle, kBusyMilliseconds);
+  sqlite3_busy_timeout(handle, static_cast<int>(kLockPatience.count()));
+  sqlite3_limit(handle, SQLITE_LIMIT_ATTACHED, 0);
+  connection.set(SQLITE_DBCONFIG_DEFENSIVE, true);
+  connection.set(SQLITE_DBCONFIG_TRUSTED_SCHEMA, false);
+  connection.set(SQLITE_DBCONFIG_ENABLE_VIEW, false);
   // Otherwise the quoted name of a missing column would be read as a string.
-  sqlite3_db_config(handle, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
-  sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  connection.set(SQLITE_DBCONFIG_DQS_DML, false);
   // The store applies relations itself, and a trigger would change rows behind the ones in memory.
-  sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_FKEY, 0, nullptr);
-  sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+  connection.set(SQLITE_DBCONFIG_ENABLE_FKEY, false);
+  connection.set(SQLITE_DBCONFIG_ENABLE_TRIGGER, false);
+  TIDEPOOL_TRY(connection.execute("PRAGMA cell_size_check = ON; PRAGMA ignore_check_constraints = ON"));
+  if (sharing == FileSharing::shared) return connection;
+  // SQLite then indexes a log in its own memory, and needs no `-shm` file.
+  TIDEPOOL_TRY(connection.execute("PRAGMA locking_mode = EXCLUSIVE"));
   return connection;
 }
 
-bool Connection::has_moved() const {
-  int moved = 0;
-  sqlite3_file_control(handle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-  return moved != 0;
+// The checkpoint of the last connection to close is also what removes the side files.
+void Connection::Close::operator()(sqlite3* handle) const {
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, vfs->may_remove_log() ? 0 : 1, nullptr);
+  sqlite3_close_v2(handle);
 }
 
 Result<Statement> Connection::prepare(std::string_view sql) const {
@@ -145,6 +161,9 @@ Status Connection::failure(int code) const {
       return about_file(Code::corrupt, "is not a SQLite database",
                         concat("check the path, or ", kRestoreAdvice));
     case SQLITE_CORRUPT: return about_file(Code::corrupt, "is damaged or truncated", kRestoreAdvice);
+    case SQLITE_ERROR:
+      if (cause != "unsupported file format") break;
+      return about_file(Code::corrupt, "is damaged", kRestoreAdvice);
     case SQLITE_FULL: return about_file(Code::io, "cannot grow", "free some disk space and try again");
     case SQLITE_CANTOPEN:
       return about_file(Code::io, "cannot be opened", "check that its folder exists, and its permissions");
@@ -157,8 +176,9 @@ Status Connection::failure(int code) const {
     case SQLITE_NOMEM: return about_file(Code::out_of_memory, "needs more memory", "free some and try again");
     case SQLITE_CONSTRAINT: return {Code::constraint, concat("`", name_, "`: ", cause)};
     case SQLITE_TOOBIG: return {Code::overflow, concat("`", name_, "`: ", cause)};
-    default: return {Code::incompatible, concat("`", name_, "`: ", cause)};
+    default: break;
   }
+  return {Code::incompatible, concat("`", name_, "`: ", cause)};
 }
 
 }  // namespace tidepool::detail

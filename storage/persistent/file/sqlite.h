@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/persistent/file/vfs.h"
 #include "tidepool/status.h"
 
 namespace tidepool::detail {
@@ -33,12 +34,17 @@ struct SqlValue {
   bool operator==(const SqlValue&) const = default;
 };
 
-/// The way out of a damaged file. A copy by hand would have the old file's log played into it.
+/// The way out of a damaged file.
 inline constexpr std::string_view kRestoreAdvice =
-    "restore a backup by opening it and calling backup() with this path (see Restoring in docs/saves.md)";
+    "restore a backup, or copy what can be read with `tidepool recover` (see Damage in docs/saves.md)";
+
+/// The `corrupt` failure for this file.
+Status damaged(const std::string& file, std::string_view cause);
 
 /// The name in double quotes, so that SQL takes it as a name whatever it holds.
 std::string quoted_name(std::string_view name);
+/// The same for text, in single quotes.
+std::string quoted_text(std::string_view text);
 /// Compares as SQLite compares names.
 bool same_name(const std::string& a, const std::string& b);
 
@@ -64,20 +70,23 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, Finalize> handle_;
 };
 
-/// For one thread at a time.
+/// For one thread at a time. Closing it merges no log into its file: that is for the file's owner to decide.
 class Connection {
  public:
   using Arguments = std::initializer_list<SqlValue>;
   using TextRows = std::vector<std::vector<std::string>>;
 
-  /// `location` is for SQLite, and `name` for messages.
-  static Result<Connection> open(const std::string& location, int flags, std::string name);
+  /// `location` is a real path, or empty for a private database, and `name` is for messages. The file is not
+  /// trusted: its triggers, views and checks never run, and no statement can reach another file.
+  static Result<Connection> open(const std::string& location, int flags, std::string name,
+                                 FileSharing sharing = FileSharing::shared);
 
   sqlite3* handle() const { return handle_.get(); }
   const std::string& name() const { return name_; }
   bool in_transaction() const { return sqlite3_get_autocommit(handle()) == 0; }
-  /// Whether the file was deleted or renamed, or another was renamed into its place.
-  bool has_moved() const;
+  const Vfs& files() const { return *handle_.get_deleter().vfs; }
+  /// Switches one of SQLite's SQLITE_DBCONFIG_ options.
+  void set(int option, bool is_on) const { sqlite3_db_config(handle(), option, is_on ? 1 : 0, nullptr); }
 
   Result<Statement> prepare(std::string_view sql) const;
   /// Returns whether there is a row. At the end, and after a failure, the statement is reset.
@@ -103,10 +112,12 @@ class Connection {
 
  private:
   struct Close {
-    void operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
+    void operator()(sqlite3* handle) const;
+    std::unique_ptr<Vfs> vfs;
   };
 
-  Connection(sqlite3* handle, std::string name) : handle_(handle), name_(std::move(name)) {}
+  Connection(sqlite3* handle, std::unique_ptr<Vfs> vfs, std::string name)
+      : handle_(handle, Close{std::move(vfs)}), name_(std::move(name)) {}
   Result<Statement> prepare(std::string_view sql, Arguments arguments) const;
 
   std::unique_ptr<sqlite3, Close> handle_;

@@ -1,0 +1,191 @@
+// Tells the statements that write the save from those that do not, and opens it to suit.
+#include "tools/cli/session.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "sql/walk.h"
+#include "src/compiler/interpreted.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
+#include "tools/cli/terminal.h"
+
+namespace tidepool::cli {
+namespace {
+
+bool queues_calls(const sql::System& system) {
+  bool found = false;
+  const auto look = [&](const sql::Clause& clause) {
+    found |= std::holds_alternative<sql::CallCommand>(clause.node);
+  };
+  sql::for_each_clause(system.clauses, look);
+  if (system.statement) sql::for_each_clause(system.statement->effects, look);
+  return found;
+}
+
+std::string_view word_of(std::string_view text, int position) {
+  for (text = compiler::trimmed(text); position > 0; --position)
+    text = compiler::trimmed(text.substr(std::min(text.size(), text.find_first_of(compiler::kSpace))));
+  return text.substr(0, text.find_first_of(compiler::kSpace));
+}
+
+std::string_view table_of(std::string_view load) { return load.substr(0, load.find('=')); }
+
+void announce_migration(const std::string& path, const MigrationReport& report) {
+  if (report.changes.empty() && report.earlier_format == 0) return;
+  std::string message =
+      detail::concat("note: `", path, "` was migrated, so an earlier build may no longer open it:\n");
+  for (const std::string& change : changes_in(report)) message += detail::concat("  ", change, "\n");
+  print_message(message);
+}
+
+}  // namespace
+
+std::vector<std::string> changes_in(const MigrationReport& report) {
+  std::vector<std::string> changes = report.changes;
+  if (report.earlier_format != 0)
+    changes.push_back(detail::concat("raise the file's format from ", report.earlier_format));
+  return changes;
+}
+
+std::vector<std::string> text_inputs(const Request& request) {
+  std::vector<std::string> inputs = {request.statistics};
+  for (const std::string& load : request.loads) inputs.push_back(load.substr(load.find('=') + 1));
+  for (const Script& script : request.scripts) {
+    if (script.is_file) inputs.push_back(script.argument);
+  }
+  return inputs;
+}
+
+Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::Compilation> compilation,
+                                               const Request& request, Purpose purpose,
+                                               std::span<const compiler::StatementText> script) {
+  std::unique_ptr<Session> session(new Session(std::move(compilation), request));
+  const auto loads_any = [&](Backing backing) {
+    return std::ranges::any_of(
+        request.loads, [&](const std::string& load) { return session->loads(table_of(load), backing); });
+  };
+  // With no content file, content is in memory, unless a real save might then come to refer to it.
+  session->writes_content_ = request.content.empty() ? request.database.empty() || purpose == Purpose::trial
+                                                     : loads_any(Backing::content);
+
+  std::error_code unknown;
+  const bool is_missing = !request.database.empty() && !std::filesystem::exists(request.database, unknown);
+  const bool writes =
+      request.database.empty() || loads_any(Backing::save) || loads_any(Backing::none) ||
+      (request.frames > 0 && session->frames_write_save()) ||
+      std::ranges::any_of(script, [&](const auto& statement) { return session->writes_save(statement); }) ||
+      // Making a save is all that a call with no statement can be for.
+      (purpose == Purpose::script && script.empty() && is_missing) ||
+      // The shell could not open the content for writing a second time.
+      (purpose == Purpose::shell && session->writes_content_);
+  const Mode mode = purpose == Purpose::trial ? Mode::copying
+                    : writes                  ? Mode::writing
+                    : is_missing              ? Mode::absent
+                                              : Mode::reading;
+  if (is_missing && mode != Mode::writing && purpose != Purpose::shell) return session->missing_save();
+  TIDEPOOL_TRY_VALUE(database, session->open_database(mode));
+  session->mode_ = mode;
+  session->database_.emplace(std::move(database));
+  if (mode == Mode::absent && is_interactive())
+    print_message(
+        detail::concat("note: there is no file `", request.database, "`, so the first write will make it\n"));
+
+  CsvOptions csv = request.csv;
+  csv.progress = [](double share) { show_progress("Loading", share); };
+  compiler::Console& console = session->console_.emplace(*session->compilation_, *session->database_);
+  console.set_csv_options(csv);
+  console.protect(text_inputs(request));
+  console.watch_frames([](double share) { return show_progress("Running frames", share), Status(); });
+  for (const std::string& load : request.loads)
+    TIDEPOOL_TRY(load_csv(*session->database_, table_of(load), load.substr(load.find('=') + 1), csv));
+  TIDEPOOL_TRY(console.step(request.frames));
+  return session;
+}
+
+Result<Database> Session::open_database(Mode mode) const {
+  Result<Database> database = compiler::open_interpreted(
+      compilation_,
+      {.path = request_.database,
+       .content = request_.content,
+       .read_only = mode == Mode::reading,
+       .durability = mode == Mode::copying || mode == Mode::absent ? Durability::none : Durability::sync,
+       .write_content = writes_content_,
+       .migration = {.schema_version = request_.schema_version},
+       .workers = request_.workers});
+  if (database && mode == Mode::writing) announce_migration(request_.database, database->migration_report());
+  return database;
+}
+
+bool Session::loads(std::string_view table, Backing backing) const {
+  const Catalog& catalog = compilation_->catalog();
+  const std::optional<TableIndex> index = catalog.find_table(table);
+  return index && catalog.tables[*index].kind == TableKind::persistent &&
+         catalog.tables[*index].backing == backing;
+}
+
+bool Session::frames_write_save() const {
+  const sql::Schema& schema = compilation_->schema;
+  for (std::size_t i = 0; i < schema.systems.size(); ++i) {
+    if (schema.catalog.systems[i].phase && queues_calls(schema.systems[i])) return true;
+  }
+  return false;
+}
+
+// One that does not compile writes nothing.
+bool Session::writes_save(const compiler::StatementText& statement) const {
+  if (const std::string_view word = word_of(statement.text, 0); word.starts_with('.')) {
+    const std::string_view table = word_of(statement.text, 1);
+    return (word == ".frames" && frames_write_save()) ||
+           (word == ".load" && (loads(table, Backing::save) || loads(table, Backing::none)));
+  }
+  sql::Diagnostics diagnostics;
+  const std::optional<sql::Statement> bound =
+      sql::compile_statement(compilation_->schema, statement.origin, statement.text, diagnostics);
+  return bound &&
+         match(
+             *bound, [](const sql::Query&) { return false; }, [](const sql::Command&) { return true; },
+             [](const sql::AdHocSystem& node) { return queues_calls(node.system); },
+             [&](const sql::Invocation& call) {
+               return call.kind == sql::Invocation::Kind::command ||
+                      (call.kind == sql::Invocation::Kind::system &&
+                       queues_calls(compilation_->schema.systems[call.routine]));
+             });
+}
+
+// The save is read again, and the frame state is carried over.
+Status Session::start_writing() {
+  TIDEPOOL_TRY_VALUE(frame_state, database_->snapshot());
+  TIDEPOOL_TRY_VALUE(writable, open_database(Mode::writing));
+  TIDEPOOL_TRY(writable.restore(frame_state));
+  writable.world().ephemeral().enter_scene(database_->world().ephemeral().entered_scene());
+  *database_ = std::move(writable);
+  mode_ = Mode::writing;
+  return {};
+}
+
+Status Session::missing_save() const {
+  return {Code::not_found,
+          detail::concat("there is no file `", request_.database, "` to read; check the path")};
+}
+
+Result<compiler::ResultSet> Session::run(const compiler::StatementText& statement) {
+  if (word_of(statement.text, 0) == ".backup") {
+    Result<compiler::ResultSet> done = mode_ == Mode::absent ? missing_save() : console_->run(statement);
+    has_failed_backup_ = !done;
+    return done;
+  }
+  if ((mode_ != Mode::writing || has_failed_backup_) && writes_save(statement)) {
+    if (has_failed_backup_) {
+      return Status(Code::refused, detail::concat(statement.origin, ":", statement.line,
+                                                  ": this would write the save, and the backup before it "
+                                                  "failed; make a backup that succeeds first"));
+    }
+    TIDEPOOL_TRY(start_writing());
+  }
+  return console_->run(statement);
+}
+
+Status Session::finish() { return mode_ == Mode::absent ? missing_save() : database_->flush(); }
+
+}  // namespace tidepool::cli
