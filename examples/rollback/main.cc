@@ -1,8 +1,9 @@
 // Rollback netcode: each of two worlds hears the other player's input late, guesses meanwhile, and rewinds
-// when it guessed wrong. Both must end in the same state.
+// when it guessed wrong. Both must end in the same state, with one saved trophy for each real hit.
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 #include "duel.tide.h"
@@ -46,12 +47,9 @@ class Peer {
     while (std::ssize(heard_) < frames)
       heard_.push_back(input_of(1 - player_, static_cast<int>(heard_.size())));
     while (wrong < frame_ && used_[wrong] == remote_input(wrong)) ++wrong;
-    if (wrong >= frame_) return {};
-    ++rewinds_;
-    longest_rewind_ = std::max(longest_rewind_, frame_ - wrong);
-    TIDEPOOL_TRY(db_.restore(before(wrong)));
-    for (const int now = std::exchange(frame_, wrong); frame_ < now;) TIDEPOOL_TRY(advance());
-    return {};
+    if (wrong < frame_) TIDEPOOL_TRY(play_again(wrong));
+    // These frames have the real input of both players, so their calls may reach the save.
+    return db_.frame().confirm(std::ssize(heard_) - 1);
   }
 
   /// Saved tables are not rewound, so call this only when every frame so far is confirmed.
@@ -72,6 +70,14 @@ class Peer {
   }
 
  private:
+  Status play_again(int wrong) {
+    ++rewinds_;
+    longest_rewind_ = std::max(longest_rewind_, frame_ - wrong);
+    TIDEPOOL_TRY(db_.restore(before(wrong)));
+    for (const int now = std::exchange(frame_, wrong); frame_ < now;) TIDEPOOL_TRY(advance());
+    return {};
+  }
+
   tidepool::Snapshot& before(int frame) { return snapshots_[frame % snapshots_.size()]; }
 
   // The guess is that the last keys are still held.
@@ -93,6 +99,7 @@ Status play() {
   std::vector<Peer> peers;
   for (const int player : {0, 1}) {
     TIDEPOOL_TRY_VALUE(db, duel::Database::open());
+    TIDEPOOL_TRY(db.frame().hold_calls(true));
     Peer& peer = peers.emplace_back(std::move(db), player);
     for (int frame = 0; frame < kFrames; ++frame) {
       TIDEPOOL_TRY(peer.advance());
@@ -105,6 +112,8 @@ Status play() {
     if (player == 0) TIDEPOOL_TRY(peer.advance());
     if (player == 0) TIDEPOOL_TRY(peer.load());
     const auto hits = peer.db().singleton<duel::Duel>().hits;
+    if (std::cmp_not_equal(peer.db().table<duel::Trophy>().size(), hits[0] + hits[1]))
+      return {tidepool::Code::conflict, "the save does not have one trophy for each hit"};
     std::printf("player %d: %d rewinds of up to %d frames, hits %d to %d, digest %016llx\n", player,
                 peer.rewinds(), peer.longest_rewind(), hits[0], hits[1],
                 static_cast<unsigned long long>(peer.db().digest()));

@@ -211,11 +211,13 @@ class Database {
     return scope.commit();
   }
 
-  /// Returns once every commit so far is synced. After a failure they are still queued, for the next try.
-  /// Closing flushes too, but can only log a failure.
+  /// Commits the `call`s that wait because the save was busy, and returns once every commit so far is synced.
+  /// After a failure they are still queued, for the next try. Held calls stay held. Closing flushes too, but
+  /// can only log a failure.
   Status flush();
   /// Writes all that is committed to one file, which replaces any at `path` atomically. It works even when
-  /// flush() does not, and for a database in memory.
+  /// flush() does not, and for a database in memory. It first commits waiting `call`s as flush() does. If
+  /// they still cannot be committed, it writes the file without them and returns their failure.
   Status backup(const std::string& path);
   const MigrationReport& migration_report() const;
 
@@ -249,16 +251,24 @@ class Database {
     return world_->subscribe(detail::TraitsOf<View>::kIndex, std::move(pass_on));
   }
 
-  /// Copies all frame state, between frames. The second form reuses the memory of `into`.
+  /// Copies all frame state, between frames. The second form reuses the memory of `into`. It is refused
+  /// inside a transaction that has sent events, since they only join the frame state when it commits.
   Result<Snapshot> snapshot() const;
   Status snapshot(Snapshot& into) const;
   /// Puts the frame state back, or changes nothing. Entities made since are gone, with their bindings, and
   /// observers get one `reset`. The snapshot must be of this database, or of one with the same schema and
   /// systems.
-  Status restore(const Snapshot& snapshot);
-  /// A snapshot as bytes that any later build can decode, whose schema is compatible.
+  ///
+  /// Waiting `call`s that were queued after the snapshot are dropped. If any such call has been committed,
+  /// playing its frame again would repeat it, so the restore is refused unless `options` keep the calls or
+  /// the snapshot was decoded.
+  Status restore(const Snapshot& snapshot, const RestoreOptions& options = {});
+  /// A snapshot as bytes that any later build can decode, whose schema is compatible. It is refused until
+  /// the `call`s that were queued before the snapshot are committed, since the bytes would outlast them.
   Result<std::vector<std::uint8_t>> encode(const Snapshot& snapshot) const;
-  Result<Snapshot> decode(std::span<const std::uint8_t> bytes) const;
+  /// Fails with Code::corrupt for damaged bytes. Fails with Code::incompatible if the schema cannot hold a
+  /// value, or has no place for some, which it lists.
+  Result<Snapshot> decode(std::span<const std::uint8_t> bytes, const DecodeOptions& options = {}) const;
 
   /// A checksum of all entities, ephemeral rows, events and singletons. It depends on their values alone.
   std::uint64_t digest() const;

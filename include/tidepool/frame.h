@@ -49,9 +49,11 @@ struct CallsReport {
   struct Failure {
     std::string_view command;
     Status status;
+    /// The frame that queued it, which is an earlier one if it had to wait.
+    std::int64_t frame = 0;
   };
   std::uint32_t succeeded = 0;
-  /// In the order queued. Each has changed nothing.
+  /// In the order queued. Each has changed nothing, and is in the log too.
   std::vector<Failure> failures;
 };
 

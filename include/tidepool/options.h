@@ -110,6 +110,10 @@ struct Options {
   std::size_t memory_limit = 0;
   /// The most notices that wait for a boundary. Past that, observers get one `overflow` in their place.
   std::size_t journal_limit = 65536;
+  /// The most `until_read` events of one table that are kept for a system that has stopped reading. It takes
+  /// effect once that system has been further behind than this, and fallen back still more, in 300 frames
+  /// (times its `every`). It then misses the oldest, which the log and Scheduler::missed_events() tell.
+  std::size_t backlog_limit = 65536;
   OnFault on_fault = OnFault::abort_frame;
   /// Gets the failures that have no caller to return to. Without it they go to stderr.
   Callback<void(LogLevel level, std::string_view message)> log = {};

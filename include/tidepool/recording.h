@@ -32,6 +32,9 @@ class Recording {
   /// own inboxes wait meanwhile. It must have the same event tables, `fixed_step` and `max_fixed_steps`, have
   /// reached that frame and tick, and at position 0 have the digest that the recorded one had. If not,
   /// nothing runs and the failure is Code::incompatible.
+  ///
+  /// It runs no `call`, so the save is not written. The events that the recorded calls sent arrive as they
+  /// did.
   Status replay(Database& database, std::size_t position) const;
 
  private:

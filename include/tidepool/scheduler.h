@@ -87,6 +87,20 @@ class Scheduler {
   Status set_enabled(std::string_view name, bool enabled);
   bool is_enabled(std::string_view name) const;
 
+  /// How many events a system has missed because of Options::backlog_limit. It is part of the frame state.
+  std::uint64_t missed_events(std::string_view system) const;
+
+  /// For rollback. While calls are held, those that systems queue with `call` wait for confirm(), and a
+  /// restore drops the ones that were queued after its snapshot. Closing the database or resetting its frame
+  /// state drops those still held, and logs it. Ending the hold confirms every frame. Between frames only.
+  Status hold_calls(bool holds);
+  /// Says that the frames up to and including this one are final, and commits their calls. If the save is
+  /// busy or its disk fails, this returns the failure and they wait for a frame's end or flush(). A call
+  /// that fails by itself is logged. Between frames only.
+  Status confirm(std::int64_t frame);
+  /// The calls of past frames that are not committed yet, because they are held or the save was busy.
+  std::size_t waiting_calls() const;
+
   /// The last frame that ran to its end. The next one to do so overwrites it.
   const FrameReport& last_report() const;
   /// Each phase's systems in order, with the reasons for the order, their manifests and their plans.

@@ -120,7 +120,9 @@ class EventTable {
   /// The table's lifetime says when the event becomes readable.
   Status append(const Event& event) const requires kWrites {
     TIDEPOOL_TRY(world_->check_access(kIndex, AccessMode::append));
-    return detail::append_event(log(), event) ? Status() : log().out_of_memory();
+    if (!detail::append_event(log(), event)) return log().out_of_memory();
+    if (world_->running() == nullptr) world_->ephemeral().resolve_newest(log());
+    return {};
   }
 
   std::size_t size() const { return readable().count; }

@@ -38,9 +38,9 @@ class OutputState final : public FrameHook {
     return draft;
   }
 
-  void on_frame_ended(World& world, bool aborted) override {
+  void on_frame_ended(World& world, FrameEnd end) override {
     // A system that faulted may have changed only some of its rows.
-    if (aborted || world.runner().last_report().faults != 0) return;
+    if (end != FrameEnd::finished || world.runner().last_report().faults != 0) return;
     const OutputDraft draft = fill(world);
     const OutputFlaw before = std::exchange(last_flaw_, draft.flaw);
     if (draft.flaw == OutputFlaw::nothing) {

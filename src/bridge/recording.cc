@@ -1,4 +1,5 @@
-// Notes each frame's clock, phases and input, and puts another database through the same.
+// Notes each frame's clock, phases, input and the events of its calls, and puts another database through the
+// same.
 #include "tidepool/recording.h"
 
 #include <cstdint>
@@ -6,6 +7,7 @@
 #include <vector>
 
 #include "src/bridge/attachment.h"
+#include "storage/ephemeral/packed_events.h"
 
 namespace tidepool {
 namespace detail {
@@ -43,7 +45,7 @@ class RecordingState final : public FrameHook {
 
   void on_frame_opened(World& world) override {
     if (frames_.empty()) first_digest_ = world.ephemeral().digest();
-    frames_.push_back({world.runner().clock(), steps_.size(), steps_.size(), false});
+    frames_.push_back({world.runner().clock(), steps_.size(), steps_.size(), take_sendings()});
   }
 
   void on_input(World& world, TableIndex table, const std::byte* record) override {
@@ -56,12 +58,18 @@ class RecordingState final : public FrameHook {
   void on_phase(Phase phase) override {
     if (frames_.empty() || phase == Phase::startup || phase == Phase::frame_start) return;
     const std::size_t first_input = steps_.empty() ? 0 : steps_.back().end_input;
-    steps_.push_back({phase, first_input, inputs_.size()});
+    steps_.push_back({phase, first_input, inputs_.size(), take_sendings()});
     frames_.back().end_step = steps_.size();
   }
 
-  void on_frame_ended(World& /*world*/, bool aborted) override {
-    if (!frames_.empty()) frames_.back().aborted = aborted;
+  void on_call_events(std::int64_t frame, PackedEvents events) override {
+    if (!frames_.empty()) sendings_.push_back({frame, {events.begin(), events.end()}});
+  }
+
+  void on_frame_ended(World& /*world*/, FrameEnd end) override {
+    if (frames_.empty()) return;
+    frames_.back().aborted = end == FrameEnd::aborted;
+    frames_.back().after = take_sendings();
     ended_ = frames_.size();
   }
 
@@ -74,9 +82,13 @@ class RecordingState final : public FrameHook {
     }
     TIDEPOOL_TRY(world.runner().seal());
     TIDEPOOL_TRY(check_fit(world, position));
+    // A copy, and the rest is reached by position, since the database may be the one that is recorded.
+    const RecordedFrame frame = frames_[position];
+    TIDEPOOL_TRY(resend(world, frame.before));
     world.runner().hooks().set_replaying(true);
-    Status status = run_frame(world, frames_[position]);
+    Status status = run_frame(world, frame);
     world.runner().hooks().set_replaying(false);
+    TIDEPOOL_TRY(resend(world, frame.after));
     return status;
   }
 
@@ -85,18 +97,43 @@ class RecordingState final : public FrameHook {
     TableIndex table;
     std::size_t offset;
   };
+  /// The events that one frame's calls sent. A replay runs no calls, so to it they are input.
+  struct Sending {
+    std::int64_t frame;
+    std::vector<std::byte> events;
+  };
+  /// Positions in `sendings_`.
+  struct Sendings {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+  };
   /// A phase or a tick, and the input that came before it.
   struct Step {
     Phase phase;
     std::size_t first_input;
     std::size_t end_input;
+    Sendings before;
   };
   struct RecordedFrame {
     Clock clock;
     std::size_t first_step;
     std::size_t end_step;
-    bool aborted;
+    Sendings before;
+    Sendings after = {};
+    bool aborted = false;
   };
+
+  Sendings take_sendings() { return {std::exchange(placed_sendings_, sendings_.size()), sendings_.size()}; }
+
+  Status resend(World& world, Sendings range) const {
+    for (std::size_t index = range.begin; index < range.end; ++index) {
+      const Sending sending = sendings_[index];
+      if (world.runner().waiting_calls().has_resent(sending.frame)) continue;
+      TIDEPOOL_TRY(send_events(world.ephemeral(), sending.events));
+      world.runner().hooks().on_call_events(sending.frame, sending.events);
+    }
+    return {};
+  }
 
   Status check_fit(World& world, std::size_t position) const {
     if (describe_events(world) != events_) return replay_mismatch("this database has other event tables");
@@ -114,16 +151,15 @@ class RecordingState final : public FrameHook {
     return {};
   }
 
-  // `frame` is a copy, and the rest is reached by position, since the database may be the one that is
-  // recorded.
-  Status run_frame(World& world, RecordedFrame frame) const {
+  Status run_frame(World& world, const RecordedFrame& frame) const {
     FrameRunner& runner = world.runner();
     TIDEPOOL_TRY(runner.start_frame_at(frame.clock));
     Phase last = Phase::frame_start;
     Status status;
     for (std::size_t index = frame.first_step; index < frame.end_step; ++index) {
       const Step step = steps_[index];
-      status = send_inputs(world, step);
+      status = resend(world, step.before);
+      if (status) status = send_inputs(world, step);
       if (!status) break;
       TIDEPOOL_TRY(runner.continue_frame(step.phase));
       last = step.phase;
@@ -155,6 +191,9 @@ class RecordingState final : public FrameHook {
   std::vector<Step> steps_;
   std::vector<Input> inputs_;
   std::vector<std::byte> records_;
+  std::vector<Sending> sendings_;
+  /// How many of those belong to a frame or a step so far.
+  std::size_t placed_sendings_ = 0;
   std::size_t ended_ = 0;
 };
 

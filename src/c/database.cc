@@ -79,11 +79,11 @@ const char* tidepool_failure_name(const TidepoolDatabase* database) {
 }
 
 TidepoolCode tidepool_step(TidepoolDatabase* database) {
-  return with_session(database, [](Session& session) { return session.console.step(1); });
+  return with_session(database, [](Session& session) { return session.database.frame().step(); });
 }
 
 TidepoolCode tidepool_pump(TidepoolDatabase* database, double seconds) {
-  return with_session(database, [&](Session& session) { return session.console.pump(seconds); });
+  return with_session(database, [&](Session& session) { return session.database.frame().pump(seconds); });
 }
 
 TidepoolCode tidepool_execute(TidepoolDatabase* database, const char* script) {

@@ -8,6 +8,7 @@
 #include "src/compiler/interpreted.h"
 #include "src/core/files.h"
 #include "src/core/removals.h"
+#include "src/scheduler/frame_runner.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/report.h"
@@ -40,23 +41,25 @@ Result<ResultSet> no_rows(Status status) {
   return ResultSet();
 }
 
-// The queued calls that failed in some frames, for one warning.
+// While it lasts, the warnings of queued calls that fail are gathered into one.
 class FailedCalls {
  public:
-  void add(const FrameReport& report) {
-    for (const CallsReport::Failure& failure : report.calls.failures) {
-      if (count_++ > 0) continue;
-      first_ = concat("a queued call of `", failure.command, "` failed in frame ", report.frame,
-                      ", and changed nothing: ", failure.status.message());
-    }
+  explicit FailedCalls(detail::World& world) : world_(world) {
+    world_.runner().waiting_calls().divert_log([this](std::string_view line) {
+      if (count_++ == 0) first_ = line;
+    });
   }
-  void warn(const Database& database) const {
+  FailedCalls(const FailedCalls&) = delete;
+  FailedCalls& operator=(const FailedCalls&) = delete;
+  ~FailedCalls() {
+    world_.runner().waiting_calls().divert_log({});
     if (count_ == 0) return;
-    database.world().log(LogLevel::warning,
-                         count_ == 1 ? first_ : concat(first_, " (and ", count_ - 1, " more failed)"));
+    world_.log(LogLevel::warning,
+               count_ == 1 ? first_ : concat(first_, " (and ", count_ - 1, " more failed)"));
   }
 
  private:
+  detail::World& world_;
   std::uint64_t count_ = 0;
   std::string first_;
 };
@@ -107,23 +110,12 @@ Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagno
 }
 
 Status Console::step(std::uint64_t frames) {
-  FailedCalls failed;
-  Status status;
-  for (std::uint64_t frame = 0; frame < frames && status; ++frame) {
-    if (frame_watcher_) status = frame_watcher_(static_cast<double>(frame) / static_cast<double>(frames));
-    if (status) status = database_.frame().step();
-    if (status) failed.add(database_.frame().last_report());
+  const FailedCalls failed(database_.world());
+  for (std::uint64_t frame = 0; frame < frames; ++frame) {
+    if (frame_watcher_)
+      TIDEPOOL_TRY(frame_watcher_(static_cast<double>(frame) / static_cast<double>(frames)));
+    TIDEPOOL_TRY(database_.frame().step());
   }
-  failed.warn(database_);
-  return status;
-}
-
-Status Console::pump(double seconds) {
-  const bool is_paused = database_.frame().is_paused();
-  TIDEPOOL_TRY(database_.frame().pump(seconds));
-  FailedCalls failed;
-  if (!is_paused) failed.add(database_.frame().last_report());
-  failed.warn(database_);
   return {};
 }
 
@@ -189,9 +181,13 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return no_rows(word == ".report" ? write_report(database_, path) : write_trace(database_, path));
   } else if (word == ".snapshot" && rest.empty()) {
     return no_rows(database_.snapshot(snapshot_));
-  } else if (word == ".restore" && rest.empty()) {
+  } else if (word == ".restore" && (rest.empty() || rest == "keep")) {
     if (snapshot_.empty()) return Status(Code::refused, "there is nothing to restore; run `.snapshot` first");
-    return no_rows(database_.restore(snapshot_));
+    return no_rows(database_.restore(snapshot_, {.keep_calls = !rest.empty()}));
+  } else if (word == ".hold" && (rest == "on" || rest == "off")) {
+    return no_rows(database_.frame().hold_calls(rest == "on"));
+  } else if (std::int64_t frame = 0; word == ".confirm" && read_number(rest, frame)) {
+    return no_rows(database_.frame().confirm(frame));
   } else if (word == ".digest" && rest.empty()) {
     std::string bytes;
     const std::uint64_t digest = database_.digest();
@@ -202,12 +198,12 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   } else if (word == ".schema" && rest.empty()) {
     return lines("schema", compilation_.catalog().source);
   }
-  return Status(Code::invalid_argument,
-                concat("cannot run `", trimmed(statement.text),
-                       "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
-                       "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
-                       "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore`, `.scene N`, "
-                       "`.unload N`, `.tables` and `.schema`"));
+  return Status(Code::invalid_argument, concat("cannot run `", trimmed(statement.text),
+                                               "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
+                                               "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
+                                               "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore "
+                                               "[keep]`, `.hold on|off`, `.confirm FRAME`, `.scene N`, "
+                                               "`.unload N`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

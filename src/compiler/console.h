@@ -34,8 +34,6 @@ class Console {
   Result<ResultSet> run(const StatementText& statement);
   /// Logs one warning if any queued calls fail.
   Status step(std::uint64_t frames);
-  /// One frame of this length, with the same warning.
-  Status pump(double seconds);
 
  private:
   Result<ResultSet> run_dot_line(const StatementText& statement);

@@ -3,6 +3,7 @@
 
 #include "src/scheduler/frame_runner.h"
 #include "storage/persistent/saved_store.h"
+#include "tidepool/detail/concat.h"
 #include "tidepool/detail/program.h"
 
 namespace tidepool {
@@ -13,9 +14,19 @@ Result<Database> Database::open(detail::Program program, Options options) {
   return Database(*std::move(world));
 }
 
-Status Database::flush() { return world_->saved_store().flush(); }
+Status Database::flush() {
+  TIDEPOOL_TRY(world_->runner().flush_calls());
+  return world_->saved_store().flush();
+}
 
-Status Database::backup(const std::string& path) { return world_->saved_store().backup(path); }
+// A backup is the way out when the save cannot be written, so it is made whatever becomes of the calls.
+Status Database::backup(const std::string& path) {
+  const Status calls = world_->runner().flush_calls();
+  TIDEPOOL_TRY(world_->saved_store().backup(path));
+  if (calls) return {};
+  return {calls.code(), detail::concat("the backup `", path,
+                                       "` has every commit, but lacks the waiting calls: ", calls.message())};
+}
 
 const MigrationReport& Database::migration_report() const { return world_->saved_store().migration_report(); }
 

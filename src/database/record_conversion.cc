@@ -94,19 +94,47 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
     if (!kind) return result.refuse(to, concat("was `", from.type, "` and is now `", to.type, "`"));
     result.steps_.push_back({from, to, *kind});
     if (kind == TypeKind::enumeration) result.steps_.back().flags = flags_around(by_name, from);
-    const std::string flag = to.leaf.path + "?";
-    const auto is_flag = [&](const NamedLeaf& other) {
-      return other.column == to.column && other.leaf.path == flag;
-    };
-    const auto was_nullable = by_name.find(column + flag);
-    if (was_nullable != by_name.end() && was_nullable->second->size == 1 &&
-        std::none_of(wanted.begin(), wanted.end(), is_flag))
-      result.steps_.push_back({*was_nullable->second});
   }
   for (const auto& [column, matched] : is_matched) {
     if (!matched) return result.refuse({column}, "has a type of another shape");
   }
+  result.plan_unused(stored);
   return result;
+}
+
+void RecordConversion::plan_unused(const std::vector<NamedLeaf>& stored) {
+  const Paths by_name = by_path(stored);
+  std::set<std::string> columns;
+  std::set<std::string> paths;
+  std::set<std::uint32_t> flags;
+  for (const Step& step : steps_) {
+    columns.insert(step.from.column);
+    paths.insert(step.from.column + step.from.leaf.path);
+    for (const std::uint32_t flag : flags_around(by_name, step.from)) flags.insert(flag);
+  }
+  for (const NamedLeaf& leaf : stored) {
+    const std::string path = leaf.column + leaf.leaf.path;
+    if (paths.contains(path)) continue;
+    if (!path.ends_with('?')) {
+      unused_.push_back({columns.contains(leaf.column) ? path : leaf.column, flags_around(by_name, leaf)});
+    } else if (leaf.size == 1 && flags.contains(leaf.leaf.offset)) {
+      // The value under this flag is kept, but is no longer nullable.
+      steps_.push_back({.from = leaf, .flags = flags_around(by_name, leaf)});
+    }
+  }
+}
+
+void RecordConversion::find_losses(const std::byte* stored, std::set<std::string>& paths) const {
+  const auto is_null = [&](std::uint32_t flag) { return stored[flag] == std::byte{0}; };
+  for (const Unused& unused : unused_) {
+    if (std::ranges::none_of(unused.flags, is_null)) paths.insert(unused.path);
+  }
+}
+
+bool RecordConversion::may_hold_dead_handles(std::string_view column) const {
+  return std::ranges::any_of(steps_, [&](const Step& step) {
+    return step.to && step.to->column == column && !step.from.follows_deletes;
+  });
 }
 
 Status RecordConversion::refuse(const NamedLeaf& leaf, std::string_view cause) const {

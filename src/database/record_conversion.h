@@ -1,6 +1,8 @@
 // Turns the records of an encoded snapshot into those of today's schema, scalar by scalar.
 #pragma once
 
+#include <set>
+
 #include "src/database/snapshot_format.h"
 
 namespace tidepool::detail {
@@ -14,6 +16,11 @@ class RecordConversion {
 
   /// The result lasts until the next call.
   Result<std::byte*> apply(const std::byte* stored);
+  /// Adds what this record holds and the schema has no place for: a column's name, or the path to a scalar
+  /// of a column that is still there.
+  void find_losses(const std::byte* stored, std::set<std::string>& paths) const;
+  /// Whether the column had no `@on_delete` or `@parent` when the records were stored.
+  bool may_hold_dead_handles(std::string_view column) const;
 
  private:
   struct Step {
@@ -21,7 +28,7 @@ class RecordConversion {
     /// No value for the flag of a column that is no longer nullable, which must then be set.
     std::optional<NamedLeaf> to;
     TypeKind kind = TypeKind::boolean;
-    /// For an enum, the stored flags of the nullable values that it is in.
+    /// For an enum or a flag, the stored flags of the nullable values that it is in.
     std::vector<std::uint32_t> flags = {};
   };
 
@@ -31,6 +38,13 @@ class RecordConversion {
     std::vector<std::uint32_t> flags;
   };
 
+  /// A stored scalar that nothing takes, and the stored flags of the nullable values that it is in.
+  struct Unused {
+    std::string path;
+    std::vector<std::uint32_t> flags;
+  };
+
+  void plan_unused(const std::vector<NamedLeaf>& stored);
   Status apply(const Step& step, const std::byte* value);
   Status apply_enum(const Step& step, const std::byte* value, std::byte* cell) const;
   Status refuse(const NamedLeaf& leaf, std::string_view cause) const;
@@ -38,6 +52,7 @@ class RecordConversion {
   std::string table_;
   std::vector<Step> steps_;
   std::vector<Unfilled> unfilled_;
+  std::vector<Unused> unused_;
   std::vector<std::byte> defaults_;
   std::vector<std::byte> record_;
 };

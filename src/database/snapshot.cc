@@ -6,7 +6,7 @@
 #include "src/database/snapshot_format.h"
 #include "src/scheduler/frame_runner.h"
 #include "storage/ephemeral/image.h"
-
+#include "storage/persistent/saved_store.h"
 #include "tidepool/database.h"
 #include "tidepool/detail/concat.h"
 
@@ -15,7 +15,14 @@ namespace detail {
 
 class Imager {
  public:
-  explicit Imager(World& world) : world_(world), schedule_(world.runner().schedule()) {}
+  explicit Imager(World& world)
+      : world_(world), schedule_(world.runner().schedule()), calls_(world.runner().waiting_calls()) {}
+
+  static const CallMark* mark_of(const Snapshot& snapshot) { return snapshot.calls_.get(); }
+  void mark_calls(Snapshot& into) const {
+    if (into.calls_ == nullptr) into.calls_ = share<CallMark>();
+    calls_.mark(*into.calls_);
+  }
 
   Status save(EphemeralStore& store, const FrameProgress& progress, Snapshot& into) const {
     Header header{schedule_.size(), fingerprint(schedule_.size()), progress};
@@ -33,18 +40,22 @@ class Imager {
     return {};
   }
 
-  /// A spare store has nothing lent, so `is_spare` gives it the external rows that the snapshot has.
+  Status check_fit(const Snapshot& from) const {
+    if (from.empty()) return {Code::invalid_argument, "the snapshot is empty; fill it with snapshot() first"};
+    const auto header = detail::load<Header>(start_of(from));
+    if (header.systems <= schedule_.size() && header.fingerprint == fingerprint(header.systems)) return {};
+    return {Code::incompatible,
+            "the snapshot is of another schema, or of other systems; encode() it there and decode() it here"};
+  }
+
+  /// The snapshot must fit. A spare store has nothing lent, so `is_spare` gives it the external rows that the
+  /// snapshot has.
   Result<FrameProgress> load(EphemeralStore& store, const Snapshot& from, bool is_spare) const {
-    if (from.empty())
-      return Status(Code::invalid_argument, "the snapshot is empty; fill it with snapshot() first");
-    Header header = detail::load<Header>(start_of(from));
-    if (header.systems > schedule_.size() || header.fingerprint != fingerprint(header.systems)) {
-      return Status(
-          Code::incompatible,
-          "the snapshot is of another schema, or of other systems; encode() it there and decode() it here");
-    }
+    auto header = detail::load<Header>(start_of(from));
     TIDEPOOL_TRY(walk(Image::Pass::prepare, store, header, from, is_spare).status());
     walk(Image::Pass::load, store, header, from);
+    // The first pass made room for these, so this does not fail.
+    TIDEPOOL_TRY(calls_.send_late_events(mark_of(from), store));
     return header.progress;
   }
 
@@ -72,6 +83,7 @@ class Imager {
              bool is_spare = false) const {
     Image image(pass, start_of(snapshot), world_.memory());
     image.is_spare = is_spare;
+    if (image.is_preparing()) image.spare_events = calls_.count_late_events(mark_of(snapshot));
     image.values(header);
     store.transfer(image);
     return image;
@@ -98,6 +110,7 @@ class Imager {
 
   World& world_;
   const Schedule& schedule_;
+  const WaitingCalls& calls_;
 };
 
 }  // namespace detail
@@ -105,8 +118,16 @@ class Imager {
 Status Database::snapshot(Snapshot& into) const {
   detail::FrameRunner& runner = world_->runner();
   TIDEPOOL_TRY(runner.check_at_rest("take a snapshot"));
-  return detail::Imager(*world_).save(world_->ephemeral(),
-                                      {runner.clock().position(), runner.schedule().has_started()}, into);
+  if (!world_->saved_store().unsent_events().empty()) {
+    return {Code::refused,
+            "cannot take a snapshot inside a transaction that has sent events, since it would "
+            "lack them; take it after the commit"};
+  }
+  const detail::Imager imager(*world_);
+  TIDEPOOL_TRY(
+      imager.save(world_->ephemeral(), {runner.clock().position(), runner.schedule().has_started()}, into));
+  imager.mark_calls(into);
+  return {};
 }
 
 Result<Snapshot> Database::snapshot() const {
@@ -115,10 +136,15 @@ Result<Snapshot> Database::snapshot() const {
   return taken;
 }
 
-Status Database::restore(const Snapshot& snapshot) {
+Status Database::restore(const Snapshot& snapshot, const RestoreOptions& options) {
   detail::FrameRunner& runner = world_->runner();
   TIDEPOOL_TRY(runner.check_at_rest("restore a snapshot"));
-  TIDEPOOL_TRY_VALUE(progress, detail::Imager(*world_).load(world_->ephemeral(), snapshot, false));
+  const detail::Imager imager(*world_);
+  TIDEPOOL_TRY(imager.check_fit(snapshot));
+  const detail::CallMark* const mark = detail::Imager::mark_of(snapshot);
+  if (!options.keep_calls) TIDEPOOL_TRY(runner.waiting_calls().check_rewind(mark));
+  TIDEPOOL_TRY_VALUE(progress, imager.load(world_->ephemeral(), snapshot, false));
+  runner.waiting_calls().rewind(mark);
   runner.clock().move_to(progress.clock);
   runner.schedule().set_started(progress.has_started);
   const detail::Hold hold(*world_);
@@ -129,21 +155,29 @@ Status Database::restore(const Snapshot& snapshot) {
 
 Result<std::vector<std::uint8_t>> Database::encode(const Snapshot& snapshot) const {
   const detail::Imager imager(*world_);
+  TIDEPOOL_TRY(imager.check_fit(snapshot));
+  TIDEPOOL_TRY(world_->runner().waiting_calls().check_settled(detail::Imager::mark_of(snapshot)));
   TIDEPOOL_TRY_VALUE(spare, imager.make_spare());
   TIDEPOOL_TRY_VALUE(progress, imager.load(*spare, snapshot, true));
   return detail::encode_state(*spare, world_->runner().schedule(), progress);
 }
 
-Result<Snapshot> Database::decode(std::span<const std::uint8_t> bytes) const {
+Result<Snapshot> Database::decode(std::span<const std::uint8_t> bytes, const DecodeOptions& options) const {
   const detail::Imager imager(*world_);
   TIDEPOOL_TRY_VALUE(spare, imager.make_spare());
-  std::vector<std::string> dropped;
-  TIDEPOOL_TRY_VALUE(progress, detail::decode_state(*spare, world_->runner().schedule(), bytes, dropped));
-  for (const std::string& table : dropped) {
-    world_->log(LogLevel::warning, detail::concat("the snapshot's rows of ", table,
-                                                  " were left out, since the schema has no such table; if it "
-                                                  "was renamed, say so with `renamed_from`"));
+  std::vector<MigrationReport::Loss> losses;
+  TIDEPOOL_TRY_VALUE(progress, detail::decode_state(*spare, world_->runner().schedule(), bytes, losses));
+  std::string list;
+  for (const MigrationReport::Loss& loss : losses)
+    list += detail::concat("\n  ", loss.subject, ": ", loss.reason);
+  if (!list.empty() && !options.allow_data_loss && !world_->options().migration.allow_data_loss) {
+    return Status(
+        Code::incompatible,
+        detail::concat("the snapshot does not fit the schema, and decoding it would lose data:", list,
+                       "\nIf it is from a newer build, decode it with that. Otherwise mend the "
+                       "schema, or decode it with `allow_data_loss`"));
   }
+  if (!list.empty()) world_->log(LogLevel::warning, "a snapshot was decoded with these losses:" + list);
   Snapshot decoded;
   TIDEPOOL_TRY(imager.save(*spare, progress, decoded));
   return decoded;

@@ -10,11 +10,12 @@
 
 #include "src/scheduler/clock.h"
 #include "src/scheduler/schedule.h"
+#include "tidepool/migration.h"
 
 namespace tidepool::detail {
 
 inline constexpr std::string_view kSnapshotMagic = "TIDESNAP";
-inline constexpr std::uint32_t kSnapshotVersion = 1;
+inline constexpr std::uint32_t kSnapshotVersion = 2;
 /// Stands where a table has its TableKind.
 inline constexpr std::uint8_t kSnapshotEnum = 0xFF;
 
@@ -34,6 +35,8 @@ struct NamedLeaf {
   std::string type;
   std::uint32_t size = 0;
   const EnumInfo* enumeration = nullptr;
+  /// Whether it is a handle with `@on_delete` or `@parent`.
+  bool follows_deletes = false;
 };
 
 std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& table);
@@ -41,8 +44,9 @@ std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& tab
 std::vector<std::uint8_t> encode_state(EphemeralStore& store, const Schedule& schedule,
                                        const FrameProgress& progress);
 /// Fills a new store, which has the schedule's readers. After a failure it must be thrown away.
-/// `dropped` gets the names of the tables that had rows, events aside, and that the schema has no more.
+/// `losses` gets what was left out because the schema has no place for it.
 Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule,
-                                   std::span<const std::uint8_t> bytes, std::vector<std::string>& dropped);
+                                   std::span<const std::uint8_t> bytes,
+                                   std::vector<MigrationReport::Loss>& losses);
 
 }  // namespace tidepool::detail

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "src/database/record_conversion.h"
+#include "storage/ephemeral/guards.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
@@ -14,8 +15,8 @@ namespace tidepool::detail {
 class SnapshotReader {
  public:
   SnapshotReader(EphemeralStore& store, const Schedule& schedule, std::span<const std::uint8_t> bytes,
-                 std::vector<std::string>& dropped)
-      : store_(store), catalog_(store.catalog()), schedule_(schedule), rest_(bytes), dropped_(dropped) {
+                 std::vector<MigrationReport::Loss>& losses)
+      : store_(store), catalog_(store.catalog()), schedule_(schedule), rest_(bytes), losses_(losses) {
     for (const TableInfo& table : catalog_.tables) {
       if (table.kind == TableKind::persistent || table.renamed_from.empty()) continue;
       // A name that is in use, as that of a domain or of a table's removals may be, keeps its meaning.
@@ -47,6 +48,13 @@ class SnapshotReader {
 
  private:
   using Renames = std::map<std::string, std::string>;
+
+  /// A row that a cascade deletes, or its whole entity, once every table that may refer to it is read.
+  struct Doomed {
+    Table* table = nullptr;
+    RawHandle entity;
+    bool is_whole = false;
+  };
 
   static Status damaged() { return {Code::corrupt, "the snapshot is damaged or cut short; use another"}; }
 
@@ -107,18 +115,22 @@ class SnapshotReader {
     const std::byte* magic = take_bytes(kSnapshotMagic.size());
     if (magic == nullptr || std::memcmp(magic, kSnapshotMagic.data(), kSnapshotMagic.size()) != 0)
       return {Code::corrupt, "these bytes are not a snapshot; give what encode() returned"};
-    const auto version = take<std::uint32_t>();
+    version_ = take<std::uint32_t>();
     if (!expect(rest_.size() >= sizeof(std::uint64_t))) return damaged();
     const std::span<const std::uint8_t> covered = all.first(all.size() - sizeof(std::uint64_t));
     if (XXH3_64bits(covered.data(), covered.size()) !=
         load<std::uint64_t>(reinterpret_cast<const std::byte*>(covered.data() + covered.size())))
       return damaged();
-    if (version != kSnapshotVersion) {
-      return {Code::incompatible, concat("the snapshot has format ", version, ", and this build reads ",
+    if (version_ == 0 || version_ > kSnapshotVersion) {
+      return {Code::incompatible, concat("the snapshot has format ", version_, ", and this build reads 1 to ",
                                          kSnapshotVersion, "; use a newer build")};
     }
     rest_ = rest_.first(rest_.size() - sizeof(std::uint64_t));
     return {};
+  }
+
+  void lose(const std::string& subject, std::string reason) {
+    if (losses_.empty() || losses_.back().subject != subject) losses_.push_back({subject, std::move(reason)});
   }
 
   // One that the schema no longer has is read into a stand-in.
@@ -174,7 +186,11 @@ class SnapshotReader {
     if (!expect((placed & ~alive) == 0)) return {};
     for (const std::uint32_t id : SetBits(placed, first)) {
       const Scene scene{take_count()};
-      if (!domain.fixed_tables().empty()) continue;
+      if (!domain.fixed_tables().empty()) {
+        lose(domain.info().name,
+             "its entities are in scenes, which a dense or external table does not allow");
+        continue;
+      }
       if (!domain.scenes().make_room(id)) return store_.memory().exhausted("a scene");
       domain.scenes().place({id, 1, bit_of(id)}, scene);
     }
@@ -187,6 +203,8 @@ class SnapshotReader {
     std::size_t record_size = 0;
     /// kNoReader for a system that is gone.
     std::vector<ReaderId> readers;
+    /// For each reader of an event table.
+    std::vector<Lag> lags;
     std::uint32_t rows = 0;
   };
 
@@ -197,6 +215,7 @@ class SnapshotReader {
       leaf.leaf.path = take_text();
       leaf.type = take_name(new_types_);
       leaf.size = take_count();
+      leaf.follows_deletes = version_ >= 2 && take_flag();
       if (const auto found = enums_.find(leaf.type); found != enums_.end()) {
         leaf.enumeration = &found->second;
         leaf.type = catalog_.spell({found->second.underlying});
@@ -210,6 +229,9 @@ class SnapshotReader {
       ReaderId& reader = stored.readers.emplace_back(kNoReader);
       for (SystemIndex system = 0; system < schedule_.size(); ++system)
         reader = schedule_.info(system).name == name ? system : reader;
+      Lag& lag = stored.lags.emplace_back();
+      if (kind == TableKind::event && version_ >= 2)
+        lag = {take<std::uint64_t>(), take<std::uint64_t>(), take<std::uint64_t>()};
     }
     stored.rows = take_count();
     return stored;
@@ -242,8 +264,7 @@ class SnapshotReader {
     if (!expect(stride == 0 || stored.rows <= rest_.size() / stride)) return {};
     const EventRange rows{take_bytes(stored.rows * stride), stored.rows, stride};
     const std::optional<TableIndex> index = catalog_.find_table(name);
-    if (!index && stored.rows != 0 && kind != TableKind::event) dropped_.push_back(name);
-    if (!index) return {};
+    if (!index) return lose_table(name, stored, rows), Status();
     const TableInfo& info = catalog_.tables[*index];
     if (info.kind != kind || (kind == TableKind::ephemeral && catalog_.domains[info.domain].name != domain)) {
       return {Code::incompatible, concat("cannot decode the snapshot: ", name,
@@ -251,11 +272,61 @@ class SnapshotReader {
                                          "or rename it to start it empty")};
     }
     TIDEPOOL_TRY_VALUE(conversion, RecordConversion::plan(catalog_, with_defaults(*index), stored.leaves));
+    lose_columns(name, stored, rows, conversion);
     if (kind == TableKind::ephemeral) return read_rows(store_.table(*index), stored, rows, conversion);
+    if (kind == TableKind::event) lose_cursors(store_.events(*index), stored, rows);
     if (kind == TableKind::event) return read_events(store_.events(*index), stored, rows, conversion);
     TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[0]));
     std::copy_n(record, lay_out_table(catalog_, info).record.size, store_.singleton(*index));
     return {};
+  }
+
+  // An event that every reading system has had is spent. With no such system it may be for the host, unless
+  // it is a removal.
+  static bool is_needed(std::string_view table, const Heading& stored, const std::byte* row) {
+    if (stored.kind != TableKind::event) return true;
+    if (stored.readers.empty()) return !table.starts_with("removed_");
+    const std::span flags(row, 1 + stored.readers.size());
+    return std::ranges::find(flags, std::byte{0}) != flags.end();
+  }
+
+  void lose_table(const std::string& name, const Heading& stored, EventRange rows) {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < rows.count; ++i) count += is_needed(name, stored, rows[i]) ? 1 : 0;
+    if (count == 0) return;
+    lose(name, concat("the schema has no such table, but it has ", count,
+                      stored.kind == TableKind::event ? " unread event" : " row", count == 1 ? "" : "s",
+                      "; if it was renamed, say so with `renamed_from`"));
+  }
+
+  void lose_columns(const std::string& name, const Heading& stored, EventRange rows,
+                    const RecordConversion& conversion) {
+    std::set<std::string> paths;
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      if (is_needed(name, stored, rows[i]))
+        conversion.find_losses(rows[i] + rows.stride - stored.record_size, paths);
+    }
+    for (const std::string& path : paths) {
+      lose(concat(name, ".", path),
+           path.find_first_of(".[") != std::string::npos
+               ? "it has values, and the column's type no longer has a place for them"
+               : "it has values, but the table has no such column; if it was renamed, say so with "
+                 "`@renamed_from`");
+    }
+  }
+
+  // A renamed system looks like one that is gone and one that is new, and a new one gets every event.
+  void lose_cursors(const EventLog& log, const Heading& stored, EventRange rows) {
+    bool had_some = false;
+    for (std::size_t position = 0; position < stored.readers.size() && rows.count != 0; ++position)
+      had_some |= stored.readers[position] == kNoReader && rows[0][1 + position] != std::byte{0};
+    for (const EventLog::Cursor& cursor : log.cursors_) {
+      if (!had_some || std::ranges::count(stored.readers, cursor.reader) != 0) continue;
+      lose(log.info().name,
+           concat("system `", schedule_.info(cursor.reader).name,
+                  "` is new, and would get events that a system which is gone has had; if it "
+                  "was renamed, give it its old name"));
+    }
   }
 
   // A parent may have a higher id than its child, so every row starts as a root.
@@ -278,9 +349,36 @@ class SnapshotReader {
       TIDEPOOL_TRY(store_.add_row(table, id, record));
       table.set_enabled(id, rows[i][sizeof(id)] != std::byte{0});
     }
-    for (const auto& [id, parent] : children)
-      TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
+    for (const auto& [id, parent] : children) {
+      const ColumnInfo& column = table.info().columns[hierarchy->parent];
+      if (table.find_including_disabled(parent) || !conversion.may_hold_dead_handles(column.name)) {
+        TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
+      } else if (column.on_delete == OnDelete::cascade) {
+        doomed_.push_back({&table, table.handle_of(id), !table.domain().is_alive(parent)});
+      }
+    }
+    TIDEPOOL_TRY(follow_earlier_deletes(table, rows, conversion));
     return table.info().removals ? read_marks(table, stored, rows) : Status();
+  }
+
+  // A column that has gained `@on_delete` acts on the entities that died before it did.
+  Status follow_earlier_deletes(Table& table, EventRange rows, const RecordConversion& conversion) {
+    if (table.guards() == nullptr) return {};
+    for (const Reference& reference : table.guards()->references()) {
+      if (!conversion.may_hold_dead_handles(table.info().columns[reference.column].name)) continue;
+      for (std::size_t i = 0; i < rows.count; ++i) {
+        const auto id = load<std::uint32_t>(rows[i]);
+        const auto target = load<RawHandle>(table.cell(table.at(id), reference.column));
+        if (!target || store_.domain(reference.domain).is_alive(target)) continue;
+        if (reference.cascades) {
+          doomed_.push_back({&table, table.handle_of(id)});
+        } else {
+          const RawHandle cleared{};
+          TIDEPOOL_TRY(table.store(id, reference.column, reinterpret_cast<const std::byte*>(&cleared)));
+        }
+      }
+    }
+    return {};
   }
 
   static Status read_marks(Table& table, const Heading& stored, EventRange rows) {
@@ -303,6 +401,10 @@ class SnapshotReader {
 
   static Status read_events(EventLog& log, const Heading& stored, EventRange rows,
                             RecordConversion& conversion) {
+    for (EventLog::Cursor& cursor : log.cursors_) {
+      const auto found = std::ranges::find(stored.readers, cursor.reader);
+      if (found != stored.readers.end()) cursor.lag = stored.lags[found - stored.readers.begin()];
+    }
     for (std::size_t i = 0; i < rows.count; ++i) {
       TIDEPOOL_TRY_VALUE(record, conversion.apply(rows[i] + rows.stride - stored.record_size));
       std::byte* const event = log.append();
@@ -328,6 +430,10 @@ class SnapshotReader {
                                                         store_.table(index).size_including_disabled()))
         return store_.table(index).out_of_memory();
     }
+    for (const auto& [table, entity, is_whole] : doomed_) {
+      if (!table->find_including_disabled(entity)) continue;
+      TIDEPOOL_TRY(is_whole ? store_.destroy(table->domain(), entity) : store_.detach(*table, entity));
+    }
     for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
       Domain& domain = store_.domain(index);
       for (std::uint32_t number = 0; domain.tables().size() == 1 && number < domain.chunk_limit(); ++number) {
@@ -346,20 +452,23 @@ class SnapshotReader {
   const Catalog& catalog_;
   const Schedule& schedule_;
   std::span<const std::uint8_t> rest_;
-  std::vector<std::string>& dropped_;
+  std::vector<MigrationReport::Loss>& losses_;
   /// By the old name.
   Renames new_tables_;
   Renames new_domains_;
   Renames new_types_;
   bool is_sound_ = true;
+  std::uint32_t version_ = 0;
+  std::vector<Doomed> doomed_;
   Renames domains_;
   Renames tables_;
   std::map<std::string, EnumInfo> enums_;
 };
 
 Result<FrameProgress> decode_state(EphemeralStore& store, const Schedule& schedule,
-                                   std::span<const std::uint8_t> bytes, std::vector<std::string>& dropped) {
-  return SnapshotReader(store, schedule, bytes, dropped).read();
+                                   std::span<const std::uint8_t> bytes,
+                                   std::vector<MigrationReport::Loss>& losses) {
+  return SnapshotReader(store, schedule, bytes, losses).read();
 }
 
 }  // namespace tidepool::detail

@@ -36,11 +36,13 @@ std::vector<NamedLeaf> named_leaves(const Catalog& catalog, const TableInfo& tab
     if (column == table.id_column) continue;
     const ColumnInfo& info = table.columns[column];
     collect_enums(catalog, info.type, enums);
+    const bool follows_deletes =
+        info.on_delete != OnDelete::nothing || (table.hierarchy && table.hierarchy->parent == column);
     for (Leaf& leaf : leaves_of(catalog, info.type)) {
       leaf.offset += layout.columns[column].record_offset;
       const Type type = leaf.type;
       leaves.push_back({info.name, info.renamed_from, std::move(leaf), catalog.spell(type),
-                        extent_of(catalog, type).size, enums[leaves.size()]});
+                        extent_of(catalog, type).size, enums[leaves.size()], follows_deletes});
     }
   }
   return leaves;
@@ -128,7 +130,7 @@ class SnapshotWriter {
       put_text(leaf.column);
       put_text(leaf.leaf.path);
       put_text(leaf.enumeration != nullptr ? leaf.enumeration->name : leaf.type);
-      put(leaf.size);
+      put(leaf.size, leaf.follows_deletes);
     }
     if (info.kind == TableKind::ephemeral) return write_rows(store_.table(index));
     if (info.kind == TableKind::event) return write_events(store_.events(index));
@@ -179,7 +181,10 @@ class SnapshotWriter {
   // Each event says whether it is readable, and whether each reader has had it.
   void write_events(const EventLog& log) {
     put_count(log.cursors_.size());
-    for (const EventLog::Cursor& cursor : log.cursors_) put_text(schedule_.info(cursor.reader).name);
+    for (const EventLog::Cursor& cursor : log.cursors_) {
+      put_text(schedule_.info(cursor.reader).name);
+      put(cursor.lag.frames, cursor.lag.backlog, cursor.lag.missed);
+    }
     put_count(log.count_ - log.head_);
     for (std::size_t event = log.head_; event < log.count_; ++event) {
       put(event < log.published_);

@@ -79,7 +79,9 @@ World::World(Program program, Options options)
 
 // A Runner must stop while the world is still whole.
 World::~World() {
-  if (runner_ != nullptr) runner_->hooks().close();
+  if (runner_ == nullptr) return;
+  runner_->hooks().close();
+  runner_->close();
 }
 
 QueryScope::QueryScope(World& world) : world_(world), hold_(world) { world.saved_store().hold_reads(); }

@@ -3,35 +3,22 @@
 
 #include <algorithm>
 
-#include "tidepool/detail/program.h"
-#include "tidepool/detail/saved_table.h"
-#include "tidepool/detail/world.h"
+#include "src/scheduler/call_entries.h"
 
 namespace tidepool::detail {
-namespace {
-
-struct alignas(Memory::kDefaultAlignment) Header {
-  std::size_t bytes = 0;
-  std::uint32_t command = 0;
-};
-
-// Whether the same writes may succeed later.
-bool is_passing(const Status& failure) { return failure.code() == Code::busy || failure.code() == Code::io; }
-
-}  // namespace
 
 CallQueue::CallQueue(World& world) : world_(world), entries_(world.memory()) {}
 
 Status CallQueue::push(std::uint32_t command, const std::byte* arguments) {
   const CommandCode& code = world_.program().commands[command];
-  std::size_t bytes = sizeof(Header) + code.argument_bytes;
+  std::size_t bytes = sizeof(CallHeader) + code.argument_bytes;
   for (const std::uint32_t offset : code.text_offsets)
     bytes += load<TextCell>(arguments + offset).view().size();
-  bytes = (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
+  bytes = (bytes + alignof(CallHeader) - 1) / alignof(CallHeader) * alignof(CallHeader);
   std::byte* entry = entries_.extend(bytes);
   if (entry == nullptr) return world_.memory().exhausted("queued calls");
-  store(entry, Header{bytes, command});
-  auto* end = std::copy_n(arguments, code.argument_bytes, entry + sizeof(Header));
+  store(entry, CallHeader{bytes, command});
+  auto* end = std::copy_n(arguments, code.argument_bytes, entry + sizeof(CallHeader));
   for (const std::uint32_t offset : code.text_offsets) {
     const std::string_view text = load<TextCell>(arguments + offset).view();
     end = std::copy_n(reinterpret_cast<const std::byte*>(text.data()), text.size(), end);
@@ -39,43 +26,20 @@ Status CallQueue::push(std::uint32_t command, const std::byte* arguments) {
   return {};
 }
 
-Status CallQueue::run(CallsReport& report) {
-  Status status = run_all(report);
-  if (!status) report.succeeded = 0;
-  if (!status && is_passing(status)) {
-    report.failures.clear();
-  } else {
-    entries_.clear();
-  }
-  waiting_ = entries_.size();
-  return status;
+void CallQueue::erase(std::size_t begin, std::size_t end) {
+  if (begin == end) return;
+  std::copy(entries_.begin() + end, entries_.end(), entries_.begin() + begin);
+  entries_.truncate(entries_.size() - (end - begin));
 }
 
-Status CallQueue::run_all(CallsReport& report) {
-  Transaction all(world_);
-  TIDEPOOL_TRY(all.status());
-  for (std::size_t position = 0; position < entries_.size();) {
-    const auto header = load<Header>(entries_.data() + position);
-    Status status = run_one(header.command, entries_.data() + position + sizeof(Header));
-    if (is_passing(status)) return status;
-    if (status) {
-      ++report.succeeded;
-    } else {
-      report.failures.push_back({world_.program().commands[header.command].name, std::move(status)});
-    }
-    position += header.bytes;
-  }
-  return all.commit();
-}
-
-Status CallQueue::run_one(std::uint32_t command, std::byte* arguments) {
-  const CommandCode& code = world_.program().commands[command];
-  const char* text = reinterpret_cast<const char*>(arguments + code.argument_bytes);
-  for (const std::uint32_t offset : code.text_offsets) {
+// The entry may have moved since it was queued, so its text cells are pointed at its text only now.
+Status run_call(World& world, const CommandCode& command, std::byte* arguments) {
+  const char* text = reinterpret_cast<const char*>(arguments + command.argument_bytes);
+  for (const std::uint32_t offset : command.text_offsets) {
     const std::size_t size = load<TextCell>(arguments + offset).view().size();
     store(arguments + offset, TextCell::of({std::exchange(text, text + size), size}));
   }
-  return code.run(code.context, world_, arguments);
+  return command.run(command.context, world, arguments);
 }
 
 }  // namespace tidepool::detail

@@ -40,8 +40,12 @@ void FrameHooks::on_input(TableIndex table, const std::byte* record) {
   each([&](FrameHook& hook) { hook.on_input(world_, table, record); });
 }
 
-void FrameHooks::tell_frame_ended(bool aborted) {
-  each([&](FrameHook& hook) { hook.on_frame_ended(world_, aborted); });
+void FrameHooks::on_call_events(std::int64_t frame, std::span<const std::byte> events) {
+  if (!events.empty()) each([&](FrameHook& hook) { hook.on_call_events(frame, events); });
+}
+
+void FrameHooks::tell_frame_ended(FrameEnd end) {
+  each([&](FrameHook& hook) { hook.on_frame_ended(world_, end); });
 }
 
 void FrameHooks::close() {

@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -12,6 +14,12 @@
 namespace tidepool::detail {
 
 class World;
+
+enum class FrameEnd : std::uint8_t {
+  finished,
+  unsaved,  ///< Its systems finished, but its calls could not be committed.
+  aborted,
+};
 
 /// Every call but retire() is made on the thread that owns the database.
 class FrameHook {
@@ -30,8 +38,10 @@ class FrameHook {
   virtual void on_input(World& /*world*/, TableIndex /*table*/, const std::byte* /*record*/) {}
   /// Before the phase's systems, and after its input.
   virtual void on_phase(Phase /*phase*/) {}
+  /// The calls that this frame queued have been committed, perhaps much later, and sent these PackedEvents.
+  virtual void on_call_events(std::int64_t /*frame*/, std::span<const std::byte> /*events*/) {}
   /// The frame's events are still readable, and the clock still shows its number.
-  virtual void on_frame_ended(World& /*world*/, bool /*aborted*/) {}
+  virtual void on_frame_ended(World& /*world*/, FrameEnd /*end*/) {}
   /// The database is about to close.
   virtual void on_closing() {}
 
@@ -54,7 +64,8 @@ class FrameHooks {
   bool has_driver() const { return driver_ != nullptr && !driver_->is_retired(); }
   void set_driver(std::shared_ptr<FrameHook> driver) { driver_ = std::move(driver); }
 
-  /// Meanwhile live input waits.
+  /// Meanwhile live input waits, and no call runs.
+  bool is_replaying() const { return is_replaying_; }
   void set_replaying(bool replaying) { is_replaying_ = replaying; }
 
   // A frame of a database with no hooks pays one test for each of these.
@@ -65,11 +76,12 @@ class FrameHooks {
   void before_phase(Phase phase) {
     if (!hooks_.empty()) tell_phase(phase);
   }
-  void on_frame_ended(bool aborted) {
-    if (!hooks_.empty()) tell_frame_ended(aborted);
+  void on_frame_ended(FrameEnd end) {
+    if (!hooks_.empty()) tell_frame_ended(end);
   }
 
   void on_input(TableIndex table, const std::byte* record);
+  void on_call_events(std::int64_t frame, std::span<const std::byte> events);
   void close();
 
  private:
@@ -79,7 +91,7 @@ class FrameHooks {
   bool ask_for_requests();
   void tell_frame_opened();
   void tell_phase(Phase phase);
-  void tell_frame_ended(bool aborted);
+  void tell_frame_ended(FrameEnd end);
 
   World& world_;
   std::vector<std::shared_ptr<FrameHook>> hooks_;

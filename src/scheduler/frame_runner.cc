@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "src/scheduler/backlogs.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
@@ -189,8 +190,7 @@ Status FrameRunner::run_phase(Phase phase) {
   std::optional<Hold> hold(std::in_place, world_);
   phase_ = phase;
   hooks_.before_phase(phase);
-  Status status = run_systems(phase);
-  if (status) status = run_boundary(phase);
+  Status status = run_boundary(phase, run_systems(phase));
   recordings_.clear();
   world_.saved_store().at_boundary();
   world_.refresh_views();
@@ -201,16 +201,42 @@ Status FrameRunner::run_phase(Phase phase) {
     ++report_.fixed_ticks;
   }
   hold.reset();
-  if (!status) world_.calls().drop_new();
-  if (status && phase == Phase::frame_end) {
-    status = run_calls(report_.calls);
+  return status && phase != Phase::frame_end ? Status() : end_frame(std::move(status));
+}
+
+// `status` is the fault that aborts the frame, if one does.
+Status FrameRunner::end_frame(Status status) {
+  const bool is_between_ticks = report_.fixed_ticks == 0 && clock_.time(Phase::update).dt > 0;
+  FrameEnd end = FrameEnd::aborted;
+  Status saved = end_calls();
+  if (status) {
+    end = saved ? FrameEnd::finished : FrameEnd::unsaved;
+    status = std::move(saved);
     publish_report();
+  } else if (!saved) {
+    const Hold hold(world_);
+    world_.log(LogLevel::error, saved.message());
   }
-  if (!status || phase == Phase::frame_end) {
-    hooks_.on_frame_ended(!status.ok());
-    close_frame();
-  }
+  hooks_.on_frame_ended(end);
+  for (const auto& [log, count] : frame_logs_) log->end_frame();
+  limit_backlogs(world_, schedule_, is_between_ticks);
+  clock_.finish_frame();
+  phase_.reset();
   return status;
+}
+
+// The queue has only the calls of systems that finished, so they run even if the frame is aborted.
+Status FrameRunner::end_calls() {
+  if (hooks_.is_replaying()) {
+    world_.calls().truncate(0);
+    return {};
+  }
+  if (!world_.calls().empty()) waiting_calls_.take_queued(clock_.position().frames, true);
+  if (!waiting_calls_.has_due()) return {};
+  for (const auto& [log, count] : frame_logs_) log->close_frame();
+  Status saved = run_calls(report_.calls);
+  waiting_calls_.log(report_.calls.failures);
+  return saved;
 }
 
 Status FrameRunner::run_systems(Phase phase) {
@@ -249,8 +275,9 @@ inline Status FrameRunner::take_turn(const Turn& turn, const Frame& time, System
   run.descends = ended_high_[turn.scanned] != 0;
   ended_high_[turn.scanned] = turn.is_reversible && run.descends ? 0 : 1;
   const std::size_t first_effect = store_.commands().position();
+  const std::size_t first_call = world_.calls().position();
   if (execute(*turn.entry, run)) ++report.runs;
-  return account(run, report, lap(), first_effect);
+  return account(run, report, lap(), first_effect, first_call);
 }
 
 // A profiler brackets each system, so under one they take turns.
@@ -299,14 +326,15 @@ Result<std::size_t> FrameRunner::run_together(Phase phase, const Frame& time, st
         static_cast<std::uint64_t>(static_cast<double>(shared.nanoseconds) * team_.share_of_time(member));
     used.allocated_bytes += member == 0 ? shared.allocated_bytes : 0;
     ++reports[member]->runs;
-    status = account(runs_[member], *reports[member], used, first_effect);
+    status = account(runs_[member], *reports[member], used, first_effect, world_.calls().position());
   }
   if (status) return position;
   team_.finish();
   return status;
 }
 
-inline Status FrameRunner::account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect) {
+inline Status FrameRunner::account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect,
+                                   std::size_t first_call) {
   report.nanoseconds += used.nanoseconds;
   report.allocated_bytes += used.allocated_bytes;
   report.rows += run.rows;
@@ -315,8 +343,11 @@ inline Status FrameRunner::account(const Run& run, SystemReport& report, Lap use
   if (!run.failure.ok()) [[unlikely]]
     return handle_fault(run.reader, report, fault_of(run));
   if (store_.commands().position() != first_effect)
-    recordings_.push_back(
-        {{run.system.name, first_effect, store_.commands().position()}, run.reader, &report});
+    recordings_.push_back({{run.system.name, first_effect, store_.commands().position()},
+                           run.reader,
+                           &report,
+                           first_call,
+                           world_.calls().position()});
   return {};
 }
 
@@ -371,15 +402,27 @@ inline void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
   if (!entry.code.run(entry.code.context, run)) run.fail(Code::invalid_argument, "it gave no reason");
 }
 
-Status FrameRunner::run_boundary(Phase phase) {
-  if (recordings_.empty()) return {};
+// An aborted frame discards effects, which their systems will record again in the next. That is not so for a
+// system whose input is spent. Nor may a system's calls run without its effects, or it would queue them
+// twice.
+Status FrameRunner::run_boundary(Phase phase, Status status) {
+  if (recordings_.empty()) return status;
   PlaybackCounts counts;
-  Status status;
+  std::size_t erased = 0;
   options_.profiler.begin(kBoundaryName);
   for (const Recording& recording : recordings_) {
-    status = play(recording.effects, counts);
-    if (!status) status = handle_fault(recording.system, *recording.report, std::move(status));
-    if (!status) break;
+    if (!status && recording.first_call == recording.end_call &&
+        !schedule_.entry(recording.system).consumes_input)
+      continue;
+    Status played = play(recording.effects, counts);
+    if (played) continue;
+    world_.calls().erase(recording.first_call - erased, recording.end_call - erased);
+    erased += recording.end_call - recording.first_call;
+    if (status) {
+      status = handle_fault(recording.system, *recording.report, std::move(played));
+    } else {
+      world_.log(LogLevel::error, played.message());
+    }
   }
   options_.profiler.end(kBoundaryName);
 
@@ -402,14 +445,10 @@ Status FrameRunner::play(const EffectRange& effects, PlaybackCounts& counts) {
 }
 
 Status FrameRunner::run_calls(CallsReport& report) {
-  if (world_.calls().empty()) return {};
   options_.profiler.begin(kCallsName);
-  const Status status = world_.calls().run(report);
+  Status status = waiting_calls_.commit(report);
   options_.profiler.end(kCallsName);
-  if (status) return {};
-  return with_context(status, world_.calls().empty()
-                                  ? "the queued calls could not be saved"
-                                  : "the queued calls could not be saved, and wait for the next frame");
+  return status;
 }
 
 Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Status fault) {
@@ -419,12 +458,6 @@ Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Statu
   report.fault = std::move(fault);
   ++report_.faults;
   return {};
-}
-
-void FrameRunner::close_frame() {
-  for (const auto& [log, count] : frame_logs_) log->end_frame();
-  clock_.finish_frame();
-  phase_.reset();
 }
 
 Status FrameRunner::call(SystemIndex system, const std::byte* arguments) {
@@ -452,14 +485,15 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
   world_.refresh_views();
   finish_boundary(store_);
   hold.reset();
-  if (!status) {
-    world_.calls().drop_new();
-    return status;
-  }
+  if (!status) world_.calls().truncate(0);
+  if (world_.calls().empty()) return status;
+  waiting_calls_.take_queued(clock_.position().frames, false);
+  if (!waiting_calls_.has_due()) return {};
   // There is no frame report to hold a call's failure.
   CallsReport calls;
   TIDEPOOL_TRY(run_calls(calls));
   if (calls.failures.empty()) return {};
+  waiting_calls_.log(std::span(calls.failures).subspan(1));
   return with_context(calls.failures[0].status,
                       concat("the call of `", calls.failures[0].command, "` failed"));
 }
@@ -469,13 +503,35 @@ Status FrameRunner::reset() {
   const Hold hold(world_);
   store_.reset();
   world_.refresh_views(true);
-  world_.saved_store().drop_events();
+  waiting_calls_.drop_held("the frame state was reset");
+  waiting_calls_.forget_resent();
   clock_.reset();
   schedule_.set_started(false);
   log_.clear();
   clear_report();
   last_report_ = report_;
   return {};
+}
+
+// A frame may be open, between two of its phases. The systems of those that ran have finished.
+void FrameRunner::close() {
+  waiting_calls_.take_queued(clock_.position().frames, true);
+  waiting_calls_.drop_held("the database was closed");
+  if (!waiting_calls_.has_due()) return;
+  world_.adopt_thread();
+  // What a view's subscribers refer to may be gone by now.
+  world_.saved_store().set_listener(nullptr);
+  if (const Status saved = flush_calls(); !saved)
+    world_.log(LogLevel::error,
+               concat("the database was closed, and its waiting calls are lost: ", saved.message()));
+}
+
+Status FrameRunner::flush_calls() {
+  if (!waiting_calls_.has_due()) return {};
+  TIDEPOOL_TRY(check_may_run(world_, "commit the waiting calls"));
+  // They may be waiting for room in the background queue.
+  TIDEPOOL_TRY(world_.saved_store().flush());
+  return waiting_calls_.commit();
 }
 
 void FrameRunner::clear_report() {

@@ -10,6 +10,7 @@
 #include "src/scheduler/schedule.h"
 #include "src/scheduler/stopwatch.h"
 #include "src/scheduler/team.h"
+#include "src/scheduler/waiting_calls.h"
 #include "storage/ephemeral/playback.h"
 #include "tidepool/detail/world.h"
 
@@ -24,6 +25,7 @@ class FrameRunner {
   Clock& clock() { return clock_; }
   Team& team() { return team_; }
   FrameHooks& hooks() { return hooks_; }
+  WaitingCalls& waiting_calls() { return waiting_calls_; }
   const FrameReport& last_report() const { return last_report_; }
   const FrameLog& log() const { return log_; }
   bool is_paused() const { return paused_; }
@@ -46,6 +48,10 @@ class FrameRunner {
 
   /// Empties the store and starts again from `startup`.
   Status reset();
+  /// Commits the waiting calls that are not held, outside any system or transaction.
+  Status flush_calls();
+  /// For a database that is closing: commits the calls that are not held, or logs their loss.
+  void close();
   /// Whether no frame is open and nothing is running. A transaction may be.
   Status check_at_rest(std::string_view action) const;
 
@@ -68,6 +74,9 @@ class FrameRunner {
     EffectRange effects;
     SystemIndex system = 0;
     SystemReport* report = nullptr;
+    /// The calls of the same run, as positions in the CallQueue.
+    std::size_t first_call = 0;
+    std::size_t end_call = 0;
   };
 
   /// The time and memory used since the last lap.
@@ -85,17 +94,20 @@ class FrameRunner {
   std::size_t end_of_company(Phase phase, std::size_t position) const;
   /// Returns how far it got, which is nowhere if the systems had better run one by one.
   Result<std::size_t> run_together(Phase phase, const Frame& time, std::size_t begin, std::size_t end);
-  Status account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect);
+  Status account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect,
+                 std::size_t first_call);
   void mark_frame_events();
   void take_back_frame_events();
   void run_code(const Schedule::Entry& entry, Run& run);
   void run_watcher(const Schedule::Entry& entry, Run& run);
-  Status run_boundary(Phase phase);
+  /// `status` is that of the phase's systems. Returns the first fault that aborts the frame.
+  Status run_boundary(Phase phase, Status status);
   bool execute(const Schedule::Entry& entry, Run& run);
   Status play(const EffectRange& effects, PlaybackCounts& counts);
   Status run_calls(CallsReport& report);
   Status handle_fault(SystemIndex system, SystemReport& report, Status fault);
-  void close_frame();
+  Status end_frame(Status status);
+  Status end_calls();
   void clear_report();
   void publish_report();
   Lap lap();
@@ -107,6 +119,7 @@ class FrameRunner {
   Clock clock_;
   Team team_;
   FrameHooks hooks_{world_};
+  WaitingCalls waiting_calls_{world_};
   /// Those of the systems that are running together.
   std::vector<Run> runs_;
   bool paused_ = false;

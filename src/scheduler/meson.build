@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'backlogs.cc',
   'call_queue.cc',
   'clock.cc',
   'crew.cc',
@@ -11,4 +12,5 @@ runtime_sources += files(
   'scheduler.cc',
   'stopwatch.cc',
   'team.cc',
+  'waiting_calls.cc',
 )

@@ -57,6 +57,8 @@ void Schedule::append(SystemInfo info, Entry entry) {
     if (removals && allows(info.access, {*removals, std::nullopt, AccessMode::read}))
       entry.removals.push_back(*removals);
   }
+  entry.consumes_input = !entry.watched.empty();
+  each_log_read(store_, info, [&](EventLog& /*log*/) { entry.consumes_input = true; });
   infos_.push_back(std::move(info));
   entries_.push_back(std::move(entry));
   refresh(system);

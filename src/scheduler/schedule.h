@@ -36,6 +36,8 @@ class Schedule {
     /// The tracked tables whose marks it reads, and the tables of removals.
     std::vector<TableIndex> watched = {};
     std::vector<TableIndex> removals = {};
+    /// Whether it reads events or changes, which a later run would not see again.
+    bool consumes_input = false;
   };
 
   Schedule(EphemeralStore& store, const Program& program, bool fuse);

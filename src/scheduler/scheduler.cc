@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/scheduler/backlogs.h"
 #include "src/scheduler/frame_runner.h"
 #include "tidepool/detail/concat.h"
 
@@ -89,6 +90,24 @@ Status Scheduler::set_enabled(std::string_view name, bool enabled) {
 bool Scheduler::is_enabled(std::string_view name) const {
   return world_->runner().schedule().is_enabled(name);
 }
+
+std::uint64_t Scheduler::missed_events(std::string_view system) const {
+  return detail::count_missed_events(world_->ephemeral(), world_->runner().schedule(), system);
+}
+
+Status Scheduler::hold_calls(bool holds) {
+  TIDEPOOL_TRY(world_->runner().check_between_frames("hold or release calls"));
+  world_->runner().waiting_calls().set_holding(holds);
+  return holds ? Status() : world_->runner().waiting_calls().commit();
+}
+
+Status Scheduler::confirm(std::int64_t frame) {
+  TIDEPOOL_TRY(world_->runner().check_between_frames("confirm a frame"));
+  world_->runner().waiting_calls().release_through(frame);
+  return world_->runner().waiting_calls().commit();
+}
+
+std::size_t Scheduler::waiting_calls() const { return world_->runner().waiting_calls().count(); }
 
 const FrameReport& Scheduler::last_report() const { return world_->runner().last_report(); }
 std::string Scheduler::explain() const { return world_->runner().schedule().explain(); }

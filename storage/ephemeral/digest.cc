@@ -114,10 +114,11 @@ class Digester {
       hasher_.add(std::uint64_t{range.count});
       for (std::size_t i = 0; i < range.count; ++i) add_record(range[i]);
     }
-    log.each_backlog([&](ReaderId reader, std::uint64_t unread) {
-      if (unread == 0) return;
+    log.each_backlog([&](ReaderId reader, std::uint64_t unread, const Lag& lag) {
+      if (unread == 0 && lag.missed == 0) return;
       hasher_.add(reader);
       hasher_.add(unread);
+      if (lag.frames != 0 || lag.missed != 0) hasher_.add(lag);
     });
   }
 

@@ -83,20 +83,40 @@ void EventLog::finish_boundary() {
   if (cursors_.empty()) return;
   std::size_t oldest = published_;
   for (Cursor& cursor : cursors_) {
+    if (cursor.next != cursor.position || !cursor.listening) cursor.lag = {.missed = cursor.lag.missed};
     cursor.position = cursor.next = cursor.listening ? cursor.next : published_;
     oldest = std::min(oldest, cursor.position);
   }
   drop_before(oldest);
 }
 
+// Only frames that add to the backlog count, so one burst is kept whole however long its reader stays away.
+bool EventLog::limit_backlog(ReaderId reader, std::size_t limit, std::uint64_t patience) {
+  Cursor& cursor = *std::ranges::find(cursors_, reader, &Cursor::reader);
+  const std::size_t backlog = published_ - cursor.next;
+  if (backlog <= limit || backlog <= cursor.lag.backlog) return false;
+  cursor.lag.backlog = backlog;
+  if (++cursor.lag.frames <= patience) return false;
+  cursor.position = cursor.next = published_ - limit;
+  cursor.lag.backlog = limit;
+  cursor.lag.missed += backlog - limit;
+  return cursor.lag.frames == patience + 1;
+}
+
+void EventLog::close_frame() {
+  published_ = count_;
+  is_closed_ = true;
+}
+
 void EventLog::end_frame() {
-  if (info_.lifetime == EventLifetime::frame) reset();
+  if (std::exchange(is_closed_, false)) return drop_before(published_);
+  reset();
 }
 
 void EventLog::reset() {
   truncate(0);
   head_ = published_ = settled_ = 0;
-  for (Cursor& cursor : cursors_) cursor.position = cursor.next = 0;
+  for (Cursor& cursor : cursors_) cursor = {cursor.reader, cursor.listening};
 }
 
 // The living records move to the front only once the dead are as many, which keeps the cost amortised.

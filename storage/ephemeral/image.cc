@@ -154,11 +154,15 @@ void Changes::transfer(Image& image) {
 
 void EventLog::transfer(Image& image) {
   image.buffer(records_);
-  image.values(count_, head_, published_, settled_);
+  const std::size_t events = image.number(count_);
+  if (image.is_preparing()) image.need(reserve(events + image.spare_events));
+  if (image.is_loading()) count_ = events;
+  image.values(head_, published_, settled_);
   const std::size_t count = image.number(cursors_.size());
-  for (std::size_t i = 0; i < count; ++i) image.values(cursors_[i].position, cursors_[i].next);
+  for (std::size_t i = 0; i < count; ++i)
+    image.values(cursors_[i].position, cursors_[i].next, cursors_[i].lag);
   for (std::size_t i = count; image.is_loading() && i < cursors_.size(); ++i)
-    cursors_[i].position = cursors_[i].next = head_;
+    cursors_[i] = {cursors_[i].reader, cursors_[i].listening, head_, head_};
 }
 
 void EphemeralStore::transfer(Image& image) {

@@ -65,6 +65,8 @@ class Image {
   static constexpr std::size_t kLine = 64;
   /// The store is one that no host has lent memory to.
   bool is_spare = false;
+  /// Each event table is to have room for this many more, once it is loaded.
+  std::size_t spare_events = 0;
 
  private:
   Pass pass_;

@@ -13,6 +13,7 @@ runtime_sources += files(
   'journal.cc',
   'key_index.cc',
   'memory.cc',
+  'packed_events.cc',
   'playback.cc',
   'scenes.cc',
   'sweep.cc',

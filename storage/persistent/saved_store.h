@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -58,10 +59,10 @@ class SavedStore {
 
   bool in_transaction() const { return !marks_.empty(); }
   void set_listener(CommitListener* listener) { listener_ = listener; }
-  /// Moves the committed transactions' events to their tables, and logs a new failure of the background
-  /// queue.
-  void at_boundary();
-  void drop_events();
+  /// Logs a new failure of the background queue.
+  void at_boundary() { log_background_failure(); }
+  /// What the open transaction has sent so far, as PackedEvents.
+  std::span<const std::byte> unsent_events() const { return {events_.data(), events_.size()}; }
 
   /// While any hold lasts, reads of disk tables share one read transaction.
   void hold_reads() { ++read_holds_; }
@@ -112,9 +113,8 @@ class SavedStore {
   SaveFile* written_file_ = nullptr;
   /// A failed write to a disk table, after which the outermost transaction can only roll back.
   Status doom_;
-  /// Each is a TableIndex and a record. Those before `committed_events_` wait for a boundary.
+  /// The open transaction's, as PackedEvents.
   Buffer<std::byte> events_;
-  std::size_t committed_events_ = 0;
   std::uint32_t read_holds_ = 0;
   CommitListener* listener_ = nullptr;
 };

@@ -1,4 +1,5 @@
 // Nested transactions over the three logs: what to undo, what to write, and the events to send.
+#include "storage/ephemeral/packed_events.h"
 #include "storage/persistent/saved_store.h"
 #include "storage/persistent/stored_table.h"
 #include "tidepool/detail/concat.h"
@@ -53,15 +54,20 @@ Status SavedStore::commit() {
   return status;
 }
 
+// The events go first, because they can be taken back and a commit to the file cannot.
 Status SavedStore::commit_outermost() {
-  if (written_file_ != nullptr) TIDEPOOL_TRY(written_file_->commit(changes_));
+  TIDEPOOL_TRY(send_events(world_.ephemeral(), unsent_events()));
+  if (Status written = written_file_ != nullptr ? written_file_->commit(changes_) : Status(); !written) {
+    take_back_events(world_.ephemeral(), unsent_events());
+    return written;
+  }
   for (const Undo& write : undos_) {
     write.table->make_final(write);
     if (listener_ != nullptr) listener_->on_written(write.table->shape().index, write.id);
   }
   undos_.clear();
   changes_.clear();
-  committed_events_ = events_.size();
+  events_.clear();
   return {};
 }
 
@@ -93,37 +99,7 @@ void SavedStore::leave() {
 }
 
 Status SavedStore::send(TableIndex events, const std::byte* record) {
-  const EventLog& log = world_.events(events);
-  std::byte* entry = events_.extend(sizeof(events) + log.record_size());
-  if (entry == nullptr) return log.out_of_memory();
-  store(entry, events);
-  if (log.record_size() != 0) std::memcpy(entry + sizeof(events), record, log.record_size());
-  return {};
-}
-
-// An event that finds no memory waits for the next boundary, with those after it.
-void SavedStore::at_boundary() {
-  log_background_failure();
-  std::size_t delivered = 0;
-  while (delivered < committed_events_) {
-    EventLog& log = world_.events(load<TableIndex>(events_.data() + delivered));
-    std::byte* record = log.append();
-    if (record == nullptr) {
-      world_.report(log.out_of_memory());
-      break;
-    }
-    std::memcpy(record, events_.data() + delivered + sizeof(TableIndex), log.record_size());
-    delivered += sizeof(TableIndex) + log.record_size();
-  }
-  if (delivered == 0) return;
-  committed_events_ -= delivered;
-  std::memmove(events_.data(), events_.data() + delivered, committed_events_);
-  events_.truncate(committed_events_);
-}
-
-void SavedStore::drop_events() {
-  events_.clear();
-  committed_events_ = 0;
+  return pack_event(events_, world_.ephemeral(), events, record);
 }
 
 Transaction::Transaction(World& world)

@@ -39,12 +39,13 @@ TEST_CASE("experience is credited once for each kill, and failures are reported"
   });
 }
 
-TEST_CASE("calls wait for frame end, and an aborted frame runs none") {
+TEST_CASE(
+    "calls wait for frame end, and those of a system that finished run even if another aborts the frame") {
   on_both_back_ends([](Database& db) {
     bool aborts = true;
     REQUIRE(db.table<Hero>().insert({1, 0}));
     REQUIRE(db.frame().add_system({.name = "last", .phase = Phase::frame_end}, [&](Read<Hero> heroes) {
-      CHECK(heroes.find(1)->experience == 0);
+      CHECK(heroes.find(1)->experience == (aborts ? 0 : 5));
       return aborts ? Status(Code::invalid_argument, "stop") : Status();
     }));
     REQUIRE(db.table<Kill>().append({1, 5}));
@@ -52,7 +53,7 @@ TEST_CASE("calls wait for frame end, and an aborted frame runs none") {
     aborts = false;
     REQUIRE(db.table<Kill>().append({1, 70}));
     REQUIRE(db.frame().step());
-    CHECK(experience(db, 1) == 70);
+    CHECK(experience(db, 1) == 75);
   });
 }
 

@@ -14,6 +14,8 @@ namespace {
 
 using Bytes = std::vector<std::uint8_t>;
 
+constexpr DecodeOptions kAllowLoss{.allow_data_loss = true};
+
 constexpr std::string_view kFirst = R"(
   struct Vec { x: float; y: float }
   ephemeral table Unit(track: changes) {
@@ -30,7 +32,8 @@ constexpr std::string_view kFirst = R"(
 
 class Game {
  public:
-  explicit Game(std::string_view schema) : compilation_(compiled(schema)) {}
+  explicit Game(std::string_view schema, MigrationOptions migration = {})
+      : compilation_(compiled(schema)), migration_(std::move(migration)) {}
 
   Database& db() { return db_; }
   std::string run(const std::string& statement) {
@@ -43,8 +46,8 @@ class Game {
     }
     return text;
   }
-  Status load(const Bytes& bytes) {
-    TIDEPOOL_TRY_VALUE(snapshot, db_.decode(bytes));
+  Status load(const Bytes& bytes, const DecodeOptions& options = {}) {
+    TIDEPOOL_TRY_VALUE(snapshot, db_.decode(bytes, options));
     return db_.restore(snapshot);
   }
 
@@ -59,8 +62,10 @@ class Game {
   }
 
   std::shared_ptr<const compiler::Compilation> compilation_;
+  MigrationOptions migration_;
   Database db_ = *compiler::open_interpreted(
-      compilation_, {.log = [this](LogLevel, std::string_view line) { log += line; }});
+      compilation_,
+      {.migration = migration_, .log = [this](LogLevel, std::string_view line) { log += line; }});
   compiler::Console console_{*compilation_, db_};
 };
 
@@ -82,14 +87,17 @@ std::string changed_schema(std::string_view from, std::string_view to) {
   return schema.replace(schema.find(from), from.size(), to);
 }
 
-TEST_CASE("a snapshot of the first format still opens") {
-  const std::string path = TIDEPOOL_SOURCE_DIR "/tests/history/format-1.snapshot";
-  std::ifstream file(path, std::ios::binary);
-  Game game(kFirst);
-  REQUIRE(game.load({std::istreambuf_iterator<char>(file), {}}));
-  game.run(".frames 4");
-  CHECK(game.run("from Unit | select { hp, name, depth, Score.points }") == "-3 Ada 1 4 10 Brunhild 0 4 ");
-  CHECK(game.db().scenes() == std::vector<Scene>{{0}, {6}});
+TEST_CASE("a snapshot of each format still opens") {
+  for (const std::string format : {"1", "2"}) {
+    std::ifstream file(TIDEPOOL_SOURCE_DIR "/tests/history/format-" + format + ".snapshot", std::ios::binary);
+    const Bytes bytes(std::istreambuf_iterator<char>(file), {});
+    CHECK(std::to_string(bytes.at(8)) == format);
+    Game game(kFirst);
+    REQUIRE(game.load(bytes));
+    game.run(".frames 4");
+    CHECK(game.run("from Unit | select { hp, name, depth, Score.points }") == "-3 Ada 1 4 10 Brunhild 0 4 ");
+    CHECK(game.db().scenes() == std::vector<Scene>{{0}, {6}});
+  }
 }
 
 TEST_CASE("tables and columns are matched by name") {
@@ -101,7 +109,7 @@ TEST_CASE("tables and columns are matched by name") {
     }
     entity domain Actor { Unit }
   )");
-  REQUIRE(game.load(first_snapshot()));
+  REQUIRE(game.load(first_snapshot(), kAllowLoss));
   CHECK(game.run("from Unit | select { id, title, mana, at.x, at.z, hp, b = bonus ?? -1, Score.lives }") ==
         "1 Ada 7 1.5 0 -4 3 3 2 Brunhild 7 0 0 10 -1 3 ");
   CHECK(game.db().memory_report().domains[0].rows == 2);
@@ -169,7 +177,8 @@ TEST_CASE("a column may take the name of one that is gone, and a table that does
   old.run("insert A { a = 1, b = 2 }");
   const Bytes bytes = *old.db().encode(*old.db().snapshot());
   Game game(R"(ephemeral table A { id: int @id; b: int @renamed_from("a") })");
-  REQUIRE(game.load(bytes));
+  CHECK(game.load(bytes).message().find("A.b: it has values") != std::string::npos);
+  REQUIRE(game.load(bytes, kAllowLoss));
   REQUIRE(game.load(*game.db().encode(*game.db().snapshot())));
   CHECK(game.run("from A | select b") == "1 ");
   const Status refused = Game(R"(ephemeral table B(renamed_from: "A") { id: int @id })").load(bytes);
@@ -177,7 +186,7 @@ TEST_CASE("a column may take the name of one that is gone, and a table that does
   CHECK(refused.message().find("it has both A and B") != std::string::npos);
 }
 
-TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone is logged") {
+TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone is a loss") {
   Game old(R"(
     ephemeral table Monster(track: changes) { id: int @id; hp: int; foe: handle(Monster) @default(none) }
     singleton table Score { points: int }
@@ -205,8 +214,73 @@ TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone 
   CHECK(renamed.log.empty());
 
   Game unaware("ephemeral table Beast { id: int @id; hp: int }");
-  REQUIRE(unaware.load(bytes));
-  CHECK(unaware.log.find("rows of Monster were left out") != std::string::npos);
+  const std::string refusal = unaware.load(bytes).message();
+  CHECK(refusal.find("Monster: the schema has no such table, but it has 2 rows") != std::string::npos);
+  CHECK(refusal.find("Hit: the schema has no such table, but it has 1 unread event") != std::string::npos);
+}
+
+TEST_CASE("values that the schema has no place for are listed, and left out only when that is allowed") {
+  const auto schema = [](const std::string& unit, const std::string& mind = "") {
+    return "struct S { x: int }\nephemeral table Unit { id: int @id; " + unit + " }\n" +
+           "ephemeral table Mind { id: int @id; " + mind + " }\nentity domain Actor { Unit, Mind }\n";
+  };
+  Game old(schema("hp: int; bag: int[4]; pet: S?") + "ephemeral table Empty { id: int @id; a: int }");
+  old.run("insert Unit { hp = 5, bag = [1, 2, 3, 4] }");
+  const Bytes bytes = *old.db().encode(*old.db().snapshot());
+  const auto refuses = [&](const std::string& text, std::string_view part) {
+    const Status status = Game(text).load(bytes);
+    return status.code() == Code::incompatible && status.message().find(part) != std::string::npos;
+  };
+  CHECK(refuses(schema("health: int; bag: int[4]"), "\n  Unit.hp: it has values"));
+  CHECK(refuses(schema("bag: int[4]", "hp: int"), "\n  Unit.hp: it has values"));
+  CHECK(refuses(schema("hp: int; bag: int[2]"), "\n  Unit.bag[2]: it has values"));
+  CHECK(refuses(schema("hp: int; bag: int[4]; pet: S"), "Unit.pet? holds a null"));
+  // Nothing is lost with a column of nulls, or a table of no rows.
+  CHECK(Game(schema("hp: int; bag: int[4]")).load(bytes));
+
+  Game game(schema("health: int; bag: int[2]"));
+  REQUIRE(game.load(bytes, kAllowLoss));
+  CHECK(game.run("from Unit | select { health, last = bag[1] }") == "0 2 ");
+  for (const char* lost : {"Unit.hp", "Unit.bag[2]", "Unit.bag[3]"})
+    CHECK(game.log.find(lost) != std::string::npos);
+  CHECK(Game(schema("health: int"), {.allow_data_loss = true}).load(bytes));
+}
+
+TEST_CASE("a reader under a new name does not silently get its events a second time") {
+  const auto schema = [](const std::string& reader) {
+    return "event table Hit { n: int }\nsingleton table Got { n: int; slow: int }\n"
+           "system later() on call { from Hit h | set { Got.slow += h.n } }\nsystem " +
+           reader + "(phase: update) { from Hit h | set { Got.n += h.n } }";
+  };
+  Game old(schema("count"));
+  old.run("event Hit { n = 1 }");
+  CHECK(Game(schema("tally")).load(*old.db().encode(*old.db().snapshot())));
+  old.run(".frames 1");
+  const Status refused = Game(schema("tally")).load(*old.db().encode(*old.db().snapshot()));
+  CHECK(refused.message().find("Hit: system `tally` is new") != std::string::npos);
+}
+
+TEST_CASE("a column that gains a rule for deletes applies it to handles that are dead already") {
+  const auto schema = [](const std::string& rule) {
+    return "ephemeral table Unit { id: int @id; depth: int; foe: handle(Unit) @default(none) " + rule + " }";
+  };
+  Game old(schema(""));
+  old.run("from generate(4) i | insert Unit { depth = 0 }");
+  old.run(
+      "from Unit a | lookup Unit b on id (a.id - 1) | filter a.id < 4 | set { a.foe = entity_handle(b) }");
+  old.run("from Unit u | filter u.id == 1 | delete u");
+  const Bytes bytes = *old.db().encode(*old.db().snapshot());
+  const auto under = [&](const std::string& rule) {
+    Game game(schema(rule));
+    REQUIRE(game.load(bytes));
+    return game.run("from Unit | select { id, foe }");
+  };
+  const std::string parent = "@parent(depth: depth, max_depth: 3)";
+  CHECK(under("") == "2 1:1 3 2:1 4 none ");
+  CHECK(under("@on_delete(clear)") == "2 none 3 2:1 4 none ");
+  CHECK(under(parent) == "2 none 3 2:1 4 none ");
+  CHECK(under("@on_delete(cascade)") == "4 none ");
+  CHECK(under(parent + " @on_delete(cascade)") == "4 none ");
 }
 
 TEST_CASE("a former name that a domain or a table of removals has does not spoil a snapshot") {

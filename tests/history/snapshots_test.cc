@@ -132,5 +132,22 @@ TEST_CASE("a restore that cannot be done changes nothing") {
   CHECK(db.digest() == digest);
 }
 
+TEST_CASE("an event that the host sends with a provisional handle has the real one in a snapshot") {
+  on_each_back_end([](Database& db) {
+    Thing promised;
+    REQUIRE(db.frame().add_system({.name = "make"}, [&](Commands<history::Thing> commands) {
+      promised = commands.spawn(history::Motion{});
+    }));
+    REQUIRE(db.frame().step());
+    const Thing real = db.resolve(promised);
+    REQUIRE(db.table<history::Seen>().append({.thing = promised}));
+    REQUIRE(db.restore(*db.snapshot()));
+    std::vector<Thing> seen;
+    db.table<history::Seen>().each([&](const history::Seen& event) { seen.push_back(event.thing); });
+    CHECK(db.is_alive(real));
+    CHECK(seen == std::vector{real});
+  });
+}
+
 }  // namespace
 }  // namespace tidepool::testing

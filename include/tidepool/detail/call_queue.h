@@ -1,18 +1,17 @@
-// The commands that systems have queued with `call`, and the transaction that runs them.
+// The commands that the systems of the open frame have queued with `call`.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
-#include <vector>
+#include <span>
 
 #include "tidepool/detail/memory.h"
-#include "tidepool/frame.h"
 
 namespace tidepool::detail {
 
 class World;
 
+/// It is empty between frames: WaitingCalls takes each frame's calls over when that frame ends.
 class CallQueue {
  public:
   explicit CallQueue(World& world);
@@ -21,24 +20,17 @@ class CallQueue {
   Status push(std::uint32_t command, const std::byte* arguments);
 
   bool empty() const { return entries_.empty(); }
-  /// truncate() takes back what was queued since position().
+  /// Calls lie between two such positions.
   std::size_t position() const { return entries_.size(); }
   void truncate(std::size_t position) { entries_.truncate(position); }
-  /// Takes back every call but those that wait for a second try.
-  void drop_new() { truncate(waiting_); }
-
-  /// Runs the calls in order, in one transaction with a savepoint each, and reports on them. If the save is
-  /// busy or its disk fails, nothing has happened and they all wait for the next run().
-  Status run(CallsReport& report);
+  /// Takes back the calls between two positions. Later ones move up.
+  void erase(std::size_t begin, std::size_t end);
+  /// In the form that each_call() reads.
+  std::span<std::byte> entries() const { return {entries_.data(), entries_.size()}; }
 
  private:
-  Status run_all(CallsReport& report);
-  Status run_one(std::uint32_t command, std::byte* arguments);
-
   World& world_;
-  /// Each is a header, a record of arguments and their text.
   Buffer<std::byte> entries_;
-  std::size_t waiting_ = 0;
 };
 
 }  // namespace tidepool::detail

@@ -78,6 +78,13 @@ class EphemeralStore {
   Status lend(Table& table, std::span<void* const> columns, std::size_t rows);
   Status reserve(Table& table, std::size_t rows);
 
+  /// Rewrites the provisional handles of an event that was just sent from outside a system. The next
+  /// boundary would too, but a snapshot may come first, and it does not hold what they stand for.
+  void resolve_newest(EventLog& log) {
+    log.each_newest_handle(
+        [this](std::byte* cell) { store(cell, commands_.resolve(load<RawHandle>(cell))); });
+  }
+
   /// Puts the entities that are made from now on in this scene. It is no part of the state.
   void enter_scene(Scene scene);
   Scene entered_scene() const { return entered_scene_; }

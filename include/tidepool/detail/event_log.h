@@ -28,6 +28,16 @@ struct EventRange {
   const std::byte* operator[](std::size_t position) const { return records + position * stride; }
 };
 
+/// How a reader of `until_read` events has fallen behind.
+struct Lag {
+  /// Since it last read: the frames in which its backlog was over the limit and grew, and that backlog as
+  /// the last of them left it.
+  std::uint64_t frames = 0;
+  std::uint64_t backlog = 0;
+  /// The events that it has lost to the limit, since the last reset.
+  std::uint64_t missed = 0;
+};
+
 class EventLog {
  public:
   EventLog(Memory& memory, const Catalog& catalog, TableIndex index);
@@ -64,22 +74,32 @@ class EventLog {
   void truncate(std::size_t count);
   /// The records sent that nobody can read yet.
   EventRange unpublished() const { return range(readable_end(), count_); }
-  /// Passes each reader's id and its number of unread events to `visit`.
+  /// Passes each reader's id, its number of unread events and its Lag to `visit`.
   template <class Visit>
   void each_backlog(Visit visit) const {
-    for (const Cursor& cursor : cursors_) visit(cursor.reader, published_ - cursor.next);
+    for (const Cursor& cursor : cursors_) visit(cursor.reader, published_ - cursor.next, cursor.lag);
   }
+  /// For the end of a frame. Once the reader's backlog has grown beyond `limit` in more than `patience`
+  /// frames, it keeps only the newest `limit`. Returns whether this is the first cut since it last read.
+  bool limit_backlog(ReaderId reader, std::size_t limit, std::uint64_t patience);
 
   /// Passes `rewrite` the cell of each handle sent since the last boundary.
   template <class Rewrite>
   void each_new_handle(Rewrite rewrite) {
     each_handle_from(settled_, rewrite);
   }
+  /// The same for the last event alone. There must be one.
+  template <class Rewrite>
+  void each_newest_handle(Rewrite rewrite) {
+    each_handle_from(count_ - 1, rewrite);
+  }
 
   /// Before `startup`, if that is to run, and then after it.
   void open_frame();
   void start_frame();
   void finish_boundary();
+  /// These two are for a `frame` table. What is sent between them belongs to the next frame.
+  void close_frame();
   void end_frame();
   void reset();
   void transfer(Image& image);
@@ -95,12 +115,15 @@ class EventLog {
     /// The first event of this run, and of the next.
     std::size_t position = 0;
     std::size_t next = 0;
+    Lag lag = {};
   };
 
   /// Enough for a buffer that doubles until it fills the address space.
   static constexpr std::size_t kMaxOutgrown = 64;
 
-  std::size_t readable_end() const { return info_.lifetime == EventLifetime::frame ? count_ : published_; }
+  std::size_t readable_end() const {
+    return info_.lifetime == EventLifetime::frame && !is_closed_ ? count_ : published_;
+  }
   EventRange range(std::size_t begin, std::size_t end) const {
     return {records_.data() + begin * stride_, end - begin, stride_};
   }
@@ -123,6 +146,8 @@ class EventLog {
   std::size_t head_ = 0;
   std::size_t published_ = 0;
   std::size_t settled_ = 0;
+  /// From close_frame() to end_frame().
+  bool is_closed_ = false;
   std::vector<std::uint32_t> handle_offsets_;
   std::vector<Cursor> cursors_;
   /// Earlier arrays that a reader may still be walking.

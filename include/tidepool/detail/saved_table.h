@@ -230,7 +230,7 @@ class Transaction {
 
   /// Test it first.
   Status status() const { return status_; }
-  /// Queues a copy of an event for the boundary after the outermost commit.
+  /// Queues a copy of an event, which joins its table at the outermost commit.
   Status send(TableIndex events, const std::byte* record);
   /// At most once. A commit that fails has rolled back.
   Status commit();
