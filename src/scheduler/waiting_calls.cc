@@ -51,10 +51,7 @@ void WaitingCalls::take_queued(std::int64_t frame, bool is_from_frame) {
   batch.count = 0;
   batch.entries.assign(queue.entries().begin(), queue.entries().end());
   queue.truncate(0);
-  // The batch may wait for longer than a provisional handle lasts.
-  each_call(world_.program(), batch.entries, [&](const CommandCode& command, std::byte* arguments) {
-    for (const std::uint32_t offset : command.handle_offsets)
-      store(arguments + offset, world_.commands().resolve(load<RawHandle>(arguments + offset)));
+  each_call(world_.program(), batch.entries, [&](const CommandCode& /*command*/, std::byte* /*arguments*/) {
     ++batch.count;
     return true;
   });

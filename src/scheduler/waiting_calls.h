@@ -46,8 +46,7 @@ class WaitingCalls {
  public:
   explicit WaitingCalls(World& world) : world_(world) {}
 
-  /// Makes a batch of what is in the world's CallQueue, and empties that. Its boundaries must have been
-  /// played.
+  /// Makes a batch of what is in the world's CallQueue, and empties that.
   void take_queued(std::int64_t frame, bool is_from_frame);
 
   /// Ending the hold releases every batch.

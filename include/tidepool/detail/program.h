@@ -53,8 +53,6 @@ struct CommandCode {
   std::uint32_t argument_bytes = 0;
   /// Where the record has a TextCell.
   std::vector<std::uint32_t> text_offsets;
-  /// Where it has a handle, which may be provisional when the call is queued.
-  std::vector<std::uint32_t> handle_offsets = {};
 };
 
 struct Program {
