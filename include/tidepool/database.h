@@ -221,7 +221,8 @@ class Database {
   Status backup(const std::string& path);
   const MigrationReport& migration_report() const;
   /// Success, unless the save was opened without commits that a crash had left in its log: `corrupt` if the
-  /// log was damaged, and `conflict` if it belongs to a file that this one replaced. Options::log gets it too.
+  /// log was damaged, and `conflict` if it belongs to a file that this one replaced. Options::log gets it
+  /// too.
   const Status& lost_commits() const;
 
   /// Starts a new match: empties the ephemeral and event tables, puts singletons and the clock back, and runs

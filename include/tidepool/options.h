@@ -77,7 +77,8 @@ class Job {
 
 /// Hooks run on the database's thread, and must not call back into the database.
 struct Options {
-  /// The save file, which is made if it is not there. Empty for a database in memory.
+  /// The save file, which is made if it is not there. Empty for a database in memory. While another database
+  /// has it open for writing, an open for writing fails as `busy`.
   std::string path = {};
   /// The file of the `source: content` tables, which is only read.
   std::string content = {};

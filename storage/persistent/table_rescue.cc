@@ -21,6 +21,8 @@ Result<std::unique_ptr<TableRescue>> TableRescue::start(const Connection& target
                                                         const Catalog& catalog, const TableInfo* described) {
   std::unique_ptr<TableRescue> table(new TableRescue(target, name));
   TIDEPOOL_TRY_VALUE(columns, columns_of(target, name));
+  // One that `sqlite3` added has no value in a record. With any other, no row fits.
+  while (!columns.empty() && columns.back().is_generated) columns.pop_back();
   const auto key = std::ranges::find(columns, true, &DeclaredColumn::is_key);
   const bool key_is_id =
       std::ranges::count(columns, true, &DeclaredColumn::is_key) == 1 && same_name(*key->type, "INTEGER");
@@ -57,7 +59,8 @@ Status TableRescue::drop_doubtful_rows() {
 }
 
 bool TableRescue::fits(std::int64_t id, std::span<SqlValue> values) {
-  if (values.size() > columns_.size()) return false;
+  if (values.size() > columns_.size() || std::ranges::any_of(columns_, &DeclaredColumn::is_generated))
+    return false;
   if (id_column_ < values.size()) {
     if (values[id_column_].kind != SqlValue::Kind::null) return false;
     values[id_column_] = SqlValue::integer(id);

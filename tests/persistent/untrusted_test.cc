@@ -70,6 +70,18 @@ TEST_CASE_FIXTURE(Untrusted, "recover makes no table from a query") {
   CHECK(must(recover(path, folder / "rescued.db")).losses.at(0).subject == "Other");
 }
 
+TEST_CASE_FIXTURE(Untrusted, "recover lists the tables of other programs that it cannot copy") {
+  Interpreted(kPurse, {.path = path}).run("insert P { gold = 5 }");
+  run_sql(path, R"(ALTER TABLE P ADD COLUMN twice AS (gold * 2);
+                   CREATE TABLE Computed (a, b AS (a + 1), c); INSERT INTO Computed VALUES (1, 3);
+                   CREATE TABLE Keyed (k PRIMARY KEY) WITHOUT ROWID; INSERT INTO Keyed VALUES (1))");
+  std::string subjects;
+  for (const MigrationReport::Loss& loss : must(recover(path, folder / "rescued.db")).losses)
+    subjects += loss.subject + " ";
+  CHECK(subjects == "Computed Keyed ");
+  CHECK(run_sql(folder / "rescued.db", "SELECT * FROM P") == "1,5,10");
+}
+
 TEST_CASE_FIXTURE(Untrusted, "a journal that names another file does not get it deleted") {
   Interpreted(kPurse, {.path = folder / "first.db"}).run("insert P { gold = 5 }; .backup " + path);
   const std::string other = folder / "notes.txt";

@@ -136,7 +136,9 @@ bool Session::frames_write_save() const {
 bool Session::writes_save(const compiler::StatementText& statement) const {
   if (const std::string_view word = word_of(statement.text, 0); word.starts_with('.')) {
     const std::string_view table = word_of(statement.text, 1);
+    const bool is_about_calls = word == ".hold" || word == ".confirm";
     return (word == ".frames" && frames_write_save()) ||
+           (is_about_calls && std::ranges::any_of(compilation_->schema.systems, queues_calls)) ||
            (word == ".load" && (loads(table, Backing::save) || loads(table, Backing::none)));
   }
   sql::Diagnostics diagnostics;

@@ -33,6 +33,9 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 .report FILE         Write the last frames, the tables and the schedule as HTML
 .trace FILE          Write the last frames in the Chrome trace format
 .snapshot, .restore  Remember the frame state, and go back to it
+.restore keep        Go back even though calls have been committed since
+.hold on|off         Keep the calls of frames waiting until they are confirmed
+.confirm FRAME       Commit the calls of the frames up to this one
 .scene N, .unload N  Put new entities in a scene, and destroy those of one
 .timer on|off        Show how long each statement takes
 .quit                Leave, as Ctrl-D does
@@ -65,7 +68,7 @@ std::string history_path() {
 std::set<std::string> names_in(const compiler::Compilation& compilation) {
   std::set<std::string> names = {".backup", ".digest", ".explain", ".frames", ".help",     ".load",
                                  ".quit",   ".report", ".restore", ".schema", ".snapshot", ".tables",
-                                 ".timer",  ".trace",  ".scene",   ".unload"};
+                                 ".timer",  ".trace",  ".scene",   ".unload", ".hold",     ".confirm"};
   for (const TableInfo& table : compilation.catalog().tables) {
     names.insert(table.name);
     for (const ColumnInfo& column : table.columns) names.insert(column.name);
