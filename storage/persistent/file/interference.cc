@@ -14,7 +14,8 @@ namespace tidepool::detail {
 Status SaveFile::start_guarding() {
   // SQLite's own checkpoints would write to the file before anyone has looked whether it is still ours.
   sqlite3_wal_autocheckpoint(connection().handle(), 0);
-  TIDEPOOL_TRY_VALUE(guard, LogGuard::start(connection(), known_.stamp));
+  TIDEPOOL_TRY_VALUE(found, Checksums::read(connection()));
+  TIDEPOOL_TRY_VALUE(guard, LogGuard::start(connection(), found.stamp));
   guard_ = std::move(guard);
   return {};
 }
@@ -48,34 +49,54 @@ Result<bool> SaveFile::has_our_rows(const Checksums& found) const {
   return sums && *sums == known_.sums;
 }
 
-Status SaveFile::confirm_commit() {
+Status SaveFile::look() {
+  Status status = begin(Access::reading);
+  abandon({});
+  return status;
+}
+
+Status SaveFile::confirm_commit(CommitStamp stamp) {
   // SQLite's own default.
   constexpr std::uint64_t kCheckpointFrames = 1000;
-  guard_->add(known_.stamp);
-  TIDEPOOL_TRY_VALUE(standing, guard_->check(connection()));
-  if (standing != Standing::sound) {
-    // Starting a transaction mends what can be mended, and finds out whether the commit is then there.
-    Status mended = begin(Access::reading);
-    abandon({});
-    // `busy` would promise that the commit is not there, but the connection in the way may yet merge it.
-    return mended.code() == Code::busy ? Status(Code::io, mended.message()) : mended;
+  const CommitStamp before = std::exchange(known_.stamp, stamp);
+  known_.sums.swap(next_sums_);
+  if (!guard_) return {};
+  guard_->add(stamp);
+  const Result<Standing> standing = guard_->check(connection());
+  if (standing && *standing == Standing::sound) {
+    if (connection().files().log_index_header().frames >= kCheckpointFrames)
+      checkpoint(SQLITE_CHECKPOINT_PASSIVE);
+    return {};
   }
-  if (connection().files().log_index_header().frames >= kCheckpointFrames)
-    checkpoint(SQLITE_CHECKPOINT_PASSIVE);
-  return {};
+  Status mended = look();
+  if (mended) return {};
+  failed_commit_ = std::exchange(known_.stamp, before);
+  known_.sums.swap(next_sums_);
+  known_version_.reset();
+  if (standing_ == Standing::diverged && look().code() != Code::conflict) {
+    return {Code::io, concat("another program destroyed the log of `", connection().name(),
+                             "` while this commit was "
+                             "being written. The earlier ones are safe; try again")};
+  }
+  // `busy` would promise that the commit is not there, but the connection in the way may yet merge it.
+  return mended.code() == Code::busy ? Status(Code::io, mended.message()) : mended;
 }
 
 Status SaveFile::reconnect() {
-  if (const Status put = LogGuard::put_log_back(connection(), failed_commit_, false); !put) {
-    return {put.code(), concat("the log of `", connection().name(),
-                               "` was deleted or damaged, and cannot be put "
-                               "back yet: ",
-                               put.message())};
+  const Result<OsFile> log = LogGuard::put_log_back(connection(), failed_commit_, false);
+  if (!log) {
+    return {log.status().code(), concat("the log of `", connection().name(),
+                                        "` was deleted or damaged, and cannot be put "
+                                        "back yet: ",
+                                        log.status().message())};
   }
-  TIDEPOOL_TRY_VALUE(fresh, connect_for_writing(*file_.owned, settings_.path));
+  Result<Connection> fresh = connect_for_writing(*file_.owned, settings_.path);
+  // If it was deleted again, the old connection is still all that has its commits.
+  if (!log->is_in_place()) return {};
+  if (!fresh) return fresh.status();
   statements_ = {};
   writer_.forget_statements();
-  file_.connection = std::move(fresh);
+  file_.connection = *std::move(fresh);
   known_version_.reset();
   return start_guarding();
 }
@@ -104,8 +125,7 @@ Result<std::int64_t> SaveFile::data_version() {
 }
 
 void SaveFile::leave_file() {
-  static_cast<void>(begin(Access::reading));
-  abandon({});
+  static_cast<void>(look());
   const Vfs& files = connection().files();
   if (standing_ == Standing::log_lost) {
     static_cast<void>(LogGuard::put_log_back(connection(), failed_commit_, true));

@@ -124,7 +124,7 @@ Status carry_out(const Verdict& verdict, const std::string& path, Status& loss) 
   TIDEPOOL_TRY_VALUE(log, OsFile::open(log_path, OsFile::Access::write));
   TIDEPOOL_TRY_VALUE(size, log.size());
   const std::string place = free_name_for(log_path);
-  TIDEPOOL_TRY(copy_log(log, size, place));
+  TIDEPOOL_TRY(copy_log(log, size, place).status());
   loss = with_new_place(verdict.loss, place);
   return log.truncate(verdict.intact_bytes);
 }

@@ -82,18 +82,19 @@ Result<Log> Log::read(const OsFile& file, std::size_t page_size) {
   }
 }
 
-Status copy_log(const OsFile& log, std::uint64_t size, const std::string& path) {
+Result<OsFile> copy_log(const OsFile& log, std::uint64_t size, const std::string& path) {
   constexpr std::uint64_t kBlockBytes = 1 << 20;
-  const auto copy = [&]() -> Status {
+  const auto copy = [&]() -> Result<OsFile> {
     TIDEPOOL_TRY_VALUE(target, OsFile::open(path, OsFile::Access::create, log.permissions()));
     for (std::uint64_t at = 0; at < size; at += kBlockBytes) {
       TIDEPOOL_TRY_VALUE(block, log.read(at, std::min(kBlockBytes, size - at)));
       TIDEPOOL_TRY(target.write(at, block));
     }
-    return target.sync();
+    TIDEPOOL_TRY(target.sync());
+    return std::move(target);
   };
   std::remove(path.c_str());
-  Status copied = copy();
+  Result<OsFile> copied = copy();
   if (!copied) std::remove(path.c_str());
   return copied;
 }

@@ -38,6 +38,6 @@ struct Log {
 };
 
 /// Makes a synced file at `path` of the first `size` bytes of `log`.
-Status copy_log(const OsFile& log, std::uint64_t size, const std::string& path);
+Result<OsFile> copy_log(const OsFile& log, std::uint64_t size, const std::string& path);
 
 }  // namespace tidepool::detail

@@ -73,27 +73,28 @@ Result<Standing> LogGuard::check_contents(const Vfs& files) {
   return is_whole ? Standing::sound : Standing::log_lost;
 }
 
-Status LogGuard::put_log_back(const Connection& connection, std::optional<CommitStamp> unwanted,
-                              bool last_chance) {
+Result<OsFile> LogGuard::put_log_back(const Connection& connection, std::optional<CommitStamp> unwanted,
+                                      bool last_chance) {
   const Vfs& files = connection.files();
   const OsFile& own = files.log();
-  const auto put_back = [&]() -> Status {
+  const auto put_back = [&]() -> Result<OsFile> {
     TIDEPOOL_TRY_VALUE(log, Log::read(own, files.log_index_header().page_size));
     std::size_t kept = 0;
     while (kept < log.intact && !(unwanted && log.commits[kept].stamp == unwanted)) ++kept;
     const std::string draft = own.path() + ".tidepool-draft";
-    TIDEPOOL_TRY(copy_log(own, log.bytes_of(kept), draft));
+    TIDEPOOL_TRY_VALUE(copy, copy_log(own, log.bytes_of(kept), draft));
     if (!own.is_in_place() && size_of_file(own.path()) != 0) TIDEPOOL_TRY(set_aside(own.path()).status());
     std::remove(files.log_index().path().c_str());
-    TIDEPOOL_TRY(rename_file(draft, own.path()));
-    return sync_folder_of(own.path());
+    TIDEPOOL_TRY(copy.rename(own.path()));
+    TIDEPOOL_TRY(sync_folder_of(own.path()));
+    return std::move(copy);
   };
   Status alone = lock_out_connections(files.database());
-  Status status = alone || last_chance ? put_back() : alone;
+  Result<OsFile> placed = alone || last_chance ? put_back() : alone;
   // Back to the lock that the connection believes it has.
   static_cast<void>(files.database().lock(kSharedBytes, LockKind::shared));
   static_cast<void>(files.database().lock(kPendingByte, LockKind::none));
-  return status;
+  return placed;
 }
 
 }  // namespace tidepool::detail

@@ -34,8 +34,8 @@ class LogGuard {
   /// Puts a copy of the connection's log in its place, without `unwanted` and the commits after it. The
   /// connection must then be replaced by a new one. It fails as `busy` while any other is open, since that
   /// one would not see the new log, unless this is the `last_chance`.
-  static Status put_log_back(const Connection& connection, std::optional<CommitStamp> unwanted,
-                             bool last_chance);
+  static Result<OsFile> put_log_back(const Connection& connection, std::optional<CommitStamp> unwanted,
+                                     bool last_chance);
 
  private:
   Result<Standing> check_contents(const Vfs& files);

@@ -196,6 +196,12 @@ Status OsFile::sync() const {
   return result == 0 ? Status() : os_failure(path_, "could not be synced");
 }
 
+Status OsFile::rename(const std::string& path) {
+  TIDEPOOL_TRY(rename_file(path_, path));
+  path_ = path;
+  return {};
+}
+
 Status OsFile::lock(ByteRange range, LockKind kind) const {
   struct flock lock = describe_lock(range, kind);
   if (fcntl(handle_.descriptor, F_OFD_SETLK, &lock) == 0) return {};

@@ -54,6 +54,8 @@ class OsFile {
   Status write(std::uint64_t offset, std::string_view bytes) const;
   Status truncate(std::uint64_t size) const;
   Status sync() const;
+  /// As rename_file(), and that is then its path.
+  Status rename(const std::string& path);
 
   /// Does not wait: it fails as `busy` if another handle is in the way.
   Status lock(ByteRange range, LockKind kind) const;

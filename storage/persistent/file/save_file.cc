@@ -183,14 +183,7 @@ Status SaveFile::finish(std::string_view changes) {
     return stamp.status();
   }
   failed_commit_.reset();
-  const CommitStamp before = std::exchange(known_.stamp, *stamp);
-  known_.sums.swap(next_sums_);
-  Status confirmed = guard_ ? confirm_commit() : Status();
-  if (confirmed) return {};
-  failed_commit_ = std::exchange(known_.stamp, before);
-  known_.sums.swap(next_sums_);
-  known_version_.reset();
-  return confirmed;
+  return confirm_commit(*stamp);
 }
 
 // Nothing more can be done if these fail: SQLite then rolls back when the file is next used.

@@ -90,7 +90,10 @@ class SaveFile {
   Status start_guarding();
   Result<Standing> inspect();
   Result<bool> has_our_rows(const Checksums& found) const;
-  Status confirm_commit();
+  /// Starts a transaction and ends it, which mends what can be mended and sets `standing_`.
+  Status look();
+  /// Takes a commit that SQLite has made for the known state, if the next open would find it too.
+  Status confirm_commit(CommitStamp stamp);
   Status reconnect();
   Status conflict() const;
   Result<std::int64_t> data_version();
