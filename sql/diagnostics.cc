@@ -27,9 +27,8 @@ bool comes_before(const Diagnostic& a, const Diagnostic& b) {
 std::uint32_t Diagnostics::add_file(std::string name, std::string text, std::uint32_t first_line) {
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   std::vector<std::uint32_t> line_starts = {0};
-  for (std::size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', end + 1)) {
-    line_starts.push_back(static_cast<std::uint32_t>(end + 1));
-  }
+  for (std::size_t at = 0; (at = next_line_start(text, at)) != std::string::npos;)
+    line_starts.push_back(static_cast<std::uint32_t>(at));
   files_.push_back({std::move(name), std::move(text), first_line, std::move(line_starts)});
   return static_cast<std::uint32_t>(files_.size() - 1);
 }
@@ -58,8 +57,7 @@ Diagnostics::Line Diagnostics::line_of(Span span) const {
   const File& file = files_[span.file];
   const auto start = std::upper_bound(file.line_starts.begin(), file.line_starts.end(), span.begin) - 1;
   std::string_view text = std::string_view(file.text).substr(*start);
-  text = text.substr(0, text.find('\n'));
-  if (text.ends_with('\r')) text.remove_suffix(1);
+  text = text.substr(0, text.find_first_of(kLineEnds));
   return {.number = file.first_line + static_cast<std::uint32_t>(start - file.line_starts.begin()),
           .text = text,
           .offset = std::min<std::size_t>(span.begin - *start, text.size())};

@@ -23,6 +23,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
 bool is_letter(char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_word_character(char c) { return is_letter(c) || is_digit(c); }
+bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 bool is_not_ascii(char c) { return static_cast<unsigned char>(c) >= 0x80; }
 
 // Moves the byte that two leading hex digits spell from `text` to `out`.
@@ -106,11 +107,11 @@ bool Lexer::skip_space() {
     const char c = peek();
     const bool takes_sql_comments = sql_level_ || at_body_;
     if ((c == '/' && peek(1) == '/') || (takes_sql_comments && c == '-' && peek(1) == '-')) {
-      at_ = std::min(source_.find('\n', at_), source_.size());
+      at_ = std::min(source_.find_first_of(kLineEnds, at_), source_.size());
     } else if (takes_sql_comments && c == '/' && peek(1) == '*') {
       at_ = std::min(source_.find("*/", at_ + 2), source_.size() - 2) + 2;
     } else if (c == ' ' || c == '\t' || c == '\r' || c == '\n') {
-      passed_line_end |= c == '\n';
+      passed_line_end |= is_line_end(c);
       ++at_;
     } else {
       return passed_line_end;
@@ -175,7 +176,7 @@ TokenKind Lexer::scan_number() {
 }
 
 TokenKind Lexer::scan_string(TokenKind kind) {
-  for (++at_; at_ < source_.size() && peek() != '\n'; ++at_) {
+  for (++at_; at_ < source_.size() && !is_line_end(peek()); ++at_) {
     if (peek() == '"') {
       ++at_;
       return kind;
@@ -228,6 +229,26 @@ std::optional<std::string> decode_literal(const Token& token) {
     }
   }
   return out;
+}
+
+std::size_t next_line_start(std::string_view text, std::size_t from) {
+  const std::size_t end = text.find_first_of(kLineEnds, from);
+  if (end == std::string_view::npos) return end;
+  return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+}
+
+std::string with_line_feeds(std::string_view source) {
+  std::string text(source);
+  if (source.find('\r') == std::string_view::npos) return text;
+  std::size_t at = source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  Lexer lexer(source.substr(at));
+  for (Token token = lexer.next(); at < source.size(); token = lexer.next()) {
+    for (; source.data() + at < token.text.data(); ++at) {
+      if (source[at] == '\r' && !source.substr(at).starts_with("\r\n")) text[at] = '\n';
+    }
+    at += token.text.size();
+  }
+  return text;
 }
 
 std::string fold_case(std::string_view text) {

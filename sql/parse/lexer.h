@@ -86,6 +86,15 @@ class Lexer {
 /// The bytes that a string or binary token stands for. Empty if an escape or a hex digit is malformed.
 std::optional<std::string> decode_literal(const Token& token);
 
+/// A line ends in LF, CR LF or CR.
+inline constexpr std::string_view kLineEnds = "\r\n";
+
+/// The position after the first line end from `from` on, or npos.
+std::size_t next_line_start(std::string_view text, std::size_t from);
+
+/// `source` with LF for each lone CR between its tokens. One inside an SQL string is data, and stays.
+std::string with_line_feeds(std::string_view source);
+
 /// `text` with its ASCII letters in lower case.
 std::string fold_case(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "sql/parse/lexer.h"
 #include "sql/parse/parser.h"
 #include "sql/wording.h"
 
@@ -23,7 +24,8 @@ class Loader {
     loaded_.files.push_back(name);
     bytes_ += text.size();
     if (bytes_ > kSourceBytes.most) text.clear();
-    const std::uint32_t file = diagnostics_.add_file(name, std::move(text));
+    // Saves, plans and generated code carry pieces of this text, and their readers split it at LF.
+    const std::uint32_t file = diagnostics_.add_file(name, with_line_feeds(text));
     if (!diagnostics_.check_limit(kSourceBytes, bytes_, {.file = file})) {
       loaded_.complete = false;
       return;

@@ -1,6 +1,4 @@
 // Cuts a console script into statements.
-#include <algorithm>
-
 #include "sql/front_end.h"
 #include "sql/parse/lexer.h"
 
@@ -14,8 +12,8 @@ struct Cut {
 };
 
 Cut cut_dot_line(std::string_view text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  return {line.substr(0, line.find_last_not_of(" \t\r;") + 1), line.size()};
+  const std::string_view line = text.substr(0, text.find_first_of(kLineEnds));
+  return {line.substr(0, line.find_last_not_of(" \t;") + 1), line.size()};
 }
 
 Cut cut_at_semicolon(std::string_view text) {
@@ -37,7 +35,8 @@ std::vector<ScriptStatement> split_script(std::string_view script) {
   std::vector<ScriptStatement> statements;
   std::uint32_t line = 1;
   const auto skip = [&](std::size_t bytes) {
-    line += static_cast<std::uint32_t>(std::count(script.data(), script.data() + bytes, '\n'));
+    const std::string_view skipped = script.substr(0, bytes);
+    for (std::size_t at = 0; (at = next_line_start(skipped, at)) != std::string_view::npos;) ++line;
     script.remove_prefix(bytes);
   };
   for (Token first = Lexer(script).next(); first.kind != TokenKind::end; first = Lexer(script).next()) {

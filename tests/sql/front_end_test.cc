@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <map>
 
 #include "tests/sql/case_file.h"
@@ -70,6 +71,49 @@ TEST_CASE("a script is cut at semicolons and dot lines") {
   }
   CHECK(seen == "2<.load T it's.csv>3<select \";\">4<set { a = 1; b = 2 }>5<.frames 2>6<from T\n.x>");
   CHECK(split_script(" // nothing\n;").empty());
+}
+
+std::string with_cr(std::string text) {
+  std::replace(text.begin(), text.end(), '\n', '\r');
+  return text;
+}
+
+TEST_CASE("a schema and its imports read with CR line ends as they do with LF") {
+  const auto outcome = [](const std::string& text, bool has_cr) {
+    const std::string imported =
+        "// imported\ntable T { id: int @id\n n: int @index(filter: n > 1 &&\n n < 9) } // last";
+    const auto read = [&](const std::string&) -> Result<std::string> {
+      return has_cr ? with_cr(imported) : imported;
+    };
+    Diagnostics diagnostics;
+    const auto schema = compile_schema("a.tide", has_cr ? with_cr(text) : text, read, diagnostics);
+    return schema
+               ? print(*schema) + schema->catalog.source + schema->catalog.tables.at(0).indexes.at(0).filter
+               : diagnostics.render();
+  };
+  const std::string start =
+      "\xEF\xBB\xBF// first\nimport \"b.tide\"\nquery q { -- why\n SELECT n /* a\nb */ FROM T }\n";
+  for (const auto& [rest, piece] : {std::pair{"", "query q"},
+                                    {"\nconst a = nothing\n", "a.tide:7:11"},
+                                    {"const a = \"open\nconst b = \"\"", "a.tide:6:11"}}) {
+    CHECK(outcome(start + rest, true) == outcome(start + rest, false));
+    CHECK(outcome(start + rest, true).find(piece) != std::string::npos);
+  }
+}
+
+TEST_CASE("a CR ends a script's comments and dot lines, and is data in an SQL string") {
+  std::string seen;
+  for (const ScriptStatement& statement :
+       split_script("// a\r.frames 2\rSELECT -- b\r 'c\rd';\r\n\rselect 1"))
+    seen += std::to_string(statement.first_line) + '<' + statement.text + '>';
+  CHECK(seen == "2<.frames 2>3<SELECT -- b\r 'c\rd'>7<select 1>");
+
+  Diagnostics diagnostics;
+  const auto schema = compile_schema("a.tide", "// a\rquery q { SELECT 'c\rd' }\r", {}, diagnostics);
+  REQUIRE(schema.has_value());
+  CHECK(schema->catalog.source == "// a\nquery q { SELECT 'c\rd' }\n");
+  CHECK(!compile_statement(*schema, "script", "SELECT 'c\rd', -- e\r nothing", diagnostics));
+  CHECK(diagnostics.where(diagnostics.items().at(0).span) == "script:3:2");
 }
 
 }  // namespace
