@@ -303,6 +303,8 @@ struct Query : Routine {
 struct View : Routine {
   TableIndex table = 0;
   Pipeline pipeline;
+  /// For each output, the domain whose entity ids it holds, if it does.
+  std::vector<std::optional<DomainIndex>> id_domains;
 };
 
 /// `| sort [-]a.col` on the driver: a walk of the bucketed index at this position in its table.

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "sql/bind/id_domains.h"
 #include "sql/bind/schema.h"
 #include "sql/bind/statement.h"
 #include "sql/parse/loader.h"
@@ -17,6 +18,7 @@ std::optional<Schema> compile_schema(std::string file_name, std::string text, co
   if (!loaded.complete || diagnostics.error_count() - errors_before >= Diagnostics::kMaxKept)
     return std::nullopt;
   Schema schema = bind_schema(std::move(loaded.declarations), diagnostics);
+  if (diagnostics.error_count() == errors_before) check_id_domains(schema, diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   schema.catalog.source = std::move(loaded.source);
   schema.files = std::move(loaded.files);
@@ -41,6 +43,7 @@ std::optional<Statement> compile_statement(const Schema& schema, std::string fil
     if (diagnostics.error_count() > errors_before) return std::nullopt;
   }
   Statement statement = bind_statement(schema, *parsed, declared, diagnostics);
+  if (diagnostics.error_count() == errors_before) check_id_domains(schema, statement, diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   return statement;
 }

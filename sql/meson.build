@@ -17,6 +17,7 @@ compiler_sources += files(
   'bind/fold.cc',
   'bind/grids.cc',
   'bind/grouping.cc',
+  'bind/id_domains.cc',
   'bind/indexes.cc',
   'bind/inlining.cc',
   'bind/literals.cc',

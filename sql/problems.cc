@@ -57,6 +57,7 @@ constexpr ProblemInfo kProblems[] = {
     TIDEPOOL_PROBLEM("T0505", error, invalid_join, "The join does not suit its source or its place"),
     TIDEPOOL_PROBLEM("T0506", error, subquery_columns, "A pipeline used as a value needs one column"),
     TIDEPOOL_PROBLEM("T0507", error, unmaintainable_view, "A view cannot be kept current from changes alone"),
+    TIDEPOOL_PROBLEM("T0508", error, unrelated_ids, "Ids of two domains are compared"),
     TIDEPOOL_PROBLEM("T0601", error, read_only_table, "The table cannot be changed in this way"),
     TIDEPOOL_PROBLEM("T0602", error, read_only_column, "The engine maintains this column"),
     TIDEPOOL_PROBLEM("T0603", error, not_assignable, "The target of a store is not a column"),

@@ -64,6 +64,7 @@ enum class Problem : std::uint8_t {
   invalid_join,
   subquery_columns,
   unmaintainable_view,
+  unrelated_ids,
   // Systems and effects.
   read_only_table,
   read_only_column,

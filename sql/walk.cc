@@ -66,6 +66,10 @@ struct Walk {
 
 void for_each_expr(const Source& source, const ExprVisitor& visit) { Walk{visit}(source); }
 
+void for_each_expr(const Stage& stage, const ExprVisitor& visit) { Walk{visit}(stage); }
+
+void for_each_expr(const Clause& clause, const ExprVisitor& visit) { Walk{visit}(clause); }
+
 void for_each_expr(const Pipeline& pipeline, const ExprVisitor& visit) { Walk{visit}(pipeline); }
 
 void for_each_expr(const std::vector<Clause>& clauses, const ExprVisitor& visit) { Walk{visit}(clauses); }

@@ -12,6 +12,8 @@ using ExprVisitor = std::function<void(const Expr&)>;
 
 /// These visit each whole expression, including those of nested sources and match arms.
 void for_each_expr(const Source& source, const ExprVisitor& visit);
+void for_each_expr(const Stage& stage, const ExprVisitor& visit);
+void for_each_expr(const Clause& clause, const ExprVisitor& visit);
 void for_each_expr(const Pipeline& pipeline, const ExprVisitor& visit);
 void for_each_expr(const std::vector<Clause>& clauses, const ExprVisitor& visit);
 

@@ -1,6 +1,8 @@
 // Binds names, parameters, members and elements.
 #include "sql/bind/names.h"
 
+#include <algorithm>
+
 #include "sql/bind/expressions.h"
 #include "sql/bind/inlining.h"
 #include "sql/bind/sql_terms.h"
@@ -151,6 +153,42 @@ Bound bind_struct_field(Binder& binder, const syntax::Name& name, const syntax::
   Type type =
       nullable_if(owner->type.nullable, environment.catalog.structs[owner->type.target].fields[*field].type);
   return Expr{FieldRead{*field}, std::move(type), operands_of(*std::move(owner)), expr.span};
+}
+
+// What else `qualifier.member` could mean, where a row or a struct in scope is called `qualifier`. In SQL an
+// alias hides a table, as it does in every database.
+std::optional<std::string> rival_meaning(Binder& binder, const std::string& qualifier,
+                                         const std::string& member, const Row* row) {
+  Environment& environment = binder.environment;
+  const Entity* entity = environment.find(qualifier);
+  if (entity == nullptr || entity->state != Entity::State::resolved || environment.in_sql() ||
+      binder.context == Context::constant || binder.context == Context::index_filter)
+    return std::nullopt;
+  const auto has_member = [&](const auto& items) {
+    return std::any_of(items.begin(), items.end(), [&](const auto& item) { return item.name == member; });
+  };
+  const Catalog& catalog = environment.catalog;
+  if (entity->kind == Entity::Kind::table) {
+    const TableInfo& table = catalog.tables[entity->index];
+    const bool is_its_row =
+        row != nullptr && row->alias && binder.routine.symbols.aliases[*row->alias].table == entity->index;
+    if (table.kind == TableKind::singleton && !is_its_row && has_member(table.columns)) return "singleton";
+  }
+  if (entity->kind == Entity::Kind::enumeration && has_member(catalog.enums[entity->index].members))
+    return "enum";
+  if (entity->kind == Entity::Kind::constant && row != nullptr && entity->type->kind == TypeKind::structure &&
+      has_member(catalog.structs[entity->type->target].fields))
+    return "constant";
+  return std::nullopt;
+}
+
+std::nullopt_t refuse_rival(Binder& binder, const syntax::Expr& expr, const std::string& rival,
+                            std::string_view own) {
+  const std::string name = quote(path_of(expr.operands[0]));
+  return binder.environment.fail(
+      Problem::ambiguous_name, expr.span,
+      concat(quote(path_of(expr)), " could be of the ", own, ' ', name, " or of the ", rival, ' ', name),
+      concat("give the ", own, " another name"));
 }
 
 }  // namespace
@@ -322,11 +360,14 @@ Bound bind_node(Binder& binder, const syntax::Member& member, const syntax::Expr
   const std::string qualifier = path_of(expr.operands[0]);
   if (qualifier.empty()) return bind_struct_field(binder, member.name, expr);
   const Lookup found = look_up(binder, qualifier, member.name.text, binder.sees_hidden);
+  const std::optional<std::string> rival = rival_meaning(binder, qualifier, member.name.text, found.row);
+  if (rival && found.row != nullptr && !found.row->is_broken)
+    return refuse_rival(binder, expr, *rival, "alias");
   if (!found.fields.empty()) return read_found(binder, found, expr);
   if (found.row != nullptr) return refuse_column(binder, *found.row, member.name);
   const Field* owner = peek_field(binder, expr.operands[0]);
   if (owner != nullptr && (!owner->value || owner->value->type.kind == TypeKind::structure))
-    return bind_struct_field(binder, member.name, expr);
+    return rival ? refuse_rival(binder, expr, *rival, "value") : bind_struct_field(binder, member.name, expr);
   const Entity* entity = binder.environment.find(qualifier);
   if (entity != nullptr && entity->kind == Entity::Kind::enumeration)
     return bind_enum_member(binder.environment, *entity, member.name, expr.span);

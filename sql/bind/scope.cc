@@ -57,6 +57,11 @@ std::vector<const Field*> Scope::find(std::string_view qualifier, std::string_vi
     if (!best.empty() && rank(field) > rank(*best.front())) best.clear();
     if (best.empty() || rank(field) == rank(*best.front())) best.push_back(&field);
   }
+  // A frame table may have both `x` and `X`, which SQL can tell apart only by their exact spelling.
+  const auto is_exact = [&](const Field* field) { return field->name == name; };
+  const auto is_elsewhere = [&](const Field* field) { return field->qualifier != best.front()->qualifier; };
+  if (std::ranges::any_of(best, is_exact) && std::ranges::none_of(best, is_elsewhere))
+    std::erase_if(best, [&](const Field* field) { return !is_exact(field); });
   return best;
 }
 

@@ -53,6 +53,34 @@ void bind_persistent_options(Environment& environment, Options& options, TableIn
   }
 }
 
+// The file format gives each scalar of a value an SQLite column of its own, up to this many. A larger value
+// is one blob, in which its fields have no names.
+constexpr std::size_t kMostSpreadScalars = 64;
+
+// A nullable struct or array has a flag besides.
+std::size_t count_scalars(const Catalog& catalog, const Type& type) {
+  std::size_t count = type.is_composite() && !type.nullable ? 0 : 1;
+  if (type.kind == TypeKind::array) count += type.length * count_scalars(catalog, *type.element);
+  if (type.kind != TypeKind::structure) return count;
+  for (const StructInfo::Field& field : catalog.structs[type.target].fields)
+    count += count_scalars(catalog, field.type);
+  return count;
+}
+
+// Names two fields of one struct, anywhere within `type`, that differ only by case.
+std::optional<std::string> find_case_clash(const Catalog& catalog, const Type& type) {
+  if (innermost(type).kind != TypeKind::structure) return std::nullopt;
+  const StructInfo& structure = catalog.structs[innermost(type).target];
+  std::map<std::string, std::string_view> names;
+  for (const StructInfo::Field& field : structure.fields) {
+    if (const auto [rival, is_new] = names.emplace(fold_case(field.name), field.name); !is_new)
+      return concat(quote(structure.name), " has the fields ", quote(rival->second), " and ",
+                    quote(field.name));
+    if (std::optional<std::string> clash = find_case_clash(catalog, field.type)) return clash;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 TableBinder::TableBinder(Environment& environment, Declarations& declarations, Schema& schema,
@@ -105,6 +133,12 @@ void TableBinder::bind_options() {
   }
   table_.capacity = options.integer("capacity", 0, kMostRows).value_or(0);
   table_.max_capacity = options.integer("max_capacity", 1, kMostRows).value_or(0);
+  if (table_.max_capacity != 0 && table_.capacity > table_.max_capacity) {
+    environment_.fail(
+        Problem::invalid_option, options.span("capacity"),
+        concat("a `capacity` of ", table_.capacity, " is above the `max_capacity` of ", table_.max_capacity),
+        "lower the estimate, or raise the limit");
+  }
   table_.lifetime = static_cast<EventLifetime>(
       options.choice("lifetime", {"until_read", "frame", "next_frame"}).value_or(0));
   bind_ephemeral_options(options, table_);
@@ -148,6 +182,14 @@ std::optional<Type> TableBinder::bind_column_type(const syntax::Field& field) {
     return environment_.fail(Problem::invalid_column_type, field.type.span,
                              "a persistent table cannot hold a handle: entities do not outlive the run",
                              "let the ephemeral row hold the persistent row's id");
+  }
+  if (table_.kind == TableKind::persistent && table_.backing != Backing::none &&
+      count_scalars(schema_.catalog, *type) <= kMostSpreadScalars) {
+    if (const std::optional<std::string> clash = find_case_clash(schema_.catalog, *type)) {
+      return environment_.fail(
+          Problem::duplicate_name, field.type.span, *clash,
+          "a save has a column for each field, and SQLite ignores case in names; rename one");
+    }
   }
   if (table_.kind != TableKind::persistent && is_unbounded(*type)) {
     return environment_.fail(

@@ -13,7 +13,9 @@
 #include "src/lower/vectors.h"
 #include "src/scheduler/order.h"
 #include "src/scheduler/passes.h"
+#include "storage/persistent/keys.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::compiler {
 namespace {
@@ -123,6 +125,24 @@ void keep(std::optional<Item> item, std::vector<Item>& items) {
   if (item) items.push_back(std::move(*item));
 }
 
+void check_default_has_bucket(const Catalog& catalog, const sql::ColumnDefault& item,
+                              sql::Diagnostics& diagnostics) {
+  const TableInfo& table = catalog.tables[item.table];
+  const ColumnInfo& column = table.columns[item.column];
+  for (const IndexInfo& index : table.indexes) {
+    if (index.kind != IndexKind::bucketed || index.columns[0] != item.column || !column.default_value)
+      continue;
+    const auto* cell = reinterpret_cast<const std::byte*>(column.default_value->data());
+    const std::int64_t key = detail::load_integer(detail::stored_kind(catalog, column.type), cell);
+    if (key >= 0 && key < index.buckets) continue;
+    diagnostics.report(
+        sql::Problem::invalid_index, item.function.value.span,
+        detail::concat("the default of `", column.name, "`, ", format_value(catalog, column.type, cell),
+                       ", is outside its buckets, 0 to ", index.buckets - 1),
+        "change the default, or raise `buckets`");
+  }
+}
+
 void compile_values(Compilation& result, sql::Diagnostics& diagnostics) {
   sql::Schema& schema = result.schema;
   for (const sql::Function& constant : schema.constants)
@@ -130,6 +150,7 @@ void compile_values(Compilation& result, sql::Diagnostics& diagnostics) {
   for (const sql::ColumnDefault& item : schema.defaults) {
     if (std::optional<Constant> value = evaluate(schema.catalog, item.function, diagnostics)) {
       schema.catalog.tables[item.table].columns[item.column].default_value = std::move(value->value);
+      check_default_has_bucket(schema.catalog, item, diagnostics);
     }
   }
   for (const sql::Function& function : schema.functions) {

@@ -7,6 +7,8 @@ namespace tidepool::differential {
 namespace {
 
 constexpr int kTables = 4;
+// Statements compare any two tables' ids, so no schema has two domains.
+constexpr std::array kMixed = {Storage::ephemeral, Storage::resident, Storage::disk, Storage::resident};
 
 std::string make_insert(Dice& dice, const Table& table, bool is_long) {
   constexpr std::array kSizes = {0, 1, 3, 6, 6, 9, 9, 14};
@@ -69,10 +71,10 @@ std::vector<Table> make_tables(Dice& dice, bool are_long) {
 }
 
 std::string tidepool_schema(const std::vector<Table>& tables, Storage storage, bool indexed) {
-  std::string schema = storage == Storage::ephemeral ? "entity domain Shared { t0, t1, t2 }\n" : "";
+  std::string schema = storage == Storage::ephemeral ? "entity domain Shared { t0, t1, t2, t3 }\n" : "";
   for (std::size_t i = 0; i < tables.size(); ++i) {
     const Table& table = tables[i];
-    const Storage own = storage == Storage::mixed ? static_cast<Storage>(i % 3) : storage;
+    const Storage own = storage == Storage::mixed ? kMixed.at(i) : storage;
     schema += text({own == Storage::ephemeral ? "ephemeral " : "", "table ", table.name,
                     own == Storage::disk ? "(residency: disk)" : "", " {\n"});
     for (const Column& column : table.columns) {
