@@ -286,6 +286,10 @@ void RoutineWriter::write(const loop::RefreshGrid& node) {
   fail_unless(concat(table, ".grid(", node.grid, ").refresh()"), table + ".out_of_memory()");
 }
 
+void RoutineWriter::write(const loop::WatchDisabled& node) {
+  out_.line("world.table(", node.table, ").changes().watch_disabled();");
+}
+
 void RoutineWriter::write(const loop::Touch& node) {
   const std::string& table = tables_.at(node.table).table;
   if (node.row)

@@ -294,6 +294,7 @@ void RoutineWriter::write(const loop::If& node) {
 }
 
 void RoutineWriter::write(const loop::Fail& node) {
+  if (node.view) return out_.line(failure(concat("world.saved(", *node.view, ").status()")));
   out_.line(failure(concat("Status(Code::", to_string(node.code), ", ", string_literal(node.message),
                            node.name.empty() ? "" : ", " + string_literal(node.name), ")")));
 }

@@ -98,6 +98,7 @@ class RoutineWriter {
   void write(const loop::SkipGroup& node);
   void write(const loop::RefreshGrid& node);
   void write(const loop::Touch& node);
+  void write(const loop::WatchDisabled& node);
   void repeat(const loop::Chunks& source, const loop::Loop& node);
   void repeat(const loop::AllRows& source, const loop::Loop& node);
   void repeat(const loop::Counter& source, const loop::Loop& node);

@@ -225,6 +225,13 @@ Step StepCompiler::compile(const loop::RefreshGrid& node) {
   };
 }
 
+Step StepCompiler::compile(const loop::WatchDisabled& node) {
+  return [&node](Machine& machine) {
+    machine.world->table(node.table).changes().watch_disabled();
+    return kNext;
+  };
+}
+
 Step StepCompiler::compile(const loop::Touch& node) {
   return [&node, drivers = std::vector<const detail::Table*>(node.drivers.size())](Machine& machine) mutable {
     const detail::Table& table = machine.world->table(node.table);

@@ -95,6 +95,9 @@ Step StepCompiler::compile(const loop::If& node) {
 }
 
 Step StepCompiler::compile(const loop::Fail& node) {
+  if (node.view)
+    return
+        [view = *node.view](Machine& machine) { return check(machine, machine.world->saved(view).status()); };
   return [&node](Machine& machine) { return check(machine, {node.code, node.message, node.name}); };
 }
 

@@ -67,6 +67,7 @@ class StepCompiler {
   static Step compile(const loop::SkipGroup& node);
   static Step compile(const loop::RefreshGrid& node);
   static Step compile(const loop::Touch& node);
+  static Step compile(const loop::WatchDisabled& node);
   struct LoopBody;
   class Hints;
 

@@ -29,9 +29,8 @@ void Lowering::begin() {
   for (const sql::Alias& alias : routine_.symbols.aliases) {
     const TableInfo& table = out_.catalog().tables[alias.table];
     if (table.backing != Backing::view || !views.insert(alias.table).second) continue;
-    out_.fail_if(loop::leaf(Op::view_failed, Kind::boolean, alias.table), Code::refused,
-                 "the view `" + table.name +
-                     "` is empty after a fault, which the log names; change the row that causes it");
+    out_.when(loop::leaf(Op::view_failed, Kind::boolean, alias.table),
+              [&] { out_.add(loop::Fail{.view = alias.table}); });
   }
 }
 

@@ -89,6 +89,8 @@ struct Fail {
   std::string message;
   /// The name of a `require`.
   std::string name;
+  /// In place of those three: the view whose fault is passed on.
+  std::optional<TableIndex> view;
 };
 
 /// A block that Leave can jump to the end of.
@@ -196,6 +198,11 @@ struct Touch {
   bool marks = false;
   std::optional<RowId> row;
   std::vector<TableIndex> drivers;
+};
+
+/// Tells a table's change tracking that this system asks about its disabled rows too.
+struct WatchDisabled {
+  TableIndex table = 0;
 };
 
 struct Loop {
@@ -341,7 +348,8 @@ struct Mark {
 
 struct Statement {
   std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
-               Reset, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, Call, Effect, Yield, Mark>
+               Reset, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, WatchDisabled, Call, Effect,
+               Yield, Mark>
       node;
 };
 

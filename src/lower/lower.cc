@@ -95,6 +95,22 @@ void for_each_read(const sql::System& system, const Visit& visit) {
   sql::for_each_expr(system.clauses, [&](const sql::Expr& expr) { for_each_read(expr, visit); });
 }
 
+// The tables in which `changed` or `added` is asked of an alias that is `including disabled`.
+std::set<TableIndex> watched_while_disabled(const sql::System& system) {
+  std::set<TableIndex> tables;
+  sql::for_each_expr(system.clauses, [&](const sql::Expr& whole) {
+    sql::for_each_node_within(whole, [&](const sql::Expr& node) {
+      const auto* operation = std::get_if<sql::Operation>(&node.node);
+      if (operation == nullptr ||
+          (*operation != sql::Operation::changed && *operation != sql::Operation::added))
+        return;
+      const sql::Alias& alias = system.symbols.aliases[std::get<sql::HandleOf>(node.operands[0].node).alias];
+      if (alias.including_disabled) tables.insert(alias.table);
+    });
+  });
+  return tables;
+}
+
 // Recorded effects wait for the boundary, so only stores and `frame` events change what a system sees.
 Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& system,
                                     const std::set<TableColumn>& stored) {
@@ -316,6 +332,7 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
                   [&](TableColumn column) { return holds_text(catalog, column); })) {
     out.protect_text();
   }
+  for (const TableIndex table : watched_while_disabled(system)) out.add(loop::WatchDisabled{table});
   keep_old_values(lowering, system, stored);
   if (const std::optional<sql::AliasId> driver = scene_source(catalog, system))
     lowering.inherit_scene(*driver);

@@ -151,6 +151,7 @@ class ThreadAnalysis {
   void check(const Touch& node) {
     not_moved_(node.marks ? "it stores to a tracked table" : "it moves rows in a grid");
   }
+  void check(const WatchDisabled& /*node*/) { not_moved_("it watches for changes"); }
   void check(const Fail& /*node*/) { note_fault(); }
   void check(const MakeText& /*node*/) { note_fault(); }
   void check(const Append& node) { check_scratch(node.row); }

@@ -7,6 +7,7 @@
 
 #include "src/views/exact_sum.h"
 #include "src/views/step.h"
+#include "tidepool/detail/value_text.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
@@ -65,6 +66,17 @@ class GroupStep final : public Step {
     for (const std::uint32_t group : touched_) TIDEPOOL_TRY(refresh(group));
     touched_.clear();
     return {};
+  }
+
+  std::string describe(std::int64_t id) override {
+    const RowRef group = groups_.rows.view().find(id);
+    std::string keys;
+    for (ColumnIndex column = 0; column < key_columns_.size(); ++column) {
+      keys += column > 0 ? ", " : "";
+      keys +=
+          format_value(world_.catalog(), type_of(key_columns_[column]), groups_.shape.cell(group, column));
+    }
+    return key_columns_.empty() ? "the total of its rows" : "the group (" + keys + ")";
   }
 
  private:
@@ -204,7 +216,7 @@ class GroupStep final : public Step {
     auto& header = part<Header>(group);
     header.is_touched = false;
     if (header.rows == 0 && !key_columns_.empty()) {
-      output_.remove(id);
+      remove(id);
       groups_.rows.unlink(group);
       groups_.rows.discard(group);
       return {};
@@ -216,7 +228,7 @@ class GroupStep final : public Step {
       } else if (is_extreme(code_.tallies[argument.column])) {
         write_extreme(row, argument.column, place_of(argument));
       } else if (!write_total(group, argument.column, place_of(argument))) {
-        return {Code::overflow, "a sum does not fit in 64 bits; sum the values as `double`"};
+        return note_fault(id, {Code::overflow, "a sum does not fit in 64 bits; sum the values as `double`"});
       }
     }
     return produce(id);

@@ -41,6 +41,10 @@ class JoinStep : public Step {
     return produce(id);
   }
 
+  std::string describe_pair(std::uint32_t left, std::uint32_t right) const {
+    return describe_input(0, left) + (right != kNoSlot ? " with " + describe_input(1, right) : "");
+  }
+
   std::vector<Key> keys_;
 };
 
@@ -53,7 +57,7 @@ class NarrowJoin final : public JoinStep {
   Status update() override {
     const StepRows& left = *inputs_[0];
     for (const Change& change : left.changes()) {
-      if (change.after == kNoSlot) output_.remove(left.id_at(change.before));
+      if (change.after == kNoSlot) remove(left.id_at(change.before));
       if (change.after != kNoSlot && !note(change.after, Due::alone)) return out_of_memory();
     }
     for (const Change& change : inputs_[1]->changes()) {
@@ -67,7 +71,18 @@ class NarrowJoin final : public JoinStep {
     return {};
   }
 
+  std::string describe(std::int64_t id) override {
+    const std::uint32_t left = inputs_[0]->slot_of(id);
+    return describe_pair(left, find_match(left).right);
+  }
+
  private:
+  /// The first partner that passes the join's test, or on which the test faults.
+  struct Partner {
+    std::uint32_t right = kNoSlot;
+    Status fault;
+  };
+
   enum class Due : std::uint8_t { no, alone, with_its_key };
 
   bool note(std::uint32_t slot, Due how) {
@@ -85,17 +100,22 @@ class NarrowJoin final : public JoinStep {
     return true;
   }
 
-  Status refresh(std::uint32_t left) {
-    std::uint32_t right = first_partner(0, left);
-    for (; right != kNoSlot; right = next_partner(0, right)) {
-      TIDEPOOL_TRY_VALUE(is_match, matches(left, right));
-      if (is_match) break;
+  Partner find_match(std::uint32_t left) {
+    for (std::uint32_t right = first_partner(0, left); right != kNoSlot; right = next_partner(0, right)) {
+      Result<bool> is_match = matches(left, right);
+      if (!is_match || *is_match) return {right, std::move(is_match).status()};
     }
+    return {};
+  }
+
+  Status refresh(std::uint32_t left) {
+    auto [right, fault] = find_match(left);
     const std::int64_t id = inputs_[0]->id_at(left);
+    if (!fault.ok()) return note_fault(id, std::move(fault));
     if (code_.kind == ViewStep::Kind::left_join ||
         (right == kNoSlot) == (code_.kind == ViewStep::Kind::anti_join))
       return give(id, left, right);
-    output_.remove(id);
+    remove(id);
     return {};
   }
 
@@ -131,6 +151,12 @@ class PairJoin final : public JoinStep {
     return {};
   }
 
+  std::string describe(std::int64_t id) override {
+    const Pair pair = pair_at(pairs_.rows.view().slot_of(id));
+    return describe_pair(inputs_[0]->slot_of(pair.left),
+                         pair.has_right ? inputs_[1]->slot_of(pair.right) : kNoSlot);
+  }
+
  private:
   // A record of `pairs_`. A left row that has no match is paired with nothing.
   struct Pair {
@@ -156,7 +182,7 @@ class PairJoin final : public JoinStep {
   }
 
   void drop(std::uint32_t slot) {
-    output_.remove(pair_at(slot).id);
+    remove(pair_at(slot).id);
     pairs_.rows.unlink(slot);
     pairs_.rows.discard(slot);
   }
@@ -180,16 +206,17 @@ class PairJoin final : public JoinStep {
     for (std::uint32_t other = first_partner(side, slot); other != kNoSlot;
          other = next_partner(side, other)) {
       const auto [left, right] = side == 0 ? std::pair(slot, other) : std::pair(other, slot);
-      TIDEPOOL_TRY_VALUE(is_match, matches(left, right));
-      if (!is_match) continue;
+      Result<bool> is_match = matches(left, right);
+      if (is_match && !*is_match) continue;
       if (side == 1 && code_.kind == ViewStep::Kind::left_join) drop_miss(inputs_[0]->id_at(left));
-      TIDEPOOL_TRY(add_pair(left, right));
+      TIDEPOOL_TRY(add_pair(left, right, std::move(is_match).status()));
     }
     return {};
   }
 
-  // A pair of two changed rows comes twice.
-  Status add_pair(std::uint32_t left, std::uint32_t right) {
+  // A pair of two changed rows comes twice. One on which the join's test faults is listed too, so that the
+  // fault goes when either row changes.
+  Status add_pair(std::uint32_t left, std::uint32_t right, Status fault = {}) {
     Pair pair{inputs_[0]->id_at(left), right != kNoSlot ? inputs_[1]->id_at(right) : 0, right != kNoSlot};
     pair.id = id_from_hash(
         scramble(scramble(static_cast<std::uint64_t>(pair.left)) + static_cast<std::uint64_t>(pair.right)) +
@@ -203,7 +230,7 @@ class PairJoin final : public JoinStep {
     const std::uint32_t slot = pairs_.rows.stage(reinterpret_cast<const std::byte*>(&pair), covered_);
     if (slot == kNoSlot) return out_of_memory();
     pairs_.rows.link(slot);
-    return give(pair.id, left, right);
+    return fault.ok() ? give(pair.id, left, right) : note_fault(pair.id, std::move(fault));
   }
 
   Status add_miss_if_alone(std::int64_t left) {

@@ -4,6 +4,7 @@ runtime_sources += files(
   'join_step.cc',
   'source_step.cc',
   'step.cc',
+  'step_faults.cc',
   'step_rows.cc',
   'top_step.cc',
   'views.cc',

@@ -1,6 +1,7 @@
 // Keeps what a view needs of each row of a table. A row has the id that it has there.
 #include "src/views/step.h"
 #include "storage/persistent/stored_table.h"
+#include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
 #include "tidepool/detail/world.h"
 
@@ -13,11 +14,15 @@ class SourceStep : public Step {
 
   Status update() final {
     if (std::exchange(is_new_, false) || suspects_.are_all) {
-      output_.remove_all();
+      remove_all();
       return read_all();
     }
     for (const std::int64_t id : suspects_.ids) TIDEPOOL_TRY(read_one(id));
     return {};
+  }
+
+  std::string describe(std::int64_t id) final {
+    return concat("row ", id, " of `", world_.catalog().tables[code_.table].name, "`");
   }
 
  private:
@@ -53,7 +58,7 @@ class SavedSource final : public SourceStep {
 
   Status take(std::int64_t id, RowRef row) {
     if (!row) {
-      output_.remove(id);
+      remove(id);
       return {};
     }
     const TableShape& shape = table_.shape();
@@ -88,7 +93,7 @@ class EntitySource final : public SourceStep {
     const RowRef row =
         code_.including_disabled ? table_.find_including_disabled(entity) : table_.find(entity);
     if (!row) {
-      output_.remove(id);
+      remove(id);
       return {};
     }
     const TableInfo& info = table_.info();

@@ -1,4 +1,4 @@
-// Calls a step's functions.
+// Calls a step's functions, and notes the rows on which they fault.
 #include "src/views/step.h"
 
 #include <algorithm>
@@ -12,6 +12,8 @@ Step::Step(const StepSetting& setting)
       code_(setting.code),
       inputs_(setting.inputs),
       output_(setting.output),
+      makers_(setting.makers),
+      faults_(world_.memory(), world_.catalog()),
       arguments_(std::max(code_.output.argument_bytes, code_.test.argument_bytes)) {}
 
 void Step::gather(const ViewFunction& function, std::uint32_t left, std::uint32_t right) {
@@ -34,9 +36,27 @@ Status Step::produce(std::int64_t id) {
     has_row = true;
     has_room = output_.put(id, row.data);
   };
-  TIDEPOOL_TRY(code_.output.run(code_.output.context, arguments_.data(), RowSink<RecordBytes>(&keep)));
+  if (Status status = code_.output.run(code_.output.context, arguments_.data(), RowSink<RecordBytes>(&keep));
+      !status)
+    return note_fault(id, std::move(status));
+  faults_.remove(id);
   if (!has_row) output_.remove(id);
   return has_room ? Status() : out_of_memory();
+}
+
+Status Step::note_fault(std::int64_t id, Status cause) {
+  if (cause.code() == Code::out_of_memory) return cause;
+  output_.remove(id);
+  return faults_.add(id, cause) ? Status() : out_of_memory();
+}
+
+void Step::remove_all() {
+  output_.remove_all();
+  faults_.clear();
+}
+
+std::string Step::describe_input(std::size_t side, std::uint32_t slot) const {
+  return makers_[side]->describe(inputs_[side]->id_at(slot));
 }
 
 Result<bool> Step::passes(const ViewFunction& test) {

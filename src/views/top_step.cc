@@ -42,10 +42,14 @@ class TopStep final : public Step {
         gather(code_.output, leaders_[place].slot);
         TIDEPOOL_TRY(produce(id));
       } else {
-        output_.remove(id);
+        remove(id);
       }
     }
     return {};
+  }
+
+  std::string describe(std::int64_t id) override {
+    return describe_input(0, leaders_[code_.skip + static_cast<std::size_t>(id) - 1].slot);
   }
 
  private:

@@ -30,19 +30,24 @@ class Views::View {
   void update() {
     const auto has_changed = [&](TableIndex source) { return !owner_.suspects_[source]->empty(); };
     if (std::none_of(sources_.begin(), sources_.end(), has_changed)) return;
-    const bool had_failed = !table_.status().ok();
     Status status = run_steps();
     if (!status) {
       parts_.clear();
       rows_.remove_all();
-      status = {status.code(),
-                concat("the view `", table_.shape().info.name, "` failed: ", status.message())};
+      status = {status.code(), concat("the view `", name(), "` failed: ", status.message())};
     }
     rows_.settle();
+    // A fault that a source passes on is the cause of any here, and has had its line in the log.
+    const Status* const inherited = source_fault();
+    if (inherited != nullptr) {
+      status = *inherited;
+    } else if (status) {
+      status = first_fault();
+    }
     has_news_ = true;
-    has_new_failure_ = !status && !had_failed;
+    has_new_failure_ = !status && inherited == nullptr && table_.status().ok();
     if (Suspects* const own = owner_.suspects_[code_.table].get()) {
-      own->are_all |= had_failed == status.ok();
+      own->has_new_status = status.message() != table_.status().message();
       for (const StepRows::Change& change : rows_.changes()) own->add(rows_.id_at(change.home()));
     }
     table_.publish(std::move(status));
@@ -51,7 +56,8 @@ class Views::View {
   void announce() {
     if (!std::exchange(has_news_, false)) return;
     if (has_new_failure_)
-      world_.log(LogLevel::error, concat(table_.status().message(), " (it is empty until that is mended)"));
+      world_.log(LogLevel::error,
+                 concat(table_.status().message(), " (its readers fail until that is mended)"));
     const SavedView view = table_.view();
     const auto row_at = [&](std::uint32_t slot) { return slot != kNoSlot ? view.at(slot) : RowRef(); };
     for (const Subscriber& subscriber : subscribers_) {
@@ -69,6 +75,27 @@ class Views::View {
     std::unique_ptr<Step> step;
   };
 
+  const std::string& name() const { return table_.shape().info.name; }
+
+  const Status* source_fault() const {
+    for (const TableIndex source : sources_) {
+      const bool is_view = world_.catalog().tables[source].backing == Backing::view;
+      if (is_view && !world_.saved(source).status()) return &world_.saved(source).status();
+    }
+    return nullptr;
+  }
+
+  // A later step may fault only because an earlier one left a row out, so the earliest is the one to mend.
+  Status first_fault() const {
+    for (const Part& part : parts_) {
+      if (const std::optional<StepFaults::Fault> fault = part.step->faults().first()) {
+        return {fault->cause.code(), concat("the view `", name(), "` fails on ",
+                                            part.step->describe(fault->id), ": ", fault->cause.message())};
+      }
+    }
+    return {};
+  }
+
   std::vector<IndexInfo> indexes_on(std::size_t position) const {
     for (const ViewStep& reader : code_.steps) {
       for (const ViewStep::Input& input : reader.inputs) {
@@ -81,8 +108,11 @@ class Views::View {
 
   std::unique_ptr<Step> make_step(const ViewStep& code, StepRows& output) const {
     StepSetting setting{world_, code, {}, output};
-    for (std::size_t side = 0; side < code.inputs.size(); ++side)
-      setting.inputs[side] = parts_[code.inputs[side].step].rows.get();
+    for (std::size_t side = 0; side < code.inputs.size(); ++side) {
+      const Part& input = parts_[code.inputs[side].step];
+      setting.inputs[side] = input.rows.get();
+      setting.makers[side] = input.step.get();
+    }
     switch (code.kind) {
       case ViewStep::Kind::source: return make_source_step(setting, *owner_.suspects_[code.table]);
       case ViewStep::Kind::group: return make_group_step(setting);
@@ -107,10 +137,6 @@ class Views::View {
   }
 
   Status run_steps() {
-    for (const TableIndex source : sources_) {
-      if (world_.catalog().tables[source].backing == Backing::view)
-        TIDEPOOL_TRY(Status(world_.saved(source).status()));
-    }
     if (parts_.empty()) TIDEPOOL_TRY(build_steps());
     for (Part& part : parts_) {
       TIDEPOOL_TRY(part.step->update());
@@ -128,7 +154,7 @@ class Views::View {
   StoredTable& table_;
   StepRows rows_;
   std::vector<TableIndex> sources_;
-  /// Empty before the first update, and after a failure.
+  /// Empty before the first update, and after running out of memory or a disk's error.
   std::vector<Part> parts_;
   std::vector<Subscriber> subscribers_;
   bool has_news_ = false;
@@ -187,6 +213,7 @@ void Views::update() {
   for (const TableIndex source : sources_) {
     suspects_[source]->ids.clear();
     suspects_[source]->are_all = false;
+    suspects_[source]->has_new_status = false;
   }
   has_suspects_ = false;
   const Hold hold(world_);

@@ -10,7 +10,8 @@
 
 namespace tidepool::detail {
 
-/// A view that faults, or runs out of memory, is emptied. The next change to a source makes it start again.
+/// A view leaves out a row that faults, and has that fault as its status. One that runs out of memory or
+/// cannot read a source is emptied, and the next change to a source makes it start again.
 class Views final : CommitListener {
  public:
   using Subscriber = Callback<void(RowRef, RowRef)>;

@@ -16,6 +16,13 @@ void clear_pages(Buffer<MarkPage>& pages) {
   }
 }
 
+void keep_disabled(MarkPage& page, const Chunk& chunk) {
+  for (const std::uint32_t word : SetBits(page.summary)) {
+    page.words[word] &= ~chunk.visible[word];
+    if (page.words[word] == 0) page.summary &= ~bit_of(word);
+  }
+}
+
 }  // namespace
 
 Changes::Changes(Memory& memory, const Table& table)
@@ -83,13 +90,13 @@ void Changes::mark_rows_of(std::span<const Table* const> drivers) {
   }
 }
 
-void Changes::deal() {
+void Changes::deal(const Reader* except) {
   for (std::size_t mark = 0; mark < fresh_.size(); ++mark) {
     for (std::size_t place = 1; place < fresh_[mark].size(); ++place) {
       MarkPage& page = fresh_[mark][place];
       for (const std::uint32_t word : SetBits(std::exchange(page.summary, 0))) {
         for (Reader& reader : readers_) {
-          if (reader.has_run) reader.marks[mark][place].set(word, page.words[word]);
+          if (reader.has_run && &reader != except) reader.marks[mark][place].set(word, page.words[word]);
         }
         page.words[word] = 0;
       }
@@ -102,6 +109,7 @@ bool Changes::start_run(ReaderId reader) {
   if (!own.has_run && !grow(own.marks, std::max<std::size_t>(unannounced_.size(), 1))) return false;
   deal();
   running_ = &own.marks;
+  watches_disabled_ = false;
   if (std::exchange(own.has_run, true)) return true;
   for (Buffer<MarkPage>& pages : own.marks) {
     clear_pages(pages);
@@ -115,8 +123,15 @@ bool Changes::start_run(ReaderId reader) {
 }
 
 void Changes::finish_run(ReaderId reader) {
-  deal();
-  for (Buffer<MarkPage>& pages : find_reader(reader)->marks) clear_pages(pages);
+  Reader& own = *find_reader(reader);
+  deal(&own);
+  for (Buffer<MarkPage>& pages : own.marks) {
+    if (watches_disabled_ || table_.size() == table_.size_including_disabled()) {
+      clear_pages(pages);
+    } else {
+      for (const Chunk* chunk : table_.chunks()) keep_disabled(pages[places_[chunk->number]], *chunk);
+    }
+  }
 }
 
 void Changes::note(NoticeKind kind, std::uint32_t id) {

@@ -155,6 +155,39 @@ TEST_CASE("deleting a packed table's first row does nothing to a disabled last o
   CHECK(marked == 0);
 }
 
+TEST_CASE("each reader sees a disabled row's marks once, when it is enabled") {
+  on_each_back_end([](Database& db) {
+    Sight by_hand;
+    REQUIRE(db.frame().add_system({.name = "watch"}, [&](Changes<Node> nodes) {
+      by_hand = {};
+      nodes.each_changed([&](Thing thing, auto /*row*/) { by_hand.changed.insert(thing); });
+      nodes.each_added([&](Thing thing, auto /*row*/) { by_hand.added.insert(thing); });
+    }));
+    const auto both_see = [&](const Sight& expected) {
+      REQUIRE(db.frame().step());
+      CHECK(by_hand == expected);
+      CHECK(look(db) == expected);
+    };
+    const auto nodes = db.table<Node>();
+    const Thing moved = *db.spawn(Node{});
+    const Thing idle = *db.spawn(Node{});
+    both_see({{moved, idle}, {moved, idle}});
+    const Thing pooled = *db.spawn(Node{});
+    nodes.find(moved)->y = 1;
+    for (const Thing thing : {moved, idle, pooled}) REQUIRE(nodes.set_enabled(thing, false));
+    both_see({});
+    both_see({});
+    const auto bytes = db.encode(*db.snapshot());
+    for (const bool is_decoded : {false, true}) {
+      CAPTURE(is_decoded);
+      if (is_decoded) REQUIRE(db.restore(*db.decode(*bytes)));
+      for (const Thing thing : {moved, idle, pooled}) REQUIRE(nodes.set_enabled(thing, true));
+      both_see({{moved, pooled}, {pooled}});
+      both_see({});
+    }
+  });
+}
+
 using Notices = std::vector<std::pair<NoticeKind, Thing>>;
 
 TEST_CASE("observers are told after the boundary, in order") {

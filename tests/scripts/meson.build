@@ -15,6 +15,7 @@ scripts = files(
   'stages.script',
   'systems.script',
   'threads.script',
+  'tracking.script',
   'values.script',
   'vectors.script',
   'views.script',

@@ -70,7 +70,7 @@ TEST_CASE("group keys are indexed, and frame state arrives at a boundary") {
   });
 }
 
-TEST_CASE("a fault empties a view and those above it, keeps the commit, and is mended by a later one") {
+TEST_CASE("a fault reaches a view and those above it, keeps the commit, and is mended by a later one") {
   Lines log;
   on_both_back_ends(
       [&](Database& db) {
@@ -87,9 +87,9 @@ TEST_CASE("a fault empties a view and those above it, keeps the commit, and is m
         CHECK(removed == 1);
         CHECK(db.table<views::Guilds>().status().code() == Code::overflow);
         CHECK(db.table<views::Richest>().status().code() == Code::overflow);
-        REQUIRE(log.size() == 2);
-        CHECK(log[0].starts_with("the view `Guilds` failed: a sum does not fit"));
-        CHECK(compiler::Console(*views_schema(), db).run({"from Richest"}).status().code() == Code::refused);
+        REQUIRE(log.size() == 1);
+        CHECK(log[0].starts_with("the view `Guilds` fails on the group (null): a sum does not fit"));
+        CHECK(compiler::Console(*views_schema(), db).run({"from Richest"}).status().code() == Code::overflow);
 
         REQUIRE(players.update({.id = 1, .gold = 4}).ok());
         CHECK(db.table<views::Richest>().status().ok());

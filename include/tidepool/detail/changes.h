@@ -57,7 +57,10 @@ class Changes {
   void add_reader(ReaderId reader);
   /// False when out of memory.
   [[nodiscard]] bool start_run(ReaderId reader);
-  /// The reader has seen all there is, its own stores included.
+  /// Says that the running reader asks about disabled rows too, so that their marks do not wait for it.
+  void watch_disabled() { watches_disabled_ = true; }
+  /// Clears the marks of the rows that the reader could see. A disabled row keeps its marks until it is
+  /// enabled. The reader's own stores go to the other readers only.
   void finish_run(ReaderId reader);
 
   /// Makes room for a row with this id, and for its removal.
@@ -115,7 +118,7 @@ class Changes {
   }
   Reader* find_reader(ReaderId reader);
   bool grow(Marks& marks, std::size_t pages);
-  void deal();
+  void deal(const Reader* except = nullptr);
 
   Memory& memory_;
   const Table& table_;
@@ -126,6 +129,7 @@ class Changes {
   Buffer<MarkPage> unviewed_;
   std::vector<Reader> readers_;
   const Marks* running_ = &fresh_;
+  bool watches_disabled_ = false;
   bool is_observed_ = false;
   bool is_viewed_ = false;
   EventLog* removals_ = nullptr;
