@@ -101,14 +101,15 @@ struct NoBound;
 
 /// The rows of an index that have the `kKeys` given keys, in the order of the index's other columns and then
 /// of ids. Nulls come first and NaN last, and count as below and above every bound. It looks at the table
-/// each time it is read. It does not copy a key that is text or a guid, which must outlive it.
-template <class Grant, class Permit, std::size_t kKeys, class Bound>
+/// each time it is read. It holds copies of its keys and bounds, so the arguments need not outlive it. Making
+/// or copying one allocates only for text or binary of more than 256 bytes.
+template <class Grant, class Permit, std::size_t kKeys, class Bound, class Key = detail::KeyPart>
 class IndexRange {
   using Reader = detail::SavedReader<Grant, Permit>;
   static constexpr bool kHasBounds = !std::is_same_v<Bound, detail::NoBound>;
 
  public:
-  IndexRange(const Reader& reader, std::uint32_t index, const std::array<detail::KeyPart, kKeys>& keys)
+  IndexRange(const Reader& reader, std::uint32_t index, const std::array<Key, kKeys>& keys)
       : reader_(reader), index_(index), keys_(keys) {}
 
   // Each of these returns a narrower range. The bounds are on the first column that has no key.
@@ -131,15 +132,16 @@ class IndexRange {
 
   template <class Function>
   auto each(Function&& function) const {
-    return reader_.each(function, limit_, range());
+    return reader_.each(function, limit_, Probe(*this).range);
   }
   auto first() const {
-    return reader_.first([] { return Status(Code::not_found, "no row has this key"); }, limit_ != 0, range());
+    return reader_.first([] { return Status(Code::not_found, "no row has this key"); }, limit_ != 0,
+                         Probe(*this).range);
   }
   /// Counts the rows one by one.
   auto size() const {
     std::size_t count = 0;
-    Status status = reader_.visit([&](detail::RowRef) { ++count; }, limit_, range());
+    Status status = reader_.visit([&](detail::RowRef) { ++count; }, limit_, Probe(*this).range);
     if constexpr (Reader::kOnDisk) {
       return status ? Result<std::size_t>(count) : Result<std::size_t>(std::move(status));
     } else {
@@ -150,11 +152,29 @@ class IndexRange {
 
  private:
   struct Edge {
-    detail::KeyPart value;
+    detail::KeptKey<Bound> value;
     bool is_set = false;
     bool inclusive = true;
+  };
 
-    detail::KeyRange::Bound bound() const { return {is_set ? &value : nullptr, inclusive}; }
+  /// The range as a cursor takes it, for the length of one read.
+  struct Probe {
+    explicit Probe(const IndexRange& owner)
+        : bounds{owner.edges_[0].value, owner.edges_[1].value},
+          range{owner.index_,
+                keys,
+                {owner.edges_[0].is_set ? &bounds[0] : nullptr, owner.edges_[0].inclusive},
+                {owner.edges_[1].is_set ? &bounds[1] : nullptr, owner.edges_[1].inclusive},
+                owner.descending_} {
+      std::size_t position = 0;
+      for (const Key& key : owner.keys_) keys[position++] = key;
+    }
+    Probe(const Probe&) = delete;
+    Probe& operator=(const Probe&) = delete;
+
+    std::array<detail::KeyPart, kKeys> keys;
+    std::array<detail::KeyPart, 2> bounds;
+    detail::KeyRange range;
   };
 
   IndexRange bounded(std::size_t edge, const Bound& value, bool inclusive) const {
@@ -162,13 +182,10 @@ class IndexRange {
     narrower.edges_[edge] = {detail::to_key(value), true, inclusive};
     return narrower;
   }
-  detail::KeyRange range() const {
-    return {index_, keys_, edges_[0].bound(), edges_[1].bound(), descending_};
-  }
 
   Reader reader_;
   std::uint32_t index_;
-  std::array<detail::KeyPart, kKeys> keys_;
+  std::array<Key, kKeys> keys_;
   Edge edges_[2];
   std::size_t limit_ = SIZE_MAX;
   bool descending_ = false;
@@ -185,7 +202,8 @@ class SavedRows : public Grant::Traits::template Probes<SavedRows<Grant, Permit>
 
   std::size_t size() const { return reader_.allowed() ? reader_.table().size() : 0; }
   bool empty() const { return size() == 0; }
-  /// For a view: the fault, such as an overflow, that has emptied it until a change to its sources mends it.
+  /// For a view: the fault, such as an overflow, that a query of it would give, which names the row to mend.
+  /// Until then the reads here give the view as it would be without that row.
   Status status() const requires detail::ViewRow<typename Grant::Row> { return reader_.table().status(); }
 
   auto find(std::int64_t id) const {
@@ -209,7 +227,8 @@ class SavedRows : public Grant::Traits::template Probes<SavedRows<Grant, Permit>
   friend typename Grant::Traits::template Probes<SavedRows>;
 
   template <class Bound, class... Keys>
-  IndexRange<Grant, Permit, sizeof...(Keys), Bound> probe(std::uint32_t index, const Keys&... keys) const {
+  IndexRange<Grant, Permit, sizeof...(Keys), Bound, detail::KeptKey<Keys...>> probe(
+      std::uint32_t index, const Keys&... keys) const {
     return {reader_, index, {detail::to_key(keys)...}};
   }
 };

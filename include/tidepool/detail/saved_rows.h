@@ -1,6 +1,7 @@
 // Moves a persistent table's rows between generated structs, records and the store's cells.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -122,5 +123,46 @@ KeyPart to_key(const Value& value) {
     return std::int64_t{value.raw()};
   }
 }
+
+/// A KeyPart with its own copy of any bytes, so that a range outlives the arguments that made it. Only a key
+/// that is longer than kInlineBytes allocates.
+class CopiedKey {
+ public:
+  static constexpr std::size_t kInlineBytes = 256;
+
+  CopiedKey() = default;
+  CopiedKey(const KeyPart& part) {
+    const std::string_view* const bytes = part.as_bytes();
+    if (bytes == nullptr) {
+      number_ = part;
+    } else if (size_ = bytes->size(); size_ <= kInlineBytes) {
+      bytes->copy(short_.data(), size_);
+    } else {
+      long_ = *bytes;
+    }
+  }
+
+  /// It points into this object.
+  operator KeyPart() const {
+    if (size_ == kIsNumber) return number_;
+    return long_.empty() ? std::string_view(short_.data(), size_) : std::string_view(long_);
+  }
+
+ private:
+  static constexpr std::size_t kIsNumber = SIZE_MAX;
+
+  KeyPart number_;
+  std::size_t size_ = kIsNumber;
+  std::array<char, kInlineBytes> short_{};
+  std::string long_;
+};
+
+template <class Value>
+inline constexpr bool kIsByteKey = std::is_same_v<Value, std::string_view> || std::is_same_v<Value, Guid> ||
+                                   std::is_same_v<Value, std::span<const std::uint8_t>>;
+
+/// What a range keeps keys of these types in. One of numbers alone stays small.
+template <class... Values>
+using KeptKey = std::conditional_t<(kIsByteKey<Values> || ...), CopiedKey, KeyPart>;
 
 }  // namespace tidepool::detail
