@@ -8,6 +8,7 @@
 #include "src/emit/api.h"
 #include "src/emit/catalog.h"
 #include "src/emit/initialisers.h"
+#include "src/emit/macros.h"
 #include "src/emit/names.h"
 #include "src/emit/tables.h"
 #include "src/emit/views.h"
@@ -88,20 +89,23 @@ class Emitter {
     out.blank();
     out.line("#include <tidepool/detail/results.h>");
     write_table_includes(out);
-    out.blank();
-    write_tables(out, catalog_, target_.cpp_namespace);
-    in_namespace(out, target_.cpp_namespace, [&] { api_.write_declarations(out); });
-    in_namespace(out, "tidepool::detail", [&] { api_.declare_query_traits(out); });
-    return std::move(out).text();
+    CodeWriter body;
+    write_tables(body, catalog_, target_.cpp_namespace);
+    in_namespace(body, target_.cpp_namespace, [&] { api_.write_declarations(body); });
+    in_namespace(body, "tidepool::detail", [&] { api_.declare_query_traits(body); });
+    return concat(out.text(), "\n", without_macros(body.text()));
   }
 
   std::string source() {
     // The loops come first, because they say which cells to define.
     CodeWriter scalar;
     write_scalar_loops(scalar);
-    CodeWriter rest;
-    if (!vectorised_.empty()) write_vector_loops(rest);
-    write_entry_points(rest);
+    CodeWriter vectors;
+    if (!vectorised_.empty()) write_vector_loops(vectors);
+    CodeWriter entry_points;
+    write_entry_points(entry_points);
+    CodeWriter cells;
+    in_namespace(cells, inner_, [&] { cells_.write(cells); });
 
     CodeWriter out;
     const std::string guard = concat("TIDEPOOL_", api_.inner_namespace(), "_", part_);
@@ -113,8 +117,12 @@ class Emitter {
     out.blank();
     out.line("#include <tidepool/detail/generated.h>");
     out.line("#include <tidepool/detail/generated_warnings.h>");
-    in_namespace(out, inner_, [&] { cells_.write(out); });
-    return concat(out.text(), "\n", scalar.text(), "\n#endif  // ", guard, "\n\n", rest.text());
+    const std::string start =
+        concat(out.text(), "\n", without_macros(concat(cells.text(), "\n", scalar.text())), "\n#endif  // ",
+               guard, "\n\n");
+    if (vectorised_.empty()) return start + without_macros(entry_points.text());
+    return concat(start, vector_includes(), "\n", without_macros(vectors.text()), "\n#if HWY_ONCE\n",
+                  without_macros(entry_points.text()), "#endif  // HWY_ONCE\n");
   }
 
  private:
@@ -167,7 +175,8 @@ class Emitter {
     out.line("}  // namespace ", inner_);
   }
 
-  void write_vector_loops(CodeWriter& out) {
+  std::string vector_includes() const {
+    CodeWriter out;
     const std::string own_name = source_name(target_, part_);
     out.comment(
         "Highway includes this file again for each vector target. If it cannot find the file, because its\n"
@@ -179,7 +188,10 @@ class Emitter {
     out.line("#include <tidepool/detail/each_target.h>");
     out.line("#include <tidepool/detail/scan_lanes.h>");
     out.line("#include <tidepool/detail/sweep_lanes.h>");
-    out.blank();
+    return std::move(out).text();
+  }
+
+  void write_vector_loops(CodeWriter& out) {
     out.line("HWY_BEFORE_NAMESPACE();");
     out.line("namespace ", inner_, "::HWY_NAMESPACE {");
     out.line("namespace {");
@@ -201,8 +213,6 @@ class Emitter {
     out.line("}  // namespace");
     out.line("}  // namespace ", inner_, "::HWY_NAMESPACE");
     out.line("HWY_AFTER_NAMESPACE();");
-    out.blank();
-    out.line("#if HWY_ONCE");
   }
 
   // The function to run, where `force_scalar` is the text of that option.
@@ -294,7 +304,6 @@ class Emitter {
       api_.define_methods(out, is_here);
     });
     in_namespace(out, "tidepool::detail", [&] { api_.define_query_traits(out, is_here); });
-    if (!vectorised_.empty()) out.line("#endif  // HWY_ONCE");
   }
 
   const compiler::Compilation& compilation_;

@@ -1,6 +1,7 @@
 compiler_sources += files(
   'catalog.cc',
   'code_writer.cc',
+  'macros.cc',
   'names.cc',
   'sweeps.cc',
   'tables.cc',

@@ -84,14 +84,6 @@ bool is_in_macro_family(std::string_view name) {
   return false;
 }
 
-bool is_reserved(std::string_view name, NameScope scope) {
-  const std::string word = concat(" ", name, " ");
-  const auto in = [&](std::string_view list) { return list.find(word) != std::string_view::npos; };
-  if (in(kKeywords) || in(kObjectMacros) || is_in_macro_family(name)) return true;
-  if (scope == NameScope::member) return false;
-  return in(kFunctionMacros) || in(scope == NameScope::global ? kGlobalNames : kDatabaseNames);
-}
-
 template <class Float, class Bits>
 std::string float_value(const std::byte* cell, std::string_view type, std::string_view suffix) {
   const auto value = load<Float>(cell);
@@ -151,6 +143,14 @@ std::string enumerator(std::string_view type, Enum value, std::initializer_list<
 }
 
 }  // namespace
+
+bool is_reserved(std::string_view name, NameScope scope) {
+  const std::string word = concat(" ", name, " ");
+  const auto in = [&](std::string_view list) { return list.find(word) != std::string_view::npos; };
+  if (in(kKeywords) || in(kObjectMacros) || is_in_macro_family(name)) return true;
+  if (scope == NameScope::member) return false;
+  return in(kFunctionMacros) || in(scope == NameScope::global ? kGlobalNames : kDatabaseNames);
+}
 
 std::string cpp_name(std::string_view name, NameScope scope) {
   const std::string_view stem = name.substr(0, name.find_last_not_of('_') + 1);

@@ -16,7 +16,11 @@ enum class NameScope : std::uint8_t {
   database,  ///< A query, command or `on call` system: a method of the generated Database.
 };
 
-/// The name itself, with a trailing `_` if C++, a common macro or the generated API has taken it. A taken
+/// Whether C++, a common macro or the generated API has taken the name. The lists are closed, so other macros
+/// are left to without_macros().
+bool is_reserved(std::string_view name, NameScope scope);
+
+/// The name itself, with a trailing `_` if it is reserved. A reserved
 /// name that already ends in underscores gets one more too, so different names stay different.
 std::string cpp_name(std::string_view name, NameScope scope = NameScope::member);
 

@@ -97,7 +97,22 @@ class TableWriter {
       out_.line(cpp_name(member.name), " = ",
                 cpp_value(catalog_, wide, reinterpret_cast<const std::uint8_t*>(&member.value)), ",");
     }
+    write_macro_aliases(enumeration);
     out_.close(";");
+  }
+
+  // Where `EPIPE` is a macro, a game cannot write the member's own name, so it also gets `EPIPE_`. Whether it
+  // is one depends on the file, and the enum must be the same in all, so this goes by how macros are spelled.
+  void write_macro_aliases(const EnumInfo& enumeration) {
+    std::set<std::string> taken;
+    for (const EnumInfo::Member& member : enumeration.members) taken.insert(cpp_name(member.name));
+    for (const EnumInfo::Member& member : enumeration.members) {
+      const std::string& name = member.name;
+      const bool has_small_letter =
+          std::any_of(name.begin(), name.end(), [](char letter) { return letter >= 'a'; });
+      if (!has_small_letter && cpp_name(name) == name && taken.insert(name + "_").second)
+        out_.line(name, "_ = ", name, ",");
+    }
   }
 
   void close_with_equality(const std::string& type) {

@@ -5,6 +5,7 @@
 
 #include "src/core/files.h"
 #include "src/emit/emitter.h"
+#include "src/emit/macros.h"
 #include "src/emit/names.h"
 #include "src/emit/routine_writer.h"
 #include "tests/scripts/runner/script.h"
@@ -90,8 +91,8 @@ Status generate_all(const std::string& folder, std::size_t batches, const std::v
     emit::CodeWriter entries;
     for (std::size_t i = batch; i < paths.size(); i += batches)
       TIDEPOOL_TRY(generate(paths[i], folder, includes, entries));
-    TIDEPOOL_TRY(
-        write_file(concat(folder, "/batch_", batch, ".cc"), batch_text(batch, includes, entries.text())));
+    TIDEPOOL_TRY(write_file(concat(folder, "/batch_", batch, ".cc"),
+                            batch_text(batch, includes, emit::without_macros(entries.text()))));
     declarations += concat("void add_batch_", batch, "(std::vector<CompiledScript>& scripts);\n");
     calls += concat("  add_batch_", batch, "(scripts);\n");
   }
