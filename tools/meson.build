@@ -2,6 +2,7 @@
 cli_sources = files(
   'cli/commands.cc',
   'cli/dot.cc',
+  'cli/generated_files.cc',
   'cli/html.cc',
   'cli/json.cc',
   'cli/line_editor.cc',

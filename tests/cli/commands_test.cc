@@ -80,11 +80,12 @@ TEST_CASE("compile writes both files and a depfile, and leaves unchanged ones al
   const Shell shell;
   shell.write("my-game.tide", "import \"more parts.tide\"");
   shell.write("more parts.tide", "singleton table S { n: int }");
-  const std::string compile = "tidepool compile my-game.tide -o gen/deep --depfile deps.d";
+  const std::string compile = "env -u MAKELEVEL tidepool compile my-game.tide -o gen/deep --depfile deps.d";
   REQUIRE(shell.run(compile).status == 0);
   CHECK(contains(shell.read("gen/deep/my-game.tide.h"), "namespace my_game {"));
   CHECK(shell.read("deps.d") ==
-        "gen/deep/my-game.tide.h gen/deep/my-game.tide.cc: my-game.tide more\\ parts.tide\n");
+        "gen/deep/my-game.tide.h gen/deep/my-game.tide.cc: my-game.tide more\\ parts.tide\n"
+        "my-game.tide:\nmore\\ parts.tide:\n");
   CHECK(shell
             .run("touch -t 200001010000 gen/deep/*; touch -t 200101010000 mark; " + compile +
                  "; find gen -type f -newer mark")
@@ -103,12 +104,60 @@ TEST_CASE("compile gives the same bytes from any folder, and an edit leaves the 
               .status == 0);
   CHECK(shell.run("diff -r first second").status == 0);
   const Ran edited = shell.run(
-      "touch -t 200001010000 second/*; touch -t 200101010000 mark; sed 's/b.fuse -= 1/b.fuse -= 2/'" +
+      "unset MAKELEVEL; touch -t 200001010000 second/*; touch -t 200101010000 mark; sed 's/b.fuse -= "
+      "1/b.fuse -= 2/'" +
       kArena + "> arena.tide; tidepool compile arena.tide" + compile +
       "second; find second -type f -newer mark | sort");
   // The first part holds the schema's text.
   CHECK(edited.out == "second/arena.tide.2.cc\nsecond/arena.tide.cc\n");
   check_refusal(shell, "tidepool compile arena.tide -o gen --parts 0", 2, "--parts");
+}
+
+TEST_CASE("Make and Ninja run the compiler once for each change to a schema or its imports") {
+  const Shell shell;
+  const std::string compile = "tidepool compile game.tide -o gen --parts 2 --depfile gen/game.d && echo ran";
+  shell.write("Makefile", "gen/game.tide.h gen/game.tide.cc gen/game.tide.1.cc: game.tide\n\t@" + compile +
+                              "\n-include gen/game.d\n");
+  shell.write("build.ninja",
+              "rule tide\n  command = " + compile +
+                  "\n  description = tide\n  depfile = gen/game.d\n  restat = 1\n"
+                  "build gen/game.tide.h gen/game.tide.cc gen/game.tide.1.cc: tide game.tide\n");
+  std::string build;
+  SUBCASE("Make") { build = "make gen/game.tide.h gen/game.tide.cc gen/game.tide.1.cc"; }
+  SUBCASE("Ninja") { build = "env -u MAKELEVEL ninja"; }
+  const auto builds_once_after = [&](const std::string& edit, const std::string& file) {
+    CAPTURE(edit);
+    // File times are coarse, so the edited file is touched until it is newer than the last build.
+    const std::string settle =
+        "until [ -n \"$(find " + file + " -newer built)\" ]; do touch " + file + "; done";
+    REQUIRE(shell.run("touch built; " + edit + "; " + settle).status == 0);
+    for (const bool is_due : {true, false}) {
+      const Ran ran = shell.run(build);
+      CAPTURE(ran.err);
+      CHECK(ran.status == 0);
+      CHECK(contains(ran.out, "ran\n") == is_due);
+    }
+  };
+  shell.write("a:b #$.tide", "const pace = 2\n");
+  builds_once_after("echo 'import \"a:b #$.tide\"' > game.tide", "game.tide");
+  builds_once_after("echo '// a comment' >> game.tide", "game.tide");
+  builds_once_after("echo 'const luck = 7' >> a:b*", "a:b*");
+  CHECK(contains(shell.read("gen/game.tide.h"), "luck"));
+  builds_once_after("rm a:b*; echo 'const other = 1' > game.tide", "game.tide");
+  CHECK_FALSE(contains(shell.read("gen/game.tide.h"), "luck"));
+}
+
+TEST_CASE("a default outside its column's buckets does not compile") {
+  const Shell shell;
+  const auto with_column = [&](const std::string& column) {
+    shell.write("a.tide", "enum Side { Left, Right = 4 }\nephemeral table U { id: int @id; side: " + column +
+                              " @index(kind: bucketed, buckets: 4) }");
+    return "tidepool check a.tide";
+  };
+  check_refusal(shell, with_column("int @default(2 + 2)"), 1, "`side`, 4, is outside its buckets, 0 to 3");
+  check_refusal(shell, with_column("sbyte @default(-1)"), 1, "T0407");
+  check_refusal(shell, with_column("Side @default(Side.Right)"), 1, "`side`, Right, is outside");
+  CHECK(shell.run(with_column("int @default(3)")).status == 0);
 }
 
 TEST_CASE("bad input gets a clear message and status 1") {

@@ -9,9 +9,9 @@
 #include "src/compiler/explaining.h"
 #include "src/compiler/interpreted.h"
 #include "src/core/files.h"
-#include "src/emit/emitter.h"
 #include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
+#include "tools/cli/generated_files.h"
 #include "tools/cli/output.h"
 #include "tools/cli/shell.h"
 #include "tools/cli/terminal.h"
@@ -147,39 +147,6 @@ Status check_output(const std::string& output, const compiler::Compilation& comp
   TIDEPOOL_TRY(check_is_no_input(output, compilation.schema.files));
   TIDEPOOL_TRY(check_is_no_input(output, std::array{request.database, request.content}));
   return check_is_no_input(output, text_inputs(request));
-}
-
-std::string make_escaped(const std::string& path) {
-  std::string escaped;
-  for (const char letter : path)
-    escaped += concat(letter == ' ' || letter == '#' ? "\\" : letter == '$' ? "$" : "", letter);
-  return escaped;
-}
-
-Status write_generated(const compiler::Compilation& compilation, const Request& request) {
-  TIDEPOOL_TRY(check_output(request.depfile, compilation, request));
-  const std::string name = std::filesystem::path(request.schema).filename().string();
-  const emit::Target target{
-      name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace,
-      request.parts};
-  const Result<emit::Files> files = emit::generate(compilation, target);
-  if (!files) return files.status();
-  std::string rule;
-  const auto write = [&](const std::string& file_name, std::string_view text) {
-    const std::string path = (std::filesystem::path(request.output_folder) / file_name).string();
-    rule += concat(rule.empty() ? "" : " ", make_escaped(path));
-    TIDEPOOL_TRY(check_output(path, compilation, request));
-    TIDEPOOL_TRY(write_file(path, text));
-    return check_is_no_input(request.depfile, {&path, 1});
-  };
-  TIDEPOOL_TRY(write(name + ".h", files->header));
-  for (std::size_t part = 0; part < target.parts; ++part)
-    TIDEPOOL_TRY(write(emit::source_name(target, part), part == 0 ? files->source : files->parts[part - 1]));
-  if (request.depfile.empty()) return {};
-  rule += ":";
-  for (const std::string& file : compilation.schema.files) rule += " " + make_escaped(file);
-  if (!request.statistics.empty()) rule += " " + make_escaped(request.statistics);
-  return write_file(request.depfile, rule + "\n");
 }
 
 // Opens `database` if the request has data. Whatever `--analyze` runs changes only a copy of the save.
