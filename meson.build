@@ -9,7 +9,9 @@ cpp = meson.get_compiler('cpp')
 # Fused multiply-adds would make vector and scalar results differ, so this flag also reaches every
 # target that compiles generated code.
 exact_float_args = cpp.get_supported_arguments('-ffp-contract=off')
-library_args = exact_float_args + cpp.get_supported_arguments('-fno-exceptions', '-fno-rtti')
+# A game may build everything with -ffast-math. A target's own flags come last, so this undoes it for Tidepool alone.
+own_float_args = exact_float_args + cpp.get_supported_arguments('-fno-fast-math')
+library_args = own_float_args + cpp.get_supported_arguments('-fno-exceptions', '-fno-rtti')
 # Without this, position-independent code inlines no function that it exports.
 inlining_args = cpp.get_supported_arguments('-fno-semantic-interposition')
 version_args = ['-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version())]
@@ -84,7 +86,7 @@ tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependen
 if get_option('cli')
   subdir('tools')
   tidepool_cli = executable('tidepool', cli_sources,
-    cpp_args: version_args,
+    cpp_args: own_float_args + version_args,
     include_directories: private_includes,
     dependencies: [tidepool_compiler_dep, cli11_dep, libedit_dep],
     override_options: ['unity=on', 'unity_size=32'],

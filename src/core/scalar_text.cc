@@ -11,6 +11,7 @@
 
 #include "tidepool/detail/arithmetic.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/exact_floats.h"
 
 namespace tidepool {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/codecs.h"
+#include "tidepool/detail/exact_floats.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/operations.h"
 #include "tidepool/detail/program.h"
@@ -17,10 +18,6 @@
 #include "tidepool/detail/sweep.h"
 #include "tidepool/detail/workspace.h"
 #include "tidepool/detail/world.h"
-
-#ifdef __FAST_MATH__
-#error "-ffast-math would change what queries and systems compute; give generated files -fno-fast-math"
-#endif
 
 namespace tidepool::detail {
 

@@ -351,10 +351,17 @@ struct Lanes {
 
   template <class V>
   static HWY_INLINE auto widen(V value) {
-    if constexpr (sizeof(hn::TFromV<V>) < 4)
-      return hn::PromoteTo(Tag<std::int32_t>(), value);
-    else
+    if constexpr (sizeof(hn::TFromV<V>) < 4) {
+      auto wide = hn::PromoteTo(Tag<std::int32_t>(), value);
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+      // GCC 12 crashes if it merges a load of half a register, its widening and a later select into one
+      // instruction. This emits nothing, and keeps the select apart.
+      if constexpr (sizeof(hn::TFromV<V>) * kCount < 16) asm("" : "+v"(wide.raw));
+#endif
+      return wide;
+    } else {
       return value;
+    }
   }
 
   template <class To, class From>

@@ -1,0 +1,300 @@
+// Grows typed expressions at random. Each is cast to the type that was asked for, so any two may meet.
+#include "tests/generated/random_systems.h"
+
+#include <array>
+
+#include "tests/differential/dice.h"
+
+namespace tidepool::differential {
+namespace {
+
+enum class Family : std::uint8_t { integer, real, scaled, time, other };
+
+struct Scalar {
+  std::string name;
+  Family family;
+
+  bool is_number() const { return family <= Family::scaled; }
+};
+
+// The integers come first, and then the other numbers.
+constexpr int kIntegers = 8;
+constexpr int kNumbers = 13;
+const std::array<Scalar, 19> kScalars = {{{"sbyte", Family::integer},
+                                          {"byte", Family::integer},
+                                          {"short", Family::integer},
+                                          {"ushort", Family::integer},
+                                          {"int", Family::integer},
+                                          {"uint", Family::integer},
+                                          {"long", Family::integer},
+                                          {"ulong", Family::integer},
+                                          {"float", Family::real},
+                                          {"double", Family::real},
+                                          {"fixed32", Family::scaled},
+                                          {"fixed64", Family::scaled},
+                                          {"decimal", Family::scaled},
+                                          {"datetime", Family::time},
+                                          {"timespan", Family::time},
+                                          {"bool", Family::other},
+                                          {"Tier", Family::other},
+                                          {"Name", Family::other},
+                                          {"guid", Family::other}}};
+
+std::string spelled(const Scalar& type) { return type.name == "Name" ? "string(6)" : type.name; }
+std::string cast(const std::string& value, const Scalar& type) {
+  return text({"((", value, ") as ", type.name, ")"});
+}
+
+// One of three values of a type that has no arithmetic.
+std::string choice_of(const Scalar& type, int which) {
+  if (type.name == "bool") return which == 0 ? "false" : "true";
+  if (type.name == "Tier") return std::array{"Tier.Low", "Tier.Mid", "Tier.High"}[which];
+  if (type.name == "Name") return std::array{"name_0", "name_1", "name_2"}[which];
+  return std::array{"token_0", "token_1", "token_2"}[which];
+}
+
+// Each type has a column, a nullable one, a field beside one of another size, an array, and a column in a
+// group.
+std::string tables() {
+  std::string own;
+  std::string grouped;
+  std::string groups;
+  std::string structs;
+  for (const Scalar& type : kScalars) {
+    const std::string& name = type.name;
+    structs += text({"struct With_", name, " { pad: short; it: ", spelled(type), " }\n"});
+    own += text({"  a_", name, ": ", spelled(type), "; maybe_", name, ": ", spelled(type), "?; with_", name,
+                 ": With_", name, "; many_", name, ": ", spelled(type), "[3]\n"});
+    grouped += text({"  b_", name, ": ", spelled(type), "; c_", name, ": ", spelled(type), "\n"});
+    groups += text({"  @@group(fields: [b_", name, ", c_", name, "])\n"});
+  }
+  return text(
+      {"enum Tier: byte { Low = 1, Mid, High = 200 }\n",
+       "const name_0: string(6) = \"\"\nconst name_1: string(6) = \"ax\"\nconst name_2: string(6) = "
+       "\"shield\"\n",
+       "const token_0: guid = \"00000000-0000-0000-0000-000000000000\"\n",
+       "const token_1: guid = \"123e4567-e89b-12d3-a456-426614174000\"\n",
+       "const token_2: guid = \"ffffffff-e89b-12d3-a456-426614174000\"\n", structs,
+       "ephemeral table A {\n  id: int @id; dice: uint @default(1); target: handle(A) @default(none)\n", own,
+       "}\n", "ephemeral table B {\n  id: int @id\n", grouped, groups, "}\n",
+       "entity domain Thing { A, B }\n",
+       "singleton table Pick { which: int }\nsingleton table Total { whole: long; real: double }\n"});
+}
+
+class SystemWriter {
+ public:
+  explicit SystemWriter(std::uint32_t seed) : dice_(seed) {}
+
+  std::string body() {
+    has_b_ = has_target_ = false;
+    if (dice_.one_in(10)) return totals();
+    std::string stages = "from A a";
+    if ((has_b_ = dice_.one_in(3))) stages += " | join B b (b.id == a.id)";
+    if ((has_target_ = dice_.one_in(10))) stages += " | join A t on ref (a.target)";
+    if (has_target_ || dice_.one_in(3)) stages += " | filter " + condition(2);
+    switch (dice_.below(10)) {
+      case 0:
+      case 1:
+        return text(
+            {stages, " | match { ", condition(1), " => { ", stores(), " } _ => { ", stores(), " } }"});
+      case 2:
+        return text(
+            {stages, " | filter ", condition(2), " | set { Total.whole += ", value(kScalars[6], 1), " }"});
+      case 3:
+        return text({stages,
+                     " | draw roll from a.dice | set { a.a_float += rand_float(roll), a.a_int = "
+                     "rand_int(roll, 9) } | ",
+                     stores()});
+      default: return text({stages, " | ", stores()});
+    }
+  }
+
+  std::vector<std::string> setup() {
+    std::string own;
+    std::string grouped;
+    for (const Scalar& type : kScalars) {
+      const std::string& name = type.name;
+      own += text({"a_",        name,        " = ",
+                   start(type), ", maybe_",  name,
+                   " = ",       hash(),      " % 3 == 0 ? null : ",
+                   start(type), ", with_",   name,
+                   " = With_",  name,        " { pad = 7, it = ",
+                   start(type), " }, many_", name,
+                   " = [",      start(type), ", ",
+                   start(type), ", ",        start(type),
+                   "], "});
+      grouped += text({"b_", name, " = ", start(type), ", c_", name, " = ", start(type), ", "});
+    }
+    return {
+        text({"from generate(330) i | let h = insert A { ", own, "} | upsert B for h { ", grouped, "}"}),
+        "from A a | lookup A t on id (a.id * 7 % 331) | set { a.target = entity_handle(t), a.dice = "
+        "rand_hash(a.id) }",
+        "from A a | filter a.id > 192 && a.id % 11 == 0 || a.id > 256 && a.id % 16 != 1 | delete entity a",
+        "from B b | filter b.id > 128 && b.id % 13 == 0 | disable b"};
+  }
+
+ private:
+  const Scalar& among(int first) { return kScalars[dice_.below(first)]; }
+  // Most are of the types that vector loops take.
+  const Scalar& any_type() {
+    return among(dice_.one_in(8) ? static_cast<int>(kScalars.size()) : kNumbers + 4);
+  }
+  const Scalar& any_number() { return among(dice_.one_in(3) ? kNumbers : kIntegers + 2); }
+
+  std::string hash() { return text({"rand_hash(", std::to_string(dice_.below(1 << 20)), ", i)"}); }
+
+  // Row i's first value: of every size and sign, with zeros, extremes, infinities and NaNs among them.
+  std::string start(const Scalar& type) {
+    if (type.family == Family::other) {
+      return text({"(", hash(), " % 3 == 0 ? ", choice_of(type, 0), " : ", hash(), " % 2 == 0 ? ",
+                   choice_of(type, 1), " : ", choice_of(type, 2), ")"});
+    }
+    const std::string whole =
+        text({"(((", hash(), " as long) << 32 | (", hash(), " as long)) >> (", hash(), " % 64) as long)"});
+    if (type.family == Family::integer)
+      return cast(
+          text({hash(), " % 8 == 0 ? (1 as long << (", hash(), " % 8 * 8 + 7) as long) - i % 2 : ", whole}),
+          type);
+    if (type.family == Family::time) return cast(whole, type);
+    return cast(text({hash(), " % 8 == 0 ? (i % 3 - 1) as double / (i % 2 == 0 ? 0.0 : -2.0) : ", whole,
+                      " as double / 4"}),
+                type);
+  }
+
+  std::string place(const Scalar& type, bool may_be_targets) {
+    if (has_b_ && dice_.one_in(2)) return dice_.pick({"b.b_", "b.c_"}) + type.name;
+    const std::string row = may_be_targets && has_target_ && dice_.one_in(2) ? "t." : "a.";
+    switch (dice_.below(6)) {
+      case 0: return text({row, "with_", type.name, ".it"});
+      case 1: return text({row, "many_", type.name, dice_.pick({"[0]", "[2]"})});
+      default: return text({row, "a_", type.name});
+    }
+  }
+
+  std::string literal(const Scalar& type) {
+    if (type.family == Family::other) return choice_of(type, dice_.below(3));
+    if (type.family == Family::integer || type.family == Family::time)
+      return cast(dice_.pick({"0", "1", "-1", "3", "100", "-128", "65535", "2147483647", "-4000000000"}),
+                  type);
+    return cast(
+        dice_.pick({"0.0", "1.0", "-0.5", "2.5", "0.1", type.family == Family::real ? "3e9" : "30000.0"}),
+        type);
+  }
+
+  std::string maybe(const Scalar& type, int depth) {
+    if (depth <= 0 || dice_.one_in(2)) return "a.maybe_" + type.name;
+    if (type.is_number() && dice_.one_in(2)) {
+      const Scalar& from = any_number();
+      return cast(text({maybe(from, depth - 1), dice_.pick({" + ", " * "}), value(from, depth - 1)}), type);
+    }
+    return text({"(", condition(depth - 1), " ? null : ", value(type, depth - 1), ")"});
+  }
+
+  std::string condition(int depth) {
+    const Scalar& type = any_type();
+    switch (dice_.below(depth > 0 ? 9 : 5)) {
+      case 0: return text({"(", maybe(type, depth - 1), dice_.pick({" == null)", " != null)"})});
+      case 5:
+        return text(
+            {"(", condition(depth - 1), dice_.pick({" && ", " || ", " != "}), condition(depth - 1), ")"});
+      case 6: return "!" + condition(depth - 1);
+      case 7: return text({"(", value(type, depth - 1), " in (", literal(type), ", ", value(type, 0), "))"});
+      default:
+        return text({"(", place(type, true),
+                     type.family == Family::other
+                         ? dice_.pick({" == ", " != "})
+                         : dice_.pick({" == ", " != ", " < ", " <= ", " > ", " >= "}),
+                     value(type, depth - 1), ")"});
+    }
+  }
+
+  std::string value(const Scalar& type, int depth) {
+    if (depth <= 0) return dice_.one_in(6) ? literal(type) : place(type, true);
+    switch (dice_.below(type.is_number() ? 8 : 3)) {
+      case 0:
+        return text(
+            {"(", condition(depth - 1), " ? ", value(type, depth - 1), " : ", value(type, depth - 1), ")"});
+      case 1: return text({"(", maybe(type, depth - 1), " ?? ", value(type, depth - 1), ")"});
+      case 2:
+      case 3:
+      case 4: return conversion(type, depth - 1);
+      default: return cast(operation(type, depth - 1), type);
+    }
+  }
+
+  std::string conversion(const Scalar& type, int depth) {
+    if (type.name == "bool")
+      return dice_.one_in(2) ? condition(depth) : cast(value(among(kIntegers), depth), type);
+    if (type.family == Family::other) return value(type, 0);
+    if (type.name == "datetime")
+      return text({"(", value(type, depth), " + ", value(kScalars[kNumbers + 1], depth), ")"});
+    if (type.family == Family::time) return cast(value(among(kIntegers), depth), type);
+    if (type.family == Family::integer && dice_.one_in(5))
+      return cast(value(kScalars[kNumbers + dice_.below(4)], depth), type);
+    return cast(value(any_number(), depth), type);
+  }
+
+  std::string operation(const Scalar& type, int depth) {
+    const auto operand = [&] { return value(type, depth); };
+    const int choice = dice_.below(10);
+    if (choice == 0) return text({dice_.pick({"abs(", "floor(", "ceil(", "round("}), operand(), ")"});
+    if (choice == 1) return text({dice_.pick({"min(", "max("}), operand(), ", ", operand(), ")"});
+    if (choice == 2) return text({"clamp(", operand(), ", ", operand(), ", ", operand(), ")"});
+    if (choice == 3)
+      return text({operand(), dice_.pick({" / ", " % "}),
+                   type.family == Family::real ? operand() : dice_.pick({"3", "7", "64"})});
+    if (choice < 7 && type.family == Family::integer)
+      return text({dice_.pick({"(", "(~"}), operand(), dice_.pick({" & ", " | ", " ^ ", " << ", " >> "}),
+                   operand(), ")"});
+    if (choice == 4 && type.family == Family::real)
+      return text({dice_.pick({"sqrt(", "sin(", "cos(", "-("}), operand(), ")"});
+    if (choice == 5 && type.family == Family::real)
+      return text({dice_.pick({"pow(", "atan2("}), operand(), ", ", operand(), ")"});
+    if (choice == 6) return text({"lerp(", operand(), ", ", operand(), ", ", operand(), ")"});
+    return text({operand(), dice_.pick({" + ", " - ", " * "}), operand()});
+  }
+
+  // Each is a clause of its own, since two may be to one place.
+  std::string stores() {
+    std::string clauses;
+    for (int count = 1 + dice_.below(3); count > 0; --count) {
+      const Scalar& type = any_type();
+      clauses += text({clauses.empty() ? "set { " : " | set { ",
+                       dice_.one_in(4)
+                           ? text({"a.maybe_", type.name, " = ", maybe(type, 2)})
+                           : text({place(type, false), type.is_number() ? dice_.pick({" = ", " += "}) : " = ",
+                                   value(type, 2)}),
+                       " }"});
+    }
+    return clauses;
+  }
+
+  // Scans that gather counts, sums and extremes in lanes.
+  std::string totals() {
+    return text(
+        {"let r = (from A a | filter ", condition(1), " | aggregate { n = count(), total = sum(",
+         value(among(6), 1), "), end = ", dice_.pick({"min(", "max("}), value(any_number(), 1),
+         ") }) | set { Total.whole = r.n + (r.total ?? 0) as long, Total.real = (r.end ?? 0) as double }"});
+  }
+
+  Dice dice_;
+  bool has_b_ = false;
+  bool has_target_ = false;
+};
+
+}  // namespace
+
+RandomSystems make_random_systems(std::uint32_t seed, int count, const std::vector<std::string>& bodies) {
+  SystemWriter writer(seed);
+  RandomSystems made{tables(), bodies, writer.setup()};
+  for (int i = 0; i < count; ++i) made.systems.push_back(writer.body());
+  for (std::size_t i = 0; i < made.systems.size(); ++i) {
+    const std::string number = std::to_string(i);
+    made.schema +=
+        text({"system s", number, "(phase: update, when: Pick.which == ", number,
+              i > 0 ? ", after: [s" + std::to_string(i - 1) + "]" : "", ") {\n  ", made.systems[i], "\n}\n"});
+  }
+  return made;
+}
+
+}  // namespace tidepool::differential
