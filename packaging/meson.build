@@ -43,4 +43,4 @@ cmake_values = {
 foreach name : ['tidepool-config.cmake', 'tidepool-config-version.cmake']
   configure_file(input: name + '.in', output: name, configuration: cmake_values, install_dir: cmake_folder)
 endforeach
-install_data('tidepool-generate.cmake', install_dir: cmake_folder)
+install_data('tidepool-generate.cmake', 'tidepool-depfile.cmake', install_dir: cmake_folder)

@@ -48,6 +48,8 @@ function(tidepool_generate target schema)
 
   add_custom_command(OUTPUT ${outputs}
     COMMAND "${generator}" compile "${schema}" -o "${folder}" --depfile "${folder}/${name}.d" ${options}
+    COMMAND "${CMAKE_COMMAND}" "-DDEPFILE=${folder}/${name}.d"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/tidepool-depfile.cmake"
     DEPENDS "${schema}" "${generator}"
     DEPFILE "${folder}/${name}.d"
     COMMENT "Compiling ${name}"

@@ -141,7 +141,7 @@ TEST_CASE("Make and Ninja run the compiler once for each change to a schema or i
   shell.write("a:b #$.tide", "const pace = 2\n");
   builds_once_after("echo 'import \"a:b #$.tide\"' > game.tide", "game.tide");
   builds_once_after("echo '// a comment' >> game.tide", "game.tide");
-  builds_once_after("echo 'const luck = 7' >> a:b*", "a:b*");
+  builds_once_after("echo 'const luck = 7' >> 'a:b #$.tide'", "a:b*");
   CHECK(contains(shell.read("gen/game.tide.h"), "luck"));
   builds_once_after("rm a:b*; echo 'const other = 1' > game.tide", "game.tide");
   CHECK_FALSE(contains(shell.read("gen/game.tide.h"), "luck"));
