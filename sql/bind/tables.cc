@@ -1,6 +1,7 @@
 // A table's options, columns and id.
 #include "sql/bind/tables.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "sql/bind/types.h"

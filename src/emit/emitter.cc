@@ -113,6 +113,8 @@ class Emitter {
     out.line("#ifndef ", guard);
     out.line("#define ", guard);
     out.blank();
+    out.line("#include <tidepool/detail/exact_floats.h>");
+    out.blank();
     out.line("#include \"", target_.file_name, ".h\"");
     out.blank();
     out.line("#include <tidepool/detail/generated.h>");

@@ -8,7 +8,7 @@
 #include "tests/support/allocations.h"
 
 // A game's own macros, with the names of a column and a member.
-#define badge 1 + 1
+#define badge (1 + 1)
 #define Gremlin )
 #include "api.tide.h"
 static_assert(badge == 2);

@@ -70,8 +70,8 @@ std::string tables() {
   }
   return text(
       {"enum Tier: byte { Low = 1, Mid, High = 200 }\n",
-       "const name_0: string(6) = \"\"\nconst name_1: string(6) = \"ax\"\nconst name_2: string(6) = "
-       "\"shield\"\n",
+       "const name_0: string(6) = \"\"\nconst name_1: string(6) = \"ax\"\n",
+       "const name_2: string(6) = \"shield\"\n",
        "const token_0: guid = \"00000000-0000-0000-0000-000000000000\"\n",
        "const token_1: guid = \"123e4567-e89b-12d3-a456-426614174000\"\n",
        "const token_2: guid = \"ffffffff-e89b-12d3-a456-426614174000\"\n", structs,

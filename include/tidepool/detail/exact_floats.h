@@ -1,5 +1,5 @@
 // Refuses compiler flags that let floats differ from IEEE 754. They would change what queries and systems
-// compute, and lose NaNs. Generated source files and the library include this, and a game's own files do not.
+// compute, and lose NaNs. The library and each generated source file include this; a game's own files do not.
 #pragma once
 
 // GCC clears __GCC_IEC_559 for each such flag. Clang has macros for only two of them.
@@ -19,7 +19,6 @@
 #pragma float_control(push)
 #pragma float_control(except, on)  // Tidepool needs exact floats: give generated files -fno-fast-math
 #pragma float_control(pop)
-#pragma clang diagnostic pop
 
 #if __has_attribute(error)
 namespace tidepool::detail {
@@ -40,4 +39,12 @@ refuse_loose_floats();
 
 }  // namespace tidepool::detail
 #endif
+
+// With no optimiser to ask, those two flags are undone for the rest of the file. The first pragma also allows
+// fused multiply-adds, which the second takes back.
+#ifndef __OPTIMIZE__
+#pragma float_control(precise, on)
+#pragma clang fp contract(off)
+#endif
+#pragma clang diagnostic pop
 #endif
