@@ -8,7 +8,7 @@
 
 namespace tidepool::detail {
 
-inline constexpr std::string_view kFileMagic = {"SQLite format 3", 16};
+inline constexpr std::string_view kFileMagic = {"SQLite format 3\0", 16};
 inline constexpr std::size_t kFileHeaderBytes = 100;
 /// "TIDE", for tools that tell files apart by their header.
 inline constexpr std::uint32_t kApplicationId = 0x54494445;
