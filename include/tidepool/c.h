@@ -40,6 +40,7 @@ typedef enum TidepoolCode {
   TIDEPOOL_CONFLICT,
   TIDEPOOL_LIMIT_EXCEEDED,
   TIDEPOOL_INTERRUPTED,
+  TIDEPOOL_EXCEPTION,
 } TidepoolCode;
 
 typedef struct TidepoolHandle {

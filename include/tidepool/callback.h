@@ -9,10 +9,16 @@
 
 namespace tidepool {
 
+namespace detail {
+/// Says on stderr that a callback threw.
+void print_thrown(const Status& thrown);
+}  // namespace detail
+
 template <class Signature>
 class Callback;
 
-/// Owns a lambda or function pointer, or is empty. Copies share the one callable, which must not throw.
+/// Owns a lambda or function pointer, or is empty. Copies share the one callable. No exception
+/// leaves a call of it.
 template <class... Arguments>
 class Callback<void(Arguments...)> {
  public:
@@ -23,18 +29,24 @@ class Callback<void(Arguments...)> {
       Callback(Function function)
       : function_(detail::share<Function>(std::move(function))),
         call_([](void* stored, Arguments... arguments) {
-          detail::call_host(*static_cast<Function*>(stored), arguments...);
+          return detail::catch_as_status(
+              [&] { detail::call_host(*static_cast<Function*>(stored), arguments...); });
         }) {}
 
   explicit operator bool() const { return static_cast<bool>(function_); }
-  /// Does nothing when empty.
+  /// Does nothing when empty. Fails with Code::exception if the callable throws.
+  Status call(Arguments... arguments) const {
+    return function_ ? call_(function_.get(), arguments...) : Status();
+  }
+  /// The same, with that failure going to stderr.
   void operator()(Arguments... arguments) const {
-    if (function_) call_(function_.get(), arguments...);
+    if (!function_) return;
+    if (const Status thrown = call_(function_.get(), arguments...); !thrown) detail::print_thrown(thrown);
   }
 
  private:
   detail::Shared<void> function_;
-  void (*call_)(void*, Arguments...) = nullptr;
+  Status (*call_)(void*, Arguments...) = nullptr;
 };
 
 }  // namespace tidepool

@@ -43,7 +43,8 @@ struct MemoryReport {
 };
 
 /// One thread owns a database: the one that opened it, or last called adopt_thread(). Moving a Database
-/// leaves its tables, cursors and bindings valid.
+/// leaves its tables, cursors and bindings valid. One that was moved from has empty tables, and each call on
+/// it that can fail is refused, until another is assigned to it.
 ///
 /// The calls that make or destroy entities act at once, and so are refused inside a system, an `each` or a
 /// query's callback. One that fails has changed nothing.
@@ -51,10 +52,19 @@ class Database {
  public:
   /// For back ends. A game calls the generated `open(options)`.
   static Result<Database> open(detail::Program program, Options options = {});
+  Database(Database&& other) noexcept
+      : program_(other.program_), world_(std::move(other.world_)), scheduler_(other.scheduler_) {}
+  /// Closes the database that this one held.
+  Database& operator=(Database&& other) noexcept {
+    program_ = other.program_;
+    world_ = std::move(other.world_);
+    scheduler_ = other.scheduler_;
+    return *this;
+  }
 
-  const Catalog& catalog() const { return world_->catalog(); }
-  Scheduler& frame() { return scheduler_; }
-  const Scheduler& frame() const { return scheduler_; }
+  const Catalog& catalog() const { return world().catalog(); }
+  Scheduler& frame() { return world(), scheduler_; }
+  const Scheduler& frame() const { return world(), scheduler_; }
 
   /// A PersistentTable, an EphemeralTable or an EventTable, read-only if `Row` is const. Inside a system,
   /// using one beyond the manifest finds nothing and faults the system.
@@ -63,11 +73,11 @@ class Database {
     constexpr TableKind kKind = detail::TraitsOf<Row>::kKind;
     static_assert(kKind != TableKind::singleton, "use singleton() for a singleton table");
     if constexpr (kKind == TableKind::event) {
-      return EventTable<Row>(*world_);
+      return EventTable<Row>(world());
     } else if constexpr (kKind == TableKind::persistent) {
-      return PersistentTable<Row>(*world_);
+      return PersistentTable<Row>(world());
     } else {
-      return EphemeralTable<Row>(*world_);
+      return EphemeralTable<Row>(world());
     }
   }
   template <class Row>
@@ -80,9 +90,9 @@ class Database {
   Row& singleton() {
     constexpr TableIndex kIndex = detail::TraitsOf<Row>::kIndex;
     const bool allowed =
-        world_->may_access(kIndex, std::is_const_v<Row> ? AccessMode::read : AccessMode::write);
-    return *reinterpret_cast<Row*>(allowed ? world_->singleton(kIndex)
-                                           : world_->ephemeral().singleton_copy(kIndex));
+        world().may_access(kIndex, std::is_const_v<Row> ? AccessMode::read : AccessMode::write);
+    return *reinterpret_cast<Row*>(allowed ? world().singleton(kIndex)
+                                           : world().ephemeral().singleton_copy(kIndex));
   }
   template <detail::RowOfKind<TableKind::singleton> Row>
   const Row& singleton() const {
@@ -92,16 +102,16 @@ class Database {
   /// Makes an entity with these rows, of different tables of one domain.
   template <detail::EphemeralRow First, detail::RowOfDomain<detail::DomainOf<First>>... Others>
   Result<Handle<detail::DomainOf<First>>> spawn(const First& first, const Others&... others) {
-    TIDEPOOL_TRY(world_->may_restructure("spawn"));
-    if (const detail::RawHandle entity = detail::try_spawn(*world_, first, others...)) [[likely]]
+    TIDEPOOL_TRY(world().may_restructure("spawn"));
+    if (const detail::RawHandle entity = detail::try_spawn(world(), first, others...)) [[likely]]
       return detail::handle_cast<detail::DomainOf<First>>(entity);
-    return typed<detail::DomainOf<First>>(world_->ephemeral().spawn(new_rows(first, others...)));
+    return typed<detail::DomainOf<First>>(world().ephemeral().spawn(new_rows(first, others...)));
   }
 
   /// Makes a recipe's entities and returns the root. `overrides` replace the root's rows, or add to them.
   template <class Domain, detail::RowOfDomain<Domain>... Rows>
   Result<Handle<Domain>> spawn(const Recipe<Domain>& recipe, const Rows&... overrides) {
-    return typed<Domain>(detail::spawn_recipe(*world_, detail::DomainTraits<Domain>::kIndex, recipe.data_,
+    return typed<Domain>(detail::spawn_recipe(world(), detail::DomainTraits<Domain>::kIndex, recipe.data_,
                                               new_rows(overrides...)));
   }
 
@@ -110,15 +120,15 @@ class Database {
   Result<std::vector<Handle<Domain>>> spawn_many(std::size_t count, First&& first, Others&&... others) {
     static_assert((detail::RowOfDomain<detail::RowFrom<Others>, Domain> && ...),
                   "the rows must share a domain");
-    TIDEPOOL_TRY(world_->may_restructure("spawn"));
-    const detail::Hold hold(*world_);
-    detail::Batch batch(world_->ephemeral());
+    TIDEPOOL_TRY(world().may_restructure("spawn"));
+    const detail::Hold hold(world());
+    detail::Batch batch(world().ephemeral());
     std::vector<Handle<Domain>> entities;
     // A count beyond this is more likely a mistake, which must fail as a Status.
     constexpr std::size_t kMostReserved = std::size_t{1} << 20;
     entities.reserve(count < kMostReserved ? count : kMostReserved);
     for (std::size_t i = 0; i < count; i = entities.size()) {
-      if (detail::try_spawn_many(*world_, batch, count - i, entities, first, others...)) continue;
+      if (detail::try_spawn_many(world(), batch, count - i, entities, first, others...)) continue;
       Result<detail::RawHandle> entity =
           batch.spawn(new_rows(detail::row_from(first, i), detail::row_from(others, i)...));
       if (!entity) return std::move(entity).status();
@@ -135,17 +145,17 @@ class Database {
   Result<Handle<Domain>> clone(Handle<Domain> original) {
     static_assert((detail::RowOfDomain<Rows, Domain> && ...), "the tables must be in the handle's domain");
     const std::array<detail::Table*, sizeof...(Rows)> tables = {
-        &world_->table(detail::TraitsOf<Rows>::kIndex)...};
+        &world().table(detail::TraitsOf<Rows>::kIndex)...};
     return typed<Domain>(
-        detail::clone_entity(*world_, detail::DomainTraits<Domain>::kIndex, detail::raw(original), tables));
+        detail::clone_entity(world(), detail::DomainTraits<Domain>::kIndex, detail::raw(original), tables));
   }
 
   /// Deletes the entity's rows and applies `@parent` and `@on_delete`. A stale handle does nothing. It never
   /// runs out of memory.
   template <class Domain>
   Status destroy(Handle<Domain> entity) {
-    TIDEPOOL_TRY(world_->may_restructure("destroy an entity"));
-    return world_->ephemeral().destroy(world_->domain(detail::DomainTraits<Domain>::kIndex),
+    TIDEPOOL_TRY(world().may_restructure("destroy an entity"));
+    return world().ephemeral().destroy(world().domain(detail::DomainTraits<Domain>::kIndex),
                                        detail::raw(entity));
   }
 
@@ -157,35 +167,35 @@ class Database {
 
   template <class Domain>
   bool is_alive(Handle<Domain> entity) const {
-    return world_->domain(detail::DomainTraits<Domain>::kIndex).is_alive(detail::raw(entity));
+    return world().domain(detail::DomainTraits<Domain>::kIndex).is_alive(detail::raw(entity));
   }
 
   /// The entity that a provisional handle became, from its boundary until the end of the next frame or called
   /// system. Otherwise, or if its insert was not played, `none`. Any other handle is returned as it is.
   template <class Domain>
   Handle<Domain> resolve(Handle<Domain> provisional) const {
-    return detail::handle_cast<Domain>(world_->commands().resolve(detail::raw(provisional)));
+    return detail::handle_cast<Domain>(world().commands().resolve(detail::raw(provisional)));
   }
 
   /// Calls `function`, which returns a Status. Whatever it makes joins `scene` in place of the default one:
   /// spawns, clones, loaded rows and the inserts of systems. A failure takes nothing back.
   template <class Function>
   Status in_scene(Scene scene, Function&& function) {
-    TIDEPOOL_TRY(world_->may_restructure("enter a scene"));
-    const detail::SceneScope scope(world_->ephemeral(), scene);
+    TIDEPOOL_TRY(world().may_restructure("enter a scene"));
+    const detail::SceneScope scope(world().ephemeral(), scene);
     return function();
   }
   /// The default scene for a stale handle.
   template <class Domain>
   Scene scene_of(Handle<Domain> entity) const {
-    const detail::Domain& domain = world_->domain(detail::DomainTraits<Domain>::kIndex);
+    const detail::Domain& domain = world().domain(detail::DomainTraits<Domain>::kIndex);
     return is_alive(entity) ? domain.scenes().scene_of(entity.id) : Scene();
   }
   /// Moves an entity that has no parent, with its descendants. Their handles stay as they are.
   template <class Domain>
   Status move_to_scene(Handle<Domain> entity, Scene scene) {
-    TIDEPOOL_TRY(world_->may_restructure("move an entity"));
-    return world_->ephemeral().move_to_scene(world_->domain(detail::DomainTraits<Domain>::kIndex),
+    TIDEPOOL_TRY(world().may_restructure("move an entity"));
+    return world().ephemeral().move_to_scene(world().domain(detail::DomainTraits<Domain>::kIndex),
                                              detail::raw(entity), scene);
   }
   /// Destroys the scene's entities, in every domain, as destroy() would.
@@ -197,7 +207,7 @@ class Database {
   /// With, Without, Maybe or AnyOf. See join.h for what `function` takes.
   template <class... Terms, class Function>
   void each(Function&& function) {
-    join(detail::HostTerm<Terms>{{detail::HostPermit(*world_)}}...).each(function);
+    join(detail::HostTerm<Terms>{{detail::HostPermit(world())}}...).each(function);
   }
 
   /// Commits the persistent writes of `function` together if it returns success, and otherwise, or if it
@@ -205,7 +215,7 @@ class Database {
   /// back, and no frame may run meanwhile.
   template <class Function>
   Status transaction(Function&& function) {
-    detail::Transaction scope(*world_);
+    detail::Transaction scope(world());
     TIDEPOOL_TRY(scope.status());
     TIDEPOOL_TRY(function());
     return scope.commit();
@@ -227,16 +237,20 @@ class Database {
 
   /// Calls `function(const Notice<Domain>&)` after each boundary, for what has happened to the rows of a
   /// table with `track: changes`, until the database closes. It may read and write rows, but not make or
-  /// remove them.
+  /// remove them. What it throws is logged, and it goes on getting notices.
   template <detail::TrackedRow Row, class Function>
   Status observe(Function function) {
-    TIDEPOOL_TRY(world_->may_restructure("add an observer"));
+    TIDEPOOL_TRY(world().may_restructure("add an observer"));
     using Domain = detail::DomainOf<Row>;
-    auto pass_on = [function = std::move(function)](NoticeKind kind, detail::RawHandle entity) mutable {
-      detail::call_host(function, Notice<Domain>{kind, detail::handle_cast<Domain>(entity)});
+    auto pass_on = [function = std::move(function), &world = world()](NoticeKind kind,
+                                                                      detail::RawHandle entity) mutable {
+      const auto tell = [&] {
+        detail::call_host(function, Notice<Domain>{kind, detail::handle_cast<Domain>(entity)});
+      };
+      world.log_thrown("an observer", detail::catch_as_status(tell));
     };
-    return world_->ephemeral().journal().add_observer(world_->table(detail::TraitsOf<Row>::kIndex),
-                                                      std::move(pass_on), world_->options().journal_limit);
+    return world().ephemeral().journal().add_observer(world().table(detail::TraitsOf<Row>::kIndex),
+                                                      std::move(pass_on), world().options().journal_limit);
   }
 
   /// Calls `function(const Delta<View>&)` for each row that a commit, a boundary or a restore changes in a
@@ -244,11 +258,13 @@ class Database {
   template <detail::ViewRow View, class Function>
   Status subscribe(Function function) {
     using Found = FoundSaved<detail::Grant<View, false>>;
-    auto pass_on = [function = std::move(function)](detail::RowRef before, detail::RowRef after) mutable {
+    auto pass_on = [function = std::move(function), &world = world()](detail::RowRef before,
+                                                                      detail::RowRef after) mutable {
       const DeltaKind kind = !before ? DeltaKind::added : !after ? DeltaKind::removed : DeltaKind::changed;
-      detail::call_host(function, Delta<View>{kind, Found(before), Found(after)});
+      const auto tell = [&] { detail::call_host(function, Delta<View>{kind, Found(before), Found(after)}); };
+      world.log_thrown("a view's subscriber", detail::catch_as_status(tell));
     };
-    return world_->subscribe(detail::TraitsOf<View>::kIndex, std::move(pass_on));
+    return world().subscribe(detail::TraitsOf<View>::kIndex, std::move(pass_on));
   }
 
   /// Copies all frame state, between frames. The second form reuses the memory of `into`. It is refused
@@ -278,23 +294,30 @@ class Database {
   Result<Statistics> statistics() const;
 
   /// Makes the calling thread the owner. The last one must be done with the database.
-  void adopt_thread() { world_->adopt_thread(); }
+  void adopt_thread() { world().adopt_thread(); }
 
   /// For generated code and the interpreter, and no part of the API. A routine of the schema may hide it.
-  detail::World& world() const { return *world_; }
+  detail::World& world() const {
+    if (!world_) [[unlikely]]
+      open_vacant_world();
+    return *world_;
+  }
 
  private:
-  explicit Database(detail::Owned<detail::World> world) : world_(std::move(world)), scheduler_(*world_) {}
+  explicit Database(detail::Owned<detail::World> world)
+      : program_(world->shared_program()), world_(std::move(world)), scheduler_(*world_) {}
+  /// Most objects that are moved from are never used again, so the stand-in is made by the first call.
+  [[gnu::cold]] void open_vacant_world() const;
 
   template <class... Rows>
   std::array<detail::NewRow, sizeof...(Rows)> new_rows(const Rows&... rows) const {
-    return {detail::NewRow{&world_->table(detail::TraitsOf<Rows>::kIndex), detail::record_of(rows)}...};
+    return {detail::NewRow{&world().table(detail::TraitsOf<Rows>::kIndex), detail::record_of(rows)}...};
   }
 
   template <class Domain>
   Status destroy_all(const Handle<Domain>* entities, std::size_t count) {
-    TIDEPOOL_TRY(world_->may_restructure("destroy entities"));
-    return world_->ephemeral().destroy_many(world_->domain(detail::DomainTraits<Domain>::kIndex),
+    TIDEPOOL_TRY(world().may_restructure("destroy entities"));
+    return world().ephemeral().destroy_many(world().domain(detail::DomainTraits<Domain>::kIndex),
                                             {entities, count});
   }
 
@@ -304,8 +327,10 @@ class Database {
     return detail::handle_cast<Domain>(*entity);
   }
 
-  detail::Owned<detail::World> world_;
-  Scheduler scheduler_;
+  /// It stays behind in a move.
+  detail::Shared<const detail::Program> program_;
+  mutable detail::Owned<detail::World> world_;
+  mutable Scheduler scheduler_;
 };
 
 }  // namespace tidepool

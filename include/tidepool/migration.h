@@ -50,7 +50,8 @@ struct MigrationOptions {
   std::uint32_t schema_version = 0;
   /// Goes ahead with every loss. A value that cannot be converted becomes its column's default.
   bool allow_data_loss = false;
-  /// Runs once in each migration, and when only `schema_version` has risen.
+  /// Runs once in each migration, and when only `schema_version` has risen. If it throws, the open fails
+  /// and leaves the file as it was.
   Callback<void(MigrationStep& step)> step = {};
 };
 

@@ -16,7 +16,7 @@ namespace tidepool {
 /// `context` must outlive the database. The schema, the schedule and messages use `operator new`.
 /// With several workers, any of them may make the calls, one at a time.
 struct Allocator {
-  /// Returns null to refuse. `alignment` is a power of two, at most 64.
+  /// Returns null to refuse, and never throws. `alignment` is a power of two, at most 64.
   void* (*allocate)(void* context, std::size_t size, std::size_t alignment) = nullptr;
   /// Gets the size and alignment that the block was allocated with.
   void (*deallocate)(void* context, void* block, std::size_t size, std::size_t alignment) = nullptr;
@@ -75,7 +75,7 @@ class Job {
   void* context_;
 };
 
-/// Hooks run on the database's thread, and must not call back into the database.
+/// Hooks run on the database's thread, and must not call back into the database. What one throws is logged.
 struct Options {
   /// The save file, which is made if it is not there. Empty for a database in memory.
   std::string path = {};
@@ -99,7 +99,8 @@ struct Options {
   std::uint32_t min_rows_per_worker = 8192;
   /// Runs work on the host's threads, and the database then starts none. It must call `job(i)` once for each
   /// `i` below `count`, in any order and on any threads, and return when they all have. No call waits for
-  /// another. `count` is from 2 to `workers`.
+  /// another. It may throw once those that it started have ended, and the caller then does the rest.
+  /// `count` is from 2 to `workers`.
   Callback<void(std::uint32_t count, Job job)> executor = {};
   /// Lets neighbouring systems share one pass over a table. The results are the same to the bit.
   bool fuse_systems = true;

@@ -117,11 +117,11 @@ class PreparedStatement {
   /// Both fail if a parameter has no value.
   Result<ResultRows> run();
   /// Passes `visit` each ResultRow. A query in memory allocates nothing once warm. After a failure, the rows
-  /// so far have been visited.
+  /// so far have been visited. If `visit` throws it gets no more rows, and the exception leaves this call.
   template <class Visit>
   Status run(Visit&& visit) {
-    const auto pass = [&visit](const ResultRow& row) { detail::call_host(visit, row); };
-    return run_into(detail::RowSink<ResultRow>(&pass));
+    detail::CatchingSink<ResultRow, Visit> sink(visit);
+    return sink.finish(run_into(sink.get()));
   }
 
  private:

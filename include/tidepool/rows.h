@@ -87,6 +87,12 @@ class Matches {
     std::uint32_t* copy = stack.extend(found.size());
     if (copy == nullptr) return world.report(world.memory().exhausted("an index probe"));
     std::memcpy(copy, found.data(), found.size_bytes());
+    // `function` may throw.
+    const struct Pop {
+      detail::Buffer<std::uint32_t>& ids;
+      std::size_t size;
+      ~Pop() { ids.truncate(size); }
+    } pop{stack, begin};
 
     const detail::Hold hold(world);
     const auto rows = view();
@@ -98,7 +104,6 @@ class Matches {
       detail::call_with_rows<Domain>(function, rows.chunk(detail::chunk_of(row.id)), detail::index_of(row.id),
                                      ref);
     }
-    stack.truncate(begin);
   }
 
  private:

@@ -34,8 +34,8 @@ struct SystemOptions {
 class Scheduler {
  public:
   /// Keeps `function` until the database closes. Its parameters (see parameters.h) are its manifest. It
-  /// returns void or a Status, where a failure is a fault, and must not throw. Refused once the schedule is
-  /// sealed.
+  /// returns void or a Status, where a failure is a fault. So is an exception, as Code::exception. Refused
+  /// once the schedule is sealed.
   template <class Function>
   Status add_system(SystemOptions options, Function function) {
     detail::HostSystem system =

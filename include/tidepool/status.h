@@ -1,4 +1,4 @@
-// How Tidepool reports failure: a Status, or a Result that holds a value or a Status. Nothing throws.
+// How Tidepool reports failure: a Status, or a Result that holds a value or a Status.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +33,7 @@ enum class Code : std::uint8_t {
   conflict,            ///< Another program changed the save while it was open. Open it again.
   limit_exceeded,      ///< A prepared statement needed more work or memory than it may use.
   interrupted,         ///< A prepared statement's interrupt flag was set.
+  exception,           ///< A function of the host's threw. The message has the exception's what().
 };
 
 /// The code's spelling, such as "stale_handle".

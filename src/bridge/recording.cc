@@ -8,6 +8,7 @@
 
 #include "src/bridge/attachment.h"
 #include "storage/ephemeral/packed_events.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool {
 namespace detail {
@@ -210,6 +211,7 @@ void Recording::stop() { state_->retire(); }
 std::size_t Recording::size() const { return state_->size(); }
 
 Status Recording::replay(Database& database, std::size_t position) const {
+  const detail::DefaultFloatMode float_mode;
   return state_->replay(database.world(), position);
 }
 

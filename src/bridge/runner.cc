@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "src/bridge/attachment.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool {
 namespace detail {
@@ -61,10 +62,11 @@ class RunnerState final : public FrameHook {
   using Steady = std::chrono::steady_clock;
 
   void run() {
+    const detail::DefaultFloatMode float_mode;
     world_.adopt_thread();
     const Status outcome = run_frames();
     if (outcome.ok()) return;
-    if (options_.on_failure) return options_.on_failure(outcome);
+    if (options_.on_failure) return world_.log_thrown("on_failure", options_.on_failure.call(outcome));
     world_.log(LogLevel::error, concat(outcome.message(), " (the runner has stopped)"));
   }
 
@@ -119,6 +121,7 @@ class RunnerState final : public FrameHook {
 }  // namespace detail
 
 Result<Runner> Runner::start(Database& database, RunnerOptions options) {
+  const detail::DefaultFloatMode float_mode;
   constexpr double kShortestPeriod = 1e-6;
   constexpr double kLongestPeriod = 3600;
   detail::World& world = database.world();

@@ -5,7 +5,7 @@
 
 namespace tidepool::c {
 
-static_assert(static_cast<int>(Code::interrupted) == TIDEPOOL_INTERRUPTED);
+static_assert(static_cast<int>(Code::exception) == TIDEPOOL_EXCEPTION);
 static_assert(static_cast<int>(Durability::none) == TIDEPOOL_DURABILITY_NONE);
 static_assert(static_cast<int>(LogLevel::error) == TIDEPOOL_LOG_ERROR);
 

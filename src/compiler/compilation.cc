@@ -15,6 +15,7 @@
 #include "src/scheduler/passes.h"
 #include "storage/persistent/keys.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::compiler {
@@ -168,6 +169,7 @@ void compile_values(Compilation& result, sql::Diagnostics& diagnostics) {
 
 std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const planner::Rules& rules,
                                      sql::Diagnostics& diagnostics) {
+  const detail::DefaultFloatMode float_mode;
   std::optional<sql::Schema> bound =
       sql::compile_schema(std::move(file_name), std::move(text), read_source, diagnostics);
   return bound ? compile(std::move(*bound), rules, diagnostics) : nullptr;
@@ -175,6 +177,7 @@ std::shared_ptr<Compilation> compile(std::string file_name, std::string text, co
 
 std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& rules,
                                      sql::Diagnostics& diagnostics, const planner::Statistics* recorded) {
+  const detail::DefaultFloatMode float_mode;
   auto result = std::make_shared<Compilation>(Compilation{.schema = std::move(bound), .rules = rules});
   const sql::Schema& schema = result->schema;
   compile_values(*result, diagnostics);

@@ -10,6 +10,7 @@
 #include "src/core/removals.h"
 #include "src/scheduler/frame_runner.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/report.h"
 
@@ -67,6 +68,7 @@ class FailedCalls {
 }  // namespace
 
 Result<ResultSet> Console::run(const StatementText& statement) {
+  const detail::DefaultFloatMode float_mode;
   if (trimmed(statement.text).starts_with('.')) return run_dot_line(statement);
   sql::Diagnostics diagnostics;
   const std::optional<sql::Statement> bound = sql::compile_statement(
@@ -85,7 +87,8 @@ Result<ResultSet> Console::run(const StatementText& statement) {
   }
   const auto* system = std::get_if<sql::AdHocSystem>(&*bound);
   if (system == nullptr) return call(routine->program, nullptr);
-  interpret::Executable code(compilation_.catalog(), routine->program, budget_.get());
+  interpret::Executable code(compilation_.catalog(), routine->program, budget_.get(),
+                             interpret::Undoable::yes);
   return no_rows(database_.world().run_once(system->info, code_of(code)));
 }
 
@@ -106,7 +109,7 @@ Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagno
                           diagnostics))
     return compile_failure(diagnostics);
   if (invocation.kind != sql::Invocation::Kind::system) return call(program, arguments.data());
-  return no_rows(database_.world().call(invocation.routine, arguments.data()));
+  return no_rows(database_.world().call_as_statement(invocation.routine, arguments.data()));
 }
 
 Status Console::step(std::uint64_t frames) {

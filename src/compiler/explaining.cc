@@ -10,6 +10,7 @@
 #include "src/scheduler/order.h"
 #include "src/scheduler/passes.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool::compiler {
 namespace {
@@ -78,7 +79,7 @@ Status analyze(const Compilation& compilation, const sql::Statement& statement, 
       !evaluate_arguments(compilation.catalog(), *call, parameters, values, arguments.data(), diagnostics))
     return compile_failure(diagnostics);
 
-  interpret::Executable code(compilation.catalog(), routine.program);
+  interpret::Executable code(compilation.catalog(), routine.program, nullptr, interpret::Undoable::yes);
   const auto start = interpret::Meters::Clock::now();
   if (routine.program.role == loop::Program::Role::system) {
     const SystemInfo& info = call != nullptr ? compilation.catalog().systems[call->routine]
@@ -128,6 +129,7 @@ Explanation scheduled_system(const Compilation& compilation, detail::SystemIndex
 
 Result<Explanation> explain(const Compilation& compilation, const planner::Statistics& statistics,
                             const StatementText& statement, const ExplainOptions& options) {
+  const detail::DefaultFloatMode float_mode;
   for (const View& view : compilation.views) {
     if (view.explanation.table != trimmed(statement.text)) continue;
     if (options.analyzed == nullptr) return view.explanation;

@@ -63,9 +63,14 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   for (const Routine& routine : owner->compilation->systems) {
     System& system = *owner->systems.emplace_back(std::make_unique<System>());
     const bool is_shared = routine.sharing.threads != detail::Sharing::Threads::owner;
+    // The console can run one that is `on call` as a statement.
+    const bool is_undoable = !catalog.systems[program.systems.size()].phase;
     while (system.bodies.size() < (is_shared ? std::clamp(options.workers, 1U, kMostWorkers) : 1))
-      system.bodies.emplace_back(catalog, routine.program, budget);
-    detail::SystemCode code{.context = &system, .explain = routine.schedule_text, .sharing = routine.sharing};
+      system.bodies.emplace_back(catalog, routine.program, budget, interpret::Undoable{is_undoable});
+    detail::SystemCode code{.context = &system,
+                            .explain = routine.schedule_text,
+                            .sharing = routine.sharing,
+                            .is_undoable = is_undoable};
     code.run = [](void* context, detail::Run& run) {
       return static_cast<System*>(context)->bodies[run.worker].run(run);
     };
@@ -93,7 +98,8 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
 
 detail::SystemCode code_of(Executable& system) {
   return {.run = [](void* context, detail::Run& run) { return static_cast<Executable*>(context)->run(run); },
-          .context = &system};
+          .context = &system,
+          .is_undoable = system.is_undoable()};
 }
 
 }  // namespace tidepool::compiler

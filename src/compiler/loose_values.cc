@@ -8,6 +8,7 @@
 #include "storage/persistent/keys.h"
 #include "tidepool/detail/concat.h"
 
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/value_text.h"
 
@@ -105,6 +106,22 @@ LooseLayout::LooseLayout(std::shared_ptr<const Catalog> owner, const loop::Recor
   }
 }
 
+double widen_float(float value) {
+  const DefaultFloatMode float_mode;
+  DefaultFloatMode::pin(&value);
+  double wide = value;
+  DefaultFloatMode::pin(&wide);
+  return wide;
+}
+
+float narrow_float(double value) {
+  const DefaultFloatMode float_mode;
+  DefaultFloatMode::pin(&value);
+  auto narrow = static_cast<float>(value);
+  DefaultFloatMode::pin(&narrow);
+  return narrow;
+}
+
 std::optional<std::size_t> LooseLayout::find(std::string_view name) const {
   auto found =
       std::find_if(infos.begin(), infos.end(), [&](const ValueInfo& info) { return info.name == name; });
@@ -186,6 +203,7 @@ Result<bool> ResultRow::is_null(std::size_t position) const {
 }
 
 Result<std::string> ResultRow::format(std::size_t position) const {
+  const detail::DefaultFloatMode float_mode;
   if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
   if (layout_->read(position, record_).is_null) return std::string("null");
   const csv::Scalar& scalar = layout_->scalars[position];
@@ -194,6 +212,7 @@ Result<std::string> ResultRow::format(std::size_t position) const {
 
 Status ResultRow::read(std::size_t position, TypeKind kind, bool may_be_null,
                        detail::LooseValue& value) const {
+  const detail::DefaultFloatMode float_mode;
   if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
   value = layout_->read(position, record_);
   if (value.is_null ? may_be_null

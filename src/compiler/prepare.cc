@@ -6,6 +6,7 @@
 #include "src/compiler/result_set.h"
 #include "src/compiler/statements.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool {
 namespace detail {
@@ -28,7 +29,7 @@ class PreparedState {
         texts_(parameters_.infos.size()),
         is_bound_(parameters_.infos.size()),
         budget_(limits, world_.options().allocator),
-        code_(schema->catalog, routine_.program, &budget_) {}
+        code_(schema->catalog, routine_.program, &budget_, interpret::Undoable::yes) {}
 
   static Result<PreparedStatement> make(Database& database, std::string_view text,
                                         const PrepareOptions& options);
@@ -93,11 +94,11 @@ class PreparedState {
         return {Code::invalid_argument,
                 concat("`@", parameters_.infos[i].name, "` has no value; bind() one")};
     }
-    // A callback may throw through here.
-    const std::unique_ptr<bool, void (*)(bool*)> running(&(is_running_ = true),
-                                                         [](bool* flag) { *flag = false; });
-    if (system_) return world_.run_once(*system_, compiler::code_of(code_), arguments_.data());
-    return code_.call(world_, arguments_.data(), sink);
+    is_running_ = true;
+    Status status = system_ ? world_.run_once(*system_, compiler::code_of(code_), arguments_.data())
+                            : code_.call(world_, arguments_.data(), sink);
+    is_running_ = false;
+    return status;
   }
 
   World& world_;
@@ -135,6 +136,7 @@ Status check_allowed(const sql::Statement& statement, const PrepareOptions& opti
 
 Result<PreparedStatement> PreparedState::make(Database& database, std::string_view text,
                                               const PrepareOptions& options) {
+  TIDEPOOL_TRY(database.world().check_open("prepare a statement"));
   TIDEPOOL_TRY(database.world().check_thread("prepare a statement"));
   const Result<std::shared_ptr<const sql::Schema>> schema = compiler::live_schema(database);
   if (!schema) return schema.status();
@@ -168,6 +170,7 @@ std::span<const ValueInfo> PreparedStatement::columns() const { return state_->c
 std::string PreparedStatement::explain() const { return planner::to_text(state_->plan(), false); }
 
 Status PreparedStatement::bind_loose(std::string_view name, const detail::LooseValue& value) {
+  const detail::DefaultFloatMode float_mode;
   return state_->bind(name, value);
 }
 
@@ -179,6 +182,7 @@ Status PreparedStatement::run_into(detail::RowSink<ResultRow> sink) {
 }
 
 Result<PreparedStatement> prepare(Database& database, std::string_view text, const PrepareOptions& options) {
+  const detail::DefaultFloatMode float_mode;
   return detail::PreparedState::make(database, text, options);
 }
 

@@ -3,6 +3,7 @@ runtime_sources += files(
   'catalog.cc',
   'guid.cc',
   'files.cc',
+  'float_mode.cc',
   'layout.cc',
   'pointers.cc',
   'row_sort.cc',

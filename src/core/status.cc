@@ -35,6 +35,7 @@ std::string_view to_string(Code code) {
     case Code::conflict: return "conflict";
     case Code::limit_exceeded: return "limit_exceeded";
     case Code::interrupted: return "interrupted";
+    case Code::exception: return "exception";
   }
   return "unknown";
 }

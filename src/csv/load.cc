@@ -10,6 +10,7 @@
 #include "storage/persistent/stored_table.h"
 #include "tidepool/database.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/saved_table.h"
 
 namespace tidepool::csv {
@@ -90,6 +91,7 @@ Status load_entities(detail::World& world, detail::Table& table, RecordReader& r
 
 Status load(detail::World& world, std::string_view table, Result<std::string> text, const std::string& path,
             const CsvOptions& options) {
+  const detail::DefaultFloatMode float_mode;
   const Catalog& catalog = world.catalog();
   const std::optional<TableIndex> index = catalog.find_table(table);
   if (!index || detail::holds_removals(catalog, *index)) {

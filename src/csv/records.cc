@@ -171,7 +171,8 @@ Result<bool> RecordReader::next() {
   if (!more) return at_line(more.status());
   if (!*more) return false;
   if (++rows_read_ % kRowsBetweenReports == 0)
-    options_.progress(static_cast<double>(reader_.position()) / static_cast<double>(text_.size()));
+    TIDEPOOL_TRY(
+        options_.progress.call(static_cast<double>(reader_.position()) / static_cast<double>(text_.size())));
   const auto last =
       std::find_if(header_.rbegin(), header_.rend(), [](const Target* target) { return target != nullptr; });
   const auto wanted = static_cast<std::size_t>(header_.rend() - last);

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'binding.cc',
+  'callbacks.cc',
   'copying.cc',
   'database.cc',
   'parameters.cc',

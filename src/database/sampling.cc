@@ -286,11 +286,11 @@ double ColumnStatistics::value_of(std::string_view text) {
 }
 
 Result<Statistics> Database::statistics() const {
-  const detail::QueryScope scope(*world_);
+  const detail::QueryScope scope(world());
   TIDEPOOL_TRY(scope.status());
   Statistics statistics;
   for (TableIndex table = 0; table < catalog().tables.size(); ++table) {
-    Result<TableStatistics> gathered = detail::gather_statistics(*world_, table, detail::Reading::every_row);
+    Result<TableStatistics> gathered = detail::gather_statistics(world(), table, detail::Reading::every_row);
     if (!gathered) return std::move(gathered).status();
     statistics.tables.push_back(*std::move(gathered));
   }

@@ -9,6 +9,7 @@
 #include "storage/persistent/saved_store.h"
 #include "tidepool/database.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool {
 namespace detail {
@@ -116,16 +117,16 @@ class Imager {
 }  // namespace detail
 
 Status Database::snapshot(Snapshot& into) const {
-  detail::FrameRunner& runner = world_->runner();
+  detail::FrameRunner& runner = world().runner();
   TIDEPOOL_TRY(runner.check_at_rest("take a snapshot"));
-  if (!world_->saved_store().unsent_events().empty()) {
+  if (!world().saved_store().unsent_events().empty()) {
     return {Code::refused,
             "cannot take a snapshot inside a transaction that has sent events, since it would "
             "lack them; take it after the commit"};
   }
-  const detail::Imager imager(*world_);
+  const detail::Imager imager(world());
   TIDEPOOL_TRY(
-      imager.save(world_->ephemeral(), {runner.clock().position(), runner.schedule().has_started()}, into));
+      imager.save(world().ephemeral(), {runner.clock().position(), runner.schedule().has_started()}, into));
   imager.mark_calls(into);
   return {};
 }
@@ -137,47 +138,51 @@ Result<Snapshot> Database::snapshot() const {
 }
 
 Status Database::restore(const Snapshot& snapshot, const RestoreOptions& options) {
-  detail::FrameRunner& runner = world_->runner();
+  detail::FrameRunner& runner = world().runner();
   TIDEPOOL_TRY(runner.check_at_rest("restore a snapshot"));
-  const detail::Imager imager(*world_);
+  const detail::Imager imager(world());
   TIDEPOOL_TRY(imager.check_fit(snapshot));
   const detail::CallMark* const mark = detail::Imager::mark_of(snapshot);
   if (!options.keep_calls) TIDEPOOL_TRY(runner.waiting_calls().check_rewind(mark));
-  TIDEPOOL_TRY_VALUE(progress, imager.load(world_->ephemeral(), snapshot, false));
+  TIDEPOOL_TRY_VALUE(progress, imager.load(world().ephemeral(), snapshot, false));
   runner.waiting_calls().rewind(mark);
   runner.clock().move_to(progress.clock);
   runner.schedule().set_started(progress.has_started);
-  const detail::Hold hold(*world_);
-  world_->refresh_views(true);
-  world_->ephemeral().announce_restore();
+  const detail::Hold hold(world());
+  world().refresh_views(true);
+  world().ephemeral().announce_restore();
   return {};
 }
 
 Result<std::vector<std::uint8_t>> Database::encode(const Snapshot& snapshot) const {
-  const detail::Imager imager(*world_);
+  const detail::DefaultFloatMode float_mode;
+  TIDEPOOL_TRY(world().check_open("encode a snapshot"));
+  const detail::Imager imager(world());
   TIDEPOOL_TRY(imager.check_fit(snapshot));
-  TIDEPOOL_TRY(world_->runner().waiting_calls().check_settled(detail::Imager::mark_of(snapshot)));
+  TIDEPOOL_TRY(world().runner().waiting_calls().check_settled(detail::Imager::mark_of(snapshot)));
   TIDEPOOL_TRY_VALUE(spare, imager.make_spare());
   TIDEPOOL_TRY_VALUE(progress, imager.load(*spare, snapshot, true));
-  return detail::encode_state(*spare, world_->runner().schedule(), progress);
+  return detail::encode_state(*spare, world().runner().schedule(), progress);
 }
 
 Result<Snapshot> Database::decode(std::span<const std::uint8_t> bytes, const DecodeOptions& options) const {
-  const detail::Imager imager(*world_);
+  const detail::DefaultFloatMode float_mode;
+  TIDEPOOL_TRY(world().check_open("decode a snapshot"));
+  const detail::Imager imager(world());
   TIDEPOOL_TRY_VALUE(spare, imager.make_spare());
   std::vector<MigrationReport::Loss> losses;
-  TIDEPOOL_TRY_VALUE(progress, detail::decode_state(*spare, world_->runner().schedule(), bytes, losses));
+  TIDEPOOL_TRY_VALUE(progress, detail::decode_state(*spare, world().runner().schedule(), bytes, losses));
   std::string list;
   for (const MigrationReport::Loss& loss : losses)
     list += detail::concat("\n  ", loss.subject, ": ", loss.reason);
-  if (!list.empty() && !options.allow_data_loss && !world_->options().migration.allow_data_loss) {
+  if (!list.empty() && !options.allow_data_loss && !world().options().migration.allow_data_loss) {
     return Status(
         Code::incompatible,
         detail::concat("the snapshot does not fit the schema, and decoding it would lose data:", list,
                        "\nIf it is from a newer build, decode it with that. Otherwise mend the "
                        "schema, or decode it with `allow_data_loss`"));
   }
-  if (!list.empty()) world_->log(LogLevel::warning, "a snapshot was decoded with these losses:" + list);
+  if (!list.empty()) world().log(LogLevel::warning, "a snapshot was decoded with these losses:" + list);
   Snapshot decoded;
   TIDEPOOL_TRY(imager.save(*spare, progress, decoded));
   return decoded;

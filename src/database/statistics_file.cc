@@ -5,6 +5,7 @@
 
 #include "src/core/files.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/statistics.h"
 
@@ -103,6 +104,7 @@ std::string share_text(double share) { return format_float(static_cast<float>(sh
 }  // namespace
 
 std::string Statistics::to_text() const {
+  const detail::DefaultFloatMode float_mode;
   std::string text = concat(kMagic, " ", kVersion, "\n");
   for (const TableStatistics& table : tables) {
     text += concat("table ", table.name, " rows ", table.rows, "\n");
@@ -121,6 +123,7 @@ std::string Statistics::to_text() const {
 }
 
 Result<Statistics> Statistics::parse(std::string_view text) {
+  const detail::DefaultFloatMode float_mode;
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   Words words(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
   words.next_line();

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "src/database/callbacks.h"
 #include "src/scheduler/frame_runner.h"
 #include "src/scheduler/manifest.h"
 #include "src/views/views.h"
@@ -55,19 +56,36 @@ struct World::Owner {
 };
 
 Result<Owned<World>> World::open(Program program, Options options) {
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(check_program(program));
   TIDEPOOL_TRY(check_options(options));
-  Owned<World> world(new World(std::move(program), std::move(options)));
-  TIDEPOOL_TRY(world->ephemeral_.initialize());
-  TIDEPOOL_TRY(world->saved_store_->open());
-  world->saved_tables_ = world->saved_store_->tables();
+  Owned<World> world(new World(share<Program>(std::move(program)), std::move(options)));
+  TIDEPOOL_TRY(world->initialize());
   if (!world->program_->views.empty()) world->views_ = make_owned<Views>(*world);
   return world;
 }
 
-World::World(Program program, Options options)
-    : program_(make_owned<const Program>(std::move(program))),
-      options_(std::move(options)),
+// It runs none of the program's code, which another thread may be using, so it has no Views.
+Owned<World> World::open_vacant(Shared<const Program> program) {
+  const DefaultFloatMode float_mode;
+  Owned<World> world(new World(std::move(program), {}));
+  // With no file and no limit, only the end of the process's memory can stop it.
+  world->require(world->initialize());
+  world->is_vacant_ = true;
+  ++world->holds_;
+  return world;
+}
+
+Status World::initialize() {
+  TIDEPOOL_TRY(ephemeral_.initialize());
+  TIDEPOOL_TRY(saved_store_->open());
+  saved_tables_ = saved_store_->tables();
+  return {};
+}
+
+World::World(Shared<const Program> program, Options options)
+    : program_(std::move(program)),
+      options_(with_guarded_hooks(*this, std::move(options))),
       memory_(options_.allocator, options_.memory_limit),
       ephemeral_(memory_, program_->catalog),
       probe_stack_(memory_),
@@ -99,15 +117,25 @@ Status World::subscribe(TableIndex view, Callback<void(RowRef, RowRef)> subscrib
 }
 
 Status World::call(std::uint32_t system, const std::byte* arguments) {
-  return runner_->call(system, arguments);
+  return runner_->call(system, arguments, false);
+}
+
+Status World::call_as_statement(std::uint32_t system, const std::byte* arguments) {
+  return runner_->call(system, arguments, true);
 }
 
 Status World::run_once(const SystemInfo& system, const SystemCode& code, const std::byte* arguments) {
   const Schedule::Entry entry{.code = {code.run, code.when, code.context}, .when_context = code.context};
-  return runner_->run_once(system, entry, kNoReader, arguments);
+  return runner_->run_once(system, entry, kNoReader, arguments, code.is_undoable);
 }
 
 Status World::refuse(std::string_view action) const {
+  if (is_vacant_) {
+    return {Code::refused,
+            concat("cannot ", action,
+                   ": this Database was moved from; use the one that it was moved to, or assign "
+                   "another to it")};
+  }
   if (running_ != nullptr) {
     return {Code::refused, concat("cannot ", action, " inside system `", running_->system.name,
                                   "`; record structural changes with Commands, run a query through a Query "
@@ -117,17 +145,31 @@ Status World::refuse(std::string_view action) const {
                                 " inside a loop over rows or a hook; collect the work and do it afterwards")};
 }
 
-void World::share_rows(const Table& table, void (*visit)(const void* context, Slice slice),
-                       const void* context) {
+Thrown World::share_rows(const Table& table, Thrown (*visit)(const void* context, Slice slice),
+                         const void* context) {
   if (is_shared_) return visit(context, {});
   for (const Access& access :
        running_ != nullptr ? std::span(running_->system.access) : std::span<const Access>()) {
     if (catalog().tables[access.table].kind == TableKind::persistent) saved(access.table).slots();
   }
+  const DefaultFloatMode float_mode;
+  Thrown thrown;
+  std::uint32_t thrown_at = Slice::kEnd;
+  const auto visit_slice = [&](Slice slice) {
+    Thrown own = visit(context, slice);
+    if (!own) return;
+    const std::lock_guard lock(owner_->mutex);
+    if (slice.begin > thrown_at) return;
+    thrown_at = slice.begin;
+    thrown = std::move(own);
+  };
   is_shared_ = true;
-  runner_->team().share_rows(table, visit, context);
+  runner_->team().share_rows(
+      table, [](const void* erased, Slice slice) { (*static_cast<decltype(&visit_slice)>(erased))(slice); },
+      &visit_slice);
   is_shared_ = false;
   if (!owner_->failure.ok()) report(std::exchange(owner_->failure, {}));
+  return thrown;
 }
 
 Status World::check_alone(std::string_view action) const {
@@ -137,6 +179,7 @@ Status World::check_alone(std::string_view action) const {
 }
 
 Status World::check_access(TableIndex table, AccessMode mode) const {
+  TIDEPOOL_TRY(check_open("use a table"));
   TIDEPOOL_TRY(check_alone("use the database's tables"));
   if (kDebugChecks) TIDEPOOL_TRY(check_thread("use a table"));
   if (running_ == nullptr || allows_whole_table(catalog(), running_->system.access, table, mode)) return {};
@@ -157,7 +200,7 @@ bool World::check_declared(TableIndex table, AccessMode mode) const {
 }
 
 Status World::check_thread(std::string_view action) const {
-  if (std::this_thread::get_id() == owner_->thread) return {};
+  if (std::this_thread::get_id() == owner_->thread || is_vacant_) return {};
   return {Code::refused,
           concat("cannot ", action,
                  " on a thread that does not own the database; to hand it over, call adopt_thread()")};
@@ -188,8 +231,16 @@ void World::report(const Status& failure, std::int64_t row) const {
 }
 
 void World::log(LogLevel level, std::string_view message) const {
-  if (options_.log) return options_.log(level, message);
+  if (options_.log) {
+    const Status thrown = options_.log.call(level, message);
+    if (thrown) return;
+    print_thrown(thrown);
+  }
   std::fprintf(stderr, "tidepool: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+void World::log_thrown(std::string_view culprit, const Status& outcome) const {
+  if (!outcome) log(LogLevel::error, concat(culprit, " failed: ", outcome.message()));
 }
 
 }  // namespace tidepool::detail

@@ -186,8 +186,9 @@ void ApiWriter::write_database(CodeWriter& out) const {
     out.line("tidepool::Status ", method_name(program), "(", leading, sink, " sink) const;");
     out.line("template <class Visit>");
     out.open("tidepool::Status ", method_name(program), "(", leading, "Visit&& visit) const");
-    out.line("return this->", method_name(program), "(", then_comma(parameters(program, false)), sink,
-             "(__builtin_addressof(visit)));");
+    out.line("tidepool::detail::CatchingSink<", signature_of(program).row, ", Visit> sink(visit);");
+    out.line("return sink.finish(this->", method_name(program), "(", then_comma(parameters(program, false)),
+             "sink.get()));");
     out.close();
   }
   out.blank();
@@ -278,8 +279,9 @@ void ApiWriter::declare_query_traits(CodeWriter& out) const {
     out.line("static tidepool::Status run", leading, ", tidepool::detail::", sink, " sink);");
     out.line("template <class Visit>");
     out.open("static tidepool::Status run", leading, ", Visit&& visit)");
-    out.line("return QueryTraits::run(world, ", then_comma(parameters(program, false)),
-             "tidepool::detail::", sink, "(__builtin_addressof(visit)));");
+    out.line("tidepool::detail::CatchingSink<", signature_of(program).row, ", Visit> sink(visit);");
+    out.line("return sink.finish(QueryTraits::run(world, ", then_comma(parameters(program, false)),
+             "sink.get()));");
     out.close();
     out.close(";");
   }
@@ -313,7 +315,8 @@ void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted)
     out.line("std::", many ? "vector<" : "optional<", row, "> result;");
     out.line("const auto keep = [&result](const ", view, "& view) { result",
              many ? ".push_back(" : ".emplace(", many || copy == "view" ? "" : row, copy, "); };");
-    out.line("TIDEPOOL_TRY(QueryTraits::run(world, ", then_comma(parameters(program, false)), "keep));");
+    out.line("TIDEPOOL_TRY(QueryTraits::run(world, ", then_comma(parameters(program, false)),
+             "tidepool::detail::RowSink<", view, ">(&keep)));");
     out.line(query.shape == sql::ResultShape::one ? "return std::move(*result);" : "return result;");
     out.close();
   }
@@ -386,8 +389,13 @@ void ApiWriter::define_function(CodeWriter& out, const loop::Program& function) 
   out.blank();
   out.open(head(function, return_type(function), ""));
   const std::string sink = keep_result(out, function);
-  out.line(can_fail(function) ? "TIDEPOOL_TRY(" : "static_cast<void>(", entry(function), "(",
-           packed_arguments(function), sink, "));");
+  out.line("const tidepool::detail::DefaultFloatMode scope;");
+  out.line("tidepool::detail::", inner_, "::", signature_of(function).arguments, " arguments",
+           packed_arguments(function), ";");
+  out.line("tidepool::detail::DefaultFloatMode::pin(&arguments);");
+  out.line(can_fail(function) ? "TIDEPOOL_TRY(" : "static_cast<void>(", entry(function), "(arguments", sink,
+           "));");
+  out.line("tidepool::detail::DefaultFloatMode::pin(&result);");
   out.line("return result;");
   out.close();
 }

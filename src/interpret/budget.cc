@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::interpret {
@@ -10,14 +11,18 @@ namespace {
 
 constexpr std::uint64_t kStepsBetweenLooks = 1024;
 
+// The undo log counts only beyond this many times the database's size. So a statement may change every row of
+// a large world, and one that stores to the same rows without end is still stopped.
+constexpr std::size_t kFreeUndoFactor = 16;
+
 }  // namespace
 
 Budget::Budget(const RunLimits& limits, const Allocator& allocator)
     : limits_(limits), host_(allocator), memory_({allocate, release, this}) {}
 
-void Budget::start(const detail::Memory& database) {
+void Budget::start(const detail::EphemeralStore& database) {
   database_ = &database;
-  database_bytes_ = database.bytes_in_use();
+  database_bytes_ = database.memory().bytes_in_use();
   kept_ = 0;
   spent_ = 0;
   granted_ = 0;
@@ -46,7 +51,9 @@ Status Budget::finish(Status outcome) {
 }
 
 bool Budget::has_room(std::size_t more) {
-  const std::size_t grown = database_->bytes_in_use() - std::min(database_->bytes_in_use(), database_bytes_);
+  const std::size_t now = database_->memory().bytes_in_use();
+  const std::size_t free_undo = std::min(database_->undo_log().bytes(), database_bytes_ * kFreeUndoFactor);
+  const std::size_t grown = now - std::min(now, database_bytes_ + free_undo);
   const std::size_t used = host_.bytes_in_use() + kept_ + grown;
   const bool fits = limits_.memory == 0 || (used <= limits_.memory && more <= limits_.memory - used);
   was_refused_ |= !fits;

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/memory.h"
 #include "tidepool/run_limits.h"
 
@@ -16,7 +17,7 @@ class Budget {
   Budget& operator=(const Budget&) = delete;
 
   /// What `database` takes during the run counts too.
-  void start(const detail::Memory& database);
+  void start(const detail::EphemeralStore& database);
   /// Counts the steps that `fuel` has lost since the last call, and sets it to those before the next.
   Status refuel(std::int64_t& fuel);
   /// Counts memory that the caller keeps for the run's rows. Once it returns false, the run will fail.
@@ -40,7 +41,7 @@ class Budget {
   detail::Memory host_;
   detail::Memory memory_;
   detail::Shared<void> scratch_;
-  const detail::Memory* database_ = nullptr;
+  const detail::EphemeralStore* database_ = nullptr;
   std::size_t database_bytes_ = 0;
   std::size_t kept_ = 0;
   std::uint64_t spent_ = 0;

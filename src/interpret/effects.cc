@@ -20,8 +20,9 @@ struct StepCompiler::Filler {
 };
 
 struct StepCompiler::Merging {
-  Merging(const Catalog& catalog, const loop::Program& program)
-      : code(catalog, program), handle_offsets(loop::handle_offsets_of(catalog, program.arguments)) {}
+  Merging(const Catalog& catalog, const loop::Program& program, Undoable undoable)
+      : code(catalog, program, nullptr, undoable),
+        handle_offsets(loop::handle_offsets_of(catalog, program.arguments)) {}
 
   static Status apply(void* context, detail::Table& /*table*/, detail::RowRef row,
                       const std::byte* captures) {
@@ -85,7 +86,7 @@ Step StepCompiler::record(const loop::Effect& node, Filler fill) {
   Filler capture;
   if (node.action == Action::merge) {
     const loop::Program& program = program_.merges[node.merge];
-    merging = merges_.emplace_back(std::make_shared<Merging>(catalog_, program)).get();
+    merging = merges_.emplace_back(std::make_shared<Merging>(catalog_, program, undoable_)).get();
     merging->merge = {&Merging::apply, merging, program.arguments.size, merging->handle_offsets};
     capture = filler(node.captures, program.arguments.offsets);
   }

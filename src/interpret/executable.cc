@@ -5,10 +5,11 @@
 
 namespace tidepool::interpret {
 
-Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget)
+Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget,
+                       Undoable undoable)
     : catalog_(catalog),
       program_(program),
-      compiler_(catalog, program),
+      compiler_(catalog, program, undoable),
       body_(compiler_.compile(program.body)),
       machine_{.variables = std::vector<Slot>(program.variables.size()),
                .rows = std::vector<detail::RowRef>(program.rows.size()),
@@ -28,7 +29,7 @@ Status Executable::execute(detail::World* world, const std::byte* arguments, con
   std::optional<detail::Workspace> workspace;
   Budget* budget = machine_.budget;
   if (budget != nullptr) {
-    budget->start(world->memory());
+    budget->start(world->ephemeral());
     TIDEPOOL_TRY(budget->refuel(machine_.fuel = 0));
     machine_.workspace = &workspace.emplace(budget->scratch(), budget->memory(), program_.buffers.size());
   } else if (loop::needs_workspace(program_)) {

@@ -10,7 +10,10 @@ namespace tidepool::interpret {
 class Executable {
  public:
   /// With a budget, which must outlive it too, each run is held to its limits.
-  Executable(const Catalog& catalog, const loop::Program& program, Budget* budget = nullptr);
+  Executable(const Catalog& catalog, const loop::Program& program, Budget* budget = nullptr,
+             Undoable undoable = Undoable::no);
+
+  bool is_undoable() const { return compiler_.undoable() == Undoable::yes; }
 
   /// For a query or a command. A command's row reaches `sink` before its commit, which may still fail.
   Status call(detail::World& world, const std::byte* arguments, const RowSink& sink);

@@ -3,6 +3,7 @@
 
 #include "src/interpret/steps.h"
 #include "src/lower/vectors.h"
+#include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/overloaded.h"
@@ -232,8 +233,10 @@ Step StepCompiler::compile(const loop::WatchDisabled& node) {
   };
 }
 
-Step StepCompiler::compile(const loop::Touch& node) {
-  return [&node, drivers = std::vector<const detail::Table*>(node.drivers.size())](Machine& machine) mutable {
+// Under an undo log each store marks its own row, once the old marks are kept.
+Step StepCompiler::compile(const loop::Touch& node) const {
+  Step touch = [&node,
+                drivers = std::vector<const detail::Table*>(node.drivers.size())](Machine& machine) mutable {
     const detail::Table& table = machine.world->table(node.table);
     for (std::size_t i = 0; i < drivers.size(); ++i) drivers[i] = &machine.world->table(node.drivers[i]);
     if (node.row) {
@@ -242,6 +245,10 @@ Step StepCompiler::compile(const loop::Touch& node) {
       node.marks ? table.changes().mark_rows_of(drivers) : table.touch_rows_of(*drivers[0]);
     }
     return kNext;
+  };
+  if (undoable_ == Undoable::no || !node.marks) return touch;
+  return [touch = std::move(touch)](Machine& machine) {
+    return machine.world->ephemeral().undo_log().is_open() ? kNext : touch(machine);
   };
 }
 

@@ -1,6 +1,9 @@
 // The steps for variables, branches, stores and scratch buffers.
 #include "src/interpret/steps.h"
 
+#include "storage/ephemeral/undo_log.h"
+#include "tidepool/detail/concat.h"
+
 namespace tidepool::interpret {
 namespace {
 
@@ -13,8 +16,8 @@ Flow place_row(Machine& machine, loop::RowId row, std::byte* record) {
 
 }  // namespace
 
-StepCompiler::StepCompiler(const Catalog& catalog, const loop::Program& program)
-    : catalog_(catalog), program_(program), terms_(catalog, program) {}
+StepCompiler::StepCompiler(const Catalog& catalog, const loop::Program& program, Undoable undoable)
+    : catalog_(catalog), program_(program), undoable_(undoable), terms_(catalog, program) {}
 
 StepCompiler::~StepCompiler() = default;
 
@@ -67,6 +70,31 @@ Step StepCompiler::compile(const loop::ReleaseText& /*node*/) {
 }
 
 Step StepCompiler::compile(const loop::Store& node) {
+  const loop::Row& row = program_.rows[node.row];
+  if (undoable_ == Undoable::no || row.of != loop::Row::Of::table) return store(node);
+  if (catalog_.tables[row.source].kind == TableKind::singleton) {
+    return [table = row.source, write = store(node)](Machine& machine) {
+      detail::UndoLog& log = machine.world->ephemeral().undo_log();
+      return !log.is_open() || log.keep_singleton(table) ? write(machine) : check(machine, log.status());
+    };
+  }
+  if (catalog_.tables[row.source].kind != TableKind::ephemeral) return store(node);
+  return [&node, &row, write = store(node)](Machine& machine) {
+    detail::UndoLog& log = machine.world->ephemeral().undo_log();
+    if (!log.is_open()) return write(machine);
+    const detail::Table& table = machine.world->table(row.source);
+    const std::uint32_t id = machine.rows[node.row].id;
+    if (!log.keep_cell(table, id, node.cell.column)) return check(machine, log.status());
+    if (table.info().removals) table.changes().mark(id);
+    if (write(machine) == kNext) return check(machine, log.status());
+    // The loop that stores may not be the one whose row the failure will be put down to.
+    if (machine.driver_row == id) return kFailed;
+    return check(machine, {machine.failure.code(), detail::concat(machine.failure.message(), " (in row ", id,
+                                                                  " of ", table.info().name, ")")});
+  };
+}
+
+Step StepCompiler::store(const loop::Store& node) {
   const loop::Row& row = program_.rows[node.row];
   const Term& value = terms_.compile(node.value);
   if (loop::is_guarded(catalog_, row, node.cell)) {

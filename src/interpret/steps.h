@@ -35,11 +35,16 @@ inline Flow spend(Machine& machine, std::size_t steps = 1) {
 /// Runs each until one does not end normally.
 Step in_turn(std::vector<Step> steps);
 
+/// Whether a system's stores are compiled to go through the store's UndoLog while that is open.
+enum class Undoable : bool { no, yes };
+
 class StepCompiler {
  public:
   /// Both must outlive it, and it must outlive the steps.
-  StepCompiler(const Catalog& catalog, const loop::Program& program);
+  StepCompiler(const Catalog& catalog, const loop::Program& program, Undoable undoable);
   ~StepCompiler();
+
+  Undoable undoable() const { return undoable_; }
 
   Step compile(const loop::Block& block);
 
@@ -50,6 +55,7 @@ class StepCompiler {
   Step compile(const loop::MakeText& node);
   static Step compile(const loop::ReleaseText& node);
   Step compile(const loop::Store& node);
+  Step store(const loop::Store& node);
   Step compile(const loop::If& node);
   static Step compile(const loop::Fail& node);
   Step compile(const loop::Section& node);
@@ -66,7 +72,7 @@ class StepCompiler {
   Step compile(const loop::Loop& node);
   static Step compile(const loop::SkipGroup& node);
   static Step compile(const loop::RefreshGrid& node);
-  static Step compile(const loop::Touch& node);
+  Step compile(const loop::Touch& node) const;
   static Step compile(const loop::WatchDisabled& node);
   struct LoopBody;
   class Hints;
@@ -96,6 +102,7 @@ class StepCompiler {
 
   const Catalog& catalog_;
   const loop::Program& program_;
+  Undoable undoable_;
   TermCompiler terms_;
   std::vector<std::shared_ptr<Merging>> merges_;
 };

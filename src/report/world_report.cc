@@ -89,12 +89,14 @@ std::string world_sections(const Database& database) {
 namespace tidepool {
 
 Status write_report(const Database& database, const std::string& path) {
+  TIDEPOOL_TRY(database.world().check_open("write a report"));
   const std::string schedule =
       report::schedule_section(database.catalog(), database.world().runner().schedule());
   return write_file(path, report::page("Tidepool report", report::world_sections(database) + schedule));
 }
 
 Status write_trace(const Database& database, const std::string& path) {
+  TIDEPOOL_TRY(database.world().check_open("write a trace"));
   const detail::FrameRunner& runner = database.world().runner();
   return write_file(path, report::timeline_as_trace(runner.log(), runner.last_report()));
 }

@@ -3,6 +3,8 @@
 
 #include <chrono>
 
+#include "tidepool/detail/float_mode.h"
+
 namespace tidepool::detail {
 namespace {
 
@@ -55,6 +57,7 @@ void Crew::run_on_pool() {
 }
 
 void Crew::drain(std::uint32_t worker) {
+  const DefaultFloatMode float_mode;
   for (std::uint32_t turn = 0; worker < workers_ && turn < workers_; ++turn) {
     Stripe& stripe = stripes_[(worker + turn) % workers_];
     while (stripe.next.load(std::memory_order_relaxed) < stripe.end) {

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "src/scheduler/backlogs.h"
+#include "storage/ephemeral/undo_log.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool::detail {
 namespace {
@@ -38,11 +40,6 @@ TableIndex likely_scan(const Catalog& catalog, const SystemInfo& info, const Sha
     if (!is_declared && catalog.tables[access.table].kind == TableKind::ephemeral) return access.table;
   }
   return static_cast<TableIndex>(catalog.tables.size());
-}
-
-Status with_context(const Status& cause, const std::string& context) {
-  const bool named = cause.name() != to_string(cause.code());
-  return {cause.code(), concat(context, ": ", cause.message()), named ? std::string(cause.name()) : ""};
 }
 
 [[gnu::cold]] Status fault_of(const Run& run) {
@@ -114,6 +111,7 @@ Status FrameRunner::check_at_rest(std::string_view action) const {
 }
 
 Status FrameRunner::pump(double seconds) {
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(check_between_frames("run a frame"));
   TIDEPOOL_TRY(check_seconds(seconds));
   TIDEPOOL_TRY(seal());
@@ -125,6 +123,7 @@ Status FrameRunner::pump(double seconds) {
 }
 
 Status FrameRunner::step() {
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(check_between_frames("run a frame"));
   TIDEPOOL_TRY(seal());
   clock_.advance_one_tick();
@@ -133,6 +132,7 @@ Status FrameRunner::step() {
 }
 
 Status FrameRunner::start_frame(double seconds) {
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(check_between_frames("start a frame"));
   TIDEPOOL_TRY(check_seconds(seconds));
   TIDEPOOL_TRY(seal());
@@ -150,6 +150,7 @@ Status FrameRunner::start_frame_at(const Clock& clock) {
 }
 
 Status FrameRunner::continue_frame(Phase phase) {
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(check_may_run(world_, "run a phase"));
   if (!phase_)
     return {Code::refused,
@@ -387,12 +388,17 @@ void FrameRunner::run_watcher(const Schedule::Entry& entry, Run& run) {
     if (!store_.table(table).changes().start_run(run.reader)) run.fail(store_.table(table).out_of_memory());
   }
   if (run.failure.ok()) run_code(entry, run);
+  for (const TableIndex table : entry.watched) {
+    if (store_.undo_log().is_open() && !store_.undo_log().keep_all_marks(store_.table(table)))
+      run.fail(store_.undo_log().status());
+  }
   if (!run.failure.ok()) return;
   for (const TableIndex table : entry.watched) store_.table(table).changes().finish_run(run.reader);
 }
 
 inline void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
-  if (options_.workers > 1 && entry.code.sharing.threads == Sharing::Threads::many) {
+  if (options_.workers > 1 && entry.code.sharing.threads == Sharing::Threads::many &&
+      !store_.undo_log().is_open()) {
     const Team::Member alone{&entry.code, &entry.products, &run};
     if (team_.run({&alone, 1})) {
       team_.merge(0);
@@ -460,23 +466,26 @@ Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Statu
   return {};
 }
 
-Status FrameRunner::call(SystemIndex system, const std::byte* arguments) {
+Status FrameRunner::call(SystemIndex system, const std::byte* arguments, bool as_statement) {
   const SystemInfo& info = world_.catalog().systems[system];
   if (!schedule_.entry(system).active) {
     return {Code::refused,
             concat("cannot call system `", info.name, "`: it is disabled; enable it with set_enabled()")};
   }
-  return run_once(info, schedule_.entry(system), system, arguments);
+  return run_once(info, schedule_.entry(system), system, arguments,
+                  as_statement && schedule_.entry(system).code.is_undoable);
 }
 
 Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entry, ReaderId reader,
-                             const std::byte* arguments) {
+                             const std::byte* arguments, bool as_statement) {
   TIDEPOOL_TRY(check_between_frames("call a system"));
+  const DefaultFloatMode float_mode;
+  Run run(world_, clock_.time(Phase::update), info, reader);
+  run.arguments = arguments;
+  if (as_statement) return run_statement(entry, run);
   std::optional<Hold> hold(std::in_place, world_);
   world_.refresh_views();
   store_.commands().start_epoch();
-  Run run(world_, clock_.time(Phase::update), info, reader);
-  run.arguments = arguments;
   execute(entry, run);
   PlaybackCounts counts;
   Status status =
@@ -494,8 +503,42 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
   TIDEPOOL_TRY(run_calls(calls));
   if (calls.failures.empty()) return {};
   waiting_calls_.log(std::span(calls.failures).subspan(1));
-  return with_context(calls.failures[0].status,
-                      concat("the call of `", calls.failures[0].command, "` failed"));
+  return failure_of(calls.failures[0]);
+}
+
+// The calls come last of all that can fail, because a commit to the save cannot be taken back. Only after it
+// does anyone hear of the statement.
+Status FrameRunner::run_statement(const Schedule::Entry& entry, Run& run) {
+  std::vector<TracedEffect> trace;
+  Status status = try_statement(entry, run, trace);
+  store_.undo_log().close();
+  if (status) status = waiting_calls_.commit_statement(clock_.position().frames);
+  const Hold hold(world_);
+  world_.saved_store().at_boundary();
+  if (!status) {
+    world_.calls().truncate(0);
+    store_.undo_log().roll_back();
+    return status;
+  }
+  store_.undo_log().commit();
+  for (const TracedEffect& effect : trace) options_.effect_trace(effect);
+  world_.refresh_views();
+  finish_boundary(store_);
+  return {};
+}
+
+Status FrameRunner::try_statement(const Schedule::Entry& entry, Run& run, std::vector<TracedEffect>& trace) {
+  const Hold hold(world_);
+  world_.refresh_views();
+  // The run would do this, and shift the events that the undo log is about to count.
+  for (const TableIndex removals : entry.removals) store_.events(removals).finish_boundary();
+  store_.undo_log().open();
+  execute(entry, run);
+  if (!run.failure.ok()) return fault_of(run);
+  const Status played = play_statement(store_, {run.system.name, 0, store_.commands().position()},
+                                       options_.effect_trace ? &trace : nullptr);
+  return played ? Status()
+                : with_context(played, concat("an effect of system `", run.system.name, "` failed"));
 }
 
 Status FrameRunner::reset() {

@@ -41,10 +41,10 @@ class FrameRunner {
   /// Any phase after `frame_start`, of a frame that start_frame() opened.
   Status continue_frame(Phase phase);
 
-  /// Runs one system between frames, then a boundary.
-  Status call(SystemIndex system, const std::byte* arguments);
+  /// Runs one system between frames, then a boundary. As a statement it is all or nothing.
+  Status call(SystemIndex system, const std::byte* arguments, bool as_statement);
   Status run_once(const SystemInfo& info, const Schedule::Entry& entry, ReaderId reader,
-                  const std::byte* arguments);
+                  const std::byte* arguments, bool as_statement);
 
   /// Empties the store and starts again from `startup`.
   Status reset();
@@ -104,6 +104,8 @@ class FrameRunner {
   Status run_boundary(Phase phase, Status status);
   bool execute(const Schedule::Entry& entry, Run& run);
   Status play(const EffectRange& effects, PlaybackCounts& counts);
+  Status run_statement(const Schedule::Entry& entry, Run& run);
+  Status try_statement(const Schedule::Entry& entry, Run& run, std::vector<TracedEffect>& trace);
   Status run_calls(CallsReport& report);
   Status handle_fault(SystemIndex system, SystemReport& report, Status fault);
   Status end_frame(Status status);

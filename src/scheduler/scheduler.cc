@@ -6,6 +6,7 @@
 #include "src/scheduler/backlogs.h"
 #include "src/scheduler/frame_runner.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool {
 namespace {
@@ -76,15 +77,21 @@ void Scheduler::resume() { world_->runner().set_paused(false); }
 bool Scheduler::is_paused() const { return world_->runner().is_paused(); }
 
 Status Scheduler::set_time_scale(double scale) {
+  const detail::DefaultFloatMode float_mode;
+  TIDEPOOL_TRY(world_->check_open("set the time scale"));
   TIDEPOOL_TRY(detail::check_time_scale(scale));
   world_->runner().clock().set_time_scale(scale);
   return {};
 }
 
 double Scheduler::time_scale() const { return world_->runner().clock().time_scale(); }
-Frame Scheduler::time() const { return world_->runner().clock().time(Phase::update); }
+Frame Scheduler::time() const {
+  const detail::DefaultFloatMode float_mode;
+  return world_->runner().clock().time(Phase::update);
+}
 
 Status Scheduler::set_enabled(std::string_view name, bool enabled) {
+  TIDEPOOL_TRY(world_->check_open("enable or disable a system"));
   return world_->runner().schedule().set_enabled(name, enabled);
 }
 bool Scheduler::is_enabled(std::string_view name) const {

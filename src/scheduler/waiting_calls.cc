@@ -28,6 +28,15 @@ std::string queued_calls(std::size_t count) {
 
 }  // namespace
 
+Status with_context(const Status& cause, const std::string& context) {
+  const bool named = cause.name() != to_string(cause.code());
+  return {cause.code(), concat(context, ": ", cause.message()), named ? std::string(cause.name()) : ""};
+}
+
+Status failure_of(const CallsReport::Failure& call) {
+  return with_context(call.status, concat("the call of `", call.command, "` failed"));
+}
+
 // The search goes on from where the last one ended, since batches fall free in about the order of their use.
 // The pool doubles when it fails, so that a long queue is not searched for every frame.
 std::shared_ptr<CallBatch> WaitingCalls::unused_batch() {
@@ -98,17 +107,35 @@ Status WaitingCalls::commit(CallsReport& report) {
                                   "next frame or flush(): ",
                                   status.message())};
   }
+  retire(batches, status.ok());
+  if (status) return {};
+  return {status.code(),
+          concat("dropped ", queued_calls(calls), " that cannot be saved: ", status.message())};
+}
+
+void WaitingCalls::retire(Batches batches, bool were_saved) {
   for (const std::shared_ptr<CallBatch>& batch : batches) {
-    const bool is_committed = status.ok() && batch->has_succeeded;
+    const bool is_committed = were_saved && batch->has_succeeded;
     batch->state = is_committed ? CallBatch::State::committed : CallBatch::State::failed;
     *commits_ += is_committed ? 1 : 0;
     if (is_committed && batch->is_from_frame)
       world_.runner().hooks().on_call_events(batch->frame, batch->events);
   }
   batches_.erase(batches_.begin(), batches_.begin() + std::ssize(batches));
-  if (status) return {};
-  return {status.code(),
-          concat("dropped ", queued_calls(calls), " that cannot be saved: ", status.message())};
+}
+
+Status WaitingCalls::commit_statement(std::int64_t frame) {
+  if (world_.calls().empty()) return {};
+  take_queued(frame, false);
+  if (batches_.back()->is_held) return {};
+  CallsReport report;
+  if (Status status = run(batches_, report, true); !status) {
+    batches_.pop_back();
+    return status;
+  }
+  retire(batches_, true);
+  log(report.failures);
+  return {};
 }
 
 Status WaitingCalls::commit() {
@@ -118,10 +145,16 @@ Status WaitingCalls::commit() {
   return status;
 }
 
-Status WaitingCalls::run(Batches batches, CallsReport& report) {
+Status WaitingCalls::run(Batches batches, CallsReport& report, bool needs_last) {
   Transaction all(world_);
   TIDEPOOL_TRY(all.status());
-  for (const std::shared_ptr<CallBatch>& batch : batches) TIDEPOOL_TRY(run(*batch, report));
+  std::size_t earlier_failures = 0;
+  for (const std::shared_ptr<CallBatch>& batch : batches) {
+    earlier_failures = report.failures.size();
+    TIDEPOOL_TRY(run(*batch, report));
+  }
+  if (needs_last && report.failures.size() > earlier_failures)
+    return failure_of(report.failures[earlier_failures]);
   return all.commit();
 }
 

@@ -42,6 +42,11 @@ struct CallMark {
   std::vector<std::shared_ptr<CallBatch>> waiting;
 };
 
+/// The same failure, with `context` in front of its message.
+Status with_context(const Status& cause, const std::string& context);
+/// What to return for a call that failed.
+Status failure_of(const CallsReport::Failure& call);
+
 class WaitingCalls {
  public:
   explicit WaitingCalls(World& world) : world_(world) {}
@@ -64,6 +69,9 @@ class WaitingCalls {
   Status commit(CallsReport& report);
   /// The same for a caller with no report, so it logs them.
   Status commit();
+  /// Takes over the calls that a statement has queued, and unless they are held commits them behind those
+  /// that wait. If one of them fails, or the commit does, they are dropped and nothing else has happened.
+  Status commit_statement(std::int64_t frame);
   void log(std::span<const CallsReport::Failure> failures) const;
   /// While this is set, it gets those lines in place of the log.
   void divert_log(Callback<void(std::string_view line)> listener) { diversion_ = std::move(listener); }
@@ -91,7 +99,9 @@ class WaitingCalls {
   Batches waiting_at(const CallMark* mark) const;
   Batches due() const;
   std::shared_ptr<CallBatch> unused_batch();
-  Status run(Batches batches, CallsReport& report);
+  /// With `needs_last`, a call of the last batch that fails takes everything back.
+  Status run(Batches batches, CallsReport& report, bool needs_last = false);
+  void retire(Batches batches, bool were_saved);
   Status run(CallBatch& batch, CallsReport& report);
 
   World& world_;

@@ -15,7 +15,8 @@ Batch::~Batch() {
       case Kind::entity: store_.undo_spawn(store_.domain(step.subject), step.id); break;
       case Kind::row:
         store_.journal_.set_undoing(true);
-        store_.table(step.subject).remove(step.id);
+        // A source that threw leaves rows that had room made for them, and were never added.
+        if (store_.table(step.subject).contains(step.id)) store_.table(step.subject).remove(step.id);
         store_.journal_.set_undoing(false);
         break;
       case Kind::event: store_.events(step.subject).truncate(store_.events(step.subject).count() - 1); break;

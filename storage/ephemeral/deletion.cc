@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/ephemeral/guards.h"
+#include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/ephemeral_store.h"
 
 namespace tidepool::detail {
@@ -123,23 +124,34 @@ void EphemeralStore::delete_entity(Domain& domain, RawHandle entity) {
 
 EphemeralStore::Loss EphemeralStore::remove_row(Table& table, RawHandle entity) {
   Domain& domain = table.domain();
-  table.remove(entity.id);
+  if (!undo_log_->is_open() || undo_log_->keep_row(table, entity.id)) table.remove(entity.id);
   return domain.tables().size() == 1 ? end_entity(domain, entity) : Loss{entity, domain.index(), &table};
 }
 
 EphemeralStore::Loss EphemeralStore::remove_entity(Domain& domain, RawHandle entity) {
-  remove_rows(domain, entity.id);
+  each_table_near(domain, entity.id, [&](Table& table) {
+    if (table.contains(entity.id) && (!undo_log_->is_open() || undo_log_->keep_row(table, entity.id)))
+      table.remove(entity.id);
+  });
   return end_entity(domain, entity);
 }
 
 EphemeralStore::Loss EphemeralStore::end_entity(Domain& domain, RawHandle entity) {
-  domain.destroy(entity.id);
-  for (const EntityObserver& observer : observers_)
-    observer.on_destroyed(observer.context, domain.index(), entity.id);
+  if (!undo_log_->is_open()) [[likely]] {
+    domain.destroy(entity.id);
+    announce_end(domain.index(), entity.id);
+  } else if (undo_log_->keep_entity(domain, entity.id)) {
+    domain.destroy(entity.id);
+  }
   return {entity, domain.index()};
 }
 
-// A row is removed as soon as it is found, so a cycle of references ends by itself.
+void EphemeralStore::announce_end(DomainIndex domain, std::uint32_t id) const {
+  for (const EntityObserver& observer : observers_) observer.on_destroyed(observer.context, domain, id);
+}
+
+// A row is removed as soon as it is found, so a cycle of references ends by itself. Once the undo log has
+// run out of memory no more are removed, so the cascade stops where it is, to be rolled back.
 void EphemeralStore::settle(Loss first) {
   for (Loss loss = first;; loss = losses_.pop_back()) {
     for (const Referrer& referrer : referrers_[loss.domain]) settle_referrer(referrer, loss);
@@ -156,6 +168,8 @@ void EphemeralStore::settle_referrer(const Referrer& referrer, const Loss& loss)
   if (!reference.cascades) return table.guards()->clear_references(reference, loss.entity);
 
   for (const std::uint32_t id : table.probe(reference.index, index_key(loss.entity))) {
+    if (undo_log_->has_failed()) [[unlikely]]
+      return;
     const RawHandle entity = table.handle_of(id);
     // Children share their parent's fate, so that a destroyed tree leaves no entities behind.
     const bool whole = reference.is_parent && entity_died && check_destroyable(table.domain(), id).ok();

@@ -224,6 +224,14 @@ void Domain::start_word(EntityChunk& entities, std::uint32_t word) const {
   entities.used |= bit_of(word);
 }
 
+RawHandle Domain::take_claimed(EntityChunk& entities, std::uint32_t id) {
+  const RawHandle entity = take(entities, id);
+  const std::uint32_t word = word_of(id);
+  if (~entities.taken[word] == 0 && entities.owner[word] != 0)
+    blocks_[entities.owner[word]].open &= ~bit_of(word);
+  return entity;
+}
+
 Result<RawHandle> Domain::claim(std::uint32_t id) {
   EntityChunk* entities = ensure_chunk(chunk_of(id));
   if (entities == nullptr) return memory_.exhausted(concat("entities of ", info_.name));
@@ -233,9 +241,7 @@ Result<RawHandle> Domain::claim(std::uint32_t id) {
   }
   const std::uint32_t word = word_of(id);
   if ((entities->used & bit_of(word)) == 0) start_word(*entities, word);
-  const RawHandle entity = take(*entities, id);
-  if (~entities->taken[word] == 0 && entities->owner[word] != 0)
-    blocks_[entities->owner[word]].open &= ~bit_of(word);
+  const RawHandle entity = take_claimed(*entities, id);
   if (!join_entered_scene(id)) return memory_.exhausted("a scene");
   return entity;
 }

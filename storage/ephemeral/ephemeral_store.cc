@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "storage/ephemeral/guards.h"
+#include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 
@@ -37,6 +39,7 @@ EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
       referrers_(catalog.domains.size()),
       losses_(memory),
       undo_(memory) {
+  undo_log_ = make_owned<UndoLog>(*this);
   for (DomainIndex index = 0; index < catalog.domains.size(); ++index) {
     domains_.push_back(make_owned<Domain>(memory, catalog.domains[index], index));
   }
@@ -47,6 +50,7 @@ EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
     if (info.kind == TableKind::ephemeral) {
       slot.table = make_owned<Table>(memory, catalog, index, domain(info.domain));
       find_referrers(*slot.table);
+      if (Guards* const guards = slot.table->guards()) guards->connect(*undo_log_);
     } else if (info.kind == TableKind::event) {
       slot.events = make_owned<EventLog>(memory, catalog, index);
       event_logs_.push_back(slot.events.get());

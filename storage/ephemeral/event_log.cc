@@ -64,6 +64,11 @@ void EventLog::truncate(std::size_t count) {
   records_.truncate(count * stride_);
 }
 
+void EventLog::rewind(std::size_t count) {
+  truncate(count);
+  for (Cursor& cursor : cursors_) cursor.next = cursor.position;
+}
+
 // An `until_read` table that no system reads keeps each frame's events for the host, and no longer.
 void EventLog::open_frame() {
   if (info_.lifetime == EventLifetime::until_read && cursors_.empty()) drop_before(published_);

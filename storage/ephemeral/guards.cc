@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 
@@ -97,11 +98,15 @@ Status Guards::admit(std::uint32_t id, const std::byte* record) {
 }
 
 void Guards::link(RowRef row) {
-  touch(row.id);
   if (hierarchy_ != nullptr) {
     const std::uint32_t size = table_.layout().columns[hierarchy_->depth].size;
     std::memcpy(table_.cell(row, hierarchy_->depth), integer_cell(depth_change_, size).data(), size);
   }
+  index_row(row);
+}
+
+void Guards::index_row(RowRef row) {
+  touch(row.id);
   for (KeyIndex& index : indexes_) index.add(index.key_of(table_.cell(row, index.column())), row.id);
 }
 
@@ -143,6 +148,8 @@ void Guards::apply_value(RowRef row, ColumnIndex column, const std::byte* value)
 }
 
 void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* value) {
+  if (undo_log_->is_open() && !undo_log_->keep_cell(table_, row.id, column)) [[unlikely]]
+    return;
   if (is_coordinate(table_.info(), column)) touch(row.id);
   if (table_.info().removals) table_.changes().mark(row.id);
   std::byte* cell = table_.cell(row, column);

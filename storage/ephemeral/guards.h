@@ -13,6 +13,8 @@
 
 namespace tidepool::detail {
 
+class UndoLog;
+
 /// A `@parent` or `@on_delete` column.
 struct Reference {
   ColumnIndex column = 0;
@@ -26,6 +28,8 @@ struct Reference {
 class Guards {
  public:
   Guards(Memory& memory, const Catalog& catalog, const Table& table);
+  /// While that log is open, it hears of each cell that is written here.
+  void connect(UndoLog& undo_log) { undo_log_ = &undo_log; }
 
   std::span<const Reference> references() const { return references_; }
   std::span<const std::uint32_t> probe(std::uint32_t index, std::uint64_t key) {
@@ -62,6 +66,9 @@ class Guards {
   Status store(RowRef row, ColumnIndex column, const std::byte* value);
   /// Sets the column to `none` wherever it holds `target`. Children become roots.
   void clear_references(const Reference& reference, RawHandle target);
+  /// These two keep the indexes right and ask nothing of the hierarchy, so they also serve to undo a change.
+  void write_indexed(RowRef row, ColumnIndex column, const std::byte* value);
+  void index_row(RowRef row);
   void reset();
   void transfer(Image& image, std::size_t rows);
 
@@ -70,7 +77,6 @@ class Guards {
   bool is_depth(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->depth; }
   Status admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value);
   void apply_value(RowRef row, ColumnIndex column, const std::byte* value);
-  void write_indexed(RowRef row, ColumnIndex column, const std::byte* value);
 
   Status plan_move(std::uint32_t id, RawHandle parent);
   Status admit_depth(std::int64_t deepest);
@@ -79,6 +85,7 @@ class Guards {
   void shift_subtree();
 
   const Table& table_;
+  UndoLog* undo_log_ = nullptr;
   std::vector<KeyIndex> indexes_;
   std::vector<Grid> grids_;
   std::vector<Reference> references_;

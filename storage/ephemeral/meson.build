@@ -18,5 +18,6 @@ runtime_sources += files(
   'scenes.cc',
   'sweep.cc',
   'table.cc',
+  'undo_log.cc',
 )
 kernel_sources += files('grid_kernels.cc')

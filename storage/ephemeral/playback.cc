@@ -2,6 +2,8 @@
 #include "storage/ephemeral/playback.h"
 
 #include "storage/ephemeral/guards.h"
+#include "storage/ephemeral/undo_log.h"
+#include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
 
 namespace tidepool::detail {
@@ -16,7 +18,10 @@ class Player {
  public:
   enum class Outcome : std::uint8_t { played, dropped, failed };
 
-  explicit Player(EphemeralStore& store) : store_(store), commands_(store.commands()) {}
+  explicit Player(EphemeralStore& store)
+      : store_(store),
+        commands_(store.commands()),
+        undo_log_(store.undo_log().is_open() ? &store.undo_log() : nullptr) {}
 
   Outcome play(Effect& effect) {
     if (effect.kind == EffectKind::insert) {
@@ -31,7 +36,8 @@ class Player {
 
     if (!table.view<Layout::aligned>().find_including_disabled(target)) return Outcome::dropped;
     if (effect.kind != EffectKind::delete_row) {
-      table.set_enabled(target.id, effect.kind == EffectKind::enable);
+      if (undo_log_ == nullptr || undo_log_->keep_enabled(table, target.id))
+        table.set_enabled(target.id, effect.kind == EffectKind::enable);
     } else if (succeeds(EphemeralStore::check_deletable(table))) {
       store_.delete_row(table, target);
     }
@@ -119,18 +125,28 @@ class Player {
     CommandBuffer::Promise alone{table.shape()};
     CommandBuffer::Promise& promise = effect.target ? *commands_.promise_of(effect.target) : alone;
     if (promise.entity) [[unlikely]] {
+      if (undo_log_ != nullptr && !keep_unclaimed(table, promise.entity.id)) return Outcome::failed;
       const Result<RawHandle> claimed = store_.insert(table, effect.record(), promise.entity.id);
       promise.entity = claimed ? *claimed : RawHandle{};
       return outcome(claimed.status());
     }
+    if (undo_log_ != nullptr && !undo_log_->keep_blocks(table.domain(), promise.shape))
+      return Outcome::failed;
     const RawHandle entity = table.domain().create(promise.shape);
     if (!entity) return outcome(store_.cannot_create(table.domain()));
-    if (succeeds(store_.add_row(table, entity.id, effect.record()))) {
+    const bool is_kept = undo_log_ == nullptr || (undo_log_->keep_no_entity(table.domain(), entity.id) &&
+                                                  undo_log_->keep_no_row(table, entity.id));
+    if (is_kept && succeeds(store_.add_row(table, entity.id, effect.record()))) {
       (effect.target ? promise.entity : effect.target) = entity;
     } else {
       store_.undo_spawn(table.domain(), entity.id);
     }
     return outcome();
+  }
+
+  bool keep_unclaimed(const Table& table, std::uint32_t id) {
+    return (table.domain().find(id) || undo_log_->keep_no_entity(table.domain(), id)) &&
+           (table.contains(id) || undo_log_->keep_no_row(table, id));
   }
 
   Outcome insert_in_scene(Table& table, Effect& effect) {
@@ -146,6 +162,9 @@ class Player {
     const bool exists = table.contains(target.id);
     if (exists && effect.kind == EffectKind::merge) return merge(table, target, effect);
     if (!prepare_record(table, effect.record())) return Outcome::dropped;
+    if (undo_log_ != nullptr &&
+        !(exists ? undo_log_->keep_cells(table, target.id) : undo_log_->keep_no_row(table, target.id)))
+      return Outcome::failed;
     return outcome(exists ? table.replace(target.id, effect.record())
                           : store_.add_row(table, target.id, effect.record()));
   }
@@ -187,6 +206,8 @@ class Player {
 
   EphemeralStore& store_;
   CommandBuffer& commands_;
+  /// Null outside a statement. If it runs out of memory, it has the failure and `failure_` may not.
+  UndoLog* undo_log_;
   Status failure_;
   /// That of the next insert.
   std::optional<Scene> scene_;
@@ -242,6 +263,32 @@ Status play_effects(EphemeralStore& store, const EffectRange& range, const Effec
     if (trace) [[unlikely]]
       trace(describe(store, range.system, effect, outcome == Player::Outcome::dropped));
     position += effect.size;
+  }
+  return {};
+}
+
+Status play_statement(EphemeralStore& store, const EffectRange& range, std::vector<TracedEffect>* trace) {
+  Player player(store);
+  std::size_t number = 0;
+  for (std::size_t position = range.begin; position < range.end;
+       position += store.commands().at(position).size) {
+    Effect& effect = store.commands().at(position);
+    if (effect.kind == Effect::kInScene) {
+      player.choose_scene({effect.target.generation});
+      continue;
+    }
+    ++number;
+    const TracedEffect aim = describe(store, range.system, effect, false);
+    const Player::Outcome outcome = player.play(effect);
+    TIDEPOOL_TRY(store.undo_log().status());
+    if (outcome == Player::Outcome::failed) {
+      const Status cause = player.take_failure();
+      const std::string row = aim.id != 0 ? concat("row ", aim.id) : "a new row";
+      return {cause.code(),
+              concat(cause.message(), " (at effect ", number, ", for ", row, " of ", aim.table, ")")};
+    }
+    if (trace != nullptr)
+      trace->push_back(describe(store, range.system, effect, outcome == Player::Outcome::dropped));
   }
   return {};
 }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "tidepool/detail/ephemeral_store.h"
 
@@ -27,6 +28,10 @@ using EffectTrace = Callback<void(const TracedEffect&)>;
 /// all played is destroyed again, so none is left half made.
 Status play_effects(EphemeralStore& store, const EffectRange& range, const EffectTrace& trace,
                     PlaybackCounts& counts);
+
+/// The same under an open UndoLog, which the caller must roll back after a failure. Nobody may hear of an
+/// effect before that is settled, so they are added to `trace`, unless it is null.
+Status play_statement(EphemeralStore& store, const EffectRange& range, std::vector<TracedEffect>* trace);
 
 /// Discards whatever was not played, rewrites provisional handles in events, and publishes events.
 void finish_boundary(EphemeralStore& store);

@@ -71,6 +71,10 @@ class Changes {
   void note(NoticeKind kind, std::uint32_t id);
   void reset();
   void transfer(Image& image);
+  /// For the UndoLog: every mark, each reader's included, of the 64 ids around `id`, as bytes.
+  std::size_t word_bytes();
+  void save_word(std::uint32_t id, std::byte* to);
+  void put_back_word(std::uint32_t id, const std::byte* from);
 
   /// From now on the journal hears of this table.
   void observe() { is_observed_ = true; }
@@ -116,6 +120,8 @@ class Changes {
   void tell_views(std::uint32_t id) {
     if (is_viewed_) unviewed_[places_[chunk_of(id)]].set(word_of(id), bit_of(id));
   }
+  template <class Visit>
+  void each_kind_of_mark(Visit visit);
   Reader* find_reader(ReaderId reader);
   bool grow(Marks& marks, std::size_t pages);
   void deal(const Reader* except = nullptr);

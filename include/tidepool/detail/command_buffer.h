@@ -163,6 +163,25 @@ class CommandBuffer {
     ++epoch_;
   }
 
+  /// The same, but `expired` holds what would be forgotten, until one of the next two calls.
+  void start_tentative_epoch(Buffer<Promise>& expired) {
+    earlier_promises_.swap(expired);
+    start_epoch();
+  }
+  void take_back_epoch(Buffer<Promise>& expired) {
+    stream_.clear();
+    promises_.swap(earlier_promises_);
+    earlier_promises_.swap(expired);
+    --epoch_;
+  }
+  /// The larger array stays in use, so that the next frame finds the room that earlier ones made.
+  void keep_epoch(Buffer<Promise>& expired) {
+    if (expired.capacity() <= promises_.capacity()) return;
+    expired.clear();
+    for (const Promise& promise : promises_) expired.push_reserved(promise);
+    promises_.swap(expired);
+  }
+
   [[nodiscard]] bool reserve(std::size_t effects, std::size_t record_size) {
     return promises_.reserve(effects) && earlier_promises_.reserve(effects) &&
            stream_.reserve(effects * (sizeof(Effect) + Effect::padded(record_size)));

@@ -136,6 +136,26 @@ class Domain {
   void reset();
   void transfer(Image& image);
 
+  // These are for the UndoLog.
+
+  struct Counters {
+    std::uint32_t highest_generation = 0;
+    bool may_have_idle_block = false;
+  };
+  Counters counters() const { return {highest_generation_, may_have_idle_block_}; }
+  void put_back(Counters counters) {
+    highest_generation_ = counters.highest_generation;
+    may_have_idle_block_ = counters.may_have_idle_block;
+  }
+  /// Brings an entity that has ended back to life.
+  void put_back(RawHandle entity, Scene scene);
+  /// Whether create() would leave every block with the shape that has it.
+  bool has_free_id(Shape shape) const;
+  /// Which shape has each block, as bytes.
+  std::size_t block_bytes() const;
+  void save_blocks(std::byte* to) const;
+  void put_back_blocks(const std::byte* from);
+
  private:
   friend class SnapshotReader;
   friend class SnapshotWriter;
@@ -185,6 +205,7 @@ class Domain {
     return entity;
   }
 
+  RawHandle take_claimed(EntityChunk& entities, std::uint32_t id);
   RawHandle create_slowly(Shape shape);
   bool join_entered_scene(std::uint32_t id);
   bool find_open_block(Shape shape);

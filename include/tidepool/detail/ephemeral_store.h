@@ -16,6 +16,8 @@
 
 namespace tidepool::detail {
 
+class UndoLog;
+
 /// One row of an entity to be made.
 struct NewRow {
   Table* table = nullptr;
@@ -36,7 +38,8 @@ struct EntityObserver {
 };
 
 /// Changes here happen at once, and do not ask whether a loop is running: World::may_restructure() does.
-/// One that fails has changed nothing. Deleting never allocates, so it works at the memory limit.
+/// One that fails has changed nothing. Deleting never allocates, so it works at the memory limit, except
+/// under an open UndoLog.
 class EphemeralStore {
  public:
   /// Both must outlive the store. Call initialize() next.
@@ -57,6 +60,7 @@ class EphemeralStore {
   Domain& domain(DomainIndex index) const { return *domains_[index]; }
   CommandBuffer& commands() { return commands_; }
   Journal& journal() { return journal_; }
+  UndoLog& undo_log() const { return *undo_log_; }
   const std::vector<EventLog*>& event_logs() const { return event_logs_; }
 
   /// A new entity with these rows: at least one, of different tables of one domain.
@@ -107,6 +111,7 @@ class EphemeralStore {
 
   void add_observer(const EntityObserver& observer);
   void remove_observer(const void* context);
+  void announce_end(DomainIndex domain, std::uint32_t id) const;
 
   // Steps of the above, for playback and batches. Their callers have checked the arguments.
 
@@ -195,6 +200,7 @@ class EphemeralStore {
   /// Has room for every row that a cascade could reach.
   Buffer<Loss> losses_;
   Buffer<Undo> undo_;
+  Owned<UndoLog> undo_log_;
   std::vector<EntityObserver> observers_;
   Scene entered_scene_;
 };

@@ -72,6 +72,8 @@ class EventLog {
   /// The records held. truncate() takes back those appended since, with no boundary between.
   std::size_t count() const { return count_; }
   void truncate(std::size_t count);
+  /// The same, and what was read since the last boundary counts as unread again.
+  void rewind(std::size_t count);
   /// The records sent that nobody can read yet.
   EventRange unpublished() const { return range(readable_end(), count_); }
   /// Passes each reader's id, its number of unread events and its Lag to `visit`.

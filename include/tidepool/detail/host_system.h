@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "tidepool/detail/calling.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/pointers.h"
 #include "tidepool/parameters.h"
 
@@ -71,12 +73,15 @@ HostSystem make_host_system(const Catalog& catalog, Function function, std::size
   const auto run_state = [](void* erased, Run& run) {
     State& state = *static_cast<State*>(erased);
     RunContext context{run, state.scratch_bytes};
-    if constexpr (std::is_void_v<decltype(Called::call(state.function, context))>) {
-      Called::call(state.function, context);
-    } else if (Status status = Called::call(state.function, context); !status) {
-      run.fail(std::move(status));
-    }
-    return run.failure.ok();
+    Status thrown = catch_as_status([&] {
+      if constexpr (std::is_void_v<decltype(Called::call(state.function, context))>) {
+        Called::call(state.function, context);
+      } else if (Status status = Called::call(state.function, context); !status) {
+        run.fail(std::move(status));
+      }
+    });
+    DefaultFloatMode::enforce();
+    return thrown.ok() ? run.failure.ok() : run.fail(std::move(thrown));
   };
   Manifest manifest{catalog, {}};
   Called::declare(manifest);

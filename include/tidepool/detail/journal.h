@@ -25,6 +25,19 @@ class Journal {
   bool is_undoing() const { return is_undoing_; }
   void take_back(TableIndex table, RawHandle entity);
 
+  struct Position {
+    std::size_t notices = 0;
+    bool has_overflowed = false;
+  };
+  Position position() const { return {entries_.size(), has_overflowed_}; }
+  /// Nothing that happens between these two leaves a notice, and those since `position` are dropped.
+  void start_rewinding() { has_overflowed_ = is_undoing_ = true; }
+  void rewind(Position position) {
+    entries_.truncate(position.notices);
+    has_overflowed_ = position.has_overflowed;
+    is_undoing_ = false;
+  }
+
   void deliver() {
     if (!observers_.empty()) deliver_all();
   }

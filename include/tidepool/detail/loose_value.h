@@ -17,6 +17,10 @@
 
 namespace tidepool::detail {
 
+/// Conversions that keep a denormal, whatever the host's floating-point mode.
+double widen_float(float value);
+float narrow_float(double value);
+
 struct LooseValue {
   TypeKind kind = TypeKind::int64;
   bool is_null = false;
@@ -88,7 +92,9 @@ LooseValue loosen(const T& value) {
     LooseValue loose{kKind};
     if constexpr (kKind <= TypeKind::uint64) {
       loose.integer = static_cast<std::int64_t>(value);
-    } else if constexpr (kKind <= TypeKind::float64) {
+    } else if constexpr (kKind == TypeKind::float32) {
+      loose.real = widen_float(value);
+    } else if constexpr (kKind == TypeKind::float64) {
       loose.real = static_cast<double>(value);
     } else if constexpr (kKind <= TypeKind::decimal) {
       loose.integer = value.raw();
@@ -115,7 +121,9 @@ T tighten(const LooseValue& loose) {
   constexpr TypeKind kKind = kind_of_value<T>();
   if constexpr (kKind <= TypeKind::uint64) {
     return static_cast<T>(loose.integer);
-  } else if constexpr (kKind <= TypeKind::float64) {
+  } else if constexpr (kKind == TypeKind::float32) {
+    return narrow_float(loose.real);
+  } else if constexpr (kKind == TypeKind::float64) {
     return static_cast<T>(loose.real);
   } else if constexpr (kKind <= TypeKind::decimal) {
     return T::from_raw(static_cast<decltype(T().raw())>(loose.integer));

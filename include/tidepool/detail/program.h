@@ -33,6 +33,8 @@ struct SystemCode {
   /// The system's plan, for Scheduler::explain().
   std::string explain;
   Sharing sharing = {};
+  /// Whether it tells an open UndoLog of each store that it makes in place.
+  bool is_undoable = false;
 };
 
 /// Decides which rows a partial index holds.

@@ -29,6 +29,28 @@ class RowSink {
   void (*call_)(const void*, const Row&);
 };
 
+/// Carries an exception of the host's `visit` around a query's loops, which may be built without exceptions.
+/// The rows after the one that threw are passed over.
+template <class Row, class Visit>
+class CatchingSink {
+ public:
+  explicit CatchingSink(Visit& visit) : visit_(visit) {}
+
+  RowSink<Row> get() { return RowSink<Row>(this); }
+  void operator()(const Row& row) {
+    if (!thrown_) catch_into(thrown_, [&] { call_host(visit_, row); });
+  }
+  /// Throws what `visit` threw, or else returns the query's outcome.
+  Status finish(Status outcome) const {
+    rethrow<Visit>(thrown_);
+    return outcome;
+  }
+
+ private:
+  Visit& visit_;
+  Thrown thrown_;
+};
+
 /// A column of a row that the caller keeps, from the same column of a view.
 template <class T>
 T owned(const T& value) {

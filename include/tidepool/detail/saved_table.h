@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "tidepool/detail/chunk.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/status.h"
 
 namespace tidepool::detail {
@@ -236,6 +237,7 @@ class Transaction {
   Status commit();
 
  private:
+  DefaultFloatMode float_mode_;
   SavedStore& store_;
   Status status_;
   bool is_open_;

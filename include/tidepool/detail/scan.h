@@ -228,9 +228,12 @@ void parallel_scan(World& world, const Function& function) {
   const Hold hold(world);
   const Table& driver = start_scan<Terms...>(world);
   const auto visit = [&](Slice slice) { scan_slice<Terms...>(world, driver, slice, function); };
-  world.share_rows(
-      driver, [](const void* context, Slice slice) { (*static_cast<decltype(&visit)>(context))(slice); },
-      &visit);
+  const auto visit_slice = [](const void* context, Slice slice) {
+    Thrown thrown;
+    catch_into(thrown, [&] { (*static_cast<decltype(&visit)>(context))(slice); });
+    return thrown;
+  };
+  rethrow<Function>(world.share_rows(driver, visit_slice, &visit));
 }
 
 }  // namespace tidepool::detail

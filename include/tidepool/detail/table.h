@@ -156,6 +156,9 @@ class Table {
     --size_;
   }
 
+  /// Undoes the last remove() that still stands. It checks nothing, and needs no memory.
+  void put_back(std::uint32_t id, const std::byte* record, bool enabled);
+
   /// The row must be present.
   void set_enabled(std::uint32_t id, bool enabled);
   /// Points an external table at the host's arrays, one for each column. The id's is ignored.

@@ -8,6 +8,7 @@
 
 #include "tidepool/detail/call_queue.h"
 #include "tidepool/detail/ephemeral_store.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/memory.h"
 #include "tidepool/detail/pointers.h"
 #include "tidepool/detail/run.h"
@@ -32,11 +33,15 @@ constexpr bool kDebugChecks = true;
 class World {
  public:
   static Result<Owned<World>> open(Program program, Options options);
+  /// What stands behind a Database that was moved from: it has the program's tables, all empty, and refuses
+  /// whatever can be refused.
+  static Owned<World> open_vacant(Shared<const Program> program);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World();
 
   const Program& program() const { return *program_; }
+  const Shared<const Program>& shared_program() const { return program_; }
   const Catalog& catalog() const { return ephemeral_.catalog(); }
   const Options& options() const { return options_; }
   Memory& memory() { return memory_; }
@@ -70,6 +75,8 @@ class World {
 
   /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.
   Status call(std::uint32_t system, const std::byte* arguments = nullptr);
+  /// The same as a console's statement, which changes nothing if it fails, given SystemCode::is_undoable.
+  Status call_as_statement(std::uint32_t system, const std::byte* arguments);
   /// The same for a system that is not in the catalog. It sees the events that a query sees.
   Status run_once(const SystemInfo& system, const SystemCode& code, const std::byte* arguments = nullptr);
 
@@ -85,6 +92,9 @@ class World {
     return {};
   }
 
+  /// Refuses if the Database was moved from. may_restructure() and check_access() do too.
+  Status check_open(std::string_view action) const { return is_vacant_ ? refuse(action) : Status(); }
+
   /// Whether the host may use a whole table now, other than through a system's parameter. Inside a system
   /// that did not declare as much, this faults the system and returns false.
   bool may_access(TableIndex table, AccessMode mode) const {
@@ -98,8 +108,9 @@ class World {
   Status check_access(TableIndex table, AccessMode mode) const;
 
   /// Calls `visit(context, slice)` for slices that cover the table's ids, on the workers if it is large
-  /// enough.
-  void share_rows(const Table& table, void (*visit)(const void* context, Slice slice), const void* context);
+  /// enough. Returns what the lowest slice threw, of those that did.
+  Thrown share_rows(const Table& table, Thrown (*visit)(const void* context, Slice slice),
+                    const void* context);
   /// Whether that call is under way. Meanwhile nothing that belongs to the world may change.
   bool is_shared() const { return is_shared_; }
   /// If it is, these refuse. The second also reports the refusal.
@@ -122,19 +133,22 @@ class World {
   /// Deals with a failure that has no caller to return to: it faults the running system, or is logged.
   void report(const Status& failure, std::int64_t row = Run::kNoRow) const;
   void log(LogLevel level, std::string_view message) const;
+  /// Logs `outcome` if it is a failure. `culprit` names the host's function that threw.
+  void log_thrown(std::string_view culprit, const Status& outcome) const;
 
  private:
   friend class Hold;
   friend class FrameRunner;
   struct Owner;
 
-  World(Program program, Options options);
+  World(Shared<const Program> program, Options options);
+  Status initialize();
   void require(const Status& status) const;
   Status refuse(std::string_view action) const;
   bool check_declared(TableIndex table, AccessMode mode) const;
 
   // Members are destroyed from the bottom up: whatever takes from `memory_` goes below it.
-  Owned<const Program> program_;
+  Shared<const Program> program_;
   Options options_;
   Memory memory_;
   EphemeralStore ephemeral_;
@@ -149,6 +163,7 @@ class World {
   std::uint64_t runs_ = 0;
   std::uint32_t holds_ = 0;
   bool is_shared_ = false;
+  bool is_vacant_ = false;
   Owned<SavedStore> saved_store_;
   std::vector<SavedTable*> saved_tables_;
   /// Null for a schema with none.
@@ -190,10 +205,12 @@ class QueryScope {
 
   Status status() const {
     if (kDebugChecks) TIDEPOOL_TRY(world_.check_thread("run a query"));
-    return world_.running() == nullptr ? Status() : world_.may_restructure("run a query");
+    return world_.running() == nullptr ? world_.check_open("run a query")
+                                       : world_.may_restructure("run a query");
   }
 
  private:
+  DefaultFloatMode float_mode_;
   World& world_;
   Hold hold_;
 };
