@@ -387,6 +387,8 @@ class SnapshotReader {
       Changes::Reader* reader = changes.find_reader(stored.readers[position]);
       if (reader == nullptr) continue;
       if (!changes.start_run(reader->id)) return table.out_of_memory();
+      // The stored marks replace those of a first run, on disabled rows too.
+      changes.watch_disabled();
       changes.finish_run(reader->id);
       for (std::size_t i = 0; i < rows.count; ++i) {
         const auto id = load<std::uint32_t>(rows[i]);

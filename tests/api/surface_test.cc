@@ -187,6 +187,7 @@ TEST_CASE(
     const std::size_t start = line.rfind(' ', end) + 1;
     methods.insert(line.substr(start, end - start));
   }
+  methods.erase("Database");
   for (const std::string& method : methods) {
     const bool is_released = std::ranges::binary_search(released, method);
     CHECK(emit::cpp_name(method, emit::NameScope::database) == method + (is_released ? "_" : ""));

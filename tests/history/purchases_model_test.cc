@@ -17,7 +17,11 @@ using Tally = std::map<std::string, int>;
 class Play {
  public:
   Play(bool is_interpreted, OnFault on_fault, unsigned seed, Tally& tally)
-      : shop_(is_interpreted, {.on_fault = on_fault}), on_fault_(on_fault), random_(seed), tally_(tally) {}
+      : shop_(is_interpreted, {.on_fault = on_fault}),
+        is_interpreted_(is_interpreted),
+        on_fault_(on_fault),
+        random_(seed),
+        tally_(tally) {}
 
   void take_step() {
     const int choice = roll(100);
@@ -83,6 +87,8 @@ class Play {
     } else if (const Status called = shop_.run("pay_at_once(" + std::to_string(serial) + ")");
                called.name() != "Declined") {
       expect_saved(called);
+      // On the interpreter it is a statement, which fails whole. In generated code the call waits.
+      if (!called && is_interpreted_) return;
     }
     if (!is_declined(serial)) made_.push_back(serial);
   }
@@ -158,6 +164,7 @@ class Play {
   }
 
   Shop shop_;
+  bool is_interpreted_;
   OnFault on_fault_;
   std::mt19937 random_;
   Tally& tally_;
