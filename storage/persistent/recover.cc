@@ -11,6 +11,7 @@
 #include "storage/persistent/file/locks.h"
 #include "storage/persistent/table_rescue.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/recovery.h"
 
 namespace tidepool::detail {
@@ -265,6 +266,7 @@ namespace tidepool {
 
 Result<RecoveryReport> recover(const std::string& path, const std::string& new_path) {
   using namespace detail;
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(check_exists(path));
   TIDEPOOL_TRY(check_path(new_path));
   if (!file_exists(new_path) && would_disturb(new_path, path))

@@ -4,12 +4,14 @@
 #include "storage/persistent/checking.h"
 #include "storage/persistent/file/connecting.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 #include "tidepool/recovery.h"
 
 namespace tidepool {
 
 Status verify(const std::string& path) {
   using namespace detail;
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(check_exists(path));
   TIDEPOOL_TRY(check_not_empty(path));
   Status loss;

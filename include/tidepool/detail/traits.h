@@ -10,7 +10,7 @@
 namespace tidepool::detail {
 
 /// Raised whenever `detail/` changes in a way that code generated before cannot follow.
-inline constexpr std::uint32_t kFormatVersion = 3;
+inline constexpr std::uint32_t kFormatVersion = 4;
 
 /// Specialised for each row struct. Every table has `kIndex`, `kKind`, `Columns` (a ColumnList of what it
 /// stores) and `Ref<Cells>`, an aggregate with a member for each of those columns. A persistent one adds

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
 
 namespace tidepool::detail {
 namespace {
@@ -99,6 +100,7 @@ void WriteQueue::await_batch(std::unique_lock<std::mutex>& lock) {
 }
 
 void WriteQueue::work() {
+  const DefaultFloatMode float_mode;
   std::string batch;
   std::unique_lock lock(mutex_);
   for (await_batch(lock); !stopping_; await_batch(lock)) {
