@@ -36,9 +36,21 @@ runtime_dependencies = [sqlite_dep, abseil_dep, highway_dep, xxhash_dep, threads
 kernel_sources = []
 compiler_kernel_sources = []
 parts = {'runtime': [], 'compiler': []}
-foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', 'src/core', 'src/scheduler',
-                  'src/database', 'src/bridge', 'src/views', 'src/csv', 'src/report', 'src/lower', 'src/emit', 'src/interpret',
-                  'src/compiler', 'src/c']
+folders = [
+  'src/base',
+  'storage/table', 'storage/ephemeral',
+  'storage/persistent', 'storage/persistent/file', 'storage/persistent/integrity', 'storage/persistent/migration',
+  'src/runtime/database', 'src/runtime/report', 'src/runtime/scheduler', 'src/runtime/snapshot', 'src/runtime/threads',
+  'src/runtime/views', 'src/import',
+  'sql', 'sql/parse',
+  'sql/bind', 'sql/bind/expression', 'sql/bind/query', 'sql/bind/schema', 'sql/bind/sql', 'sql/bind/system',
+  'planner', 'planner/cost', 'planner/explain', 'planner/logical', 'planner/physical', 'planner/views',
+  'src/compiler/ir', 'src/compiler/lower', 'src/compiler/passes', 'src/compiler/emit', 'src/compiler/interpret',
+  'src/compiler/driver', 'src/c',
+]
+# No folder comes near this size, so each is always one unit.
+as_one_unit = ['unity=on', 'unity_size=1000']
+foreach folder : folders
   runtime_sources = []
   compiler_sources = []
   subdir(folder)
@@ -48,7 +60,7 @@ foreach folder : ['storage/ephemeral', 'storage/persistent', 'sql', 'planner', '
         cpp_args: library_args + (library == 'runtime' ? inlining_args : []) + (folder == 'src/c' ? version_args : []),
         include_directories: [public_includes, private_includes],
         dependencies: runtime_dependencies,
-        override_options: ['unity=on', 'unity_size=32'],
+        override_options: as_one_unit,
         pic: true)
       parts += {library: parts[library] + [part.extract_all_objects(recursive: false)]}
     endif
@@ -89,7 +101,7 @@ if get_option('cli')
     cpp_args: own_float_args + version_args,
     include_directories: private_includes,
     dependencies: [tidepool_compiler_dep, cli11_dep, libedit_dep],
-    override_options: ['unity=on', 'unity_size=32'],
+    override_options: as_one_unit,
     install_rpath: get_option('default_library') == 'static' ? '' : origin / '..' / get_option('libdir'),
     install: true)
 endif

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "planner/references.h"
+#include "planner/cost/statistics.h"
+#include "planner/logical/references.h"
 #include "planner/rules.h"
-#include "planner/statistics.h"
 #include "sql/bound.h"
 
 namespace tidepool::planner {

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "planner/access_paths.h"
-#include "planner/aggregation.h"
-#include "planner/choice.h"
-#include "planner/combinations.h"
-#include "planner/costs.h"
-#include "planner/decorrelation.h"
-#include "planner/estimates.h"
-#include "planner/join_order.h"
-#include "planner/row_order.h"
+#include "planner/cost/costs.h"
+#include "planner/cost/estimates.h"
+#include "planner/physical/access_paths.h"
+#include "planner/physical/aggregation.h"
+#include "planner/physical/choice.h"
+#include "planner/physical/combinations.h"
+#include "planner/physical/decorrelation.h"
+#include "planner/physical/join_order.h"
+#include "planner/physical/row_order.h"
 #include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {

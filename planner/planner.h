@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "planner/context.h"
-#include "planner/physical.h"
+#include "planner/physical/physical.h"
 #include "sql/bound.h"
 
 namespace tidepool::sql {

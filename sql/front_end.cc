@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "sql/bind/id_domains.h"
-#include "sql/bind/schema.h"
+#include "sql/bind/schema/schema.h"
 #include "sql/bind/statement.h"
 #include "sql/parse/loader.h"
 #include "sql/parse/parser.h"

@@ -1,7 +1,7 @@
 // The queries themselves.
 #include "bench/planner/cases.h"
 
-#include "planner/costs.h"
+#include "planner/cost/costs.h"
 
 namespace bench {
 

@@ -5,9 +5,9 @@
 
 #include "bench/measure.h"
 #include "bench/planner/cases.h"
-#include "src/compiler/statements.h"
-#include "src/core/files.h"
-#include "src/emit/emitter.h"
+#include "src/base/files.h"
+#include "src/compiler/driver/statements.h"
+#include "src/compiler/emit/emitter.h"
 #include "tidepool/detail/concat.h"
 
 namespace bench {

@@ -5,9 +5,9 @@
 
 #include "bench/planner/cases.h"
 #include "bench/realm/turns.h"
-#include "src/compiler/folding.h"
-#include "src/compiler/live.h"
-#include "src/compiler/statements.h"
+#include "src/compiler/driver/folding.h"
+#include "src/compiler/driver/live.h"
+#include "src/compiler/driver/statements.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/prepare.h"
 

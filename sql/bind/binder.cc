@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "sql/bind/arithmetic.h"
-#include "sql/bind/conversions.h"
-#include "sql/bind/expressions.h"
-#include "sql/bind/names.h"
-#include "sql/bind/sql_terms.h"
-#include "sql/bind/types.h"
+#include "sql/bind/expression/arithmetic.h"
+#include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/expressions.h"
+#include "sql/bind/expression/names.h"
+#include "sql/bind/schema/types.h"
+#include "sql/bind/sql/terms.h"
 
 namespace tidepool::sql {
 namespace {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "sql/bind/build.h"
 #include "sql/bind/environment.h"
+#include "sql/bind/expression/build.h"
 #include "sql/bind/scope.h"
 #include "sql/bound.h"
 

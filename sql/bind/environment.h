@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "sql/bind/declarations.h"
+#include "sql/bind/schema/declarations.h"
 #include "sql/diagnostics.h"
 #include "sql/wording.h"
 

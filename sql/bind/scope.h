@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sql/bind/build.h"
+#include "sql/bind/expression/build.h"
 #include "sql/problems.h"
 
 namespace tidepool::sql {

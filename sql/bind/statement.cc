@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "sql/bind/access.h"
-#include "sql/bind/arguments.h"
-#include "sql/bind/pipeline.h"
+#include "sql/bind/expression/arguments.h"
+#include "sql/bind/query/pipeline.h"
 #include "sql/bind/routines.h"
-#include "sql/bind/sql_statements.h"
+#include "sql/bind/sql/statements.h"
+#include "sql/bind/system/access.h"
 
 namespace tidepool::sql {
 namespace {

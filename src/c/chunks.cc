@@ -3,7 +3,7 @@
 #include <array>
 
 #include "src/c/session.h"
-#include "src/csv/columns.h"
+#include "src/import/columns.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::c {

@@ -1,6 +1,6 @@
 // The C API's calls on a whole database.
 #include "src/c/session.h"
-#include "src/compiler/interpreted.h"
+#include "src/compiler/driver/interpreted.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::c {

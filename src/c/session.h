@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "tidepool/c.h"
 
 namespace tidepool::c {

@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-#include "storage/persistent/conversion.h"
+#include "storage/table/conversion.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/scalar_text.h"

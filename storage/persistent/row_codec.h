@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "storage/persistent/file/declarations.h"
-#include "storage/persistent/table_shape.h"
+#include "storage/table/table_shape.h"
 
 namespace tidepool::detail {
 

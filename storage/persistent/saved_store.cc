@@ -1,7 +1,7 @@
 // Opens and closes the persistent tables and their files.
 #include "storage/persistent/saved_store.h"
 
-#include "storage/persistent/backup.h"
+#include "storage/persistent/integrity/backup.h"
 #include "storage/persistent/stored_table.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/world.h"

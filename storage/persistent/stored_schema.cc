@@ -3,9 +3,9 @@
 
 #include <charconv>
 
-#include "storage/persistent/checksums.h"
 #include "storage/persistent/file/connecting.h"
 #include "storage/persistent/file/pages.h"
+#include "storage/persistent/integrity/checksums.h"
 #include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
 

@@ -7,8 +7,8 @@
 
 #include "storage/persistent/disk_cursor.h"
 #include "storage/persistent/file/save_file.h"
-#include "storage/persistent/resident_rows.h"
 #include "storage/persistent/saved_store.h"
+#include "storage/table/resident_rows.h"
 #include "tidepool/detail/program.h"
 
 namespace tidepool::detail {

@@ -8,8 +8,8 @@
 #include <map>
 #include <set>
 
-#include "src/compiler/compilation.h"
-#include "src/emit/names.h"
+#include "src/compiler/driver/compilation.h"
+#include "src/compiler/emit/names.h"
 
 namespace tidepool::testing {
 namespace {

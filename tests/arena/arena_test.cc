@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "arena.tide.h"
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "tests/support/allocations.h"
 #include "tests/support/schemas.h"
 #include "tests/support/targets.h"

@@ -10,8 +10,8 @@
 #include <iostream>
 #include <memory>
 
-#include "src/compiler/console.h"
-#include "src/compiler/interpreted.h"
+#include "src/compiler/driver/console.h"
+#include "src/compiler/driver/interpreted.h"
 #include "tests/differential/sample.h"
 #include "tests/scripts/runner/compiled.h"
 #include "tests/scripts/runner/script.h"

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <sstream>
 
-#include "src/compiler/compilation.h"
-#include "src/core/files.h"
+#include "src/base/files.h"
+#include "src/compiler/driver/compilation.h"
 
 namespace tidepool {
 namespace {

@@ -2,8 +2,8 @@
 #include <cstring>
 #include <limits>
 
-#include "src/emit/code_writer.h"
-#include "src/emit/names.h"
+#include "src/compiler/emit/code_writer.h"
+#include "src/compiler/emit/names.h"
 #include "tests/ephemeral/game.h"
 
 namespace tidepool::test {

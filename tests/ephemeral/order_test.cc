@@ -1,5 +1,5 @@
 // The order of a phase's systems, and the problems that prevent one.
-#include "src/scheduler/order.h"
+#include "src/runtime/scheduler/order.h"
 
 #include <random>
 #include <set>

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "src/core/files.h"
+#include "src/base/files.h"
 #include "tests/fuzz/targets.h"
 
 namespace tidepool::fuzz {

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "src/compiler/console.h"
-#include "src/compiler/explaining.h"
-#include "src/compiler/interpreted.h"
-#include "src/emit/emitter.h"
+#include "src/compiler/driver/console.h"
+#include "src/compiler/driver/explaining.h"
+#include "src/compiler/driver/interpreted.h"
+#include "src/compiler/emit/emitter.h"
 #include "tidepool/statistics.h"
 
 namespace tidepool::fuzz {

@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "src/compiler/console.h"
-#include "src/compiler/interpreted.h"
-#include "src/core/files.h"
-#include "src/emit/emitter.h"
+#include "src/base/files.h"
+#include "src/compiler/driver/console.h"
+#include "src/compiler/driver/interpreted.h"
+#include "src/compiler/emit/emitter.h"
 #include "tests/support/targets.h"
 #include "tidepool/detail/concat.h"
 

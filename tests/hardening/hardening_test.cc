@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "arena.tide.h"
-#include "src/compiler/console.h"
-#include "src/core/files.h"
+#include "src/base/files.h"
+#include "src/compiler/driver/console.h"
 #include "tests/ephemeral/support.h"
 #include "tests/support/schemas.h"
 #include "tidepool/prepare.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "storage/ephemeral/undo_log.h"
 #include "tests/hardening/host.h"
 #include "tidepool/binding.h"

@@ -1,6 +1,6 @@
 // The bound on the events that are kept for a system that has stopped reading.
 #include "backlog.tide.h"
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "tests/support/schemas.h"
 
 namespace tidepool::testing {

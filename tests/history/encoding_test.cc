@@ -5,7 +5,7 @@
 #include <iterator>
 #include <random>
 
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "tests/support/schemas.h"
 #include "tidepool/detail/value_text.h"
 

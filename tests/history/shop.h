@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "shop.tide.h"
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "tests/support/schemas.h"
 
 namespace tidepool::testing {

@@ -8,8 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "src/compiler/console.h"
-#include "src/compiler/interpreted.h"
+#include "src/compiler/driver/console.h"
+#include "src/compiler/driver/interpreted.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::testing {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "src/compiler/interpreted.h"
+#include "src/compiler/driver/interpreted.h"
 
 namespace tidepool::testing {
 

@@ -3,7 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "tests/support/schemas.h"
 #include "tidepool/detail/value_text.h"
 #include "views.tide.h"

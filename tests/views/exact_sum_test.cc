@@ -1,5 +1,5 @@
 // The sum that views keep of floats.
-#include "src/views/exact_sum.h"
+#include "src/runtime/views/exact_sum.h"
 
 #include <doctest/doctest.h>
 

@@ -1,7 +1,7 @@
 // Shapes that no view can keep current are compile errors.
 #include <doctest/doctest.h>
 
-#include "src/compiler/compilation.h"
+#include "src/compiler/driver/compilation.h"
 
 namespace tidepool::testing {
 namespace {

@@ -5,10 +5,10 @@
 #include <array>
 #include <filesystem>
 
-#include "src/compiler/console.h"
-#include "src/compiler/explaining.h"
-#include "src/compiler/interpreted.h"
-#include "src/core/files.h"
+#include "src/base/files.h"
+#include "src/compiler/driver/console.h"
+#include "src/compiler/driver/explaining.h"
+#include "src/compiler/driver/interpreted.h"
 #include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
 #include "tools/cli/generated_files.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/compilation.h"
+#include "src/compiler/driver/compilation.h"
 #include "tidepool/csv.h"
 
 namespace tidepool::cli {

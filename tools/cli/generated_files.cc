@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "src/core/files.h"
-#include "src/emit/emitter.h"
+#include "src/base/files.h"
+#include "src/compiler/emit/emitter.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::cli {

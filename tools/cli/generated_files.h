@@ -2,7 +2,7 @@
 // inputs.
 #pragma once
 
-#include "src/compiler/compilation.h"
+#include "src/compiler/driver/compilation.h"
 #include "tools/cli/commands.h"
 
 namespace tidepool::cli {

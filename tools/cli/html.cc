@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/report/markup.h"
-#include "src/report/page.h"
-#include "src/report/world_report.h"
+#include "src/runtime/report/markup.h"
+#include "src/runtime/report/page.h"
+#include "src/runtime/report/world_report.h"
 #include "tidepool/detail/concat.h"
 #include "tools/cli/output.h"
 

@@ -1,7 +1,7 @@
 // Rows, failures and plans as JSON. Numbers are written from their own digits, never through a double.
 #include <cmath>
 
-#include "src/report/markup.h"
+#include "src/runtime/report/markup.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/scalar_text.h"

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "planner/explain.h"
-#include "src/compiler/result_set.h"
+#include "planner/explain/explain.h"
+#include "src/compiler/driver/result_set.h"
 #include "tidepool/database.h"
 
 namespace tidepool::cli {

@@ -1,7 +1,7 @@
 // The subcommands that work on a save as a whole: migrate, verify and recover.
 #include <filesystem>
 
-#include "src/compiler/interpreted.h"
+#include "src/compiler/driver/interpreted.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/recovery.h"
 #include "tools/cli/commands.h"

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "sql/walk.h"
-#include "src/compiler/interpreted.h"
+#include "src/compiler/driver/interpreted.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 #include "tools/cli/terminal.h"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 #include "tools/cli/commands.h"
 
 namespace tidepool::cli {

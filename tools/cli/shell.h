@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "src/compiler/console.h"
+#include "src/compiler/driver/console.h"
 
 namespace tidepool::cli {
 

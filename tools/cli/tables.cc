@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "sql/excerpt.h"
-#include "src/csv/columns.h"
-#include "src/csv/format.h"
+#include "src/import/columns.h"
+#include "src/import/format.h"
 #include "tidepool/detail/cells.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"

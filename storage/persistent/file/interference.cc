@@ -1,12 +1,12 @@
 // What a SaveFile does about other programs. It looks before each transaction and after each commit: a lost
 // log is put back, a harmless edit is accepted, and anything else is a conflict, over which nothing is
 // written.
-#include "storage/persistent/checking.h"
 #include "storage/persistent/file/connecting.h"
 #include "storage/persistent/file/leftovers.h"
 #include "storage/persistent/file/locks.h"
 #include "storage/persistent/file/save_file.h"
-#include "storage/persistent/foreign_indexes.h"
+#include "storage/persistent/integrity/checking.h"
+#include "storage/persistent/migration/foreign_indexes.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {

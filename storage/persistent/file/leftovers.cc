@@ -6,10 +6,10 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "storage/persistent/checking.h"
 #include "storage/persistent/file/locks.h"
 #include "storage/persistent/file/log.h"
 #include "storage/persistent/file/pages.h"
+#include "storage/persistent/integrity/checking.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {

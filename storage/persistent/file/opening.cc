@@ -6,7 +6,7 @@
 #include "storage/persistent/file/draft.h"
 #include "storage/persistent/file/leftovers.h"
 #include "storage/persistent/file/locks.h"
-#include "storage/persistent/foreign_indexes.h"
+#include "storage/persistent/migration/foreign_indexes.h"
 
 namespace tidepool::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "storage/persistent/file/sqlite.h"
-#include "storage/persistent/migration.h"
+#include "storage/persistent/migration/migration.h"
 #include "tidepool/options.h"
 
 namespace tidepool::detail {

@@ -1,7 +1,7 @@
 // Runs a file's transactions. Each commit also writes the tables' checksums and a new stamp.
 #include "storage/persistent/file/save_file.h"
 
-#include "storage/persistent/checking.h"
+#include "storage/persistent/integrity/checking.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {

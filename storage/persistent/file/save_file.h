@@ -8,10 +8,10 @@
 #include <span>
 
 #include "storage/persistent/changes.h"
-#include "storage/persistent/checksums.h"
 #include "storage/persistent/file/log_guard.h"
 #include "storage/persistent/file/opening.h"
 #include "storage/persistent/file/write_queue.h"
+#include "storage/persistent/integrity/checksums.h"
 
 namespace tidepool::detail {
 

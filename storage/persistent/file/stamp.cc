@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "storage/persistent/file/pages.h"
-#include "storage/persistent/keys.h"
+#include "storage/table/keys.h"
 
 namespace tidepool::detail {
 namespace {

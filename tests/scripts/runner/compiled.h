@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "src/compiler/result_set.h"
+#include "src/compiler/driver/result_set.h"
 #include "tidepool/database.h"
 #include "tidepool/detail/results.h"
 

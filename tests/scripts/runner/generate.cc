@@ -3,11 +3,11 @@
 //   generate-scripts FOLDER BATCHES SCRIPT...
 #include <cstdio>
 
-#include "src/core/files.h"
-#include "src/emit/emitter.h"
-#include "src/emit/macros.h"
-#include "src/emit/names.h"
-#include "src/emit/routine_writer.h"
+#include "src/base/files.h"
+#include "src/compiler/emit/emitter.h"
+#include "src/compiler/emit/macros.h"
+#include "src/compiler/emit/names.h"
+#include "src/compiler/emit/routine_writer.h"
 #include "tests/scripts/runner/script.h"
 
 namespace tidepool::scripts {

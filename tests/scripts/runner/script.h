@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/compilation.h"
-#include "src/compiler/console.h"
+#include "src/compiler/driver/compilation.h"
+#include "src/compiler/driver/console.h"
 
 namespace tidepool::scripts {
 

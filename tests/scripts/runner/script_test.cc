@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "src/compiler/interpreted.h"
+#include "src/compiler/driver/interpreted.h"
 #include "tests/scripts/runner/compiled.h"
 #include "tests/support/targets.h"
 #include "tests/support/teams.h"

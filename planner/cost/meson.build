@@ -1,0 +1,4 @@
+compiler_sources += files(
+  'estimates.cc',
+  'statistics.cc',
+)

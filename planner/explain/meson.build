@@ -1,0 +1,6 @@
+compiler_sources += files(
+  'advice.cc',
+  'explain.cc',
+  'explain_text.cc',
+  'expr_text.cc',
+)

@@ -1,0 +1,194 @@
+// Builds the logical plan of a pipeline, one stage at a time.
+#include "planner/logical/logical.h"
+
+#include "planner/logical/predicates.h"
+#include "tidepool/detail/overloaded.h"
+
+namespace tidepool::planner {
+namespace {
+
+class LogicalBuilder {
+ public:
+  LogicalBuilder(const Catalog& catalog, const sql::Symbols& symbols, Definitions& definitions)
+      : catalog_(catalog), symbols_(symbols), definitions_(definitions) {}
+
+  LogicalPlan build(const sql::Pipeline& pipeline) {
+    if (pipeline.source) add_relation(*pipeline.source, false);
+    for (const sql::Stage& stage : pipeline.stages) {
+      std::visit([this](const auto& node) { add(node); }, stage);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void add(const sql::Filter& filter) {
+    close_steps();
+    split_conjunction(filter.predicate, plan_.filters);
+  }
+
+  void add(const sql::Derive& derive) {
+    for (const sql::Definition& definition : derive.definitions) definitions_.add(definition);
+  }
+
+  void add(const sql::Join& join) {
+    if (join.right) return add_outer_join(join);
+    close_steps();
+    add_relation(join.source, join.left);
+    if (join.predicate) {
+      split_conjunction(*join.predicate, join.left ? plan_.relations.back().on : plan_.conditions);
+    }
+  }
+
+  // The plan so far and the source become the two inputs of one relation.
+  void add_outer_join(const sql::Join& join) {
+    Combination both{.inputs = {Subplan{{std::exchange(plan_, {})}, join.nullable_copies}}};
+    for (const sql::Definition& copy : join.nullable_copies) provides_.variables.insert(copy.variable);
+    add_relation(join.source, false);
+    both.inputs.push_back({{std::move(plan_)}});
+    OuterPairing pairing{.full = join.left};
+    if (join.predicate) split_conjunction(*join.predicate, pairing.on);
+    both.how = std::move(pairing);
+    plan_ = {};
+    plan_.relations.push_back({.source = std::move(both), .provides = provides_});
+    sorted_ = false;
+  }
+
+  void add(const sql::Window& window) {
+    // Its own sort makes one just before it needless.
+    const bool sorts = !window.keys.empty() || !window.order.empty();
+    if (sorts && !plan_.steps.empty() && std::holds_alternative<SortStep>(plan_.steps.back()))
+      plan_.steps.pop_back();
+    plan_.steps.emplace_back(WindowStep{window, ties_});
+    for (const sql::WindowCall& call : window.calls) provides_.variables.insert(call.call.variable);
+    if (sorts) sorted_ = window.keys.empty();
+  }
+
+  void add(const sql::Aggregate& aggregate) {
+    plan_.steps.emplace_back(aggregate);
+    sorted_ = false;
+    ties_.clear();
+    for (const sql::Definition& key : aggregate.keys) {
+      provides_.variables.insert(key.variable);
+      ties_.push_back(read(key.variable));
+    }
+    for (const sql::AggregateCall& call : aggregate.calls) provides_.variables.insert(call.variable);
+  }
+
+  void add(const sql::Sort& sort) {
+    plan_.steps.emplace_back(SortStep{{sort.keys, ties_}});
+    sorted_ = true;
+  }
+
+  void add(const sql::Pick& pick) {
+    plan_.steps.emplace_back(PickStep{pick, sorted_ ? std::nullopt : std::optional(Ordering{.ties = ties_})});
+  }
+
+  void add(const sql::Slice& slice) {
+    // `skip | take` is one slice.
+    auto* previous = plan_.steps.empty() ? nullptr : std::get_if<sql::Slice>(&plan_.steps.back());
+    if (previous != nullptr && !previous->take && !slice.skip) {
+      previous->take = slice.take;
+    } else {
+      plan_.steps.emplace_back(slice);
+    }
+  }
+
+  void add(const sql::SlicePerGroup& slice) {
+    for (const sql::Definition& key : slice.keys) definitions_.add(key);
+    plan_.steps.emplace_back(GroupSliceStep{slice.keys, {slice.order, ties_}, slice.slice});
+    sorted_ = false;
+  }
+
+  // Makes the plan so far the first relation of a new one.
+  void close_steps() {
+    if (plan_.steps.empty()) return;
+    Relation earlier{.source = Subplan{{std::move(plan_)}}, .provides = provides_};
+    plan_ = {.relations = {std::move(earlier)}, .keeps_order = sorted_};
+  }
+
+  void add_relation(const sql::Source& source, bool left) {
+    Relation relation{.left = left};
+    relation.provides.add(source);
+    match(
+        source,
+        [&](const sql::TableSource& table) {
+          relation.source = table;
+          add_tie(table.alias, left);
+        },
+        [&](const sql::GenerateSource& generate) {
+          relation.source = generate;
+          definitions_.collect(generate.count, relation.reads);
+          ties_.push_back(read(generate.variable));
+        },
+        [&](const sql::NestedSource& nested) {
+          nested.operands.empty() ? nest(nested, relation) : combine(nested, relation);
+        });
+    provides_.add(relation.provides);
+    plan_.relations.push_back(std::move(relation));
+  }
+
+  void nest(const sql::NestedSource& nested, Relation& relation) {
+    LogicalBuilder inner(catalog_, symbols_, definitions_);
+    Subplan subplan{{inner.build(*nested.pipeline)}};
+    for (std::size_t i = 0; i < nested.variables.size(); ++i) {
+      subplan.outputs.push_back({nested.variables[i], nested.pipeline->outputs[i].value});
+      if (relation.left) ties_.push_back(read(nested.variables[i]));
+    }
+    if (!relation.left) {
+      relation.provides.add(inner.provides_);
+      ties_.insert(ties_.end(), inner.ties_.begin(), inner.ties_.end());
+    }
+    if (plan_.relations.empty()) plan_.keeps_order = sorted_ = inner.sorted_;
+    definitions_.collect(*nested.pipeline, relation.reads);
+    relation.source = std::move(subplan);
+  }
+
+  void combine(const sql::NestedSource& nested, Relation& relation) {
+    Combination combination;
+    SetChain chain{.variables = nested.variables};
+    const auto add_input = [&](const sql::SetOperand& operand) {
+      combination.inputs.push_back(
+          {{LogicalBuilder(catalog_, symbols_, definitions_).build(*operand.pipeline)}});
+      definitions_.collect(*operand.pipeline, relation.reads);
+      chain.inputs.push_back({operand.operation, operand.all});
+      for (const sql::Output& output : operand.pipeline->outputs)
+        chain.inputs.back().values.push_back(output.value);
+    };
+    add_input({sql::SetOperator::unite, true, nested.pipeline});
+    for (const sql::SetOperand& operand : nested.operands) add_input(operand);
+    for (const sql::VariableId variable : nested.variables) ties_.push_back(read(variable));
+    combination.how = std::move(chain);
+    relation.source = std::move(combination);
+  }
+
+  void add_tie(sql::AliasId alias, bool may_miss) {
+    const TableInfo& table = catalog_.tables[symbols_.aliases[alias].table];
+    if (table.id_column) {
+      const Type type = table.columns[*table.id_column].type.with_null(may_miss);
+      ties_.push_back({sql::ColumnRead{alias, *table.id_column}, type});
+    } else if (table.kind == TableKind::event) {
+      ties_.push_back({sql::ColumnRead{alias, kRowPosition}, {TypeKind::int64, may_miss}});
+    }
+  }
+
+  sql::Expr read(sql::VariableId variable) const {
+    return {sql::VariableRead{variable}, symbols_.variables[variable].type};
+  }
+
+  const Catalog& catalog_;
+  const sql::Symbols& symbols_;
+  Definitions& definitions_;
+  LogicalPlan plan_;
+  Names provides_;
+  std::vector<sql::Expr> ties_;
+  bool sorted_ = false;
+};
+
+}  // namespace
+
+LogicalPlan build_logical_plan(const sql::Pipeline& pipeline, const Catalog& catalog,
+                               const sql::Symbols& symbols, Definitions& definitions) {
+  return LogicalBuilder(catalog, symbols, definitions).build(pipeline);
+}
+
+}  // namespace tidepool::planner

@@ -1,0 +1,199 @@
+// Recognises comparisons, and proves simple implications between them.
+#include "planner/logical/predicates.h"
+
+#include <algorithm>
+
+#include "tidepool/detail/overloaded.h"
+#include "tidepool/statistics.h"
+
+namespace tidepool::planner {
+namespace {
+
+using sql::Operation;
+
+bool is_ordering(Operation operation) {
+  return operation >= Operation::less && operation <= Operation::greater_equal;
+}
+
+Operation mirrored(Operation operation) {
+  switch (operation) {
+    case Operation::less: return Operation::greater;
+    case Operation::less_equal: return Operation::greater_equal;
+    case Operation::greater: return Operation::less;
+    case Operation::greater_equal: return Operation::less_equal;
+    default: return operation;
+  }
+}
+
+bool keeps_values(const Type& from, const Type& to) {
+  if (from.without_null() == to.without_null()) return to.nullable || !from.nullable;
+  if (from.is_integer() && to.is_integer()) {
+    // Integer kinds come in pairs of one width, the signed one first.
+    const auto width = [](const Type& type) { return (static_cast<int>(type.kind) + 1) / 2; };
+    return width(to) > width(from) && (from.is_unsigned() || !to.is_unsigned());
+  }
+  return (from.kind == TypeKind::float32 && to.kind == TypeKind::float64) ||
+         (from.is_text() && to.kind == TypeKind::string);
+}
+
+// Whether `mine`, over `alias`, is the same computation as `theirs`, over alias 0.
+bool same(const sql::Expr& mine, sql::AliasId alias, const sql::Expr& theirs) {
+  if (mine.node.index() != theirs.node.index() || mine.type != theirs.type) return false;
+  const bool same_node = match(
+      mine.node,
+      [&](const sql::Literal& node) { return node.value == std::get<sql::Literal>(theirs.node).value; },
+      [&](const Operation& node) { return node == std::get<Operation>(theirs.node); },
+      [&](const sql::ColumnRead& node) {
+        return node.alias == alias && node.column == std::get<sql::ColumnRead>(theirs.node).column;
+      },
+      [&](const sql::FieldRead& node) { return node.field == std::get<sql::FieldRead>(theirs.node).field; },
+      [](const sql::Cast&) { return true; }, [](const sql::ElementRead&) { return true; },
+      [](const auto&) { return false; });
+  return same_node && std::equal(mine.operands.begin(), mine.operands.end(), theirs.operands.begin(),
+                                 theirs.operands.end(),
+                                 [&](const sql::Expr& a, const sql::Expr& b) { return same(a, alias, b); });
+}
+
+// Whether `x <known> a` makes `x <wanted> b` true, for literals a and b.
+bool bound_implies(Operation known, const sql::Expr& a, Operation wanted, const sql::Expr& b) {
+  const auto* left = std::get_if<sql::Literal>(&without_widening(a).node);
+  const auto* right = std::get_if<sql::Literal>(&without_widening(b).node);
+  if (left == nullptr || right == nullptr || left->value.index() != right->value.index()) return false;
+  const auto lower = [](Operation op) { return op == Operation::greater || op == Operation::greater_equal; };
+  const auto strict = [](Operation op) { return op == Operation::greater || op == Operation::less; };
+  const bool equal = left->value == right->value;
+  if (!is_ordering(wanted)) return !is_ordering(known) && equal;
+  if (is_ordering(known) && lower(known) != lower(wanted)) return false;
+  if (equal) return strict(known) || !strict(wanted);
+  return lower(wanted) ? left->value > right->value : left->value < right->value;
+}
+
+bool comparison_implies(const Comparison& known, const sql::Expr& wanted) {
+  if (is_operation(wanted, Operation::logical_not) && is_operation(wanted.operands[0], Operation::is_null)) {
+    const std::optional<Reference> tested = subject_of(wanted.operands[0].operands[0], {});
+    return tested && tested->column == known.subject.column;
+  }
+  for (const Comparison& goal : comparisons_in(wanted, {})) {
+    if (goal.subject.column != known.subject.column) continue;
+    const auto reaches_goal = [&](const sql::Expr* value) {
+      return std::any_of(goal.values.begin(), goal.values.end(), [&](const sql::Expr* limit) {
+        return bound_implies(known.operation, *value, goal.operation, *limit);
+      });
+    };
+    if (std::all_of(known.values.begin(), known.values.end(), reaches_goal)) return true;
+  }
+  return false;
+}
+
+bool is_nonzero_literal(const sql::Expr& expr) { return constant_count(expr).value_or(0) != 0; }
+
+}  // namespace
+
+const sql::Expr& without_widening(const sql::Expr& expr) {
+  const bool widens =
+      std::holds_alternative<sql::Cast>(expr.node) && keeps_values(expr.operands[0].type, expr.type);
+  return widens ? without_widening(expr.operands[0]) : expr;
+}
+
+bool is_operation(const sql::Expr& expr, Operation operation) {
+  const auto* found = std::get_if<Operation>(&expr.node);
+  return found != nullptr && *found == operation;
+}
+
+void split_conjunction(const sql::Expr& predicate, std::vector<sql::Expr>& conjuncts) {
+  if (!is_operation(predicate, Operation::logical_and)) return conjuncts.push_back(predicate);
+  for (const sql::Expr& operand : predicate.operands) split_conjunction(operand, conjuncts);
+}
+
+std::optional<Reference> subject_of(const sql::Expr& expr, const Definitions& definitions) {
+  const sql::Expr& resolved = definitions.resolve(without_widening(expr));
+  if (&resolved != &expr) return subject_of(resolved, definitions);
+  const std::optional<Reference> reference = reference_of(expr);
+  if (!reference || reference->old || reference->kind > Reference::Kind::handle) return std::nullopt;
+  return reference;
+}
+
+std::vector<Comparison> comparisons_in(const sql::Expr& conjunct, const Definitions& definitions) {
+  std::vector<Comparison> found;
+  const auto* operation = std::get_if<Operation>(&conjunct.node);
+  if (operation == nullptr) return found;
+  const std::vector<sql::Expr>& operands = conjunct.operands;
+  if (*operation == Operation::in_list) {
+    if (const std::optional<Reference> subject = subject_of(operands[0], definitions)) {
+      found.push_back({*subject, *operation, {}});
+      for (std::size_t i = 1; i < operands.size(); ++i) found.back().values.push_back(&operands[i]);
+    }
+  } else if (*operation == Operation::equal || is_ordering(*operation)) {
+    for (const std::size_t side : {0, 1}) {
+      if (const std::optional<Reference> subject = subject_of(operands[side], definitions)) {
+        found.push_back({*subject, side == 0 ? *operation : mirrored(*operation), {&operands[1 - side]}});
+      }
+    }
+  }
+  return found;
+}
+
+bool implies(const std::vector<const sql::Expr*>& conjuncts, sql::AliasId alias, const sql::Expr& filter) {
+  const auto implied = [&](const sql::Expr& part) { return implies(conjuncts, alias, part); };
+  if (is_operation(filter, Operation::logical_and)) {
+    return std::all_of(filter.operands.begin(), filter.operands.end(), implied);
+  }
+  for (const sql::Expr* conjunct : conjuncts) {
+    if (same(*conjunct, alias, filter)) return true;
+    for (const Comparison& known : comparisons_in(*conjunct, {})) {
+      if (known.subject.owner == alias && comparison_implies(known, filter)) return true;
+    }
+  }
+  return is_operation(filter, Operation::logical_or) &&
+         std::any_of(filter.operands.begin(), filter.operands.end(), implied);
+}
+
+bool can_fault(const sql::Expr& expr) {
+  bool faults = false;
+  for_each_node(expr, [&](const sql::Expr& node) {
+    if (is_operation(node, Operation::divide) || is_operation(node, Operation::remainder)) {
+      faults |= !node.type.is_float() && !is_nonzero_literal(node.operands[1]);
+    } else if (std::holds_alternative<sql::Cast>(node.node)) {
+      faults |= node.type.is_text() || (node.operands[0].type.nullable && !node.type.nullable);
+    } else {
+      faults |= std::holds_alternative<sql::ElementRead>(node.node) ||
+                std::holds_alternative<sql::Subquery>(node.node);
+    }
+  });
+  return faults;
+}
+
+std::optional<double> constant_value(const sql::Expr& expr) {
+  using Answer = std::optional<double>;
+  const auto* literal = std::get_if<sql::Literal>(&without_widening(expr).node);
+  if (literal == nullptr) return std::nullopt;
+  return match(
+      literal->value, [](std::monostate) { return Answer(); },
+      [](const std::string& text) { return Answer(ColumnStatistics::value_of(text)); },
+      [](auto number) { return Answer(static_cast<double>(number)); });
+}
+
+bool is_simple_test(const sql::Expr& predicate, const Definitions& definitions) {
+  bool is_simple = !can_fault(predicate);
+  for_each_node(predicate, [&](const sql::Expr& node) {
+    const auto* operation = std::get_if<Operation>(&node.node);
+    const bool is_slow =
+        operation != nullptr && (*operation > Operation::sqrt || *operation == Operation::remainder ||
+                                 (*operation == Operation::divide && !node.type.is_float()));
+    const bool is_bytes = node.type.kind >= TypeKind::guid && node.type.kind <= TypeKind::binary;
+    // A derived column may hide anything, and be as long as the query.
+    const sql::Expr& value = definitions.resolve(node);
+    is_simple = is_simple && !is_slow && !is_bytes && (&value == &node || value.operands.empty());
+  });
+  return is_simple;
+}
+
+std::optional<double> constant_count(const sql::Expr& expr) {
+  const auto* literal = std::get_if<sql::Literal>(&without_widening(expr).node);
+  if (literal == nullptr) return std::nullopt;
+  if (const auto* value = std::get_if<std::int64_t>(&literal->value)) return static_cast<double>(*value);
+  if (const auto* value = std::get_if<std::uint64_t>(&literal->value)) return static_cast<double>(*value);
+  return std::nullopt;
+}
+
+}  // namespace tidepool::planner

@@ -1,0 +1,51 @@
+// Takes predicates apart into the comparisons that access paths and estimates understand.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planner/logical/references.h"
+
+namespace tidepool::planner {
+
+bool is_operation(const sql::Expr& expr, sql::Operation operation);
+
+/// `expr` without the conversions around it that keep every value and their order.
+const sql::Expr& without_widening(const sql::Expr& expr);
+
+/// Appends the parts of `a && b && c`, in order.
+void split_conjunction(const sql::Expr& predicate, std::vector<sql::Expr>& conjuncts);
+
+/// `column <operation> value`, whichever way round it was written.
+struct Comparison {
+  /// A column or the handle of an alias.
+  Reference subject;
+  /// `equal`, one of the four orderings, or `in_list`.
+  sql::Operation operation = sql::Operation::equal;
+  /// One value, or the list. They may be of a wider type than the column.
+  std::vector<const sql::Expr*> values;
+};
+
+/// Each way to read `conjunct` as a comparison: `a.id == b.owner` has two. They point into `conjunct`.
+std::vector<Comparison> comparisons_in(const sql::Expr& conjunct, const Definitions& definitions);
+
+/// The column or handle that `expr` is, apart from conversions that keep every value and their order.
+std::optional<Reference> subject_of(const sql::Expr& expr, const Definitions& definitions);
+
+/// Whether every row of `alias` that passes all of `conjuncts` passes a partial index's `filter`, which
+/// is over alias 0. False when unsure.
+bool implies(const std::vector<const sql::Expr*>& conjuncts, sql::AliasId alias, const sql::Expr& filter);
+
+/// Whether a system can fault while it evaluates `expr`. True when unsure.
+bool can_fault(const sql::Expr& expr);
+
+/// The value of an integer literal.
+std::optional<double> constant_count(const sql::Expr& expr);
+
+/// A literal that is not null, as ColumnStatistics holds values.
+std::optional<double> constant_value(const sql::Expr& expr);
+
+/// Whether a predicate only compares and combines numbers, so that it can be tested on vectors.
+bool is_simple_test(const sql::Expr& predicate, const Definitions& definitions);
+
+}  // namespace tidepool::planner

@@ -1,0 +1,142 @@
+// The named rewrites of a logical plan, in the order that they run.
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "planner/logical/logical.h"
+#include "planner/logical/predicates.h"
+
+namespace tidepool::planner {
+namespace {
+
+// Whether `expr` is null whenever the row of `alias` is missing.
+bool needs_row(const sql::Expr& expr, sql::AliasId alias) {
+  if (const auto* read = std::get_if<sql::ColumnRead>(&expr.node))
+    return read->alias == alias && expr.type.nullable;
+  const auto* operation = std::get_if<sql::Operation>(&expr.node);
+  const bool is_strict = operation != nullptr ? *operation <= sql::Operation::greater_equal ||
+                                                    *operation == sql::Operation::logical_not ||
+                                                    *operation == sql::Operation::like
+                                              : std::holds_alternative<sql::Cast>(expr.node);
+  return is_strict && expr.type.nullable &&
+         std::any_of(expr.operands.begin(), expr.operands.end(),
+                     [&](const sql::Expr& operand) { return needs_row(operand, alias); });
+}
+
+// Makes a left join an inner one where a later test drops every row that it missed. The last join goes
+// first, since its predicate may then do the same for an earlier one.
+void simplify_outer_joins(LogicalPlan& plan) {
+  for (auto relation = plan.relations.rbegin(); relation != plan.relations.rend(); ++relation) {
+    const auto* table = std::get_if<sql::TableSource>(&relation->source);
+    if (!relation->left || table == nullptr) continue;
+    const auto drops_misses = [&](const sql::Expr& conjunct) { return needs_row(conjunct, table->alias); };
+    if (std::none_of(plan.filters.begin(), plan.filters.end(), drops_misses) &&
+        std::none_of(plan.conditions.begin(), plan.conditions.end(), drops_misses))
+      continue;
+    relation->left = false;
+    plan.conditions.insert(plan.conditions.end(), relation->on.begin(), relation->on.end());
+    relation->on.clear();
+  }
+}
+
+// A literal or a variable, such as a parameter: cheap to test a second time.
+bool is_fixed(const sql::Expr& expr) {
+  if (std::holds_alternative<sql::Cast>(expr.node)) return is_fixed(expr.operands[0]);
+  return std::holds_alternative<sql::Literal>(expr.node) ||
+         std::holds_alternative<sql::VariableRead>(expr.node);
+}
+
+// From `a.x == b.y` and `b.y == 5` adds `a.x == 5`, so that either table can start with a probe.
+void add_transitive_equalities(LogicalPlan& plan) {
+  std::map<Reference, sql::Expr> fixed;
+  std::vector<std::pair<Reference, sql::Expr>> links;
+  for (const sql::Expr& conjunct : plan.conditions) {
+    for (const Comparison& test : comparisons_in(conjunct, {})) {
+      if (test.operation != sql::Operation::equal) continue;
+      if (is_fixed(*test.values[0])) fixed.emplace(test.subject, *test.values[0]);
+      if (subject_of(*test.values[0], {})) links.emplace_back(test.subject, *test.values[0]);
+    }
+  }
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (const auto& [column, other] : links) {
+      const auto known = fixed.find(column);
+      if (known == fixed.end() || known->second.type.without_null() != other.type.without_null()) continue;
+      if (!fixed.emplace(*subject_of(other, {}), known->second).second) continue;
+      const Type type{TypeKind::boolean, other.type.nullable || known->second.type.nullable};
+      plan.conditions.push_back({sql::Operation::equal, type, {other, known->second}, other.span});
+      grew = true;
+    }
+  }
+}
+
+// Whether `conjunct` has no arithmetic to overflow, and no derived column that may hide some.
+bool only_compares(const sql::Expr& conjunct) {
+  const std::vector<Comparison> tests = comparisons_in(conjunct, {});
+  const auto is_plain = [](const sql::Expr* value) {
+    return constant_value(*value) || subject_of(*value, {});
+  };
+  return subject_of(conjunct, {}) ||
+         (!tests.empty() && std::all_of(tests[0].values.begin(), tests[0].values.end(), is_plain));
+}
+
+// Lets filters run as soon as their relations are joined, and moves them ahead of a sort.
+void push_filters(LogicalPlan& plan) {
+  auto* only = plan.relations.size() == 1 ? std::get_if<Subplan>(&plan.relations[0].source) : nullptr;
+  const auto is_sort = [](const Step& step) { return std::holds_alternative<SortStep>(step); };
+  const bool passes = only != nullptr && only->outputs.empty() &&
+                      std::all_of(only->plan[0].steps.begin(), only->plan[0].steps.end(), is_sort);
+  std::vector<sql::Expr>& target = passes ? only->plan[0].filters : plan.conditions;
+  target.insert(target.end(), plan.filters.begin(), plan.filters.end());
+  plan.filters.clear();
+}
+
+// These cannot fault, so they may pass the others, and then run on vectors.
+void put_simple_tests_first(LogicalPlan& plan) {
+  std::stable_partition(plan.conditions.begin(), plan.conditions.end(), [](const sql::Expr& conjunct) {
+    return is_simple_test(conjunct, {}) && only_compares(conjunct);
+  });
+}
+
+// Turns a sort and a `take` into a heap that keeps only the rows that can still win.
+void fuse_top_n(LogicalPlan& plan) {
+  for (std::size_t i = 0; i + 1 < plan.steps.size(); ++i) {
+    auto* sort = std::get_if<SortStep>(&plan.steps[i]);
+    auto* slice = std::get_if<sql::Slice>(&plan.steps[i + 1]);
+    if (sort == nullptr || slice == nullptr || !slice->take) continue;
+    sort->slice = std::move(*slice);
+    plan.steps.erase(plan.steps.begin() + static_cast<std::ptrdiff_t>(i) + 1);
+  }
+}
+
+struct Pass {
+  Rule rule;
+  void (*apply)(LogicalPlan&);
+};
+
+constexpr std::array<Pass, 5> kPasses = {{{Rule::push_filters, push_filters},
+                                          {Rule::simplify_outer_joins, simplify_outer_joins},
+                                          {Rule::transitive_equalities, add_transitive_equalities},
+                                          {Rule::simple_tests_first, put_simple_tests_first},
+                                          {Rule::top_n, fuse_top_n}}};
+
+void apply_everywhere(const std::function<void(LogicalPlan&)>& pass, LogicalPlan& plan) {
+  pass(plan);
+  for (Relation& relation : plan.relations) {
+    if (auto* subplan = std::get_if<Subplan>(&relation.source)) apply_everywhere(pass, subplan->plan[0]);
+    if (auto* combination = std::get_if<Combination>(&relation.source)) {
+      for (Subplan& input : combination->inputs) apply_everywhere(pass, input.plan[0]);
+    }
+  }
+}
+
+}  // namespace
+
+void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate) {
+  if (evaluate && rules.allow(Rule::fold_constants))
+    apply_everywhere([&](LogicalPlan& part) { fold_constants(part, evaluate); }, plan);
+  for (const Pass& pass : kPasses) {
+    if (rules.allow(pass.rule)) apply_everywhere(pass.apply, plan);
+  }
+}
+
+}  // namespace tidepool::planner

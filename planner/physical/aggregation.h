@@ -1,0 +1,13 @@
+// Chooses how to aggregate: from a table's size, in variables, in a dense array or in a hash table.
+#pragma once
+
+#include "planner/context.h"
+#include "planner/physical/physical.h"
+
+namespace tidepool::planner {
+
+double group_count(const Context& context, const std::vector<sql::Definition>& keys, double rows);
+
+Plan plan_aggregate(const Context& context, const sql::Aggregate& aggregate, Plan input);
+
+}  // namespace tidepool::planner

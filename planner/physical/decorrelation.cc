@@ -1,0 +1,77 @@
+// Splits a scan's filters into those of the table alone, the keys that tie it to outer rows, and the rest.
+#include "planner/physical/decorrelation.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "planner/cost/costs.h"
+#include "planner/cost/estimates.h"
+#include "planner/logical/predicates.h"
+
+namespace tidepool::planner {
+namespace {
+
+bool reads_only(const Names& names, const References& reads) {
+  return std::all_of(reads.begin(), reads.end(), [&](const Reference& read) { return names.provide(read); });
+}
+
+bool add_key(const Context& context, const sql::Expr& filter, const Names& own, HashedLookup& lookup) {
+  if (!is_operation(filter, sql::Operation::equal) || filter.operands[0].type.is_composite()) return false;
+  for (const std::size_t side : {0, 1}) {
+    const References built = context.definitions.reads(filter.operands[side]);
+    if (built.empty() || !reads_only(own, built) ||
+        own.provide_any(context.definitions.reads(filter.operands[1 - side])))
+      continue;
+    lookup.build_keys.push_back(filter.operands[side]);
+    lookup.probe_keys.push_back(filter.operands[1 - side]);
+    return true;
+  }
+  return false;
+}
+
+void consider_hashing(const Context& context, double runs, sql::AliasId alias, Plan& scan) {
+  const Names own{.aliases = {alias}};
+  Plan build{.node = Scan{alias}, .rows = table_rows(context, alias), .cost = scan.cost};
+  Plan probe{.rows = scan.rows};
+  HashedLookup lookup;
+  for (const sql::Expr& filter : scan.filters) {
+    if (reads_only(own, context.definitions.reads(filter))) {
+      build.filters.push_back(filter);
+      build.rows *= selectivity(context, filter);
+    } else if (!add_key(context, filter, own, lookup)) {
+      probe.filters.push_back(filter);
+    }
+  }
+  probe.cost = (build.cost + build.rows * cost::kHashInsert) / runs + cost::hash_probe(build.rows) +
+               scan.rows * cost::kRow;
+  if (lookup.probe_keys.empty() || probe.cost >= scan.cost) return;
+  probe.node = std::move(lookup);
+  probe.rejected.push_back({"Scan", "for each outer row", scan.cost});
+  probe.children.push_back(std::move(build));
+  scan = std::move(probe);
+}
+
+}  // namespace
+
+double most_rows_handled(const Context& context, const Plan& plan) {
+  const auto* scan = std::get_if<Scan>(&plan.node);
+  double rows = scan != nullptr ? table_rows(context, scan->alias) : std::max(1.0, plan.rows);
+  for (const Plan& child : plan.children) rows = std::max(rows, most_rows_handled(context, child));
+  return rows;
+}
+
+void decorrelate(const Context& context, double runs, Plan& subquery) {
+  if (const auto* scan = std::get_if<Scan>(&subquery.node)) {
+    // A table on disk may be too large to hold.
+    if (context.table_of(scan->alias).residency != Residency::disk)
+      consider_hashing(context, runs, scan->alias, subquery);
+  } else if (!std::holds_alternative<AlignedJoin>(subquery.node)) {
+    for (Plan& child : subquery.children) {
+      const double cost_before = child.cost;
+      decorrelate(context, runs, child);
+      subquery.cost -= cost_before - child.cost;
+    }
+  }
+}
+
+}  // namespace tidepool::planner

@@ -1,0 +1,6 @@
+compiler_sources += files(
+  'operators.cc',
+  'plan.cc',
+  'scope.cc',
+  'text.cc',
+)

@@ -1,0 +1,262 @@
+// The table of built-in functions, and the binding of calls.
+#include <algorithm>
+
+#include "sql/bind/expression/aggregates.h"
+#include "sql/bind/expression/arithmetic.h"
+#include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/expressions.h"
+#include "sql/bind/expression/inlining.h"
+#include "sql/bind/expression/names.h"
+#include "sql/bind/expression/windows.h"
+#include "sql/bind/schema/tracking.h"
+#include "sql/bind/sql/functions.h"
+#include "sql/parse/lexer.h"
+
+namespace tidepool::sql {
+namespace {
+
+struct BuiltIn;
+
+struct CallSite {
+  Binder& binder;
+  const BuiltIn& function;
+  const syntax::Expr& expr;
+  const Hint& hint;
+};
+
+struct BuiltIn {
+  std::string_view name;
+  std::size_t least;
+  std::size_t most;
+  Bound (*bind)(const CallSite&);
+  Operation operation = {};
+  /// For bind_fixed: the result, then the parameters.
+  TypeKind signature[4] = {};
+};
+
+// Applies an operation of two operands to any number of them, from the left.
+Bound chain(const CallSite& call, const Type& type, std::vector<Expr> operands) {
+  Expr result = std::move(operands[0]);
+  for (std::size_t i = 1; i < operands.size(); ++i) {
+    result = make_operation(call.function.operation, type,
+                            operands_of(std::move(result), std::move(operands[i])), call.expr.span);
+  }
+  return result;
+}
+
+// Which numbers a maths function computes with. An integer argument becomes a float where it must.
+enum class Numbers : std::uint8_t { any, fractions, floats };
+
+template <Numbers kNumbers>
+Bound bind_maths(const CallSite& call) {
+  Binder& binder = call.binder;
+  const std::string user = quote(call.function.name);
+  const bool hint_suits = call.hint && (kNumbers != Numbers::floats || call.hint->is_float());
+  std::optional<std::vector<Expr>> operands =
+      binder.bind_together(call.expr.operands, hint_suits ? call.hint : Hint());
+  std::optional<Type> type =
+      operands ? find_number_type(binder, *operands, user, call.expr.span) : std::nullopt;
+  if (!type) return std::nullopt;
+  if (kNumbers != Numbers::any && type->is_integer())
+    type =
+        call.hint && call.hint->kind == TypeKind::float32 && !binder.environment.in_sql() ? kFloat : kDouble;
+  widen_all(binder, *operands, *type);
+  if (kNumbers == Numbers::floats && !type->is_float())
+    return refuse_operand(binder, user, operands->front(), "floats");
+  if (call.function.least != call.function.most) return chain(call, *type, *std::move(operands));
+  return make_operation(call.function.operation, *type, *std::move(operands), call.expr.span);
+}
+
+// Arguments of the types in the signature, any of which may be null. Text of either kind stays as it is.
+std::optional<std::vector<Expr>> bind_arguments(const CallSite& call) {
+  std::vector<Expr> operands;
+  for (std::size_t i = 0; i < call.expr.operands.size(); ++i) {
+    const Type type{.kind = call.function.signature[i + 1]};
+    Bound value = call.binder.bind(call.expr.operands[i], type);
+    if (value && !(type.is_text() && value->type.is_text()))
+      value = convert_keeping_null(call.binder, *std::move(value), type);
+    if (value) operands.push_back(*std::move(value));
+  }
+  if (operands.size() != call.expr.operands.size()) return std::nullopt;
+  return operands;
+}
+
+Bound bind_fixed(const CallSite& call) {
+  const std::size_t given = call.expr.operands.size();
+  if (given != call.function.least && given != call.function.most) {
+    return call.binder.environment.fail(Problem::wrong_arguments, call.expr.span,
+                                        concat(quote(call.function.name), " takes ", call.function.least,
+                                               " or ", call.function.most, " arguments, not ", given));
+  }
+  std::optional<std::vector<Expr>> operands = bind_arguments(call);
+  if (!operands) return std::nullopt;
+  return make_operation(call.function.operation, {.kind = call.function.signature[0]}, *std::move(operands),
+                        call.expr.span);
+}
+
+// Binds each argument with `hint`, and refuses those that are not `wanted`.
+std::optional<std::vector<Expr>> bind_each(const CallSite& call, const Hint& hint,
+                                           bool (*accepts)(const Type&), std::string_view wanted) {
+  std::vector<Expr> operands;
+  for (const syntax::Expr& operand : call.expr.operands) {
+    Bound value = call.binder.bind(operand, hint);
+    if (value && !accepts(value->type))
+      value = refuse_operand(call.binder, quote(call.function.name), *value, wanted);
+    if (value) operands.push_back(*std::move(value));
+  }
+  if (operands.size() != call.expr.operands.size()) return std::nullopt;
+  return operands;
+}
+
+Bound bind_length(const CallSite& call) {
+  auto operands = bind_each(
+      call, kString, [](const Type& type) { return type.is_text() || type.kind == TypeKind::binary; },
+      "text or binary");
+  return operands ? Bound(make_operation(Operation::length, kInt, *std::move(operands), call.expr.span))
+                  : std::nullopt;
+}
+
+Bound bind_concat(const CallSite& call) {
+  auto operands = bind_each(
+      call, kString, [](const Type& type) { return type.is_text(); }, "text");
+  return operands ? chain(call, kString, *std::move(operands)) : std::nullopt;
+}
+
+Bound bind_handle_part(const CallSite& call) {
+  auto operands = bind_each(
+      call, {}, [](const Type& type) { return type.kind == TypeKind::handle; }, "a handle");
+  if (!operands) return std::nullopt;
+  return make_operation(call.function.operation, {.kind = call.function.signature[0]}, *std::move(operands),
+                        call.expr.span);
+}
+
+Bound bind_hash(const CallSite& call) {
+  auto operands = bind_each(
+      call, kLong,
+      [](const Type& type) {
+        return !type.is_float() && !type.is_scaled() && converts_explicitly(type, kUlong);
+      },
+      "integers");
+  if (!operands) return std::nullopt;
+  for (Expr& operand : *operands) operand = cast_value(std::move(operand), kUlong);
+  return make_operation(Operation::rand_hash, kUint, *std::move(operands), call.expr.span);
+}
+
+Bound bind_entity_handle(const CallSite& call) {
+  const std::optional<AliasId> alias = bind_alias(call.binder, call.expr.operands[0]);
+  return alias ? read_handle(call.binder, *alias, call.expr.span) : std::nullopt;
+}
+
+Bound bind_old(const CallSite& call) {
+  Binder& binder = call.binder;
+  if (binder.context != Context::system)
+    return binder.environment.fail(Problem::misplaced_function, call.expr.span,
+                                   "`old` belongs in the clauses of a system");
+  Bound value = binder.bind(call.expr.operands[0]);
+  if (!value) return std::nullopt;
+  Expr* root = &*value;
+  while (root != &root_of(*root)) root = &root->operands[0];
+  if (auto* singleton = std::get_if<SingletonRead>(&root->node)) {
+    singleton->old = true;
+  } else if (auto* read = std::get_if<ColumnRead>(&root->node)) {
+    // A system cannot store to the other kinds, so their old values are the current ones.
+    const TableKind kind = binder.environment.table(binder.routine.symbols.aliases[read->alias].table).kind;
+    read->old = kind == TableKind::ephemeral || kind == TableKind::singleton;
+  } else {
+    return binder.environment.fail(Problem::wrong_arguments, value->span, "`old` takes a column",
+                                   "write it around each column, as in `old(a.x) + old(a.y)`");
+  }
+  return value;
+}
+
+Bound bind_tracking(const CallSite& call) {
+  return bind_mark(call.binder, call.function.operation, call.function.name, call.expr);
+}
+
+constexpr std::size_t kMany = kParameters.most;
+using enum TypeKind;
+
+constexpr BuiltIn kBuiltIns[] = {
+    {"abs", 1, 1, bind_maths<Numbers::any>, Operation::abs},
+    {"min", 2, kMany, bind_maths<Numbers::any>, Operation::min},
+    {"max", 2, kMany, bind_maths<Numbers::any>, Operation::max},
+    {"clamp", 3, 3, bind_maths<Numbers::any>, Operation::clamp},
+    {"floor", 1, 1, bind_maths<Numbers::any>, Operation::floor},
+    {"ceil", 1, 1, bind_maths<Numbers::any>, Operation::ceil},
+    {"round", 1, 1, bind_maths<Numbers::any>, Operation::round},
+    {"lerp", 3, 3, bind_maths<Numbers::fractions>, Operation::lerp},
+    {"sqrt", 1, 1, bind_maths<Numbers::floats>, Operation::sqrt},
+    {"sin", 1, 1, bind_maths<Numbers::floats>, Operation::sin},
+    {"cos", 1, 1, bind_maths<Numbers::floats>, Operation::cos},
+    {"atan2", 2, 2, bind_maths<Numbers::floats>, Operation::atan2},
+    {"pow", 2, 2, bind_maths<Numbers::floats>, Operation::pow},
+    {"length", 1, 1, bind_length},
+    {"concat", 2, kMany, bind_concat, Operation::concatenate},
+    {"lower", 1, 1, bind_fixed, Operation::lower, {string, string}},
+    {"upper", 1, 1, bind_fixed, Operation::upper, {string, string}},
+    {"trim", 1, 1, bind_fixed, Operation::trim, {string, string}},
+    {"substring", 3, 3, bind_fixed, Operation::substring, {string, string, int64, int64}},
+    {"entity_handle", 1, 1, bind_entity_handle},
+    {"entity_id", 1, 1, bind_handle_part, Operation::entity_id, {int32}},
+    {"entity_generation", 1, 1, bind_handle_part, Operation::entity_generation, {uint32}},
+    {"rand_int", 2, 2, bind_fixed, Operation::rand_int, {int32, uint32, int32}},
+    {"rand_float", 1, 3, bind_fixed, Operation::rand_float, {float32, uint32, float32, float32}},
+    {"rand_hash", 1, kMany, bind_hash},
+    {"old", 1, 1, bind_old},
+    {"changed", 1, 1, bind_tracking, Operation::changed},
+    {"added", 1, 1, bind_tracking, Operation::added},
+};
+
+const BuiltIn* find_built_in(std::string_view name) {
+  const auto* found = std::find_if(std::begin(kBuiltIns), std::end(kBuiltIns),
+                                   [&](const BuiltIn& function) { return function.name == name; });
+  return found != std::end(kBuiltIns) ? found : nullptr;
+}
+
+}  // namespace
+
+bool is_maths_function(std::string_view name) {
+  const BuiltIn* function = find_built_in(name);
+  return function != nullptr && function->operation >= Operation::abs &&
+         function->operation <= Operation::pow;
+}
+
+Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& expr, const Hint& hint) {
+  Environment& environment = binder.environment;
+  const syntax::Name& name = call.function;
+  const Entity* entity = environment.find(name.text);
+  const std::string spelled = environment.in_sql() ? fold_case(name.text) : name.text;
+  const BuiltIn* function = find_built_in(spelled);
+  // `min` and `max` aggregate one argument and compare several.
+  const AggregateInfo* aggregate =
+      function == nullptr || expr.operands.size() == 1 ? find_aggregate(spelled) : nullptr;
+  const WindowInfo* window = find_window_function(spelled);
+  if ((call.distinct && aggregate == nullptr) || (call.over && aggregate == nullptr && window == nullptr)) {
+    return environment.refuse(
+        name.span, concat(quote(name.text), call.over ? " as a window function" : " with DISTINCT"));
+  }
+  if (entity != nullptr && entity->kind == Entity::Kind::function)
+    return inline_function(binder, *entity, expr);
+  if (entity != nullptr && entity->kind == Entity::Kind::broken) return std::nullopt;
+  if (window != nullptr) return bind_window_call(binder, *window, expr);
+  if (aggregate != nullptr)
+    return is_running(binder, call) ? bind_running_aggregate(binder, *aggregate, expr)
+                                    : bind_aggregate_call(binder, *aggregate, expr);
+  if (const SqlFunction* own = environment.in_sql() ? find_sql_function(spelled) : nullptr)
+    return bind_sql_function(binder, *own, expr, hint);
+  if (function == nullptr) {
+    return environment.fail(Problem::unknown_function, name.span,
+                            concat("there is no function ", quote(name.text)),
+                            environment.suggest(name.text, {Entity::Kind::function})
+                                .among(kBuiltIns)
+                                .among(all_aggregates())
+                                .help());
+  }
+  if (!check_argument_count(environment, expr, function->least, function->most)) return std::nullopt;
+  // Each argument past the second may lengthen a chain by one level.
+  const Environment::Nested nested(environment, expr.span,
+                                   std::max<std::size_t>(expr.operands.size(), 2) - 2);
+  return function->bind({binder, *function, expr, hint});
+}
+
+}  // namespace tidepool::sql

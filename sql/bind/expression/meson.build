@@ -1,0 +1,16 @@
+compiler_sources += files(
+  'aggregates.cc',
+  'arguments.cc',
+  'arithmetic.cc',
+  'build.cc',
+  'calls.cc',
+  'conversions.cc',
+  'fold.cc',
+  'inlining.cc',
+  'literals.cc',
+  'names.cc',
+  'operators.cc',
+  'subqueries.cc',
+  'type_rules.cc',
+  'windows.cc',
+)

@@ -1,0 +1,250 @@
+// Tables, `generate` and nested pipelines as sources.
+#include "sql/bind/query/sources.h"
+
+#include <memory>
+
+#include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/names.h"
+#include "sql/bind/query/pipeline.h"
+#include "sql/bind/schema/tracking.h"
+#include "sql/bind/sql/terms.h"
+#include "tidepool/detail/value_text.h"
+
+namespace tidepool::sql {
+namespace {
+
+constexpr Seal kKeptAlone{
+    Problem::invalid_join,
+    "belongs to the rows being joined to, which the source of a right or full join cannot read",
+    "compare with it in the join's predicate"};
+
+// Keeps the uses of a source that had an error from adding more.
+std::nullopt_t declare_broken(Binder& binder, const syntax::Source& source) {
+  const auto* table = std::get_if<syntax::Name>(&source.origin);
+  binder.scope->add(Row{.name = source.alias       ? source.alias->text
+                                : table != nullptr ? table->text
+                                                   : "",
+                        .is_broken = true});
+  return std::nullopt;
+}
+
+std::optional<Source> bind_table(Binder& binder, const syntax::Source& source, const syntax::Name& name) {
+  Environment& environment = binder.environment;
+  const std::optional<TableIndex> table =
+      source.is_removed ? find_removals(binder, name) : environment.find_table(name);
+  const syntax::Name& alias = source.alias ? *source.alias : name;
+  if (!table || !check_fresh(binder, alias)) return declare_broken(binder, source);
+  const TableInfo& info = environment.table(*table);
+  if (!environment.spend_on_columns(info.columns.size(), source.span)) return declare_broken(binder, source);
+  if (source.including_disabled && info.kind != TableKind::ephemeral) {
+    environment.fail(Problem::misplaced_option, source.span,
+                     concat(environment.describe(*table), " has no disabled rows"),
+                     "remove `including disabled`");
+  }
+  if (binder.context == Context::system && info.residency == Residency::disk) {
+    environment.fail(Problem::disk_table_in_system, name.span,
+                     concat("a system cannot read ", quote(info.name), ", which has `residency: disk`"),
+                     "keep the table in memory, or read it with a query");
+  }
+  return TableSource{declare_alias(binder, alias, *table, source.including_disabled)};
+}
+
+std::optional<Source> bind_generate(Binder& binder, const syntax::Source& source, const syntax::Expr& count,
+                                    const Seal* seal) {
+  Scope beside(binder.scope, seal);
+  Bound bound = [&] {
+    const Override inside(binder.scope, &beside);
+    return binder.bind_as(count, kLong);
+  }();
+  const std::optional<VariableId> variable =
+      source.alias ? declare_value(binder, *source.alias, kInt) : binder.add_variable("index", kInt);
+  if (!bound || !variable) return std::nullopt;
+  return GenerateSource{*std::move(bound), *variable};
+}
+
+std::optional<Source> declare_nested(Binder& binder, const syntax::Source& source,
+                                     const std::optional<syntax::Name>& name,
+                                     std::optional<Pipeline> pipeline, bool may_miss) {
+  if (!pipeline || (name && !check_fresh(binder, *name))) return declare_broken(binder, source);
+  const std::string alias = name ? name->text : "";
+  binder.scope->add(Row{alias});
+  NestedSource nested;
+  for (const Output& output : pipeline->outputs) {
+    nested.variables.push_back(binder.add_variable(output.name, nullable_if(may_miss, output.value.type)));
+    binder.scope->add(Field{output.name, alias, binder.read(nested.variables.back(), source.span), true});
+  }
+  nested.pipeline = std::make_shared<const Pipeline>(*std::move(pipeline));
+  return nested;
+}
+
+std::optional<Pipeline> bind_nested(Binder& binder, const syntax::Steps& steps, Span span, const Seal* seal) {
+  // In SQL, a subquery in FROM does not see the sources beside it.
+  Scope beside = binder.environment.in_sql() ? Scope(binder.scope->outer()) : Scope(binder.scope, seal);
+  const Override inside(binder.scope, &beside);
+  return bind_pipeline(binder, steps, span, Outputs::all);
+}
+
+// Each use of an entry of a WITH is a query of its own. `earlier` is what the entry itself can name.
+std::optional<Pipeline> bind_common_table(Binder& binder, const syntax::CommonTable& table,
+                                          const CommonTables& earlier) {
+  const Span span = table.query[0].span;
+  if (!spend_on_repeat(binder.environment, span)) return std::nullopt;
+  const Override where_defined(binder.scope, earlier.scope);
+  const Override sees_earlier(binder.common_tables, &earlier);
+  std::optional<Pipeline> pipeline = bind_pipeline(binder, table.query, span, Outputs::all);
+  if (!pipeline || table.columns.empty()) return pipeline;
+  if (table.columns.size() != pipeline->outputs.size()) {
+    return binder.environment.fail(
+        Problem::subquery_columns, table.name.span,
+        concat(quote(table.name.text), " names ", count_of(table.columns.size(), "column"),
+               ", but its query gives ", pipeline->outputs.size()));
+  }
+  for (std::size_t i = 0; i < table.columns.size(); ++i) pipeline->outputs[i].name = table.columns[i].text;
+  return pipeline;
+}
+
+std::optional<Source> bind_named(Binder& binder, const syntax::Source& source, const syntax::Name& name,
+                                 bool may_miss) {
+  for (const CommonTables* with = binder.common_tables; with != nullptr; with = with->outer) {
+    for (std::size_t i = with->tables.size(); i-- > 0;) {
+      if (!equal_ignoring_case(with->tables[i].name.text, name.text)) continue;
+      return declare_nested(
+          binder, source, source.alias.value_or(name),
+          bind_common_table(binder, with->tables[i], {with->tables.first(i), with->outer, with->scope}),
+          may_miss);
+    }
+  }
+  return bind_table(binder, source, name);
+}
+
+// Brings one column of each input of a set operation to their common type. A bare null takes any.
+bool unify_column(Binder& binder, const std::vector<Pipeline*>& inputs, std::size_t column, Span span) {
+  std::vector<Expr> typed;
+  bool nullable = false;
+  for (const Pipeline* input : inputs) {
+    const Expr& value = input->outputs[column].value;
+    nullable |= value.type.nullable;
+    if (!is_null_literal(value)) typed.push_back({Literal{}, value.type, {}, value.span});
+  }
+  const std::optional<Type> type =
+      typed.empty() ? kInt : find_common_type(binder, typed, "a set operation", span);
+  if (!type) return false;
+  if (nullable && type->kind == TypeKind::handle) {
+    binder.environment.fail(Problem::type_mismatch, span, "a handle is never null",
+                            "an absent handle is `none`");
+    return false;
+  }
+  for (Pipeline* input : inputs) {
+    Expr& value = input->outputs[column].value;
+    widen_all(binder, {&value, 1}, *type);
+    value = cast_exactly(std::move(value), type->with_null(nullable));
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<NestedSource> make_set_source(Binder& binder, Pipeline first,
+                                            std::vector<std::pair<SetOperand, Pipeline>> operands,
+                                            Span span) {
+  std::vector<Pipeline*> inputs = {&first};
+  for (auto& [operand, pipeline] : operands) {
+    if (pipeline.outputs.size() != first.outputs.size()) {
+      return binder.environment.fail(Problem::subquery_columns, span,
+                                     concat("the sides of this set operation give ", first.outputs.size(),
+                                            " and ", pipeline.outputs.size(), " columns"),
+                                     "they are matched by position");
+    }
+    inputs.push_back(&pipeline);
+  }
+  NestedSource nested;
+  for (std::size_t column = 0; column < first.outputs.size(); ++column) {
+    if (!unify_column(binder, inputs, column, span)) return std::nullopt;
+    nested.variables.push_back(
+        binder.add_variable(first.outputs[column].name, first.outputs[column].value.type));
+  }
+  nested.pipeline = std::make_shared<const Pipeline>(std::move(first));
+  for (auto& [operand, pipeline] : operands) {
+    nested.operands.push_back(
+        {operand.operation, operand.all, std::make_shared<const Pipeline>(std::move(pipeline))});
+  }
+  return nested;
+}
+
+std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, bool may_miss,
+                                  bool may_read_beside) {
+  const Seal* seal = may_read_beside ? nullptr : &kKeptAlone;
+  if (const auto* name = std::get_if<syntax::Name>(&source.origin))
+    return bind_named(binder, source, *name, may_miss);
+  if (source.including_disabled)
+    binder.environment.fail(Problem::misplaced_option, source.span,
+                            "only an ephemeral table has disabled rows");
+  if (const auto* count = std::get_if<syntax::Expr>(&source.origin))
+    return bind_generate(binder, source, *count, seal);
+  return declare_nested(binder, source, source.alias,
+                        bind_nested(binder, std::get<syntax::Steps>(source.origin), source.span, seal),
+                        may_miss);
+}
+
+AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table, bool including_disabled) {
+  const auto alias = static_cast<AliasId>(binder.routine.symbols.aliases.size());
+  binder.routine.symbols.aliases.push_back({name.text, table, including_disabled});
+  binder.row_states.emplace_back();
+  binder.scope->add(Row{name.text, alias});
+  const TableInfo& info = binder.environment.table(table);
+  const std::vector<ColumnInfo>& columns = info.columns;
+  for (ColumnIndex column = 0; column < columns.size(); ++column) {
+    Field field{.name = columns[column].name, .qualifier = name.text, .is_column = true};
+    field.is_implicit = info.backing == Backing::view && column == info.id_column;
+    if (!binder.environment.is_broken(table, column))
+      field.value = Expr{ColumnRead{alias, column}, columns[column].type, {}, name.span};
+    binder.scope->add(std::move(field));
+  }
+  return alias;
+}
+
+Bound bind_join_key(Binder& binder, const syntax::Join& join) {
+  Environment& environment = binder.environment;
+  const auto* name = std::get_if<syntax::Name>(&join.source.origin);
+  if (name == nullptr || join.source.is_removed)
+    return environment.fail(Problem::invalid_join, join.source.span,
+                            "only a table can be joined by a handle or an id");
+  const Entity* entity = environment.find(name->text);
+  if (entity == nullptr || entity->kind != Entity::Kind::table || !environment.require(*entity, name->span))
+    return std::nullopt;
+  const TableInfo& table = environment.table(entity->index);
+  if (join.method == syntax::Join::Method::ref) {
+    if (table.kind == TableKind::ephemeral)
+      return binder.bind_as(*join.condition, environment.handle_type(entity->index));
+    return environment.fail(Problem::invalid_join, name->span,
+                            concat("there are no handles to ", environment.describe(entity->index)),
+                            table.id_column ? "use `lookup ... on id (...)`" : "");
+  }
+  if (table.kind == TableKind::event || table.kind == TableKind::singleton) {
+    return environment.fail(Problem::invalid_join, name->span,
+                            concat(environment.describe(entity->index), " has no id"));
+  }
+  Bound key =
+      table.id_column ? binder.bind(*join.condition, table.columns[*table.id_column].type) : std::nullopt;
+  if (!key || key->type.is_integer()) return key;
+  return environment.fail(Problem::type_mismatch, key->span,
+                          concat("an id is an integer, but this is ", environment.spell(key->type)),
+                          key->type.kind == TypeKind::handle ? "join by a handle with `on ref (...)`" : "");
+}
+
+std::optional<AliasId> alias_of(const std::optional<Source>& source) {
+  const auto* table = source ? std::get_if<TableSource>(&*source) : nullptr;
+  return table != nullptr ? std::optional(table->alias) : std::nullopt;
+}
+
+void check_join_form(Binder& binder, const syntax::Join& join) {
+  if (join.pin && join.method != syntax::Join::Method::index) {
+    binder.environment.fail(Problem::invalid_join, join.pin->span,
+                            "`pin` applies only to a join `on index (...)`");
+  }
+  if (join.left && std::holds_alternative<syntax::Expr>(join.source.origin)) {
+    binder.environment.fail(Problem::invalid_join, join.source.span, "`generate` cannot be left-joined");
+  }
+}
+
+}  // namespace tidepool::sql

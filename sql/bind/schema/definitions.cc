@@ -1,0 +1,200 @@
+// Checks each kind of definition.
+#include "sql/bind/schema/definitions.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "sql/bind/binder.h"
+#include "sql/bind/expression/fold.h"
+#include "sql/bind/schema/options.h"
+#include "sql/bind/schema/types.h"
+#include "tidepool/detail/layout.h"
+
+namespace tidepool::sql {
+namespace {
+
+class Resolver {
+ public:
+  Resolver(Environment& environment, Declarations& declarations, Entity& entity, Schema& schema)
+      : environment_(environment),
+        declarations_(declarations),
+        entity_(entity),
+        name_(entity.declaration->name),
+        schema_(schema) {}
+
+  bool resolve(const syntax::Enum& written) {
+    const std::optional<Type> underlying =
+        written.underlying ? resolve_type(environment_, *written.underlying) : kInt;
+    if (!underlying) return false;
+    if (!underlying->is_integer() || underlying->nullable)
+      return refuse(written.underlying->span, "an enum is stored as an integer type");
+    if (written.members.empty()) return refuse(name_.span, "an enum needs at least one member");
+    EnumInfo info{name_.text, underlying->kind};
+    std::optional<WholeNumber> next = WholeNumber();
+    bool sound = true;
+    for (const syntax::Enum::Member& member : written.members) {
+      const std::optional<WholeNumber> value =
+          member.value
+              ? evaluate_integer(environment_, *member.value, promoted(*underlying, Arithmetic::checked))
+              : next;
+      if (member.value && !value) return false;
+      if (!value || !fits(*value, *underlying)) {
+        environment_.fail(Problem::invalid_literal, member.name.span,
+                          concat("the value of ", quote(member.name.text), " does not fit ",
+                                 environment_.spell(*underlying)));
+        return false;
+      }
+      sound &= claim(member.name);
+      info.members.push_back({member.name.text, static_cast<std::int64_t>(value->bits())});
+      for (const syntax::Attribute& attribute : member.attributes) sound &= bind_former_name(attribute, info);
+      next = successor(*value);
+    }
+    // A file does not record which renames it has had, so an old name must be out of use.
+    for (const auto& [former, span] : former_members_) {
+      if (!members_.contains(former)) continue;
+      environment_.fail(Problem::duplicate_name, span,
+                        concat(quote(former), " is still the name of a member"),
+                        "a save could not tell them apart, so choose another name for that member");
+      sound = false;
+    }
+    return sound && add(schema_.catalog.enums, std::move(info));
+  }
+
+  // For the last member of `info`.
+  bool bind_former_name(const syntax::Attribute& attribute, EnumInfo& info) {
+    if (attribute.name.text != "@renamed_from" || !info.members.back().renamed_from.empty()) {
+      environment_.fail(Problem::misplaced_option, attribute.name.span,
+                        "an enum's member takes only one `@renamed_from`", "remove it");
+      return false;
+    }
+    const syntax::Expr* written = sole_argument(environment_, attribute);
+    const std::optional<syntax::Name> former =
+        written != nullptr ? read_name(environment_, *written) : std::nullopt;
+    if (!former) return false;
+    info.members.back().renamed_from = former->text;
+    if (former_members_.emplace(former->text, former->span).second) return true;
+    environment_.fail(Problem::duplicate_name, former->span,
+                      concat("another member is already renamed from ", quote(former->text)));
+    return false;
+  }
+
+  bool resolve(const syntax::Struct& written) {
+    if (written.fields.empty()) return refuse(name_.span, "a struct needs at least one field");
+    if (!environment_.check_limit(kColumns, written.fields.size(), name_.span)) return false;
+    StructInfo info{name_.text};
+    Footprint footprint{.leaves = 0};
+    for (const syntax::Field& field : written.fields) {
+      const std::optional<Type> type = resolve_type(environment_, field.type);
+      if (!claim(field.name) || !type || !check_field_type(*type, field.type.span)) continue;
+      const Footprint part = footprint_of(declarations_, *type);
+      footprint = {footprint.leaves + part.leaves, std::max(footprint.depth, part.depth + 1)};
+      info.fields.push_back({field.name.text, *type});
+    }
+    if (info.fields.size() != written.fields.size() || !check_footprint(environment_, footprint, name_.span))
+      return false;
+    if (!environment_.check_limit(kValueBytes, detail::lay_out_struct(schema_.catalog, info).extent.size,
+                                  name_.span))
+      return false;
+    declarations_.struct_footprints.push_back(footprint);
+    return add(schema_.catalog.structs, std::move(info));
+  }
+
+  bool resolve(const syntax::Constant& written) {
+    Function constant{{name_.text, name_.span}};
+    Binder binder(environment_, constant, Context::constant);
+    if (!bind_value(binder, written.value, written.type, constant)) return false;
+    entity_.type = constant.value.type;
+    if (const std::optional<WholeNumber> number = fold_integer(constant.value)) {
+      entity_.folded = constant.value = make_integer(*number, *entity_.type, constant.value.span);
+    }
+    return add(schema_.constants, std::move(constant));
+  }
+
+  bool resolve(const syntax::Function& written) {
+    Function function{{name_.text, name_.span}};
+    Binder binder(environment_, function, Context::constant);
+    for (const syntax::Field& parameter : written.parameters) {
+      const std::optional<Type> type = resolve_type(environment_, parameter.type);
+      if (!claim(parameter.name)) continue;
+      Field field{parameter.name.text};
+      if (type) {
+        entity_.parameters.push_back(*type);
+        function.parameters.push_back(binder.add_variable(field.name, *type));
+        field.value = binder.read(function.parameters.back(), parameter.name.span);
+      }
+      binder.scope->add(std::move(field));
+    }
+    if (!bind_value(binder, written.value, written.result, function) ||
+        function.parameters.size() != written.parameters.size())
+      return false;
+    return add(schema_.functions, std::move(function));
+  }
+
+  template <class Other>
+  bool resolve(const Other&) {
+    return true;
+  }
+
+ private:
+  static std::optional<WholeNumber> successor(WholeNumber number) {
+    if (number.negative && number.magnitude > 0) return WholeNumber{true, number.magnitude - 1};
+    return number.magnitude + 1 != 0 ? std::optional(WholeNumber{false, number.magnitude + 1}) : std::nullopt;
+  }
+
+  bool bind_value(Binder& binder, const syntax::Expr& value, const std::optional<syntax::TypeName>& type,
+                  Function& function) {
+    if (type && !(entity_.type = resolve_type(environment_, *type))) return false;
+    Bound bound = type ? binder.bind_as(value, *entity_.type) : binder.bind(value);
+    if (!bound) return false;
+    function.value = *std::move(bound);
+    return true;
+  }
+
+  bool check_field_type(const Type& type, Span span) {
+    if (innermost(type).kind == TypeKind::handle)
+      return refuse(span, "a struct cannot hold a handle", "make the handle a column of its own");
+    return !is_unbounded(type) || refuse(span, concat("a struct cannot hold ", environment_.spell(type)),
+                                         "use `string(N)`, which has a fixed size");
+  }
+
+  bool claim(const syntax::Name& member) {
+    if (members_.insert(member.text).second) return true;
+    environment_.fail(Problem::duplicate_name, member.span,
+                      concat(quote(name_.text), " already has ", quote(member.text)));
+    return false;
+  }
+
+  bool refuse(Span span, std::string message, std::string help = {}) {
+    environment_.fail(Problem::invalid_type, span, std::move(message), std::move(help));
+    return false;
+  }
+
+  template <class T>
+  bool add(std::vector<T>& list, T item) {
+    entity_.index = static_cast<std::uint32_t>(list.size());
+    list.push_back(std::move(item));
+    return true;
+  }
+
+  Environment& environment_;
+  Declarations& declarations_;
+  Entity& entity_;
+  const syntax::Name& name_;
+  Schema& schema_;
+  std::set<std::string_view> members_;
+  std::map<std::string, Span> former_members_;
+};
+
+}  // namespace
+
+void resolve_definition(Environment& environment, Declarations& declarations, Entity& entity,
+                        Schema& schema) {
+  entity.state = Entity::State::resolving;
+  Resolver resolver(environment, declarations, entity, schema);
+  const bool resolved =
+      std::visit([&](const auto& written) { return resolver.resolve(written); }, entity.declaration->node);
+  entity.state = resolved ? Entity::State::resolved : Entity::State::failed;
+}
+
+}  // namespace tidepool::sql

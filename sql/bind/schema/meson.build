@@ -1,0 +1,12 @@
+compiler_sources += files(
+  'attributes.cc',
+  'definitions.cc',
+  'grids.cc',
+  'indexes.cc',
+  'options.cc',
+  'schema.cc',
+  'tables.cc',
+  'tracking.cc',
+  'types.cc',
+  'views.cc',
+)

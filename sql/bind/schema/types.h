@@ -1,0 +1,34 @@
+// Resolves the names of types, and keeps values within the limits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "sql/bind/environment.h"
+#include "sql/bind/expression/type_rules.h"
+
+namespace tidepool::sql {
+
+std::optional<Type> resolve_type(Environment& environment, const syntax::TypeName& name);
+bool is_built_in_type(std::string_view name);
+
+std::optional<Type> make_array_type(Environment& environment, const Type& element, std::size_t length,
+                                    Span span);
+
+Footprint footprint_of(const Declarations& declarations, const Type& type);
+bool check_footprint(Environment& environment, Footprint footprint, Span span);
+
+/// What is left when every array around it is taken away.
+const Type& innermost(const Type& type);
+/// Whether it is `string` or `binary`, whose bytes lie outside the row.
+bool is_unbounded(const Type& type);
+
+/// The position of a field in the struct `type`.
+std::optional<std::uint32_t> find_field(Environment& environment, const Type& type, const syntax::Name& name);
+
+/// The value of a constant integer expression, in which literals take `type` if they can.
+std::optional<WholeNumber> evaluate_integer(Environment& environment, const syntax::Expr& expr,
+                                            const Type& type = kLong);
+
+}  // namespace tidepool::sql

@@ -1,0 +1,189 @@
+// Expresses SQL's own functions in the operations of the bound tree.
+#include "sql/bind/sql/functions.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "sql/bind/expression/arithmetic.h"
+#include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/inlining.h"
+
+namespace tidepool::sql {
+
+struct SqlFunction {
+  std::string_view name;
+  std::size_t least;
+  std::size_t most;
+  Bound (*bind)(Binder&, const syntax::Expr&, const Hint&);
+};
+
+namespace {
+
+Bound make_nullif(Binder& binder, Expr value, Expr unwanted, Span span) {
+  if (value.type.kind == TypeKind::handle)
+    return refuse_operand(binder, "`nullif`", value, "values that can be null");
+  SharedValues shared(binder);
+  const Expr subject = shared.share(std::move(value), "subject");
+  Bound matches = make_comparison(binder, Operation::equal, operands_of(subject, std::move(unwanted)), span);
+  if (!matches) return std::nullopt;
+  const Type type = subject.type.with_null();
+  return std::move(shared).wrap(Expr{
+      Operation::conditional, type,
+      operands_of(*std::move(matches), Expr{Literal{}, type, {}, span}, cast_exactly(subject, type)), span});
+}
+
+Bound bind_nullif(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  std::optional<std::vector<Expr>> operands = binder.bind_together(call.operands, hint);
+  return operands ? make_nullif(binder, std::move((*operands)[0]), std::move((*operands)[1]), call.span)
+                  : std::nullopt;
+}
+
+// `a IS b`: they are equal, or both null.
+Bound bind_is(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/) {
+  std::optional<std::vector<Expr>> sides = binder.bind_together(call.operands, {});
+  if (!sides) return std::nullopt;
+  SharedValues shared(binder);
+  for (Expr& side : *sides) side = shared.share(std::move(side), "side");
+  Bound equal = make_comparison(binder, Operation::equal, *sides, call.span);
+  if (equal && equal->type.nullable) {
+    Expr both_null =
+        make_operation(Operation::logical_and, kBool,
+                       operands_of(make_null_test((*sides)[0]), make_null_test((*sides)[1])), call.span);
+    equal = Expr{Operation::coalesce, kBool, operands_of(*std::move(equal), std::move(both_null)), call.span};
+  }
+  return std::move(shared).wrap(std::move(equal));
+}
+
+Bound bind_case(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  Bound subject = binder.bind(call.operands[0]);
+  if (!subject) return std::nullopt;
+  SharedValues shared(binder);
+  Scope arms(binder.scope);
+  arms.add(Field{.name = std::string(syntax::kCaseSubject),
+                 .value = shared.share(*std::move(subject), "subject")});
+  const Override inside(binder.scope, &arms);
+  return std::move(shared).wrap(binder.bind(call.operands[1], hint));
+}
+
+Bound bind_first_present(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  const Environment::Nested nested(binder.environment, call.span, call.operands.size() - 2);
+  std::optional<std::vector<Expr>> operands = binder.bind_together(call.operands, hint);
+  const std::optional<Type> type =
+      operands ? find_common_type(binder, *operands, "`coalesce`", call.span) : std::nullopt;
+  if (!type) return std::nullopt;
+  widen_all(binder, *operands, *type);
+  Expr result = std::move(operands->back());
+  for (auto earlier = operands->rbegin() + 1; earlier != operands->rend(); ++earlier) {
+    const Type chosen = result.type;
+    result = earlier->type.nullable ? Expr{Operation::coalesce, chosen,
+                                           operands_of(std::move(*earlier), std::move(result)), call.span}
+                                    : std::move(*earlier);
+  }
+  return result;
+}
+
+// `min` or `max` of several values of any type that has an order. It is null if one of them is.
+template <Operation kOperation>
+Bound bind_extreme(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  const Environment::Nested nested(binder.environment, call.span, 2 * (call.operands.size() - 2));
+  std::optional<std::vector<Expr>> operands = binder.bind_together(call.operands, hint);
+  std::optional<Type> type =
+      operands ? find_common_type(binder, *operands, "`min` or `max`", call.span) : std::nullopt;
+  if (!type) return std::nullopt;
+  widen_all(binder, *operands, *type);
+  for (const Expr& operand : *operands) type->nullable |= operand.type.nullable;
+  SharedValues shared(binder);
+  Expr best = cast_exactly(std::move(operands->front()), *type);
+  for (auto operand = operands->begin() + 1; operand != operands->end(); ++operand) {
+    const Expr held = shared.share(std::move(best), "best");
+    const Expr rival = shared.share(cast_exactly(std::move(*operand), *type), "rival");
+    Bound wins = make_comparison(binder, kOperation, operands_of(rival, held), call.span);
+    if (!wins) return std::nullopt;
+    wins = make_operation(Operation::logical_or, kBool, operands_of(make_null_test(rival), *std::move(wins)),
+                          call.span);
+    best = {Operation::conditional, *type, operands_of(*std::move(wins), rival, held), call.span};
+  }
+  return std::move(shared).wrap(std::move(best));
+}
+
+Bound bind_iif(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  return binder.bind({Operation::conditional, call.operands, call.span}, hint);
+}
+
+Bound bind_substring(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/) {
+  Bound text = binder.bind(call.operands[0], kString);
+  if (text && !text->type.is_text()) text = refuse_operand(binder, "`substr`", *text, "text");
+  const auto bind_number = [&](std::size_t position) -> Bound {
+    if (position == call.operands.size())
+      return make_integer({false, std::numeric_limits<std::int32_t>::max()}, kLong, call.span);
+    Bound number = binder.bind(call.operands[position], kLong);
+    return number ? convert_keeping_null(binder, *std::move(number), kLong) : std::nullopt;
+  };
+  Bound start = bind_number(1);
+  Bound count = bind_number(2);
+  if (!text || !start || !count) return std::nullopt;
+  return make_operation(Operation::substring, kString,
+                        operands_of(*std::move(text), *std::move(start), *std::move(count)), call.span);
+}
+
+Bound bind_round(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/) {
+  if (call.operands.size() > 1)
+    return binder.environment.refuse(call.span, "`round` to a number of places",
+                                     "write `round(x * 100) / 100`");
+  Bound value = binder.bind(call.operands[0]);
+  if (value && !value->type.is_number()) value = refuse_operand(binder, "`round`", *value, "numbers");
+  if (!value) return std::nullopt;
+  const Type type = value->type.is_scaled() ? value->type : kDouble;
+  return make_operation(Operation::round, type, operands_of(cast_value(*std::move(value), type)), call.span);
+}
+
+constexpr SqlFunction kSqlFunctions[] = {
+    {"case", 2, 2, bind_case},
+    {"coalesce", 2, kParameters.most, bind_first_present},
+    {"ifnull", 2, 2, bind_first_present},
+    {"iif", 3, 3, bind_iif},
+    {"is", 2, 2, bind_is},
+    {"max", 2, kParameters.most, bind_extreme<Operation::greater>},
+    {"min", 2, kParameters.most, bind_extreme<Operation::less>},
+    {"nullif", 2, 2, bind_nullif},
+    {"round", 1, 2, bind_round},
+    {"substr", 2, 3, bind_substring},
+    {"substring", 2, 3, bind_substring},
+};
+
+}  // namespace
+
+const SqlFunction* find_sql_function(std::string_view name) {
+  for (const SqlFunction& function : kSqlFunctions) {
+    if (function.name == name) return &function;
+  }
+  return nullptr;
+}
+
+Bound bind_sql_function(Binder& binder, const SqlFunction& function, const syntax::Expr& call,
+                        const Hint& hint) {
+  if (!check_argument_count(binder.environment, call, function.least, function.most)) return std::nullopt;
+  return function.bind(binder, call, hint);
+}
+
+Bound make_sql_arithmetic(Binder& binder, Operation operation, std::vector<Expr> operands, Span span) {
+  bool drops_fractions = false;
+  for (Expr& operand : operands) {
+    if (operand.type.is_text()) return refuse_operand(binder, "arithmetic", operand, "numbers");
+    const bool truncates = operation == Operation::remainder && operand.type.is_float();
+    if (truncates || operand.type.kind == TypeKind::boolean) operand = cast_value(std::move(operand), kLong);
+    drops_fractions |= truncates;
+  }
+  const bool divides = operation == Operation::divide || operation == Operation::remainder;
+  if (divides && operands[1].type.is_number() &&
+      integer_value(operands[1]).value_or(WholeNumber()).magnitude == 0) {
+    Bound divisor =
+        make_nullif(binder, std::move(operands[1]), make_integer({}, {.kind = TypeKind::uint8}, span), span);
+    if (!divisor) return std::nullopt;
+    operands[1] = *std::move(divisor);
+  }
+  Bound result = make_arithmetic(binder, operation, std::move(operands), span);
+  return result && drops_fractions ? cast_value(*std::move(result), kDouble) : std::move(result);
+}
+
+}  // namespace tidepool::sql

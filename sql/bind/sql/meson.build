@@ -1,0 +1,6 @@
+compiler_sources += files(
+  'changes.cc',
+  'functions.cc',
+  'queries.cc',
+  'terms.cc',
+)

@@ -1,0 +1,303 @@
+// Binds a SELECT: its sources, then grouping, windows, columns, DISTINCT, set operations, order and limit.
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "sql/bind/expression/names.h"
+#include "sql/bind/query/sources.h"
+#include "sql/bind/sql/statements.h"
+#include "sql/bind/sql/terms.h"
+#include "sql/parse/lexer.h"
+
+namespace tidepool::sql {
+namespace {
+
+constexpr Seal kNotInGroupBy{Problem::not_grouped, "is neither in GROUP BY nor inside an aggregate",
+                             "add it to GROUP BY, or aggregate it, as with `max(...)`"};
+
+bool is_position(const syntax::Expr& term) {
+  const auto* number = term.as<syntax::Number>();
+  return number != nullptr && !number->is_real;
+}
+
+// The column, from 0, that a term such as the 2 of `ORDER BY 2` names.
+std::optional<std::size_t> bind_position(Binder& binder, const syntax::Expr& term, std::size_t columns) {
+  const Bound value = binder.bind(term);
+  if (!value) return std::nullopt;
+  const WholeNumber number = *integer_value(*value);
+  if (!number.negative && number.magnitude >= 1 && number.magnitude <= columns) return number.magnitude - 1;
+  return binder.environment.fail(Problem::invalid_literal, term.span,
+                                 concat("the columns of this SELECT are numbered 1 to ", columns));
+}
+
+// The name and the qualifier of a term that is a column. The name is empty for any other term.
+Field column_named_by(const Binder& binder, const syntax::Expr& term) {
+  if (const Field* field = peek_field(binder, term)) return {field->name, field->qualifier};
+  const auto* member = term.as<syntax::Member>();
+  return member != nullptr ? Field{member->name.text, path_of(term.operands[0])} : Field{};
+}
+
+class SelectBinder {
+ public:
+  /// `order` is empty for a SELECT in a set operation.
+  SelectBinder(Binder& binder, const syntax::SelectCore& core, std::span<const syntax::OrderTerm> order)
+      : binder_(binder),
+        environment_(binder.environment),
+        core_(core),
+        order_(order),
+        rows_(binder),
+        input_(*binder.scope),
+        grouped_(&input_, &kNotInGroupBy),
+        aggregation_{.input = &input_} {}
+
+  std::optional<Pipeline> bind() {
+    const std::size_t errors_before = environment_.diagnostics.error_count();
+    rows_.bind_stages(core_.sources);
+    std::optional<Pipeline> pipeline = rows_.take();
+    if (!pipeline || !list_columns()) return std::nullopt;
+    pipeline_ = *std::move(pipeline);
+    const Override aliases(binder_.result_columns, items_);
+    if (core_.where) add_filter(binder_.bind_predicate(*core_.where));
+    const bool groups = is_grouped();
+    if (groups) bind_keys();
+    const Override inside(binder_.scope, groups ? &grouped_ : &input_);
+    const Override aggregating(binder_.aggregation, groups ? &aggregation_ : nullptr);
+    Bound having = core_.having && !failed_ ? binder_.bind_predicate(*core_.having) : Bound();
+    const Override collecting(binder_.windows, &windows_);
+    if (!failed_) bind_columns();
+    if (!failed_) bind_order();
+    if (groups) pipeline_.stages.emplace_back(Aggregate{std::move(keys_), std::move(aggregation_.calls)});
+    if (core_.having) add_filter(std::move(having));
+    add_last_stages();
+    if (failed_ || environment_.diagnostics.error_count() > errors_before) return std::nullopt;
+    return std::move(pipeline_);
+  }
+
+ private:
+  void add_filter(Bound predicate) {
+    failed_ |= !predicate;
+    if (predicate) pipeline_.stages.emplace_back(Filter{*std::move(predicate)});
+  }
+
+  bool list_columns() {
+    for (const auto& column : core_.columns) {
+      if (const auto* item = std::get_if<syntax::Item>(&column)) {
+        items_.push_back(*item);
+      } else if (!expand(std::get<syntax::Star>(column).qualifier)) {
+        return false;
+      }
+      if (!environment_.check_limit(kColumns, items_.size(), core_.span)) return false;
+    }
+    return environment_.spend_on_columns(items_.size(), core_.span) && binder_.count_step(core_.span);
+  }
+
+  bool expand(const syntax::Name& qualifier) {
+    const std::size_t before = items_.size();
+    for (const Field& field : input_.fields()) {
+      if (field.is_implicit) continue;
+      if (!qualifier.text.empty() && !equal_ignoring_case(field.qualifier, qualifier.text)) continue;
+      const syntax::Expr row{syntax::Identifier{field.qualifier}, {}, qualifier.span};
+      items_.push_back({std::nullopt, {syntax::Member{{field.name, qualifier.span}}, {row}, qualifier.span}});
+    }
+    if (items_.size() > before) return true;
+    environment_.fail(Problem::unknown_table, qualifier.span,
+                      qualifier.text.empty()
+                          ? "`*` needs a FROM"
+                          : concat("there is no ", quote(qualifier.text), " in this FROM"));
+    return false;
+  }
+
+  bool is_grouped() const {
+    return !core_.group.empty() || core_.having ||
+           std::any_of(items_.begin(), items_.end(),
+                       [](const syntax::Item& item) { return has_aggregate(item.value); });
+  }
+
+  // What a GROUP BY term stands for. A column of the sources hides an alias. Null after an error.
+  const syntax::Expr* resolve_key(const syntax::Expr& term) {
+    if (is_position(term)) {
+      const std::optional<std::size_t> position = bind_position(binder_, term, items_.size());
+      return position ? &items_[*position].value : nullptr;
+    }
+    const auto* name = term.as<syntax::Identifier>();
+    const syntax::Item* item = name != nullptr && input_.find({}, name->name, false, true).empty()
+                                   ? find_aliased(items_, name->name)
+                                   : nullptr;
+    return item != nullptr ? &item->value : &term;
+  }
+
+  void bind_keys() {
+    for (const syntax::Expr& written : core_.group) {
+      const syntax::Expr* term = resolve_key(written);
+      Bound value = term == nullptr    ? std::nullopt
+                    : term == &written ? binder_.bind(written)
+                                       : bind_again(binder_, *term, {});
+      failed_ |= !value;
+      if (!value) continue;
+      Field field = column_named_by(binder_, *term);
+      const VariableId variable = binder_.add_variable(field.name.empty() ? "key" : field.name, value->type);
+      field.value = binder_.read(variable, written.span);
+      if (!std::holds_alternative<Literal>(value->node)) aggregation_.keys.emplace_back(term, *field.value);
+      keys_.push_back({variable, *std::move(value)});
+      // Subqueries find a key by its name.
+      if (!field.name.empty() && grouped_.find(field.qualifier, field.name, false, true).empty())
+        grouped_.add(std::move(field));
+    }
+  }
+
+  std::string unique_name(const syntax::Item& item) {
+    std::string stem = item.name ? item.name->text : column_named_by(binder_, item.value).name;
+    const auto* call = item.value.as<syntax::Call>();
+    if (stem.empty())
+      stem =
+          call != nullptr ? fold_case(call->function.text) : concat("column_", pipeline_.outputs.size() + 1);
+    std::string name = stem;
+    for (std::size_t copy = 2; !names_.insert(fold_case(name)).second; ++copy) name = concat(stem, '_', copy);
+    return name;
+  }
+
+  // A literal stays one, so that a set operation or an INSERT can give a bare NULL its type.
+  void bind_columns() {
+    const Override no_aliases(binder_.result_columns, {});
+    for (const syntax::Item& item : items_) {
+      Bound value = binder_.bind(item.value);
+      failed_ |= !value;
+      if (!value) continue;
+      std::string name = unique_name(item);
+      const VariableId variable = binder_.add_variable(name, value->type);
+      pipeline_.outputs.push_back({std::move(name), std::holds_alternative<Literal>(value->node)
+                                                        ? *value
+                                                        : binder_.read(variable, value->span)});
+      columns_.push_back({variable, *std::move(value)});
+    }
+  }
+
+  Bound bind_order_term(const syntax::Expr& term) {
+    if (is_position(term)) {
+      const std::optional<std::size_t> position = bind_position(binder_, term, items_.size());
+      return position ? Bound(pipeline_.outputs[*position].value) : std::nullopt;
+    }
+    const auto* name = term.as<syntax::Identifier>();
+    const syntax::Item* found = name != nullptr ? find_aliased(items_, name->name) : nullptr;
+    for (std::size_t i = 0; found == nullptr && i < items_.size(); ++i) {
+      if (is_same_term(items_[i].value, term)) found = &items_[i];
+    }
+    if (found != nullptr) return pipeline_.outputs[found - items_.data()].value;
+    if (!core_.distinct) return binder_.bind(term);
+    return environment_.fail(Problem::not_grouped, term.span,
+                             "a SELECT DISTINCT can be ordered only by its columns");
+  }
+
+  void bind_order() {
+    for (const syntax::OrderTerm& term : order_)
+      failed_ |= !add_sort_keys(binder_, bind_order_term(term.value), term, sort_.keys);
+  }
+
+  void add_last_stages() {
+    for (Windows::Entry& entry : windows_.entries) pipeline_.stages.emplace_back(std::move(entry.window));
+    if (core_.distinct) {
+      pipeline_.stages.emplace_back(Aggregate{.keys = std::move(columns_)});
+    } else {
+      pipeline_.stages.emplace_back(Derive{std::move(columns_)});
+    }
+    if (!sort_.keys.empty()) pipeline_.stages.emplace_back(std::move(sort_));
+  }
+
+  Binder& binder_;
+  Environment& environment_;
+  const syntax::SelectCore& core_;
+  std::span<const syntax::OrderTerm> order_;
+  PipelineBinder rows_;
+  Scope& input_;
+  Scope grouped_;
+  Aggregation aggregation_;
+  Windows windows_;
+  /// The result columns, with each `*` spelt out.
+  syntax::Items items_;
+  std::set<std::string> names_;
+  std::vector<Definition> keys_;
+  std::vector<Definition> columns_;
+  Sort sort_;
+  Pipeline pipeline_;
+  bool failed_ = false;
+};
+
+// After a set operation, only a result column can be named.
+Bound bind_compound_term(Binder& binder, const syntax::Expr& term, const std::vector<Output>& outputs) {
+  if (is_position(term)) {
+    const std::optional<std::size_t> position = bind_position(binder, term, outputs.size());
+    return position ? Bound(outputs[*position].value) : std::nullopt;
+  }
+  for (const Output& output : outputs) {
+    if (is_same_term(term, {syntax::Identifier{output.name}})) return output.value;
+  }
+  return binder.environment.fail(Problem::unknown_name, term.span,
+                                 "this is not a column of the set operation",
+                                 "give a column's position, or its name in the first SELECT");
+}
+
+std::optional<Pipeline> bind_compound(Binder& binder, const syntax::SqlQuery& query, Span span) {
+  std::vector<std::pair<SetOperand, Pipeline>> operands;
+  for (const syntax::SelectCore& core : query.cores) {
+    if (std::optional<Pipeline> operand = SelectBinder(binder, core, {}).bind())
+      operands.emplace_back(SetOperand{core.operation, core.all}, *std::move(operand));
+  }
+  if (operands.size() != query.cores.size()) return std::nullopt;
+  Pipeline first = std::move(operands.front().second);
+  operands.erase(operands.begin());
+  std::optional<NestedSource> source = make_set_source(binder, std::move(first), std::move(operands), span);
+  if (!source) return std::nullopt;
+  Pipeline pipeline;
+  for (const VariableId variable : source->variables)
+    pipeline.outputs.push_back(
+        {binder.routine.symbols.variables[variable].name, binder.read(variable, span)});
+  pipeline.source = *std::move(source);
+  Sort sort;
+  for (const syntax::OrderTerm& term : query.order) {
+    if (!add_sort_keys(binder, bind_compound_term(binder, term.value, pipeline.outputs), term, sort.keys))
+      return std::nullopt;
+  }
+  if (!sort.keys.empty()) pipeline.stages.emplace_back(std::move(sort));
+  return pipeline;
+}
+
+// A negative LIMIT is no limit.
+Expr without_negative(Binder& binder, Expr limit) {
+  const Span span = limit.span;
+  Expr most = make_integer({false, std::numeric_limits<std::int64_t>::max()}, kLong, span);
+  if (const std::optional<WholeNumber> number = integer_value(limit))
+    return number->negative ? std::move(most) : std::move(limit);
+  SharedValues shared(binder);
+  const Expr count = shared.share(std::move(limit), "limit");
+  Expr is_negative =
+      make_operation(Operation::less, kBool, operands_of(count, make_integer({}, kLong, span)), span);
+  return *std::move(shared).wrap(
+      Expr{Operation::conditional, kLong, operands_of(std::move(is_negative), std::move(most), count), span});
+}
+
+std::optional<Slice> bind_limit(Binder& binder, const syntax::SqlQuery& query) {
+  const PipelineBinder no_rows(binder);
+  Bound limit = binder.bind_as(*query.limit, kLong);
+  Bound offset = query.offset ? binder.bind_as(*query.offset, kLong) : std::nullopt;
+  if (!limit || (query.offset && !offset)) return std::nullopt;
+  return Slice{std::move(offset), without_negative(binder, *std::move(limit))};
+}
+
+}  // namespace
+
+std::optional<Pipeline> bind_sql_query(Binder& binder, const syntax::Step& step, Outputs outputs) {
+  const syntax::SqlQuery& query = *step.as<syntax::SqlQuery>();
+  const SqlStatementScope sql(binder, query.with);
+  std::optional<Pipeline> pipeline = query.cores.size() == 1
+                                         ? SelectBinder(binder, query.cores[0], query.order).bind()
+                                         : bind_compound(binder, query, step.span);
+  if (!pipeline) return std::nullopt;
+  if (outputs == Outputs::none) pipeline->outputs.clear();
+  if (!query.limit) return pipeline;
+  std::optional<Slice> slice = bind_limit(binder, query);
+  if (!slice) return std::nullopt;
+  pipeline->stages.emplace_back(*std::move(slice));
+  return pipeline;
+}
+
+}  // namespace tidepool::sql

@@ -1,0 +1,10 @@
+compiler_sources += files(
+  'access.cc',
+  'clauses.cc',
+  'commands.cc',
+  'effects.cc',
+  'stores.cc',
+  'sub_pipelines.cc',
+  'system_join.cc',
+  'systems.cc',
+)

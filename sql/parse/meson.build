@@ -1,0 +1,12 @@
+compiler_sources += files(
+  'cursor.cc',
+  'declarations.cc',
+  'expressions.cc',
+  'lexer.cc',
+  'loader.cc',
+  'script.cc',
+  'sql_expressions.cc',
+  'sql_names.cc',
+  'sql_statements.cc',
+  'steps.cc',
+)

@@ -1,0 +1,15 @@
+runtime_sources += files(
+  'catalog.cc',
+  'files.cc',
+  'float_mode.cc',
+  'guid.cc',
+  'layout.cc',
+  'pointers.cc',
+  'row_sort.cc',
+  'scalar_text.cc',
+  'status.cc',
+  'text.cc',
+  'value_text.cc',
+  'workspace.cc',
+)
+kernel_sources += files('maths.cc')

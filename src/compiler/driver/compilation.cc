@@ -1,0 +1,275 @@
+// Runs the stages in order: bind, evaluate constants, order the systems, plan and lower.
+#include "src/compiler/driver/compilation.h"
+
+#include <algorithm>
+
+#include "sql/compile_limits.h"
+#include "src/base/files.h"
+#include "src/compiler/driver/folding.h"
+#include "src/compiler/interpret/executable.h"
+#include "src/compiler/lower/lower.h"
+#include "src/compiler/passes/allocation.h"
+#include "src/compiler/passes/threads.h"
+#include "src/compiler/passes/vectors.h"
+#include "src/runtime/scheduler/order.h"
+#include "src/runtime/scheduler/passes.h"
+#include "storage/table/keys.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
+#include "tidepool/detail/value_text.h"
+
+namespace tidepool::compiler {
+namespace {
+
+std::optional<loop::Program> checked(Result<loop::Program> program, const sql::Routine& routine,
+                                     sql::Diagnostics& diagnostics) {
+  if (program) return std::move(*program);
+  diagnostics.report(sql::Problem::limit_exceeded, routine.span, program.status().message());
+  return std::nullopt;
+}
+
+std::optional<std::vector<std::uint8_t>> stored_bytes(const Catalog& catalog, const Type& type,
+                                                      const std::byte* cell) {
+  if (type.nullable && !detail::load<bool>(cell + detail::presence_offset(catalog, type)))
+    return std::nullopt;
+  if (type.kind == TypeKind::string || type.kind == TypeKind::binary) {
+    const std::string_view text = detail::load<detail::TextCell>(cell).view();
+    return std::vector<std::uint8_t>(text.begin(), text.end());
+  }
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(cell);
+  return std::vector<std::uint8_t>(bytes, bytes + detail::extent_of(catalog, type).size);
+}
+
+void check_schedule(const sql::Schema& schema, sql::Diagnostics& diagnostics) {
+  for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+    const detail::PhaseOrder order =
+        detail::order_phase(schema.catalog, schema.catalog.systems, static_cast<Phase>(phase));
+    for (const detail::OrderProblem& problem : order.problems) {
+      const bool conflicts = problem.kind == detail::OrderProblem::Kind::conflict;
+      diagnostics.report(conflicts ? sql::Problem::schedule_conflict : sql::Problem::schedule_cycle,
+                         schema.systems[conflicts ? problem.systems.back() : problem.systems.front()].span,
+                         problem.message);
+    }
+  }
+}
+
+// Loop programs hold no offsets, so the tables' layout can still follow from what the systems do.
+void mark_handle_targets(const loop::Program& system, Catalog& catalog) {
+  for (const loop::Statement& outer : system.body) {
+    const auto* scan = std::get_if<loop::Loop>(&outer.node);
+    if (scan == nullptr || !std::holds_alternative<loop::Chunks>(scan->source)) continue;
+    loop::for_each_statement(scan->body, [&](const loop::Statement& statement) {
+      const auto* find = std::get_if<loop::Find>(&statement.node);
+      if (find != nullptr && find->by == loop::Find::By::handle)
+        catalog.tables[system.rows[find->row].source].is_handle_target = true;
+    });
+  }
+}
+
+std::string title_of(const Catalog& catalog, const SystemInfo& info, const loop::Program& system) {
+  return detail::concat(system.name, " (", info.phase ? to_string(*info.phase) : "on call", "; ",
+                        loop::describe_vectors(catalog, system), "; ",
+                        loop::plan_threads(catalog, system).verdict, ")");
+}
+
+// Ends each title with what the declared systems alone would be fused with.
+void describe_fusion(Compilation& result) {
+  const Catalog& catalog = result.catalog();
+  for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+    const std::vector<detail::SystemIndex> order =
+        detail::order_phase(catalog, catalog.systems, static_cast<Phase>(phase)).order;
+    std::vector<detail::Neighbour> systems;
+    systems.reserve(order.size());
+    for (const detail::SystemIndex system : order)
+      systems.push_back({&catalog.systems[system], &result.systems[system].sharing});
+    const std::vector<detail::Placement> places = detail::place_systems(catalog, systems, true);
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      std::string& title = result.systems[order[i]].explanation.detail;
+      title.insert(title.size() - 1, "; " + detail::describe_fusion(systems, places, i));
+    }
+  }
+}
+
+Routine with_notes(const Catalog& catalog, Routine routine) {
+  std::vector<std::string>& notes = routine.explanation.notes;
+  notes.push_back(loop::describe_allocation(catalog, routine.program));
+  // A system's title says what is vectorised.
+  const std::string scans = routine.program.role != loop::Program::Role::system
+                                ? loop::describe_scans(catalog, routine.program)
+                                : "";
+  if (!scans.empty()) notes.back() += "; " + scans;
+  return routine;
+}
+
+std::optional<View> compile_view(const sql::Schema& schema, const planner::Statistics& hints,
+                                 const sql::View& view, sql::Diagnostics& diagnostics) {
+  std::optional<planner::ViewPlan> plan =
+      planner::plan_view(with_folding({schema, hints, {}}), view, diagnostics);
+  if (!plan) return std::nullopt;
+  planner::RoutinePlan plans;
+  plans.definitions = std::move(plan->definitions);
+  const auto lower = [&](const planner::RecordFunction& function) {
+    return checked(lower::lower_record_function(schema.catalog, view, plans, function), view, diagnostics);
+  };
+  View result{.code = {.table = view.table}, .explanation = std::move(plan->explanation)};
+  for (planner::ViewPlan::Step& step : plan->steps) {
+    std::optional<loop::Program> output = lower(step.output);
+    if (!output) return std::nullopt;
+    result.functions.push_back({*std::move(output), step.test ? lower(*step.test) : std::nullopt});
+    result.code.steps.push_back(std::move(step.shape));
+  }
+  return result;
+}
+
+template <class Item>
+void keep(std::optional<Item> item, std::vector<Item>& items) {
+  if (item) items.push_back(std::move(*item));
+}
+
+void check_default_has_bucket(const Catalog& catalog, const sql::ColumnDefault& item,
+                              sql::Diagnostics& diagnostics) {
+  const TableInfo& table = catalog.tables[item.table];
+  const ColumnInfo& column = table.columns[item.column];
+  for (const IndexInfo& index : table.indexes) {
+    if (index.kind != IndexKind::bucketed || index.columns[0] != item.column || !column.default_value)
+      continue;
+    const auto* cell = reinterpret_cast<const std::byte*>(column.default_value->data());
+    const std::int64_t key = detail::load_integer(detail::stored_kind(catalog, column.type), cell);
+    if (key >= 0 && key < index.buckets) continue;
+    diagnostics.report(
+        sql::Problem::invalid_index, item.function.value.span,
+        detail::concat("the default of `", column.name, "`, ", format_value(catalog, column.type, cell),
+                       ", is outside its buckets, 0 to ", index.buckets - 1),
+        "change the default, or raise `buckets`");
+  }
+}
+
+void compile_values(Compilation& result, sql::Diagnostics& diagnostics) {
+  sql::Schema& schema = result.schema;
+  for (const sql::Function& constant : schema.constants)
+    keep(evaluate(schema.catalog, constant, diagnostics), result.constants);
+  for (const sql::ColumnDefault& item : schema.defaults) {
+    if (std::optional<Constant> value = evaluate(schema.catalog, item.function, diagnostics)) {
+      schema.catalog.tables[item.table].columns[item.column].default_value = std::move(value->value);
+      check_default_has_bucket(schema.catalog, item, diagnostics);
+    }
+  }
+  for (const sql::Function& function : schema.functions) {
+    keep(checked(lower::lower_function(schema.catalog, function), function, diagnostics), result.functions);
+  }
+  for (const sql::IndexFilter& filter : schema.index_filters) {
+    if (auto program =
+            checked(lower::lower_index_filter(schema.catalog, filter), filter.function, diagnostics)) {
+      result.index_filters.push_back({filter.table, filter.index, std::move(*program)});
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const planner::Rules& rules,
+                                     sql::Diagnostics& diagnostics) {
+  const detail::DefaultFloatMode float_mode;
+  std::optional<sql::Schema> bound =
+      sql::compile_schema(std::move(file_name), std::move(text), read_source, diagnostics);
+  return bound ? compile(std::move(*bound), rules, diagnostics) : nullptr;
+}
+
+std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& rules,
+                                     sql::Diagnostics& diagnostics, const planner::Statistics* recorded) {
+  const detail::DefaultFloatMode float_mode;
+  auto result = std::make_shared<Compilation>(Compilation{.schema = std::move(bound), .rules = rules});
+  const sql::Schema& schema = result->schema;
+  compile_values(*result, diagnostics);
+  check_schedule(schema, diagnostics);
+
+  const planner::Statistics hints = planner::Statistics::from_hints(schema.catalog);
+  const planner::Environment environment{schema, recorded != nullptr ? *recorded : hints, rules};
+  for (const sql::View& view : schema.views)
+    keep(compile_view(schema, hints, view, diagnostics), result->views);
+  for (const sql::Query& query : schema.queries)
+    keep(compile_routine(environment, query, diagnostics), result->queries);
+  for (const sql::Command& command : schema.commands) {
+    keep(compile_routine(environment, command, diagnostics), result->commands);
+  }
+  for (std::size_t i = 0; i < schema.systems.size(); ++i) {
+    keep(compile_routine({schema, hints, rules}, schema.systems[i], schema.catalog.systems[i], diagnostics),
+         result->systems);
+  }
+  for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
+  if (diagnostics.has_errors()) return nullptr;
+  // What can run on vectors depends on those marks.
+  for (std::size_t i = 0; i < result->systems.size(); ++i) {
+    Routine& system = result->systems[i];
+    system.explanation.detail = title_of(schema.catalog, schema.catalog.systems[i], system.program);
+    system.sharing = loop::plan_threads(schema.catalog, system.program).sharing;
+    system.schedule_text = planner::to_text(system.explanation, false);
+  }
+  describe_fusion(*result);
+  return result;
+}
+
+Result<std::string> read_source(const std::string& path) {
+  if (is_save(path))
+    return Status(
+        Code::invalid_argument,
+        detail::concat("`", path, "` is a database, where text is expected; give a save with --db"));
+  return read_file(path, sql::kSourceBytes.most);
+}
+
+std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Query& query,
+                                       sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  planner::RoutinePlan plans = planner::plan_query(with_folding(environment), query);
+  if (environment.is_metered) planner::add_meters(plans);
+  std::optional<loop::Program> program =
+      checked(lower::lower_query(catalog, query, plans), query, diagnostics);
+  if (!program) return std::nullopt;
+  return with_notes(catalog,
+                    {std::move(*program), planner::explain_query(catalog, query, plans), query.shape});
+}
+
+std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Command& command,
+                                       sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  planner::RoutinePlan plans = planner::plan_command(with_folding(environment), command);
+  if (environment.is_metered) planner::add_meters(plans);
+  std::optional<loop::Program> program =
+      checked(lower::lower_command(catalog, command, plans), command, diagnostics);
+  if (!program) return std::nullopt;
+  return with_notes(catalog, {std::move(*program), planner::explain_command(catalog, command, plans)});
+}
+
+std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::System& system,
+                                       const SystemInfo& info, sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  std::optional<planner::RoutinePlan> plans = planner::plan_system(environment, system, diagnostics);
+  if (!plans) return std::nullopt;
+  if (environment.is_metered) planner::add_meters(*plans, system.clauses);
+  std::optional<loop::Program> program =
+      checked(lower::lower_system(catalog, system, *plans), system, diagnostics);
+  if (!program) return std::nullopt;
+  const planner::Context context{environment.schema, system.symbols, environment.statistics,
+                                 environment.rules, plans->definitions};
+  const std::string title = title_of(catalog, info, *program);
+  Routine routine{std::move(*program), planner::explain_system(context, system, *plans, title)};
+  if (system.when) routine.condition = checked(lower::lower_condition(catalog, system), system, diagnostics);
+  return with_notes(catalog, std::move(routine));
+}
+
+std::optional<Constant> evaluate(const Catalog& catalog, const sql::Function& function,
+                                 sql::Diagnostics& diagnostics) {
+  const std::optional<loop::Program> program =
+      checked(lower::lower_function(catalog, function), function, diagnostics);
+  if (!program) return std::nullopt;
+  Constant constant{function.name, function.value.type};
+  const Status status =
+      interpret::Executable(catalog, *program).evaluate(nullptr, [&](const std::byte* record) {
+        constant.value = stored_bytes(catalog, constant.type, record);
+      });
+  if (status.ok()) return constant;
+  diagnostics.report(sql::Problem::constant_fault, function.value.span, status.message());
+  return std::nullopt;
+}
+
+}  // namespace tidepool::compiler

@@ -1,0 +1,54 @@
+// Runs statements given as text against an open database.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "src/compiler/driver/result_set.h"
+#include "src/compiler/driver/statements.h"
+#include "src/compiler/interpret/budget.h"
+#include "tidepool/csv.h"
+#include "tidepool/database.h"
+
+namespace tidepool::compiler {
+
+class Console {
+ public:
+  /// The database must be of the compilation's schema, on either back end. Both must outlive the console.
+  Console(const Compilation& compilation, Database& database)
+      : compilation_(compilation), database_(database) {}
+
+  /// Holds each later statement to these, though not the declared systems that it runs.
+  void set_limits(const RunLimits& limits) {
+    budget_ = std::make_unique<interpret::Budget>(limits, database_.world().options().allocator);
+  }
+
+  /// For `.load`.
+  void set_csv_options(CsvOptions options) { csv_options_ = std::move(options); }
+  /// The files that no dot line may replace, besides the schema's.
+  void protect(std::vector<std::string> inputs) { inputs_ = std::move(inputs); }
+  /// Told before each frame of step() what share of them has run. A failure stops the rest.
+  void watch_frames(std::function<Status(double share)> watcher) { frame_watcher_ = std::move(watcher); }
+
+  /// A pipeline, an effect, a call or a dot line. A new pipeline is planned against the live statistics.
+  Result<ResultSet> run(const StatementText& statement);
+  /// Logs one warning if any queued calls fail.
+  Status step(std::uint64_t frames);
+
+ private:
+  Result<ResultSet> run_dot_line(const StatementText& statement);
+  Result<ResultSet> call(const loop::Program& program, const std::byte* arguments);
+  Result<ResultSet> invoke(const sql::Invocation& invocation, sql::Diagnostics& diagnostics);
+  ResultSet lines(const std::string& column, std::string_view text) const;
+  ResultSet tables() const;
+
+  const Compilation& compilation_;
+  Database& database_;
+  Snapshot snapshot_;
+  std::unique_ptr<interpret::Budget> budget_;
+  CsvOptions csv_options_;
+  std::vector<std::string> inputs_;
+  std::function<Status(double share)> frame_watcher_;
+};
+
+}  // namespace tidepool::compiler

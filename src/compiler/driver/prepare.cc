@@ -1,0 +1,189 @@
+// A prepared statement: one routine on the interpreter, with its arguments and its budget.
+#include "tidepool/prepare.h"
+
+#include "src/compiler/driver/interpreted.h"
+#include "src/compiler/driver/loose_values.h"
+#include "src/compiler/driver/result_set.h"
+#include "src/compiler/driver/statements.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
+
+namespace tidepool {
+namespace detail {
+
+struct KeptRows {
+  std::shared_ptr<const LooseLayout> layout;
+  compiler::ResultSet records;
+};
+
+class PreparedState {
+ public:
+  PreparedState(Database& database, const std::shared_ptr<const sql::Schema>& schema,
+                compiler::Routine routine, const RunLimits& limits)
+      : world_(database.world()),
+        lifetime_(compiler::lifetime_of(database)),
+        routine_(std::move(routine)),
+        parameters_({schema, &schema->catalog}, routine_.program.arguments),
+        columns_(std::make_shared<LooseLayout>(parameters_.catalog, routine_.program.outputs)),
+        arguments_(routine_.program.arguments.size),
+        texts_(parameters_.infos.size()),
+        is_bound_(parameters_.infos.size()),
+        budget_(limits, world_.options().allocator),
+        code_(schema->catalog, routine_.program, &budget_, interpret::Undoable::yes) {}
+
+  static Result<PreparedStatement> make(Database& database, std::string_view text,
+                                        const PrepareOptions& options);
+
+  const LooseLayout& parameters() const { return parameters_; }
+  const LooseLayout& columns() const { return *columns_; }
+  const planner::Explanation& plan() const { return routine_.explanation; }
+
+  Status bind(std::string_view name, const LooseValue& value) {
+    if (is_running_)
+      return {Code::refused, "cannot bind a statement's parameter while it runs; wait for it to end"};
+    if (name.starts_with('@')) name.remove_prefix(1);
+    const std::optional<std::size_t> position = parameters_.find(name);
+    if (!position)
+      return {Code::not_found,
+              concat("the statement has no parameter `@", name, "`; it has: ", parameters_.names())};
+    const Status status = parameters_.write(*position, value, texts_[*position], arguments_.data());
+    if (!status.ok()) return {status.code(), concat("cannot bind `@", name, "`: ", status.message())};
+    is_bound_[*position] = true;
+    return {};
+  }
+
+  Status run(RowSink<ResultRow> sink) {
+    if (routine_.program.role == loop::Program::Role::query)
+      return execute([&](const std::byte* record) { sink({*columns_, record}); });
+    // A command's row is held back until it has committed.
+    const Result<ResultRows> rows = run();
+    for (std::size_t i = 0; rows && i < rows->size(); ++i) sink((*rows)[i]);
+    return rows.status();
+  }
+
+  Result<ResultRows> run() {
+    const auto kept =
+        std::make_shared<KeptRows>(KeptRows{columns_, compiler::ResultSet(routine_.program.outputs)});
+    TIDEPOOL_TRY(execute([&](const std::byte* record) {
+      if (budget_.keep(bytes_to_keep(record))) kept->records.add(record);
+    }));
+    ResultRows rows;
+    rows.kept_ = kept;
+    rows.rows_.reserve(kept->records.size());
+    for (std::size_t i = 0; i < kept->records.size(); ++i)
+      rows.rows_.push_back({*columns_, kept->records.row(i)});
+    return rows;
+  }
+
+ private:
+  std::size_t bytes_to_keep(const std::byte* record) const {
+    std::size_t bytes = routine_.program.outputs.size + sizeof(ResultRow);
+    for (const csv::Scalar& scalar : columns_->scalars) {
+      if (scalar.type.kind == TypeKind::string || scalar.type.kind == TypeKind::binary)
+        bytes += sizeof(std::string) + load<TextCell>(record + scalar.offset).view().size();
+    }
+    return bytes;
+  }
+
+  Status execute(const interpret::RowSink& sink) {
+    if (lifetime_.expired()) return {Code::refused, "the statement's database is closed; prepare it again"};
+    if (is_running_)
+      return {Code::refused, "cannot run a statement inside its own callback; prepare a second one for that"};
+    for (std::size_t i = 0; i < is_bound_.size(); ++i) {
+      if (!is_bound_[i])
+        return {Code::invalid_argument,
+                concat("`@", parameters_.infos[i].name, "` has no value; bind() one")};
+    }
+    is_running_ = true;
+    Status status = system_ ? world_.run_once(*system_, compiler::code_of(code_), arguments_.data())
+                            : code_.call(world_, arguments_.data(), sink);
+    is_running_ = false;
+    return status;
+  }
+
+  World& world_;
+  std::weak_ptr<void> lifetime_;
+  compiler::Routine routine_;
+  /// For a statement that writes frame state.
+  std::optional<SystemInfo> system_;
+  LooseLayout parameters_;
+  std::shared_ptr<const LooseLayout> columns_;
+  std::vector<std::byte> arguments_;
+  /// The arguments of a call, whose text `arguments_` points into.
+  std::vector<compiler::Constant> constants_;
+  std::vector<std::string> texts_;
+  std::vector<bool> is_bound_;
+  interpret::Budget budget_;
+  interpret::Executable code_;
+  bool is_running_ = false;
+};
+
+namespace {
+
+Status check_allowed(const sql::Statement& statement, const PrepareOptions& options) {
+  const auto* call = std::get_if<sql::Invocation>(&statement);
+  if (call != nullptr && call->kind == sql::Invocation::Kind::system)
+    return {Code::refused,
+            "a prepared statement cannot call a system, which no limit could stop; call it from C++"};
+  const bool only_reads = call != nullptr ? call->kind == sql::Invocation::Kind::query
+                                          : std::holds_alternative<sql::Query>(statement);
+  if (only_reads || options.allow_writes) return {};
+  return {Code::refused,
+          "the statement writes, and only reading is allowed; set PrepareOptions::allow_writes"};
+}
+
+}  // namespace
+
+Result<PreparedStatement> PreparedState::make(Database& database, std::string_view text,
+                                              const PrepareOptions& options) {
+  TIDEPOOL_TRY(database.world().check_open("prepare a statement"));
+  TIDEPOOL_TRY(database.world().check_thread("prepare a statement"));
+  const Result<std::shared_ptr<const sql::Schema>> schema = compiler::live_schema(database);
+  if (!schema) return schema.status();
+  sql::Diagnostics diagnostics;
+  const Result<sql::Statement> bound =
+      compiler::bind_or_name(**schema, {std::string(text)}, diagnostics, options.parameters);
+  if (!bound) return bound.status();
+  TIDEPOOL_TRY(check_allowed(*bound, options));
+  std::optional<compiler::Routine> routine =
+      compiler::compile_statement({**schema, compiler::live_statistics(database)}, *bound, diagnostics);
+  if (!routine) return compiler::compile_failure(diagnostics);
+
+  auto state = std::make_shared<PreparedState>(database, *schema, std::move(*routine), options.limits);
+  if (const auto* once = std::get_if<sql::AdHocSystem>(&*bound)) state->system_ = once->info;
+  if (const auto* call = std::get_if<sql::Invocation>(&*bound); call != nullptr && !call->arguments.empty()) {
+    if (!compiler::evaluate_arguments((*schema)->catalog, *call, state->routine_.program.arguments,
+                                      state->constants_, state->arguments_.data(), diagnostics)) {
+      return compiler::compile_failure(diagnostics);
+    }
+    state->is_bound_.flip();
+  }
+  return PreparedStatement(std::move(state));
+}
+
+}  // namespace detail
+
+std::span<const ValueInfo> PreparedStatement::parameters() const { return state_->parameters().infos; }
+
+std::span<const ValueInfo> PreparedStatement::columns() const { return state_->columns().infos; }
+
+std::string PreparedStatement::explain() const { return planner::to_text(state_->plan(), false); }
+
+Status PreparedStatement::bind_loose(std::string_view name, const detail::LooseValue& value) {
+  const detail::DefaultFloatMode float_mode;
+  return state_->bind(name, value);
+}
+
+Result<ResultRows> PreparedStatement::run() { return state_->run(); }
+
+// The copy keeps the state alive if the callback drops the statement.
+Status PreparedStatement::run_into(detail::RowSink<ResultRow> sink) {
+  return std::shared_ptr(state_)->run(sink);
+}
+
+Result<PreparedStatement> prepare(Database& database, std::string_view text, const PrepareOptions& options) {
+  const detail::DefaultFloatMode float_mode;
+  return detail::PreparedState::make(database, text, options);
+}
+
+}  // namespace tidepool

@@ -1,0 +1,403 @@
+// Typed wrappers around the loops.
+#include "src/compiler/emit/api.h"
+
+#include <algorithm>
+#include <array>
+
+#include "src/compiler/emit/names.h"
+
+namespace tidepool::emit {
+namespace {
+
+using detail::concat;
+using Role = loop::Program::Role;
+
+bool has_views(const loop::Record& record) {
+  return std::any_of(record.columns.begin(), record.columns.end(),
+                     [](const loop::Column& c) { return is_view(c.type); });
+}
+
+bool can_fail(const loop::Program& program) {
+  bool fails = program.makes_text;
+  loop::for_each_statement(program.body, [&](const loop::Statement& statement) {
+    fails |= std::holds_alternative<loop::Fail>(statement.node);
+  });
+  return fails;
+}
+
+std::string method_name(const loop::Program& program) {
+  return cpp_name(program.name, program.role == Role::function ? NameScope::global : NameScope::database);
+}
+
+std::string then_comma(const std::string& list) { return list.empty() ? "" : list + ", "; }
+
+}  // namespace
+
+ApiWriter::ApiWriter(const compiler::Compilation& compilation, std::string cpp_namespace)
+    : compilation_(compilation),
+      catalog_(compilation.catalog()),
+      qualifier_(concat("::", cpp_namespace, "::")),
+      inner_("generated_" + std::move(cpp_namespace)) {
+  std::replace(inner_.begin(), inner_.end(), ':', 'x');
+}
+
+std::string ApiWriter::owned_type(const Type& type) const { return cpp_type(catalog_, type, qualifier_); }
+
+std::string ApiWriter::view_type(const Type& type) const {
+  if (!is_view(type)) return owned_type(type);
+  const std::string view =
+      type.kind == TypeKind::string ? "std::string_view" : "std::span<const std::uint8_t>";
+  return type.nullable ? concat("tidepool::Nullable<", view, ">") : view;
+}
+
+// A query may share its name with a type, which then keeps it.
+std::string ApiWriter::tag_of(const loop::Program& query) const {
+  const auto any_named = [](const auto& items, const std::string& name) {
+    return std::any_of(items.begin(), items.end(),
+                       [&](const auto& item) { return cpp_name(item.name, NameScope::global) == name; });
+  };
+  const auto is_type = [&](const std::string& name) {
+    return any_named(catalog_.tables, name) || any_named(catalog_.domains, name) ||
+           any_named(catalog_.structs, name) || any_named(catalog_.enums, name);
+  };
+  std::string name = cpp_name(query.name, NameScope::global);
+  if (!is_type(name)) return name;
+  while (is_type(name) || any_named(compilation_.schema.queries, name)) name += '_';
+  return name;
+}
+
+Signature ApiWriter::signature_of(const loop::Program& program) const {
+  constexpr std::array kPrefixes = {"query_", "command_", "system_", "when_", "merge_", "function_"};
+  const std::string name = kPrefixes[static_cast<std::size_t>(program.role)] + program.name;
+  Signature signature{name, "Arguments_" + name};
+  if (program.role == Role::query) {
+    signature.row = concat(qualifier_, tag_of(program), "::RowView");
+  } else if (!program.outputs.columns.empty()) {
+    signature.row = "Result_" + name;
+  }
+  return signature;
+}
+
+// A parameter keeps its name unless the wrapper's body needs that name for something else.
+std::string ApiWriter::parameters(const loop::Program& program, bool with_types) const {
+  constexpr auto kTaken = std::to_array<std::string_view>(
+      {"arguments", "keep", "result", "scope", "sink", "transaction", "visit", "Visit", "world"});
+  std::vector<std::string> names = member_names(program.arguments);
+  std::string list;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (std::find(kTaken.begin(), kTaken.end(), names[i]) != kTaken.end())
+      names[i] = concat("argument", i, "_", names[i]);
+    list += concat(i > 0 ? ", " : "", with_types ? view_type(program.arguments.columns[i].type) + " " : "",
+                   names[i]);
+  }
+  return list;
+}
+
+std::string ApiWriter::packed_arguments(const loop::Program& program) const {
+  return concat("{", parameters(program, false), "}");
+}
+
+std::string ApiWriter::entry(const loop::Program& program) const {
+  return concat("tidepool::detail::", inner_, "::", signature_of(program).name);
+}
+
+std::string ApiWriter::return_type(const loop::Program& program) const {
+  if (program.outputs.columns.empty()) return "tidepool::Status";
+  const std::string value = owned_type(program.outputs.columns[0].type);
+  return program.role == Role::function && !can_fail(program) ? value
+                                                              : concat("tidepool::Result<", value, ">");
+}
+
+std::string ApiWriter::return_type(const compiler::Routine& query) const {
+  const std::string row = concat(qualifier_, tag_of(query.program), "::Row");
+  if (query.shape == sql::ResultShape::one) return concat("tidepool::Result<", row, ">");
+  return concat("tidepool::Result<std::", query.shape == sql::ResultShape::many ? "vector<" : "optional<",
+                row, ">>");
+}
+
+std::string ApiWriter::head(const loop::Program& program, const std::string& result,
+                            std::string_view owner) const {
+  return concat("auto ", owner, method_name(program), "(", parameters(program, true), ")",
+                program.role == Role::query ? " const" : "", " -> ", result);
+}
+
+void ApiWriter::write_declarations(CodeWriter& out) const {
+  out.blank();
+  for (const compiler::Constant& constant : compilation_.constants) write_constant(out, constant);
+  out.blank();
+  for (const loop::Program& function : compilation_.functions)
+    out.line(head(function, return_type(function), ""), ";");
+  for (const compiler::Routine& query : compilation_.queries) write_rows(out, query.program);
+  write_database(out);
+}
+
+void ApiWriter::write_constant(CodeWriter& out, const compiler::Constant& constant) const {
+  const std::string name = cpp_name(constant.name, NameScope::global);
+  std::string value = "{}";
+  if (constant.value && constant.type.kind == TypeKind::binary) {
+    value.clear();
+    for (const std::uint8_t byte : *constant.value) value += concat(value.empty() ? "" : ", ", byte);
+    return out.line("inline constexpr std::array<std::uint8_t, ", constant.value->size(), "> ", name, " = {",
+                    value, "};");
+  }
+  if (constant.value && constant.type.kind == TypeKind::string) {
+    const std::string text(constant.value->begin(), constant.value->end());
+    value = concat("std::string_view(", string_literal(text), ", ", text.size(), ")");
+  } else if (constant.value) {
+    value = cpp_value(catalog_, constant.type, constant.value->data(), qualifier_);
+  }
+  out.line("inline constexpr ", view_type(constant.type), " ", name, " = ", value, ";");
+}
+
+void ApiWriter::write_rows(CodeWriter& out, const loop::Program& query) const {
+  const std::vector<std::string> names = member_names(query.outputs);
+  const auto write_struct = [&](std::string_view name, bool owns) {
+    out.open("struct ", name);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const Type& type = query.outputs.columns[i].type;
+      out.line(owns ? owned_type(type) : view_type(type), " ", names[i], "{};");
+    }
+    if (owns) out.line("bool operator==(const struct Row&) const = default;");
+    out.close(";");
+  };
+  out.blank();
+  out.open("struct ", tag_of(query));
+  write_struct("Row", true);
+  if (has_views(query.outputs)) {
+    out.line("/// What a callback gets. Its text lasts until the callback returns.");
+    write_struct("RowView", false);
+  } else {
+    out.line("using RowView = Row;");
+  }
+  out.close(";");
+}
+
+void ApiWriter::write_database(CodeWriter& out) const {
+  out.blank();
+  out.open("class Database : public tidepool::Database");
+  out.label("public:");
+  out.line("static tidepool::Result<Database> open(tidepool::Options options = {});");
+  for (const compiler::Routine& query : compilation_.queries) {
+    const loop::Program& program = query.program;
+    const std::string leading = then_comma(parameters(program, true));
+    const std::string sink = concat("tidepool::detail::RowSink<", signature_of(program).row, ">");
+    out.blank();
+    out.line(head(program, return_type(query), ""), ";");
+    out.line("tidepool::Status ", method_name(program), "(", leading, sink, " sink) const;");
+    out.line("template <class Visit>");
+    out.open("tidepool::Status ", method_name(program), "(", leading, "Visit&& visit) const");
+    out.line("tidepool::detail::CatchingSink<", signature_of(program).row, ", Visit> sink(visit);");
+    out.line("return sink.finish(this->", method_name(program), "(", then_comma(parameters(program, false)),
+             "sink.get()));");
+    out.close();
+  }
+  out.blank();
+  for (const compiler::Routine& command : compilation_.commands) {
+    out.line(head(command.program, return_type(command.program), ""), ";");
+  }
+  for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
+    if (!catalog_.systems[i].phase)
+      out.line(head(compilation_.systems[i].program, "tidepool::Status", ""), ";");
+  }
+  out.blank();
+  out.label("private:");
+  out.line("explicit Database(tidepool::Database opened) : tidepool::Database(std::move(opened)) {}");
+  out.close(";");
+}
+
+void ApiWriter::write_structs(CodeWriter& out, const loop::Program& program) const {
+  const Signature signature = signature_of(program);
+  const auto write_struct = [&](const std::string& name, const loop::Record& record) {
+    const std::vector<std::string> names = member_names(record);
+    out.blank();
+    if (names.empty()) return out.line("struct ", name, " {};");
+    out.open("struct ", name);
+    for (std::size_t i = 0; i < names.size(); ++i)
+      out.line(view_type(record.columns[i].type), " ", names[i], "{};");
+    out.close(";");
+  };
+  if (program.role != Role::system || !program.arguments.columns.empty())
+    write_struct(signature.arguments, program.arguments);
+  if (program.role != Role::query && !signature.row.empty()) write_struct(signature.row, program.outputs);
+}
+
+void ApiWriter::define_open_and_functions(CodeWriter& out) const {
+  out.blank();
+  out.open("tidepool::Result<Database> Database::open(tidepool::Options options)");
+  out.line("auto program = tidepool::detail::", inner_, "::make_program(options);");
+  out.line("auto opened = tidepool::Database::open(std::move(program), std::move(options));");
+  out.line("if (!opened) return std::move(opened).status();");
+  out.line("return Database(std::move(*opened));");
+  out.close();
+  for (const loop::Program& function : compilation_.functions) define_function(out, function);
+}
+
+void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) const {
+  for (const compiler::Routine& query : compilation_.queries) {
+    if (is_wanted(query)) define_query(out, query);
+  }
+  for (const compiler::Routine& command : compilation_.commands) {
+    if (is_wanted(command)) define_command(out, command.program);
+  }
+  for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
+    const loop::Program& system = compilation_.systems[i].program;
+    if (catalog_.systems[i].phase || !is_wanted(compilation_.systems[i])) continue;
+    out.blank();
+    out.open(head(system, "tidepool::Status", "Database::"));
+    if (system.arguments.columns.empty()) {
+      out.line("return tidepool::Database::world().call(", i, ");");
+    } else {
+      out.line("const tidepool::detail::", inner_, "::", signature_of(system).arguments, " arguments",
+               packed_arguments(system), ";");
+      out.line("return tidepool::Database::world().call(", i, ", tidepool::detail::bytes_of(arguments));");
+    }
+    out.close();
+  }
+}
+
+void ApiWriter::declare_query_traits(CodeWriter& out) const {
+  for (std::size_t i = 0; i < compilation_.queries.size(); ++i) {
+    const loop::Program& program = compilation_.queries[i].program;
+    const std::vector<Access>& access = compilation_.schema.queries[i].access;
+    const std::string leading =
+        concat("(World& world", program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
+    const std::string sink = concat("RowSink<", signature_of(program).row, ">");
+    std::string lines;
+    bool reads_disk = false;
+    for (const Access& line : access) {
+      lines += concat(lines.empty() ? "{" : ", {", line.table, ", ",
+                      line.column ? concat(*line.column) : "{}", "}");
+      reads_disk |= catalog_.tables[line.table].residency == Residency::disk;
+    }
+    out.blank();
+    out.line("template <>");
+    out.open("struct QueryTraits<", qualifier_, tag_of(program), ">");
+    out.line("static constexpr std::array<Access, ", access.size(), "> kReads = {",
+             access.empty() ? "" : concat("{", lines, "}"), "};");
+    out.line("static constexpr bool kReadsDisk = ", reads_disk ? "true" : "false", ";");
+    out.line("static auto run", leading, ") -> ", return_type(compilation_.queries[i]), ";");
+    out.line("static tidepool::Status run", leading, ", tidepool::detail::", sink, " sink);");
+    out.line("template <class Visit>");
+    out.open("static tidepool::Status run", leading, ", Visit&& visit)");
+    out.line("tidepool::detail::CatchingSink<", signature_of(program).row, ", Visit> sink(visit);");
+    out.line("return sink.finish(QueryTraits::run(world, ", then_comma(parameters(program, false)),
+             "sink.get()));");
+    out.close();
+    out.close(";");
+  }
+}
+
+void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted) const {
+  for (const compiler::Routine& query : compilation_.queries) {
+    if (!is_wanted(query)) continue;
+    const loop::Program& program = query.program;
+    const std::string view = signature_of(program).row;
+    const std::string row = concat(qualifier_, tag_of(program), "::Row");
+    const std::string leading =
+        concat("QueryTraits<", qualifier_, tag_of(program), ">::run(World& world",
+               program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
+    out.blank();
+    out.open("tidepool::Status ", leading, ", tidepool::detail::RowSink<", view, "> sink)");
+    out.line("return ", entry(program), "(world, ", packed_arguments(program), ", sink);");
+    out.close();
+
+    std::string copy = "view";
+    if (has_views(program.outputs)) {
+      copy.clear();
+      for (const std::string& name : member_names(program.outputs)) {
+        copy += concat(copy.empty() ? "{" : ", ", "tidepool::detail::owned(view.", name, ")");
+      }
+      copy += "}";
+    }
+    const bool many = query.shape == sql::ResultShape::many;
+    out.blank();
+    out.open("auto ", leading, ") -> ", return_type(query));
+    out.line("std::", many ? "vector<" : "optional<", row, "> result;");
+    out.line("const auto keep = [&result](const ", view, "& view) { result",
+             many ? ".push_back(" : ".emplace(", many || copy == "view" ? "" : row, copy, "); };");
+    out.line("TIDEPOOL_TRY(QueryTraits::run(world, ", then_comma(parameters(program, false)),
+             "tidepool::detail::RowSink<", view, ">(&keep)));");
+    out.line(query.shape == sql::ResultShape::one ? "return std::move(*result);" : "return result;");
+    out.close();
+  }
+}
+
+void ApiWriter::define_query(CodeWriter& out, const compiler::Routine& query) const {
+  const loop::Program& program = query.program;
+  const std::string run = concat("return tidepool::detail::QueryTraits<", qualifier_, tag_of(program),
+                                 ">::run(tidepool::Database::world()",
+                                 program.arguments.columns.empty() ? "" : ", ", parameters(program, false));
+  const auto define = [&](const std::string& declaration, std::string_view last_argument) {
+    out.blank();
+    out.open(declaration);
+    out.line("const tidepool::detail::QueryScope scope(tidepool::Database::world());");
+    out.line("TIDEPOOL_TRY(scope.status());");
+    out.line(run, last_argument, ");");
+    out.close();
+  };
+  define(
+      concat("tidepool::Status Database::", method_name(program), "(", then_comma(parameters(program, true)),
+             "tidepool::detail::RowSink<", signature_of(program).row, "> sink) const"),
+      ", sink");
+  define(head(program, return_type(query), "Database::"), "");
+}
+
+// Declares `result`, and returns the argument that fills it.
+std::string ApiWriter::keep_result(CodeWriter& out, const loop::Program& program) const {
+  if (program.outputs.columns.empty()) return "";
+  const std::string row = concat("tidepool::detail::", inner_, "::", signature_of(program).row);
+  out.line(owned_type(program.outputs.columns[0].type), " result{};");
+  out.line("const auto keep = [&result](const auto& view) { result = tidepool::detail::owned(view.",
+           member_names(program.outputs)[0], "); };");
+  return concat(", tidepool::detail::RowSink<", row, ">(&keep)");
+}
+
+void ApiWriter::define_command(CodeWriter& out, const loop::Program& command) const {
+  out.blank();
+  out.open(head(command, return_type(command), "Database::"));
+  const std::string sink = keep_result(out, command);
+  out.line("tidepool::detail::Transaction transaction(tidepool::Database::world());");
+  out.line("TIDEPOOL_TRY(transaction.status());");
+  out.line("TIDEPOOL_TRY(", entry(command), "(tidepool::Database::world(), transaction, ",
+           packed_arguments(command), sink, "));");
+  out.line(sink.empty() ? "return transaction.commit();" : "TIDEPOOL_TRY(transaction.commit());");
+  if (!sink.empty()) out.line("return result;");
+  out.close();
+}
+
+void ApiWriter::write_queued_call(CodeWriter& out, const loop::Program& command) const {
+  const Signature signature = signature_of(command);
+  std::string arguments;
+  for (std::size_t i = 0; i < command.arguments.columns.size(); ++i) {
+    arguments +=
+        concat(i > 0 ? ", " : "", "view_cell(arguments + ", command.arguments.offsets[i],
+               ", static_cast<const ", owned_type(command.arguments.columns[i].type), "*>(nullptr))");
+  }
+  out.blank();
+  out.open("Status call_", command.name, "(void*, World& world, const std::byte* arguments)");
+  if (!signature.row.empty()) out.line("const auto ignore = [](const ", signature.row, "&) {};");
+  out.line("Transaction transaction(world);");
+  out.line("TIDEPOOL_TRY(transaction.status());");
+  out.line("const ", signature.arguments, " unpacked{", arguments, "};");
+  out.line("TIDEPOOL_TRY(", signature.name, "(world, transaction, unpacked",
+           signature.row.empty() ? "" : concat(", RowSink<", signature.row, ">(&ignore)"), "));");
+  out.line("return transaction.commit();");
+  out.close();
+}
+
+void ApiWriter::define_function(CodeWriter& out, const loop::Program& function) const {
+  out.blank();
+  out.open(head(function, return_type(function), ""));
+  const std::string sink = keep_result(out, function);
+  out.line("const tidepool::detail::DefaultFloatMode scope;");
+  out.line("tidepool::detail::", inner_, "::", signature_of(function).arguments, " arguments",
+           packed_arguments(function), ";");
+  out.line("tidepool::detail::DefaultFloatMode::pin(&arguments);");
+  out.line(can_fail(function) ? "TIDEPOOL_TRY(" : "static_cast<void>(", entry(function), "(arguments", sink,
+           "));");
+  out.line("tidepool::detail::DefaultFloatMode::pin(&result);");
+  out.line("return result;");
+  out.close();
+}
+
+}  // namespace tidepool::emit

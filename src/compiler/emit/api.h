@@ -1,0 +1,64 @@
+// The part of generated code that a game calls: result rows, constants, functions and `Database`.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "src/compiler/driver/compilation.h"
+#include "src/compiler/emit/code_writer.h"
+#include "src/compiler/emit/routine_writer.h"
+
+namespace tidepool::emit {
+
+class ApiWriter {
+ public:
+  /// Picks the routines of one source file.
+  using Selection = std::function<bool(const compiler::Routine&)>;
+
+  ApiWriter(const compiler::Compilation& compilation, std::string cpp_namespace);
+
+  /// The namespace inside `tidepool::detail` that holds the loops.
+  const std::string& inner_namespace() const { return inner_; }
+  Signature signature_of(const loop::Program& program) const;
+
+  /// Into the header, inside the schema's namespace.
+  void write_declarations(CodeWriter& out) const;
+  /// Into the source, inside inner_namespace(): the structs that signature_of() names and the header lacks.
+  void write_structs(CodeWriter& out, const loop::Program& program) const;
+  /// Into the source, inside the schema's namespace. Each routine must have an entry point by then, under
+  /// its signature's name in inner_namespace(), and so must `make_program()`.
+  void define_open_and_functions(CodeWriter& out) const;
+  void define_methods(CodeWriter& out, const Selection& is_wanted) const;
+  /// Into the source, inside inner_namespace(): `call_<name>`, which runs a command as CommandCode does.
+  void write_queued_call(CodeWriter& out, const loop::Program& command) const;
+  /// What `Query<Q>` needs, inside `tidepool::detail`: into the header, and into the source.
+  void declare_query_traits(CodeWriter& out) const;
+  void define_query_traits(CodeWriter& out, const Selection& is_wanted) const;
+
+ private:
+  std::string owned_type(const Type& type) const;
+  std::string view_type(const Type& type) const;
+  std::string tag_of(const loop::Program& query) const;
+  /// The names of a routine's parameters, as a declaration and as a list.
+  std::string parameters(const loop::Program& program, bool with_types) const;
+  std::string packed_arguments(const loop::Program& program) const;
+  std::string entry(const loop::Program& program) const;
+  std::string return_type(const loop::Program& program) const;
+  std::string return_type(const compiler::Routine& query) const;
+  std::string head(const loop::Program& program, const std::string& result, std::string_view owner) const;
+
+  void write_constant(CodeWriter& out, const compiler::Constant& constant) const;
+  void write_rows(CodeWriter& out, const loop::Program& query) const;
+  void write_database(CodeWriter& out) const;
+  void define_query(CodeWriter& out, const compiler::Routine& query) const;
+  void define_command(CodeWriter& out, const loop::Program& command) const;
+  void define_function(CodeWriter& out, const loop::Program& function) const;
+  std::string keep_result(CodeWriter& out, const loop::Program& program) const;
+
+  const compiler::Compilation& compilation_;
+  const Catalog& catalog_;
+  std::string qualifier_;
+  std::string inner_;
+};
+
+}  // namespace tidepool::emit

@@ -1,0 +1,18 @@
+compiler_sources += files(
+  'api.cc',
+  'catalog.cc',
+  'code_writer.cc',
+  'effects.cc',
+  'emitter.cc',
+  'expressions.cc',
+  'identifiers.cc',
+  'loops.cc',
+  'macros.cc',
+  'names.cc',
+  'routine_writer.cc',
+  'scans.cc',
+  'sweeps.cc',
+  'tables.cc',
+  'vector_loops.cc',
+  'views.cc',
+)

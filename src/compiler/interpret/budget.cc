@@ -1,0 +1,78 @@
+// Deals out steps a few thousand at a time, and looks at the limits in between.
+#include "src/compiler/interpret/budget.h"
+
+#include <algorithm>
+
+#include "storage/ephemeral/undo_log.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::interpret {
+namespace {
+
+constexpr std::uint64_t kStepsBetweenLooks = 1024;
+
+// The undo log counts only beyond this many times the database's size. So a statement may change every row of
+// a large world, and one that stores to the same rows without end is still stopped.
+constexpr std::size_t kFreeUndoFactor = 16;
+
+}  // namespace
+
+Budget::Budget(const RunLimits& limits, const Allocator& allocator)
+    : limits_(limits), host_(allocator), memory_({allocate, release, this}) {}
+
+void Budget::start(const detail::EphemeralStore& database) {
+  database_ = &database;
+  database_bytes_ = database.memory().bytes_in_use();
+  kept_ = 0;
+  spent_ = 0;
+  granted_ = 0;
+  was_refused_ = false;
+}
+
+Status Budget::refuel(std::int64_t& fuel) {
+  spent_ += static_cast<std::uint64_t>(granted_ - fuel);
+  if (limits_.interrupt != nullptr && limits_.interrupt->load(std::memory_order_relaxed))
+    return {Code::interrupted, "the statement was interrupted"};
+  if (limits_.work != 0 && spent_ > limits_.work) {
+    return {Code::limit_exceeded,
+            detail::concat("the statement needs more than its limit of ", limits_.work,
+                           " steps of work; narrow it, add an index, or raise the limit")};
+  }
+  if (!has_room(0)) return out_of_room();
+  fuel = granted_ = static_cast<std::int64_t>(
+      limits_.work != 0 ? std::min(kStepsBetweenLooks, limits_.work - spent_) : kStepsBetweenLooks);
+  return {};
+}
+
+Status Budget::finish(Status outcome) {
+  if (!was_refused_) return outcome;
+  scratch_ = {};
+  return outcome.ok() || outcome.code() == Code::out_of_memory ? out_of_room() : outcome;
+}
+
+bool Budget::has_room(std::size_t more) {
+  const std::size_t now = database_->memory().bytes_in_use();
+  const std::size_t free_undo = std::min(database_->undo_log().bytes(), database_bytes_ * kFreeUndoFactor);
+  const std::size_t grown = now - std::min(now, database_bytes_ + free_undo);
+  const std::size_t used = host_.bytes_in_use() + kept_ + grown;
+  const bool fits = limits_.memory == 0 || (used <= limits_.memory && more <= limits_.memory - used);
+  was_refused_ |= !fits;
+  return fits;
+}
+
+Status Budget::out_of_room() const {
+  return {Code::limit_exceeded,
+          detail::concat("the statement needs more than its limit of ", limits_.memory,
+                         " bytes of memory; narrow it, add a `take`, or raise the limit")};
+}
+
+void* Budget::allocate(void* context, std::size_t size, std::size_t alignment) {
+  Budget& budget = *static_cast<Budget*>(context);
+  return budget.has_room(size) ? budget.host_.allocate(size, alignment) : nullptr;
+}
+
+void Budget::release(void* context, void* block, std::size_t size, std::size_t alignment) {
+  static_cast<Budget*>(context)->host_.release(block, size, alignment);
+}
+
+}  // namespace tidepool::interpret

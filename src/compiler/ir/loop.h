@@ -1,0 +1,414 @@
+// The loop program: the one form that queries, systems and commands are lowered to, and all that the
+// C++ emitter and the interpreter know. Variables and rows are in scope from their statement to the end
+// of its block.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "src/compiler/ir/loop_expr.h"
+#include "tidepool/status.h"
+
+namespace tidepool::loop {
+
+using BufferId = std::uint32_t;
+using LabelId = std::uint32_t;
+
+struct Variable {
+  std::string name;
+  Kind kind = Kind::boolean;
+  bool is_mutable = false;
+  /// Set for a bound that only tightens and only spares work, so that a test may use an earlier value of it.
+  bool may_lag = false;
+};
+
+struct Row {
+  enum class Of : std::uint8_t {
+    table,      ///< `source` is a TableIndex. A singleton's row is always in scope.
+    buffer,     ///< `source` is a BufferId.
+    shadow,     ///< A copy of one column's value, in the buffer `source`.
+    arguments,  ///< Always in scope.
+  };
+  std::string name;
+  Of of = Of::table;
+  std::uint32_t source = 0;
+  bool including_disabled = false;
+};
+
+/// Scratch rows for a sort, a hash table or a copy of a column.
+struct Buffer {
+  std::string name;
+  std::vector<Variable> fields;
+  /// For shadows, which have no fields: the size of the value.
+  std::uint32_t shadow_size = 0;
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Declare {
+  VariableId variable = 0;
+  Expr value;
+};
+
+struct Assign {
+  VariableId variable = 0;
+  Expr value;
+};
+
+/// Declares a text variable in memory that lasts until ReleaseText or the end of the run.
+struct MakeText {
+  /// In the order of detail::TextCase.
+  enum class Function : std::uint8_t { concatenate, lower, upper };
+  VariableId variable = 0;
+  Function function = Function::concatenate;
+  /// Always two, which are joined first.
+  std::vector<Expr> operands;
+};
+
+struct ReleaseText {};
+
+/// Never to a persistent row. A store to an indexed column goes through its table, and may fail.
+struct Store {
+  RowId row = 0;
+  Cell cell;
+  Expr value;
+};
+
+struct If {
+  Expr condition;
+  Block then;
+  Block otherwise;
+};
+
+struct Fail {
+  Code code = Code::ok;
+  std::string message;
+  /// The name of a `require`.
+  std::string name;
+  /// In place of those three: the view whose fault is passed on.
+  std::optional<TableIndex> view;
+};
+
+/// A block that Leave can jump to the end of.
+struct Section {
+  LabelId label = 0;
+  Block body;
+};
+
+struct Leave {
+  LabelId label = 0;
+};
+
+/// Declares a row that may be missing. Op::found tells.
+struct Find {
+  enum class By : std::uint8_t {
+    id,        ///< An int32 for an ephemeral table or a shadow, and an int64 for a persistent table.
+    handle,    ///< A uint64.
+    worst,     ///< The last of a buffer's best rows, once it holds as many as Reset::keep. No key.
+    position,  ///< An int64: how many rows were added to the buffer before it.
+  };
+  RowId row = 0;
+  By by = By::id;
+  Expr key;
+};
+
+// What a loop runs over.
+
+/// The entities that have all these rows, in id order.
+struct Chunks {
+  std::vector<RowId> rows;
+  /// An Op::changed or Op::added of one of them. The body does nothing for a row that fails it.
+  Expr mark;
+};
+
+/// One column of an index key, or a value to compare a column with. An integer is 64 bits wide and a float
+/// is a float64.
+using KeyPart = Expr;
+
+/// A test that a table on disk may use to skip rows. The loop's body tests them all again.
+struct Hint {
+  ColumnIndex column = 0;
+  /// `equal` or an ordering.
+  Op comparison = Op::equal;
+  KeyPart value;
+};
+
+/// Each row of a persistent table in id order, of an event table, or of a buffer. A buffer's come in the
+/// order of the last Sort, or else as they were added.
+struct AllRows {
+  RowId row = 0;
+  std::vector<Hint> hints;
+  /// Only for a table on disk.
+  bool descending = false;
+};
+
+/// An int32 from 0, below `count`, which is an int64 that fits.
+struct Counter {
+  VariableId variable = 0;
+  Expr count;
+};
+
+struct IndexRows {
+  struct Bound {
+    KeyPart value;
+    bool inclusive = true;
+  };
+  RowId row = 0;
+  std::uint32_t index = 0;
+  std::vector<KeyPart> equal;
+  std::optional<Bound> lower;
+  std::optional<Bound> upper;
+  bool descending = false;
+  std::vector<Hint> hints;
+};
+
+/// A buffer's rows that were added with this hash, and perhaps others.
+struct HashedRows {
+  RowId row = 0;
+  Expr hash;
+};
+
+/// The rows of a grid index that are in a box, and perhaps others.
+struct BoxRows {
+  RowId row = 0;
+  std::uint32_t grid = 0;
+  /// Holds their ids.
+  BufferId ids = 0;
+  /// A float32 for each axis.
+  std::vector<Expr> low;
+  std::vector<Expr> high;
+  bool in_id_order = true;
+  /// It searches the grid as a RefreshGrid left it, and does not catch up with the table first.
+  bool is_frozen = false;
+};
+
+struct RefreshGrid {
+  TableIndex table = 0;
+  std::uint32_t grid = 0;
+};
+
+/// Tells a table's grids, or its change tracking, of stores: those to one row, or those that a loop over the
+/// tables `drivers` makes to its own entities.
+struct Touch {
+  TableIndex table = 0;
+  bool marks = false;
+  std::optional<RowId> row;
+  std::vector<TableIndex> drivers;
+};
+
+/// Tells a table's change tracking that this system asks about its disabled rows too.
+struct WatchDisabled {
+  TableIndex table = 0;
+};
+
+struct Loop {
+  std::variant<Chunks, AllRows, BoxRows, Counter, IndexRows, HashedRows> source;
+  Block body;
+  /// A system's driver: its rows are counted for the report, and a failure names the current one.
+  bool drives = false;
+};
+
+/// Makes the IndexRows loop of `row` go on from the next value of the index's first `columns` columns.
+struct SkipGroup {
+  RowId row = 0;
+  std::uint32_t columns = 0;
+};
+
+// Buffers.
+
+/// Empties a buffer. With `keep`, a positive int64, it is to hold only that many best rows.
+struct Reset {
+  BufferId buffer = 0;
+  Expr keep;
+  /// The size of the dense array for FindOrAppend::place.
+  std::uint32_t places = 0;
+};
+
+/// Declares a new row, whose fields must then be stored. A buffer's other rows may move.
+struct Append {
+  enum class As : std::uint8_t {
+    plain,
+    hashed,     ///< `key` is a uint64 hash.
+    candidate,  ///< To be followed by Admit.
+    shadow,     ///< `key` is an int32 id.
+    member,     ///< `key` is an int64 to put in the set. The row has no cells.
+  };
+  RowId row = 0;
+  As as = As::plain;
+  Expr key;
+};
+
+/// Declares the row with this hash that `matches`. If there is none, appends one and runs `initialise`.
+struct FindOrAppend {
+  RowId row = 0;
+  Expr hash;
+  Expr matches;
+  Block initialise;
+  /// Or null. A uint64 that stands for the key alone, if it is below Reset::places.
+  Expr place;
+};
+
+/// Orders a buffer by some of its fields, none of which is a float.
+struct Sort {
+  struct Key {
+    std::uint32_t field = 0;
+    bool descending = false;
+  };
+  BufferId buffer = 0;
+  std::vector<Key> keys;
+};
+
+/// Puts a buffer's candidate among its best rows. It must precede the worst, if there is one. `before` says
+/// whether the row `first` precedes the row `second`.
+struct Admit {
+  RowId first = 0;
+  RowId second = 0;
+  Expr before;
+};
+
+struct Field {
+  Cell cell;
+  Expr value;
+};
+
+/// A change that the runtime makes. It may fail.
+struct Effect {
+  enum class Action : std::uint8_t {
+    send_event,
+    // Recorded for the boundary. `target` is a handle, or for an insert an int32 id to claim, or null.
+    insert,
+    upsert,
+    merge,
+    delete_row,
+    delete_entity,
+    enable,
+    disable,
+    // On a persistent table, at once.
+    save_new,     ///< Assigns the id.
+    save_insert,  ///< The id is among the fields.
+    save_update,  ///< Changes `fields` of `row`.
+    save_erase,   ///< `target` is an int64 id.
+  };
+  Action action = Action::send_event;
+  TableIndex table = 0;
+  Expr target;
+  RowId row = 0;
+  /// The record starts as zeros. Otherwise the fields fill it.
+  bool zeroed = false;
+  std::vector<Field> fields;
+  /// Declared as the provisional handle or the int64 id.
+  std::optional<VariableId> result;
+  /// A position in Program::merges, and that program's arguments.
+  std::uint32_t merge = 0;
+  std::vector<Field> captures;
+  /// For an insert, the int32 id of the driver's row, whose scene it joins, and that row's table. Or null.
+  Expr origin;
+  TableIndex origin_table = 0;
+};
+
+struct Column {
+  std::string name;
+  Type type;
+};
+
+/// Typed values, passed as a C struct of them.
+struct Record {
+  std::vector<Column> columns;
+  std::vector<std::uint32_t> offsets;
+  std::uint32_t size = 0;
+
+  static Record of(const Catalog& catalog, std::vector<Column> columns);
+};
+
+/// Queues the command at this position of the schema's. `fields` fill its arguments.
+struct Call {
+  std::uint32_t command = 0;
+  Record arguments;
+  std::vector<Field> fields;
+};
+
+/// Hands the caller one row of outputs.
+struct Yield {
+  std::vector<Field> fields;
+};
+
+/// For `explain --analyze`, which only the interpreter runs: something that an operator did.
+struct Mark {
+  enum class Event : std::uint8_t { start, row, resume, end };
+  static constexpr std::uint32_t kNobody = ~std::uint32_t{0};
+  Event event = Event::start;
+  std::uint32_t meter = 0;
+  /// The meter that is charged the time from here on.
+  std::uint32_t charged = kNobody;
+};
+
+struct Statement {
+  std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
+               Reset, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, WatchDisabled, Call, Effect,
+               Yield, Mark>
+      node;
+};
+
+struct Program {
+  enum class Role : std::uint8_t {
+    query,
+    command,
+    system,
+    condition,  ///< A system's `when`. It yields one bool.
+    merge,      ///< An `else set`. Row 0 is the row that is there.
+    function,   ///< It reads no table, and yields one value.
+  };
+  std::string name;
+  Role role = Role::query;
+  Record arguments;
+  Record outputs;
+  std::vector<Variable> variables;
+  std::vector<Row> rows;
+  std::vector<Buffer> buffers;
+  LabelId labels = 0;
+  std::uint32_t meters = 0;
+  bool makes_text = false;
+  Block body;
+  std::vector<Program> merges;
+};
+
+/// Visits each statement, parents first.
+void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);
+/// Visits the blocks that are directly inside a statement.
+void for_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit);
+/// Visits each node of `expr`, parents first.
+void for_each_node(const Expr& expr, const std::function<void(const Node&)>& visit);
+/// Visits each whole expression of one statement, but not those of the blocks inside it.
+void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit);
+
+/// Whether a store to this cell must go through its table.
+bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell);
+
+/// The id of a persistent row, as an int64.
+Expr saved_id(const Catalog& catalog, const Program& program, RowId row);
+
+inline bool needs_workspace(const Program& program) { return program.makes_text || !program.buffers.empty(); }
+
+/// Whether a row's cells are reached through one array for each column, and not at offsets in a block.
+inline bool has_column_arrays(const TableInfo& table) {
+  return table.kind == TableKind::persistent || table.layout == Layout::external;
+}
+
+/// The columns of a table's row that the program needs, ascending. The id is always among them.
+std::vector<ColumnIndex> columns_needed(const Catalog& catalog, const Program& program, RowId row);
+
+std::optional<VariableId> declared_variable(const Statement& statement);
+
+/// Drops the variables that nothing reads.
+void remove_dead_code(Program& program);
+
+/// Where the arguments of a merge hold handles.
+std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Record& record);
+/// Where those of a command hold text.
+std::vector<std::uint32_t> text_offsets_of(const Record& record);
+
+}  // namespace tidepool::loop

@@ -1,0 +1,167 @@
+// Builds loop expressions, folding as it goes.
+#include "src/compiler/ir/loop_expr.h"
+
+#include <array>
+#include <cmath>
+
+namespace tidepool::loop {
+namespace {
+
+Expr make(Node node) { return std::make_shared<const Node>(std::move(node)); }
+
+// Whether every value of `from` survives conversion to `to`.
+bool widens(Kind from, Kind to) {
+  return is_integer(from) && is_integer(to) && size_of(to) > size_of(from) &&
+         (is_signed(to) || !is_signed(from));
+}
+
+// A 64-bit `value` as the 32-bit integer that it was widened from, or for a constant as that which `other`
+// was.
+Expr narrowed(const Expr& value, const Expr& other) {
+  const auto source_of = [](const Expr& wide) {
+    const bool was_widened =
+        wide->op == Op::convert && size_of(wide->kind) == 8 && widens(wide->operands[0]->kind, wide->kind);
+    return was_widened && wide->operands[0]->kind <= Kind::int32 ? convert(wide->operands[0], Kind::int32)
+                                                                 : nullptr;
+  };
+  if (!is_constant(value)) return source_of(value);
+  const bool fits = source_of(other) &&
+                    integer(Kind::int32, static_cast<std::int64_t>(value->number))->number == value->number &&
+                    (is_signed(value->kind) || value->number <= INT32_MAX);
+  return fits ? convert(value, Kind::int32) : nullptr;
+}
+
+}  // namespace
+
+Kind kind_of(const Type& type) {
+  if (type.kind <= TypeKind::float64) return static_cast<Kind>(type.kind);
+  if (type.kind == TypeKind::fixed32) return Kind::int32;
+  if (type.kind == TypeKind::handle) return Kind::uint64;
+  return type.kind <= TypeKind::timespan ? Kind::int64 : Kind::text;
+}
+
+Type type_of(Kind kind) {
+  return {.kind = kind == Kind::text ? TypeKind::string : static_cast<TypeKind>(kind)};
+}
+
+std::uint32_t size_of(Kind kind) {
+  constexpr std::array<std::uint32_t, 12> kSizes = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 16};
+  return kSizes[static_cast<std::size_t>(kind)];
+}
+
+std::string_view name_of(Op op) {
+#define TIDEPOOL_LOOP_NAME(name, operands, kinds) #name,
+  static constexpr std::array kNames = {"select", "logical_and", "logical_or", "logical_not",
+                                        TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_NAME)};
+#undef TIDEPOOL_LOOP_NAME
+  return kNames[static_cast<std::size_t>(op) - static_cast<std::size_t>(Op::select)];
+}
+
+Expr integer(Kind kind, std::int64_t value) {
+  const std::uint32_t spare = 64 - 8 * size_of(kind);
+  const std::uint64_t top = static_cast<std::uint64_t>(value) << spare;
+  const std::uint64_t wrapped = is_signed(kind) ? static_cast<std::int64_t>(top) >> spare : top >> spare;
+  return make({.kind = kind, .number = kind == Kind::boolean ? std::uint64_t{value != 0} : wrapped});
+}
+
+Expr int64(std::int64_t value) { return integer(Kind::int64, value); }
+
+Expr boolean(bool value) { return integer(Kind::boolean, value ? 1 : 0); }
+
+Expr real(Kind kind, double value) {
+  return make({.kind = kind, .real = kind == Kind::float32 ? static_cast<float>(value) : value});
+}
+
+Expr text(std::string value) { return make({.kind = Kind::text, .text = std::move(value)}); }
+
+Expr zero(Kind kind) { return make({.kind = kind}); }
+
+Expr lowest(Kind kind) {
+  if (is_float(kind)) return real(kind, -HUGE_VAL);
+  return integer(kind, is_signed(kind) ? INT64_MIN >> (64 - 8 * size_of(kind)) : 0);
+}
+
+Expr highest(Kind kind) {
+  return is_float(kind) ? real(kind, HUGE_VAL)
+                        : integer(kind, static_cast<std::int64_t>(~lowest(kind)->number));
+}
+
+Expr leaf(Op op, Kind kind, std::uint32_t number) { return make({.op = op, .kind = kind, .number = number}); }
+
+Expr is_member(std::uint32_t buffer, Expr value) {
+  const Kind kind = value->kind <= Kind::int32 ? Kind::int32 : Kind::int64;
+  return make({.op = Op::is_member, .operands = {convert(std::move(value), kind)}, .number = buffer});
+}
+
+Expr load(RowId row, Cell cell) {
+  const Kind kind = kind_of(cell.type);
+  return make({.op = Op::load, .kind = kind, .number = row, .cell = std::move(cell)});
+}
+
+Expr apply(Op op, std::vector<Expr> operands) {
+  const Kind kind = operands[0]->kind;
+  return apply(op, kind, std::move(operands));
+}
+
+Expr apply(Op op, Kind result, std::vector<Expr> operands) {
+  return make({.op = op, .kind = result, .operands = std::move(operands)});
+}
+
+Expr compare(Op op, Expr left, Expr right) {
+  // Narrow values are compared as they are, which takes fewer vectors.
+  if (const Expr narrow = narrowed(left, right)) {
+    if (const Expr other = narrowed(right, left)) return compare(op, narrow, other);
+  }
+  const bool is_known = is_constant(left) && is_constant(right) && left->kind <= Kind::uint64;
+  if (!is_known) return apply(op, Kind::boolean, {std::move(left), std::move(right)});
+  const std::uint64_t flip = is_signed(left->kind) ? std::uint64_t{1} << 63 : 0;
+  const auto order = (left->number ^ flip) <=> (right->number ^ flip);
+  if (std::is_eq(order)) return boolean(op == Op::equal || op == Op::less_equal || op == Op::greater_equal);
+  const bool wants_less = op == Op::less || op == Op::less_equal;
+  return boolean(op == Op::not_equal || (op != Op::equal && wants_less == std::is_lt(order)));
+}
+
+Expr convert(Expr value, Kind kind) {
+  if (value->kind == kind) return value;
+  if (kind == Kind::boolean) return compare(Op::not_equal, value, zero(value->kind));
+  if (is_constant(value) && value->kind <= Kind::uint64 && is_integer(kind)) {
+    return integer(kind, static_cast<std::int64_t>(value->number));
+  }
+  if (value->op == Op::convert && is_integer(kind) && widens(value->operands[0]->kind, value->kind)) {
+    return convert(value->operands[0], kind);
+  }
+  return apply(Op::convert, kind, {std::move(value)});
+}
+
+Expr select(Expr condition, Expr then, Expr otherwise) {
+  if (is_constant(condition)) return is_true(condition) ? then : otherwise;
+  if (is_zero(then) && is_zero(otherwise)) return then;
+  const Kind kind = then->kind;
+  if (kind == Kind::boolean && is_false(otherwise)) return both(std::move(condition), std::move(then));
+  if (kind == Kind::boolean && is_true(then)) return either(std::move(condition), std::move(otherwise));
+  return apply(Op::select, kind, {std::move(condition), std::move(then), std::move(otherwise)});
+}
+
+Expr both(Expr left, Expr right) {
+  if (is_true(left) || is_false(right) || left == right) return right;
+  if (is_true(right) || is_false(left)) return left;
+  return apply(Op::logical_and, {std::move(left), std::move(right)});
+}
+
+Expr either(Expr left, Expr right) {
+  if (is_false(left) || is_true(right)) return right;
+  if (is_false(right) || is_true(left)) return left;
+  return apply(Op::logical_or, {std::move(left), std::move(right)});
+}
+
+Expr negation(Expr value) {
+  if (is_constant(value)) return boolean(is_false(value));
+  return value->op == Op::logical_not ? value->operands[0] : apply(Op::logical_not, {std::move(value)});
+}
+
+bool is_zero(const Expr& expr) {
+  return is_constant(expr) && expr->number == 0 && expr->real == 0 && !std::signbit(expr->real) &&
+         expr->text.empty();
+}
+
+}  // namespace tidepool::loop

@@ -1,0 +1,4 @@
+compiler_sources += files(
+  'loop.cc',
+  'loop_expr.cc',
+)

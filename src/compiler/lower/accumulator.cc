@@ -1,0 +1,135 @@
+// Counts, sums and extremes, one row at a time.
+#include "src/compiler/lower/accumulator.h"
+
+#include "src/compiler/lower/numbers.h"
+
+namespace tidepool::lower {
+
+using Function = sql::AggregateFunction;
+
+Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::AggregateCall& call,
+                         bool has_few_rows)
+    : out_(out),
+      expressions_(expressions),
+      call_(call),
+      name_(expressions.name_of(planner::Reference::variable(call.variable))),
+      has_few_rows_(has_few_rows),
+      initial_{loop::int64(0)} {
+  if (call.function == Function::count_distinct || call.distinct) {
+    distinct_.emplace(out, "distinct");
+    out.add(loop::Reset{distinct_->id()});
+  }
+  if (call.function == Function::count || call.function == Function::count_distinct) return;
+  for (const Expr& leaf : out.zero(value_type()).leaves) initial_.push_back(leaf);
+  if (is_integer_extreme())
+    initial_[1] = (call.function == Function::min ? loop::highest : loop::lowest)(initial_[1]->kind);
+}
+
+bool Accumulator::is_integer_extreme() const {
+  return (call_.function == Function::min || call_.function == Function::max) && initial_.size() == 2 &&
+         loop::is_integer(initial_[1]->kind);
+}
+
+// Any other extreme reads its count midway.
+bool Accumulator::share_count(const Accumulator& other) {
+  const bool only_reports =
+      is_integer_extreme() || (call_.function != Function::min && call_.function != Function::max);
+  if (other.call_.function != Function::count || !other.sees_every_row() || !sees_every_row() ||
+      !only_reports)
+    return false;
+  counter_ = &other;
+  return true;
+}
+
+void Accumulator::keep_in_variables() {
+  for (const Expr& start : initial_) {
+    variables_.push_back(variables_.empty() && counter_ != nullptr
+                             ? counter_->variables_[0]
+                             : out_.mutable_variable(variables_.empty() ? name_ + "_rows" : name_, start));
+  }
+}
+
+void Accumulator::keep_in(Scratch& groups, loop::RowId row) {
+  groups_ = &groups;
+  counts_ = !(call_.function == Function::sum || is_integer_extreme()) || call_.argument->type.nullable ||
+            distinct_;
+  const bool has_field = counts_ && counter_ == nullptr;
+  fields_ = groups.store_new(row, name_, {initial_.begin() + (has_field ? 0 : 1), initial_.end()});
+  if (!has_field) fields_.insert(fields_.begin(), counter_ != nullptr ? counter_->fields_[0] : 0);
+}
+
+void Accumulator::restart() {
+  for (std::size_t slot = 0; slot < initial_.size(); ++slot) set(slot, initial_[slot]);
+}
+
+void Accumulator::add_row(loop::RowId row, const std::vector<Expr>& group_key) {
+  row_ = row;
+  if (!call_.argument) return count();
+  const Value argument = expressions_.value(*call_.argument);
+  out_.when(argument.present(), [&] {
+    const Value value = argument.without_null();
+    if (!distinct_) return add_value(value);
+    std::vector<Expr> key = group_key;
+    for (const Expr& part : out_.key_of(value)) key.push_back(part);
+    distinct_->find_or_append(key, [&](loop::RowId /*row*/) { add_value(value); });
+  });
+}
+
+Value Accumulator::result(loop::RowId row) {
+  row_ = row;
+  if (initial_.size() == 1) return Value::scalar({.kind = TypeKind::int64}, get(0));
+  Value value = stored();
+  if (call_.function == Function::avg) {
+    value.leaves[0] = loop::apply(Op::divide, {get(1), loop::convert(get(0), Kind::float64)});
+  }
+  return value.as(true, counts_ ? compare(Op::greater, get(0), loop::int64(0)) : loop::boolean(true));
+}
+
+Expr Accumulator::get(std::size_t slot) const {
+  return groups_ != nullptr ? groups_->get(row_, fields_[slot]) : variables_[slot];
+}
+
+void Accumulator::set(std::size_t slot, const Expr& value) {
+  groups_ != nullptr ? groups_->set(row_, fields_[slot], value)
+                     : out_.assign(variables_[slot], out_.lasting(value));
+}
+
+void Accumulator::count() {
+  if (counts_ && counter_ == nullptr) set(0, increment(get(0)));
+}
+
+Value Accumulator::stored() const {
+  Value value{value_type()};
+  for (std::size_t slot = 1; slot < initial_.size(); ++slot) value.leaves.push_back(get(slot));
+  return value;
+}
+
+void Accumulator::add_value(const Value& value) {
+  if (call_.function == Function::sum || call_.function == Function::avg) {
+    const Expr& term = value.bare();
+    const bool is_narrow = term->op == Op::convert && term->operands[0]->kind <= Kind::uint32 &&
+                           loop::is_signed(term->operands[0]->kind) == loop::is_signed(term->kind);
+    Numbers numbers(out_, value.type, !(has_few_rows_ && is_narrow), loop::boolean(true));
+    set(1, numbers.compute(sql::Operation::add, {get(1), term}));
+  } else if (is_integer_extreme()) {
+    const Kind kind = value.bare()->kind;
+    const Kind wide = loop::size_of(kind) < 4 ? Kind::int32 : kind;
+    set(1, loop::convert(loop::apply(call_.function == Function::min ? Op::lesser : Op::greater_of,
+                                     {loop::convert(get(1), wide), loop::convert(value.bare(), wide)}),
+                         kind));
+  } else if (call_.function == Function::min || call_.function == Function::max) {
+    keep_extreme(out_.bind(value, "candidate"));
+  }
+  count();
+}
+
+void Accumulator::keep_extreme(const Value& value) {
+  const std::vector<Expr> key = out_.key_of(value);
+  const Expr wins =
+      precedes(key, out_.key_of(stored()), std::vector(key.size(), call_.function == Function::max));
+  out_.when(loop::either(compare(Op::equal, get(0), loop::int64(0)), wins), [&] {
+    for (std::size_t i = 0; i < value.leaves.size(); ++i) set(i + 1, value.leaves[i]);
+  });
+}
+
+}  // namespace tidepool::lower

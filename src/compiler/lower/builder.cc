@@ -1,0 +1,196 @@
+// The statement builder, and the plumbing of values.
+#include "src/compiler/lower/builder.h"
+
+#include <span>
+#include <utility>
+
+#include "src/compiler/passes/upkeep.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::lower {
+namespace {
+
+constexpr std::size_t kMostStatements = 200'000;
+constexpr std::size_t kMostNesting = 1000;
+
+Expr reduce_span(std::span<const Expr> parts, Expr (*join)(Expr, Expr)) {
+  if (parts.size() == 1) return parts[0];
+  const std::size_t half = (parts.size() + 1) / 2;
+  return join(reduce_span(parts.first(half), join), reduce_span(parts.subspan(half), join));
+}
+
+}  // namespace
+
+Value Value::without_null() const {
+  return {type.without_null(), {leaves.begin() + (type.nullable ? 1 : 0), leaves.end()}};
+}
+
+Value Value::as(bool nullable, const Expr& presence) const {
+  Value result = without_null();
+  if (nullable) {
+    result.type.nullable = true;
+    result.leaves.insert(result.leaves.begin(), loop::both(presence, present()));
+  }
+  return result;
+}
+
+Builder::Builder(const Catalog& catalog, std::string name, loop::Program::Role role)
+    : catalog_(catalog), program_{.name = std::move(name), .role = role} {}
+
+Result<loop::Program> Builder::finish() {
+  if (too_large_ || size_ > kMostStatements) {
+    return Status(Code::compile,
+                  detail::concat("`", program_.name, "` expands past the limit of ", kMostStatements,
+                                 " steps or ", kMostNesting, " nested blocks"));
+  }
+  loop::remove_dead_code(program_);
+  loop::add_upkeep(catalog_, program_);
+  return std::move(program_);
+}
+
+loop::Block Builder::capture(const Body& body) {
+  loop::Block statements;
+  too_large_ |= size_ > kMostStatements || depth_ > kMostNesting;
+  if (too_large_) return statements;
+  Scope outer_scope = scope_;
+  loop::Block* outer_block = std::exchange(block_, &statements);
+  ++depth_;
+  body();
+  --depth_;
+  block_ = outer_block;
+  scope_ = std::move(outer_scope);
+  return statements;
+}
+
+void Builder::splice(loop::Block statements) {
+  block_->insert(block_->end(), std::make_move_iterator(statements.begin()),
+                 std::make_move_iterator(statements.end()));
+}
+
+void Builder::when(const Expr& condition, const Body& then, const Body& otherwise) {
+  loop::Block first = capture(then);
+  loop::Block second = otherwise ? capture(otherwise) : loop::Block();
+  if (loop::is_constant(condition))
+    return splice(loop::is_true(condition) ? std::move(first) : std::move(second));
+  add(loop::If{condition, std::move(first), std::move(second)});
+}
+
+void Builder::fail_if(const Expr& condition, Code code, std::string message, std::string name) {
+  if (!loop::is_false(condition)) {
+    add(loop::If{condition, {{loop::Fail{code, std::move(message), std::move(name)}}}});
+  }
+}
+
+void Builder::repeat(decltype(loop::Loop::source) source, const Body& body, bool drives) {
+  add(loop::Loop{std::move(source), capture(body), drives});
+}
+
+void Builder::section(const std::function<void(loop::LabelId)>& body) {
+  const loop::LabelId label = program_.labels++;
+  add(loop::Section{label, capture([&] { body(label); })});
+}
+
+loop::VariableId Builder::new_variable(std::string name, Kind kind, bool is_mutable) {
+  program_.variables.push_back({std::move(name), kind, is_mutable});
+  return static_cast<loop::VariableId>(program_.variables.size() - 1);
+}
+
+Expr Builder::read(loop::VariableId variable) const {
+  return loop::leaf(Op::variable, program_.variables[variable].kind, variable);
+}
+
+Expr Builder::mutable_variable(std::string name, Expr initial) {
+  const loop::VariableId variable = new_variable(std::move(name), initial->kind, true);
+  add(loop::Declare{variable, std::move(initial)});
+  return read(variable);
+}
+
+void Builder::assign(const Expr& variable, Expr value) {
+  add(loop::Assign{static_cast<loop::VariableId>(variable->number), std::move(value)});
+}
+
+Expr Builder::bind(Expr value, std::string name) {
+  const bool is_fixed = value->op == Op::variable && !program_.variables[value->number].is_mutable;
+  if (is_fixed || value->op == Op::constant || value->op == Op::frame || value->op == Op::found) return value;
+  const loop::VariableId variable = new_variable(std::move(name), value->kind);
+  add(loop::Declare{variable, std::move(value)});
+  return read(variable);
+}
+
+Value Builder::bind(const Value& value, const std::string& name) {
+  const std::vector<detail::Leaf> parts = leaves(value.type);
+  Value result{value.type};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    result.leaves.push_back(
+        bind(protects_text_ ? lasting(value.leaves[i]) : value.leaves[i], name + parts[i].path));
+  }
+  return result;
+}
+
+Expr Builder::make_text(loop::MakeText::Function function, Expr first, Expr second) {
+  program_.makes_text = true;
+  const loop::VariableId variable = new_variable("text", Kind::text);
+  add(loop::MakeText{variable, function, {std::move(first), std::move(second)}});
+  return read(variable);
+}
+
+Expr Builder::lasting(Expr value) {
+  if (!copies_text_ || value->kind != Kind::text || loop::is_constant(value)) return value;
+  return make_text(loop::MakeText::Function::concatenate, std::move(value));
+}
+
+loop::RowId Builder::new_row(loop::Row row) {
+  program_.rows.push_back(std::move(row));
+  return static_cast<loop::RowId>(program_.rows.size() - 1);
+}
+
+Value Builder::zero(const Type& type) const {
+  Value value{type};
+  for (const detail::Leaf& leaf : leaves(type)) {
+    const bool is_guid = leaf.type.kind == TypeKind::guid;
+    value.leaves.push_back(is_guid ? loop::text(std::string(16, '\0'))
+                                   : loop::zero(loop::kind_of(leaf.type)));
+  }
+  return value;
+}
+
+std::vector<Expr> Builder::canonical(const Value& value) {
+  const std::vector<detail::Leaf> parts = leaves(value.type);
+  const Value zeros = zero(value.type);
+  std::vector<Expr> result = value.leaves;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].guards == 0) continue;
+    result[i] = bind(result[i], "present");
+    for (std::size_t j = i + 1; j <= i + parts[i].guards; ++j) {
+      result[j] = loop::select(result[i], result[j], zeros.leaves[j]);
+    }
+  }
+  return result;
+}
+
+std::vector<Expr> Builder::key_of(const Value& value) {
+  std::vector<Expr> parts = canonical(value);
+  for (Expr& part : parts) {
+    if (loop::is_float(part->kind)) {
+      part = loop::apply(Op::order_key, part->kind == Kind::float32 ? Kind::uint32 : Kind::uint64, {part});
+    }
+    part = bind(part, "key");
+  }
+  return parts;
+}
+
+void Builder::add_fields(std::uint32_t column, const Value& value, std::vector<loop::Field>& fields) {
+  const std::vector<detail::Leaf> parts = leaves(value.type);
+  const std::vector<Expr> values = canonical(value);
+  for (std::size_t i = 0; i < parts.size(); ++i) fields.push_back({cell_of(column, parts[i]), values[i]});
+}
+
+loop::Cell cell_of(std::uint32_t column, const detail::Leaf& leaf) {
+  return {.column = column, .type = leaf.type, .offset = leaf.offset, .path = leaf.path};
+}
+
+Expr reduce(const std::vector<Expr>& parts, Expr (*join)(Expr, Expr), Expr none) {
+  return parts.empty() ? std::move(none) : reduce_span(parts, join);
+}
+
+}  // namespace tidepool::lower

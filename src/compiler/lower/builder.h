@@ -1,0 +1,115 @@
+// Appends statements to a loop program, and holds language values as the scalars that they are made of.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "planner/logical/references.h"
+#include "src/compiler/ir/loop.h"
+#include "tidepool/detail/layout.h"
+
+namespace tidepool::lower {
+
+using loop::Expr;
+using loop::Kind;
+using loop::Op;
+
+/// A value of any type: one expression for each of the type's leaves. Those under a null mean nothing.
+struct Value {
+  Type type;
+  std::vector<Expr> leaves;
+
+  static Value scalar(Type scalar_type, Expr value) { return {std::move(scalar_type), {std::move(value)}}; }
+
+  Expr present() const { return type.nullable ? leaves.front() : loop::boolean(true); }
+  /// The value of a scalar, whether or not it is present.
+  const Expr& bare() const { return leaves.back(); }
+  Value without_null() const;
+  /// The same value, null unless `presence` holds as well. `presence` is ignored if `nullable` is false.
+  Value as(bool nullable, const Expr& presence = loop::boolean(true)) const;
+};
+
+/// What the names of the bound tree stand for at one point of the program.
+struct Scope {
+  /// The aliases whose rows can be read here.
+  std::map<sql::AliasId, loop::RowId> rows;
+  /// Variables, columns that came through a buffer, and `found` for each alias that may be missing.
+  std::map<planner::Reference, Value> values;
+};
+
+using Body = std::function<void()>;
+
+class Builder {
+ public:
+  Builder(const Catalog& catalog, std::string name, loop::Program::Role role);
+
+  const Catalog& catalog() const { return catalog_; }
+  loop::Program& program() { return program_; }
+  Scope& scope() { return scope_; }
+  /// Fails if the program outgrew the limit on its size or nesting.
+  Result<loop::Program> finish();
+
+  template <class Node>
+  void add(Node node) {
+    ++size_;
+    block_->push_back({std::move(node)});
+  }
+
+  /// The statements that `body` adds. What it adds to the scope ends with them.
+  loop::Block capture(const Body& body);
+  void splice(loop::Block statements);
+  /// Lowers both branches, since either may add fields to a buffer, but drops one that cannot be taken.
+  void when(const Expr& condition, const Body& then, const Body& otherwise = nullptr);
+  void fail_if(const Expr& condition, Code code, std::string message, std::string name = {});
+  void repeat(decltype(loop::Loop::source) source, const Body& body, bool drives = false);
+  /// Passes `body` the label that leaves it.
+  void section(const std::function<void(loop::LabelId)>& body);
+
+  loop::VariableId new_variable(std::string name, Kind kind, bool is_mutable = false);
+  Expr read(loop::VariableId variable) const;
+  /// Declares a variable that assign() may change.
+  Expr mutable_variable(std::string name, Expr initial);
+  void assign(const Expr& variable, Expr value);
+  /// The value as it is now, cheap to use many times.
+  Expr bind(Expr value, std::string name = "value");
+  Value bind(const Value& value, const std::string& name);
+  Expr make_text(loop::MakeText::Function function, Expr first, Expr second = loop::text(""));
+  /// From now on, text that outlives its statement is copied, because the row that holds it may change.
+  void protect_text() { protects_text_ = copies_text_ = true; }
+  /// From now on, only text that outlives its row is copied, because a cursor may reuse the row's memory.
+  void expect_passing_rows() { copies_text_ = true; }
+  /// The value in a form that outlives its row.
+  Expr lasting(Expr value);
+
+  loop::RowId new_row(loop::Row row);
+
+  std::vector<detail::Leaf> leaves(const Type& type) const { return detail::leaves_of(catalog_, type); }
+  /// Null, or else 0, empty or `none`.
+  Value zero(const Type& type) const;
+  /// The leaves of `value`, with zeros under each null.
+  std::vector<Expr> canonical(const Value& value);
+  /// Leaves that order, match and hash as the value does: nulls first, NaN last, and -0 as 0.
+  std::vector<Expr> key_of(const Value& value);
+  /// Appends a field of `column` for each leaf of `value`.
+  void add_fields(std::uint32_t column, const Value& value, std::vector<loop::Field>& fields);
+
+ private:
+  const Catalog& catalog_;
+  loop::Program program_;
+  loop::Block* block_ = &program_.body;
+  Scope scope_;
+  std::size_t size_ = 0;
+  std::size_t depth_ = 0;
+  bool too_large_ = false;
+  bool protects_text_ = false;
+  bool copies_text_ = false;
+};
+
+loop::Cell cell_of(std::uint32_t column, const detail::Leaf& leaf);
+
+/// Joins `parts` with `join` as a balanced tree, so that a long list is not a deep one.
+Expr reduce(const std::vector<Expr>& parts, Expr (*join)(Expr, Expr), Expr none);
+
+}  // namespace tidepool::lower

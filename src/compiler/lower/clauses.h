@@ -1,0 +1,63 @@
+// Lowers the clauses of a system and the effects of a command.
+#pragma once
+
+#include <span>
+
+#include "src/compiler/lower/pipelines.h"
+
+namespace tidepool::lower {
+
+/// The parts that lower one routine together.
+class Lowering {
+ public:
+  Lowering(const Catalog& catalog, const sql::Routine& routine, const planner::RoutinePlan& plans,
+           loop::Program::Role role);
+
+  Builder& out() { return out_; }
+  Expressions& expressions() { return expressions_; }
+  Pipelines& pipelines() { return pipelines_; }
+
+  /// Takes the parameters, and fails if a view that the routine reads has.
+  void begin();
+  /// Makes inserts join the scene of this alias's row, which is of an ephemeral table.
+  void inherit_scene(sql::AliasId driver) { driver_ = driver; }
+  void yield(const std::vector<sql::Output>& outputs);
+  void clauses(std::span<const sql::Clause> list);
+  Result<loop::Program> finish();
+
+ private:
+  void join(const sql::SystemJoin& node, const Body& rest);
+  void choose(std::span<const sql::Match::Arm> arms);
+
+  // Each of these lets the next clause follow it.
+  void apply(const sql::Derive& node);
+  void apply(const sql::Draw& node);
+  void apply(const sql::Match& node) { choose(node.arms); }
+  void apply(const sql::Set& node);
+  void apply(const sql::SendEvent& node);
+  void apply(const sql::Insert& node);
+  void apply(const sql::Upsert& node);
+  void apply(const sql::ChangeEntity& node);
+  void apply(const sql::EraseRow& node);
+  void apply(const sql::CallCommand& node);
+
+  struct Write {
+    Expressions::Place place;
+    std::vector<loop::Field> fields;
+  };
+  void store(const std::vector<Write>& writes);
+  loop::Effect with_payload(loop::Effect::Action action, TableIndex table, const sql::Payload& payload);
+  Value default_of(const ColumnInfo& column) const;
+  void save_upsert(const sql::Upsert& node);
+  void add_merge(const sql::Merge& merge, loop::Effect& effect);
+
+  const sql::Routine& routine_;
+  const planner::RoutinePlan& plans_;
+  Builder out_;
+  Expressions expressions_;
+  Pipelines pipelines_;
+  Status failure_;
+  std::optional<sql::AliasId> driver_;
+};
+
+}  // namespace tidepool::lower

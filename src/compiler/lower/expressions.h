@@ -1,0 +1,101 @@
+// Lowers bound expressions: reads of rows and variables, operators, and stores to places.
+#pragma once
+
+#include <optional>
+
+#include "planner/physical/physical.h"
+#include "src/compiler/lower/builder.h"
+
+namespace tidepool::lower {
+
+/// For `equal` and the four orderings.
+Op comparison_of(sql::Operation operation);
+
+class Expressions {
+ public:
+  using SubqueryLowering = std::function<Value(const sql::Expr&)>;
+
+  /// With `checked`, integer overflow is a fault.
+  Expressions(Builder& out, const sql::Symbols& symbols, const planner::Definitions& definitions,
+              bool checked)
+      : out_(out), symbols_(symbols), definitions_(definitions), checked_(checked) {}
+
+  void check_overflow() { checked_ = true; }
+  void on_subquery(SubqueryLowering lowering) { lower_subquery_ = std::move(lowering); }
+
+  Value value(const sql::Expr& expr);
+  /// The same, but it means something and may fault only where `condition` holds.
+  Value value_if(const Expr& condition, const sql::Expr& expr);
+  /// Brings into scope the derived columns that `expr` names.
+  void compute_derived(const sql::Expr& expr);
+  /// Whether a predicate is true, and not false or null.
+  Expr holds(const sql::Expr& predicate);
+  /// A long that is at least 0, where null counts as 0.
+  Expr count(const sql::Expr& expr);
+
+  /// What `reference` stands for, in its declared type. It is zero in a missing row.
+  Value read(const planner::Reference& reference);
+  Type type_of(const planner::Reference& reference) const;
+  std::string name_of(const planner::Reference& reference) const;
+  void define(sql::VariableId variable, const Value& value);
+  /// Makes these the program's arguments, and brings them into scope.
+  void take_arguments(const std::vector<planner::Reference>& references);
+
+  /// Whether the alias has a row here.
+  Expr found(sql::AliasId alias) const;
+  void set_found(sql::AliasId alias, Expr found);
+  const TableInfo& table_of(sql::AliasId alias) const;
+  /// Brings a new row into scope for the alias. The caller adds the statement that declares it.
+  loop::RowId open_row(sql::AliasId alias);
+  /// How many rows a scan of an ephemeral or persistent table would give, as an int64.
+  Expr size_of(sql::AliasId alias);
+  /// Makes `old()` of this column read the buffer, which holds a copy of it by id.
+  void set_shadow(TableIndex table, ColumnIndex column, loop::BufferId buffer);
+
+  /// Part of a column of one row.
+  struct Place {
+    loop::RowId row = 0;
+    /// Its `type` is the part's, which may be a struct, an array or nullable.
+    loop::Cell cell;
+    /// Whether the row is there, and whether the nullable values around the part are.
+    Expr row_found;
+    Expr present;
+  };
+  /// Absent unless `expr` is a column of a row that is in scope, or part of one.
+  std::optional<Place> place_of(const sql::Expr& expr);
+  /// A field for each leaf of `value` at `place`.
+  std::vector<loop::Field> fields_at(const Place& place, const Value& value);
+
+ private:
+  Value lower(const sql::Expr& expr);
+  Value literal(const sql::Literal& node, const Type& type) const;
+  Value part(const sql::Expr& expr);
+  Value compose(const sql::Expr& expr);
+  Value cast(const sql::Expr& expr, bool checked);
+  Expr element_index(const sql::Expr& expr, const Expr& active);
+
+  std::optional<Place> column_place(const planner::Reference& reference);
+  Value load(const Place& place);
+  Value read_variable(sql::VariableId variable);
+
+  // In operators.cc.
+  Value operation(sql::Operation operation, const sql::Expr& expr);
+  Value strict_operation(sql::Operation operation, const sql::Expr& expr);
+  Expr text_operation(sql::Operation operation, const sql::Expr& expr, const std::vector<Expr>& operands);
+  Value logical(bool is_and, const sql::Expr& expr);
+  Value choose(const Expr& condition, const Type& type, const std::function<Value()>& then,
+               const std::function<Value()>& otherwise);
+  Value only_if(const Expr& condition, const Type& type, const std::function<Value()>& compute);
+  Value in_list(const sql::Expr& expr);
+  Expr equal(const Value& left, const Value& right);
+
+  Builder& out_;
+  const sql::Symbols& symbols_;
+  const planner::Definitions& definitions_;
+  bool checked_;
+  SubqueryLowering lower_subquery_;
+  std::map<TableIndex, loop::RowId> singleton_rows_;
+  std::map<std::pair<TableIndex, ColumnIndex>, loop::BufferId> shadows_;
+};
+
+}  // namespace tidepool::lower

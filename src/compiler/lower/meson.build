@@ -1,0 +1,17 @@
+compiler_sources += files(
+  'accumulator.cc',
+  'aggregates.cc',
+  'buffers.cc',
+  'builder.cc',
+  'clauses.cc',
+  'combinations.cc',
+  'effects.cc',
+  'expressions.cc',
+  'lower.cc',
+  'numbers.cc',
+  'operators.cc',
+  'ordering.cc',
+  'pipelines.cc',
+  'subqueries.cc',
+  'windows.cc',
+)

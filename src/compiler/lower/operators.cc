@@ -1,0 +1,193 @@
+// Lowers operators and built-in functions, with their rules for nulls.
+#include <algorithm>
+
+#include "planner/logical/predicates.h"
+#include "src/compiler/lower/buffers.h"
+#include "src/compiler/lower/numbers.h"
+
+namespace tidepool::lower {
+namespace {
+
+using loop::apply;
+using sql::Operation;
+
+Value boolean(Expr value) { return Value::scalar({.kind = TypeKind::boolean}, std::move(value)); }
+
+Expr top_half(Expr value) {
+  return loop::convert(apply(Op::shift_right, {std::move(value), loop::integer(Kind::uint64, 32)}),
+                       Kind::uint32);
+}
+
+}  // namespace
+
+Op comparison_of(Operation operation) {
+  switch (operation) {
+    case Operation::less: return Op::less;
+    case Operation::less_equal: return Op::less_equal;
+    case Operation::greater: return Op::greater;
+    case Operation::greater_equal: return Op::greater_equal;
+    default: return Op::equal;
+  }
+}
+
+Value Expressions::operation(Operation operation, const sql::Expr& expr) {
+  const std::vector<sql::Expr>& operands = expr.operands;
+  switch (operation) {
+    case Operation::logical_and: return logical(true, expr);
+    case Operation::logical_or: return logical(false, expr);
+    case Operation::is_null: return boolean(loop::negation(lower(operands[0]).present()));
+    case Operation::in_list: return in_list(expr);
+    case Operation::coalesce: {
+      const Value first = lower(operands[0]);
+      return choose(
+          first.present(), expr.type, [&] { return first.without_null(); },
+          [&] { return lower(operands[1]); });
+    }
+    case Operation::conditional: {
+      const Value condition = lower(operands[0]);
+      return choose(
+          loop::both(condition.present(), condition.bare()), expr.type, [&] { return lower(operands[1]); },
+          [&] { return lower(operands[2]); });
+    }
+    default: return strict_operation(operation, expr);
+  }
+}
+
+// An operation that is null when any operand is.
+Value Expressions::strict_operation(Operation operation, const sql::Expr& expr) {
+  std::vector<Value> values;
+  std::vector<Expr> operands;
+  Expr present = loop::boolean(true);
+  for (const sql::Expr& operand : expr.operands) {
+    const Value& next = values.emplace_back(lower(operand));
+    operands.push_back(next.bare());
+    present = loop::both(present, next.present());
+  }
+  present = out_.bind(present, "present");
+  const auto result = [&](Expr value) {
+    return Value::scalar(expr.type.without_null(), std::move(value)).as(expr.type.nullable, present);
+  };
+  switch (operation) {
+    case Operation::equal: return result(equal(values[0], values[1]));
+    case Operation::not_equal: return result(loop::negation(equal(values[0], values[1])));
+    case Operation::less:
+    case Operation::less_equal:
+    case Operation::greater:
+    case Operation::greater_equal: return result(compare(comparison_of(operation), operands[0], operands[1]));
+    case Operation::logical_not: return result(loop::negation(operands[0]));
+    case Operation::entity_id: return result(loop::convert(operands[0], Kind::int32));
+    case Operation::entity_generation: return result(top_half(operands[0]));
+    case Operation::changed:
+    case Operation::added:
+      return result(std::make_shared<loop::Node>(
+          loop::Node{.op = operation == Operation::changed ? Op::changed : Op::added,
+                     .operands = {operands[0]},
+                     .number = operands[1]->number}));
+    case Operation::rand_int: return result(apply(Op::random_int, Kind::int32, operands));
+    case Operation::rand_float: {
+      const Expr unit = apply(Op::random_float, Kind::float32, {operands[0]});
+      if (operands.size() == 1) return result(unit);
+      return result(Numbers(out_, expr.type, false, present)
+                        .compute(Operation::lerp, {operands[1], operands[2], unit}));
+    }
+    case Operation::rand_hash: {
+      Expr hash = loop::zero(Kind::uint64);
+      for (const Expr& key : operands) hash = out_.bind(apply(Op::random_mix, {hash, key}), "hash");
+      return result(top_half(hash));
+    }
+    default:
+      if (operands[0]->kind == Kind::text) return result(text_operation(operation, expr, operands));
+      return result(Numbers(out_, expr.type, checked_, present).compute(operation, operands));
+  }
+}
+
+Expr Expressions::text_operation(Operation operation, const sql::Expr& expr,
+                                 const std::vector<Expr>& operands) {
+  using Function = loop::MakeText::Function;
+  switch (operation) {
+    case Operation::like: return apply(Op::like, Kind::boolean, operands);
+    case Operation::concatenate: return out_.make_text(Function::concatenate, operands[0], operands[1]);
+    case Operation::lower: return out_.make_text(Function::lower, operands[0]);
+    case Operation::upper: return out_.make_text(Function::upper, operands[0]);
+    case Operation::trim: return apply(Op::trim, operands);
+    case Operation::substring: return apply(Op::substring, operands);
+    default: {
+      const Op measure =
+          expr.operands[0].type.kind == TypeKind::binary ? Op::byte_count : Op::character_count;
+      return loop::convert(apply(measure, Kind::int64, operands), Kind::int32);
+    }
+  }
+}
+
+// `a && b` is false if either is, and `a || b` true if either is. Otherwise a null makes it null.
+Value Expressions::logical(bool is_and, const sql::Expr& expr) {
+  const auto decides = [&](const Value& side) {
+    return loop::both(side.present(), is_and ? loop::negation(side.bare()) : side.bare());
+  };
+  const auto combine = is_and ? loop::both : loop::either;
+  Value left = lower(expr.operands[0]);
+  if (expr.type.nullable || planner::can_fault(expr.operands[1]) || checked_) left = out_.bind(left, "left");
+  Value right =
+      only_if(loop::negation(decides(left)), expr.operands[1].type, [&] { return lower(expr.operands[1]); });
+  if (!expr.type.nullable) return boolean(combine(left.bare(), right.bare()));
+  right = out_.bind(right, "right");
+  const Expr decided = out_.bind(loop::either(decides(left), decides(right)), "decided");
+  return boolean(is_and ? loop::negation(decided) : decided)
+      .as(true, loop::either(decided, loop::both(left.present(), right.present())));
+}
+
+Value Expressions::choose(const Expr& condition, const Type& type, const std::function<Value()>& then,
+                          const std::function<Value()>& otherwise) {
+  const Expr chosen = out_.bind(condition, "chosen");
+  Value result = only_if(chosen, type, then);
+  const Value other = only_if(loop::negation(chosen), type, otherwise);
+  for (std::size_t i = 0; i < result.leaves.size(); ++i) {
+    result.leaves[i] = loop::select(chosen, result.leaves[i], other.leaves[i]);
+  }
+  return result;
+}
+
+// A value that means something only where `condition` holds, and cannot fault elsewhere.
+Value Expressions::only_if(const Expr& condition, const Type& type, const std::function<Value()>& compute) {
+  Value result = out_.zero(type);
+  if (loop::is_false(condition)) return result;
+  loop::Block steps = out_.capture([&] { result.leaves = compute().as(type.nullable).leaves; });
+  const bool is_pure = std::all_of(steps.begin(), steps.end(), [](const loop::Statement& step) {
+    return std::holds_alternative<loop::Declare>(step.node);
+  });
+  if (is_pure) {
+    out_.splice(std::move(steps));
+    return result;
+  }
+  const Value zeros = out_.zero(type);
+  for (std::size_t i = 0; i < result.leaves.size(); ++i) {
+    const Expr variable = out_.mutable_variable("branch", zeros.leaves[i]);
+    steps.push_back({loop::Assign{static_cast<loop::VariableId>(variable->number), result.leaves[i]}});
+    result.leaves[i] = variable;
+  }
+  out_.add(loop::If{condition, std::move(steps)});
+  return result;
+}
+
+Value Expressions::in_list(const sql::Expr& expr) {
+  const Value subject = out_.bind(lower(expr.operands[0]), "subject");
+  std::vector<Expr> matches;
+  std::vector<Expr> presences;
+  for (std::size_t i = 1; i < expr.operands.size(); ++i) {
+    const Value item = lower(expr.operands[i]);
+    presences.push_back(out_.bind(item.present(), "present"));
+    matches.push_back(loop::both(presences.back(), equal(subject, item)));
+  }
+  const Expr any = out_.bind(reduce(matches, loop::either, loop::boolean(false)), "listed");
+  const Expr known = loop::either(any, reduce(presences, loop::both, loop::boolean(true)));
+  return boolean(any).as(expr.type.nullable, matches.empty() ? known : loop::both(subject.present(), known));
+}
+
+// Compares two values that are both present. Inside a struct or array, two nulls are equal.
+Expr Expressions::equal(const Value& left, const Value& right) {
+  const std::vector<Expr> a = out_.canonical(left.without_null());
+  const std::vector<Expr> b = out_.canonical(right.without_null());
+  return all_equal(a, b);
+}
+
+}  // namespace tidepool::lower

@@ -1,0 +1,10 @@
+runtime_sources += files(
+  'binding.cc',
+  'callbacks.cc',
+  'copying.cc',
+  'database.cc',
+  'parameters.cc',
+  'sampling.cc',
+  'statistics_file.cc',
+  'world.cc',
+)

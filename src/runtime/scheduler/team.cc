@@ -1,0 +1,231 @@
+// Cuts passes into tasks, performs them, and merges their results.
+#include "src/runtime/scheduler/team.h"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+
+#include "storage/ephemeral/guards.h"
+#include "tidepool/detail/saved_table.h"
+
+namespace tidepool::detail {
+namespace {
+
+// Enough that a worker which falls behind can be helped out.
+constexpr std::uint32_t kSlicesPerWorker = 8;
+
+std::uint64_t words_of(const Table& table) {
+  const std::span<const Chunk* const> chunks = table.chunks();
+  return chunks.empty() ? 0 : (chunks.size() - 1) * kChunkWords + std::bit_width(chunks.back()->used);
+}
+
+std::uint32_t slices_for(std::uint32_t workers, std::uint64_t units) {
+  return workers == 1
+             ? 1
+             : static_cast<std::uint32_t>(std::clamp<std::uint64_t>(units, 1, workers * kSlicesPerWorker));
+}
+
+// Cuts at the first id, or with no table the first position, of each of `slices` even parts.
+Slice nth_slice(const Table* table, std::uint64_t units, std::uint32_t slice, std::uint32_t slices) {
+  const auto start_of = [&](std::uint32_t part) -> std::uint32_t {
+    if (part == 0 || part == slices) return part == 0 ? 0 : Slice::kEnd;
+    const auto unit = static_cast<std::uint32_t>(units * part / slices);
+    return table == nullptr
+               ? unit
+               : table->chunks()[unit / kChunkWords]->first_id() + unit % kChunkWords * kWordRows;
+  };
+  return {start_of(slice), start_of(slice + 1)};
+}
+
+Run part_of(const Run& whole, Slice slice) {
+  Run part(whole.world, whole, whole.system, whole.reader);
+  part.arguments = whole.arguments;
+  part.slice = slice;
+  return part;
+}
+
+}  // namespace
+
+Team::Team(World& world) : world_(world), options_(world.options()), crew_(options_) {
+  ends_.reserve(options_.workers);
+}
+
+const Table& Team::driver_of(const Sharing& sharing) const {
+  const Table* fewest = &world_.table(sharing.driver.front());
+  for (const TableIndex table : sharing.driver) fewest = &fewest_chunks(*fewest, world_.table(table));
+  return *fewest;
+}
+
+std::uint32_t Team::workers_for(std::uint64_t rows) const {
+  return static_cast<std::uint32_t>(
+      std::clamp<std::uint64_t>(rows / options_.min_rows_per_worker, 1, options_.workers));
+}
+
+bool Team::is_worth_fusing(const Sharing& first) const {
+  // Measured: past this a fused pass, which leaves memory idle while it works on a chunk, is the slower.
+  constexpr std::uint32_t kMostFusedRows = 64 * kChunkRows;
+  const std::uint32_t rows = driver_of(first).size();
+  return rows >= kFewestFusedRows && rows <= kMostFusedRows;
+}
+
+std::uint64_t Team::measure(const Member& member) {
+  const Sharing& sharing = member.code->sharing;
+  if (!sharing.driver.empty()) return driver_of(sharing).size_including_disabled();
+  if (!sharing.has_positions) return 0;
+  Run survey = part_of(*member.run, {0, 0});
+  return member.code->run(member.code->context, survey) ? survey.extent : 0;
+}
+
+bool Team::run(std::span<const Member> members) {
+  std::array<std::uint64_t, kMostTogether> rows{};
+  std::uint64_t total = 0;
+  bool fuses = false;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    total += rows[i] = measure(members[i]);
+    fuses |= i > 0 && members[i].pass == members[i - 1].pass && is_worth_fusing(members[i].code->sharing);
+  }
+  workers_ = workers_for(total);
+  if (workers_ == 1 && !fuses) return false;
+
+  members_ = members;
+  task_count_ = 0;
+  std::uint32_t next_home = 0;
+  for (std::size_t first = 0, end = 0; first < members.size(); first = end) {
+    std::uint64_t work = 0;
+    for (end = first; end < members.size() && members[end].pass == members[first].pass; ++end)
+      work += rows[end];
+    add_tasks(first, end - first, work, next_home);
+  }
+  if (task_count_ == 1 && !fuses) return false;
+
+  while (desks_.size() < workers_) desks_.push_back(std::make_unique<Desk>(world_.ephemeral()));
+  if (!std::all_of(members.begin(), members.end(), [&](const Member& member) { return prepare(member); }))
+    return false;
+  queue_.clear();
+  ends_.clear();
+  for (std::uint32_t home = 0; home < workers_; ++home) {
+    for (std::uint32_t task = 0; task < task_count_; ++task) {
+      if (tasks_[task].home == home) queue_.push_back(task);
+    }
+    ends_.push_back(static_cast<std::uint32_t>(queue_.size()));
+  }
+  crew_.run(ends_,
+            [this](std::uint32_t worker, std::uint32_t item) { perform(tasks_[queue_[item]], worker); });
+  return true;
+}
+
+void Team::add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows,
+                     std::uint32_t& next_home) {
+  const Member& member = members_[first_member];
+  const Sharing& sharing = member.code->sharing;
+  // Later members of a pass may join other tables, so only the one that they share can cut it evenly.
+  const Table* table = sharing.driver.empty() ? nullptr
+                       : members > 1          ? &world_.table(sharing.driver.front())
+                                              : &driver_of(sharing);
+  const std::uint64_t units = table != nullptr ? words_of(*table) : rows;
+  const std::uint32_t workers = sharing.threads == Sharing::Threads::many ? workers_for(rows) : 1;
+  const std::uint32_t slices = slices_for(workers, units);
+  if (tasks_.size() < task_count_ + slices) tasks_.resize(task_count_ + slices);
+  for (std::uint32_t slice = 0; slice < slices; ++slice) {
+    Task& task = tasks_[task_count_++];
+    task.first_member = first_member;
+    task.members = members;
+    task.slice = nth_slice(table, units, slice, slices);
+    task.home = slices == 1 ? next_home++ % workers_ : slice * workers / slices;
+    task.receipt.events.resize(member.products->events.size());
+    task.receipt.counts.resize(member.products->counters.size());
+  }
+}
+
+// False when out of memory, which the system then reports as it runs alone.
+bool Team::prepare(const Member& member) {
+  for (const Sharing::Probe& grid : member.code->sharing.grids) {
+    if (!world_.table(grid.table).grid(grid.index).settle()) return false;
+  }
+  for (const std::unique_ptr<Desk>& desk : desks_) desk->prepare(*member.products);
+  for (const Sharing::Probe& probe : member.code->sharing.probes)
+    world_.table(probe.table).guards()->tidy(probe.index);
+  for (const TableIndex table : member.code->sharing.scans) world_.saved(table).slots();
+  return true;
+}
+
+void Team::perform(Task& task, std::uint32_t worker) {
+  const auto start = std::chrono::steady_clock::now();
+  const Member& first = members_[task.first_member];
+  task.worker = worker;
+  std::fill_n(task.rows.begin(), task.members, 0);
+  task.failure = {};
+  desks_[worker]->open(*first.products, task.receipt);
+  if (task.members == 1) {
+    run_slice(task, 0, task.slice);
+  } else {
+    const auto chunks = task.slice.chunks(world_.table(first.code->sharing.driver.front()).chunks());
+    for (std::size_t position = 0; position < chunks.size(); ++position) {
+      const std::uint32_t first_id = chunks[position]->first_id();
+      const Slice piece{position == 0 ? task.slice.begin : first_id,
+                        std::min(first_id + kChunkRows, task.slice.end)};
+      for (std::size_t offset = 0; offset < task.members; ++offset) run_slice(task, offset, piece);
+    }
+  }
+  desks_[worker]->close(*first.products, task.receipt);
+  task.nanoseconds = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count() + 1;
+}
+
+void Team::run_slice(Task& task, std::size_t offset, Slice slice) {
+  const Member& member = members_[task.first_member + offset];
+  Run part = part_of(*member.run, slice);
+  part.worker = task.worker;
+  part.outputs = &desks_[task.worker]->outputs();
+  part.scratch_pool = &task.scratch_pool;
+  member.code->run(member.code->context, part);
+  task.rows[offset] += part.rows;
+  if (part.failure.ok()) return;
+  task.failure = std::move(part.failure);
+  task.failed_row = part.failed_row;
+}
+
+void Team::merge(std::size_t member) {
+  Run& run = *members_[member].run;
+  for (Task& task : tasks()) {
+    if (member < task.first_member || member >= task.first_member + task.members) continue;
+    run.rows += task.rows[member - task.first_member];
+    Status merged = desks_[task.worker]->merge(*members_[member].products, task.receipt);
+    if (!task.failure.ok()) run.fail(std::move(task.failure), task.failed_row);
+    if (!merged.ok()) run.fail(std::move(merged));
+    if (!run.failure.ok()) return;
+  }
+}
+
+void Team::finish() {
+  for (const Member& member : members_) {
+    const std::optional<Phase> phase = member.run->system.phase;
+    Desk::clear(desks_, *member.products, phase != Phase::startup);
+  }
+}
+
+double Team::share_of_time(std::size_t member) const {
+  double own = 0;
+  double all = 0;
+  for (const Task& task : std::span(tasks_).first(task_count_)) {
+    const auto time = static_cast<double>(task.nanoseconds);
+    all += time;
+    if (member >= task.first_member && member < task.first_member + task.members)
+      own += time / static_cast<double>(task.members);
+  }
+  return own / all;
+}
+
+void Team::share_rows(const Table& table, void (*visit)(const void* context, Slice slice),
+                      const void* context) {
+  const std::uint32_t workers = workers_for(table.size_including_disabled());
+  if (workers == 1) return visit(context, {});
+  const std::uint64_t words = words_of(table);
+  const std::uint32_t slices = slices_for(workers, words);
+  ends_.clear();
+  for (std::uint32_t worker = 1; worker <= workers; ++worker) ends_.push_back(slices * worker / workers);
+  crew_.run(ends_, [&](std::uint32_t /*worker*/, std::uint32_t slice) {
+    visit(context, nth_slice(&table, words, slice, slices));
+  });
+}
+
+}  // namespace tidepool::detail

@@ -1,0 +1,88 @@
+// Runs one stage of systems in slices: fused where they share a pass, and on the workers where there are rows
+// enough. What they record, send and count is then merged as if they had run one by one.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "src/runtime/scheduler/crew.h"
+#include "src/runtime/scheduler/passes.h"
+#include "storage/ephemeral/desk.h"
+#include "tidepool/detail/world.h"
+
+namespace tidepool::detail {
+
+class Team {
+ public:
+  /// A system that is due, and whose condition holds.
+  struct Member {
+    const SystemCode* code = nullptr;
+    const Products* products = nullptr;
+    Run* run = nullptr;
+    /// Members of one pass have the same number.
+    std::size_t pass = 0;
+  };
+
+  /// A smaller table stays in the cache from one system to the next.
+  static constexpr std::uint32_t kFewestFusedRows = 8 * kChunkRows;
+
+  explicit Team(World& world);
+
+  /// Whether a pass that starts with this system has rows enough for fusion to pay.
+  bool is_worth_fusing(const Sharing& first) const;
+  /// Returns false, having run nothing, if the members would be no quicker than one by one. Otherwise call
+  /// merge() for each in turn, for as long as the frame goes on, and then finish().
+  bool run(std::span<const Member> members);
+  /// Fills in the member's Run. Of its faults, the one at the lowest row is kept.
+  void merge(std::size_t member);
+  void finish();
+  /// The member's share, from 0 to 1, of the time that run() took.
+  double share_of_time(std::size_t member) const;
+
+  /// As in World.
+  void share_rows(const Table& table, void (*visit)(const void* context, Slice slice), const void* context);
+
+ private:
+  /// One slice of one pass.
+  struct alignas(kBlockAlignment) Task {
+    std::size_t first_member = 0;
+    std::size_t members = 0;
+    Slice slice;
+    std::uint32_t home = 0;
+    /// It stays with the task and not the worker, so that it warms up the same way in every run.
+    Shared<void> scratch_pool;
+
+    std::uint32_t worker = 0;
+    Desk::Receipt receipt;
+    std::array<std::uint64_t, kMostTogether> rows{};
+    std::int64_t nanoseconds = 0;
+    Status failure;
+    std::int64_t failed_row = Run::kNoRow;
+  };
+
+  std::span<Task> tasks() { return {tasks_.data(), task_count_}; }
+  const Table& driver_of(const Sharing& sharing) const;
+  std::uint32_t workers_for(std::uint64_t rows) const;
+  std::uint64_t measure(const Member& member);
+  void add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows, std::uint32_t& next_home);
+  bool prepare(const Member& member);
+  void perform(Task& task, std::uint32_t worker);
+  void run_slice(Task& task, std::size_t offset, Slice slice);
+
+  World& world_;
+  const Options& options_;
+  std::vector<std::unique_ptr<Desk>> desks_;
+  std::span<const Member> members_;
+  std::uint32_t workers_ = 1;
+  /// In row order. Those past the count keep their memory for later.
+  std::vector<Task> tasks_;
+  std::size_t task_count_ = 0;
+  /// The tasks in order of their homes, and where each home's end.
+  std::vector<std::uint32_t> queue_;
+  std::vector<std::uint32_t> ends_;
+  Crew crew_;
+};
+
+}  // namespace tidepool::detail

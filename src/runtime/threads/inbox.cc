@@ -1,0 +1,151 @@
+// A ring of events behind a mutex, which the frame loop holds only to count them and to free their slots.
+#include "tidepool/inbox.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "src/runtime/threads/attachment.h"
+
+namespace tidepool {
+namespace detail {
+
+class InboxState final : public FrameHook {
+ public:
+  struct Requests {
+    std::optional<bool> paused = {};
+    std::optional<double> time_scale = {};
+    std::uint64_t steps = 0;
+  };
+
+  InboxState(const World& world, std::size_t capacity) : capacity_(capacity) {
+    record_sizes_.resize(world.catalog().tables.size());
+    for (TableIndex table = 0; table < record_sizes_.size(); ++table) {
+      if (world.catalog().tables[table].kind != TableKind::event) continue;
+      record_sizes_[table] = world.events(table).record_size();
+      stride_ = std::max(stride_, world.events(table).record_size());
+    }
+    tables_ = allocate_zeros<TableIndex>(capacity_);
+    records_ = allocate_zeros<std::byte>(capacity_, stride_);
+  }
+
+  bool has_memory() const { return tables_ != nullptr && records_ != nullptr; }
+
+  Status send(TableIndex table, const std::byte* record, std::size_t size) {
+    if (table >= record_sizes_.size() || record_sizes_[table] != size)
+      return {Code::invalid_argument, "cannot send an event that belongs to another schema"};
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (is_closed_) return closed();
+    if (size_ == capacity_) {
+      return {Code::busy, concat("the inbox is full with ", capacity_,
+                                 " events; send again after a tick, or open it with a larger capacity")};
+    }
+    const std::size_t slot = (head_ + size_) % capacity_;
+    tables_[slot] = table;
+    std::copy_n(record, size, &records_[slot * stride_]);
+    ++size_;
+    return {};
+  }
+
+  Status request(const Requests& more) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (is_closed_) return closed();
+    if (more.paused.has_value()) requests_.paused = more.paused;
+    if (more.time_scale.has_value()) requests_.time_scale = more.time_scale;
+    requests_.steps += more.steps;
+    return {};
+  }
+
+  bool take_requests(World& world) override {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (requests_.paused.has_value()) world.runner().set_paused(*requests_.paused);
+    if (requests_.time_scale.has_value()) world.runner().clock().set_time_scale(*requests_.time_scale);
+    requests_.paused.reset();
+    requests_.time_scale.reset();
+    if (requests_.steps == 0) return false;
+    --requests_.steps;
+    return true;
+  }
+
+  // Senders leave the occupied slots alone, and only this moves `head_`, so both are read without the lock.
+  void deliver_input(World& world) override {
+    const std::size_t due = waiting();
+    std::size_t delivered = 0;
+    for (; delivered < due; ++delivered) {
+      const std::size_t slot = (head_ + delivered) % capacity_;
+      if (append_input(world, tables_[slot], &records_[slot * stride_])) continue;
+      if (!is_stalled_) {
+        const Status cause = world.events(tables_[slot]).out_of_memory();
+        world.log(LogLevel::warning,
+                  concat(cause.message(), " (the inbox keeps its events for a later tick)"));
+      }
+      break;
+    }
+    is_stalled_ = delivered < due;
+    if (delivered == 0) return;
+    finish_boundary(world.ephemeral());
+    const std::lock_guard<std::mutex> lock(mutex_);
+    head_ = (head_ + delivered) % capacity_;
+    size_ -= delivered;
+  }
+
+  void on_closing() override {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    is_closed_ = true;
+  }
+
+ private:
+  static Status closed() { return {Code::refused, "cannot use an inbox: its database is closed"}; }
+
+  std::size_t waiting() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return size_;
+  }
+
+  std::size_t capacity_;
+  std::size_t stride_ = 1;
+  /// By TableIndex, for the event tables.
+  std::vector<std::optional<std::size_t>> record_sizes_;
+  std::unique_ptr<TableIndex[]> tables_;
+  std::unique_ptr<std::byte[]> records_;
+  /// Whether the last delivery ran out of memory, which is logged once.
+  bool is_stalled_ = false;
+
+  /// Guards what follows.
+  std::mutex mutex_;
+  std::size_t head_ = 0;
+  std::size_t size_ = 0;
+  Requests requests_;
+  bool is_closed_ = false;
+};
+
+}  // namespace detail
+
+Result<Inbox> Inbox::open(Database& database, const InboxOptions& options) {
+  detail::World& world = database.world();
+  TIDEPOOL_TRY(detail::check_may_attach(world, "open an inbox"));
+  TIDEPOOL_TRY(detail::check_capacity("an inbox", options.capacity));
+  const auto state = std::make_shared<detail::InboxState>(world, options.capacity);
+  if (!state->has_memory()) {
+    return Status(Code::out_of_memory, detail::concat("out of memory for an inbox of ", options.capacity,
+                                                      " events; give it a smaller capacity"));
+  }
+  return Inbox(detail::attach_hook(world, state));
+}
+
+Status Inbox::send_record(TableIndex table, const std::byte* record, std::size_t size) const {
+  return state_->send(table, record, size);
+}
+
+Status Inbox::pause() const { return state_->request({.paused = true}); }
+Status Inbox::resume() const { return state_->request({.paused = false}); }
+Status Inbox::step() const { return state_->request({.steps = 1}); }
+
+Status Inbox::set_time_scale(double scale) const {
+  TIDEPOOL_TRY(detail::check_time_scale(scale));
+  return state_->request({.time_scale = scale});
+}
+
+}  // namespace tidepool

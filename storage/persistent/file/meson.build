@@ -1,0 +1,18 @@
+runtime_sources += files(
+  'connecting.cc',
+  'declarations.cc',
+  'draft.cc',
+  'interference.cc',
+  'leftovers.cc',
+  'locks.cc',
+  'log.cc',
+  'log_guard.cc',
+  'opening.cc',
+  'os_file.cc',
+  'save_file.cc',
+  'sqlite.cc',
+  'stamp.cc',
+  'tree_reader.cc',
+  'vfs.cc',
+  'write_queue.cc',
+)

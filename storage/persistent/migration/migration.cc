@@ -1,0 +1,404 @@
+// Compares a file with the schema, and takes its tables and indexes through the changes in order.
+#include "storage/persistent/migration/migration.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+
+#include "storage/persistent/integrity/checking.h"
+#include "storage/persistent/migration/creation.h"
+#include "storage/persistent/migration/table_move.h"
+#include "tidepool/detail/concat.h"
+
+namespace tidepool::detail {
+namespace {
+
+/// The SQL of each of the store's indexes, by name.
+using Indexes = std::map<std::string, std::string>;
+
+Indexes wanted_indexes(const WantedSchema& wanted) {
+  Indexes indexes;
+  for (const RowCodec* table : wanted.tables) {
+    for (const IndexInfo& index : table->shape().info.indexes)
+      indexes[table->index_name(index)] = table->create_index_sql(index);
+  }
+  return indexes;
+}
+
+Result<Indexes> present_indexes(const Connection& connection) {
+  TIDEPOOL_TRY_VALUE(rows, connection.query("SELECT name, sql FROM sqlite_master WHERE type = 'index'"));
+  Indexes indexes;
+  for (const std::vector<std::string>& row : rows) {
+    if (row[0].starts_with(kOwnPrefix)) indexes[row[0]] = row[1];
+  }
+  return indexes;
+}
+
+Status check_not_newer(const Connection& connection, const StoredSchema& stored, const std::string& catalog,
+                       const MigrationOptions& options) {
+  if (options.schema_version != 0 && stored.schema_version > options.schema_version) {
+    return {Code::incompatible,
+            concat("`", connection.name(), "` is from a newer schema: its schema_version is ",
+                   stored.schema_version, " and this build's is ", options.schema_version,
+                   "; open it with the newer build")};
+  }
+  if (options.schema_version == 0 && stored.schema_version != 0 && stored.catalog != catalog) {
+    return {
+        Code::incompatible,
+        concat("`", connection.name(), "` has another schema, with schema_version ", stored.schema_version,
+               ", and this one has no version to say which is newer; open it with its own schema, or give "
+               "`schema_version` (`--schema-version`)")};
+  }
+  const std::string fingerprint = fingerprint_of(catalog);
+  const bool goes_back =
+      fingerprint_of(stored.catalog) != fingerprint && stored.history.contains(fingerprint);
+  if (!goes_back || options.allow_data_loss || options.schema_version > stored.schema_version) return {};
+  return {Code::incompatible,
+          concat("`", connection.name(),
+                 "` is from a newer schema, to which a rename or a step migrated it from this one; open it "
+                 "with the newer build, or to go back, raise schema_version or allow data loss")};
+}
+
+class Migration final : public MigrationStep {
+ public:
+  Migration(const Connection& connection, const WantedSchema& wanted, std::optional<StoredSchema> stored)
+      : connection_(connection),
+        wanted_(wanted),
+        stored_(std::move(stored)),
+        old_(stored_ ? *parse_catalog(stored_->catalog) : Catalog()),
+        catalog_(serialise_catalog(wanted.catalog, wanted.tables)) {
+    const bool returns = stored_ && stored_->peers.contains(fingerprint_of(catalog_));
+    narrowing_ = {returns || is_upgrade(), returns ? stored_->filled : Fills()};
+  }
+
+  Result<MigrationReport> run() {
+    TIDEPOOL_TRY(plan());
+    if (is_new_file_) return create();
+    TIDEPOOL_TRY(drop_own_triggers(connection_));
+    TIDEPOOL_TRY(drop_stale_indexes());
+    TIDEPOOL_TRY(set_old_tables_aside());
+    TIDEPOOL_TRY(build_new_tables());
+    TIDEPOOL_TRY(run_step());
+    TIDEPOOL_TRY(check_losses());
+    TIDEPOOL_TRY(drop_old_tables());
+    TIDEPOOL_TRY(create_indexes());
+    for (const std::unique_ptr<TableMove>& move : moves_)
+      TIDEPOOL_TRY(check_relations(move->target(), move.get()));
+    for (const RowCodec* table : added_) TIDEPOOL_TRY(check_relations(*table, nullptr));
+    TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
+    return std::move(report_);
+  }
+
+  std::uint32_t from_version() const override { return stored_ ? stored_->schema_version : 0; }
+  const MigrationReport& report() const override { return report_; }
+  void accept_loss(std::string_view subject) override { accepted_.emplace(subject); }
+  void fail(Status failure) override {
+    if (step_failure_.ok()) step_failure_ = std::move(failure);
+  }
+  void execute(const std::string& sql) override {
+    if (!step_failure_.ok()) return;
+    const std::int64_t changes = sqlite3_total_changes64(connection_.handle());
+    if (const Status done = connection_.execute(sql); !done)
+      fail({done.code(), concat("the migration step failed: ", done.message())});
+    step_has_changed_rows_ |= sqlite3_total_changes64(connection_.handle()) != changes;
+  }
+
+ private:
+  bool is_upgrade() const { return wanted_.options.schema_version > from_version(); }
+
+  Status plan() {
+    TIDEPOOL_TRY_VALUE(foreign, tables_of(connection_));
+    is_new_file_ = foreign.empty() && !stored_;
+    for (const TableInfo& table : old_.tables) foreign.erase(table.name);
+    std::vector<const TableInfo*> infos;
+    for (const RowCodec* table : wanted_.tables) infos.push_back(&table->shape().info);
+    const std::vector<std::optional<TableIndex>> sources = match_by_name(old_.tables, infos);
+    for (std::size_t i = 0; i < infos.size(); ++i) {
+      if (!sources[i]) {
+        TIDEPOOL_TRY(plan_new_table(*wanted_.tables[i], foreign));
+        continue;
+      }
+      moves_.push_back(std::make_unique<TableMove>(old_, *sources[i], *wanted_.tables[i]));
+    }
+    for (TableIndex table = 0; table < old_.tables.size(); ++table) {
+      if (std::ranges::find(sources, table) == sources.end())
+        TIDEPOOL_TRY(plan_drop(old_.tables[table].name));
+    }
+    if (!stored_ && !is_new_file_ && moves_.empty()) {
+      return {Code::incompatible,
+              concat("`", connection_.name(), "` is another program's database: it has tables such as ",
+                     *foreign.begin(), ", and none of this schema's; check the path")};
+    }
+    TIDEPOOL_TRY_VALUE(encoding, connection_.query("PRAGMA encoding"));
+    if (encoding[0][0] == "UTF-8") return {};
+    return {Code::incompatible, concat("`", connection_.name(), "` keeps its text as ", encoding[0][0],
+                                       "; dump it into a UTF-8 database with `sqlite3` first")};
+  }
+
+  Result<MigrationReport> create() const {
+    std::vector<std::string> statements;
+    for (const RowCodec* table : added_) statements.push_back(table->create_table_sql());
+    for (auto& [name, sql] : wanted_indexes(wanted_)) statements.push_back(std::move(sql));
+    TIDEPOOL_TRY(create_all(connection_, statements));
+    TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
+    return MigrationReport();
+  }
+
+  Status plan_new_table(const RowCodec& table, std::set<std::string>& foreign) {
+    const TableInfo& info = table.shape().info;
+    for (const std::string& name : {info.name, info.renamed_from}) {
+      const auto found =
+          std::ranges::find_if(foreign, [&](const std::string& other) { return same_name(other, name); });
+      if (found == foreign.end() || (stored_ && name != info.name)) continue;
+      TIDEPOOL_TRY_VALUE(move, TableMove::adopt(connection_, *found, table));
+      moves_.push_back(std::move(move));
+      foreign.erase(found);
+      return {};
+    }
+    if (wanted_.is_read_only && info.backing == Backing::content) {
+      return {Code::incompatible,
+              concat("`", connection_.name(), "` has no content table ", info.name,
+                     "; check the path, or fill it with `tidepool run --content FILE --load ", info.name,
+                     "=FILE.csv`")};
+    }
+    added_.push_back(&table);
+    report_.changes.push_back("add table " + info.name);
+    return {};
+  }
+
+  Status plan_drop(const std::string& table) {
+    TIDEPOOL_TRY_VALUE(rows, connection_.query_integer("SELECT count(*) FROM " + quoted_name(table)));
+    set_aside_.push_back(table);
+    report_.changes.push_back("drop table " + table);
+    if (rows != 0) {
+      report_.losses.push_back(
+          {table, concat("the schema saves no such table, but it has ", rows, rows == 1 ? " row" : " rows",
+                         "; if it was renamed, say so with `renamed_from`")});
+    } else if (!narrowing_.is_meant) {
+      report_.losses.push_back(possible_downgrade(table, "the schema saves no such table"));
+    }
+    return {};
+  }
+
+  Status drop_stale_indexes() {
+    TIDEPOOL_TRY_VALUE(present, present_indexes(connection_));
+    const Indexes wanted = wanted_indexes(wanted_);
+    for (const auto& [name, sql] : present) {
+      if (const auto found = wanted.find(name); found != wanted.end() && found->second == sql) {
+        kept_indexes_.insert(name);
+        continue;
+      }
+      TIDEPOOL_TRY(connection_.execute("DROP INDEX " + quoted_name(name)));
+      report_.changes.push_back("drop index " + name.substr(kOwnPrefix.size()));
+    }
+    return {};
+  }
+
+  // In the legacy mode, other programs' views and foreign keys keep the name, and so reach the new table.
+  Status set_old_tables_aside() {
+    for (const std::unique_ptr<TableMove>& move : moves_) {
+      if (!move->rebuilds()) continue;
+      set_aside_.push_back(move->old_name());
+      TIDEPOOL_TRY_VALUE(
+          rows, connection_.query("SELECT name, sql, type FROM sqlite_master WHERE type IN ('index', "
+                                  "'trigger') AND sql IS NOT NULL AND tbl_name = ? COLLATE NOCASE",
+                                  {SqlValue::text(move->old_name())}));
+      std::ranges::copy_if(
+          rows, std::back_inserter(foreign_objects_),
+          [](const std::vector<std::string>& row) { return !row[0].starts_with(kOwnPrefix); });
+    }
+    TIDEPOOL_TRY(connection_.execute("PRAGMA legacy_alter_table = ON"));
+    for (const std::string& table : set_aside_) {
+      TIDEPOOL_TRY(connection_.execute(
+          concat("ALTER TABLE ", quoted_name(table), " RENAME TO ", quoted_name(set_aside_name(table)))));
+    }
+    return {};
+  }
+
+  Status build_new_tables() {
+    for (const RowCodec* table : added_) TIDEPOOL_TRY(connection_.execute(table->create_table_sql()));
+    for (const std::unique_ptr<TableMove>& move : moves_) {
+      if (!move->rebuilds()) continue;
+      TIDEPOOL_TRY(connection_.execute(move->target().create_table_sql()));
+      TIDEPOOL_TRY(move->copy_rows(connection_, narrowing_, report_));
+      const std::string old_name = set_aside_name(move->old_name());
+      TIDEPOOL_TRY_VALUE(highest, connection_.query_integer("SELECT seq FROM sqlite_sequence WHERE name = ?",
+                                                            {SqlValue::text(old_name)}));
+      TIDEPOOL_TRY(raise_highest_id(connection_, move->target().shape().info.name, highest));
+    }
+    return {};
+  }
+
+  // The step may not end the transaction that makes the migration atomic.
+  Status run_step() {
+    const bool is_same = stored_ && stored_->catalog == catalog_ && !is_upgrade();
+    if (is_same) return {};
+    const auto authorise = [](void*, int action, const char*, const char*, const char*, const char*) {
+      return action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
+    };
+    sqlite3_set_authorizer(connection_.handle(), authorise, nullptr);
+    // The step is the host's own code, and may use a view or another file by name.
+    connection_.set(SQLITE_DBCONFIG_ENABLE_VIEW, true);
+    sqlite3_limit(connection_.handle(), SQLITE_LIMIT_ATTACHED, std::numeric_limits<int>::max());
+    wanted_.options.step(*this);
+    sqlite3_limit(connection_.handle(), SQLITE_LIMIT_ATTACHED, 0);
+    connection_.set(SQLITE_DBCONFIG_ENABLE_VIEW, false);
+    sqlite3_set_authorizer(connection_.handle(), nullptr, nullptr);
+    return step_failure_;
+  }
+
+  Status check_losses() const {
+    std::string list;
+    for (const MigrationReport::Loss& loss : report_.losses) {
+      if (!accepted_.contains(loss.subject)) list += concat("\n  ", loss.subject, ": ", loss.reason);
+    }
+    if (list.empty() || wanted_.options.allow_data_loss) return {};
+    return {
+        Code::incompatible,
+        concat("`", connection_.name(), "` does not fit the schema, and migrating it would lose data:", list,
+               "\nThe file is unchanged. If it is from a newer build, open it with that. Otherwise supply a "
+               "migration step, or allow data loss (`tidepool migrate --allow-data-loss`)")};
+  }
+
+  Status drop_old_tables() {
+    for (const std::string& table : set_aside_)
+      TIDEPOOL_TRY(connection_.execute("DROP TABLE IF EXISTS " + quoted_name(set_aside_name(table))));
+    for (const std::vector<std::string>& object : foreign_objects_) {
+      Status made = create_from_untrusted(connection_, object[1]);
+      if (made.code() == Code::incompatible) {
+        report_.changes.push_back(concat("drop ", object[2], " ", object[0]));
+      } else if (!made) {
+        return made;
+      }
+    }
+    return {};
+  }
+
+  Status create_indexes() {
+    TIDEPOOL_TRY_VALUE(present, present_indexes(connection_));
+    for (const auto& [name, sql] : wanted_indexes(wanted_)) {
+      if (present.contains(name)) continue;
+      const std::string title = name.substr(kOwnPrefix.size());
+      if (!kept_indexes_.contains(name)) report_.changes.push_back("add index " + title);
+      Status made = connection_.execute(sql);
+      if (made.code() == Code::constraint)
+        return needs_step(concat("rows repeat a key of the unique index ", title));
+      if (!made) return made;
+    }
+    return {};
+  }
+
+  bool keeps_relation(const TableMove& move, ColumnIndex column) const {
+    const std::string subject = move.subject(move.target().shape().info.columns[column].name);
+    return !step_has_changed_rows_ && move.had_relation(column) &&
+           std::ranges::none_of(report_.losses, [&](const auto& loss) { return loss.subject == subject; });
+  }
+
+  // `move` is null for a new table.
+  Status check_relations(const RowCodec& table, const TableMove* move) const {
+    for (ColumnIndex column = 0; column < table.shape().cells.size(); ++column) {
+      const ColumnInfo& info = table.shape().info.columns[column];
+      const auto target = std::ranges::find_if(
+          wanted_.tables, [&](const RowCodec* other) { return other->shape().index == info.references; });
+      if (target == wanted_.tables.end() || (move != nullptr && keeps_relation(*move, column))) continue;
+      TIDEPOOL_TRY_VALUE(
+          strays, connection_.query(concat("SELECT ", table.id_sql(), " FROM ", table.table_sql(), " WHERE ",
+                                           table.column_sql(column), " IS NOT NULL AND ",
+                                           table.column_sql(column), " NOT IN (SELECT ", (*target)->id_sql(),
+                                           " FROM ", (*target)->table_sql(), ") LIMIT 1")));
+      if (strays.empty()) continue;
+      return needs_step(concat(table.shape().info.name, ".", info.name, " of row ", strays[0][0],
+                               " refers to no ", (*target)->shape().info.name));
+    }
+    return {};
+  }
+
+  Status needs_step(const std::string& problem) const {
+    return {Code::incompatible, concat("`", connection_.name(), "` cannot be migrated, and is unchanged: ",
+                                       problem, "; mend such rows in a migration step")};
+  }
+
+  StoredSchema new_schema() const {
+    StoredSchema schema{std::max(wanted_.options.schema_version, from_version()), catalog_,
+                        wanted_.catalog.source};
+    if (!stored_) return schema;
+    schema.history = stored_->history;
+    schema.peers = stored_->peers;
+    schema.peers.insert(fingerprint_of(stored_->catalog));
+    // Going back would match columns by name, and coming forward again would run the step twice.
+    if (step_has_changed_rows_ || std::ranges::any_of(moves_, &TableMove::renames)) {
+      schema.history.merge(std::exchange(schema.peers, {}));
+    }
+    schema.history.erase(fingerprint_of(catalog_));
+    schema.peers.erase(fingerprint_of(catalog_));
+    for (const std::unique_ptr<TableMove>& move : moves_) move->note_fills(stored_->filled, schema.filled);
+    return schema;
+  }
+
+  const Connection& connection_;
+  const WantedSchema& wanted_;
+  const std::optional<StoredSchema> stored_;
+  const Catalog old_;
+  const std::string catalog_;
+  Narrowing narrowing_;
+  bool is_new_file_ = false;
+
+  std::vector<const RowCodec*> added_;
+  std::vector<std::unique_ptr<TableMove>> moves_;
+  std::vector<std::string> set_aside_;
+  std::set<std::string> kept_indexes_;
+  /// The name, SQL and type of each index and trigger that another program put on a table that is rebuilt.
+  Connection::TextRows foreign_objects_;
+
+  MigrationReport report_;
+  std::set<std::string> accepted_;
+  Status step_failure_;
+  bool step_has_changed_rows_ = false;
+};
+
+}  // namespace
+
+Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted) {
+  TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
+  if (!stored) return Fit::different;
+  const std::string catalog = serialise_catalog(wanted.catalog, wanted.tables);
+  TIDEPOOL_TRY(check_not_newer(connection, *stored, catalog, wanted.options));
+  const Catalog old = *parse_catalog(stored->catalog);
+  TIDEPOOL_TRY(check_declarations(connection, old));
+  TIDEPOOL_TRY_VALUE(indexes, present_indexes(connection));
+  if (stored->catalog != catalog || indexes != wanted_indexes(wanted) ||
+      wanted.options.schema_version > stored->schema_version) {
+    return Fit::different;
+  }
+  TIDEPOOL_TRY_VALUE(checksums, Checksums::read(connection));
+  const bool is_current = stored->source == wanted.catalog.source && checksums.covers(summed_tables(old));
+  return is_current ? Fit::exact : Fit::same_tables;
+}
+
+Result<MigrationReport> migrate(const Connection& connection, const WantedSchema& wanted) {
+  // Another program may have changed the file before this connection got the write lock.
+  TIDEPOOL_TRY_VALUE(fit, measure_fit(connection, wanted));
+  TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
+  TIDEPOOL_TRY_VALUE(recorded, Checksums::read(connection));
+  Catalog catalog = stored ? *parse_catalog(stored->catalog) : Catalog();
+  MigrationReport report;
+  if (fit == Fit::different) {
+    if (stored) TIDEPOOL_TRY(current_sums(connection, catalog, recorded, Reread::all_tables).status());
+    TIDEPOOL_TRY_VALUE(changes, Migration(connection, wanted, stored).run());
+    report = std::move(changes);
+    catalog = *parse_catalog(serialise_catalog(wanted.catalog, wanted.tables));
+    recorded.sums.clear();
+    // A step may have done anything.
+    TIDEPOOL_TRY(check_declarations(connection, catalog));
+  } else {
+    stored->source = wanted.catalog.source;
+    TIDEPOOL_TRY(write_stored_schema(connection, *stored));
+  }
+  if (stored && stored->format < kFileFormat) report.earlier_format = stored->format;
+  TIDEPOOL_TRY_VALUE(sums, current_sums(connection, catalog, recorded, Reread::edited_tables));
+  TIDEPOOL_TRY(write_checksums(connection, catalog, recorded.stamp, sums).status());
+  return report;
+}
+
+}  // namespace tidepool::detail
