@@ -128,7 +128,7 @@ class PipelinePlanner {
   }
 
   Plan plan(const LogicalPlan& logical, bool only_exists = false) {
-    for (const Step& step : logical.steps)
+    for (const LogicalStep& step : logical.steps)
       std::visit([this](const auto& node) { this->note_reads(node); }, step);
     std::vector<Plan> inputs;
     inputs.reserve(logical.relations.size());
@@ -139,7 +139,7 @@ class PipelinePlanner {
       current.cost += current.rows * cost::kCompute;
       current.rows *= selectivity(context_, filter);
     }
-    for (const Step& step : logical.steps) {
+    for (const LogicalStep& step : logical.steps) {
       current = std::visit([&](const auto& node) { return add_step(std::move(current), node); }, step);
       if (&step == &logical.steps.front()) consider_index_order(logical, current);
     }

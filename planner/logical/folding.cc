@@ -76,7 +76,7 @@ void fold_constants(LogicalPlan& plan, const Evaluator& evaluate) {
     folder.fold(relation.on);
     if (auto* generate = std::get_if<sql::GenerateSource>(&relation.source)) folder.fold(generate->count);
   }
-  for (Step& step : plan.steps) {
+  for (LogicalStep& step : plan.steps) {
     auto* slice = std::get_if<sql::Slice>(&step);
     if (slice != nullptr && slice->skip) folder.fold(*slice->skip);
     if (slice != nullptr && slice->take) folder.fold(*slice->take);

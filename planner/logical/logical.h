@@ -42,7 +42,7 @@ struct PickStep {
   std::optional<Ordering> order;
 };
 
-using Step = std::variant<sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, WindowStep, PickStep>;
+using LogicalStep = std::variant<sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, WindowStep, PickStep>;
 
 struct LogicalPlan;
 
@@ -105,7 +105,7 @@ struct LogicalPlan {
   std::vector<sql::Expr> conditions;
   /// Conjuncts to test after the joins.
   std::vector<sql::Expr> filters;
-  std::vector<Step> steps;
+  std::vector<LogicalStep> steps;
 };
 
 /// Adds the pipeline's derived columns to `definitions`.

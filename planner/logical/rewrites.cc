@@ -82,7 +82,7 @@ bool only_compares(const sql::Expr& conjunct) {
 // Lets filters run as soon as their relations are joined, and moves them ahead of a sort.
 void push_filters(LogicalPlan& plan) {
   auto* only = plan.relations.size() == 1 ? std::get_if<Subplan>(&plan.relations[0].source) : nullptr;
-  const auto is_sort = [](const Step& step) { return std::holds_alternative<SortStep>(step); };
+  const auto is_sort = [](const LogicalStep& step) { return std::holds_alternative<SortStep>(step); };
   const bool passes = only != nullptr && only->outputs.empty() &&
                       std::all_of(only->plan[0].steps.begin(), only->plan[0].steps.end(), is_sort);
   std::vector<sql::Expr>& target = passes ? only->plan[0].filters : plan.conditions;

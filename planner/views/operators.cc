@@ -42,7 +42,7 @@ const sql::Expr* membership_in(const sql::Expr& conjunct) {
 }
 
 // Whether the step gives a row exactly when it gets one, as SQL's `LIMIT 1` does.
-bool keeps_a_row(const Step& step) {
+bool keeps_a_row(const LogicalStep& step) {
   const auto takes_some = [](const sql::Slice& slice) {
     return !slice.skip && slice.take && constant_count(*slice.take).value_or(0) > 0;
   };
@@ -336,7 +336,7 @@ class OperatorBuilder {
     return result;
   }
 
-  Built add_step(ViewOperator input, const Step& step) {
+  Built add_step(ViewOperator input, const LogicalStep& step) {
     if (!count_step()) return std::nullopt;
     Built result = match(
         step, [&](const sql::Aggregate& aggregate) { return group(aggregate); },

@@ -63,14 +63,14 @@ class StepPlanner {
  public:
   explicit StepPlanner(const ViewScope& scope) : scope_(scope) {}
 
-  std::optional<std::vector<ViewPlan::Step>> plan(const ViewOperator& root) && {
+  std::optional<std::vector<ViewPlan::Node>> plan(const ViewOperator& root) && {
     add(root, scope_.view.pipeline.outputs);
     return has_failed_ ? std::nullopt : std::optional(std::move(steps_));
   }
 
  private:
   std::uint32_t add(const ViewOperator& node, const Outputs& outputs) {
-    ViewPlan::Step step{.shape = {.kind = node.kind},
+    ViewPlan::Node step{.shape = {.kind = node.kind},
                         .output = {.filters = node.filters, .outputs = outputs}};
     step.shape.inputs.resize(node.inputs.size());
     for (const sql::Output& output : outputs) step.shape.columns.push_back(output.value.type);
@@ -150,7 +150,7 @@ class StepPlanner {
                           });
   }
 
-  void add_source(const ViewOperator& node, ViewPlan::Step& step) {
+  void add_source(const ViewOperator& node, ViewPlan::Node& step) {
     const sql::Alias& alias = scope_.view.symbols.aliases[node.alias];
     step.shape.table = alias.table;
     step.shape.including_disabled = alias.including_disabled;
@@ -161,7 +161,7 @@ class StepPlanner {
         });
   }
 
-  void add_join(const ViewOperator& node, ViewPlan::Step& step, std::vector<WantedColumns>& wanted) {
+  void add_join(const ViewOperator& node, ViewPlan::Node& step, std::vector<WantedColumns>& wanted) {
     for (const std::size_t side : {0, 1}) {
       for (const sql::Expr& key : node.keys[side])
         step.shape.inputs[side].keys.push_back(wanted[side].add(key));
@@ -173,7 +173,7 @@ class StepPlanner {
           take_from_inputs(node, step.test.emplace(RecordFunction{.filters = node.tests}), wanted);
   }
 
-  void add_top(const ViewOperator& node, ViewPlan::Step& step, std::vector<WantedColumns>& wanted) {
+  void add_top(const ViewOperator& node, ViewPlan::Node& step, std::vector<WantedColumns>& wanted) {
     std::vector<ColumnIndex>& keys = step.shape.inputs[0].keys;
     const auto add_key = [&](const sql::Expr& value, bool descending) {
       wanted[0].add_scalars(value, keys);
@@ -203,7 +203,7 @@ class StepPlanner {
     return {Function::avg, wanted.add(is_whole ? argument.operands[0] : argument)};
   }
 
-  void add_group(const ViewOperator& node, ViewPlan::Step& step, WantedColumns& wanted) {
+  void add_group(const ViewOperator& node, ViewPlan::Node& step, WantedColumns& wanted) {
     std::vector<ColumnIndex>& keys = step.shape.inputs[0].keys;
     std::map<Reference, ViewFunction::Argument> places;
     for (const sql::Definition& key : node.aggregate.keys) {
@@ -228,7 +228,7 @@ class StepPlanner {
   }
 
   const ViewScope& scope_;
-  std::vector<ViewPlan::Step> steps_;
+  std::vector<ViewPlan::Node> steps_;
   bool has_failed_ = false;
 };
 
@@ -239,7 +239,7 @@ std::optional<ViewPlan> plan_view(const Environment& environment, const sql::Vie
   ViewScope scope(environment.schema.catalog, view, diagnostics);
   const std::optional<ViewOperator> root = build_view_operators(scope, environment.evaluate);
   if (!root) return std::nullopt;
-  std::optional<std::vector<ViewPlan::Step>> steps = StepPlanner(scope).plan(*root);
+  std::optional<std::vector<ViewPlan::Node>> steps = StepPlanner(scope).plan(*root);
   if (!steps) return std::nullopt;
   return ViewPlan{*std::move(steps), scope.all_definitions(), explain_view(scope.catalog, view, *root)};
 }

@@ -15,14 +15,14 @@ struct RecordFunction {
 };
 
 struct ViewPlan {
-  struct Step {
+  struct Node {
     /// All but the code of its functions.
     detail::ViewStep shape;
     RecordFunction output;
     std::optional<RecordFunction> test;
   };
 
-  std::vector<Step> steps;
+  std::vector<Node> steps;
   Definitions definitions;
   Explanation explanation;
 };

@@ -36,7 +36,7 @@ inline void remove_rows(const Domain& domain, std::uint32_t id) {
 
 }  // namespace
 
-void Reaper::reap(Domain& domain, IdWord ids) {
+void BulkDeleter::delete_word(Domain& domain, IdWord ids) {
   if (ids.count == 0) return;
   each_table_near(domain, ids.first, [ids](Table& table) { table.remove_many(ids); });
   domain.destroy_many(ids);
@@ -60,7 +60,7 @@ Status EphemeralStore::destroy(Domain& domain, RawHandle entity) {
 
 Status EphemeralStore::destroy_many(Domain& domain, HandleList entities) {
   if (ends_plainly(domain)) {
-    each_living_word(domain, entities, [&](IdWord ids) { Reaper::reap(domain, ids); });
+    each_living_word(domain, entities, [&](IdWord ids) { BulkDeleter::delete_word(domain, ids); });
     return {};
   }
   for (std::size_t i = 0; i < entities.count; ++i) {

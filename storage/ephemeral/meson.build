@@ -2,7 +2,6 @@ runtime_sources += files(
   'batch.cc',
   'changes.cc',
   'deletion.cc',
-  'desk.cc',
   'digest.cc',
   'domain.cc',
   'ephemeral_store.cc',
@@ -19,5 +18,6 @@ runtime_sources += files(
   'sweep.cc',
   'table.cc',
   'undo_log.cc',
+  'worker_buffer.cc',
 )
 kernel_sources += files('grid_kernels.cc')

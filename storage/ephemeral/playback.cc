@@ -77,10 +77,10 @@ class Player {
 
   std::size_t delete_run(Domain& domain, std::size_t position, std::size_t end, PlaybackCounts& counts) {
     if (!store_.ends_plainly(domain)) return position;
-    Reaper reaper(domain);
+    BulkDeleter deleter(domain);
     for (const Effect& first = commands_.at(position);
          position < end && is_like(commands_.at(position), first); position += first.size) {
-      ++(reaper.take(commands_.resolve(commands_.at(position).target)) ? counts.played : counts.dropped);
+      ++(deleter.take(commands_.resolve(commands_.at(position).target)) ? counts.played : counts.dropped);
     }
     return position;
   }

@@ -151,7 +151,7 @@ void EphemeralStore::unload_scene(Scene scene) {
     if (!domain->fixed_tables().empty() || (scene != Scene() && !domain->scenes().is_in_use())) continue;
     each_word_alive(*domain, [&](IdWord alive) {
       const IdWord ids = domain->scenes().select(alive, scene);
-      if (ends_plainly(*domain)) return Reaper::reap(*domain, ids);
+      if (ends_plainly(*domain)) return BulkDeleter::delete_word(*domain, ids);
       for (const std::uint32_t id : SetBits(ids.bits, ids.first)) {
         // A cascade may have taken it.
         if (const RawHandle entity = domain->find(id)) delete_entity(*domain, entity);

@@ -173,7 +173,7 @@ bool UndoLog::keep_all_marks(const Table& table) {
 
 bool UndoLog::keep_cell(const Table& table, std::uint32_t id, ColumnIndex column) {
   // A struct is stored field by field.
-  if (const Step* last = steps_.empty() ? nullptr : &steps_.back();
+  if (const Entry* last = steps_.empty() ? nullptr : &steps_.back();
       last != nullptr && last->kind == Kind::cell && last->subject == table.index() && last->id == id &&
       last->column == column)
     return !has_failed_;
@@ -235,7 +235,7 @@ bool UndoLog::keep_blocks(const Domain& domain, Shape shape) {
   return true;
 }
 
-void UndoLog::undo(const Step& step, const std::byte* value) {
+void UndoLog::undo(const Entry& step, const std::byte* value) {
   const auto table = [&]() -> Table& { return store_.table(step.subject); };
   const auto domain = [&]() -> Domain& { return store_.domain(step.subject); };
   switch (step.kind) {
@@ -268,7 +268,7 @@ void UndoLog::roll_back() {
   store_.journal().start_rewinding();
   while (!steps_.empty()) {
     const std::byte* const value = newest_value();
-    const Step step = steps_.pop_back();
+    const Entry step = steps_.pop_back();
     undo(step, value);
     values_.truncate(values_.size() - step.size);
   }
@@ -279,7 +279,7 @@ void UndoLog::roll_back() {
 }
 
 void UndoLog::commit() {
-  for (const Step& step : steps_) {
+  for (const Entry& step : steps_) {
     if (step.kind == Kind::entity) store_.announce_end(step.subject, step.id);
   }
   store_.commands().keep_epoch(expired_promises_);
@@ -289,7 +289,7 @@ void UndoLog::commit() {
 void UndoLog::forget() {
   constexpr std::size_t kMostBytesKept = 1 << 20;
   if (has_failed_ || bytes() > kMostBytesKept) {
-    steps_ = Buffer<Step>(store_.memory());
+    steps_ = Buffer<Entry>(store_.memory());
     values_ = Buffer<std::byte>(store_.memory());
   }
   steps_.clear();

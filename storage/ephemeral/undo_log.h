@@ -65,7 +65,7 @@ class UndoLog {
     counters
   };
 
-  struct Step {
+  struct Entry {
     Kind kind = Kind::cell;
     bool was_enabled = false;
     /// A TableIndex, or from `entity` on a DomainIndex.
@@ -89,11 +89,11 @@ class UndoLog {
   std::byte* newest_value() const { return values_.end() - steps_.back().size; }
   bool keep_marks(const Table& table, std::uint32_t id);
   bool keep_counters(const Domain& domain);
-  void undo(const Step& step, const std::byte* value);
+  void undo(const Entry& step, const std::byte* value);
   void forget();
 
   EphemeralStore& store_;
-  Buffer<Step> steps_;
+  Buffer<Entry> steps_;
   Buffer<std::byte> values_;
   bool is_open_ = false;
   bool has_failed_ = false;

@@ -189,7 +189,7 @@ class CommandBuffer {
   std::size_t bytes() const { return stream_.bytes() + promises_.bytes() + earlier_promises_.bytes(); }
 
  private:
-  friend class Desk;
+  friend class WorkerBuffer;
 
   std::byte* add(EffectKind kind, std::uint32_t subject, RawHandle target, std::size_t payload) {
     const std::size_t size = sizeof(Effect) + Effect::padded(payload);

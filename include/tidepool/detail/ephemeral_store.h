@@ -222,17 +222,17 @@ class SceneScope {
 
 /// Ends entities a word at a time, in a domain where EphemeralStore::ends_plainly(). Each is gone by the time
 /// of the destructor, and no other structural change may come before that.
-class Reaper {
+class BulkDeleter {
  public:
-  explicit Reaper(Domain& domain) : domain_(domain) {}
-  Reaper(const Reaper&) = delete;
-  Reaper& operator=(const Reaper&) = delete;
-  ~Reaper() { reap(domain_, pending_); }
+  explicit BulkDeleter(Domain& domain) : domain_(domain) {}
+  BulkDeleter(const BulkDeleter&) = delete;
+  BulkDeleter& operator=(const BulkDeleter&) = delete;
+  ~BulkDeleter() { delete_word(domain_, pending_); }
 
   /// Returns false if the entity is gone already.
   bool take(RawHandle entity) {
     if (entity.id - pending_.first >= kWordRows || generations_ == nullptr) {
-      reap(domain_, pending_);
+      delete_word(domain_, pending_);
       pending_ = {entity.id / kWordRows * kWordRows};
       const EntityChunk* entities = domain_.chunk(chunk_of(entity.id));
       alive_ = entities != nullptr ? entities->alive[word_of(entity.id)] : 0;
@@ -247,7 +247,7 @@ class Reaper {
   }
 
   /// Ends these living entities at once.
-  static void reap(Domain& domain, IdWord ids);
+  static void delete_word(Domain& domain, IdWord ids);
 
  private:
   Domain& domain_;

@@ -107,7 +107,7 @@ class EventLog {
   void transfer(Image& image);
 
  private:
-  friend class Desk;
+  friend class WorkerBuffer;
   friend class SnapshotReader;
   friend class SnapshotWriter;
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "tidepool/detail/grid.h"
+#include "tidepool/detail/run.h"
 #include "tidepool/detail/sharing.h"
 #include "tidepool/detail/table.h"
 #include "tidepool/detail/workspace.h"

@@ -112,7 +112,7 @@ std::optional<View> compile_view(const sql::Schema& schema, const planner::Stati
     return checked(lower::lower_record_function(schema.catalog, view, plans, function), view, diagnostics);
   };
   View result{.code = {.table = view.table}, .explanation = std::move(plan->explanation)};
-  for (planner::ViewPlan::Step& step : plan->steps) {
+  for (planner::ViewPlan::Node& step : plan->steps) {
     std::optional<loop::Program> output = lower(step.output);
     if (!output) return std::nullopt;
     result.functions.push_back({*std::move(output), step.test ? lower(*step.test) : std::nullopt});

@@ -164,7 +164,7 @@ Thrown World::share_rows(const Table& table, Thrown (*visit)(const void* context
     thrown = std::move(own);
   };
   is_shared_ = true;
-  runner_->team().share_rows(
+  runner_->stage_runner().share_rows(
       table, [](const void* erased, Slice slice) { (*static_cast<decltype(&visit_slice)>(erased))(slice); },
       &visit_slice);
   is_shared_ = false;

@@ -67,7 +67,7 @@ FrameRunner::FrameRunner(World& world)
       options_(world.options()),
       schedule_(store_, world.program(), options_.fuse_systems),
       clock_(options_.fixed_step, options_.max_fixed_steps),
-      team_(world) {
+      stage_runner_(world) {
   runs_.reserve(kMostTogether);
   for (EventLog* log : store_.event_logs()) {
     if (log->info().lifetime == EventLifetime::frame) frame_logs_.emplace_back(log, 0);
@@ -251,8 +251,9 @@ Status FrameRunner::run_systems(Phase phase) {
   lap();
   for (std::size_t position = 0, end = 0; position < count; ++position) {
     const Table* const shared = turns[position].pass_table;
-    if ((has_workers || (shared != nullptr && shared->size() >= Team::kFewestFusedRows)) && position >= end) {
-      end = end_of_company(phase, position);
+    if ((has_workers || (shared != nullptr && shared->size() >= StageRunner::kFewestFusedRows)) &&
+        position >= end) {
+      end = end_of_stage(phase, position);
       const Result<std::size_t> reached =
           end > position + 1 ? run_together(phase, time, position, end) : position;
       if (!reached) return reached.status();
@@ -282,18 +283,19 @@ inline Status FrameRunner::take_turn(const Turn& turn, const Frame& time, System
 }
 
 // A profiler brackets each system, so under one they take turns.
-std::size_t FrameRunner::end_of_company(Phase phase, std::size_t position) const {
+std::size_t FrameRunner::end_of_stage(Phase phase, std::size_t position) const {
   const Placement place = schedule_.places(phase)[position];
   if (place.stage_end == position + 1 || options_.profiler.begin || options_.profiler.end)
     return position + 1;
   if (options_.workers > 1) return place.stage_end;
   const Sharing& sharing = schedule_.entry(schedule_.order(phase)[position]).code.sharing;
-  return place.pass_end > position + 1 && team_.is_worth_fusing(sharing) ? place.pass_end : position + 1;
+  return place.pass_end > position + 1 && stage_runner_.is_worth_fusing(sharing) ? place.pass_end
+                                                                                 : position + 1;
 }
 
 Result<std::size_t> FrameRunner::run_together(Phase phase, const Frame& time, std::size_t begin,
                                               std::size_t end) {
-  std::array<Team::Member, kMostTogether> members;
+  std::array<StageRunner::Member, kMostTogether> members;
   std::array<SystemReport*, kMostTogether> reports{};
   runs_.clear();
   // No system of a stage writes what a later one's condition reads. One that faults is left to run alone.
@@ -312,25 +314,25 @@ Result<std::size_t> FrameRunner::run_together(Phase phase, const Frame& time, st
     members[member] = {&entry.code, &entry.products, &runs_.emplace_back(std::move(run)),
                        schedule_.places(phase)[position].pass_end};
   }
-  if (!team_.run({members.data(), runs_.size()})) return begin;
+  if (!stage_runner_.run({members.data(), runs_.size()})) return begin;
 
   const Lap shared = lap();
   Status status;
   for (std::size_t member = 0; member < runs_.size() && status; ++member) {
     const std::size_t first_effect = store_.commands().position();
     mark_frame_events();
-    team_.merge(member);
+    stage_runner_.merge(member);
     if (!runs_[member].failure.ok()) take_back_frame_events();
-    if (member + 1 == runs_.size()) team_.finish();
+    if (member + 1 == runs_.size()) stage_runner_.finish();
     Lap used = lap();
-    used.nanoseconds +=
-        static_cast<std::uint64_t>(static_cast<double>(shared.nanoseconds) * team_.share_of_time(member));
+    used.nanoseconds += static_cast<std::uint64_t>(static_cast<double>(shared.nanoseconds) *
+                                                   stage_runner_.share_of_time(member));
     used.allocated_bytes += member == 0 ? shared.allocated_bytes : 0;
     ++reports[member]->runs;
     status = account(runs_[member], *reports[member], used, first_effect, world_.calls().position());
   }
   if (status) return position;
-  team_.finish();
+  stage_runner_.finish();
   return status;
 }
 
@@ -399,10 +401,10 @@ void FrameRunner::run_watcher(const Schedule::Entry& entry, Run& run) {
 inline void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
   if (options_.workers > 1 && entry.code.sharing.threads == Sharing::Threads::many &&
       !store_.undo_log().is_open()) {
-    const Team::Member alone{&entry.code, &entry.products, &run};
-    if (team_.run({&alone, 1})) {
-      team_.merge(0);
-      return team_.finish();
+    const StageRunner::Member alone{&entry.code, &entry.products, &run};
+    if (stage_runner_.run({&alone, 1})) {
+      stage_runner_.merge(0);
+      return stage_runner_.finish();
     }
   }
   if (!entry.code.run(entry.code.context, run)) run.fail(Code::invalid_argument, "it gave no reason");

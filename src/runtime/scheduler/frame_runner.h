@@ -8,8 +8,8 @@
 #include "src/runtime/scheduler/frame_hooks.h"
 #include "src/runtime/scheduler/frame_log.h"
 #include "src/runtime/scheduler/schedule.h"
+#include "src/runtime/scheduler/stage_runner.h"
 #include "src/runtime/scheduler/stopwatch.h"
-#include "src/runtime/scheduler/team.h"
 #include "src/runtime/scheduler/waiting_calls.h"
 #include "storage/ephemeral/playback.h"
 #include "tidepool/detail/world.h"
@@ -23,7 +23,7 @@ class FrameRunner {
 
   Schedule& schedule() { return schedule_; }
   Clock& clock() { return clock_; }
-  Team& team() { return team_; }
+  StageRunner& stage_runner() { return stage_runner_; }
   FrameHooks& hooks() { return hooks_; }
   WaitingCalls& waiting_calls() { return waiting_calls_; }
   const FrameReport& last_report() const { return last_report_; }
@@ -91,7 +91,7 @@ class FrameRunner {
   Status run_systems(Phase phase);
   static bool is_due(const Turn& turn, std::int64_t round);
   Status take_turn(const Turn& turn, const Frame& time, SystemReport& report);
-  std::size_t end_of_company(Phase phase, std::size_t position) const;
+  std::size_t end_of_stage(Phase phase, std::size_t position) const;
   /// Returns how far it got, which is nowhere if the systems had better run one by one.
   Result<std::size_t> run_together(Phase phase, const Frame& time, std::size_t begin, std::size_t end);
   Status account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect,
@@ -119,7 +119,7 @@ class FrameRunner {
   const Options& options_;
   Schedule schedule_;
   Clock clock_;
-  Team team_;
+  StageRunner stage_runner_;
   FrameHooks hooks_{world_};
   WaitingCalls waiting_calls_{world_};
   /// Those of the systems that are running together.

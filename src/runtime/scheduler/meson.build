@@ -2,7 +2,6 @@ runtime_sources += files(
   'backlogs.cc',
   'call_queue.cc',
   'clock.cc',
-  'crew.cc',
   'frame_hooks.cc',
   'frame_runner.cc',
   'manifest.cc',
@@ -10,7 +9,8 @@ runtime_sources += files(
   'passes.cc',
   'schedule.cc',
   'scheduler.cc',
+  'stage_runner.cc',
   'stopwatch.cc',
-  'team.cc',
   'waiting_calls.cc',
+  'worker_pool.cc',
 )

@@ -11,7 +11,7 @@
 
 #include "src/runtime/scheduler/order.h"
 #include "src/runtime/scheduler/passes.h"
-#include "storage/ephemeral/desk.h"
+#include "storage/ephemeral/worker_buffer.h"
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/program.h"
 

@@ -80,7 +80,7 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
     if (columns.contains(column)) is_matched[column] |= found != by_name.end();
     if (found == by_name.end()) {
       // A value that has become nullable is there.
-      const auto is_under = [&](const Step& step) {
+      const auto is_under = [&](const ScalarCopy& step) {
         return step.to && step.to->column == to.column &&
                step.to->leaf.path.starts_with(to.leaf.path.substr(0, to.leaf.path.size() - 1));
       };
@@ -107,7 +107,7 @@ void RecordConversion::plan_unused(const std::vector<NamedLeaf>& stored) {
   std::set<std::string> columns;
   std::set<std::string> paths;
   std::set<std::uint32_t> flags;
-  for (const Step& step : steps_) {
+  for (const ScalarCopy& step : steps_) {
     columns.insert(step.from.column);
     paths.insert(step.from.column + step.from.leaf.path);
     for (const std::uint32_t flag : flags_around(by_name, step.from)) flags.insert(flag);
@@ -132,7 +132,7 @@ void RecordConversion::find_losses(const std::byte* stored, std::set<std::string
 }
 
 bool RecordConversion::may_hold_dead_handles(std::string_view column) const {
-  return std::ranges::any_of(steps_, [&](const Step& step) {
+  return std::ranges::any_of(steps_, [&](const ScalarCopy& step) {
     return step.to && step.to->column == column && !step.from.follows_deletes;
   });
 }
@@ -146,7 +146,7 @@ Status RecordConversion::refuse(const NamedLeaf& leaf, std::string_view cause) c
 Result<std::byte*> RecordConversion::apply(const std::byte* stored) {
   record_ = defaults_;
   const auto is_null = [&](std::uint32_t flag) { return stored[flag] == std::byte{0}; };
-  for (const Step& step : steps_) {
+  for (const ScalarCopy& step : steps_) {
     if (std::none_of(step.flags.begin(), step.flags.end(), is_null))
       TIDEPOOL_TRY(apply(step, stored + step.from.leaf.offset));
   }
@@ -160,7 +160,7 @@ Result<std::byte*> RecordConversion::apply(const std::byte* stored) {
   return record_.data();
 }
 
-Status RecordConversion::apply_enum(const Step& step, const std::byte* value, std::byte* cell) const {
+Status RecordConversion::apply_enum(const ScalarCopy& step, const std::byte* value, std::byte* cell) const {
   const std::int64_t number = load_integer(step.from.enumeration->underlying, value);
   const std::optional<std::int64_t> carried =
       carry_enum(*step.from.enumeration, number, *step.to->enumeration);
@@ -169,7 +169,7 @@ Status RecordConversion::apply_enum(const Step& step, const std::byte* value, st
                                  ", whose member is gone, or was renamed with no `@renamed_from`"));
 }
 
-Status RecordConversion::apply(const Step& step, const std::byte* value) {
+Status RecordConversion::apply(const ScalarCopy& step, const std::byte* value) {
   if (!step.to)
     return *value != std::byte{0} ? Status() : refuse(step.from, "holds a null, and is no longer nullable");
   const Type& type = step.to->leaf.type;

@@ -23,7 +23,7 @@ class RecordConversion {
   bool may_hold_dead_handles(std::string_view column) const;
 
  private:
-  struct Step {
+  struct ScalarCopy {
     NamedLeaf from;
     /// No value for the flag of a column that is no longer nullable, which must then be set.
     std::optional<NamedLeaf> to;
@@ -45,12 +45,12 @@ class RecordConversion {
   };
 
   void plan_unused(const std::vector<NamedLeaf>& stored);
-  Status apply(const Step& step, const std::byte* value);
-  Status apply_enum(const Step& step, const std::byte* value, std::byte* cell) const;
+  Status apply(const ScalarCopy& step, const std::byte* value);
+  Status apply_enum(const ScalarCopy& step, const std::byte* value, std::byte* cell) const;
   Status refuse(const NamedLeaf& leaf, std::string_view cause) const;
 
   std::string table_;
-  std::vector<Step> steps_;
+  std::vector<ScalarCopy> steps_;
   std::vector<Unfilled> unfilled_;
   std::vector<Unused> unused_;
   std::vector<std::byte> defaults_;

@@ -109,7 +109,7 @@ class RecordingState final : public FrameHook {
     std::size_t end = 0;
   };
   /// A phase or a tick, and the input that came before it.
-  struct Step {
+  struct Advance {
     Phase phase;
     std::size_t first_input;
     std::size_t end_input;
@@ -158,7 +158,7 @@ class RecordingState final : public FrameHook {
     Phase last = Phase::frame_start;
     Status status;
     for (std::size_t index = frame.first_step; index < frame.end_step; ++index) {
-      const Step step = steps_[index];
+      const Advance step = steps_[index];
       status = resend(world, step.before);
       if (status) status = send_inputs(world, step);
       if (!status) break;
@@ -171,7 +171,7 @@ class RecordingState final : public FrameHook {
             "the replay has gone its own way: a frame that failed when recorded did not fail now"};
   }
 
-  Status send_inputs(World& world, const Step& step) const {
+  Status send_inputs(World& world, const Advance& step) const {
     if (step.first_input == step.end_input) return {};
     std::vector<std::byte> record;
     for (std::size_t index = step.first_input; index < step.end_input; ++index) {
@@ -189,7 +189,7 @@ class RecordingState final : public FrameHook {
   std::uint32_t max_fixed_steps_;
   std::uint64_t first_digest_ = 0;
   std::vector<RecordedFrame> frames_;
-  std::vector<Step> steps_;
+  std::vector<Advance> steps_;
   std::vector<Input> inputs_;
   std::vector<std::byte> records_;
   std::vector<Sending> sendings_;

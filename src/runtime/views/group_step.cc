@@ -29,10 +29,10 @@ std::vector<ColumnIndex> extreme_columns(const ViewStep& group) {
   return columns;
 }
 
-class GroupStep final : public Step {
+class GroupStep final : public IncrementalOperator {
  public:
   explicit GroupStep(const StepSetting& setting)
-      : Step(setting),
+      : IncrementalOperator(setting),
         input_(*inputs_[0]),
         key_columns_(code_.inputs[0].keys),
         own_columns_(own_columns()),
@@ -304,7 +304,7 @@ std::vector<IndexInfo> group_indexes(const ViewStep& group) {
   return indexes;
 }
 
-std::unique_ptr<Step> make_group_step(const StepSetting& setting) {
+std::unique_ptr<IncrementalOperator> make_group_step(const StepSetting& setting) {
   return std::make_unique<GroupStep>(setting);
 }
 

@@ -7,9 +7,9 @@ namespace {
 
 using Change = StepRows::Change;
 
-class JoinStep : public Step {
+class JoinStep : public IncrementalOperator {
  public:
-  using Step::Step;
+  using IncrementalOperator::IncrementalOperator;
 
  protected:
   // The first row of the other input that has the key of this row, which may be one as it was.
@@ -253,7 +253,7 @@ std::vector<IndexInfo> join_indexes(const ViewStep::Input& input) {
   return {{.columns = input.keys}};
 }
 
-std::unique_ptr<Step> make_join_step(const StepSetting& setting) {
+std::unique_ptr<IncrementalOperator> make_join_step(const StepSetting& setting) {
   if (setting.code.multiplies) return std::make_unique<PairJoin>(setting);
   return std::make_unique<NarrowJoin>(setting);
 }

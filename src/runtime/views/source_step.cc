@@ -8,16 +8,17 @@
 namespace tidepool::detail {
 namespace {
 
-class SourceStep : public Step {
+class SourceStep : public IncrementalOperator {
  public:
-  SourceStep(const StepSetting& setting, const Suspects& suspects) : Step(setting), suspects_(suspects) {}
+  SourceStep(const StepSetting& setting, const DirtyRows& dirty_rows)
+      : IncrementalOperator(setting), dirty_rows_(dirty_rows) {}
 
   Status update() final {
-    if (std::exchange(is_new_, false) || suspects_.are_all) {
+    if (std::exchange(is_new_, false) || dirty_rows_.are_all) {
       remove_all();
       return read_all();
     }
-    for (const std::int64_t id : suspects_.ids) TIDEPOOL_TRY(read_one(id));
+    for (const std::int64_t id : dirty_rows_.ids) TIDEPOOL_TRY(read_one(id));
     return {};
   }
 
@@ -29,14 +30,14 @@ class SourceStep : public Step {
   virtual Status read_all() = 0;
   virtual Status read_one(std::int64_t id) = 0;
 
-  const Suspects& suspects_;
+  const DirtyRows& dirty_rows_;
   bool is_new_ = true;
 };
 
 class SavedSource final : public SourceStep {
  public:
-  SavedSource(const StepSetting& setting, const Suspects& suspects)
-      : SourceStep(setting, suspects), table_(StoredTable::of(world_.saved(code_.table))) {
+  SavedSource(const StepSetting& setting, const DirtyRows& dirty_rows)
+      : SourceStep(setting, dirty_rows), table_(StoredTable::of(world_.saved(code_.table))) {
     for (const ViewFunction::Argument& argument : code_.output.arguments) columns_.push_back(argument.column);
     pushdown_.columns = columns_;
   }
@@ -74,8 +75,8 @@ class SavedSource final : public SourceStep {
 
 class EntitySource final : public SourceStep {
  public:
-  EntitySource(const StepSetting& setting, const Suspects& suspects)
-      : SourceStep(setting, suspects), table_(world_.table(code_.table)) {}
+  EntitySource(const StepSetting& setting, const DirtyRows& dirty_rows)
+      : SourceStep(setting, dirty_rows), table_(world_.table(code_.table)) {}
 
  private:
   Status read_all() override {
@@ -115,10 +116,11 @@ class EntitySource final : public SourceStep {
 
 }  // namespace
 
-std::unique_ptr<Step> make_source_step(const StepSetting& setting, const Suspects& suspects) {
+std::unique_ptr<IncrementalOperator> make_source_step(const StepSetting& setting,
+                                                      const DirtyRows& dirty_rows) {
   if (setting.world.catalog().tables[setting.code.table].kind == TableKind::persistent)
-    return std::make_unique<SavedSource>(setting, suspects);
-  return std::make_unique<EntitySource>(setting, suspects);
+    return std::make_unique<SavedSource>(setting, dirty_rows);
+  return std::make_unique<EntitySource>(setting, dirty_rows);
 }
 
 }  // namespace tidepool::detail

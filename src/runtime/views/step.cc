@@ -7,7 +7,7 @@
 
 namespace tidepool::detail {
 
-Step::Step(const StepSetting& setting)
+IncrementalOperator::IncrementalOperator(const StepSetting& setting)
     : world_(setting.world),
       code_(setting.code),
       inputs_(setting.inputs),
@@ -16,7 +16,7 @@ Step::Step(const StepSetting& setting)
       faults_(world_.memory(), world_.catalog()),
       arguments_(std::max(code_.output.argument_bytes, code_.test.argument_bytes)) {}
 
-void Step::gather(const ViewFunction& function, std::uint32_t left, std::uint32_t right) {
+void IncrementalOperator::gather(const ViewFunction& function, std::uint32_t left, std::uint32_t right) {
   for (const ViewFunction::Argument& argument : function.arguments) {
     const StepRows& input = *inputs_[argument.side];
     const std::uint32_t slot = argument.side == 0 ? left : right;
@@ -29,7 +29,7 @@ void Step::gather(const ViewFunction& function, std::uint32_t left, std::uint32_
   }
 }
 
-Status Step::produce(std::int64_t id) {
+Status IncrementalOperator::produce(std::int64_t id) {
   bool has_row = false;
   bool has_room = true;
   const auto keep = [&](const RecordBytes& row) {
@@ -44,28 +44,28 @@ Status Step::produce(std::int64_t id) {
   return has_room ? Status() : out_of_memory();
 }
 
-Status Step::note_fault(std::int64_t id, Status cause) {
+Status IncrementalOperator::note_fault(std::int64_t id, Status cause) {
   if (cause.code() == Code::out_of_memory) return cause;
   output_.remove(id);
   return faults_.add(id, cause) ? Status() : out_of_memory();
 }
 
-void Step::remove_all() {
+void IncrementalOperator::remove_all() {
   output_.remove_all();
   faults_.clear();
 }
 
-std::string Step::describe_input(std::size_t side, std::uint32_t slot) const {
+std::string IncrementalOperator::describe_input(std::size_t side, std::uint32_t slot) const {
   return makers_[side]->describe(inputs_[side]->id_at(slot));
 }
 
-Result<bool> Step::passes(const ViewFunction& test) {
+Result<bool> IncrementalOperator::passes(const ViewFunction& test) {
   bool holds = false;
   const auto note = [&holds](const RecordBytes& /*row*/) { holds = true; };
   TIDEPOOL_TRY(test.run(test.context, arguments_.data(), RowSink<RecordBytes>(&note)));
   return holds;
 }
 
-Status Step::out_of_memory() const { return world_.memory().exhausted("its rows"); }
+Status IncrementalOperator::out_of_memory() const { return world_.memory().exhausted("its rows"); }
 
 }  // namespace tidepool::detail

@@ -14,12 +14,12 @@
 
 namespace tidepool::detail {
 
-class Step;
+class IncrementalOperator;
 class World;
 
 /// The rows of one table that may have changed since the last update.
-struct Suspects {
-  explicit Suspects(Memory& memory) : ids(memory) {}
+struct DirtyRows {
+  explicit DirtyRows(Memory& memory) : ids(memory) {}
 
   bool empty() const { return ids.empty() && !are_all && !has_new_status; }
   void add(std::int64_t id) { are_all = are_all || !ids.push_back(id); }
@@ -36,15 +36,15 @@ struct StepSetting {
   std::array<const StepRows*, 2> inputs;
   StepRows& output;
   /// The steps that write `inputs`.
-  std::array<Step*, 2> makers;
+  std::array<IncrementalOperator*, 2> makers;
 };
 
-class Step {
+class IncrementalOperator {
  public:
-  explicit Step(const StepSetting& setting);
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
-  virtual ~Step() = default;
+  explicit IncrementalOperator(const StepSetting& setting);
+  IncrementalOperator(const IncrementalOperator&) = delete;
+  IncrementalOperator& operator=(const IncrementalOperator&) = delete;
+  virtual ~IncrementalOperator() = default;
 
   /// Puts and removes rows of the output, which starts empty. A row that faults is left out, and is among
   /// faults() until it is mended or goes. Fails only for want of memory or on a disk's error, and the step is
@@ -78,16 +78,17 @@ class Step {
 
  private:
   StepRows& output_;
-  std::array<Step*, 2> makers_;
+  std::array<IncrementalOperator*, 2> makers_;
   StepFaults faults_;
   std::vector<std::byte> arguments_;
 };
 
-/// `suspects` are those of the source's table.
-std::unique_ptr<Step> make_source_step(const StepSetting& setting, const Suspects& suspects);
-std::unique_ptr<Step> make_join_step(const StepSetting& setting);
-std::unique_ptr<Step> make_group_step(const StepSetting& setting);
-std::unique_ptr<Step> make_top_step(const StepSetting& setting);
+/// `dirty_rows` are those of the source's table.
+std::unique_ptr<IncrementalOperator> make_source_step(const StepSetting& setting,
+                                                      const DirtyRows& dirty_rows);
+std::unique_ptr<IncrementalOperator> make_join_step(const StepSetting& setting);
+std::unique_ptr<IncrementalOperator> make_group_step(const StepSetting& setting);
+std::unique_ptr<IncrementalOperator> make_top_step(const StepSetting& setting);
 
 /// The indexes that a step needs on the rows of an input.
 std::vector<IndexInfo> join_indexes(const ViewStep::Input& input);

@@ -8,10 +8,10 @@
 namespace tidepool::detail {
 namespace {
 
-class TopStep final : public Step {
+class TopStep final : public IncrementalOperator {
  public:
   explicit TopStep(const StepSetting& setting)
-      : Step(setting),
+      : IncrementalOperator(setting),
         input_(*inputs_[0]),
         columns_(code_.inputs[0].keys),
         leaders_(world_.memory()),
@@ -157,6 +157,8 @@ class TopStep final : public Step {
 
 }  // namespace
 
-std::unique_ptr<Step> make_top_step(const StepSetting& setting) { return std::make_unique<TopStep>(setting); }
+std::unique_ptr<IncrementalOperator> make_top_step(const StepSetting& setting) {
+  return std::make_unique<TopStep>(setting);
+}
 
 }  // namespace tidepool::detail

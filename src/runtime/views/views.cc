@@ -28,7 +28,7 @@ class Views::View {
   void subscribe(Subscriber subscriber) { subscribers_.push_back(std::move(subscriber)); }
 
   void update() {
-    const auto has_changed = [&](TableIndex source) { return !owner_.suspects_[source]->empty(); };
+    const auto has_changed = [&](TableIndex source) { return !owner_.dirty_rows_[source]->empty(); };
     if (std::none_of(sources_.begin(), sources_.end(), has_changed)) return;
     Status status = run_steps();
     if (!status) {
@@ -46,7 +46,7 @@ class Views::View {
     }
     has_news_ = true;
     has_new_failure_ = !status && inherited == nullptr && table_.status().ok();
-    if (Suspects* const own = owner_.suspects_[code_.table].get()) {
+    if (DirtyRows* const own = owner_.dirty_rows_[code_.table].get()) {
       own->has_new_status = status.message() != table_.status().message();
       for (const StepRows::Change& change : rows_.changes()) own->add(rows_.id_at(change.home()));
     }
@@ -72,7 +72,7 @@ class Views::View {
     /// Both are null for the last step, which writes the view's own rows.
     std::unique_ptr<PrivateTable> table;
     std::unique_ptr<StepRows> rows;
-    std::unique_ptr<Step> step;
+    std::unique_ptr<IncrementalOperator> step;
   };
 
   const std::string& name() const { return table_.shape().info.name; }
@@ -106,7 +106,7 @@ class Views::View {
     return {};
   }
 
-  std::unique_ptr<Step> make_step(const ViewStep& code, StepRows& output) const {
+  std::unique_ptr<IncrementalOperator> make_step(const ViewStep& code, StepRows& output) const {
     StepSetting setting{world_, code, {}, output};
     for (std::size_t side = 0; side < code.inputs.size(); ++side) {
       const Part& input = parts_[code.inputs[side].step];
@@ -114,7 +114,7 @@ class Views::View {
       setting.makers[side] = input.step.get();
     }
     switch (code.kind) {
-      case ViewStep::Kind::source: return make_source_step(setting, *owner_.suspects_[code.table]);
+      case ViewStep::Kind::source: return make_source_step(setting, *owner_.dirty_rows_[code.table]);
       case ViewStep::Kind::group: return make_group_step(setting);
       case ViewStep::Kind::top: return make_top_step(setting);
       default: return make_join_step(setting);
@@ -161,12 +161,12 @@ class Views::View {
   bool has_new_failure_ = false;
 };
 
-Views::Views(World& world) : world_(world), suspects_(world.catalog().tables.size()) {
+Views::Views(World& world) : world_(world), dirty_rows_(world.catalog().tables.size()) {
   for (const ViewCode& code : world.program().views) {
     for (const TableIndex source : views_.emplace_back(std::make_unique<View>(*this, code))->sources()) {
-      if (suspects_[source] != nullptr) continue;
-      suspects_[source] = std::make_unique<Suspects>(world.memory());
-      suspects_[source]->are_all = true;
+      if (dirty_rows_[source] != nullptr) continue;
+      dirty_rows_[source] = std::make_unique<DirtyRows>(world.memory());
+      dirty_rows_[source]->are_all = true;
       sources_.push_back(source);
       if (world.catalog().tables[source].kind != TableKind::ephemeral) continue;
       ephemeral_sources_.push_back(source);
@@ -185,24 +185,24 @@ void Views::subscribe(TableIndex view, Subscriber subscriber) {
 }
 
 void Views::on_written(TableIndex table, std::int64_t id) {
-  if (suspects_[table] == nullptr) return;
-  suspects_[table]->add(id);
-  has_suspects_ = true;
+  if (dirty_rows_[table] == nullptr) return;
+  dirty_rows_[table]->add(id);
+  has_dirty_rows_ = true;
 }
 
 void Views::on_transaction_ended() {
-  if (has_suspects_) update();
+  if (has_dirty_rows_) update();
 }
 
 // A view that starts again reads all of its sources, so inside a transaction the changes wait.
 void Views::follow_frame_state(bool was_replaced) {
   for (const TableIndex source : ephemeral_sources_) {
-    Suspects& suspects = *suspects_[source];
-    suspects.are_all |= was_replaced;
-    world_.table(source).changes().take_unviewed([&](std::uint32_t id) { suspects.add(id); });
-    has_suspects_ |= !suspects.empty();
+    DirtyRows& dirty_rows = *dirty_rows_[source];
+    dirty_rows.are_all |= was_replaced;
+    world_.table(source).changes().take_unviewed([&](std::uint32_t id) { dirty_rows.add(id); });
+    has_dirty_rows_ |= !dirty_rows.empty();
   }
-  if (has_suspects_ && !world_.saved_store().in_transaction()) update();
+  if (has_dirty_rows_ && !world_.saved_store().in_transaction()) update();
 }
 
 void Views::update() {
@@ -211,11 +211,11 @@ void Views::update() {
     for (const std::unique_ptr<View>& view : views_) view->update();
   }
   for (const TableIndex source : sources_) {
-    suspects_[source]->ids.clear();
-    suspects_[source]->are_all = false;
-    suspects_[source]->has_new_status = false;
+    dirty_rows_[source]->ids.clear();
+    dirty_rows_[source]->are_all = false;
+    dirty_rows_[source]->has_new_status = false;
   }
-  has_suspects_ = false;
+  has_dirty_rows_ = false;
   const Hold hold(world_);
   for (const std::unique_ptr<View>& view : views_) view->announce();
 }

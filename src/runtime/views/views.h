@@ -35,11 +35,11 @@ class Views final : CommitListener {
 
   World& world_;
   /// By TableIndex. Null for a table that no view reads.
-  std::vector<std::unique_ptr<Suspects>> suspects_;
+  std::vector<std::unique_ptr<DirtyRows>> dirty_rows_;
   std::vector<TableIndex> sources_;
   std::vector<TableIndex> ephemeral_sources_;
   std::vector<std::unique_ptr<View>> views_;
-  bool has_suspects_ = false;
+  bool has_dirty_rows_ = false;
 };
 
 }  // namespace tidepool::detail

@@ -1,5 +1,5 @@
-// Marks out each run's products on a desk, and merges them into the store.
-#include "storage/ephemeral/desk.h"
+// Marks out each run's products on a worker buffer, and merges them into the store.
+#include "storage/ephemeral/worker_buffer.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMirroredBytes = std::size_t{1} << 20;
 
 template <class T>
-bool append(Buffer<T>& to, const Buffer<T>& from, Desk::Range range) {
+bool append(Buffer<T>& to, const Buffer<T>& from, WorkerBuffer::Range range) {
   if (range.begin == range.end) return true;
   T* place = to.extend(range.end - range.begin);
   if (place != nullptr) std::copy(from.data() + range.begin, from.data() + range.end, place);
@@ -19,14 +19,15 @@ bool append(Buffer<T>& to, const Buffer<T>& from, Desk::Range range) {
 
 // Room is only a head start, so a refusal is left for the run that needs it to report.
 template <class T, class BufferOf>
-void clear_each(std::span<const std::unique_ptr<Desk>> desks, const Buffer<T>& merged, bool keep_pace,
-                BufferOf buffer_of) {
+void clear_each(std::span<const std::unique_ptr<WorkerBuffer>> worker_buffers, const Buffer<T>& merged,
+                bool keep_pace, BufferOf buffer_of) {
   std::size_t used = 0;
-  for (const std::unique_ptr<Desk>& desk : desks) used += buffer_of(*desk).size();
+  for (const std::unique_ptr<WorkerBuffer>& worker_buffer : worker_buffers)
+    used += buffer_of(*worker_buffer).size();
   const std::size_t room = std::min(merged.capacity(), std::max(2 * used, kMirroredBytes / sizeof(T)));
-  for (const std::unique_ptr<Desk>& desk : desks) {
-    buffer_of(*desk).clear();
-    if (keep_pace) static_cast<void>(buffer_of(*desk).reserve(room));
+  for (const std::unique_ptr<WorkerBuffer>& worker_buffer : worker_buffers) {
+    buffer_of(*worker_buffer).clear();
+    if (keep_pace) static_cast<void>(buffer_of(*worker_buffer).reserve(room));
   }
 }
 
@@ -55,7 +56,7 @@ Products Products::of(const Catalog& catalog, const SystemInfo& system, const Sh
   return products;
 }
 
-Desk::Desk(EphemeralStore& store)
+WorkerBuffer::WorkerBuffer(EphemeralStore& store)
     : store_(store),
       commands_(store.memory(), CommandBuffer::kWorkerEpoch),
       logs_(store.catalog().tables.size()),
@@ -66,7 +67,7 @@ Desk::Desk(EphemeralStore& store)
   for (TableIndex table = 0; table < singletons_.size(); ++table) singletons_[table] = store.singleton(table);
 }
 
-void Desk::prepare(const Products& products) {
+void WorkerBuffer::prepare(const Products& products) {
   const Catalog& catalog = store_.catalog();
   for (const TableIndex table : products.events) {
     if (logs_[table] == nullptr) logs_[table] = std::make_unique<EventLog>(store_.memory(), catalog, table);
@@ -74,14 +75,14 @@ void Desk::prepare(const Products& products) {
   }
   for (const Sharing::Counter& counter : products.counters) {
     std::vector<std::byte>& copy = copies_[counter.table];
-    // The spare bytes keep another desk's counters off the same cache line.
+    // The spare bytes keep another worker buffer's counters off the same cache line.
     const std::size_t size = store_.singleton_size(counter.table);
     copy.resize(size + kBlockAlignment);
     std::copy_n(store_.singleton(counter.table), size, copy.data());
   }
 }
 
-void Desk::open(const Products& products, Receipt& receipt) {
+void WorkerBuffer::open(const Products& products, Receipt& receipt) {
   receipt.effects.begin = commands_.stream_.size();
   receipt.promises.begin = commands_.promises_.size();
   for (std::size_t i = 0; i < products.events.size(); ++i)
@@ -92,7 +93,7 @@ void Desk::open(const Products& products, Receipt& receipt) {
   }
 }
 
-void Desk::close(const Products& products, Receipt& receipt) {
+void WorkerBuffer::close(const Products& products, Receipt& receipt) {
   receipt.effects.end = commands_.stream_.size();
   receipt.promises.end = commands_.promises_.size();
   for (std::size_t i = 0; i < products.events.size(); ++i)
@@ -104,7 +105,7 @@ void Desk::close(const Products& products, Receipt& receipt) {
   }
 }
 
-Status Desk::merge(const Products& products, const Receipt& receipt) {
+Status WorkerBuffer::merge(const Products& products, const Receipt& receipt) {
   CommandBuffer& commands = store_.commands();
   const std::size_t first_effect = commands.position();
   const auto shift = static_cast<std::uint32_t>(commands.promises_.size() - receipt.promises.begin);
@@ -132,13 +133,13 @@ Status Desk::merge(const Products& products, const Receipt& receipt) {
   return {};
 }
 
-void Desk::renumber(std::byte* cell, std::uint32_t shift) const {
+void WorkerBuffer::renumber(std::byte* cell, std::uint32_t shift) const {
   const auto handle = load<RawHandle>(cell);
   if (is_provisional(handle) && handle.generation == CommandBuffer::kWorkerEpoch)
     store(cell, RawHandle{handle.id + shift, store_.commands().epoch_});
 }
 
-void Desk::renumber_effects(std::size_t first, std::uint32_t shift) {
+void WorkerBuffer::renumber_effects(std::size_t first, std::uint32_t shift) {
   CommandBuffer& commands = store_.commands();
   for (std::size_t position = first; position < commands.position(); position += commands.at(position).size) {
     Effect& effect = commands.at(position);
@@ -146,7 +147,7 @@ void Desk::renumber_effects(std::size_t first, std::uint32_t shift) {
     const bool is_upsert = effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge;
     if (!is_upsert && effect.kind != EffectKind::insert) continue;
     const Table& table = store_.table(effect.subject);
-    // The target may have been promised by another system, which the desk knew nothing of.
+    // The target may have been promised by another system, which the worker buffer knew nothing of.
     if (is_upsert) commands.widen_shape(effect.target, table);
     for (const std::uint32_t offset : table.handle_offsets()) renumber(effect.record() + offset, shift);
     if (effect.kind != EffectKind::merge) continue;
@@ -156,23 +157,26 @@ void Desk::renumber_effects(std::size_t first, std::uint32_t shift) {
   }
 }
 
-void Desk::clear(std::span<const std::unique_ptr<Desk>> desks, const Products& products, bool keep_pace) {
-  EphemeralStore& store = desks.front()->store_;
+void WorkerBuffer::clear(std::span<const std::unique_ptr<WorkerBuffer>> worker_buffers,
+                         const Products& products, bool keep_pace) {
+  EphemeralStore& store = worker_buffers.front()->store_;
   if (products.records) {
     clear_each(
-        desks, store.commands().stream_, keep_pace,
-        [](Desk & desk) -> auto& { return desk.commands_.stream_; });
+        worker_buffers, store.commands().stream_, keep_pace,
+        [](WorkerBuffer & worker_buffer) -> auto& { return worker_buffer.commands_.stream_; });
     clear_each(
-        desks, store.commands().promises_, keep_pace,
-        [](Desk & desk) -> auto& { return desk.commands_.promises_; });
+        worker_buffers, store.commands().promises_, keep_pace,
+        [](WorkerBuffer & worker_buffer) -> auto& { return worker_buffer.commands_.promises_; });
   }
   for (const TableIndex table : products.events) {
     clear_each(
-        desks, store.events(table).records_,
-        keep_pace, [table](Desk & desk) -> auto& { return desk.events_[table]->records_; });
-    for (const std::unique_ptr<Desk>& desk : desks) {
-      desk->events_[table]->reset();
-      desk->events_[table]->outgrown_.clear();
+        worker_buffers, store.events(table).records_,
+        keep_pace, [table](WorkerBuffer & worker_buffer) -> auto& {
+          return worker_buffer.events_[table]->records_;
+        });
+    for (const std::unique_ptr<WorkerBuffer>& worker_buffer : worker_buffers) {
+      worker_buffer->events_[table]->reset();
+      worker_buffer->events_[table]->outgrown_.clear();
     }
   }
 }

@@ -1,5 +1,5 @@
 // Cuts passes into tasks, performs them, and merges their results.
-#include "src/runtime/scheduler/team.h"
+#include "src/runtime/scheduler/stage_runner.h"
 
 #include <algorithm>
 #include <bit>
@@ -46,29 +46,29 @@ Run part_of(const Run& whole, Slice slice) {
 
 }  // namespace
 
-Team::Team(World& world) : world_(world), options_(world.options()), crew_(options_) {
+StageRunner::StageRunner(World& world) : world_(world), options_(world.options()), pool_(options_) {
   ends_.reserve(options_.workers);
 }
 
-const Table& Team::driver_of(const Sharing& sharing) const {
+const Table& StageRunner::driver_of(const Sharing& sharing) const {
   const Table* fewest = &world_.table(sharing.driver.front());
   for (const TableIndex table : sharing.driver) fewest = &fewest_chunks(*fewest, world_.table(table));
   return *fewest;
 }
 
-std::uint32_t Team::workers_for(std::uint64_t rows) const {
+std::uint32_t StageRunner::workers_for(std::uint64_t rows) const {
   return static_cast<std::uint32_t>(
       std::clamp<std::uint64_t>(rows / options_.min_rows_per_worker, 1, options_.workers));
 }
 
-bool Team::is_worth_fusing(const Sharing& first) const {
+bool StageRunner::is_worth_fusing(const Sharing& first) const {
   // Measured: past this a fused pass, which leaves memory idle while it works on a chunk, is the slower.
   constexpr std::uint32_t kMostFusedRows = 64 * kChunkRows;
   const std::uint32_t rows = driver_of(first).size();
   return rows >= kFewestFusedRows && rows <= kMostFusedRows;
 }
 
-std::uint64_t Team::measure(const Member& member) {
+std::uint64_t StageRunner::measure(const Member& member) {
   const Sharing& sharing = member.code->sharing;
   if (!sharing.driver.empty()) return driver_of(sharing).size_including_disabled();
   if (!sharing.has_positions) return 0;
@@ -76,7 +76,7 @@ std::uint64_t Team::measure(const Member& member) {
   return member.code->run(member.code->context, survey) ? survey.extent : 0;
 }
 
-bool Team::run(std::span<const Member> members) {
+bool StageRunner::run(std::span<const Member> members) {
   std::array<std::uint64_t, kMostTogether> rows{};
   std::uint64_t total = 0;
   bool fuses = false;
@@ -98,7 +98,8 @@ bool Team::run(std::span<const Member> members) {
   }
   if (task_count_ == 1 && !fuses) return false;
 
-  while (desks_.size() < workers_) desks_.push_back(std::make_unique<Desk>(world_.ephemeral()));
+  while (worker_buffers_.size() < workers_)
+    worker_buffers_.push_back(std::make_unique<WorkerBuffer>(world_.ephemeral()));
   if (!std::all_of(members.begin(), members.end(), [&](const Member& member) { return prepare(member); }))
     return false;
   queue_.clear();
@@ -109,13 +110,13 @@ bool Team::run(std::span<const Member> members) {
     }
     ends_.push_back(static_cast<std::uint32_t>(queue_.size()));
   }
-  crew_.run(ends_,
+  pool_.run(ends_,
             [this](std::uint32_t worker, std::uint32_t item) { perform(tasks_[queue_[item]], worker); });
   return true;
 }
 
-void Team::add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows,
-                     std::uint32_t& next_home) {
+void StageRunner::add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows,
+                            std::uint32_t& next_home) {
   const Member& member = members_[first_member];
   const Sharing& sharing = member.code->sharing;
   // Later members of a pass may join other tables, so only the one that they share can cut it evenly.
@@ -138,24 +139,25 @@ void Team::add_tasks(std::size_t first_member, std::size_t members, std::uint64_
 }
 
 // False when out of memory, which the system then reports as it runs alone.
-bool Team::prepare(const Member& member) {
+bool StageRunner::prepare(const Member& member) {
   for (const Sharing::Probe& grid : member.code->sharing.grids) {
     if (!world_.table(grid.table).grid(grid.index).settle()) return false;
   }
-  for (const std::unique_ptr<Desk>& desk : desks_) desk->prepare(*member.products);
+  for (const std::unique_ptr<WorkerBuffer>& worker_buffer : worker_buffers_)
+    worker_buffer->prepare(*member.products);
   for (const Sharing::Probe& probe : member.code->sharing.probes)
     world_.table(probe.table).guards()->tidy(probe.index);
   for (const TableIndex table : member.code->sharing.scans) world_.saved(table).slots();
   return true;
 }
 
-void Team::perform(Task& task, std::uint32_t worker) {
+void StageRunner::perform(Task& task, std::uint32_t worker) {
   const auto start = std::chrono::steady_clock::now();
   const Member& first = members_[task.first_member];
   task.worker = worker;
   std::fill_n(task.rows.begin(), task.members, 0);
   task.failure = {};
-  desks_[worker]->open(*first.products, task.receipt);
+  worker_buffers_[worker]->open(*first.products, task.receipt);
   if (task.members == 1) {
     run_slice(task, 0, task.slice);
   } else {
@@ -167,15 +169,15 @@ void Team::perform(Task& task, std::uint32_t worker) {
       for (std::size_t offset = 0; offset < task.members; ++offset) run_slice(task, offset, piece);
     }
   }
-  desks_[worker]->close(*first.products, task.receipt);
+  worker_buffers_[worker]->close(*first.products, task.receipt);
   task.nanoseconds = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count() + 1;
 }
 
-void Team::run_slice(Task& task, std::size_t offset, Slice slice) {
+void StageRunner::run_slice(Task& task, std::size_t offset, Slice slice) {
   const Member& member = members_[task.first_member + offset];
   Run part = part_of(*member.run, slice);
   part.worker = task.worker;
-  part.outputs = &desks_[task.worker]->outputs();
+  part.outputs = &worker_buffers_[task.worker]->outputs();
   part.scratch_pool = &task.scratch_pool;
   member.code->run(member.code->context, part);
   task.rows[offset] += part.rows;
@@ -184,26 +186,26 @@ void Team::run_slice(Task& task, std::size_t offset, Slice slice) {
   task.failed_row = part.failed_row;
 }
 
-void Team::merge(std::size_t member) {
+void StageRunner::merge(std::size_t member) {
   Run& run = *members_[member].run;
   for (Task& task : tasks()) {
     if (member < task.first_member || member >= task.first_member + task.members) continue;
     run.rows += task.rows[member - task.first_member];
-    Status merged = desks_[task.worker]->merge(*members_[member].products, task.receipt);
+    Status merged = worker_buffers_[task.worker]->merge(*members_[member].products, task.receipt);
     if (!task.failure.ok()) run.fail(std::move(task.failure), task.failed_row);
     if (!merged.ok()) run.fail(std::move(merged));
     if (!run.failure.ok()) return;
   }
 }
 
-void Team::finish() {
+void StageRunner::finish() {
   for (const Member& member : members_) {
     const std::optional<Phase> phase = member.run->system.phase;
-    Desk::clear(desks_, *member.products, phase != Phase::startup);
+    WorkerBuffer::clear(worker_buffers_, *member.products, phase != Phase::startup);
   }
 }
 
-double Team::share_of_time(std::size_t member) const {
+double StageRunner::share_of_time(std::size_t member) const {
   double own = 0;
   double all = 0;
   for (const Task& task : std::span(tasks_).first(task_count_)) {
@@ -215,15 +217,15 @@ double Team::share_of_time(std::size_t member) const {
   return own / all;
 }
 
-void Team::share_rows(const Table& table, void (*visit)(const void* context, Slice slice),
-                      const void* context) {
+void StageRunner::share_rows(const Table& table, void (*visit)(const void* context, Slice slice),
+                             const void* context) {
   const std::uint32_t workers = workers_for(table.size_including_disabled());
   if (workers == 1) return visit(context, {});
   const std::uint64_t words = words_of(table);
   const std::uint32_t slices = slices_for(workers, words);
   ends_.clear();
   for (std::uint32_t worker = 1; worker <= workers; ++worker) ends_.push_back(slices * worker / workers);
-  crew_.run(ends_, [&](std::uint32_t /*worker*/, std::uint32_t slice) {
+  pool_.run(ends_, [&](std::uint32_t /*worker*/, std::uint32_t slice) {
     visit(context, nth_slice(&table, words, slice, slices));
   });
 }

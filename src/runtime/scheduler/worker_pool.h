@@ -14,11 +14,11 @@
 
 namespace tidepool::detail {
 
-class Crew {
+class WorkerPool {
  public:
   /// `options` must outlive it.
-  explicit Crew(const Options& options);
-  ~Crew();
+  explicit WorkerPool(const Options& options);
+  ~WorkerPool();
 
   /// Calls `work(worker, item)` once for each item, and returns when all are done. Worker w starts on the
   /// items from `ends[w - 1]` up to `ends[w]`, so that it meets the rows that its cache holds from last time.
@@ -46,7 +46,7 @@ class Crew {
   void run_on_pool();
   void drain(std::uint32_t worker);
   void help(std::uint32_t worker);
-  /// Returns false if the crew is ending.
+  /// Returns false if the pool is ending.
   bool await_round_after(std::uint64_t round);
 
   const Options& options_;

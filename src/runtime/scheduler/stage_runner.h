@@ -7,14 +7,14 @@
 #include <span>
 #include <vector>
 
-#include "src/runtime/scheduler/crew.h"
 #include "src/runtime/scheduler/passes.h"
-#include "storage/ephemeral/desk.h"
+#include "src/runtime/scheduler/worker_pool.h"
+#include "storage/ephemeral/worker_buffer.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
 
-class Team {
+class StageRunner {
  public:
   /// A system that is due, and whose condition holds.
   struct Member {
@@ -28,7 +28,7 @@ class Team {
   /// A smaller table stays in the cache from one system to the next.
   static constexpr std::uint32_t kFewestFusedRows = 8 * kChunkRows;
 
-  explicit Team(World& world);
+  explicit StageRunner(World& world);
 
   /// Whether a pass that starts with this system has rows enough for fusion to pay.
   bool is_worth_fusing(const Sharing& first) const;
@@ -55,7 +55,7 @@ class Team {
     Shared<void> scratch_pool;
 
     std::uint32_t worker = 0;
-    Desk::Receipt receipt;
+    WorkerBuffer::Receipt receipt;
     std::array<std::uint64_t, kMostTogether> rows{};
     std::int64_t nanoseconds = 0;
     Status failure;
@@ -73,7 +73,7 @@ class Team {
 
   World& world_;
   const Options& options_;
-  std::vector<std::unique_ptr<Desk>> desks_;
+  std::vector<std::unique_ptr<WorkerBuffer>> worker_buffers_;
   std::span<const Member> members_;
   std::uint32_t workers_ = 1;
   /// In row order. Those past the count keep their memory for later.
@@ -82,7 +82,7 @@ class Team {
   /// The tasks in order of their homes, and where each home's end.
   std::vector<std::uint32_t> queue_;
   std::vector<std::uint32_t> ends_;
-  Crew crew_;
+  WorkerPool pool_;
 };
 
 }  // namespace tidepool::detail

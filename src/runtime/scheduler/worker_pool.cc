@@ -1,5 +1,5 @@
 // Rounds of work: opening one, claiming its items, and waiting for the next.
-#include "src/runtime/scheduler/crew.h"
+#include "src/runtime/scheduler/worker_pool.h"
 
 #include <chrono>
 
@@ -13,12 +13,12 @@ constexpr std::chrono::microseconds kTimeBeforeSleep{200};
 
 }  // namespace
 
-Crew::Crew(const Options& options) : options_(options), stripes_(options.workers) {
+WorkerPool::WorkerPool(const Options& options) : options_(options), stripes_(options.workers) {
   for (std::uint32_t worker = 1; !options.executor && worker < options.workers; ++worker)
     threads_.emplace_back([this, worker] { help(worker); });
 }
 
-Crew::~Crew() {
+WorkerPool::~WorkerPool() {
   {
     const std::lock_guard lock(mutex_);
     is_ending_ = true;
@@ -27,7 +27,7 @@ Crew::~Crew() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Crew::run(std::span<const std::uint32_t> ends, const void* context, Function function) {
+void WorkerPool::run(std::span<const std::uint32_t> ends, const void* context, Function function) {
   workers_ = static_cast<std::uint32_t>(ends.size());
   context_ = context;
   function_ = function;
@@ -37,14 +37,16 @@ void Crew::run(std::span<const std::uint32_t> ends, const void* context, Functio
   }
   if (workers_ > 1 && !options_.executor) return run_on_pool();
   if (workers_ > 1) {
-    const auto take_part = [](void* crew, std::uint32_t worker) { static_cast<Crew*>(crew)->drain(worker); };
+    const auto take_part = [](void* pool, std::uint32_t worker) {
+      static_cast<WorkerPool*>(pool)->drain(worker);
+    };
     options_.executor(workers_, Job(take_part, this));
   }
   // This finds nothing left, unless the executor dropped the job.
   drain(0);
 }
 
-void Crew::run_on_pool() {
+void WorkerPool::run_on_pool() {
   state_ += kRound | kOpen;
   if (sleepers_ != 0) {
     // A helper that holds the lock has either seen this round or not yet begun to wait.
@@ -56,7 +58,7 @@ void Crew::run_on_pool() {
   while (state_ % kOpen != 0) std::this_thread::yield();
 }
 
-void Crew::drain(std::uint32_t worker) {
+void WorkerPool::drain(std::uint32_t worker) {
   const DefaultFloatMode float_mode;
   for (std::uint32_t turn = 0; worker < workers_ && turn < workers_; ++turn) {
     Stripe& stripe = stripes_[(worker + turn) % workers_];
@@ -67,7 +69,7 @@ void Crew::drain(std::uint32_t worker) {
   }
 }
 
-void Crew::help(std::uint32_t worker) {
+void WorkerPool::help(std::uint32_t worker) {
   for (std::uint64_t round = 0; await_round_after(round);) {
     std::uint64_t state = state_;
     while ((state & kOpen) != 0 && !state_.compare_exchange_weak(state, state + 1)) {
@@ -79,7 +81,7 @@ void Crew::help(std::uint32_t worker) {
   }
 }
 
-bool Crew::await_round_after(std::uint64_t round) {
+bool WorkerPool::await_round_after(std::uint64_t round) {
   const auto has_news = [&] { return state_ / kRound != round || is_ending_; };
   const auto bedtime = std::chrono::steady_clock::now() + kTimeBeforeSleep;
   while (!has_news() && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();

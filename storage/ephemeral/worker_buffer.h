@@ -20,13 +20,13 @@ struct Products {
   static Products of(const Catalog& catalog, const SystemInfo& system, const Sharing& sharing);
 };
 
-class alignas(kBlockAlignment) Desk {
+class alignas(kBlockAlignment) WorkerBuffer {
  public:
   struct Range {
     std::size_t begin = 0;
     std::size_t end = 0;
   };
-  /// Where one run's products lie on its desk. The vectors follow those of Products.
+  /// Where one run's products lie on its worker buffer. The vectors follow those of Products.
   struct Receipt {
     Range effects;
     Range promises;
@@ -34,7 +34,7 @@ class alignas(kBlockAlignment) Desk {
     std::vector<std::uint64_t> counts;
   };
 
-  explicit Desk(EphemeralStore& store);
+  explicit WorkerBuffer(EphemeralStore& store);
 
   const Outputs& outputs() const { return outputs_; }
 
@@ -46,9 +46,10 @@ class alignas(kBlockAlignment) Desk {
   /// On the owner's thread again: adds the run's products to the store, as if they had been made there.
   Status merge(const Products& products, const Receipt& receipt);
 
-  /// Empties the desks. With `keep_pace`, gives each the room for what they all held, since any worker may
-  /// get any rows next time.
-  static void clear(std::span<const std::unique_ptr<Desk>> desks, const Products& products, bool keep_pace);
+  /// Empties the worker buffers. With `keep_pace`, gives each the room for what they all held, since any
+  /// worker may get any rows next time.
+  static void clear(std::span<const std::unique_ptr<WorkerBuffer>> worker_buffers, const Products& products,
+                    bool keep_pace);
 
  private:
   void renumber_effects(std::size_t first, std::uint32_t shift);
