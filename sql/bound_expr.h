@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "sql/operations.h"
 #include "sql/span.h"
 #include "tidepool/catalog.h"
 
@@ -24,74 +25,6 @@ struct Pipeline;
 using VariableId = std::uint32_t;
 /// One use of a table under an alias. Indexes Symbols::aliases.
 using AliasId = std::uint32_t;
-
-/// Unless noted, the result is null when an operand is.
-enum class Operation : std::uint8_t {
-  // Operands and result of one number type, at least 32 bits wide. Arithmetic on structs arrives as a
-  // Compose of these. `add` and `subtract` also take datetimes and timespans, and `multiply` and `divide`
-  // a timespan and a long: all are int64 counts, so those operands need not have one type.
-  add,
-  subtract,
-  multiply,
-  divide,
-  remainder,
-  negate,
-  // Integers of one type, at least 32 bits wide. A shift count is taken modulo the width.
-  bit_and,
-  bit_or,
-  bit_xor,
-  bit_not,
-  shift_left,
-  shift_right,
-  // Operands of one type. Structs, arrays and handles allow only the first two.
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  // Three-valued, and the second operand is evaluated only if needed.
-  logical_and,
-  logical_or,
-  logical_not,
-  is_null,      ///< Never null.
-  coalesce,     ///< `a ?? b`, of one type. Null only if `b` is.
-  conditional,  ///< `c ? a : b`, where a null `c` picks `b`. Both have the result's exact type.
-  in_list,      ///< The first operand among the others, all of one type, by SQL's rule for nulls.
-  // Operands and result of one number type, at least 32 bits wide.
-  abs,
-  min,
-  max,
-  clamp,
-  floor,
-  ceil,
-  round,
-  lerp,  ///< Not for integers.
-  // Operands and result of one float type.
-  sqrt,
-  sin,
-  cos,
-  atan2,
-  pow,
-  // Text. Results that are text have the type `string`.
-  like,
-  concatenate,
-  length,  ///< In characters for text and bytes for binary, as an int.
-  lower,
-  upper,
-  trim,
-  substring,  ///< (text, long start from 1, long count), in characters.
-  // Handles. The first gives an int and the second a uint.
-  entity_id,
-  entity_generation,
-  // Randomness.
-  rand_int,    ///< (uint, int) to int.
-  rand_float,  ///< (uint) or (uint, float, float) to float.
-  rand_hash,   ///< One or more ulongs to a uint.
-  // Change tracking: an alias's handle, and its table's index as a literal, to a bool.
-  changed,
-  added,
-};
 
 /// A scalar constant. Null is std::monostate. Unsigned integers, and `none` as 0, are uint64. Signed
 /// integers, enums, fixed-point, decimal and time values are their stored count, as an int64. Both float

@@ -13,71 +13,8 @@ namespace {
 
 using detail::concat;
 
-constexpr int kPrefix = 13;
-constexpr int kAtom = 14;
-
-struct Spelling {
-  std::string_view text;
-  /// 0 for a function.
-  int precedence = 0;
-};
-
-// In the order of sql::Operation.
-constexpr auto kSpellings = std::to_array<Spelling>({
-    {"+", 11},
-    {"-", 11},
-    {"*", 12},
-    {"/", 12},
-    {"%", 12},
-    {"-", kPrefix},
-    {"&", 7},
-    {"|", 5},
-    {"^", 6},
-    {"~", kPrefix},
-    {"<<", 10},
-    {">>", 10},
-    {"==", 8},
-    {"!=", 8},
-    {"<", 9},
-    {"<=", 9},
-    {">", 9},
-    {">=", 9},
-    {"&&", 4},
-    {"||", 3},
-    {"!", kPrefix},
-    {"== null", 8},
-    {"??", 2},
-    {"?", 1},
-    {"in", 9},
-    {"abs"},
-    {"min"},
-    {"max"},
-    {"clamp"},
-    {"floor"},
-    {"ceil"},
-    {"round"},
-    {"lerp"},
-    {"sqrt"},
-    {"sin"},
-    {"cos"},
-    {"atan2"},
-    {"pow"},
-    {"like", 9},
-    {"+", 11},
-    {"length"},
-    {"lower"},
-    {"upper"},
-    {"trim"},
-    {"substring"},
-    {"entity_id"},
-    {"entity_generation"},
-    {"rand_int"},
-    {"rand_float"},
-    {"rand_hash"},
-    {"changed"},
-    {"added"},
-});
-static_assert(kSpellings.size() == static_cast<std::size_t>(sql::Operation::added) + 1);
+using sql::Notation;
+using sql::Precedence;
 
 constexpr std::array<std::string_view, 5> kFrameValues = {"@dt", "@fixed_dt", "@alpha", "@frame",
                                                           "@fixed_tick"};
@@ -99,7 +36,7 @@ struct Printer {
   const sql::Routine& routine;
 
   // In brackets if it binds less tightly than `context`.
-  std::string print(const sql::Expr& expr, int context) const {
+  std::string print(const sql::Expr& expr, Precedence context) const {
     const std::vector<sql::Expr>& operands = expr.operands;
     const auto alias = [&](sql::AliasId id) { return routine.symbols.aliases[id].name; };
     const auto old = [](bool is_old, const std::string& read) {
@@ -127,11 +64,11 @@ struct Printer {
         [&](const sql::HandleOf& node) { return concat("entity_handle(", alias(node.alias), ")"); },
         [&](const sql::RowFound& node) { return concat("found(", alias(node.alias), ")"); },
         [&](const sql::FieldRead& node) {
-          return concat(print(operands[0], kAtom), ".",
+          return concat(print(operands[0], Precedence::atom), ".",
                         catalog.structs[operands[0].type.target].fields[node.field].name);
         },
         [&](const sql::ElementRead&) {
-          return concat(print(operands[0], kAtom), "[", print(operands[1], 0), "]");
+          return concat(print(operands[0], Precedence::atom), "[", print(operands[1], Precedence::conditional), "]");
         },
         [&](const sql::Compose&) {
           return expr.type.kind == TypeKind::array
@@ -141,13 +78,13 @@ struct Printer {
         [&](const sql::Cast&) { return cast(expr, context); },
         [&](const sql::Let& node) {
           const std::string text =
-              concat(print(operands[1], 1), " with ", routine.symbols.variables[node.variable].name, " = ",
-                     print(operands[0], 1));
+              concat(print(operands[1], Precedence::conditional), " with ", routine.symbols.variables[node.variable].name, " = ",
+                     print(operands[0], Precedence::conditional));
           return context > 0 ? concat("(", text, ")") : text;
         },
         [&](const sql::Subquery& node) {
           if (node.kind == sql::Subquery::Kind::contains)
-            return concat(print(operands[0], kAtom), " in (subquery)");
+            return concat(print(operands[0], Precedence::atom), " in (subquery)");
           return concat(node.kind == sql::Subquery::Kind::exists ? "exists" : "", "(subquery)");
         });
   }
@@ -155,32 +92,37 @@ struct Printer {
   std::string list(const std::vector<sql::Expr>& items, std::size_t first = 0) const {
     std::string text;
     for (std::size_t i = first; i < items.size(); ++i)
-      text += concat(i > first ? ", " : "", print(items[i], 1));
+      text += concat(i > first ? ", " : "", print(items[i], Precedence::conditional));
     return text;
   }
 
-  std::string cast(const sql::Expr& expr, int context) const {
+  std::string cast(const sql::Expr& expr, Precedence context) const {
     const Type& from = expr.operands[0].type;
     if (from.is_integer() || from.kind == expr.type.kind || from.is_text() ||
         expr.type.kind == TypeKind::float64) {
       return print(expr.operands[0], context);
     }
-    return concat(print(expr.operands[0], kPrefix), " as ", catalog.spell(expr.type.without_null()));
+    return concat(print(expr.operands[0], Precedence::unary), " as ", catalog.spell(expr.type.without_null()));
   }
 
-  std::string operation(sql::Operation node, const std::vector<sql::Expr>& operands, int context) const {
-    const auto [name, precedence] = kSpellings[static_cast<std::size_t>(node)];
-    if (precedence == 0) return concat(name, "(", list(operands), ")");
-    std::string text = print(operands[0], precedence);
+  std::string operation(sql::Operation node, const std::vector<sql::Expr>& operands, Precedence context) const {
+    const sql::OperationInfo& info = sql::info_of(node);
+    if (info.notation == Notation::call) return concat(info.name, "(", list(operands), ")");
+    const Precedence tighter = sql::tighter_than(info.precedence);
+    std::string text = print(operands[0], info.notation == Notation::ternary ? tighter : info.precedence);
     if (node == sql::Operation::in_list) {
       text += concat(" in (", list(operands, 1), ")");
-    } else if (operands.size() == 1) {
-      text = precedence == kPrefix ? concat(name, text) : concat(text, " ", name);
+    } else if (info.notation == Notation::ternary) {
+      text += concat(" ? ", print(operands[1], tighter), " : ", print(operands[2], info.precedence));
+    } else if (info.notation == Notation::infix) {
+      text += concat(" ", info.name, " ", print(operands[1], tighter));
     } else {
-      text += concat(" ", name, " ", print(operands[1], precedence + 1));
-      if (operands.size() == 3) text += concat(" : ", print(operands[2], precedence));
+      text = info.notation == Notation::prefix ? concat(info.name, text) : concat(text, " ", info.name);
     }
-    return precedence < context ? concat("(", text, ")") : text;
+    // `??` binds more tightly than in other languages, so as an operand it always has brackets.
+    const bool is_operand_of_other = node == sql::Operation::coalesce && context != Precedence::conditional &&
+                                     context != Precedence::coalesce;
+    return info.precedence < context || is_operand_of_other ? concat("(", text, ")") : text;
   }
 
   std::string count(std::int64_t value, const Type& type) const {
@@ -216,7 +158,7 @@ struct Printer {
 }  // namespace
 
 std::string expr_text(const Catalog& catalog, const sql::Routine& routine, const sql::Expr& expr) {
-  return Printer{catalog, routine}.print(expr, 0);
+  return Printer{catalog, routine}.print(expr, Precedence::conditional);
 }
 
 }  // namespace tidepool::planner

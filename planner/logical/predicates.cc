@@ -12,7 +12,7 @@ namespace {
 using sql::Operation;
 
 bool is_ordering(Operation operation) {
-  return operation >= Operation::less && operation <= Operation::greater_equal;
+  return sql::family_of(operation) == sql::Family::ordering;
 }
 
 Operation mirrored(Operation operation) {
@@ -178,9 +178,9 @@ bool is_simple_test(const sql::Expr& predicate, const Definitions& definitions) 
   for_each_node(predicate, [&](const sql::Expr& node) {
     const auto* operation = std::get_if<Operation>(&node.node);
     const bool is_slow =
-        operation != nullptr && (*operation > Operation::sqrt || *operation == Operation::remainder ||
+        operation != nullptr && (sql::info_of(*operation).expense == sql::Expense::dear ||
                                  (*operation == Operation::divide && !node.type.is_float()));
-    const bool is_bytes = node.type.kind >= TypeKind::guid && node.type.kind <= TypeKind::binary;
+    const bool is_bytes = detail::is_bytes(node.type.kind);
     // A derived column may hide anything, and be as long as the query.
     const sql::Expr& value = definitions.resolve(node);
     is_simple = is_simple && !is_slow && !is_bytes && (&value == &node || value.operands.empty());

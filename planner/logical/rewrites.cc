@@ -9,15 +9,25 @@
 namespace tidepool::planner {
 namespace {
 
+// Whether it is an operator whose result is null whenever any operand is.
+bool is_strict_operator(sql::Operation operation) {
+  switch (sql::family_of(operation)) {
+    case sql::Family::arithmetic:
+    case sql::Family::bitwise:
+    case sql::Family::ordering:
+    case sql::Family::pattern: return true;
+    case sql::Family::equality: return operation != sql::Operation::in_list;
+    default: return operation == sql::Operation::logical_not;
+  }
+}
+
 // Whether `expr` is null whenever the row of `alias` is missing.
 bool needs_row(const sql::Expr& expr, sql::AliasId alias) {
   if (const auto* read = std::get_if<sql::ColumnRead>(&expr.node))
     return read->alias == alias && expr.type.nullable;
   const auto* operation = std::get_if<sql::Operation>(&expr.node);
-  const bool is_strict = operation != nullptr ? *operation <= sql::Operation::greater_equal ||
-                                                    *operation == sql::Operation::logical_not ||
-                                                    *operation == sql::Operation::like
-                                              : std::holds_alternative<sql::Cast>(expr.node);
+  const bool is_strict =
+      operation != nullptr ? is_strict_operator(*operation) : std::holds_alternative<sql::Cast>(expr.node);
   return is_strict && expr.type.nullable &&
          std::any_of(expr.operands.begin(), expr.operands.end(),
                      [&](const sql::Expr& operand) { return needs_row(operand, alias); });

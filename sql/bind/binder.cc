@@ -70,7 +70,8 @@ Freedom freedom_of(const Binder& binder, const syntax::Expr& expr) {
   const auto* operation = expr.as<Operation>();
   if (operation == nullptr) return Freedom::typed;
   if (*operation == Operation::conditional) return least_freedom(binder, std::span(expr.operands).subspan(1));
-  return *operation <= Operation::shift_right ? least_freedom(binder, expr.operands) : Freedom::typed;
+  const Family family = family_of(*operation);
+  return family == Family::arithmetic || family == Family::bitwise ? least_freedom(binder, expr.operands) : Freedom::typed;
 }
 
 Arithmetic Binder::arithmetic() const {

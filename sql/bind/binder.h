@@ -19,6 +19,10 @@ namespace tidepool::sql {
 /// What kind of text is being bound. It decides the arithmetic and what may be read.
 enum class Context : std::uint8_t { constant, index_filter, when, system, query, command };
 
+constexpr bool reads_tables(Context context) {
+  return context == Context::system || context == Context::query || context == Context::command;
+}
+
 /// The type that a literal should take if it can. It never forces a conversion.
 using Hint = std::optional<Type>;
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "sql/parse/grammar.h"
-#include "sql/parse/operator_table.h"
+#include "sql/operations.h"
 
 namespace tidepool::sql {
 namespace {
@@ -18,10 +18,6 @@ constexpr std::pair<std::string_view, syntax::Keyword> kKeywords[] = {{"true", s
 
 bool is_number(const Token& token) {
   return token.kind == TokenKind::integer || token.kind == TokenKind::real;
-}
-
-Precedence tighter_than(Precedence precedence) {
-  return static_cast<Precedence>(static_cast<int>(precedence) + 1);
 }
 
 TypeName parse_named_type(Cursor& cursor) {
@@ -70,10 +66,10 @@ class ExpressionParser {
     return cursor_.peek().kind != TokenKind::word || !(next.is("=") || next.is(":") || next.is("."));
   }
 
-  const OperatorInfo* binary_operator() const {
+  const OperationInfo* binary_operator() const {
     if (cursor_.peek().kind != TokenKind::symbol && !cursor_.at("like") && !cursor_.at("in")) return nullptr;
-    for (const OperatorInfo& info : kBinaryOperators) {
-      if (at_operator(info.spelling)) return &info;
+    for (const OperationInfo& info : all_operations()) {
+      if (info.notation == Notation::infix && at_operator(info.name)) return &info;
     }
     return nullptr;
   }
@@ -85,7 +81,7 @@ class ExpressionParser {
         left = parse_between(std::move(left));
         continue;
       }
-      const OperatorInfo* info = binary_operator();
+      const OperationInfo* info = binary_operator();
       if (info == nullptr || info->precedence < loosest) return left;
       cursor_.advance();
       if (info->operation == Operation::in_list) {
@@ -131,8 +127,9 @@ class ExpressionParser {
       return parse_number(first, "-");
     }
     if (cursor_.accept("+")) return parse_unary();
-    for (const OperatorInfo& info : kUnaryOperators) {
-      if (cursor_.accept(info.spelling)) return make(first, info.operation, list_of(parse_unary()));
+    for (const OperationInfo& info : all_operations()) {
+      if (info.notation != Notation::prefix) continue;
+      if (cursor_.accept(info.name)) return make(first, info.operation, list_of(parse_unary()));
     }
     return parse_postfix(parse_primary());
   }

@@ -1,4 +1,4 @@
-// Sine, cosine, arc tangent and powers from Taylor series on reduced arguments. Each series is written once,
+// The maths functions, from Taylor series on reduced arguments. Each series is written once,
 // for a number or a vector of them, and Highway compiles this file again for each vector target.
 #include "tidepool/detail/maths.h"
 
@@ -150,15 +150,16 @@ HWY_INLINE Real small_power(Real base, Real exponent) {
   return On::any(is_inverse) ? On::select(is_inverse, On::of(1) / result, result) : result;
 }
 
+#define TIDEPOOL_OPERANDS_1 first
+#define TIDEPOOL_OPERANDS_2 first, second
+
 template <class T>
 T apply_to_one(Function function, T first, T second) {
-  switch (function) {
-    case Function::sin: return op::sin(first);
-    case Function::cos: return op::cos(first);
-    case Function::atan2: return op::atan2(first, second);
-    case Function::pow: break;
-  }
-  return op::pow(first, second);
+#define TIDEPOOL_CASE(name, operands, kinds) \
+  case Function::name: return op::name(TIDEPOOL_OPERANDS_##operands);
+  switch (function) { TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_CASE) }
+#undef TIDEPOOL_CASE
+  return first;
 }
 
 #if TIDEPOOL_HAS_LANES
@@ -196,7 +197,7 @@ struct OnVectors {
     return hn::And(of(std::numeric_limits<double>::min()) <= size, size < of(kInfinity));
   }
 
-  static HWY_INLINE Real power(Real base, Real exponent) {
+  static HWY_INLINE Real pow(Real base, Real exponent) {
     const Mask is_small = hn::And(floor(exponent) == exponent, hn::Abs(exponent) <= of(kLargestSmallPower));
     Real result = of(kNan);
     if (!all(is_small)) {
@@ -210,12 +211,20 @@ struct OnVectors {
     return select(is_small, only_where(is_normal(hn::Abs(small)), small), result);
   }
 
+  static HWY_INLINE Real sin(Real x) {
+    return only_where(hn::Abs(x) <= of(kLargestAngle), select(x == of(0), x, shifted_sine<OnVectors>(x, 0)));
+  }
+  static HWY_INLINE Real cos(Real x) {
+    return only_where(hn::Abs(x) <= of(kLargestAngle), shifted_sine<OnVectors>(x, 1));
+  }
+  static HWY_INLINE Real atan2(Real y, Real x) { return angle_to<OnVectors>(y, x); }
+
   static HWY_INLINE Real apply(Function function, Real first, Real second) {
-    if (function == Function::atan2) return angle_to<OnVectors>(first, second);
-    if (function == Function::pow) return power(first, second);
-    const Real value = shifted_sine<OnVectors>(first, function == Function::cos ? 1 : 0);
-    if (function == Function::cos) return only_where(hn::Abs(first) <= of(kLargestAngle), value);
-    return only_where(hn::Abs(first) <= of(kLargestAngle), select(first == of(0), first, value));
+#define TIDEPOOL_CASE(name, operands, kinds) \
+  case Function::name: return name(TIDEPOOL_OPERANDS_##operands);
+    switch (function) { TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_CASE) }
+#undef TIDEPOOL_CASE
+    return first;
   }
 
   static HWY_INLINE Real load(const double* values) { return hn::LoadU(Tag(), values); }

@@ -29,16 +29,22 @@ bool operation_holds(Operation operation, const Expr& expr) {
   if (type.nullable != std::any_of(operands.begin(), operands.end(),
                                    [](const Expr& operand) { return operand.type.nullable; }))
     return false;
+  const Family family = family_of(operation);
   if (type.kind == TypeKind::datetime || type.kind == TypeKind::timespan)
-    return operation <= Operation::divide;
-  if (operation <= Operation::negate) return is_wide_number(type) && all_are(expr, type);
-  if (operation <= Operation::shift_right)
-    return type.is_integer() && is_wide_number(type) && all_are(expr, type);
-  if (operation <= Operation::in_list)
-    return type.kind == TypeKind::boolean && all_are(expr, operands[0].type);
-  if (operation <= Operation::lerp) return is_wide_number(type) && all_are(expr, type);
-  if (operation <= Operation::pow) return type.is_float() && all_are(expr, type);
-  return operation > Operation::substring || operands[0].type.is_text() || operation == Operation::length;
+    return family == Family::arithmetic && operation != Operation::remainder;
+  switch (family) {
+    case Family::arithmetic:
+    case Family::numbers:
+    case Family::fractions: return is_wide_number(type) && all_are(expr, type);
+    case Family::bitwise: return type.is_integer() && is_wide_number(type) && all_are(expr, type);
+    case Family::equality:
+    case Family::ordering:
+    case Family::logic: return type.kind == TypeKind::boolean && all_are(expr, operands[0].type);
+    case Family::floats: return type.is_float() && all_are(expr, type);
+    case Family::pattern:
+    case Family::joined_text: return operands[0].type.is_text();
+    default: return family != Family::fixed || !type.is_text() || operands[0].type.is_text();
+  }
 }
 
 bool literal_holds(const Literal& literal, const Type& type) {

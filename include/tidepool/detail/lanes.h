@@ -199,10 +199,10 @@ struct Lanes {
   static HWY_INLINE Vector<std::int32_t> remainder(Vector<std::int32_t> a, Vector<std::int32_t> b) {
     return select(equal(b, splat(0)), b, hn::Sub(a, hn::Mul(divide(a, b), b)));
   }
-  static HWY_INLINE auto sin(auto a) { return apply(op::Function::sin, a, a); }
-  static HWY_INLINE auto cos(auto a) { return apply(op::Function::cos, a, a); }
-  static HWY_INLINE auto atan2(auto a, auto b) { return apply(op::Function::atan2, a, b); }
-  static HWY_INLINE auto pow(auto a, auto b) { return apply(op::Function::pow, a, b); }
+#define TIDEPOOL_ON_LANES(name, operands, kinds) \
+  static HWY_INLINE auto name(auto... values) { return apply(op::Function::name, values...); }
+  TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_ON_LANES)
+#undef TIDEPOOL_ON_LANES
   static HWY_INLINE auto bit_and(auto a, auto b) { return hn::And(a, b); }
   static HWY_INLINE auto bit_or(auto a, auto b) { return hn::Or(a, b); }
   static HWY_INLINE auto bit_xor(auto a, auto b) { return hn::Xor(a, b); }
@@ -293,6 +293,7 @@ struct Lanes {
     return lanes;
   }
 
+  static HWY_INLINE auto apply(op::Function function, auto only) { return apply(function, only, only); }
   template <class V>
   static HWY_INLINE V apply(op::Function function, V first, V second) {
     std::array<hn::TFromV<V>, kCount> results;

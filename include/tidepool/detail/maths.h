@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "tidepool/detail/arithmetic.h"
+#include "tidepool/detail/maths_table.h"
 
 namespace tidepool::detail::op {
 
@@ -50,19 +51,21 @@ T sqrt(T a) {
   return std::sqrt(a);
 }
 
-double sin(double x);
-double cos(double x);
-double atan2(double y, double x);
-double pow(double base, double exponent);
+template <int kOperands>
+using OnDoubles = std::conditional_t<kOperands == 1, double(double), double(double, double)>;
 
-inline float sin(float x) { return static_cast<float>(sin(double{x})); }
-inline float cos(float x) { return static_cast<float>(cos(double{x})); }
-inline float atan2(float y, float x) { return static_cast<float>(atan2(double{y}, double{x})); }
-inline float pow(float base, float exponent) {
-  return static_cast<float>(pow(double{base}, double{exponent}));
-}
+// Each function on doubles, and on floats by way of doubles.
+#define TIDEPOOL_DECLARE(name, operands, kinds)           \
+  OnDoubles<operands> name;                               \
+  float name(std::same_as<float> auto... values) {        \
+    return static_cast<float>(name(double{values}...));   \
+  }
+TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_DECLARE)
+#undef TIDEPOOL_DECLARE
 
-enum class Function : std::uint8_t { sin, cos, atan2, pow };
+#define TIDEPOOL_ENUMERATOR(name, operands, kinds) name,
+enum class Function : std::uint8_t { TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_ENUMERATOR) };
+#undef TIDEPOOL_ENUMERATOR
 
 /// The same for whole arrays, on vectors and with the same bits. `results` overlaps neither of the others,
 /// and `second` must be readable even for a function of one operand.

@@ -5,7 +5,6 @@
 
 #include "sql/bind/expression/conversions.h"
 #include "sql/bind/schema/types.h"
-#include "sql/parse/operator_table.h"
 
 namespace tidepool::sql {
 namespace {
@@ -34,9 +33,7 @@ bool is_time(const Expr& value) {
 }
 bool is_struct(const Expr& value) { return value.type.kind == TypeKind::structure; }
 bool is_text(const Expr& value) { return value.type.is_text(); }
-bool is_bitwise(Operation operation) {
-  return operation >= Operation::bit_and && operation <= Operation::shift_right;
-}
+bool is_bitwise(Operation operation) { return family_of(operation) == Family::bitwise; }
 
 Bound make_time_arithmetic(Binder& binder, Operation operation, std::vector<Expr> operands, Span span) {
   if (operation == Operation::negate && operands[0].type.kind == TypeKind::timespan) {
@@ -153,7 +150,7 @@ Bound make_comparison(Binder& binder, Operation operation, std::vector<Expr> ope
   const std::string user = quote(spelling_of(operation));
   const std::optional<Type> type = find_common_type(binder, operands, user, span);
   if (!type) return std::nullopt;
-  const bool needs_order = operation >= Operation::less && operation <= Operation::greater_equal;
+  const bool needs_order = family_of(operation) == Family::ordering;
   if (needs_order && !is_ordered(*type)) {
     return binder.environment.fail(Problem::invalid_operands, span,
                                    concat(binder.environment.spell(*type), " has no order"),

@@ -1,4 +1,4 @@
-// The table of built-in functions, and the binding of calls.
+// Binds calls, with one function for each family of built-ins.
 #include <algorithm>
 
 #include "sql/bind/expression/aggregates.h"
@@ -15,23 +15,11 @@
 namespace tidepool::sql {
 namespace {
 
-struct BuiltIn;
-
 struct CallSite {
   Binder& binder;
-  const BuiltIn& function;
+  const OperationInfo& function;
   const syntax::Expr& expr;
   const Hint& hint;
-};
-
-struct BuiltIn {
-  std::string_view name;
-  std::size_t least;
-  std::size_t most;
-  Bound (*bind)(const CallSite&);
-  Operation operation = {};
-  /// For bind_fixed: the result, then the parameters.
-  TypeKind signature[4] = {};
 };
 
 // Applies an operation of two operands to any number of them, from the left.
@@ -44,24 +32,22 @@ Bound chain(const CallSite& call, const Type& type, std::vector<Expr> operands) 
   return result;
 }
 
-// Which numbers a maths function computes with. An integer argument becomes a float where it must.
-enum class Numbers : std::uint8_t { any, fractions, floats };
-
-template <Numbers kNumbers>
+// An integer argument becomes a float where it must.
 Bound bind_maths(const CallSite& call) {
+  const Family family = call.function.family;
   Binder& binder = call.binder;
   const std::string user = quote(call.function.name);
-  const bool hint_suits = call.hint && (kNumbers != Numbers::floats || call.hint->is_float());
+  const bool hint_suits = call.hint && (family != Family::floats || call.hint->is_float());
   std::optional<std::vector<Expr>> operands =
       binder.bind_together(call.expr.operands, hint_suits ? call.hint : Hint());
   std::optional<Type> type =
       operands ? find_number_type(binder, *operands, user, call.expr.span) : std::nullopt;
   if (!type) return std::nullopt;
-  if (kNumbers != Numbers::any && type->is_integer())
+  if (family != Family::numbers && type->is_integer())
     type =
         call.hint && call.hint->kind == TypeKind::float32 && !binder.environment.in_sql() ? kFloat : kDouble;
   widen_all(binder, *operands, *type);
-  if (kNumbers == Numbers::floats && !type->is_float())
+  if (family == Family::floats && !type->is_float())
     return refuse_operand(binder, user, operands->front(), "floats");
   if (call.function.least != call.function.most) return chain(call, *type, *std::move(operands));
   return make_operation(call.function.operation, *type, *std::move(operands), call.expr.span);
@@ -142,17 +128,16 @@ Bound bind_hash(const CallSite& call) {
   return make_operation(Operation::rand_hash, kUint, *std::move(operands), call.expr.span);
 }
 
-Bound bind_entity_handle(const CallSite& call) {
-  const std::optional<AliasId> alias = bind_alias(call.binder, call.expr.operands[0]);
-  return alias ? read_handle(call.binder, *alias, call.expr.span) : std::nullopt;
+Bound bind_entity_handle(Binder& binder, const syntax::Expr& call) {
+  const std::optional<AliasId> alias = bind_alias(binder, call.operands[0]);
+  return alias ? read_handle(binder, *alias, call.span) : std::nullopt;
 }
 
-Bound bind_old(const CallSite& call) {
-  Binder& binder = call.binder;
+Bound bind_old(Binder& binder, const syntax::Expr& call) {
   if (binder.context != Context::system)
-    return binder.environment.fail(Problem::misplaced_function, call.expr.span,
+    return binder.environment.fail(Problem::misplaced_function, call.span,
                                    "`old` belongs in the clauses of a system");
-  Bound value = binder.bind(call.expr.operands[0]);
+  Bound value = binder.bind(call.operands[0]);
   if (!value) return std::nullopt;
   Expr* root = &*value;
   while (root != &root_of(*root)) root = &root->operands[0];
@@ -169,56 +154,56 @@ Bound bind_old(const CallSite& call) {
   return value;
 }
 
-Bound bind_tracking(const CallSite& call) {
-  return bind_mark(call.binder, call.function.operation, call.function.name, call.expr);
-}
-
-constexpr std::size_t kMany = kParameters.most;
-using enum TypeKind;
-
-constexpr BuiltIn kBuiltIns[] = {
-    {"abs", 1, 1, bind_maths<Numbers::any>, Operation::abs},
-    {"min", 2, kMany, bind_maths<Numbers::any>, Operation::min},
-    {"max", 2, kMany, bind_maths<Numbers::any>, Operation::max},
-    {"clamp", 3, 3, bind_maths<Numbers::any>, Operation::clamp},
-    {"floor", 1, 1, bind_maths<Numbers::any>, Operation::floor},
-    {"ceil", 1, 1, bind_maths<Numbers::any>, Operation::ceil},
-    {"round", 1, 1, bind_maths<Numbers::any>, Operation::round},
-    {"lerp", 3, 3, bind_maths<Numbers::fractions>, Operation::lerp},
-    {"sqrt", 1, 1, bind_maths<Numbers::floats>, Operation::sqrt},
-    {"sin", 1, 1, bind_maths<Numbers::floats>, Operation::sin},
-    {"cos", 1, 1, bind_maths<Numbers::floats>, Operation::cos},
-    {"atan2", 2, 2, bind_maths<Numbers::floats>, Operation::atan2},
-    {"pow", 2, 2, bind_maths<Numbers::floats>, Operation::pow},
-    {"length", 1, 1, bind_length},
-    {"concat", 2, kMany, bind_concat, Operation::concatenate},
-    {"lower", 1, 1, bind_fixed, Operation::lower, {string, string}},
-    {"upper", 1, 1, bind_fixed, Operation::upper, {string, string}},
-    {"trim", 1, 1, bind_fixed, Operation::trim, {string, string}},
-    {"substring", 3, 3, bind_fixed, Operation::substring, {string, string, int64, int64}},
-    {"entity_handle", 1, 1, bind_entity_handle},
-    {"entity_id", 1, 1, bind_handle_part, Operation::entity_id, {int32}},
-    {"entity_generation", 1, 1, bind_handle_part, Operation::entity_generation, {uint32}},
-    {"rand_int", 2, 2, bind_fixed, Operation::rand_int, {int32, uint32, int32}},
-    {"rand_float", 1, 3, bind_fixed, Operation::rand_float, {float32, uint32, float32, float32}},
-    {"rand_hash", 1, kMany, bind_hash},
-    {"old", 1, 1, bind_old},
-    {"changed", 1, 1, bind_tracking, Operation::changed},
-    {"added", 1, 1, bind_tracking, Operation::added},
+// These look like calls of one argument, but choose what is read and compute nothing.
+struct SpecialForm {
+  std::string_view name;
+  Bound (*bind)(Binder&, const syntax::Expr&);
 };
 
-const BuiltIn* find_built_in(std::string_view name) {
-  const auto* found = std::find_if(std::begin(kBuiltIns), std::end(kBuiltIns),
-                                   [&](const BuiltIn& function) { return function.name == name; });
-  return found != std::end(kBuiltIns) ? found : nullptr;
+constexpr SpecialForm kSpecialForms[] = {{"entity_handle", bind_entity_handle}, {"old", bind_old}};
+
+const OperationInfo* find_built_in(std::string_view name) {
+  for (const OperationInfo& function : all_operations()) {
+    if (function.notation == Notation::call && function.name == name) return &function;
+  }
+  return nullptr;
+}
+
+bool computes_with_numbers(Family family) {
+  return family == Family::numbers || family == Family::fractions || family == Family::floats;
+}
+
+Bound refuse_unknown_function(Environment& environment, const syntax::Name& name) {
+  Suggestion suggestion = environment.suggest(name.text, {Entity::Kind::function});
+  for (const OperationInfo& function : all_operations()) {
+    if (function.notation == Notation::call) suggestion.consider(function.name);
+  }
+  return environment.fail(Problem::unknown_function, name.span, concat("there is no function ", quote(name.text)),
+                          suggestion.among(kSpecialForms).among(all_aggregates()).help());
 }
 
 }  // namespace
 
 bool is_maths_function(std::string_view name) {
-  const BuiltIn* function = find_built_in(name);
-  return function != nullptr && function->operation >= Operation::abs &&
-         function->operation <= Operation::pow;
+  const OperationInfo* function = find_built_in(name);
+  return function != nullptr && computes_with_numbers(function->family);
+}
+
+Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax::Expr& expr, const Hint& hint) {
+  if (!check_argument_count(binder.environment, expr, function.least, function.most)) return std::nullopt;
+  // Each argument past the second may lengthen a chain by one level.
+  const Environment::Nested nested(binder.environment, expr.span,
+                                   std::max<std::size_t>(expr.operands.size(), 2) - 2);
+  const CallSite call{binder, function, expr, hint};
+  if (computes_with_numbers(function.family)) return bind_maths(call);
+  switch (function.family) {
+    case Family::joined_text: return bind_concat(call);
+    case Family::length: return bind_length(call);
+    case Family::handle_part: return bind_handle_part(call);
+    case Family::hash: return bind_hash(call);
+    case Family::tracking: return bind_mark(binder, function.operation, function.name, expr);
+    default: return bind_fixed(call);
+  }
 }
 
 Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& expr, const Hint& hint) {
@@ -226,7 +211,7 @@ Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& ex
   const syntax::Name& name = call.function;
   const Entity* entity = environment.find(name.text);
   const std::string spelled = environment.in_sql() ? fold_case(name.text) : name.text;
-  const BuiltIn* function = find_built_in(spelled);
+  const OperationInfo* function = find_built_in(spelled);
   // `min` and `max` aggregate one argument and compare several.
   const AggregateInfo* aggregate =
       function == nullptr || expr.operands.size() == 1 ? find_aggregate(spelled) : nullptr;
@@ -244,19 +229,12 @@ Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& ex
                                     : bind_aggregate_call(binder, *aggregate, expr);
   if (const SqlFunction* own = environment.in_sql() ? find_sql_function(spelled) : nullptr)
     return bind_sql_function(binder, *own, expr, hint);
-  if (function == nullptr) {
-    return environment.fail(Problem::unknown_function, name.span,
-                            concat("there is no function ", quote(name.text)),
-                            environment.suggest(name.text, {Entity::Kind::function})
-                                .among(kBuiltIns)
-                                .among(all_aggregates())
-                                .help());
+  if (function != nullptr) return bind_built_in(binder, *function, expr, hint);
+  for (const SpecialForm& form : kSpecialForms) {
+    if (form.name == spelled)
+      return check_argument_count(environment, expr, 1, 1) ? form.bind(binder, expr) : std::nullopt;
   }
-  if (!check_argument_count(environment, expr, function->least, function->most)) return std::nullopt;
-  // Each argument past the second may lengthen a chain by one level.
-  const Environment::Nested nested(environment, expr.span,
-                                   std::max<std::size_t>(expr.operands.size(), 2) - 2);
-  return function->bind({binder, *function, expr, hint});
+  return refuse_unknown_function(environment, name);
 }
 
 }  // namespace tidepool::sql

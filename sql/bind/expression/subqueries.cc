@@ -31,7 +31,7 @@ Bound bind_contains(Binder& binder, Pipeline pipeline, const syntax::Expr& expr)
 
 Bound bind_node(Binder& binder, const syntax::Subquery& subquery, const syntax::Expr& expr, const Hint&) {
   Environment& environment = binder.environment;
-  if (binder.context < Context::system) {
+  if (!reads_tables(binder.context)) {
     return environment.fail(Problem::not_constant, expr.span, "a pipeline cannot be used here",
                             binder.context == Context::when
                                 ? "`when` reads only singletons"

@@ -84,7 +84,7 @@ class SchemaBinder {
       entity.state = Entity::State::failed;
       return;
     }
-    if (kind >= Kind::enumeration && kind <= Kind::function) entity.state = Entity::State::pending;
+    if (kind == Kind::enumeration || kind == Kind::structure || kind == Kind::constant || kind == Kind::function) entity.state = Entity::State::pending;
     entity.index = static_cast<std::uint32_t>(declared(kind).size());
     declared(kind).push_back(&entity);
   }

@@ -6,6 +6,7 @@
 
 #include "sql/bind/expression/arithmetic.h"
 #include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/expressions.h"
 #include "sql/bind/expression/inlining.h"
 
 namespace tidepool::sql {
@@ -137,12 +138,23 @@ Bound bind_round(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/)
   return make_operation(Operation::round, type, operands_of(cast_value(*std::move(value), type)), call.span);
 }
 
+Bound bind_ln(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  return bind_built_in(binder, info_of(Operation::log), call, hint);
+}
+
+// Its base is 10 in SQLite and e in a pipeline, so either answer would be wrong for someone.
+Bound refuse_log(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/) {
+  return binder.environment.refuse(call.span, "`log`", "write `ln(x)`, or `ln(x) / ln(10)` for base 10");
+}
+
 constexpr SqlFunction kSqlFunctions[] = {
     {"case", 2, 2, bind_case},
     {"coalesce", 2, kParameters.most, bind_first_present},
     {"ifnull", 2, 2, bind_first_present},
     {"iif", 3, 3, bind_iif},
     {"is", 2, 2, bind_is},
+    {"ln", 1, 1, bind_ln},
+    {"log", 1, 2, refuse_log},
     {"max", 2, kParameters.most, bind_extreme<Operation::greater>},
     {"min", 2, kParameters.most, bind_extreme<Operation::less>},
     {"nullif", 2, 2, bind_nullif},

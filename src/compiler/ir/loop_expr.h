@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tidepool/catalog.h"
+#include "tidepool/detail/maths_table.h"
 
 namespace tidepool::loop {
 
@@ -66,10 +67,7 @@ constexpr bool is_signed(Kind kind) { return is_integer(kind) && static_cast<int
   X(ceil, 1, Floats)                     \
   X(round, 1, Floats)                    \
   X(sqrt, 1, Floats)                     \
-  X(sin, 1, Floats)                      \
-  X(cos, 1, Floats)                      \
-  X(atan2, 2, Floats)                    \
-  X(pow, 2, Floats)                      \
+  TIDEPOOL_MATHS_FUNCTIONS(X) \
   X(order_key, 1, Floats)                \
   X(add_overflows, 2, Integers)          \
   X(subtract_overflows, 2, Integers)     \

@@ -45,10 +45,10 @@ std::optional<Op> direct_op(Operation operation) {
     case Operation::min: return Op::lesser;
     case Operation::max: return Op::greater_of;
     case Operation::sqrt: return Op::sqrt;
-    case Operation::sin: return Op::sin;
-    case Operation::cos: return Op::cos;
-    case Operation::atan2: return Op::atan2;
-    case Operation::pow: return Op::pow;
+#define TIDEPOOL_CASE(name, operands, kinds) \
+  case Operation::name: return Op::name;
+      TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_CASE)
+#undef TIDEPOOL_CASE
     default: return std::nullopt;
   }
 }
