@@ -22,6 +22,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLargestAngle = 1e6;
 constexpr double kLargestSmallPower = 64;
 constexpr double kLargestExponent = 1e300;
+// ln 2 in two parts. The first has few enough bits that its multiples are exact.
+constexpr double kLn2High = 0x1.62e42feep-1;
+constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 
 // What the series need besides operators.
 struct OnNumbers {
@@ -121,22 +124,48 @@ HWY_INLINE Real angle_to(Real y, Real x) {
   return On::copy_sign(On::select(On::copy_sign(On::of(1), x) < On::of(0), On::of(kPi) - angle, angle), y);
 }
 
+// The natural logarithm of a finite, positive number is `twos * ln 2` plus the result.
+template <class On, class Real>
+HWY_INLINE Real split_logarithm(Real x, Real& twos) {
+  static constexpr auto kTerms = series<12>(1, 2, 1, false);
+  const Real one = On::of(1);
+  Real mantissa = On::split(x, twos);
+  const auto is_low = mantissa < On::of(std::numbers::sqrt2 / 2);
+  mantissa = On::select(is_low, mantissa + mantissa, mantissa);
+  twos = On::select(is_low, twos - one, twos);
+  const Real s = (mantissa - one) / (mantissa + one);
+  return (s + s) * polynomial<On>(kTerms, s * s);
+}
+
+// 2^twos * e^rest, for a whole `twos` and a `rest` within ln 2 / 2 of 0.
+template <class On, class Real>
+HWY_INLINE Real scaled_exponential(Real twos, Real rest) {
+  static constexpr auto kTerms = series<15>(0, 1, 1, true);
+  return On::scale(polynomial<On>(kTerms, rest), twos);
+}
+
+template <class On, class Real>
+HWY_INLINE Real logarithm(Real x) {
+  Real twos = x;
+  const Real rest = split_logarithm<On>(x, twos);
+  return twos * On::of(kLn2High) + (rest + twos * On::of(kLn2Low));
+}
+
+// For a finite number.
+template <class On, class Real>
+HWY_INLINE Real exponential(Real x) {
+  const Real twos = On::floor(x * On::of(std::numbers::log2e) + On::of(0.5));
+  return scaled_exponential<On>(twos, (x - twos * On::of(kLn2High)) - twos * On::of(kLn2Low));
+}
+
 // For a finite, positive base.
 template <class On, class Real>
 HWY_INLINE Real positive_power(Real base, Real exponent) {
-  static constexpr auto kLogarithm = series<12>(1, 2, 1, false);
-  static constexpr auto kExponential = series<15>(0, 1, 1, true);
-  const Real one = On::of(1);
-  Real twos = one;
-  Real mantissa = On::split(base, twos);
-  const auto is_low = mantissa < On::of(std::numbers::sqrt2 / 2);
-  mantissa = On::select(is_low, mantissa + mantissa, mantissa);
-  const Real s = (mantissa - one) / (mantissa + one);
-  const Real coarse = exponent * On::select(is_low, twos - one, twos);
-  const Real fine = exponent * ((s + s) * polynomial<On>(kLogarithm, s * s) * On::of(std::numbers::log2e));
+  Real twos = base;
+  const Real fine = exponent * (split_logarithm<On>(base, twos) * On::of(std::numbers::log2e));
+  const Real coarse = exponent * twos;
   const Real whole = On::floor(coarse + fine + On::of(0.5));
-  const Real rest = ((coarse - whole) + fine) * On::of(std::numbers::ln2);
-  return On::scale(polynomial<On>(kExponential, rest), whole);
+  return scaled_exponential<On>(whole, ((coarse - whole) + fine) * On::of(std::numbers::ln2));
 }
 
 // For a whole exponent up to kLargestSmallPower. By squaring, so that a result that a double can hold is
@@ -217,6 +246,8 @@ struct OnVectors {
   static HWY_INLINE Real cos(Real x) {
     return only_where(hn::Abs(x) <= of(kLargestAngle), shifted_sine<OnVectors>(x, 1));
   }
+  static HWY_INLINE Real exp(Real x) { return exponential<OnVectors>(x); }
+  static HWY_INLINE Real log(Real x) { return only_where(is_normal(x), logarithm<OnVectors>(x)); }
   static HWY_INLINE Real atan2(Real y, Real x) { return angle_to<OnVectors>(y, x); }
 
   static HWY_INLINE Real apply(Function function, Real first, Real second) {
@@ -298,6 +329,16 @@ double any_shifted_sine(double x, double quarter_turns) {
 double sin(double x) { return x == 0 ? x : any_shifted_sine(x, 0); }
 
 double cos(double x) { return any_shifted_sine(x, 1); }
+
+double exp(double x) {
+  if (std::isnan(x)) return kNan;
+  return std::isinf(x) ? (x > 0 ? kInfinity : 0) : exponential<OnNumbers>(x);
+}
+
+double log(double x) {
+  if (std::isnan(x) || x < 0) return kNan;
+  return x == 0 ? -kInfinity : std::isinf(x) ? x : logarithm<OnNumbers>(x);
+}
 
 double atan2(double y, double x) { return std::isnan(x) || std::isnan(y) ? kNan : angle_to<OnNumbers>(y, x); }
 

@@ -34,6 +34,8 @@ TEST_CASE("maths functions are within a few ulps of the C library") {
         std::max({worst_wave, std::fabs(op::sin(x) - std::sin(x)), std::fabs(op::cos(x) - std::cos(x))});
     misses += close(op::atan2(y, x), std::atan2(y, x), 1e-15) ? 0 : 1;
     misses += close(op::pow(std::fabs(x), y), std::pow(std::fabs(x), y), 1e-13) ? 0 : 1;
+    misses += close(op::exp(y * 23), std::exp(y * 23), 5e-16) ? 0 : 1;
+    misses += close(op::log(std::fabs(x)), std::log(std::fabs(x)), 5e-16) ? 0 : 1;
     misses += op::round(x) == std::round(x) ? 0 : 1;
   }
   CHECK(worst_wave < 1e-15);
@@ -50,7 +52,13 @@ TEST_CASE("special values match the C library") {
       CHECK(close(op::pow(a, b), std::pow(a, b), 1e-13));
       CHECK(close(op::atan2(a, b), std::atan2(a, b), 1e-15));
     }
+    CAPTURE(a);
+    CHECK(close(op::exp(a), std::exp(a), 5e-16));
+    CHECK(close(op::exp(-a), std::exp(-a), 5e-16));
+    CHECK(close(op::log(a), std::log(a), 5e-16));
   }
+  CHECK(op::exp(-745.0) == std::numeric_limits<double>::denorm_min());
+  CHECK(close(op::log(5e-324), std::log(5e-324), 5e-16));
   CHECK(op::pow(3.0, 5.0) == 243);
   CHECK(op::round(0.49999997F) == 0);
   CHECK(op::round(-2.5F) == -3);
@@ -101,6 +109,8 @@ void check_arrays() {
   };
   CHECK(misses(op::Function::sin, [](T a, T /*b*/) { return op::sin(a); }) == 0);
   CHECK(misses(op::Function::cos, [](T a, T /*b*/) { return op::cos(a); }) == 0);
+  CHECK(misses(op::Function::exp, [](T a, T /*b*/) { return op::exp(a); }) == 0);
+  CHECK(misses(op::Function::log, [](T a, T /*b*/) { return op::log(a); }) == 0);
   CHECK(misses(op::Function::atan2, [](T a, T b) { return op::atan2(a, b); }) == 0);
   CHECK(misses(op::Function::pow, [](T a, T b) { return op::pow(a, b); }) == 0);
 }

@@ -247,7 +247,7 @@ class SystemWriter {
       return text({dice_.pick({"(", "(~"}), operand(), dice_.pick({" & ", " | ", " ^ ", " << ", " >> "}),
                    operand(), ")"});
     if (choice == 4 && type.family == Family::real)
-      return text({dice_.pick({"sqrt(", "sin(", "cos(", "-("}), operand(), ")"});
+      return text({dice_.pick({"sqrt(", "sin(", "cos(", "exp(", "log(", "-("}), operand(), ")"});
     if (choice == 5 && type.family == Family::real)
       return text({dice_.pick({"pow(", "atan2("}), operand(), ", ", operand(), ")"});
     if (choice == 6) return text({"lerp(", operand(), ", ", operand(), ", ", operand(), ")"});

@@ -6,5 +6,7 @@
 #define TIDEPOOL_MATHS_FUNCTIONS(X) \
   X(sin, 1, Floats)                 \
   X(cos, 1, Floats)                 \
+  X(exp, 1, Floats)                 \
+  X(log, 1, Floats)                 \
   X(atan2, 2, Floats)               \
   X(pow, 2, Floats)
