@@ -20,34 +20,36 @@ constexpr std::size_t kFreeUndoFactor = 16;
 Budget::Budget(const RunLimits& limits, const Allocator& allocator)
     : limits_(limits), host_(allocator), memory_({allocate, release, this}) {}
 
-void Budget::start(const detail::EphemeralStore& database) {
+Status Budget::start(const detail::EphemeralStore& database, std::int64_t& fuel) {
   database_ = &database;
   database_bytes_ = database.memory().bytes_in_use();
   kept_ = 0;
   spent_ = 0;
-  granted_ = 0;
   was_refused_ = false;
+  return grant(fuel);
 }
 
 Status Budget::refuel(std::int64_t& fuel) {
   spent_ += static_cast<std::uint64_t>(granted_ - fuel);
-  if (limits_.interrupt != nullptr && limits_.interrupt->load(std::memory_order_relaxed))
-    return {Code::interrupted, "the statement was interrupted"};
   if (limits_.work != 0 && spent_ > limits_.work) {
     return {Code::limit_exceeded,
             detail::concat("the statement needs more than its limit of ", limits_.work,
                            " steps of work; narrow it, add an index, or raise the limit")};
   }
-  if (!has_room(0)) return out_of_room();
+  return has_room(0) ? grant(fuel) : out_of_room();
+}
+
+Status Budget::grant(std::int64_t& fuel) {
+  if (limits_.interrupt != nullptr && limits_.interrupt->load(std::memory_order_relaxed)) [[unlikely]]
+    return {Code::interrupted, "the statement was interrupted"};
   fuel = granted_ = static_cast<std::int64_t>(
       limits_.work != 0 ? std::min(kStepsBetweenLooks, limits_.work - spent_) : kStepsBetweenLooks);
   return {};
 }
 
-Status Budget::finish(Status outcome) {
-  if (!was_refused_) return outcome;
+Status Budget::finish_refused(Status outcome) {
   scratch_ = {};
-  return outcome.ok() || outcome.code() == Code::out_of_memory ? out_of_room() : outcome;
+  return outcome.ok() || outcome.code() == Code::out_of_memory ? out_of_room() : std::move(outcome);
 }
 
 bool Budget::has_room(std::size_t more) {

@@ -16,8 +16,8 @@ class Budget {
   Budget(const Budget&) = delete;
   Budget& operator=(const Budget&) = delete;
 
-  /// What `database` takes during the run counts too.
-  void start(const detail::EphemeralStore& database);
+  /// Sets `fuel` as refuel() does. What `database` takes during the run counts too.
+  Status start(const detail::EphemeralStore& database, std::int64_t& fuel);
   /// Counts the steps that `fuel` has lost since the last call, and sets it to those before the next.
   Status refuel(std::int64_t& fuel);
   /// Counts memory that the caller keeps for the run's rows. Once it returns false, the run will fail.
@@ -26,7 +26,7 @@ class Budget {
     return has_room(0);
   }
   /// The outcome of a run that has given its scratch back.
-  Status finish(Status outcome);
+  Status finish(Status outcome) { return was_refused_ ? finish_refused(std::move(outcome)) : std::move(outcome); }
 
   detail::Shared<void>& scratch() { return scratch_; }
   detail::Memory& memory() { return memory_; }
@@ -34,6 +34,8 @@ class Budget {
  private:
   static void* allocate(void* context, std::size_t size, std::size_t alignment);
   static void release(void* context, void* block, std::size_t size, std::size_t alignment);
+  Status grant(std::int64_t& fuel);
+  Status finish_refused(Status outcome);
   bool has_room(std::size_t more);
   Status out_of_room() const;
 

@@ -1,149 +1,171 @@
-// The steps that hand records to the runtime or to the caller.
-#include "src/compiler/interpret/executable.h"
+// The instructions that hand records to the runtime or to the caller. Each record is put together in the
+// frame, where the fields that no instruction writes stay zero.
+#include "src/compiler/interpret/statements.h"
 #include "tidepool/detail/codecs.h"
 
 namespace tidepool::interpret {
+namespace {
 
 using Action = loop::Effect::Action;
 
-/// Writes some fields of a record.
-struct StepCompiler::Filler {
-  std::vector<std::pair<Address, const Term*>> fields;
-  /// The bytes to clear first.
-  std::size_t zeroed = 0;
+// An effect's operands.
+constexpr std::size_t kRecord = 0;
+constexpr std::size_t kTarget = 1;
+constexpr std::size_t kCaptures = 2;
 
-  void operator()(Machine& machine, std::byte* record) const {
-    if (zeroed != 0) std::memset(record, 0, zeroed);
-    for (const auto& [address, value] : fields)
-      address.write(address.in({record}, machine), (*value)(machine));
-  }
-};
-
-struct StepCompiler::Merging {
+/// The `else set` of an upsert, for the boundary to call.
+struct Merging {
   Merging(const Catalog& catalog, const loop::Program& program, Undoable undoable)
       : code(catalog, program, nullptr, undoable),
-        handle_offsets(loop::handle_offsets_of(catalog, program.arguments)) {}
+        handle_offsets(loop::handle_offsets_of(catalog, program.arguments)),
+        merge{apply, this, program.arguments.size, handle_offsets} {}
 
-  static Status apply(void* context, detail::Table& /*table*/, detail::RowRef row,
-                      const std::byte* captures) {
+  static Status apply(void* context, detail::Table& /*table*/, detail::RowRef row, const std::byte* captures) {
     auto& self = *static_cast<Merging*>(context);
     return self.code.merge(*self.world, row, captures);
   }
 
   Executable code;
   std::vector<std::uint32_t> handle_offsets;
-  detail::World* world = nullptr;
   detail::Merge merge;
+  detail::World* world = nullptr;
 };
 
-StepCompiler::Filler StepCompiler::filler(const std::vector<loop::Field>& fields,
-                                          const std::vector<std::uint32_t>& column_offsets) {
-  Filler fill;
-  for (const loop::Field& field : fields) {
-    fill.fields.emplace_back(terms_.address_in_record(column_offsets[field.cell.column], field.cell),
-                             &terms_.compile(field.value));
+detail::CommandBuffer& commands_of(Running at) { return at.machine.run->commands(); }
+detail::RawHandle target_of(Running at) { return detail::handle_from(at.operand<std::uint64_t>(kTarget)); }
+bool was_recorded(Running at, bool has_room) {
+  return has_room || at.machine.check(commands_of(at).out_of_memory());
+}
+bool copy_record(Running at, std::byte* to) {
+  if (to != nullptr) std::memcpy(to, at.place_of(kRecord), at.table().layout().record.size);
+  return was_recorded(at, to != nullptr);
+}
+
+bool send_event(Running at) {
+  detail::EventLog& log = at.machine.run->outbox(at.self.number);
+  std::byte* event = log.append();
+  if (event == nullptr) return at.machine.check(log.out_of_memory());
+  std::memcpy(event, at.place_of(kRecord), log.record_size());
+  return true;
+}
+
+bool inherit_scene(Running at) {
+  return was_recorded(at, commands_of(at).inherit_scene(at.table(), at.operand<std::uint32_t>(0)));
+}
+
+bool finish_insert(Running at, detail::CommandBuffer::Insertion insertion) {
+  at.give(detail::index_key(insertion.handle));
+  return copy_record(at, insertion.record);
+}
+bool insert_row(Running at) { return finish_insert(at, commands_of(at).insert(at.table())); }
+bool insert_at_id(Running at) {
+  return finish_insert(at, commands_of(at).insert_at(at.table(), at.operand<std::int32_t>(kTarget)));
+}
+bool insert_alone(Running at) {
+  return copy_record(at, commands_of(at).insert_alone(at.self.number, at.table().layout().record.size));
+}
+bool upsert_row(Running at) { return copy_record(at, commands_of(at).upsert(at.table(), target_of(at))); }
+
+bool merge_row(Running at) {
+  auto& merging = at.details<Merging>();
+  merging.world = at.machine.world;
+  const detail::CommandBuffer::Merging places = commands_of(at).upsert(at.table(), target_of(at), merging.merge);
+  if (places.record != nullptr) std::memcpy(places.captures, at.place_of(kCaptures), merging.merge.capture_size);
+  return copy_record(at, places.record);
+}
+
+bool delete_row(Running at) { return was_recorded(at, commands_of(at).delete_row(at.table(), target_of(at))); }
+bool delete_entity(Running at) {
+  return was_recorded(at, commands_of(at).delete_entity(at.table().info().domain, target_of(at)));
+}
+template <bool kEnabled>
+bool switch_row(Running at) {
+  return was_recorded(at, commands_of(at).set_enabled(at.table(), target_of(at), kEnabled));
+}
+
+detail::SavedTable& saved_of(Running at) { return at.machine.world->saved(at.self.number); }
+bool send_at_commit(Running at) {
+  return at.machine.check(at.machine.transaction->send(at.self.number, at.place_of(kRecord)));
+}
+void read_saved_row(Running at) { saved_of(at).read(at.operand<detail::RowRef>(1), at.place_of(kRecord)); }
+bool save_update(Running at) { return at.machine.check(saved_of(at).update(at.place_of(kRecord))); }
+bool save_erase(Running at) {
+  return at.machine.check(saved_of(at).erase(at.operand<std::int64_t>(kTarget)).status());
+}
+template <bool kAssignsId>
+bool save_insert(Running at) {
+  const Result<std::int64_t> id = saved_of(at).insert(at.place_of(kRecord), kAssignsId);
+  if (id) at.give(*id);
+  return at.machine.check(id.status());
+}
+
+Instruction::Handler handler_of(const loop::Effect& node, loop::Program::Role role) {
+  switch (node.action) {
+    case Action::send_event:
+      return role == loop::Program::Role::command ? checked<send_at_commit> : checked<send_event>;
+    case Action::insert:
+      return node.target ? checked<insert_at_id> : node.result ? checked<insert_row> : checked<insert_alone>;
+    case Action::upsert: return checked<upsert_row>;
+    case Action::merge: return checked<merge_row>;
+    case Action::delete_row: return checked<delete_row>;
+    case Action::delete_entity: return checked<delete_entity>;
+    case Action::enable: return checked<switch_row<true>>;
+    case Action::disable: return checked<switch_row<false>>;
+    case Action::save_new: return checked<save_insert<true>>;
+    case Action::save_insert: return checked<save_insert<false>>;
+    case Action::save_update: return checked<save_update>;
+    case Action::save_erase: break;
   }
-  return fill;
+  return checked<save_erase>;
 }
 
-Step StepCompiler::compile(const loop::Yield& node) {
-  return [fill = filler(node.fields, program_.outputs.offsets),
-          row = std::vector<std::byte>(program_.outputs.size)](Machine& machine) mutable {
-    fill(machine, row.data());
-    (*machine.sink)(row.data());
-    return kNext;
-  };
+bool queue_call(Running at) {
+  return at.machine.check(at.machine.world->calls().push(at.self.number, at.place_of(kRecord)));
 }
 
-Step StepCompiler::compile(const loop::Call& node) {
-  return [&node, fill = filler(node.fields, node.arguments.offsets),
-          arguments = std::vector<std::byte>(node.arguments.size)](Machine& machine) mutable {
-    fill(machine, arguments.data());
-    return check(machine, machine.world->calls().push(node.command, arguments.data()));
-  };
+void yield_row(Running at) { (*at.machine.sink)(at.place_of(kRecord)); }
+
+Slot new_record(Context& context, const loop::Record& layout, const std::vector<loop::Field>& fields) {
+  const Slot record = context.out.new_slot(layout.size);
+  context.values.fill(record, layout.offsets, fields);
+  return record;
 }
 
-Step StepCompiler::compile(const loop::Effect& node) {
-  const detail::TableLayout& layout = terms_.layout_of(node.table);
+Slot new_table_record(Context& context, const loop::Effect& node) {
+  const detail::TableLayout& layout = context.layouts.of_table(node.table);
   std::vector<std::uint32_t> offsets;
   offsets.reserve(layout.columns.size());
   for (const detail::ColumnLayout& column : layout.columns) offsets.push_back(column.record_offset);
-  Filler fill = filler(node.fields, offsets);
-  fill.zeroed = node.zeroed ? layout.record.size : 0;
-  if (program_.role == loop::Program::Role::command) return save(node, std::move(fill));
-  if (node.action != Action::send_event) return record(node, std::move(fill));
-  return [table = node.table, fill = std::move(fill)](Machine& machine) {
-    detail::EventLog& log = machine.run->outbox(table);
-    std::byte* event = log.append();
-    if (event == nullptr) return check(machine, log.out_of_memory());
-    fill(machine, event);
-    return kNext;
-  };
+  const Slot record = context.out.new_slot(layout.record.size);
+  if (node.action == Action::save_update)
+    context.out.add({always<read_saved_row>, 0, {record, context.values.row(node.row)}, node.table});
+  context.values.fill(record, offsets, node.fields);
+  return record;
 }
 
-Step StepCompiler::record(const loop::Effect& node, Filler fill) {
-  Merging* merging = nullptr;
-  Filler capture;
+}  // namespace
+
+void compile(Context& context, const loop::Effect& node) {
+  Instruction instruction{.handler = handler_of(node, context.program.role), .number = node.table};
+  instruction.operands[kRecord] = new_table_record(context, node);
+  if (node.target) instruction.operands[kTarget] = context.values.value(node.target);
   if (node.action == Action::merge) {
-    const loop::Program& program = program_.merges[node.merge];
-    merging = merges_.emplace_back(std::make_shared<Merging>(catalog_, program, undoable_)).get();
-    merging->merge = {&Merging::apply, merging, program.arguments.size, merging->handle_offsets};
-    capture = filler(node.captures, program.arguments.offsets);
+    const loop::Program& merge = context.program.merges[node.merge];
+    instruction.operands[kCaptures] = new_record(context, merge.arguments, node.captures);
+    instruction.details = &context.out.keep<Merging>(context.catalog, merge, context.undoable);
   }
-  const Term* target = node.target ? &terms_.compile(node.target) : nullptr;
-  const Term* origin = node.origin ? &terms_.compile(node.origin) : nullptr;
-  return [&node, target, origin, merging, fill = std::move(fill),
-          capture = std::move(capture)](Machine& machine) {
-    detail::CommandBuffer& commands = machine.run->commands();
-    const detail::Table& table = machine.world->table(node.table);
-    const Slot aim = target != nullptr ? (*target)(machine) : Slot();
-    const detail::RawHandle entity = detail::handle_from(aim.bits);
-    const auto filled = [&](std::byte* record) { return record != nullptr && (fill(machine, record), true); };
-    bool recorded = false;
-    if (node.action == Action::insert) {
-      if (origin != nullptr && !commands.inherit_scene(machine.world->table(node.origin_table),
-                                                       (*origin)(machine).as<std::uint32_t>()))
-        return check(machine, commands.out_of_memory());
-      const auto insertion =
-          target != nullptr ? commands.insert_at(table, aim.as<std::int32_t>()) : commands.insert(table);
-      recorded = filled(insertion.record);
-      if (node.result) machine.variables[*node.result] = Slot::of(detail::index_key(insertion.handle));
-    } else if (node.action == Action::upsert) {
-      recorded = filled(commands.upsert(table, entity));
-    } else if (node.action == Action::merge) {
-      merging->world = machine.world;
-      const detail::CommandBuffer::Merging places = commands.upsert(table, entity, merging->merge);
-      recorded = filled(places.record);
-      if (recorded) capture(machine, places.captures);
-    } else if (node.action == Action::delete_row) {
-      recorded = commands.delete_row(table, entity);
-    } else if (node.action == Action::delete_entity) {
-      recorded = commands.delete_entity(table.info().domain, entity);
-    } else {
-      recorded = commands.set_enabled(table, entity, node.action == Action::enable);
-    }
-    return recorded ? kNext : check(machine, commands.out_of_memory());
-  };
+  if (node.origin)
+    context.out.add({checked<inherit_scene>, 0, {context.values.value(node.origin)}, node.origin_table});
+  instruction.result = node.result ? context.values.declare(*node.result) : context.out.new_slot<std::uint64_t>();
+  context.out.add(instruction);
 }
 
-Step StepCompiler::save(const loop::Effect& node, Filler fill) {
-  const Term* target = node.target ? &terms_.compile(node.target) : nullptr;
-  return [&node, target, fill = std::move(fill),
-          record = std::vector<std::byte>(terms_.layout_of(node.table).record.size + 1)](
-             Machine& machine) mutable {
-    if (node.action == Action::save_update)
-      machine.world->saved(node.table).read(machine.rows[node.row], record.data());
-    fill(machine, record.data());
-    if (node.action == Action::send_event)
-      return check(machine, machine.transaction->send(node.table, record.data()));
-    detail::SavedTable& table = machine.world->saved(node.table);
-    if (node.action == Action::save_update) return check(machine, table.update(record.data()));
-    if (node.action == Action::save_erase)
-      return check(machine, table.erase((*target)(machine).as<std::int64_t>()).status());
-    const Result<std::int64_t> id = table.insert(record.data(), node.action == Action::save_new);
-    if (id && node.result) machine.variables[*node.result] = Slot::of(*id);
-    return check(machine, id.status());
-  };
+void compile(Context& context, const loop::Call& node) {
+  context.out.add({checked<queue_call>, 0, {new_record(context, node.arguments, node.fields)}, node.command});
+}
+
+void compile(Context& context, const loop::Yield& node) {
+  context.out.add({always<yield_row>, 0, {new_record(context, context.program.outputs, node.fields)}});
 }
 
 }  // namespace tidepool::interpret

@@ -3,48 +3,82 @@
 
 #include <utility>
 
-namespace tidepool::interpret {
+#include "src/compiler/interpret/statements.h"
 
-Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget,
-                       Undoable undoable)
-    : catalog_(catalog),
-      program_(program),
-      compiler_(catalog, program, undoable),
-      body_(compiler_.compile(program.body)),
-      machine_{.variables = std::vector<Slot>(program.variables.size()),
-               .rows = std::vector<detail::RowRef>(program.rows.size()),
-               .cursors = std::vector<std::optional<detail::SavedCursor>>(program.rows.size()),
-               .budget = budget,
-               .meters = Meters(program.meters)} {}
+namespace tidepool::interpret {
+namespace {
+
+// Instructions read plain arguments from the frame, and the rest through their row.
+void take_arguments(Running at) {
+  const std::byte* arguments = at.details<const std::byte*>();
+  at.give(detail::RowRef{const_cast<std::byte*>(arguments)});
+  if (arguments != nullptr) std::memcpy(at.place_of(0), arguments, at.self.number);
+}
+
+void find_singleton(Running at) {
+  const Machine& machine = at.machine;
+  at.give(detail::RowRef{machine.run != nullptr ? machine.run->singleton(at.self.number)
+                                                : machine.world->singleton(at.self.number)});
+}
+
+// Adds the instructions for the rows that are always in scope.
+void open_fixed_rows(Context& context, const std::byte* const* arguments) {
+  const loop::Program& program = context.program;
+  for (loop::RowId id = 0; id < program.rows.size(); ++id) {
+    const loop::Row& row = program.rows[id];
+    const Slot slot = context.values.row(id);
+    if (row.of == loop::Row::Of::arguments && program.arguments.size != 0) {
+      context.out.add(
+          {always<take_arguments>, slot, {context.values.arguments()}, program.arguments.size, {}, arguments});
+    }
+    if (row.of == loop::Row::Of::table && context.table_of(id).kind == TableKind::singleton)
+      context.out.add({always<find_singleton>, slot, {}, row.source});
+  }
+}
+
+}  // namespace
+
+bool Machine::refuel() { return check(budget->refuel(fuel)); }
+
+bool Machine::lack_scratch() { return check(workspace->out_of_memory()); }
+
+Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget, Undoable undoable,
+                       BatchMemory* shared)
+    : program_(program), undoable_(undoable), machine_{.budget = budget, .meters = Meters(program.meters)} {
+  Context context(catalog, program, undoable, shared != nullptr ? *shared : own_memory_, cursors_);
+  first_row_ = context.values.row(0);
+  open_fixed_rows(context, &arguments_);
+  compile(context, program.body);
+  code_ = std::move(context.out).finish();
+}
 
 Status Executable::execute(detail::World* world, const std::byte* arguments, const RowSink* sink) {
-  for (std::size_t i = 0; i < program_.rows.size(); ++i) {
-    const loop::Row& row = program_.rows[i];
-    if (row.of == loop::Row::Of::arguments) machine_.rows[i] = {const_cast<std::byte*>(arguments)};
-    if (row.of == loop::Row::Of::table && catalog_.tables[row.source].kind == TableKind::singleton) {
-      machine_.rows[i] = {machine_.run != nullptr ? machine_.run->singleton(row.source)
-                                                  : world->singleton(row.source)};
-    }
-  }
-  std::optional<detail::Workspace> workspace;
   Budget* budget = machine_.budget;
-  if (budget != nullptr) {
-    budget->start(world->ephemeral());
-    TIDEPOOL_TRY(budget->refuel(machine_.fuel = 0));
-    machine_.workspace = &workspace.emplace(budget->scratch(), budget->memory(), program_.buffers.size());
-  } else if (loop::needs_workspace(program_)) {
-    machine_.workspace = machine_.run != nullptr ? &workspace.emplace(*machine_.run, program_.buffers.size())
-                         : world != nullptr      ? &workspace.emplace(*world, program_.buffers.size())
-                                                 : &workspace.emplace();
-  }
+  if (budget != nullptr) TIDEPOOL_TRY(budget->start(world->ephemeral(), machine_.fuel));
+  arguments_ = arguments;
   machine_.world = world;
   machine_.sink = sink;
   machine_.driver_row = detail::Run::kNoRow;
-  body_(machine_);
-  for (std::optional<detail::SavedCursor>& cursor : machine_.cursors) cursor.reset();
-  workspace.reset();
-  Status outcome = std::exchange(machine_.failure, {});
+  if (loop::needs_workspace(program_)) {
+    run_with_workspace();
+  } else {
+    run_from(code_.instructions.data(), code_.frame.data(), machine_);
+  }
+  for (Cursor& cursor : cursors_) cursor.reset();
+  Status outcome = std::move(machine_.failure);
   return budget != nullptr ? budget->finish(std::move(outcome)) : outcome;
+}
+
+void Executable::run_with_workspace() {
+  const std::size_t buffers = program_.buffers.size();
+  Budget* budget = machine_.budget;
+  detail::Workspace workspace = budget != nullptr ? detail::Workspace(budget->scratch(), budget->memory(), buffers)
+                                : machine_.run != nullptr   ? detail::Workspace(*machine_.run, buffers)
+                                : machine_.world != nullptr ? detail::Workspace(*machine_.world, buffers)
+                                                            : detail::Workspace();
+  machine_.workspace = &workspace;
+  run_from(code_.instructions.data(), code_.frame.data(), machine_);
+  machine_.workspace = nullptr;
 }
 
 Status Executable::call(detail::World& world, const std::byte* arguments, const RowSink& sink) {
@@ -79,7 +113,7 @@ bool Executable::test(detail::Run& run) {
 }
 
 Status Executable::merge(detail::World& world, detail::RowRef existing, const std::byte* captures) {
-  machine_.rows[0] = existing;
+  write_value(&code_.frame[first_row_], existing);
   return execute(&world, captures, nullptr);
 }
 

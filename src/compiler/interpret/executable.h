@@ -1,19 +1,47 @@
 // The interpreter's face: a loop program made ready to run.
 #pragma once
 
-#include "src/compiler/interpret/steps.h"
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "src/compiler/interpret/assembler.h"
+#include "src/compiler/interpret/budget.h"
+#include "tidepool/detail/saved_table.h"
 
 namespace tidepool::interpret {
+
+/// Whether a system's stores are compiled to go through the store's UndoLog while that is open.
+enum class Undoable : bool { no, yes };
+
+using Cursor = std::optional<detail::SavedCursor>;
+
+/// Holds the values of batches. Executables that never run at the same time may share one, which then stays
+/// in the cache from one to the next.
+class BatchMemory {
+ public:
+  /// Moves the memory, so it is only for while nothing runs.
+  void reserve(std::size_t bytes) { lines_.resize(std::max(lines_.size(), bytes / sizeof(Line) + 1)); }
+  std::byte* data() { return lines_.data()->bytes.data(); }
+
+ private:
+  struct alignas(detail::kBlockAlignment) Line {
+    std::array<std::byte, detail::kBlockAlignment> bytes;
+  };
+  std::vector<Line> lines_;
+};
 
 /// The catalog and the program must outlive it. It runs one call at a time, and `arguments` are in the
 /// layout of Program::arguments.
 class Executable {
  public:
-  /// With a budget, which must outlive it too, each run is held to its limits.
+  /// With a budget, each run is held to its limits. That and `shared` must outlive it too.
   Executable(const Catalog& catalog, const loop::Program& program, Budget* budget = nullptr,
-             Undoable undoable = Undoable::no);
+             Undoable undoable = Undoable::no, BatchMemory* shared = nullptr);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
 
-  bool is_undoable() const { return compiler_.undoable() == Undoable::yes; }
+  bool is_undoable() const { return undoable_ == Undoable::yes; }
 
   /// For a query or a command. A command's row reaches `sink` before its commit, which may still fail.
   Status call(detail::World& world, const std::byte* arguments, const RowSink& sink);
@@ -29,12 +57,16 @@ class Executable {
 
  private:
   Status execute(detail::World* world, const std::byte* arguments, const RowSink* sink);
+  void run_with_workspace();
 
-  const Catalog& catalog_;
   const loop::Program& program_;
-  StepCompiler compiler_;
-  Step body_;
+  Undoable undoable_;
+  BatchMemory own_memory_;
+  std::deque<Cursor> cursors_;
+  Assembly code_;
+  Slot first_row_ = 0;
   Machine machine_;
+  const std::byte* arguments_ = nullptr;
 };
 
 }  // namespace tidepool::interpret

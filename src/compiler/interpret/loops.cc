@@ -1,321 +1,318 @@
-// The steps that find rows and loop over them.
-#include <algorithm>
-
-#include "src/compiler/interpret/steps.h"
-#include "src/compiler/passes/vectors.h"
-#include "storage/ephemeral/undo_log.h"
-#include "tidepool/detail/codecs.h"
+// The instructions that open each kind of loop, and that take it from row to row.
+#include "src/compiler/interpret/batch_compiler.h"
+#include "src/compiler/interpret/cursors.h"
+#include "src/compiler/interpret/sources.h"
 #include "tidepool/detail/grid.h"
-#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::interpret {
 namespace {
 
 using detail::RowRef;
-using Of = loop::Row::Of;
 
-constexpr std::size_t kStepsInADiskRead = 32;
+// Chunks.
 
-detail::KeyPart key_part(loop::Kind kind, Slot value) {
-  switch (kind) {
-    case loop::Kind::int64: return value.as<std::int64_t>();
-    case loop::Kind::uint64: return value.bits;
-    case loop::Kind::float64: return value.as<double>();
-    default: return value.as<std::string_view>();
+struct ChunkWalk {
+  std::span<const detail::Chunk* const> chunks;
+  std::uint32_t number = 0;
+  std::uint32_t first_id = 0;
+  /// What is left of the chunk, and of its word that starts at `first_id`.
+  std::uint64_t words = 0;
+  std::uint64_t bits = 0;
+};
+
+void open_chunks(Running at) { at.state<ChunkWalk>() = {at.details<ChunkSource>().chunks(at.machine)}; }
+
+bool next_word(ChunkWalk& walk, const ChunkSource& source, const Machine& machine) {
+  while (walk.words == 0) {
+    if (walk.chunks.empty()) return false;
+    walk.number = walk.chunks[0]->number;
+    walk.words = source.words(machine, *walk.chunks[0]);
+    walk.chunks = walk.chunks.subspan(1);
   }
+  const std::uint32_t word = detail::lowest_bit(walk.words);
+  walk.words &= walk.words - 1;
+  walk.first_id = walk.number * detail::kChunkRows + word * detail::kWordRows;
+  walk.bits = ~std::uint64_t{0};
+  source.each_bitmap(machine, walk.number,
+                     [&](const std::uint64_t* bitmap, std::uint64_t /*summary*/) { walk.bits &= bitmap[word]; });
+  return true;
 }
 
-template <class Key>
-RowRef find_row(const detail::Table& table, const loop::Row& row, Key key) {
-  return row.including_disabled ? table.find_including_disabled(key) : table.find(key);
+bool next_entity(Running at) {
+  auto& walk = at.state<ChunkWalk>();
+  const auto& source = at.details<ChunkSource>();
+  while (walk.bits == 0) {
+    if (!next_word(walk, source, at.machine)) return false;
+  }
+  const std::uint32_t id = walk.first_id + detail::lowest_bit(walk.bits);
+  walk.bits &= walk.bits - 1;
+  for (const ChunkSource::Member& member : source.members)
+    write_value(at.frame + member.row, at.machine.world->table(member.table).at(id));
+  return true;
 }
 
-}  // namespace
+// Listings.
 
-/// What a cursor on disk may leave out. Other cursors ignore it.
-class StepCompiler::Hints {
+template <bool kDrives>
+Listing positions_of(Running at, std::int64_t count) {
+  if (!kDrives) return {0, static_cast<std::uint32_t>(std::max<std::int64_t>(count, 0))};
+  const detail::Slice share = at.machine.run->positions(count);
+  return {share.begin, share.end};
+}
+
+Listing listing_of(std::span<const std::uint32_t> keys) {
+  return {0, static_cast<std::uint32_t>(keys.size()), keys.data()};
+}
+
+template <bool kDrives>
+void open_numbers(Running at) {
+  at.state<Listing>() = positions_of<kDrives>(at, at.operand<std::int32_t>(1));
+}
+
+template <bool kDrives>
+void open_events(Running at) {
+  detail::EventLog& log = at.machine.world->events(at.self.number);
+  const detail::EventRange events = at.machine.run != nullptr ? log.read(at.machine.run->reader) : log.pending();
+  Listing& listing = at.state<Listing>() = positions_of<kDrives>(at, static_cast<std::int64_t>(events.count));
+  listing.block = const_cast<std::byte*>(events.records);
+  listing.stride = events.stride;
+}
+
+void open_buffer(Running at) {
+  detail::RowBuffer& buffer = at.buffer();
+  at.state<Listing>() = {0, buffer.size(), buffer.ids().empty() ? nullptr : buffer.ids().data(), buffer.at(0),
+                         buffer.row_size()};
+}
+
+void open_slots(Running at) {
+  const detail::SavedTable& table = at.machine.world->saved(at.self.number);
+  (at.state<Listing>() = listing_of(table.slots())).block = table.view().at(0).block;
+}
+
+void open_probe(Running at) {
+  at.state<Listing>() =
+      listing_of(at.table().probe(at.details<const loop::IndexRows>().index, at.operand<std::uint64_t>(1)));
+}
+
+bool open_box(Running at) {
+  const auto& source = at.details<const loop::BoxRows>();
+  detail::Grid& grid = at.table().grid(source.grid);
+  detail::Buffer<std::uint32_t>& ids = at.machine.buffer(source.ids).ids();
+  if (!(source.is_frozen || grid.refresh()) || !grid.search(at.state<detail::Box>(1), source.in_id_order, ids))
+    return at.machine.check(at.table().out_of_memory());
+  at.state<Listing>() = listing_of(ids);
+  return true;
+}
+
+bool next_number(Running at) {
+  auto& listing = at.state<Listing>();
+  at.give(listing.next);
+  return listing.next++ < listing.end;
+}
+
+// A record's id is its position.
+bool next_record(Running at) {
+  constexpr std::uint32_t kAhead = 8;
+  auto& listing = at.state<Listing>();
+  const std::uint32_t position = listing.next++;
+  if (position >= listing.end) return false;
+  // Sorted rows come in no order that the processor could guess.
+  if (listing.keys != nullptr && listing.end - position > kAhead)
+    detail::prefetch(listing.block + listing.keys[position + kAhead] * listing.stride);
+  at.give(RowRef{listing.block + listing.key(position) * listing.stride, 0, position});
+  return true;
+}
+
+bool next_slot(Running at) {
+  auto& listing = at.state<Listing>();
+  if (listing.next == listing.end) return false;
+  at.give(RowRef{listing.block, listing.keys[listing.next++]});
+  return true;
+}
+
+template <bool kSeesDisabled>
+bool next_id(Running at) {
+  auto& listing = at.state<Listing>();
+  RowRef row;
+  while (!row && listing.next != listing.end) {
+    const std::uint32_t id = listing.keys[listing.next++];
+    row = kSeesDisabled ? at.table().find_including_disabled(id) : at.table().find(id);
+  }
+  at.give(row);
+  return static_cast<bool>(row);
+}
+
+// Hash chains and cursors.
+
+void open_chain(Running at) { at.state<std::uint32_t>() = at.buffer().first(at.operand<std::uint64_t>(1)); }
+
+bool next_in_chain(Running at) {
+  const std::uint32_t position = at.state<std::uint32_t>();
+  if (position == detail::RowBuffer::kEnd) return false;
+  at.state<std::uint32_t>() = at.buffer().next(position);
+  at.give(RowRef{at.buffer().at(position), 0, position});
+  return true;
+}
+
+bool next_in_cursor(Running at) {
+  const RowRef row = at.details<Cursor>()->next();
+  at.give(row);
+  return static_cast<bool>(row);
+}
+
+bool close_cursor(Running at) {
+  auto& cursor = at.details<Cursor>();
+  const bool is_sound = at.machine.check(cursor->status());
+  cursor.reset();
+  return is_sound;
+}
+
+// SQLite may pass over every row without giving one.
+bool pay_for_hidden_rows(Running at) { return at.machine.spend(at.machine.world->saved(at.self.number).size()); }
+
+// A system's driver.
+
+void enter_driver_row(Running at) {
+  at.machine.driver_row = at.operand<std::int64_t>(0);
+  ++at.machine.run->rows;
+}
+void leave_driver(Running at) { at.machine.driver_row = detail::Run::kNoRow; }
+
+/// A loop whose opening has been compiled.
+struct OpenLoop {
+  /// Its handler is made by repeat_while().
+  Instruction advance;
+  std::optional<BatchSource> source{};
+  /// For every way out, and for the one past the last row.
+  std::vector<Instruction> closing{};
+  std::optional<Instruction> at_end{};
+};
+
+class LoopOpener {
  public:
-  Hints(StepCompiler& compiler, loop::RowId row, const std::vector<loop::Hint>& hints,
-        bool descending = false)
-      : columns_(loop::columns_needed(compiler.catalog_, compiler.program_, row)),
-        pushdown_{.descending = descending} {
-    for (const loop::Hint& hint : hints) {
-      // After `equal`, both enumerations list the orderings alike.
-      const int ordering = static_cast<int>(hint.comparison) - static_cast<int>(loop::Op::less) + 1;
-      conditions_.push_back({hint.column, static_cast<detail::Pushdown::Comparison>(std::max(ordering, 0))});
-      values_.emplace_back(hint.value->kind, &compiler.terms_.compile(hint.value));
+  LoopOpener(Context& context, bool drives) : context_(context), out_(context.out), drives_(drives) {}
+
+  OpenLoop operator()(const loop::Chunks& node) const {
+    auto& source = out_.keep<ChunkSource>();
+    source.drives = drives_;
+    for (const loop::RowId row : node.rows)
+      source.members.push_back({row_of(row).source, row_of(row).including_disabled, context_.values.row(row)});
+    if (node.mark) {
+      source.marked = {static_cast<TableIndex>(node.mark->number),
+                       node.mark->op == loop::Op::changed ? detail::Mark::changed : detail::Mark::added};
     }
+    const Slot walk = out_.new_slot<ChunkWalk>();
+    out_.add({.handler = always<open_chunks>, .operands = {walk}, .details = &source});
+    return {{.handler = repeat_while<next_entity>, .operands = {walk}, .details = &source}, &source};
   }
 
-  /// Valid until the next call.
-  const detail::Pushdown* operator()(Machine& machine) {
-    for (std::size_t i = 0; i < values_.size(); ++i)
-      conditions_[i].value = key_part(values_[i].first, (*values_[i].second)(machine));
-    pushdown_ = {columns_, conditions_, pushdown_.descending};
-    return &pushdown_;
+  OpenLoop operator()(const loop::Counter& node) const {
+    const Slot count = context_.values.value(node.count);
+    return listed({drives_ ? always<open_numbers<true>> : always<open_numbers<false>>, 0, {0, count}},
+                  repeat_while<next_number>, context_.values.declare(node.variable), Listing::Of::positions);
+  }
+
+  OpenLoop operator()(const loop::AllRows& node) const {
+    const loop::Row& row = row_of(node.row);
+    const Slot result = context_.values.row(node.row);
+    const auto open = [&](Instruction::Handler handler) { return Instruction{.handler = handler, .number = row.source}; };
+    if (row.of == loop::Row::Of::buffer)
+      return listed(open(always<open_buffer>), repeat_while<next_record>, result, Listing::Of::positions);
+    const TableInfo& table = context_.table_of(node.row);
+    if (table.kind != TableKind::persistent) {
+      return listed(open(drives_ ? always<open_events<true>> : always<open_events<false>>), repeat_while<next_record>,
+                    result, Listing::Of::positions);
+    }
+    if (table.residency != Residency::disk)
+      return listed(open(always<open_slots>), repeat_while<next_slot>, result, Listing::Of::slots);
+    open_cursor(context_, node);
+    OpenLoop walk = over_cursor(node.row);
+    if (!node.hints.empty()) walk.at_end = open(checked<pay_for_hidden_rows>);
+    return walk;
+  }
+
+  OpenLoop operator()(const loop::IndexRows& node) const {
+    if (context_.table_of(node.row).kind != TableKind::persistent)
+      return over_ids(node.row, always<open_probe>, context_.values.value(node.equal[0]), &node);
+    open_cursor(context_, node);
+    return over_cursor(node.row);
+  }
+
+  OpenLoop operator()(const loop::BoxRows& node) const {
+    const Slot box = out_.new_slot<detail::Box>();
+    for (Slot axis = 0; axis < node.low.size(); ++axis) {
+      context_.values.evaluate(node.low[axis], box + 2 * axis * sizeof(float));
+      context_.values.evaluate(node.high[axis], box + (2 * axis + 1) * sizeof(float));
+    }
+    return over_ids(node.row, checked<open_box>, box, &node);
+  }
+
+  OpenLoop operator()(const loop::HashedRows& node) const {
+    const Slot link = out_.new_slot<std::uint32_t>();
+    out_.add({always<open_chain>, 0, {link, context_.values.value(node.hash)}, row_of(node.row).source});
+    return {{repeat_while<next_in_chain>, context_.values.row(node.row), {link}, row_of(node.row).source}};
   }
 
  private:
-  std::vector<ColumnIndex> columns_;
-  std::vector<detail::Pushdown::Condition> conditions_;
-  std::vector<std::pair<loop::Kind, const Term*>> values_;
-  detail::Pushdown pushdown_;
+  const loop::Row& row_of(loop::RowId row) const { return context_.program.rows[row]; }
+
+  OpenLoop listed(Instruction open, Instruction::Handler advance, Slot result, Listing::Of of) const {
+    const Slot listing = open.operands[0] = out_.new_slot<Listing>();
+    out_.add(open);
+    return {{advance, result, {listing}, open.number}, ListedSource{of, listing}};
+  }
+
+  OpenLoop over_ids(loop::RowId row, Instruction::Handler open, Slot key, const void* node) const {
+    return listed({.handler = open, .operands = {0, key}, .number = row_of(row).source, .details = node},
+                  row_of(row).including_disabled ? repeat_while<next_id<true>> : repeat_while<next_id<false>>,
+                  context_.values.row(row), Listing::Of::ids);
+  }
+
+  OpenLoop over_cursor(loop::RowId row) const {
+    const Cursor* cursor = &context_.cursor_of(row);
+    return {.advance = {.handler = repeat_while<next_in_cursor>, .result = context_.values.row(row), .details = cursor},
+            .closing = {{.handler = checked<close_cursor>, .details = cursor}}};
+  }
+
+  Context& context_;
+  Assembler& out_;
+  bool drives_;
 };
 
-struct StepCompiler::LoopBody {
-  Step step;
-  bool drives = false;
+}  // namespace
 
-  Flow operator()(Machine& machine, std::int64_t position) const {
-    if (drives) {
-      machine.driver_row = position;
-      ++machine.run->rows;
-    }
-    return spend(machine) == kNext ? step(machine) : kFailed;
-  }
-
-  // The positions that this run is to visit.
-  detail::Slice positions(Machine& machine, std::int64_t count) const {
-    return drives ? machine.run->positions(count)
-                  : detail::Slice{0, static_cast<std::uint32_t>(std::max<std::int64_t>(count, 0))};
-  }
-
-  // Runs it for each of these ids that has a row in an ephemeral table.
-  Flow visit(Machine& machine, loop::RowId row, const loop::Row& info,
-             std::span<const std::uint32_t> ids) const {
-    const detail::Table& table = machine.world->table(info.source);
-    for (const std::uint32_t id : ids) {
-      machine.rows[row] = find_row(table, info, id);
-      if (!machine.rows[row]) continue;
-      if (const Flow flow = (*this)(machine, id); flow != kNext) return flow;
-    }
-    return kNext;
-  }
-
-  // Runs it for each row of the cursor that `row` has. `id` is the row's id.
-  Flow walk(Machine& machine, loop::RowId row, const Term& id) const {
-    detail::SavedCursor& cursor = *machine.cursors[row];
-    Flow flow = kNext;
-    while (flow == kNext && (machine.rows[row] = cursor.next()))
-      flow = (*this)(machine, drives ? id(machine).as<std::int64_t>() : 0);
-    if (flow == kNext) flow = check(machine, cursor.status());
-    machine.cursors[row].reset();
-    return flow;
-  }
-};
-
-Step StepCompiler::compile(const loop::Find& node) {
-  const loop::Row& row = program_.rows[node.row];
-  const loop::RowId id = node.row;
-  const auto finder = [id](auto find) -> Step {
-    return [id, find](Machine& machine) {
-      machine.rows[id] = find(machine);
-      return kNext;
-    };
-  };
-  if (node.by == loop::Find::By::worst) {
-    return finder([&row](Machine& machine) { return RowRef{machine.workspace->buffer(row.source).worst()}; });
-  }
-  const Term& key = terms_.compile(node.key);
-  if (node.by == loop::Find::By::position) {
-    return finder([&row, &key](Machine& machine) {
-      return RowRef{machine.workspace->buffer(row.source).row_at(key(machine).as<std::int64_t>())};
-    });
-  }
-  if (row.of == Of::shadow) {
-    return finder([&row, &key](Machine& machine) {
-      return RowRef{machine.workspace->buffer(row.source).row_for(key(machine).as<std::uint32_t>())};
-    });
-  }
-  const TableInfo& table = catalog_.tables[row.source];
-  if (table.residency == Residency::disk) {
-    return [id, &row, &key, hints = Hints(*this, id, {})](Machine& machine) mutable {
-      machine.rows[id] =
-          machine.cursors[id]
-              .emplace(machine.world->saved(row.source), key(machine).as<std::int64_t>(), hints(machine))
-              .next();
-      return spend(machine, kStepsInADiskRead) == kNext ? check(machine, machine.cursors[id]->status())
-                                                        : kFailed;
-    };
-  }
-  if (table.kind == TableKind::persistent) {
-    return finder([&row, &key](Machine& machine) {
-      return machine.world->saved(row.source).view().find(key(machine).as<std::int64_t>());
-    });
-  }
-  if (node.by == loop::Find::By::handle) {
-    return finder([&row, &key](Machine& machine) {
-      return find_row(machine.world->table(row.source), row, detail::handle_from(key(machine).bits));
-    });
-  }
-  return finder([&row, &key](Machine& machine) {
-    return find_row(machine.world->table(row.source), row, key(machine).as<std::uint32_t>());
-  });
+loop::Expr position_in(const Context& context, const loop::Loop& node) {
+  if (const auto* counter = std::get_if<loop::Counter>(&node.source))
+    return loop::convert(loop::leaf(loop::Op::variable, loop::Kind::int32, counter->variable), loop::Kind::int64);
+  const loop::RowId row = loop::rows_of(node)[0];
+  const bool is_saved =
+      context.program.rows[row].of == loop::Row::Of::table && context.table_of(row).kind == TableKind::persistent;
+  return is_saved ? loop::saved_id(context.catalog, context.program, row)
+                  : loop::leaf(loop::Op::row_id, loop::Kind::int64, row);
 }
 
-Step StepCompiler::compile(const loop::Loop& node) {
-  const std::vector<loop::RowId> scanned = loop::scanned_rows(catalog_, program_, node);
-  return match(
-      node.source, [&](const loop::Chunks&) { return scan_chunks(node, scanned); },
-      [&](const auto& source) {
-        return scanned.empty() ? repeat(source, {compile(node.body), node.drives})
-                               : scan_saved(node, scanned[0]);
-      });
-}
-
-Step StepCompiler::compile(const loop::SkipGroup& node) {
-  return [&node](Machine& machine) {
-    machine.cursors[node.row]->skip_group(node.columns);
-    return kNext;
-  };
-}
-
-Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
-  const loop::Row& row = program_.rows[source.row];
-  if (row.of == Of::buffer) {
-    return [id = source.row, &row, body](Machine& machine) {
-      const detail::RowBuffer& buffer = machine.workspace->buffer(row.source);
-      Flow flow = kNext;
-      for (std::uint32_t rank = 0; flow == kNext && rank < buffer.size(); ++rank) {
-        machine.rows[id].block = buffer[rank];
-        flow = body(machine, rank);
-      }
-      return flow;
-    };
+void compile(Context& context, const loop::Loop& node) {
+  Assembler& out = context.out;
+  OpenLoop open = std::visit(LoopOpener(context, node.drives), node.source);
+  if (node.drives) open.closing.push_back({always<leave_driver>});
+  const Assembler::Label body = out.new_label();
+  const Assembler::Label advance = out.new_label();
+  const Assembler::Label end = out.new_label();
+  context.scopes.push_back({Scope::Loop{open.closing}});
+  if (node.batches && open.source && can_run_batches()) {
+    compile_batches(context, node, *open.source, {.by_row = advance, .end = end});
+  } else {
+    out.jump(advance);
   }
-  if (catalog_.tables[row.source].kind == TableKind::persistent) {
-    const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
-    // SQLite may pass over every row without giving one.
-    const bool hides_rows = !source.hints.empty();
-    return [id = source.row, &row, &row_id, body, hides_rows,
-            hints = Hints(*this, source.row, source.hints, source.descending)](Machine& machine) mutable {
-      machine.cursors[id].emplace(machine.world->saved(row.source), hints(machine));
-      const Flow flow = body.walk(machine, id, row_id);
-      return flow == kNext && hides_rows ? spend(machine, machine.world->saved(row.source).size()) : flow;
-    };
-  }
-  return [id = source.row, &row, body](Machine& machine) {
-    detail::EventLog& log = machine.world->events(row.source);
-    const detail::EventRange events = machine.run != nullptr ? log.read(machine.run->reader) : log.pending();
-    Flow flow = kNext;
-    const detail::Slice share = body.positions(machine, static_cast<std::int64_t>(events.count));
-    for (std::uint32_t position = share.begin; flow == kNext && position < share.end; ++position) {
-      machine.rows[id] = {const_cast<std::byte*>(events[position]), 0, position};
-      flow = body(machine, position);
-    }
-    return flow;
-  };
-}
-
-Step StepCompiler::repeat(const loop::Counter& source, const LoopBody& body) {
-  return [variable = source.variable, &count = terms_.compile(source.count), body](Machine& machine) {
-    const detail::Slice share = body.positions(machine, count(machine).as<std::int32_t>());
-    Flow flow = kNext;
-    for (std::uint32_t i = share.begin; flow == kNext && i < share.end; ++i) {
-      machine.variables[variable] = Slot::of(i);
-      flow = body(machine, i);
-    }
-    return flow;
-  };
-}
-
-Step StepCompiler::compile(const loop::RefreshGrid& node) {
-  return [&node](Machine& machine) {
-    const detail::Table& table = machine.world->table(node.table);
-    return table.grid(node.grid).refresh() ? kNext : check(machine, table.out_of_memory());
-  };
-}
-
-Step StepCompiler::compile(const loop::WatchDisabled& node) {
-  return [&node](Machine& machine) {
-    machine.world->table(node.table).changes().watch_disabled();
-    return kNext;
-  };
-}
-
-// Under an undo log each store marks its own row, once the old marks are kept.
-Step StepCompiler::compile(const loop::Touch& node) const {
-  Step touch = [&node,
-                drivers = std::vector<const detail::Table*>(node.drivers.size())](Machine& machine) mutable {
-    const detail::Table& table = machine.world->table(node.table);
-    for (std::size_t i = 0; i < drivers.size(); ++i) drivers[i] = &machine.world->table(node.drivers[i]);
-    if (node.row) {
-      node.marks ? table.changes().mark(machine.rows[*node.row].id) : table.touch(machine.rows[*node.row].id);
-    } else {
-      node.marks ? table.changes().mark_rows_of(drivers) : table.touch_rows_of(*drivers[0]);
-    }
-    return kNext;
-  };
-  if (undoable_ == Undoable::no || !node.marks) return touch;
-  return [touch = std::move(touch)](Machine& machine) {
-    return machine.world->ephemeral().undo_log().is_open() ? kNext : touch(machine);
-  };
-}
-
-Step StepCompiler::repeat(const loop::BoxRows& source, const LoopBody& body) {
-  std::vector<std::pair<const Term*, const Term*>> sides;
-  for (std::size_t axis = 0; axis < source.low.size(); ++axis)
-    sides.emplace_back(&terms_.compile(source.low[axis]), &terms_.compile(source.high[axis]));
-  return [&source, &row = program_.rows[source.row], sides, body](Machine& machine) {
-    detail::Box box{};
-    for (std::size_t axis = 0; axis < sides.size(); ++axis) {
-      box[2 * axis] = (*sides[axis].first)(machine).as<float>();
-      box[2 * axis + 1] = (*sides[axis].second)(machine).as<float>();
-    }
-    const detail::Table& table = machine.world->table(row.source);
-    detail::Grid& grid = table.grid(source.grid);
-    detail::Buffer<std::uint32_t>& ids = machine.workspace->buffer(source.ids).ids();
-    if (!(source.is_frozen || grid.refresh()) || !grid.search(box, source.in_id_order, ids))
-      return check(machine, table.out_of_memory());
-    return body.visit(machine, source.row, row, ids);
-  };
-}
-
-Step StepCompiler::repeat(const loop::IndexRows& source, const LoopBody& body) {
-  const loop::Row& row = program_.rows[source.row];
-  if (catalog_.tables[row.source].kind == TableKind::persistent) return walk_saved_index(source, body);
-  return [&source, &row, &key = terms_.compile(source.equal[0]), body](Machine& machine) {
-    return body.visit(machine, source.row, row,
-                      machine.world->table(row.source).probe(source.index, key(machine).bits));
-  };
-}
-
-Step StepCompiler::walk_saved_index(const loop::IndexRows& source, const LoopBody& body) {
-  std::vector<std::pair<loop::Kind, const Term*>> parts;
-  const auto add_part = [&](const loop::Expr& value) {
-    parts.emplace_back(value->kind, &terms_.compile(value));
-  };
-  for (const loop::Expr& value : source.equal) add_part(value);
-  if (source.lower) add_part(source.lower->value);
-  if (source.upper) add_part(source.upper->value);
-  const Term& row_id = terms_.compile(loop::saved_id(catalog_, program_, source.row));
-  const TableIndex table = program_.rows[source.row].source;
-  const std::size_t opening = catalog_.tables[table].residency == Residency::disk ? kStepsInADiskRead : 1;
-  return [&source, &row_id, table, opening, parts, body, hints = Hints(*this, source.row, source.hints),
-          keys = std::vector<detail::KeyPart>(parts.size())](Machine& machine) mutable {
-    for (std::size_t i = 0; i < parts.size(); ++i)
-      keys[i] = key_part(parts[i].first, (*parts[i].second)(machine));
-    detail::KeyRange range{
-        .index = source.index, .equal = {keys.data(), source.equal.size()}, .descending = source.descending};
-    if (source.lower) range.lower = {&keys[source.equal.size()], source.lower->inclusive};
-    if (source.upper) range.upper = {&keys.back(), source.upper->inclusive};
-    machine.cursors[source.row].emplace(machine.world->saved(table), range, hints(machine));
-    return spend(machine, opening) == kNext ? body.walk(machine, source.row, row_id) : kFailed;
-  };
-}
-
-Step StepCompiler::repeat(const loop::HashedRows& source, const LoopBody& body) {
-  return [row = source.row, id = program_.rows[source.row].source, &hash = terms_.compile(source.hash),
-          body](Machine& machine) {
-    const detail::RowBuffer& buffer = machine.workspace->buffer(id);
-    Flow flow = kNext;
-    for (std::uint32_t at = buffer.first(hash(machine).bits); flow == kNext && at != detail::RowBuffer::kEnd;
-         at = buffer.next(at)) {
-      machine.rows[row].block = buffer.at(at);
-      flow = body(machine, at);
-    }
-    return flow;
-  };
+  out.place(body);
+  if (node.drives) out.add({always<enter_driver_row>, 0, {context.values.value(position_in(context, node))}});
+  compile(context, node.body);
+  out.place(advance);
+  out.add(open.advance, body);
+  context.scopes.pop_back();
+  out.place(end);
+  for (const Instruction& instruction : open.closing) out.add(instruction);
+  if (open.at_end) out.add(*open.at_end);
 }
 
 }  // namespace tidepool::interpret

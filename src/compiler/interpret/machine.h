@@ -1,61 +1,46 @@
-// The state of one run of the interpreter, and its compiled expressions.
+// The register machine that runs whatever goes row by row: its state, and the form of its instructions.
+//
+// Every variable, constant, row and intermediate value has a slot in one array of bytes, the frame. An
+// instruction is a function that is specialised for its types, with the slots that it works on.
 #pragma once
 
 #include <array>
-#include <cstring>
-#include <deque>
 #include <functional>
-#include <map>
 #include <string_view>
-#include <vector>
 
 #include "src/compiler/interpret/meters.h"
-#include "src/compiler/ir/loop.h"
-#include "tidepool/detail/changes.h"
-#include "tidepool/detail/layout.h"
-#include "tidepool/detail/saved_table.h"
 #include "tidepool/detail/workspace.h"
 #include "tidepool/detail/world.h"
+
+namespace tidepool::detail {
+class Transaction;
+}
 
 namespace tidepool::interpret {
 
 class Budget;
 
-/// A value of any loop::Kind: a number in the first bytes of `bits`, or text with its size there.
-struct Slot {
-  std::uint64_t bits = 0;
-  const char* text = nullptr;
-
-  template <class T>
-  static Slot of(T value) {
-    Slot slot;
-    if constexpr (std::is_same_v<T, std::string_view>) {
-      slot = {value.size(), value.data()};
-    } else {
-      std::memcpy(&slot.bits, &value, sizeof(T));
-    }
-    return slot;
-  }
-
-  template <class T>
-  T as() const {
-    if constexpr (std::is_same_v<T, std::string_view>) {
-      return {text, static_cast<std::size_t>(bits)};
-    } else {
-      return detail::load<T>(reinterpret_cast<const std::byte*>(&bits));
-    }
-  }
-};
-
 /// Gets each row of outputs, in the layout of Program::outputs.
 using RowSink = std::function<void(const std::byte* record)>;
 
+/// The state of one run, apart from its frame. A call that returns false has set `failure`.
 struct Machine {
-  std::vector<Slot> variables;
-  /// An event's row has its position as its id.
-  std::vector<detail::RowRef> rows;
-  /// For each row that a cursor is walking or has found.
-  std::vector<std::optional<detail::SavedCursor>> cursors;
+  bool check(Status status) {
+    if (status.ok()) [[likely]]
+      return true;
+    failure = std::move(status);
+    return false;
+  }
+  /// Counts work against the run's budget, if it has one.
+  bool spend(std::size_t steps) {
+    fuel -= static_cast<std::int64_t>(steps);
+    return fuel >= 0 || refuel();
+  }
+  bool refuel();
+  /// For a buffer that could not grow. Always false.
+  bool lack_scratch();
+
+  detail::RowBuffer& buffer(std::uint32_t id) const { return workspace->buffer(id); }
 
   detail::World* world = nullptr;
   /// Null outside a system.
@@ -73,97 +58,130 @@ struct Machine {
   std::int64_t driver_row = detail::Run::kNoRow;
 };
 
-/// An expression with its types and offsets resolved.
-struct Term {
-  using Function = Slot (*)(const Term&, Machine&);
+/// An offset in the frame. A number takes its own size there, text is a TextCell, and a row is a RowRef.
+using Slot = std::uint32_t;
 
-  Slot operator()(Machine& machine) const {
-    if (function != nullptr) return function(*this, machine);
-    return is_variable ? machine.variables[number] : constant;
+template <class T>
+T read_value(const std::byte* place) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    return detail::load<detail::TextCell>(place).view();
+  } else {
+    return detail::load<T>(place);
   }
+}
 
-  /// Null for a variable or a constant, which are most of the operands, and need no call.
-  Function function = nullptr;
-  std::array<const Term*, 3> operands{};
-  Slot constant;
-  /// A variable or a row.
-  std::uint32_t number = 0;
-  bool is_variable = false;
-};
-
-/// Where a cell lies in relation to its row or record, and how it is stored there.
-struct Address {
-  static constexpr std::uint32_t kInBlock = ~std::uint32_t{0};
-
-  std::byte* in(const detail::RowRef& row, Machine& machine) const {
-    std::byte* cell =
-        column == kInBlock ? row.cell(offset, stride) : row.external_cell(column, stride) + offset;
-    return extra != nullptr ? cell + (*extra)(machine).as<std::int64_t>() : cell;
+template <class T>
+void write_value(std::byte* place, T value) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    detail::store(place, detail::TextCell::of(value));
+  } else {
+    detail::store(place, value);
   }
-  void write(std::byte* cell, Slot value) const { writer(cell, value, capacity); }
+}
+
+/// Where a cell lies in relation to its row.
+struct CellPlace {
+  enum class Form : std::uint8_t {
+    record,   ///< The row's block holds just that row.
+    block,    ///< It holds many, column by column.
+    columns,  ///< It lists one array for each column.
+  };
+
+  std::byte* in(detail::RowRef row, Form known) const {
+    if (known == Form::record) return row.block + offset;
+    return known == Form::block ? row.cell(offset, stride) : row.external_cell(column, stride) + offset;
+  }
+  std::byte* in(detail::RowRef row) const { return in(row, form); }
 
   std::uint32_t offset = 0;
   std::uint32_t stride = 0;
-  /// Set where each column is an array of its own.
-  std::uint32_t column = kInBlock;
-  std::uint32_t capacity = 0;
-  const Term* extra = nullptr;
-  void (*writer)(std::byte* cell, Slot value, std::uint32_t capacity) = nullptr;
+  ColumnIndex column = 0;
+  Form form = Form::record;
 };
 
-/// Turns a program's expressions into Terms, and owns them.
-class TermCompiler {
- public:
-  TermCompiler(const Catalog& catalog, const loop::Program& program);
+struct Instruction {
+  /// Runs this instruction and perhaps some that follow. Returns the next to run, or null to stop.
+  using Handler = const Instruction* (*)(const Instruction* self, std::byte* frame, Machine& machine);
 
-  const Term& compile(const loop::Expr& expr);
-  Address address(loop::RowId row, const loop::Cell& cell);
-  /// A cell of a record whose column starts at `column_offset`. Give the record as a row's block.
-  Address address_in_record(std::uint32_t column_offset, const loop::Cell& cell);
-
-  const detail::TableLayout& layout_of(TableIndex table);
-  std::uint32_t row_size_of(loop::BufferId buffer) const { return buffers_[buffer].extent.size; }
-  std::uint32_t offset_of(loop::BufferId buffer, std::uint32_t field) const {
-    return buffers_[buffer].offsets[field];
-  }
-
- private:
-  struct LoadTerm : Term {
-    Address address;
-  };
-
-  const Term& compile_load(const loop::Node& node);
-  Term::Function function_of(const loop::Node& node) const;
-
-  const Catalog& catalog_;
-  const loop::Program& program_;
-  std::vector<detail::StructLayout> buffers_;
-  std::map<TableIndex, detail::TableLayout> layouts_;
-  std::deque<Term> terms_;
-  std::deque<LoadTerm> loads_;
+  Handler handler = nullptr;
+  Slot result = 0;
+  std::array<Slot, 3> operands{};
+  /// A table, a buffer or a size.
+  std::uint32_t number = 0;
+  CellPlace cell{};
+  /// Whatever else the handler needs.
+  const void* details = nullptr;
+  /// Where it jumps.
+  const Instruction* target = nullptr;
 };
 
-/// The function for one of TIDEPOOL_LOOP_FUNCTIONS, or for a conversion, with operands of this kind.
-Term::Function find_function(loop::Op function, loop::Kind operand, loop::Kind result);
+/// Runs from `entry` until an instruction stops. False if one failed.
+inline bool run_from(const Instruction* entry, std::byte* frame, Machine& machine) {
+  while (entry != nullptr) entry = entry->handler(entry, frame, machine);
+  return machine.failure.ok();
+}
 
-/// Calls `use` with a value of the C++ type that holds `kind`.
-template <class Use>
-auto with_type(loop::Kind kind, Use use) {
-  switch (kind) {
-    case loop::Kind::boolean: return use(bool{});
-    case loop::Kind::int8: return use(std::int8_t{});
-    case loop::Kind::uint8: return use(std::uint8_t{});
-    case loop::Kind::int16: return use(std::int16_t{});
-    case loop::Kind::uint16: return use(std::uint16_t{});
-    case loop::Kind::int32: return use(std::int32_t{});
-    case loop::Kind::uint32: return use(std::uint32_t{});
-    case loop::Kind::int64: return use(std::int64_t{});
-    case loop::Kind::uint64: return use(std::uint64_t{});
-    case loop::Kind::float32: return use(float{});
-    case loop::Kind::float64: return use(double{});
-    case loop::Kind::text: break;
+/// An instruction as it runs.
+struct Running {
+  template <class T>
+  T operand(std::size_t position) const {
+    return read_value<T>(frame + self.operands[position]);
   }
-  return use(std::string_view{});
+  std::byte* place_of(std::size_t position) const { return frame + self.operands[position]; }
+  /// An object that lives in an operand's slot.
+  template <class T>
+  T& state(std::size_t position = 0) const {
+    return *reinterpret_cast<T*>(place_of(position));
+  }
+  template <class T>
+  T& details() const {
+    return *static_cast<T*>(const_cast<void*>(self.details));
+  }
+  template <class T>
+  void give(T value) const {
+    write_value(frame + self.result, value);
+  }
+
+  detail::Table& table() const { return machine.world->table(self.number); }
+  detail::RowBuffer& buffer() const { return machine.buffer(self.number); }
+
+  const Instruction& self;
+  std::byte* frame;
+  Machine& machine;
+};
+
+// These make a handler of a function that takes a Running. Going forward is a tail call, which is much
+// quicker than returning to run_from(). Going back returns, and the Assembler adds returns to long stretches,
+// so the stack stays shallow even where the C++ compiler keeps the calls.
+
+inline const Instruction* go_to(const Instruction* next, std::byte* frame, Machine& machine) {
+  return next->handler(next, frame, machine);
+}
+
+template <auto kBody>
+const Instruction* always(const Instruction* self, std::byte* frame, Machine& machine) {
+  kBody(Running{*self, frame, machine});
+  return go_to(self + 1, frame, machine);
+}
+
+/// The body returns false if it failed.
+template <auto kBody>
+const Instruction* checked(const Instruction* self, std::byte* frame, Machine& machine) {
+  return kBody(Running{*self, frame, machine}) ? go_to(self + 1, frame, machine) : nullptr;
+}
+
+/// Jumps forward if the test gives `kWhen`.
+template <auto kTest, bool kWhen>
+const Instruction* jump_when(const Instruction* self, std::byte* frame, Machine& machine) {
+  if (kTest(Running{*self, frame, machine}) == kWhen) return go_to(self->target, frame, machine);
+  return go_to(self + 1, frame, machine);
+}
+
+/// Jumps back while there is another row, each of which costs `kSteps` of the budget.
+template <auto kAdvance, std::size_t kSteps = 1>
+const Instruction* repeat_while(const Instruction* self, std::byte* frame, Machine& machine) {
+  if (!kAdvance(Running{*self, frame, machine})) return go_to(self + 1, frame, machine);
+  return kSteps == 0 || machine.spend(kSteps) ? self->target : nullptr;
 }
 
 }  // namespace tidepool::interpret

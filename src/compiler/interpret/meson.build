@@ -1,12 +1,23 @@
 compiler_sources += files(
+  'assembler.cc',
+  'batch_buffers.cc',
+  'batch_cells.cc',
+  'batch_compiler.cc',
+  'batch_graph.cc',
+  'batch_loop.cc',
+  'batch_lookups.cc',
+  'batch_values.cc',
   'budget.cc',
+  'buffers.cc',
+  'cursors.cc',
   'effects.cc',
   'executable.cc',
+  'expressions.cc',
   'functions.cc',
+  'layouts.cc',
+  'lookups.cc',
   'loops.cc',
-  'scans.cc',
-  'sieve.cc',
-  'steps.cc',
-  'terms.cc',
+  'statements.cc',
+  'stores.cc',
 )
-compiler_kernel_sources += files('range_tests.cc')
+compiler_kernel_sources += files('kernels.cc')

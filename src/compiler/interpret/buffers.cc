@@ -1,0 +1,172 @@
+// The instructions for scratch memory: lists, hash tables, sets, heaps, sorts and text.
+#include "src/compiler/interpret/statements.h"
+
+namespace tidepool::interpret {
+namespace {
+
+using detail::RowBuffer;
+using detail::RowRef;
+
+constexpr std::size_t kBytesInAStep = 16;
+
+bool reset_buffer(Running at) {
+  const auto places = at.operand<std::uint32_t>(2);
+  at.buffer().reset(at.operand<std::uint32_t>(0), at.operand<std::int64_t>(1));
+  if (places != 0) at.buffer().make_dense(places);
+  return at.machine.spend(places / kBytesInAStep);
+}
+
+bool give_new_row(Running at, std::byte* record) {
+  at.give(RowRef{record});
+  return record != nullptr || at.machine.lack_scratch();
+}
+bool append_plain(Running at) { return give_new_row(at, at.buffer().append()); }
+bool append_hashed(Running at) { return give_new_row(at, at.buffer().append(at.operand<std::uint64_t>(0))); }
+bool append_candidate(Running at) { return give_new_row(at, at.buffer().candidate()); }
+bool append_shadow(Running at) { return give_new_row(at, at.buffer().append_for(at.operand<std::uint32_t>(0))); }
+bool append_member(Running at) { return give_new_row(at, at.buffer().add_member(at.operand<std::int64_t>(0))); }
+bool append_in_place(Running at) { return give_new_row(at, at.buffer().append_at(at.operand<std::uint64_t>(0))); }
+
+Instruction::Handler handler_of(loop::Append::As as) {
+  switch (as) {
+    case loop::Append::As::plain: return checked<append_plain>;
+    case loop::Append::As::hashed: return checked<append_hashed>;
+    case loop::Append::As::candidate: return checked<append_candidate>;
+    case loop::Append::As::shadow: return checked<append_shadow>;
+    case loop::Append::As::member: break;
+  }
+  return checked<append_member>;
+}
+
+bool has_place(Running at) { return at.buffer().dense().has_place(at.operand<std::uint64_t>(0)); }
+bool find_in_place(Running at) {
+  const RowBuffer& buffer = at.buffer();
+  std::byte* record = buffer.dense().find_at<std::byte>(at.operand<std::uint64_t>(0), buffer.row_size());
+  at.give(RowRef{record});
+  return record != nullptr;
+}
+
+// A row of a chain has its position as its index.
+bool give_chained(Running at, std::uint32_t position) {
+  if (position != RowBuffer::kEnd) at.give(RowRef{at.buffer().at(position), position});
+  return position != RowBuffer::kEnd;
+}
+bool find_first_with_hash(Running at) { return give_chained(at, at.buffer().first(at.operand<std::uint64_t>(0))); }
+bool find_next_with_hash(Running at) { return give_chained(at, at.buffer().next(at.operand<RowRef>(0).index)); }
+
+bool sort_buffer(Running at) {
+  return at.machine.spend(at.buffer().size()) &&
+         (at.buffer().sort(at.details<std::vector<detail::SortField>>()) || at.machine.lack_scratch());
+}
+
+// The comparison is the code that follows, up to its stop.
+const Instruction* admit_candidate(const Instruction* self, std::byte* frame, Machine& machine) {
+  machine.buffer(self->number).admit<std::byte>([&](std::byte* first, std::byte* second) {
+    write_value(frame + self->operands[0], RowRef{first});
+    write_value(frame + self->operands[1], RowRef{second});
+    run_from(self + 1, frame, machine);
+    return read_value<bool>(frame + self->result);
+  });
+  return self->target;
+}
+
+template <detail::TextCase kLetters>
+bool make_text(Running at) {
+  std::string_view text;
+  Status made = at.machine.workspace->make_text(text, at.operand<std::string_view>(0),
+                                                at.operand<std::string_view>(1), kLetters);
+  at.give(text);
+  return at.machine.check(std::move(made)) && at.machine.spend(text.size() / kBytesInAStep);
+}
+
+void release_text(Running at) { at.machine.workspace->release_text(); }
+
+}  // namespace
+
+void compile(Context& context, const loop::Reset& node) {
+  Assembler& out = context.out;
+  out.add({checked<reset_buffer>,
+           0,
+           {out.constant(context.layouts.of_buffer(node.buffer).extent.size),
+            context.values.value(node.keep ? node.keep : loop::int64(0)), out.constant(node.places)},
+           node.buffer});
+}
+
+void compile(Context& context, const loop::Append& node) {
+  context.out.add({handler_of(node.as),
+                   context.values.row(node.row),
+                   {node.key ? context.values.value(node.key) : 0},
+                   context.program.rows[node.row].source});
+}
+
+void compile(Context& context, const loop::FindOrAppend& node) {
+  Assembler& out = context.out;
+  const Slot row = context.values.row(node.row);
+  const auto with = [&](Instruction::Handler handler, Slot operand) {
+    return Instruction{handler, row, {operand}, context.program.rows[node.row].source};
+  };
+  const Assembler::Label by_hash = out.new_label();
+  const Assembler::Label compare = out.new_label();
+  const Assembler::Label append = out.new_label();
+  const Assembler::Label initialise = out.new_label();
+  const Assembler::Label end = out.new_label();
+  if (node.place) {
+    const Slot place = context.values.value(node.place);
+    out.add(with(jump_when<has_place, false>, place), by_hash);
+    out.add(with(jump_when<find_in_place, true>, place), end);
+    out.add(with(checked<append_in_place>, place));
+    out.jump(initialise);
+  }
+  out.place(by_hash);
+  const Slot hash = context.values.value(node.hash);
+  out.add(with(jump_when<find_first_with_hash, false>, hash), append);
+  out.place(compare);
+  context.values.jump_if(node.matches, true, end);
+  out.add(with(repeat_while<find_next_with_hash, 0>, row), compare);
+  out.place(append);
+  out.add(with(checked<append_hashed>, hash));
+  out.place(initialise);
+  compile(context, node.initialise);
+  out.place(end);
+}
+
+void compile(Context& context, const loop::Sort& node) {
+  using Form = detail::SortField::Form;
+  auto& fields = context.out.keep<std::vector<detail::SortField>>();
+  for (const loop::Sort::Key& key : node.keys) {
+    const loop::Kind kind = context.program.buffers[node.buffer].fields[key.field].kind;
+    fields.push_back({context.layouts.of_buffer(node.buffer).offsets[key.field], loop::size_of(kind),
+                      kind == loop::Kind::text ? Form::text_cell
+                      : loop::is_signed(kind)  ? Form::signed_integer
+                                               : Form::unsigned_integer,
+                      key.descending});
+  }
+  context.out.add({.handler = checked<sort_buffer>, .number = node.buffer, .details = &fields});
+}
+
+void compile(Context& context, const loop::Admit& node) {
+  Assembler& out = context.out;
+  const Slot is_before = out.new_slot<bool>();
+  const Assembler::Label end = out.new_label();
+  out.add({admit_candidate,
+           is_before,
+           {context.values.row(node.first), context.values.row(node.second)},
+           context.program.rows[node.first].source},
+          end);
+  context.values.evaluate(node.before, is_before);
+  out.stop();
+  out.place(end);
+}
+
+void compile(Context& context, const loop::MakeText& node) {
+  using Function = loop::MakeText::Function;
+  const std::array<Slot, 3> parts = {context.values.value(node.operands[0]), context.values.value(node.operands[1])};
+  context.out.add({node.function == Function::lower   ? checked<make_text<detail::TextCase::lower>>
+                   : node.function == Function::upper ? checked<make_text<detail::TextCase::upper>>
+                                                      : checked<make_text<detail::TextCase::unchanged>>,
+                   context.values.declare(node.variable), parts});
+}
+
+void compile(Context& context, const loop::ReleaseText& /*node*/) { context.out.add({always<release_text>}); }
+
+}  // namespace tidepool::interpret

@@ -1,0 +1,17 @@
+// Opens cursors on persistent tables, with keys and hints from the frame.
+#pragma once
+
+#include "src/compiler/interpret/statements.h"
+
+namespace tidepool::interpret {
+
+/// `kind` is int64, uint64, float64 or text.
+detail::KeyPart key_part(loop::Kind kind, const std::byte* value);
+
+/// Each adds the instructions that open Context::cursor_of() the row.
+void open_cursor(Context& context, const loop::AllRows& source);
+void open_cursor(Context& context, const loop::IndexRows& source);
+/// On the row of a table on disk whose id is in `id`.
+void open_cursor(Context& context, loop::RowId row, Slot id);
+
+}  // namespace tidepool::interpret

@@ -1,0 +1,85 @@
+// What an open loop runs over. Rows and batches both draw on these.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "src/compiler/interpret/machine.h"
+#include "tidepool/detail/changes.h"
+
+namespace tidepool::interpret {
+
+/// The entities that have a row in each of some tables.
+struct ChunkSource {
+  struct Member {
+    TableIndex table = 0;
+    bool including_disabled = false;
+    Slot row = 0;
+  };
+  struct Marked {
+    TableIndex table = 0;
+    detail::Mark mark = detail::Mark::changed;
+  };
+
+  detail::Slice slice(const Machine& machine) const { return drives ? machine.run->slice : detail::Slice(); }
+
+  /// Some table's chunks, among which are all that have such an entity.
+  std::span<const detail::Chunk* const> chunks(const Machine& machine) const {
+    const detail::Table* fewest = &machine.world->table(members[0].table);
+    for (const Member& member : members) fewest = &detail::fewest_chunks(*fewest, machine.world->table(member.table));
+    return slice(machine).chunks(fewest->chunks());
+  }
+
+  /// Passes `visit` each bitmap that an entity of this chunk must be in, and the words that it may have set.
+  template <class Visit>
+  void each_bitmap(const Machine& machine, std::uint32_t number, Visit visit) const {
+    for (const Member& member : members) {
+      const detail::Chunk& chunk = machine.world->table(member.table).chunk(number);
+      member.including_disabled ? visit(chunk.present, chunk.used) : visit(chunk.visible, chunk.summary);
+    }
+    if (!marked) return;
+    const detail::MarkPage& page = machine.world->table(marked->table).changes().page(marked->mark, number);
+    visit(page.words.data(), page.summary);
+  }
+
+  /// The words of a chunk that may have such an entity.
+  std::uint64_t words(const Machine& machine, const detail::Chunk& chunk) const {
+    std::uint64_t some = slice(machine).words(chunk);
+    each_bitmap(machine, chunk.number, [&](const std::uint64_t* /*bitmap*/, std::uint64_t summary) { some &= summary; });
+    return some;
+  }
+
+  std::vector<Member> members;
+  std::optional<Marked> marked;
+  bool drives = false;
+};
+
+/// A range of positions, each of which stands for one row. It lives in the frame.
+struct Listing {
+  enum class Of : std::uint8_t {
+    positions,  ///< Numbers, events, or a buffer's rows.
+    slots,      ///< The rows of a persistent table in memory.
+    ids,        ///< Those of an ephemeral table, some of which may have no row that is to be seen.
+  };
+
+  std::uint32_t key(std::uint32_t position) const { return keys != nullptr ? keys[position] : position; }
+
+  std::uint32_t next = 0;
+  std::uint32_t end = 0;
+  /// Null where each position is its own key.
+  const std::uint32_t* keys = nullptr;
+  /// The records of events or of a buffer, or the columns of a persistent table.
+  std::byte* block = nullptr;
+  std::size_t stride = 0;
+};
+
+struct ListedSource {
+  Listing::Of of = Listing::Of::positions;
+  Slot listing = 0;
+};
+
+/// Any other loop goes row by row.
+using BatchSource = std::variant<const ChunkSource*, ListedSource>;
+
+}  // namespace tidepool::interpret

@@ -1,0 +1,90 @@
+// Blocks, variables, branches and the ways out of them.
+#include "src/compiler/interpret/statements.h"
+
+#include <algorithm>
+
+#include "tidepool/detail/overloaded.h"
+
+namespace tidepool::interpret {
+namespace {
+
+bool fail(Running at) {
+  const auto& node = at.details<const loop::Fail>();
+  return at.machine.check(node.view ? at.machine.world->saved(*node.view).status()
+                                    : Status(node.code, node.message, node.name));
+}
+
+void note_mark(Running at) { at.machine.meters.note(at.details<const loop::Mark>()); }
+
+}  // namespace
+
+static void compile(Context& context, const loop::Declare& node) {
+  context.values.declare(node.variable, node.value);
+}
+
+static void compile(Context& context, const loop::Assign& node) {
+  context.values.evaluate(node.value, context.values.slot_of(node.variable));
+}
+
+static void compile(Context& context, const loop::If& node) {
+  const Assembler::Label otherwise = context.out.new_label();
+  const Assembler::Label end = context.out.new_label();
+  context.values.jump_if(node.condition, false, otherwise);
+  compile(context, node.then);
+  if (!node.otherwise.empty()) context.out.jump(end);
+  context.out.place(otherwise);
+  compile(context, node.otherwise);
+  context.out.place(end);
+}
+
+static void compile(Context& context, const loop::Section& node) {
+  const Assembler::Label end = context.out.new_label();
+  context.scopes.push_back({Scope::Section{node.label, end}});
+  compile(context, node.body);
+  context.scopes.pop_back();
+  context.out.place(end);
+}
+
+static void compile(Context& context, const loop::Fail& node) {
+  context.out.add({.handler = checked<fail>, .details = &node});
+}
+
+static void compile(Context& context, const loop::Mark& node) {
+  context.out.add({.handler = always<note_mark>, .details = &node});
+}
+
+void compile(Context& context, const loop::Leave& node) {
+  Assembler& out = context.out;
+  for (auto scope = context.scopes.rbegin();; ++scope) {
+    const bool has_left = match(
+        scope->of,
+        [&](const Scope::Section& section) {
+          if (section.label == node.label) out.jump(section.end);
+          return section.label == node.label;
+        },
+        [&](const Scope::Loop& open) {
+          for (const Instruction& instruction : open.closing) out.add(instruction);
+          return false;
+        },
+        [&](const Scope::Batch& batch) {
+          batch.exits->push_back(node.label);
+          out.copy(out.constant(batch.exits->size()), batch.exit, sizeof(std::uint32_t));
+          out.stop();
+          return true;
+        });
+    if (has_left) return;
+  }
+}
+
+void compile(Context& context, const loop::Block& block) {
+  for (const loop::Statement& statement : block)
+    std::visit([&](const auto& node) { compile(context, node); }, statement.node);
+}
+
+Cursor& Context::cursor_of(loop::RowId row) {
+  Cursor*& cursor = row_cursors[row];
+  if (cursor == nullptr) cursor = &cursors.emplace_back();
+  return *cursor;
+}
+
+}  // namespace tidepool::interpret
