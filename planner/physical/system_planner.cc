@@ -9,6 +9,7 @@
 #include "sql/diagnostics.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
+#include "src/base/hierarchy.h"
 
 namespace tidepool::planner {
 namespace {
@@ -206,14 +207,11 @@ class SystemPlanner {
     const auto* stored = std::get_if<sql::ColumnRead>(&place.node);
     if (stored == nullptr) return;
     const TableInfo& table = context_.table_of(stored->alias);
-    const bool moves_depth = table.hierarchy && table.hierarchy->parent == stored->column;
+    const std::optional<ColumnIndex> derived = detail::column_stored_with(table, stored->column);
     for (const auto& [alias, position] : walked_) {
       if (&context_.table_of(alias) != &table) continue;
       const IndexInfo& index = table.indexes[position];
-      if (index.columns[0] != stored->column &&
-          !(moves_depth && index.columns[0] == table.hierarchy->depth)) {
-        continue;
-      }
+      if (index.columns[0] != stored->column && index.columns[0] != derived) continue;
       return refuse_store(place, index.name, "record the change with `upsert`");
     }
     for (const auto& [alias, position] : searched_) {

@@ -41,7 +41,9 @@ struct Sharing {
   std::vector<TableIndex> scans = {};
   /// The grids that it searches, by their position in TableInfo::grids.
   std::vector<Probe> grids = {};
-  /// Why it cannot share a pass over each chunk with its neighbours. Empty if it can.
+  /// It may share a pass over each chunk with its neighbours.
+  bool may_fuse = false;
+  /// Why not, for reports.
   std::string unfused = "it is hand-written";
 };
 

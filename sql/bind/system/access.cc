@@ -6,6 +6,7 @@
 
 #include "sql/bind/expression/build.h"
 #include "sql/walk.h"
+#include "src/base/hierarchy.h"
 
 namespace tidepool::sql {
 namespace {
@@ -64,9 +65,8 @@ class AccessCollector {
     if (read == nullptr || read->alias == merged_) return;
     const TableIndex table = table_of(read->alias);
     note(table, read->column, mode);
-    const std::optional<HierarchyInfo>& hierarchy = catalog_.tables[table].hierarchy;
-    if (mode == AccessMode::write && hierarchy && hierarchy->parent == read->column)
-      note(table, hierarchy->depth, mode);
+    const std::optional<ColumnIndex> derived = detail::column_stored_with(catalog_.tables[table], read->column);
+    if (mode == AccessMode::write && derived) note(table, *derived, mode);
   }
 
   // A store to any column marks a row, so each writer needs an order.

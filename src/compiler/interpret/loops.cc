@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "src/compiler/interpret/steps.h"
-#include "src/compiler/passes/vectors.h"
 #include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/grid.h"

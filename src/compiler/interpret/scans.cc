@@ -62,10 +62,10 @@ struct StepCompiler::ScanBody {
 
 StepCompiler::ScanBody StepCompiler::compile_scan_body(const loop::Loop& node,
                                                        const std::vector<loop::RowId>& rows) {
-  const loop::VectorPlan filters = loop::plan_filters(catalog_, program_, node);
+  const loop::Filters filters = loop::filters_of(node);
   std::vector<loop::Expr> untested;
   ScanBody body{.sieve = Sieve(terms_, rows, filters, untested), .drives = node.drives};
-  const loop::Block& guarded = filters.rest != nullptr ? *filters.rest : node.body;
+  const loop::Block& guarded = *filters.rest;
   if (untested.empty()) body.counters = counters_of(guarded);
   body.rest = compile(guarded);
   for (auto test = untested.rbegin(); test != untested.rend(); ++test) {
@@ -87,7 +87,7 @@ StepCompiler::ScanBody StepCompiler::compile_scan_body(const loop::Loop& node,
                              [&](const loop::Statement& statement) { loop::for_each_expr(statement, note); });
   std::vector<Step> steps = {std::move(body.rest)};
   for (std::size_t i = filters.declarations.size(); i-- > 0;) {
-    const loop::Declare& declaration = *filters.declarations[i];
+    const loop::Declare& declaration = filters.declarations[i];
     if (!read.contains(declaration.variable)) continue;
     note(declaration.value);
     steps.push_back(compile(declaration));

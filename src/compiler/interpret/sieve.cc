@@ -68,7 +68,7 @@ Op mirrored(Op comparison) {
 
 class Sieve::Reader {
  public:
-  Reader(TermCompiler& terms, const std::vector<loop::RowId>& rows, const loop::VectorPlan& filters)
+  Reader(TermCompiler& terms, const std::vector<loop::RowId>& rows, const loop::Filters& filters)
       : terms_(terms), rows_(rows) {
     for (const loop::Declare* declaration : filters.declarations)
       values_[declaration->variable] = declaration->value;
@@ -148,7 +148,7 @@ class Sieve::Reader {
   std::set<const loop::Node*> seen_;
 };
 
-Sieve::Sieve(TermCompiler& terms, const std::vector<loop::RowId>& rows, const loop::VectorPlan& filters,
+Sieve::Sieve(TermCompiler& terms, const std::vector<loop::RowId>& rows, const loop::Filters& filters,
              std::vector<Expr>& untested) {
   Reader reader(terms, rows, filters);
   for (const Expr& condition : filters.conditions) reader.split(condition, tests_, untested);

@@ -7,7 +7,6 @@
 
 #include "src/compiler/interpret/machine.h"
 #include "src/compiler/interpret/range_tests.h"
-#include "src/compiler/passes/vectors.h"
 
 namespace tidepool::interpret {
 
@@ -15,7 +14,7 @@ class Sieve {
  public:
   Sieve() = default;
   /// `rows` are the scan's own. Adds to `untested` the conjuncts that it leaves to each row.
-  Sieve(TermCompiler& terms, const std::vector<loop::RowId>& rows, const loop::VectorPlan& filters,
+  Sieve(TermCompiler& terms, const std::vector<loop::RowId>& rows, const loop::Filters& filters,
         std::vector<loop::Expr>& untested);
 
   bool empty() const { return tests_.empty(); }

@@ -168,6 +168,10 @@ Term::Function TermCompiler::function_of(const loop::Node& node) const {
         return Slot::of(detail::index_key(table.handle_of(machine.rows[term.number].id)));
       };
     case Op::table_size: return table_size(catalog_, program_.rows[node.number]);
+    case Op::parents_first:
+      return [](const Term& term, Machine& machine) {
+        return Slot::of(machine.world->table(term.number).has_parents_first());
+      };
     case Op::view_failed:
       return [](const Term& term, Machine& machine) {
         return Slot::of(!machine.world->saved(term.number).status().ok());

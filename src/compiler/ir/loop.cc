@@ -1,7 +1,9 @@
-// Walks and tidies loop programs.
+// Walks loop programs, and answers plain questions about them.
 #include "src/compiler/ir/loop.h"
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/table.h"
@@ -18,54 +20,6 @@ void for_each_block(AnyStatement& statement, Visit visit) {
   if (auto* section = std::get_if<Section>(&statement.node)) visit(section->body);
   if (auto* loop = std::get_if<Loop>(&statement.node)) visit(loop->body);
   if (auto* probe = std::get_if<FindOrAppend>(&statement.node)) visit(probe->initialise);
-}
-
-std::optional<VariableId> written_variable(const Statement& statement) {
-  if (const auto* declare = std::get_if<Declare>(&statement.node)) return declare->variable;
-  if (const auto* assign = std::get_if<Assign>(&statement.node)) return assign->variable;
-  return std::nullopt;
-}
-
-bool does_nothing(const Statement& statement, const std::vector<bool>& live) {
-  if (const std::optional<VariableId> variable = written_variable(statement)) return !live[*variable];
-  const auto* branch = std::get_if<If>(&statement.node);
-  return branch != nullptr && branch->then.empty() && branch->otherwise.empty();
-}
-
-bool sweep(Block& block, const std::vector<bool>& live) {
-  bool changed = false;
-  for (Statement& statement : block) {
-    for_each_block(statement, [&](Block& inner) { changed |= sweep(inner, live); });
-    auto* effect = std::get_if<Effect>(&statement.node);
-    if (effect != nullptr && effect->result && !live[*effect->result]) effect->result.reset();
-  }
-  return std::erase_if(block, [&](const Statement& statement) { return does_nothing(statement, live); }) >
-             0 ||
-         changed;
-}
-
-// The variables that something other than a dead variable's value reads.
-std::vector<bool> live_variables(const Program& program) {
-  std::vector<std::vector<VariableId>> feeds(program.variables.size());
-  std::vector<VariableId> pending;
-  for_each_statement(program.body, [&](const Statement& statement) {
-    const std::optional<VariableId> written = written_variable(statement);
-    std::vector<VariableId>& reads = written ? feeds[*written] : pending;
-    for_each_expr(statement, [&](const Expr& expr) {
-      for_each_node(expr, [&](const Node& node) {
-        if (node.op == Op::variable) reads.push_back(static_cast<VariableId>(node.number));
-      });
-    });
-  });
-  std::vector<bool> live(program.variables.size());
-  while (!pending.empty()) {
-    const VariableId variable = pending.back();
-    pending.pop_back();
-    if (live[variable]) continue;
-    live[variable] = true;
-    pending.insert(pending.end(), feeds[variable].begin(), feeds[variable].end());
-  }
-  return live;
 }
 
 }  // namespace
@@ -85,7 +39,30 @@ void for_each_statement(const Block& block, const std::function<void(const State
   }
 }
 
-void for_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit) {
+void edit_each_statement(Block& block, const std::function<void(Statement&)>& visit) {
+  for (Statement& statement : block) {
+    visit(statement);
+    for_each_block(statement, [&](Block& inner) { edit_each_statement(inner, visit); });
+  }
+}
+
+void for_each_loop(const Block& block, const std::function<void(const Loop&)>& visit) {
+  for_each_statement(block, [&](const Statement& statement) {
+    if (const auto* loop = std::get_if<Loop>(&statement.node)) visit(*loop);
+  });
+}
+
+void edit_each_loop(Block& block, const std::function<void(Loop&)>& visit) {
+  edit_each_statement(block, [&](Statement& statement) {
+    if (auto* loop = std::get_if<Loop>(&statement.node)) visit(*loop);
+  });
+}
+
+void for_each_inner_block(const Statement& statement, const std::function<void(const Block&)>& visit) {
+  for_each_block(statement, visit);
+}
+
+void edit_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit) {
   for_each_block(statement, visit);
 }
 
@@ -108,6 +85,7 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
     for (const Hint& hint : hints) visit(hint.value);
   };
   const auto each_in_source = Overloaded{
+      [&](const Chunks& source) { each({source.mark}); },
       [&](const Counter& source) { visit(source.count); },
       [&](const HashedRows& source) { visit(source.hash); },
       [&](const BoxRows& source) {
@@ -119,8 +97,7 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
         each_hint(source.hints);
         each(source.equal);
         each({source.lower ? source.lower->value : nullptr, source.upper ? source.upper->value : nullptr});
-      },
-      [](const auto&) {}};
+      }};
   match(
       statement.node, [&](const Declare& node) { visit(node.value); },
       [&](const Assign& node) { visit(node.value); }, [&](const MakeText& node) { each(node.operands); },
@@ -141,6 +118,94 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
         each_field(node.captures);
       },
       [](const auto&) {});
+}
+
+void for_each_node(const Block& block, const std::function<void(const Node&)>& visit) {
+  for_each_statement(block, [&](const Statement& statement) {
+    for_each_expr(statement, [&](const Expr& expr) { for_each_node(expr, visit); });
+  });
+}
+
+std::size_t Sweep::copied_inputs() const {
+  return std::count_if(inputs.begin(), inputs.end(), [](const Input& input) { return !input.axis; });
+}
+
+std::vector<RowId> rows_of(const Loop& loop) {
+  return match(
+      loop.source, [](const Chunks& source) { return source.rows; },
+      [](const Counter&) { return std::vector<RowId>(); },
+      [](const auto& source) { return std::vector<RowId>{source.row}; });
+}
+
+std::vector<RowId> scanned_rows(const Catalog& catalog, const Program& program, const Loop& loop) {
+  if (const auto* chunks = std::get_if<Chunks>(&loop.source)) return chunks->rows;
+  const auto* all = std::get_if<AllRows>(&loop.source);
+  if (all == nullptr || program.rows[all->row].of != Row::Of::table) return {};
+  const TableInfo& table = catalog.tables[program.rows[all->row].source];
+  if (table.kind != TableKind::persistent || table.residency == Residency::disk) return {};
+  return {all->row};
+}
+
+const Loop* driver_of(const Program& program) {
+  const Loop* last = program.body.empty() ? nullptr : std::get_if<Loop>(&program.body.back().node);
+  return last != nullptr && last->drives ? last : nullptr;
+}
+
+Loop* driver_of(Program& program) { return const_cast<Loop*>(driver_of(std::as_const(program))); }
+
+const Sweep* sweep_of(const Loop& loop) {
+  const auto* search = std::get_if<BoxRows>(&loop.source);
+  return search != nullptr && search->sweep ? &*search->sweep : nullptr;
+}
+
+bool only_fails(const If& branch) {
+  return branch.then.size() == 1 && std::holds_alternative<Fail>(branch.then[0].node);
+}
+
+std::optional<Reduction> reduction_of(const Assign& assign) {
+  const Node& value = *assign.value;
+  const bool reduces = value.op == Op::add || value.op == Op::lesser || value.op == Op::greater_of;
+  if (!reduces || !is_integer(value.kind) || value.operands[0]->op != Op::variable ||
+      value.operands[0]->number != assign.variable)
+    return std::nullopt;
+  return Reduction{assign.variable, value.op, value.operands[1]};
+}
+
+Filters filters_of(const Loop& loop) {
+  Filters filters{.rest = &loop.body};
+  while (!filters.rest->empty()) {
+    const auto* test = std::get_if<If>(&filters.rest->back().node);
+    if (test == nullptr || !test->is_vector_filter) break;
+    for (std::size_t i = 0; i + 1 < filters.rest->size(); ++i)
+      filters.declarations.push_back(std::get<Declare>((*filters.rest)[i].node));
+    filters.conditions.push_back(test->condition);
+    filters.rest = &test->then;
+  }
+  return filters;
+}
+
+bool uses_vectors(const Program& program) {
+  bool uses = false;
+  for_each_loop(program.body, [&](const Loop& loop) { uses |= loop.vectors || sweep_of(loop) != nullptr; });
+  return uses;
+}
+
+void remove_vectors(Loop& loop) {
+  loop.vectors.reset();
+  for (Block* rest = &loop.body; !rest->empty();) {
+    auto* filter = std::get_if<If>(&rest->back().node);
+    if (filter == nullptr || !std::exchange(filter->is_vector_filter, false)) return;
+    rest = &filter->then;
+  }
+}
+
+Program without_vectors(Program program) {
+  edit_each_loop(program.body, [](Loop& loop) {
+    remove_vectors(loop);
+    if (auto* search = std::get_if<BoxRows>(&loop.source)) search->sweep.reset();
+    if (auto* scan = std::get_if<Chunks>(&loop.source)) scan->cell_order.reset();
+  });
+  return program;
 }
 
 bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell) {
@@ -181,11 +246,6 @@ std::optional<VariableId> declared_variable(const Statement& statement) {
         return counter != nullptr ? Answer(counter->variable) : Answer();
       },
       [](const auto&) { return Answer(); });
-}
-
-void remove_dead_code(Program& program) {
-  while (sweep(program.body, live_variables(program))) {
-  }
 }
 
 std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Record& record) {

@@ -1,6 +1,9 @@
 // The loop program: the one form that queries, systems and commands are lowered to, and all that the
 // C++ emitter and the interpreter know. Variables and rows are in scope from their statement to the end
 // of its block.
+//
+// Members whose comment starts with a pass's name are that pass's annotations. They say how a statement may
+// be run faster, never what it does, so a back end that ignores one gives the same result.
 #pragma once
 
 #include <functional>
@@ -10,6 +13,8 @@
 #include <vector>
 
 #include "src/compiler/ir/loop_expr.h"
+#include "src/compiler/ir/refusal.h"
+#include "tidepool/detail/sharing.h"
 #include "tidepool/status.h"
 
 namespace tidepool::loop {
@@ -82,6 +87,11 @@ struct If {
   Expr condition;
   Block then;
   Block otherwise;
+  /// `vectorise`: one of a scan's leading filters, which is tested for many rows at once. See filters_of().
+  bool is_vector_filter = false;
+  /// `masked_sums`: `then` only adds to integer sums, with terms that are safe to compute when the condition
+  /// fails. Adding a masked term is quicker than a branch that is guessed wrong.
+  bool is_branch_free = false;
 };
 
 struct Fail {
@@ -114,6 +124,8 @@ struct Find {
   RowId row = 0;
   By by = By::id;
   Expr key;
+  /// `descent`: the row is there unless the handle is `none`.
+  bool only_none_misses = false;
 };
 
 // What a loop runs over.
@@ -121,8 +133,13 @@ struct Find {
 /// The entities that have all these rows, in id order.
 struct Chunks {
   std::vector<RowId> rows;
-  /// An Op::changed or Op::added of one of them. The body does nothing for a row that fails it.
+  /// An Op::changed or Op::added of one of them, or null. Only the entities for which it holds are visited.
   Expr mark;
+  /// `descent`: a row reads what earlier ones stored, so they go one by one, in runs of neighbouring ids.
+  bool in_runs = false;
+  /// `cell_order`: the rows may come in any order, and best in that of the cells of the grid that is swept
+  /// for this row. Each search then finds in the cache what the last one read.
+  std::optional<RowId> cell_order;
 };
 
 /// One column of an index key, or a value to compare a column with. An integer is 64 bits wide and a float
@@ -172,6 +189,33 @@ struct HashedRows {
   Expr hash;
 };
 
+/// A search of a grid that only counts and sums, in a form that runs on vectors over the grid's own arrays.
+/// Float sums must come out as if added in the search's order, or else the search is run instead.
+struct Sweep {
+  /// A cell that `body` reads from the search's row, or from a shadow of it.
+  struct Input {
+    RowId row = 0;
+    Cell cell;
+    /// Where the grid holds it. Otherwise it is copied into cell order before the driver's first row.
+    std::optional<std::uint32_t> axis;
+  };
+  struct Sum {
+    VariableId variable = 0;
+    /// A float32 or an int32, or null to count.
+    Expr term;
+  };
+  std::vector<Input> inputs;
+  /// The shadows of the search's row, which are always found.
+  std::vector<RowId> shadows;
+  /// By ascending variable.
+  std::vector<Sum> sums;
+  /// The loop's body with only Declare, If, and one Assign for each sum, which adds its term.
+  Block body;
+
+  /// How many inputs are not axes.
+  std::size_t copied_inputs() const;
+};
+
 /// The rows of a grid index that are in a box, and perhaps others.
 struct BoxRows {
   RowId row = 0;
@@ -184,6 +228,8 @@ struct BoxRows {
   bool in_id_order = true;
   /// It searches the grid as a RefreshGrid left it, and does not catch up with the table first.
   bool is_frozen = false;
+  /// `sweep`.
+  std::optional<Sweep> sweep;
 };
 
 struct RefreshGrid {
@@ -205,11 +251,58 @@ struct WatchDisabled {
   TableIndex table = 0;
 };
 
+/// `variable = op(variable, term)` on integers, where `op` is `add`, `lesser` or `greater_of`. It gives the
+/// same result in any order.
+struct Reduction {
+  VariableId variable = 0;
+  Op op = Op::add;
+  Expr term;
+
+  bool counts() const { return op == Op::add && is_constant(term) && term->number == 1; }
+};
+
+/// A test on vectors that passes every row for which a scan's body may do something, though it reads other
+/// rows by handle. Their cells are first gathered into arrays by a loop with no unpredictable branch, so that
+/// many cache misses overlap. The rows that pass then run the whole body.
+struct PreFilter {
+  struct Gather {
+    RowId row = 0;
+    /// A load from one of the scan's own rows.
+    Expr handle;
+    std::vector<Cell> cells;
+  };
+  std::vector<Gather> gathers;
+  /// Copies of those in the body that `test` needs, beyond the leading filters' own.
+  std::vector<Declare> declarations;
+  Expr test;
+};
+
+/// How a scan runs on vectors.
+struct Vectors {
+  enum class Form : std::uint8_t {
+    /// The leading filters and the pre-filters are tested on vectors, and the rows that pass run one by one.
+    filters,
+    /// The body has only Declare, Assign, If, and Store to its own rows, so all of it runs on vectors.
+    whole,
+  };
+  Form form = Form::filters;
+  /// The size of the widest value.
+  std::uint32_t lane_bytes = 4;
+  /// For `whole`: one for each variable that outlives a row.
+  std::vector<Reduction> reductions;
+  /// For `filters`, from `pre_filter`: each is stricter and dearer than the one before.
+  std::vector<PreFilter> pre_filters;
+};
+
 struct Loop {
-  std::variant<Chunks, AllRows, BoxRows, Counter, IndexRows, HashedRows> source;
+  using Source = std::variant<Chunks, AllRows, BoxRows, Counter, IndexRows, HashedRows>;
+  Source source;
   Block body;
   /// A system's driver: its rows are counted for the report, and a failure names the current one.
   bool drives = false;
+  /// `vectorise`: how a scan runs on vectors, and why not all of it does.
+  std::optional<Vectors> vectors;
+  std::optional<Refusal> not_vectorised;
 };
 
 /// Makes the IndexRows loop of `row` go on from the next value of the index's first `columns` columns.
@@ -374,16 +467,59 @@ struct Program {
   bool makes_text = false;
   Block body;
   std::vector<Program> merges;
+  /// `workers`, `slices` and `fusion`, for a system: how it may share threads and scans, and why no further.
+  detail::Sharing sharing;
+  std::optional<Refusal> not_sliced;
+  std::optional<Refusal> not_fused;
 };
 
 /// Visits each statement, parents first.
 void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);
+void edit_each_statement(Block& block, const std::function<void(Statement&)>& visit);
+/// The same for the loops among them.
+void for_each_loop(const Block& block, const std::function<void(const Loop&)>& visit);
+void edit_each_loop(Block& block, const std::function<void(Loop&)>& visit);
 /// Visits the blocks that are directly inside a statement.
-void for_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit);
+void for_each_inner_block(const Statement& statement, const std::function<void(const Block&)>& visit);
+void edit_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit);
 /// Visits each node of `expr`, parents first.
 void for_each_node(const Expr& expr, const std::function<void(const Node&)>& visit);
-/// Visits each whole expression of one statement, but not those of the blocks inside it.
+/// Visits each whole expression of one statement, but not those of the blocks inside it or of annotations.
 void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit);
+/// Visits each node of each expression of each statement, however deep.
+void for_each_node(const Block& block, const std::function<void(const Node&)>& visit);
+
+/// The rows that a loop declares.
+std::vector<RowId> rows_of(const Loop& loop);
+/// The rows of a scan of chunks, or of a persistent table in memory. None for any other loop.
+std::vector<RowId> scanned_rows(const Catalog& catalog, const Program& program, const Loop& loop);
+/// A system's last statement, if that is its driver.
+const Loop* driver_of(const Program& program);
+Loop* driver_of(Program& program);
+
+/// Null unless the loop is a search of a grid that has one.
+const Sweep* sweep_of(const Loop& loop);
+
+/// Whether all that `then` does is fail.
+bool only_fails(const If& branch);
+std::optional<Reduction> reduction_of(const Assign& assign);
+
+/// A loop's body, split where its vector filters end.
+struct Filters {
+  /// Those ahead of and between the tests.
+  std::vector<Declare> declarations;
+  std::vector<Expr> conditions;
+  /// What the innermost test guards, or the whole body. It points into the loop.
+  const Block* rest = nullptr;
+};
+Filters filters_of(const Loop& loop);
+
+/// Whether any loop is annotated to run on vectors.
+bool uses_vectors(const Program& program);
+/// The same program with no such annotation.
+Program without_vectors(Program program);
+/// Removes Loop::vectors, and the flags of its filters.
+void remove_vectors(Loop& loop);
 
 /// Whether a store to this cell must go through its table.
 bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell);
@@ -402,9 +538,6 @@ inline bool has_column_arrays(const TableInfo& table) {
 std::vector<ColumnIndex> columns_needed(const Catalog& catalog, const Program& program, RowId row);
 
 std::optional<VariableId> declared_variable(const Statement& statement);
-
-/// Drops the variables that nothing reads.
-void remove_dead_code(Program& program);
 
 /// Where the arguments of a merge hold handles.
 std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Record& record);

@@ -9,6 +9,9 @@ namespace {
 
 Expr make(Node node) { return std::make_shared<const Node>(std::move(node)); }
 
+// Whether a constant of this kind is in Node::number.
+bool is_whole(Kind kind) { return kind == Kind::boolean || is_integer(kind); }
+
 // Whether every value of `from` survives conversion to `to`.
 bool widens(Kind from, Kind to) {
   return is_integer(from) && is_integer(to) && size_of(to) > size_of(from) &&
@@ -21,7 +24,7 @@ Expr narrowed(const Expr& value, const Expr& other) {
   const auto source_of = [](const Expr& wide) {
     const bool was_widened =
         wide->op == Op::convert && size_of(wide->kind) == 8 && widens(wide->operands[0]->kind, wide->kind);
-    return was_widened && wide->operands[0]->kind <= Kind::int32 ? convert(wide->operands[0], Kind::int32)
+    return was_widened && fits_int32(wide->operands[0]->kind) ? convert(wide->operands[0], Kind::int32)
                                                                  : nullptr;
   };
   if (!is_constant(value)) return source_of(value);
@@ -89,7 +92,7 @@ Expr highest(Kind kind) {
 Expr leaf(Op op, Kind kind, std::uint32_t number) { return make({.op = op, .kind = kind, .number = number}); }
 
 Expr is_member(std::uint32_t buffer, Expr value) {
-  const Kind kind = value->kind <= Kind::int32 ? Kind::int32 : Kind::int64;
+  const Kind kind = fits_int32(value->kind) ? Kind::int32 : Kind::int64;
   return make({.op = Op::is_member, .operands = {convert(std::move(value), kind)}, .number = buffer});
 }
 
@@ -112,7 +115,7 @@ Expr compare(Op op, Expr left, Expr right) {
   if (const Expr narrow = narrowed(left, right)) {
     if (const Expr other = narrowed(right, left)) return compare(op, narrow, other);
   }
-  const bool is_known = is_constant(left) && is_constant(right) && left->kind <= Kind::uint64;
+  const bool is_known = is_constant(left) && is_constant(right) && is_whole(left->kind);
   if (!is_known) return apply(op, Kind::boolean, {std::move(left), std::move(right)});
   const std::uint64_t flip = is_signed(left->kind) ? std::uint64_t{1} << 63 : 0;
   const auto order = (left->number ^ flip) <=> (right->number ^ flip);
@@ -124,7 +127,7 @@ Expr compare(Op op, Expr left, Expr right) {
 Expr convert(Expr value, Kind kind) {
   if (value->kind == kind) return value;
   if (kind == Kind::boolean) return compare(Op::not_equal, value, zero(value->kind));
-  if (is_constant(value) && value->kind <= Kind::uint64 && is_integer(kind)) {
+  if (is_constant(value) && is_whole(value->kind) && is_integer(kind)) {
     return integer(kind, static_cast<std::int64_t>(value->number));
   }
   if (value->op == Op::convert && is_integer(kind) && widens(value->operands[0]->kind, value->kind)) {

@@ -36,8 +36,16 @@ Kind kind_of(const Type& type);
 Type type_of(Kind kind);
 std::uint32_t size_of(Kind kind);
 constexpr bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-constexpr bool is_integer(Kind kind) { return kind >= Kind::int8 && kind <= Kind::uint64; }
-constexpr bool is_signed(Kind kind) { return is_integer(kind) && static_cast<int>(kind) % 2 == 1; }
+constexpr bool is_integer(Kind kind) { return kind != Kind::boolean && kind != Kind::text && !is_float(kind); }
+/// Whether it is an integer with a sign.
+constexpr bool is_signed(Kind kind) {
+  return kind == Kind::int8 || kind == Kind::int16 || kind == Kind::int32 || kind == Kind::int64;
+}
+/// Whether an int32 holds each of its values. A bool's are 0 and 1.
+constexpr bool fits_int32(Kind kind) {
+  return kind == Kind::boolean || kind == Kind::int8 || kind == Kind::uint8 || kind == Kind::int16 ||
+         kind == Kind::uint16 || kind == Kind::int32;
+}
 
 /// Each function: its name in `detail::op`, its operand count, and the operand kinds that it takes.
 #define TIDEPOOL_LOOP_FUNCTIONS(X)       \
@@ -107,6 +115,8 @@ enum class Op : std::uint8_t {
   table_size,
   /// Whether a fault has emptied the view that is the table `number`.
   view_failed,
+  /// Whether each row of the hierarchy that is the table `number` has a higher id than its parent.
+  parents_first,
 
   /// Whether the row of the table `number`, for the handle that is the operand, has this detail::Mark.
   changed,
@@ -145,6 +155,9 @@ struct Cell {
   Expr extra;
 };
 
+/// Of two cells of one row, ignoring `extra`.
+inline bool is_same_cell(const Cell& a, const Cell& b) { return a.column == b.column && a.offset == b.offset; }
+
 struct Node {
   Op op = Op::constant;
   Kind kind = Kind::boolean;
@@ -167,7 +180,7 @@ Expr zero(Kind kind);
 /// The ends of a number's range. A float's are the infinities.
 Expr lowest(Kind kind);
 Expr highest(Kind kind);
-/// For `variable`, `found`, `row_id`, `row_handle`, `frame`, `table_size` and `view_failed`.
+/// For `variable`, `found`, `row_id`, `row_handle`, `frame`, `table_size`, `view_failed` and `parents_first`.
 Expr leaf(Op op, Kind kind, std::uint32_t number);
 Expr is_member(std::uint32_t buffer, Expr value);
 Expr load(RowId row, Cell cell);

@@ -4,7 +4,6 @@
 #include <span>
 #include <utility>
 
-#include "src/compiler/passes/upkeep.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::lower {
@@ -43,8 +42,6 @@ Result<loop::Program> Builder::finish() {
                   detail::concat("`", program_.name, "` expands past the limit of ", kMostStatements,
                                  " steps or ", kMostNesting, " nested blocks"));
   }
-  loop::remove_dead_code(program_);
-  loop::add_upkeep(catalog_, program_);
   return std::move(program_);
 }
 

@@ -6,6 +6,7 @@
 #include "src/compiler/lower/clauses.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
+#include "src/base/hierarchy.h"
 
 namespace tidepool::lower {
 namespace {
@@ -51,9 +52,9 @@ std::set<TableColumn> stored_columns(const Catalog& catalog, const sql::System& 
   std::set<TableColumn> stored;
   const auto note = [&](const sql::Expr& place) {
     const TableColumn column = column_of(system.symbols, *planner::reference_of(planner::root_of(place)));
-    const std::optional<HierarchyInfo>& hierarchy = catalog.tables[column.table].hierarchy;
     stored.insert(column);
-    if (hierarchy && hierarchy->parent == column.column) stored.insert({column.table, hierarchy->depth});
+    if (const std::optional<ColumnIndex> derived = detail::column_stored_with(catalog.tables[column.table], column.column))
+      stored.insert({column.table, *derived});
   };
   planner::for_each_clause(system.clauses, [&](const sql::Clause& clause) {
     if (const auto* draw = std::get_if<sql::Draw>(&clause.node)) note(draw->state);

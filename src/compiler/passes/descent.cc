@@ -1,9 +1,9 @@
-// The safety analysis for walking a hierarchy in id order.
-#include "src/compiler/passes/descent.h"
+// The pass `descent`: a walk down a hierarchy goes in id order whenever each parent's id is below its
+// children's. One pass over the chunks then takes the place of a pass for each depth.
+#include <algorithm>
 
-#include <map>
-
-#include "tidepool/detail/overloaded.h"
+#include "src/compiler/passes/each_pass.h"
+#include "src/compiler/passes/summary.h"
 
 namespace tidepool::loop {
 namespace {
@@ -13,108 +13,64 @@ bool is_value_of(const Expr& expr, VariableId variable) {
   return expr->op == Op::variable && static_cast<VariableId>(expr->number) == variable;
 }
 
-// In either order a node comes after its parent, so it makes no difference to one that sees no other's
-// stores.
-class DescentAnalysis {
- public:
-  DescentAnalysis(const Catalog& catalog, const Program& program, Descent descent, VariableId depth)
-      : catalog_(catalog),
-        program_(program),
-        descent_(std::move(descent)),
-        depth_(depth),
-        own_({descent_.node}) {}
-
-  std::optional<Descent> plan() && {
-    for_each_statement(descent_.level->body, [&](const Statement& statement) {
-      is_safe_ &= check(statement);
-      for_each_expr(statement,
-                    [&](const Expr& expr) { for_each_node(expr, [&](const Node& node) { note(node); }); });
-    });
-    for (const auto& column : stored_) is_safe_ &= !read_elsewhere_.contains(column);
-    return is_safe_ ? std::optional(std::move(descent_)) : std::nullopt;
-  }
-
- private:
-  TableIndex table_of(RowId row) const { return program_.rows[row].source; }
-  bool is_ephemeral(RowId row) const {
-    return program_.rows[row].of == Row::Of::table &&
-           catalog_.tables[table_of(row)].kind == TableKind::ephemeral;
-  }
-
-  bool check(const Statement& statement) {
-    return match(
-        statement.node,
-        [&](const Declare& node) {
-          locals_[node.variable] = program_.variables[node.variable].is_mutable ? Expr() : node.value;
-          return true;
-        },
-        [&](const Assign& node) { return locals_.contains(node.variable); },
-        [&](const Store& node) {
-          stored_.insert({table_of(node.row), node.cell.column});
-          return own_.contains(node.row) && !is_guarded(catalog_, program_.rows[node.row], node.cell);
-        },
-        [&](const Find& node) {
-          if (is_ephemeral(node.row)) place(node);
-          return program_.rows[node.row].of == Row::Of::table;
-        },
-        [](const If&) { return true; }, [](const auto&) { return false; });
-  }
-
-  void place(const Find& find) {
-    Expr key = find.key;
-    while (key->op == Op::variable) {
-      const auto local = locals_.find(static_cast<VariableId>(key->number));
-      if (local == locals_.end() || !local->second) return;
-      key = local->second;
-    }
-    const auto holder = static_cast<RowId>(key->number);
-    if (find.by == Find::By::id && key->op == Op::row_id && own_.contains(holder)) own_.insert(find.row);
-    if (find.by != Find::By::handle || key->op != Op::load || holder != descent_.node ||
-        key->cell.column != catalog_.tables[table_of(holder)].hierarchy->parent) {
-      return;
-    }
-    above_.insert(find.row);
-    if (table_of(find.row) == table_of(holder)) descent_.parents.insert(find.row);
-  }
-
-  void note(const Node& node) {
-    const auto number = static_cast<std::uint32_t>(node.number);
-    is_safe_ &= node.op != Op::variable || number != depth_;
-    if (node.op == Op::load && is_ephemeral(number) && !own_.contains(number) && !above_.contains(number))
-      read_elsewhere_.insert({table_of(number), node.cell.column});
-  }
-
-  const Catalog& catalog_;
-  const Program& program_;
-  Descent descent_;
-  VariableId depth_;
-  bool is_safe_ = true;
-  /// The rows that have the node's id, and its parent's.
-  std::set<RowId> own_;
-  std::set<RowId> above_;
-  /// With their values, unless those change.
-  std::map<VariableId, Expr> locals_;
-  std::set<std::pair<TableIndex, ColumnIndex>> stored_;
-  std::set<std::pair<TableIndex, ColumnIndex>> read_elsewhere_;
-};
-
-}  // namespace
-
-std::optional<Descent> plan_descent(const Catalog& catalog, const Program& program, const Loop& depths) {
+// The driver's loop over the rows of one depth, if `depths` runs it for every depth from the roots down.
+const Loop* level_of(const Catalog& catalog, const Program& program, const Loop& depths) {
   const auto* counter = std::get_if<Counter>(&depths.source);
   const auto* level = depths.body.size() == 1 ? std::get_if<Loop>(&depths.body[0].node) : nullptr;
   const auto* rows = level != nullptr && level->drives ? std::get_if<IndexRows>(&level->source) : nullptr;
-  if (counter == nullptr || rows == nullptr || program.rows[rows->row].including_disabled)
-    return std::nullopt;
+  if (counter == nullptr || rows == nullptr || program.rows[rows->row].including_disabled) return nullptr;
   const TableInfo& table = catalog.tables[program.rows[rows->row].source];
-  if (!table.hierarchy || table.layout != Layout::aligned) return std::nullopt;
+  if (!table.hierarchy || table.layout != Layout::aligned) return nullptr;
   const IndexInfo& index = table.indexes[rows->index];
-  const bool walks_every_depth = index.columns[0] == table.hierarchy->depth &&
-                                 counter->count->op == Op::constant &&
-                                 static_cast<std::uint64_t>(counter->count->number) == index.buckets &&
+  const bool walks_every_depth = index.columns[0] == table.hierarchy->depth && is_constant(counter->count) &&
+                                 counter->count->number == index.buckets &&
                                  is_value_of(rows->equal[0], counter->variable);
-  if (!walks_every_depth) return std::nullopt;
-  return DescentAnalysis(catalog, program, {level, rows->row}, counter->variable).plan();
+  return walks_every_depth ? level : nullptr;
 }
+
+// In either order a node comes after its parent. So the order makes no difference if each writes only its own
+// entity, and sees no stores but those and its parent's.
+bool needs_only_parents_first(const Program& program, const Summary& level, VariableId depth) {
+  const auto is_local = [&](const Action& action) {
+    if (action.kind == Action::Kind::find) return program.rows[action.row].of == Row::Of::table;
+    return level.is_plain_own_store(action);
+  };
+  const auto sees_another = [&](const CellAccess& load) {
+    return load.owner == Owner::other && level.stored.contains(load.column());
+  };
+  // A label cannot be in both copies of the body.
+  return level.labels.empty() && !level.variable_reads.contains(depth) &&
+         std::all_of(level.actions.begin(), level.actions.end(), is_local) &&
+         std::none_of(level.loads.begin(), level.loads.end(), sees_another);
+}
+
+void descend_within(const Catalog& catalog, const Program& program, Block& block) {
+  for (Statement& statement : block) {
+    const auto* depths = std::get_if<Loop>(&statement.node);
+    const Loop* level = depths != nullptr ? level_of(catalog, program, *depths) : nullptr;
+    if (level == nullptr) {
+      edit_each_inner_block(statement, [&](Block& inner) { descend_within(catalog, program, inner); });
+      continue;
+    }
+    const Summary summary = summarise(catalog, program, *level);
+    if (!needs_only_parents_first(program, summary, std::get<Counter>(depths->source).variable)) continue;
+
+    const RowId node = std::get<IndexRows>(level->source).row;
+    const TableIndex table = program.rows[node].source;
+    Loop by_id{Chunks{.rows = {node}, .in_runs = true}, level->body, true};
+    edit_each_statement(by_id.body, [&](Statement& inner) {
+      if (auto* find = std::get_if<Find>(&inner.node))
+        find->only_none_misses = summary.parent_rows.contains(find->row) && program.rows[find->row].source == table;
+    });
+    If choice{leaf(Op::parents_first, Kind::boolean, table)};
+    choice.then.push_back({std::move(by_id)});
+    choice.otherwise.push_back(std::move(statement));
+    statement = {std::move(choice)};
+  }
+}
+
+}  // namespace
+
+void descend_by_id(const Catalog& catalog, Program& program) { descend_within(catalog, program, program.body); }
 
 }  // namespace tidepool::loop

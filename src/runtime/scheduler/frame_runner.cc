@@ -86,7 +86,7 @@ Status FrameRunner::seal() {
       const bool is_fused = schedule_.places(phase)[place].pass_end > place + 1;
       turns_.push_back({&entry, &info, is_fused ? &store_.table(entry.code.sharing.driver.front()) : nullptr,
                         likely_scan(world_.catalog(), info, entry.code.sharing, entry.owner == nullptr),
-                        entry.code.sharing.unfused.empty(), system, info.every});
+                        entry.code.sharing.may_fuse, system, info.every});
       report_.systems.push_back({.name = info.name, .phase = phase});
     }
     first_reports_[position + 1] = turns_.size();

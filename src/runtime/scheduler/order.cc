@@ -9,6 +9,7 @@
 
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
+#include "src/base/hierarchy.h"
 
 namespace tidepool::detail {
 namespace {
@@ -52,10 +53,8 @@ void note_access(const TableInfo& table, const Access& access, SystemIndex syste
     use.writes |= access.mode == AccessMode::write;
   };
   note(*access.column);
-  // A new parent changes the depth of a whole subtree.
-  if (access.mode == AccessMode::write && table.hierarchy && table.hierarchy->parent == access.column) {
-    note(table.hierarchy->depth);
-  }
+  const std::optional<ColumnIndex> derived = column_stored_with(table, *access.column);
+  if (access.mode == AccessMode::write && derived) note(*derived);
 }
 
 // A set of systems, a bit for each.

@@ -39,7 +39,7 @@ bool may_overlap(const Catalog& catalog, const Neighbour& first, const Neighbour
 // Fusion pays by finding a column still in the cache, so the systems must have one in common.
 bool may_fuse(const Catalog& catalog, std::span<const Neighbour> pass, const Neighbour& next) {
   const Sharing& first = *pass.front().sharing;
-  if (!first.unfused.empty() || !next.sharing->unfused.empty()) return false;
+  if (!first.may_fuse || !next.sharing->may_fuse) return false;
   const auto same_column = [&](const Access& a, const Access& b) {
     return catalog.tables[a.table].kind == TableKind::ephemeral && a.column && a.column == b.column;
   };
@@ -84,8 +84,8 @@ std::string describe_fusion(std::span<const Neighbour> order, std::span<const Pl
     return other != position && places[other].pass_end == places[position].pass_end;
   });
   if (!others.empty()) return "fused with " + others;
-  const std::string& reason = order[position].sharing->unfused;
-  return "not fused: " + (reason.empty() ? "no fusable neighbour shares its driver and a column" : reason);
+  const Sharing& sharing = *order[position].sharing;
+  return "not fused: " + (sharing.may_fuse ? "no fusable neighbour shares its driver and a column" : sharing.unfused);
 }
 
 std::string describe_overlap(std::span<const Neighbour> order, std::span<const Placement> places,

@@ -1,0 +1,21 @@
+// What the passes and the back ends ask about an operation.
+#pragma once
+
+#include <optional>
+
+#include "src/compiler/ir/loop_expr.h"
+
+namespace tidepool::loop {
+
+/// Whether it evaluates the operands after its first only if they decide the result.
+bool is_lazy(Op op);
+/// Whether it costs about one instruction and cannot trap, so that computing it needlessly is no loss.
+bool is_cheap(Op op);
+/// Whether it costs so much that it pays to skip a vector in which no lane needs it.
+bool is_costly(Op op);
+/// Whether `Lanes` has this function for this kind. The rest run lane by lane.
+bool has_vector_form(const Node& node);
+/// For `less` and the other orderings: the one that holds just when it does not, given no NaN.
+std::optional<Op> opposite_ordering(Op op);
+
+}  // namespace tidepool::loop
