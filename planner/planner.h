@@ -13,6 +13,9 @@ class Diagnostics;
 
 namespace tidepool::planner {
 
+/// Is shown the logical plan of each pipeline, once it is rewritten.
+using LogicalWatcher = std::function<void(const sql::Pipeline&, const LogicalPlan&, const Definitions&)>;
+
 /// What is the same for every routine of a compilation.
 struct Environment {
   const sql::Schema& schema;
@@ -20,8 +23,8 @@ struct Environment {
   Rules rules;
   /// May be empty.
   Evaluator evaluate = {};
-  /// For `explain --analyze`.
-  bool is_metered = false;
+  /// May be empty.
+  LogicalWatcher watch_logical = {};
 };
 
 RoutinePlan plan_query(const Environment& environment, const sql::Query& query);

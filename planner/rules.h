@@ -55,9 +55,18 @@ class Rules {
   void force_driver(std::uint32_t alias) { driver_ = alias; }
   std::optional<std::uint32_t> forced_driver() const { return driver_; }
 
+  /// Has each plan and loop program checked after every rewrite and pass, as in a debug build.
+  void verify() { verifies_ = true; }
+  bool verifies() const { return verifies_; }
+
  private:
   std::bitset<kRuleNames.size()> disabled_;
   std::optional<std::uint32_t> driver_;
+#ifdef NDEBUG
+  bool verifies_ = false;
+#else
+  bool verifies_ = true;
+#endif
 };
 
 }  // namespace tidepool::planner

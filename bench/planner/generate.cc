@@ -98,7 +98,7 @@ class Generator {
   }
 
   void write(const std::string& folder) const {
-    const emit::Files files = required(emit::generate(*compilation_, {"plans.tide", "plans"}));
+    const emit::Files files = required(emit::generate(compiler::module_of(*compilation_), {"plans.tide", "plans"}));
     require(write_file(folder + "/plans.tide.h", files.header));
     require(write_file(folder + "/plans.tide.cc", files.source));
     require(write_file(
@@ -120,7 +120,7 @@ class Generator {
   compiler::Routine plan(const sql::Query& query, planner::Rules rules) {
     rules.disable(Rule::choose_at_call);
     std::optional<compiler::Routine> routine =
-        compiler::compile_routine({compilation_->schema, statistics_, rules}, query, diagnostics_);
+        compiler::compile_routine({compilation_->schema, statistics_, {rules}}, query, diagnostics_);
     if (!routine) require(compiler::compile_failure(diagnostics_));
     return *std::move(routine);
   }

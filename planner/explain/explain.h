@@ -70,9 +70,8 @@ struct Explanation {
 
 Explanation explain_query(const Catalog& catalog, const sql::Query& query, const RoutinePlan& plans);
 Explanation explain_command(const Catalog& catalog, const sql::Command& command, const RoutinePlan& plans);
-/// `title` is the detail of the root.
-Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans,
-                           const std::string& title);
+/// The caller fills in the root's detail, which tells what the passes made of the system.
+Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans);
 
 /// An indented tree. With `why`, it has the alternatives that lost, and ends with the advice.
 std::string to_text(const Explanation& explanation, bool why);

@@ -5,6 +5,7 @@ runtime_sources += files(
   'guid.cc',
   'layout.cc',
   'pointers.cc',
+  'row_buffers.cc',
   'row_sort.cc',
   'scalar_text.cc',
   'status.cc',

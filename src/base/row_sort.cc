@@ -6,7 +6,7 @@
 #include <bit>
 #include <numeric>
 
-#include "tidepool/detail/workspace.h"
+#include "tidepool/detail/row_buffers.h"
 
 namespace tidepool::detail {
 namespace {
@@ -222,7 +222,7 @@ class Sorter {
 
 }  // namespace
 
-bool RowBuffer::sort(std::span<const SortField> fields) {
+bool RowList::sort(std::span<const SortField> fields) {
   const std::size_t count = size();
   if (!words_.reserve(2 * count) || !order_.reserve(count)) return false;
   const Words words(words_.data(), count);

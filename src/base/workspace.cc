@@ -1,7 +1,8 @@
-// The slow paths of scratch buffers, and the pool that keeps them warm.
+// The pool that keeps scratch buffers and text warm.
 #include "tidepool/detail/workspace.h"
 
 #include <deque>
+#include <vector>
 
 #include "tidepool/detail/concat.h"
 
@@ -10,9 +11,6 @@
 namespace tidepool::detail {
 namespace {
 
-constexpr std::size_t kFirstBuckets = 64;
-// Integers from this on are hashed, so that one large member cannot make a large bitmap.
-constexpr std::uint64_t kFirstFarMember = std::uint64_t{1} << 22;
 constexpr std::size_t kTextPageBytes = 4096;
 constexpr std::size_t kMostValueBytes = std::size_t{64} << 20;
 
@@ -26,51 +24,8 @@ char with_case(char letter, TextCase letters) {
 
 }  // namespace
 
-bool RowBuffer::grow_table() {
-  if (!links_.reserve(std::size_t{count_} + 1)) return false;
-  if (kBucketsForEachTag * tags_ < buckets_.size()) return true;
-  // The buckets in use are set aside and then put back, so that a warm table stays in the one larger array.
-  const std::size_t size = std::max(kFirstBuckets, 4 * buckets_.size());
-  if (size > kEnd || !spare_buckets_.reserve(std::size_t{tags_} + 1) || !buckets_.reserve(size)) return false;
-  Bucket* end = spare_buckets_.data();
-  for (const Bucket& bucket : buckets_) {
-    *end = bucket;
-    end += bucket.newest != kEnd ? 1 : 0;
-  }
-  buckets_.truncate(size);
-  std::memset(buckets_.data(), 0xFF, size * sizeof(Bucket));
-  shift_ = 32 - static_cast<std::uint32_t>(std::countr_zero(size));
-  for (const Bucket& bucket : std::span(spare_buckets_.data(), end)) bucket_for(bucket.tag) = bucket;
-  return true;
-}
-
-void RowBuffer::make_dense(std::uint32_t places) {
-  if (!heads_.reserve(places)) return;
-  heads_.truncate(places);
-  std::memset(heads_.data(), 0xFF, places * sizeof(std::uint32_t));
-}
-
-std::byte* RowBuffer::add_far_member(std::uint64_t value) {
-  if (value < kFirstFarMember) {
-    const std::size_t words = std::bit_ceil(static_cast<std::size_t>(value) / kWordRows + 1);
-    return words_.resize(words) ? add_member(static_cast<std::int64_t>(value)) : nullptr;
-  }
-  if (has_far_member(value)) return reinterpret_cast<std::byte*>(this);
-  stride_ = sizeof(value);
-  std::byte* row = append(op::hash_mix(0, value));
-  if (row != nullptr) store(row, value);
-  return row;
-}
-
-bool RowBuffer::add_chunk(std::uint32_t number) {
-  if (number >= heads_.size() && !heads_.resize(number + 1, kEnd)) return false;
-  if (rows_.extend(kChunkRows * stride_) == nullptr) return false;
-  heads_[number] = std::exchange(count_, count_ + kChunkRows);
-  return true;
-}
-
 struct Workspace::Frame {
-  std::vector<RowBuffer> buffers;
+  std::vector<Buffers> buffers;
   /// Pages never grow once text is in them, so that text stays where it is.
   std::vector<Buffer<char>> pages;
   std::size_t page = 0;
@@ -101,7 +56,8 @@ Workspace::Workspace(Shared<void>& pool, Memory& memory, std::size_t buffers) {
   if (!pool) pool = share<Pool>(&memory);
   pool_ = static_cast<Pool*>(pool.get());
   frame_ = pool_->take();
-  while (frame_->buffers.size() < buffers) frame_->buffers.emplace_back(pool_->memory);
+  Memory& own = pool_->memory;
+  while (frame_->buffers.size() < buffers) frame_->buffers.emplace_back(own, own, own, own, own);
   buffers_ = frame_->buffers.data();
 }
 

@@ -8,7 +8,7 @@
 
 namespace tidepool::detail {
 
-Sweep::Sweep(const Run& run, const Table& table, Needs needs, std::size_t searches, RowBuffer& scratch) {
+Sweep::Sweep(const Run& run, const Table& table, Needs needs, std::size_t searches, RowList& scratch) {
   // One search on vectors saves about as much as it costs to get this many rows ready.
   constexpr std::size_t kRowsForEachSearch = 32;
   Grid& grid = table.grid(needs.grid);

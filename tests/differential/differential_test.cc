@@ -120,8 +120,9 @@ class Tidepool {
 
   /// `rule_off` may be empty.
   Rows run(const std::string& sql, std::string_view rule_off) {
-    compilation_->rules = {};
-    if (!rule_off.empty()) compilation_->rules.disable(*planner::find_rule(rule_off));
+    compilation_->settings = {};
+    compilation_->settings.rules.verify();
+    if (!rule_off.empty()) compilation_->settings.disable(rule_off);
     return rows_of(compilation_->catalog(), compiler::Console(*compilation_, *database_).run({sql}));
   }
 

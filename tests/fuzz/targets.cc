@@ -83,7 +83,7 @@ bool run_schema(std::string_view input) {
   constexpr std::string_view kPrompt = "\n> ";
   const Compiled compilation = compile(input.substr(0, std::min(input.find("\n---"), input.find(kPrompt))));
   if (!compilation) return false;
-  promise(emit::generate(*compilation, {"fuzz.tide", "fuzz"}).status().ok(),
+  promise(emit::generate(compiler::module_of(*compilation), {"fuzz.tide", "fuzz"}).status().ok(),
           "what compiles can be generated");
   Game game(compilation);
   if (!game.is_open()) return false;

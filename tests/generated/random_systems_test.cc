@@ -43,7 +43,7 @@ Open build(const std::string& compiler, const compiler::Compilation& compilation
            std::uint32_t seed) {
   const std::string folder =
       std::filesystem::temp_directory_path() / concat("tidepool-systems-", getpid(), "-", seed);
-  const Result<emit::Files> files = emit::generate(compilation, {"trial.tide", "trial"});
+  const Result<emit::Files> files = emit::generate(compiler::module_of(compilation), {"trial.tide", "trial"});
   REQUIRE(write_file(folder + "/trial.tide", schema).ok());
   REQUIRE(write_file(folder + "/trial.tide.h", files->header).ok());
   REQUIRE(write_file(folder + "/trial.tide.cc", concat(files->source, kEntryPoint)).ok());

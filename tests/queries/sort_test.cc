@@ -31,7 +31,7 @@ TEST_CASE("rows sort as std::sort orders them, at every size that takes another 
     texts.push_back(std::string(i % 3 == 0 ? 120 : random() % 16, 'a') +
                     std::string(random() % 3, static_cast<char>(random() % 3 * 100)));
   Memory memory;
-  RowBuffer buffer(memory);
+  RowList buffer(memory);
   for (const int count : {0, 1, 11, 12, 95, 96, 700, 5000}) {
     for (int trial = 0; trial < 8; ++trial) {
       const bool down = trial % 2 == 0;
@@ -66,8 +66,8 @@ TEST_CASE("a set holds small, large and negative integers") {
     return static_cast<std::int64_t>(random() % 2000 - 100) * (random() % 2 == 0 ? 1 : 5'000);
   };
   Memory memory;
-  RowBuffer buffer(memory);
-  buffer.reset(0);
+  IntegerSet buffer(memory);
+  buffer.reset();
   std::set<std::int64_t> model;
   for (int step = 0; step < 3000; ++step) {
     const std::int64_t asked = any();

@@ -44,8 +44,8 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
 Compiled compile_text(const Request& request, Result<std::string> text, const sql::FileReader& read_import,
                       planner::Statistics* planned_for = nullptr) {
   if (report(text.status(), request) != kSucceeded) return nullptr;
-  planner::Rules rules;
-  for (const std::string& name : request.disabled_rules) rules.disable(*planner::find_rule(name));
+  compiler::Settings settings;
+  for (const std::string& name : request.disabled) settings.disable(name);
   sql::Diagnostics diagnostics;
   Compiled compilation;
   if (std::optional<sql::Schema> bound =
@@ -53,7 +53,7 @@ Compiled compile_text(const Request& request, Result<std::string> text, const sq
     const Result<planner::Statistics> statistics = read_statistics(bound->catalog, request);
     if (report(statistics.status(), request) != kSucceeded) return nullptr;
     if (planned_for != nullptr) *planned_for = *statistics;
-    compilation = compiler::compile(std::move(*bound), rules, diagnostics, &*statistics);
+    compilation = compiler::compile(std::move(*bound), settings, diagnostics, &*statistics);
   }
   if (!compilation && request.format == "json")
     print(failure_as_json(compiler::compile_failure(diagnostics)));

@@ -24,7 +24,8 @@ struct Script {
 struct Request {
   std::string schema;
   std::string format;
-  std::vector<std::string> disabled_rules;
+  /// Rules and passes.
+  std::vector<std::string> disabled;
   /// The file that `--stats` reads, and the one that `stats` or `recover` writes.
   std::string statistics;
   std::string output_file;

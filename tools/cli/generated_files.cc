@@ -62,7 +62,7 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
   const emit::Target target{
       name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace,
       request.parts};
-  const Result<emit::Files> files = emit::generate(compilation, target);
+  const Result<emit::Files> files = emit::generate(compiler::module_of(compilation), target);
   if (!files) return files.status();
 
   Paths outputs;

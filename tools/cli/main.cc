@@ -1,7 +1,6 @@
 // The `tidepool` command line: its subcommands, flags and help.
 #include <CLI/CLI.hpp>
 
-#include "planner/rules.h"
 #include "tidepool/options.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
@@ -124,11 +123,15 @@ class CommandLine {
                     "Run systems on this many threads. The results are the same")
         ->type_name("N")
         ->check(CLI::Range(1U, kMostWorkers));
-    const std::vector<std::string> rules(planner::kRuleNames.begin(), planner::kRuleNames.end());
-    command.add_option("--disable", request_.disabled_rules, "Switch a planner rule off; may be repeated")
-        ->type_name("RULE")
+    add_switches(command);
+  }
+
+  void add_switches(CLI::App& command) {
+    const std::vector<std::string_view> names = compiler::switch_names();
+    command.add_option("--disable", request_.disabled, "Switch a planner rule or a pass off; may be repeated")
+        ->type_name("NAME")
         ->allow_extra_args(false)
-        ->check(CLI::IsMember(rules));
+        ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
   }
 
   void add_statistics(CLI::App& command) {
@@ -161,6 +164,7 @@ class CommandLine {
         .add_option("--depfile", request_.depfile, "Also list the schema and its imports, for a build system")
         ->type_name("FILE");
     add_statistics(command);
+    add_switches(command);
   }
 
   void add_explain() {

@@ -33,7 +33,7 @@ HWY_INLINE bool is_run(SlotWord word) {
 
 /// The lanes whose int32 or int64 is in the set.
 template <class L, class V>
-HWY_INLINE typename L::Mask members(const RowBuffer& set, V values) {
+HWY_INLINE typename L::Mask members(const IntegerSet& set, V values) {
   using Signed = hn::TFromV<V>;
   using Word = std::make_unsigned_t<Signed>;
   constexpr Word kBits = 8 * sizeof(Word);

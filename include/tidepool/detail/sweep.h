@@ -24,7 +24,7 @@ class Sweep {
     bool including_disabled = false;
   };
 
-  Sweep(const Run& run, const Table& table, Needs needs, std::size_t searches, RowBuffer& scratch);
+  Sweep(const Run& run, const Table& table, Needs needs, std::size_t searches, RowList& scratch);
 
   explicit operator bool() const { return grid_ != nullptr; }
 

@@ -8,9 +8,7 @@
 #include "src/compiler/driver/folding.h"
 #include "src/compiler/interpret/executable.h"
 #include "src/compiler/lower/lower.h"
-#include "src/compiler/passes/allocation.h"
-#include "src/compiler/passes/threads.h"
-#include "src/compiler/passes/vectors.h"
+#include "src/compiler/passes/report.h"
 #include "src/runtime/scheduler/order.h"
 #include "src/runtime/scheduler/passes.h"
 #include "storage/table/keys.h"
@@ -66,10 +64,12 @@ void mark_handle_targets(const loop::Program& system, Catalog& catalog) {
   }
 }
 
-std::string title_of(const Catalog& catalog, const SystemInfo& info, const loop::Program& system) {
+// `fusion` may be empty.
+std::string title_of(const Catalog& catalog, const SystemInfo& info, const loop::Program& system,
+                     const std::string& fusion = "") {
   return detail::concat(system.name, " (", info.phase ? to_string(*info.phase) : "on call", "; ",
-                        loop::describe_vectors(catalog, system), "; ",
-                        loop::plan_threads(catalog, system).verdict, ")");
+                        loop::describe_vectors(catalog, system), "; ", loop::describe_threads(catalog, system),
+                        fusion.empty() ? "" : "; ", fusion, ")");
 }
 
 // Ends each title with what the declared systems alone would be fused with.
@@ -81,24 +81,97 @@ void describe_fusion(Compilation& result) {
     std::vector<detail::Neighbour> systems;
     systems.reserve(order.size());
     for (const detail::SystemIndex system : order)
-      systems.push_back({&catalog.systems[system], &result.systems[system].sharing});
+      systems.push_back({&catalog.systems[system], &result.systems[system].program.sharing});
     const std::vector<detail::Placement> places = detail::place_systems(catalog, systems, true);
     for (std::size_t i = 0; i < order.size(); ++i) {
-      std::string& title = result.systems[order[i]].explanation.detail;
-      title.insert(title.size() - 1, "; " + detail::describe_fusion(systems, places, i));
+      Routine& system = result.systems[order[i]];
+      system.explanation.detail =
+          title_of(catalog, catalog.systems[order[i]], system.program, detail::describe_fusion(systems, places, i));
     }
   }
 }
 
-Routine with_notes(const Catalog& catalog, Routine routine) {
-  std::vector<std::string>& notes = routine.explanation.notes;
-  notes.push_back(loop::describe_allocation(catalog, routine.program));
-  // A system's title says what is vectorised.
-  const std::string scans = routine.program.role != loop::Program::Role::system
-                                ? loop::describe_scans(catalog, routine.program)
-                                : "";
-  if (!scans.empty()) notes.back() += "; " + scans;
+void optimise(const Catalog& catalog, const Settings& settings, loop::Program& program) {
+  loop::run_passes(catalog, program, settings.passes, settings.rules.verifies());
+}
+
+// Runs the passes on a lowered routine, and then puts what they did into words. `system` is null for any other.
+void finish(const Catalog& catalog, const Settings& settings, const SystemInfo* system, Routine& routine) {
+  optimise(catalog, settings, routine.program);
+  if (routine.condition) optimise(catalog, settings, *routine.condition);
+  std::string& note = routine.explanation.notes.emplace_back(loop::describe_allocation(catalog, routine.program));
+  if (system != nullptr) {
+    routine.program.sharing.unfused = loop::describe_unfused(catalog, routine.program);
+    routine.explanation.detail = title_of(catalog, *system, routine.program);
+  } else if (const std::string scans = loop::describe_scans(catalog, routine.program); !scans.empty()) {
+    note += "; " + scans;
+  }
+}
+
+std::optional<Routine> finished(const Environment& environment, std::optional<Routine> routine,
+                                const SystemInfo* system = nullptr) {
+  if (routine) finish(environment.schema.catalog, environment.settings, system, *routine);
   return routine;
+}
+
+loop::ResultShape shape_of(const sql::Query& query) {
+  if (query.shape == sql::ResultShape::many) return loop::ResultShape::many;
+  return query.shape == sql::ResultShape::one ? loop::ResultShape::one : loop::ResultShape::optional;
+}
+
+std::optional<Routine> plan_and_lower(const Environment& environment, const sql::Query& query,
+                                      sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  planner::RoutinePlan plans = planner::plan_query(with_folding(environment.for_planner()), query);
+  if (environment.is_metered) planner::add_meters(plans);
+  std::optional<loop::Program> program = checked(lower::lower_query(catalog, query, plans), query, diagnostics);
+  if (!program) return std::nullopt;
+  return Routine{{std::move(*program), shape_of(query), query.access}, planner::explain_query(catalog, query, plans)};
+}
+
+std::optional<Routine> plan_and_lower(const Environment& environment, const sql::Command& command,
+                                      sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  planner::RoutinePlan plans = planner::plan_command(with_folding(environment.for_planner()), command);
+  if (environment.is_metered) planner::add_meters(plans);
+  std::optional<loop::Program> program = checked(lower::lower_command(catalog, command, plans), command, diagnostics);
+  if (!program) return std::nullopt;
+  return Routine{{std::move(*program)}, planner::explain_command(catalog, command, plans)};
+}
+
+std::optional<Routine> plan_and_lower(const Environment& environment, const sql::System& system,
+                                      sql::Diagnostics& diagnostics) {
+  const Catalog& catalog = environment.schema.catalog;
+  std::optional<planner::RoutinePlan> plans = planner::plan_system(environment.for_planner(), system, diagnostics);
+  if (!plans) return std::nullopt;
+  if (environment.is_metered) planner::add_meters(*plans, system.clauses);
+  std::optional<loop::Program> program = checked(lower::lower_system(catalog, system, *plans), system, diagnostics);
+  if (!program) return std::nullopt;
+  const planner::Context context{environment.schema, system.symbols, environment.statistics,
+                                 environment.settings.rules, plans->definitions};
+  Routine routine{{std::move(*program)}, planner::explain_system(context, system, *plans)};
+  if (system.when) routine.condition = checked(lower::lower_condition(catalog, system), system, diagnostics);
+  return routine;
+}
+
+void finish_all(Compilation& result) {
+  const Catalog& catalog = result.catalog();
+  const auto run = [&](loop::Program& program) { optimise(catalog, result.settings, program); };
+  std::for_each(result.functions.begin(), result.functions.end(), run);
+  for (IndexFilter& filter : result.index_filters) run(filter.program);
+  for (View& view : result.views) {
+    for (View::Functions& step : view.functions) {
+      run(step.output);
+      if (step.test) run(*step.test);
+    }
+  }
+  for (Routine& query : result.queries) finish(catalog, result.settings, nullptr, query);
+  for (Routine& command : result.commands) finish(catalog, result.settings, nullptr, command);
+  for (std::size_t i = 0; i < result.systems.size(); ++i) {
+    finish(catalog, result.settings, &catalog.systems[i], result.systems[i]);
+    result.systems[i].schedule_text = planner::to_text(result.systems[i].explanation, false);
+  }
+  describe_fusion(result);
 }
 
 std::optional<View> compile_view(const sql::Schema& schema, const planner::Statistics& hints,
@@ -111,7 +184,7 @@ std::optional<View> compile_view(const sql::Schema& schema, const planner::Stati
   const auto lower = [&](const planner::RecordFunction& function) {
     return checked(lower::lower_record_function(schema.catalog, view, plans, function), view, diagnostics);
   };
-  View result{.code = {.table = view.table}, .explanation = std::move(plan->explanation)};
+  View result{{.code = {.table = view.table}}, std::move(plan->explanation)};
   for (planner::ViewPlan::Node& step : plan->steps) {
     std::optional<loop::Program> output = lower(step.output);
     if (!output) return std::nullopt;
@@ -167,46 +240,49 @@ void compile_values(Compilation& result, sql::Diagnostics& diagnostics) {
 
 }  // namespace
 
-std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const planner::Rules& rules,
+std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const Settings& settings,
                                      sql::Diagnostics& diagnostics) {
   const detail::DefaultFloatMode float_mode;
   std::optional<sql::Schema> bound =
       sql::compile_schema(std::move(file_name), std::move(text), read_source, diagnostics);
-  return bound ? compile(std::move(*bound), rules, diagnostics) : nullptr;
+  return bound ? compile(std::move(*bound), settings, diagnostics) : nullptr;
 }
 
-std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& rules,
+std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings,
                                      sql::Diagnostics& diagnostics, const planner::Statistics* recorded) {
   const detail::DefaultFloatMode float_mode;
-  auto result = std::make_shared<Compilation>(Compilation{.schema = std::move(bound), .rules = rules});
+  auto result = std::make_shared<Compilation>(Compilation{.schema = std::move(bound), .settings = settings});
   const sql::Schema& schema = result->schema;
   compile_values(*result, diagnostics);
   check_schedule(schema, diagnostics);
 
   const planner::Statistics hints = planner::Statistics::from_hints(schema.catalog);
-  const planner::Environment environment{schema, recorded != nullptr ? *recorded : hints, rules};
-  for (const sql::View& view : schema.views)
-    keep(compile_view(schema, hints, view, diagnostics), result->views);
-  for (const sql::Query& query : schema.queries)
-    keep(compile_routine(environment, query, diagnostics), result->queries);
-  for (const sql::Command& command : schema.commands) {
-    keep(compile_routine(environment, command, diagnostics), result->commands);
-  }
-  for (std::size_t i = 0; i < schema.systems.size(); ++i) {
-    keep(compile_routine({schema, hints, rules}, schema.systems[i], schema.catalog.systems[i], diagnostics),
-         result->systems);
-  }
-  for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
+  const Environment environment{schema, recorded != nullptr ? *recorded : hints, settings};
+  for (const sql::View& view : schema.views) keep(compile_view(schema, hints, view, diagnostics), result->views);
+  for (const sql::Query& query : schema.queries) keep(plan_and_lower(environment, query, diagnostics), result->queries);
+  for (const sql::Command& command : schema.commands)
+    keep(plan_and_lower(environment, command, diagnostics), result->commands);
+  for (const sql::System& system : schema.systems)
+    keep(plan_and_lower({schema, hints, settings}, system, diagnostics), result->systems);
   if (diagnostics.has_errors()) return nullptr;
-  // What can run on vectors depends on those marks.
-  for (std::size_t i = 0; i < result->systems.size(); ++i) {
-    Routine& system = result->systems[i];
-    system.explanation.detail = title_of(schema.catalog, schema.catalog.systems[i], system.program);
-    system.sharing = loop::plan_threads(schema.catalog, system.program).sharing;
-    system.schedule_text = planner::to_text(system.explanation, false);
-  }
-  describe_fusion(*result);
+  // What can run on vectors depends on these marks, so the passes wait until every system is lowered.
+  for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
+  finish_all(*result);
   return result;
+}
+
+loop::Module module_of(const Compilation& compilation) {
+  const auto programs = [](const std::vector<Routine>& routines) {
+    return std::vector<loop::Routine>(routines.begin(), routines.end());
+  };
+  return {compilation.catalog(),
+          compilation.constants,
+          compilation.functions,
+          compilation.index_filters,
+          {compilation.views.begin(), compilation.views.end()},
+          programs(compilation.queries),
+          programs(compilation.commands),
+          programs(compilation.systems)};
 }
 
 Result<std::string> read_source(const std::string& path) {
@@ -217,44 +293,19 @@ Result<std::string> read_source(const std::string& path) {
   return read_file(path, sql::kSourceBytes.most);
 }
 
-std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Query& query,
+std::optional<Routine> compile_routine(const Environment& environment, const sql::Query& query,
                                        sql::Diagnostics& diagnostics) {
-  const Catalog& catalog = environment.schema.catalog;
-  planner::RoutinePlan plans = planner::plan_query(with_folding(environment), query);
-  if (environment.is_metered) planner::add_meters(plans);
-  std::optional<loop::Program> program =
-      checked(lower::lower_query(catalog, query, plans), query, diagnostics);
-  if (!program) return std::nullopt;
-  return with_notes(catalog,
-                    {std::move(*program), planner::explain_query(catalog, query, plans), query.shape});
+  return finished(environment, plan_and_lower(environment, query, diagnostics));
 }
 
-std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Command& command,
+std::optional<Routine> compile_routine(const Environment& environment, const sql::Command& command,
                                        sql::Diagnostics& diagnostics) {
-  const Catalog& catalog = environment.schema.catalog;
-  planner::RoutinePlan plans = planner::plan_command(with_folding(environment), command);
-  if (environment.is_metered) planner::add_meters(plans);
-  std::optional<loop::Program> program =
-      checked(lower::lower_command(catalog, command, plans), command, diagnostics);
-  if (!program) return std::nullopt;
-  return with_notes(catalog, {std::move(*program), planner::explain_command(catalog, command, plans)});
+  return finished(environment, plan_and_lower(environment, command, diagnostics));
 }
 
-std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::System& system,
+std::optional<Routine> compile_routine(const Environment& environment, const sql::System& system,
                                        const SystemInfo& info, sql::Diagnostics& diagnostics) {
-  const Catalog& catalog = environment.schema.catalog;
-  std::optional<planner::RoutinePlan> plans = planner::plan_system(environment, system, diagnostics);
-  if (!plans) return std::nullopt;
-  if (environment.is_metered) planner::add_meters(*plans, system.clauses);
-  std::optional<loop::Program> program =
-      checked(lower::lower_system(catalog, system, *plans), system, diagnostics);
-  if (!program) return std::nullopt;
-  const planner::Context context{environment.schema, system.symbols, environment.statistics,
-                                 environment.rules, plans->definitions};
-  const std::string title = title_of(catalog, info, *program);
-  Routine routine{std::move(*program), planner::explain_system(context, system, *plans, title)};
-  if (system.when) routine.condition = checked(lower::lower_condition(catalog, system), system, diagnostics);
-  return with_notes(catalog, std::move(routine));
+  return finished(environment, plan_and_lower(environment, system, diagnostics), &info);
 }
 
 std::optional<Constant> evaluate(const Catalog& catalog, const sql::Function& function,

@@ -9,55 +9,27 @@
 #include "planner/explain/explain.h"
 #include "planner/planner.h"
 #include "sql/front_end.h"
-#include "src/compiler/ir/loop.h"
-#include "tidepool/detail/sharing.h"
-#include "tidepool/detail/view_code.h"
+#include "src/compiler/driver/settings.h"
+#include "src/compiler/ir/module.h"
 
 namespace tidepool::compiler {
 
+using loop::Constant;
+using loop::IndexFilter;
+
 /// A query, command or system, ready for either back end.
-struct Routine {
-  loop::Program program;
+struct Routine : loop::Routine {
   planner::Explanation explanation;
-  /// For a query.
-  sql::ResultShape shape = sql::ResultShape::many;
-  /// For a system with a `when`.
-  std::optional<loop::Program> condition;
-  /// For a system of the schema. The text is its plan without the word on fusion, which the schedule decides.
-  detail::Sharing sharing = {};
-  std::string schedule_text = {};
 };
 
-struct Constant {
-  std::string name;
-  Type type;
-  /// As in ColumnInfo::default_value.
-  std::optional<std::vector<std::uint8_t>> value;
-};
-
-struct IndexFilter {
-  TableIndex table = 0;
-  std::uint32_t index = 0;
-  /// Its arguments are the table's record.
-  loop::Program program;
-};
-
-struct View {
-  struct Functions {
-    loop::Program output;
-    std::optional<loop::Program> test;
-  };
-
-  /// Its functions have no code, which is here for each step.
-  detail::ViewCode code;
-  std::vector<Functions> functions;
+struct View : loop::View {
   planner::Explanation explanation;
 };
 
 /// The routines are in the order of the schema's.
 struct Compilation {
   sql::Schema schema;
-  planner::Rules rules;
+  Settings settings;
   std::vector<Constant> constants;
   std::vector<loop::Program> functions;
   std::vector<IndexFilter> index_filters;
@@ -75,25 +47,42 @@ struct Compilation {
   }
 };
 
+/// A copy of all that generated code is made from.
+loop::Module module_of(const Compilation& compilation);
+
+/// What one routine is compiled against.
+struct Environment {
+  const sql::Schema& schema;
+  const planner::Statistics& statistics;
+  Settings settings = {};
+  /// For `explain --analyze`.
+  bool is_metered = false;
+  /// For `explain --stage logical`. May be empty.
+  planner::LogicalWatcher watch_logical = {};
+
+  /// It cannot fold constants; see with_folding().
+  planner::Environment for_planner() const { return {schema, statistics, settings.rules, {}, watch_logical}; }
+};
+
 /// Reads a schema or script, or says why not.
 Result<std::string> read_source(const std::string& path);
 
 /// Null if it reported an error. Imports are read from the file system.
-std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const planner::Rules& rules,
+std::shared_ptr<Compilation> compile(std::string file_name, std::string text, const Settings& settings,
                                      sql::Diagnostics& diagnostics);
 
 /// The same for a schema that is already bound. Its queries and commands are planned for `recorded`, if that
 /// is given. Its systems never are.
-std::shared_ptr<Compilation> compile(sql::Schema bound, const planner::Rules& rules,
+std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings,
                                      sql::Diagnostics& diagnostics,
                                      const planner::Statistics* recorded = nullptr);
 
 /// Each is empty if it reported an error.
-std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Query& query,
+std::optional<Routine> compile_routine(const Environment& environment, const sql::Query& query,
                                        sql::Diagnostics& diagnostics);
-std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::Command& command,
+std::optional<Routine> compile_routine(const Environment& environment, const sql::Command& command,
                                        sql::Diagnostics& diagnostics);
-std::optional<Routine> compile_routine(const planner::Environment& environment, const sql::System& system,
+std::optional<Routine> compile_routine(const Environment& environment, const sql::System& system,
                                        const SystemInfo& info, sql::Diagnostics& diagnostics);
 
 /// Runs a function that has no parameters. Empty if it reported an error.

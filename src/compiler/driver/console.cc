@@ -78,7 +78,7 @@ Result<ResultSet> Console::run(const StatementText& statement) {
 
   const planner::Statistics statistics = live_statistics(database_);
   const std::optional<Routine> routine =
-      compile_statement({compilation_.schema, statistics, compilation_.rules}, *bound, diagnostics);
+      compile_statement({compilation_.schema, statistics, compilation_.settings}, *bound, diagnostics);
   if (!routine) return compile_failure(diagnostics);
   if (!routine->program.arguments.columns.empty()) {
     return Status(Code::invalid_argument,

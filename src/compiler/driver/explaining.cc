@@ -131,7 +131,7 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
                             const StatementText& statement, const ExplainOptions& options) {
   const detail::DefaultFloatMode float_mode;
   for (const View& view : compilation.views) {
-    if (view.explanation.table != trimmed(statement.text)) continue;
+    if (compilation.catalog().tables[view.code.table].name != trimmed(statement.text)) continue;
     if (options.analyzed == nullptr) return view.explanation;
     return Status(Code::invalid_argument,
                   concat("a view has no run to analyze; to time a read of it, give -q 'from ",
@@ -140,7 +140,7 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
   sql::Diagnostics diagnostics;
   const Result<sql::Statement> bound = bind_or_name(compilation.schema, statement, diagnostics);
   if (!bound) return bound.status();
-  planner::Environment environment{compilation.schema, statistics, compilation.rules};
+  Environment environment{compilation.schema, statistics, compilation.settings};
   std::optional<Routine> routine = compile_statement(environment, *bound, diagnostics);
   if (!routine) return compile_failure(diagnostics);
   // Only the whole schema says what a system is fused with, and meters would change what is vectorised.
@@ -150,7 +150,7 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
           .explanation.detail;
   const std::vector<std::string> notes = routine->explanation.notes;
   std::vector<planner::Advice> advice;
-  if (options.advises) advice = advise_on(with_folding(environment), *bound);
+  if (options.advises) advice = advise_on(with_folding(environment.for_planner()), *bound);
   if (options.analyzed != nullptr) {
     environment.is_metered = true;
     routine = compile_statement(environment, *bound, diagnostics);
@@ -171,7 +171,7 @@ Explanation explain_schedule(const Compilation& compilation) {
     std::vector<detail::Neighbour> neighbours;
     Explanation node{.op = "Phase", .detail = std::string(to_string(static_cast<Phase>(phase)))};
     for (const detail::SystemIndex system : order.order) {
-      neighbours.push_back({&catalog.systems[system], &compilation.systems[system].sharing});
+      neighbours.push_back({&catalog.systems[system], &compilation.systems[system].program.sharing});
       node.children.push_back(scheduled_system(compilation, system, order));
     }
     const std::vector<detail::Placement> places = detail::place_systems(catalog, neighbours, true);

@@ -62,14 +62,14 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   detail::Program program{.catalog = catalog, .owner = owner};
   for (const Routine& routine : owner->compilation->systems) {
     System& system = *owner->systems.emplace_back(std::make_unique<System>());
-    const bool is_shared = routine.sharing.threads != detail::Sharing::Threads::owner;
+    const bool is_shared = routine.program.sharing.threads != detail::Sharing::Threads::owner;
     // The console can run one that is `on call` as a statement.
     const bool is_undoable = !catalog.systems[program.systems.size()].phase;
     while (system.bodies.size() < (is_shared ? std::clamp(options.workers, 1U, kMostWorkers) : 1))
       system.bodies.emplace_back(catalog, routine.program, budget, interpret::Undoable{is_undoable});
     detail::SystemCode code{.context = &system,
                             .explain = routine.schedule_text,
-                            .sharing = routine.sharing,
+                            .sharing = routine.program.sharing,
                             .is_undoable = is_undoable};
     code.run = [](void* context, detail::Run& run) {
       return static_cast<System*>(context)->bodies[run.worker].run(run);

@@ -12,7 +12,7 @@ namespace {
 
 using detail::concat;
 
-std::optional<Routine> compile_declared(const planner::Environment& environment, sql::Invocation::Kind kind,
+std::optional<Routine> compile_declared(const Environment& environment, sql::Invocation::Kind kind,
                                         std::size_t position, sql::Diagnostics& diagnostics) {
   const sql::Schema& schema = environment.schema;
   switch (kind) {
@@ -73,7 +73,7 @@ Result<sql::Statement> bind_or_name(const sql::Schema& schema, const StatementTe
   return std::move(*bound);
 }
 
-std::optional<Routine> compile_statement(const planner::Environment& environment,
+std::optional<Routine> compile_statement(const Environment& environment,
                                          const sql::Statement& statement, sql::Diagnostics& diagnostics) {
   return match(
       statement,

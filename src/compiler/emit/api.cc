@@ -33,9 +33,9 @@ std::string then_comma(const std::string& list) { return list.empty() ? "" : lis
 
 }  // namespace
 
-ApiWriter::ApiWriter(const compiler::Compilation& compilation, std::string cpp_namespace)
-    : compilation_(compilation),
-      catalog_(compilation.catalog()),
+ApiWriter::ApiWriter(const loop::Module& unit, std::string cpp_namespace)
+    : unit_(unit),
+      catalog_(unit.catalog),
       qualifier_(concat("::", cpp_namespace, "::")),
       inner_("generated_" + std::move(cpp_namespace)) {
   std::replace(inner_.begin(), inner_.end(), ':', 'x');
@@ -62,7 +62,8 @@ std::string ApiWriter::tag_of(const loop::Program& query) const {
   };
   std::string name = cpp_name(query.name, NameScope::global);
   if (!is_type(name)) return name;
-  while (is_type(name) || any_named(compilation_.schema.queries, name)) name += '_';
+  const auto has_name = [&](const loop::Routine& other) { return other.program.name == name; };
+  while (is_type(name) || std::any_of(unit_.queries.begin(), unit_.queries.end(), has_name)) name += '_';
   return name;
 }
 
@@ -108,10 +109,10 @@ std::string ApiWriter::return_type(const loop::Program& program) const {
                                                               : concat("tidepool::Result<", value, ">");
 }
 
-std::string ApiWriter::return_type(const compiler::Routine& query) const {
+std::string ApiWriter::return_type(const loop::Routine& query) const {
   const std::string row = concat(qualifier_, tag_of(query.program), "::Row");
-  if (query.shape == sql::ResultShape::one) return concat("tidepool::Result<", row, ">");
-  return concat("tidepool::Result<std::", query.shape == sql::ResultShape::many ? "vector<" : "optional<",
+  if (query.shape == loop::ResultShape::one) return concat("tidepool::Result<", row, ">");
+  return concat("tidepool::Result<std::", query.shape == loop::ResultShape::many ? "vector<" : "optional<",
                 row, ">>");
 }
 
@@ -123,15 +124,15 @@ std::string ApiWriter::head(const loop::Program& program, const std::string& res
 
 void ApiWriter::write_declarations(CodeWriter& out) const {
   out.blank();
-  for (const compiler::Constant& constant : compilation_.constants) write_constant(out, constant);
+  for (const loop::Constant& constant : unit_.constants) write_constant(out, constant);
   out.blank();
-  for (const loop::Program& function : compilation_.functions)
+  for (const loop::Program& function : unit_.functions)
     out.line(head(function, return_type(function), ""), ";");
-  for (const compiler::Routine& query : compilation_.queries) write_rows(out, query.program);
+  for (const loop::Routine& query : unit_.queries) write_rows(out, query.program);
   write_database(out);
 }
 
-void ApiWriter::write_constant(CodeWriter& out, const compiler::Constant& constant) const {
+void ApiWriter::write_constant(CodeWriter& out, const loop::Constant& constant) const {
   const std::string name = cpp_name(constant.name, NameScope::global);
   std::string value = "{}";
   if (constant.value && constant.type.kind == TypeKind::binary) {
@@ -177,7 +178,7 @@ void ApiWriter::write_database(CodeWriter& out) const {
   out.open("class Database : public tidepool::Database");
   out.label("public:");
   out.line("static tidepool::Result<Database> open(tidepool::Options options = {});");
-  for (const compiler::Routine& query : compilation_.queries) {
+  for (const loop::Routine& query : unit_.queries) {
     const loop::Program& program = query.program;
     const std::string leading = then_comma(parameters(program, true));
     const std::string sink = concat("tidepool::detail::RowSink<", signature_of(program).row, ">");
@@ -192,12 +193,12 @@ void ApiWriter::write_database(CodeWriter& out) const {
     out.close();
   }
   out.blank();
-  for (const compiler::Routine& command : compilation_.commands) {
+  for (const loop::Routine& command : unit_.commands) {
     out.line(head(command.program, return_type(command.program), ""), ";");
   }
-  for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
+  for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
     if (!catalog_.systems[i].phase)
-      out.line(head(compilation_.systems[i].program, "tidepool::Status", ""), ";");
+      out.line(head(unit_.systems[i].program, "tidepool::Status", ""), ";");
   }
   out.blank();
   out.label("private:");
@@ -229,19 +230,19 @@ void ApiWriter::define_open_and_functions(CodeWriter& out) const {
   out.line("if (!opened) return std::move(opened).status();");
   out.line("return Database(std::move(*opened));");
   out.close();
-  for (const loop::Program& function : compilation_.functions) define_function(out, function);
+  for (const loop::Program& function : unit_.functions) define_function(out, function);
 }
 
 void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) const {
-  for (const compiler::Routine& query : compilation_.queries) {
+  for (const loop::Routine& query : unit_.queries) {
     if (is_wanted(query)) define_query(out, query);
   }
-  for (const compiler::Routine& command : compilation_.commands) {
+  for (const loop::Routine& command : unit_.commands) {
     if (is_wanted(command)) define_command(out, command.program);
   }
-  for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
-    const loop::Program& system = compilation_.systems[i].program;
-    if (catalog_.systems[i].phase || !is_wanted(compilation_.systems[i])) continue;
+  for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
+    const loop::Program& system = unit_.systems[i].program;
+    if (catalog_.systems[i].phase || !is_wanted(unit_.systems[i])) continue;
     out.blank();
     out.open(head(system, "tidepool::Status", "Database::"));
     if (system.arguments.columns.empty()) {
@@ -256,9 +257,9 @@ void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) cons
 }
 
 void ApiWriter::declare_query_traits(CodeWriter& out) const {
-  for (std::size_t i = 0; i < compilation_.queries.size(); ++i) {
-    const loop::Program& program = compilation_.queries[i].program;
-    const std::vector<Access>& access = compilation_.schema.queries[i].access;
+  for (std::size_t i = 0; i < unit_.queries.size(); ++i) {
+    const loop::Program& program = unit_.queries[i].program;
+    const std::vector<Access>& access = unit_.queries[i].access;
     const std::string leading =
         concat("(World& world", program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
     const std::string sink = concat("RowSink<", signature_of(program).row, ">");
@@ -275,7 +276,7 @@ void ApiWriter::declare_query_traits(CodeWriter& out) const {
     out.line("static constexpr std::array<Access, ", access.size(), "> kReads = {",
              access.empty() ? "" : concat("{", lines, "}"), "};");
     out.line("static constexpr bool kReadsDisk = ", reads_disk ? "true" : "false", ";");
-    out.line("static auto run", leading, ") -> ", return_type(compilation_.queries[i]), ";");
+    out.line("static auto run", leading, ") -> ", return_type(unit_.queries[i]), ";");
     out.line("static tidepool::Status run", leading, ", tidepool::detail::", sink, " sink);");
     out.line("template <class Visit>");
     out.open("static tidepool::Status run", leading, ", Visit&& visit)");
@@ -288,7 +289,7 @@ void ApiWriter::declare_query_traits(CodeWriter& out) const {
 }
 
 void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted) const {
-  for (const compiler::Routine& query : compilation_.queries) {
+  for (const loop::Routine& query : unit_.queries) {
     if (!is_wanted(query)) continue;
     const loop::Program& program = query.program;
     const std::string view = signature_of(program).row;
@@ -309,7 +310,7 @@ void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted)
       }
       copy += "}";
     }
-    const bool many = query.shape == sql::ResultShape::many;
+    const bool many = query.shape == loop::ResultShape::many;
     out.blank();
     out.open("auto ", leading, ") -> ", return_type(query));
     out.line("std::", many ? "vector<" : "optional<", row, "> result;");
@@ -317,12 +318,12 @@ void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted)
              many ? ".push_back(" : ".emplace(", many || copy == "view" ? "" : row, copy, "); };");
     out.line("TIDEPOOL_TRY(QueryTraits::run(world, ", then_comma(parameters(program, false)),
              "tidepool::detail::RowSink<", view, ">(&keep)));");
-    out.line(query.shape == sql::ResultShape::one ? "return std::move(*result);" : "return result;");
+    out.line(query.shape == loop::ResultShape::one ? "return std::move(*result);" : "return result;");
     out.close();
   }
 }
 
-void ApiWriter::define_query(CodeWriter& out, const compiler::Routine& query) const {
+void ApiWriter::define_query(CodeWriter& out, const loop::Routine& query) const {
   const loop::Program& program = query.program;
   const std::string run = concat("return tidepool::detail::QueryTraits<", qualifier_, tag_of(program),
                                  ">::run(tidepool::Database::world()",

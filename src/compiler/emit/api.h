@@ -4,18 +4,18 @@
 #include <functional>
 #include <string>
 
-#include "src/compiler/driver/compilation.h"
+#include "src/compiler/ir/module.h"
 #include "src/compiler/emit/code_writer.h"
-#include "src/compiler/emit/routine_writer.h"
+#include "src/compiler/emit/function.h"
 
 namespace tidepool::emit {
 
 class ApiWriter {
  public:
   /// Picks the routines of one source file.
-  using Selection = std::function<bool(const compiler::Routine&)>;
+  using Selection = std::function<bool(const loop::Routine&)>;
 
-  ApiWriter(const compiler::Compilation& compilation, std::string cpp_namespace);
+  ApiWriter(const loop::Module& unit, std::string cpp_namespace);
 
   /// The namespace inside `tidepool::detail` that holds the loops.
   const std::string& inner_namespace() const { return inner_; }
@@ -44,18 +44,18 @@ class ApiWriter {
   std::string packed_arguments(const loop::Program& program) const;
   std::string entry(const loop::Program& program) const;
   std::string return_type(const loop::Program& program) const;
-  std::string return_type(const compiler::Routine& query) const;
+  std::string return_type(const loop::Routine& query) const;
   std::string head(const loop::Program& program, const std::string& result, std::string_view owner) const;
 
-  void write_constant(CodeWriter& out, const compiler::Constant& constant) const;
+  void write_constant(CodeWriter& out, const loop::Constant& constant) const;
   void write_rows(CodeWriter& out, const loop::Program& query) const;
   void write_database(CodeWriter& out) const;
-  void define_query(CodeWriter& out, const compiler::Routine& query) const;
+  void define_query(CodeWriter& out, const loop::Routine& query) const;
   void define_command(CodeWriter& out, const loop::Program& command) const;
   void define_function(CodeWriter& out, const loop::Program& function) const;
   std::string keep_result(CodeWriter& out, const loop::Program& program) const;
 
-  const compiler::Compilation& compilation_;
+  const loop::Module& unit_;
   const Catalog& catalog_;
   std::string qualifier_;
   std::string inner_;

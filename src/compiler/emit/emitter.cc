@@ -53,31 +53,31 @@ std::string sharing_text(const detail::Sharing& sharing) {
       ", .has_positions = ", sharing.has_positions ? "true" : "false",
       ", .driver = ", braced(sharing.driver, table), ", .counters = ", braced(sharing.counters, counter),
       ", .probes = ", braced(sharing.probes, probe), ", .scans = ", braced(sharing.scans, table),
-      ", .grids = ", braced(sharing.grids, probe), ", .unfused = ", string_literal(sharing.unfused), "}");
+      ", .grids = ", braced(sharing.grids, probe), ", .may_fuse = ", sharing.may_fuse ? "true" : "false", ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
 // Writes one source file. Routines never call each other, so each is whole in the part that it is dealt to.
 class Emitter {
  public:
-  Emitter(const compiler::Compilation& compilation, const Target& target, std::size_t part)
-      : compilation_(compilation),
-        catalog_(compilation.catalog()),
+  Emitter(const loop::Module& unit, const Target& target, std::size_t part)
+      : unit_(unit),
+        catalog_(unit.catalog),
         target_(target),
         part_(part),
-        api_(compilation, target.cpp_namespace),
+        api_(unit, target.cpp_namespace),
         cells_(catalog_),
         inner_("tidepool::detail::" + api_.inner_namespace()) {
-    for (const loop::Program& function : compilation.functions) {
+    for (const loop::Program& function : unit.functions) {
       if (part == 0) programs_.push_back(&function);
     }
     std::size_t dealt = 0;
-    for (const auto* routines : {&compilation.systems, &compilation.queries, &compilation.commands}) {
-      for (const compiler::Routine& routine : *routines) {
+    for (const auto* routines : {&unit.systems, &unit.queries, &unit.commands}) {
+      for (const loop::Routine& routine : *routines) {
         // The first part has the catalog, so it is dealt to last.
         if (++dealt % target.parts != part) continue;
         programs_.push_back(&routine.program);
         if (routine.condition) programs_.push_back(&*routine.condition);
-        if (loop::uses_vectors(catalog_, routine.program)) vectorised_.push_back(&routine.program);
+        if (loop::uses_vectors(routine.program)) vectorised_.push_back(&routine.program);
       }
     }
   }
@@ -142,7 +142,7 @@ class Emitter {
     out.line("}  // namespace", name.empty() ? "" : " ", name);
   }
 
-  bool holds(const compiler::Routine& routine) const {
+  bool holds(const loop::Routine& routine) const {
     return std::find(programs_.begin(), programs_.end(), &routine.program) != programs_.end();
   }
 
@@ -150,7 +150,7 @@ class Emitter {
     return std::find(vectorised_.begin(), vectorised_.end(), program) != vectorised_.end();
   }
 
-  static std::string filter_name(const compiler::IndexFilter& filter) {
+  static std::string filter_name(const loop::IndexFilter& filter) {
     return concat("filter_", filter.table, "_", filter.index);
   }
 
@@ -162,15 +162,14 @@ class Emitter {
     }
     in_namespace(out, "scalar", [&] {
       for (const loop::Program* program : programs_) {
-        RoutineWriter writer(out, catalog_, *program, api_.signature_of(*program), cells_, false);
-        writer.write_support();
-        writer.write_function();
+        const Signature signature = api_.signature_of(*program);
+        write_support(out, *program, signature, cells_);
+        write_function(out, loop::without_vectors(*program), signature, cells_);
       }
       if (part_ != 0) return;
-      for (const compiler::View& view : compilation_.views) write_view_functions(out, catalog_, view, cells_);
-      for (const compiler::IndexFilter& filter : compilation_.index_filters) {
-        RoutineWriter(out, catalog_, filter.program, {filter_name(filter), "", "FilterResult"}, cells_, false)
-            .write_function();
+      for (const loop::View& view : unit_.views) write_view_functions(out, view, cells_);
+      for (const loop::IndexFilter& filter : unit_.index_filters) {
+        write_function(out, filter.program, {filter_name(filter), "", "FilterResult"}, cells_);
       }
     });
     out.line("}  // namespace");
@@ -203,7 +202,7 @@ class Emitter {
     for (const loop::Program* program : vectorised_) {
       Signature signature = api_.signature_of(*program);
       signature.prefix = "vector_";
-      RoutineWriter(out, catalog_, *program, signature, cells_, true).write_function();
+      write_function(out, *program, signature, cells_);
     }
     out.blank();
     out.line("#else");
@@ -243,18 +242,18 @@ class Emitter {
     out.blank();
     out.open("TIDEPOOL_RUN_ONCE void add_part_", part_, "(Program& program, const Options& options)");
     if (!vectorised_.empty()) out.line("hwy::GetChosenTarget().Update(hwy::SupportedTargets());");
-    for (std::size_t i = 0; i < compilation_.systems.size(); ++i) {
-      const compiler::Routine& system = compilation_.systems[i];
+    for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
+      const loop::Routine& system = unit_.systems[i];
       if (!holds(system)) continue;
       out.line("program.systems[", i, "] = {", chosen_form(system.program, "options.force_scalar"), ", ",
                system.condition ? chosen_form(*system.condition, "options.force_scalar") : "nullptr",
                ", nullptr,");
       out.line("    ", string_literal(system.schedule_text), ",");
-      out.line("    ", sharing_text(system.sharing), "};");
+      out.line("    ", sharing_text(system.program.sharing), "};");
     }
-    for (std::size_t i = 0; i < compilation_.commands.size(); ++i) {
-      if (!holds(compilation_.commands[i])) continue;
-      const loop::Program& program = compilation_.commands[i].program;
+    for (std::size_t i = 0; i < unit_.commands.size(); ++i) {
+      if (!holds(unit_.commands[i])) continue;
+      const loop::Program& program = unit_.commands[i].program;
       out.line("program.commands[", i, "] = {", string_literal(program.name), ", call_", program.name,
                ", nullptr, ", program.arguments.size, ", ",
                braced(loop::text_offsets_of(program.arguments),
@@ -267,19 +266,19 @@ class Emitter {
   void write_program(CodeWriter& out) const {
     out.blank();
     write_catalog(out, catalog_, "make_catalog");
-    for (const compiler::View& view : compilation_.views) write_view_code(out, view);
+    for (const loop::View& view : unit_.views) write_view_code(out, view);
     out.blank();
     out.open("TIDEPOOL_RUN_ONCE Program make_program(const Options& options)");
     out.line("Program program{.catalog = make_catalog()};");
-    out.line("program.systems.resize(", compilation_.systems.size(), ");");
-    out.line("program.commands.resize(", compilation_.commands.size(), ");");
+    out.line("program.systems.resize(", unit_.systems.size(), ");");
+    out.line("program.commands.resize(", unit_.commands.size(), ");");
     for (std::size_t part = 0; part < target_.parts; ++part)
       out.line("add_part_", part, "(program, options);");
-    for (const compiler::IndexFilter& filter : compilation_.index_filters) {
+    for (const loop::IndexFilter& filter : unit_.index_filters) {
       out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,
                ", run_filter<scalar::", filter_name(filter), ">});");
     }
-    for (const compiler::View& view : compilation_.views)
+    for (const loop::View& view : unit_.views)
       out.line("program.views.push_back(", view_maker(view), "());");
     out.line("return program;");
     out.close();
@@ -292,7 +291,7 @@ class Emitter {
     out.blank();
     out.line("namespace {");
     for (const loop::Program* program : programs_) write_entry_point(out, *program);
-    for (const compiler::Routine& command : compilation_.commands) {
+    for (const loop::Routine& command : unit_.commands) {
       if (holds(command)) api_.write_queued_call(out, command.program);
     }
     if (part_ == 0) write_program(out);
@@ -300,7 +299,7 @@ class Emitter {
     out.line("}  // namespace");
     write_registration(out);
     out.line("}  // namespace ", inner_);
-    const auto is_here = [this](const compiler::Routine& routine) { return holds(routine); };
+    const auto is_here = [this](const loop::Routine& routine) { return holds(routine); };
     in_namespace(out, target_.cpp_namespace, [&] {
       if (part_ == 0) api_.define_open_and_functions(out);
       api_.define_methods(out, is_here);
@@ -308,7 +307,7 @@ class Emitter {
     in_namespace(out, "tidepool::detail", [&] { api_.define_query_traits(out, is_here); });
   }
 
-  const compiler::Compilation& compilation_;
+  const loop::Module& unit_;
   const Catalog& catalog_;
   const Target& target_;
   std::size_t part_;
@@ -332,7 +331,7 @@ std::string source_name(const Target& target, std::size_t part) {
   return concat(target.file_name, part == 0 ? "" : concat(".", part), ".cc");
 }
 
-Result<Files> generate(const compiler::Compilation& compilation, const Target& target) {
+Result<Files> generate(const loop::Module& unit, const Target& target) {
   if (!is_namespace(target.cpp_namespace)) {
     return Status(Code::invalid_argument,
                   concat("`", target.cpp_namespace,
@@ -343,10 +342,10 @@ Result<Files> generate(const compiler::Compilation& compilation, const Target& t
                   concat("C++ cannot include a file named `", target.file_name,
                          "`; rename the schema without quotes, angle brackets or backslashes"));
   }
-  Emitter first(compilation, target, 0);
+  Emitter first(unit, target, 0);
   Files files{first.header(), first.source()};
   for (std::size_t part = 1; part < target.parts; ++part)
-    files.parts.push_back(Emitter(compilation, target, part).source());
+    files.parts.push_back(Emitter(unit, target, part).source());
   return files;
 }
 

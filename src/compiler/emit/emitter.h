@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/driver/compilation.h"
+#include "src/compiler/ir/module.h"
 
 namespace tidepool::emit {
 
@@ -31,6 +31,6 @@ std::string source_name(const Target& target, std::size_t part);
 std::string default_namespace(const std::string& file_name);
 
 /// Fails if the namespace is not one that C++ allows, or the file's name cannot be included.
-Result<Files> generate(const compiler::Compilation& compilation, const Target& target);
+Result<Files> generate(const loop::Module& unit, const Target& target);
 
 }  // namespace tidepool::emit

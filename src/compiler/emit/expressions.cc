@@ -1,9 +1,12 @@
 // Scalar expressions and cells as C++.
+#include "src/compiler/emit/expressions.h"
+
+#include <absl/strings/str_join.h>
+
 #include <array>
 
-#include "sql/bound_expr.h"
 #include "src/compiler/emit/names.h"
-#include "src/compiler/emit/routine_writer.h"
+#include "src/compiler/ir/op_traits.h"
 
 namespace tidepool::emit {
 namespace {
@@ -56,63 +59,7 @@ std::string through_codec(const std::string& codec, const std::string& address, 
 
 }  // namespace
 
-std::string_view cpp_kind(Kind kind) {
-  constexpr std::array kNames = {"bool",          "std::int8_t",  "std::uint8_t",  "std::int16_t",
-                                 "std::uint16_t", "std::int32_t", "std::uint32_t", "std::int64_t",
-                                 "std::uint64_t", "float",        "double",        "std::string_view"};
-  return kNames[static_cast<std::size_t>(kind)];
-}
-
-std::string codec_of(const Type& type) {
-  if (type.kind == TypeKind::inline_string) return concat("InlineText<", type.length, ">");
-  if (type.kind == TypeKind::guid) return "GuidText";
-  return std::string(is_view(type) ? "TextCell" : cpp_kind(loop::kind_of(type)));
-}
-
-std::vector<std::string> member_names(const loop::Record& record) {
-  std::vector<std::string> names;
-  std::set<std::string> taken;
-  for (const loop::Column& column : record.columns) {
-    // A column that a console query left unnamed, or named `alias.column`, is no identifier yet.
-    const bool is_word =
-        column.name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") ==
-        std::string::npos;
-    std::string name =
-        is_word && column.name[0] > '9' ? cpp_name(column.name) : Identifiers().any(column.name);
-    while (!taken.insert(name).second) name += '_';
-    names.push_back(std::move(name));
-  }
-  return names;
-}
-
-const detail::TableLayout& CellNames::layout(TableIndex table) {
-  const auto [entry, is_new] = layouts_.try_emplace(table);
-  if (is_new) entry->second = detail::lay_out_table(catalog_, catalog_.tables[table]);
-  return entry->second;
-}
-
-std::string CellNames::name(TableIndex table, const loop::Cell& cell) {
-  const auto [entry, is_new] = entries_.try_emplace({table, cell.column, cell.offset});
-  if (is_new) {
-    const TableInfo& info = catalog_.tables[table];
-    const detail::ColumnLayout& column = layout(table).columns[cell.column];
-    entry->second = {identifiers_.any(concat(info.name, "_", info.columns[cell.column].name, cell.path)),
-                     concat("Cell<", codec_of(cell.type), ", ", column.record_offset + cell.offset, ", ",
-                            column.offset + cell.offset, ", ", column.stride,
-                            loop::has_column_arrays(info) ? concat(", ", cell.column) : "", ">")};
-  }
-  return "cell::" + entry->second.name;
-}
-
-void CellNames::write(CodeWriter& out) const {
-  out.comment("Each cell's type, its offset in a record, and its offset and stride in a block of rows.");
-  out.line("namespace cell {");
-  for (const auto& [key, entry] : entries_) out.line("using ", entry.name, " = ", entry.type, ";");
-  out.line("}  // namespace cell");
-}
-
-std::string RoutineWriter::text(const loop::Expr& expr) {
-  if (expr.get() == known_mark_) return "true";
+std::string ExprPrinter::text(const loop::Expr& expr) const {
   const loop::Node& node = *expr;
   const auto number = static_cast<std::uint32_t>(node.number);
   if (const std::string_view symbol = infix(node); !symbol.empty()) {
@@ -126,15 +73,15 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
   }
   constexpr std::array kFrameValues = {"now.dt", "now.fixed_dt", "now.alpha", "now.frame", "now.fixed_tick"};
   switch (node.op) {
-    case Op::constant: return constant(catalog_, node);
-    case Op::variable: return variables_[number];
+    case Op::constant: return constant(locals_.catalog(), node);
+    case Op::variable: return locals_.variable(number);
     case Op::load: return load(number, node.cell);
-    case Op::found: return concat("static_cast<bool>(", rows_[number], ")");
-    case Op::row_id: return concat("static_cast<", cpp_kind(node.kind), ">(", rows_[number], ".id)");
+    case Op::found: return concat("static_cast<bool>(", locals_.row(number), ")");
+    case Op::row_id: return concat("static_cast<", cpp_kind(node.kind), ">(", locals_.row(number), ".id)");
     case Op::row_handle:
-      if (catalog_.tables[program_.rows[number].source].layout == Layout::aligned)
-        return concat("aligned_handle(", rows_[number], ")");
-      return concat("index_key(", tables_.at(program_.rows[number].source).view, ".handle_of(", rows_[number],
+      if (locals_.table_info(number).layout == Layout::aligned)
+        return concat("aligned_handle(", locals_.row(number), ")");
+      return concat("index_key(", locals_.table_of(number).view, ".handle_of(", locals_.row(number),
                     ".id))");
     case Op::changed:
     case Op::added:
@@ -143,76 +90,72 @@ std::string RoutineWriter::text(const loop::Expr& expr) {
                     text(node.operands[0]), ").id)");
     case Op::frame: return kFrameValues[number];
     case Op::table_size:
-      return concat("static_cast<std::int64_t>(", tables_.at(program_.rows[number].source).table,
-                    program_.rows[number].including_disabled ? ".size_including_disabled())" : ".size())");
+      return concat("static_cast<std::int64_t>(", locals_.table_of(number).table,
+                    locals_.row_info(number).including_disabled ? ".size_including_disabled())" : ".size())");
     case Op::view_failed: return concat("!world.saved(", number, ").status().ok()");
-    case Op::is_member: return concat(buffers_[number], ".has_member(", text(node.operands[0]), ")");
+    case Op::parents_first: return locals_.table(number).table + ".has_parents_first()";
+    case Op::is_member: return concat(locals_.buffer(number).name, ".has_member(", text(node.operands[0]), ")");
     case Op::convert: return concat("op::convert<", cpp_kind(node.kind), ">(", text(node.operands[0]), ")");
     case Op::logical_not: return negated(node.operands[0]);
-    default: break;
+    case Op::select:
+      return concat(operand(node.operands[0]), " ? ", operand(node.operands[1]), " : ", operand(node.operands[2]));
+    default: return concat("op::", loop::name_of(node.op), "(", list(node.operands), ")");
   }
-  std::string arguments;
-  for (std::size_t i = 0; i < node.operands.size(); ++i) {
-    if (i > 0) arguments += node.op != Op::select ? ", " : i == 1 ? " ? " : " : ";
-    arguments += node.op == Op::select ? operand(node.operands[i]) : text(node.operands[i]);
-  }
-  return node.op == Op::select ? arguments : concat("op::", loop::name_of(node.op), "(", arguments, ")");
 }
 
-std::string RoutineWriter::operand(const loop::Expr& expr) {
+std::string ExprPrinter::list(const std::vector<loop::Expr>& exprs) const {
+  return absl::StrJoin(exprs, ", ", [this](std::string* out, const loop::Expr& expr) { *out += text(expr); });
+}
+
+std::string ExprPrinter::operand(const loop::Expr& expr) const {
   const bool is_loose = expr->op == Op::select || expr->op == Op::logical_not || !infix(*expr).empty();
   return is_loose ? concat("(", text(expr), ")") : text(expr);
 }
 
-std::string RoutineWriter::negated(const loop::Expr& expr) {
+std::string ExprPrinter::negated(const loop::Expr& expr) const {
   if (expr->op == Op::logical_not) return text(expr->operands[0]);
-  if (expr->op == Op::found) return "!" + rows_[expr->number];
-  const bool is_ordered =
-      expr->op >= Op::less && expr->op <= Op::greater_equal && !loop::is_float(expr->operands[0]->kind);
-  if (is_ordered) {
-    // The four orderings are listed so that opposites mirror each other.
-    const int opposite =
-        static_cast<int>(Op::less) + static_cast<int>(Op::greater_equal) - static_cast<int>(expr->op);
-    return text(loop::compare(static_cast<Op>(opposite), expr->operands[0], expr->operands[1]));
-  }
+  if (expr->op == Op::found) return "!" + locals_.row(static_cast<loop::RowId>(expr->number));
+  if (const std::optional<Op> opposite = loop::opposite_ordering(expr->op);
+      opposite && !loop::is_float(expr->operands[0]->kind))
+    return text(loop::compare(*opposite, expr->operands[0], expr->operands[1]));
   if (expr->op == Op::equal) return text(loop::compare(Op::not_equal, expr->operands[0], expr->operands[1]));
   return "!" + operand(expr);
 }
 
-std::string RoutineWriter::extra(const loop::Cell& cell, std::string_view separator) {
+std::string ExprPrinter::extra(const loop::Cell& cell, std::string_view separator) const {
   return cell.extra ? concat(separator, operand(cell.extra)) : "";
 }
 
-std::string RoutineWriter::load(loop::RowId row, const loop::Cell& cell) {
-  const loop::Row& info = program_.rows[row];
+std::string ExprPrinter::load(loop::RowId row, const loop::Cell& cell) const {
+  const loop::Row& info = locals_.row_info(row);
   switch (info.of) {
     case loop::Row::Of::table: {
-      const auto column = columns_.find({info.source, cell.column});
-      return concat(cells_.name(info.source, cell), "::get(",
-                    column != columns_.end() ? column->second + ", " : "", rows_[row], extra(cell, ", "),
+      const std::string* column = locals_.column(row, cell);
+      return concat(locals_.cell(row, cell), "::get(", column != nullptr ? *column + ", " : "", locals_.row(row), extra(cell, ", "),
                     ")");
     }
-    case loop::Row::Of::buffer: return concat(rows_[row], "->", fields_[info.source][cell.column]);
-    case loop::Row::Of::shadow: return in_bytes(rows_[row], 0, cell);
+    case loop::Row::Of::buffer: return concat(locals_.row(row), "->", locals_.buffer(info.source).fields[cell.column]);
+    case loop::Row::Of::shadow: return in_bytes(locals_.row(row), 0, cell);
     case loop::Row::Of::arguments: break;
   }
-  if (signature_.arguments.empty())
-    return in_bytes("arguments", program_.arguments.offsets[cell.column], cell);
-  return member("arguments", program_.arguments, cell);
+  if (locals_.signature().arguments.empty())
+    return in_bytes("arguments", locals_.program().arguments.offsets[cell.column], cell);
+  return member("arguments", locals_.program().arguments, cell);
 }
 
-std::string RoutineWriter::in_bytes(const std::string& bytes, std::uint32_t offset, const loop::Cell& cell,
-                                    const std::string& value) {
+std::string ExprPrinter::in_bytes(const std::string& bytes, std::uint32_t offset, const loop::Cell& cell,
+                                    const std::string& value) const {
   offset += cell.offset;
   return through_codec(codec_of(cell.type),
                        concat(bytes, offset != 0 ? concat(" + ", offset) : "", extra(cell, " + ")), value);
 }
 
-std::string RoutineWriter::member(const std::string& object, const loop::Record& record,
-                                  const loop::Cell& cell, const std::string& value) {
+std::string ExprPrinter::member(const std::string& object, const loop::Record& record,
+                                  const loop::Cell& cell, const std::string& value) const {
   const Type& type = record.columns[cell.column].type;
   const std::string name = concat(object, ".", member_names(record)[cell.column]);
-  if (!type.nullable && (type.kind <= TypeKind::float64 || type.kind == TypeKind::string)) {
+  // A member of a plain type is the scalar itself.
+  if (!type.nullable && type.kind == loop::type_of(loop::kind_of(cell.type)).kind) {
     return value.empty() ? name : concat(name, " = ", value);
   }
   const std::string bytes = concat("bytes_of(", name, ")");

@@ -1,6 +1,8 @@
 // Spells plain data as C++ initialisers.
 #pragma once
 
+#include <absl/strings/str_join.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,9 +14,8 @@ namespace tidepool::emit {
 
 template <class Item, class Spell>
 std::string braced(const std::vector<Item>& items, Spell spell) {
-  std::string text;
-  for (const Item& item : items) text += detail::concat(text.empty() ? "" : ", ", spell(item));
-  return detail::concat("{", text, "}");
+  const auto add = [&](std::string* out, const Item& item) { *out += spell(item); };
+  return "{" + absl::StrJoin(items, ", ", add) + "}";
 }
 
 inline std::string number(std::uint64_t value) { return detail::concat(value, value > INT32_MAX ? "U" : ""); }

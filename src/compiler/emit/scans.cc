@@ -1,173 +1,315 @@
-// What the scans of queries need as C++: totals in lanes, sums with no branch, and persistent rows on
-// vectors.
-#include <set>
+// Scans of chunks and of resident slots as C++.
+#include "src/compiler/emit/scans.h"
 
-#include "src/compiler/emit/routine_writer.h"
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cassert>
 
 namespace tidepool::emit {
+namespace {
 
 using detail::concat;
 using loop::Op;
 
-void RoutineWriter::open_totals(const loop::VectorPlan& plan) {
-  const std::string lanes = concat("detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">");
-  totals_type_ = concat("detail::HWY_NAMESPACE::Totals<", plan.lane_bytes, ">");
-  lane_totals_.clear();
-  for (const loop::Reduction& step : plan.reductions) {
-    const std::string& variable = variables_[step.variable];
-    const std::string& name = lane_totals_[step.variable] = identifiers_.local(variable + "_lanes");
-    const std::string first = step.op == Op::add ? text(loop::zero(step.term->kind)) : variable;
+bool is_whole(const loop::Loop& node) { return node.vectors && node.vectors->form == loop::Vectors::Form::whole; }
+
+std::string lanes_class(const loop::Loop& node) {
+  return concat("detail::HWY_NAMESPACE::Lanes<", node.vectors->lane_bytes, ">");
+}
+
+}  // namespace
+
+LaneWriter::Totals ScanWriter::open_totals(const loop::Loop& node) {
+  if (!node.vectors) return {};
+  LaneWriter::Totals totals{concat("detail::HWY_NAMESPACE::Totals<", node.vectors->lane_bytes, ">")};
+  for (const loop::Reduction& step : node.vectors->reductions) {
+    const std::string& variable = locals_.variable(step.variable);
+    const std::string& name = totals.vectors[step.variable] = locals_.fresh(variable + "_lanes");
+    const std::string first = step.op == Op::add ? exprs_.text(loop::zero(step.term->kind)) : variable;
     out_.line("auto ", name, " = ",
-              step.counts() ? totals_type_ + "::no_rows()" : concat(lanes, "::splat(", first, ")"), ";");
+              step.counts() ? totals.helper + "::no_rows()" : concat(lanes_class(node), "::splat(", first, ")"), ";");
+  }
+  return totals;
+}
+
+void ScanWriter::close_totals(const loop::Loop& node, const LaneWriter::Totals& totals) {
+  if (!node.vectors) return;
+  for (const loop::Reduction& step : node.vectors->reductions) {
+    const std::string& variable = locals_.variable(step.variable);
+    out_.line(variable, " = ", totals.helper, "::fold(", variable, ", ", totals.vectors.at(step.variable), ", op::",
+              loop::name_of(step.op), "<", cpp_kind(step.term->kind), ">);");
   }
 }
 
-void RoutineWriter::write_total(const loop::Reduction& step, const std::string& live) {
-  const std::string& name = lane_totals_.at(step.variable);
-  if (step.counts()) return out_.line(name, " = ", totals_type_, "::count(", name, ", ", live, ");");
-  out_.line(name, " = L::select(", live, ", L::", loop::name_of(step.op), "(", name, ", ", lanes(step.term),
-            "), ", name, ");");
-}
+// Ephemeral tables.
 
-void RoutineWriter::close_totals(const loop::VectorPlan& plan) {
-  for (const loop::Reduction& step : plan.reductions) {
-    const std::string& variable = variables_[step.variable];
-    out_.line(variable, " = ", totals_type_, "::fold(", variable, ", ", lane_totals_.at(step.variable),
-              ", op::", loop::name_of(step.op), "<", cpp_kind(step.term->kind), ">);");
+struct ScanWriter::ChunkScan {
+  const loop::Chunks& source;
+  const loop::Loop& node;
+  /// The loops' variables.
+  std::string chunk;
+  std::string word;
+  std::string index;
+  LaneWriter::Totals totals;
+  /// The chunk's rows, for each of the scan's.
+  std::vector<std::string> chunk_rows;
+  /// The bits of the chunk's words that may have rows, and of the word's rows.
+  std::string words;
+  std::string bits;
+
+  std::string first() const { return word + " * kWordRows"; }
+};
+
+void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
+  if (source.in_runs) return scan_in_runs(source.rows[0], node);
+  ChunkScan scan{source, node, locals_.fresh("chunk"), locals_.fresh("word"), locals_.fresh("index")};
+  if (node.drives) count_table(source.rows[0]);
+  scan.totals = open_totals(node);
+  open_chunk(scan);
+  if (!scan.totals.vectors.empty() && !node.drives) reduce_full_chunk(scan);
+  const loop::Filters filters = loop::filters_of(node);
+  const std::string is_rare = filters.conditions.empty() ? "" : locals_.fresh("is_rare");
+  if (!filters.conditions.empty()) out_.line("bool ", is_rare, " = true;");
+  out_.open("for (const std::uint32_t ", scan.word, " : SetBits(", scan.words, "))");
+  if (node.vectors) out_.line("using L = ", lanes_class(node), ";");
+  if (is_whole(node)) {
+    write_whole_word(scan);
+  } else {
+    const std::string rows = node.vectors ? filter_word(scan, filters, is_rare) : scan.bits;
+    out_.open("for (const std::uint32_t ", scan.index, " : SetBits(", rows, ", ", scan.first(), "))");
+    declare_rows(scan);
+    for (const loop::Declare& declaration : filters.declarations) blocks_.write(declaration);
+    blocks_.finish_loop(node, *filters.rest, locals_.row(source.rows[0]) + ".id");
   }
-  lane_totals_.clear();
+  out_.close();
+  out_.close();
+  close_totals(node, scan.totals);
 }
 
-std::string RoutineWriter::cells_used(const loop::Block& body, loop::RowId row) {
-  const TableIndex table = program_.rows[row].source;
-  std::set<std::string> cells;
-  loop::for_each_statement(body, [&](const loop::Statement& statement) {
-    const auto* store = std::get_if<loop::Store>(&statement.node);
-    if (store != nullptr && store->row == row) cells.insert(cells_.name(table, store->cell));
-    loop::for_each_expr(statement, [&](const loop::Expr& expr) {
-      loop::for_each_node(expr, [&](const loop::Node& part) {
-        if (part.op == Op::load && part.number == row) cells.insert(cells_.name(table, part.cell));
-      });
-    });
-  });
-  std::string list;
-  for (const std::string& cell : cells) list += concat(list.empty() ? "" : ", ", cell);
-  return list;
+void ScanWriter::scan_in_runs(loop::RowId row, const loop::Loop& node) {
+  const std::string& table = locals_.table_of(row).table;
+  const std::string chunk = locals_.fresh("chunk");
+  const std::string index = locals_.fresh("index");
+  const std::string runs = locals_.fresh("runs");
+  count_rows(node, table + ".size()");
+  out_.open("for (const Chunk* ", chunk, " : ", table, ".chunks())");
+  out_.open("for (VisibleRuns ", runs, "(*", chunk, "); ", runs, ".next();)");
+  out_.open("for (std::uint32_t ", index, " = ", runs, ".begin; ", index, " < ", runs, ".end; ++", index, ")");
+  out_.line("const RowRef ", locals_.row(row), " = ", runs, ".row(", index, ");");
+  blocks_.finish_loop(node, node.body, locals_.row(row) + ".id");
+  out_.close();
+  out_.close();
 }
 
-std::string RoutineWriter::declare_marks(const loop::Chunks& source, const loop::Loop& node,
-                                         const std::string& chunk) {
+void ScanWriter::open_chunk(ChunkScan& scan) {
+  const std::vector<loop::RowId>& rows = scan.source.rows;
+  const std::string tables =
+      absl::StrJoin(rows, ", ", [&](std::string* out, loop::RowId row) { *out += locals_.table_of(row).table; });
+  std::string chunks = concat(rows.size() == 1 ? tables : concat("detail::fewest_chunks(", tables, ")"), ".chunks()");
+  if (scan.node.drives) chunks = concat("run.slice.chunks(", chunks, ")");
+  if (is_whole(scan.node)) chunks = concat("FromEitherEnd(", chunks, scan.node.drives ? ", run.descends)" : ", true)");
+  out_.open("for (const Chunk* ", scan.chunk, " : ", chunks, ")");
+  std::vector<std::string> words;
+  std::vector<std::string> bits;
+  for (const loop::RowId row : rows) {
+    const bool sees_disabled = locals_.row_info(row).including_disabled;
+    const std::string& view = locals_.table_of(row).view;
+    const std::string& name = scan.chunk_rows.emplace_back(locals_.fresh(locals_.row(row) + "_chunk"));
+    out_.line("const ChunkRows ", name, "(", view, ", ",
+              rows.size() == 1 ? "*" + scan.chunk : concat(view, ".chunk(", scan.chunk, "->number)"), ");");
+    words.push_back(concat(name, sees_disabled ? "->used" : "->summary"));
+    bits.push_back(concat(name, sees_disabled ? "->present[" : "->visible[", scan.word, "]"));
+  }
+  scan.words = absl::StrJoin(words, " & ");
+  scan.bits = absl::StrJoin(bits, " & ");
+  if (scan.source.mark) narrow_to_marks(scan);
+  if (scan.node.drives) scan.words += concat(" & run.slice.words(*", scan.chunk, ")");
+}
+
+// Marked rows are scattered, so it also asks early for those of a later chunk.
+void ScanWriter::narrow_to_marks(ChunkScan& scan) {
+  const loop::Node& mark = *scan.source.mark;
   const auto page = [&](const std::string& number) {
-    return concat(tables_.at(static_cast<TableIndex>(source.mark->number)).table,
-                  ".changes().page(Mark::", source.mark->op == Op::changed ? "changed, " : "added, ", number,
-                  ")");
+    return concat(locals_.table(static_cast<TableIndex>(mark.number)).table, ".changes().page(Mark::",
+                  mark.op == Op::changed ? "changed, " : "added, ", number, ")");
   };
-  const std::string later = chunk + "->number + 2";
-  for (const loop::RowId row : source.rows) {
-    const TableIndex table = program_.rows[row].source;
-    if (catalog_.tables[table].layout != Layout::aligned) continue;
-    out_.line("detail::prefetch_marked<", cells_used(node.body, row), ">(", tables_.at(table).view, ", ",
-              page(later), ", ", later, ");");
+  const std::string later = scan.chunk + "->number + 2";
+  for (const loop::RowId row : scan.source.rows) {
+    if (locals_.table_info(row).layout != Layout::aligned) continue;
+    out_.line("detail::prefetch_marked<", locals_.cells_used(scan.node.body, row), ">(", locals_.table_of(row).view,
+              ", ", page(later), ", ", later, ");");
   }
-  std::string marks = identifiers_.local("marks");
-  out_.line("const MarkPage& ", marks, " = ", page(chunk + "->number"), ";");
-  return marks;
+  const std::string marks = locals_.fresh("marks");
+  out_.line("const MarkPage& ", marks, " = ", page(scan.chunk + "->number"), ";");
+  scan.words = concat(marks, ".summary & ", scan.words);
+  scan.bits += concat(" & ", marks, ".words[", scan.word, "]");
 }
 
-void RoutineWriter::gather_full_chunk(const loop::Chunks& source, const loop::Loop& node,
-                                      const loop::VectorPlan& plan, const ChunkNames& names,
-                                      const std::function<void()>& declare_lanes) {
-  lane_rows_ = {source.rows.begin(), source.rows.end()};
-  lane_variables_.clear();
-  lane_probes_.clear();
-  out_.open("if (", totals_type_, "::is_full([&](std::size_t ", names.word, ") HWY_ATTR { return ",
-            names.bits, "; }))");
-  out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");
-  out_.open(totals_type_, "::each([&](std::size_t ", names.index, ", auto live) HWY_ATTR");
-  declare_lanes();
-  write_lanes(node.body, "live");
+void ScanWriter::declare_rows(const ChunkScan& scan) {
+  for (std::size_t i = 0; i < scan.chunk_rows.size(); ++i)
+    out_.line("const RowRef ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], "[", scan.index, "];");
+}
+
+void ScanWriter::declare_lanes(const ChunkScan& scan) {
+  for (std::size_t i = 0; i < scan.chunk_rows.size(); ++i)
+    out_.line("const LaneRow ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], ".lanes(", scan.index, ");");
+}
+
+// A chunk with no gap needs no look at each word, which costs as much as a count does.
+void ScanWriter::reduce_full_chunk(const ChunkScan& scan) {
+  const std::string& helper = scan.totals.helper;
+  out_.open("if (", helper, "::is_full([&](std::size_t ", scan.word, ") HWY_ATTR { return ", scan.bits, "; }))");
+  out_.line("using L = ", lanes_class(scan.node), ";");
+  out_.open(helper, "::each([&](std::size_t ", scan.index, ", auto live) HWY_ATTR");
+  declare_lanes(scan);
+  LaneWriter(*this, scan.source.rows).write(scan.node.body, scan.totals, "live");
   std::string ahead;
-  for (const loop::RowId row : source.rows) {
-    const TableIndex table = program_.rows[row].source;
-    ahead += concat(", detail::HWY_NAMESPACE::ReadAhead<", cells_used(node.body, row), ">(",
-                    tables_.at(table).view, ", ", names.chunk, "->number)");
+  for (const loop::RowId row : scan.source.rows) {
+    ahead += concat(", detail::HWY_NAMESPACE::ReadAhead<", locals_.cells_used(scan.node.body, row), ">(",
+                    locals_.table_of(row).view, ", ", scan.chunk, "->number)");
   }
   out_.close(ahead + ");");
   out_.line("continue;");
   out_.close();
 }
 
-bool RoutineWriter::write_masked_sums(const loop::If& branch) {
-  const std::vector<loop::Reduction> sums = loop::maskable_sums(program_, branch);
-  if (sums.empty()) return false;
-  const std::string counts = identifiers_.local("counts");
-  out_.line("const bool ", counts, " = ", text(branch.condition), ";");
-  for (const loop::Reduction& sum : sums) {
-    const std::string one = concat(cpp_kind(sum.term->kind), "{", counts, "}");
-    out_.line(variables_[sum.variable], " = op::add(", variables_[sum.variable], ", ",
-              sum.counts() ? one : concat(operand(sum.term), " & op::negate(", one, ")"), ");");
-  }
-  return true;
+void ScanWriter::write_whole_word(const ChunkScan& scan) {
+  const std::string rows = locals_.fresh("rows");
+  out_.line("const std::uint64_t ", rows, " = ", scan.bits, ";");
+  out_.open("if (L::is_sparse(", rows, "))");
+  out_.open("for (const std::uint32_t ", scan.index, " : SetBits(", rows, ", ", scan.first(), "))");
+  declare_rows(scan);
+  blocks_.finish_loop(scan.node, scan.node.body, "");
+  out_.line("continue;");
+  out_.close();
+  out_.open("L::each(", scan.first(), ", ", rows, ", [&](std::size_t ", scan.index, ", auto live) HWY_ATTR");
+  declare_lanes(scan);
+  LaneWriter(*this, scan.source.rows).write(scan.node.body, scan.totals, "live");
+  out_.close(");");
 }
 
-void RoutineWriter::scan_saved_words(loop::RowId row, const loop::Loop& node, const loop::VectorPlan& plan) {
-  const TableNames& table = tables_.at(program_.rows[row].source);
-  const std::string words = identifiers_.local("words");
-  const std::string position = identifiers_.local("position");
-  const std::string word = identifiers_.local("word");
-  const std::string slot = identifiers_.local("slot");
-  const std::string is_run = concat("detail::HWY_NAMESPACE::is_run(", word, ")");
-  const auto declare_lanes = [&] {
-    out_.line("const detail::HWY_NAMESPACE::SavedLanes ", rows_[row], " = {", table.view, ".columns, ", slot,
-              "};");
+std::string ScanWriter::filter_word(const ChunkScan& scan, const loop::Filters& filters, const std::string& is_rare) {
+  std::string passing = locals_.fresh("passing");
+  const auto open_test = [&](const std::string& memory) {
+    out_.open(passing, " &= L::passing(", scan.first(), memory, ", [&](std::size_t ", scan.index, ") HWY_ATTR");
+    declare_lanes(scan);
   };
-  const auto declare_row = [&](const std::string& at) {
-    out_.line("const RowRef ", rows_[row], " = ", table.view, ".at(", at, ");");
-    for (const loop::Declare* declaration : plan.declarations) write(*declaration);
-  };
-  open_totals(plan);
-  out_.line("const SlotWords ", words, "(", table.table, ");");
-  out_.open("for (std::size_t ", position, " = 0; ", position, " < ", words, ".rows(); ", position,
-            " += kWordRows)");
-  out_.line("using L = detail::HWY_NAMESPACE::Lanes<", plan.lane_bytes, ">;");
-  out_.line("const SlotWord ", word, " = ", words, ".at(", position, ");");
-  lane_rows_ = {row};
-  lane_variables_.clear();
-  lane_probes_.clear();
-  if (plan.form == loop::VectorPlan::Form::whole) {
-    out_.open("if (", is_run, ")");
-    out_.open("L::each(", word, "[0], ~std::uint64_t{0}, [&](std::size_t ", slot, ", auto live) HWY_ATTR");
-    declare_lanes();
-    write_lanes(node.body, "live");
+  out_.line("std::uint64_t ", passing, " = ", scan.bits, ";");
+  if (!filters.conditions.empty()) {
+    open_test(", " + is_rare);
+    LaneWriter(*this, scan.source.rows).write_tests(filters.declarations, filters.conditions);
     out_.close(");");
-    out_.line("continue;");
-    out_.close();
-    out_.open("for (const std::uint32_t ", slot, " : ", word, ".slots)");
-    declare_row(slot);
-  } else {
-    const std::string passing = identifiers_.local("passing");
-    out_.line("std::uint64_t ", passing, " = 0;");
-    out_.open("if (", is_run, ")");
-    out_.open(passing, " = L::passing(", word, "[0], [&](std::size_t ", slot, ") HWY_ATTR");
-    declare_lanes();
-    write_lane_tests(plan.declarations, plan.conditions);
-    out_.close(");");
-    out_.reopen("else");
-    out_.open(passing, " = passing_slots(", word, ", [&](std::uint32_t ", slot, ") HWY_ATTR");
-    declare_row(slot);
-    loop::Expr all = loop::boolean(true);
-    for (const loop::Expr& condition : plan.conditions) all = loop::both(all, condition);
-    out_.line("return ", text(all), ";");
-    out_.close(");");
-    out_.close();
-    const std::string index = identifiers_.local("index");
-    out_.open("for (const std::uint32_t ", index, " : SetBits(", passing, "))");
-    declare_row(concat(word, "[", index, "]"));
   }
-  write_body(node, plan.rest != nullptr ? *plan.rest : node.body,
-             node.drives ? text(loop::saved_id(catalog_, program_, row)) : "");
+  for (const loop::PreFilter& filter : scan.node.vectors->pre_filters) {
+    out_.open("if (std::popcount(", passing, ") >= kFewestGathered)");
+    LaneWriter lanes(*this, scan.source.rows, write_gathers(scan, filter));
+    open_test("");
+    for (const loop::Declare& declaration : filters.declarations) lanes.declare(declaration);
+    lanes.write_tests(filter.declarations, {filter.test});
+    out_.close(");");
+    out_.close();
+  }
+  return passing;
+}
+
+LaneWriter::CopiedRows ScanWriter::write_gathers(const ChunkScan& scan, const loop::PreFilter& filter) {
+  LaneWriter::CopiedRows copied;
+  for (const loop::PreFilter::Gather& gather : filter.gathers) {
+    const std::string& name = locals_.row(gather.row);
+    const auto holder = static_cast<loop::RowId>(gather.handle->number);
+    std::string types = locals_.cell(holder, gather.handle->cell);
+    std::string arrays = locals_.fresh(name + "_stamps");
+    out_.line("Gathered<std::uint32_t> ", arrays, ";");
+    LaneWriter::CopiedRow& row = copied[gather.row];
+    row.found = concat("L::found<", types, ">(", locals_.row(holder), ", ", arrays, ")");
+    row.unsure = concat("L::unsure<", types, ">(", locals_.row(holder), ")");
+    for (const loop::Cell& cell : gather.cells) {
+      const std::string array =
+          locals_.fresh(concat(name, "_", locals_.table_info(gather.row).columns[cell.column].name, cell.path));
+      out_.line("Gathered<", cpp_kind(loop::kind_of(cell.type)), "> ", array, ";");
+      types += ", " + locals_.cell(gather.row, cell);
+      arrays += ", " + array;
+      row.cells[{cell.column, cell.offset}] = concat("L::get(", array, ", ", scan.index, ")");
+    }
+    const std::vector<loop::RowId>& scanned = scan.source.rows;
+    const std::string& holders = scan.chunk_rows.at(std::find(scanned.begin(), scanned.end(), holder) - scanned.begin());
+    out_.line("detail::gather<", types, ">(", locals_.table_of(gather.row).table, ", ", holders, ".lanes(",
+              scan.first(), "), ", arrays, ");");
+  }
+  return copied;
+}
+
+// Persistent tables. A word goes on vectors only if its slots are neighbours.
+
+struct ScanWriter::SlotScan {
+  loop::RowId row;
+  const loop::Loop& node;
+  loop::Filters filters;
+  std::string word;
+  std::string slot;
+  LaneWriter::Totals totals;
+
+  std::string is_run() const { return concat("detail::HWY_NAMESPACE::is_run(", word, ")"); }
+};
+
+void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
+  assert(node.vectors && node.vectors->pre_filters.empty());
+  const std::string& table = locals_.table_of(source.row).table;
+  count_rows(node, table + ".size()");
+  const std::string words = locals_.fresh("words");
+  const std::string position = locals_.fresh("position");
+  const SlotScan scan{source.row, node, loop::filters_of(node), locals_.fresh("word"), locals_.fresh("slot"),
+                      open_totals(node)};
+  out_.line("const SlotWords ", words, "(", table, ");");
+  out_.open("for (std::size_t ", position, " = 0; ", position, " < ", words, ".rows(); ", position, " += kWordRows)");
+  out_.line("using L = ", lanes_class(node), ";");
+  out_.line("const SlotWord ", scan.word, " = ", words, ".at(", position, ");");
+  is_whole(node) ? open_whole_slots(scan) : open_filtered_slots(scan);
+  blocks_.finish_loop(node, *scan.filters.rest, saved_id(node, source.row));
   out_.close();
-  close_totals(plan);
+  close_totals(node, scan.totals);
+}
+
+void ScanWriter::declare_lanes(const SlotScan& scan) {
+  out_.line("const detail::HWY_NAMESPACE::SavedLanes ", locals_.row(scan.row), " = {", locals_.table_of(scan.row).view,
+            ".columns, ", scan.slot, "};");
+}
+
+void ScanWriter::declare_row(const SlotScan& scan, const std::string& slot) {
+  out_.line("const RowRef ", locals_.row(scan.row), " = ", locals_.table_of(scan.row).view, ".at(", slot, ");");
+  for (const loop::Declare& declaration : scan.filters.declarations) blocks_.write(declaration);
+}
+
+void ScanWriter::open_whole_slots(const SlotScan& scan) {
+  out_.open("if (", scan.is_run(), ")");
+  out_.open("L::each(", scan.word, "[0], ~std::uint64_t{0}, [&](std::size_t ", scan.slot, ", auto live) HWY_ATTR");
+  declare_lanes(scan);
+  LaneWriter(*this, {scan.row}).write(scan.node.body, scan.totals, "live");
+  out_.close(");");
+  out_.line("continue;");
+  out_.close();
+  out_.open("for (const std::uint32_t ", scan.slot, " : ", scan.word, ".slots)");
+  declare_row(scan, scan.slot);
+}
+
+void ScanWriter::open_filtered_slots(const SlotScan& scan) {
+  const std::string passing = locals_.fresh("passing");
+  out_.line("std::uint64_t ", passing, " = 0;");
+  out_.open("if (", scan.is_run(), ")");
+  out_.open(passing, " = L::passing(", scan.word, "[0], [&](std::size_t ", scan.slot, ") HWY_ATTR");
+  declare_lanes(scan);
+  LaneWriter(*this, {scan.row}).write_tests(scan.filters.declarations, scan.filters.conditions);
+  out_.close(");");
+  out_.reopen("else");
+  out_.open(passing, " = passing_slots(", scan.word, ", [&](std::uint32_t ", scan.slot, ") HWY_ATTR");
+  declare_row(scan, scan.slot);
+  out_.line("return ", exprs_.text(loop::all_hold(scan.filters.conditions)), ";");
+  out_.close(");");
+  out_.close();
+  const std::string index = locals_.fresh("index");
+  out_.open("for (const std::uint32_t ", index, " : SetBits(", passing, "))");
+  declare_row(scan, concat(scan.word, "[", index, "]"));
 }
 
 }  // namespace tidepool::emit

@@ -1,127 +1,115 @@
-// A sweep as C++: its arrays, and the vector form that goes ahead of a search of a grid.
-#include <utility>
+// Sweeps as C++.
+#include "src/compiler/emit/sweeps.h"
 
-#include "src/compiler/emit/routine_writer.h"
+#include <absl/strings/str_join.h>
 
 namespace tidepool::emit {
 
 using detail::concat;
 
-void RoutineWriter::open_sweeps() {
-  if (!use_vectors_) return;
-  for (loop::SweepPlan& plan : loop::plan_sweeps(catalog_, program_)) {
-    const auto& box = std::get<loop::BoxRows>(plan.loop->source);
-    const loop::Row& row = program_.rows[box.row];
-    const auto& driver = std::get<loop::Chunks>(std::get<loop::Loop>(program_.body.back().node).source);
-    const std::string name = identifiers_.local(rows_[box.row] + "_sweep");
-    out_.line("const Sweep ", name, "(run, ", tables_.at(row.source).table, ", {", box.grid, ", ",
-              plan.carried(), ", ", row.including_disabled ? "true" : "false", "}, ",
-              tables_.at(program_.rows[driver.rows[0]].source).table, ".size(), ", buffers_[box.ids], ");");
-    std::size_t position = 0;
-    for (const loop::SweepPlan::Input& input : plan.inputs) {
-      if (input.axis) continue;
-      out_.line(name, ".carry<", cells_.name(row.source, input.cell), ">(", position++, ", ",
-                tables_.at(row.source).view, ");");
-    }
-    const loop::Loop* const search = plan.loop;
-    const OpenSweep& sweep = sweeps_.emplace(search, OpenSweep{name, std::move(plan)}).first->second;
-    if (leading_sweep_ != nullptr || !loop::may_go_by_cell(catalog_, program_, sweep.plan)) continue;
-    leading_sweep_ = &sweep;
-    out_.line("if (!", name, ") return scalar::", signature_.name, "(nullptr, run);");
-  }
+void SweepWriter::prepare() {
+  const loop::Loop* driver = loop::driver_of(locals_.program());
+  if (driver == nullptr) return;
+  loop::for_each_loop(driver->body, [&](const loop::Loop& search) {
+    if (loop::sweep_of(search) != nullptr)
+      prepare(std::get<loop::BoxRows>(search.source), std::get<loop::Chunks>(driver->source));
+  });
 }
 
-void RoutineWriter::drive_by_cell(loop::RowId row, const loop::Loop& node) {
-  const TableIndex table = program_.rows[row].source;
-  const std::string list = cells_used(node.body, row);
-  const std::string& sweep = leading_sweep_->name;
-  const std::string& view = tables_.at(table).view;
-  const std::string share = identifiers_.local("share");
-  const std::string entry = identifiers_.local(rows_[row] + "_entry");
-  out_.line("const Slice ", share, " = ", sweep, ".share_of(run.slice);");
-  out_.line("if (run.slice.begin == 0) run.rows += ", tables_.at(table).table,
-            program_.rows[row].including_disabled ? ".size_including_disabled();" : ".size();");
-  out_.open("for (std::uint32_t ", entry, " = ", share, ".begin; ", entry, " < ", share, ".end; ++", entry,
-            ")");
-  out_.line(sweep, ".look_ahead<", list, ">(", view, ", ", entry, ");");
-  out_.line("if (", sweep, ".ids()[", entry, "] == 0) continue;");
-  out_.line("const RowRef ", rows_[row], " = ", view, ".at(static_cast<std::uint32_t>(", sweep, ".ids()[",
-            entry, "]));");
-  write_body(node, node.body, rows_[row] + ".id");
-}
-
-void RoutineWriter::bind_swept_cells(const OpenSweep& sweep, const std::string& entry) {
-  for (const loop::RowId row : sweep.plan.rows)
-    lane_probes_[row] = {.found = "L::splat(true)",
-                         .ids = concat("swept(", sweep.name, ".ids(), ", entry, ")")};
+void SweepWriter::prepare(const loop::BoxRows& source, const loop::Chunks& driver) {
+  const Locals::Table& table = locals_.table_of(source.row);
+  const std::string& name = names_[source.row] = locals_.fresh(locals_.row(source.row) + "_sweep");
+  out_.line("const Sweep ", name, "(run, ", table.table, ", {", source.grid, ", ", source.sweep->copied_inputs(), ", ",
+            locals_.row_info(source.row).including_disabled ? "true" : "false", "}, ",
+            locals_.table_of(driver.rows[0]).table, ".size(), ", locals_.buffer(source.ids).name, ");");
   std::size_t position = 0;
-  for (const loop::SweepPlan::Input& input : sweep.plan.inputs) {
+  for (const loop::Sweep::Input& input : source.sweep->inputs) {
+    if (!input.axis) out_.line(name, ".carry<", locals_.cell(source.row, input.cell), ">(", position++, ", ", table.view, ");");
+  }
+  if (driver.cell_order == source.row)
+    out_.line("if (!", name, ") return scalar::", locals_.signature().name, "(nullptr, run);");
+}
+
+void SweepWriter::drive_in_cell_order(const loop::Chunks& source, const loop::Loop& node) {
+  const loop::RowId row = source.rows[0];
+  const std::string& name = names_.at(*source.cell_order);
+  const std::string& view = locals_.table_of(row).view;
+  const std::string share = locals_.fresh("share");
+  const std::string entry = locals_.fresh(locals_.row(row) + "_entry");
+  out_.line("const Slice ", share, " = ", name, ".share_of(run.slice);");
+  count_table(row);
+  out_.open("for (std::uint32_t ", entry, " = ", share, ".begin; ", entry, " < ", share, ".end; ++", entry, ")");
+  out_.line(name, ".look_ahead<", locals_.cells_used(node.body, row), ">(", view, ", ", entry, ");");
+  out_.line("if (", name, ".ids()[", entry, "] == 0) continue;");
+  out_.line("const RowRef ", locals_.row(row), " = ", view, ".at(static_cast<std::uint32_t>(", name, ".ids()[", entry, "]));");
+  blocks_.finish_loop(node, node.body, locals_.row(row) + ".id");
+}
+
+LaneWriter::CopiedRows SweepWriter::swept_rows(const loop::BoxRows& source, const std::string& entry) const {
+  const auto swept = [&](const std::string& array) {
+    return concat("swept(", names_.at(source.row), array, ", ", entry, ")");
+  };
+  LaneWriter::CopiedRows rows = {{source.row, {.found = "L::splat(true)", .ids = swept(".ids()")}}};
+  for (const loop::RowId shadow : source.sweep->shadows) rows[shadow] = rows[source.row];
+  std::size_t position = 0;
+  for (const loop::Sweep::Input& input : source.sweep->inputs) {
     const loop::Kind kind = loop::kind_of(input.cell.type);
-    const std::string array =
-        input.axis ? concat(".axis(", *input.axis, ")")
-                   : concat(".carried<", cpp_kind(loop::size_of(kind) < 4 ? loop::Kind::int32 : kind), ">(",
-                            position++, ")");
-    const std::string values = concat("swept(", sweep.name, array, ", ", entry, ")");
-    lane_probes_[input.row].cells[{input.cell.column, input.cell.offset}] =
+    const loop::Kind widened = loop::size_of(kind) < 4 ? loop::Kind::int32 : kind;
+    const std::string values = swept(input.axis ? concat(".axis(", *input.axis, ")")
+                                                : concat(".carried<", cpp_kind(widened), ">(", position++, ")"));
+    rows[input.row].cells[{input.cell.column, input.cell.offset}] =
         kind == loop::Kind::boolean ? concat("L::not_equal(", values, ", L::splat(0))") : values;
   }
+  return rows;
 }
 
-void RoutineWriter::write_swept(const OpenSweep& sweep, const loop::Block& block, const std::string& live) {
+void SweepWriter::write(const loop::Block& block, LaneWriter& lanes, const Totals& totals, const std::string& live) {
   for (const loop::Statement& statement : block) {
-    if (sweep.plan.skipped.contains(&statement)) continue;
-    if (const auto* declare = std::get_if<loop::Declare>(&statement.node)) {
-      write_lanes(*declare);
+    if (const auto* declaration = std::get_if<loop::Declare>(&statement.node)) {
+      lanes.declare(*declaration);
     } else if (const auto* assign = std::get_if<loop::Assign>(&statement.node)) {
-      const loop::Expr& term = sweep.plan.terms.at(assign);
-      out_.line(sweep.totals.at(assign->variable), ".add(", term ? lanes(term) + ", " : "", live, ");");
+      const Total& total = totals.at(assign->variable);
+      out_.line(total.name, ".add(", total.term ? lanes.text(total.term) + ", " : "", live, ");");
     } else {
       const auto& branch = std::get<loop::If>(statement.node);
       for (const loop::Block* side : {&branch.then, &branch.otherwise}) {
         if (side->empty()) continue;
-        const std::string taken = identifiers_.local("taken");
+        const std::string taken = locals_.fresh("taken");
         out_.line("const auto ", taken, " = L::logical_and(", live, ", ",
-                  lanes(side == &branch.then ? branch.condition : loop::negation(branch.condition)), ");");
-        write_swept(sweep, *side, taken);
+                  lanes.text(side == &branch.then ? branch.condition : loop::negation(branch.condition)), ");");
+        write(*side, lanes, totals, taken);
       }
     }
   }
 }
 
-// It gives up, with nothing changed, where the order of a sum could matter.
-std::string RoutineWriter::write_sweep(OpenSweep& sweep, const std::string& box) {
-  const auto& source = std::get<loop::BoxRows>(sweep.plan.loop->source);
-  std::string done = identifiers_.local("was_swept");
-  const std::string entry = identifiers_.local("entry");
-  const std::string entries = identifiers_.local("entries");
-  // By variable, so that the text does not depend on addresses.
-  std::map<loop::VariableId, loop::Expr> terms;
-  for (const auto& [assign, term] : sweep.plan.terms) terms[assign->variable] = term;
+std::string SweepWriter::sweep(const loop::BoxRows& source, const std::string& box) {
+  const std::string& name = names_.at(source.row);
+  std::string done = locals_.fresh("was_swept");
+  const std::string entry = locals_.fresh("entry");
+  const std::string entries = locals_.fresh("entries");
   out_.line("bool ", done, " = false;");
-  out_.open("if (", sweep.name, ")");
+  out_.open("if (", name, ")");
   out_.line("using L = SweepLanes;");
-  std::string is_exact;
-  for (const auto& [variable, term] : terms) {
-    const std::string& total = sweep.totals[variable] = identifiers_.local(variables_[variable] + "_total");
-    out_.line(term ? concat("SweptSum<", cpp_kind(term->kind), "> ") : "SweptCount ", total, ";");
-    if (term)
-      is_exact += concat(is_exact.empty() ? "" : " && ", variables_[variable], " == 0 && ", total,
-                         ".is_exact(", entries, ")");
+  Totals totals;
+  std::vector<std::string> is_exact;
+  for (const loop::Sweep::Sum& sum : source.sweep->sums) {
+    const std::string& variable = locals_.variable(sum.variable);
+    const Total& total = totals[sum.variable] = {locals_.fresh(variable + "_total"), sum.term};
+    out_.line(sum.term ? concat("SweptSum<", cpp_kind(sum.term->kind), "> ") : "SweptCount ", total.name, ";");
+    if (sum.term) is_exact.push_back(concat(variable, " == 0 && ", total.name, ".is_exact(", entries, ")"));
   }
-  const auto outer = std::tuple(std::exchange(lane_rows_, {}), std::exchange(lane_variables_, {}),
-                                std::exchange(lane_probes_, {}));
-  bind_swept_cells(sweep, entry);
-  out_.open(is_exact.empty() ? "" : concat("const std::size_t ", entries, " = "), "sweep_box<",
-            source.low.size(), ">(", sweep.name, ", ", box, ", [&](std::size_t ", entry,
-            ", L::Mask live) HWY_ATTR TIDEPOOL_ALWAYS_INLINE");
-  write_swept(sweep, sweep.plan.loop->body, "live");
+  out_.open(is_exact.empty() ? "" : concat("const std::size_t ", entries, " = "), "sweep_box<", source.low.size(),
+            ">(", name, ", ", box, ", [&](std::size_t ", entry, ", L::Mask live) HWY_ATTR TIDEPOOL_ALWAYS_INLINE");
+  LaneWriter lanes(*this, {}, swept_rows(source, entry));
+  write(source.sweep->body, lanes, totals, "live");
   out_.close(");");
-  std::tie(lane_rows_, lane_variables_, lane_probes_) = outer;
-  out_.line(done, " = ", is_exact.empty() ? "true" : is_exact, ";");
+  out_.line(done, " = ", is_exact.empty() ? "true" : absl::StrJoin(is_exact, " && "), ";");
   out_.open("if (", done, ")");
-  for (const auto& [variable, total] : sweep.totals)
-    out_.line(variables_[variable], " += static_cast<", cpp_kind(program_.variables[variable].kind), ">(",
-              total, ".total());");
+  for (const auto& [variable, total] : totals) {
+    out_.line(locals_.variable(variable), " += static_cast<", cpp_kind(locals_.program().variables[variable].kind),
+              ">(", total.name, ".total());");
+  }
   out_.close();
   out_.close();
   return done;

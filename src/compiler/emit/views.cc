@@ -8,11 +8,11 @@ namespace {
 
 using detail::concat;
 
-std::string step_function(const compiler::View& view, std::size_t step, std::string_view part) {
+std::string step_function(const loop::View& view, std::size_t step, std::string_view part) {
   return concat("view_", view.code.table, "_", step, "_", part);
 }
 
-void write_function_shape(CodeWriter& out, const compiler::View& view, std::size_t step,
+void write_function_shape(CodeWriter& out, const loop::View& view, std::size_t step,
                           std::string_view part, const detail::ViewFunction& function) {
   for (const detail::ViewFunction::Argument& argument : function.arguments)
     out.line("step.", part, ".arguments.push_back(",
@@ -21,7 +21,7 @@ void write_function_shape(CodeWriter& out, const compiler::View& view, std::size
   out.line("step.", part, ".run = run_view_function<scalar::", step_function(view, step, part), ">;");
 }
 
-void write_view_step(CodeWriter& out, const compiler::View& view, std::size_t position) {
+void write_view_step(CodeWriter& out, const loop::View& view, std::size_t position) {
   constexpr std::array kKinds = {"source",    "inner_join", "left_join", "semi_join",
                                  "anti_join", "group",      "top"};
   const auto spell_input = [](const detail::ViewStep::Input& input) {
@@ -58,21 +58,20 @@ void write_view_step(CodeWriter& out, const compiler::View& view, std::size_t po
 
 }  // namespace
 
-void write_view_functions(CodeWriter& out, const Catalog& catalog, const compiler::View& view,
+void write_view_functions(CodeWriter& out, const loop::View& view,
                           CellNames& cells) {
   for (std::size_t step = 0; step < view.functions.size(); ++step) {
     const auto write = [&](const loop::Program& program, std::string_view part) {
-      RoutineWriter(out, catalog, program, {step_function(view, step, part), "", "RecordBytes"}, cells, false)
-          .write_function();
+      write_function(out, program, {step_function(view, step, part), "", "RecordBytes"}, cells);
     };
     write(view.functions[step].output, "output");
     if (view.functions[step].test) write(*view.functions[step].test, "test");
   }
 }
 
-std::string view_maker(const compiler::View& view) { return concat("make_view_", view.code.table); }
+std::string view_maker(const loop::View& view) { return concat("make_view_", view.code.table); }
 
-void write_view_code(CodeWriter& out, const compiler::View& view) {
+void write_view_code(CodeWriter& out, const loop::View& view) {
   out.blank();
   out.open("TIDEPOOL_RUN_ONCE ViewCode ", view_maker(view), "()");
   out.line("ViewCode view;");

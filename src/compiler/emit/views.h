@@ -1,17 +1,17 @@
 // Writes a view into generated code.
 #pragma once
 
-#include "src/compiler/driver/compilation.h"
-#include "src/compiler/emit/routine_writer.h"
+#include "src/compiler/ir/module.h"
+#include "src/compiler/emit/function.h"
 
 namespace tidepool::emit {
 
 /// They belong in the namespace `scalar`.
-void write_view_functions(CodeWriter& out, const Catalog& catalog, const compiler::View& view,
+void write_view_functions(CodeWriter& out, const loop::View& view,
                           CellNames& cells);
 
 /// Defines `ViewCode <view_maker>()`.
-void write_view_code(CodeWriter& out, const compiler::View& view);
-std::string view_maker(const compiler::View& view);
+void write_view_code(CodeWriter& out, const loop::View& view);
+std::string view_maker(const loop::View& view);
 
 }  // namespace tidepool::emit

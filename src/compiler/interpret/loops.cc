@@ -113,17 +113,17 @@ Step StepCompiler::compile(const loop::Find& node) {
     };
   };
   if (node.by == loop::Find::By::worst) {
-    return finder([&row](Machine& machine) { return RowRef{machine.workspace->buffer(row.source).worst()}; });
+    return finder([&row](Machine& machine) { return RowRef{machine.workspace->buffer<detail::BestRows>(row.source).worst()}; });
   }
   const Term& key = terms_.compile(node.key);
   if (node.by == loop::Find::By::position) {
-    return finder([&row, &key](Machine& machine) {
-      return RowRef{machine.workspace->buffer(row.source).row_at(key(machine).as<std::int64_t>())};
+    return finder([&row, &key, use = program_.buffers[row.source].use](Machine& machine) {
+      return RowRef{list_of(*machine.workspace, use, row.source).row_at(key(machine).as<std::int64_t>())};
     });
   }
   if (row.of == Of::shadow) {
     return finder([&row, &key](Machine& machine) {
-      return RowRef{machine.workspace->buffer(row.source).row_for(key(machine).as<std::uint32_t>())};
+      return RowRef{machine.workspace->buffer<detail::RowsById>(row.source).row_for(key(machine).as<std::uint32_t>())};
     });
   }
   const TableInfo& table = catalog_.tables[row.source];
@@ -172,8 +172,8 @@ Step StepCompiler::compile(const loop::SkipGroup& node) {
 Step StepCompiler::repeat(const loop::AllRows& source, const LoopBody& body) {
   const loop::Row& row = program_.rows[source.row];
   if (row.of == Of::buffer) {
-    return [id = source.row, &row, body](Machine& machine) {
-      const detail::RowBuffer& buffer = machine.workspace->buffer(row.source);
+    return [id = source.row, &row, use = program_.buffers[row.source].use, body](Machine& machine) {
+      const detail::RowList& buffer = list_of(*machine.workspace, use, row.source);
       Flow flow = kNext;
       for (std::uint32_t rank = 0; flow == kNext && rank < buffer.size(); ++rank) {
         machine.rows[id].block = buffer[rank];
@@ -263,7 +263,7 @@ Step StepCompiler::repeat(const loop::BoxRows& source, const LoopBody& body) {
     }
     const detail::Table& table = machine.world->table(row.source);
     detail::Grid& grid = table.grid(source.grid);
-    detail::Buffer<std::uint32_t>& ids = machine.workspace->buffer(source.ids).ids();
+    detail::Buffer<std::uint32_t>& ids = machine.workspace->buffer<detail::RowList>(source.ids).ids();
     if (!(source.is_frozen || grid.refresh()) || !grid.search(box, source.in_id_order, ids))
       return check(machine, table.out_of_memory());
     return body.visit(machine, source.row, row, ids);
@@ -306,9 +306,9 @@ Step StepCompiler::walk_saved_index(const loop::IndexRows& source, const LoopBod
 Step StepCompiler::repeat(const loop::HashedRows& source, const LoopBody& body) {
   return [row = source.row, id = program_.rows[source.row].source, &hash = terms_.compile(source.hash),
           body](Machine& machine) {
-    const detail::RowBuffer& buffer = machine.workspace->buffer(id);
+    const auto& buffer = machine.workspace->buffer<detail::RowHashTable>(id);
     Flow flow = kNext;
-    for (std::uint32_t at = buffer.first(hash(machine).bits); flow == kNext && at != detail::RowBuffer::kEnd;
+    for (std::uint32_t at = buffer.first(hash(machine).bits); flow == kNext && at != detail::RowList::kEnd;
          at = buffer.next(at)) {
       machine.rows[row].block = buffer.at(at);
       flow = body(machine, at);

@@ -141,28 +141,35 @@ Step StepCompiler::compile(const loop::Leave& node) {
 }
 
 Step StepCompiler::compile(const loop::Reset& node) {
-  return [&node, size = terms_.row_size_of(node.buffer),
+  return [&node, size = terms_.row_size_of(node.buffer), use = program_.buffers[node.buffer].use,
           keep = node.keep ? &terms_.compile(node.keep) : nullptr](Machine& machine) {
-    detail::RowBuffer& buffer = machine.workspace->buffer(node.buffer);
-    buffer.reset(size, keep != nullptr ? (*keep)(machine).as<std::int64_t>() : 0);
-    if (node.places != 0) buffer.make_dense(node.places);
+    using Use = loop::Buffer::Use;
+    const detail::Workspace& space = *machine.workspace;
+    switch (use) {
+      case Use::list: space.buffer<detail::RowList>(node.buffer).reset(size); break;
+      case Use::hash_table: space.buffer<detail::RowHashTable>(node.buffer).reset(size); break;
+      case Use::best_rows: space.buffer<detail::BestRows>(node.buffer).reset(size, (*keep)(machine).as<std::int64_t>()); break;
+      case Use::integer_set: space.buffer<detail::IntegerSet>(node.buffer).reset(); break;
+      case Use::rows_by_id: space.buffer<detail::RowsById>(node.buffer).reset(size); break;
+    }
+    if (node.places != 0) space.buffer<detail::RowHashTable>(node.buffer).make_dense(node.places);
     return spend(machine, node.places / kBytesInAStep);
   };
 }
 
 Step StepCompiler::compile(const loop::Append& node) {
-  return [&node, id = program_.rows[node.row].source,
+  return [&node, id = program_.rows[node.row].source, use = program_.buffers[program_.rows[node.row].source].use,
           key = node.key ? &terms_.compile(node.key) : nullptr](Machine& machine) {
-    detail::RowBuffer& buffer = machine.workspace->buffer(id);
+    const detail::Workspace& space = *machine.workspace;
     switch (node.as) {
-      case loop::Append::As::plain: return place_row(machine, node.row, buffer.append());
-      case loop::Append::As::hashed: return place_row(machine, node.row, buffer.append((*key)(machine).bits));
-      case loop::Append::As::candidate: return place_row(machine, node.row, buffer.candidate());
+      case loop::Append::As::plain: return place_row(machine, node.row, list_of(space, use, id).append());
+      case loop::Append::As::hashed: return place_row(machine, node.row, space.buffer<detail::RowHashTable>(id).append((*key)(machine).bits));
+      case loop::Append::As::candidate: return place_row(machine, node.row, space.buffer<detail::BestRows>(id).candidate());
       case loop::Append::As::member:
-        return place_row(machine, node.row, buffer.add_member((*key)(machine).as<std::int64_t>()));
+        return place_row(machine, node.row, space.buffer<detail::IntegerSet>(id).add_member((*key)(machine).as<std::int64_t>()));
       case loop::Append::As::shadow: break;
     }
-    return place_row(machine, node.row, buffer.append_for((*key)(machine).as<std::uint32_t>()));
+    return place_row(machine, node.row, space.buffer<detail::RowsById>(id).append_for((*key)(machine).as<std::uint32_t>()));
   };
 }
 
@@ -170,7 +177,7 @@ Step StepCompiler::compile(const loop::FindOrAppend& node) {
   return [row = node.row, id = program_.rows[node.row].source, &hash = terms_.compile(node.hash),
           &matches = terms_.compile(node.matches), initialise = compile(node.initialise),
           dense = node.place ? &terms_.compile(node.place) : nullptr](Machine& machine) {
-    detail::RowBuffer& buffer = machine.workspace->buffer(id);
+    auto& buffer = machine.workspace->buffer<detail::RowHashTable>(id);
     if (const std::uint64_t place = dense != nullptr ? (*dense)(machine).bits : 0;
         buffer.dense().has_place(place)) {
       machine.rows[row].block = buffer.dense().find_at<std::byte>(place, buffer.row_size());
@@ -198,8 +205,8 @@ Step StepCompiler::compile(const loop::Sort& node) {
                                                : Form::unsigned_integer,
                       key.descending});
   }
-  return [id = node.buffer, fields](Machine& machine) {
-    detail::RowBuffer& buffer = machine.workspace->buffer(id);
+  return [id = node.buffer, use = program_.buffers[node.buffer].use, fields](Machine& machine) {
+    detail::RowList& buffer = list_of(*machine.workspace, use, id);
     if (spend(machine, buffer.size()) != kNext) return kFailed;
     return buffer.sort(fields) ? kNext : check(machine, machine.workspace->out_of_memory());
   };
@@ -208,7 +215,7 @@ Step StepCompiler::compile(const loop::Sort& node) {
 Step StepCompiler::compile(const loop::Admit& node) {
   return [&node, id = program_.rows[node.first].source,
           &before = terms_.compile(node.before)](Machine& machine) {
-    machine.workspace->buffer(id).admit<std::byte>([&](std::byte* first, std::byte* second) {
+    machine.workspace->buffer<detail::BestRows>(id).admit<std::byte>([&](std::byte* first, std::byte* second) {
       machine.rows[node.first].block = first;
       machine.rows[node.second].block = second;
       return before(machine).as<bool>();

@@ -45,10 +45,13 @@ struct Row {
 
 /// Scratch rows for a sort, a hash table or a copy of a column.
 struct Buffer {
+  /// Each is a class of detail/row_buffers.h. The first three are lists of rows.
+  enum class Use : std::uint8_t { list, hash_table, best_rows, integer_set, rows_by_id };
   std::string name;
   std::vector<Variable> fields;
   /// For shadows, which have no fields: the size of the value.
   std::uint32_t shadow_size = 0;
+  Use use = Use::list;
 };
 
 struct Statement;
@@ -527,6 +530,10 @@ bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell);
 /// The id of a persistent row, as an int64.
 Expr saved_id(const Catalog& catalog, const Program& program, RowId row);
 
+/// Whether it runs in a frame, and is handed a detail::Run.
+inline bool is_scheduled(const Program& program) {
+  return program.role == Program::Role::system || program.role == Program::Role::condition;
+}
 inline bool needs_workspace(const Program& program) { return program.makes_text || !program.buffers.empty(); }
 
 /// Whether a row's cells are reached through one array for each column, and not at offsets in a block.

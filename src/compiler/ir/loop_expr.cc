@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace tidepool::loop {
 namespace {
@@ -149,6 +150,10 @@ Expr both(Expr left, Expr right) {
   if (is_true(left) || is_false(right) || left == right) return right;
   if (is_true(right) || is_false(left)) return left;
   return apply(Op::logical_and, {std::move(left), std::move(right)});
+}
+
+Expr all_hold(const std::vector<Expr>& conditions) {
+  return std::accumulate(conditions.begin(), conditions.end(), boolean(true), both);
 }
 
 Expr either(Expr left, Expr right) {

@@ -189,6 +189,7 @@ Expr compare(Op op, Expr left, Expr right);
 Expr convert(Expr value, Kind kind);
 Expr select(Expr condition, Expr then, Expr otherwise);
 Expr both(Expr left, Expr right);
+Expr all_hold(const std::vector<Expr>& conditions);
 Expr either(Expr left, Expr right);
 Expr negation(Expr value);
 

@@ -11,6 +11,24 @@ bool is_among(Op op, std::initializer_list<Op> ops) { return std::find(ops.begin
 
 }  // namespace
 
+std::size_t operand_count(Op op) {
+  if (op == Op::select) return 3;
+  if (is_lazy(op)) return 2;
+#define TIDEPOOL_LOOP_COUNT(name, operands, kinds) \
+  if (op == Op::name) return operands;
+  TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_COUNT)
+#undef TIDEPOOL_LOOP_COUNT
+  return is_among(op, {Op::changed, Op::added, Op::convert, Op::is_member, Op::logical_not}) ? 1 : 0;
+}
+
+OperandKinds operand_kinds(Op op) {
+#define TIDEPOOL_LOOP_KINDS(name, operands, kinds) \
+  if (op == Op::name) return OperandKinds::kinds;
+  TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_KINDS)
+#undef TIDEPOOL_LOOP_KINDS
+  return OperandKinds::Fixed;
+}
+
 bool is_lazy(Op op) { return is_among(op, {Op::select, Op::logical_and, Op::logical_or}); }
 
 bool is_cheap(Op op) {
@@ -18,7 +36,11 @@ bool is_cheap(Op op) {
                                       Op::logical_not, Op::add, Op::subtract, Op::multiply});
 }
 
-bool is_costly(Op op) { return is_among(op, {Op::sin, Op::cos, Op::atan2, Op::pow}); }
+bool is_costly(Op op) {
+#define TIDEPOOL_LOOP_OP(name, operands, kinds) Op::name,
+  return is_among(op, {TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_LOOP_OP)});
+#undef TIDEPOOL_LOOP_OP
+}
 
 bool has_vector_form(const Node& node) {
   switch (node.op) {

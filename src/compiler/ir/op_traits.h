@@ -7,6 +7,11 @@
 
 namespace tidepool::loop {
 
+std::size_t operand_count(Op op);
+/// The kinds that a function takes, all of one. Those of a `Fixed` one are its own affair.
+enum class OperandKinds : std::uint8_t { Numbers, Integers, Floats, Everything, Fixed };  // NOLINT
+OperandKinds operand_kinds(Op op);
+
 /// Whether it evaluates the operands after its first only if they decide the result.
 bool is_lazy(Op op);
 /// Whether it costs about one instruction and cannot trap, so that computing it needlessly is no loss.

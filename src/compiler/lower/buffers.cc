@@ -1,6 +1,8 @@
 // Fields, keys and hashes of scratch rows.
 #include "src/compiler/lower/buffers.h"
 
+#include <cassert>
+
 namespace tidepool::lower {
 namespace {
 
@@ -18,9 +20,15 @@ Expr hash_of(Builder& out, const std::vector<Expr>& key, bool binds = true) {
 
 }  // namespace
 
-Scratch::Scratch(Builder& out, std::string name)
+Scratch::Scratch(Builder& out, std::string name, Use use)
     : out_(out), id_(static_cast<loop::BufferId>(out.program().buffers.size())) {
-  out.program().buffers.push_back({std::move(name)});
+  out.program().buffers.push_back({.name = std::move(name), .use = use});
+}
+
+void Scratch::use_as(Use use) const {
+  Use& own = out_.program().buffers[id_].use;
+  assert(own == Use::list || own == use);
+  own = use;
 }
 
 loop::RowId Scratch::new_row(std::string name) const {
@@ -107,6 +115,7 @@ Expr Scratch::has_key(loop::RowId row, const std::vector<Expr>& key) const {
 
 loop::RowId Scratch::find_or_append(const std::vector<Expr>& key,
                                     const std::function<void(loop::RowId)>& initialise, Expr place) {
+  use_as(Use::hash_table);
   const loop::RowId row = new_row("entry");
   const Expr hash = hash_of(out_, key, !place);
   loop::Block first_time = out_.capture([&] {
@@ -121,12 +130,14 @@ loop::RowId Scratch::find_or_append(const std::vector<Expr>& key,
 }
 
 void Scratch::each_match(const std::vector<Expr>& key, const std::function<void(loop::RowId)>& body) const {
+  use_as(Use::hash_table);
   const loop::RowId row = new_row("match");
   out_.repeat(loop::HashedRows{row, hash_of(out_, key)},
               [&] { out_.when(has_key(row, key), [&] { body(row); }); });
 }
 
 loop::RowId Scratch::append_keyed(const std::vector<Expr>& key) {
+  use_as(Use::hash_table);
   const loop::RowId row = new_row("entry");
   out_.add(loop::Append{row, loop::Append::As::hashed, hash_of(out_, key)});
   key_fields_ = store_new(row, "key", key);
@@ -140,10 +151,14 @@ loop::RowId Scratch::find_position(Expr position) const {
 }
 
 void Scratch::add_member(const Expr& value) const {
+  use_as(Use::integer_set);
   out_.add(loop::Append{new_row("added"), loop::Append::As::member, loop::convert(value, Kind::int64)});
 }
 
-Expr Scratch::has_member(const Expr& value) const { return loop::is_member(id_, value); }
+Expr Scratch::has_member(const Expr& value) const {
+  use_as(Use::integer_set);
+  return loop::is_member(id_, value);
+}
 
 RunKey::RunKey(Builder& out, Expressions& expressions, std::vector<sql::Expr> keys)
     : out_(out), expressions_(expressions), keys_(std::move(keys)) {

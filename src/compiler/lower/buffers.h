@@ -8,7 +8,10 @@ namespace tidepool::lower {
 /// One buffer of the program. Its fields are added as the code that fills it is lowered.
 class Scratch {
  public:
-  Scratch(Builder& out, std::string name);
+  using Use = loop::Buffer::Use;
+
+  /// A list becomes a hash table or a set when it is first used as one.
+  Scratch(Builder& out, std::string name, Use use = Use::list);
 
   loop::BufferId id() const { return id_; }
   /// Names a row of this buffer. The caller adds the statement that declares it.
@@ -60,6 +63,7 @@ class Scratch {
     std::vector<std::uint32_t> fields;
   };
 
+  void use_as(Use use) const;
   loop::Cell cell(std::uint32_t field) const;
   Expr has_key(loop::RowId row, const std::vector<Expr>& key) const;
 

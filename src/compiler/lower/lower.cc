@@ -68,7 +68,7 @@ std::set<TableColumn> stored_columns(const Catalog& catalog, const sql::System& 
 void copy_column(Lowering& lowering, TableColumn source) {
   Builder& out = lowering.out();
   const ColumnInfo& column = out.catalog().tables[source.table].columns[source.column];
-  const Scratch copies(out, "old_" + column.name);
+  const Scratch copies(out, "old_" + column.name, Scratch::Use::rows_by_id);
   out.program().buffers[copies.id()].shadow_size = detail::extent_of(out.catalog(), column.type).size;
   const loop::RowId row =
       out.new_row({.name = "current", .source = source.table, .including_disabled = true});

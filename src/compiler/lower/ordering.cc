@@ -122,7 +122,7 @@ void Pipelines::sort(const Plan& input, const planner::Ordering& order, const Ex
   Needs input_needs = needs;
   for (const sql::SortKey& key : keys) plans_.definitions.collect(key.value, input_needs);
 
-  Scratch sorted(out_, keep ? "best" : "sorted");
+  Scratch sorted(out_, keep ? "best" : "sorted", keep ? Scratch::Use::best_rows : Scratch::Use::list);
   loop::Sort by{sorted.id()};
   out_.add(loop::Reset{sorted.id(), keep});
   std::optional<Contest> contest;

@@ -15,7 +15,7 @@ using Kind = sql::Invocation::Kind;
 std::optional<Prepared::Call> add_routine(compiler::Compilation& compilation, sql::Statement statement,
                                           const std::string& name, sql::Diagnostics& diagnostics) {
   const planner::Statistics statistics = planner::Statistics::from_hints(compilation.catalog());
-  const planner::Environment environment{compilation.schema, statistics};
+  const compiler::Environment environment{compilation.schema, statistics, compilation.settings};
   const auto add = [&](std::optional<compiler::Routine> routine, Kind kind,
                        std::vector<compiler::Routine>& list) -> std::optional<Prepared::Call> {
     if (!routine || !routine->program.arguments.columns.empty()) return std::nullopt;
@@ -26,10 +26,7 @@ std::optional<Prepared::Call> add_routine(compiler::Compilation& compilation, sq
   return match(
       statement,
       [&](const sql::Query& query) {
-        auto call =
-            add(compiler::compile_routine(environment, query, diagnostics), Kind::query, compilation.queries);
-        if (call) compilation.schema.queries.push_back(query);
-        return call;
+        return add(compiler::compile_routine(environment, query, diagnostics), Kind::query, compilation.queries);
       },
       [&](const sql::Command& command) {
         return add(compiler::compile_routine(environment, command, diagnostics), Kind::command,

@@ -1,0 +1,45 @@
+// Writes the ways in which a generated function returns a failure.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "src/compiler/emit/code_writer.h"
+#include "src/compiler/ir/loop.h"
+
+namespace tidepool::emit {
+
+class FailureWriter {
+ public:
+  FailureWriter(CodeWriter& out, const loop::Program& program)
+      : out_(out), is_scheduled_(loop::is_scheduled(program)) {}
+
+  void fail(const std::string& status) const { out_.line(leave_with(status)); }
+  void fail_unless(const std::string& succeeded, const std::string& status) const {
+    out_.line("if (!", succeeded, ") [[unlikely]] ", leave_with(status));
+  }
+  /// Evaluates `status`, and fails unless it is ok.
+  void pass_on(const std::string& status) const {
+    out_.line("if (Status status = ", status, "; !status.ok()) ", leave_with("status"));
+  }
+
+  /// The failures that `body` writes name `row`, the id or position of the driver's row.
+  template <class Body>
+  void naming_row(std::string row, const Body& body) {
+    const std::string outer = std::exchange(row_, std::move(row));
+    body();
+    row_ = outer;
+  }
+
+ private:
+  std::string leave_with(const std::string& status) const {
+    if (!is_scheduled_) return detail::concat("return ", status, ";");
+    return detail::concat("return run.fail(", status, row_.empty() ? "" : ", " + row_, ");");
+  }
+
+  CodeWriter& out_;
+  bool is_scheduled_;
+  std::string row_;
+};
+
+}  // namespace tidepool::emit

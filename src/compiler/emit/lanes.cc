@@ -1,0 +1,130 @@
+// Vector values and masked statements as C++.
+#include "src/compiler/emit/lanes.h"
+
+#include <absl/strings/str_join.h>
+
+#include "src/compiler/ir/op_traits.h"
+
+namespace tidepool::emit {
+namespace {
+
+using detail::concat;
+using loop::Kind;
+using loop::Op;
+
+bool has_costly_function(const loop::Block& block) {
+  bool found = false;
+  loop::for_each_node(block, [&](const loop::Node& node) { found |= loop::is_costly(node.op); });
+  return found;
+}
+
+}  // namespace
+
+bool LaneWriter::varies(const loop::Expr& expr) const {
+  bool found = false;
+  loop::for_each_node(expr, [&](const loop::Node& node) {
+    const auto number = static_cast<std::uint32_t>(node.number);
+    const bool is_of_row = node.op == Op::load || node.op == Op::found || node.op == Op::row_id;
+    found |= is_of_row ? scanned_.contains(number) || copied_.contains(number)
+                       : node.op == Op::variable && variables_.contains(number);
+  });
+  return found;
+}
+
+std::string LaneWriter::text(const loop::Expr& expr) const {
+  if (!varies(expr)) return concat("L::splat(", exprs_.text(expr), ")");
+  const auto number = static_cast<std::uint32_t>(expr->number);
+  switch (expr->op) {
+    case Op::variable: return locals_.variable(number);
+    case Op::found: return copied_.at(number).found;
+    case Op::load: return load(number, expr->cell);
+    case Op::is_member:
+      return concat("detail::HWY_NAMESPACE::members<L>(", locals_.buffer(number).name, ", ", text(expr->operands[0]), ")");
+    case Op::row_id:
+      return copied_.contains(number) ? copied_.at(number).ids : concat("L::ids(", locals_.row(number), ")");
+    case Op::convert:
+      return concat("L::convert<", cpp_kind(expr->kind), ", ", cpp_kind(expr->operands[0]->kind), ">(",
+                    text(expr->operands[0]), ")");
+    default: return function(*expr);
+  }
+}
+
+std::string LaneWriter::load(loop::RowId row, const loop::Cell& cell) const {
+  if (copied_.contains(row)) return copied_.at(row).cells.at({cell.column, cell.offset});
+  const std::string* column = locals_.column(row, cell);
+  const std::string array = column != nullptr                                  ? concat(".in(", *column, ")")
+                            : loop::has_column_arrays(locals_.table_info(row)) ? concat(".column(", cell.column, ")")
+                                                                               : "";
+  return concat("L::get<", locals_.cell(row, cell), ">(", locals_.row(row), array, ")");
+}
+
+std::string LaneWriter::function(const loop::Node& node) const {
+  const bool takes_masks = loop::is_lazy(node.op) || node.op == Op::logical_not;
+  const std::string arguments = absl::StrJoin(node.operands, ", ", [&](std::string* out, const loop::Expr& item) {
+    // Masks have no order, so bools are compared as numbers.
+    *out += text(item->kind == Kind::boolean && !takes_masks ? loop::convert(item, Kind::int32) : item);
+  });
+  if (loop::has_vector_form(node)) return concat("L::", loop::name_of(node.op), "(", arguments, ")");
+  const std::string call = concat("L::by_lane<", cpp_kind(node.kind), ">([](auto... lane) { return op::",
+                                  loop::name_of(node.op), "(lane...); }, ", arguments, ")");
+  return node.kind == Kind::boolean ? concat("L::not_equal(", call, ", L::splat(0))") : call;
+}
+
+void LaneWriter::declare(const loop::Declare& node) {
+  const bool is_mutable = locals_.program().variables[node.variable].is_mutable;
+  if (!is_mutable && !varies(node.value)) return blocks_.write(node);
+  out_.line(is_mutable ? "auto " : "const auto ", locals_.variable(node.variable), " = ", text(node.value), ";");
+  variables_.insert(node.variable);
+}
+
+void LaneWriter::write_tests(const std::vector<loop::Declare>& declarations, const std::vector<loop::Expr>& tests) {
+  for (const loop::Declare& declaration : declarations) declare(declaration);
+  std::string passes = text(loop::all_hold(tests));
+  for (const auto& [id, row] : copied_) passes = concat("L::logical_or(", row.unsure, ", ", passes, ")");
+  out_.line("return ", passes, ";");
+}
+
+void LaneWriter::write(const loop::Block& block, const Totals& totals, const std::string& live) {
+  for (const loop::Statement& statement : block) {
+    if (const auto* declaration = std::get_if<loop::Declare>(&statement.node)) {
+      declare(*declaration);
+    } else if (const auto* assign = std::get_if<loop::Assign>(&statement.node)) {
+      write(*assign, totals, live);
+    } else if (const auto* store = std::get_if<loop::Store>(&statement.node)) {
+      const std::string cell = locals_.cell(store->row, store->cell);
+      out_.line("L::set<", cell, ">(", locals_.row(store->row), ", ", text(store->value), ", ", live, ");");
+    } else {
+      write(std::get<loop::If>(statement.node), totals, live);
+    }
+  }
+}
+
+void LaneWriter::write(const loop::Assign& node, const Totals& totals, const std::string& live) {
+  const auto total = totals.vectors.find(node.variable);
+  if (total == totals.vectors.end()) {
+    const std::string& name = locals_.variable(node.variable);
+    return out_.line(name, " = L::select(", live, ", ", text(node.value), ", ", name, ");");
+  }
+  const std::string& name = total->second;
+  const loop::Reduction step = *loop::reduction_of(node);
+  if (step.counts()) return out_.line(name, " = ", totals.helper, "::count(", name, ", ", live, ");");
+  out_.line(name, " = L::select(", live, ", L::", loop::name_of(step.op), "(", name, ", ", text(step.term), "), ",
+            name, ");");
+}
+
+void LaneWriter::write(const loop::If& node, const Totals& totals, const std::string& live) {
+  const std::string holds = locals_.fresh("holds");
+  out_.line("const auto ", holds, " = ", text(node.condition), ";");
+  for (const loop::Block* side : {&node.then, &node.otherwise}) {
+    if (side->empty()) continue;
+    const std::string taken = locals_.fresh("taken");
+    out_.line("const auto ", taken, " = L::logical_and(", live, ", ",
+              side == &node.then ? holds : concat("L::logical_not(", holds, ")"), ");");
+    const bool is_skipped = has_costly_function(*side);
+    if (is_skipped) out_.open("if (L::any(", taken, "))");
+    write(*side, totals, taken);
+    if (is_skipped) out_.close();
+  }
+}
+
+}  // namespace tidepool::emit

@@ -1,0 +1,65 @@
+// A whole schema as loop programs: all that the C++ emitter is given.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/compiler/ir/loop.h"
+#include "tidepool/detail/view_code.h"
+
+namespace tidepool::loop {
+
+/// How many rows a query gives.
+enum class ResultShape : std::uint8_t { many, one, optional };
+
+/// A query, command or system.
+struct Routine {
+  Program program;
+  /// For a query, with what it reads if it is declared.
+  ResultShape shape = ResultShape::many;
+  std::vector<Access> access;
+  /// For a system with a `when`.
+  std::optional<Program> condition;
+  /// For a system of the schema: its plan, without the word on fusion, which the schedule decides.
+  std::string schedule_text;
+};
+
+struct Constant {
+  std::string name;
+  Type type;
+  /// As in ColumnInfo::default_value.
+  std::optional<std::vector<std::uint8_t>> value;
+};
+
+struct IndexFilter {
+  TableIndex table = 0;
+  std::uint32_t index = 0;
+  /// Its arguments are the table's record.
+  Program program;
+};
+
+struct View {
+  struct Functions {
+    Program output;
+    std::optional<Program> test;
+  };
+
+  /// Its functions have no code, which is here for each step.
+  detail::ViewCode code;
+  std::vector<Functions> functions;
+};
+
+/// The systems are in the order of the catalog's.
+struct Module {
+  Catalog catalog;
+  std::vector<Constant> constants;
+  std::vector<Program> functions;
+  std::vector<IndexFilter> index_filters;
+  std::vector<View> views;
+  std::vector<Routine> queries;
+  std::vector<Routine> commands;
+  std::vector<Routine> systems;
+};
+
+}  // namespace tidepool::loop
