@@ -32,7 +32,7 @@ private_includes = include_directories('.')
 # Each folder adds its files to one of the two libraries. Files spend most of their time on the same headers, so
 # those of a folder are compiled together, which is five times quicker. Their private names must therefore differ.
 # Highway includes a file once for each target, so those with kernels are compiled alone.
-runtime_dependencies = [sqlite_dep, abseil_dep, highway_dep, xxhash_dep, threads_dep]
+runtime_dependencies = [sqlite_dep, abseil_dep, highway_dep, xxhash_dep, utf8proc_dep, iconv_dep, threads_dep]
 kernel_sources = []
 compiler_kernel_sources = []
 parts = {'runtime': [], 'compiler': []}
@@ -100,7 +100,7 @@ if get_option('cli')
   tidepool_cli = executable('tidepool', cli_sources,
     cpp_args: own_float_args + version_args,
     include_directories: private_includes,
-    dependencies: [tidepool_compiler_dep, cli11_dep, libedit_dep],
+    dependencies: [tidepool_compiler_dep, abseil_dep, cli11_dep, json_dep, libedit_dep],
     override_options: as_one_unit,
     install_rpath: get_option('default_library') == 'static' ? '' : origin / '..' / get_option('libdir'),
     install: true)

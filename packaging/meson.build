@@ -37,7 +37,7 @@ cmake_values = {
   'KIND': is_static ? 'STATIC' : 'SHARED',
   'RUNTIME': library_files[0],
   'COMPILER': library_files[1],
-  'MODULES': ' '.join(['libhwy'] + (is_static ? ['sqlite3', 'libxxhash'] + abseil_modules : [])),
+  'MODULES': ' '.join(['libhwy'] + (is_static ? ['sqlite3', 'libxxhash', 'libutf8proc'] + abseil_modules : [])),
   'CPP_RUNTIME': ' '.join(cpp_runtime),
 }
 foreach name : ['tidepool-config.cmake', 'tidepool-config-version.cmake']

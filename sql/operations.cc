@@ -8,8 +8,8 @@
 namespace tidepool::sql {
 namespace {
 
-constexpr OperationInfo infix(Operation operation, std::string_view symbol, Family family, Precedence precedence,
-                              Expense expense = Expense::cheap) {
+constexpr OperationInfo infix(Operation operation, std::string_view symbol, Family family,
+                              Precedence precedence, Expense expense = Expense::cheap) {
   return {operation, symbol, family, expense, Notation::infix, precedence};
 }
 
@@ -19,7 +19,12 @@ constexpr OperationInfo prefix(Operation operation, std::string_view symbol, Fam
 
 constexpr OperationInfo callable(Operation operation, std::string_view name, Family family, std::size_t least,
                                  std::size_t most, Expense expense = Expense::dear) {
-  return {.operation = operation, .name = name, .family = family, .expense = expense, .least = least, .most = most};
+  return {.operation = operation,
+          .name = name,
+          .family = family,
+          .expense = expense,
+          .least = least,
+          .most = most};
 }
 
 template <class... Kinds>

@@ -63,11 +63,13 @@ class BindingMap {
 template <class T>
 class Binding {
  public:
+  /// Starts empty. This and every other call belong to the database's thread.
   explicit Binding(Database& database)
       : map_(detail::make_owned<detail::BindingMap>(database.world(),
                                                     [](void* object) { delete static_cast<T*>(object); })) {}
 
-  /// Replaces any object that the entity has. Fails if the entity is gone.
+  /// Replaces any object that the entity has. Fails if the entity is gone. The failure is Code::stale_handle,
+  /// and `object` is then destroyed.
   template <class Domain>
   Status set(Handle<Domain> entity, T object) {
     TIDEPOOL_TRY(map_->check_alive(detail::DomainTraits<Domain>::kIndex, detail::raw(entity)));
@@ -75,7 +77,8 @@ class Binding {
     return {};
   }
 
-  /// Null if the handle is stale or has no object.
+  /// Null if the handle is stale or has no object. The pointer lasts until the object is replaced, erased or
+  /// destroyed with its entity.
   template <class Domain>
   T* find(Handle<Domain> entity) {
     return static_cast<T*>(map_->find(detail::DomainTraits<Domain>::kIndex, detail::raw(entity)));
@@ -93,7 +96,9 @@ class Binding {
     return true;
   }
 
+  /// The objects that it owns.
   std::size_t size() const { return map_->size(); }
+  /// Destroys them all, and leaves their entities alone.
   void clear() { map_->clear(); }
 
  private:

@@ -14,10 +14,12 @@
 
 namespace tidepool {
 
+/// Positions in Catalog::tables, TableInfo::columns and Catalog::domains.
 using TableIndex = std::uint32_t;
 using ColumnIndex = std::uint32_t;
 using DomainIndex = std::uint32_t;
 
+/// A declared enum. Several members may have one value.
 struct EnumInfo {
   struct Member {
     std::string name;
@@ -42,6 +44,7 @@ struct StructInfo {
 /// What happens to a row when the row or entity that it refers to is deleted.
 enum class OnDelete : std::uint8_t { nothing, restrict, cascade, set_null, clear };
 
+/// One column of a table.
 struct ColumnInfo {
   std::string name;
   Type type;
@@ -58,6 +61,7 @@ struct ColumnInfo {
   std::string renamed_from;
 };
 
+/// The `kind` of an `@index` or `@@index`. A grid is described by GridInfo.
 enum class IndexKind : std::uint8_t { lookup, bucketed, unique, sorted_set, grouped_sorted };
 
 struct IndexInfo {
@@ -105,6 +109,7 @@ enum class Residency : std::uint8_t { memory, disk };
 /// such a table in no file, which the engine alone writes. Its id is its last column.
 enum class Backing : std::uint8_t { save, none, content, view };
 
+/// One table of any kind. The members under another kind's heading keep their defaults.
 struct TableInfo {
   std::string name;
   TableKind kind = TableKind::persistent;
@@ -142,6 +147,7 @@ struct TableInfo {
   /// Its name in earlier saves and snapshots, or empty.
   std::string renamed_from;
 
+  /// Nothing if no column has exactly this name.
   std::optional<ColumnIndex> find_column(std::string_view column_name) const;
 };
 
@@ -153,8 +159,10 @@ struct DomainInfo {
   bool implicit = false;
 };
 
+/// The parts of a frame, in running order.
 enum class Phase : std::uint8_t { startup, frame_start, fixed_update, update, late_update, frame_end };
 inline constexpr std::size_t kPhaseCount = 6;
+/// The name that a schema gives it, which lasts as long as the program.
 std::string_view to_string(Phase phase);
 
 enum class AccessMode : std::uint8_t {
@@ -174,6 +182,7 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
+/// A system's options, and the manifest of what it touches.
 struct SystemInfo {
   std::string name;
   /// Absent for an `on call` system.
@@ -188,6 +197,7 @@ struct SystemInfo {
   std::vector<Access> access;
 };
 
+/// An open database's never changes, so any thread may read it for as long as that is open.
 struct Catalog {
   std::vector<EnumInfo> enums;
   std::vector<StructInfo> structs;
@@ -198,6 +208,7 @@ struct Catalog {
   /// The schema's text, with that of its imports in place of the `import` lines.
   std::string source;
 
+  /// Nothing if no table has exactly this name.
   std::optional<TableIndex> find_table(std::string_view name) const;
   /// The type as a schema spells it, such as "float[3]?".
   std::string spell(const Type& type) const;

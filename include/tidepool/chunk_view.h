@@ -16,6 +16,7 @@ class StridedSpan {
  public:
   StridedSpan(Value* first, std::size_t size) : first_(first), size_(size) {}
 
+  /// The slots, with or without a row.
   std::size_t size() const { return size_; }
   Value& operator[](std::size_t position) const {
     using Byte = std::conditional_t<std::is_const_v<Value>, const std::byte, std::byte>;
@@ -80,6 +81,7 @@ class ChunkView {
     const std::size_t left = size_ - word * detail::kWordRows;
     return left >= detail::kWordRows ? detail::kAllRows : (std::uint64_t{1} << left) - 1;
   }
+  /// Whether the slot, which is below size(), has an enabled row.
   bool contains(std::size_t slot) const {
     return (mask(slot / detail::kWordRows) >> slot % detail::kWordRows & 1) != 0;
   }

@@ -62,7 +62,9 @@ class Database {
     return *this;
   }
 
+  /// The schema as data. It lasts until the database closes.
   const Catalog& catalog() const { return world().catalog(); }
+  /// Adds systems and runs frames. The reference is to a part of this object, so ask again after a move.
   Scheduler& frame() { return world(), scheduler_; }
   const Scheduler& frame() const { return world(), scheduler_; }
 
@@ -99,7 +101,9 @@ class Database {
     return const_cast<Database&>(*this).singleton<const Row>();
   }
 
-  /// Makes an entity with these rows, of different tables of one domain.
+  /// Makes an entity with these rows, of different tables of one domain. The rows are copied. It fails with
+  /// Code::out_of_memory, or with Code::constraint for a key outside its buckets, a bad `@parent` or a full
+  /// table.
   template <detail::EphemeralRow First, detail::RowOfDomain<detail::DomainOf<First>>... Others>
   Result<Handle<detail::DomainOf<First>>> spawn(const First& first, const Others&... others) {
     TIDEPOOL_TRY(world().may_restructure("spawn"));
@@ -140,7 +144,7 @@ class Database {
 
   /// Makes an entity with copies of another's rows, or of those in the given tables, enabled as they are. Its
   /// handles to the original point to the copy instead. Children are not copied. Outside in_scene(), it
-  /// joins the original's scene.
+  /// joins the original's scene. A stale `original` is Code::stale_handle.
   template <class... Rows, class Domain>
   Result<Handle<Domain>> clone(Handle<Domain> original) {
     static_assert((detail::RowOfDomain<Rows, Domain> && ...), "the tables must be in the handle's domain");
@@ -165,6 +169,7 @@ class Database {
     return destroy_all(std::data(entities), std::size(entities));
   }
 
+  /// False for `none`, and for ever once the entity is destroyed.
   template <class Domain>
   bool is_alive(Handle<Domain> entity) const {
     return world().domain(detail::DomainTraits<Domain>::kIndex).is_alive(detail::raw(entity));
@@ -204,7 +209,8 @@ class Database {
   std::vector<Scene> scenes() const;
 
   /// Visits the entities that satisfy every term, in id order. A term is a row struct, const to only read, or
-  /// With, Without, Maybe or AnyOf. See join.h for what `function` takes.
+  /// With, Without, Maybe or AnyOf. See join.h for what `function` takes. Row references that it passes are
+  /// valid until their rows are deleted.
   template <class... Terms, class Function>
   void each(Function&& function) {
     join(detail::HostTerm<Terms>{{detail::HostPermit(world())}}...).each(function);
@@ -229,6 +235,7 @@ class Database {
   /// flush() does not, and for a database in memory. It first commits waiting `call`s as flush() does. If
   /// they still cannot be committed, it writes the file without them and returns their failure.
   Status backup(const std::string& path);
+  /// What opening did to the save. It lasts until the database closes.
   const MigrationReport& migration_report() const;
   /// Success, unless the save was opened without commits that a crash had left in its log: `corrupt` if the
   /// log was damaged, and `conflict` if it belongs to a file that this one replaced. Options::log gets it
@@ -292,6 +299,7 @@ class Database {
 
   /// A checksum of all entities, ephemeral rows, events and singletons. It depends on their values alone.
   std::uint64_t digest() const;
+  /// The names in it last until the database closes.
   MemoryReport memory_report() const;
   /// Reads every row once, those on disk too. Save the result for `tidepool compile --stats`. It is refused
   /// inside a system.

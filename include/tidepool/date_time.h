@@ -8,6 +8,7 @@
 
 namespace tidepool {
 
+/// A length of time, which may be negative.
 struct TimeSpan {
   std::int64_t microseconds = 0;
 
@@ -33,6 +34,7 @@ struct TimeSpan {
   static constexpr std::int64_t kSecond = 1'000'000;
 };
 
+/// An instant, with no time zone.
 struct DateTime {
   /// Since 1970-01-01 UTC, as std::chrono::system_clock counts.
   std::int64_t microseconds = 0;

@@ -11,13 +11,15 @@
 
 namespace tidepool {
 
+/// A plain value, which orders as its text does. Tidepool makes none by itself.
 struct Guid {
   /// In the order of the text form.
   std::array<std::uint8_t, 16> bytes{};
 
-  /// Reads 8-4-4-4-12 hexadecimal digits, in either case.
+  /// Reads 8-4-4-4-12 hexadecimal digits in either case, with or without the dashes and a pair of braces.
+  /// Other text fails with Code::invalid_argument.
   static Result<Guid> parse(std::string_view text);
-  /// The same form, in lower case.
+  /// With the dashes, in lower case.
   std::string to_string() const;
 
   friend constexpr auto operator<=>(const Guid&, const Guid&) = default;

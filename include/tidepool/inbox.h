@@ -22,7 +22,8 @@ struct InboxOptions {
 /// dropped with the last of them. No call waits for a frame. Once the database has closed, each is refused.
 class Inbox {
  public:
-  /// On the database's thread, outside a system. All its memory is taken now, from `operator new`.
+  /// On the database's thread, outside a system. All its memory is taken now, from `operator new`. Elsewhere
+  /// it fails with Code::refused.
   static Result<Inbox> open(Database& database, const InboxOptions& options = {});
 
   /// Adds the event to its table just before the next fixed tick, in the order sent. An `until_read` event is

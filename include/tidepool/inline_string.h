@@ -28,6 +28,7 @@ class InlineString {
   template <std::size_t kSize>
   InlineString(char (&buffer)[kSize]) = delete;
 
+  /// Copies the text, or fails with Code::overflow.
   static Result<InlineString> from(std::string_view text) {
     InlineString made;
     TIDEPOOL_TRY(made.assign(text));
@@ -44,6 +45,7 @@ class InlineString {
     return {};
   }
 
+  /// Both in bytes.
   static constexpr std::size_t capacity() { return kCapacity; }
   constexpr std::size_t size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }

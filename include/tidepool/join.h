@@ -77,6 +77,7 @@ class [[nodiscard]] Join {
   explicit Join(const First& first, const Others&... others)
       : world_(first.permit.world()), allowed_(first.is_allowed() && (others.is_allowed() && ...)) {}
 
+  /// In id order, on the calling thread. Structural changes are refused until it returns.
   template <class Function>
   void each(Function&& function) && {
     if (allowed_) detail::scan<Terms...>(world_, function);
@@ -98,23 +99,27 @@ auto join(const Sources&... sources) {
   return Join<typename decltype(detail::to_term(sources))::Term...>(detail::to_term(sources)...);
 }
 
+/// The entity must have a row there, which the function does not get.
 template <class Grant, class Permit>
 detail::SingleTerm<detail::Role::present, typename Grant::ReadOnly, Permit> with(
     const Rows<Grant, Permit>& rows) {
   return {detail::RowsPermit::of(rows)};
 }
 
+/// The entity must have no enabled row there.
 template <class Grant, class Permit>
 detail::SingleTerm<detail::Role::absent, typename Grant::ReadOnly, Permit> without(
     const Rows<Grant, Permit>& rows) {
   return {detail::RowsPermit::of(rows)};
 }
 
+/// The function gets a Found, which is empty for an entity with no row there.
 template <class Grant, class Permit>
 detail::SingleTerm<detail::Role::optional, Grant, Permit> maybe(const Rows<Grant, Permit>& rows) {
   return {detail::RowsPermit::of(rows)};
 }
 
+/// The entity must have a row in at least one of them.
 template <class Permit, class First, class... Others>
 detail::AnyTerm<Permit, typename First::ReadOnly, typename Others::ReadOnly...> any_of(
     const Rows<First, Permit>& first, const Rows<Others, Permit>&...) {

@@ -19,6 +19,7 @@ enum class NoticeKind : std::uint8_t {
              ///< again.
 };
 
+/// One thing that happened to one entity's row. It is a plain value, which may be kept.
 template <class Domain>
 struct Notice {
   NoticeKind kind = NoticeKind::change;

@@ -60,7 +60,7 @@ class Output {
   using Row = typename Tag::Row;
 
   /// On the database's thread, outside a system. `arguments` are the query's, and are copied. Room for three
-  /// frames is taken now, from `operator new`.
+  /// frames is taken now, from `operator new`. Elsewhere it fails with Code::refused.
   template <class... Arguments>
   static Result<Output> open(Database& database, const OutputOptions& options, Arguments... arguments) {
     Result<std::shared_ptr<detail::OutputState>> state = detail::open_output(

@@ -147,8 +147,10 @@ class Changes {
     manifest.add({kIndex, std::nullopt, AccessMode::watch});
   }
 
+  /// Both are false for a stale handle or a disabled row.
   bool is_changed(Handle<Domain> entity) const { return has(detail::Mark::changed, entity); }
   bool is_added(Handle<Domain> entity) const { return has(detail::Mark::added, entity); }
+  /// Both go in id order.
   template <class Function>
   void each_changed(Function&& function) const {
     each(detail::Mark::changed, function);
@@ -190,6 +192,8 @@ class Emit {
     manifest.add({kIndex, std::nullopt, AccessMode::append});
   }
 
+  /// Copies the event. Its table's lifetime says when it can be read. Inside a `parallel_each` it faults the
+  /// system.
   void append(const Event& event) const {
     if (!permit_.world().may_act_alone("send an event")) return;
     detail::EventLog& log = permit_.world().events(kIndex);
@@ -236,14 +240,17 @@ class Commands {
   void attach(Entity entity, const Row& row) const {
     if (may_record()) fill(commands().upsert(table<Row>(), detail::raw(entity)), row);
   }
+  /// Deletes the entity's row of this table. In a one-table domain that destroys the entity.
   template <detail::RowOfDomain<Domain> Row>
   void detach(Entity entity) const {
     if (may_record()) expect(commands().delete_row(table<Row>(), detail::raw(entity)));
   }
+  /// Hides the entity's row of this table, or shows it again.
   template <detail::RowOfDomain<Domain> Row>
   void set_enabled(Entity entity, bool enabled) const {
     if (may_record()) expect(commands().set_enabled(table<Row>(), detail::raw(entity), enabled));
   }
+  /// Deletes all the entity's rows, and applies `@parent` and `@on_delete`.
   void destroy(Entity entity) const {
     if (may_record()) expect(commands().delete_entity(kIndex, detail::raw(entity)));
   }
@@ -306,6 +313,7 @@ class Query {
     for (const Access& line : Traits::kReads) manifest.add(line);
   }
 
+  /// A failure is returned, and faults nothing by itself.
   template <class... Arguments>
   auto operator()(Arguments&&... arguments) const {
     return Traits::run(permit_.world(), std::forward<Arguments>(arguments)...);
@@ -321,7 +329,8 @@ class Scratch {
   explicit Scratch(detail::RunContext& context) : permit_(context.run.world), context_(&context) {}
   static void declare(detail::Manifest& manifest) { manifest.uses_scratch = true; }
 
-  /// `count` value-initialised elements, or an `out_of_memory` failure that faults nothing by itself.
+  /// `count` value-initialised elements, or an `out_of_memory` failure that faults nothing by itself. They
+  /// last until the run ends.
   template <class T>
   Result<std::span<T>> allocate(std::size_t count) const {
     static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= detail::Memory::kDefaultAlignment);

@@ -130,10 +130,12 @@ class IndexRange {
     return limited;
   }
 
+  /// Passes a view of each row. Writes are refused meanwhile.
   template <class Function>
   auto each(Function&& function) const {
     return reader_.each(function, limit_, Probe(*this).range);
   }
+  /// As SavedRows::find() gives it.
   auto first() const {
     return reader_.first([] { return Status(Code::not_found, "no row has this key"); }, limit_ != 0,
                          Probe(*this).range);
@@ -206,6 +208,7 @@ class SavedRows : public Grant::Traits::template Probes<SavedRows<Grant, Permit>
   /// Until then the reads here give the view as it would be without that row.
   Status status() const requires detail::ViewRow<typename Grant::Row> { return reader_.table().status(); }
 
+  /// A FoundSaved, or with `residency: disk` a Result of a copy of the row.
   auto find(std::int64_t id) const {
     if constexpr (Reader::kOnDisk) {
       return reader_.first([&] { return reader_.table().missing(id); }, 1, id);
@@ -244,14 +247,16 @@ class PersistentTable : public SavedRows<detail::Grant<std::remove_const_t<Row>,
  public:
   explicit PersistentTable(detail::World& world) : PersistentTable::SavedRows(detail::HostPermit(world)) {}
 
-  /// Returns the row's id. For an id of 0 it assigns one above every id that the table has ever had.
+  /// Returns the row's id. For an id of 0 it assigns one above every id that the table has ever had. The row
+  /// and its text are copied. A repeated id or unique key is Code::already_exists, a broken relation
+  /// Code::constraint, and a commit can be `busy`, `io` or `conflict`.
   Result<typename Id::Value> insert(const Row& row) const requires kWrites {
     Result<std::int64_t> id = this->reader_.table().insert(Record(row).data(), row.*Id::kMember == 0);
     if (!id) return std::move(id).status();
     return static_cast<typename Id::Value>(*id);
   }
 
-  /// Replaces the row that has this row's id, or fails with `not_found`.
+  /// Replaces the row that has this row's id, or fails with `not_found`. Otherwise it fails as insert() does.
   Status update(const Row& row) const requires kWrites {
     return this->reader_.table().update(Record(row).data());
   }
@@ -264,7 +269,8 @@ class PersistentTable : public SavedRows<detail::Grant<std::remove_const_t<Row>,
     return row.*Id::kMember;
   }
 
-  /// Applies the `on_delete` of each relation to the table. Returns whether the row was there.
+  /// Applies the `on_delete` of each relation to the table. Returns whether the row was there. A relation
+  /// with `restrict` makes it fail with Code::constraint.
   Result<bool> erase(std::int64_t id) const requires kWrites { return this->reader_.table().erase(id); }
 };
 

@@ -54,10 +54,12 @@ class ResultRow {
     return get<T>(*position);
   }
 
+  /// Like the next two, it fails if there is no such column.
   Result<bool> is_null(std::size_t position) const;
   /// Any value as the command line prints it.
   Result<std::string> format(std::size_t position) const;
   Result<std::size_t> position_of(std::string_view name) const;
+  /// They last as long as the row.
   std::span<const ValueInfo> columns() const;
 
  private:
@@ -75,6 +77,7 @@ class ResultRows {
  public:
   std::size_t size() const { return rows_.size(); }
   bool empty() const { return rows_.empty(); }
+  /// `position` must be below size().
   const ResultRow& operator[](std::size_t position) const { return rows_[position]; }
   auto begin() const { return rows_.begin(); }
   auto end() const { return rows_.end(); }
@@ -101,6 +104,7 @@ class PreparedStatement {
   PreparedStatement(PreparedStatement&&) noexcept = default;
   PreparedStatement& operator=(PreparedStatement&&) noexcept = default;
 
+  /// Both last as long as the statement.
   std::span<const ValueInfo> parameters() const;
   std::span<const ValueInfo> columns() const;
   /// The plan, as `tidepool explain` prints it.
@@ -114,7 +118,7 @@ class PreparedStatement {
     return bind_loose(name, detail::loosen(value));
   }
 
-  /// Both fail if a parameter has no value.
+  /// Both fail if a parameter has no value. A run that fails or passes one of its limits has changed nothing.
   Result<ResultRows> run();
   /// Passes `visit` each ResultRow. A query in memory allocates nothing once warm. After a failure, the rows
   /// so far have been visited. If `visit` throws it gets no more rows, and the exception leaves this call.
@@ -135,7 +139,8 @@ class PreparedStatement {
 };
 
 /// Plans one pipeline or SQL statement against the database's live statistics. The text may also name or call
-/// a declared query or command. Text that does not compile fails with Code::compile and its diagnostics.
+/// a declared query or command. Text that does not compile fails with Code::compile and its diagnostics. Call
+/// it on the database's thread. The text and options are copied, and the statement may outlast the database.
 Result<PreparedStatement> prepare(Database& database, std::string_view text,
                                   const PrepareOptions& options = {});
 

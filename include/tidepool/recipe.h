@@ -17,6 +17,7 @@ class Recipe {
   Recipe& with(const Row& row) {
     return set(row, true);
   }
+  /// The same, but the entity starts with this row disabled.
   template <detail::RowOfDomain<Domain> Row>
   Recipe& with_disabled(const Row& row) {
     return set(row, false);

@@ -18,7 +18,8 @@ class RecordingState;
 /// recorded.
 class Recording {
  public:
-  /// Records from the next frame on. On the database's thread, outside a system.
+  /// Records from the next frame on. On the database's thread, outside a system. Elsewhere it fails with
+  /// Code::refused.
   static Result<Recording> start(Database& database);
   Recording(Recording&&) noexcept = default;
   Recording& operator=(Recording&&) noexcept = default;

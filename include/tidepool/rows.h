@@ -43,6 +43,7 @@ class Reader {
   Reader() = default;
   explicit Reader(const detail::Table& table) : view_(table.view<Grant::Traits::kLayout>()) {}
 
+  /// Empty if the handle is stale, or its row is missing or disabled.
   Found<Grant> find(Handle<typename Grant::Traits::Domain> entity) const {
     return {nullptr, view_.find(entity)};
   }
@@ -69,6 +70,7 @@ class Matches {
   }
   bool empty() const { return size() == 0; }
 
+  /// The one with the lowest id, or nothing.
   Found<Grant> first() const {
     for (const std::uint32_t id : ids<Grant>()) {
       if (const detail::RowRef row = view().find(id)) return {&permit_.world(), row};
@@ -136,6 +138,7 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
 
   explicit Rows(Permit permit) : permit_(permit), table_(&permit.world().table(Traits::kIndex)) {}
 
+  /// The enabled rows.
   std::size_t size() const { return allows<ReadOnly>() ? table_->size() : 0; }
   std::size_t size_including_disabled() const {
     return allows<ReadOnly>() ? table_->size_including_disabled() : 0;
@@ -149,6 +152,7 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   Found<Grant> find_including_disabled(Handle<Domain> entity) const {
     return {&world(), allows<Grant>() ? view().find_including_disabled(entity) : detail::RowRef{}};
   }
+  /// Whether find() would give a row.
   bool contains(Handle<Domain> entity) const { return allows<ReadOnly>() && view().find(entity); }
 
   /// The handle of whichever entity now has a row with this id, enabled or not, or `none`.
@@ -158,7 +162,8 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
     return detail::handle_cast<Domain>(table_->handle_of(position));
   }
 
-  /// Overwrites every column of a row, enabled or not, or none of them. A hierarchy's depth is ignored.
+  /// Overwrites every column of a row, enabled or not, or none of them. A hierarchy's depth is ignored. It
+  /// fails if the entity is gone or lacks the row, or if an index or hierarchy refuses a value.
   Status replace(Handle<Domain> entity, const typename Grant::Row& row) const
       requires(Grant::kWrites&& Grant::kWhole) {
     if (!allows<Grant>()) return world().check_access(Traits::kIndex, AccessMode::write);
@@ -166,6 +171,7 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
     return world().ephemeral().replace(*table_, detail::raw(entity), detail::record_of(row));
   }
 
+  /// For many look-ups from one thread, and from several.
   Cursor<Grant, Permit> cursor() const { return Cursor<Grant, Permit>(permit_); }
   Reader<ReadOnly> reader() const {
     return allows<ReadOnly>() ? Reader<ReadOnly>(*table_) : Reader<ReadOnly>();
@@ -182,6 +188,7 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   void parallel_each(const Function& function) const {
     if (allows<Grant>()) detail::parallel_scan<detail::Term<Grant, detail::Role::row>>(world(), function);
   }
+  /// As each(), and the disabled rows too.
   template <class Function>
   void each_including_disabled(Function&& function) const {
     if (allows<Grant>())

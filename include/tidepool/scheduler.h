@@ -30,7 +30,8 @@ struct SystemOptions {
   std::size_t scratch_bytes = kDefaultScratchBytes;
 };
 
-/// Lasts as long as its database. Frames are refused inside a system, a query's callback or an `each`.
+/// Lasts as long as its database, and belongs to the same thread. Frames are refused inside a system, a
+/// query's callback or an `each`.
 class Scheduler {
  public:
   /// Keeps `function` until the database closes. Its parameters (see parameters.h) are its manifest. It
@@ -54,12 +55,15 @@ class Scheduler {
   /// Fixes the order of the systems, which the first frame otherwise does. It fails on a cycle, an unknown
   /// name or a conflict that nothing orders.
   Status seal();
-  /// Allocates for this many recorded effects in a frame.
+  /// Allocates for this many recorded effects in a frame. It fails only with Code::out_of_memory, or where a
+  /// frame would be refused.
   Status reserve(std::size_t effects);
 
   /// Runs one frame that took `seconds`, with as many fixed ticks as are due. While paused it runs nothing.
+  /// It returns the fault that aborted the frame, or the failure of seal(). After either the database stays
+  /// usable.
   Status pump(double seconds);
-  /// Runs one frame with exactly one fixed tick, paused or not.
+  /// Runs one frame with exactly one fixed tick, paused or not. It fails as pump() does.
   Status step();
 
   /// For a host that owns the loop: these make up one frame, in this order. Those between the first and the
@@ -83,7 +87,7 @@ class Scheduler {
   Frame time() const;
 
   /// `name` is a system's or a group's. A system runs if it and all the groups around it are enabled. The
-  /// others keep their order around one that does not.
+  /// others keep their order around one that does not. An unknown name is Code::not_found.
   Status set_enabled(std::string_view name, bool enabled);
   bool is_enabled(std::string_view name) const;
 

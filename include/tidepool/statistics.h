@@ -43,7 +43,8 @@ struct TableStatistics {
   std::vector<ColumnStatistics> columns;
 };
 
-/// Row counts are exact, and the rest are estimates. No query's answer depends on any of them.
+/// Row counts are exact, and the rest are estimates. No query's answer depends on any of them. It is a plain
+/// value, tied to no database or thread.
 struct Statistics {
   std::vector<TableStatistics> tables;
 
@@ -54,6 +55,7 @@ struct Statistics {
 
   /// Replaces any file at `path`, and never leaves half of one.
   Status save(const std::string& path) const;
+  /// Fails as parse() does, or because the file cannot be read.
   static Result<Statistics> load(const std::string& path);
 };
 

@@ -43,6 +43,7 @@ std::string_view to_string(Code code);
 class [[nodiscard]] Status {
  public:
   Status() = default;
+  /// A failure, which owns copies of its texts. It is a plain value that may go to any thread.
   Status(Code code, std::string message, std::string name = {});
   Status(const Status& other);
   Status(Status&& other) noexcept : failure_(std::exchange(other.failure_, nullptr)) {}
@@ -56,8 +57,9 @@ class [[nodiscard]] Status {
 
   bool ok() const { return failure_ == nullptr; }
   explicit operator bool() const { return ok(); }
+  /// Code::ok on success.
   Code code() const;
-  /// The cause and the way out. Empty on success.
+  /// The cause and the way out. Empty on success. The reference lasts as long as this Status.
   const std::string& message() const;
   /// The name of a failed `require`, or a diagnostic's code; otherwise the spelling of code().
   std::string_view name() const;
@@ -106,9 +108,11 @@ class [[nodiscard]] Result {
 
   bool ok() const { return has_value_; }
   explicit operator bool() const { return ok(); }
+  /// Success if there is a value.
   const Status& status() const& { return status_; }
   Status status() && { return std::move(status_); }
 
+  /// Each of these prints the failure and aborts if there is no value.
   T& value() & { return require_value(), value_; }
   const T& value() const& { return require_value(), value_; }
   /// Returns by value, so that `for (auto& row : *db.query())` does not dangle.

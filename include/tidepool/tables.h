@@ -54,7 +54,8 @@ class EphemeralTable : public Rows<detail::WholeGrant<Row>, detail::HostPermit> 
  public:
   explicit EphemeralTable(detail::World& world) : Base(detail::HostPermit(world)) {}
 
-  /// Fails if the entity is gone, or has the row already.
+  /// Fails if the entity is gone, or has the row already. Those are Code::stale_handle and
+  /// Code::already_exists. The row is copied.
   Status attach(Entity entity, const Row& row = {}) const requires kWrites {
     TIDEPOOL_TRY(this->world().may_restructure("attach a row"));
     if (detail::try_attach(this->table(), detail::raw(entity), row)) return {};
@@ -83,6 +84,8 @@ class EphemeralTable : public Rows<detail::WholeGrant<Row>, detail::HostPermit> 
     return store().detach_many(this->table(), {entities.data(), entities.size()});
   }
 
+  /// Hides the row from every loop, look-up, count and index, or shows it again. Fails if the entity is gone,
+  /// or lacks the row.
   Status set_enabled(Entity entity, bool enabled) const requires kWrites {
     TIDEPOOL_TRY(this->world().may_restructure("enable or disable a row"));
     return store().set_enabled(this->table(), detail::raw(entity), enabled);
@@ -117,7 +120,8 @@ class EventTable {
  public:
   explicit EventTable(detail::World& world) : world_(&world) {}
 
-  /// The table's lifetime says when the event becomes readable.
+  /// The table's lifetime says when the event becomes readable. It is copied. This fails with
+  /// Code::out_of_memory, or in a system that did not declare it.
   Status append(const Event& event) const requires kWrites {
     TIDEPOOL_TRY(world_->check_access(kIndex, AccessMode::append));
     if (!detail::append_event(log(), event)) return log().out_of_memory();
@@ -125,6 +129,7 @@ class EventTable {
     return {};
   }
 
+  /// The events that can be read now.
   std::size_t size() const { return readable().count; }
   bool empty() const { return size() == 0; }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/scalar_text.h"
@@ -68,7 +69,8 @@ struct Printer {
                         catalog.structs[operands[0].type.target].fields[node.field].name);
         },
         [&](const sql::ElementRead&) {
-          return concat(print(operands[0], Precedence::atom), "[", print(operands[1], Precedence::conditional), "]");
+          return concat(print(operands[0], Precedence::atom), "[",
+                        print(operands[1], Precedence::conditional), "]");
         },
         [&](const sql::Compose&) {
           return expr.type.kind == TypeKind::array
@@ -77,10 +79,10 @@ struct Printer {
         },
         [&](const sql::Cast&) { return cast(expr, context); },
         [&](const sql::Let& node) {
-          const std::string text =
-              concat(print(operands[1], Precedence::conditional), " with ", routine.symbols.variables[node.variable].name, " = ",
-                     print(operands[0], Precedence::conditional));
-          return context > 0 ? concat("(", text, ")") : text;
+          const std::string text = concat(print(operands[1], Precedence::conditional), " with ",
+                                          routine.symbols.variables[node.variable].name, " = ",
+                                          print(operands[0], Precedence::conditional));
+          return context != Precedence::conditional ? concat("(", text, ")") : text;
         },
         [&](const sql::Subquery& node) {
           if (node.kind == sql::Subquery::Kind::contains)
@@ -102,10 +104,12 @@ struct Printer {
         expr.type.kind == TypeKind::float64) {
       return print(expr.operands[0], context);
     }
-    return concat(print(expr.operands[0], Precedence::unary), " as ", catalog.spell(expr.type.without_null()));
+    return concat(print(expr.operands[0], Precedence::unary), " as ",
+                  catalog.spell(expr.type.without_null()));
   }
 
-  std::string operation(sql::Operation node, const std::vector<sql::Expr>& operands, Precedence context) const {
+  std::string operation(sql::Operation node, const std::vector<sql::Expr>& operands,
+                        Precedence context) const {
     const sql::OperationInfo& info = sql::info_of(node);
     if (info.notation == Notation::call) return concat(info.name, "(", list(operands), ")");
     const Precedence tighter = sql::tighter_than(info.precedence);

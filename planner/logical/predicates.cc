@@ -11,9 +11,7 @@ namespace {
 
 using sql::Operation;
 
-bool is_ordering(Operation operation) {
-  return sql::family_of(operation) == sql::Family::ordering;
-}
+bool is_ordering(Operation operation) { return sql::family_of(operation) == sql::Family::ordering; }
 
 Operation mirrored(Operation operation) {
   switch (operation) {
@@ -177,9 +175,8 @@ bool is_simple_test(const sql::Expr& predicate, const Definitions& definitions) 
   bool is_simple = !can_fault(predicate);
   for_each_node(predicate, [&](const sql::Expr& node) {
     const auto* operation = std::get_if<Operation>(&node.node);
-    const bool is_slow =
-        operation != nullptr && (sql::info_of(*operation).expense == sql::Expense::dear ||
-                                 (*operation == Operation::divide && !node.type.is_float()));
+    const bool is_slow = operation != nullptr && (sql::info_of(*operation).expense == sql::Expense::dear ||
+                                                  (*operation == Operation::divide && !node.type.is_float()));
     const bool is_bytes = detail::is_bytes(node.type.kind);
     // A derived column may hide anything, and be as long as the query.
     const sql::Expr& value = definitions.resolve(node);

@@ -71,7 +71,8 @@ Freedom freedom_of(const Binder& binder, const syntax::Expr& expr) {
   if (operation == nullptr) return Freedom::typed;
   if (*operation == Operation::conditional) return least_freedom(binder, std::span(expr.operands).subspan(1));
   const Family family = family_of(*operation);
-  return family == Family::arithmetic || family == Family::bitwise ? least_freedom(binder, expr.operands) : Freedom::typed;
+  return family == Family::arithmetic || family == Family::bitwise ? least_freedom(binder, expr.operands)
+                                                                   : Freedom::typed;
 }
 
 Arithmetic Binder::arithmetic() const {

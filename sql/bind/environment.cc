@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::sql {

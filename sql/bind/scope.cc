@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {

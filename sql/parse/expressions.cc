@@ -3,8 +3,8 @@
 #include <memory>
 #include <utility>
 
-#include "sql/parse/grammar.h"
 #include "sql/operations.h"
+#include "sql/parse/grammar.h"
 
 namespace tidepool::sql {
 namespace {

@@ -2,8 +2,9 @@
 #include "sql/parse/lexer.h"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
+
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {
@@ -28,10 +29,9 @@ bool is_not_ascii(char c) { return static_cast<unsigned char>(c) >= 0x80; }
 
 // Moves the byte that two leading hex digits spell from `text` to `out`.
 bool take_hex_byte(std::string_view& text, std::string& out) {
-  if (text.size() < 2 || !is_hex_digit(text[0]) || !is_hex_digit(text[1])) return false;
-  unsigned byte = 0;
-  std::from_chars(text.data(), text.data() + 2, byte, 16);
-  out += static_cast<char>(byte);
+  const std::optional<std::string> byte = text.empty() ? std::nullopt : parse_hex(text.substr(0, 2));
+  if (!byte) return false;
+  out += *byte;
   text.remove_prefix(2);
   return true;
 }
@@ -249,14 +249,6 @@ std::string with_line_feeds(std::string_view source) {
     at += token.text.size();
   }
   return text;
-}
-
-std::string fold_case(std::string_view text) {
-  std::string out(text);
-  for (char& c : out) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return out;
 }
 
 }  // namespace tidepool::sql

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::sql {
@@ -94,8 +95,5 @@ std::size_t next_line_start(std::string_view text, std::size_t from);
 
 /// `source` with LF for each lone CR between its tokens. One inside an SQL string is data, and stays.
 std::string with_line_feeds(std::string_view source);
-
-/// `text` with its ASCII letters in lower case.
-std::string fold_case(std::string_view text);
 
 }  // namespace tidepool::sql

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "sql/parse/sql_grammar.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {

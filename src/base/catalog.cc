@@ -1,8 +1,10 @@
 // Look-ups and spellings for the catalog's plain data.
 #include "tidepool/catalog.h"
 
+#include <algorithm>
 #include <array>
 
+#include "tidepool/detail/arithmetic.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool {
@@ -16,10 +18,14 @@ std::optional<std::uint32_t> position_of(const std::vector<Item>& items, std::st
   return std::nullopt;
 }
 
-// In the order of TypeKind, up to `binary`.
-constexpr std::array<std::string_view, 20> kTypeNames = {
-    "bool",   "sbyte",   "byte",    "short",   "ushort",   "int",      "uint", "long",   "ulong",  "float",
-    "double", "fixed32", "fixed64", "decimal", "datetime", "timespan", "guid", "string", "string", "binary"};
+constexpr bool has_rows_in_order() {
+  return std::ranges::all_of(
+      detail::kKinds, [](const detail::KindInfo& row) { return &detail::kind_info(row.kind) == &row; });
+}
+static_assert(has_rows_in_order());
+static_assert(detail::kind_info(TypeKind::fixed32).one == detail::kFixed32One &&
+              detail::kind_info(TypeKind::fixed64).one == detail::kFixed64One &&
+              detail::kind_info(TypeKind::decimal).one == detail::kDecimalOne);
 
 }  // namespace
 
@@ -56,7 +62,7 @@ std::string Catalog::spell(const Type& type) const {
     case TypeKind::enumeration: return enums[type.target].name;
     case TypeKind::structure: return structs[type.target].name;
     case TypeKind::array: return detail::concat(spell(*type.element), "[", type.length, "]");
-    default: return std::string(kTypeNames[static_cast<std::size_t>(type.kind)]);
+    default: return std::string(detail::kind_info(type.kind).name);
   }
 }
 

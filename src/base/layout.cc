@@ -89,24 +89,6 @@ Extent extent_of(const Catalog& catalog, const Type& type) {
     return {round_up(value.size + 1, value.alignment), value.alignment};
   }
   switch (type.kind) {
-    case TypeKind::boolean:
-    case TypeKind::int8:
-    case TypeKind::uint8: return {1, 1};
-    case TypeKind::int16:
-    case TypeKind::uint16: return {2, 2};
-    case TypeKind::int32:
-    case TypeKind::uint32:
-    case TypeKind::float32:
-    case TypeKind::fixed32: return {4, 4};
-    case TypeKind::int64:
-    case TypeKind::uint64:
-    case TypeKind::float64:
-    case TypeKind::fixed64:
-    case TypeKind::decimal:
-    case TypeKind::datetime:
-    case TypeKind::timespan: return {8, 8};
-    case TypeKind::handle: return {8, 4};
-    case TypeKind::guid: return {16, 1};
     case TypeKind::inline_string: return {round_up(2 + type.length, 2), 2};
     case TypeKind::string:
     case TypeKind::binary: return {sizeof(TextCell), alignof(TextCell)};
@@ -116,8 +98,8 @@ Extent extent_of(const Catalog& catalog, const Type& type) {
       const Extent element = extent_of(catalog, *type.element);
       return {element.size * type.length, element.alignment};
     }
+    default: return {kind_info(type.kind).size, kind_info(type.kind).alignment};
   }
-  return {};
 }
 
 StructLayout lay_out_struct(const Catalog& catalog, const std::vector<Type>& members) {

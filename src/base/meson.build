@@ -8,7 +8,9 @@ runtime_sources += files(
   'row_sort.cc',
   'scalar_text.cc',
   'status.cc',
+  'strings.cc',
   'text.cc',
+  'utf8.cc',
   'value_text.cc',
   'workspace.cc',
 )

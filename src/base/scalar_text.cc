@@ -1,6 +1,7 @@
 // Reads and writes dates, durations, guids and fixed-point numbers.
 #include "tidepool/detail/scalar_text.h"
 
+#include <absl/numeric/int128.h>
 #include <absl/time/civil_time.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <cstring>
 #include <limits>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/arithmetic.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/exact_floats.h"
@@ -17,7 +19,7 @@ namespace tidepool {
 namespace {
 
 using detail::concat;
-using detail::op::Wide;
+using Wide = absl::int128;
 
 constexpr std::int64_t kSecond = 1'000'000;
 constexpr std::int64_t kMinute = 60 * kSecond;
@@ -40,11 +42,7 @@ std::string_view eat_digits(std::string_view& text) {
 // A run of `fewest` to `most` digits, or -1.
 std::int64_t eat_number(std::string_view& text, std::size_t fewest, std::size_t most) {
   const std::string_view digits = eat_digits(text);
-  std::int64_t value = -1;
-  if (digits.size() >= fewest && digits.size() <= most) {
-    std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  }
-  return value;
+  return digits.size() >= fewest && digits.size() <= most ? *parse_number<std::int64_t>(digits) : -1;
 }
 
 std::optional<std::int64_t> narrow(Wide value) {
@@ -217,11 +215,6 @@ std::string format_guid(const GuidBytes& bytes) {
   return text;
 }
 
-std::int64_t scale_of(TypeKind kind) {
-  if (kind == TypeKind::fixed32) return detail::kFixed32One;
-  return kind == TypeKind::fixed64 ? detail::kFixed64One : detail::kDecimalOne;
-}
-
 std::optional<std::int64_t> parse_scaled(TypeKind kind, std::string_view text) {
   const std::optional<std::int64_t> count = parse_multiple(text, scale_of(kind), kind == TypeKind::decimal);
   if (count && kind == TypeKind::fixed32 && *count != static_cast<std::int32_t>(*count)) return std::nullopt;
@@ -246,27 +239,5 @@ std::string format_scaled(TypeKind kind, std::int64_t count) {
 std::string format_float(float value) { return shortest(value); }
 
 std::string format_float(double value) { return shortest(value); }
-
-std::optional<std::string> parse_hex(std::string_view text) {
-  if (text.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); i += 2) {
-    std::uint8_t byte = 0;
-    const char* end = text.data() + i + 2;
-    if (std::from_chars(text.data() + i, end, byte, 16).ptr != end) return std::nullopt;
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
-}
-
-std::string format_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) {
-    text += kDigits[static_cast<std::uint8_t>(byte) >> 4];
-    text += kDigits[static_cast<std::uint8_t>(byte) & 15];
-  }
-  return text;
-}
 
 }  // namespace tidepool

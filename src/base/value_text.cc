@@ -2,9 +2,10 @@
 #include "tidepool/detail/value_text.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
+#include "src/base/numbers.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/codecs.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
@@ -15,55 +16,31 @@ namespace {
 
 using detail::concat;
 using detail::load;
+using detail::load_integer;
 using detail::store;
-
-// Calls `use` with a value of the C++ type for an integer kind.
-template <class Use>
-auto with_integer(TypeKind kind, Use use) {
-  switch (kind) {
-    case TypeKind::int8: return use(std::int8_t{});
-    case TypeKind::uint8: return use(std::uint8_t{});
-    case TypeKind::int16: return use(std::int16_t{});
-    case TypeKind::uint16: return use(std::uint16_t{});
-    case TypeKind::int32:
-    case TypeKind::fixed32: return use(std::int32_t{});
-    case TypeKind::uint32: return use(std::uint32_t{});
-    case TypeKind::uint64: return use(std::uint64_t{});
-    default: return use(std::int64_t{});
-  }
-}
-
-std::int64_t load_count(TypeKind kind, const std::byte* cell) {
-  return with_integer(kind, [&]<class T>(T) { return static_cast<std::int64_t>(load<T>(cell)); });
-}
-
-void store_count(TypeKind kind, std::byte* cell, std::int64_t count) {
-  with_integer(kind, [&]<class T>(T) { store(cell, static_cast<T>(count)); });
-}
+using detail::store_integer;
+using detail::with_integer;
 
 std::string format_parts(const Catalog& catalog, const Type& type, const std::byte* cell) {
-  std::string text;
   if (type.kind == TypeKind::array) {
     const std::size_t stride = detail::extent_of(catalog, *type.element).size;
-    for (std::size_t i = 0; i < type.length; ++i) {
-      text += concat(i > 0 ? ", " : "", format_value(catalog, *type.element, cell + i * stride));
-    }
-    return concat("[", text, "]");
+    const auto element = [&](std::size_t i) {
+      return format_value(catalog, *type.element, cell + i * stride);
+    };
+    return concat("[", join_first(type.length, ", ", element), "]");
   }
-  const StructInfo& structure = catalog.structs[type.target];
-  const detail::StructLayout layout = detail::lay_out_struct(catalog, structure);
-  for (std::size_t i = 0; i < structure.fields.size(); ++i) {
-    const StructInfo::Field& field = structure.fields[i];
-    text += concat(i > 0 ? ", " : "", field.name, " = ",
-                   format_value(catalog, field.type, cell + layout.offsets[i]));
-  }
-  return concat("{", text, "}");
+  const std::vector<StructInfo::Field>& fields = catalog.structs[type.target].fields;
+  const detail::StructLayout layout = detail::lay_out_struct(catalog, catalog.structs[type.target]);
+  const auto field = [&](std::size_t i) {
+    return concat(fields[i].name, " = ", format_value(catalog, fields[i].type, cell + layout.offsets[i]));
+  };
+  return concat("{", join_first(fields.size(), ", ", field), "}");
 }
 
 Status expected(std::string what) { return {Code::invalid_argument, "expected " + std::move(what)}; }
 
 template <class T>
-bool parse_number(std::string_view text, std::byte* cell) {
+bool read_number(std::string_view text, std::byte* cell) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   // A spreadsheet may write a whole number as 5.0.
   const std::size_t point = text.find('.');
@@ -71,15 +48,14 @@ bool parse_number(std::string_view text, std::byte* cell) {
       text.find_first_not_of('0', point + 1) == std::string_view::npos) {
     text = text.substr(0, point);
   }
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  store(cell, value);
-  return error == std::errc() && end == text.data() + text.size();
+  const std::optional<T> value = parse_number<T>(text);
+  store(cell, value.value_or(T{}));
+  return value.has_value();
 }
 
 Status parse_integer(TypeKind kind, std::string_view text, std::byte* cell) {
   return with_integer(kind, [&]<class T>(T) {
-    if (parse_number<T>(text, cell)) return Status();
+    if (read_number<T>(text, cell)) return Status();
     return expected(
         concat("a whole number from ", std::numeric_limits<T>::min(), " to ", std::numeric_limits<T>::max()));
   });
@@ -103,7 +79,7 @@ Status parse_enum(const EnumInfo& enumeration, std::string_view text, std::byte*
     found = std::find_if(members.begin(), members.end(), is_like);
   }
   if (found != members.end()) {
-    store_count(enumeration.underlying, cell, found->value);
+    store_integer(enumeration.underlying, cell, found->value);
     return {};
   }
   if (parse_integer(enumeration.underlying, text, cell)) return {};
@@ -114,17 +90,11 @@ Status parse_enum(const EnumInfo& enumeration, std::string_view text, std::byte*
 Status keep_count(std::optional<std::int64_t> count, TypeKind kind, std::byte* cell,
                   std::string_view example) {
   if (!count) return expected(std::string(example));
-  store_count(kind, cell, *count);
+  store_integer(kind, cell, *count);
   return {};
 }
 
 }  // namespace
-
-bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  const auto fold = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter + 'a' - 'A' : letter; };
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [&](char x, char y) { return fold(x) == fold(y); });
-}
 
 bool is_null(const Catalog& catalog, const Type& type, const std::byte* cell) {
   return type.nullable && !load<bool>(cell + detail::presence_offset(catalog, type));
@@ -133,7 +103,7 @@ bool is_null(const Catalog& catalog, const Type& type, const std::byte* cell) {
 std::string format_value(const Catalog& catalog, const Type& type, const std::byte* cell) {
   if (is_null(catalog, type, cell)) return "null";
   if (type.is_composite()) return format_parts(catalog, type, cell);
-  if (type.is_scaled()) return format_scaled(type.kind, load_count(type.kind, cell));
+  if (type.is_scaled()) return format_scaled(type.kind, load_integer(type.kind, cell));
   switch (type.kind) {
     case TypeKind::boolean: return load<bool>(cell) ? "true" : "false";
     case TypeKind::float32: return format_float(load<float>(cell));
@@ -151,7 +121,7 @@ std::string format_value(const Catalog& catalog, const Type& type, const std::by
     case TypeKind::enumeration: {
       const EnumInfo& enumeration = catalog.enums[type.target];
       for (const EnumInfo::Member& member : enumeration.members) {
-        if (member.value == load_count(enumeration.underlying, cell)) return member.name;
+        if (member.value == load_integer(enumeration.underlying, cell)) return member.name;
       }
       return format_value(catalog, {.kind = enumeration.underlying}, cell);
     }
@@ -168,10 +138,10 @@ Status parse_scalar(const Catalog& catalog, const Type& type, std::string& text,
   switch (type.kind) {
     case TypeKind::boolean: return parse_bool(text, cell);
     case TypeKind::float32:
-      return parse_number<float>(text, cell) ? Status()
-                                             : expected("a number that a float can hold, such as 1.5");
+      return read_number<float>(text, cell) ? Status()
+                                            : expected("a number that a float can hold, such as 1.5");
     case TypeKind::float64:
-      return parse_number<double>(text, cell) ? Status() : expected("a number such as 1.5");
+      return read_number<double>(text, cell) ? Status() : expected("a number such as 1.5");
     case TypeKind::datetime:
       return keep_count(parse_datetime(text), type.kind, cell,
                         "a date such as 2026-03-01 or 2026-03-01T12:30:00Z");

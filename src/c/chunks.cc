@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "src/base/strings.h"
 #include "src/c/session.h"
 #include "src/import/columns.h"
 #include "tidepool/detail/concat.h"
@@ -19,12 +20,12 @@ struct ScalarPlace {
 Result<ScalarPlace> find_scalar(const Catalog& catalog, const TableInfo& table,
                                 const TidepoolColumn& wanted) {
   if (wanted.name == nullptr || wanted.type == nullptr) return null_argument("a column's name or type");
-  std::string names;
+  std::vector<std::string> names;
   for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
     if (column == table.id_column) continue;
     for (const csv::Scalar& scalar :
          csv::scalars_of(catalog, table.columns[column].name, table.columns[column].type, 0)) {
-      names += concat(names.empty() ? "" : ", ", scalar.header);
+      names.push_back(scalar.header);
       if (scalar.header != wanted.name) continue;
       if (!scalar.flags.empty())
         return Status(Code::invalid_argument,
@@ -36,7 +37,7 @@ Result<ScalarPlace> find_scalar(const Catalog& catalog, const TableInfo& table,
     }
   }
   return Status(Code::not_found, concat(table.name, " stores no `", wanted.name,
-                                        "`; it has: ", names.empty() ? "only ids" : names));
+                                        "`; it has: ", names.empty() ? "only ids" : join_text(names, ", ")));
 }
 
 void show_chunks(const detail::Table& table, std::span<const ScalarPlace> places,

@@ -5,6 +5,7 @@
 
 #include "src/base/files.h"
 #include "src/base/removals.h"
+#include "src/base/strings.h"
 #include "src/import/encoding.h"
 #include "src/import/records.h"
 #include "storage/persistent/stored_table.h"
@@ -95,12 +96,12 @@ Status load(detail::World& world, std::string_view table, Result<std::string> te
   const Catalog& catalog = world.catalog();
   const std::optional<TableIndex> index = catalog.find_table(table);
   if (!index || detail::holds_removals(catalog, *index)) {
-    std::string names;
+    std::vector<std::string_view> names;
     for (TableIndex other = 0; other < catalog.tables.size(); ++other) {
-      if (!detail::holds_removals(catalog, other))
-        names += concat(names.empty() ? "" : ", ", catalog.tables[other].name);
+      if (!detail::holds_removals(catalog, other)) names.push_back(catalog.tables[other].name);
     }
-    return {Code::not_found, concat("there is no table `", table, "` to load; the schema has: ", names)};
+    return {Code::not_found,
+            concat("there is no table `", table, "` to load; the schema has: ", join_text(names, ", "))};
   }
   TIDEPOOL_TRY(world.may_restructure("load a file"));
 

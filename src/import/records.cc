@@ -2,8 +2,8 @@
 #include "src/import/records.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/value_text.h"
@@ -130,9 +130,8 @@ Status RecordReader::match_header() {
       world_.log(LogLevel::warning, concat(file_, ":", reader_.line(), ": `", table_.name, "` has no column ",
                                            shown(heading.text), ", so it is ignored"));
     } else if (is_unknown) {
-      std::string names;
-      for (std::size_t i = 0; i < std::min<std::size_t>(targets_.size(), 20); ++i)
-        names += concat(i > 0 ? ", " : "", targets_[i].scalar.header);
+      const std::string names = join_first(std::min<std::size_t>(targets_.size(), 20), ", ",
+                                           [&](std::size_t i) { return targets_[i].scalar.header; });
       return {Code::invalid_argument,
               concat("`", table_.name, "` has no column ", shown(heading.text),
                      "; the header should name some of: ", names, targets_.size() > 20 ? ", ..." : "",
@@ -350,8 +349,7 @@ Status RecordReader::read_handle(const Target& target, std::string_view text) {
   detail::RawHandle handle;
   if (!equal_ignoring_case(text, "none")) {
     std::uint32_t id = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-    if (error != std::errc() || end != text.data() + text.size()) {
+    if (!parse_into(text, id)) {
       return {Code::invalid_argument, "expected an entity's id, or `none`"};
     }
     handle = world_.domain(scalar.type.target).find(id);

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/value_text.h"

@@ -2,6 +2,7 @@
 #include "tidepool/detail/domain.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cstddef>
 #include <limits>
 #include <new>
@@ -28,6 +29,7 @@ std::size_t Domain::bytes() const {
 }
 
 Shape Domain::add_table(Table& table) {
+  assert(tables_.size() < kWordRows);
   if (table.info().dense_ids || table.info().layout == Layout::external) fixed_tables_.push_back(&table);
   tables_.push_back(&table);
   return bit_of(static_cast<std::uint32_t>(tables_.size() - 1));
@@ -105,6 +107,7 @@ IdWord Domain::create_many(Shape shape, std::size_t most) {
 }
 
 void Domain::destroy_many(IdWord ids) {
+  assert((chunks_[chunk_of(ids.first)]->alive[word_of(ids.first)] & ids.bits) == ids.bits);
   EntityChunk& entities = *chunks_[chunk_of(ids.first)];
   std::uint32_t* const generations = entities.generations + index_of(ids.first);
   std::uint32_t highest = 0;

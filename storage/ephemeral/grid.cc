@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "src/base/numbers.h"
 #include "storage/ephemeral/grid_kernels.h"
 #include "tidepool/detail/table.h"
 
@@ -16,24 +17,7 @@ constexpr std::uint32_t kFewestBuckets = 1 << 8;
 constexpr std::uint32_t kMostBuckets = 1 << 30;
 
 float load_coordinate(TypeKind kind, const std::byte* cell) {
-  switch (kind) {
-    case TypeKind::float32: return load<float>(cell);
-    case TypeKind::float64: return static_cast<float>(load<double>(cell));
-    case TypeKind::int8: return load<std::int8_t>(cell);
-    case TypeKind::uint8: return load<std::uint8_t>(cell);
-    case TypeKind::int16: return load<std::int16_t>(cell);
-    case TypeKind::uint16: return load<std::uint16_t>(cell);
-    case TypeKind::uint32: return static_cast<float>(load<std::uint32_t>(cell));
-    case TypeKind::uint64: return static_cast<float>(load<std::uint64_t>(cell));
-    case TypeKind::int32:
-    case TypeKind::fixed32: return static_cast<float>(load<std::int32_t>(cell));
-    default: return static_cast<float>(load<std::int64_t>(cell));
-  }
-}
-
-// The stored count that stands for 1.
-double unit_of(TypeKind kind) {
-  return kind == TypeKind::fixed32 ? 0x1p16 : kind == TypeKind::fixed64 ? 0x1p32 : 1;
+  return with_number(kind, [cell]<class T>(T) { return static_cast<float>(load<T>(cell)); });
 }
 
 // The place of `id` among ascending ids, some of which may be outdated. `end` if it is not there.
@@ -62,7 +46,7 @@ Grid::Grid(Memory& memory, const Table& table, const GridInfo& info)
   using Limits = std::numeric_limits<float>;
   contents_.shape.dimensions = info.axes.size();
   for (std::size_t axis = 0; axis < info.axes.size(); ++axis) {
-    const double scale = 1 / (info.cell * unit_of(info.axes[axis].kind));
+    const double scale = 1 / (info.cell * static_cast<double>(kind_info(info.axes[axis].kind).one));
     contents_.shape.scale[axis] = static_cast<float>(std::clamp<double>(scale, Limits::min(), Limits::max()));
   }
 }

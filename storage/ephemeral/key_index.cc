@@ -5,34 +5,13 @@
 #include <array>
 #include <bit>
 
+#include "src/base/numbers.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
-namespace {
-
-template <class Integer>
-std::uint64_t widened(const std::byte* cell) {
-  return static_cast<std::uint64_t>(load<Integer>(cell));
-}
-
-TypeKind key_kind_of(const Catalog& catalog, const Type& type) {
-  return type.kind == TypeKind::enumeration ? catalog.enums[type.target].underlying : type.kind;
-}
-
-}  // namespace
 
 std::uint64_t load_key(TypeKind kind, const std::byte* cell) {
-  switch (kind) {
-    case TypeKind::int8: return widened<std::int8_t>(cell);
-    case TypeKind::boolean:
-    case TypeKind::uint8: return widened<std::uint8_t>(cell);
-    case TypeKind::int16: return widened<std::int16_t>(cell);
-    case TypeKind::uint16: return widened<std::uint16_t>(cell);
-    case TypeKind::int32: return widened<std::int32_t>(cell);
-    case TypeKind::uint32: return widened<std::uint32_t>(cell);
-    case TypeKind::handle: return index_key(load<RawHandle>(cell));
-    default: return widened<std::uint64_t>(cell);
-  }
+  return static_cast<std::uint64_t>(load_integer(kind, cell));
 }
 
 KeyIndex::KeyIndex(Memory& memory, const Catalog& catalog, const Table& table, const IndexInfo& info)
@@ -40,7 +19,7 @@ KeyIndex::KeyIndex(Memory& memory, const Catalog& catalog, const Table& table, c
       table_(table),
       info_(info),
       column_(info.columns.front()),
-      key_kind_(key_kind_of(catalog, table.info().columns[column_].type)),
+      key_kind_(stored_kind(catalog, table.info().columns[column_].type)),
       buckets_(memory),
       ids_(memory) {}
 

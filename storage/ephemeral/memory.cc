@@ -2,6 +2,7 @@
 #include "tidepool/detail/memory.h"
 
 #include <algorithm>
+#include <cassert>
 #include <limits>
 #include <mutex>
 #include <new>
@@ -37,6 +38,7 @@ void Memory::release(void* block, std::size_t size, std::size_t alignment) {
   if (block == nullptr) return;
   const std::lock_guard guard(*lock_);
   bytes_in_use_ -= size;
+  assert(bytes_in_use_ <= peak_bytes_);
   if (allocator_.deallocate != nullptr) {
     allocator_.deallocate(allocator_.context, block, size, alignment);
   } else {

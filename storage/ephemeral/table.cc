@@ -2,6 +2,7 @@
 #include "tidepool/detail/table.h"
 
 #include <algorithm>
+#include <cassert>
 #include <limits>
 #include <new>
 
@@ -122,6 +123,7 @@ void Table::write(RowRef row, const std::byte* record) const {
 }
 
 void Table::add_many(IdWord ids) {
+  assert((chunk(chunk_of(ids.first)).present[word_of(ids.first)] & ids.bits) == 0);
   Chunk& target = own_chunk(ids.first);
   const std::uint32_t word = word_of(ids.first);
   for (const std::uint32_t id : SetBits(stamped_ ? ids.bits : 0, ids.first)) show(target, id);
@@ -161,6 +163,7 @@ void Table::remove_many(IdWord ids) {
 }
 
 Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value) {
+  assert(contains(id));
   if (guards_ != nullptr) return guards_->store(at(id), column, value);
   std::memmove(cell(at(id), column), value, layout_.columns[column].size);
   return {};
@@ -189,6 +192,7 @@ void Table::touch_rows_of(const Table& driver) const {
 }
 
 Status Table::add_checked(std::uint32_t id, const std::byte* record) {
+  assert(!contains(id));
   if (size_ >= row_limit(info_)) {
     return {Code::constraint, concat(info_.name, " is full at its max_capacity of ", size_,
                                      " rows; delete some, or raise it in the schema")};
@@ -210,6 +214,7 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
 }
 
 Status Table::replace(std::uint32_t id, const std::byte* record) {
+  assert(contains(id));
   const RowRef row = at(id);
   if (guards_ != nullptr) {
     TIDEPOOL_TRY(guards_->admit(id, record));
@@ -275,6 +280,7 @@ bool Table::add_page() {
 }
 
 void Table::set_enabled(std::uint32_t id, bool enabled) {
+  assert(contains(id));
   Chunk& target = own_chunk(id);
   if (test_bit(target.visible, id) == enabled) return;
   if (changes_ != nullptr) changes_->note(enabled ? NoticeKind::enable : NoticeKind::disable, id);

@@ -1,11 +1,11 @@
 // The catalog as a file keeps it: a line for each enum, struct, table, column and index.
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 #include <set>
 #include <tuple>
 
+#include "src/base/strings.h"
 #include "storage/persistent/stored_schema.h"
 #include "tidepool/detail/concat.h"
 
@@ -70,12 +70,6 @@ class CatalogWriter {
   std::string tables_;
 };
 
-template <class Integer>
-bool parse(std::string_view digits, Integer& value) {
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return error == std::errc() && end == digits.data() + digits.size();
-}
-
 // The text comes from a file, so every size and depth is bounded before a layout is made of it.
 class CatalogReader {
  public:
@@ -122,7 +116,7 @@ class CatalogReader {
     if (!underlying || !underlying->type.is_integer()) return false;
     EnumInfo info{std::string(words[1]), underlying->type.kind};
     for (std::size_t i = 3; i < words.size(); i += 2) {
-      if (!parse(words[i + 1], info.members.emplace_back(EnumInfo::Member{std::string(words[i])}).value))
+      if (!parse_into(words[i + 1], info.members.emplace_back(EnumInfo::Member{std::string(words[i])}).value))
         return false;
     }
     named_[words[1]] = {
@@ -168,13 +162,14 @@ class CatalogReader {
     Type type{.kind = TypeKind::inline_string};
     std::uint16_t length = 0;
     if (name.starts_with(kInline) && name.ends_with(')') &&
-        parse(name.substr(kInline.size(), name.size() - kInline.size() - 1), length)) {
+        parse_into(name.substr(kInline.size(), name.size() - kInline.size() - 1), length)) {
       type.length = length;
       return Measured{type, extent_of(catalog_, type).size};
     }
-    for (auto kind = std::uint8_t{0}; kind <= static_cast<std::uint8_t>(TypeKind::binary); ++kind) {
-      type.kind = static_cast<TypeKind>(kind);
-      if (catalog_.spell(type) == name) return Measured{type, extent_of(catalog_, type).size};
+    for (const KindInfo& info : kKinds) {
+      type.kind = info.kind;
+      if (!name.empty() && info.name == name && info.kind != TypeKind::handle)
+        return Measured{type, extent_of(catalog_, type).size};
     }
     return std::nullopt;
   }
@@ -193,7 +188,7 @@ class CatalogReader {
       const std::size_t end = word.find(']', at);
       std::uint32_t length = 0;
       if (word[at] != '[' || end == std::string_view::npos ||
-          !parse(word.substr(at + 1, end - at - 1), length) || is_long_text(type.kind) ||
+          !parse_into(word.substr(at + 1, end - at - 1), length) || is_long_text(type.kind) ||
           ++measured->depth > kMostDepth || (measured->bytes *= length) > kMostBytes) {
         return std::nullopt;
       }

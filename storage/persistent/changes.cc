@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -77,13 +78,12 @@ std::string sql_for(const RowCodec& codec, const ChangeHeader& header) {
   }
   const std::string row = concat(" WHERE ", codec.id_sql(), " = ?");
   if (header.kind == ChangeKind::erase) return concat("DELETE FROM ", codec.table_sql(), row);
-  std::string assignments;
+  std::vector<std::string> assignments;
   for (const std::uint32_t position : codec.all()) {
     if ((header.columns & bit_for(position)) == 0) continue;
-    assignments +=
-        concat(assignments.empty() ? "" : ", ", quoted_name(codec.columns()[position].name), " = ?");
+    assignments.push_back(quoted_name(codec.columns()[position].name) + " = ?");
   }
-  return concat("UPDATE ", codec.table_sql(), " SET ", assignments, row);
+  return concat("UPDATE ", codec.table_sql(), " SET ", join_text(assignments, ", "), row);
 }
 
 }  // namespace

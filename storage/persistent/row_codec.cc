@@ -2,10 +2,10 @@
 #include "storage/persistent/row_codec.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <optional>
 
+#include "src/base/strings.h"
 #include "storage/table/conversion.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
@@ -25,12 +25,6 @@ std::string_view keep(std::string_view text, char* scratch) {
   return {scratch, text.copy(scratch, text.size())};
 }
 
-template <class Integer>
-bool parse(std::string_view digits, Integer& value, int base) {
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-  return error == std::errc() && end == digits.data() + digits.size();
-}
-
 // Blobs sort after integers, and digits of one length sort as their numbers.
 SqlValue encode_ulong(std::uint64_t value, char* scratch) {
   if (value <= kLargestInteger) return SqlValue::integer(static_cast<std::int64_t>(value));
@@ -42,7 +36,7 @@ bool decode_ulong(const SqlValue& value, std::byte* cell) {
   if (value.kind == Kind::integer) return store_integer(TypeKind::uint64, cell, value.number);
   std::uint64_t number = 0;
   const bool fits =
-      value.kind == Kind::blob && value.bytes.size() == kUlongDigits && parse(value.bytes, number, 10);
+      value.kind == Kind::blob && value.bytes.size() == kUlongDigits && parse_into(value.bytes, number, 10);
   store(cell, number);
   return fits && number > kLargestInteger;
 }
@@ -75,7 +69,7 @@ bool decode_float(const SqlValue& value, std::byte* cell) {
   }
   BitsOf<Float> bits = kPlainNan<Float>;
   const bool is_nan = value.bytes == kNan || (value.bytes.starts_with(kNanWithBits) &&
-                                              parse(value.bytes.substr(kNanWithBits.size()), bits, 16));
+                                              parse_into(value.bytes.substr(kNanWithBits.size()), bits, 16));
   store(cell, bits);
   return value.kind == Kind::text && is_nan && std::isnan(load<Float>(cell));
 }

@@ -1,6 +1,7 @@
 // Chooses a table's SQLite columns, and writes the SQL that names them.
 #include <numeric>
 
+#include "src/base/strings.h"
 #include "storage/persistent/row_codec.h"
 #include "tidepool/detail/concat.h"
 
@@ -102,16 +103,11 @@ std::string RowCodec::key_sql(ColumnIndex column) const {
 }
 
 std::string RowCodec::keys_sql(std::span<const ColumnIndex> columns) const {
-  std::string keys;
-  for (const ColumnIndex column : columns) keys.append(keys.empty() ? "" : ", ") += key_sql(column);
-  return keys;
+  return join_text(columns, ", ", [&](ColumnIndex column) { return key_sql(column); });
 }
 
 std::string RowCodec::names_sql(std::span<const std::uint32_t> positions) const {
-  std::string names;
-  for (const std::uint32_t position : positions)
-    names.append(names.empty() ? "" : ", ") += names_sql_[position];
-  return names;
+  return join_text(positions, ", ", [&](std::uint32_t position) { return names_sql_[position]; });
 }
 
 std::string RowCodec::select_all_sql() const {
@@ -119,8 +115,7 @@ std::string RowCodec::select_all_sql() const {
 }
 
 std::string RowCodec::insert_sql() const {
-  std::string places = "?";
-  for (std::size_t i = 1; i < columns_.size(); ++i) places += ", ?";
+  const std::string places = join_text(std::string(columns_.size(), '?'), ", ");
   return concat("INSERT INTO ", table_sql_, " (", names_sql(all()), ") VALUES (", places, ")");
 }
 

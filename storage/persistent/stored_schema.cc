@@ -1,8 +1,7 @@
 // Reads and writes the rows of `tidepool_meta`.
 #include "storage/persistent/stored_schema.h"
 
-#include <charconv>
-
+#include "src/base/strings.h"
 #include "storage/persistent/file/connecting.h"
 #include "storage/persistent/file/pages.h"
 #include "storage/persistent/integrity/checksums.h"
@@ -13,12 +12,6 @@ namespace tidepool::detail {
 namespace {
 
 constexpr const char* kSelectMeta = "SELECT key, value FROM tidepool_meta";
-
-std::optional<std::uint32_t> parse_count(const std::string& text) {
-  std::uint32_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(count) : std::nullopt;
-}
 
 std::set<std::string> lines_in(std::string_view text) {
   std::set<std::string> lines;
@@ -35,7 +28,8 @@ std::string as_lines(const std::set<std::string>& lines) {
 }  // namespace
 
 Status check_format(const MetaRows& rows, const std::string& file) {
-  const std::uint32_t format = rows.contains("format") ? parse_count(rows.at("format")).value_or(0) : 0;
+  const std::uint32_t format =
+      rows.contains("format") ? parse_number<std::uint32_t>(rows.at("format")).value_or(0) : 0;
   if (format <= kFileFormat) return {};
   return {Code::incompatible,
           concat("`", file, "` has the newer file format ", format, ", and this build reads up to format ",
@@ -43,8 +37,8 @@ Status check_format(const MetaRows& rows, const std::string& file) {
 }
 
 std::optional<StoredSchema> parse_stored_schema(MetaRows rows) {
-  const std::uint32_t format = parse_count(rows["format"]).value_or(0);
-  const std::optional<std::uint32_t> version = parse_count(rows["schema_version"]);
+  const std::uint32_t format = parse_number<std::uint32_t>(rows["format"]).value_or(0);
+  const std::optional<std::uint32_t> version = parse_number<std::uint32_t>(rows["schema_version"]);
   if (format == 0 || format > kFileFormat || !version || !rows.contains("catalog") ||
       !parse_catalog(rows["catalog"]))
     return std::nullopt;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "src/base/strings.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/value_text.h"
@@ -84,13 +85,11 @@ Status StoredTable::check_text(const std::byte* record) const {
 
 Status StoredTable::repeated_key(std::uint32_t index, std::int64_t holder, const std::byte* record) const {
   constexpr std::size_t kLongestShown = 60;
-  std::string key;
-  for (const ColumnIndex column : shape_.info.indexes[index].columns) {
+  const std::string key = join_text(shape_.info.indexes[index].columns, " and ", [&](ColumnIndex column) {
     const ColumnInfo& info = shape_.info.columns[column];
     const std::string value = format_value(shape_.catalog, info.type, shape_.cell(record, column));
-    key += concat(key.empty() ? "" : " and ", info.name, " = ",
-                  value.size() > kLongestShown ? "the same" : value);
-  }
+    return concat(info.name, " = ", value.size() > kLongestShown ? "the same" : value);
+  });
   return {Code::already_exists,
           concat(shape_.info.name, " ", holder, " already has ", key, ", which must be unique")};
 }

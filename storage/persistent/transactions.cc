@@ -1,4 +1,6 @@
 // Nested transactions over the three logs: what to undo, what to write, and the events to send.
+#include <cassert>
+
 #include "storage/ephemeral/packed_events.h"
 #include "storage/persistent/saved_store.h"
 #include "storage/persistent/stored_table.h"
@@ -44,6 +46,7 @@ Status SavedStore::write_to_disk(std::string_view change) {
 }
 
 Status SavedStore::commit() {
+  assert(in_transaction());
   if (doom_.ok() && marks_.back().has_savepoint) doom_ = written_file_->run("RELEASE nested");
   Status status = doom_.ok() && marks_.size() == 1 ? commit_outermost() : doom_;
   if (status) {
@@ -72,6 +75,7 @@ Status SavedStore::commit_outermost() {
 }
 
 void SavedStore::roll_back() {
+  assert(in_transaction() && marks_.back().undos <= undos_.size());
   const Mark mark = marks_.back();
   while (undos_.size() > mark.undos) {
     const Undo write = undos_.pop_back();

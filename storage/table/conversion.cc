@@ -17,11 +17,10 @@ namespace {
 /// Room for any number.
 using Scratch = std::array<std::byte, sizeof(std::int64_t)>;
 
-bool is_whole(TypeKind kind) { return kind <= TypeKind::uint64; }
-bool is_scaled(TypeKind kind) { return Type{.kind = kind}.is_scaled(); }
+bool is_scaled(TypeKind kind) { return is_of(kind, TypeFamily::scaled); }
 bool is_count(TypeKind kind) { return is_whole(kind) || is_scaled(kind); }
 bool is_text(TypeKind kind) { return kind == TypeKind::inline_string || is_long_text(kind); }
-std::int64_t one_in(TypeKind kind) { return is_scaled(kind) ? scale_of(kind) : 1; }
+std::int64_t one_in(TypeKind kind) { return kind_info(kind).one; }
 
 bool store_if_fits(TypeKind kind, std::byte* cell, std::int64_t value) {
   Scratch trial{};

@@ -2,6 +2,7 @@
 #include "storage/table/id_map.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace tidepool::detail {
 
@@ -31,6 +32,7 @@ bool IdMap::rebuild(std::size_t direct_size, std::size_t hashed_size) {
 }
 
 void IdMap::add(std::int64_t id, std::uint32_t slot) {
+  assert(!view_.find(id));
   if (is_direct(id)) {
     direct_[static_cast<std::size_t>(id)] = slot;
   } else {
@@ -40,6 +42,7 @@ void IdMap::add(std::int64_t id, std::uint32_t slot) {
 }
 
 void IdMap::remove(std::int64_t id) {
+  assert(view_.find(id));
   if (is_direct(id)) {
     direct_[static_cast<std::size_t>(id)] = kNoSlot;
     return;

@@ -6,51 +6,14 @@
 #include <cstdint>
 #include <string_view>
 
+#include "src/base/numbers.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/saved_table.h"
 
 namespace tidepool::detail {
 
-/// The kind that a scalar is stored as: an enum's is its underlying integer.
-inline TypeKind stored_kind(const Catalog& catalog, const Type& type) {
-  return type.kind == TypeKind::enumeration ? catalog.enums[type.target].underlying : type.kind;
-}
-
-inline bool is_float(TypeKind kind) { return kind == TypeKind::float32 || kind == TypeKind::float64; }
-inline bool is_bytes(TypeKind kind) { return kind >= TypeKind::guid && kind <= TypeKind::binary; }
 /// Whether a cell is a TextCell.
 inline bool is_long_text(TypeKind kind) { return kind == TypeKind::string || kind == TypeKind::binary; }
-
-/// A cell that holds a bool, an integer, a count or a time. A `ulong` comes as its bits.
-inline std::int64_t load_integer(TypeKind kind, const std::byte* cell) {
-  switch (kind) {
-    case TypeKind::boolean: return load<std::uint8_t>(cell) != 0 ? 1 : 0;
-    case TypeKind::int8: return load<std::int8_t>(cell);
-    case TypeKind::uint8: return load<std::uint8_t>(cell);
-    case TypeKind::int16: return load<std::int16_t>(cell);
-    case TypeKind::uint16: return load<std::uint16_t>(cell);
-    case TypeKind::int32:
-    case TypeKind::fixed32: return load<std::int32_t>(cell);
-    case TypeKind::uint32: return load<std::uint32_t>(cell);
-    default: return load<std::int64_t>(cell);
-  }
-}
-
-/// Returns false if the value does not fit, and the cell then holds nothing of use.
-inline bool store_integer(TypeKind kind, std::byte* cell, std::int64_t value) {
-  switch (kind) {
-    case TypeKind::boolean:
-    case TypeKind::int8:
-    case TypeKind::uint8: store(cell, static_cast<std::uint8_t>(value)); break;
-    case TypeKind::int16:
-    case TypeKind::uint16: store(cell, static_cast<std::uint16_t>(value)); break;
-    case TypeKind::int32:
-    case TypeKind::uint32:
-    case TypeKind::fixed32: store(cell, static_cast<std::uint32_t>(value)); break;
-    default: store(cell, value); return kind != TypeKind::uint64 || value >= 0;
-  }
-  return load_integer(kind, cell) == value;
-}
 
 /// A scalar cell that is not null.
 inline KeyPart load_part(TypeKind kind, const std::byte* cell) {
@@ -100,7 +63,8 @@ struct CellFormat {
       : kind(stored_kind(catalog, type)),
         size(layout.size),
         record_offset(layout.record_offset),
-        presence(type.nullable ? presence_offset(catalog, type) : kNeverNull) {}
+        presence(type.nullable ? presence_offset(catalog, type) : kNeverNull),
+        fits_int64_(is_whole(kind) && kind != TypeKind::uint64) {}
 
   static constexpr std::uint32_t kNeverNull = ~std::uint32_t{0};
 
@@ -111,12 +75,12 @@ struct CellFormat {
   /// The rest are for scalars only.
   Key key(const std::byte* cell) const {
     if (is_null(cell)) return {};
-    if (kind <= TypeKind::int64) return signed_key(load_integer(kind, cell));
+    if (fits_int64_) return signed_key(load_integer(kind, cell));
     return key(load_part(kind, cell));
   }
   Key key(const KeyPart& part) const {
     const auto* number = part.as_signed();
-    return number != nullptr && kind <= TypeKind::int64 ? signed_key(*number) : other_key(part);
+    return number != nullptr && fits_int64_ ? signed_key(*number) : other_key(part);
   }
 
   TypeKind kind;
@@ -130,6 +94,8 @@ struct CellFormat {
   }
   Key other_key(const KeyPart& part) const;
   Key integer_key(double value) const;
+
+  bool fits_int64_;
 };
 
 }  // namespace tidepool::detail

@@ -2,6 +2,7 @@
 #include "storage/table/resident_rows.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace tidepool::detail {
 
@@ -100,6 +101,7 @@ void ResidentRows::discard(std::uint32_t slot) {
 }
 
 void ResidentRows::list(std::uint32_t slot) {
+  assert(!states_[slot].linked);
   const std::int64_t id = id_at(slot);
   ids_.add(id, slot);
   ++linked_count_;
@@ -121,6 +123,7 @@ void ResidentRows::link(std::uint32_t slot) {
 }
 
 void ResidentRows::unlink(std::uint32_t slot) {
+  assert(states_[slot].linked);
   for (ResidentIndex& index : indexes_) index.unlink(slot);
   ids_.remove(id_at(slot));
   --linked_count_;
@@ -129,6 +132,7 @@ void ResidentRows::unlink(std::uint32_t slot) {
 }
 
 void ResidentRows::exchange(std::uint32_t slot, std::uint32_t staged) {
+  assert(states_[slot].linked && !states_[staged].linked && id_at(slot) == id_at(staged));
   moved_indexes_.clear();
   for (ResidentIndex& index : indexes_) {
     if (index.covers(slot) == index.covers(staged) && index.same_key(slot, staged)) continue;

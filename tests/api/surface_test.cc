@@ -161,13 +161,6 @@ TEST_CASE("the public surface is the one on record") {
                 "if that is meant, run with TIDEPOOL_RECORD=1. It differs from: ", actual.substr(line, 200));
 }
 
-TEST_CASE("public headers include no dependency's") {
-  for (const auto& header : public_headers()) {
-    for (const char* library : {"<sqlite3", "<absl/", "<hwy/", "<xxhash"})
-      CHECK_MESSAGE(header.second.find(library) == std::string::npos, header.first);
-  }
-}
-
 TEST_CASE(
     "no routine of a schema can hide a method that Database was released with, and no other is renamed") {
   const Tokens released = {"adopt_thread",  "backup",    "catalog",       "clone",

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "tests/bridge/harbour.h"
+#include "tests/support/waiting.h"
 #include "tidepool/recording.h"
 
 namespace tidepool::test {
@@ -91,16 +92,16 @@ TEST_CASE("each sender's events arrive once and in order") {
   for (int seat = 0; seat < 3; ++seat) {
     senders.emplace_back([inbox, seat, &finished] {
       for (int i = 0; i < kEach; ++i) {
-        while (inbox.send(Steer{seat, i}).code() == Code::busy) std::this_thread::yield();
+        tidepool::testing::wait_until([&] { return inbox.send(Steer{seat, i}).code() != Code::busy; });
       }
       ++finished;
     });
   }
   bool all_ran = true;
-  while (finished < 3) {
+  tidepool::testing::wait_until([&] {
     all_ran = db.frame().step().ok() && all_ran;
-    std::this_thread::yield();
-  }
+    return finished == 3;
+  });
   for (std::thread& sender : senders) sender.join();
   REQUIRE_OK(db.frame().step());
   CHECK(all_ran);

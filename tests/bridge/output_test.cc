@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "tests/bridge/harbour.h"
+#include "tests/support/waiting.h"
 
 namespace tidepool::test {
 namespace {
@@ -127,13 +128,15 @@ TEST_CASE("a reader on another thread sees only whole frames, in order") {
   Sprites sprites = *Sprites::open(db, {.capacity = 50});
   int mistakes = 0;
   std::thread reader([&] {
-    for (std::int64_t last = -1; last < kFrames - 1; std::this_thread::yield()) {
+    std::int64_t last = -1;
+    tidepool::testing::wait_until([&] {
       const auto frame = sprites.read();
       if (frame.time().frame < last || (frame.time().frame >= 0 && frame.rows().size() != 50)) ++mistakes;
       for (const harbour::sprites::Row& row : frame.rows())
         mistakes += row.x == frame.time().fixed_tick ? 0 : 1;
       last = frame.time().frame;
-    }
+      return last == kFrames - 1;
+    });
   });
   for (int i = 0; i < kFrames; ++i) REQUIRE_OK(db.frame().step());
   reader.join();

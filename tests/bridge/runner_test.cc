@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "tests/bridge/harbour.h"
+#include "tests/support/waiting.h"
 #include "tidepool/inbox.h"
 #include "tidepool/output.h"
 #include "tidepool/recording.h"
@@ -14,14 +15,10 @@
 namespace tidepool::test {
 namespace {
 
+using tidepool::testing::wait_until;
 using Sprites = Output<harbour::sprites>;
 
 constexpr double kQuickTick = 0.001;
-
-template <class Condition>
-void wait_until(Condition condition) {
-  while (!condition()) std::this_thread::sleep_for(std::chrono::microseconds(200));
-}
 
 TEST_CASE("a runner takes input, publishes frames and gives the database back") {
   harbour::Database db = open_harbour(2, {.fixed_step = kQuickTick});

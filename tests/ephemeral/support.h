@@ -1,4 +1,4 @@
-// What the frame-side tests share: checks on a Status, and an allocator that fails on request.
+// What the frame-side tests share: above all, an allocator that fails on request.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -8,16 +8,13 @@
 #include <string>
 #include <string_view>
 
+#include "tests/support/checks.h"
 #include "tidepool/options.h"
 #include "tidepool/status.h"
 
 namespace tidepool::test {
 
-inline Status status_of(Status status) { return status; }
-template <class T>
-Status status_of(const Result<T>& result) {
-  return result.status();
-}
+using testing::status_of;
 
 inline bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -44,15 +41,3 @@ struct FlakyAllocator {
 };
 
 }  // namespace tidepool::test
-
-/// Takes a Status or a Result, and shows its message if it failed.
-#define REQUIRE_OK(...) REQUIRE_EQ(::tidepool::test::status_of(__VA_ARGS__).message(), "")
-
-/// Checks a failure's code, and a part of its message.
-#define CHECK_FAILS(expected_code, part, ...)                                    \
-  do {                                                                           \
-    const ::tidepool::Status failure = ::tidepool::test::status_of(__VA_ARGS__); \
-    INFO(failure.message());                                                     \
-    CHECK(failure.code() == ::tidepool::Code::expected_code);                    \
-    CHECK(::tidepool::test::has(failure.message(), part));                       \
-  } while (false)

@@ -6,6 +6,7 @@
 
 #include "tests/ephemeral/support.h"
 #include "tests/support/teams.h"
+#include "tests/support/waiting.h"
 #include "threads.tide.h"
 
 namespace tidepool::test {
@@ -79,10 +80,8 @@ TEST_CASE("the pool's workers wake to take rows") {
     seen.insert(std::this_thread::get_id());
     return seen.size();
   };
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
-  db.table<const Body>().parallel_each([&](auto /*body*/) {
-    while (count_seen() < 4 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-  });
+  db.table<const Body>().parallel_each(
+      [&](auto /*body*/) { tidepool::testing::wait_until([&] { return count_seen() >= 4; }); });
   CHECK(seen.size() == 4);
 }
 

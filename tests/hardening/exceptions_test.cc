@@ -1,9 +1,10 @@
 // Each function of the host's that Tidepool calls may throw, and the database is then still usable.
+#include <atomic>
 #include <filesystem>
-#include <future>
 #include <stdexcept>
 
 #include "tests/hardening/host.h"
+#include "tests/support/waiting.h"
 #include "tidepool/csv.h"
 #include "tidepool/prepare.h"
 #include "tidepool/runner.h"
@@ -128,9 +129,9 @@ TEST_CASE("a hook that throws is logged, and the frame ends as it would have") {
 }
 
 TEST_CASE("the log and a runner's functions may throw") {
-  std::promise<void> logged;
+  std::atomic<bool> logged = false;
   Database db = open_host(false, {.log = [&](LogLevel /*level*/, std::string_view line) {
-                            if (line.starts_with("on_failure")) logged.set_value();
+                            if (line.starts_with("on_failure")) logged = true;
                             boom();
                           }});
   bool throws = true;
@@ -138,7 +139,7 @@ TEST_CASE("the log and a runner's functions may throw") {
     if (throws) boom();
   }));
   Runner runner = *Runner::start(db, {.on_failure = [](const Status& /*failure*/) { boom(); }});
-  logged.get_future().wait();
+  tidepool::testing::wait_until([&] { return logged.load(); });
   CHECK(runner.stop().code() == Code::exception);
   throws = false;
   check_usable(db);

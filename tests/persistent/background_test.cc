@@ -4,6 +4,7 @@
 
 #include "tests/persistent/bank.h"
 #include "tests/persistent/faulty_disk.h"
+#include "tests/support/waiting.h"
 
 namespace tidepool::testing {
 namespace {
@@ -47,7 +48,7 @@ TEST_CASE_FIXTURE(Background, "background commits reach the file without a flush
   reader.run("PRAGMA busy_timeout = 10000");
   for (const char* count : {"1", "2"}) {
     must(transfer(db));
-    while (reader.run("SELECT count(*) FROM Move") != count) std::this_thread::yield();
+    wait_until([&] { return reader.run("SELECT count(*) FROM Move") == count; });
   }
   CHECK(count_transfers(db) == 2);
 }
@@ -73,7 +74,7 @@ TEST_CASE_FIXTURE(Background, "a failed background write is logged once, kept, a
   bank::Database db = open();
   disk.arm(Fault::disk_full, 0);
   must(transfer(db));
-  while (log.empty()) must(db.frame().step());
+  wait_until([&] { return must(db.frame().step()), !log.empty(); });
   must(transfer(db));
   check_failure(db.flush(), Code::io, "free some disk space");
   check_failure(transfer(db, true), Code::io, "free some disk space");
@@ -133,7 +134,7 @@ TEST_CASE_FIXTURE(Background, "a failed background write is tried again while th
   must(transfer(db));
   check_failure(db.flush(), Code::busy, "locked");
   other.run("ROLLBACK");
-  while (other.run("SELECT count(*) FROM Move") != "1") std::this_thread::yield();
+  wait_until([&] { return other.run("SELECT count(*) FROM Move") == "1"; });
   CHECK(count_transfers(path) == 1);
 }
 

@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <new>
 
+#include "tests/support/waiting.h"
+
 namespace tidepool::testing {
 
 struct FaultyDisk::Hooks {
@@ -23,7 +25,7 @@ struct FaultyDisk::Hooks {
   // Returns `error`, or another code, if this operation is to fail. `tear` does half of it.
   template <class Tear>
   static int pass(FaultyDisk& disk, int error, Tear tear) {
-    while (disk.stalled) std::this_thread::yield();
+    wait_until([&] { return !disk.stalled; });
     if (std::this_thread::get_id() == disk.owner_) ++disk.operations_here_;
     const std::int64_t number = disk.operations_++;
     const std::int64_t at = disk.fault_at_;

@@ -92,11 +92,4 @@ std::string Interpreted::run(const std::string& script) {
   return text;
 }
 
-void check_failure(const Status& status, Code code, const std::string& piece) {
-  CAPTURE(status.message());
-  CAPTURE(piece);
-  CHECK(std::string(to_string(status.code())) == std::string(to_string(code)));
-  CHECK(status.message().find(piece) != std::string::npos);
-}
-
 }  // namespace tidepool::testing

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "tests/support/checks.h"
 #include "tidepool/database.h"
 
 struct sqlite3;
@@ -70,15 +71,5 @@ class Interpreted {
   std::shared_ptr<const compiler::Compilation> compilation_;
   Result<Database> database_;
 };
-
-inline void must(const Status& status) { REQUIRE_MESSAGE(status.ok(), status.message()); }
-template <class Value>
-Value must(Result<Value> result) {
-  must(result.status());
-  return *std::move(result);
-}
-
-/// Checks a failure's code, and that its message has this piece.
-void check_failure(const Status& status, Code code, const std::string& piece);
 
 }  // namespace tidepool::testing

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "src/base/files.h"
+#include "src/base/strings.h"
 #include "src/compiler/driver/console.h"
 #include "src/compiler/driver/explaining.h"
 #include "src/compiler/driver/interpreted.h"
@@ -32,9 +33,7 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
   std::vector<std::string> misfits;
   planner::Statistics fitted = planner::Statistics::from_recording(catalog, *std::move(recorded), misfits);
   if (misfits.empty()) return fitted;
-  std::string listed;
-  for (std::size_t i = 0; i < std::min(misfits.size(), kMostListed); ++i)
-    listed += concat(i > 0 ? ", " : "", misfits[i]);
+  std::string listed = join_text(std::span(misfits).first(std::min(misfits.size(), kMostListed)), ", ");
   if (misfits.size() > kMostListed) listed += concat(", and ", misfits.size() - kMostListed, " more");
   print_message(concat("warning: `", request.statistics, "` is stale, and is used only where it still fits: ",
                        listed, "; record it again with `tidepool stats`\n"));

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "src/base/files.h"
+#include "src/base/strings.h"
 #include "src/compiler/emit/emitter.h"
 #include "tidepool/detail/concat.h"
 
@@ -27,9 +28,7 @@ std::string make_escaped(const std::string& path) {
 // Each input also gets an empty rule. When one is removed, Make then runs the compiler again, where it would
 // otherwise stop for want of a way to make that file.
 std::string depfile_text(const Paths& outputs, const Paths& inputs) {
-  std::string text;
-  for (const std::string& output : outputs) text += (text.empty() ? "" : " ") + make_escaped(output);
-  text += ":";
+  std::string text = join_text(outputs, " ", make_escaped) + ":";
   for (const std::string& input : inputs) text += " " + make_escaped(input);
   text += "\n";
   for (const std::string& input : inputs) text += make_escaped(input) + ":\n";

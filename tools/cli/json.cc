@@ -1,6 +1,10 @@
-// Rows, failures and plans as JSON. Numbers are written from their own digits, never through a double.
-#include <cmath>
+// Rows, failures and plans as JSON.
+#include <absl/strings/str_replace.h>
 
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "src/base/strings.h"
 #include "src/runtime/report/markup.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
@@ -14,11 +18,19 @@ namespace {
 using detail::concat;
 using report::json_text;
 
+using Json = nlohmann::ordered_json;
+
+// With a space after each colon and comma. A line end inside a string is escaped, and so is left alone.
+std::string on_one_line(const Json& value) {
+  return absl::StrReplaceAll(value.dump(0, ' ', false, Json::error_handler_t::replace),
+                             {{",\n", ", "}, {"\n", ""}}) +
+         "\n";
+}
+
+// Rows are written piece by piece, because a Json would round a `decimal` or `fixed64` to a double.
 template <class Item>
 std::string json_list(std::size_t count, Item item, char open = '[', char close = ']') {
-  std::string text(1, open);
-  for (std::size_t i = 0; i < count; ++i) text += concat(i > 0 ? ", " : "", item(i));
-  return text + close;
+  return concat(open, join_first(count, ", ", item), close);
 }
 
 std::string json_value(const Catalog& catalog, const Type& type, const std::byte* cell) {
@@ -42,55 +54,52 @@ std::string json_value(const Catalog& catalog, const Type& type, const std::byte
   return type.kind == TypeKind::boolean || (type.is_number() && is_finite) ? text : json_text(text);
 }
 
-std::string json_estimate(std::optional<double> value) {
-  return value ? format_float(std::round(std::fmin(*value, 1e300) * 100) / 100) : "0";
+Json json_estimate(std::optional<double> value) {
+  const double rounded = std::round(std::fmin(value.value_or(0), 1e300) * 100) / 100;
+  return rounded == std::floor(rounded) && rounded < 1e15 ? Json(static_cast<std::int64_t>(rounded))
+                                                          : Json(rounded);
 }
 
-std::string text_or_null(const std::string& text) { return text.empty() ? "null" : json_text(text); }
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-// The members that only some nodes have, each after a comma.
-std::string json_extras(const planner::Explanation& plan) {
-  const auto advice = [&](std::size_t i) {
-    const planner::Advice& item = plan.advice[i];
-    return concat(R"({"table": )", json_text(item.table), R"(, "text": )", json_text(item.text),
-                  R"(, "caveat": )", text_or_null(item.caveat), R"(, "cost_before": )",
-                  json_estimate(item.cost_before), R"(, "cost_after": )", json_estimate(item.cost_after),
-                  "}");
-  };
-  const auto after = [&](std::size_t i) {
-    const planner::Predecessor& item = plan.after[i];
-    return concat(R"({"system": )", json_text(item.system), R"(, "constraint": )", json_text(item.constraint),
-                  R"(, "conflict": )", text_or_null(item.conflict), "}");
-  };
-  std::string text;
+// The members that only some nodes have.
+void add_extras(const planner::Explanation& plan, Json& node) {
   if (plan.actual) {
-    text += concat(R"(, "actual_rows": )", plan.actual->rows, R"(, "runs": )", plan.actual->runs,
-                   R"(, "time_us": )", json_estimate(plan.actual->microseconds), R"(, "bad_estimate": )",
-                   planner::misjudgement(plan).empty() ? "false" : "true");
+    node["actual_rows"] = plan.actual->rows;
+    node["runs"] = plan.actual->runs;
+    node["time_us"] = json_estimate(plan.actual->microseconds);
+    node["bad_estimate"] = !planner::misjudgement(plan).empty();
   }
-  if (!plan.system.empty())
-    text += concat(R"(, "system": )", json_text(plan.system), R"(, "after": )",
-                   json_list(plan.after.size(), after));
-  if (!plan.notes.empty())
-    text += R"(, "notes": )" +
-            json_list(plan.notes.size(), [&](std::size_t i) { return json_text(plan.notes[i]); });
-  if (!plan.advice.empty()) text += R"(, "advice": )" + json_list(plan.advice.size(), advice);
-  return text;
+  if (!plan.system.empty()) {
+    node["system"] = plan.system;
+    node["after"] = Json::array();
+    for (const planner::Predecessor& item : plan.after)
+      node["after"].push_back({{"system", item.system},
+                               {"constraint", item.constraint},
+                               {"conflict", text_or_null(item.conflict)}});
+  }
+  if (!plan.notes.empty()) node["notes"] = plan.notes;
+  for (const planner::Advice& item : plan.advice) {
+    node["advice"].push_back({{"table", item.table},
+                              {"text", item.text},
+                              {"caveat", text_or_null(item.caveat)},
+                              {"cost_before", json_estimate(item.cost_before)},
+                              {"cost_after", json_estimate(item.cost_after)}});
+  }
 }
 
-std::string json_plan(const planner::Explanation& plan, bool why) {
-  const auto rejected = [&](std::size_t i) {
-    const planner::Rejected& loser = plan.rejected[i];
-    return concat(R"({"op": )", json_text(loser.op), R"(, "detail": )", json_text(loser.detail),
-                  R"(, "cost": )", json_estimate(loser.cost), "}");
-  };
-  return concat(
-      R"({"op": )", json_text(plan.op), R"(, "table": )", text_or_null(plan.table), R"(, "index": )",
-      text_or_null(plan.index), R"(, "detail": )", json_text(plan.detail), R"(, "rows": )",
-      json_estimate(plan.rows), R"(, "cost": )", json_estimate(plan.cost), json_extras(plan),
-      R"(, "children": )",
-      json_list(plan.children.size(), [&](std::size_t i) { return json_plan(plan.children[i], why); }),
-      R"(, "rejected": )", json_list(why ? plan.rejected.size() : 0, rejected), "}");
+Json json_plan(const planner::Explanation& plan, bool why) {
+  Json node = {
+      {"op", plan.op},         {"table", text_or_null(plan.table)}, {"index", text_or_null(plan.index)},
+      {"detail", plan.detail}, {"rows", json_estimate(plan.rows)},  {"cost", json_estimate(plan.cost)}};
+  add_extras(plan, node);
+  node["children"] = Json::array();
+  for (const planner::Explanation& child : plan.children) node["children"].push_back(json_plan(child, why));
+  node["rejected"] = Json::array();
+  for (const planner::Rejected& loser : std::span(plan.rejected).first(why ? plan.rejected.size() : 0))
+    node["rejected"].push_back(
+        {{"op", loser.op}, {"detail", loser.detail}, {"cost", json_estimate(loser.cost)}});
+  return node;
 }
 
 }  // namespace
@@ -108,10 +117,13 @@ std::string rows_as_json(const Catalog& catalog, const compiler::ResultSet& rows
 }
 
 std::string failure_as_json(const Status& failure) {
-  return concat(R"({"error": {"code": )", json_text(failure.name()), R"(, "message": )",
-                json_text(failure.message()), R"(, "kind": )", json_text(to_string(failure.code())), "}}\n");
+  return on_one_line(
+      {{"error",
+        {{"code", failure.name()}, {"message", failure.message()}, {"kind", to_string(failure.code())}}}});
 }
 
-std::string plan_as_json(const planner::Explanation& plan, bool why) { return json_plan(plan, why) + "\n"; }
+std::string plan_as_json(const planner::Explanation& plan, bool why) {
+  return on_one_line(json_plan(plan, why));
+}
 
 }  // namespace tidepool::cli

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/value_text.h"
 #include "tools/cli/terminal.h"
 

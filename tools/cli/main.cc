@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "planner/rules.h"
+#include "src/base/strings.h"
 #include "tidepool/options.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
@@ -39,9 +40,8 @@ class CommandLine {
   using Action = int (*)(const Request&);
 
   int refuse_subcommand(const std::string& word) const {
-    std::string names;
-    for (const CLI::App* command : app_.get_subcommands({}))
-      names += (names.empty() ? "" : ", ") + command->get_name();
+    const std::string names = join_text(app_.get_subcommands({}), ", ",
+                                        [](const CLI::App* command) { return command->get_name(); });
     print_message("error: `" + word + "` is no subcommand; there are: " + names +
                   "\nRun with --help for more information.\n");
     return kWrongCall;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "sql/excerpt.h"
+#include "src/base/strings.h"
 #include "src/import/columns.h"
 #include "src/import/format.h"
 #include "tidepool/detail/cells.h"

@@ -45,6 +45,13 @@ inline constexpr bool kIsHandle = false;
 template <class Domain>
 inline constexpr bool kIsHandle<Handle<Domain>> = true;
 
+constexpr TypeKind integer_kind(std::size_t size, bool is_signed) {
+  const TypeFamily family = is_signed ? TypeFamily::signed_integer : TypeFamily::unsigned_integer;
+  const KindInfo* info = kKinds;
+  while (info->family != family || info->size != size) ++info;
+  return info->kind;
+}
+
 /// The kind of a C++ type. An enum's is that of its underlying integer.
 template <class T>
 constexpr TypeKind kind_of_value() {
@@ -53,10 +60,7 @@ constexpr TypeKind kind_of_value() {
   } else if constexpr (std::is_same_v<T, bool>) {
     return TypeKind::boolean;
   } else if constexpr (std::is_integral_v<T>) {
-    // Integer kinds come in pairs of one width, the signed one first.
-    constexpr int kPair = sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 1 : sizeof(T) == 4 ? 2 : 3;
-    return static_cast<TypeKind>(static_cast<int>(TypeKind::int8) + 2 * kPair +
-                                 (std::is_signed_v<T> ? 0 : 1));
+    return integer_kind(sizeof(T), std::is_signed_v<T>);
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? TypeKind::float32 : TypeKind::float64;
   } else if constexpr (std::is_convertible_v<T, std::string_view>) {
@@ -90,15 +94,15 @@ LooseValue loosen(const T& value) {
   } else {
     constexpr TypeKind kKind = kind_of_value<T>();
     LooseValue loose{kKind};
-    if constexpr (kKind <= TypeKind::uint64) {
+    if constexpr (is_whole(kKind)) {
       loose.integer = static_cast<std::int64_t>(value);
     } else if constexpr (kKind == TypeKind::float32) {
       loose.real = widen_float(value);
     } else if constexpr (kKind == TypeKind::float64) {
       loose.real = static_cast<double>(value);
-    } else if constexpr (kKind <= TypeKind::decimal) {
+    } else if constexpr (is_of(kKind, TypeFamily::scaled)) {
       loose.integer = value.raw();
-    } else if constexpr (kKind <= TypeKind::timespan) {
+    } else if constexpr (is_of(kKind, TypeFamily::time)) {
       loose.integer = value.microseconds;
     } else if constexpr (kKind == TypeKind::guid) {
       loose.bytes = {reinterpret_cast<const char*>(value.bytes.data()), value.bytes.size()};
@@ -119,15 +123,15 @@ LooseValue loosen(const T& value) {
 template <class T>
 T tighten(const LooseValue& loose) {
   constexpr TypeKind kKind = kind_of_value<T>();
-  if constexpr (kKind <= TypeKind::uint64) {
+  if constexpr (is_whole(kKind)) {
     return static_cast<T>(loose.integer);
   } else if constexpr (kKind == TypeKind::float32) {
     return narrow_float(loose.real);
   } else if constexpr (kKind == TypeKind::float64) {
     return static_cast<T>(loose.real);
-  } else if constexpr (kKind <= TypeKind::decimal) {
+  } else if constexpr (is_of(kKind, TypeFamily::scaled)) {
     return T::from_raw(static_cast<decltype(T().raw())>(loose.integer));
-  } else if constexpr (kKind <= TypeKind::timespan) {
+  } else if constexpr (is_of(kKind, TypeFamily::time)) {
     return T{loose.integer};
   } else if constexpr (kKind == TypeKind::guid) {
     Guid guid;

@@ -55,11 +55,9 @@ template <int kOperands>
 using OnDoubles = std::conditional_t<kOperands == 1, double(double), double(double, double)>;
 
 // Each function on doubles, and on floats by way of doubles.
-#define TIDEPOOL_DECLARE(name, operands, kinds)           \
-  OnDoubles<operands> name;                               \
-  float name(std::same_as<float> auto... values) {        \
-    return static_cast<float>(name(double{values}...));   \
-  }
+#define TIDEPOOL_DECLARE(name, operands, kinds) \
+  OnDoubles<operands> name;                     \
+  float name(std::same_as<float> auto... values) { return static_cast<float>(name(double{values}...)); }
 TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_DECLARE)
 #undef TIDEPOOL_DECLARE
 

@@ -1,5 +1,6 @@
-// The maths functions that Tidepool computes itself. A line here gives one its name in the language, its place
-// in loop programs, and its scalar and vector forms in both back ends. src/base/maths.cc has their series.
+// The maths functions that Tidepool computes itself. A line here gives one its name in the language, its
+// place in loop programs, and its scalar and vector forms in both back ends. src/base/maths.cc has their
+// series.
 #pragma once
 
 /// The name, the number of operands, and their kinds.

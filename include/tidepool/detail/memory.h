@@ -1,6 +1,7 @@
 // The one source of a database's data memory, and a growable array on top of it. Neither throws.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -114,13 +115,20 @@ class Buffer : public BufferBase {
   [[nodiscard]] bool push_back(T value) { return reserve(size_ + 1) && (push_reserved(value), true); }
 
   /// These two need room that was reserved before.
-  void push_reserved(T value) { data()[size_++] = value; }
+  void push_reserved(T value) {
+    assert(size_ < capacity_);
+    data()[size_++] = value;
+  }
   void insert_reserved(std::size_t position, T value) {
+    assert(size_ < capacity_ && position <= size_);
     std::memmove(data() + position + 1, data() + position, (size_++ - position) * sizeof(T));
     data()[position] = value;
   }
 
-  T pop_back() { return data()[--size_]; }
+  T pop_back() {
+    assert(size_ != 0);
+    return data()[--size_];
+  }
 
   void swap(Buffer& other) noexcept {
     std::swap(memory_, other.memory_);

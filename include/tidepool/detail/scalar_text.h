@@ -27,7 +27,7 @@ std::optional<GuidBytes> parse_guid(std::string_view text);
 std::string format_guid(const GuidBytes& bytes);
 
 /// The stored count that stands for 1 in a fixed32, fixed64 or decimal.
-std::int64_t scale_of(TypeKind kind);
+constexpr std::int64_t scale_of(TypeKind kind) { return detail::kind_info(kind).one; }
 
 /// The stored count for a number such as `-1.25` or `3e2`. A fixed-point number rounds to the nearest
 /// count. Fails if it is out of range, or is a decimal with more than four places.
@@ -37,9 +37,5 @@ std::string format_scaled(TypeKind kind, std::int64_t count);
 /// The shortest text that reads back as the same value, or `NaN`, `Infinity` or `-Infinity`.
 std::string format_float(float value);
 std::string format_float(double value);
-
-/// Pairs of hex digits.
-std::optional<std::string> parse_hex(std::string_view text);
-std::string format_hex(std::string_view bytes);
 
 }  // namespace tidepool

@@ -21,6 +21,4 @@ std::string format_value(const Catalog& catalog, const Type& type, const std::by
 /// `string` or `binary` cell points into `text`, which may be changed. The message says what was expected.
 Status parse_scalar(const Catalog& catalog, const Type& type, std::string& text, std::byte* cell);
 
-bool equal_ignoring_case(std::string_view a, std::string_view b);
-
 }  // namespace tidepool

@@ -11,6 +11,7 @@
 #include "sql/bind/schema/tracking.h"
 #include "sql/bind/sql/functions.h"
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {
@@ -178,7 +179,8 @@ Bound refuse_unknown_function(Environment& environment, const syntax::Name& name
   for (const OperationInfo& function : all_operations()) {
     if (function.notation == Notation::call) suggestion.consider(function.name);
   }
-  return environment.fail(Problem::unknown_function, name.span, concat("there is no function ", quote(name.text)),
+  return environment.fail(Problem::unknown_function, name.span,
+                          concat("there is no function ", quote(name.text)),
                           suggestion.among(kSpecialForms).among(all_aggregates()).help());
 }
 
@@ -189,7 +191,8 @@ bool is_maths_function(std::string_view name) {
   return function != nullptr && computes_with_numbers(function->family);
 }
 
-Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax::Expr& expr, const Hint& hint) {
+Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax::Expr& expr,
+                    const Hint& hint) {
   if (!check_argument_count(binder.environment, expr, function.least, function.most)) return std::nullopt;
   // Each argument past the second may lengthen a chain by one level.
   const Environment::Nested nested(binder.environment, expr.span,

@@ -50,6 +50,7 @@ Freedom freedom_of(const Binder& binder, const syntax::Expr& expr);
 /// Whether this built-in function gives a number of the type of its arguments.
 bool is_maths_function(std::string_view name);
 /// `expr` is a call, under any name.
-Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax::Expr& expr, const Hint& hint);
+Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax::Expr& expr,
+                    const Hint& hint);
 
 }  // namespace tidepool::sql

@@ -1,9 +1,9 @@
 // Binds literals. Each takes the hinted type where its text is a value of that type.
-#include <charconv>
 
 #include "sql/bind/expression/conversions.h"
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/schema/types.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::sql {
@@ -21,16 +21,10 @@ std::optional<WholeNumber> parse_whole(std::string_view digits) {
   digits.remove_prefix(number.negative ? 1 : 0);
   const bool is_hex = digits.starts_with("0x") || digits.starts_with("0X");
   digits.remove_prefix(is_hex ? 2 : 0);
-  const auto result =
-      std::from_chars(digits.data(), digits.data() + digits.size(), number.magnitude, is_hex ? 16 : 10);
-  return result.ec == std::errc() ? std::optional(number) : std::nullopt;
-}
-
-template <class Float>
-std::optional<double> parse_float(std::string_view digits) {
-  Float value = 0;
-  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return result.ec == std::errc() ? std::optional<double>(value) : std::nullopt;
+  const std::optional<std::uint64_t> magnitude = parse_number<std::uint64_t>(digits, is_hex ? 16 : 10);
+  if (!magnitude) return std::nullopt;
+  number.magnitude = *magnitude;
+  return number;
 }
 
 // `digits` is decimal, and `type` is a float, a fixed-point type or decimal.
@@ -38,8 +32,9 @@ Bound bind_fraction(Environment& environment, std::string_view digits, const Typ
   if (type.is_scaled()) {
     if (const std::optional<std::int64_t> count = parse_scaled(type.kind, digits))
       return make_literal(*count, type, span);
-  } else if (const std::optional<double> value =
-                 type.kind == TypeKind::float32 ? parse_float<float>(digits) : parse_float<double>(digits)) {
+  } else if (const std::optional<double> value = type.kind == TypeKind::float32
+                                                     ? std::optional<double>(parse_number<float>(digits))
+                                                     : parse_number<double>(digits)) {
     return make_literal(*value, type, span);
   } else if (type.kind == TypeKind::float32) {
     return bind_fraction(environment, digits, kDouble, span);

@@ -17,15 +17,7 @@ bool is_counted_by_integers(const Type& type) {
 }  // namespace
 
 unsigned width_of(const Type& type) {
-  switch (type.kind) {
-    case TypeKind::int8:
-    case TypeKind::uint8: return 8;
-    case TypeKind::int16:
-    case TypeKind::uint16: return 16;
-    case TypeKind::int32:
-    case TypeKind::uint32: return 32;
-    default: return 64;
-  }
+  return type.is_integer() ? 8U * detail::kind_info(type.kind).size : 64;
 }
 
 bool fits(WholeNumber number, const Type& type) {

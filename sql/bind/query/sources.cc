@@ -8,6 +8,7 @@
 #include "sql/bind/query/pipeline.h"
 #include "sql/bind/schema/tracking.h"
 #include "sql/bind/sql/terms.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/value_text.h"
 
 namespace tidepool::sql {

@@ -7,6 +7,7 @@
 #include "sql/bind/query/sources.h"
 #include "sql/bind/schema/tables.h"
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {
@@ -72,12 +73,14 @@ std::string TableBinder::bind_index_name(const Options& options) {
 
 std::optional<IndexKind> TableBinder::bind_index_kind(const Options& options) {
   if (!options.has("kind")) return IndexKind::lookup;
-  // In the order of IndexKind.
+  // A grid has no IndexKind, and is bound elsewhere. It is listed for the suggestions.
+  constexpr IndexKind kChoices[] = {IndexKind::lookup, IndexKind::bucketed, IndexKind::unique,
+                                    IndexKind::sorted_set, IndexKind::grouped_sorted};
   const std::optional<std::size_t> choice =
       options.choice("kind", {"lookup", "bucketed", "unique", "sorted_set", "grouped_sorted", "grid"});
-  if (!choice) return std::nullopt;
+  if (!choice || *choice == std::size(kChoices)) return std::nullopt;
   const Span span = options.value("kind")->span;
-  const auto kind = static_cast<IndexKind>(*choice);
+  const IndexKind kind = kChoices[*choice];
   const bool is_persistent = table_.kind == TableKind::persistent;
   if (kind == IndexKind::lookup || (kind == IndexKind::bucketed) != is_persistent) return kind;
   return environment_.fail(Problem::invalid_index, span,

@@ -11,6 +11,7 @@
 #include "sql/bind/schema/types.h"
 #include "sql/bind/schema/views.h"
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {
@@ -84,7 +85,9 @@ class SchemaBinder {
       entity.state = Entity::State::failed;
       return;
     }
-    if (kind == Kind::enumeration || kind == Kind::structure || kind == Kind::constant || kind == Kind::function) entity.state = Entity::State::pending;
+    if (kind == Kind::enumeration || kind == Kind::structure || kind == Kind::constant ||
+        kind == Kind::function)
+      entity.state = Entity::State::pending;
     entity.index = static_cast<std::uint32_t>(declared(kind).size());
     declared(kind).push_back(&entity);
   }

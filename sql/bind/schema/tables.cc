@@ -6,6 +6,7 @@
 
 #include "sql/bind/schema/types.h"
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/layout.h"
 
 namespace tidepool::sql {

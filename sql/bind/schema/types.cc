@@ -10,24 +10,9 @@
 namespace tidepool::sql {
 namespace {
 
-struct BuiltInType {
-  std::string_view name;
-  TypeKind kind;
-};
-
-constexpr BuiltInType kBuiltInTypes[] = {
-    {"bool", TypeKind::boolean},      {"sbyte", TypeKind::int8},      {"byte", TypeKind::uint8},
-    {"short", TypeKind::int16},       {"ushort", TypeKind::uint16},   {"int", TypeKind::int32},
-    {"uint", TypeKind::uint32},       {"long", TypeKind::int64},      {"ulong", TypeKind::uint64},
-    {"float", TypeKind::float32},     {"double", TypeKind::float64},  {"fixed32", TypeKind::fixed32},
-    {"fixed64", TypeKind::fixed64},   {"decimal", TypeKind::decimal}, {"datetime", TypeKind::datetime},
-    {"timespan", TypeKind::timespan}, {"guid", TypeKind::guid},       {"string", TypeKind::string},
-    {"binary", TypeKind::binary},     {"handle", TypeKind::handle},
-};
-
 std::optional<TypeKind> find_built_in_type(std::string_view name) {
-  for (const BuiltInType& type : kBuiltInTypes) {
-    if (type.name == name) return type.kind;
+  for (const detail::KindInfo& type : detail::kKinds) {
+    if (!name.empty() && type.name == name) return type.kind;
   }
   return std::nullopt;
 }
@@ -72,7 +57,7 @@ std::optional<Type> resolve_declared(Environment& environment, const syntax::Nam
       Problem::unknown_type, name.span, concat("there is no type ", quote(name.text)),
       is_table ? concat("to refer to a row, use `handle(", name.text, ")`, or an id with `@relation`")
                : environment.suggest(name.text, {Entity::Kind::enumeration, Entity::Kind::structure})
-                     .among(kBuiltInTypes)
+                     .among(detail::kKinds)
                      .help());
 }
 

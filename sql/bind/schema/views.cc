@@ -7,6 +7,7 @@
 
 #include "sql/bind/query/pipeline.h"
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {

@@ -8,6 +8,7 @@
 #include "sql/bind/sql/statements.h"
 #include "sql/bind/sql/terms.h"
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {

@@ -6,6 +6,7 @@
 #include "sql/bind/expression/aggregates.h"
 #include "sql/bind/expression/arithmetic.h"
 #include "sql/parse/lexer.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/overloaded.h"
 
 namespace tidepool::sql {

@@ -7,6 +7,7 @@
 #include "sql/bind/expression/conversions.h"
 #include "sql/bind/expression/names.h"
 #include "sql/bind/query/sources.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {
@@ -70,17 +71,17 @@ Bound bind_payload_value(Binder& binder, const TableInfo& table, ColumnIndex col
 
 void report_omissions(Environment& environment, TableIndex index, const std::vector<bool>& given, Span span) {
   const TableInfo& table = environment.table(index);
-  std::string omitted;
+  std::vector<std::string> omitted;
   for (ColumnIndex column = 0; column < given.size(); ++column) {
     const ColumnInfo& info = table.columns[column];
     const bool may_omit =
         column == table.id_column || is_depth(table, column) || info.type.nullable || info.has_default;
     if (!given[column] && !may_omit && !environment.is_broken(index, column))
-      omitted += concat(omitted.empty() ? "" : ", ", quote(info.name));
+      omitted.push_back(quote(info.name));
   }
   if (omitted.empty()) return;
   environment.fail(Problem::missing_value, span,
-                   concat("this ", quote(table.name), " needs a value for ", omitted),
+                   concat("this ", quote(table.name), " needs a value for ", join_text(omitted, ", ")),
                    "only nullable columns and those with a `@default` may be left out");
 }
 

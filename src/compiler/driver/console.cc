@@ -2,10 +2,10 @@
 #include "src/compiler/driver/console.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "src/base/files.h"
 #include "src/base/removals.h"
+#include "src/base/strings.h"
 #include "src/compiler/driver/explaining.h"
 #include "src/compiler/driver/interpreted.h"
 #include "src/runtime/scheduler/frame_runner.h"
@@ -29,12 +29,6 @@ std::string_view take_word(std::string_view& text) {
 std::string unquoted(std::string_view path) {
   const bool is_quoted = path.size() >= 2 && path.front() == '"' && path.back() == '"';
   return std::string(is_quoted ? path.substr(1, path.size() - 2) : path);
-}
-
-template <class Number>
-bool read_number(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
 }
 
 Result<ResultSet> no_rows(Status status) {
@@ -162,11 +156,11 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   const std::string_view word = take_word(rest);
   if (word == ".frames") {
     std::uint64_t frames = 0;
-    if (read_number(rest, frames)) return no_rows(step(frames));
-  } else if (Scene scene; word == ".scene" && read_number(rest, scene.number)) {
+    if (parse_into(rest, frames)) return no_rows(step(frames));
+  } else if (Scene scene; word == ".scene" && parse_into(rest, scene.number)) {
     database_.world().ephemeral().enter_scene(scene);
     return ResultSet();
-  } else if (word == ".unload" && read_number(rest, scene.number)) {
+  } else if (word == ".unload" && parse_into(rest, scene.number)) {
     return no_rows(database_.unload_scene(scene));
   } else if (word == ".load") {
     const std::string_view table = take_word(rest);
@@ -189,7 +183,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return no_rows(database_.restore(snapshot_, {.keep_calls = !rest.empty()}));
   } else if (word == ".hold" && (rest == "on" || rest == "off")) {
     return no_rows(database_.frame().hold_calls(rest == "on"));
-  } else if (std::int64_t frame = 0; word == ".confirm" && read_number(rest, frame)) {
+  } else if (std::int64_t frame = 0; word == ".confirm" && parse_into(rest, frame)) {
     return no_rows(database_.frame().confirm(frame));
   } else if (word == ".digest" && rest.empty()) {
     std::string bytes;

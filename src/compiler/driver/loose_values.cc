@@ -8,6 +8,7 @@
 #include "storage/table/keys.h"
 #include "tidepool/detail/concat.h"
 
+#include "src/base/strings.h"
 #include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/value_text.h"

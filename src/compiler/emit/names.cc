@@ -51,25 +51,6 @@ constexpr std::string_view kDatabaseNames =
     " restore scene_of scenes singleton snapshot spawn spawn_many statistics subscribe table transaction"
     " unload_scene ";
 
-// In the order of TypeKind, up to `guid`.
-constexpr std::array<std::string_view, 17> kScalarTypes = {"bool",
-                                                           "std::int8_t",
-                                                           "std::uint8_t",
-                                                           "std::int16_t",
-                                                           "std::uint16_t",
-                                                           "std::int32_t",
-                                                           "std::uint32_t",
-                                                           "std::int64_t",
-                                                           "std::uint64_t",
-                                                           "float",
-                                                           "double",
-                                                           "tidepool::Fixed32",
-                                                           "tidepool::Fixed64",
-                                                           "tidepool::Decimal",
-                                                           "tidepool::DateTime",
-                                                           "tidepool::TimeSpan",
-                                                           "tidepool::Guid"};
-
 // The C library's families of macros, such as INT32_MAX, SIGINT, ENOENT and M_SQRT2.
 bool is_in_macro_family(std::string_view name) {
   constexpr std::string_view kPrefixes =
@@ -170,8 +151,6 @@ std::string cpp_type(const Catalog& catalog, const Type& type, std::string_view 
     return concat("tidepool::Nullable<", cpp_type(catalog, type.without_null(), qualifier), ">");
   switch (type.kind) {
     case TypeKind::inline_string: return concat("tidepool::InlineString<", type.length, ">");
-    case TypeKind::string: return "std::string";
-    case TypeKind::binary: return "std::vector<std::uint8_t>";
     case TypeKind::handle:
       return concat("tidepool::Handle<", qualifier, domain_name(catalog, type.target), ">");
     case TypeKind::enumeration:
@@ -180,7 +159,7 @@ std::string cpp_type(const Catalog& catalog, const Type& type, std::string_view 
       return concat(qualifier, cpp_name(catalog.structs[type.target].name, NameScope::global));
     case TypeKind::array:
       return concat("std::array<", cpp_type(catalog, *type.element, qualifier), ", ", type.length, ">");
-    default: return std::string(kScalarTypes[static_cast<std::size_t>(type.kind)]);
+    default: return std::string(detail::kind_info(type.kind).cpp_name);
   }
 }
 

@@ -67,7 +67,7 @@ constexpr bool is_signed(Kind kind) { return is_integer(kind) && static_cast<int
   X(ceil, 1, Floats)                     \
   X(round, 1, Floats)                    \
   X(sqrt, 1, Floats)                     \
-  TIDEPOOL_MATHS_FUNCTIONS(X) \
+  TIDEPOOL_MATHS_FUNCTIONS(X)            \
   X(order_key, 1, Floats)                \
   X(add_overflows, 2, Integers)          \
   X(subtract_overflows, 2, Integers)     \

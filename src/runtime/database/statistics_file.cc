@@ -1,9 +1,9 @@
 // The statistics file: lines of words, so that it can be kept under version control and read in a diff.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "src/base/files.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/scalar_text.h"
@@ -50,12 +50,9 @@ class Words {
 
   template <class Number>
   Number number() {
-    const std::string_view digits = word();
-    Number value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    require(error == std::errc() && end == digits.data() + digits.size() &&
-            std::isfinite(static_cast<double>(value)));
-    return value;
+    const std::optional<Number> value = parse_number<Number>(word());
+    require(value && std::isfinite(static_cast<double>(*value)));
+    return value.value_or(0);
   }
   double share() {
     const auto value = number<double>();

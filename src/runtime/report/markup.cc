@@ -4,9 +4,9 @@
 #include <array>
 #include <charconv>
 
-#include "src/import/encoding.h"
+#include "src/base/strings.h"
+#include "src/base/utf8.h"
 #include "tidepool/detail/concat.h"
-#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::report {
 
@@ -24,7 +24,7 @@ std::string html_text(std::string_view text) {
 std::string json_text(std::string_view text) {
   std::string out = "\"";
   while (!text.empty()) {
-    const std::size_t length = csv::utf8_length(text);
+    const std::size_t length = utf8_length(text);
     if (length == 0) {
       out += "\\ufffd";
     } else if (text[0] == '\n') {

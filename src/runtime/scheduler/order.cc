@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
 
@@ -209,15 +210,15 @@ class Orderer {
   void report_cycle() {
     OrderProblem problem{.kind = Kind::cycle};
     std::string path;
-    std::string reasons;
+    std::vector<std::string> reasons;
     for (const OrderEdge* edge : find_cycle()) {
       problem.systems.push_back(edge->first);
       path += concat(name(edge->first), " -> ");
-      reasons += concat(reasons.empty() ? "" : "; ", edge->reason);
+      reasons.push_back(edge->reason);
     }
     problem.message =
         concat("the order of ", to_string(phase_), " has a cycle: ", path, name(problem.systems.front()),
-               " (", reasons, "); remove one of these constraints");
+               " (", join_text(reasons, "; "), "); remove one of these constraints");
     result_.problems.push_back(std::move(problem));
     result_.order.clear();
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/base/strings.h"
 #include "src/runtime/scheduler/manifest.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
@@ -20,11 +21,7 @@ void each_log_read(const EphemeralStore& store, const SystemInfo& system, Visit 
 
 std::string indented(std::string_view text, std::string_view margin) {
   std::string out;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size());
-    out += concat(margin, text.substr(0, end), "\n");
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+  for (const std::string_view line : split(text, '\n')) out += concat(margin, line, "\n");
   return out;
 }
 
@@ -120,14 +117,13 @@ Status Schedule::substitute(std::string_view name, std::span<const Access> acces
 Status Schedule::seal() {
   if (sealed_) return {};
   std::array<std::vector<SystemIndex>, kPhaseCount> orders;
-  std::string problems;
+  std::vector<std::string> problems;
   for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
     PhaseOrder order = order_phase(store_.catalog(), infos_, static_cast<Phase>(phase));
-    for (const OrderProblem& problem : order.problems)
-      problems += concat(problems.empty() ? "" : "\n", problem.message);
+    for (const OrderProblem& problem : order.problems) problems.push_back(problem.message);
     orders[phase] = std::move(order.order);
   }
-  if (!problems.empty()) return {Code::schedule, std::move(problems)};
+  if (!problems.empty()) return {Code::schedule, join_text(problems, "\n")};
   orders_ = std::move(orders);
   for (std::size_t phase = 0; phase < kPhaseCount; ++phase)
     places_[phase] = place_systems(store_.catalog(), neighbours(orders_[phase]), fuse_);
@@ -231,9 +227,8 @@ std::string Schedule::explain_system(SystemIndex system, const PhaseOrder& order
   for (const OrderEdge& edge : order.edges) {
     if (edge.second == system) text += concat("    after ", infos_[edge.first].name, ": ", edge.reason, "\n");
   }
-  std::string manifest;
-  for (const Access& access : info.access)
-    manifest += concat(manifest.empty() ? "" : ", ", describe(store_.catalog(), access));
+  const std::string manifest =
+      join_text(info.access, ", ", [&](const Access& access) { return describe(store_.catalog(), access); });
   return concat(text, indented(manifest, "    "), indented(placement, "    "),
                 indented(entries_[system].code.explain, "    "));
 }

@@ -13,17 +13,16 @@ namespace tidepool::detail {
 namespace {
 
 // The kind of a stored scalar, if it can be converted to `to`.
-std::optional<TypeKind> convertible_kind(const Catalog& catalog, const NamedLeaf& from, const NamedLeaf& to) {
+std::optional<TypeKind> convertible_kind(const NamedLeaf& from, const NamedLeaf& to) {
   const Type& target = to.leaf.type;
   if (from.enumeration != nullptr && to.enumeration != nullptr) return TypeKind::enumeration;
   if (target.kind == TypeKind::inline_string)
     return from.type.starts_with("string(") && from.size >= sizeof(std::uint16_t) ? std::optional(target.kind)
                                                                                   : std::nullopt;
   if (from.type == to.type) return from.size == to.size ? std::optional(target.kind) : std::nullopt;
-  for (auto number = static_cast<int>(TypeKind::int8); number <= static_cast<int>(TypeKind::float32);
-       ++number) {
-    const Type type{.kind = static_cast<TypeKind>(number)};
-    if (catalog.spell(type) != from.type || extent_of(catalog, type).size != from.size) continue;
+  for (const KindInfo& info : kKinds) {
+    const Type type{.kind = info.kind};
+    if (!(type.is_integer() || type.is_float()) || info.name != from.type || info.size != from.size) continue;
     const bool keeps_values = target.kind == TypeKind::float64
                                   ? from.size <= 4
                                   : target.is_integer() && type.is_integer() && from.size < to.size &&
@@ -90,7 +89,7 @@ Result<RecordConversion> RecordConversion::plan(const Catalog& catalog, const Ta
       continue;
     }
     const NamedLeaf& from = *found->second;
-    const std::optional<TypeKind> kind = convertible_kind(catalog, from, to);
+    const std::optional<TypeKind> kind = convertible_kind(from, to);
     if (!kind) return result.refuse(to, concat("was `", from.type, "` and is now `", to.type, "`"));
     result.steps_.push_back({from, to, *kind});
     if (kind == TypeKind::enumeration) result.steps_.back().flags = flags_around(by_name, from);

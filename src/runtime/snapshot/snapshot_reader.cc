@@ -238,7 +238,9 @@ class SnapshotReader {
   }
 
   void read_enum(const std::string& name) {
-    const Type underlying{static_cast<TypeKind>(take<std::uint8_t>())};
+    const auto number = take<std::uint8_t>();
+    if (!expect(number < std::size(kKinds))) return;
+    const Type underlying{kKinds[number].kind};
     if (!expect(underlying.is_integer())) return;
     EnumInfo& info = enums_[name] = {name, underlying.kind};
     for (std::uint32_t members = take_count(); members != 0 && is_sound_; --members)
@@ -258,8 +260,8 @@ class SnapshotReader {
                               : kind == TableKind::event   ? 1 + readers
                                                            : 0;
     const std::size_t stride = flags + stored.record_size;
-    expect(kind >= TableKind::ephemeral && kind <= TableKind::singleton &&
-           (kind != TableKind::singleton || stored.rows == 1));
+    expect(kind == TableKind::ephemeral || kind == TableKind::event ||
+           (kind == TableKind::singleton && stored.rows == 1));
     TIDEPOOL_TRY(claim(tables_, name, stored_name));
     if (!expect(stride == 0 || stored.rows <= rest_.size() / stride)) return {};
     const EventRange rows{take_bytes(stored.rows * stride), stored.rows, stride};

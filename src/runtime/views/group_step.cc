@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <new>
 
+#include "src/base/strings.h"
 #include "src/runtime/views/exact_sum.h"
 #include "src/runtime/views/step.h"
 #include "tidepool/detail/value_text.h"
@@ -70,12 +71,9 @@ class GroupStep final : public IncrementalOperator {
 
   std::string describe(std::int64_t id) override {
     const RowRef group = groups_.rows.view().find(id);
-    std::string keys;
-    for (ColumnIndex column = 0; column < key_columns_.size(); ++column) {
-      keys += column > 0 ? ", " : "";
-      keys +=
-          format_value(world_.catalog(), type_of(key_columns_[column]), groups_.shape.cell(group, column));
-    }
+    const std::string keys = join_first(key_columns_.size(), ", ", [&](std::size_t column) {
+      return format_value(world_.catalog(), type_of(key_columns_[column]), groups_.shape.cell(group, column));
+    });
     return key_columns_.empty() ? "the total of its rows" : "the group (" + keys + ")";
   }
 

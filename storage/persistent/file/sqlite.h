@@ -30,7 +30,7 @@ struct SqlValue {
   static SqlValue text(std::string_view value) { return {Kind::text, 0, value}; }
   static SqlValue blob(std::string_view value) { return {Kind::blob, 0, value}; }
 
-  bool has_bytes() const { return kind >= Kind::text; }
+  bool has_bytes() const { return kind == Kind::text || kind == Kind::blob; }
   bool operator==(const SqlValue&) const = default;
 };
 

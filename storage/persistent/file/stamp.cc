@@ -1,10 +1,10 @@
 // A stamp is the first cell of a table with one row, so it is alone on a page that never moves.
 #include "storage/persistent/file/stamp.h"
 
-#include <charconv>
-
 #include "storage/persistent/file/pages.h"
 #include "storage/table/keys.h"
+
+#include "src/base/strings.h"
 
 namespace tidepool::detail {
 namespace {
@@ -12,8 +12,7 @@ namespace {
 constexpr std::size_t kStampDigits = 16;
 
 bool parse_stamp_number(std::string_view digits, std::uint64_t& number) {
-  return std::from_chars(digits.data(), digits.data() + kStampDigits, number, 16).ptr ==
-         digits.data() + kStampDigits;
+  return parse_into(digits.substr(0, kStampDigits), number, 16);
 }
 
 }  // namespace

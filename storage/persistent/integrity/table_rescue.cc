@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -84,12 +85,9 @@ Status TableRescue::copy_row(std::int64_t id, std::span<SqlValue> values) {
   if (!fits(id, values)) return refused_.push_back({id, id}), Status();
   Statement& insert = inserts_[values.size()];
   if (!insert) {
-    std::string names;
-    std::string places;
-    for (const DeclaredColumn& column : std::span(columns_).first(values.size())) {
-      names += concat(names.empty() ? "" : ", ", quoted_name(column.name));
-      places += places.empty() ? "?" : ", ?";
-    }
+    const std::string names =
+        join_first(values.size(), ", ", [&](std::size_t i) { return quoted_name(columns_[i].name); });
+    const std::string places = join_text(std::string(values.size(), '?'), ", ");
     TIDEPOOL_TRY_VALUE(prepared, target_.prepare(concat("INSERT OR IGNORE INTO ", quoted_name(name_), " (",
                                                         names, ") VALUES (", places, ")")));
     insert = std::move(prepared);
@@ -114,9 +112,8 @@ std::string TableRescue::describe_loss() const {
   if (merged.empty()) return {};
   if (merged[0].first == IdRange().first && merged[0].last == IdRange().last)
     return "any of its rows may be lost";
-  std::string list;
-  for (std::size_t i = 0; i < std::min(merged.size(), kMostListed); ++i)
-    list += concat(i == 0 ? "" : ", ", describe_ids(merged[i]));
+  const std::string list =
+      join_text(std::span(merged).first(std::min(merged.size(), kMostListed)), ", ", describe_ids);
   return concat(
       "rows are lost among the ids ", list,
       merged.size() > kMostListed ? concat(", and in ", merged.size() - kMostListed, " more places") : "");

@@ -234,7 +234,7 @@ void TableMove::report_guesses(MigrationReport& report) const {
   const TableShape& shape = target_.shape();
   for (ColumnIndex column = 0; column < sources_.size(); ++column) {
     const ColumnInfo& wanted = shape.info.columns[column];
-    const bool has_unit = wanted.type.kind >= TypeKind::fixed32 && wanted.type.kind <= TypeKind::timespan;
+    const bool has_unit = is_of(wanted.type.kind, TypeFamily::scaled, TypeFamily::time);
     if (sources_[column] && has_unit) {
       report.losses.push_back(
           {subject(wanted.name), concat("its integers would be read as the stored counts of a ",
