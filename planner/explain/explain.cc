@@ -96,7 +96,7 @@ class Explainer {
       if (subquery != nullptr) {
         Explanation inner = explain(plans_.pipelines.at(subquery->pipeline.get()));
         parent.children.push_back(
-            {.op = "Subquery", .rows = inner.rows, .cost = inner.cost, .children = {inner}});
+            {.op = "Subquery", .rows = inner.rows, .cost = inner.cost, .children = {inner}, .role = Explanation::Role::subquery});
       }
     });
   }
@@ -353,7 +353,7 @@ Explanation explain_query(const Catalog& catalog, const sql::Query& query, const
     root.children.push_back({.op = "Alternative",
                              .detail = concat("taken at the call if ", name(other->small), " has under ",
                                               bound, " the rows of ", name(other->large)),
-                             .children = {explainer.explain(other->plan)}});
+                             .children = {explainer.explain(other->plan)}, .role = Explanation::Role::alternative});
   }
   for (const sql::Output& output : query.pipeline.outputs) explainer.add_subqueries(output.value, root);
   return root;
@@ -379,12 +379,14 @@ Explanation explain_command(const Catalog& catalog, const sql::Command& command,
   return root;
 }
 
-Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans,
-                           const std::string& title) {
+Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans) {
   const Explainer explainer(context.schema.catalog, system, plans);
   if (system.statement) return explainer.explain(*system.statement);
   Explanation current = explainer.explain(plans.driver);
+  // Effects that follow each other share one step.
+  bool is_applying = false;
   const auto wrap = [&](std::string op, double rows_each, double cost_each) {
+    is_applying = false;
     const double rows = *current.rows * rows_each;
     const double cost = *current.cost + *current.rows * cost_each;
     current = {.op = std::move(op), .rows = rows, .cost = cost, .children = {std::move(current)}};
@@ -396,7 +398,8 @@ Explanation explain_system(const Context& context, const sql::System& system, co
       current.detail = explainer.text(filter->predicate);
       explainer.add_inner_plans(clause, current);
     } else if (join == nullptr) {
-      if (current.op != "Apply") wrap("Apply", 1, cost::kCompute);
+      if (!is_applying) wrap("Apply", 1, cost::kCompute);
+      is_applying = true;
       append(current.detail, "; ", explainer.effect(clause));
       explainer.add_inner_plans(clause, current);
     } else if (const Plan& plan = plans.joins.at(join); !std::holds_alternative<SingleRow>(plan.node)) {
@@ -414,7 +417,7 @@ Explanation explain_system(const Context& context, const sql::System& system, co
     if (current.is_clause) current.meter = plans.clause_meters.at(&clause);
   }
   wrap("System", 1, 0);
-  current.detail = title;
+  current.role = Explanation::Role::system;
   return current;
 }
 

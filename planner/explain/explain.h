@@ -41,6 +41,9 @@ struct Predecessor {
 };
 
 struct Explanation {
+  /// The steps that are treated differently from the operators of a plan.
+  enum class Role : std::uint8_t { step, system, subquery, alternative, schedule };
+
   /// Such as "ProbeJoin".
   std::string op;
   /// Empty where they do not apply.
@@ -66,11 +69,12 @@ struct Explanation {
   /// For a system of a schedule.
   std::string system = {};
   std::vector<Predecessor> after = {};
+  Role role = Role::step;
 };
 
 Explanation explain_query(const Catalog& catalog, const sql::Query& query, const RoutinePlan& plans);
 Explanation explain_command(const Catalog& catalog, const sql::Command& command, const RoutinePlan& plans);
-/// The caller fills in the root's detail, which tells what the passes made of the system.
+/// Where the root's role is `system`, the caller fills in its detail with what the passes made of it.
 Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans);
 
 /// An indented tree. With `why`, it has the alternatives that lost, and ends with the advice.

@@ -102,6 +102,7 @@ void finish(const Catalog& catalog, const Settings& settings, const SystemInfo* 
   std::string& note = routine.explanation.notes.emplace_back(loop::describe_allocation(catalog, routine.program));
   if (system != nullptr) {
     routine.program.sharing.unfused = loop::describe_unfused(catalog, routine.program);
+    if (routine.explanation.role == planner::Explanation::Role::system)
     routine.explanation.detail = title_of(catalog, *system, routine.program);
   } else if (const std::string scans = loop::describe_scans(catalog, routine.program); !scans.empty()) {
     note += "; " + scans;

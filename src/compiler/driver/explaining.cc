@@ -57,7 +57,8 @@ void add_readings(const interpret::Meters& meters, Explanation& node) {
     if (node.is_clause) actual.runs = 1;
   } else if (!node.children.empty()) {
     actual.rows = node.children[0].actual->rows;
-    actual.runs = node.op == "Subquery" || node.op == "Alternative" ? node.children[0].actual->runs : 1;
+    const bool only_wraps = node.role == Explanation::Role::subquery || node.role == Explanation::Role::alternative;
+    actual.runs = only_wraps ? node.children[0].actual->runs : 1;
   }
   node.actual = actual;
 }
@@ -165,7 +166,7 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
 
 Explanation explain_schedule(const Compilation& compilation) {
   const Catalog& catalog = compilation.catalog();
-  Explanation schedule{.op = "Schedule"};
+  Explanation schedule{.op = "Schedule", .role = Explanation::Role::schedule};
   for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
     const detail::PhaseOrder order = detail::order_phase(catalog, catalog.systems, static_cast<Phase>(phase));
     std::vector<detail::Neighbour> neighbours;

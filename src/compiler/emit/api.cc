@@ -62,7 +62,7 @@ std::string ApiWriter::tag_of(const loop::Program& query) const {
   };
   std::string name = cpp_name(query.name, NameScope::global);
   if (!is_type(name)) return name;
-  const auto has_name = [&](const loop::Routine& other) { return other.program.name == name; };
+  const auto has_name = [&](const loop::Routine& other) { return cpp_name(other.program.name, NameScope::global) == name; };
   while (is_type(name) || std::any_of(unit_.queries.begin(), unit_.queries.end(), has_name)) name += '_';
   return name;
 }

@@ -75,7 +75,7 @@ constexpr bool fits_int32(Kind kind) {
   X(ceil, 1, Floats)                     \
   X(round, 1, Floats)                    \
   X(sqrt, 1, Floats)                     \
-  TIDEPOOL_MATHS_FUNCTIONS(X) \
+  TIDEPOOL_MATHS_FUNCTIONS(X)            \
   X(order_key, 1, Floats)                \
   X(add_overflows, 2, Integers)          \
   X(subtract_overflows, 2, Integers)     \
