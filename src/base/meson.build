@@ -5,10 +5,13 @@ runtime_sources += files(
   'guid.cc',
   'layout.cc',
   'pointers.cc',
+  'row_buffers.cc',
   'row_sort.cc',
   'scalar_text.cc',
   'status.cc',
+  'strings.cc',
   'text.cc',
+  'utf8.cc',
   'value_text.cc',
   'workspace.cc',
 )

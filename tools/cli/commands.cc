@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "src/base/files.h"
+#include "src/base/strings.h"
 #include "src/compiler/driver/console.h"
 #include "src/compiler/driver/explaining.h"
 #include "src/compiler/driver/interpreted.h"
@@ -32,9 +33,7 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
   std::vector<std::string> misfits;
   planner::Statistics fitted = planner::Statistics::from_recording(catalog, *std::move(recorded), misfits);
   if (misfits.empty()) return fitted;
-  std::string listed;
-  for (std::size_t i = 0; i < std::min(misfits.size(), kMostListed); ++i)
-    listed += concat(i > 0 ? ", " : "", misfits[i]);
+  std::string listed = join_text(std::span(misfits).first(std::min(misfits.size(), kMostListed)), ", ");
   if (misfits.size() > kMostListed) listed += concat(", and ", misfits.size() - kMostListed, " more");
   print_message(concat("warning: `", request.statistics, "` is stale, and is used only where it still fits: ",
                        listed, "; record it again with `tidepool stats`\n"));
@@ -44,8 +43,8 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
 Compiled compile_text(const Request& request, Result<std::string> text, const sql::FileReader& read_import,
                       planner::Statistics* planned_for = nullptr) {
   if (report(text.status(), request) != kSucceeded) return nullptr;
-  planner::Rules rules;
-  for (const std::string& name : request.disabled_rules) rules.disable(*planner::find_rule(name));
+  compiler::Settings settings;
+  for (const std::string& name : request.disabled) settings.disable(name);
   sql::Diagnostics diagnostics;
   Compiled compilation;
   if (std::optional<sql::Schema> bound =
@@ -53,7 +52,7 @@ Compiled compile_text(const Request& request, Result<std::string> text, const sq
     const Result<planner::Statistics> statistics = read_statistics(bound->catalog, request);
     if (report(statistics.status(), request) != kSucceeded) return nullptr;
     if (planned_for != nullptr) *planned_for = *statistics;
-    compilation = compiler::compile(std::move(*bound), rules, diagnostics, &*statistics);
+    compilation = compiler::compile(std::move(*bound), settings, diagnostics, &*statistics);
   }
   if (!compilation && request.format == "json")
     print(failure_as_json(compiler::compile_failure(diagnostics)));

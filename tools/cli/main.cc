@@ -1,7 +1,7 @@
 // The `tidepool` command line: its subcommands, flags and help.
 #include <CLI/CLI.hpp>
 
-#include "planner/rules.h"
+#include "src/base/strings.h"
 #include "tidepool/options.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
@@ -39,9 +39,8 @@ class CommandLine {
   using Action = int (*)(const Request&);
 
   int refuse_subcommand(const std::string& word) const {
-    std::string names;
-    for (const CLI::App* command : app_.get_subcommands({}))
-      names += (names.empty() ? "" : ", ") + command->get_name();
+    const std::string names = join_text(app_.get_subcommands({}), ", ",
+                                        [](const CLI::App* command) { return command->get_name(); });
     print_message("error: `" + word + "` is no subcommand; there are: " + names +
                   "\nRun with --help for more information.\n");
     return kWrongCall;
@@ -124,11 +123,15 @@ class CommandLine {
                     "Run systems on this many threads. The results are the same")
         ->type_name("N")
         ->check(CLI::Range(1U, kMostWorkers));
-    const std::vector<std::string> rules(planner::kRuleNames.begin(), planner::kRuleNames.end());
-    command.add_option("--disable", request_.disabled_rules, "Switch a planner rule off; may be repeated")
-        ->type_name("RULE")
+    add_switches(command);
+  }
+
+  void add_switches(CLI::App& command) {
+    const std::vector<std::string_view> names = compiler::switch_names();
+    command.add_option("--disable", request_.disabled, "Switch a planner rule or a pass off; may be repeated")
+        ->type_name("NAME")
         ->allow_extra_args(false)
-        ->check(CLI::IsMember(rules));
+        ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
   }
 
   void add_statistics(CLI::App& command) {
@@ -161,6 +164,7 @@ class CommandLine {
         .add_option("--depfile", request_.depfile, "Also list the schema and its imports, for a build system")
         ->type_name("FILE");
     add_statistics(command);
+    add_switches(command);
   }
 
   void add_explain() {

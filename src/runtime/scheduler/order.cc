@@ -7,8 +7,10 @@
 #include <set>
 #include <utility>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
+#include "src/base/hierarchy.h"
 
 namespace tidepool::detail {
 namespace {
@@ -52,10 +54,8 @@ void note_access(const TableInfo& table, const Access& access, SystemIndex syste
     use.writes |= access.mode == AccessMode::write;
   };
   note(*access.column);
-  // A new parent changes the depth of a whole subtree.
-  if (access.mode == AccessMode::write && table.hierarchy && table.hierarchy->parent == access.column) {
-    note(table.hierarchy->depth);
-  }
+  const std::optional<ColumnIndex> derived = column_stored_with(table, *access.column);
+  if (access.mode == AccessMode::write && derived) note(*derived);
 }
 
 // A set of systems, a bit for each.
@@ -209,15 +209,15 @@ class Orderer {
   void report_cycle() {
     OrderProblem problem{.kind = Kind::cycle};
     std::string path;
-    std::string reasons;
+    std::vector<std::string> reasons;
     for (const OrderEdge* edge : find_cycle()) {
       problem.systems.push_back(edge->first);
       path += concat(name(edge->first), " -> ");
-      reasons += concat(reasons.empty() ? "" : "; ", edge->reason);
+      reasons.push_back(edge->reason);
     }
     problem.message =
         concat("the order of ", to_string(phase_), " has a cycle: ", path, name(problem.systems.front()),
-               " (", reasons, "); remove one of these constraints");
+               " (", join_text(reasons, "; "), "); remove one of these constraints");
     result_.problems.push_back(std::move(problem));
     result_.order.clear();
   }
