@@ -17,6 +17,8 @@ struct System {
 
 struct Owner {
   std::shared_ptr<const Compilation> compilation;
+  /// One for each worker.
+  std::vector<interpret::BatchMemory> batch_memory;
   std::vector<std::unique_ptr<System>> systems;
   std::deque<Executable> functions;
   std::deque<Executable> commands;
@@ -60,13 +62,16 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   owner->compilation = std::move(compilation);
   const Catalog& catalog = owner->compilation->catalog();
   detail::Program program{.catalog = catalog, .owner = owner};
+  owner->batch_memory.resize(std::clamp(options.workers, 1U, kMostWorkers));
   for (const Routine& routine : owner->compilation->systems) {
     System& system = *owner->systems.emplace_back(std::make_unique<System>());
     const bool is_shared = routine.program.sharing.threads != detail::Sharing::Threads::owner;
     // The console can run one that is `on call` as a statement.
     const bool is_undoable = !catalog.systems[program.systems.size()].phase;
-    while (system.bodies.size() < (is_shared ? std::clamp(options.workers, 1U, kMostWorkers) : 1))
-      system.bodies.emplace_back(catalog, routine.program, budget, interpret::Undoable{is_undoable});
+    for (interpret::BatchMemory& memory : owner->batch_memory) {
+      if (is_shared || system.bodies.empty())
+        system.bodies.emplace_back(catalog, routine.program, budget, interpret::Undoable{is_undoable}, &memory);
+    }
     detail::SystemCode code{.context = &system,
                             .explain = routine.schedule_text,
                             .sharing = routine.program.sharing,

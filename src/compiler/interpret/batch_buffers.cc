@@ -7,24 +7,31 @@
 namespace tidepool::interpret {
 namespace {
 
-using detail::RowBuffer;
+using detail::RowHashTable;
 using As = loop::Append::As;
 
-template <As kAs>
+template <class Buffer>
 bool append_rows(const Step& step, Batch& batch) {
-  RowBuffer& buffer = batch.machine->buffer(step.rows.number);
+  auto& buffer = batch.machine->buffer<Buffer>(step.rows.number);
   const Results<std::uint32_t> keys(*step.result);
-  const Values<std::conditional_t<kAs == As::shadow, std::uint32_t, std::uint64_t>> given(*step.operands[0]);
-  std::uint32_t position = buffer.size();
+  const Values<std::conditional_t<std::is_same_v<Buffer, detail::RowsById>, std::uint32_t, std::uint64_t>> given(
+      *step.operands[0]);
   for (const std::uint32_t lane : batch.lanes_of(*step.guard)) {
     const std::byte* row = nullptr;
-    if constexpr (kAs == As::plain) row = buffer.append();
-    if constexpr (kAs == As::hashed) row = buffer.append(given[lane]);
-    if constexpr (kAs == As::shadow) row = buffer.append_for(position = given[lane]);
-    if constexpr (kAs == As::member) row = buffer.add_member(static_cast<std::int64_t>(given[lane]));
+    if constexpr (std::is_same_v<Buffer, detail::IntegerSet>) {
+      row = buffer.add_member(static_cast<std::int64_t>(given[lane]));
+    } else if constexpr (std::is_same_v<Buffer, detail::RowsById>) {
+      keys.set(lane, given[lane]);
+      row = buffer.append_for(given[lane]);
+    } else if constexpr (std::is_same_v<Buffer, RowHashTable>) {
+      keys.set(lane, buffer.size());
+      row = buffer.append(given[lane]);
+    } else {
+      keys.set(lane, buffer.size());
+      row = buffer.append();
+    }
     if (row == nullptr) [[unlikely]]
       return batch.machine->lack_scratch();
-    if constexpr (kAs != As::member) keys.set(lane, position++);
   }
   return true;
 }
@@ -37,13 +44,13 @@ bool has_part(const std::byte* row, const Grouping::Part& part, std::uint32_t la
 }
 
 // Returns kEnd when out of memory.
-std::uint32_t find_or_append(RowBuffer& buffer, std::uint64_t hash, const Grouping& grouping, std::uint32_t lane) {
-  for (std::uint32_t at = buffer.first(hash); at != RowBuffer::kEnd; at = buffer.next(at)) {
+std::uint32_t find_or_append(RowHashTable& buffer, std::uint64_t hash, const Grouping& grouping, std::uint32_t lane) {
+  for (std::uint32_t at = buffer.first(hash); at != RowHashTable::kEnd; at = buffer.next(at)) {
     const auto is_equal = [&](const Grouping::Part& part) { return has_part(buffer.at(at), part, lane); };
     if (std::all_of(grouping.key.begin(), grouping.key.end(), is_equal)) return at;
   }
   std::byte* row = buffer.append(hash);
-  if (row == nullptr) return RowBuffer::kEnd;
+  if (row == nullptr) return RowHashTable::kEnd;
   // A later lane of the same batch may have the same key.
   for (const Grouping::Part& part : grouping.key)
     with_size(part.size, [&]<class T>(T) { detail::store(row + part.offset, Values<T>(*part.values)[lane]); });
@@ -55,16 +62,16 @@ std::uint32_t find_or_append(RowBuffer& buffer, std::uint64_t hash, const Groupi
 
 Primitive append_primitive(As as) {
   switch (as) {
-    case As::hashed: return append_rows<As::hashed>;
-    case As::shadow: return append_rows<As::shadow>;
-    case As::member: return append_rows<As::member>;
-    default: return append_rows<As::plain>;
+    case As::hashed: return append_rows<RowHashTable>;
+    case As::shadow: return append_rows<detail::RowsById>;
+    case As::member: return append_rows<detail::IntegerSet>;
+    default: return append_rows<detail::RowList>;
   }
 }
 
 bool group_rows(const Step& step, Batch& batch) {
   const auto& grouping = *static_cast<const Grouping*>(step.details);
-  RowBuffer& buffer = batch.machine->buffer(step.rows.number);
+  auto& buffer = batch.machine->buffer<RowHashTable>(step.rows.number);
   const std::span<const std::uint32_t> heads = buffer.dense().heads;
   const Values<std::uint64_t> hashes(*step.operands[0]);
   const Values<std::uint64_t> places(*step.operands[1]);
@@ -73,7 +80,7 @@ bool group_rows(const Step& step, Batch& batch) {
   for (const std::uint32_t lane : batch.lanes_of(*step.guard)) {
     const std::uint64_t place = places[lane];
     std::uint32_t key = place < heads.size() ? heads[place] : find_or_append(buffer, hashes[lane], grouping, lane);
-    if (key == RowBuffer::kEnd) {
+    if (key == RowHashTable::kEnd) {
       key = buffer.size();
       if (place >= heads.size() || buffer.append_at(place) == nullptr) return batch.machine->lack_scratch();
       set_lane(*grouping.is_new, lane);

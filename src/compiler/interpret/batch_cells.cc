@@ -43,7 +43,7 @@ InArray array_of(const Step& step, const Batch& batch) {
   const CellPlace& cell = step.cell;
   const std::uint32_t number = step.rows.number;
   if (step.rows.form == Form::buffer)
-    return {batch.machine->buffer(number).at(0), cell.offset, batch.machine->buffer(number).row_size()};
+    return {batch.machine->list(number).at(0), cell.offset, batch.machine->list(number).row_size()};
   if (step.rows.form == Form::saved) {
     const detail::SavedView view = batch.machine->world->saved(number).view();
     return {view.columns != nullptr ? view.columns[cell.column] : nullptr, cell.offset, cell.stride};
@@ -207,8 +207,8 @@ detail::RowRef row_of(RowSource rows, std::uint32_t key, const Machine& machine,
   if (key == rows.no_row()) return {};
   switch (rows.form) {
     case Form::saved: return machine.world->saved(rows.number).view().at(key);
-    case Form::buffer: return {machine.buffer(rows.number).at(key), 0, key};
-    case Form::shadow: return {machine.buffer(rows.number).row_for(key)};
+    case Form::buffer: return {machine.list(rows.number).at(key), 0, key};
+    case Form::shadow: return {machine.buffer<detail::RowsById>(rows.number).row_for(key)};
     case Form::events: {
       const auto listing = read_value<Listing>(frame + rows.number);
       return {listing.block + key * listing.stride, 0, key};

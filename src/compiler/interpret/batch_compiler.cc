@@ -51,7 +51,7 @@ Instruction::Handler row_importer(RowSource::Form form) {
 
 void blame_row(Running at) { at.machine.driver_row = at.operand<std::int64_t>(0); }
 bool took_exit(Running at) { return at.operand<std::uint32_t>(0) == at.self.number; }
-void count_places(Running at) { at.give(std::uint64_t{at.buffer().dense().heads.size()}); }
+void count_places(Running at) { at.give(std::uint64_t{at.hash_table().dense().heads.size()}); }
 
 /// Compiles Batches::by_row. It is made while the prologue is still open, since it may add steps.
 class RowPartCompiler {

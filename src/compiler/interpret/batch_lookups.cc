@@ -56,8 +56,8 @@ bool find_slots(const Step& step, Batch& batch) {
 }
 
 bool find_positions(const Step& step, Batch& batch) {
-  return answer_each<std::int64_t>(step, batch, [&buffer = batch.machine->buffer(step.rows.number)](std::int64_t position) {
-    return buffer.row_at(position) != nullptr ? static_cast<std::uint32_t>(position) : detail::RowBuffer::kEnd;
+  return answer_each<std::int64_t>(step, batch, [&buffer = batch.machine->list(step.rows.number)](std::int64_t position) {
+    return buffer.row_at(position) != nullptr ? static_cast<std::uint32_t>(position) : detail::RowList::kEnd;
   });
 }
 
@@ -84,7 +84,7 @@ bool test_marks(const Step& step, Batch& batch) {
 
 template <class T>
 bool test_members(const Step& step, Batch& batch) {
-  const detail::RowBuffer& set = batch.machine->buffer(step.rows.number);
+  const auto& set = batch.machine->buffer<detail::IntegerSet>(step.rows.number);
   if (set.has_far_members()) return answer_each<T>(step, batch, [&set](T value) { return set.has_member(value); });
   return answer_each<T>(step, batch, [bitmap = set.bitmap()](T value) {
     const auto bit = static_cast<std::uint64_t>(value);
@@ -95,7 +95,7 @@ bool test_members(const Step& step, Batch& batch) {
 // Inner loops.
 
 bool expand_chains(const Step& step, Batch& batch) {
-  const detail::RowBuffer& buffer = batch.machine->buffer(step.rows.number);
+  const auto& buffer = batch.machine->buffer<detail::RowHashTable>(step.rows.number);
   const Values<std::uint64_t> hashes(*step.operands[0]);
   const Results<std::uint32_t> results(*step.result);
   const std::span<const std::uint32_t> lanes = batch.lanes_of(*step.guard);
@@ -103,7 +103,7 @@ bool expand_chains(const Step& step, Batch& batch) {
   const Values<std::uint32_t> heads(*step.result);
   BatchFiller pairs(*static_cast<const Expansion*>(step.details)->pairs);
   for (const std::uint32_t lane : lanes) {
-    for (std::uint32_t at = heads[lane]; at != detail::RowBuffer::kEnd; at = buffer.next(at)) {
+    for (std::uint32_t at = heads[lane]; at != detail::RowList::kEnd; at = buffer.next(at)) {
       if (!pairs.add(at, lane)) return false;
     }
   }

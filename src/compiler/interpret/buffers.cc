@@ -4,28 +4,43 @@
 namespace tidepool::interpret {
 namespace {
 
-using detail::RowBuffer;
+using detail::RowHashTable;
 using detail::RowRef;
 
 constexpr std::size_t kBytesInAStep = 16;
 
-bool reset_buffer(Running at) {
-  const auto places = at.operand<std::uint32_t>(2);
-  at.buffer().reset(at.operand<std::uint32_t>(0), at.operand<std::int64_t>(1));
-  if (places != 0) at.buffer().make_dense(places);
-  return at.machine.spend(places / kBytesInAStep);
+template <class Kind>
+void reset_rows(Running at) {
+  at.buffer<Kind>().reset(at.operand<std::uint32_t>(0));
+}
+void reset_best(Running at) { at.buffer<detail::BestRows>().reset(at.operand<std::uint32_t>(0), at.operand<std::int64_t>(1)); }
+void reset_set(Running at) { at.buffer<detail::IntegerSet>().reset(); }
+bool make_dense(Running at) {
+  at.hash_table().make_dense(at.operand<std::uint32_t>(0));
+  return at.machine.spend(at.operand<std::uint32_t>(0) / kBytesInAStep);
+}
+
+Instruction::Handler resetter_of(loop::Buffer::Use use) {
+  switch (use) {
+    case loop::Buffer::Use::list: return always<reset_rows<detail::RowList>>;
+    case loop::Buffer::Use::hash_table: return always<reset_rows<detail::RowHashTable>>;
+    case loop::Buffer::Use::best_rows: return always<reset_best>;
+    case loop::Buffer::Use::integer_set: return always<reset_set>;
+    case loop::Buffer::Use::rows_by_id: break;
+  }
+  return always<reset_rows<detail::RowsById>>;
 }
 
 bool give_new_row(Running at, std::byte* record) {
   at.give(RowRef{record});
   return record != nullptr || at.machine.lack_scratch();
 }
-bool append_plain(Running at) { return give_new_row(at, at.buffer().append()); }
-bool append_hashed(Running at) { return give_new_row(at, at.buffer().append(at.operand<std::uint64_t>(0))); }
-bool append_candidate(Running at) { return give_new_row(at, at.buffer().candidate()); }
-bool append_shadow(Running at) { return give_new_row(at, at.buffer().append_for(at.operand<std::uint32_t>(0))); }
-bool append_member(Running at) { return give_new_row(at, at.buffer().add_member(at.operand<std::int64_t>(0))); }
-bool append_in_place(Running at) { return give_new_row(at, at.buffer().append_at(at.operand<std::uint64_t>(0))); }
+bool append_plain(Running at) { return give_new_row(at, at.buffer<detail::RowList>().append()); }
+bool append_hashed(Running at) { return give_new_row(at, at.hash_table().append(at.operand<std::uint64_t>(0))); }
+bool append_candidate(Running at) { return give_new_row(at, at.buffer<detail::BestRows>().candidate()); }
+bool append_shadow(Running at) { return give_new_row(at, at.buffer<detail::RowsById>().append_for(at.operand<std::uint32_t>(0))); }
+bool append_member(Running at) { return give_new_row(at, at.buffer<detail::IntegerSet>().add_member(at.operand<std::int64_t>(0))); }
+bool append_in_place(Running at) { return give_new_row(at, at.hash_table().append_at(at.operand<std::uint64_t>(0))); }
 
 Instruction::Handler handler_of(loop::Append::As as) {
   switch (as) {
@@ -38,9 +53,9 @@ Instruction::Handler handler_of(loop::Append::As as) {
   return checked<append_member>;
 }
 
-bool has_place(Running at) { return at.buffer().dense().has_place(at.operand<std::uint64_t>(0)); }
+bool has_place(Running at) { return at.hash_table().dense().has_place(at.operand<std::uint64_t>(0)); }
 bool find_in_place(Running at) {
-  const RowBuffer& buffer = at.buffer();
+  const RowHashTable& buffer = at.hash_table();
   std::byte* record = buffer.dense().find_at<std::byte>(at.operand<std::uint64_t>(0), buffer.row_size());
   at.give(RowRef{record});
   return record != nullptr;
@@ -48,20 +63,20 @@ bool find_in_place(Running at) {
 
 // A row of a chain has its position as its index.
 bool give_chained(Running at, std::uint32_t position) {
-  if (position != RowBuffer::kEnd) at.give(RowRef{at.buffer().at(position), position});
-  return position != RowBuffer::kEnd;
+  if (position != RowHashTable::kEnd) at.give(RowRef{at.hash_table().at(position), position});
+  return position != RowHashTable::kEnd;
 }
-bool find_first_with_hash(Running at) { return give_chained(at, at.buffer().first(at.operand<std::uint64_t>(0))); }
-bool find_next_with_hash(Running at) { return give_chained(at, at.buffer().next(at.operand<RowRef>(0).index)); }
+bool find_first_with_hash(Running at) { return give_chained(at, at.hash_table().first(at.operand<std::uint64_t>(0))); }
+bool find_next_with_hash(Running at) { return give_chained(at, at.hash_table().next(at.operand<RowRef>(0).index)); }
 
 bool sort_buffer(Running at) {
-  return at.machine.spend(at.buffer().size()) &&
-         (at.buffer().sort(at.details<std::vector<detail::SortField>>()) || at.machine.lack_scratch());
+  return at.machine.spend(at.list().size()) &&
+         (at.list().sort(at.details<std::vector<detail::SortField>>()) || at.machine.lack_scratch());
 }
 
 // The comparison is the code that follows, up to its stop.
 const Instruction* admit_candidate(const Instruction* self, std::byte* frame, Machine& machine) {
-  machine.buffer(self->number).admit<std::byte>([&](std::byte* first, std::byte* second) {
+  machine.buffer<detail::BestRows>(self->number).admit<std::byte>([&](std::byte* first, std::byte* second) {
     write_value(frame + self->operands[0], RowRef{first});
     write_value(frame + self->operands[1], RowRef{second});
     run_from(self + 1, frame, machine);
@@ -85,11 +100,11 @@ void release_text(Running at) { at.machine.workspace->release_text(); }
 
 void compile(Context& context, const loop::Reset& node) {
   Assembler& out = context.out;
-  out.add({checked<reset_buffer>,
+  out.add({resetter_of(context.program.buffers[node.buffer].use),
            0,
-           {out.constant(context.layouts.of_buffer(node.buffer).extent.size),
-            context.values.value(node.keep ? node.keep : loop::int64(0)), out.constant(node.places)},
+           {out.constant(context.layouts.of_buffer(node.buffer).extent.size), node.keep ? context.values.value(node.keep) : 0},
            node.buffer});
+  if (node.places != 0) out.add({checked<make_dense>, 0, {out.constant(node.places)}, node.buffer});
 }
 
 void compile(Context& context, const loop::Append& node) {

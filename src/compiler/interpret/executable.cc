@@ -44,7 +44,7 @@ bool Machine::lack_scratch() { return check(workspace->out_of_memory()); }
 
 Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget, Undoable undoable,
                        BatchMemory* shared)
-    : program_(program), undoable_(undoable), machine_{.budget = budget, .meters = Meters(program.meters)} {
+    : program_(program), undoable_(undoable), machine_{.buffers = program.buffers, .budget = budget, .meters = Meters(program.meters)} {
   Context context(catalog, program, undoable, shared != nullptr ? *shared : own_memory_, cursors_);
   first_row_ = context.values.row(0);
   open_fixed_rows(context, &arguments_);

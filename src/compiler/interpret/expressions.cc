@@ -3,7 +3,6 @@
 
 #include <bit>
 
-#include "sql/bound_expr.h"
 #include "src/compiler/interpret/functions.h"
 #include "src/compiler/interpret/signatures.h"
 #include "tidepool/detail/changes.h"
@@ -53,7 +52,7 @@ bool is_set(Running at) { return at.operand<bool>(0); }
 bool is_found(Running at) { return static_cast<bool>(at.operand<RowRef>(0)); }
 template <class T>
 bool is_in_set(Running at) {
-  return at.buffer().has_member(at.operand<T>(0));
+  return at.buffer<detail::IntegerSet>().has_member(at.operand<T>(0));
 }
 template <detail::Mark kMark>
 bool has_mark(Running at) {
@@ -86,16 +85,9 @@ void give_frame_value(Running at) {
   at.give(at.machine.run->*kMember);
 }
 
-Instruction::Handler frame_value(sql::FrameValue value) {
-  switch (value) {
-    case sql::FrameValue::dt: return always<give_frame_value<&Frame::dt>>;
-    case sql::FrameValue::fixed_dt: return always<give_frame_value<&Frame::fixed_dt>>;
-    case sql::FrameValue::alpha: return always<give_frame_value<&Frame::alpha>>;
-    case sql::FrameValue::frame: return always<give_frame_value<&Frame::frame>>;
-    case sql::FrameValue::fixed_tick: break;
-  }
-  return always<give_frame_value<&Frame::fixed_tick>>;
-}
+constexpr std::array kFrameValues = {always<give_frame_value<&Frame::dt>>, always<give_frame_value<&Frame::fixed_dt>>,
+                                     always<give_frame_value<&Frame::alpha>>, always<give_frame_value<&Frame::frame>>,
+                                     always<give_frame_value<&Frame::fixed_tick>>};
 
 ScalarForms forms_of(const Catalog& catalog, const loop::Program& program, const loop::Node& node) {
   switch (node.op) {
@@ -109,7 +101,7 @@ ScalarForms forms_of(const Catalog& catalog, const loop::Program& program, const
                                                    : forms_of_test<is_in_set<std::int64_t>>();
     case Op::row_id:
       return {node.kind == Kind::int32 ? always<give_row_id<std::int32_t>> : always<give_row_id<std::int64_t>>};
-    case Op::frame: return {frame_value(static_cast<sql::FrameValue>(node.number))};
+    case Op::frame: return {kFrameValues[node.number]};
     case Op::table_size: {
       const loop::Row& row = program.rows[node.number];
       if (catalog.tables[row.source].kind == TableKind::persistent) return {always<give_saved_size>};

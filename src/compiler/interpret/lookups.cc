@@ -7,9 +7,9 @@ namespace {
 
 using detail::RowRef;
 
-void find_worst(Running at) { at.give(RowRef{at.buffer().worst()}); }
-void find_position(Running at) { at.give(RowRef{at.buffer().row_at(at.operand<std::int64_t>(0))}); }
-void find_shadow(Running at) { at.give(RowRef{at.buffer().row_for(at.operand<std::uint32_t>(0))}); }
+void find_worst(Running at) { at.give(RowRef{at.buffer<detail::BestRows>().worst()}); }
+void find_position(Running at) { at.give(RowRef{at.list().row_at(at.operand<std::int64_t>(0))}); }
+void find_shadow(Running at) { at.give(RowRef{at.buffer<detail::RowsById>().row_for(at.operand<std::uint32_t>(0))}); }
 
 void find_saved(Running at) {
   at.give(at.machine.world->saved(at.self.number).view().find(at.operand<std::int64_t>(0)));

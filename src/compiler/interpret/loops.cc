@@ -79,7 +79,7 @@ void open_events(Running at) {
 }
 
 void open_buffer(Running at) {
-  detail::RowBuffer& buffer = at.buffer();
+  detail::RowList& buffer = at.list();
   at.state<Listing>() = {0, buffer.size(), buffer.ids().empty() ? nullptr : buffer.ids().data(), buffer.at(0),
                          buffer.row_size()};
 }
@@ -97,7 +97,7 @@ void open_probe(Running at) {
 bool open_box(Running at) {
   const auto& source = at.details<const loop::BoxRows>();
   detail::Grid& grid = at.table().grid(source.grid);
-  detail::Buffer<std::uint32_t>& ids = at.machine.buffer(source.ids).ids();
+  detail::Buffer<std::uint32_t>& ids = at.machine.list(source.ids).ids();
   if (!(source.is_frozen || grid.refresh()) || !grid.search(at.state<detail::Box>(1), source.in_id_order, ids))
     return at.machine.check(at.table().out_of_memory());
   at.state<Listing>() = listing_of(ids);
@@ -144,13 +144,13 @@ bool next_id(Running at) {
 
 // Hash chains and cursors.
 
-void open_chain(Running at) { at.state<std::uint32_t>() = at.buffer().first(at.operand<std::uint64_t>(1)); }
+void open_chain(Running at) { at.state<std::uint32_t>() = at.hash_table().first(at.operand<std::uint64_t>(1)); }
 
 bool next_in_chain(Running at) {
   const std::uint32_t position = at.state<std::uint32_t>();
-  if (position == detail::RowBuffer::kEnd) return false;
-  at.state<std::uint32_t>() = at.buffer().next(position);
-  at.give(RowRef{at.buffer().at(position), 0, position});
+  if (position == detail::RowList::kEnd) return false;
+  at.state<std::uint32_t>() = at.hash_table().next(position);
+  at.give(RowRef{at.hash_table().at(position), 0, position});
   return true;
 }
 

@@ -40,8 +40,18 @@ struct Machine {
   /// For a buffer that could not grow. Always false.
   bool lack_scratch();
 
-  detail::RowBuffer& buffer(std::uint32_t id) const { return workspace->buffer(id); }
+  template <class Kind>
+  Kind& buffer(loop::BufferId id) const {
+    return workspace->buffer<Kind>(id);
+  }
+  /// A buffer that is a list of rows, whatever else it is.
+  detail::RowList& list(loop::BufferId id) const {
+    const loop::Buffer::Use use = buffers[id].use;
+    if (use == loop::Buffer::Use::hash_table) return buffer<detail::RowHashTable>(id);
+    return use == loop::Buffer::Use::best_rows ? buffer<detail::BestRows>(id) : buffer<detail::RowList>(id);
+  }
 
+  std::span<const loop::Buffer> buffers;
   detail::World* world = nullptr;
   /// Null outside a system.
   detail::Run* run = nullptr;
@@ -143,7 +153,12 @@ struct Running {
   }
 
   detail::Table& table() const { return machine.world->table(self.number); }
-  detail::RowBuffer& buffer() const { return machine.buffer(self.number); }
+  detail::RowList& list() const { return machine.list(self.number); }
+  detail::RowHashTable& hash_table() const { return buffer<detail::RowHashTable>(); }
+  template <class Kind>
+  Kind& buffer() const {
+    return machine.buffer<Kind>(self.number);
+  }
 
   const Instruction& self;
   std::byte* frame;

@@ -297,6 +297,8 @@ struct Vectors {
   std::vector<PreFilter> pre_filters;
 };
 
+struct Batches;
+
 struct Loop {
   using Source = std::variant<Chunks, AllRows, BoxRows, Counter, IndexRows, HashedRows>;
   Source source;
@@ -306,6 +308,9 @@ struct Loop {
   /// `vectorise`: how a scan runs on vectors, and why not all of it does.
   std::optional<Vectors> vectors;
   std::optional<Refusal> not_vectorised;
+  /// `batch`: how it runs on many rows at a time, or why it does not. Copies of the loop share it.
+  std::shared_ptr<Batches> batches;
+  std::optional<Refusal> not_batched;
 };
 
 /// Makes the IndexRows loop of `row` go on from the next value of the index's first `columns` columns.

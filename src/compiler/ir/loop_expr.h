@@ -193,6 +193,10 @@ Expr all_hold(const std::vector<Expr>& conditions);
 Expr either(Expr left, Expr right);
 Expr negation(Expr value);
 
+/// Whether its `number` is a row that must be in scope.
+inline bool reads_row(const Node& node) {
+  return node.op == Op::load || node.op == Op::found || node.op == Op::row_id || node.op == Op::row_handle;
+}
 inline bool is_constant(const Expr& expr) { return expr->op == Op::constant; }
 inline bool is_true(const Expr& expr) { return is_constant(expr) && expr->number != 0; }
 inline bool is_false(const Expr& expr) { return is_constant(expr) && expr->number == 0; }

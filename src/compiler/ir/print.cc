@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "src/compiler/ir/batches.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::loop {
@@ -141,6 +142,49 @@ class BlockText {
     if (node.vectors) print(*node.vectors);
     if (node.not_vectorised) line("[not all on vectors: ", describe(names_.catalog(), *node.not_vectorised), "]");
     if (const Sweep* sweep = sweep_of(node)) print(*sweep);
+    if (node.batches) print(*node.batches);
+    if (node.not_batched) line("[not in batches: ", describe(names_.catalog(), *node.not_batched), "]");
+  }
+
+  void print(const Batches& plan) {
+    line("[in batches", plan.fewest_rows != 0 ? concat(" from ", plan.fewest_rows, " rows") : "",
+         plan.starts_small ? ", small at first]" : "]");
+    indented([&] {
+      print_steps("ahead", plan.ahead);
+      print_steps(is_true(plan.visits) ? "by row" : labelled("by row where ", plan.visits), plan.by_row);
+      print_steps("after", plan.after);
+    });
+  }
+  template <class Step>
+  void print_steps(const std::string& part, const std::vector<Step>& steps) {
+    if (!steps.empty()) line(part);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const Expr& guard = steps[i].guard;
+      const std::size_t depth = is_true(guard) ? 2 : 4;
+      if (!is_true(guard) && (i == 0 || steps[i - 1].guard != guard)) line("  where ", names_.text(guard));
+      indent_ += depth;
+      print(steps[i]);
+      indent_ -= depth;
+    }
+  }
+  void print(const RowStep& step) { print(step.body); }
+  void print(const BatchStep& step) {
+    std::visit([this](const auto& node) { this->print(node); }, step.node);
+  }
+  void print(const Accumulate& node) {
+    const std::string text = concat("accumulate ", names_.text(node.total), " by ", name_of(node.op), " ");
+    const std::string term = names_.text(node.term);
+    line(text, term, node.overflowed ? ", noting " + names_.variable(*node.overflowed) : "");
+  }
+  void print(const Group& node) {
+    std::string text = "group " + declared(node.row);
+    text += " " + fields(program_.buffers[program_.rows[node.row].source].fields, node.key);
+    text += labelled(" at place ", node.place);
+    text += labelled(" with hash ", node.hash);
+    line(text, ", noting ", names_.variable(node.is_new));
+  }
+  void print(const Expand& node) {
+    line("pair with ", std::visit([this](const auto& source) { return this->head(source); }, node.source));
   }
 
   void print(const Vectors& vectors) {

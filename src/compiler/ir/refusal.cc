@@ -20,6 +20,11 @@ std::string describe(const Catalog& catalog, const Refusal& refusal) {
     case Reason::driver_not_divisible: return "its driver is not a scan of chunks, events or numbers";
     case Reason::driver_not_chunks: return "it does not scan chunks";
     case Reason::prepares_first: return "it gathers values before its first row";
+    case Reason::rows_not_listed: return "its rows come one at a time";
+    case Reason::too_large: return "its body is too large";
+    case Reason::is_metered: return "its operators are being timed";
+    case Reason::changes_save: return "it changes a persistent table";
+    case Reason::all_by_row: return "nearly all that it does must keep the order of its rows";
     case Reason::calls_command: return "it calls a command";
     case Reason::can_fault: return "it can fault";
     case Reason::ends_scan: return "a row can end its scan";

@@ -20,10 +20,14 @@ struct Refusal {
     driver_not_divisible,
     driver_not_chunks,
     prepares_first,
+    rows_not_listed,
+    too_large,
+    is_metered,
 
     // What the body does.
     calls_command,
     can_fault,
+    changes_save,
     ends_scan,
     handles_text,
     looks_up_rows,
@@ -44,6 +48,7 @@ struct Refusal {
 
     // How one row depends on another.
     adds_to_singleton,
+    all_by_row,
     carries_value,
     reads_earlier_store,
     reads_parent,

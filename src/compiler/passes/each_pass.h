@@ -18,5 +18,7 @@ void mask_sums(const Catalog& catalog, Program& program);
 void allow_workers(const Catalog& catalog, Program& program);
 void allow_slices(const Catalog& catalog, Program& program);
 void allow_fusion(const Catalog& catalog, Program& program);
+void batch_loops(const Catalog& catalog, Program& program);
+void keep_small_loops_by_row(const Catalog& catalog, Program& program);
 
 }  // namespace tidepool::loop

@@ -1,4 +1,8 @@
 compiler_sources += files(
+  'batch.cc',
+  'batch_places.cc',
+  'batch_split.cc',
+  'batch_values.cc',
   'cell_order.cc',
   'dead_code.cc',
   'descent.cc',

@@ -27,6 +27,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"workers", allow_workers},
     {"slices", allow_slices},
     {"fusion", allow_fusion},
+    {"batch", batch_loops},
+    {"small_loops", keep_small_loops_by_row},
 });
 
 }  // namespace
