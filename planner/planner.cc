@@ -13,6 +13,9 @@
 #include "planner/physical/join_order.h"
 #include "planner/physical/row_order.h"
 #include "tidepool/detail/overloaded.h"
+#include "planner/logical/verify.h"
+#include "planner/physical/verify.h"
+#include "src/base/verified.h"
 
 namespace tidepool::planner {
 namespace {
@@ -42,8 +45,8 @@ class PipelinePlanner {
  public:
   PipelinePlanner(const Environment& environment, const sql::Routine& routine, RoutinePlan& result)
       : result_(result),
-        parameters_(routine.parameters),
-        evaluate_(environment.evaluate),
+        routine_(routine),
+        environment_(environment),
         context_{environment.schema, routine.symbols, environment.statistics, environment.rules,
                  result.definitions} {
     result.prunes_columns = environment.rules.allow(Rule::prune_columns);
@@ -53,18 +56,27 @@ class PipelinePlanner {
   Plan plan_rows(const sql::Pipeline& pipeline) {
     LogicalPlan logical =
         build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
-    rewrite(logical, context_.rules, evaluate_);
+    check(pipeline, logical, "building");
+    rewrite(logical, context_.rules, environment_.evaluate, [&](Rule rule) { check(pipeline, logical, name_of(rule)); });
     for (const sql::Output& output : pipeline.outputs) note_read(output.value);
-    if (as_if_scanned_) hold_back_faults(result_.definitions, logical);
-    return plan(logical, as_if_scanned_ && pipeline.outputs.empty());
+    if (as_if_scanned_) {
+      hold_back_faults(result_.definitions, logical);
+      check(pipeline, logical, "holding back faults");
+    }
+    if (environment_.watch_logical) environment_.watch_logical(routine_, pipeline, logical, result_.definitions);
+    Plan physical = plan(logical, as_if_scanned_ && pipeline.outputs.empty());
+    check(pipeline, physical, "planning");
+    return physical;
   }
 
   // `runs` is how often it runs in one statement with no table changed in between.
   void plan_pipeline(const sql::Pipeline& pipeline, double runs = 1) {
     Plan physical = plan_rows(pipeline);
     const double rows = most_rows_handled(context_, physical);
-    if (runs > 1 && is_correlated(pipeline) && context_.rules.allow(Rule::decorrelate))
+    if (runs > 1 && is_correlated(pipeline) && context_.rules.allow(Rule::decorrelate)) {
       decorrelate(context_, runs, physical);
+      check(pipeline, physical, name_of(Rule::decorrelate));
+    }
     result_.cost += physical.cost * (runs > 1 && is_correlated(pipeline) ? runs : 1);
     result_.pipelines.emplace(&pipeline, std::move(physical));
     for_each_expr(pipeline, [&](const sql::Expr& expr) {
@@ -99,13 +111,18 @@ class PipelinePlanner {
   }
 
  private:
+  template <class AnyPlan>
+  void check(const sql::Pipeline& pipeline, const AnyPlan& any, std::string_view after) const {
+    if (context_.rules.verifies()) detail::require_verified(verify(context_, pipeline, any), after);
+  }
+
   bool is_correlated(const sql::Pipeline& pipeline) const {
     References reads;
     result_.definitions.collect(pipeline, reads);
     return std::any_of(reads.begin(), reads.end(), [&](const Reference& read) {
       return read.is_of_alias() ||
              (read.kind == Reference::Kind::variable &&
-              std::find(parameters_.begin(), parameters_.end(), read.owner) == parameters_.end());
+              std::find(routine_.parameters.begin(), routine_.parameters.end(), read.owner) == routine_.parameters.end());
     });
   }
 
@@ -280,8 +297,8 @@ class PipelinePlanner {
   }
 
   RoutinePlan& result_;
-  const std::vector<sql::VariableId>& parameters_;
-  const Evaluator& evaluate_;
+  const sql::Routine& routine_;
+  const Environment& environment_;
   Context context_;
   References read_later_;
   /// Set within a system.
@@ -316,7 +333,7 @@ RoutinePlan plan_statement(const Environment& environment, const sql::Routine& r
 
 void plan_sub_pipelines(const Environment& environment, const sql::System& system, RoutinePlan& result) {
   const Environment within{environment.schema, environment.statistics,
-                           rules_within_systems(environment.rules)};
+                           rules_within_systems(environment.rules), {}, environment.watch_logical};
   PipelinePlanner(within, system, result).plan_within(system);
 }
 

@@ -39,6 +39,8 @@ inline constexpr std::array<std::string_view, 20> kRuleNames = {
     "decorrelate",     "fold_constants", "prune_columns", "count_from_size",      "bitmap_join",
     "dense_aggregate", "choose_at_call", "prefer_scan",   "listed_lookup",        "simple_tests_first"};
 
+inline std::string_view name_of(Rule rule) { return kRuleNames[static_cast<std::size_t>(rule)]; }
+
 inline std::optional<Rule> find_rule(std::string_view name) {
   for (std::size_t i = 0; i < kRuleNames.size(); ++i) {
     if (kRuleNames[i] == name) return static_cast<Rule>(i);

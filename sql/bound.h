@@ -192,6 +192,8 @@ struct SystemJoin {
   std::optional<SortKey> order;
   std::optional<Expr> take;
   Span span;
+  /// It finds the row that leads each row of the pipeline that the clause before it joins.
+  bool finds_leader = false;
 };
 
 /// `draw variable from state`, where `state` is a place as in Assignment, of type uint.

@@ -1,6 +1,8 @@
 compiler_sources += files(
+  'bound_text.cc',
   'diagnostics.cc',
   'excerpt.cc',
+  'expr_text.cc',
   'front_end.cc',
   'operations.cc',
   'problems.cc',

@@ -7,7 +7,7 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
-#include "planner/explain/expr_text.h"
+#include "sql/expr_text.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -46,7 +46,7 @@ class Explainer {
   Explainer(const Catalog& catalog, const sql::Routine& routine, const RoutinePlan& plans)
       : catalog_(catalog), routine_(routine), plans_(plans) {}
 
-  std::string text(const sql::Expr& expr) const { return expr_text(catalog_, routine_, expr); }
+  std::string text(const sql::Expr& expr) const { return sql::expr_text(catalog_, routine_, expr); }
 
   Explanation explain(const Plan& plan) const {
     Explanation node = std::visit([&](const auto& op) { return describe(op, plan); }, plan.node);

@@ -2,5 +2,4 @@ compiler_sources += files(
   'advice.cc',
   'explain.cc',
   'explain_text.cc',
-  'expr_text.cc',
 )

@@ -115,8 +115,9 @@ LogicalPlan build_logical_plan(const sql::Pipeline& pipeline, const Catalog& cat
 /// Computes a scalar that reads nothing, with a query's arithmetic. Gives nothing if it faults.
 using Evaluator = std::function<std::optional<sql::Literal>(const sql::Expr&)>;
 
-/// Applies each allowed rewrite, in order. Constants are folded only with an evaluator.
-void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate = {});
+/// Applies each allowed rewrite, in order, and calls `after` with its rule. Constants are folded only with an
+/// evaluator.
+void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate, const std::function<void(Rule)>& after);
 
 /// For the plan itself, and not those inside it.
 void fold_constants(LogicalPlan& plan, const Evaluator& evaluate);

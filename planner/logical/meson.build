@@ -1,7 +1,10 @@
 compiler_sources += files(
   'folding.cc',
   'logical.cc',
+  'logical_text.cc',
   'predicates.cc',
+  'read_check.cc',
   'references.cc',
   'rewrites.cc',
+  'verify.cc',
 )

@@ -26,8 +26,7 @@ Operation mirrored(Operation operation) {
 bool keeps_values(const Type& from, const Type& to) {
   if (from.without_null() == to.without_null()) return to.nullable || !from.nullable;
   if (from.is_integer() && to.is_integer()) {
-    // Integer kinds come in pairs of one width, the signed one first.
-    const auto width = [](const Type& type) { return (static_cast<int>(type.kind) + 1) / 2; };
+    const auto width = [](const Type& type) { return detail::kind_info(type.kind).size; };
     return width(to) > width(from) && (from.is_unsigned() || !to.is_unsigned());
   }
   return (from.kind == TypeKind::float32 && to.kind == TypeKind::float64) ||
@@ -107,7 +106,7 @@ std::optional<Reference> subject_of(const sql::Expr& expr, const Definitions& de
   const sql::Expr& resolved = definitions.resolve(without_widening(expr));
   if (&resolved != &expr) return subject_of(resolved, definitions);
   const std::optional<Reference> reference = reference_of(expr);
-  if (!reference || reference->old || reference->kind > Reference::Kind::handle) return std::nullopt;
+  if (!reference || reference->old || !reference->is_of_row()) return std::nullopt;
   return reference;
 }
 

@@ -25,7 +25,9 @@ struct Reference {
 
   static Reference variable(sql::VariableId id) { return {Kind::variable, id}; }
   static Reference found(sql::AliasId alias) { return {Kind::found, alias}; }
-  bool is_of_alias() const { return kind <= Kind::found; }
+  /// Whether it needs the alias's row itself, and whether it concerns an alias at all.
+  bool is_of_row() const { return kind == Kind::column || kind == Kind::handle; }
+  bool is_of_alias() const { return is_of_row() || kind == Kind::found; }
   auto operator<=>(const Reference&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 

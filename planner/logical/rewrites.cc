@@ -141,12 +141,14 @@ void apply_everywhere(const std::function<void(LogicalPlan&)>& pass, LogicalPlan
 
 }  // namespace
 
-void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate) {
-  if (evaluate && rules.allow(Rule::fold_constants))
-    apply_everywhere([&](LogicalPlan& part) { fold_constants(part, evaluate); }, plan);
-  for (const Pass& pass : kPasses) {
-    if (rules.allow(pass.rule)) apply_everywhere(pass.apply, plan);
-  }
+void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate, const std::function<void(Rule)>& after) {
+  const auto apply = [&](Rule rule, const std::function<void(LogicalPlan&)>& pass) {
+    if (!rules.allow(rule)) return;
+    apply_everywhere(pass, plan);
+    after(rule);
+  };
+  if (evaluate) apply(Rule::fold_constants, [&](LogicalPlan& part) { fold_constants(part, evaluate); });
+  for (const Pass& pass : kPasses) apply(pass.rule, pass.apply);
 }
 
 }  // namespace tidepool::planner

@@ -12,7 +12,7 @@ bool is_axis(const Context& context, const sql::Expr& written, const Reference& 
   if (&expr != &written) return is_axis(context, expr, column, path);
   if (std::holds_alternative<sql::Cast>(expr.node)) {
     const Type& from = expr.operands[0].type;
-    const bool rounds_once = expr.type.kind == TypeKind::float32 || from.kind < TypeKind::int64;
+    const bool rounds_once = expr.type.kind == TypeKind::float32 || detail::kind_info(from.kind).size < 8;
     return from.is_integer() && expr.type.is_float() && rounds_once &&
            is_axis(context, expr.operands[0], column, path);
   }

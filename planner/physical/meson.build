@@ -10,4 +10,5 @@ compiler_sources += files(
   'physical.cc',
   'row_order.cc',
   'system_planner.cc',
+  'verify.cc',
 )

@@ -34,7 +34,7 @@ bool depends_on_order(const sql::AggregateCall& call) {
   if (call.function == Function::count || call.function == Function::count_distinct) return false;
   if (call.function == Function::min || call.function == Function::max) return call.argument->type.is_float();
   const Type& added = without_widening(*call.argument).type;
-  return call.function == Function::avg || !added.is_integer() || added.kind >= TypeKind::int64;
+  return call.function == Function::avg || !added.is_integer() || detail::kind_info(added.kind).size == 8;
 }
 
 bool has_table(const LogicalPlan& logical, sql::AliasId alias) {

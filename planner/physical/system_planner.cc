@@ -10,6 +10,8 @@
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 #include "src/base/hierarchy.h"
+#include "planner/physical/verify.h"
+#include "src/base/verified.h"
 
 namespace tidepool::planner {
 namespace {
@@ -50,10 +52,16 @@ class SystemPlanner {
     refuse_stores_to_walked_keys();
     if (diagnostics_.error_count() > errors) return std::nullopt;
     keep_one_age_of_grids();
+    if (context_.rules.verifies()) verify_clauses();
     return std::move(result_);
   }
 
  private:
+  void verify_clauses() const {
+    detail::require_verified(verify_clause(context_, result_.driver), "planning a driver");
+    for (const auto& [join, rows] : result_.joins) detail::require_verified(verify_clause(context_, rows), "planning a join");
+  }
+
   Plan scan(const sql::Source& source) const {
     if (const auto* table = std::get_if<sql::TableSource>(&source)) {
       return plan_access(table->alias, access_paths(context_, table->alias, {}).front());

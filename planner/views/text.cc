@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "planner/explain/expr_text.h"
+#include "sql/expr_text.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::planner {
@@ -50,7 +50,7 @@ class ViewExplainer {
   }
 
  private:
-  std::string text(const sql::Expr& expr) const { return expr_text(catalog_, view_, expr); }
+  std::string text(const sql::Expr& expr) const { return sql::expr_text(catalog_, view_, expr); }
 
   const Catalog& catalog_;
   const sql::View& view_;

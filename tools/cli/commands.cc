@@ -74,19 +74,12 @@ Status check_output(const std::string& output, const compiler::Compilation& comp
   return check_is_no_input(output, text_inputs(request));
 }
 
-// Opens `session` if the request has data. Whatever `--analyze` runs changes only a copy of the save.
-Result<planner::Explanation> explanation(const Compiled& compilation, planner::Statistics statistics,
-                                         const Request& request, std::unique_ptr<Session>& session) {
+// Null unless the request has data. Whatever `--analyze` runs changes only a copy of the save.
+Result<std::unique_ptr<Session>> open_to_explain(const Compiled& compilation, const Request& request) {
   if (request.analyze || !request.database.empty() || !request.content.empty() || !request.loads.empty() ||
-      request.frames > 0) {
-    TIDEPOOL_TRY_VALUE(opened, Session::open(compilation, request, Session::Purpose::trial));
-    session = std::move(opened);
-    if (request.statistics.empty()) statistics = compiler::live_statistics(session->database());
-  }
-  if (request.schedule) return compiler::explain_schedule(*compilation);
-  return compiler::explain(
-      *compilation, statistics, {request.subject, "-q"},
-      {.advises = request.why, .analyzed = request.analyze ? &session->database() : nullptr});
+      request.frames > 0)
+    return Session::open(compilation, request, Session::Purpose::trial);
+  return std::unique_ptr<Session>();
 }
 
 std::string plan_in_format(const planner::Explanation& plan, const Request& request, const Database* world) {
@@ -94,6 +87,18 @@ std::string plan_in_format(const planner::Explanation& plan, const Request& requ
   if (request.format == "html")
     return plan_as_html(plan, request.why, request.schedule ? "Schedule" : request.subject, world);
   return request.format == "dot" ? plan_as_dot(plan, request.why) : planner::to_text(plan, request.why);
+}
+
+Result<std::string> explanation(const Compiled& compilation, planner::Statistics statistics, const Request& request) {
+  TIDEPOOL_TRY_VALUE(session, open_to_explain(compilation, request));
+  Database* const database = session ? &session->database() : nullptr;
+  if (session && request.statistics.empty()) statistics = compiler::live_statistics(*database);
+  if (request.schedule) return plan_in_format(compiler::explain_schedule(*compilation), request, database);
+  const compiler::StatementText subject{request.subject, "-q"};
+  if (request.stage != compiler::Stage::physical) return compiler::print_stage(*compilation, statistics, subject, request.stage);
+  const compiler::ExplainOptions options{.advises = request.why, .analyzed = request.analyze ? database : nullptr};
+  TIDEPOOL_TRY_VALUE(plan, compiler::explain(*compilation, statistics, subject, options));
+  return plan_in_format(plan, request, database);
 }
 
 Result<std::vector<compiler::StatementText>> read_statements(const Request& request) {
@@ -138,10 +143,9 @@ int explain(const Request& request) {
   planner::Statistics statistics;
   const Compiled compilation = compile_schema(request, &statistics);
   if (!compilation) return kFailed;
-  std::unique_ptr<Session> session;
-  const Result<planner::Explanation> plan = explanation(compilation, statistics, request, session);
-  if (plan) print(plan_in_format(*plan, request, session ? &session->database() : nullptr));
-  return report(plan.status(), request);
+  const Result<std::string> text = explanation(compilation, statistics, request);
+  if (text) print(*text);
+  return report(text.status(), request);
 }
 
 int run(const Request& request) {

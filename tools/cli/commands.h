@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/driver/compilation.h"
+#include "src/compiler/driver/stages.h"
 #include "tidepool/csv.h"
 
 namespace tidepool::cli {
@@ -46,6 +46,7 @@ struct Request {
 
   /// A name or a statement.
   std::string subject;
+  compiler::Stage stage = compiler::Stage::physical;
   bool schedule = false;
   bool why = false;
   bool analyze = false;

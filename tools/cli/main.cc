@@ -1,5 +1,6 @@
 // The `tidepool` command line: its subcommands, flags and help.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "src/base/strings.h"
 #include "tidepool/options.h"
@@ -186,13 +187,29 @@ class CommandLine {
         ->excludes(schedule);
     command.add_flag("--why", request_.why,
                      "Also show the alternatives that lost, and what would make it faster");
+    add_stage(command)->excludes(schedule);
     add_format(command, {"text", "json", "dot", "html"});
     add_statistics(command);
     add_data(command);
     command.final_callback([this] {
       if (request_.subject.empty() && !request_.schedule)
         throw CLI::RequiredError("A NAME, -q TEXT or --schedule");
+      const bool is_text = request_.format.empty() || request_.format == "text";
+      if (request_.stage != compiler::Stage::physical && (request_.why || request_.analyze || !is_text))
+        throw CLI::ValidationError("--stage", "only the physical stage has --why, --analyze and formats other than text");
     });
+  }
+
+  CLI::Option* add_stage(CLI::App& command) {
+    const std::string names = join_text(compiler::kStageNames, ", ", [](const auto& stage) { return stage.first; });
+    const auto choose = [this, names](const std::string& word) {
+      const auto stage = std::ranges::find_if(compiler::kStageNames, [&](const auto& item) { return item.first == word; });
+      if (stage == compiler::kStageNames.end())
+        throw CLI::ValidationError("--stage", detail::concat("`", word, "` is no stage; there are: ", names));
+      request_.stage = stage->second;
+    };
+    return command.add_option_function<std::string>("--stage", choose, "What to show: " + names + ". The default is physical")
+        ->type_name("STAGE");
   }
 
   void add_run() {

@@ -144,7 +144,8 @@ std::vector<Clause> bind_pipeline_join(Binder& binder, const syntax::Join& join,
                                   .source = TableSource{alias},
                                   .keeps_misses = keeps_misses,
                                   .key = cast_value(marker, kLong),
-                                  .span = span},
+                                  .span = span,
+                                  .finds_leader = true},
                        span});
   } else {
     binder.scope->add(Row{.name = name.text, .marker = keeps_misses ? Bound(marker) : std::nullopt});

@@ -131,12 +131,10 @@ Explanation scheduled_system(const Compilation& compilation, detail::SystemIndex
 Result<Explanation> explain(const Compilation& compilation, const planner::Statistics& statistics,
                             const StatementText& statement, const ExplainOptions& options) {
   const detail::DefaultFloatMode float_mode;
-  for (const View& view : compilation.views) {
-    if (compilation.catalog().tables[view.code.table].name != trimmed(statement.text)) continue;
-    if (options.analyzed == nullptr) return view.explanation;
-    return Status(Code::invalid_argument,
-                  concat("a view has no run to analyze; to time a read of it, give -q 'from ",
-                         view.explanation.table, "'"));
+  if (const std::optional<std::size_t> view = find_view(compilation.schema, statement)) {
+    if (options.analyzed == nullptr) return compilation.views[*view].explanation;
+    return Status(Code::invalid_argument, concat("a view has no run to analyze; to time a read of it, give -q 'from ",
+                                                 trimmed(statement.text), "'"));
   }
   sql::Diagnostics diagnostics;
   const Result<sql::Statement> bound = bind_or_name(compilation.schema, statement, diagnostics);

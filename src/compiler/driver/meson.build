@@ -8,5 +8,6 @@ compiler_sources += files(
   'loose_values.cc',
   'prepare.cc',
   'result_set.cc',
+  'stages.cc',
   'statements.cc',
 )

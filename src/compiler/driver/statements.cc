@@ -6,6 +6,7 @@
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/overloaded.h"
+#include "src/base/strings.h"
 
 namespace tidepool::compiler {
 namespace {
@@ -29,21 +30,21 @@ std::optional<Routine> compile_declared(const Environment& environment, sql::Inv
 // The declared routine that `name` is, if it is a lone word.
 Result<std::optional<sql::Invocation>> find_declared(const sql::Schema& schema, std::string_view name) {
   std::optional<sql::Invocation> found;
-  std::string names;
+  std::vector<std::string> names;
   const auto search = [&](const auto& routines, sql::Invocation::Kind kind) {
     for (std::uint32_t i = 0; i < routines.size(); ++i) {
       if (routines[i].name == name) found = {kind, i};
-      names += concat(names.empty() ? "" : ", ", routines[i].name);
+      names.push_back(routines[i].name);
     }
   };
   search(schema.queries, sql::Invocation::Kind::query);
   search(schema.commands, sql::Invocation::Kind::command);
   search(schema.systems, sql::Invocation::Kind::system);
   for (const sql::View& view : schema.views)
-    names += concat(names.empty() ? "" : ", ", "the view ", view.name);
+    names.push_back("the view " + view.name);
   if (found || name.empty() || name.find_first_of(" \t\r\n(") != std::string_view::npos) return found;
   return Status(Code::not_found, concat("no query, command or system is named `", name,
-                                        "`; the schema has: ", names.empty() ? "none" : names));
+                                        "`; the schema has: ", names.empty() ? "none" : join_text(names, ", ")));
 }
 
 }  // namespace
@@ -60,6 +61,13 @@ Status compile_failure(const sql::Diagnostics& diagnostics) {
     return item.severity() == sql::Severity::error;
   });
   return {Code::compile, std::string(trimmed(diagnostics.render())), std::string(first->code())};
+}
+
+std::optional<std::size_t> find_view(const sql::Schema& schema, const StatementText& statement) {
+  for (std::size_t i = 0; i < schema.views.size(); ++i) {
+    if (schema.catalog.tables[schema.views[i].table].name == trimmed(statement.text)) return i;
+  }
+  return std::nullopt;
 }
 
 Result<sql::Statement> bind_or_name(const sql::Schema& schema, const StatementText& statement,

@@ -20,6 +20,9 @@ std::string_view trimmed(std::string_view text);
 /// The failure for diagnostics that hold an error. Its message is all of them, rendered.
 Status compile_failure(const sql::Diagnostics& diagnostics);
 
+/// The position among the schema's views of the one that the statement is the lone name of.
+std::optional<std::size_t> find_view(const sql::Schema& schema, const StatementText& statement);
+
 /// Binds a statement. The lone name of a query, command or system gives a call of it with no arguments.
 Result<sql::Statement> bind_or_name(const sql::Schema& schema, const StatementText& statement,
                                     sql::Diagnostics& diagnostics, std::string_view parameters = {});

@@ -1,7 +1,6 @@
 // Spells kinds, codecs and cells.
 #include "src/compiler/emit/cells.h"
 
-#include <array>
 #include <set>
 
 #include "src/compiler/emit/names.h"
@@ -12,10 +11,7 @@ using detail::concat;
 using loop::Kind;
 
 std::string_view cpp_kind(Kind kind) {
-  constexpr std::array kNames = {"bool",          "std::int8_t",  "std::uint8_t",  "std::int16_t",
-                                 "std::uint16_t", "std::int32_t", "std::uint32_t", "std::int64_t",
-                                 "std::uint64_t", "float",        "double",        "std::string_view"};
-  return kNames[static_cast<std::size_t>(kind)];
+  return kind == Kind::text ? "std::string_view" : detail::kind_info(loop::type_of(kind).kind).cpp_name;
 }
 
 std::string codec_of(const Type& type) {

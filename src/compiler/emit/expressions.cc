@@ -1,12 +1,11 @@
 // Scalar expressions and cells as C++.
 #include "src/compiler/emit/expressions.h"
 
-#include <absl/strings/str_join.h>
-
 #include <array>
 
 #include "src/compiler/emit/names.h"
 #include "src/compiler/ir/op_traits.h"
+#include "src/base/strings.h"
 
 namespace tidepool::emit {
 namespace {
@@ -104,7 +103,7 @@ std::string ExprPrinter::text(const loop::Expr& expr) const {
 }
 
 std::string ExprPrinter::list(const std::vector<loop::Expr>& exprs) const {
-  return absl::StrJoin(exprs, ", ", [this](std::string* out, const loop::Expr& expr) { *out += text(expr); });
+  return join_text(exprs, ", ", [this](const loop::Expr& expr) { return text(expr); });
 }
 
 std::string ExprPrinter::operand(const loop::Expr& expr) const {

@@ -1,21 +1,19 @@
 // Spells plain data as C++ initialisers.
 #pragma once
 
-#include <absl/strings/str_join.h>
-
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "src/compiler/emit/names.h"
 #include "tidepool/detail/concat.h"
+#include "src/base/strings.h"
 
 namespace tidepool::emit {
 
 template <class Item, class Spell>
 std::string braced(const std::vector<Item>& items, Spell spell) {
-  const auto add = [&](std::string* out, const Item& item) { *out += spell(item); };
-  return "{" + absl::StrJoin(items, ", ", add) + "}";
+  return "{" + join_text(items, ", ", spell) + "}";
 }
 
 inline std::string number(std::uint64_t value) { return detail::concat(value, value > INT32_MAX ? "U" : ""); }

@@ -1,9 +1,8 @@
 // Vector values and masked statements as C++.
 #include "src/compiler/emit/lanes.h"
 
-#include <absl/strings/str_join.h>
-
 #include "src/compiler/ir/op_traits.h"
+#include "src/base/strings.h"
 
 namespace tidepool::emit {
 namespace {
@@ -60,9 +59,9 @@ std::string LaneWriter::load(loop::RowId row, const loop::Cell& cell) const {
 
 std::string LaneWriter::function(const loop::Node& node) const {
   const bool takes_masks = loop::is_lazy(node.op) || node.op == Op::logical_not;
-  const std::string arguments = absl::StrJoin(node.operands, ", ", [&](std::string* out, const loop::Expr& item) {
+  const std::string arguments = join_text(node.operands, ", ", [&](const loop::Expr& item) {
     // Masks have no order, so bools are compared as numbers.
-    *out += text(item->kind == Kind::boolean && !takes_masks ? loop::convert(item, Kind::int32) : item);
+    return text(item->kind == Kind::boolean && !takes_masks ? loop::convert(item, Kind::int32) : item);
   });
   if (loop::has_vector_form(node)) return concat("L::", loop::name_of(node.op), "(", arguments, ")");
   const std::string call = concat("L::by_lane<", cpp_kind(node.kind), ">([](auto... lane) { return op::",

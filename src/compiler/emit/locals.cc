@@ -1,12 +1,11 @@
 // Chooses a function's names, and declares those that last for all of it.
 #include "src/compiler/emit/locals.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <array>
 #include <cassert>
 #include <set>
+#include "src/base/strings.h"
 
 namespace tidepool::emit {
 namespace {
@@ -65,7 +64,7 @@ std::string Locals::cells_used(const loop::Block& body, loop::RowId id) const {
   loop::for_each_node(body, [&](const loop::Node& node) {
     if (node.op == loop::Op::load && node.number == id) used.insert(cell(id, node.cell));
   });
-  return absl::StrJoin(used, ", ");
+  return join_text(used, ", ");
 }
 
 const std::string* Locals::column(loop::RowId id, const loop::Cell& part) const {

@@ -1,10 +1,9 @@
 // Scans of chunks and of resident slots as C++.
 #include "src/compiler/emit/scans.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <cassert>
+#include "src/base/strings.h"
 
 namespace tidepool::emit {
 namespace {
@@ -105,7 +104,7 @@ void ScanWriter::scan_in_runs(loop::RowId row, const loop::Loop& node) {
 void ScanWriter::open_chunk(ChunkScan& scan) {
   const std::vector<loop::RowId>& rows = scan.source.rows;
   const std::string tables =
-      absl::StrJoin(rows, ", ", [&](std::string* out, loop::RowId row) { *out += locals_.table_of(row).table; });
+      join_text(rows, ", ", [&](loop::RowId row) { return locals_.table_of(row).table; });
   std::string chunks = concat(rows.size() == 1 ? tables : concat("detail::fewest_chunks(", tables, ")"), ".chunks()");
   if (scan.node.drives) chunks = concat("run.slice.chunks(", chunks, ")");
   if (is_whole(scan.node)) chunks = concat("FromEitherEnd(", chunks, scan.node.drives ? ", run.descends)" : ", true)");
@@ -121,8 +120,8 @@ void ScanWriter::open_chunk(ChunkScan& scan) {
     words.push_back(concat(name, sees_disabled ? "->used" : "->summary"));
     bits.push_back(concat(name, sees_disabled ? "->present[" : "->visible[", scan.word, "]"));
   }
-  scan.words = absl::StrJoin(words, " & ");
-  scan.bits = absl::StrJoin(bits, " & ");
+  scan.words = join_text(words, " & ");
+  scan.bits = join_text(bits, " & ");
   if (scan.source.mark) narrow_to_marks(scan);
   if (scan.node.drives) scan.words += concat(" & run.slice.words(*", scan.chunk, ")");
 }

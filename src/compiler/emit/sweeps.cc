@@ -1,7 +1,7 @@
 // Sweeps as C++.
 #include "src/compiler/emit/sweeps.h"
 
-#include <absl/strings/str_join.h>
+#include "src/base/strings.h"
 
 namespace tidepool::emit {
 
@@ -104,7 +104,7 @@ std::string SweepWriter::sweep(const loop::BoxRows& source, const std::string& b
   LaneWriter lanes(*this, {}, swept_rows(source, entry));
   write(source.sweep->body, lanes, totals, "live");
   out_.close(");");
-  out_.line(done, " = ", is_exact.empty() ? "true" : absl::StrJoin(is_exact, " && "), ";");
+  out_.line(done, " = ", is_exact.empty() ? "true" : join_text(is_exact, " && "), ";");
   out_.open("if (", done, ")");
   for (const auto& [variable, total] : totals) {
     out_.line(locals_.variable(variable), " += static_cast<", cpp_kind(locals_.program().variables[variable].kind),

@@ -38,14 +38,25 @@ Expr narrowed(const Expr& value, const Expr& other) {
 }  // namespace
 
 Kind kind_of(const Type& type) {
-  if (type.kind <= TypeKind::float64) return static_cast<Kind>(type.kind);
-  if (type.kind == TypeKind::fixed32) return Kind::int32;
-  if (type.kind == TypeKind::handle) return Kind::uint64;
-  return type.kind <= TypeKind::timespan ? Kind::int64 : Kind::text;
+  switch (detail::kind_info(type.kind).stored_as) {
+    case TypeKind::boolean: return Kind::boolean;
+    case TypeKind::int8: return Kind::int8;
+    case TypeKind::uint8: return Kind::uint8;
+    case TypeKind::int16: return Kind::int16;
+    case TypeKind::uint16: return Kind::uint16;
+    case TypeKind::int32: return Kind::int32;
+    case TypeKind::uint32: return Kind::uint32;
+    case TypeKind::int64: return Kind::int64;
+    case TypeKind::uint64: return Kind::uint64;
+    case TypeKind::float32: return Kind::float32;
+    case TypeKind::float64: return Kind::float64;
+    default: return Kind::text;
+  }
 }
 
 Type type_of(Kind kind) {
-  return {.kind = kind == Kind::text ? TypeKind::string : static_cast<TypeKind>(kind)};
+  constexpr std::array kPlainest = {TypeKind::boolean, TypeKind::int8, TypeKind::uint8, TypeKind::int16, TypeKind::uint16, TypeKind::int32, TypeKind::uint32, TypeKind::int64, TypeKind::uint64, TypeKind::float32, TypeKind::float64, TypeKind::string};
+  return {.kind = kPlainest[static_cast<std::size_t>(kind)]};
 }
 
 std::uint32_t size_of(Kind kind) {
@@ -54,11 +65,17 @@ std::uint32_t size_of(Kind kind) {
 }
 
 std::string_view name_of(Op op) {
-#define TIDEPOOL_LOOP_NAME(name, operands, kinds) #name,
-  static constexpr std::array kNames = {"select", "logical_and", "logical_or", "logical_not",
-                                        TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_NAME)};
+  switch (op) {
+#define TIDEPOOL_LOOP_NAME(name, operands, kinds) \
+  case Op::name: return #name;
+    TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_NAME)
 #undef TIDEPOOL_LOOP_NAME
-  return kNames[static_cast<std::size_t>(op) - static_cast<std::size_t>(Op::select)];
+    case Op::select: return "select";
+    case Op::logical_and: return "logical_and";
+    case Op::logical_or: return "logical_or";
+    case Op::logical_not: return "logical_not";
+    default: return {};
+  }
 }
 
 Expr integer(Kind kind, std::int64_t value) {

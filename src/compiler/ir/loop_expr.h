@@ -15,7 +15,6 @@
 
 namespace tidepool::loop {
 
-/// The first eleven are in the order of TypeKind.
 enum class Kind : std::uint8_t {
   boolean,
   int8,
@@ -47,6 +46,7 @@ constexpr bool fits_int32(Kind kind) {
   return kind == Kind::boolean || kind == Kind::int8 || kind == Kind::uint8 || kind == Kind::int16 ||
          kind == Kind::uint16 || kind == Kind::int32;
 }
+constexpr bool fits_32_bits(Kind kind) { return fits_int32(kind) || kind == Kind::uint32; }
 
 /// Each function: its name in `detail::op`, its operand count, and the operand kinds that it takes.
 #define TIDEPOOL_LOOP_FUNCTIONS(X)       \
@@ -132,7 +132,7 @@ enum class Op : std::uint8_t {
 #undef TIDEPOOL_LOOP_ENUMERATOR
 };
 
-/// For `select` and those after it.
+/// For a function, `select` or a logical operation. Empty for any other.
 std::string_view name_of(Op op);
 
 using VariableId = std::uint32_t;

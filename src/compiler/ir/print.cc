@@ -1,11 +1,10 @@
 // Statements and whole programs as text.
 #include "src/compiler/ir/print.h"
 
-#include <absl/strings/str_join.h>
-
 #include <array>
 
 #include "tidepool/detail/concat.h"
+#include "src/base/strings.h"
 
 namespace tidepool::loop {
 namespace {
@@ -14,7 +13,7 @@ using detail::concat;
 
 template <class Items, class Spell>
 std::string comma_list(const Items& items, Spell spell) {
-  return absl::StrJoin(items, ", ", [&](std::string* out, const auto& item) { *out += spell(item); });
+  return join_text(items, ", ", spell);
 }
 
 class BlockText {

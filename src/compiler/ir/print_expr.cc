@@ -1,12 +1,11 @@
 // Names and expressions as text.
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_join.h>
-
 #include <array>
 
 #include "src/compiler/ir/print.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
+#include "src/base/strings.h"
 
 namespace tidepool::loop {
 namespace {
@@ -84,7 +83,7 @@ std::string ExprText::cell(RowId id, const Cell& part) {
 }
 
 std::string ExprText::list(const std::vector<Expr>& exprs) {
-  return absl::StrJoin(exprs, ", ", [this](std::string* out, const Expr& expr) { *out += text(expr); });
+  return join_text(exprs, ", ", [this](const Expr& expr) { return text(expr); });
 }
 
 std::string ExprText::operand(const Expr& expr) {

@@ -107,7 +107,7 @@ Value Accumulator::stored() const {
 void Accumulator::add_value(const Value& value) {
   if (call_.function == Function::sum || call_.function == Function::avg) {
     const Expr& term = value.bare();
-    const bool is_narrow = term->op == Op::convert && term->operands[0]->kind <= Kind::uint32 &&
+    const bool is_narrow = term->op == Op::convert && loop::fits_32_bits(term->operands[0]->kind) &&
                            loop::is_signed(term->operands[0]->kind) == loop::is_signed(term->kind);
     Numbers numbers(out_, value.type, !(has_few_rows_ && is_narrow), loop::boolean(true));
     set(1, numbers.compute(sql::Operation::add, {get(1), term}));

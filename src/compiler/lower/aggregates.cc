@@ -1,7 +1,8 @@
 // Lowers aggregation: into variables when there are no keys, and into a hash table or a dense array when
 // there are.
+#include "src/compiler/lower/aggregates.h"
+
 #include "src/compiler/lower/accumulator.h"
-#include "src/compiler/lower/pipelines.h"
 
 namespace tidepool::lower {
 namespace {
@@ -57,24 +58,23 @@ class DensePlace {
 
 }  // namespace
 
-void Pipelines::add(const sql::Aggregate& node, const planner::Plan& plan, const Needs& needs,
+void Aggregates::add(const sql::Aggregate& node, const planner::Plan& plan, const Needs& needs,
                     const Body& consume) {
   aggregate(node, {}, plan.children[0], needs, consume);
 }
 
-void Pipelines::add(const planner::DenseAggregate& node, const planner::Plan& plan, const Needs& needs,
+void Aggregates::add(const planner::DenseAggregate& node, const planner::Plan& plan, const Needs& needs,
                     const Body& consume) {
   aggregate(node.aggregate, node.spans, plan.children[0], needs, consume);
 }
 
-void Pipelines::add(const planner::RowCount& node, const planner::Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
+void Aggregates::add(const planner::RowCount& node, const Body& consume) {
   for (const sql::VariableId variable : node.variables)
     expressions_.define(variable, Value::scalar({.kind = TypeKind::int64}, expressions_.size_of(node.alias)));
   consume();
 }
 
-void Pipelines::aggregate(const sql::Aggregate& node, const std::vector<Span>& spans,
+void Aggregates::aggregate(const sql::Aggregate& node, const std::vector<Span>& spans,
                           const planner::Plan& input, const Needs& needs, const Body& consume) {
   Needs input_needs = with({}, node.keys);
   std::vector<Accumulator> accumulators;
@@ -96,7 +96,7 @@ void Pipelines::aggregate(const sql::Aggregate& node, const std::vector<Span>& s
 
   if (node.keys.empty()) {
     for (Accumulator& accumulator : accumulators) accumulator.keep_in_variables();
-    produce(input, input_needs, [&] {
+    pipelines_.produce(input, input_needs, [&] {
       for (Accumulator& accumulator : accumulators) accumulator.add_row(0, {});
     });
     return finish(0);
@@ -107,7 +107,7 @@ void Pipelines::aggregate(const sql::Aggregate& node, const std::vector<Span>& s
   for (std::size_t i = 0; i < spans.size(); ++i)
     places *= DensePlace::places(expressions_.type_of(Reference::variable(node.keys[i].variable)), spans[i]);
   out_.add(loop::Reset{groups.id(), nullptr, places});
-  produce(input, input_needs, [&] {
+  pipelines_.produce(input, input_needs, [&] {
     std::vector<Expr> key;
     planner::Names names;
     DensePlace place;

@@ -5,6 +5,7 @@
 
 #include "planner/logical/predicates.h"
 #include "tidepool/detail/overloaded.h"
+#include "src/compiler/lower/access_paths.h"
 
 namespace tidepool::lower {
 
@@ -16,7 +17,8 @@ Lowering::Lowering(const Catalog& catalog, const sql::Routine& routine, const pl
       plans_(plans),
       out_(catalog, routine.name, role),
       expressions_(out_, routine.symbols, plans.definitions, role == Role::query || role == Role::command),
-      pipelines_(out_, expressions_, plans) {}
+      pipelines_(out_, expressions_, plans),
+      subqueries_(pipelines_) {}
 
 void Lowering::begin() {
   std::vector<planner::Reference> references;
@@ -58,7 +60,7 @@ void Lowering::clauses(std::span<const sql::Clause> list) {
     const Body rest = [&] { clauses(list.subspan(i + 1)); };
     const auto meter = plans_.clause_meters.find(&list[i]);
     const auto then_rest = [&](const std::function<void(const Body&)>& body) {
-      pipelines_.metered(meter != plans_.clause_meters.end() ? std::optional(meter->second) : std::nullopt,
+      pipelines_.metering().around(meter != plans_.clause_meters.end() ? std::optional(meter->second) : std::nullopt,
                          body, rest);
     };
     more = match(
@@ -82,11 +84,11 @@ void Lowering::join(const sql::SystemJoin& node, const Body& rest) {
   const planner::Plan& plan = plans_.joins.at(&node);
   const auto* nested = std::get_if<sql::NestedSource>(&node.source);
   const auto matches = [&](const Body& each) {
-    nested != nullptr ? pipelines_.join(*nested, each) : pipelines_.produce(plan, {}, each);
+    nested != nullptr ? subqueries_.join(*nested, each) : pipelines_.produce(plan, {}, each);
   };
   if (!node.keeps_misses) return matches(rest);
   if (std::holds_alternative<planner::DirectLookup>(plan.node)) {
-    pipelines_.look_up_or_miss(plan);
+    AccessPaths(pipelines_).look_up_or_miss(plan);
     return rest();
   }
   // The matches cannot be gathered first, since the clauses run for one may change whether the next matches.

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "src/compiler/lower/pipelines.h"
+#include "src/compiler/lower/subqueries.h"
 
 namespace tidepool::lower {
 
@@ -16,6 +16,7 @@ class Lowering {
   Builder& out() { return out_; }
   Expressions& expressions() { return expressions_; }
   Pipelines& pipelines() { return pipelines_; }
+  Subqueries& subqueries() { return subqueries_; }
 
   /// Takes the parameters, and fails if a view that the routine reads has.
   void begin();
@@ -56,6 +57,7 @@ class Lowering {
   Builder out_;
   Expressions expressions_;
   Pipelines pipelines_;
+  Subqueries subqueries_;
   Status failure_;
   std::optional<sql::AliasId> driver_;
 };

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "src/compiler/lower/clauses.h"
+#include "src/compiler/lower/access_paths.h"
 
 namespace tidepool::lower {
 namespace {
@@ -180,7 +181,7 @@ void Lowering::save_upsert(const sql::Upsert& node) {
     for (const ColumnIndex column : table.indexes[*node.unique_index].columns) {
       const Value part = given(column);
       usable = loop::both(usable, part.present());
-      probe.equal.push_back(pipelines_.key_part(part));
+      probe.equal.push_back(AccessPaths(pipelines_).key_part(part));
     }
     id = out_.mutable_variable("id", loop::int64(0));
     exists = out_.mutable_variable("exists", loop::boolean(false));
@@ -199,9 +200,12 @@ void Lowering::save_upsert(const sql::Upsert& node) {
 }
 
 void Lowering::apply(const sql::ChangeEntity& node) {
-  constexpr std::array kActions = {Action::delete_row, Action::delete_entity, Action::enable,
-                                   Action::disable};
-  out_.add(loop::Effect{.action = kActions[static_cast<std::size_t>(node.kind)],
+  using Change = sql::ChangeEntity::Kind;
+  const Action action = node.kind == Change::delete_row      ? Action::delete_row
+                        : node.kind == Change::delete_entity ? Action::delete_entity
+                        : node.kind == Change::enable        ? Action::enable
+                                                             : Action::disable;
+  out_.add(loop::Effect{.action = action,
                         .table = node.table,
                         .target = expressions_.value(node.target).bare()});
 }

@@ -7,6 +7,7 @@
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 #include "src/base/hierarchy.h"
+#include "src/compiler/lower/access_paths.h"
 
 namespace tidepool::lower {
 namespace {
@@ -25,15 +26,12 @@ std::optional<sql::AliasId> ephemeral_alias(const Catalog& catalog, const sql::S
   return rows->alias;
 }
 
-// The row whose scene inserts join. `from (pipeline) e` is bound as two joins at one place: the second finds
-// `e`.
+// The row whose scene inserts join. `from (pipeline) e` is bound as two joins, of which the second finds `e`.
 std::optional<sql::AliasId> scene_source(const Catalog& catalog, const sql::System& system) {
   if (system.driver) return ephemeral_alias(catalog, system, *system.driver);
   if (system.clauses.size() < 2) return std::nullopt;
-  const auto* rows = std::get_if<sql::SystemJoin>(&system.clauses[0].node);
   const auto* row = std::get_if<sql::SystemJoin>(&system.clauses[1].node);
-  if (rows == nullptr || row == nullptr || row->keeps_misses || rows->span.begin != row->span.begin)
-    return std::nullopt;
+  if (row == nullptr || row->keeps_misses || !row->finds_leader) return std::nullopt;
   return ephemeral_alias(catalog, system, row->source);
 }
 
@@ -113,7 +111,7 @@ std::set<TableIndex> watched_while_disabled(const sql::System& system) {
 }
 
 // Recorded effects wait for the boundary, so only stores and `frame` events change what a system sees.
-Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& system,
+Subqueries::Clauses describe_clauses(const Catalog& catalog, const sql::System& system,
                                     const std::set<TableColumn>& stored) {
   std::set<TableIndex> sent;
   sql::for_each_clause(system.clauses, [&](const sql::Clause& clause) {
@@ -121,7 +119,7 @@ Pipelines::Clauses describe_clauses(const Catalog& catalog, const sql::System& s
     if (event != nullptr && catalog.tables[event->table].lifetime == EventLifetime::frame)
       sent.insert(event->table);
   });
-  Pipelines::Clauses clauses;
+  Subqueries::Clauses clauses;
   clauses.can_change = [&system, stored, sent](const sql::Pipeline& pipeline) {
     bool changes = false;
     const auto note_table = [&](sql::AliasId alias) {
@@ -226,7 +224,7 @@ void apply_to_rows(Lowering& lowering, const sql::Apply& apply, const planner::R
         continue;
       }
       const Expr was_found = expressions.found(alias);
-      const Expr is_found = lowering.pipelines().find(alias, expressions.read(id_of(alias)));
+      const Expr is_found = AccessPaths(lowering.pipelines()).find(alias, expressions.read(id_of(alias)));
       survives = loop::both(survives, loop::either(loop::negation(was_found), is_found));
       expressions.set_found(alias, was_found);
     }
@@ -279,7 +277,7 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
       lowering.yield(query.pipeline.outputs);
     });
   };
-  lowering.pipelines().statement([&] {
+  lowering.subqueries().statement([&] {
     const Body usual = [&] { run(plans.pipelines.at(&query.pipeline)); };
     if (!plans.alternative) return usual();
     out.when(
@@ -300,7 +298,7 @@ Result<loop::Program> lower_command(const Catalog& catalog, const sql::Command& 
   lowering.begin();
   lowering.out().protect_text();
   for (const auto& statement : command.statements) {
-    lowering.pipelines().statement([&] {
+    lowering.subqueries().statement([&] {
       match(
           statement,
           [&](const sql::Require& require) {
@@ -313,7 +311,7 @@ Result<loop::Program> lower_command(const Catalog& catalog, const sql::Command& 
           });
     });
   }
-  if (command.result) lowering.pipelines().statement([&] { lowering.yield({{"result", *command.result}}); });
+  if (command.result) lowering.subqueries().statement([&] { lowering.yield({{"result", *command.result}}); });
   return lowering.finish();
 }
 
@@ -325,7 +323,7 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
   if (system.statement) {
     lowering.expressions().check_overflow();
     out.protect_text();
-    lowering.pipelines().statement([&] { apply_to_rows(lowering, *system.statement, plans); });
+    lowering.subqueries().statement([&] { apply_to_rows(lowering, *system.statement, plans); });
     return lowering.finish();
   }
   const std::set<TableColumn> stored = stored_columns(catalog, system);
@@ -338,13 +336,13 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
   if (const std::optional<sql::AliasId> driver = scene_source(catalog, system))
     lowering.inherit_scene(*driver);
   Pipelines& pipelines = lowering.pipelines();
-  pipelines.expect(describe_clauses(catalog, system, stored));
-  pipelines.statement([&] {
+  lowering.subqueries().expect(describe_clauses(catalog, system, stored));
+  lowering.subqueries().statement([&] {
     pipelines.drive(plans.driver, [&] {
       // Text made for one row can go when the next begins, unless some was made for them all.
       const bool shares_text = out.program().makes_text;
       loop::Block row = out.capture([&] { lowering.clauses(system.clauses); });
-      if (out.program().makes_text && !shares_text && !pipelines.has_hoisted()) out.add(loop::ReleaseText{});
+      if (out.program().makes_text && !shares_text && pipelines.prelude().empty()) out.add(loop::ReleaseText{});
       out.splice(std::move(row));
     });
   });

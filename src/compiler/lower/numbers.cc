@@ -24,7 +24,7 @@ int magnitude_bits(const Expr& value) {
     case Op::constant:
       return 64 - std::countl_zero(static_cast<std::int64_t>(value->number) < 0 ? 0 - value->number
                                                                                 : value->number);
-    case Op::convert: return value->operands[0]->kind <= Kind::uint32 ? bits(0) : own;
+    case Op::convert: return loop::fits_32_bits(value->operands[0]->kind) ? bits(0) : own;
     case Op::add:
     case Op::subtract: return std::min(own, std::max(bits(0), bits(1)) + 1);
     case Op::multiply: return std::min(own, bits(0) + bits(1));

@@ -1,5 +1,6 @@
 // Lowers sorts, top-N heaps, slices and picks.
-#include "src/compiler/lower/pipelines.h"
+#include "src/compiler/lower/ordering.h"
+
 
 namespace tidepool::lower {
 namespace {
@@ -75,7 +76,7 @@ class Contest {
 
 using planner::Plan;
 
-Pipelines::Window Pipelines::window_of(const sql::Slice& slice) {
+Sorts::Window Sorts::window_of(const sql::Slice& slice) {
   Window window{.skip = slice.skip ? expressions_.count(*slice.skip) : loop::int64(0)};
   if (slice.take) window.end = expressions_.count(*slice.take);
   if (slice.take && slice.skip) {
@@ -86,12 +87,12 @@ Pipelines::Window Pipelines::window_of(const sql::Slice& slice) {
   return window;
 }
 
-void Pipelines::add(const sql::Slice& node, const Plan& plan, const Needs& needs, const Body& consume) {
+void Sorts::add(const sql::Slice& node, const Plan& plan, const Needs& needs, const Body& consume) {
   const Window window = window_of(node);
   const Expr seen = out_.mutable_variable("seen", loop::int64(0));
   out_.when(window.end ? compare(Op::greater, window.end, window.skip) : loop::boolean(true), [&] {
     out_.section([&](loop::LabelId done) {
-      produce(plan.children[0], needs, [&] {
+      pipelines_.produce(plan.children[0], needs, [&] {
         out_.assign(seen, increment(seen));
         out_.when(node.skip ? compare(Op::greater, seen, window.skip) : loop::boolean(true), consume);
         if (window.end) out_.when(compare(Op::equal, seen, window.end), [&] { out_.add(loop::Leave{done}); });
@@ -100,7 +101,7 @@ void Pipelines::add(const sql::Slice& node, const Plan& plan, const Needs& needs
   });
 }
 
-void Pipelines::add(const planner::SortStep& node, const Plan& plan, const Needs& needs,
+void Sorts::add(const planner::SortStep& node, const Plan& plan, const Needs& needs,
                     const Body& consume) {
   if (!node.slice) return sort(plan.children[0], node.order, nullptr, needs, consume);
   const Window window = window_of(*node.slice);
@@ -114,7 +115,7 @@ void Pipelines::add(const planner::SortStep& node, const Plan& plan, const Needs
 }
 
 // With `keep`, only that many rows are ever held.
-void Pipelines::sort(const Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
+void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
                      const Body& consume) {
   std::vector<sql::SortKey> keys = order.keys;
   for (const sql::Expr& tie : order.ties)
@@ -154,7 +155,7 @@ void Pipelines::sort(const Plan& input, const planner::Ordering& order, const Ex
       if (contest) contest->admit(row);
     });
   };
-  produce(input, input_needs,
+  pipelines_.produce(input, input_needs,
           [&] { out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row); });
   out_.add(std::move(by));
   const loop::RowId row = sorted.new_row("entry");
@@ -165,12 +166,12 @@ void Pipelines::sort(const Plan& input, const planner::Ordering& order, const Ex
 }
 
 // Each row is kept with the sum of the weights so far. The last passes even if the total is infinite.
-void Pipelines::add(const sql::Pick& node, const Plan& plan, const Needs& needs, const Body& consume) {
+void Sorts::add(const sql::Pick& node, const Plan& plan, const Needs& needs, const Body& consume) {
   Scratch choices(out_, "choices");
   const std::uint32_t sum = choices.add_field("sum", Kind::float64);
   const Expr total = out_.mutable_variable("total", loop::zero(Kind::float64));
   out_.add(loop::Reset{choices.id()});
-  produce(plan.children[0], with(needs, std::vector{node.weight}), [&] {
+  pipelines_.produce(plan.children[0], with(needs, std::vector{node.weight}), [&] {
     const Expr weight = out_.bind(out_.canonical(expressions_.value(node.weight)).back(), "weight");
     out_.when(compare(Op::greater, weight, loop::zero(Kind::float64)), [&] {
       out_.assign(total, loop::apply(Op::add, {total, weight}));
@@ -195,7 +196,7 @@ void Pipelines::add(const sql::Pick& node, const Plan& plan, const Needs& needs,
   });
 }
 
-void Pipelines::add(const planner::GroupSliceStep& node, const Plan& plan, const Needs& needs,
+void Sorts::add(const planner::GroupSliceStep& node, const Plan& plan, const Needs& needs,
                     const Body& consume) {
   planner::Ordering order{.ties = node.order.ties};
   for (const sql::Definition& key : node.keys) order.keys.push_back({key.value});
@@ -206,11 +207,11 @@ void Pipelines::add(const planner::GroupSliceStep& node, const Plan& plan, const
       consume);
 }
 
-void Pipelines::add(const planner::IndexGroupSlice& node, const Plan& plan, const Needs& needs,
+void Sorts::add(const planner::IndexGroupSlice& node, const Plan& plan, const Needs& needs,
                     const Body& consume) {
   const auto& access = std::get<planner::IndexAccess>(plan.children[0].node);
   slice_groups(
-      node.keys, node.slice, [&](const Body& each) { produce(plan.children[0], needs, each); },
+      node.keys, node.slice, [&](const Body& each) { pipelines_.produce(plan.children[0], needs, each); },
       [&] {
         out_.add(loop::SkipGroup{out_.scope().rows.at(access.alias), node.group_columns});
       },
@@ -218,7 +219,7 @@ void Pipelines::add(const planner::IndexGroupSlice& node, const Plan& plan, cons
 }
 
 // `rows` gives each group's rows together.
-void Pipelines::slice_groups(const std::vector<sql::Definition>& keys, const sql::Slice& slice,
+void Sorts::slice_groups(const std::vector<sql::Definition>& keys, const sql::Slice& slice,
                              const std::function<void(const Body&)>& rows, const Body& on_full,
                              const Body& consume) {
   const Window window = window_of(slice);

@@ -1,56 +1,87 @@
-// Lowers access paths and joins.
+// What every operator has in common: its filters, its meter, and what it must keep for its consumer.
 #include "src/compiler/lower/pipelines.h"
 
-#include <algorithm>
-#include <limits>
-#include <utility>
+#include <cassert>
+#include <iterator>
 
-#include "tidepool/detail/concat.h"
+#include "src/compiler/lower/access_paths.h"
+#include "src/compiler/lower/aggregates.h"
+#include "src/compiler/lower/joins.h"
+#include "src/compiler/lower/ordering.h"
+#include "src/compiler/lower/set_operations.h"
+#include "src/compiler/lower/windows.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::lower {
 
 using planner::Plan;
 using planner::Reference;
 
+Expr Prelude::variable(const std::string& name, const Expr& initial) {
+  const loop::VariableId id = out_.new_variable(name, initial->kind, true);
+  block_.push_back({loop::Declare{id, initial}});
+  return out_.read(id);
+}
+
+void Prelude::add(loop::Block statements) { std::move(statements.begin(), statements.end(), std::back_inserter(block_)); }
+
 Pipelines::Pipelines(Builder& out, Expressions& expressions, const planner::RoutinePlan& plans)
-    : out_(out), expressions_(expressions), plans_(plans) {
-  expressions.on_subquery([this](const sql::Expr& expr) { return subquery(expr); });
+    : out_(out), expressions_(expressions), plans_(plans), metering_(out), prelude_(out) {
   out.program().meters = plans.meters;
 }
 
 void Pipelines::produce(const Plan& plan, const Needs& needs, const Body& consume) {
-  Needs wanted = with(needs, plan.filters);
+  Needs wanted = needs;
+  for (const sql::Expr& predicate : plan.filters) plans_.definitions.collect(predicate, wanted);
   for (const sql::AliasId alias :
        plans_.prunes_columns ? std::set<sql::AliasId>() : planner::names_provided_by(plan).aliases) {
     for (ColumnIndex column = 0; column < expressions_.table_of(alias).columns.size(); ++column)
       wanted.insert({Reference::Kind::column, alias, column});
   }
   const auto rows = [&](const Body& each) {
-    const Body filtered = [&] { filter(plan.filters, each); };
-    out_.splice(out_.capture(
-        [&] { std::visit([&](const auto& node) { add(node, plan, wanted, filtered); }, plan.node); }));
+    out_.splice(out_.capture([&] { add_operator(plan, wanted, [&] { filter(plan.filters, each); }); }));
   };
-  metered(plan.meter, rows, consume);
+  metering_.around(plan.meter, rows, consume);
 }
 
-void Pipelines::metered(std::optional<std::uint32_t> meter, const std::function<void(const Body&)>& body,
-                        const Body& consume) {
-  using Event = loop::Mark::Event;
-  if (!meter) return body(consume);
-  const std::uint32_t outer = charged_;
-  const auto mark = [&](Event event, std::uint32_t charged) {
-    out_.add(loop::Mark{event, *meter, charged_ = charged});
-  };
-  mark(Event::start, *meter);
-  body([&] {
-    mark(Event::row, outer);
+void Pipelines::add_operator(const Plan& plan, const Needs& needs, const Body& consume) {
+  const auto with_input = [&](auto lowering, const auto& node) { lowering.add(node, plan, needs, consume); };
+  match(
+      plan.node, [&](const planner::SingleRow&) { consume(); },
+      [&](const planner::Project& node) { project(node, plan.children[0], needs, consume); },
+      [&](const planner::AlignedJoin&) { AccessPaths(*this).add_aligned(plan, consume); },
+      [&](const planner::RowCount& node) { Aggregates(*this).add(node, consume); },
+      [&](const planner::LoopJoin& node) { with_input(Joins(*this), node); },
+      [&](const planner::HashJoin& node) { with_input(Joins(*this), node); },
+      [&](const planner::BitmapJoin& node) { with_input(Joins(*this), node); },
+      [&](const planner::OuterJoin& node) { with_input(Joins(*this), node); },
+      [&](const planner::HashedLookup& node) { with_input(Joins(*this), node); },
+      [&](const planner::SortStep& node) { with_input(Sorts(*this), node); },
+      [&](const sql::Slice& node) { with_input(Sorts(*this), node); },
+      [&](const planner::GroupSliceStep& node) { with_input(Sorts(*this), node); },
+      [&](const planner::IndexGroupSlice& node) { with_input(Sorts(*this), node); },
+      [&](const sql::Pick& node) { with_input(Sorts(*this), node); },
+      [&](const sql::Aggregate& node) { with_input(Aggregates(*this), node); },
+      [&](const planner::DenseAggregate& node) { with_input(Aggregates(*this), node); },
+      [&](const planner::SetChain& node) { with_input(SetOperations(*this), node); },
+      [&](const planner::WindowStep& node) { with_input(Windows(*this), node); },
+      [&](const auto& node) { AccessPaths(*this).add(node, consume); });
+}
+
+void Pipelines::project(const planner::Project& node, const Plan& input, Needs needs, const Body& consume) {
+  std::vector<sql::Definition> wanted;
+  for (const sql::Definition& output : node.outputs) {
+    if (needs.contains(Reference::variable(output.variable))) wanted.push_back(output);
+  }
+  for (const sql::Definition& output : wanted) plans_.definitions.collect(output.value, needs);
+  produce(input, needs, [&] {
+    for (const sql::Definition& output : wanted) expressions_.define(output.variable, expressions_.value(output.value));
     consume();
-    mark(Event::resume, *meter);
   });
-  mark(Event::end, outer);
 }
 
 void Pipelines::drive(const Plan& plan, const Body& consume) {
+  assert(!driving_);
   driving_ = true;
   produce(plan, {}, [&] {
     driving_ = false;
@@ -63,373 +94,14 @@ void Pipelines::filter(const std::vector<sql::Expr>& predicates, const Body& con
   out_.when(expressions_.holds(predicates[first]), [&] { filter(predicates, consume, first + 1); });
 }
 
-Pipelines::Needs Pipelines::with(Needs needs, const std::vector<sql::Expr>& exprs) const {
+Needs OperatorLowering::with(Needs needs, const std::vector<sql::Expr>& exprs) const {
   for (const sql::Expr& expr : exprs) plans_.definitions.collect(expr, needs);
   return needs;
 }
 
-Pipelines::Needs Pipelines::with(Needs needs, const std::vector<sql::Definition>& definitions) const {
+Needs OperatorLowering::with(Needs needs, const std::vector<sql::Definition>& definitions) const {
   for (const sql::Definition& definition : definitions) plans_.definitions.collect(definition.value, needs);
   return needs;
-}
-
-void Pipelines::add(const planner::SingleRow& /*node*/, const Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
-  consume();
-}
-
-void Pipelines::add(const planner::Scan& node, const Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
-  const loop::RowId row = expressions_.open_row(node.alias);
-  switch (expressions_.table_of(node.alias).kind) {
-    case TableKind::singleton: return consume();
-    case TableKind::ephemeral: return out_.repeat(loop::Chunks{{row}}, consume, driving_);
-    default: return out_.repeat(loop::AllRows{row, hints(node.pushed), node.descending}, consume, driving_);
-  }
-}
-
-void Pipelines::add(const planner::AlignedJoin& /*node*/, const Plan& plan, const Needs& /*needs*/,
-                    const Body& consume) {
-  loop::Chunks chunks;
-  // A child's meter counts the entities that are left after its filters. It never ends, as it does not see
-  // all its rows.
-  const auto mark = [&](const Plan& child, loop::Mark::Event event) {
-    if (child.meter) out_.add(loop::Mark{event, *child.meter, charged_});
-  };
-  for (const Plan& child : plan.children) {
-    chunks.rows.push_back(expressions_.open_row(std::get<planner::Scan>(child.node).alias));
-    mark(child, loop::Mark::Event::start);
-  }
-  const std::function<void(std::size_t)> filter_from = [&](std::size_t position) {
-    if (position == plan.children.size()) return consume();
-    filter(plan.children[position].filters, [&] {
-      mark(plan.children[position], loop::Mark::Event::row);
-      filter_from(position + 1);
-    });
-  };
-  out_.repeat(
-      std::move(chunks), [&] { filter_from(0); }, driving_);
-}
-
-void Pipelines::add(const sql::GenerateSource& node, const Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
-  const Expr count = expressions_.count(node.count);
-  out_.fail_if(compare(Op::greater, count, loop::int64(INT32_MAX)), Code::overflow,
-               detail::concat("`generate` counts in an int, so it gives at most ", INT32_MAX, " rows"));
-  const loop::VariableId counter =
-      out_.new_variable(expressions_.name_of(Reference::variable(node.variable)), Kind::int32);
-  out_.repeat(
-      loop::Counter{counter, count},
-      [&] {
-        expressions_.define(node.variable, Value::scalar({.kind = TypeKind::int32}, out_.read(counter)));
-        consume();
-      },
-      driving_);
-}
-
-Expr Pipelines::find(sql::AliasId alias, const Value& key) {
-  loop::Find find{.by = loop::Find::By::handle, .key = key.bare()};
-  Expr usable = loop::boolean(true);
-  if (expressions_.table_of(alias).kind == TableKind::persistent) {
-    find = {.key = loop::convert(key.bare(), Kind::int64)};
-    usable = out_.bind(key.present(), "present");
-  } else if (key.type.kind != TypeKind::handle) {
-    // No entity has the id 0, so a null key and one past the range of ids become that.
-    Expr id = out_.canonical(key).back();
-    if (id->op == Op::convert && id->operands[0]->kind == Kind::int32) id = id->operands[0];
-    if (loop::size_of(id->kind) == 8) {
-      id = out_.bind(loop::convert(id, Kind::uint64), "id");
-      id = loop::select(compare(Op::less_equal, id, loop::integer(Kind::uint64, INT32_MAX)), id,
-                        loop::zero(Kind::uint64));
-    }
-    find = {.key = loop::convert(id, Kind::int32)};
-  }
-  find.row = expressions_.open_row(alias);
-  out_.add(find);
-  return loop::both(usable, loop::leaf(Op::found, Kind::boolean, find.row));
-}
-
-void Pipelines::add(const planner::DirectLookup& node, const Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
-  const Expr found = find(node.alias, expressions_.value(node.key));
-  out_.when(found, consume);
-}
-
-void Pipelines::look_up_or_miss(const Plan& plan) {
-  const auto& lookup = std::get<planner::DirectLookup>(plan.node);
-  Expr found = find(lookup.alias, expressions_.value(lookup.key));
-  if (!plan.filters.empty()) {
-    const Expr matched = out_.mutable_variable("matched", loop::boolean(false));
-    out_.when(found, [&] { filter(plan.filters, [&] { out_.assign(matched, loop::boolean(true)); }); });
-    found = matched;
-  }
-  if (plan.meter)
-    metered(
-        plan.meter, [&](const Body& each) { out_.when(found, each); }, [] {});
-  expressions_.set_found(lookup.alias,
-                         out_.bind(found, expressions_.name_of(Reference::found(lookup.alias))));
-}
-
-Expr Pipelines::key_part(const Value& value) {
-  const Kind kind = value.bare()->kind;
-  if (kind == Kind::text) return out_.bind(value.bare(), "key");
-  const Kind widest = loop::is_float(kind) ? Kind::float64 : kind == Kind::uint64 ? kind : Kind::int64;
-  return out_.bind(loop::convert(value.bare(), widest), "key");
-}
-
-void Pipelines::add(const planner::IndexAccess& node, const Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
-  if (!node.as_scanned) return walk_keys(node, consume);
-  in_id_order(
-      node.alias, [&](const Body& each) { walk_keys(node, each); }, consume);
-}
-
-void Pipelines::add(const planner::BoxAccess& node, const Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
-  constexpr double kOpen = std::numeric_limits<double>::infinity();
-  loop::BoxRows rows{.grid = node.grid,
-                     .ids = Scratch(out_, "nearby").id(),
-                     .in_id_order = node.in_id_order,
-                     .is_frozen = node.old};
-  Expr usable = loop::boolean(true);
-  const auto side = [&](const std::optional<sql::Expr>& bound, double otherwise) {
-    if (!bound) return loop::real(Kind::float32, otherwise);
-    const Value value = expressions_.value(*bound);
-    usable = loop::both(usable, value.present());
-    return loop::convert(value.bare(), Kind::float32);
-  };
-  for (std::size_t axis = 0; axis < node.low.size(); ++axis) {
-    rows.low.push_back(side(node.low[axis], -kOpen));
-    rows.high.push_back(side(node.high[axis], kOpen));
-  }
-  out_.when(usable, [&] {
-    rows.row = expressions_.open_row(node.alias);
-    out_.repeat(rows, consume);
-  });
-}
-
-void Pipelines::walk_keys(const planner::IndexAccess& node, const Body& consume) {
-  const TableInfo& table = expressions_.table_of(node.alias);
-  if (table.kind == TableKind::ephemeral && !node.is_probe(table)) return walk_buckets(node, consume);
-  loop::IndexRows rows{.index = node.index, .descending = node.descending, .hints = hints(node.pushed)};
-  Expr usable = loop::boolean(true);
-  const auto part = [&](const sql::Expr& expr) {
-    const Value value = expressions_.value(expr);
-    usable = loop::both(usable, value.present());
-    return key_part(value);
-  };
-  for (const sql::Expr& key : node.equal) rows.equal.push_back(part(key));
-  if (node.lower) rows.lower = loop::IndexRows::Bound{part(node.lower->value), node.lower->inclusive};
-  if (node.upper) rows.upper = loop::IndexRows::Bound{part(node.upper->value), node.upper->inclusive};
-  out_.when(usable, [&] {
-    if (node.any_of.empty()) return probe(node, rows, consume);
-    each_listed(node.any_of, [&](const Expr& key) {
-      rows.equal.push_back(key);
-      probe(node, rows, consume);
-    });
-  });
-}
-
-// A null value passes no row, so whichever rows its hint lets through are dropped anyway.
-std::vector<loop::Hint> Pipelines::hints(const std::vector<planner::PushedTest>& tests) {
-  std::vector<loop::Hint> result;
-  result.reserve(tests.size());
-  for (const planner::PushedTest& test : tests) {
-    result.push_back({test.column, comparison_of(test.operation), key_part(expressions_.value(test.value))});
-  }
-  return result;
-}
-
-void Pipelines::walk_index(sql::AliasId alias, loop::IndexRows rows, const Body& body) {
-  out_.splice(out_.capture([&] {
-    rows.row = expressions_.open_row(alias);
-    out_.repeat(rows, body, driving_);
-  }));
-}
-
-void Pipelines::walk_buckets(const planner::IndexAccess& node, const Body& consume) {
-  const std::int64_t buckets = expressions_.table_of(node.alias).indexes[node.index].buckets;
-  const loop::VariableId step = out_.new_variable("bucket", Kind::int32);
-  out_.repeat(loop::Counter{step, loop::int64(buckets)}, [&] {
-    Expr key = loop::convert(out_.read(step), Kind::int64);
-    if (node.descending) key = loop::apply(Op::subtract, {loop::int64(buckets - 1), key});
-    walk_index(node.alias, {.index = node.index, .equal = {key}}, consume);
-  });
-}
-
-void Pipelines::probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume) {
-  if (!node.in_id_order) return walk_index(node.alias, rows, consume);
-  in_id_order(
-      node.alias, [&](const Body& each) { walk_index(node.alias, rows, each); }, consume);
-}
-
-void Pipelines::in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows,
-                            const Body& consume) {
-  const Reference id{Reference::Kind::column, alias, *expressions_.table_of(alias).id_column};
-  Scratch ids(out_, "ids");
-  const std::uint32_t field = ids.add_field("id", Kind::int64);
-  out_.add(loop::Reset{ids.id()});
-  rows([&] {
-    const loop::RowId row = ids.new_row("entry");
-    out_.add(loop::Append{row});
-    ids.set(row, field, loop::convert(expressions_.read(id).bare(), Kind::int64));
-  });
-  out_.add(loop::Sort{ids.id(), {{field}}});
-  const loop::RowId row = ids.new_row("entry");
-  out_.repeat(loop::AllRows{row}, [&] {
-    out_.when(find(alias, Value::scalar({.kind = TypeKind::int64}, ids.get(row, field))), consume);
-  });
-}
-
-// One loop over the list, so that the consumer's code appears once.
-void Pipelines::each_listed(const std::vector<sql::Expr>& list,
-                            const std::function<void(const Expr&)>& body) {
-  std::vector<Expr> keys;
-  std::vector<Expr> wanted;
-  for (const sql::Expr& item : list) {
-    const Value value = expressions_.value(item);
-    const Expr key = key_part(value);
-    Expr is_new = value.present();
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      is_new = loop::both(is_new, loop::negation(loop::both(wanted[i], compare(Op::equal, keys[i], key))));
-    }
-    keys.push_back(key);
-    wanted.push_back(out_.bind(is_new, "is_new"));
-  }
-  const loop::VariableId step = out_.new_variable("listed", Kind::int32);
-  const auto pick = [&](const std::vector<Expr>& items) {
-    Expr picked = items.back();
-    for (auto i = std::ssize(items) - 1; i-- > 0;) {
-      picked =
-          loop::select(compare(Op::equal, out_.read(step), loop::integer(Kind::int32, i)), items[i], picked);
-    }
-    return picked;
-  };
-  out_.repeat(loop::Counter{step, loop::int64(std::ssize(keys))},
-              [&] { out_.when(pick(wanted), [&] { body(out_.bind(pick(keys), "key")); }); });
-}
-
-void Pipelines::add(const planner::ListedLookup& node, const Plan& /*plan*/, const Needs& /*needs*/,
-                    const Body& consume) {
-  each_listed(node.ids, [&](const Expr& id) {
-    out_.when(find(node.alias, Value::scalar({.kind = TypeKind::int64}, id)), consume);
-  });
-}
-
-void Pipelines::add(const planner::BitmapJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
-  const Reference id{Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column};
-  const Scratch ids(out_, "ids");
-  out_.add(loop::Reset{ids.id()});
-  produce(plan.children[1], {id}, [&] { ids.add_member(expressions_.read(id).bare()); });
-  const bool fetches = std::any_of(needs.begin(), needs.end(), [&](const Reference& need) {
-    return need.kind <= Reference::Kind::handle && need.owner == node.alias && need != id;
-  });
-  produce(plan.children[0], with(needs, {node.key}), [&] {
-    const Value key = out_.bind(expressions_.value(node.key), "key");
-    out_.when(loop::both(key.present(), ids.has_member(key.bare())), [&] {
-      if (fetches) return out_.when(find(node.alias, key.without_null()), consume);
-      const Type type = expressions_.type_of(id);
-      out_.scope().values.insert_or_assign(
-          id, Value::scalar(type, loop::convert(key.bare(), loop::kind_of(type))));
-      consume();
-    });
-  });
-}
-
-void Pipelines::add(const planner::LoopJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
-  const Plan& inner = plan.children[1];
-  Needs outer_needs = needs;
-  planner::for_each_expr(inner,
-                         [&](const sql::Expr& expr) { plans_.definitions.collect(expr, outer_needs); });
-  produce(plan.children[0], outer_needs, [&] {
-    if (!node.left) return produce(inner, needs, consume);
-    if (std::holds_alternative<planner::DirectLookup>(inner.node)) {
-      look_up_or_miss(inner);
-      return consume();
-    }
-    keep_misses(
-        inner, needs, [&](const Body& matched) { produce(inner, needs, matched); }, consume);
-  });
-}
-
-// Gathers the matches, or one missing row, so that the consumer's code appears once.
-void Pipelines::keep_misses(const Plan& inner, const Needs& needs,
-                            const std::function<void(const Body&)>& matches, const Body& consume) {
-  const planner::Names names = planner::names_provided_by(inner);
-  Needs carried = needs;
-  for (const sql::AliasId alias : names.aliases) carried.insert(Reference::found(alias));
-  Scratch gathered(out_, "matches");
-  out_.add(loop::Reset{gathered.id()});
-  const Expr missed = out_.mutable_variable("missed", loop::boolean(true));
-  matches([&] {
-    gathered.carry(expressions_, gathered.append(), carried, names);
-    out_.assign(missed, loop::boolean(false));
-  });
-  out_.when(missed, [&] { gathered.carry_nothing(gathered.append()); });
-  const loop::RowId row = gathered.new_row("match");
-  out_.repeat(loop::AllRows{row}, [&] {
-    gathered.restore(row);
-    consume();
-  });
-}
-
-Pipelines::JoinKey Pipelines::join_key(const std::vector<sql::Expr>& exprs) {
-  JoinKey key{.present = loop::boolean(true), .usable = loop::boolean(true)};
-  for (const sql::Expr& expr : exprs) {
-    Value value = expressions_.value(expr);
-    for (Expr& leaf : value.leaves) {
-      leaf = out_.bind(leaf, "key");
-      if (loop::is_float(leaf->kind)) key.usable = loop::both(key.usable, compare(Op::equal, leaf, leaf));
-    }
-    key.present = loop::both(key.present, value.present());
-    for (const Expr& part : out_.key_of(value.without_null())) key.parts.push_back(part);
-  }
-  key.usable = loop::both(key.present, key.usable);
-  return key;
-}
-
-void Pipelines::hash_rows(Scratch& table, const Plan& build, const std::vector<sql::Expr>& keys,
-                          const Needs& needs) {
-  out_.add(loop::Reset{table.id()});
-  produce(build, with(needs, keys), [&] {
-    const JoinKey key = join_key(keys);
-    out_.when(key.usable, [&] {
-      table.carry(expressions_, table.append_keyed(key.parts), needs, planner::names_provided_by(build));
-    });
-  });
-}
-
-void Pipelines::add(const planner::HashJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
-  const Plan& build = plan.children[1];
-  const Needs paired = with(needs, node.conditions);
-  Scratch table(out_, "hashed");
-  hash_rows(table, build, node.build_keys, paired);
-  const auto matches = [&](const Body& matched) {
-    const JoinKey key = join_key(node.probe_keys);
-    out_.when(key.usable, [&] {
-      table.each_match(key.parts, [&](loop::RowId row) {
-        table.restore(row);
-        filter(node.conditions, matched);
-      });
-    });
-  };
-  produce(plan.children[0], with(paired, node.probe_keys),
-          [&] { node.left ? keep_misses(build, needs, matches, consume) : matches(consume); });
-}
-
-void Pipelines::add(const planner::Project& node, const Plan& plan, const Needs& needs, const Body& consume) {
-  std::vector<sql::Definition> wanted;
-  for (const sql::Definition& output : node.outputs) {
-    if (needs.contains(Reference::variable(output.variable))) wanted.push_back(output);
-  }
-  produce(plan.children[0], with(needs, wanted), [&] {
-    for (const sql::Definition& output : wanted)
-      expressions_.define(output.variable, expressions_.value(output.value));
-    consume();
-  });
 }
 
 }  // namespace tidepool::lower

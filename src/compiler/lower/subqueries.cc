@@ -1,14 +1,20 @@
 // Lowers pipelines inside expressions and clauses. One that reads nothing of the current row runs at most
 // once in a statement, when it is first needed.
+#include "src/compiler/lower/subqueries.h"
+
 #include <algorithm>
 #include <utility>
 
 #include "planner/logical/predicates.h"
-#include "src/compiler/lower/pipelines.h"
+#include "src/compiler/lower/joins.h"
 
 namespace tidepool::lower {
 
-void Pipelines::statement(const Body& body) {
+Subqueries::Subqueries(Pipelines& pipelines) : OperatorLowering(pipelines) {
+  expressions_.on_subquery([this](const sql::Expr& expr) { return subquery(expr); });
+}
+
+void Subqueries::statement(const Body& body) {
   fixed_.clear();
   for (const auto& [reference, value] : out_.scope().values) fixed_.insert(reference);
   // What the statement defines stays in scope after it.
@@ -17,12 +23,12 @@ void Pipelines::statement(const Body& body) {
     body();
     after = out_.scope();
   });
-  out_.splice(std::exchange(hoisted_, {}));
+  out_.splice(pipelines_.prelude().take());
   out_.splice(std::move(steps));
   out_.scope() = std::move(after);
 }
 
-bool Pipelines::is_uncorrelated(const sql::Pipeline& pipeline) const {
+bool Subqueries::is_uncorrelated(const sql::Pipeline& pipeline) const {
   if (clauses_ && clauses_->can_change(pipeline)) return false;
   Needs reads;
   plans_.definitions.collect(pipeline, reads);
@@ -33,25 +39,18 @@ bool Pipelines::is_uncorrelated(const sql::Pipeline& pipeline) const {
 }
 
 // A variable that lasts as long as the subquery's answer does.
-Expr Pipelines::state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial) {
-  return is_uncorrelated(pipeline) ? hoisted_variable(name, initial) : out_.mutable_variable(name, initial);
+Expr Subqueries::state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial) {
+  return is_uncorrelated(pipeline) ? pipelines_.prelude().variable(name, initial) : out_.mutable_variable(name, initial);
 }
 
-Expr Pipelines::hoisted_variable(const std::string& name, const Expr& initial) {
-  const loop::VariableId variable = out_.new_variable(name, initial->kind, true);
-  hoisted_.push_back({loop::Declare{variable, initial}});
-  return out_.read(variable);
-}
-
-void Pipelines::evaluate(const sql::Pipeline& pipeline, const Body& body) {
+void Subqueries::evaluate(const sql::Pipeline& pipeline, const Body& body) {
   if (!is_uncorrelated(pipeline)) return body();
   if (clauses_ && clauses_->runs_ahead) {
     // A fault must wait for a row that asks.
     bool faults = false;
     sql::for_each_expr(pipeline, [&](const sql::Expr& expr) { faults |= planner::can_fault(expr); });
     if (!faults) {
-      for (loop::Statement& step : out_.capture(body)) hoisted_.push_back(std::move(step));
-      return;
+      return pipelines_.prelude().add(out_.capture(body));
     }
   }
   const Expr known = state(pipeline, "known", loop::boolean(false));
@@ -61,25 +60,7 @@ void Pipelines::evaluate(const sql::Pipeline& pipeline, const Body& body) {
   });
 }
 
-void Pipelines::add(const planner::HashedLookup& node, const planner::Plan& plan, const Needs& needs,
-                    const Body& consume) {
-  const planner::Plan& build = plan.children[0];
-  Scratch table(out_, "hashed");
-  const Expr is_built = hoisted_variable("is_built", loop::boolean(false));
-  out_.when(loop::negation(is_built), [&] {
-    out_.assign(is_built, loop::boolean(true));
-    hash_rows(table, build, node.build_keys, needs);
-  });
-  const JoinKey key = join_key(node.probe_keys);
-  out_.when(key.usable, [&] {
-    table.each_match(key.parts, [&](loop::RowId row) {
-      table.restore(row);
-      consume();
-    });
-  });
-}
-
-Value Pipelines::subquery(const sql::Expr& expr) {
+Value Subqueries::subquery(const sql::Expr& expr) {
   const auto& node = std::get<sql::Subquery>(expr.node);
   const sql::Pipeline& pipeline = *node.pipeline;
   if (node.kind == sql::Subquery::Kind::contains) return contains(expr, pipeline);
@@ -90,7 +71,7 @@ Value Pipelines::subquery(const sql::Expr& expr) {
   for (Expr& leaf : result.leaves) leaf = state(pipeline, exists ? "exists" : "answer", leaf);
   evaluate(pipeline, [&] {
     out_.section([&](loop::LabelId done) {
-      produce(plans_.pipelines.at(&pipeline),
+      pipelines_.produce(plans_.pipelines.at(&pipeline),
               exists ? Needs() : plans_.definitions.reads(pipeline.outputs[0].value), [&] {
                 const std::vector<Expr> leaves =
                     exists ? std::vector{loop::boolean(true)}
@@ -104,7 +85,7 @@ Value Pipelines::subquery(const sql::Expr& expr) {
   return result;
 }
 
-std::vector<sql::Definition> Pipelines::wanted_outputs(const sql::Pipeline& pipeline,
+std::vector<sql::Definition> Subqueries::wanted_outputs(const sql::Pipeline& pipeline,
                                                        const std::vector<sql::VariableId>& variables) const {
   std::vector<sql::Definition> outputs;
   for (std::size_t i = 0; i < variables.size(); ++i) {
@@ -114,7 +95,7 @@ std::vector<sql::Definition> Pipelines::wanted_outputs(const sql::Pipeline& pipe
   return outputs;
 }
 
-Value Pipelines::record(const sql::Subquery& node) {
+Value Subqueries::record(const sql::Subquery& node) {
   const sql::Pipeline& pipeline = *node.pipeline;
   const std::vector<sql::Definition> outputs = wanted_outputs(pipeline, node.variables);
   const Expr found = state(pipeline, "found", loop::boolean(false));
@@ -126,7 +107,7 @@ Value Pipelines::record(const sql::Subquery& node) {
   }
   evaluate(pipeline, [&] {
     out_.section([&](loop::LabelId done) {
-      produce(plans_.pipelines.at(&pipeline), with({}, outputs), [&] {
+      pipelines_.produce(plans_.pipelines.at(&pipeline), with({}, outputs), [&] {
         for (std::size_t i = 0; i < outputs.size(); ++i) {
           const Value value = expressions_.value(outputs[i].value).as(fields[i].type.nullable);
           for (std::size_t leaf = 0; leaf < value.leaves.size(); ++leaf)
@@ -141,7 +122,7 @@ Value Pipelines::record(const sql::Subquery& node) {
   return Value::scalar({.kind = TypeKind::boolean}, found);
 }
 
-void Pipelines::join(const sql::NestedSource& source, const Body& consume) {
+void Subqueries::join(const sql::NestedSource& source, const Body& consume) {
   const sql::Pipeline& pipeline = *source.pipeline;
   const std::vector<sql::Definition> outputs = wanted_outputs(pipeline, source.variables);
   Needs carried;
@@ -149,7 +130,7 @@ void Pipelines::join(const sql::NestedSource& source, const Body& consume) {
   Scratch picked(out_, "picked");
   evaluate(pipeline, [&] {
     out_.add(loop::Reset{picked.id()});
-    produce(plans_.pipelines.at(&pipeline), with({}, outputs), [&] {
+    pipelines_.produce(plans_.pipelines.at(&pipeline), with({}, outputs), [&] {
       for (const sql::Definition& output : outputs)
         expressions_.define(output.variable, expressions_.value(output.value));
       picked.carry(expressions_, picked.append(), carried,
@@ -164,7 +145,7 @@ void Pipelines::join(const sql::NestedSource& source, const Body& consume) {
 }
 
 // `x in (pipeline)` is true on a match, false for no rows, and otherwise null if either side has a null.
-Value Pipelines::contains(const sql::Expr& expr, const sql::Pipeline& pipeline) {
+Value Subqueries::contains(const sql::Expr& expr, const sql::Pipeline& pipeline) {
   const std::vector<sql::Expr> item = {pipeline.outputs[0].value};
   Scratch members(out_, "members");
   const bool is_integer = item[0].type.is_integer();
@@ -172,8 +153,8 @@ Value Pipelines::contains(const sql::Expr& expr, const sql::Pipeline& pipeline) 
   const Expr any_null = state(pipeline, "any_null", loop::boolean(false));
   evaluate(pipeline, [&] {
     out_.add(loop::Reset{members.id()});
-    produce(plans_.pipelines.at(&pipeline), with({}, item), [&] {
-      const JoinKey key = join_key(item);
+    pipelines_.produce(plans_.pipelines.at(&pipeline), with({}, item), [&] {
+      const JoinKey key = Joins(pipelines_).join_key(item);
       out_.assign(any_row, loop::boolean(true));
       out_.assign(any_null, loop::either(any_null, loop::negation(key.present)));
       out_.when(key.usable, [&] {
@@ -182,7 +163,7 @@ Value Pipelines::contains(const sql::Expr& expr, const sql::Pipeline& pipeline) 
       });
     });
   });
-  const JoinKey key = join_key({expr.operands[0]});
+  const JoinKey key = Joins(pipelines_).join_key({expr.operands[0]});
   const Expr listed = out_.mutable_variable("listed", loop::boolean(false));
   out_.when(key.usable, [&] {
     if (is_integer) return out_.assign(listed, members.has_member(key.parts[0]));

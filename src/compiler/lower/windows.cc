@@ -1,10 +1,12 @@
 // Lowers window functions. One pass numbers the sorted rows and computes each function's running value. If
 // some function looks at other rows, those values are stored, and a second pass takes each from its position.
+#include "src/compiler/lower/windows.h"
+
 #include <algorithm>
 #include <optional>
 
 #include "src/compiler/lower/accumulator.h"
-#include "src/compiler/lower/pipelines.h"
+#include "src/compiler/lower/ordering.h"
 
 namespace tidepool::lower {
 namespace {
@@ -17,6 +19,10 @@ std::vector<sql::Expr> values_of(const std::vector<sql::SortKey>& order) {
   values.reserve(order.size());
   for (const sql::SortKey& key : order) values.push_back(key.value);
   return values;
+}
+
+bool numbers_rows(const sql::WindowCall& call) {
+  return call.function == Function::row_number || call.function == Function::rank || call.function == Function::dense_rank;
 }
 
 bool reads_frame_end(const sql::WindowCall& call) {
@@ -50,7 +56,7 @@ class WindowPasses {
         column.accumulator.emplace(out, expressions, call->call).keep_in_variables();
       if (reads_frame_end(*call) && call->end != sql::FrameEnd::current_row) keep_ends(runs_of(call->end));
       streams_ =
-          streams_ && (call->function <= Function::dense_rank ||
+          streams_ && (numbers_rows(*call) ||
                        (call->function == Function::aggregate && call->end == sql::FrameEnd::current_row));
     }
     if (!streams_) out.add(loop::Reset{rows_.id()});
@@ -186,7 +192,7 @@ class WindowPasses {
 
 }  // namespace
 
-void Pipelines::add(const planner::WindowStep& node, const planner::Plan& plan, const Needs& needs,
+void Windows::add(const planner::WindowStep& node, const planner::Plan& plan, const Needs& needs,
                     const Body& consume) {
   const sql::Window& window = node.window;
   const planner::Plan& input = plan.children[0];
@@ -208,8 +214,8 @@ void Pipelines::add(const planner::WindowStep& node, const planner::Plan& plan, 
 
   WindowPasses passes(out_, expressions_, window, calls);
   const Body number_row = [&] { passes.number_row(carried, planner::names_provided_by(input), consume); };
-  order.keys.empty() ? produce(input, input_needs, number_row)
-                     : sort(input, order, nullptr, input_needs, number_row);
+  order.keys.empty() ? pipelines_.produce(input, input_needs, number_row)
+                     : Sorts(pipelines_).sort(input, order, nullptr, input_needs, number_row);
   passes.each_row(consume);
 }
 

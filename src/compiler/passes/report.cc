@@ -1,12 +1,11 @@
 // The words for a program's annotations.
 #include "src/compiler/passes/report.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <set>
 
 #include "src/compiler/passes/summary.h"
+#include "src/base/strings.h"
 
 namespace tidepool::loop {
 namespace {
@@ -54,20 +53,20 @@ std::string describe_allocation(const Catalog& catalog, const Program& program) 
       default: break;
     }
   }
-  if (!always.empty()) return "can allocate: " + absl::StrJoin(always, ", ");
-  return kept.empty() ? "never allocates" : "allocates only until warm, for " + absl::StrJoin(kept, ", ");
+  if (!always.empty()) return "can allocate: " + join_text(always, ", ");
+  return kept.empty() ? "never allocates" : "allocates only until warm, for " + join_text(kept, ", ");
 }
 
 std::string describe_scans(const Catalog& catalog, const Program& program) {
   std::vector<std::string> phrases;
   for_each_loop(program.body, [&](const Loop& loop) {
     if (!loop.vectors) return;
-    const auto add_table = [&](std::string* out, RowId row) { *out += catalog.tables[program.rows[row].source].name; };
+    const auto add_table = [&](RowId row) { return catalog.tables[program.rows[row].source].name; };
     const std::string phrase = (loop.vectors->form == Vectors::Form::whole ? "the whole scan of " : "the filter of ") +
-                               absl::StrJoin(rows_of(loop), " and ", add_table);
+                               join_text(rows_of(loop), " and ", add_table);
     if (std::find(phrases.begin(), phrases.end(), phrase) == phrases.end()) phrases.push_back(phrase);
   });
-  return phrases.empty() ? "" : "vectorised: " + absl::StrJoin(phrases, ", ");
+  return phrases.empty() ? "" : "vectorised: " + join_text(phrases, ", ");
 }
 
 std::string describe_vectors(const Catalog& catalog, const Program& system) {

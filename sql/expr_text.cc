@@ -1,5 +1,5 @@
-// Expressions as text, for plans.
-#include "planner/explain/expr_text.h"
+// Expressions as text, for plans and bound trees.
+#include "sql/expr_text.h"
 
 #include <algorithm>
 #include <array>
@@ -9,13 +9,10 @@
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/scalar_text.h"
 
-namespace tidepool::planner {
+namespace tidepool::sql {
 namespace {
 
 using detail::concat;
-
-using sql::Notation;
-using sql::Precedence;
 
 constexpr std::array<std::string_view, 5> kFrameValues = {"@dt", "@fixed_dt", "@alpha", "@frame",
                                                           "@fixed_tick"};
@@ -32,73 +29,78 @@ std::string in_quotes(std::string_view text) {
   return out + '"';
 }
 
-struct Printer {
+struct ExprPrinter {
   const Catalog& catalog;
-  const sql::Routine& routine;
+  const Routine& routine;
+  Conversions conversions;
 
   // In brackets if it binds less tightly than `context`.
-  std::string print(const sql::Expr& expr, Precedence context) const {
-    const std::vector<sql::Expr>& operands = expr.operands;
-    const auto alias = [&](sql::AliasId id) { return routine.symbols.aliases[id].name; };
+  std::string print(const Expr& expr, Precedence context) const {
+    const std::vector<Expr>& operands = expr.operands;
+    const auto alias = [&](AliasId id) { return routine.symbols.aliases[id].name; };
     const auto old = [](bool is_old, const std::string& read) {
       return is_old ? concat("old(", read, ")") : read;
     };
     return match(
-        expr.node, [&](const sql::Literal& node) { return literal(node, expr.type); },
-        [&](const sql::Operation& node) { return operation(node, operands, context); },
-        [&](const sql::ColumnRead& node) {
+        expr.node, [&](const Literal& node) { return literal(node, expr.type); },
+        [&](const Operation& node) { return operation(node, operands, context); },
+        [&](const ColumnRead& node) {
           const TableInfo& table = catalog.tables[routine.symbols.aliases[node.alias].table];
           return old(node.old, concat(alias(node.alias), ".", table.columns[node.column].name));
         },
-        [&](const sql::SingletonRead& node) {
+        [&](const SingletonRead& node) {
           const TableInfo& table = catalog.tables[node.table];
           return old(node.old, concat(table.name, ".", table.columns[node.column].name));
         },
-        [&](const sql::VariableRead& node) {
+        [&](const VariableRead& node) {
           const bool is_parameter =
               std::count(routine.parameters.begin(), routine.parameters.end(), node.variable) > 0;
           return concat(is_parameter ? "@" : "", routine.symbols.variables[node.variable].name);
         },
-        [&](const sql::FrameValue& node) {
+        [&](const FrameValue& node) {
           return std::string(kFrameValues[static_cast<std::size_t>(node)]);
         },
-        [&](const sql::HandleOf& node) { return concat("entity_handle(", alias(node.alias), ")"); },
-        [&](const sql::RowFound& node) { return concat("found(", alias(node.alias), ")"); },
-        [&](const sql::FieldRead& node) {
+        [&](const HandleOf& node) { return concat("entity_handle(", alias(node.alias), ")"); },
+        [&](const RowFound& node) { return concat("found(", alias(node.alias), ")"); },
+        [&](const FieldRead& node) {
           return concat(print(operands[0], Precedence::atom), ".",
                         catalog.structs[operands[0].type.target].fields[node.field].name);
         },
-        [&](const sql::ElementRead&) {
+        [&](const ElementRead&) {
           return concat(print(operands[0], Precedence::atom), "[",
                         print(operands[1], Precedence::conditional), "]");
         },
-        [&](const sql::Compose&) {
+        [&](const Compose&) {
           return expr.type.kind == TypeKind::array
                      ? concat("[", list(operands), "]")
                      : concat(catalog.structs[expr.type.target].name, " { ", list(operands), " }");
         },
-        [&](const sql::Cast&) { return cast(expr, context); },
-        [&](const sql::Let& node) {
+        [&](const Cast&) { return cast(expr, context); },
+        [&](const Let& node) {
           const std::string text = concat(print(operands[1], Precedence::conditional), " with ",
                                           routine.symbols.variables[node.variable].name, " = ",
                                           print(operands[0], Precedence::conditional));
           return context != Precedence::conditional ? concat("(", text, ")") : text;
         },
-        [&](const sql::Subquery& node) {
-          if (node.kind == sql::Subquery::Kind::contains)
+        [&](const Subquery& node) {
+          if (node.kind == Subquery::Kind::contains)
             return concat(print(operands[0], Precedence::atom), " in (subquery)");
-          return concat(node.kind == sql::Subquery::Kind::exists ? "exists" : "", "(subquery)");
+          return concat(node.kind == Subquery::Kind::exists ? "exists" : "", "(subquery)");
         });
   }
 
-  std::string list(const std::vector<sql::Expr>& items, std::size_t first = 0) const {
+  std::string list(const std::vector<Expr>& items, std::size_t first = 0) const {
     std::string text;
     for (std::size_t i = first; i < items.size(); ++i)
       text += concat(i > first ? ", " : "", print(items[i], Precedence::conditional));
     return text;
   }
 
-  std::string cast(const sql::Expr& expr, Precedence context) const {
+  std::string cast(const Expr& expr, Precedence context) const {
+    if (conversions == Conversions::all) {
+      return concat("(", print(expr.operands[0], Precedence::unary),
+                    std::get<Cast>(expr.node).checked ? " checked as " : " as ", catalog.spell(expr.type), ")");
+    }
     const Type& from = expr.operands[0].type;
     if (from.is_integer() || from.kind == expr.type.kind || from.is_text() ||
         expr.type.kind == TypeKind::float64) {
@@ -108,13 +110,13 @@ struct Printer {
                   catalog.spell(expr.type.without_null()));
   }
 
-  std::string operation(sql::Operation node, const std::vector<sql::Expr>& operands,
+  std::string operation(Operation node, const std::vector<Expr>& operands,
                         Precedence context) const {
-    const sql::OperationInfo& info = sql::info_of(node);
+    const OperationInfo& info = info_of(node);
     if (info.notation == Notation::call) return concat(info.name, "(", list(operands), ")");
-    const Precedence tighter = sql::tighter_than(info.precedence);
+    const Precedence tighter = tighter_than(info.precedence);
     std::string text = print(operands[0], info.notation == Notation::ternary ? tighter : info.precedence);
-    if (node == sql::Operation::in_list) {
+    if (node == Operation::in_list) {
       text += concat(" in (", list(operands, 1), ")");
     } else if (info.notation == Notation::ternary) {
       text += concat(" ? ", print(operands[1], tighter), " : ", print(operands[2], info.precedence));
@@ -124,7 +126,7 @@ struct Printer {
       text = info.notation == Notation::prefix ? concat(info.name, text) : concat(text, " ", info.name);
     }
     // `??` binds more tightly than in other languages, so as an operand it always has brackets.
-    const bool is_operand_of_other = node == sql::Operation::coalesce && context != Precedence::conditional &&
+    const bool is_operand_of_other = node == Operation::coalesce && context != Precedence::conditional &&
                                      context != Precedence::coalesce;
     return info.precedence < context || is_operand_of_other ? concat("(", text, ")") : text;
   }
@@ -141,7 +143,7 @@ struct Printer {
     return concat(value);
   }
 
-  std::string literal(const sql::Literal& node, const Type& type) const {
+  std::string literal(const Literal& node, const Type& type) const {
     return match(
         node.value, [](std::monostate) { return std::string("null"); },
         [](bool value) { return std::string(value ? "true" : "false"); },
@@ -161,8 +163,8 @@ struct Printer {
 
 }  // namespace
 
-std::string expr_text(const Catalog& catalog, const sql::Routine& routine, const sql::Expr& expr) {
-  return Printer{catalog, routine}.print(expr, Precedence::conditional);
+std::string expr_text(const Catalog& catalog, const Routine& routine, const Expr& expr, Conversions conversions) {
+  return ExprPrinter{catalog, routine, conversions}.print(expr, Precedence::conditional);
 }
 
-}  // namespace tidepool::planner
+}  // namespace tidepool::sql

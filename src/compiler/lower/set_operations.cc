@@ -1,6 +1,7 @@
-// Lowers set operations, and right and full joins. Each gathers its rows from several places into one
+// Set operations as loops. Each gathers its rows from several places into one
 // buffer, so that the consumer's code appears once.
-#include "src/compiler/lower/pipelines.h"
+#include "src/compiler/lower/set_operations.h"
+
 
 namespace tidepool::lower {
 namespace {
@@ -26,7 +27,7 @@ planner::Names names_of(const SetChain& chain) {
 
 }  // namespace
 
-void Pipelines::define_row(const std::vector<sql::VariableId>& variables,
+void SetOperations::define_row(const std::vector<sql::VariableId>& variables,
                            const std::vector<sql::Expr>& values, const Needs& needs) {
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (needs.contains(Reference::variable(variables[i])))
@@ -34,12 +35,12 @@ void Pipelines::define_row(const std::vector<sql::VariableId>& variables,
   }
 }
 
-void Pipelines::append_inputs(const SetChain& node, const Plan& plan, const Needs& needs,
+void SetOperations::append_inputs(const SetChain& node, const Plan& plan, const Needs& needs,
                               const Body& consume) {
   Scratch rows(out_, "appended");
   out_.add(loop::Reset{rows.id()});
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    produce(plan.children[i], with({}, node.inputs[i].values), [&] {
+    pipelines_.produce(plan.children[i], with({}, node.inputs[i].values), [&] {
       define_row(node.variables, node.inputs[i].values, needs);
       rows.carry(expressions_, rows.append(), needs, names_of(node));
     });
@@ -53,10 +54,10 @@ void Pipelines::append_inputs(const SetChain& node, const Plan& plan, const Need
 
 // The inputs of `intersect` and `except` become sets. Each distinct value of the others is then tested
 // against them.
-void Pipelines::combine_bitmaps(const SetChain& node, const Plan& plan, const Body& consume) {
+void SetOperations::combine_bitmaps(const SetChain& node, const Plan& plan, const Body& consume) {
   const Reference column = Reference::variable(node.variables[0]);
   const auto each_value = [&](std::size_t input, const std::function<void(const Expr&)>& body) {
-    produce(plan.children[input], with({}, node.inputs[input].values), [&] {
+    pipelines_.produce(plan.children[input], with({}, node.inputs[input].values), [&] {
       define_row(node.variables, node.inputs[input].values, {column});
       body(expressions_.read(column).bare());
     });
@@ -100,7 +101,7 @@ void Pipelines::combine_bitmaps(const SetChain& node, const Plan& plan, const Bo
 
 // One hash table serves the whole chain. It counts each distinct row's copies so far, and in the input at
 // hand.
-void Pipelines::add(const SetChain& node, const Plan& plan, const Needs& needs, const Body& consume) {
+void SetOperations::add(const SetChain& node, const Plan& plan, const Needs& needs, const Body& consume) {
   if (node.only_appends()) return append_inputs(node, plan, needs, consume);
   if (node.uses_bitmaps) return combine_bitmaps(node, plan, consume);
   Needs every_column;
@@ -112,7 +113,7 @@ void Pipelines::add(const SetChain& node, const Plan& plan, const Needs& needs, 
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     const SetChain::Input& input = node.inputs[i];
     const bool appends = input.all && input.operation == sql::SetOperator::unite;
-    produce(plan.children[i], with({}, input.values), [&] {
+    pipelines_.produce(plan.children[i], with({}, input.values), [&] {
       define_row(node.variables, input.values, every_column);
       std::vector<Expr> key;
       for (const sql::VariableId variable : node.variables) {
@@ -144,67 +145,6 @@ void Pipelines::add(const SetChain& node, const Plan& plan, const Needs& needs, 
                  "a set operation gives one row more than 2147483647 times");
     rows.restore(row);
     out_.repeat(loop::Counter{out_.new_variable("copy", Kind::int32), count}, consume);
-  });
-}
-
-void Pipelines::add(const planner::OuterJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
-  const planner::HashJoin& join = node.join;
-  const planner::Names probed = planner::names_provided_by(plan.children[0]);
-  const planner::Names built = planner::names_provided_by(plan.children[1]);
-  const Needs paired = with(needs, join.conditions);
-  Needs carried = needs;
-  for (const Reference& need : needs) {
-    if (need.is_of_alias()) carried.insert(Reference::found(need.owner));
-  }
-
-  // A key that can match nothing is kept too, so its last part says whether it can.
-  Scratch table(out_, "hashed");
-  const std::uint32_t is_matched = table.add_field("is_matched", Kind::boolean);
-  out_.add(loop::Reset{table.id()});
-  produce(plan.children[1], with(paired, join.build_keys), [&] {
-    JoinKey key = join_key(join.build_keys);
-    key.parts.push_back(out_.bind(key.usable, "usable"));
-    const loop::RowId row = table.append_keyed(key.parts);
-    table.set(row, is_matched, loop::boolean(false));
-    table.carry(expressions_, row, paired, built);
-  });
-
-  Scratch pairs(out_, "pairs");
-  const auto add_alone = [&](const planner::Names& side) {
-    const loop::RowId pair = pairs.append();
-    pairs.carry_nothing(pair);
-    pairs.carry(expressions_, pair, carried, side);
-  };
-  out_.add(loop::Reset{pairs.id()});
-  produce(plan.children[0], with(paired, join.probe_keys), [&] {
-    JoinKey key = join_key(join.probe_keys);
-    key.parts.push_back(loop::boolean(true));
-    const Expr missed = out_.mutable_variable("missed", loop::boolean(true));
-    out_.when(key.usable, [&] {
-      table.each_match(key.parts, [&](loop::RowId row) {
-        table.restore(row);
-        filter(join.conditions, [&] {
-          const loop::RowId pair = pairs.append();
-          pairs.carry(expressions_, pair, carried, probed);
-          pairs.carry(expressions_, pair, carried, built);
-          table.set(row, is_matched, loop::boolean(true));
-          out_.assign(missed, loop::boolean(false));
-        });
-      });
-    });
-    if (join.left) out_.when(missed, [&] { add_alone(probed); });
-  });
-  const loop::RowId row = table.new_row("entry");
-  out_.repeat(loop::AllRows{row}, [&] {
-    table.restore(row);
-    out_.when(loop::negation(table.get(row, is_matched)), [&] { add_alone(built); });
-  });
-
-  const loop::RowId pair = pairs.new_row("pair");
-  out_.repeat(loop::AllRows{pair}, [&] {
-    pairs.restore(pair);
-    consume();
   });
 }
 
