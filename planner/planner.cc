@@ -5,6 +5,7 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
+#include "planner/logical/verify.h"
 #include "planner/physical/access_paths.h"
 #include "planner/physical/aggregation.h"
 #include "planner/physical/choice.h"
@@ -12,10 +13,9 @@
 #include "planner/physical/decorrelation.h"
 #include "planner/physical/join_order.h"
 #include "planner/physical/row_order.h"
-#include "tidepool/detail/overloaded.h"
-#include "planner/logical/verify.h"
 #include "planner/physical/verify.h"
 #include "src/base/verified.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
 namespace {
@@ -57,13 +57,15 @@ class PipelinePlanner {
     LogicalPlan logical =
         build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
     check(pipeline, logical, "building");
-    rewrite(logical, context_.rules, environment_.evaluate, [&](Rule rule) { check(pipeline, logical, name_of(rule)); });
+    rewrite(logical, context_.rules, environment_.evaluate,
+            [&](Rule rule) { check(pipeline, logical, name_of(rule)); });
     for (const sql::Output& output : pipeline.outputs) note_read(output.value);
     if (as_if_scanned_) {
       hold_back_faults(result_.definitions, logical);
       check(pipeline, logical, "holding back faults");
     }
-    if (environment_.watch_logical) environment_.watch_logical(routine_, pipeline, logical, result_.definitions);
+    if (environment_.watch_logical)
+      environment_.watch_logical(routine_, pipeline, logical, result_.definitions);
     Plan physical = plan(logical, as_if_scanned_ && pipeline.outputs.empty());
     check(pipeline, physical, "planning");
     return physical;
@@ -120,9 +122,9 @@ class PipelinePlanner {
     References reads;
     result_.definitions.collect(pipeline, reads);
     return std::any_of(reads.begin(), reads.end(), [&](const Reference& read) {
-      return read.is_of_alias() ||
-             (read.kind == Reference::Kind::variable &&
-              std::find(routine_.parameters.begin(), routine_.parameters.end(), read.owner) == routine_.parameters.end());
+      return read.is_of_alias() || (read.kind == Reference::Kind::variable &&
+                                    std::find(routine_.parameters.begin(), routine_.parameters.end(),
+                                              read.owner) == routine_.parameters.end());
     });
   }
 
@@ -332,8 +334,11 @@ RoutinePlan plan_statement(const Environment& environment, const sql::Routine& r
 }
 
 void plan_sub_pipelines(const Environment& environment, const sql::System& system, RoutinePlan& result) {
-  const Environment within{environment.schema, environment.statistics,
-                           rules_within_systems(environment.rules), {}, environment.watch_logical};
+  const Environment within{environment.schema,
+                           environment.statistics,
+                           rules_within_systems(environment.rules),
+                           {},
+                           environment.watch_logical};
   PipelinePlanner(within, system, result).plan_within(system);
 }
 

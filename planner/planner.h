@@ -14,7 +14,8 @@ class Diagnostics;
 namespace tidepool::planner {
 
 /// Is shown the logical plan of each pipeline, once it is rewritten.
-using LogicalWatcher = std::function<void(const sql::Routine&, const sql::Pipeline&, const LogicalPlan&, const Definitions&)>;
+using LogicalWatcher =
+    std::function<void(const sql::Routine&, const sql::Pipeline&, const LogicalPlan&, const Definitions&)>;
 
 /// What is the same for every routine of a compilation.
 struct Environment {

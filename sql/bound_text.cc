@@ -16,7 +16,8 @@ std::string labelled(const PartText& parts, std::string_view label, const std::o
 }
 
 std::string slice_text(const PartText& parts, const Slice& slice) {
-  return concat(labelled(parts, "skip ", slice.skip), slice.skip && slice.take ? " " : "", labelled(parts, "take ", slice.take));
+  return concat(labelled(parts, "skip ", slice.skip), slice.skip && slice.take ? " " : "",
+                labelled(parts, "take ", slice.take));
 }
 
 std::string aggregate_text(const PartText& parts, const AggregateCall& call) {
@@ -45,7 +46,8 @@ class RoutineText {
   }
 
   void print(const Pipeline& pipeline) {
-    pipeline.source ? print_source("from " + parts_.text(*pipeline.source), *pipeline.source) : line("from one row");
+    pipeline.source ? print_source("from " + parts_.text(*pipeline.source), *pipeline.source)
+                    : line("from one row");
     for (const Stage& stage : pipeline.stages) {
       if (const auto* join = std::get_if<Join>(&stage)) {
         print_source(parts_.text(stage), join->source);
@@ -73,7 +75,8 @@ class RoutineText {
       std::string words = "from " + parts_.text(*system.driver);
       if (system.order) {
         const TableInfo& table = table_of(std::get<TableSource>(*system.driver).alias);
-        words += concat(" in the order of ", system.order->descending ? "-" : "", table.indexes[system.order->index].name);
+        words += concat(" in the order of ", system.order->descending ? "-" : "",
+                        table.indexes[system.order->index].name);
       }
       print_source(words, *system.driver);
     }
@@ -106,8 +109,9 @@ class RoutineText {
   void print_subqueries(const Expr& expr) {
     for (const Expr& operand : expr.operands) print_subqueries(operand);
     if (const auto* subquery = std::get_if<Subquery>(&expr.node))
-      print_under(subquery->variables.empty() ? "subquery" : "subquery, giving " + parts_.list(subquery->variables),
-                  *subquery->pipeline);
+      print_under(
+          subquery->variables.empty() ? "subquery" : "subquery, giving " + parts_.list(subquery->variables),
+          *subquery->pipeline);
   }
 
   void print_source(const std::string& words, const Source& source) {
@@ -136,9 +140,10 @@ class RoutineText {
     std::string text = concat(join.keeps_misses ? "left join " : "join ", parts_.text(join.source),
                               kMethods[static_cast<std::size_t>(join.method)]);
     if (join.method == SystemJoin::Method::same_entity) text += alias(join.other).name;
-    text += concat(labelled(parts_, " ", join.key), labelled(parts_, " where ", join.predicate),
-                   join.pinned_index ? concat(" pinned to index ", *join.pinned_index) : "",
-                   join.order ? " sort " + parts_.text(*join.order) : "", labelled(parts_, " take ", join.take));
+    text +=
+        concat(labelled(parts_, " ", join.key), labelled(parts_, " where ", join.predicate),
+               join.pinned_index ? concat(" pinned to index ", *join.pinned_index) : "",
+               join.order ? " sort " + parts_.text(*join.order) : "", labelled(parts_, " take ", join.take));
     print_source(text, join.source);
     for (const std::optional<Expr>* expr : {&join.key, &join.predicate, &join.take}) {
       if (*expr) print_subqueries(**expr);
@@ -163,11 +168,14 @@ class RoutineText {
 
   std::string words(const Filter& node) const { return parts_.text(Stage(node)); }
   std::string words(const Derive& node) const { return "let " + parts_.list(node.definitions); }
-  std::string words(const Draw& node) const { return concat("draw ", parts_.text(node.variable), " from ", parts_.text(node.state)); }
+  std::string words(const Draw& node) const {
+    return concat("draw ", parts_.text(node.variable), " from ", parts_.text(node.state));
+  }
   std::string words(const Set& node) const { return concat("set {", parts_.list(node.assignments), "}"); }
   std::string words(const SendEvent& node) const { return "event " + payload(node.table, node.payload); }
   std::string words(const Insert& node) const {
-    return concat(node.result ? concat("let ", parts_.text(*node.result), " = ") : "", "insert ", payload(node.table, node.payload));
+    return concat(node.result ? concat("let ", parts_.text(*node.result), " = ") : "", "insert ",
+                  payload(node.table, node.payload));
   }
   std::string words(const Upsert& node) const {
     return concat("upsert ", payload(node.table, node.payload), labelled(parts_, " for ", node.target),
@@ -176,10 +184,13 @@ class RoutineText {
   }
   std::string words(const ChangeEntity& node) const {
     constexpr std::array kVerbs = {"delete ", "delete the entity of ", "enable ", "disable "};
-    return concat(kVerbs[static_cast<std::size_t>(node.kind)], table(node.table).name, " for ", parts_.text(node.target));
+    return concat(kVerbs[static_cast<std::size_t>(node.kind)], table(node.table).name, " for ",
+                  parts_.text(node.target));
   }
   std::string words(const EraseRow& node) const { return "delete " + alias(node.alias).name; }
-  std::string words(const CallCommand& node) const { return concat("call ", node.name, "(", parts_.list(node.arguments), ")"); }
+  std::string words(const CallCommand& node) const {
+    return concat("call ", node.name, "(", parts_.list(node.arguments), ")");
+  }
 
   PartText parts_;
   std::size_t indent_ = 0;
@@ -187,7 +198,8 @@ class RoutineText {
 };
 
 template <class Body>
-std::string routine_text(const Catalog& catalog, const Routine& routine, std::string_view kind, const Body& body) {
+std::string routine_text(const Catalog& catalog, const Routine& routine, std::string_view kind,
+                         const Body& body) {
   RoutineText text(catalog, routine, kind);
   text.print(body);
   return text.take();
@@ -213,22 +225,28 @@ std::string PartText::text(const Output& output) const {
   return concat(output.name, ": ", catalog.spell(output.value.type), " = ", text(output.value));
 }
 
-std::string PartText::text(const SortKey& key) const { return concat(text(key.value), key.descending ? " descending" : ""); }
+std::string PartText::text(const SortKey& key) const {
+  return concat(text(key.value), key.descending ? " descending" : "");
+}
 
 std::string PartText::text(const Assignment& assignment) const {
   return concat(text(assignment.place), " = ", text(assignment.value));
 }
 
-std::string PartText::text(const AggregateCall& call) const { return concat(text(call.variable), " = ", aggregate_text(*this, call)); }
+std::string PartText::text(const AggregateCall& call) const {
+  return concat(text(call.variable), " = ", aggregate_text(*this, call));
+}
 
 std::string PartText::text(const WindowCall& call) const {
-  constexpr std::array kFunctions = {"row_number", "rank", "dense_rank", "lag", "lead", "first_value", "last_value"};
+  constexpr std::array kFunctions = {"row_number", "rank",        "dense_rank", "lag",
+                                     "lead",       "first_value", "last_value"};
   constexpr std::array kEnds = {"", " up to its last peer", " over the whole group"};
   const std::string function =
       call.function == WindowFunction::aggregate
           ? aggregate_text(*this, call.call)
-          : concat(kFunctions[static_cast<std::size_t>(call.function)], "(", labelled(*this, "", call.call.argument),
-                   labelled(*this, ", ", call.offset), labelled(*this, ", ", call.fallback), ")");
+          : concat(kFunctions[static_cast<std::size_t>(call.function)], "(",
+                   labelled(*this, "", call.call.argument), labelled(*this, ", ", call.offset),
+                   labelled(*this, ", ", call.fallback), ")");
   return concat(text(call.call.variable), " = ", function, kEnds[static_cast<std::size_t>(call.end)]);
 }
 
@@ -237,15 +255,22 @@ std::string PartText::text(const Source& source) const {
       source,
       [&](const TableSource& node) {
         const Alias& alias = routine.symbols.aliases[node.alias];
-        return concat(catalog.tables[alias.table].name, " ", alias.name, alias.including_disabled ? " including disabled" : "");
+        return concat(catalog.tables[alias.table].name, " ", alias.name,
+                      alias.including_disabled ? " including disabled" : "");
       },
-      [&](const GenerateSource& node) { return concat("generate(", text(node.count), ") ", text(node.variable)); },
+      [&](const GenerateSource& node) {
+        return concat("generate(", text(node.count), ") ", text(node.variable));
+      },
       [&](const NestedSource& node) { return concat("(pipeline) {", list(node.variables), "}"); });
 }
 
 std::string PartText::text(const Stage& stage) const {
-  const auto grouped = [&](const auto& keys) { return keys.empty() ? "" : concat("group {", list(keys), "} "); };
-  const auto sorted = [&](const std::vector<SortKey>& keys) { return keys.empty() ? "" : concat("sort {", list(keys), "} "); };
+  const auto grouped = [&](const auto& keys) {
+    return keys.empty() ? "" : concat("group {", list(keys), "} ");
+  };
+  const auto sorted = [&](const std::vector<SortKey>& keys) {
+    return keys.empty() ? "" : concat("sort {", list(keys), "} ");
+  };
   return match(
       stage, [&](const Filter& node) { return "filter " + text(node.predicate); },
       [&](const Derive& node) { return "derive " + list(node.definitions); },
@@ -257,20 +282,31 @@ std::string PartText::text(const Stage& stage) const {
       [&](const Aggregate& node) { return concat(grouped(node.keys), "aggregate {", list(node.calls), "}"); },
       [&](const Sort& node) { return concat("sort {", list(node.keys), "}"); },
       [&](const Slice& node) { return slice_text(*this, node); },
-      [&](const SlicePerGroup& node) { return concat(grouped(node.keys), sorted(node.order), slice_text(*this, node.slice)); },
-      [&](const Window& node) { return concat(grouped(node.keys), sorted(node.order), "window {", list(node.calls), "}"); },
+      [&](const SlicePerGroup& node) {
+        return concat(grouped(node.keys), sorted(node.order), slice_text(*this, node.slice));
+      },
+      [&](const Window& node) {
+        return concat(grouped(node.keys), sorted(node.order), "window {", list(node.calls), "}");
+      },
       [&](const Pick& node) { return concat("pick ", text(node.weight), " using ", text(node.random)); });
 }
 
-std::string to_text(const Catalog& catalog, const Query& query) { return routine_text(catalog, query, "query", query.pipeline); }
+std::string to_text(const Catalog& catalog, const Query& query) {
+  return routine_text(catalog, query, "query", query.pipeline);
+}
 
-std::string to_text(const Catalog& catalog, const View& view) { return routine_text(catalog, view, "view", view.pipeline); }
+std::string to_text(const Catalog& catalog, const View& view) {
+  return routine_text(catalog, view, "view", view.pipeline);
+}
 
-std::string to_text(const Catalog& catalog, const System& system) { return routine_text(catalog, system, "system", system); }
+std::string to_text(const Catalog& catalog, const System& system) {
+  return routine_text(catalog, system, "system", system);
+}
 
 std::string to_text(const Catalog& catalog, const Command& command) {
   RoutineText text(catalog, command, "command");
-  for (const auto& statement : command.statements) std::visit([&](const auto& node) { text.print(node); }, statement);
+  for (const auto& statement : command.statements)
+    std::visit([&](const auto& node) { text.print(node); }, statement);
   text.print("return ", command.result);
   return text.take();
 }

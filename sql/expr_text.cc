@@ -57,9 +57,7 @@ struct ExprPrinter {
               std::count(routine.parameters.begin(), routine.parameters.end(), node.variable) > 0;
           return concat(is_parameter ? "@" : "", routine.symbols.variables[node.variable].name);
         },
-        [&](const FrameValue& node) {
-          return std::string(kFrameValues[static_cast<std::size_t>(node)]);
-        },
+        [&](const FrameValue& node) { return std::string(kFrameValues[static_cast<std::size_t>(node)]); },
         [&](const HandleOf& node) { return concat("entity_handle(", alias(node.alias), ")"); },
         [&](const RowFound& node) { return concat("found(", alias(node.alias), ")"); },
         [&](const FieldRead& node) {
@@ -99,7 +97,8 @@ struct ExprPrinter {
   std::string cast(const Expr& expr, Precedence context) const {
     if (conversions == Conversions::all) {
       return concat("(", print(expr.operands[0], Precedence::unary),
-                    std::get<Cast>(expr.node).checked ? " checked as " : " as ", catalog.spell(expr.type), ")");
+                    std::get<Cast>(expr.node).checked ? " checked as " : " as ", catalog.spell(expr.type),
+                    ")");
     }
     const Type& from = expr.operands[0].type;
     if (from.is_integer() || from.kind == expr.type.kind || from.is_text() ||
@@ -110,8 +109,7 @@ struct ExprPrinter {
                   catalog.spell(expr.type.without_null()));
   }
 
-  std::string operation(Operation node, const std::vector<Expr>& operands,
-                        Precedence context) const {
+  std::string operation(Operation node, const std::vector<Expr>& operands, Precedence context) const {
     const OperationInfo& info = info_of(node);
     if (info.notation == Notation::call) return concat(info.name, "(", list(operands), ")");
     const Precedence tighter = tighter_than(info.precedence);
@@ -126,8 +124,8 @@ struct ExprPrinter {
       text = info.notation == Notation::prefix ? concat(info.name, text) : concat(text, " ", info.name);
     }
     // `??` binds more tightly than in other languages, so as an operand it always has brackets.
-    const bool is_operand_of_other = node == Operation::coalesce && context != Precedence::conditional &&
-                                     context != Precedence::coalesce;
+    const bool is_operand_of_other =
+        node == Operation::coalesce && context != Precedence::conditional && context != Precedence::coalesce;
     return info.precedence < context || is_operand_of_other ? concat("(", text, ")") : text;
   }
 
@@ -163,7 +161,8 @@ struct ExprPrinter {
 
 }  // namespace
 
-std::string expr_text(const Catalog& catalog, const Routine& routine, const Expr& expr, Conversions conversions) {
+std::string expr_text(const Catalog& catalog, const Routine& routine, const Expr& expr,
+                      Conversions conversions) {
   return ExprPrinter{catalog, routine, conversions}.print(expr, Precedence::conditional);
 }
 

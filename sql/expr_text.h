@@ -11,6 +11,7 @@ namespace tidepool::sql {
 enum class Conversions : bool { written, all };
 
 /// The routine's parameters get their `@`.
-std::string expr_text(const Catalog& catalog, const Routine& routine, const Expr& expr, Conversions conversions = Conversions::written);
+std::string expr_text(const Catalog& catalog, const Routine& routine, const Expr& expr,
+                      Conversions conversions = Conversions::written);
 
 }  // namespace tidepool::sql

@@ -98,7 +98,8 @@ class Generator {
   }
 
   void write(const std::string& folder) const {
-    const emit::Files files = required(emit::generate(compiler::module_of(*compilation_), {"plans.tide", "plans"}));
+    const emit::Files files =
+        required(emit::generate(compiler::module_of(*compilation_), {"plans.tide", "plans"}));
     require(write_file(folder + "/plans.tide.h", files.header));
     require(write_file(folder + "/plans.tide.cc", files.source));
     require(write_file(

@@ -95,8 +95,11 @@ class Explainer {
       const auto* subquery = std::get_if<sql::Subquery>(&node.node);
       if (subquery != nullptr) {
         Explanation inner = explain(plans_.pipelines.at(subquery->pipeline.get()));
-        parent.children.push_back(
-            {.op = "Subquery", .rows = inner.rows, .cost = inner.cost, .children = {inner}, .role = Explanation::Role::subquery});
+        parent.children.push_back({.op = "Subquery",
+                                   .rows = inner.rows,
+                                   .cost = inner.cost,
+                                   .children = {inner},
+                                   .role = Explanation::Role::subquery});
       }
     });
   }
@@ -353,7 +356,8 @@ Explanation explain_query(const Catalog& catalog, const sql::Query& query, const
     root.children.push_back({.op = "Alternative",
                              .detail = concat("taken at the call if ", name(other->small), " has under ",
                                               bound, " the rows of ", name(other->large)),
-                             .children = {explainer.explain(other->plan)}, .role = Explanation::Role::alternative});
+                             .children = {explainer.explain(other->plan)},
+                             .role = Explanation::Role::alternative});
   }
   for (const sql::Output& output : query.pipeline.outputs) explainer.add_subqueries(output.value, root);
   return root;

@@ -117,7 +117,8 @@ using Evaluator = std::function<std::optional<sql::Literal>(const sql::Expr&)>;
 
 /// Applies each allowed rewrite, in order, and calls `after` with its rule. Constants are folded only with an
 /// evaluator.
-void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate, const std::function<void(Rule)>& after);
+void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate,
+             const std::function<void(Rule)>& after);
 
 /// For the plan itself, and not those inside it.
 void fold_constants(LogicalPlan& plan, const Evaluator& evaluate);

@@ -13,7 +13,8 @@ class LogicalText {
  public:
   LogicalText(const Catalog& catalog, const sql::Routine& routine) : parts_{catalog, routine} {}
 
-  std::string text(const sql::Pipeline& pipeline, const LogicalPlan& plan, const Definitions& definitions) && {
+  std::string text(const sql::Pipeline& pipeline, const LogicalPlan& plan,
+                   const Definitions& definitions) && {
     print(plan, 2);
     if (!pipeline.outputs.empty()) line(2, "output " + parts_.list(pipeline.outputs));
     std::set<sql::VariableId> derived;
@@ -29,7 +30,9 @@ class LogicalText {
   }
 
  private:
-  void line(std::size_t indent, const std::string& words) { text_ += concat(std::string(indent, ' '), words, "\n"); }
+  void line(std::size_t indent, const std::string& words) {
+    text_ += concat(std::string(indent, ' '), words, "\n");
+  }
 
   std::string tests(const std::vector<sql::Expr>& conjuncts) const {
     return conjuncts.empty() ? "" : " on " + parts_.list(conjuncts);
@@ -39,16 +42,21 @@ class LogicalText {
     if (plan.relations.empty()) line(indent, "from one row");
     for (const Relation& relation : plan.relations) {
       const bool is_first = &relation == plan.relations.data();
-      const char* verb = is_first ? (plan.keeps_order ? "from, in order, " : "from ") : relation.left ? "left join " : "join ";
+      const char* verb = is_first        ? (plan.keeps_order ? "from, in order, " : "from ")
+                         : relation.left ? "left join "
+                                         : "join ";
       print(relation, verb, indent);
     }
     for (const sql::Expr& condition : plan.conditions) line(indent, "where " + parts_.text(condition));
-    for (const sql::Expr& filter : plan.filters) line(indent, "after the joins, filter " + parts_.text(filter));
+    for (const sql::Expr& filter : plan.filters)
+      line(indent, "after the joins, filter " + parts_.text(filter));
     for (const LogicalStep& step : plan.steps) line(indent, words(step));
   }
 
   void print(const Relation& relation, const char* verb, std::size_t indent) {
-    const auto head = [&](const std::string& source) { line(indent, concat(verb, source, tests(relation.on))); };
+    const auto head = [&](const std::string& source) {
+      line(indent, concat(verb, source, tests(relation.on)));
+    };
     match(
         relation.source,
         [&](const Subplan& subplan) {
@@ -62,7 +70,8 @@ class LogicalText {
                                 : concat(pairing->full ? "a full join" : "a right join", tests(pairing->on)));
           for (std::size_t i = 0; i < combination.inputs.size(); ++i) {
             line(indent + 2, chain == nullptr ? "input"
-                                              : concat(sql::set_operator_text(chain->inputs[i].operation, chain->inputs[i].all),
+                                              : concat(sql::set_operator_text(chain->inputs[i].operation,
+                                                                              chain->inputs[i].all),
                                                        " {", parts_.list(chain->inputs[i].values), "}"));
             print(combination.inputs[i], indent + 4);
           }
@@ -79,7 +88,8 @@ class LogicalText {
     const auto spell = [&](const sql::Expr& tie) {
       const auto* read = std::get_if<sql::ColumnRead>(&tie.node);
       const bool is_position = read != nullptr && read->column == kRowPosition;
-      return is_position ? concat("position(", parts_.routine.symbols.aliases[read->alias].name, ")") : parts_.text(tie);
+      return is_position ? concat("position(", parts_.routine.symbols.aliases[read->alias].name, ")")
+                         : parts_.text(tie);
     };
     return exprs.empty() ? "" : concat(", ties by {", join_text(exprs, ", ", spell), "}");
   }
@@ -89,7 +99,8 @@ class LogicalText {
     return match(
         step,
         [&](const SortStep& node) {
-          return concat(stage(sql::Sort{node.order.keys}), node.slice ? " and " + stage(*node.slice) : "", ties(node.order.ties));
+          return concat(stage(sql::Sort{node.order.keys}), node.slice ? " and " + stage(*node.slice) : "",
+                        ties(node.order.ties));
         },
         [&](const GroupSliceStep& node) {
           return stage(sql::SlicePerGroup{node.keys, node.order.keys, node.slice}) + ties(node.order.ties);

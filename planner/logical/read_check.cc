@@ -16,12 +16,14 @@ ReadCheck::ReadCheck(const Context& context, const sql::Pipeline& pipeline) : co
 }
 
 bool ReadCheck::require(bool holds, std::string_view rule, std::string_view subject) {
-  if (!holds && broken_rule_.empty()) broken_rule_ = detail::concat(rule, subject.empty() ? "" : ": ", subject);
+  if (!holds && broken_rule_.empty())
+    broken_rule_ = detail::concat(rule, subject.empty() ? "" : ": ", subject);
   return holds;
 }
 
 Status ReadCheck::verdict(std::string_view what) const {
-  return broken_rule_.empty() ? Status() : Status(Code::compile, detail::concat("in a ", what, ", ", broken_rule_));
+  return broken_rule_.empty() ? Status()
+                              : Status(Code::compile, detail::concat("in a ", what, ", ", broken_rule_));
 }
 
 void ReadCheck::reads(const sql::Expr& expr, const Names& seen) {
@@ -30,7 +32,8 @@ void ReadCheck::reads(const sql::Expr& expr, const Names& seen) {
     const bool is_in_sight = seen.provide(read) || outer_.provide(read);
     if (read.is_of_alias() && has_alias(read.owner))
       require(is_in_sight, "a row is read where nothing gives it", symbols.aliases[read.owner].name);
-    if (read.kind == Reference::Kind::variable && require(read.owner < symbols.variables.size(), "there is no such variable"))
+    if (read.kind == Reference::Kind::variable &&
+        require(read.owner < symbols.variables.size(), "there is no such variable"))
       require(is_in_sight, "a variable is read where nothing gives it", symbols.variables[read.owner].name);
   }
 }
@@ -69,7 +72,8 @@ Names ReadCheck::step(const LogicalStep& step, Names seen, const Names& around) 
       },
       [&](const SortStep& node) {
         order(node.order);
-        if (node.slice && require(node.slice->take.has_value(), "a top-N has no `take`")) stage(*node.slice, around);
+        if (node.slice && require(node.slice->take.has_value(), "a top-N has no `take`"))
+          stage(*node.slice, around);
       },
       [&](const sql::Slice& node) { stage(node, around); },
       [&](const GroupSliceStep& node) {

@@ -22,7 +22,9 @@ class ReadCheck {
   /// Fails with that rule. `what` is the kind of plan.
   Status verdict(std::string_view what) const;
 
-  bool has_alias(sql::AliasId alias) { return require(alias < context_.symbols.aliases.size(), "there is no such alias"); }
+  bool has_alias(sql::AliasId alias) {
+    return require(alias < context_.symbols.aliases.size(), "there is no such alias");
+  }
 
   void reads(const sql::Expr& expr, const Names& seen);
   void reads(const std::vector<sql::Expr>& exprs, const Names& seen);

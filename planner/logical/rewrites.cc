@@ -141,7 +141,8 @@ void apply_everywhere(const std::function<void(LogicalPlan&)>& pass, LogicalPlan
 
 }  // namespace
 
-void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate, const std::function<void(Rule)>& after) {
+void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate,
+             const std::function<void(Rule)>& after) {
   const auto apply = [&](Rule rule, const std::function<void(LogicalPlan&)>& pass) {
     if (!rules.allow(rule)) return;
     apply_everywhere(pass, plan);

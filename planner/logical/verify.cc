@@ -58,7 +58,8 @@ class LogicalVerifier {
     const auto& chain = std::get<SetChain>(combination.how);
     if (!check_.require(inputs.size() == chain.inputs.size(), "a set operation has no input")) return seen;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      check_.require(chain.inputs[i].values.size() == chain.variables.size(), "the sides of a set operation differ in width");
+      check_.require(chain.inputs[i].values.size() == chain.variables.size(),
+                     "the sides of a set operation differ in width");
       check_.reads(chain.inputs[i].values, check(inputs[i], around));
     }
     seen.variables.insert(chain.variables.begin(), chain.variables.end());

@@ -7,8 +7,8 @@
 
 namespace tidepool::planner {
 
-/// Checks the plan's shape, that its tests are bools, and that it and the outputs of `pipeline`, whose plan it
-/// is, read only what is in sight. It fails with the first broken rule.
+/// Checks the plan's shape, that its tests are bools, and that it and the outputs of `pipeline`, whose plan
+/// it is, read only what is in sight. It fails with the first broken rule.
 Status verify(const Context& context, const sql::Pipeline& pipeline, const LogicalPlan& plan);
 
 }  // namespace tidepool::planner

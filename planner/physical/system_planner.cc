@@ -5,13 +5,13 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
 #include "planner/physical/access_paths.h"
+#include "planner/physical/verify.h"
 #include "planner/planner.h"
 #include "sql/diagnostics.h"
+#include "src/base/hierarchy.h"
+#include "src/base/verified.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
-#include "src/base/hierarchy.h"
-#include "planner/physical/verify.h"
-#include "src/base/verified.h"
 
 namespace tidepool::planner {
 namespace {
@@ -59,7 +59,8 @@ class SystemPlanner {
  private:
   void verify_clauses() const {
     detail::require_verified(verify_clause(context_, result_.driver), "planning a driver");
-    for (const auto& [join, rows] : result_.joins) detail::require_verified(verify_clause(context_, rows), "planning a join");
+    for (const auto& [join, rows] : result_.joins)
+      detail::require_verified(verify_clause(context_, rows), "planning a join");
   }
 
   Plan scan(const sql::Source& source) const {

@@ -22,7 +22,9 @@ class PhysicalVerifier {
   bool has_children(const Plan& plan, std::size_t count) {
     return check_.require(plan.children.size() == count, "an operator has the wrong number of children");
   }
-  Names input(const Plan& plan, const Names& around) { return has_children(plan, 1) ? check(plan.children[0], around) : around; }
+  Names input(const Plan& plan, const Names& around) {
+    return has_children(plan, 1) ? check(plan.children[0], around) : around;
+  }
 
   // For an access path, whose keys are computed before its row is there.
   Names access(sql::AliasId alias, const Plan& plan, Names seen) {
@@ -36,14 +38,17 @@ class PhysicalVerifier {
     has_children(plan, 0);
     return around;
   }
-  Names check(const DirectLookup& node, const Plan& plan, const Names& around) { return access(node.alias, plan, around); }
+  Names check(const DirectLookup& node, const Plan& plan, const Names& around) {
+    return access(node.alias, plan, around);
+  }
   Names check(const ListedLookup& node, const Plan& plan, const Names& around) {
     check_.require(!node.ids.empty(), "a list of ids is empty");
     return access(node.alias, plan, around);
   }
   Names check(const Scan& node, const Plan& plan, const Names& around) {
     if (check_.has_alias(node.alias)) {
-      check_.require(context_.table_of(node.alias).residency == Residency::disk || (!node.descending && node.pushed.empty()),
+      check_.require(context_.table_of(node.alias).residency == Residency::disk ||
+                         (!node.descending && node.pushed.empty()),
                      "a table in memory is scanned as if it were on disk");
     }
     return access(node.alias, plan, around);
@@ -53,13 +58,15 @@ class PhysicalVerifier {
     const std::vector<IndexInfo>& indexes = context_.table_of(node.alias).indexes;
     const bool has_bounds = node.lower || node.upper;
     const std::size_t columns = node.equal.size() + (has_bounds ? 1 : 0) + (node.any_of.empty() ? 0 : 1);
-    check_.require(node.index < indexes.size() && columns <= indexes[node.index].columns.size(), "a key does not fit its index");
+    check_.require(node.index < indexes.size() && columns <= indexes[node.index].columns.size(),
+                   "a key does not fit its index");
     return access(node.alias, plan, around);
   }
   Names check(const BoxAccess& node, const Plan& plan, const Names& around) {
     if (!check_.has_alias(node.alias)) return around;
     const std::vector<GridInfo>& grids = context_.table_of(node.alias).grids;
-    const bool fits = node.grid < grids.size() && node.low.size() == grids[node.grid].axes.size() && node.high.size() == node.low.size();
+    const bool fits = node.grid < grids.size() && node.low.size() == grids[node.grid].axes.size() &&
+                      node.high.size() == node.low.size();
     return check_.require(fits, "a box does not fit its grid") ? access(node.alias, plan, around) : around;
   }
   Names check(const RowCount& node, const Plan& plan, Names seen) {
@@ -80,7 +87,8 @@ class PhysicalVerifier {
     std::set<DomainIndex> domains;
     for (const Plan& child : plan.children) {
       const auto* scan = std::get_if<Scan>(&child.node);
-      const bool has_chunks = scan != nullptr && check_.has_alias(scan->alias) && context_.table_of(scan->alias).kind == TableKind::ephemeral;
+      const bool has_chunks = scan != nullptr && check_.has_alias(scan->alias) &&
+                              context_.table_of(scan->alias).kind == TableKind::ephemeral;
       if (has_chunks) domains.insert(context_.table_of(scan->alias).domain);
       check_.require(has_chunks && domains.size() == 1, "an aligned join is not of scans of one domain");
       seen = check(child, seen);
@@ -90,7 +98,8 @@ class PhysicalVerifier {
   Names check(const LoopJoin& /*node*/, const Plan& plan, const Names& around) {
     return has_children(plan, 2) ? check(plan.children[1], check(plan.children[0], around)) : around;
   }
-  void check_keys(const std::vector<sql::Expr>& probe, const Names& probing, const std::vector<sql::Expr>& build, const Names& built) {
+  void check_keys(const std::vector<sql::Expr>& probe, const Names& probing,
+                  const std::vector<sql::Expr>& build, const Names& built) {
     check_.require(probe.size() == build.size(), "the sides of a hash table's key differ in width");
     check_.reads(probe, probing);
     check_.reads(build, built);
@@ -104,12 +113,15 @@ class PhysicalVerifier {
     check_.tests(node.conditions, seen);
     return seen;
   }
-  Names check(const OuterJoin& node, const Plan& plan, const Names& around) { return check(node.join, plan, around); }
+  Names check(const OuterJoin& node, const Plan& plan, const Names& around) {
+    return check(node.join, plan, around);
+  }
   Names check(const BitmapJoin& node, const Plan& plan, const Names& around) {
     if (!has_children(plan, 2)) return around;
     Names seen = check(plan.children[0], around);
     check_.reads(node.key, seen);
-    check_.require(check(plan.children[1], around).aliases.contains(node.alias), "a bitmap is not of its alias");
+    check_.require(check(plan.children[1], around).aliases.contains(node.alias),
+                   "a bitmap is not of its alias");
     seen.aliases.insert(node.alias);
     return seen;
   }
@@ -121,7 +133,8 @@ class PhysicalVerifier {
   }
   Names check(const SetChain& node, const Plan& plan, const Names& around) {
     if (!has_children(plan, node.inputs.size())) return around;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) check_.reads(node.inputs[i].values, check(plan.children[i], around));
+    for (std::size_t i = 0; i < node.inputs.size(); ++i)
+      check_.reads(node.inputs[i].values, check(plan.children[i], around));
     check_.require(!node.uses_bitmaps || node.variables.size() == 1, "a bitmap holds more than one column");
     Names seen = around;
     seen.variables.insert(node.variables.begin(), node.variables.end());
@@ -143,8 +156,12 @@ class PhysicalVerifier {
                    "groups are skipped other than in an index");
     return check(GroupSliceStep{node.keys, {}, node.slice}, plan, around);
   }
-  Names check(const sql::Pick& node, const Plan& plan, const Names& around) { return check(PickStep{node}, plan, around); }
-  Names check(const LogicalStep& step, const Plan& plan, const Names& around) { return check_.step(step, input(plan, around), around); }
+  Names check(const sql::Pick& node, const Plan& plan, const Names& around) {
+    return check(PickStep{node}, plan, around);
+  }
+  Names check(const LogicalStep& step, const Plan& plan, const Names& around) {
+    return check_.step(step, input(plan, around), around);
+  }
 
   const Context& context_;
   ReadCheck& check_;

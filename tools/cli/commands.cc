@@ -89,14 +89,17 @@ std::string plan_in_format(const planner::Explanation& plan, const Request& requ
   return request.format == "dot" ? plan_as_dot(plan, request.why) : planner::to_text(plan, request.why);
 }
 
-Result<std::string> explanation(const Compiled& compilation, planner::Statistics statistics, const Request& request) {
+Result<std::string> explanation(const Compiled& compilation, planner::Statistics statistics,
+                                const Request& request) {
   TIDEPOOL_TRY_VALUE(session, open_to_explain(compilation, request));
   Database* const database = session ? &session->database() : nullptr;
   if (session && request.statistics.empty()) statistics = compiler::live_statistics(*database);
   if (request.schedule) return plan_in_format(compiler::explain_schedule(*compilation), request, database);
   const compiler::StatementText subject{request.subject, "-q"};
-  if (request.stage != compiler::Stage::physical) return compiler::print_stage(*compilation, statistics, subject, request.stage);
-  const compiler::ExplainOptions options{.advises = request.why, .analyzed = request.analyze ? database : nullptr};
+  if (request.stage != compiler::Stage::physical)
+    return compiler::print_stage(*compilation, statistics, subject, request.stage);
+  const compiler::ExplainOptions options{.advises = request.why,
+                                         .analyzed = request.analyze ? database : nullptr};
   TIDEPOOL_TRY_VALUE(plan, compiler::explain(*compilation, statistics, subject, options));
   return plan_in_format(plan, request, database);
 }

@@ -25,7 +25,8 @@ double weight_of(const Explanation& node) {
 
 int own_percent(const Explanation& node, double whole) {
   double own = weight_of(node);
-  for (const Explanation& child : node.children) own -= child.role != Explanation::Role::alternative ? weight_of(child) : 0;
+  for (const Explanation& child : node.children)
+    own -= child.role != Explanation::Role::alternative ? weight_of(child) : 0;
   return whole > 0 && std::isfinite(whole) ? static_cast<int>(std::clamp(100 * own / whole, 0.0, 100.0)) : 0;
 }
 

@@ -129,7 +129,8 @@ class CommandLine {
 
   void add_switches(CLI::App& command) {
     const std::vector<std::string_view> names = compiler::switch_names();
-    command.add_option("--disable", request_.disabled, "Switch a planner rule or a pass off; may be repeated")
+    command
+        .add_option("--disable", request_.disabled, "Switch a planner rule or a pass off; may be repeated")
         ->type_name("NAME")
         ->allow_extra_args(false)
         ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
@@ -196,19 +197,24 @@ class CommandLine {
         throw CLI::RequiredError("A NAME, -q TEXT or --schedule");
       const bool is_text = request_.format.empty() || request_.format == "text";
       if (request_.stage != compiler::Stage::physical && (request_.why || request_.analyze || !is_text))
-        throw CLI::ValidationError("--stage", "only the physical stage has --why, --analyze and formats other than text");
+        throw CLI::ValidationError(
+            "--stage", "only the physical stage has --why, --analyze and formats other than text");
     });
   }
 
   CLI::Option* add_stage(CLI::App& command) {
-    const std::string names = join_text(compiler::kStageNames, ", ", [](const auto& stage) { return stage.first; });
+    const std::string names =
+        join_text(compiler::kStageNames, ", ", [](const auto& stage) { return stage.first; });
     const auto choose = [this, names](const std::string& word) {
-      const auto stage = std::ranges::find_if(compiler::kStageNames, [&](const auto& item) { return item.first == word; });
+      const auto stage =
+          std::ranges::find_if(compiler::kStageNames, [&](const auto& item) { return item.first == word; });
       if (stage == compiler::kStageNames.end())
         throw CLI::ValidationError("--stage", detail::concat("`", word, "` is no stage; there are: ", names));
       request_.stage = stage->second;
     };
-    return command.add_option_function<std::string>("--stage", choose, "What to show: " + names + ". The default is physical")
+    return command
+        .add_option_function<std::string>("--stage", choose,
+                                          "What to show: " + names + ". The default is physical")
         ->type_name("STAGE");
   }
 

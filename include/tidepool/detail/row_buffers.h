@@ -1,5 +1,5 @@
-// The scratch buffers of both back ends: lists, hash tables, heaps, sets and maps of rows. Each keeps its memory
-// when it is reset. A call that adds a row may move the others, and returns null when out of memory.
+// The scratch buffers of both back ends: lists, hash tables, heaps, sets and maps of rows. Each keeps its
+// memory when it is reset. A call that adds a row may move the others, and returns null when out of memory.
 #pragma once
 
 #include <algorithm>

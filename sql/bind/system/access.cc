@@ -65,7 +65,8 @@ class AccessCollector {
     if (read == nullptr || read->alias == merged_) return;
     const TableIndex table = table_of(read->alias);
     note(table, read->column, mode);
-    const std::optional<ColumnIndex> derived = detail::column_stored_with(catalog_.tables[table], read->column);
+    const std::optional<ColumnIndex> derived =
+        detail::column_stored_with(catalog_.tables[table], read->column);
     if (mode == AccessMode::write && derived) note(table, *derived, mode);
   }
 

@@ -68,8 +68,8 @@ void mark_handle_targets(const loop::Program& system, Catalog& catalog) {
 std::string title_of(const Catalog& catalog, const SystemInfo& info, const loop::Program& system,
                      const std::string& fusion = "") {
   return detail::concat(system.name, " (", info.phase ? to_string(*info.phase) : "on call", "; ",
-                        loop::describe_vectors(catalog, system), "; ", loop::describe_threads(catalog, system),
-                        fusion.empty() ? "" : "; ", fusion, ")");
+                        loop::describe_vectors(catalog, system), "; ",
+                        loop::describe_threads(catalog, system), fusion.empty() ? "" : "; ", fusion, ")");
 }
 
 // Ends each title with what the declared systems alone would be fused with.
@@ -85,8 +85,8 @@ void describe_fusion(Compilation& result) {
     const std::vector<detail::Placement> places = detail::place_systems(catalog, systems, true);
     for (std::size_t i = 0; i < order.size(); ++i) {
       Routine& system = result.systems[order[i]];
-      system.explanation.detail =
-          title_of(catalog, catalog.systems[order[i]], system.program, detail::describe_fusion(systems, places, i));
+      system.explanation.detail = title_of(catalog, catalog.systems[order[i]], system.program,
+                                           detail::describe_fusion(systems, places, i));
     }
   }
 }
@@ -95,15 +95,17 @@ void optimise(const Catalog& catalog, const Settings& settings, loop::Program& p
   loop::run_passes(catalog, program, settings.passes, settings.rules.verifies());
 }
 
-// Runs the passes on a lowered routine, and then puts what they did into words. `system` is null for any other.
+// Runs the passes on a lowered routine, and then puts what they did into words. `system` is null for any
+// other.
 void finish(const Catalog& catalog, const Settings& settings, const SystemInfo* system, Routine& routine) {
   optimise(catalog, settings, routine.program);
   if (routine.condition) optimise(catalog, settings, *routine.condition);
-  std::string& note = routine.explanation.notes.emplace_back(loop::describe_allocation(catalog, routine.program));
+  std::string& note =
+      routine.explanation.notes.emplace_back(loop::describe_allocation(catalog, routine.program));
   if (system != nullptr) {
     routine.program.sharing.unfused = loop::describe_unfused(catalog, routine.program);
     if (routine.explanation.role == planner::Explanation::Role::system)
-    routine.explanation.detail = title_of(catalog, *system, routine.program);
+      routine.explanation.detail = title_of(catalog, *system, routine.program);
   } else if (const std::string scans = loop::describe_scans(catalog, routine.program); !scans.empty()) {
     note += "; " + scans;
   }
@@ -125,9 +127,11 @@ std::optional<Routine> plan_and_lower(const Environment& environment, const sql:
   const Catalog& catalog = environment.schema.catalog;
   planner::RoutinePlan plans = planner::plan_query(with_folding(environment.for_planner()), query);
   if (environment.is_metered) planner::add_meters(plans);
-  std::optional<loop::Program> program = checked(lower::lower_query(catalog, query, plans), query, diagnostics);
+  std::optional<loop::Program> program =
+      checked(lower::lower_query(catalog, query, plans), query, diagnostics);
   if (!program) return std::nullopt;
-  return Routine{{std::move(*program), shape_of(query), query.access}, planner::explain_query(catalog, query, plans)};
+  return Routine{{std::move(*program), shape_of(query), query.access},
+                 planner::explain_query(catalog, query, plans)};
 }
 
 std::optional<Routine> plan_and_lower(const Environment& environment, const sql::Command& command,
@@ -135,7 +139,8 @@ std::optional<Routine> plan_and_lower(const Environment& environment, const sql:
   const Catalog& catalog = environment.schema.catalog;
   planner::RoutinePlan plans = planner::plan_command(with_folding(environment.for_planner()), command);
   if (environment.is_metered) planner::add_meters(plans);
-  std::optional<loop::Program> program = checked(lower::lower_command(catalog, command, plans), command, diagnostics);
+  std::optional<loop::Program> program =
+      checked(lower::lower_command(catalog, command, plans), command, diagnostics);
   if (!program) return std::nullopt;
   return Routine{{std::move(*program)}, planner::explain_command(catalog, command, plans)};
 }
@@ -143,10 +148,12 @@ std::optional<Routine> plan_and_lower(const Environment& environment, const sql:
 std::optional<Routine> plan_and_lower(const Environment& environment, const sql::System& system,
                                       sql::Diagnostics& diagnostics) {
   const Catalog& catalog = environment.schema.catalog;
-  std::optional<planner::RoutinePlan> plans = planner::plan_system(environment.for_planner(), system, diagnostics);
+  std::optional<planner::RoutinePlan> plans =
+      planner::plan_system(environment.for_planner(), system, diagnostics);
   if (!plans) return std::nullopt;
   if (environment.is_metered) planner::add_meters(*plans, system.clauses);
-  std::optional<loop::Program> program = checked(lower::lower_system(catalog, system, *plans), system, diagnostics);
+  std::optional<loop::Program> program =
+      checked(lower::lower_system(catalog, system, *plans), system, diagnostics);
   if (!program) return std::nullopt;
   const planner::Context context{environment.schema, system.symbols, environment.statistics,
                                  environment.settings.rules, plans->definitions};
@@ -259,8 +266,10 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings
 
   const planner::Statistics hints = planner::Statistics::from_hints(schema.catalog);
   const Environment environment{schema, recorded != nullptr ? *recorded : hints, settings};
-  for (const sql::View& view : schema.views) keep(compile_view(schema, hints, view, diagnostics), result->views);
-  for (const sql::Query& query : schema.queries) keep(plan_and_lower(environment, query, diagnostics), result->queries);
+  for (const sql::View& view : schema.views)
+    keep(compile_view(schema, hints, view, diagnostics), result->views);
+  for (const sql::Query& query : schema.queries)
+    keep(plan_and_lower(environment, query, diagnostics), result->queries);
   for (const sql::Command& command : schema.commands)
     keep(plan_and_lower(environment, command, diagnostics), result->commands);
   for (const sql::System& system : schema.systems)

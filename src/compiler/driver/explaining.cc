@@ -57,7 +57,8 @@ void add_readings(const interpret::Meters& meters, Explanation& node) {
     if (node.is_clause) actual.runs = 1;
   } else if (!node.children.empty()) {
     actual.rows = node.children[0].actual->rows;
-    const bool only_wraps = node.role == Explanation::Role::subquery || node.role == Explanation::Role::alternative;
+    const bool only_wraps =
+        node.role == Explanation::Role::subquery || node.role == Explanation::Role::alternative;
     actual.runs = only_wraps ? node.children[0].actual->runs : 1;
   }
   node.actual = actual;
@@ -133,8 +134,9 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
   const detail::DefaultFloatMode float_mode;
   if (const std::optional<std::size_t> view = find_view(compilation.schema, statement)) {
     if (options.analyzed == nullptr) return compilation.views[*view].explanation;
-    return Status(Code::invalid_argument, concat("a view has no run to analyze; to time a read of it, give -q 'from ",
-                                                 trimmed(statement.text), "'"));
+    return Status(Code::invalid_argument,
+                  concat("a view has no run to analyze; to time a read of it, give -q 'from ",
+                         trimmed(statement.text), "'"));
   }
   sql::Diagnostics diagnostics;
   const Result<sql::Statement> bound = bind_or_name(compilation.schema, statement, diagnostics);

@@ -31,7 +31,8 @@ std::string view_loops(const Catalog& catalog, const View& view) {
   for (std::size_t step = 0; step < view.functions.size(); ++step) {
     const View::Functions& functions = view.functions[step];
     programs.push_back(concat("the output of step ", step, ":\n", loop::to_text(catalog, functions.output)));
-    if (functions.test) programs.push_back(concat("the test of step ", step, ":\n", loop::to_text(catalog, *functions.test)));
+    if (functions.test)
+      programs.push_back(concat("the test of step ", step, ":\n", loop::to_text(catalog, *functions.test)));
   }
   return join_text(programs, "\n");
 }
@@ -59,18 +60,21 @@ Result<std::string> print_stage(const Compilation& compilation, const planner::S
   const Result<sql::Statement> bound = bind_or_name(compilation.schema, statement, diagnostics);
   if (!bound) return bound.status();
   if (stage == Stage::bound)
-    return with_routine(compilation.schema, *bound, [&](const auto& routine) { return sql::to_text(catalog, routine); });
+    return with_routine(compilation.schema, *bound,
+                        [&](const auto& routine) { return sql::to_text(catalog, routine); });
 
   Environment environment{compilation.schema, statistics, compilation.settings};
   std::vector<std::string> plans;
   environment.watch_logical = [&](const sql::Routine& routine, const sql::Pipeline& pipeline,
                                   const planner::LogicalPlan& plan, const planner::Definitions& definitions) {
-    plans.push_back(concat("pipeline ", plans.size() + 1, "\n", planner::to_text(catalog, routine, pipeline, plan, definitions)));
+    plans.push_back(concat("pipeline ", plans.size() + 1, "\n",
+                           planner::to_text(catalog, routine, pipeline, plan, definitions)));
   };
   const std::optional<Routine> routine = compile_statement(environment, *bound, diagnostics);
   if (!routine) return compile_failure(diagnostics);
   if (stage == Stage::logical)
-    return plans.empty() ? "it has no pipeline to plan, and runs as `--stage bound` shows\n" : join_text(plans, "");
+    return plans.empty() ? "it has no pipeline to plan, and runs as `--stage bound` shows\n"
+                         : join_text(plans, "");
   const std::string condition = routine->condition ? loop::to_text(catalog, *routine->condition) + "\n" : "";
   return condition + loop::to_text(catalog, routine->program);
 }

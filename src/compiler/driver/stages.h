@@ -10,8 +10,11 @@ namespace tidepool::compiler {
 
 enum class Stage : std::uint8_t { bound, logical, physical, loops };
 
-inline constexpr auto kStageNames = std::to_array<std::pair<std::string_view, Stage>>(
-    {{"bound", Stage::bound}, {"logical", Stage::logical}, {"physical", Stage::physical}, {"loops", Stage::loops}});
+inline constexpr auto kStageNames =
+    std::to_array<std::pair<std::string_view, Stage>>({{"bound", Stage::bound},
+                                                       {"logical", Stage::logical},
+                                                       {"physical", Stage::physical},
+                                                       {"loops", Stage::loops}});
 
 /// The statement may also name or call a query, command or system, or name a view. The physical stage is the
 /// plan that explain() gives.

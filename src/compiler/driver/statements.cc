@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/overloaded.h"
-#include "src/base/strings.h"
 
 namespace tidepool::compiler {
 namespace {
@@ -40,11 +40,10 @@ Result<std::optional<sql::Invocation>> find_declared(const sql::Schema& schema, 
   search(schema.queries, sql::Invocation::Kind::query);
   search(schema.commands, sql::Invocation::Kind::command);
   search(schema.systems, sql::Invocation::Kind::system);
-  for (const sql::View& view : schema.views)
-    names.push_back("the view " + view.name);
+  for (const sql::View& view : schema.views) names.push_back("the view " + view.name);
   if (found || name.empty() || name.find_first_of(" \t\r\n(") != std::string_view::npos) return found;
-  return Status(Code::not_found, concat("no query, command or system is named `", name,
-                                        "`; the schema has: ", names.empty() ? "none" : join_text(names, ", ")));
+  return Status(Code::not_found, concat("no query, command or system is named `", name, "`; the schema has: ",
+                                        names.empty() ? "none" : join_text(names, ", ")));
 }
 
 }  // namespace
@@ -81,8 +80,8 @@ Result<sql::Statement> bind_or_name(const sql::Schema& schema, const StatementTe
   return std::move(*bound);
 }
 
-std::optional<Routine> compile_statement(const Environment& environment,
-                                         const sql::Statement& statement, sql::Diagnostics& diagnostics) {
+std::optional<Routine> compile_statement(const Environment& environment, const sql::Statement& statement,
+                                         sql::Diagnostics& diagnostics) {
   return match(
       statement,
       [&](const sql::AdHocSystem& node) {

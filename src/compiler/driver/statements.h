@@ -28,8 +28,8 @@ Result<sql::Statement> bind_or_name(const sql::Schema& schema, const StatementTe
                                     sql::Diagnostics& diagnostics, std::string_view parameters = {});
 
 /// Plans a call's routine afresh. Empty if it reported an error.
-std::optional<Routine> compile_statement(const Environment& environment,
-                                         const sql::Statement& statement, sql::Diagnostics& diagnostics);
+std::optional<Routine> compile_statement(const Environment& environment, const sql::Statement& statement,
+                                         sql::Diagnostics& diagnostics);
 
 /// Fills `record`, in the layout of `parameters`, whose text then points into `values`. False if it reported
 /// an error.

@@ -62,7 +62,9 @@ std::string ApiWriter::tag_of(const loop::Program& query) const {
   };
   std::string name = cpp_name(query.name, NameScope::global);
   if (!is_type(name)) return name;
-  const auto has_name = [&](const loop::Routine& other) { return cpp_name(other.program.name, NameScope::global) == name; };
+  const auto has_name = [&](const loop::Routine& other) {
+    return cpp_name(other.program.name, NameScope::global) == name;
+  };
   while (is_type(name) || std::any_of(unit_.queries.begin(), unit_.queries.end(), has_name)) name += '_';
   return name;
 }
@@ -197,8 +199,7 @@ void ApiWriter::write_database(CodeWriter& out) const {
     out.line(head(command.program, return_type(command.program), ""), ";");
   }
   for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
-    if (!catalog_.systems[i].phase)
-      out.line(head(unit_.systems[i].program, "tidepool::Status", ""), ";");
+    if (!catalog_.systems[i].phase) out.line(head(unit_.systems[i].program, "tidepool::Status", ""), ";");
   }
   out.blank();
   out.label("private:");

@@ -4,9 +4,9 @@
 #include <functional>
 #include <string>
 
-#include "src/compiler/ir/module.h"
 #include "src/compiler/emit/code_writer.h"
 #include "src/compiler/emit/function.h"
+#include "src/compiler/ir/module.h"
 
 namespace tidepool::emit {
 

@@ -34,7 +34,8 @@ void BufferWriter::write(const loop::FindOrAppend& node) {
   const std::string& buffer = locals_.buffer_of(node.row).name;
   const std::string& type = locals_.buffer_of(node.row).row_type;
   const std::string matches = locals_.fresh("matches");
-  out_.line("const auto ", matches, " = [&](const ", type, "* ", row, ") { return ", exprs_.text(node.matches), "; };");
+  out_.line("const auto ", matches, " = [&](const ", type, "* ", row, ") { return ",
+            exprs_.text(node.matches), "; };");
   const std::string hash = exprs_.text(node.hash);
   const std::string find = concat(buffer, ".find<", type, ">(", hash, ", ", matches, ")");
   std::string append = concat(buffer, ".append(", hash, ")");
@@ -64,9 +65,11 @@ void BufferWriter::write(const loop::Sort& node) {
   out_.open("static constexpr std::array<SortField, ", node.keys.size(), "> ", order, " =");
   for (const loop::Sort::Key& key : node.keys) {
     const loop::Kind kind = locals_.program().buffers[node.buffer].fields[key.field].kind;
-    const char* form = kind == loop::Kind::text ? "text_view" : loop::is_signed(kind) ? "signed_integer" : "unsigned_integer";
-    out_.line("SortField{offsetof(", buffer.row_type, ", ", buffer.fields[key.field], "), ", loop::size_of(kind),
-              ", SortField::Form::", form, key.descending ? ", true}," : "},");
+    const char* form = kind == loop::Kind::text ? "text_view"
+                       : loop::is_signed(kind)  ? "signed_integer"
+                                                : "unsigned_integer";
+    out_.line("SortField{offsetof(", buffer.row_type, ", ", buffer.fields[key.field], "), ",
+              loop::size_of(kind), ", SortField::Form::", form, key.descending ? ", true}," : "},");
   }
   out_.close(";");
   failures_.fail_unless(concat(buffer.name, ".sort(", order, ")"), "workspace.out_of_memory()");

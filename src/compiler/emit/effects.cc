@@ -9,10 +9,11 @@ using detail::concat;
 using Action = loop::Effect::Action;
 
 void EffectWriter::write_record(const std::string& name, const loop::Record& record,
-                                 const std::vector<loop::Field>& fields) {
+                                const std::vector<loop::Field>& fields) {
   out_.line("alignas(8) std::array<std::byte, ", record.size, "> ", name, "{};");
   for (const loop::Field& field : fields)
-    out_.line(exprs_.in_bytes(name + ".data()", record.offsets[field.cell.column], field.cell, exprs_.text(field.value)),
+    out_.line(exprs_.in_bytes(name + ".data()", record.offsets[field.cell.column], field.cell,
+                              exprs_.text(field.value)),
               ";");
 }
 
@@ -37,7 +38,8 @@ void EffectWriter::write(const loop::Call& node) {
 }
 
 void EffectWriter::fill(const loop::Effect& node, const std::string& record) {
-  if (node.zeroed) out_.line("std::memset(", record, ", 0, ", locals_.cells().layout(node.table).record.size, ");");
+  if (node.zeroed)
+    out_.line("std::memset(", record, ", 0, ", locals_.cells().layout(node.table).record.size, ");");
   for (const loop::Field& field : node.fields) {
     const std::string cell = locals_.cells().name(node.table, field.cell);
     const std::string value = exprs_.text(field.value);
@@ -67,8 +69,8 @@ void EffectWriter::record(const loop::Effect& node) {
     case Action::enable: return check(concat("commands.set_enabled(", subject, ", true)"));
     case Action::disable: return check(concat("commands.set_enabled(", subject, ", false)"));
     case Action::delete_entity:
-      return check(concat("commands.delete_entity(", locals_.catalog().tables[node.table].domain, ", handle_from(",
-                          target, "))"));
+      return check(concat("commands.delete_entity(", locals_.catalog().tables[node.table].domain,
+                          ", handle_from(", target, "))"));
     default: break;
   }
   if (node.origin)
@@ -76,12 +78,13 @@ void EffectWriter::record(const loop::Effect& node) {
                  ", static_cast<std::uint32_t>(", exprs_.text(node.origin), "))"));
   const std::string name = locals_.fresh("new_" + locals_.catalog().tables[node.table].name);
   const bool is_alone = node.action == Action::insert && !node.result && !node.target;
-  const std::string call =
-      is_alone ? concat("insert_alone(", node.table, ", ", locals_.cells().layout(node.table).record.size, ")")
-      : node.action == Action::upsert ? concat("upsert(", subject, ")")
-      : node.action == Action::merge  ? concat("upsert(", subject, ", scalar::", locals_.merge(node.merge), ")")
-      : node.target                   ? concat("insert_at(", table, ", ", target, ")")
-                                      : concat("insert(", table, ")");
+  const std::string call = is_alone                        ? concat("insert_alone(", node.table, ", ",
+                                                                    locals_.cells().layout(node.table).record.size, ")")
+                           : node.action == Action::upsert ? concat("upsert(", subject, ")")
+                           : node.action == Action::merge
+                               ? concat("upsert(", subject, ", scalar::", locals_.merge(node.merge), ")")
+                           : node.target ? concat("insert_at(", table, ", ", target, ")")
+                                         : concat("insert(", table, ")");
   const std::string record = node.action == Action::upsert || is_alone ? name : name + ".record";
   out_.line("const auto ", name, " = commands.", call, ";");
   check(record);
@@ -100,8 +103,10 @@ void EffectWriter::save(const loop::Effect& node) {
     return failures_.pass_on(concat(table, ".erase(", exprs_.text(node.target), ").status()"));
   const std::string name = locals_.fresh("new_" + locals_.catalog().tables[node.table].name);
   const std::string record = name + ".data()";
-  out_.line("alignas(8) std::array<std::byte, ", locals_.cells().layout(node.table).record.size, "> ", name, "{};");
-  if (node.action == Action::save_update) out_.line(table, ".read(", locals_.row(node.row), ", ", record, ");");
+  out_.line("alignas(8) std::array<std::byte, ", locals_.cells().layout(node.table).record.size, "> ", name,
+            "{};");
+  if (node.action == Action::save_update)
+    out_.line(table, ".read(", locals_.row(node.row), ", ", record, ");");
   fill(node, record);
   if (node.action == Action::send_event)
     return failures_.pass_on(concat("transaction.send(", node.table, ", ", record, ")"));

@@ -17,7 +17,8 @@ class EffectWriter : PartWriter {
   void write(const loop::WatchDisabled& node);
 
  private:
-  void write_record(const std::string& name, const loop::Record& record, const std::vector<loop::Field>& fields);
+  void write_record(const std::string& name, const loop::Record& record,
+                    const std::vector<loop::Field>& fields);
   void record(const loop::Effect& node);
   void save(const loop::Effect& node);
   void fill(const loop::Effect& node, const std::string& record);

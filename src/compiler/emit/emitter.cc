@@ -53,7 +53,8 @@ std::string sharing_text(const detail::Sharing& sharing) {
       ", .has_positions = ", sharing.has_positions ? "true" : "false",
       ", .driver = ", braced(sharing.driver, table), ", .counters = ", braced(sharing.counters, counter),
       ", .probes = ", braced(sharing.probes, probe), ", .scans = ", braced(sharing.scans, table),
-      ", .grids = ", braced(sharing.grids, probe), ", .may_fuse = ", sharing.may_fuse ? "true" : "false", ", .unfused = ", string_literal(sharing.unfused), "}");
+      ", .grids = ", braced(sharing.grids, probe), ", .may_fuse = ", sharing.may_fuse ? "true" : "false",
+      ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
 // Writes one source file. Routines never call each other, so each is whole in the part that it is dealt to.
@@ -278,8 +279,7 @@ class Emitter {
       out.line("program.index_filters.push_back({", filter.table, ", ", filter.index,
                ", run_filter<scalar::", filter_name(filter), ">});");
     }
-    for (const loop::View& view : unit_.views)
-      out.line("program.views.push_back(", view_maker(view), "());");
+    for (const loop::View& view : unit_.views) out.line("program.views.push_back(", view_maker(view), "());");
     out.line("return program;");
     out.close();
   }

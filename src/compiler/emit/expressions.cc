@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "src/base/strings.h"
 #include "src/compiler/emit/names.h"
 #include "src/compiler/ir/op_traits.h"
-#include "src/base/strings.h"
 
 namespace tidepool::emit {
 namespace {
@@ -80,8 +80,7 @@ std::string ExprPrinter::text(const loop::Expr& expr) const {
     case Op::row_handle:
       if (locals_.table_info(number).layout == Layout::aligned)
         return concat("aligned_handle(", locals_.row(number), ")");
-      return concat("index_key(", locals_.table_of(number).view, ".handle_of(", locals_.row(number),
-                    ".id))");
+      return concat("index_key(", locals_.table_of(number).view, ".handle_of(", locals_.row(number), ".id))");
     case Op::changed:
     case Op::added:
       return concat("world.table(", number,
@@ -93,11 +92,13 @@ std::string ExprPrinter::text(const loop::Expr& expr) const {
                     locals_.row_info(number).including_disabled ? ".size_including_disabled())" : ".size())");
     case Op::view_failed: return concat("!world.saved(", number, ").status().ok()");
     case Op::parents_first: return locals_.table(number).table + ".has_parents_first()";
-    case Op::is_member: return concat(locals_.buffer(number).name, ".has_member(", text(node.operands[0]), ")");
+    case Op::is_member:
+      return concat(locals_.buffer(number).name, ".has_member(", text(node.operands[0]), ")");
     case Op::convert: return concat("op::convert<", cpp_kind(node.kind), ">(", text(node.operands[0]), ")");
     case Op::logical_not: return negated(node.operands[0]);
     case Op::select:
-      return concat(operand(node.operands[0]), " ? ", operand(node.operands[1]), " : ", operand(node.operands[2]));
+      return concat(operand(node.operands[0]), " ? ", operand(node.operands[1]), " : ",
+                    operand(node.operands[2]));
     default: return concat("op::", loop::name_of(node.op), "(", list(node.operands), ")");
   }
 }
@@ -130,10 +131,11 @@ std::string ExprPrinter::load(loop::RowId row, const loop::Cell& cell) const {
   switch (info.of) {
     case loop::Row::Of::table: {
       const std::string* column = locals_.column(row, cell);
-      return concat(locals_.cell(row, cell), "::get(", column != nullptr ? *column + ", " : "", locals_.row(row), extra(cell, ", "),
-                    ")");
+      return concat(locals_.cell(row, cell), "::get(", column != nullptr ? *column + ", " : "",
+                    locals_.row(row), extra(cell, ", "), ")");
     }
-    case loop::Row::Of::buffer: return concat(locals_.row(row), "->", locals_.buffer(info.source).fields[cell.column]);
+    case loop::Row::Of::buffer:
+      return concat(locals_.row(row), "->", locals_.buffer(info.source).fields[cell.column]);
     case loop::Row::Of::shadow: return in_bytes(locals_.row(row), 0, cell);
     case loop::Row::Of::arguments: break;
   }
@@ -143,14 +145,14 @@ std::string ExprPrinter::load(loop::RowId row, const loop::Cell& cell) const {
 }
 
 std::string ExprPrinter::in_bytes(const std::string& bytes, std::uint32_t offset, const loop::Cell& cell,
-                                    const std::string& value) const {
+                                  const std::string& value) const {
   offset += cell.offset;
   return through_codec(codec_of(cell.type),
                        concat(bytes, offset != 0 ? concat(" + ", offset) : "", extra(cell, " + ")), value);
 }
 
-std::string ExprPrinter::member(const std::string& object, const loop::Record& record,
-                                  const loop::Cell& cell, const std::string& value) const {
+std::string ExprPrinter::member(const std::string& object, const loop::Record& record, const loop::Cell& cell,
+                                const std::string& value) const {
   const Type& type = record.columns[cell.column].type;
   const std::string name = concat(object, ".", member_names(record)[cell.column]);
   // A member of a plain type is the scalar itself.

@@ -12,8 +12,9 @@ using Role = loop::Program::Role;
 
 std::string function_head(const Locals& locals) {
   const Signature& signature = locals.signature();
-  const std::string arguments = signature.arguments.empty() ? "const std::byte* arguments"
-                                                            : concat("const ", signature.arguments, "& arguments");
+  const std::string arguments = signature.arguments.empty()
+                                    ? "const std::byte* arguments"
+                                    : concat("const ", signature.arguments, "& arguments");
   const std::string sink = signature.row.empty() ? "" : concat(", RowSink<", signature.row, "> sink");
   const std::string name = signature.prefix + signature.name;
   switch (locals.program().role) {
@@ -32,13 +33,16 @@ std::string function_head(const Locals& locals) {
 void write_merge(CodeWriter& out, const loop::Program& merge, const std::string& name, CellNames& cells) {
   write_function(out, merge, {"apply_" + name}, cells);
   const std::vector<std::uint32_t> handles = loop::handle_offsets_of(cells.catalog(), merge.arguments);
-  out.line("constexpr std::array<std::uint32_t, ", handles.size(), "> handles_", name, " = ", numbers(handles), ";");
-  out.line("constexpr Merge ", name, " = {apply_", name, ", nullptr, ", merge.arguments.size, ", handles_", name, "};");
+  out.line("constexpr std::array<std::uint32_t, ", handles.size(), "> handles_", name, " = ",
+           numbers(handles), ";");
+  out.line("constexpr Merge ", name, " = {apply_", name, ", nullptr, ", merge.arguments.size, ", handles_",
+           name, "};");
 }
 
 }  // namespace
 
-void write_support(CodeWriter& out, const loop::Program& program, const Signature& signature, CellNames& cells) {
+void write_support(CodeWriter& out, const loop::Program& program, const Signature& signature,
+                   CellNames& cells) {
   const Locals locals(program, signature, cells);
   for (loop::BufferId id = 0; id < program.buffers.size(); ++id) {
     const loop::Buffer& buffer = program.buffers[id];
@@ -49,10 +53,12 @@ void write_support(CodeWriter& out, const loop::Program& program, const Signatur
       out.line(cpp_kind(buffer.fields[field].kind), " ", locals.buffer(id).fields[field], ";");
     out.close(";");
   }
-  for (std::size_t i = 0; i < program.merges.size(); ++i) write_merge(out, program.merges[i], locals.merge(i), cells);
+  for (std::size_t i = 0; i < program.merges.size(); ++i)
+    write_merge(out, program.merges[i], locals.merge(i), cells);
 }
 
-void write_function(CodeWriter& out, const loop::Program& program, const Signature& signature, CellNames& cells) {
+void write_function(CodeWriter& out, const loop::Program& program, const Signature& signature,
+                    CellNames& cells) {
   Locals locals(program, signature, cells);
   out.blank();
   out.open(function_head(locals));

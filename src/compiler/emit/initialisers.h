@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "src/base/strings.h"
 #include "src/compiler/emit/names.h"
 #include "tidepool/detail/concat.h"
-#include "src/base/strings.h"
 
 namespace tidepool::emit {
 

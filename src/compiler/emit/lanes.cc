@@ -1,8 +1,8 @@
 // Vector values and masked statements as C++.
 #include "src/compiler/emit/lanes.h"
 
-#include "src/compiler/ir/op_traits.h"
 #include "src/base/strings.h"
+#include "src/compiler/ir/op_traits.h"
 
 namespace tidepool::emit {
 namespace {
@@ -38,7 +38,8 @@ std::string LaneWriter::text(const loop::Expr& expr) const {
     case Op::found: return copied_.at(number).found;
     case Op::load: return load(number, expr->cell);
     case Op::is_member:
-      return concat("detail::HWY_NAMESPACE::members<L>(", locals_.buffer(number).name, ", ", text(expr->operands[0]), ")");
+      return concat("detail::HWY_NAMESPACE::members<L>(", locals_.buffer(number).name, ", ",
+                    text(expr->operands[0]), ")");
     case Op::row_id:
       return copied_.contains(number) ? copied_.at(number).ids : concat("L::ids(", locals_.row(number), ")");
     case Op::convert:
@@ -51,9 +52,10 @@ std::string LaneWriter::text(const loop::Expr& expr) const {
 std::string LaneWriter::load(loop::RowId row, const loop::Cell& cell) const {
   if (copied_.contains(row)) return copied_.at(row).cells.at({cell.column, cell.offset});
   const std::string* column = locals_.column(row, cell);
-  const std::string array = column != nullptr                                  ? concat(".in(", *column, ")")
-                            : loop::has_column_arrays(locals_.table_info(row)) ? concat(".column(", cell.column, ")")
-                                                                               : "";
+  const std::string array = column != nullptr ? concat(".in(", *column, ")")
+                            : loop::has_column_arrays(locals_.table_info(row))
+                                ? concat(".column(", cell.column, ")")
+                                : "";
   return concat("L::get<", locals_.cell(row, cell), ">(", locals_.row(row), array, ")");
 }
 
@@ -64,19 +66,22 @@ std::string LaneWriter::function(const loop::Node& node) const {
     return text(item->kind == Kind::boolean && !takes_masks ? loop::convert(item, Kind::int32) : item);
   });
   if (loop::has_vector_form(node)) return concat("L::", loop::name_of(node.op), "(", arguments, ")");
-  const std::string call = concat("L::by_lane<", cpp_kind(node.kind), ">([](auto... lane) { return op::",
-                                  loop::name_of(node.op), "(lane...); }, ", arguments, ")");
+  const std::string call =
+      concat("L::by_lane<", cpp_kind(node.kind), ">([](auto... lane) { return op::", loop::name_of(node.op),
+             "(lane...); }, ", arguments, ")");
   return node.kind == Kind::boolean ? concat("L::not_equal(", call, ", L::splat(0))") : call;
 }
 
 void LaneWriter::declare(const loop::Declare& node) {
   const bool is_mutable = locals_.program().variables[node.variable].is_mutable;
   if (!is_mutable && !varies(node.value)) return blocks_.write(node);
-  out_.line(is_mutable ? "auto " : "const auto ", locals_.variable(node.variable), " = ", text(node.value), ";");
+  out_.line(is_mutable ? "auto " : "const auto ", locals_.variable(node.variable), " = ", text(node.value),
+            ";");
   variables_.insert(node.variable);
 }
 
-void LaneWriter::write_tests(const std::vector<loop::Declare>& declarations, const std::vector<loop::Expr>& tests) {
+void LaneWriter::write_tests(const std::vector<loop::Declare>& declarations,
+                             const std::vector<loop::Expr>& tests) {
   for (const loop::Declare& declaration : declarations) declare(declaration);
   std::string passes = text(loop::all_hold(tests));
   for (const auto& [id, row] : copied_) passes = concat("L::logical_or(", row.unsure, ", ", passes, ")");
@@ -107,8 +112,8 @@ void LaneWriter::write(const loop::Assign& node, const Totals& totals, const std
   const std::string& name = total->second;
   const loop::Reduction step = *loop::reduction_of(node);
   if (step.counts()) return out_.line(name, " = ", totals.helper, "::count(", name, ", ", live, ");");
-  out_.line(name, " = L::select(", live, ", L::", loop::name_of(step.op), "(", name, ", ", text(step.term), "), ",
-            name, ");");
+  out_.line(name, " = L::select(", live, ", L::", loop::name_of(step.op), "(", name, ", ", text(step.term),
+            "), ", name, ");");
 }
 
 void LaneWriter::write(const loop::If& node, const Totals& totals, const std::string& live) {

@@ -34,8 +34,12 @@ std::string_view class_of(loop::Buffer::Use use) {
 }  // namespace
 
 Locals::Locals(const loop::Program& program, Signature signature, CellNames& cells)
-    : program_(program), signature_(std::move(signature)), cells_(cells), variables_(program.variables.size()) {
-  for (const loop::Row& info : program.rows) rows_.push_back(info.of == Of::arguments ? "arguments" : fresh(info.name));
+    : program_(program),
+      signature_(std::move(signature)),
+      cells_(cells),
+      variables_(program.variables.size()) {
+  for (const loop::Row& info : program.rows)
+    rows_.push_back(info.of == Of::arguments ? "arguments" : fresh(info.name));
   // Only the variables that are still declared get a name, so that the good ones are not used up.
   loop::for_each_statement(program.body, [&](const loop::Statement& statement) {
     const std::optional<loop::VariableId> id = loop::declared_variable(statement);
@@ -53,7 +57,9 @@ std::string Locals::as_row(loop::RowId id, const std::string& bytes) const {
   return row_info(id).of == Of::shadow ? bytes : concat("row_as<", buffer_of(id).row_type, ">(", bytes, ")");
 }
 
-std::string Locals::merge(std::size_t position) const { return concat("merge", position, "_", signature_.name); }
+std::string Locals::merge(std::size_t position) const {
+  return concat("merge", position, "_", signature_.name);
+}
 
 std::string Locals::cells_used(const loop::Block& body, loop::RowId id) const {
   std::set<std::string> used;
@@ -91,8 +97,9 @@ void Locals::declare_rows(CodeWriter& out) {
     const loop::Row& info = row_info(id);
     if (info.of != Of::table) continue;
     if (table_info(id).kind == TableKind::singleton) {
-      out.line("const RowRef ", row(id), program_.role == Role::system ? " = {run.singleton(" : " = {world.singleton(",
-               info.source, ")};");
+      out.line("const RowRef ", row(id),
+               program_.role == Role::system ? " = {run.singleton(" : " = {world.singleton(", info.source,
+               ")};");
     } else {
       declare_table(out, info.source);
     }
@@ -109,10 +116,11 @@ void Locals::declare_table(CodeWriter& out, TableIndex index) {
   }
   const TableInfo& info = catalog().tables[index];
   names.table = fresh(info.name + "_table");
-  if (info.kind == TableKind::event) return out.line("EventLog& ", names.table, " = world.events(", index, ");");
+  if (info.kind == TableKind::event)
+    return out.line("EventLog& ", names.table, " = world.events(", index, ");");
   const bool is_saved = info.kind == TableKind::persistent;
-  out.line(is_saved ? "SavedTable& " : "Table& ", names.table, is_saved ? " = world.saved(" : " = world.table(",
-           index, ");");
+  out.line(is_saved ? "SavedTable& " : "Table& ", names.table,
+           is_saved ? " = world.saved(" : " = world.table(", index, ");");
   const bool is_read = std::any_of(program_.rows.begin(), program_.rows.end(), [&](const loop::Row& other) {
     return other.of == Of::table && other.source == index;
   });
@@ -137,7 +145,8 @@ void Locals::declare_columns(CodeWriter& out) {
     const auto [entry, is_new] = columns_.try_emplace({row_info(id).source, node.cell.column});
     if (!is_new) return;
     entry->second = fresh(concat(info.name, "_", info.columns[node.cell.column].name, "_column"));
-    out.line("std::byte* const ", entry->second, " = ", table_of(id).view, ".columns[", node.cell.column, "];");
+    out.line("std::byte* const ", entry->second, " = ", table_of(id).view, ".columns[", node.cell.column,
+             "];");
   });
 }
 
@@ -161,10 +170,13 @@ void Locals::declare_effect_targets(CodeWriter& out) {
 void Locals::declare_buffers(CodeWriter& out) const {
   if (!loop::needs_workspace(program_)) return;
   const bool has_world = program_.role != Role::merge && program_.role != Role::function;
-  out.line("Workspace workspace",
-           has_world ? concat(program_.role == Role::system ? "(run, " : "(world, ", buffers_.size(), ")") : "", ";");
+  out.line(
+      "Workspace workspace",
+      has_world ? concat(program_.role == Role::system ? "(run, " : "(world, ", buffers_.size(), ")") : "",
+      ";");
   for (std::size_t i = 0; i < buffers_.size(); ++i)
-    out.line("auto& ", buffers_[i].name, " = workspace.buffer<", class_of(program_.buffers[i].use), ">(", i, ");");
+    out.line("auto& ", buffers_[i].name, " = workspace.buffer<", class_of(program_.buffers[i].use), ">(", i,
+             ");");
 }
 
 }  // namespace tidepool::emit

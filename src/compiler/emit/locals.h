@@ -54,7 +54,9 @@ class Locals {
   std::string merge(std::size_t position) const;
 
   CellNames& cells() const { return cells_; }
-  std::string cell(loop::RowId id, const loop::Cell& part) const { return cells_.name(row_info(id).source, part); }
+  std::string cell(loop::RowId id, const loop::Cell& part) const {
+    return cells_.name(row_info(id).source, part);
+  }
   /// The cells of the row that `body` loads or stores, as template arguments.
   std::string cells_used(const loop::Block& body, loop::RowId id) const;
 

@@ -21,8 +21,10 @@ void LoopWriter::write(const loop::Find& node) {
   const std::string& name = locals_.row(node.row);
   if (row.of != Of::table) {
     const std::string call =
-        !node.key ? ".worst()" : concat(row.of == Of::shadow ? ".row_for(" : ".row_at(", exprs_.text(node.key), ")");
-    return out_.line("auto* const ", name, " = ", locals_.as_row(node.row, locals_.buffer_of(node.row).name + call), ";");
+        !node.key ? ".worst()"
+                  : concat(row.of == Of::shadow ? ".row_for(" : ".row_at(", exprs_.text(node.key), ")");
+    return out_.line("auto* const ", name, " = ",
+                     locals_.as_row(node.row, locals_.buffer_of(node.row).name + call), ";");
   }
   const TableInfo& table = locals_.catalog().tables[row.source];
   std::string key = exprs_.text(node.key);
@@ -50,7 +52,7 @@ void LoopWriter::write(const loop::SkipGroup& node) {
 }
 
 void LoopWriter::count_to(const loop::Loop& node, std::string_view type, const std::string& position,
-                             const std::string& count) {
+                          const std::string& count) {
   std::string begin = "0";
   std::string end = count;
   if (node.drives) {
@@ -63,24 +65,29 @@ void LoopWriter::count_to(const loop::Loop& node, std::string_view type, const s
   out_.open("for (", type, " ", position, " = ", begin, "; ", position, " < ", end, "; ++", position, ")");
 }
 
-std::string LoopWriter::declare_pushdown(loop::RowId row, const std::vector<loop::Hint>& hints, bool descending) {
+std::string LoopWriter::declare_pushdown(loop::RowId row, const std::vector<loop::Hint>& hints,
+                                         bool descending) {
   const std::vector<ColumnIndex> needed = loop::columns_needed(locals_.catalog(), locals_.program(), row);
   const std::string columns = locals_.fresh(locals_.row(row) + "_columns");
-  out_.line("static constexpr std::array<ColumnIndex, ", needed.size(), "> ", columns, " = ", numbers(needed), ";");
+  out_.line("static constexpr std::array<ColumnIndex, ", needed.size(), "> ", columns, " = ", numbers(needed),
+            ";");
   const auto condition = [&](const loop::Hint& hint) {
-    return concat("Pushdown::Condition{", hint.column, ", Pushdown::Comparison::", loop::name_of(hint.comparison),
-                  ", ", exprs_.text(hint.value), "}");
+    return concat("Pushdown::Condition{", hint.column,
+                  ", Pushdown::Comparison::", loop::name_of(hint.comparison), ", ", exprs_.text(hint.value),
+                  "}");
   };
   const std::string tests = locals_.fresh(locals_.row(row) + "_tests");
-  out_.line("const std::array<Pushdown::Condition, ", hints.size(), "> ", tests, " = ", braced(hints, condition), ";");
+  out_.line("const std::array<Pushdown::Condition, ", hints.size(), "> ", tests, " = ",
+            braced(hints, condition), ";");
   std::string pushdown = locals_.fresh(locals_.row(row) + "_pushdown");
   out_.line("const Pushdown ", pushdown, "{", columns, ", ", tests, descending ? ", true};" : "};");
   return pushdown;
 }
 
 std::string LoopWriter::open_cursor(loop::RowId row, std::string where, const std::vector<loop::Hint>& hints,
-                                       bool descending) {
-  if (locals_.table_info(row).residency == Residency::disk) where += ", &" + declare_pushdown(row, hints, descending);
+                                    bool descending) {
+  if (locals_.table_info(row).residency == Residency::disk)
+    where += ", &" + declare_pushdown(row, hints, descending);
   const std::string& cursor = cursors_[row] = locals_.fresh(locals_.row(row) + "_cursor");
   out_.line("SavedCursor ", cursor, "(", locals_.table_of(row).table, where, ");");
   return cursor;
@@ -100,7 +107,8 @@ void LoopWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
   if (row.of == Of::buffer) {
     count_to(node, "std::uint32_t", position, locals_.buffer_of(source.row).name + ".size()");
     out_.line("auto* const ", name, " = ",
-              locals_.as_row(source.row, concat(locals_.buffer_of(source.row).name, "[", position, "]")), ";");
+              locals_.as_row(source.row, concat(locals_.buffer_of(source.row).name, "[", position, "]")),
+              ";");
     return blocks_.finish_loop(node, node.body, position);
   }
   const TableInfo& table = locals_.catalog().tables[row.source];
@@ -111,8 +119,7 @@ void LoopWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
     count_rows(node, names.table + ".size()");
     out_.open("for (const std::uint32_t ", position, " : ", names.table, ".slots())");
     out_.line("const RowRef ", name, " = ", names.view, ".at(", position, ");");
-    return blocks_.finish_loop(node, node.body,
-                      saved_id(node, source.row));
+    return blocks_.finish_loop(node, node.body, saved_id(node, source.row));
   }
   const std::string events = locals_.fresh(name + "_events");
   out_.line("const EventRange ", events, " = ", names.table,
@@ -130,8 +137,10 @@ void LoopWriter::repeat(const loop::Counter& source, const loop::Loop& node) {
 
 GridSearch LoopWriter::declare_box(const loop::BoxRows& source) {
   std::vector<loop::Expr> sides;
-  for (std::size_t axis = 0; axis < source.low.size(); ++axis) sides.insert(sides.end(), {source.low[axis], source.high[axis]});
-  GridSearch search{locals_.fresh(locals_.row(source.row) + "_grid"), locals_.fresh(locals_.row(source.row) + "_box")};
+  for (std::size_t axis = 0; axis < source.low.size(); ++axis)
+    sides.insert(sides.end(), {source.low[axis], source.high[axis]});
+  GridSearch search{locals_.fresh(locals_.row(source.row) + "_grid"),
+                    locals_.fresh(locals_.row(source.row) + "_box")};
   out_.line("const Box ", search.box, "{", exprs_.list(sides), "};");
   return search;
 }
@@ -141,8 +150,9 @@ void LoopWriter::repeat(const loop::BoxRows& source, const GridSearch& search, c
   const std::string ids = locals_.buffer(source.ids).name + ".ids()";
   out_.line("Grid& ", search.grid, " = ", table, ".grid(", source.grid, ");");
   if (!source.is_frozen) failures_.fail_unless(search.grid + ".refresh()", table + ".out_of_memory()");
-  failures_.fail_unless(concat(search.grid, ".search(", search.box, source.in_id_order ? ", true, " : ", false, ", ids, ")"),
-              table + ".out_of_memory()");
+  failures_.fail_unless(
+      concat(search.grid, ".search(", search.box, source.in_id_order ? ", true, " : ", false, ", ids, ")"),
+      table + ".out_of_memory()");
   visit_ids(source.row, ids, node);
 }
 
@@ -170,8 +180,8 @@ void LoopWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
       concat(".index = ", source.index, ", .equal = {", key, ".data(), std::size_t{", parts.size(), "}}");
   for (const auto& [label, bound] : {std::pair{"lower", &source.lower}, std::pair{"upper", &source.upper}}) {
     if (!*bound) continue;
-    range +=
-        concat(", .", label, " = {&", key, "[", parts.size(), "], ", (*bound)->inclusive ? "true" : "false", "}");
+    range += concat(", .", label, " = {&", key, "[", parts.size(), "], ",
+                    (*bound)->inclusive ? "true" : "false", "}");
     parts.push_back((*bound)->value);
   }
   out_.line("const std::array<KeyPart, ", parts.size(), "> ", key, " = {", exprs_.list(parts), "};");
@@ -184,8 +194,8 @@ void LoopWriter::repeat(const loop::HashedRows& source, const loop::Loop& node) 
   const std::string link = locals_.fresh("link");
   out_.open("for (std::uint32_t ", link, " = ", buffer, ".first(", exprs_.text(source.hash), "); ", link,
             " != RowHashTable::kEnd; ", link, " = ", buffer, ".next(", link, "))");
-  out_.line("auto* const ", locals_.row(source.row), " = ", locals_.as_row(source.row, concat(buffer, ".at(", link, ")")),
-            ";");
+  out_.line("auto* const ", locals_.row(source.row), " = ",
+            locals_.as_row(source.row, concat(buffer, ".at(", link, ")")), ";");
   blocks_.finish_loop(node, node.body, link);
 }
 

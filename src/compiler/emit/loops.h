@@ -30,7 +30,8 @@ class LoopWriter : PartWriter {
  private:
   std::string find_call(loop::RowId row, const std::string& key) const;
   /// Opens a loop over the positions below `count`, or over a driver's share of them.
-  void count_to(const loop::Loop& node, std::string_view type, const std::string& position, const std::string& count);
+  void count_to(const loop::Loop& node, std::string_view type, const std::string& position,
+                const std::string& count);
   /// Visits those of an ephemeral table's `ids` that have a row.
   void visit_ids(loop::RowId row, const std::string& ids, const loop::Loop& node);
   /// Declares the row's cursor, and returns its name. `where` is what follows the table among its arguments.

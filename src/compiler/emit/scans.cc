@@ -11,7 +11,9 @@ namespace {
 using detail::concat;
 using loop::Op;
 
-bool is_whole(const loop::Loop& node) { return node.vectors && node.vectors->form == loop::Vectors::Form::whole; }
+bool is_whole(const loop::Loop& node) {
+  return node.vectors && node.vectors->form == loop::Vectors::Form::whole;
+}
 
 std::string lanes_class(const loop::Loop& node) {
   return concat("detail::HWY_NAMESPACE::Lanes<", node.vectors->lane_bytes, ">");
@@ -26,8 +28,10 @@ LaneWriter::Totals ScanWriter::open_totals(const loop::Loop& node) {
     const std::string& variable = locals_.variable(step.variable);
     const std::string& name = totals.vectors[step.variable] = locals_.fresh(variable + "_lanes");
     const std::string first = step.op == Op::add ? exprs_.text(loop::zero(step.term->kind)) : variable;
-    out_.line("auto ", name, " = ",
-              step.counts() ? totals.helper + "::no_rows()" : concat(lanes_class(node), "::splat(", first, ")"), ";");
+    out_.line(
+        "auto ", name, " = ",
+        step.counts() ? totals.helper + "::no_rows()" : concat(lanes_class(node), "::splat(", first, ")"),
+        ";");
   }
   return totals;
 }
@@ -36,8 +40,8 @@ void ScanWriter::close_totals(const loop::Loop& node, const LaneWriter::Totals& 
   if (!node.vectors) return;
   for (const loop::Reduction& step : node.vectors->reductions) {
     const std::string& variable = locals_.variable(step.variable);
-    out_.line(variable, " = ", totals.helper, "::fold(", variable, ", ", totals.vectors.at(step.variable), ", op::",
-              loop::name_of(step.op), "<", cpp_kind(step.term->kind), ">);");
+    out_.line(variable, " = ", totals.helper, "::fold(", variable, ", ", totals.vectors.at(step.variable),
+              ", op::", loop::name_of(step.op), "<", cpp_kind(step.term->kind), ">);");
   }
 }
 
@@ -94,7 +98,8 @@ void ScanWriter::scan_in_runs(loop::RowId row, const loop::Loop& node) {
   count_rows(node, table + ".size()");
   out_.open("for (const Chunk* ", chunk, " : ", table, ".chunks())");
   out_.open("for (VisibleRuns ", runs, "(*", chunk, "); ", runs, ".next();)");
-  out_.open("for (std::uint32_t ", index, " = ", runs, ".begin; ", index, " < ", runs, ".end; ++", index, ")");
+  out_.open("for (std::uint32_t ", index, " = ", runs, ".begin; ", index, " < ", runs, ".end; ++", index,
+            ")");
   out_.line("const RowRef ", locals_.row(row), " = ", runs, ".row(", index, ");");
   blocks_.finish_loop(node, node.body, locals_.row(row) + ".id");
   out_.close();
@@ -105,9 +110,11 @@ void ScanWriter::open_chunk(ChunkScan& scan) {
   const std::vector<loop::RowId>& rows = scan.source.rows;
   const std::string tables =
       join_text(rows, ", ", [&](loop::RowId row) { return locals_.table_of(row).table; });
-  std::string chunks = concat(rows.size() == 1 ? tables : concat("detail::fewest_chunks(", tables, ")"), ".chunks()");
+  std::string chunks =
+      concat(rows.size() == 1 ? tables : concat("detail::fewest_chunks(", tables, ")"), ".chunks()");
   if (scan.node.drives) chunks = concat("run.slice.chunks(", chunks, ")");
-  if (is_whole(scan.node)) chunks = concat("FromEitherEnd(", chunks, scan.node.drives ? ", run.descends)" : ", true)");
+  if (is_whole(scan.node))
+    chunks = concat("FromEitherEnd(", chunks, scan.node.drives ? ", run.descends)" : ", true)");
   out_.open("for (const Chunk* ", scan.chunk, " : ", chunks, ")");
   std::vector<std::string> words;
   std::vector<std::string> bits;
@@ -130,14 +137,14 @@ void ScanWriter::open_chunk(ChunkScan& scan) {
 void ScanWriter::narrow_to_marks(ChunkScan& scan) {
   const loop::Node& mark = *scan.source.mark;
   const auto page = [&](const std::string& number) {
-    return concat(locals_.table(static_cast<TableIndex>(mark.number)).table, ".changes().page(Mark::",
-                  mark.op == Op::changed ? "changed, " : "added, ", number, ")");
+    return concat(locals_.table(static_cast<TableIndex>(mark.number)).table,
+                  ".changes().page(Mark::", mark.op == Op::changed ? "changed, " : "added, ", number, ")");
   };
   const std::string later = scan.chunk + "->number + 2";
   for (const loop::RowId row : scan.source.rows) {
     if (locals_.table_info(row).layout != Layout::aligned) continue;
-    out_.line("detail::prefetch_marked<", locals_.cells_used(scan.node.body, row), ">(", locals_.table_of(row).view,
-              ", ", page(later), ", ", later, ");");
+    out_.line("detail::prefetch_marked<", locals_.cells_used(scan.node.body, row), ">(",
+              locals_.table_of(row).view, ", ", page(later), ", ", later, ");");
   }
   const std::string marks = locals_.fresh("marks");
   out_.line("const MarkPage& ", marks, " = ", page(scan.chunk + "->number"), ";");
@@ -147,18 +154,21 @@ void ScanWriter::narrow_to_marks(ChunkScan& scan) {
 
 void ScanWriter::declare_rows(const ChunkScan& scan) {
   for (std::size_t i = 0; i < scan.chunk_rows.size(); ++i)
-    out_.line("const RowRef ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], "[", scan.index, "];");
+    out_.line("const RowRef ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], "[", scan.index,
+              "];");
 }
 
 void ScanWriter::declare_lanes(const ChunkScan& scan) {
   for (std::size_t i = 0; i < scan.chunk_rows.size(); ++i)
-    out_.line("const LaneRow ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], ".lanes(", scan.index, ");");
+    out_.line("const LaneRow ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], ".lanes(",
+              scan.index, ");");
 }
 
 // A chunk with no gap needs no look at each word, which costs as much as a count does.
 void ScanWriter::reduce_full_chunk(const ChunkScan& scan) {
   const std::string& helper = scan.totals.helper;
-  out_.open("if (", helper, "::is_full([&](std::size_t ", scan.word, ") HWY_ATTR { return ", scan.bits, "; }))");
+  out_.open("if (", helper, "::is_full([&](std::size_t ", scan.word, ") HWY_ATTR { return ", scan.bits,
+            "; }))");
   out_.line("using L = ", lanes_class(scan.node), ";");
   out_.open(helper, "::each([&](std::size_t ", scan.index, ", auto live) HWY_ATTR");
   declare_lanes(scan);
@@ -188,10 +198,12 @@ void ScanWriter::write_whole_word(const ChunkScan& scan) {
   out_.close(");");
 }
 
-std::string ScanWriter::filter_word(const ChunkScan& scan, const loop::Filters& filters, const std::string& is_rare) {
+std::string ScanWriter::filter_word(const ChunkScan& scan, const loop::Filters& filters,
+                                    const std::string& is_rare) {
   std::string passing = locals_.fresh("passing");
   const auto open_test = [&](const std::string& memory) {
-    out_.open(passing, " &= L::passing(", scan.first(), memory, ", [&](std::size_t ", scan.index, ") HWY_ATTR");
+    out_.open(passing, " &= L::passing(", scan.first(), memory, ", [&](std::size_t ", scan.index,
+              ") HWY_ATTR");
     declare_lanes(scan);
   };
   out_.line("std::uint64_t ", passing, " = ", scan.bits, ";");
@@ -224,15 +236,16 @@ LaneWriter::CopiedRows ScanWriter::write_gathers(const ChunkScan& scan, const lo
     row.found = concat("L::found<", types, ">(", locals_.row(holder), ", ", arrays, ")");
     row.unsure = concat("L::unsure<", types, ">(", locals_.row(holder), ")");
     for (const loop::Cell& cell : gather.cells) {
-      const std::string array =
-          locals_.fresh(concat(name, "_", locals_.table_info(gather.row).columns[cell.column].name, cell.path));
+      const std::string array = locals_.fresh(
+          concat(name, "_", locals_.table_info(gather.row).columns[cell.column].name, cell.path));
       out_.line("Gathered<", cpp_kind(loop::kind_of(cell.type)), "> ", array, ";");
       types += ", " + locals_.cell(gather.row, cell);
       arrays += ", " + array;
       row.cells[{cell.column, cell.offset}] = concat("L::get(", array, ", ", scan.index, ")");
     }
     const std::vector<loop::RowId>& scanned = scan.source.rows;
-    const std::string& holders = scan.chunk_rows.at(std::find(scanned.begin(), scanned.end(), holder) - scanned.begin());
+    const std::string& holders =
+        scan.chunk_rows.at(std::find(scanned.begin(), scanned.end(), holder) - scanned.begin());
     out_.line("detail::gather<", types, ">(", locals_.table_of(gather.row).table, ", ", holders, ".lanes(",
               scan.first(), "), ", arrays, ");");
   }
@@ -258,10 +271,12 @@ void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
   count_rows(node, table + ".size()");
   const std::string words = locals_.fresh("words");
   const std::string position = locals_.fresh("position");
-  const SlotScan scan{source.row, node, loop::filters_of(node), locals_.fresh("word"), locals_.fresh("slot"),
-                      open_totals(node)};
+  const SlotScan scan{
+      source.row,       node, loop::filters_of(node), locals_.fresh("word"), locals_.fresh("slot"),
+      open_totals(node)};
   out_.line("const SlotWords ", words, "(", table, ");");
-  out_.open("for (std::size_t ", position, " = 0; ", position, " < ", words, ".rows(); ", position, " += kWordRows)");
+  out_.open("for (std::size_t ", position, " = 0; ", position, " < ", words, ".rows(); ", position,
+            " += kWordRows)");
   out_.line("using L = ", lanes_class(node), ";");
   out_.line("const SlotWord ", scan.word, " = ", words, ".at(", position, ");");
   is_whole(node) ? open_whole_slots(scan) : open_filtered_slots(scan);
@@ -271,18 +286,20 @@ void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
 }
 
 void ScanWriter::declare_lanes(const SlotScan& scan) {
-  out_.line("const detail::HWY_NAMESPACE::SavedLanes ", locals_.row(scan.row), " = {", locals_.table_of(scan.row).view,
-            ".columns, ", scan.slot, "};");
+  out_.line("const detail::HWY_NAMESPACE::SavedLanes ", locals_.row(scan.row), " = {",
+            locals_.table_of(scan.row).view, ".columns, ", scan.slot, "};");
 }
 
 void ScanWriter::declare_row(const SlotScan& scan, const std::string& slot) {
-  out_.line("const RowRef ", locals_.row(scan.row), " = ", locals_.table_of(scan.row).view, ".at(", slot, ");");
+  out_.line("const RowRef ", locals_.row(scan.row), " = ", locals_.table_of(scan.row).view, ".at(", slot,
+            ");");
   for (const loop::Declare& declaration : scan.filters.declarations) blocks_.write(declaration);
 }
 
 void ScanWriter::open_whole_slots(const SlotScan& scan) {
   out_.open("if (", scan.is_run(), ")");
-  out_.open("L::each(", scan.word, "[0], ~std::uint64_t{0}, [&](std::size_t ", scan.slot, ", auto live) HWY_ATTR");
+  out_.open("L::each(", scan.word, "[0], ~std::uint64_t{0}, [&](std::size_t ", scan.slot,
+            ", auto live) HWY_ATTR");
   declare_lanes(scan);
   LaneWriter(*this, {scan.row}).write(scan.node.body, scan.totals, "live");
   out_.close(");");

@@ -52,7 +52,8 @@ class StatementWriter final : BlockWriter {
   void write_turn(const loop::Block& body) {
     for (const loop::Statement& statement : body) {
       const auto* guard = &statement == &body.back() ? std::get_if<loop::If>(&statement.node) : nullptr;
-      if (guard != nullptr && guard->otherwise.empty() && !guard->is_branch_free && !loop::only_fails(*guard)) {
+      if (guard != nullptr && guard->otherwise.empty() && !guard->is_branch_free &&
+          !loop::only_fails(*guard)) {
         out_.line("if (", exprs_.negated(guard->condition), ") continue;");
         write_turn(guard->then);
       } else {
@@ -63,8 +64,8 @@ class StatementWriter final : BlockWriter {
 
   void write(const loop::Declare& node) override {
     const loop::Variable& variable = locals_.program().variables[node.variable];
-    out_.line(variable.is_mutable ? "" : "const ", cpp_kind(variable.kind), " ", locals_.variable(node.variable),
-              " = ", exprs_.text(node.value), ";");
+    out_.line(variable.is_mutable ? "" : "const ", cpp_kind(variable.kind), " ",
+              locals_.variable(node.variable), " = ", exprs_.text(node.value), ";");
   }
 
   void write(const loop::Assign& node) {
@@ -85,14 +86,16 @@ class StatementWriter final : BlockWriter {
     const loop::Row& row = locals_.row_info(node.row);
     const std::string& name = locals_.row(node.row);
     const std::string value = exprs_.text(node.value);
-    if (row.of == loop::Row::Of::buffer) return out_.line(exprs_.load(node.row, node.cell), " = ", value, ";");
+    if (row.of == loop::Row::Of::buffer)
+      return out_.line(exprs_.load(node.row, node.cell), " = ", value, ";");
     if (row.of == loop::Row::Of::shadow) return out_.line(exprs_.in_bytes(name, 0, node.cell, value), ";");
     if (!loop::is_guarded(locals_.catalog(), row, node.cell))
-      return out_.line(locals_.cell(node.row, node.cell), "::set(", name, ", ", value, exprs_.extra(node.cell, ", "), ");");
+      return out_.line(locals_.cell(node.row, node.cell), "::set(", name, ", ", value,
+                       exprs_.extra(node.cell, ", "), ");");
     const std::string key = locals_.fresh("key");
     out_.line("const ", cpp_kind(node.value->kind), " ", key, " = ", value, ";");
-    failures_.pass_on(
-        concat(locals_.table_of(node.row).table, ".store(", name, ".id, ", node.cell.column, ", bytes_of(", key, "))"));
+    failures_.pass_on(concat(locals_.table_of(node.row).table, ".store(", name, ".id, ", node.cell.column,
+                             ", bytes_of(", key, "))"));
   }
 
   void write(const loop::If& node) {

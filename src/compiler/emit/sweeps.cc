@@ -19,12 +19,15 @@ void SweepWriter::prepare() {
 void SweepWriter::prepare(const loop::BoxRows& source, const loop::Chunks& driver) {
   const Locals::Table& table = locals_.table_of(source.row);
   const std::string& name = names_[source.row] = locals_.fresh(locals_.row(source.row) + "_sweep");
-  out_.line("const Sweep ", name, "(run, ", table.table, ", {", source.grid, ", ", source.sweep->copied_inputs(), ", ",
+  out_.line("const Sweep ", name, "(run, ", table.table, ", {", source.grid, ", ",
+            source.sweep->copied_inputs(), ", ",
             locals_.row_info(source.row).including_disabled ? "true" : "false", "}, ",
             locals_.table_of(driver.rows[0]).table, ".size(), ", locals_.buffer(source.ids).name, ");");
   std::size_t position = 0;
   for (const loop::Sweep::Input& input : source.sweep->inputs) {
-    if (!input.axis) out_.line(name, ".carry<", locals_.cell(source.row, input.cell), ">(", position++, ", ", table.view, ");");
+    if (!input.axis)
+      out_.line(name, ".carry<", locals_.cell(source.row, input.cell), ">(", position++, ", ", table.view,
+                ");");
   }
   if (driver.cell_order == source.row)
     out_.line("if (!", name, ") return scalar::", locals_.signature().name, "(nullptr, run);");
@@ -38,10 +41,12 @@ void SweepWriter::drive_in_cell_order(const loop::Chunks& source, const loop::Lo
   const std::string entry = locals_.fresh(locals_.row(row) + "_entry");
   out_.line("const Slice ", share, " = ", name, ".share_of(run.slice);");
   count_table(row);
-  out_.open("for (std::uint32_t ", entry, " = ", share, ".begin; ", entry, " < ", share, ".end; ++", entry, ")");
+  out_.open("for (std::uint32_t ", entry, " = ", share, ".begin; ", entry, " < ", share, ".end; ++", entry,
+            ")");
   out_.line(name, ".look_ahead<", locals_.cells_used(node.body, row), ">(", view, ", ", entry, ");");
   out_.line("if (", name, ".ids()[", entry, "] == 0) continue;");
-  out_.line("const RowRef ", locals_.row(row), " = ", view, ".at(static_cast<std::uint32_t>(", name, ".ids()[", entry, "]));");
+  out_.line("const RowRef ", locals_.row(row), " = ", view, ".at(static_cast<std::uint32_t>(", name,
+            ".ids()[", entry, "]));");
   blocks_.finish_loop(node, node.body, locals_.row(row) + ".id");
 }
 
@@ -55,15 +60,17 @@ LaneWriter::CopiedRows SweepWriter::swept_rows(const loop::BoxRows& source, cons
   for (const loop::Sweep::Input& input : source.sweep->inputs) {
     const loop::Kind kind = loop::kind_of(input.cell.type);
     const loop::Kind widened = loop::size_of(kind) < 4 ? loop::Kind::int32 : kind;
-    const std::string values = swept(input.axis ? concat(".axis(", *input.axis, ")")
-                                                : concat(".carried<", cpp_kind(widened), ">(", position++, ")"));
+    const std::string values =
+        swept(input.axis ? concat(".axis(", *input.axis, ")")
+                         : concat(".carried<", cpp_kind(widened), ">(", position++, ")"));
     rows[input.row].cells[{input.cell.column, input.cell.offset}] =
         kind == loop::Kind::boolean ? concat("L::not_equal(", values, ", L::splat(0))") : values;
   }
   return rows;
 }
 
-void SweepWriter::write(const loop::Block& block, LaneWriter& lanes, const Totals& totals, const std::string& live) {
+void SweepWriter::write(const loop::Block& block, LaneWriter& lanes, const Totals& totals,
+                        const std::string& live) {
   for (const loop::Statement& statement : block) {
     if (const auto* declaration = std::get_if<loop::Declare>(&statement.node)) {
       lanes.declare(*declaration);
@@ -76,7 +83,8 @@ void SweepWriter::write(const loop::Block& block, LaneWriter& lanes, const Total
         if (side->empty()) continue;
         const std::string taken = locals_.fresh("taken");
         out_.line("const auto ", taken, " = L::logical_and(", live, ", ",
-                  lanes.text(side == &branch.then ? branch.condition : loop::negation(branch.condition)), ");");
+                  lanes.text(side == &branch.then ? branch.condition : loop::negation(branch.condition)),
+                  ");");
         write(*side, lanes, totals, taken);
       }
     }
@@ -96,19 +104,21 @@ std::string SweepWriter::sweep(const loop::BoxRows& source, const std::string& b
   for (const loop::Sweep::Sum& sum : source.sweep->sums) {
     const std::string& variable = locals_.variable(sum.variable);
     const Total& total = totals[sum.variable] = {locals_.fresh(variable + "_total"), sum.term};
-    out_.line(sum.term ? concat("SweptSum<", cpp_kind(sum.term->kind), "> ") : "SweptCount ", total.name, ";");
+    out_.line(sum.term ? concat("SweptSum<", cpp_kind(sum.term->kind), "> ") : "SweptCount ", total.name,
+              ";");
     if (sum.term) is_exact.push_back(concat(variable, " == 0 && ", total.name, ".is_exact(", entries, ")"));
   }
-  out_.open(is_exact.empty() ? "" : concat("const std::size_t ", entries, " = "), "sweep_box<", source.low.size(),
-            ">(", name, ", ", box, ", [&](std::size_t ", entry, ", L::Mask live) HWY_ATTR TIDEPOOL_ALWAYS_INLINE");
+  out_.open(is_exact.empty() ? "" : concat("const std::size_t ", entries, " = "), "sweep_box<",
+            source.low.size(), ">(", name, ", ", box, ", [&](std::size_t ", entry,
+            ", L::Mask live) HWY_ATTR TIDEPOOL_ALWAYS_INLINE");
   LaneWriter lanes(*this, {}, swept_rows(source, entry));
   write(source.sweep->body, lanes, totals, "live");
   out_.close(");");
   out_.line(done, " = ", is_exact.empty() ? "true" : join_text(is_exact, " && "), ";");
   out_.open("if (", done, ")");
   for (const auto& [variable, total] : totals) {
-    out_.line(locals_.variable(variable), " += static_cast<", cpp_kind(locals_.program().variables[variable].kind),
-              ">(", total.name, ".total());");
+    out_.line(locals_.variable(variable), " += static_cast<",
+              cpp_kind(locals_.program().variables[variable].kind), ">(", total.name, ".total());");
   }
   out_.close();
   out_.close();

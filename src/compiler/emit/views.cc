@@ -12,8 +12,8 @@ std::string step_function(const loop::View& view, std::size_t step, std::string_
   return concat("view_", view.code.table, "_", step, "_", part);
 }
 
-void write_function_shape(CodeWriter& out, const loop::View& view, std::size_t step,
-                          std::string_view part, const detail::ViewFunction& function) {
+void write_function_shape(CodeWriter& out, const loop::View& view, std::size_t step, std::string_view part,
+                          const detail::ViewFunction& function) {
   for (const detail::ViewFunction::Argument& argument : function.arguments)
     out.line("step.", part, ".arguments.push_back(",
              numbers({argument.side, argument.column, argument.offset}), ");");
@@ -58,8 +58,7 @@ void write_view_step(CodeWriter& out, const loop::View& view, std::size_t positi
 
 }  // namespace
 
-void write_view_functions(CodeWriter& out, const loop::View& view,
-                          CellNames& cells) {
+void write_view_functions(CodeWriter& out, const loop::View& view, CellNames& cells) {
   for (std::size_t step = 0; step < view.functions.size(); ++step) {
     const auto write = [&](const loop::Program& program, std::string_view part) {
       write_function(out, program, {step_function(view, step, part), "", "RecordBytes"}, cells);

@@ -113,7 +113,9 @@ Step StepCompiler::compile(const loop::Find& node) {
     };
   };
   if (node.by == loop::Find::By::worst) {
-    return finder([&row](Machine& machine) { return RowRef{machine.workspace->buffer<detail::BestRows>(row.source).worst()}; });
+    return finder([&row](Machine& machine) {
+      return RowRef{machine.workspace->buffer<detail::BestRows>(row.source).worst()};
+    });
   }
   const Term& key = terms_.compile(node.key);
   if (node.by == loop::Find::By::position) {
@@ -123,7 +125,8 @@ Step StepCompiler::compile(const loop::Find& node) {
   }
   if (row.of == Of::shadow) {
     return finder([&row, &key](Machine& machine) {
-      return RowRef{machine.workspace->buffer<detail::RowsById>(row.source).row_for(key(machine).as<std::uint32_t>())};
+      return RowRef{
+          machine.workspace->buffer<detail::RowsById>(row.source).row_for(key(machine).as<std::uint32_t>())};
     });
   }
   const TableInfo& table = catalog_.tables[row.source];

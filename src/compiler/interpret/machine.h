@@ -20,7 +20,8 @@
 namespace tidepool::interpret {
 
 /// A buffer that is a list of rows, whatever else it is.
-inline detail::RowList& list_of(const detail::Workspace& workspace, loop::Buffer::Use use, loop::BufferId id) {
+inline detail::RowList& list_of(const detail::Workspace& workspace, loop::Buffer::Use use,
+                                loop::BufferId id) {
   if (use == loop::Buffer::Use::hash_table) return workspace.buffer<detail::RowHashTable>(id);
   if (use == loop::Buffer::Use::best_rows) return workspace.buffer<detail::BestRows>(id);
   return workspace.buffer<detail::RowList>(id);

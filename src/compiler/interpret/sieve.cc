@@ -70,7 +70,8 @@ class Sieve::Reader {
  public:
   Reader(TermCompiler& terms, const std::vector<loop::RowId>& rows, const loop::Filters& filters)
       : terms_(terms), rows_(rows) {
-    for (const loop::Declare& declaration : filters.declarations) values_[declaration.variable] = declaration.value;
+    for (const loop::Declare& declaration : filters.declarations)
+      values_[declaration.variable] = declaration.value;
   }
 
   void split(const Expr& written, std::vector<Test>& tests, std::vector<Expr>& untested) {

@@ -148,7 +148,9 @@ Step StepCompiler::compile(const loop::Reset& node) {
     switch (use) {
       case Use::list: space.buffer<detail::RowList>(node.buffer).reset(size); break;
       case Use::hash_table: space.buffer<detail::RowHashTable>(node.buffer).reset(size); break;
-      case Use::best_rows: space.buffer<detail::BestRows>(node.buffer).reset(size, (*keep)(machine).as<std::int64_t>()); break;
+      case Use::best_rows:
+        space.buffer<detail::BestRows>(node.buffer).reset(size, (*keep)(machine).as<std::int64_t>());
+        break;
       case Use::integer_set: space.buffer<detail::IntegerSet>(node.buffer).reset(); break;
       case Use::rows_by_id: space.buffer<detail::RowsById>(node.buffer).reset(size); break;
     }
@@ -158,18 +160,24 @@ Step StepCompiler::compile(const loop::Reset& node) {
 }
 
 Step StepCompiler::compile(const loop::Append& node) {
-  return [&node, id = program_.rows[node.row].source, use = program_.buffers[program_.rows[node.row].source].use,
+  return [&node, id = program_.rows[node.row].source,
+          use = program_.buffers[program_.rows[node.row].source].use,
           key = node.key ? &terms_.compile(node.key) : nullptr](Machine& machine) {
     const detail::Workspace& space = *machine.workspace;
     switch (node.as) {
       case loop::Append::As::plain: return place_row(machine, node.row, list_of(space, use, id).append());
-      case loop::Append::As::hashed: return place_row(machine, node.row, space.buffer<detail::RowHashTable>(id).append((*key)(machine).bits));
-      case loop::Append::As::candidate: return place_row(machine, node.row, space.buffer<detail::BestRows>(id).candidate());
+      case loop::Append::As::hashed:
+        return place_row(machine, node.row,
+                         space.buffer<detail::RowHashTable>(id).append((*key)(machine).bits));
+      case loop::Append::As::candidate:
+        return place_row(machine, node.row, space.buffer<detail::BestRows>(id).candidate());
       case loop::Append::As::member:
-        return place_row(machine, node.row, space.buffer<detail::IntegerSet>(id).add_member((*key)(machine).as<std::int64_t>()));
+        return place_row(machine, node.row,
+                         space.buffer<detail::IntegerSet>(id).add_member((*key)(machine).as<std::int64_t>()));
       case loop::Append::As::shadow: break;
     }
-    return place_row(machine, node.row, space.buffer<detail::RowsById>(id).append_for((*key)(machine).as<std::uint32_t>()));
+    return place_row(machine, node.row,
+                     space.buffer<detail::RowsById>(id).append_for((*key)(machine).as<std::uint32_t>()));
   };
 }
 
@@ -215,11 +223,12 @@ Step StepCompiler::compile(const loop::Sort& node) {
 Step StepCompiler::compile(const loop::Admit& node) {
   return [&node, id = program_.rows[node.first].source,
           &before = terms_.compile(node.before)](Machine& machine) {
-    machine.workspace->buffer<detail::BestRows>(id).admit<std::byte>([&](std::byte* first, std::byte* second) {
-      machine.rows[node.first].block = first;
-      machine.rows[node.second].block = second;
-      return before(machine).as<bool>();
-    });
+    machine.workspace->buffer<detail::BestRows>(id).admit<std::byte>(
+        [&](std::byte* first, std::byte* second) {
+          machine.rows[node.first].block = first;
+          machine.rows[node.second].block = second;
+          return before(machine).as<bool>();
+        });
     return kNext;
   };
 }

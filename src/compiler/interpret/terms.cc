@@ -69,7 +69,8 @@ Term::Function table_size(const Catalog& catalog, const loop::Row& row) {
 
 template <class T>
 Slot test_member(const Term& term, Machine& machine) {
-  return Slot::of(machine.workspace->buffer<detail::IntegerSet>(term.number).has_member((*term.operands[0])(machine).as<T>()));
+  return Slot::of(machine.workspace->buffer<detail::IntegerSet>(term.number)
+                      .has_member((*term.operands[0])(machine).as<T>()));
 }
 
 bool holds(const Term& term, std::size_t operand, Machine& machine) {

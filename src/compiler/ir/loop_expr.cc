@@ -26,7 +26,7 @@ Expr narrowed(const Expr& value, const Expr& other) {
     const bool was_widened =
         wide->op == Op::convert && size_of(wide->kind) == 8 && widens(wide->operands[0]->kind, wide->kind);
     return was_widened && fits_int32(wide->operands[0]->kind) ? convert(wide->operands[0], Kind::int32)
-                                                                 : nullptr;
+                                                              : nullptr;
   };
   if (!is_constant(value)) return source_of(value);
   const bool fits = source_of(other) &&
@@ -55,7 +55,10 @@ Kind kind_of(const Type& type) {
 }
 
 Type type_of(Kind kind) {
-  constexpr std::array kPlainest = {TypeKind::boolean, TypeKind::int8, TypeKind::uint8, TypeKind::int16, TypeKind::uint16, TypeKind::int32, TypeKind::uint32, TypeKind::int64, TypeKind::uint64, TypeKind::float32, TypeKind::float64, TypeKind::string};
+  constexpr std::array kPlainest = {TypeKind::boolean, TypeKind::int8,    TypeKind::uint8,
+                                    TypeKind::int16,   TypeKind::uint16,  TypeKind::int32,
+                                    TypeKind::uint32,  TypeKind::int64,   TypeKind::uint64,
+                                    TypeKind::float32, TypeKind::float64, TypeKind::string};
   return {.kind = kPlainest[static_cast<std::size_t>(kind)]};
 }
 

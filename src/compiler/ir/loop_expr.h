@@ -36,7 +36,9 @@ Kind kind_of(const Type& type);
 Type type_of(Kind kind);
 std::uint32_t size_of(Kind kind);
 constexpr bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-constexpr bool is_integer(Kind kind) { return kind != Kind::boolean && kind != Kind::text && !is_float(kind); }
+constexpr bool is_integer(Kind kind) {
+  return kind != Kind::boolean && kind != Kind::text && !is_float(kind);
+}
 /// Whether it is an integer with a sign.
 constexpr bool is_signed(Kind kind) {
   return kind == Kind::int8 || kind == Kind::int16 || kind == Kind::int32 || kind == Kind::int64;
@@ -154,7 +156,9 @@ struct Cell {
 };
 
 /// Of two cells of one row, ignoring `extra`.
-inline bool is_same_cell(const Cell& a, const Cell& b) { return a.column == b.column && a.offset == b.offset; }
+inline bool is_same_cell(const Cell& a, const Cell& b) {
+  return a.column == b.column && a.offset == b.offset;
+}
 
 struct Node {
   Op op = Op::constant;

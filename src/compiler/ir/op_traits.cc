@@ -7,7 +7,9 @@
 namespace tidepool::loop {
 namespace {
 
-bool is_among(Op op, std::initializer_list<Op> ops) { return std::find(ops.begin(), ops.end(), op) != ops.end(); }
+bool is_among(Op op, std::initializer_list<Op> ops) {
+  return std::find(ops.begin(), ops.end(), op) != ops.end();
+}
 
 }  // namespace
 
@@ -49,10 +51,11 @@ bool has_vector_form(const Node& node) {
     case Op::remainder: return node.kind == Kind::int32;
     default:
       return is_lazy(node.op) || is_costly(node.op) || opposite_ordering(node.op) ||
-             is_among(node.op, {Op::logical_not, Op::add, Op::subtract, Op::negate, Op::bit_and, Op::bit_or,
-                                Op::bit_xor, Op::bit_not, Op::shift_left, Op::shift_right, Op::equal,
-                                Op::not_equal, Op::lesser, Op::greater_of, Op::absolute, Op::floor, Op::ceil,
-                                Op::round, Op::sqrt, Op::next_random, Op::random_float});
+             is_among(node.op, {Op::logical_not, Op::add,       Op::subtract, Op::negate,     Op::bit_and,
+                                Op::bit_or,      Op::bit_xor,   Op::bit_not,  Op::shift_left, Op::shift_right,
+                                Op::equal,       Op::not_equal, Op::lesser,   Op::greater_of, Op::absolute,
+                                Op::floor,       Op::ceil,      Op::round,    Op::sqrt,       Op::next_random,
+                                Op::random_float});
   }
 }
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "tidepool/detail/concat.h"
 #include "src/base/strings.h"
+#include "tidepool/detail/concat.h"
 
 namespace tidepool::loop {
 namespace {
@@ -18,7 +18,8 @@ std::string comma_list(const Items& items, Spell spell) {
 
 class BlockText {
  public:
-  BlockText(ExprText& names, std::size_t indent) : names_(names), program_(names.program()), indent_(indent) {}
+  BlockText(ExprText& names, std::size_t indent)
+      : names_(names), program_(names.program()), indent_(indent) {}
 
   std::string text(const Block& block) && {
     print(block);
@@ -40,13 +41,16 @@ class BlockText {
     indented([&] { print(block); });
   }
   void print(const Block& block) {
-    for (const Statement& statement : block) std::visit([this](const auto& node) { this->print(node); }, statement.node);
+    for (const Statement& statement : block)
+      std::visit([this](const auto& node) { this->print(node); }, statement.node);
   }
 
   const TableInfo& table(TableIndex index) const { return names_.catalog().tables[index]; }
   const TableInfo& table_of(RowId row) const { return table(program_.rows[row].source); }
   std::string declared(RowId row) { return concat(names_.row(row), " in ", names_.source(row)); }
-  std::string labelled(std::string_view label, const Expr& expr) { return expr ? concat(label, names_.text(expr)) : ""; }
+  std::string labelled(std::string_view label, const Expr& expr) {
+    return expr ? concat(label, names_.text(expr)) : "";
+  }
 
   template <class Columns>
   std::string fields(const Columns& columns, const std::vector<Field>& values) {
@@ -60,17 +64,20 @@ class BlockText {
 
   void print(const Declare& node) {
     const Variable& variable = program_.variables[node.variable];
-    line(variable.is_mutable ? "var " : "let ", names_.variable(node.variable), ": ", name_of(variable.kind), " = ",
-         names_.text(node.value));
+    line(variable.is_mutable ? "var " : "let ", names_.variable(node.variable), ": ", name_of(variable.kind),
+         " = ", names_.text(node.value));
   }
   void print(const Assign& node) { line(names_.variable(node.variable), " = ", names_.text(node.value)); }
   void print(const MakeText& node) {
     constexpr std::array kFunctions = {"concatenate", "lower", "upper"};
-    line("let ", names_.variable(node.variable), ": text = ", kFunctions[static_cast<std::size_t>(node.function)], "(",
-         names_.list(node.operands), ")");
+    line("let ", names_.variable(node.variable),
+         ": text = ", kFunctions[static_cast<std::size_t>(node.function)], "(", names_.list(node.operands),
+         ")");
   }
   void print(const ReleaseText& /*node*/) { line("release text"); }
-  void print(const Store& node) { line("store ", names_.cell(node.row, node.cell), " = ", names_.text(node.value)); }
+  void print(const Store& node) {
+    line("store ", names_.cell(node.row, node.cell), " = ", names_.text(node.value));
+  }
 
   void print(const If& node) {
     line("if ", names_.text(node.condition), node.is_vector_filter ? "  [vector filter]" : "",
@@ -99,14 +106,16 @@ class BlockText {
 
   std::string hints(RowId row, const std::vector<Hint>& tests) {
     const auto spell = [&](const Hint& hint) {
-      return concat(name_of(hint.comparison), "(", table_of(row).columns[hint.column].name, ", ", names_.text(hint.value), ")");
+      return concat(name_of(hint.comparison), "(", table_of(row).columns[hint.column].name, ", ",
+                    names_.text(hint.value), ")");
     };
     return tests.empty() ? "" : concat("  [hints: ", comma_list(tests, spell), "]");
   }
   std::string head(const Chunks& source) {
     const std::string rows = comma_list(source.rows, [&](RowId row) { return declared(row); });
-    return concat(rows, labelled(" where ", source.mark), source.in_runs ? "  [one by one]" : "",
-                  source.cell_order ? concat("  [in the cell order of ", names_.row(*source.cell_order), "]") : "");
+    return concat(
+        rows, labelled(" where ", source.mark), source.in_runs ? "  [one by one]" : "",
+        source.cell_order ? concat("  [in the cell order of ", names_.row(*source.cell_order), "]") : "");
   }
   std::string head(const AllRows& source) {
     const std::string row = declared(source.row);
@@ -115,10 +124,13 @@ class BlockText {
   std::string head(const Counter& source) {
     return concat(names_.variable(source.variable), " below ", names_.text(source.count));
   }
-  std::string head(const HashedRows& source) { return concat(declared(source.row), " with hash ", names_.text(source.hash)); }
+  std::string head(const HashedRows& source) {
+    return concat(declared(source.row), " with hash ", names_.text(source.hash));
+  }
   std::string head(const BoxRows& source) {
-    std::string text = concat(declared(source.row), source.is_frozen ? " by the frozen grid " : " by the grid ",
-                              table_of(source.row).grids[source.grid].name);
+    std::string text =
+        concat(declared(source.row), source.is_frozen ? " by the frozen grid " : " by the grid ",
+               table_of(source.row).grids[source.grid].name);
     text += concat(" from (", names_.list(source.low), ")");
     return concat(text, " to (", names_.list(source.high), ")", source.in_id_order ? "" : " in any order");
   }
@@ -131,21 +143,26 @@ class BlockText {
   }
 
   void print(const Loop& node) {
-    line(node.drives ? "drive " : "for ", std::visit([this](const auto& source) { return this->head(source); }, node.source));
+    line(node.drives ? "drive " : "for ",
+         std::visit([this](const auto& source) { return this->head(source); }, node.source));
     indented([&] { loop_notes(node); });
     inner(node.body);
   }
 
   void loop_notes(const Loop& node) {
     if (node.vectors) print(*node.vectors);
-    if (node.not_vectorised) line("[not all on vectors: ", describe(names_.catalog(), *node.not_vectorised), "]");
+    if (node.not_vectorised)
+      line("[not all on vectors: ", describe(names_.catalog(), *node.not_vectorised), "]");
     if (const Sweep* sweep = sweep_of(node)) print(*sweep);
   }
 
   void print(const Vectors& vectors) {
-    const auto spell = [&](const Reduction& step) { return concat(names_.variable(step.variable), " by ", name_of(step.op)); };
-    line(vectors.form == Vectors::Form::whole ? "[all on vectors of " : "[filters on vectors of ", vectors.lane_bytes,
-         "-byte lanes", vectors.reductions.empty() ? "" : ", reducing " + comma_list(vectors.reductions, spell), "]");
+    const auto spell = [&](const Reduction& step) {
+      return concat(names_.variable(step.variable), " by ", name_of(step.op));
+    };
+    line(vectors.form == Vectors::Form::whole ? "[all on vectors of " : "[filters on vectors of ",
+         vectors.lane_bytes, "-byte lanes",
+         vectors.reductions.empty() ? "" : ", reducing " + comma_list(vectors.reductions, spell), "]");
     for (const PreFilter& filter : vectors.pre_filters) {
       line("[pre-filter]");
       indented([&] { print(filter); });
@@ -154,7 +171,8 @@ class BlockText {
 
   void print(const PreFilter& filter) {
     for (const PreFilter::Gather& gather : filter.gathers) {
-      const std::string cells = comma_list(gather.cells, [&](const Cell& cell) { return names_.cell(gather.row, cell); });
+      const std::string cells =
+          comma_list(gather.cells, [&](const Cell& cell) { return names_.cell(gather.row, cell); });
       line("gather {", cells, "} by handle ", names_.text(gather.handle));
     }
     for (const Declare& declaration : filter.declarations) print(declaration);
@@ -163,13 +181,16 @@ class BlockText {
 
   void print(const Sweep& sweep) {
     const auto spell = [&](const Sweep::Input& input) {
-      return concat(names_.cell(input.row, input.cell), input.axis ? concat(" as axis ", *input.axis) : " copied");
+      return concat(names_.cell(input.row, input.cell),
+                    input.axis ? concat(" as axis ", *input.axis) : " copied");
     };
     line("[sweep over {", comma_list(sweep.inputs, spell), "}]");
     inner(sweep.body);
   }
 
-  void print(const SkipGroup& node) { line("skip the group of ", names_.row(node.row), " on ", node.columns, " columns"); }
+  void print(const SkipGroup& node) {
+    line("skip the group of ", names_.row(node.row), " on ", node.columns, " columns");
+  }
   void print(const Reset& node) {
     line("reset ", names_.buffer(node.buffer), labelled(" to keep ", node.keep),
          node.places != 0 ? concat(" with ", node.places, " places") : "");
@@ -186,7 +207,8 @@ class BlockText {
   }
   void print(const Sort& node) {
     const auto spell = [&](const Sort::Key& key) {
-      return concat(key.descending ? "-" : "", program_.buffers[node.buffer].fields[key.field].name, "#", key.field);
+      return concat(key.descending ? "-" : "", program_.buffers[node.buffer].fields[key.field].name, "#",
+                    key.field);
     };
     line("sort ", names_.buffer(node.buffer), " by ", comma_list(node.keys, spell));
   }
@@ -199,22 +221,28 @@ class BlockText {
   void print(const Touch& node) {
     const auto name = [&](TableIndex driver) { return table(driver).name; };
     line(node.marks ? "mark as changed " : "tell the grids of ",
-         node.row ? names_.row(*node.row) : concat("each ", name(node.table), " that has ", comma_list(node.drivers, name)));
+         node.row ? names_.row(*node.row)
+                  : concat("each ", name(node.table), " that has ", comma_list(node.drivers, name)));
   }
   void print(const WatchDisabled& node) { line("watch the disabled rows of ", table(node.table).name); }
 
   void print(const Effect& node) {
-    constexpr std::array kActions = {"send",   "insert",  "upsert",   "merge",       "delete",      "delete the entity of",
-                                     "enable", "disable", "save new", "save insert", "save update", "save erase"};
+    constexpr std::array kActions = {
+        "send",   "insert",  "upsert",   "merge",       "delete",      "delete the entity of",
+        "enable", "disable", "save new", "save insert", "save update", "save erase"};
     std::string text = node.result ? concat("let ", names_.variable(*node.result), " = ") : "";
-    text += concat(kActions[static_cast<std::size_t>(node.action)], " ", table(node.table).name, labelled(" for ", node.target));
+    text += concat(kActions[static_cast<std::size_t>(node.action)], " ", table(node.table).name,
+                   labelled(" for ", node.target));
     if (node.action == Effect::Action::save_update) text += " " + names_.row(node.row);
     if (!node.fields.empty()) text += " " + fields(table(node.table).columns, node.fields);
     if (node.action == Effect::Action::merge)
-      text += concat(" or run merge ", node.merge, " ", fields(program_.merges[node.merge].arguments.columns, node.captures));
+      text += concat(" or run merge ", node.merge, " ",
+                     fields(program_.merges[node.merge].arguments.columns, node.captures));
     line(text, labelled(" in the scene of ", node.origin));
   }
-  void print(const Call& node) { line("call command ", node.command, " ", fields(node.arguments.columns, node.fields)); }
+  void print(const Call& node) {
+    line("call command ", node.command, " ", fields(node.arguments.columns, node.fields));
+  }
   void print(const Yield& node) { line("yield ", fields(program_.outputs.columns, node.fields)); }
   void print(const Mark& node) {
     constexpr std::array kEvents = {"start", "row", "resume", "end"};
@@ -229,9 +257,12 @@ class BlockText {
 
 std::string sharing_notes(const Catalog& catalog, const Program& system) {
   constexpr std::array kThreads = {"on the owner's thread", "on one worker", "in slices on many workers"};
-  const auto why = [&](const std::optional<Refusal>& refusal) { return refusal ? ": " + describe(catalog, *refusal) : ""; };
-  return concat("  [", kThreads[static_cast<std::size_t>(system.sharing.threads)], why(system.not_sliced), "]\n  [",
-                system.sharing.may_fuse ? "may be fused" : "never fused", why(system.not_fused), "]\n");
+  const auto why = [&](const std::optional<Refusal>& refusal) {
+    return refusal ? ": " + describe(catalog, *refusal) : "";
+  };
+  return concat("  [", kThreads[static_cast<std::size_t>(system.sharing.threads)], why(system.not_sliced),
+                "]\n  [", system.sharing.may_fuse ? "may be fused" : "never fused", why(system.not_fused),
+                "]\n");
 }
 
 }  // namespace
@@ -248,7 +279,8 @@ std::string to_text(const Catalog& catalog, const Program& program) {
   ExprText names(catalog, program);
   std::string text = concat(kRoles[static_cast<std::size_t>(program.role)], " ", program.name, "(",
                             comma_list(program.arguments.columns, column), ")");
-  if (!program.outputs.columns.empty()) text += concat(" -> {", comma_list(program.outputs.columns, column), "}");
+  if (!program.outputs.columns.empty())
+    text += concat(" -> {", comma_list(program.outputs.columns, column), "}");
   text += "\n";
   if (program.role == Program::Role::system) text += sharing_notes(catalog, program);
   for (BufferId id = 0; id < program.buffers.size(); ++id) {

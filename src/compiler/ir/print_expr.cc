@@ -2,10 +2,10 @@
 #include <absl/strings/escaping.h>
 #include <array>
 
+#include "src/base/strings.h"
 #include "src/compiler/ir/print.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
-#include "src/base/strings.h"
 
 namespace tidepool::loop {
 namespace {
@@ -38,7 +38,8 @@ std::string constant_text(const Node& node) {
     case Kind::text: return quoted_text(node.text);
     case Kind::float32: return format_float(static_cast<float>(node.real));
     case Kind::float64: return format_float(node.real);
-    default: return is_signed(node.kind) ? concat(static_cast<std::int64_t>(node.number)) : concat(node.number);
+    default:
+      return is_signed(node.kind) ? concat(static_cast<std::int64_t>(node.number)) : concat(node.number);
   }
 }
 
@@ -73,7 +74,8 @@ std::string ExprText::path(const Cell& part) {
 std::string ExprText::cell(RowId id, const Cell& part) {
   const Row& info = program_.rows[id];
   switch (info.of) {
-    case Row::Of::table: return concat(row(id), ".", catalog_.tables[info.source].columns[part.column].name, path(part));
+    case Row::Of::table:
+      return concat(row(id), ".", catalog_.tables[info.source].columns[part.column].name, path(part));
     case Row::Of::buffer:
       return concat(row(id), ".", program_.buffers[info.source].fields[part.column].name, "#", part.column);
     case Row::Of::shadow: return row(id) + path(part);

@@ -42,7 +42,8 @@ std::string describe(const Catalog& catalog, const Refusal& refusal) {
     case Reason::adds_to_singleton: return "it adds to a singleton";
     case Reason::carries_value: return "it carries a value from row to row";
     case Reason::reads_earlier_store: return "a row reads what an earlier one stored";
-    case Reason::reads_parent: return "it reads its parent's row, in one pass while parents have the lower ids";
+    case Reason::reads_parent:
+      return "it reads its parent's row, in one pass while parents have the lower ids";
     case Reason::guarded_store: return around_column("the engine must see each store to ");
     case Reason::shared_store: return around_column("two rows may store to the same ");
     case Reason::store_is_no_sum: return around_column("it stores to ", ", and not as an integer sum");

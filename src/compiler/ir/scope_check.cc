@@ -26,16 +26,19 @@ ScopeCheck::ScopeCheck(const Catalog& catalog, const Program& program)
     const Row& row = program.rows[id];
     const bool is_of_table = row.of == Row::Of::table;
     if (is_of_table ? !use_table(row.source)
-                    : !require(row.of == Row::Of::arguments || row.source < program.buffers.size(), "a row is of no buffer"))
+                    : !require(row.of == Row::Of::arguments || row.source < program.buffers.size(),
+                               "a row is of no buffer"))
       return;
     in_scope_[program.variables.size() + id] =
-        row.of == Row::Of::arguments || (is_of_table && catalog.tables[row.source].kind == TableKind::singleton) ||
+        row.of == Row::Of::arguments ||
+        (is_of_table && catalog.tables[row.source].kind == TableKind::singleton) ||
         (id == 0 && program.role == Program::Role::merge);
   }
 }
 
 bool ScopeCheck::require(bool holds, std::string_view rule, std::string_view subject) {
-  if (!holds && broken_rule_.empty()) broken_rule_ = detail::concat(rule, subject.empty() ? "" : ": ", subject);
+  if (!holds && broken_rule_.empty())
+    broken_rule_ = detail::concat(rule, subject.empty() ? "" : ": ", subject);
   return holds;
 }
 
@@ -72,7 +75,9 @@ bool ScopeCheck::use_row(RowId id) {
          require(in_scope_[program_.variables.size() + id], "a row is out of scope", program_.rows[id].name);
 }
 
-bool ScopeCheck::use_table(TableIndex index) { return require(index < catalog_.tables.size(), "there is no such table"); }
+bool ScopeCheck::use_table(TableIndex index) {
+  return require(index < catalog_.tables.size(), "there is no such table");
+}
 
 bool ScopeCheck::use_buffer(BufferId id, std::initializer_list<Buffer::Use> uses) {
   return require(id < program_.buffers.size(), "there is no such buffer") &&
@@ -83,7 +88,9 @@ bool ScopeCheck::use_buffer(BufferId id, std::initializer_list<Buffer::Use> uses
 bool ScopeCheck::check_cell(RowId id, const Cell& cell) {
   if (!use_row(id) || (cell.extra && !check(cell.extra, Kind::int64))) return false;
   const Row& row = program_.rows[id];
-  const auto has = [&](const auto& columns) { return require(cell.column < columns.size(), "a row has no such column", row.name); };
+  const auto has = [&](const auto& columns) {
+    return require(cell.column < columns.size(), "a row has no such column", row.name);
+  };
   switch (row.of) {
     case Row::Of::table: return has(catalog_.tables[row.source].columns);
     case Row::Of::arguments: return has(program_.arguments.columns);
@@ -91,7 +98,8 @@ bool ScopeCheck::check_cell(RowId id, const Cell& cell) {
     case Row::Of::buffer: break;
   }
   const std::vector<Variable>& fields = program_.buffers[row.source].fields;
-  return has(fields) && require(fields[cell.column].kind == kind_of(cell.type), "a field is of another kind", row.name);
+  return has(fields) &&
+         require(fields[cell.column].kind == kind_of(cell.type), "a field is of another kind", row.name);
 }
 
 bool ScopeCheck::check(const Expr& expr, Kind kind) {
@@ -100,7 +108,8 @@ bool ScopeCheck::check(const Expr& expr, Kind kind) {
 
 bool ScopeCheck::check(const Expr& expr) {
   if (!require(expr != nullptr, "an expression is missing") ||
-      !require(expr->operands.size() == operand_count(expr->op), "an operation has the wrong number of operands"))
+      !require(expr->operands.size() == operand_count(expr->op),
+               "an operation has the wrong number of operands"))
     return false;
   const auto is_sound = [this](const Expr& operand) { return check(operand); };
   if (expr->operands.empty()) return check_leaf(*expr);
@@ -116,7 +125,8 @@ bool ScopeCheck::check_leaf(const Node& node) {
     case Op::found: return use_row(number) && is(Kind::boolean);
     case Op::row_id: return use_row(number);
     case Op::row_handle: return use_row(number) && is(Kind::uint64);
-    case Op::table_size: return require(number < program_.rows.size(), "there is no such row") && is(Kind::int64);
+    case Op::table_size:
+      return require(number < program_.rows.size(), "there is no such row") && is(Kind::int64);
     case Op::view_failed:
     case Op::parents_first: return use_table(number) && is(Kind::boolean);
     case Op::frame: return require(is_scheduled(program_), "the frame's time is read outside a frame");
@@ -128,17 +138,22 @@ bool ScopeCheck::check_operation(const Node& node) {
   const auto number = static_cast<std::uint32_t>(node.number);
   const Kind first = node.operands[0]->kind;
   const Kind last = node.operands.back()->kind;
-  const auto fits = [&](bool holds) { return require(holds, "an operation has operands of the wrong kinds"); };
+  const auto fits = [&](bool holds) {
+    return require(holds, "an operation has operands of the wrong kinds");
+  };
   switch (node.op) {
     case Op::changed:
     case Op::added: return use_table(number) && fits(first == Kind::uint64);
     case Op::convert: return fits(first != Kind::text && node.kind != Kind::text);
     case Op::is_member:
-      return use_buffer(number, {Buffer::Use::integer_set}) && fits(first == Kind::int32 || first == Kind::int64);
-    case Op::select: return fits(first == Kind::boolean && node.operands[1]->kind == node.kind && last == node.kind);
+      return use_buffer(number, {Buffer::Use::integer_set}) &&
+             fits(first == Kind::int32 || first == Kind::int64);
+    case Op::select:
+      return fits(first == Kind::boolean && node.operands[1]->kind == node.kind && last == node.kind);
     case Op::logical_and:
     case Op::logical_or:
-    case Op::logical_not: return fits(first == Kind::boolean && last == Kind::boolean && node.kind == Kind::boolean);
+    case Op::logical_not:
+      return fits(first == Kind::boolean && last == Kind::boolean && node.kind == Kind::boolean);
     default: break;
   }
   const OperandKinds kinds = operand_kinds(node.op);

@@ -19,7 +19,9 @@ bool each_passes(const Items& items, Test test) {
 template <class... Allowed>
 bool has_only(const Block& block) {
   bool only = true;
-  for_each_statement(block, [&](const Statement& statement) { only &= (std::holds_alternative<Allowed>(statement.node) || ...); });
+  for_each_statement(block, [&](const Statement& statement) {
+    only &= (std::holds_alternative<Allowed>(statement.node) || ...);
+  });
   return only;
 }
 
@@ -31,7 +33,8 @@ class Verifier {
 
   Status run() && {
     if (scope_.broken_rule().empty() && check(program_.body) && check_sharing()) return {};
-    return {Code::compile, detail::concat("in the loop program of `", program_.name, "`, ", scope_.broken_rule())};
+    return {Code::compile,
+            detail::concat("in the loop program of `", program_.name, "`, ", scope_.broken_rule())};
   }
 
  private:
@@ -69,17 +72,25 @@ class Verifier {
   const TableInfo* table_of(RowId row) const {
     return program_.rows[row].of == Row::Of::table ? &catalog_.tables[program_.rows[row].source] : nullptr;
   }
-  bool is_of(RowId row, TableKind kind) const { return table_of(row) != nullptr && table_of(row)->kind == kind; }
+  bool is_of(RowId row, TableKind kind) const {
+    return table_of(row) != nullptr && table_of(row)->kind == kind;
+  }
   bool declare_in_buffer(RowId row, std::initializer_list<Use> uses) {
-    return scope_.declare_row(row) && require(table_of(row) == nullptr, "a table's row is used as a buffer's") &&
+    return scope_.declare_row(row) &&
+           require(table_of(row) == nullptr, "a table's row is used as a buffer's") &&
            scope_.use_buffer(program_.rows[row].source, uses);
   }
-  bool declare_in_list(RowId row) { return declare_in_buffer(row, {Use::list, Use::hash_table, Use::best_rows}); }
+  bool declare_in_list(RowId row) {
+    return declare_in_buffer(row, {Use::list, Use::hash_table, Use::best_rows});
+  }
   bool declare_in_table(RowId row) {
-    return scope_.declare_row(row) && require(table_of(row) != nullptr, "a buffer's row is used as a table's");
+    return scope_.declare_row(row) &&
+           require(table_of(row) != nullptr, "a buffer's row is used as a table's");
   }
 
-  bool check(const Declare& node) { return scope_.check(node.value) && scope_.declare_variable(node.variable, node.value->kind); }
+  bool check(const Declare& node) {
+    return scope_.check(node.value) && scope_.declare_variable(node.variable, node.value->kind);
+  }
   bool check(const Assign& node) {
     return scope_.use_variable(node.variable) &&
            require(program_.variables[node.variable].is_mutable, "a constant variable is assigned") &&
@@ -89,11 +100,14 @@ class Verifier {
     return require(node.operands.size() == 2 && program_.makes_text, "text is made wrongly") &&
            all(node.operands, Kind::text) && scope_.declare_variable(node.variable, Kind::text);
   }
-  bool check(const ReleaseText& /*node*/) { return require(program_.makes_text, "text is released but never made"); }
+  bool check(const ReleaseText& /*node*/) {
+    return require(program_.makes_text, "text is released but never made");
+  }
   bool check(const Store& node) {
     return scope_.check_cell(node.row, node.cell) && scope_.check(node.value, kind_of(node.cell.type)) &&
-           require(!is_of(node.row, TableKind::persistent) && program_.rows[node.row].of != Row::Of::arguments,
-                   "a store is to a persistent row or an argument");
+           require(
+               !is_of(node.row, TableKind::persistent) && program_.rows[node.row].of != Row::Of::arguments,
+               "a store is to a persistent row or an argument");
   }
 
   bool check(const If& node) {
@@ -110,7 +124,8 @@ class Verifier {
   }
   bool is_open(LabelId label) const { return std::count(sections_.begin(), sections_.end(), label) != 0; }
   bool check(const Section& node) {
-    if (!require(node.label < program_.labels && !is_open(node.label), "a section's label is not its own")) return false;
+    if (!require(node.label < program_.labels && !is_open(node.label), "a section's label is not its own"))
+      return false;
     sections_.push_back(node.label);
     const bool holds = check(node.body);
     sections_.pop_back();
@@ -130,7 +145,8 @@ class Verifier {
     return scope_.check(node.key) && scope_.declare_row(node.row) &&
            require(node.key->kind == (is_of(node.row, TableKind::persistent) ? Kind::int64 : Kind::int32),
                    "an id is of the wrong kind") &&
-           (table_of(node.row) != nullptr || scope_.use_buffer(program_.rows[node.row].source, {Use::rows_by_id}));
+           (table_of(node.row) != nullptr ||
+            scope_.use_buffer(program_.rows[node.row].source, {Use::rows_by_id}));
   }
 
   bool check(const std::vector<Hint>& hints) {
@@ -138,11 +154,13 @@ class Verifier {
   }
   bool open(const Chunks& source) {
     const auto declare = [&](RowId row) {
-      return scope_.declare_row(row) && require(is_of(row, TableKind::ephemeral), "a table that has no chunks is scanned by them");
+      return scope_.declare_row(row) &&
+             require(is_of(row, TableKind::ephemeral), "a table that has no chunks is scanned by them");
     };
     return require(!source.rows.empty(), "a scan has no table") && each_passes(source.rows, declare) &&
            optional(source.mark, Kind::boolean) &&
-           require(!source.mark || source.mark->op == Op::changed || source.mark->op == Op::added, "a scan's mark is no mark") &&
+           require(!source.mark || source.mark->op == Op::changed || source.mark->op == Op::added,
+                   "a scan's mark is no mark") &&
            require(!(source.in_runs || source.cell_order) || (source.rows.size() == 1 && !source.mark),
                    "a scan in runs or in cell order has a second table or a mark");
   }
@@ -150,8 +168,10 @@ class Verifier {
     if (!require(source.row < program_.rows.size(), "there is no such row")) return false;
     if (table_of(source.row) == nullptr) return declare_in_list(source.row);
     return check(source.hints) && scope_.declare_row(source.row) &&
-           require(!is_of(source.row, TableKind::ephemeral), "an ephemeral table is scanned other than by chunks") &&
-           require(!source.descending || table_of(source.row)->residency == Residency::disk, "a table in memory is scanned backwards");
+           require(!is_of(source.row, TableKind::ephemeral),
+                   "an ephemeral table is scanned other than by chunks") &&
+           require(!source.descending || table_of(source.row)->residency == Residency::disk,
+                   "a table in memory is scanned backwards");
   }
   bool open(const Counter& source) {
     return scope_.check(source.count, Kind::int64) && scope_.declare_variable(source.variable, Kind::int32);
@@ -169,20 +189,24 @@ class Verifier {
     };
     if (!each_passes(key, is_part) || !check(source.hints) || !declare_in_table(source.row)) return false;
     const std::vector<IndexInfo>& indexes = table_of(source.row)->indexes;
-    return require(source.index < indexes.size() && source.equal.size() <= indexes[source.index].columns.size(),
-                   "a key does not fit its index");
+    return require(
+        source.index < indexes.size() && source.equal.size() <= indexes[source.index].columns.size(),
+        "a key does not fit its index");
   }
   bool open(const BoxRows& source) {
-    if (!all(source.low, Kind::float32) || !all(source.high, Kind::float32) || !declare_in_table(source.row)) return false;
+    if (!all(source.low, Kind::float32) || !all(source.high, Kind::float32) || !declare_in_table(source.row))
+      return false;
     const std::vector<GridInfo>& grids = table_of(source.row)->grids;
     return require(source.grid < grids.size() && source.low.size() == grids[source.grid].axes.size() &&
                        source.high.size() == source.low.size(),
                    "a box does not fit its grid") &&
-           scope_.use_buffer(source.ids, {Use::list}) && (!source.sweep || nested([&] { return check(*source.sweep); }));
+           scope_.use_buffer(source.ids, {Use::list}) &&
+           (!source.sweep || nested([&] { return check(*source.sweep); }));
   }
 
   bool check(const Loop& node) {
-    return require(!node.drives || program_.role == Program::Role::system, "a loop drives what is no system") &&
+    return require(!node.drives || program_.role == Program::Role::system,
+                   "a loop drives what is no system") &&
            nested([&] {
              return std::visit([this](const auto& source) { return this->open(source); }, node.source) &&
                     check(node.body) && check_filters(node) && (!node.vectors || check_vectors(node));
@@ -192,12 +216,15 @@ class Verifier {
   bool check(const Sweep& sweep) {
     const auto is_sum = [&](const Sweep::Sum& sum) {
       return scope_.use_variable(sum.variable) &&
-             require(!sum.term || sum.term->kind == Kind::float32 || sum.term->kind == Kind::int32, "a sweep's term is too wide");
+             require(!sum.term || sum.term->kind == Kind::float32 || sum.term->kind == Kind::int32,
+                     "a sweep's term is too wide");
     };
     return each_passes(sweep.shadows, [&](RowId row) { return declare_in_buffer(row, {Use::rows_by_id}); }) &&
-           each_passes(sweep.inputs, [&](const Sweep::Input& input) { return scope_.check_cell(input.row, input.cell); }) &&
+           each_passes(sweep.inputs,
+                       [&](const Sweep::Input& input) { return scope_.check_cell(input.row, input.cell); }) &&
            each_passes(sweep.sums, is_sum) &&
-           require(has_only<Declare, Assign, If>(sweep.body), "a sweep does more than sum") && check(sweep.body);
+           require(has_only<Declare, Assign, If>(sweep.body), "a sweep does more than sum") &&
+           check(sweep.body);
   }
 
   // Whether filters_of() may be asked.
@@ -205,9 +232,11 @@ class Verifier {
     for (const Block* rest = &node.body; !rest->empty();) {
       const auto* filter = std::get_if<If>(&rest->back().node);
       if (filter == nullptr || !filter->is_vector_filter) break;
-      const auto declares = [](const Statement& statement) { return std::holds_alternative<Declare>(statement.node); };
-      if (!require(node.vectors && node.vectors->form == Vectors::Form::filters && filter->otherwise.empty() &&
-                       std::all_of(rest->begin(), rest->end() - 1, declares),
+      const auto declares = [](const Statement& statement) {
+        return std::holds_alternative<Declare>(statement.node);
+      };
+      if (!require(node.vectors && node.vectors->form == Vectors::Form::filters &&
+                       filter->otherwise.empty() && std::all_of(rest->begin(), rest->end() - 1, declares),
                    "a vector filter is not a leading filter of a loop that has them"))
         return false;
       rest = &filter->then;
@@ -223,11 +252,13 @@ class Verifier {
     if (vectors.form == Vectors::Form::whole) {
       return require(has_only<Declare, Assign, If, Store>(node.body) && vectors.pre_filters.empty(),
                      "a body on vectors has a statement with no vector form") &&
-             each_passes(vectors.reductions, [&](const Reduction& step) { return scope_.use_variable(step.variable); });
+             each_passes(vectors.reductions,
+                         [&](const Reduction& step) { return scope_.use_variable(step.variable); });
     }
     const std::vector<Declare> leading = filters_of(node).declarations;
     return each_passes(leading, [&](const Declare& declaration) { return check(declaration); }) &&
-           each_passes(vectors.pre_filters, [&](const PreFilter& filter) { return nested([&] { return check(filter); }); });
+           each_passes(vectors.pre_filters,
+                       [&](const PreFilter& filter) { return nested([&] { return check(filter); }); });
   }
 
   bool check(const PreFilter& filter) {
@@ -241,19 +272,24 @@ class Verifier {
   }
 
   bool check(const SkipGroup& node) {
-    return scope_.use_row(node.row) && require(is_of(node.row, TableKind::persistent), "a group is skipped with no cursor");
+    return scope_.use_row(node.row) &&
+           require(is_of(node.row, TableKind::persistent), "a group is skipped with no cursor");
   }
   bool check(const Reset& node) {
-    if (node.keep) return scope_.check(node.keep, Kind::int64) && scope_.use_buffer(node.buffer, {Use::best_rows});
+    if (node.keep)
+      return scope_.check(node.keep, Kind::int64) && scope_.use_buffer(node.buffer, {Use::best_rows});
     if (node.places != 0) return scope_.use_buffer(node.buffer, {Use::hash_table});
     return scope_.use_buffer(node.buffer, {Use::list, Use::hash_table, Use::integer_set, Use::rows_by_id});
   }
   bool check(const Append& node) {
     switch (node.as) {
-      case Append::As::hashed: return scope_.check(node.key, Kind::uint64) && declare_in_buffer(node.row, {Use::hash_table});
+      case Append::As::hashed:
+        return scope_.check(node.key, Kind::uint64) && declare_in_buffer(node.row, {Use::hash_table});
       case Append::As::candidate: return declare_in_buffer(node.row, {Use::best_rows});
-      case Append::As::shadow: return scope_.check(node.key, Kind::int32) && declare_in_buffer(node.row, {Use::rows_by_id});
-      case Append::As::member: return scope_.check(node.key, Kind::int64) && declare_in_buffer(node.row, {Use::integer_set});
+      case Append::As::shadow:
+        return scope_.check(node.key, Kind::int32) && declare_in_buffer(node.row, {Use::rows_by_id});
+      case Append::As::member:
+        return scope_.check(node.key, Kind::int64) && declare_in_buffer(node.row, {Use::integer_set});
       case Append::As::plain: break;
     }
     return declare_in_buffer(node.row, {Use::list});
@@ -264,20 +300,23 @@ class Verifier {
            check(node.initialise);
   }
   bool check(const Sort& node) {
-    return scope_.use_buffer(node.buffer, {Use::list, Use::best_rows}) && each_passes(node.keys, [&](const Sort::Key& key) {
+    return scope_.use_buffer(node.buffer, {Use::list, Use::best_rows}) &&
+           each_passes(node.keys, [&](const Sort::Key& key) {
              const std::vector<Variable>& fields = program_.buffers[node.buffer].fields;
-             return require(key.field < fields.size() && !is_float(fields[key.field].kind), "a sort's key is a float or no field");
+             return require(key.field < fields.size() && !is_float(fields[key.field].kind),
+                            "a sort's key is a float or no field");
            });
   }
   bool check(const Admit& node) {
     return nested([&] {
-      return declare_in_buffer(node.first, {Use::best_rows}) && declare_in_buffer(node.second, {Use::best_rows}) &&
-             scope_.check(node.before, Kind::boolean);
+      return declare_in_buffer(node.first, {Use::best_rows}) &&
+             declare_in_buffer(node.second, {Use::best_rows}) && scope_.check(node.before, Kind::boolean);
     });
   }
 
   bool check(const RefreshGrid& node) {
-    return scope_.use_table(node.table) && require(node.grid < catalog_.tables[node.table].grids.size(), "there is no such grid");
+    return scope_.use_table(node.table) &&
+           require(node.grid < catalog_.tables[node.table].grids.size(), "there is no such grid");
   }
   bool check(const Touch& node) {
     return scope_.use_table(node.table) &&
@@ -293,7 +332,8 @@ class Verifier {
     const TableInfo& table = catalog_.tables[node.table];
     const bool saves = table.kind == TableKind::persistent;
     const bool merges = node.action == Effect::Action::merge;
-    return require(!saves || program_.role == Program::Role::command, "a persistent table is changed outside a command") &&
+    return require(!saves || program_.role == Program::Role::command,
+                   "a persistent table is changed outside a command") &&
            (!node.target || scope_.check(node.target)) && optional(node.origin, Kind::int32) &&
            check(node.fields, table.columns.size()) &&
            (node.action != Effect::Action::save_update || scope_.use_row(node.row)) &&

@@ -16,7 +16,9 @@ void AccessPaths::add(const planner::Scan& node, const Body& consume) {
   switch (expressions_.table_of(node.alias).kind) {
     case TableKind::singleton: return consume();
     case TableKind::ephemeral: return out_.repeat(loop::Chunks{{row}}, consume, pipelines_.is_driving());
-    default: return out_.repeat(loop::AllRows{row, hints(node.pushed), node.descending}, consume, pipelines_.is_driving());
+    default:
+      return out_.repeat(loop::AllRows{row, hints(node.pushed), node.descending}, consume,
+                         pipelines_.is_driving());
   }
 }
 
@@ -89,7 +91,8 @@ void AccessPaths::look_up_or_miss(const Plan& plan) {
   Expr found = find(lookup.alias, expressions_.value(lookup.key));
   if (!plan.filters.empty()) {
     const Expr matched = out_.mutable_variable("matched", loop::boolean(false));
-    out_.when(found, [&] { pipelines_.filter(plan.filters, [&] { out_.assign(matched, loop::boolean(true)); }); });
+    out_.when(found,
+              [&] { pipelines_.filter(plan.filters, [&] { out_.assign(matched, loop::boolean(true)); }); });
     found = matched;
   }
   if (plan.meter)
@@ -191,7 +194,7 @@ void AccessPaths::probe(const planner::IndexAccess& node, const loop::IndexRows&
 }
 
 void AccessPaths::in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows,
-                            const Body& consume) {
+                              const Body& consume) {
   const Reference id{Reference::Kind::column, alias, *expressions_.table_of(alias).id_column};
   Scratch ids(out_, "ids");
   const std::uint32_t field = ids.add_field("id", Kind::int64);
@@ -210,7 +213,7 @@ void AccessPaths::in_id_order(sql::AliasId alias, const std::function<void(const
 
 // One loop over the list, so that the consumer's code appears once.
 void AccessPaths::each_listed(const std::vector<sql::Expr>& list,
-                            const std::function<void(const Expr&)>& body) {
+                              const std::function<void(const Expr&)>& body) {
   std::vector<Expr> keys;
   std::vector<Expr> wanted;
   for (const sql::Expr& item : list) {

@@ -59,12 +59,12 @@ class DensePlace {
 }  // namespace
 
 void Aggregates::add(const sql::Aggregate& node, const planner::Plan& plan, const Needs& needs,
-                    const Body& consume) {
+                     const Body& consume) {
   aggregate(node, {}, plan.children[0], needs, consume);
 }
 
 void Aggregates::add(const planner::DenseAggregate& node, const planner::Plan& plan, const Needs& needs,
-                    const Body& consume) {
+                     const Body& consume) {
   aggregate(node.aggregate, node.spans, plan.children[0], needs, consume);
 }
 
@@ -75,7 +75,7 @@ void Aggregates::add(const planner::RowCount& node, const Body& consume) {
 }
 
 void Aggregates::aggregate(const sql::Aggregate& node, const std::vector<Span>& spans,
-                          const planner::Plan& input, const Needs& needs, const Body& consume) {
+                           const planner::Plan& input, const Needs& needs, const Body& consume) {
   Needs input_needs = with({}, node.keys);
   std::vector<Accumulator> accumulators;
   for (const sql::AggregateCall& call : node.calls) {

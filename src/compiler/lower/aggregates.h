@@ -10,7 +10,8 @@ class Aggregates : OperatorLowering {
   using OperatorLowering::OperatorLowering;
 
   void add(const sql::Aggregate& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add(const planner::DenseAggregate& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::DenseAggregate& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
   void add(const planner::RowCount& node, const Body& consume);
 
  private:

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "planner/logical/predicates.h"
-#include "tidepool/detail/overloaded.h"
 #include "src/compiler/lower/access_paths.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::lower {
 
@@ -60,8 +60,8 @@ void Lowering::clauses(std::span<const sql::Clause> list) {
     const Body rest = [&] { clauses(list.subspan(i + 1)); };
     const auto meter = plans_.clause_meters.find(&list[i]);
     const auto then_rest = [&](const std::function<void(const Body&)>& body) {
-      pipelines_.metering().around(meter != plans_.clause_meters.end() ? std::optional(meter->second) : std::nullopt,
-                         body, rest);
+      pipelines_.metering().around(
+          meter != plans_.clause_meters.end() ? std::optional(meter->second) : std::nullopt, body, rest);
     };
     more = match(
         list[i].node,

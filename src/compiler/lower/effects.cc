@@ -1,8 +1,8 @@
 // Lowers the effects that go through the runtime: events, recorded changes and writes to the save.
 #include <algorithm>
 
-#include "src/compiler/lower/clauses.h"
 #include "src/compiler/lower/access_paths.h"
+#include "src/compiler/lower/clauses.h"
 
 namespace tidepool::lower {
 namespace {
@@ -205,9 +205,8 @@ void Lowering::apply(const sql::ChangeEntity& node) {
                         : node.kind == Change::delete_entity ? Action::delete_entity
                         : node.kind == Change::enable        ? Action::enable
                                                              : Action::disable;
-  out_.add(loop::Effect{.action = action,
-                        .table = node.table,
-                        .target = expressions_.value(node.target).bare()});
+  out_.add(
+      loop::Effect{.action = action, .table = node.table, .target = expressions_.value(node.target).bare()});
 }
 
 void Lowering::apply(const sql::CallCommand& node) {

@@ -10,8 +10,7 @@ namespace tidepool::lower {
 using planner::Plan;
 using planner::Reference;
 
-void Joins::add(const planner::BitmapJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
+void Joins::add(const planner::BitmapJoin& node, const Plan& plan, const Needs& needs, const Body& consume) {
   const Reference id{Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column};
   const Scratch ids(out_, "ids");
   out_.add(loop::Reset{ids.id()});
@@ -31,8 +30,7 @@ void Joins::add(const planner::BitmapJoin& node, const Plan& plan, const Needs& 
   });
 }
 
-void Joins::add(const planner::LoopJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
+void Joins::add(const planner::LoopJoin& node, const Plan& plan, const Needs& needs, const Body& consume) {
   const Plan& inner = plan.children[1];
   Needs outer_needs = needs;
   planner::for_each_expr(inner,
@@ -50,7 +48,7 @@ void Joins::add(const planner::LoopJoin& node, const Plan& plan, const Needs& ne
 
 // Gathers the matches, or one missing row, so that the consumer's code appears once.
 void Joins::keep_misses(const Plan& inner, const Needs& needs,
-                            const std::function<void(const Body&)>& matches, const Body& consume) {
+                        const std::function<void(const Body&)>& matches, const Body& consume) {
   const planner::Names names = planner::names_provided_by(inner);
   Needs carried = needs;
   for (const sql::AliasId alias : names.aliases) carried.insert(Reference::found(alias));
@@ -85,7 +83,7 @@ JoinKey Joins::join_key(const std::vector<sql::Expr>& exprs) {
 }
 
 void Joins::hash_rows(Scratch& table, const Plan& build, const std::vector<sql::Expr>& keys,
-                          const Needs& needs) {
+                      const Needs& needs) {
   out_.add(loop::Reset{table.id()});
   pipelines_.produce(build, with(needs, keys), [&] {
     const JoinKey key = join_key(keys);
@@ -95,8 +93,7 @@ void Joins::hash_rows(Scratch& table, const Plan& build, const std::vector<sql::
   });
 }
 
-void Joins::add(const planner::HashJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
+void Joins::add(const planner::HashJoin& node, const Plan& plan, const Needs& needs, const Body& consume) {
   const Plan& build = plan.children[1];
   const Needs paired = with(needs, node.conditions);
   Scratch table(out_, "hashed");
@@ -111,11 +108,11 @@ void Joins::add(const planner::HashJoin& node, const Plan& plan, const Needs& ne
     });
   };
   pipelines_.produce(plan.children[0], with(paired, node.probe_keys),
-          [&] { node.left ? keep_misses(build, needs, matches, consume) : matches(consume); });
+                     [&] { node.left ? keep_misses(build, needs, matches, consume) : matches(consume); });
 }
 
 void Joins::add(const planner::HashedLookup& node, const planner::Plan& plan, const Needs& needs,
-                    const Body& consume) {
+                const Body& consume) {
   const planner::Plan& build = plan.children[0];
   Scratch table(out_, "hashed");
   const Expr is_built = pipelines_.prelude().variable("is_built", loop::boolean(false));
@@ -132,8 +129,7 @@ void Joins::add(const planner::HashedLookup& node, const planner::Plan& plan, co
   });
 }
 
-void Joins::add(const planner::OuterJoin& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
+void Joins::add(const planner::OuterJoin& node, const Plan& plan, const Needs& needs, const Body& consume) {
   const planner::HashJoin& join = node.join;
   const planner::Names probed = planner::names_provided_by(plan.children[0]);
   const planner::Names built = planner::names_provided_by(plan.children[1]);

@@ -18,17 +18,21 @@ class Joins : OperatorLowering {
 
   void add(const planner::LoopJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const planner::HashJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add(const planner::BitmapJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add(const planner::OuterJoin& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add(const planner::HashedLookup& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::BitmapJoin& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::OuterJoin& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::HashedLookup& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
 
   JoinKey join_key(const std::vector<sql::Expr>& exprs);
 
  private:
-  void keep_misses(const planner::Plan& inner, const Needs& needs, const std::function<void(const Body&)>& matches,
-                   const Body& consume);
+  void keep_misses(const planner::Plan& inner, const Needs& needs,
+                   const std::function<void(const Body&)>& matches, const Body& consume);
   /// Fills `table` with `needs` from each row of `build` whose key can match.
-  void hash_rows(Scratch& table, const planner::Plan& build, const std::vector<sql::Expr>& keys, const Needs& needs);
+  void hash_rows(Scratch& table, const planner::Plan& build, const std::vector<sql::Expr>& keys,
+                 const Needs& needs);
 };
 
 }  // namespace tidepool::lower

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "src/base/hierarchy.h"
+#include "src/compiler/lower/access_paths.h"
 #include "src/compiler/lower/clauses.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
-#include "src/base/hierarchy.h"
-#include "src/compiler/lower/access_paths.h"
 
 namespace tidepool::lower {
 namespace {
@@ -51,7 +51,8 @@ std::set<TableColumn> stored_columns(const Catalog& catalog, const sql::System& 
   const auto note = [&](const sql::Expr& place) {
     const TableColumn column = column_of(system.symbols, *planner::reference_of(planner::root_of(place)));
     stored.insert(column);
-    if (const std::optional<ColumnIndex> derived = detail::column_stored_with(catalog.tables[column.table], column.column))
+    if (const std::optional<ColumnIndex> derived =
+            detail::column_stored_with(catalog.tables[column.table], column.column))
       stored.insert({column.table, *derived});
   };
   planner::for_each_clause(system.clauses, [&](const sql::Clause& clause) {
@@ -112,7 +113,7 @@ std::set<TableIndex> watched_while_disabled(const sql::System& system) {
 
 // Recorded effects wait for the boundary, so only stores and `frame` events change what a system sees.
 Subqueries::Clauses describe_clauses(const Catalog& catalog, const sql::System& system,
-                                    const std::set<TableColumn>& stored) {
+                                     const std::set<TableColumn>& stored) {
   std::set<TableIndex> sent;
   sql::for_each_clause(system.clauses, [&](const sql::Clause& clause) {
     const auto* event = std::get_if<sql::SendEvent>(&clause.node);
@@ -342,7 +343,8 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
       // Text made for one row can go when the next begins, unless some was made for them all.
       const bool shares_text = out.program().makes_text;
       loop::Block row = out.capture([&] { lowering.clauses(system.clauses); });
-      if (out.program().makes_text && !shares_text && pipelines.prelude().empty()) out.add(loop::ReleaseText{});
+      if (out.program().makes_text && !shares_text && pipelines.prelude().empty())
+        out.add(loop::ReleaseText{});
       out.splice(std::move(row));
     });
   });

@@ -14,7 +14,8 @@ class Metering {
   explicit Metering(Builder& out) : out_(out) {}
 
   /// Runs `body`, and has the meter, if there is one, count a run and a row for each call of its argument.
-  void around(std::optional<std::uint32_t> meter, const std::function<void(const Body&)>& body, const Body& consume) {
+  void around(std::optional<std::uint32_t> meter, const std::function<void(const Body&)>& body,
+              const Body& consume) {
     if (!meter) return body(consume);
     const std::uint32_t outer = charged_;
     const auto mark = [&](Event event, std::uint32_t charged) {

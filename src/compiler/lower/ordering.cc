@@ -1,7 +1,6 @@
 // Lowers sorts, top-N heaps, slices and picks.
 #include "src/compiler/lower/ordering.h"
 
-
 namespace tidepool::lower {
 namespace {
 
@@ -101,8 +100,7 @@ void Sorts::add(const sql::Slice& node, const Plan& plan, const Needs& needs, co
   });
 }
 
-void Sorts::add(const planner::SortStep& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
+void Sorts::add(const planner::SortStep& node, const Plan& plan, const Needs& needs, const Body& consume) {
   if (!node.slice) return sort(plan.children[0], node.order, nullptr, needs, consume);
   const Window window = window_of(*node.slice);
   const Expr seen = out_.mutable_variable("seen", loop::int64(0));
@@ -116,7 +114,7 @@ void Sorts::add(const planner::SortStep& node, const Plan& plan, const Needs& ne
 
 // With `keep`, only that many rows are ever held.
 void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
-                     const Body& consume) {
+                 const Body& consume) {
   std::vector<sql::SortKey> keys = order.keys;
   for (const sql::Expr& tie : order.ties)
     keys.push_back({tie, !order.keys.empty() && order.keys.back().descending});
@@ -155,8 +153,9 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
       if (contest) contest->admit(row);
     });
   };
-  pipelines_.produce(input, input_needs,
-          [&] { out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row); });
+  pipelines_.produce(input, input_needs, [&] {
+    out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row);
+  });
   out_.add(std::move(by));
   const loop::RowId row = sorted.new_row("entry");
   out_.repeat(loop::AllRows{row}, [&] {
@@ -197,7 +196,7 @@ void Sorts::add(const sql::Pick& node, const Plan& plan, const Needs& needs, con
 }
 
 void Sorts::add(const planner::GroupSliceStep& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
+                const Body& consume) {
   planner::Ordering order{.ties = node.order.ties};
   for (const sql::Definition& key : node.keys) order.keys.push_back({key.value});
   order.keys.insert(order.keys.end(), node.order.keys.begin(), node.order.keys.end());
@@ -208,7 +207,7 @@ void Sorts::add(const planner::GroupSliceStep& node, const Plan& plan, const Nee
 }
 
 void Sorts::add(const planner::IndexGroupSlice& node, const Plan& plan, const Needs& needs,
-                    const Body& consume) {
+                const Body& consume) {
   const auto& access = std::get<planner::IndexAccess>(plan.children[0].node);
   slice_groups(
       node.keys, node.slice, [&](const Body& each) { pipelines_.produce(plan.children[0], needs, each); },
@@ -220,8 +219,8 @@ void Sorts::add(const planner::IndexGroupSlice& node, const Plan& plan, const Ne
 
 // `rows` gives each group's rows together.
 void Sorts::slice_groups(const std::vector<sql::Definition>& keys, const sql::Slice& slice,
-                             const std::function<void(const Body&)>& rows, const Body& on_full,
-                             const Body& consume) {
+                         const std::function<void(const Body&)>& rows, const Body& on_full,
+                         const Body& consume) {
   const Window window = window_of(slice);
   const Expr seen = out_.mutable_variable("seen", loop::int64(0));
   std::vector<sql::Expr> values;

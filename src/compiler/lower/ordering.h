@@ -11,8 +11,10 @@ class Sorts : OperatorLowering {
 
   void add(const planner::SortStep& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
   void add(const sql::Slice& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add(const planner::GroupSliceStep& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add(const planner::IndexGroupSlice& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::GroupSliceStep& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
+  void add(const planner::IndexGroupSlice& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
   void add(const sql::Pick& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
 
   void sort(const planner::Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,

@@ -23,7 +23,9 @@ Expr Prelude::variable(const std::string& name, const Expr& initial) {
   return out_.read(id);
 }
 
-void Prelude::add(loop::Block statements) { std::move(statements.begin(), statements.end(), std::back_inserter(block_)); }
+void Prelude::add(loop::Block statements) {
+  std::move(statements.begin(), statements.end(), std::back_inserter(block_));
+}
 
 Pipelines::Pipelines(Builder& out, Expressions& expressions, const planner::RoutinePlan& plans)
     : out_(out), expressions_(expressions), plans_(plans), metering_(out), prelude_(out) {
@@ -75,7 +77,8 @@ void Pipelines::project(const planner::Project& node, const Plan& input, Needs n
   }
   for (const sql::Definition& output : wanted) plans_.definitions.collect(output.value, needs);
   produce(input, needs, [&] {
-    for (const sql::Definition& output : wanted) expressions_.define(output.variable, expressions_.value(output.value));
+    for (const sql::Definition& output : wanted)
+      expressions_.define(output.variable, expressions_.value(output.value));
     consume();
   });
 }

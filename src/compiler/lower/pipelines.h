@@ -64,7 +64,10 @@ class Pipelines {
 class OperatorLowering {
  public:
   explicit OperatorLowering(Pipelines& pipelines)
-      : pipelines_(pipelines), out_(pipelines.out_), expressions_(pipelines.expressions_), plans_(pipelines.plans_) {}
+      : pipelines_(pipelines),
+        out_(pipelines.out_),
+        expressions_(pipelines.expressions_),
+        plans_(pipelines.plans_) {}
 
  protected:
   /// `needs`, and what these read.

@@ -2,7 +2,6 @@
 // buffer, so that the consumer's code appears once.
 #include "src/compiler/lower/set_operations.h"
 
-
 namespace tidepool::lower {
 namespace {
 
@@ -28,7 +27,7 @@ planner::Names names_of(const SetChain& chain) {
 }  // namespace
 
 void SetOperations::define_row(const std::vector<sql::VariableId>& variables,
-                           const std::vector<sql::Expr>& values, const Needs& needs) {
+                               const std::vector<sql::Expr>& values, const Needs& needs) {
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (needs.contains(Reference::variable(variables[i])))
       expressions_.define(variables[i], expressions_.value(values[i]));
@@ -36,7 +35,7 @@ void SetOperations::define_row(const std::vector<sql::VariableId>& variables,
 }
 
 void SetOperations::append_inputs(const SetChain& node, const Plan& plan, const Needs& needs,
-                              const Body& consume) {
+                                  const Body& consume) {
   Scratch rows(out_, "appended");
   out_.add(loop::Reset{rows.id()});
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {

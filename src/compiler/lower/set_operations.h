@@ -12,9 +12,11 @@ class SetOperations : OperatorLowering {
   void add(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
 
  private:
-  void append_inputs(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void append_inputs(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs,
+                     const Body& consume);
   void combine_bitmaps(const planner::SetChain& node, const planner::Plan& plan, const Body& consume);
-  void define_row(const std::vector<sql::VariableId>& variables, const std::vector<sql::Expr>& values, const Needs& needs);
+  void define_row(const std::vector<sql::VariableId>& variables, const std::vector<sql::Expr>& values,
+                  const Needs& needs);
 };
 
 }  // namespace tidepool::lower

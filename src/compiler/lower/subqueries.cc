@@ -40,7 +40,8 @@ bool Subqueries::is_uncorrelated(const sql::Pipeline& pipeline) const {
 
 // A variable that lasts as long as the subquery's answer does.
 Expr Subqueries::state(const sql::Pipeline& pipeline, const std::string& name, const Expr& initial) {
-  return is_uncorrelated(pipeline) ? pipelines_.prelude().variable(name, initial) : out_.mutable_variable(name, initial);
+  return is_uncorrelated(pipeline) ? pipelines_.prelude().variable(name, initial)
+                                   : out_.mutable_variable(name, initial);
 }
 
 void Subqueries::evaluate(const sql::Pipeline& pipeline, const Body& body) {
@@ -71,22 +72,23 @@ Value Subqueries::subquery(const sql::Expr& expr) {
   for (Expr& leaf : result.leaves) leaf = state(pipeline, exists ? "exists" : "answer", leaf);
   evaluate(pipeline, [&] {
     out_.section([&](loop::LabelId done) {
-      pipelines_.produce(plans_.pipelines.at(&pipeline),
-              exists ? Needs() : plans_.definitions.reads(pipeline.outputs[0].value), [&] {
-                const std::vector<Expr> leaves =
-                    exists ? std::vector{loop::boolean(true)}
-                           : expressions_.value(pipeline.outputs[0].value).as(expr.type.nullable).leaves;
-                for (std::size_t i = 0; i < leaves.size(); ++i)
-                  out_.assign(result.leaves[i], out_.lasting(leaves[i]));
-                out_.add(loop::Leave{done});
-              });
+      pipelines_.produce(
+          plans_.pipelines.at(&pipeline),
+          exists ? Needs() : plans_.definitions.reads(pipeline.outputs[0].value), [&] {
+            const std::vector<Expr> leaves =
+                exists ? std::vector{loop::boolean(true)}
+                       : expressions_.value(pipeline.outputs[0].value).as(expr.type.nullable).leaves;
+            for (std::size_t i = 0; i < leaves.size(); ++i)
+              out_.assign(result.leaves[i], out_.lasting(leaves[i]));
+            out_.add(loop::Leave{done});
+          });
     });
   });
   return result;
 }
 
 std::vector<sql::Definition> Subqueries::wanted_outputs(const sql::Pipeline& pipeline,
-                                                       const std::vector<sql::VariableId>& variables) const {
+                                                        const std::vector<sql::VariableId>& variables) const {
   std::vector<sql::Definition> outputs;
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (!clauses_ || clauses_->variables_read.contains(variables[i]))

@@ -22,7 +22,8 @@ std::vector<sql::Expr> values_of(const std::vector<sql::SortKey>& order) {
 }
 
 bool numbers_rows(const sql::WindowCall& call) {
-  return call.function == Function::row_number || call.function == Function::rank || call.function == Function::dense_rank;
+  return call.function == Function::row_number || call.function == Function::rank ||
+         call.function == Function::dense_rank;
 }
 
 bool reads_frame_end(const sql::WindowCall& call) {
@@ -55,9 +56,8 @@ class WindowPasses {
       if (call->function == Function::aggregate)
         column.accumulator.emplace(out, expressions, call->call).keep_in_variables();
       if (reads_frame_end(*call) && call->end != sql::FrameEnd::current_row) keep_ends(runs_of(call->end));
-      streams_ =
-          streams_ && (numbers_rows(*call) ||
-                       (call->function == Function::aggregate && call->end == sql::FrameEnd::current_row));
+      streams_ = streams_ && (numbers_rows(*call) || (call->function == Function::aggregate &&
+                                                      call->end == sql::FrameEnd::current_row));
     }
     if (!streams_) out.add(loop::Reset{rows_.id()});
   }
@@ -193,7 +193,7 @@ class WindowPasses {
 }  // namespace
 
 void Windows::add(const planner::WindowStep& node, const planner::Plan& plan, const Needs& needs,
-                    const Body& consume) {
+                  const Body& consume) {
   const sql::Window& window = node.window;
   const planner::Plan& input = plan.children[0];
   std::vector<const sql::WindowCall*> calls;

@@ -9,7 +9,8 @@ class Windows : OperatorLowering {
  public:
   using OperatorLowering::OperatorLowering;
 
-  void add(const planner::WindowStep& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add(const planner::WindowStep& node, const planner::Plan& plan, const Needs& needs,
+           const Body& consume);
 };
 
 }  // namespace tidepool::lower

@@ -60,7 +60,8 @@ void descend_within(const Catalog& catalog, const Program& program, Block& block
     Loop by_id{Chunks{.rows = {node}, .in_runs = true}, level->body, true};
     edit_each_statement(by_id.body, [&](Statement& inner) {
       if (auto* find = std::get_if<Find>(&inner.node))
-        find->only_none_misses = summary.parent_rows.contains(find->row) && program.rows[find->row].source == table;
+        find->only_none_misses =
+            summary.parent_rows.contains(find->row) && program.rows[find->row].source == table;
     });
     If choice{leaf(Op::parents_first, Kind::boolean, table)};
     choice.then.push_back({std::move(by_id)});
@@ -71,6 +72,8 @@ void descend_within(const Catalog& catalog, const Program& program, Block& block
 
 }  // namespace
 
-void descend_by_id(const Catalog& catalog, Program& program) { descend_within(catalog, program, program.body); }
+void descend_by_id(const Catalog& catalog, Program& program) {
+  descend_within(catalog, program, program.body);
+}
 
 }  // namespace tidepool::loop

@@ -10,7 +10,8 @@ Obstacle check_scan(const Catalog& catalog, const Program& program, const Loop& 
   const auto* chunks = std::get_if<Chunks>(&scan.source);
   if (chunks != nullptr && chunks->in_runs) return Refusal::Reason::reads_parent;
   for (const RowId row : rows_of(scan)) {
-    if (catalog.tables[program.rows[row].source].layout != Layout::aligned) return Refusal::Reason::unaligned_rows;
+    if (catalog.tables[program.rows[row].source].layout != Layout::aligned)
+      return Refusal::Reason::unaligned_rows;
   }
   return std::nullopt;
 }
@@ -21,7 +22,10 @@ std::uint32_t widest_value(const Expr& expr, std::uint32_t least) {
 }
 
 LaneCheck::LaneCheck(const Catalog& catalog, const Program& program, const Loop& scan)
-    : catalog_(catalog), program_(program), scanned_(rows_of(scan)), summary_(summarise(catalog, program, scan)) {}
+    : catalog_(catalog),
+      program_(program),
+      scanned_(rows_of(scan)),
+      summary_(summarise(catalog, program, scan)) {}
 
 bool LaneCheck::is_scanned(RowId row) const {
   return std::find(scanned_.begin(), scanned_.end(), row) != scanned_.end();

@@ -13,7 +13,8 @@ const Expr& first_conjunct(const Expr& test) {
 }
 
 Expr other_conjuncts(const Expr& test) {
-  return test->op == Op::logical_and ? both(other_conjuncts(test->operands[0]), test->operands[1]) : boolean(true);
+  return test->op == Op::logical_and ? both(other_conjuncts(test->operands[0]), test->operands[1])
+                                     : boolean(true);
 }
 
 bool is_mark_of(const Node& test, const Chunks& scan) {
@@ -27,7 +28,8 @@ Expr take_mark(Block& block, const Chunks& scan) {
     return std::holds_alternative<Declare>(statement.node) || std::holds_alternative<Find>(statement.node);
   };
   auto* filter = block.empty() ? nullptr : std::get_if<If>(&block.back().node);
-  if (filter == nullptr || !filter->otherwise.empty() || !std::all_of(block.begin(), block.end() - 1, is_harmless))
+  if (filter == nullptr || !filter->otherwise.empty() ||
+      !std::all_of(block.begin(), block.end() - 1, is_harmless))
     return nullptr;
   Expr mark = first_conjunct(filter->condition);
   if (!is_mark_of(*mark, scan)) return take_mark(filter->then, scan);

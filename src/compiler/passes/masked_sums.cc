@@ -12,7 +12,8 @@ namespace {
 // Whether evaluating `expr` is certain to read `row`.
 bool always_reads(const Expr& expr, RowId row) {
   if (expr->op == Op::load) return expr->number == row;
-  return std::any_of(expr->operands.begin(), is_lazy(expr->op) ? expr->operands.begin() + 1 : expr->operands.end(),
+  return std::any_of(expr->operands.begin(),
+                     is_lazy(expr->op) ? expr->operands.begin() + 1 : expr->operands.end(),
                      [&](const Expr& operand) { return always_reads(operand, row); });
 }
 
@@ -20,8 +21,8 @@ bool is_safe_when_false(const Expr& term, const Expr& condition, const std::set<
   bool is_safe = true;
   for_each_node(term, [&](const Node& node) {
     const auto row = static_cast<RowId>(node.number);
-    const bool may_miss =
-        node.op == Op::load && (node.cell.extra || (found_rows.contains(row) && !always_reads(condition, row)));
+    const bool may_miss = node.op == Op::load &&
+                          (node.cell.extra || (found_rows.contains(row) && !always_reads(condition, row)));
     is_safe = is_safe && is_cheap(node.op) && !may_miss && node.kind != Kind::text;
   });
   return is_safe;
@@ -42,7 +43,8 @@ bool can_mask(const If& branch, const std::set<RowId>& found_rows) {
 void mask_sums(const Catalog& catalog, Program& program) {
   const std::set<RowId> found_rows = summarise(catalog, program).found_rows;
   edit_each_statement(program.body, [&](Statement& statement) {
-    if (auto* branch = std::get_if<If>(&statement.node)) branch->is_branch_free = can_mask(*branch, found_rows);
+    if (auto* branch = std::get_if<If>(&statement.node))
+      branch->is_branch_free = can_mask(*branch, found_rows);
   });
 }
 

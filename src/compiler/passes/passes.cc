@@ -34,7 +34,8 @@ constexpr auto kPasses = std::to_array<Pass>({
 std::span<const Pass> all_passes() { return kPasses; }
 
 bool PassSwitches::disable(std::string_view name) {
-  const auto pass = std::find_if(kPasses.begin(), kPasses.end(), [&](const Pass& item) { return item.name == name; });
+  const auto pass =
+      std::find_if(kPasses.begin(), kPasses.end(), [&](const Pass& item) { return item.name == name; });
   if (pass == kPasses.end() || pass->is_required) return false;
   disabled_.insert(pass->name);
   return true;

@@ -51,7 +51,8 @@ PreFilter narrowed_to(PreFilter all, Expr test) {
     if (node.op == Op::variable) needed.insert(static_cast<VariableId>(node.number));
     const auto is_it = [&](const Cell& cell) { return is_same_cell(cell, node.cell); };
     for (PreFilter::Gather& gather : all.gathers) {
-      if (node.op == Op::load && gather.row == node.number && std::none_of(gather.cells.begin(), gather.cells.end(), is_it))
+      if (node.op == Op::load && gather.row == node.number &&
+          std::none_of(gather.cells.begin(), gather.cells.end(), is_it))
         gather.cells.push_back(node.cell);
     }
   };

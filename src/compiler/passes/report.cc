@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "src/compiler/passes/summary.h"
 #include "src/base/strings.h"
+#include "src/compiler/passes/summary.h"
 
 namespace tidepool::loop {
 namespace {
@@ -41,8 +41,9 @@ std::string describe_allocation(const Catalog& catalog, const Program& program) 
       case Action::Kind::save: always.insert("it writes " + catalog.tables[action.number].name); break;
       case Action::Kind::call: always.insert("it calls a command"); break;
       case Action::Kind::record:
-        kept.insert(catalog.tables[action.number].kind == TableKind::event ? "events"
-                                                                           : "recorded effects and their rows");
+        kept.insert(catalog.tables[action.number].kind == TableKind::event
+                        ? "events"
+                        : "recorded effects and their rows");
         break;
       case Action::Kind::store:
         if (summary.stores[action.number].is_guarded) kept.insert("an index");
@@ -62,8 +63,9 @@ std::string describe_scans(const Catalog& catalog, const Program& program) {
   for_each_loop(program.body, [&](const Loop& loop) {
     if (!loop.vectors) return;
     const auto add_table = [&](RowId row) { return catalog.tables[program.rows[row].source].name; };
-    const std::string phrase = (loop.vectors->form == Vectors::Form::whole ? "the whole scan of " : "the filter of ") +
-                               join_text(rows_of(loop), " and ", add_table);
+    const std::string phrase =
+        (loop.vectors->form == Vectors::Form::whole ? "the whole scan of " : "the filter of ") +
+        join_text(rows_of(loop), " and ", add_table);
     if (std::find(phrases.begin(), phrases.end(), phrase) == phrases.end()) phrases.push_back(phrase);
   });
   return phrases.empty() ? "" : "vectorised: " + join_text(phrases, ", ");
@@ -83,8 +85,9 @@ std::string describe_vectors(const Catalog& catalog, const Program& system) {
 }
 
 std::string describe_threads(const Catalog& catalog, const Program& system) {
-  return system.sharing.threads == detail::Sharing::Threads::many ? "parallel"
-                                                                  : "serial: " + reason_text(catalog, system.not_sliced);
+  return system.sharing.threads == detail::Sharing::Threads::many
+             ? "parallel"
+             : "serial: " + reason_text(catalog, system.not_sliced);
 }
 
 std::string describe_unfused(const Catalog& catalog, const Program& system) {

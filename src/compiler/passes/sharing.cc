@@ -36,7 +36,8 @@ const TableInfo* table_of(const Catalog& catalog, const Program& program, RowId 
 bool has_positions(const Catalog& catalog, const Program& program, const Loop& driver) {
   const auto* rows = std::get_if<AllRows>(&driver.source);
   const TableInfo* table = rows != nullptr ? table_of(catalog, program, rows->row) : nullptr;
-  return std::holds_alternative<Counter>(driver.source) || (table != nullptr && table->kind == TableKind::event);
+  return std::holds_alternative<Counter>(driver.source) ||
+         (table != nullptr && table->kind == TableKind::event);
 }
 
 // There is no default case, so a new kind of action must be judged here.
@@ -52,13 +53,15 @@ Verdict check_on_worker(const Catalog& catalog, const Program& program, const Su
     case scan: {
       const TableInfo* table = table_of(catalog, program, action.row);
       if (table == nullptr || table->kind != TableKind::event) return std::nullopt;
-      if (detail::holds_removals(catalog, program.rows[action.row].source)) return refusal(Reason::watches_changes);
+      if (detail::holds_removals(catalog, program.rows[action.row].source))
+        return refusal(Reason::watches_changes);
       return action.drives ? std::nullopt : refusal(Reason::reads_events);
     }
     case probe_index: {
       const TableInfo& table = *table_of(catalog, program, action.row);
       const IndexKind kind = table.indexes[action.number].kind;
-      const bool is_known = table.kind == TableKind::persistent || kind == IndexKind::lookup || kind == IndexKind::bucketed;
+      const bool is_known =
+          table.kind == TableKind::persistent || kind == IndexKind::lookup || kind == IndexKind::bucketed;
       return is_known ? std::nullopt : refusal(Reason::unknown_step);
     }
     case touch_grid: return refusal(Reason::moves_rows_in_grid);
@@ -87,7 +90,8 @@ Verdict check_on_worker(const Catalog& catalog, const Program& program, const Su
 }
 
 // Lists what tidies itself on its first read, which the scheduler must do before any worker starts.
-void list_lazy_reads(const Catalog& catalog, const Program& program, const Summary& system, Sharing& sharing) {
+void list_lazy_reads(const Catalog& catalog, const Program& program, const Summary& system,
+                     Sharing& sharing) {
   for (const Action& action : system.actions) {
     const auto source = [&] { return program.rows[action.row].source; };
     const auto is_of = [&](TableKind kind) {
@@ -121,14 +125,16 @@ Verdict check_in_slice(const Summary& turn, const Action& action) {
       // A guarded store keeps the system off workers altogether.
       const CellAccess& store = turn.stores[action.number];
       if (store.is_guarded || store.owner == Owner::own || store.adds) return std::nullopt;
-      return refusal(store.owner == Owner::singleton ? Reason::store_is_no_sum : Reason::shared_store, store.column());
+      return refusal(store.owner == Owner::singleton ? Reason::store_is_no_sum : Reason::shared_store,
+                     store.column());
     }
     default: return std::nullopt;
   }
 }
 
 // Each slice adds to a copy of the singleton, so the sums must be all that read their cells.
-Verdict find_counters(const Catalog& catalog, const Summary& system, std::vector<Sharing::Counter>& counters) {
+Verdict find_counters(const Catalog& catalog, const Summary& system,
+                      std::vector<Sharing::Counter>& counters) {
   std::map<std::pair<TableColumn, std::uint32_t>, std::vector<const CellAccess*>> sums;
   for (const CellAccess& store : system.stores) {
     if (store.adds) sums[{store.column(), store.cell.offset}].push_back(&store);
@@ -155,7 +161,8 @@ bool copies_for_sweep(const Loop& driver) {
   return copies;
 }
 
-Verdict check_slices(const Catalog& catalog, const Program& program, std::vector<Sharing::Counter>& counters) {
+Verdict check_slices(const Catalog& catalog, const Program& program,
+                     std::vector<Sharing::Counter>& counters) {
   using Reason = Refusal::Reason;
   const Loop* driver = driver_of(program);
   if (driver == nullptr) return refusal(Reason::no_single_scan);
@@ -163,7 +170,8 @@ Verdict check_slices(const Catalog& catalog, const Program& program, std::vector
   if (!std::holds_alternative<Chunks>(driver->source) && !has_positions(catalog, program, *driver))
     return refusal(Reason::driver_not_divisible);
   const Summary turn = summarise(catalog, program, *driver);
-  if (const Verdict found = first_refusal(turn, [&](const Action& action) { return check_in_slice(turn, action); }))
+  if (const Verdict found =
+          first_refusal(turn, [&](const Action& action) { return check_in_slice(turn, action); }))
     return found;
   if (const std::optional<TableColumn> column = turn.store_seen_by_others())
     return refusal(Reason::reads_others_store, *column);
@@ -185,7 +193,8 @@ Verdict check_fused(const Program& program, const Summary& system, const Action&
     case record:
     case save: return refusal(Reason::records_effects);
     case find: {
-      const bool is_own = program.rows[action.row].of != Row::Of::table || system.own_rows.contains(action.row);
+      const bool is_own =
+          program.rows[action.row].of != Row::Of::table || system.own_rows.contains(action.row);
       return is_own ? std::nullopt : refusal(Reason::looks_up_rows);
     }
     case scan:
@@ -203,8 +212,8 @@ void allow_workers(const Catalog& catalog, Program& program) {
   const Summary system = summarise(catalog, program);
   program.sharing.can_fault = system.can_fault();
   list_lazy_reads(catalog, program, system, program.sharing);
-  program.not_sliced =
-      first_refusal(system, [&](const Action& action) { return check_on_worker(catalog, program, system, action); });
+  program.not_sliced = first_refusal(
+      system, [&](const Action& action) { return check_on_worker(catalog, program, system, action); });
   if (!program.not_sliced) program.sharing.threads = Sharing::Threads::one;
 }
 

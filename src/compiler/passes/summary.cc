@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "tidepool/detail/overloaded.h"
 #include "src/base/hierarchy.h"
+#include "tidepool/detail/overloaded.h"
 
 namespace tidepool::loop {
 namespace {
@@ -13,9 +13,8 @@ class Summariser {
  public:
   Summariser(const Catalog& catalog, const Program& program, const Block& block, std::vector<RowId> rows)
       : catalog_(catalog), program_(program), block_(block), loop_rows_(std::move(rows)) {
-    std::erase_if(loop_rows_, [&](RowId row) {
-      return !is_of_table(row) || table_of(row).kind == TableKind::event;
-    });
+    std::erase_if(loop_rows_,
+                  [&](RowId row) { return !is_of_table(row) || table_of(row).kind == TableKind::event; });
     summary_.own_rows.insert(loop_rows_.begin(), loop_rows_.end());
   }
 
@@ -32,13 +31,15 @@ class Summariser {
 
   bool is_of_table(RowId row) const { return program_.rows[row].of == Row::Of::table; }
   const TableInfo& table_of(RowId row) const { return catalog_.tables[program_.rows[row].source]; }
-  void add(Does kind, std::uint32_t number = 0) { summary_.actions.push_back({.kind = kind, .number = number}); }
+  void add(Does kind, std::uint32_t number = 0) {
+    summary_.actions.push_back({.kind = kind, .number = number});
+  }
 
   CellAccess access(RowId row, const Cell& cell) const {
-    const Owner owner = summary_.own_rows.contains(row)                ? Owner::own
-                        : summary_.parent_rows.contains(row)           ? Owner::parent
+    const Owner owner = summary_.own_rows.contains(row)              ? Owner::own
+                        : summary_.parent_rows.contains(row)         ? Owner::parent
                         : table_of(row).kind == TableKind::singleton ? Owner::singleton
-                                                                       : Owner::other;
+                                                                     : Owner::other;
     return {row, owner, program_.rows[row].source, cell};
   }
 
@@ -84,7 +85,8 @@ class Summariser {
     store.adds = store.owner == Owner::singleton && !node.cell.extra && adds_to(node.value, store);
     summary_.stored.insert(store.column());
     if (store.owner != Owner::own) summary_.stored_elsewhere.insert(store.column());
-    if (const std::optional<ColumnIndex> derived = detail::column_stored_with(table_of(node.row), node.cell.column)) {
+    if (const std::optional<ColumnIndex> derived =
+            detail::column_stored_with(table_of(node.row), node.cell.column)) {
       summary_.stored.insert({store.table, *derived});
       summary_.stored_elsewhere.insert({store.table, *derived});
     }
@@ -114,7 +116,8 @@ class Summariser {
     const auto declared = fresh_.find(variable);
     return declared != fresh_.end() &&
            std::none_of(summary_.stores.begin() + static_cast<std::ptrdiff_t>(declared->second),
-                        summary_.stores.end(), [&](const CellAccess& other) { return other.is_same_cell(store); });
+                        summary_.stores.end(),
+                        [&](const CellAccess& other) { return other.is_same_cell(store); });
   }
 
   const Node& through_variables(const Expr& expr) const {
@@ -143,10 +146,18 @@ class Summariser {
   void note(const Loop& node) {
     summary_.actions.push_back(match(
         node.source, [](const Counter&) { return Action{Does::count}; },
-        [](const Chunks& source) { return Action{Does::scan, source.rows[0]}; },
-        [](const IndexRows& source) { return Action{Does::probe_index, source.row, source.index}; },
-        [](const BoxRows& source) { return Action{Does::search_grid, source.row, source.grid, false, source.is_frozen}; },
-        [](const auto& source) { return Action{Does::scan, source.row}; }));
+        [](const Chunks& source) {
+          return Action{Does::scan, source.rows[0]};
+        },
+        [](const IndexRows& source) {
+          return Action{Does::probe_index, source.row, source.index};
+        },
+        [](const BoxRows& source) {
+          return Action{Does::search_grid, source.row, source.grid, false, source.is_frozen};
+        },
+        [](const auto& source) {
+          return Action{Does::scan, source.row};
+        }));
   }
 
   void change_buffer(RowId row) {
@@ -201,7 +212,8 @@ class Summariser {
 }  // namespace
 
 bool Summary::does(Action::Kind kind) const {
-  return std::any_of(actions.begin(), actions.end(), [&](const Action& action) { return action.kind == kind; });
+  return std::any_of(actions.begin(), actions.end(),
+                     [&](const Action& action) { return action.kind == kind; });
 }
 
 bool Summary::can_fault() const {
@@ -231,7 +243,8 @@ Summary summarise(const Catalog& catalog, const Program& program, const Loop& lo
 Summary summarise(const Catalog& catalog, const Program& program) {
   const Loop* driver = driver_of(program);
   const bool scans_chunks = driver != nullptr && std::holds_alternative<Chunks>(driver->source);
-  return Summariser(catalog, program, program.body, scans_chunks ? rows_of(*driver) : std::vector<RowId>()).run();
+  return Summariser(catalog, program, program.body, scans_chunks ? rows_of(*driver) : std::vector<RowId>())
+      .run();
 }
 
 }  // namespace tidepool::loop

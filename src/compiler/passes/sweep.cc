@@ -21,7 +21,9 @@ class SweepBuilder {
         sums_(summarise(catalog, program, search).carried) {}
 
   std::optional<Sweep> build(const Block& body) && {
-    const auto moves = [&](const GridInfo::Axis& axis) { return system_.stored.contains({table_, axis.column}); };
+    const auto moves = [&](const GridInfo::Axis& axis) {
+      return system_.stored.contains({table_, axis.column});
+    };
     if (!box_.is_frozen && std::any_of(axes_.begin(), axes_.end(), moves)) return std::nullopt;
     if (!translate(body, sweep_.body) || terms_.empty()) return std::nullopt;
     for (const auto& [variable, term] : terms_) sweep_.sums.push_back({variable, term});
@@ -36,11 +38,14 @@ class SweepBuilder {
   // A sweep gets ready before the first row, so the table itself still has what a shadow would.
   bool add_input(RowId row, const Cell& cell) {
     if (row == box_.row && system_.stored.contains({table_, cell.column})) return false;
-    const auto is_it = [&](const Sweep::Input& input) { return input.row == row && is_same_cell(input.cell, cell); };
+    const auto is_it = [&](const Sweep::Input& input) {
+      return input.row == row && is_same_cell(input.cell, cell);
+    };
     if (std::any_of(sweep_.inputs.begin(), sweep_.inputs.end(), is_it)) return true;
     Sweep::Input& input = sweep_.inputs.emplace_back(Sweep::Input{row, cell});
     for (std::uint32_t i = 0; i < axes_.size(); ++i) {
-      if (axes_[i].column == cell.column && axes_[i].offset == cell.offset && axes_[i].kind == TypeKind::float32)
+      if (axes_[i].column == cell.column && axes_[i].offset == cell.offset &&
+          axes_[i].kind == TypeKind::float32)
         input.axis = i;
     }
     return true;
@@ -103,7 +108,8 @@ class SweepBuilder {
         is_sum(node.condition->operands[0]) && term_of(node.condition->operands[1]))
       return true;
     If branch{node.condition};
-    if (!accepts(node.condition) || !translate(node.then, branch.then) || !translate(node.otherwise, branch.otherwise))
+    if (!accepts(node.condition) || !translate(node.then, branch.then) ||
+        !translate(node.otherwise, branch.otherwise))
       return false;
     out.push_back({std::move(branch)});
     return true;
@@ -118,18 +124,21 @@ class SweepBuilder {
     const bool counts = is_constant(added) && added->kind == Kind::int64 && added->number == 1;
     const Expr& term = terms_[node.variable] = counts ? nullptr : term_of(added);
     if (!counts && (!term || !accepts(term))) return false;
-    const Expr sum = apply(Op::add, {resolved(value->operands[0]), counts ? added : convert(term, value->kind)});
+    const Expr sum =
+        apply(Op::add, {resolved(value->operands[0]), counts ? added : convert(term, value->kind)});
     out.push_back({Assign{node.variable, sum}});
     return true;
   }
 
   const Expr& resolved(const Expr& expr) const {
-    const auto value = expr->op == Op::variable ? wide_.find(static_cast<VariableId>(expr->number)) : wide_.end();
+    const auto value =
+        expr->op == Op::variable ? wide_.find(static_cast<VariableId>(expr->number)) : wide_.end();
     return value != wide_.end() ? resolved(value->second) : expr;
   }
 
   bool is_sum(const Expr& expr) const {
-    return resolved(expr)->op == Op::variable && sums_.contains(static_cast<VariableId>(resolved(expr)->number));
+    return resolved(expr)->op == Op::variable &&
+           sums_.contains(static_cast<VariableId>(resolved(expr)->number));
   }
 
   // The narrow value that `added` widens, or null.

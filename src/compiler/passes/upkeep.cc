@@ -72,7 +72,8 @@ Block take_touches(const Catalog& catalog, const Program& program, Loop& driver)
   std::set<TouchKey> taken;
   const auto take = [&](const Statement& statement, bool marks) {
     const auto* touch = std::get_if<Touch>(&statement.node);
-    if (touch == nullptr || touch->marks != marks || std::count(rows.begin(), rows.end(), touch->row) == 0) return;
+    if (touch == nullptr || touch->marks != marks || std::count(rows.begin(), rows.end(), touch->row) == 0)
+      return;
     if ((marks || !searched.contains(touch->table)) && taken.insert(key_of(*touch)).second)
       ahead.push_back({Touch{.table = touch->table, .marks = marks, .drivers = tables}});
   };
@@ -104,7 +105,8 @@ void add_upkeep(const Catalog& catalog, Program& program) {
     if (action.is_frozen) frozen.emplace(program.rows[action.row].source, action.number);
   }
   add_touches(catalog, program, program.body);
-  for (const auto& [table, grid] : frozen) program.body.insert(program.body.begin(), {RefreshGrid{table, grid}});
+  for (const auto& [table, grid] : frozen)
+    program.body.insert(program.body.begin(), {RefreshGrid{table, grid}});
 }
 
 void hoist_touches(const Catalog& catalog, Program& program) { hoist_within(catalog, program, program.body); }

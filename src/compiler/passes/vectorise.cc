@@ -61,7 +61,9 @@ class WholeBodyCheck {
         [](const Find&) -> Obstacle { return Reason::looks_up_rows; },
         [](const Effect&) -> Obstacle { return Reason::records_effects; },
         [](const Call&) -> Obstacle { return Reason::calls_command; },
-        [](const Touch& node) -> Obstacle { return node.marks ? Reason::marks_some_rows : Reason::touches_each_row; },
+        [](const Touch& node) -> Obstacle {
+          return node.marks ? Reason::marks_some_rows : Reason::touches_each_row;
+        },
         [](const MakeText&) -> Obstacle { return Reason::handles_text; },
         [](const ReleaseText&) -> Obstacle { return Reason::handles_text; },
         [](const auto&) -> Obstacle { return Reason::loops_over_rows; });

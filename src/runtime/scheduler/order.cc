@@ -7,10 +7,10 @@
 #include <set>
 #include <utility>
 
+#include "src/base/hierarchy.h"
 #include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
-#include "src/base/hierarchy.h"
 
 namespace tidepool::detail {
 namespace {

@@ -85,7 +85,8 @@ std::string describe_fusion(std::span<const Neighbour> order, std::span<const Pl
   });
   if (!others.empty()) return "fused with " + others;
   const Sharing& sharing = *order[position].sharing;
-  return "not fused: " + (sharing.may_fuse ? "no fusable neighbour shares its driver and a column" : sharing.unfused);
+  return "not fused: " +
+         (sharing.may_fuse ? "no fusable neighbour shares its driver and a column" : sharing.unfused);
 }
 
 std::string describe_overlap(std::span<const Neighbour> order, std::span<const Placement> places,

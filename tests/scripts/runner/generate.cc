@@ -4,10 +4,10 @@
 #include <cstdio>
 
 #include "src/base/files.h"
+#include "src/compiler/emit/cells.h"
 #include "src/compiler/emit/emitter.h"
 #include "src/compiler/emit/macros.h"
 #include "src/compiler/emit/names.h"
-#include "src/compiler/emit/cells.h"
 #include "tests/scripts/runner/script.h"
 
 namespace tidepool::scripts {
@@ -52,7 +52,8 @@ Status generate(const std::string& path, const std::string& folder, std::string&
   const Result<Prepared> prepared = prepare(*script);
   if (!prepared) return prepared.status();
   const std::string space = "script_" + script->name;
-  const Result<emit::Files> files = emit::generate(compiler::module_of(*prepared->compilation), {space + ".tide", space});
+  const Result<emit::Files> files =
+      emit::generate(compiler::module_of(*prepared->compilation), {space + ".tide", space});
   if (!files) return files.status();
   TIDEPOOL_TRY(write_file(concat(folder, "/", space, ".tide.h"), files->header));
   TIDEPOOL_TRY(write_file(concat(folder, "/", space, ".tide.cc"), files->source));

@@ -26,7 +26,8 @@ std::optional<Prepared::Call> add_routine(compiler::Compilation& compilation, sq
   return match(
       statement,
       [&](const sql::Query& query) {
-        return add(compiler::compile_routine(environment, query, diagnostics), Kind::query, compilation.queries);
+        return add(compiler::compile_routine(environment, query, diagnostics), Kind::query,
+                   compilation.queries);
       },
       [&](const sql::Command& command) {
         return add(compiler::compile_routine(environment, command, diagnostics), Kind::command,
