@@ -7,7 +7,7 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
-#include "planner/explain/expr_text.h"
+#include "sql/expr_text.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -46,7 +46,7 @@ class Explainer {
   Explainer(const Catalog& catalog, const sql::Routine& routine, const RoutinePlan& plans)
       : catalog_(catalog), routine_(routine), plans_(plans) {}
 
-  std::string text(const sql::Expr& expr) const { return expr_text(catalog_, routine_, expr); }
+  std::string text(const sql::Expr& expr) const { return sql::expr_text(catalog_, routine_, expr); }
 
   Explanation explain(const Plan& plan) const {
     Explanation node = std::visit([&](const auto& op) { return describe(op, plan); }, plan.node);
@@ -95,8 +95,11 @@ class Explainer {
       const auto* subquery = std::get_if<sql::Subquery>(&node.node);
       if (subquery != nullptr) {
         Explanation inner = explain(plans_.pipelines.at(subquery->pipeline.get()));
-        parent.children.push_back(
-            {.op = "Subquery", .rows = inner.rows, .cost = inner.cost, .children = {inner}, .role = Explanation::Role::subquery});
+        parent.children.push_back({.op = "Subquery",
+                                   .rows = inner.rows,
+                                   .cost = inner.cost,
+                                   .children = {inner},
+                                   .role = Explanation::Role::subquery});
       }
     });
   }
@@ -353,7 +356,8 @@ Explanation explain_query(const Catalog& catalog, const sql::Query& query, const
     root.children.push_back({.op = "Alternative",
                              .detail = concat("taken at the call if ", name(other->small), " has under ",
                                               bound, " the rows of ", name(other->large)),
-                             .children = {explainer.explain(other->plan)}, .role = Explanation::Role::alternative});
+                             .children = {explainer.explain(other->plan)},
+                             .role = Explanation::Role::alternative});
   }
   for (const sql::Output& output : query.pipeline.outputs) explainer.add_subqueries(output.value, root);
   return root;

@@ -15,7 +15,6 @@
 
 namespace tidepool::loop {
 
-/// The first eleven are in the order of TypeKind.
 enum class Kind : std::uint8_t {
   boolean,
   int8,
@@ -37,7 +36,9 @@ Kind kind_of(const Type& type);
 Type type_of(Kind kind);
 std::uint32_t size_of(Kind kind);
 constexpr bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-constexpr bool is_integer(Kind kind) { return kind != Kind::boolean && kind != Kind::text && !is_float(kind); }
+constexpr bool is_integer(Kind kind) {
+  return kind != Kind::boolean && kind != Kind::text && !is_float(kind);
+}
 /// Whether it is an integer with a sign.
 constexpr bool is_signed(Kind kind) {
   return kind == Kind::int8 || kind == Kind::int16 || kind == Kind::int32 || kind == Kind::int64;
@@ -47,6 +48,7 @@ constexpr bool fits_int32(Kind kind) {
   return kind == Kind::boolean || kind == Kind::int8 || kind == Kind::uint8 || kind == Kind::int16 ||
          kind == Kind::uint16 || kind == Kind::int32;
 }
+constexpr bool fits_32_bits(Kind kind) { return fits_int32(kind) || kind == Kind::uint32; }
 
 /// Each function: its name in `detail::op`, its operand count, and the operand kinds that it takes.
 #define TIDEPOOL_LOOP_FUNCTIONS(X)       \
@@ -132,7 +134,7 @@ enum class Op : std::uint8_t {
 #undef TIDEPOOL_LOOP_ENUMERATOR
 };
 
-/// For `select` and those after it.
+/// For a function, `select` or a logical operation. Empty for any other.
 std::string_view name_of(Op op);
 
 using VariableId = std::uint32_t;
@@ -154,7 +156,9 @@ struct Cell {
 };
 
 /// Of two cells of one row, ignoring `extra`.
-inline bool is_same_cell(const Cell& a, const Cell& b) { return a.column == b.column && a.offset == b.offset; }
+inline bool is_same_cell(const Cell& a, const Cell& b) {
+  return a.column == b.column && a.offset == b.offset;
+}
 
 struct Node {
   Op op = Op::constant;

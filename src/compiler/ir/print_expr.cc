@@ -1,9 +1,8 @@
 // Names and expressions as text.
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_join.h>
-
 #include <array>
 
+#include "src/base/strings.h"
 #include "src/compiler/ir/print.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
@@ -39,7 +38,8 @@ std::string constant_text(const Node& node) {
     case Kind::text: return quoted_text(node.text);
     case Kind::float32: return format_float(static_cast<float>(node.real));
     case Kind::float64: return format_float(node.real);
-    default: return is_signed(node.kind) ? concat(static_cast<std::int64_t>(node.number)) : concat(node.number);
+    default:
+      return is_signed(node.kind) ? concat(static_cast<std::int64_t>(node.number)) : concat(node.number);
   }
 }
 
@@ -74,7 +74,8 @@ std::string ExprText::path(const Cell& part) {
 std::string ExprText::cell(RowId id, const Cell& part) {
   const Row& info = program_.rows[id];
   switch (info.of) {
-    case Row::Of::table: return concat(row(id), ".", catalog_.tables[info.source].columns[part.column].name, path(part));
+    case Row::Of::table:
+      return concat(row(id), ".", catalog_.tables[info.source].columns[part.column].name, path(part));
     case Row::Of::buffer:
       return concat(row(id), ".", program_.buffers[info.source].fields[part.column].name, "#", part.column);
     case Row::Of::shadow: return row(id) + path(part);
@@ -84,7 +85,7 @@ std::string ExprText::cell(RowId id, const Cell& part) {
 }
 
 std::string ExprText::list(const std::vector<Expr>& exprs) {
-  return absl::StrJoin(exprs, ", ", [this](std::string* out, const Expr& expr) { *out += text(expr); });
+  return join_text(exprs, ", ", [this](const Expr& expr) { return text(expr); });
 }
 
 std::string ExprText::operand(const Expr& expr) {

@@ -1,11 +1,10 @@
 // The words for a program's annotations.
 #include "src/compiler/passes/report.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <set>
 
+#include "src/base/strings.h"
 #include "src/compiler/passes/summary.h"
 
 namespace tidepool::loop {
@@ -42,8 +41,9 @@ std::string describe_allocation(const Catalog& catalog, const Program& program) 
       case Action::Kind::save: always.insert("it writes " + catalog.tables[action.number].name); break;
       case Action::Kind::call: always.insert("it calls a command"); break;
       case Action::Kind::record:
-        kept.insert(catalog.tables[action.number].kind == TableKind::event ? "events"
-                                                                           : "recorded effects and their rows");
+        kept.insert(catalog.tables[action.number].kind == TableKind::event
+                        ? "events"
+                        : "recorded effects and their rows");
         break;
       case Action::Kind::store:
         if (summary.stores[action.number].is_guarded) kept.insert("an index");
@@ -54,20 +54,21 @@ std::string describe_allocation(const Catalog& catalog, const Program& program) 
       default: break;
     }
   }
-  if (!always.empty()) return "can allocate: " + absl::StrJoin(always, ", ");
-  return kept.empty() ? "never allocates" : "allocates only until warm, for " + absl::StrJoin(kept, ", ");
+  if (!always.empty()) return "can allocate: " + join_text(always, ", ");
+  return kept.empty() ? "never allocates" : "allocates only until warm, for " + join_text(kept, ", ");
 }
 
 std::string describe_scans(const Catalog& catalog, const Program& program) {
   std::vector<std::string> phrases;
   for_each_loop(program.body, [&](const Loop& loop) {
     if (!loop.vectors) return;
-    const auto add_table = [&](std::string* out, RowId row) { *out += catalog.tables[program.rows[row].source].name; };
-    const std::string phrase = (loop.vectors->form == Vectors::Form::whole ? "the whole scan of " : "the filter of ") +
-                               absl::StrJoin(rows_of(loop), " and ", add_table);
+    const auto add_table = [&](RowId row) { return catalog.tables[program.rows[row].source].name; };
+    const std::string phrase =
+        (loop.vectors->form == Vectors::Form::whole ? "the whole scan of " : "the filter of ") +
+        join_text(rows_of(loop), " and ", add_table);
     if (std::find(phrases.begin(), phrases.end(), phrase) == phrases.end()) phrases.push_back(phrase);
   });
-  return phrases.empty() ? "" : "vectorised: " + absl::StrJoin(phrases, ", ");
+  return phrases.empty() ? "" : "vectorised: " + join_text(phrases, ", ");
 }
 
 std::string describe_vectors(const Catalog& catalog, const Program& system) {
@@ -84,8 +85,9 @@ std::string describe_vectors(const Catalog& catalog, const Program& system) {
 }
 
 std::string describe_threads(const Catalog& catalog, const Program& system) {
-  return system.sharing.threads == detail::Sharing::Threads::many ? "parallel"
-                                                                  : "serial: " + reason_text(catalog, system.not_sliced);
+  return system.sharing.threads == detail::Sharing::Threads::many
+             ? "parallel"
+             : "serial: " + reason_text(catalog, system.not_sliced);
 }
 
 std::string describe_unfused(const Catalog& catalog, const Program& system) {
