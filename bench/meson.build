@@ -7,13 +7,21 @@ if get_option('entt_include') != ''
   baseline_args += ['-isystem', get_option('entt_include')]
 endif
 
+source_dir_args = ['-DTIDEPOOL_SOURCE_DIR="@0@"'.format(meson.project_source_root())]
+
 arena_baselines = static_library('arena-baselines', 'arena/arrays_arm.cc', 'arena/entt_arm.cc',
   cpp_args: baseline_args,
   kwargs: on_request)
 executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_counter,
+  cpp_args: source_dir_args,
   link_with: arena_baselines,
   kwargs: on_request,
-  dependencies: arena_dep)
+  dependencies: [arena_dep, tidepool_compiler_dep])
+
+executable('bench-colony', 'colony/main.cc', tidepool_generate.process('colony/colony.tide'), allocation_counter,
+  cpp_args: source_dir_args,
+  kwargs: on_request,
+  dependencies: tidepool_compiler_dep)
 
 executable('bench-csv', 'csv/main.cc', tidepool_generate.process('saves/saves.tide'),
   kwargs: on_request,
@@ -34,12 +42,11 @@ executable('bench-neighbours', 'neighbours/main.cc', tidepool_generate.process('
   kwargs: on_request,
   dependencies: tidepool_dep)
 realm_sources = files('realm/realm.cc')
-realm_args = ['-DTIDEPOOL_SOURCE_DIR="@0@"'.format(meson.project_source_root())]
 
 subdir('planner')
 # Its few hundred plans take minutes to compile, so it is built for fewer vector units.
 executable('bench-planner', planner_bench_sources, realm_sources,
-  cpp_args: realm_args + ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)'],
+  cpp_args: source_dir_args + ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)'],
   override_options: generated_options,
   build_by_default: false,
   include_directories: [private_includes, include_directories('planner')],
@@ -48,7 +55,7 @@ executable('bench-planner', planner_bench_sources, realm_sources,
 executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_sources,
   tidepool_generate.process('queries/queries.tide',
     extra_args: ['--stats', meson.current_source_dir() / 'realm/realm.stats']),
-  cpp_args: realm_args,
+  cpp_args: source_dir_args,
   link_with: static_library('queries-baseline', 'queries/by_hand.cc',
     cpp_args: baseline_args + cpp.get_supported_arguments('-mprefer-vector-width=512', '-falign-loops=64'),
     kwargs: on_request),

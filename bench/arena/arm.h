@@ -59,6 +59,7 @@ class Arm {
 };
 
 std::unique_ptr<Arm> make_tidepool_arm(const Workload& workload, std::uint32_t workers);
+std::unique_ptr<Arm> make_interpreted_arm(const Workload& workload, std::uint32_t workers);
 std::unique_ptr<Arm> make_arrays_arm(const Workload& workload);
 /// Null if the build has no EnTT.
 std::unique_ptr<Arm> make_entt_arm(const Workload& workload);

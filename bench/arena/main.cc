@@ -46,9 +46,11 @@ bool agree(Arm& a, Arm& b) {
 }
 
 bool compare(const Workload& workload) {
-  std::array<Contender, 4> all = {
+  std::array<Contender, 6> all = {
       {{"Tidepool", [](const Workload& work) { return make_tidepool_arm(work, 1); }},
        {"with two workers", [](const Workload& work) { return make_tidepool_arm(work, 2); }},
+       {"interpreted", [](const Workload& work) { return make_interpreted_arm(work, 1); }},
+       {"interpreted on two", [](const Workload& work) { return make_interpreted_arm(work, 2); }},
        {"struct of arrays", make_arrays_arm},
        {"EnTT", make_entt_arm}}};
   for (int round = 0; round < kRounds; ++round) {
@@ -81,6 +83,8 @@ bool compare(const Workload& workload) {
                 static_cast<unsigned long long>(contender.allocations),
                 median_ratio(all[0].microseconds, contender.microseconds));
   }
+  std::printf("  An interpreted frame takes %.2f times as long as a generated one\n",
+              median_ratio(all[2].microseconds, all[0].microseconds));
   for (const Contender& contender : all) {
     const std::string profile = contender.arm ? contender.arm->profile() : "";
     if (!profile.empty()) std::printf("  %s, median us by system: %s\n", contender.name, profile.c_str());

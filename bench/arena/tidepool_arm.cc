@@ -1,18 +1,30 @@
-// The Arena on Tidepool, built as a game would be: for any processor, with the vector unit chosen at run
-// time.
+// The Arena on Tidepool, in generated code or on the interpreter. It is built as a game would be: for any
+// processor, with the vector unit chosen at run time.
 #include <map>
 
 #include "arena.tide.h"
 #include "bench/arena/arm.h"
-#include "bench/measure.h"
+#include "bench/interpreted.h"
+#include "tidepool/prepare.h"
 
 namespace bench {
 namespace {
 
+Outcome outcome_of(arena::Database& db) {
+  const arena::outcome::Row row = db.outcome()->front();
+  return {row.fired, row.hits, row.expired, row.lost, row.deaths, row.units, *row.health, *row.position};
+}
+
+Outcome outcome_of(tidepool::Database& db) {
+  const tidepool::ResultRows rows = *tidepool::prepare(db, "outcome")->run();
+  const auto get = [&](std::size_t column) { return *rows[0].get<std::int64_t>(column); };
+  return {get(0), get(1), get(2), get(3), get(4), get(5), get(6), get(7)};
+}
+
+template <class Database>
 class TidepoolArm : public Arm {
  public:
-  TidepoolArm(const Workload& workload, std::uint32_t workers)
-      : Arm(workload), db_(*arena::Database::open({.workers = workers})) {
+  TidepoolArm(const Workload& workload, Database database) : Arm(workload), own_(std::move(database)) {
     require(db_.transaction([&]() -> tidepool::Status {
       for (int id = 1; id <= kPlayers; ++id) {
         TIDEPOOL_TRY(
@@ -31,10 +43,7 @@ class TidepoolArm : public Arm {
 
   void run_frame() override { require(db_.frame().step()); }
 
-  Outcome outcome() override {
-    const arena::outcome::Row row = db_.outcome()->front();
-    return {row.fired, row.hits, row.expired, row.lost, row.deaths, row.units, *row.health, *row.position};
-  }
+  Outcome outcome() override { return outcome_of(own_); }
 
   void note_frame() override {
     const tidepool::FrameReport& report = db_.frame().last_report();
@@ -58,14 +67,20 @@ class TidepoolArm : public Arm {
   }
 
  private:
-  arena::Database db_;
+  Database own_;
+  tidepool::Database& db_ = own_;
   std::map<std::string, std::vector<double>> parts_;
 };
 
 }  // namespace
 
 std::unique_ptr<Arm> make_tidepool_arm(const Workload& workload, std::uint32_t workers) {
-  return std::make_unique<TidepoolArm>(workload, workers);
+  return std::make_unique<TidepoolArm<arena::Database>>(workload, *arena::Database::open({.workers = workers}));
+}
+
+std::unique_ptr<Arm> make_interpreted_arm(const Workload& workload, std::uint32_t workers) {
+  return std::make_unique<TidepoolArm<tidepool::Database>>(
+      workload, open_interpreted("examples/arena/arena.tide", {.workers = workers}));
 }
 
 }  // namespace bench

@@ -10,6 +10,7 @@
 #include "tidepool/database.h"
 #include "tidepool/detail/calling.h"
 #include "tidepool/detail/loose_value.h"
+#include "tidepool/detail/plain_cells.h"
 #include "tidepool/detail/results.h"
 #include "tidepool/run_limits.h"
 
@@ -36,15 +37,17 @@ class ResultRow {
   /// column is of another sort, if the value does not fit, or if it is null and T is not optional.
   template <class T>
   Result<T> get(std::size_t position) const {
-    detail::LooseValue value;
-    if constexpr (detail::OptionalOf<T>::value) {
-      using Value = typename detail::OptionalOf<T>::Value;
-      TIDEPOOL_TRY(read(position, detail::kind_of_value<Value>(), true, value));
-      return value.is_null ? T() : T(detail::tighten<Value>(value));
-    } else {
-      TIDEPOOL_TRY(read(position, detail::kind_of_value<T>(), false, value));
-      return detail::tighten<T>(value);
+    using Value = typename detail::OptionalOf<T>::Value;
+    if constexpr (detail::kIsReadPlainly<Value>) {
+      if (Value plain{}; cells_->read_plainly(position, record_, plain)) [[likely]]
+        return T(plain);
     }
+    detail::LooseValue value;
+    TIDEPOOL_TRY(read(position, detail::kind_of_value<Value>(), detail::OptionalOf<T>::value, value));
+    if constexpr (detail::OptionalOf<T>::value) {
+      if (value.is_null) return T();
+    }
+    return T(detail::tighten<Value>(value));
   }
   /// A name that matches no column exactly may differ from one in case.
   template <class T>
@@ -65,10 +68,12 @@ class ResultRow {
  private:
   friend class detail::PreparedState;
 
-  ResultRow(const detail::LooseLayout& layout, const std::byte* record) : layout_(&layout), record_(record) {}
+  ResultRow(const detail::PlainCells& cells, const std::byte* record) : cells_(&cells), record_(record) {}
+  const detail::LooseLayout& layout() const;
   Status read(std::size_t position, TypeKind kind, bool may_be_null, detail::LooseValue& value) const;
 
-  const detail::LooseLayout* layout_;
+  /// Part of a LooseLayout.
+  const detail::PlainCells* cells_;
   const std::byte* record_;
 };
 

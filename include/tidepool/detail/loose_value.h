@@ -32,7 +32,9 @@ struct LooseValue {
 };
 
 template <class T>
-struct OptionalOf : std::false_type {};
+struct OptionalOf : std::false_type {
+  using Value = T;
+};
 template <class T>
 struct OptionalOf<std::optional<T>> : std::true_type {
   using Value = T;

@@ -102,6 +102,8 @@ LooseLayout::LooseLayout(std::shared_ptr<const Catalog> owner, const loop::Recor
          csv::scalars_of(*catalog, record.columns[i].name, record.columns[i].type, record.offsets[i])) {
       infos.push_back({scalar.header, scalar.type.with_null(!scalar.flags.empty())});
       kinds.push_back(stored_kind(*catalog, scalar.type));
+      cells.push_back({scalar.offset, scalar.flags.empty() ? Cell::kNeverNull : scalar.flags[0],
+                       scalar.flags.size() <= 1 ? kinds.back() : TypeKind::structure});
       scalars.push_back(std::move(scalar));
     }
   }
@@ -155,6 +157,14 @@ LooseValue LooseLayout::read(std::size_t position, const std::byte* record) cons
   return value;
 }
 
+bool LooseLayout::write_plainly(std::size_t position, const LooseValue& value, std::byte* record) const {
+  const Cell& cell = cells[position];
+  if (value.is_null || value.kind != cell.kind || cell.presence != Cell::kNeverNull) return false;
+  if (cell.kind == TypeKind::int32) store(record + cell.offset, static_cast<std::int32_t>(value.integer));
+  if (cell.kind == TypeKind::int64) store(record + cell.offset, value.integer);
+  return cell.kind == TypeKind::int32 || cell.kind == TypeKind::int64;
+}
+
 Status LooseLayout::write(std::size_t position, const LooseValue& value, std::string& storage,
                           std::byte* record) const {
   const csv::Scalar& scalar = scalars[position];
@@ -191,31 +201,33 @@ Status no_column(const detail::LooseLayout& layout, std::string_view wanted) {
 
 }  // namespace
 
-std::span<const ValueInfo> ResultRow::columns() const { return layout_->infos; }
+const detail::LooseLayout& ResultRow::layout() const { return static_cast<const detail::LooseLayout&>(*cells_); }
+
+std::span<const ValueInfo> ResultRow::columns() const { return layout().infos; }
 
 Result<std::size_t> ResultRow::position_of(std::string_view name) const {
-  if (const std::optional<std::size_t> position = layout_->find(name)) return *position;
-  return no_column(*layout_, concat("`", name, "`"));
+  if (const std::optional<std::size_t> position = layout().find(name)) return *position;
+  return no_column(layout(), concat("`", name, "`"));
 }
 
 Result<bool> ResultRow::is_null(std::size_t position) const {
-  if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
-  return layout_->read(position, record_).is_null;
+  if (position >= layout().infos.size()) return no_column(layout(), concat(position));
+  return layout().read(position, record_).is_null;
 }
 
 Result<std::string> ResultRow::format(std::size_t position) const {
   const detail::DefaultFloatMode float_mode;
-  if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
-  if (layout_->read(position, record_).is_null) return std::string("null");
-  const csv::Scalar& scalar = layout_->scalars[position];
-  return format_value(*layout_->catalog, scalar.type, record_ + scalar.offset);
+  if (position >= layout().infos.size()) return no_column(layout(), concat(position));
+  if (layout().read(position, record_).is_null) return std::string("null");
+  const csv::Scalar& scalar = layout().scalars[position];
+  return format_value(*layout().catalog, scalar.type, record_ + scalar.offset);
 }
 
 Status ResultRow::read(std::size_t position, TypeKind kind, bool may_be_null,
                        detail::LooseValue& value) const {
   const detail::DefaultFloatMode float_mode;
-  if (position >= layout_->infos.size()) return no_column(*layout_, concat(position));
-  value = layout_->read(position, record_);
+  if (position >= layout().infos.size()) return no_column(layout(), concat(position));
+  value = layout().read(position, record_);
   if (value.is_null ? may_be_null
                     : value.kind == kind || (kind == TypeKind::int64 && value.kind == TypeKind::int32))
       [[likely]]
@@ -224,7 +236,7 @@ Status ResultRow::read(std::size_t position, TypeKind kind, bool may_be_null,
                                 : detail::convert(value, kind);
   if (status.ok()) return status;
   return {status.code(),
-          concat("cannot read the column `", layout_->infos[position].name, "`: ", status.message())};
+          concat("cannot read the column `", layout().infos[position].name, "`: ", status.message())};
 }
 
 }  // namespace tidepool

@@ -8,7 +8,7 @@
 namespace tidepool::detail {
 
 /// A record as its scalars.
-struct LooseLayout {
+struct LooseLayout : PlainCells {
   LooseLayout(std::shared_ptr<const Catalog> owner, const loop::Record& record);
 
   /// By its exact name, or else by the first that differs only in case.
@@ -18,6 +18,8 @@ struct LooseLayout {
 
   /// An enum comes as its underlying integer, and all text as a `string`.
   LooseValue read(std::size_t position, const std::byte* record) const;
+  /// False, with nothing written, unless the value is an `int` or a `long`, as the scalar is.
+  bool write_plainly(std::size_t position, const LooseValue& value, std::byte* record) const;
   /// The bytes of a `string` or `binary` are kept in `storage`. A failure changes nothing.
   Status write(std::size_t position, const LooseValue& value, std::string& storage, std::byte* record) const;
 

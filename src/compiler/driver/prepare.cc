@@ -46,8 +46,11 @@ class PreparedState {
     if (!position)
       return {Code::not_found,
               concat("the statement has no parameter `@", name, "`; it has: ", parameters_.names())};
-    const Status status = parameters_.write(*position, value, texts_[*position], arguments_.data());
-    if (!status.ok()) return {status.code(), concat("cannot bind `@", name, "`: ", status.message())};
+    if (!parameters_.write_plainly(*position, value, arguments_.data())) {
+      const DefaultFloatMode float_mode;
+      const Status status = parameters_.write(*position, value, texts_[*position], arguments_.data());
+      if (!status.ok()) return {status.code(), concat("cannot bind `@", name, "`: ", status.message())};
+    }
     is_bound_[*position] = true;
     return {};
   }
@@ -170,7 +173,6 @@ std::span<const ValueInfo> PreparedStatement::columns() const { return state_->c
 std::string PreparedStatement::explain() const { return planner::to_text(state_->plan(), false); }
 
 Status PreparedStatement::bind_loose(std::string_view name, const detail::LooseValue& value) {
-  const detail::DefaultFloatMode float_mode;
   return state_->bind(name, value);
 }
 
