@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "planner/logical/predicates.h"
+#include "planner/logical/verify.h"
 #include "sql/compile_limits.h"
+#include "src/base/verified.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -58,7 +60,8 @@ bool can_be_id(const Type& type) { return type.is_integer() && type.kind != Type
 
 class OperatorBuilder {
  public:
-  OperatorBuilder(ViewScope& scope, const Evaluator& evaluate) : scope_(scope), evaluate_(evaluate) {}
+  OperatorBuilder(ViewScope& scope, const Environment& environment)
+      : scope_(scope), environment_(environment) {}
 
   Built build() {
     Built root = build(logical(scope_.view.pipeline), nullptr);
@@ -96,8 +99,15 @@ class OperatorBuilder {
 
   LogicalPlan logical(const sql::Pipeline& pipeline) {
     LogicalPlan plan = build_logical_plan(pipeline, scope_.catalog, scope_.view.symbols, scope_.derived);
+    const Rules every_rule;
+    const Context context{environment_.schema, scope_.view.symbols, environment_.statistics, every_rule,
+                          scope_.derived};
     // Folding would turn a filter that never holds into a `take`.
-    rewrite(plan, {});
+    rewrite(plan, every_rule, {}, [&](Rule rule) {
+      if (environment_.rules.verifies())
+        detail::require_verified(verify(context, pipeline, plan), name_of(rule));
+    });
+    if (environment_.watch_logical) environment_.watch_logical(scope_.view, pipeline, plan, scope_.derived);
     return plan;
   }
 
@@ -378,7 +388,7 @@ class OperatorBuilder {
     for_each_node(count, [&](const sql::Expr& node) {
       is_constant &= !reference_of(node) && !std::holds_alternative<sql::Subquery>(node.node);
     });
-    const std::optional<sql::Literal> value = is_constant ? evaluate_(count) : std::nullopt;
+    const std::optional<sql::Literal> value = is_constant ? environment_.evaluate(count) : std::nullopt;
     const auto* number = value ? std::get_if<std::int64_t>(&value->value) : nullptr;
     if (number == nullptr) return refuse(count.span, "a count that is not a constant", "write a number");
     return static_cast<std::uint64_t>(std::max<std::int64_t>(*number, 0));
@@ -407,7 +417,7 @@ class OperatorBuilder {
   }
 
   ViewScope& scope_;
-  const Evaluator& evaluate_;
+  const Environment& environment_;
   /// The subqueries that have become joins.
   std::set<const sql::Pipeline*> joined_;
   std::size_t steps_ = 0;
@@ -416,8 +426,8 @@ class OperatorBuilder {
 
 }  // namespace
 
-std::optional<ViewOperator> build_view_operators(ViewScope& scope, const Evaluator& evaluate) {
-  return OperatorBuilder(scope, evaluate).build();
+std::optional<ViewOperator> build_view_operators(ViewScope& scope, const Environment& environment) {
+  return OperatorBuilder(scope, environment).build();
 }
 
 }  // namespace tidepool::planner

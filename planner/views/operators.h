@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "planner/logical/logical.h"
+#include "planner/planner.h"
 #include "planner/views/scope.h"
 #include "tidepool/detail/view_code.h"
 
@@ -41,6 +42,6 @@ struct ViewOperator {
 };
 
 /// Empty if it reported an error.
-std::optional<ViewOperator> build_view_operators(ViewScope& scope, const Evaluator& evaluate);
+std::optional<ViewOperator> build_view_operators(ViewScope& scope, const Environment& environment);
 
 }  // namespace tidepool::planner

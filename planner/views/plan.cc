@@ -237,7 +237,7 @@ class StepPlanner {
 std::optional<ViewPlan> plan_view(const Environment& environment, const sql::View& view,
                                   sql::Diagnostics& diagnostics) {
   ViewScope scope(environment.schema.catalog, view, diagnostics);
-  const std::optional<ViewOperator> root = build_view_operators(scope, environment.evaluate);
+  const std::optional<ViewOperator> root = build_view_operators(scope, environment);
   if (!root) return std::nullopt;
   std::optional<std::vector<ViewPlan::Node>> steps = StepPlanner(scope).plan(*root);
   if (!steps) return std::nullopt;

@@ -29,7 +29,9 @@ void promise(bool holds, const char* what) {
 Compiled compile(std::string_view text) {
   sql::Diagnostics diagnostics;
   std::optional<sql::Schema> bound = sql::compile_schema("fuzz.tide", std::string(text), {}, diagnostics);
-  Compiled compilation = bound ? compiler::compile(*std::move(bound), {}, diagnostics) : nullptr;
+  compiler::Settings settings;
+  settings.rules.verify();
+  Compiled compilation = bound ? compiler::compile(*std::move(bound), settings, diagnostics) : nullptr;
   promise(!diagnostics.render(false).empty() || compilation, "a schema that is refused has a diagnostic");
   return compilation;
 }

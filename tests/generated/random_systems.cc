@@ -74,10 +74,21 @@ std::string tables() {
        "const name_2: string(6) = \"shield\"\n",
        "const token_0: guid = \"00000000-0000-0000-0000-000000000000\"\n",
        "const token_1: guid = \"123e4567-e89b-12d3-a456-426614174000\"\n",
-       "const token_2: guid = \"ffffffff-e89b-12d3-a456-426614174000\"\n", structs,
-       "ephemeral table A {\n  id: int @id; dice: uint @default(1); target: handle(A) @default(none)\n", own,
-       "}\n", "ephemeral table B {\n  id: int @id\n", grouped, groups, "}\n",
+       "const token_2: guid = \"ffffffff-e89b-12d3-a456-426614174000\"\n",
+       structs,
+       "ephemeral table A {\n  id: int @id; dice: uint @default(1); target: handle(A) @default(none)\n",
+       own,
+       "}\n",
+       "ephemeral table B {\n  id: int @id\n",
+       grouped,
+       groups,
+       "}\n",
        "entity domain Thing { A, B }\n",
+       "ephemeral table Tree {\n  id: int @id; parent: handle(Tree) @parent(depth: depth, max_depth: 15)\n",
+       "  depth: int; own: int; sum: int\n}\n",
+       "ephemeral table Spot {\n  id: int @id; x: float; y: float; mass: short; crowd: long; field: double\n",
+       "  @@index(fields: [x, y], kind: grid, cell: 4)\n}\n",
+       "ephemeral table Watched(track: changes) { id: int @id; x: int; y: int }\n",
        "singleton table Pick { which: int }\nsingleton table Total { whole: long; real: double }\n"});
 }
 
@@ -88,6 +99,11 @@ class SystemWriter {
   std::string body() {
     has_b_ = has_target_ = false;
     if (dice_.one_in(10)) return totals();
+    if (dice_.one_in(3)) {
+      constexpr std::array kShapes = {&SystemWriter::descent, &SystemWriter::search, &SystemWriter::watch,
+                                      &SystemWriter::pursuit};
+      return (this->*kShapes[dice_.below(kShapes.size())])();
+    }
     std::string stages = "from A a";
     if ((has_b_ = dice_.one_in(3))) stages += " | join B b (b.id == a.id)";
     if ((has_target_ = dice_.one_in(10))) stages += " | join A t on ref (a.target)";
@@ -130,7 +146,14 @@ class SystemWriter {
         "from A a | lookup A t on id (a.id * 7 % 331) | set { a.target = entity_handle(t), a.dice = "
         "rand_hash(a.id) }",
         "from A a | filter a.id > 192 && a.id % 11 == 0 || a.id > 256 && a.id % 16 != 1 | delete entity a",
-        "from B b | filter b.id > 128 && b.id % 13 == 0 | disable b"};
+        "from B b | filter b.id > 128 && b.id % 13 == 0 | disable b",
+        text({"from generate(90) i | insert Tree { parent = none, own = rand_int(", hash(),
+              ", 50), sum = i }"}),
+        "from Tree t | lookup Tree p on id (t.id / 2) | set { t.parent = entity_handle(p) }",
+        text({"from generate(150) i | insert Spot { x = rand_int(", hash(), ", 80) / 2.0, y = rand_int(",
+              hash(), ", 40), mass = (i % 9 - 3) as short, crowd = i, field = 0 }"}),
+        "from Spot s | filter s.id % 17 == 0 | disable s",
+        "from generate(150) i | insert Watched { x = i % 10, y = 0 }"};
   }
 
  private:
@@ -271,10 +294,48 @@ class SystemWriter {
 
   // Scans that gather counts, sums and extremes in lanes.
   std::string totals() {
+    if (dice_.one_in(2))
+      return text({"let r = (from A a | filter ", condition(1),
+                   " | aggregate { n = count() }) | set { Total.whole = r.n }"});
     return text(
         {"let r = (from A a | filter ", condition(1), " | aggregate { n = count(), total = sum(",
          value(among(6), 1), "), end = ", dice_.pick({"min(", "max("}), value(any_number(), 1),
          ") }) | set { Total.whole = r.n + (r.total ?? 0) as long, Total.real = (r.end ?? 0) as double }"});
+  }
+
+  // In each of these shapes, some choices allow a pass and others make a row depend on another's stores.
+
+  std::string descent() {
+    return text(
+        {"from Tree n | sort n.depth | lookup Tree far on id (91 - n.id) | join Tree p on ref (n.parent)",
+         " | match { miss p => { set { n.sum = n.own } } _ => { set { n.sum = p.sum",
+         dice_.pick({" + ", " * 3 - ", " ^ "}), dice_.pick({"n.own", "far.own", "far.sum"}), " } } }"});
+  }
+
+  std::string search() {
+    if (dice_.one_in(4))
+      return text({"from Spot a", dice_.pick({"", " | filter a.mass > 0"}), " | set { a.x += 1.5 }"});
+    const std::string reach = dice_.pick({"2", "5"});
+    return text({"from Spot a | let near = (from Spot b | filter b.x between a.x - ", reach, " and a.x + ",
+                 reach, " && b.y between a.y - ", reach, " and a.y + ", reach,
+                 dice_.pick({"", " && b.id != a.id", " && b.mass > 0"}),
+                 " | aggregate { n = count(), total = ",
+                 dice_.pick({"sum(b.mass)", "sum(b.x - a.x)", "sum(b.crowd)"}),
+                 " }) | set { a.crowd = near.n, a.field = (near.total ?? 0) as double }",
+                 dice_.pick({"", "", " | set { Total.whole += near.n }"})});
+  }
+
+  std::string watch() {
+    return text({"from Watched w",
+                 dice_.pick({"", " | filter changed(w)", " | filter changed(w) && w.x > 3",
+                             " | filter w.x > 3 | filter added(w)", " | filter changed(w) || w.x > 7"}),
+                 " | set { ", dice_.pick({"w.y", "Total.whole"}), " += w.x }"});
+  }
+
+  std::string pursuit() {
+    return text({"from A a | join A t on ref (a.target) | filter ",
+                 dice_.pick({"t.a_int > a.a_int", "t.a_float < 1"}), " | set { ",
+                 dice_.pick({"a.a_long", "t.a_long", "t.a_int"}), " += 1 }"});
   }
 
   Dice dice_;

@@ -61,7 +61,7 @@ std::string schedule_as_dot(const planner::Explanation& schedule) {
 }  // namespace
 
 std::string plan_as_dot(const planner::Explanation& plan, bool why) {
-  if (plan.role == Explanation::Role::schedule) return schedule_as_dot(plan);
+  if (plan.role == planner::Explanation::Role::schedule) return schedule_as_dot(plan);
   std::string text = "digraph plan {\n  node [shape=box];\n  edge [dir=back];\n";
   std::size_t count = 0;
   add_node(plan, why, count, text);

@@ -182,10 +182,11 @@ void finish_all(Compilation& result) {
   describe_fusion(result);
 }
 
-std::optional<View> compile_view(const sql::Schema& schema, const planner::Statistics& hints,
-                                 const sql::View& view, sql::Diagnostics& diagnostics) {
+std::optional<View> compile_view(const Environment& environment, const sql::View& view,
+                                 sql::Diagnostics& diagnostics) {
+  const sql::Schema& schema = environment.schema;
   std::optional<planner::ViewPlan> plan =
-      planner::plan_view(with_folding({schema, hints, {}}), view, diagnostics);
+      planner::plan_view(with_folding(environment.for_planner()), view, diagnostics);
   if (!plan) return std::nullopt;
   planner::RoutinePlan plans;
   plans.definitions = std::move(plan->definitions);
@@ -267,7 +268,7 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings
   const planner::Statistics hints = planner::Statistics::from_hints(schema.catalog);
   const Environment environment{schema, recorded != nullptr ? *recorded : hints, settings};
   for (const sql::View& view : schema.views)
-    keep(compile_view(schema, hints, view, diagnostics), result->views);
+    keep(compile_view({schema, hints, settings}, view, diagnostics), result->views);
   for (const sql::Query& query : schema.queries)
     keep(plan_and_lower(environment, query, diagnostics), result->queries);
   for (const sql::Command& command : schema.commands)

@@ -79,9 +79,15 @@ Result<Script> read_script(const std::string& path) {
   return script;
 }
 
+compiler::Settings verifying_settings() {
+  compiler::Settings settings;
+  settings.rules.verify();
+  return settings;
+}
+
 Result<Prepared> prepare(const Script& script) {
   sql::Diagnostics diagnostics;
-  Prepared prepared{compiler::compile(script.path, script.schema, {}, diagnostics)};
+  Prepared prepared{compiler::compile(script.path, script.schema, verifying_settings(), diagnostics)};
   if (!prepared.compilation) return compiler::compile_failure(diagnostics);
   for (const Step& step : script.steps) {
     sql::Diagnostics ignored;

@@ -31,6 +31,9 @@ struct Script {
   std::vector<Step> steps;
 };
 
+/// The usual ones, with the verifiers on in any build.
+compiler::Settings verifying_settings();
+
 Result<Script> read_script(const std::string& path);
 
 /// A script made ready for code generation: its schema, with a routine added for each statement.

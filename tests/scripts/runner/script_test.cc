@@ -1,6 +1,6 @@
-// Runs each script on the interpreter (as written, with each rule off, and on each other kind of storage) and
-// through generated code on each target, and both with each team of workers. Every run must give the expected
-// rows and end on the same digest.
+// Runs each script on the interpreter (as written, with each rule and each pass off, and on each other kind
+// of storage) and through generated code on each target, and both with each team of workers. Every run must
+// give the expected rows and end on the same digest.
 #include "tests/scripts/runner/script.h"
 
 #include <doctest/doctest.h>
@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "src/compiler/driver/interpreted.h"
+#include "src/compiler/driver/stages.h"
 #include "tests/scripts/runner/compiled.h"
 #include "tests/support/targets.h"
 #include "tests/support/teams.h"
@@ -68,14 +69,16 @@ class ScriptCheck {
  public:
   explicit ScriptCheck(const std::string& path) : script_(*read_script(path)) {}
 
-  void interpreted(const std::string& mode, const planner::Rules& rules, void (*change)(Catalog&) = nullptr,
+  void interpreted(const std::string& mode, std::string_view disabled, void (*change)(Catalog&) = nullptr,
                    const Options& options = {}) {
     sql::Diagnostics diagnostics;
     std::optional<sql::Schema> schema =
         sql::compile_schema(script_.path, script_.schema, compiler::read_source, diagnostics);
     REQUIRE_MESSAGE(schema, diagnostics.render());
     if (change != nullptr) change(schema->catalog);
-    const auto compilation = compiler::compile(std::move(*schema), rules, diagnostics);
+    compiler::Settings settings = verifying_settings();
+    if (!disabled.empty()) REQUIRE(settings.disable(disabled));
+    const auto compilation = compiler::compile(std::move(*schema), settings, diagnostics);
     REQUIRE_MESSAGE(compilation, diagnostics.render());
     Result<Database> database = compiler::open_interpreted(compilation, options);
     REQUIRE_MESSAGE(database, database.status().message());
@@ -152,6 +155,25 @@ void move_tables_to_disk(Catalog& catalog) {
   }
 }
 
+// Every statement, system and view prints at every stage.
+void check_stages(const Script& script, const Prepared& prepared) {
+  const compiler::Compilation& compilation = *prepared.compilation;
+  std::vector<std::string> subjects;
+  for (std::size_t step = 0; step < script.steps.size(); ++step) {
+    if (prepared.calls[step]) subjects.push_back(script.steps[step].statement.text);
+  }
+  for (const sql::System& system : compilation.schema.systems) subjects.push_back(system.name);
+  for (const sql::View& view : compilation.schema.views) subjects.push_back(view.name);
+  const planner::Statistics statistics = planner::Statistics::from_hints(compilation.catalog());
+  for (const std::string& subject : subjects) {
+    for (const auto& [name, stage] : compiler::kStageNames) {
+      const Result<std::string> text = compiler::print_stage(compilation, statistics, {subject}, stage);
+      CHECK_MESSAGE((text && text->ends_with('\n')),
+                    concat(script.path, ": no ", name, " stage for ", subject));
+    }
+  }
+}
+
 TEST_CASE("scripts") {
   const std::vector<CompiledScript> all = compiled_scripts();
   for (const auto& file : std::filesystem::directory_iterator(TIDEPOOL_SOURCE_DIR "/tests/scripts")) {
@@ -165,14 +187,12 @@ TEST_CASE("scripts") {
     SUBCASE(std::string(compiled.name).c_str()) {
       ScriptCheck check(concat(TIDEPOOL_SOURCE_DIR "/tests/scripts/", compiled.name, ".script"));
       check.interpreted("the interpreter", {});
-      for (const std::string_view name : planner::kRuleNames) {
-        planner::Rules rules;
-        rules.disable(*planner::find_rule(name));
-        check.interpreted(concat(name, " off"), rules);
-      }
+      for (const std::string_view name : compiler::switch_names())
+        check.interpreted(concat(name, " off"), name);
       check.interpreted("packed tables", {}, pack_tables);
       check.interpreted("tables on disk", {}, move_tables_to_disk);
       const Result<Prepared> prepared = prepare(check.script());
+      check_stages(check.script(), *prepared);
       testing::on_each_target([&](const std::string& target, bool force_scalar) {
         check.generated(compiled, *prepared, "on " + target, {.force_scalar = force_scalar});
       });
