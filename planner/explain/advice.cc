@@ -6,6 +6,7 @@
 #include <set>
 
 #include "planner/logical/predicates.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -130,9 +131,8 @@ Advice advice_for(const Catalog& catalog, const Change& change) {
   if (change.columns.empty())
     return {table.name, "set", "residency: memory", "all of its rows are then loaded at open"};
   const bool has_range = change.kind == IndexKind::grouped_sorted;
-  std::string fields;
-  for (std::size_t i = 0; i + (has_range ? 1 : 0) < change.columns.size(); ++i)
-    fields += detail::concat(i > 0 ? ", " : "", table.columns[change.columns[i]].name);
+  const std::string fields = join_first(change.columns.size() - (has_range ? 1 : 0), ", ",
+                                        [&](std::size_t i) { return table.columns[change.columns[i]].name; });
   const std::string kind = has_range ? "grouped_sorted, range: " + table.columns[change.columns.back()].name
                            : change.kind == IndexKind::lookup ? "lookup"
                                                               : "sorted_set";

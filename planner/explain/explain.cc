@@ -7,7 +7,7 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
-#include "sql/expr_text.h"
+#include "sql/bound_text.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -287,12 +287,11 @@ class Explainer {
   }
 
   static Explanation describe(const SetChain& op, const Plan& /*plan*/) {
-    constexpr std::array kOperators = {"union", "intersect", "except"};
     return {.op = op.only_appends() ? "Append"
                   : op.uses_bitmaps ? "BitmapSetOperation"
                                     : "HashSetOperation",
             .detail = listed(std::span(op.inputs).subspan(1), [&](const SetChain::Input& input) {
-              return concat(kOperators[static_cast<std::size_t>(input.operation)], input.all ? " all" : "");
+              return sql::set_operator_text(input.operation, input.all);
             })};
   }
 

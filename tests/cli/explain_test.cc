@@ -64,6 +64,16 @@ TEST_CASE("advice can be pasted into the schema, and then changes the plan but n
          "IndexProbe");
 }
 
+TEST_CASE("--stage refuses what it cannot show") {
+  const Shop shop;
+  check_refusal(shop, "tidepool explain shop.tide burn --stage ast", 2,
+                "there are: bound, logical, physical, loops");
+  check_refusal(shop, "tidepool explain shop.tide burn --stage loops --format json", 2,
+                "only the physical stage");
+  check_refusal(shop, "tidepool explain shop.tide --schedule --stage loops", 2, "--schedule");
+  check_refusal(shop, "tidepool explain shop.tide nothing --stage bound", 1, "is named `nothing`");
+}
+
 TEST_CASE("--analyze runs a command, and leaves the save as it was") {
   const Shop shop;
   shop.fill();

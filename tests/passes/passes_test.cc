@@ -67,7 +67,7 @@ const Case kCases[] = {
      [](const Program& program) {
        return has_scan(program, [](const Chunks& scan) { return scan.mark != nullptr; });
      }},
-    {"cell_order", "weigh", "report_crowds",
+    {"cell_order", "count_crowds", "report_crowds",
      [](const Program& program) {
        return has_scan(program, [](const Chunks& scan) { return scan.cell_order.has_value(); });
      }},

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "src/base/strings.h"
 #include "src/compiler/emit/names.h"
 
 namespace tidepool::emit {
@@ -85,15 +86,12 @@ Signature ApiWriter::signature_of(const loop::Program& program) const {
 std::string ApiWriter::parameters(const loop::Program& program, bool with_types) const {
   constexpr auto kTaken = std::to_array<std::string_view>(
       {"arguments", "keep", "result", "scope", "sink", "transaction", "visit", "Visit", "world"});
-  std::vector<std::string> names = member_names(program.arguments);
-  std::string list;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (std::find(kTaken.begin(), kTaken.end(), names[i]) != kTaken.end())
-      names[i] = concat("argument", i, "_", names[i]);
-    list += concat(i > 0 ? ", " : "", with_types ? view_type(program.arguments.columns[i].type) + " " : "",
-                   names[i]);
-  }
-  return list;
+  const std::vector<std::string> names = member_names(program.arguments);
+  return join_first(names.size(), ", ", [&](std::size_t i) {
+    const bool is_taken = std::find(kTaken.begin(), kTaken.end(), names[i]) != kTaken.end();
+    return concat(with_types ? view_type(program.arguments.columns[i].type) + " " : "",
+                  is_taken ? concat("argument", i, "_") : "", names[i]);
+  });
 }
 
 std::string ApiWriter::packed_arguments(const loop::Program& program) const {
@@ -138,8 +136,7 @@ void ApiWriter::write_constant(CodeWriter& out, const loop::Constant& constant) 
   const std::string name = cpp_name(constant.name, NameScope::global);
   std::string value = "{}";
   if (constant.value && constant.type.kind == TypeKind::binary) {
-    value.clear();
-    for (const std::uint8_t byte : *constant.value) value += concat(value.empty() ? "" : ", ", byte);
+    value = join_text(*constant.value, ", ");
     return out.line("inline constexpr std::array<std::uint8_t, ", constant.value->size(), "> ", name, " = {",
                     value, "};");
   }
@@ -369,12 +366,10 @@ void ApiWriter::define_command(CodeWriter& out, const loop::Program& command) co
 
 void ApiWriter::write_queued_call(CodeWriter& out, const loop::Program& command) const {
   const Signature signature = signature_of(command);
-  std::string arguments;
-  for (std::size_t i = 0; i < command.arguments.columns.size(); ++i) {
-    arguments +=
-        concat(i > 0 ? ", " : "", "view_cell(arguments + ", command.arguments.offsets[i],
-               ", static_cast<const ", owned_type(command.arguments.columns[i].type), "*>(nullptr))");
-  }
+  const std::string arguments = join_first(command.arguments.columns.size(), ", ", [&](std::size_t i) {
+    return concat("view_cell(arguments + ", command.arguments.offsets[i], ", static_cast<const ",
+                  owned_type(command.arguments.columns[i].type), "*>(nullptr))");
+  });
   out.blank();
   out.open("Status call_", command.name, "(void*, World& world, const std::byte* arguments)");
   if (!signature.row.empty()) out.line("const auto ignore = [](const ", signature.row, "&) {};");

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/layout.h"
 
@@ -103,9 +104,7 @@ std::string number_value(TypeKind kind, const std::byte* cell) {
 // `count` values separated by commas.
 template <class Item>
 std::string list_of(std::size_t count, Item item) {
-  std::string text;
-  for (std::size_t i = 0; i < count; ++i) text += concat(i == 0 ? "" : ", ", item(i));
-  return text;
+  return join_first(count, ", ", item);
 }
 
 std::string enum_value(const EnumInfo& enumeration, const std::string& type, const std::byte* cell) {

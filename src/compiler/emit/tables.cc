@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "src/base/strings.h"
 #include "src/compiler/emit/names.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/program.h"
@@ -144,9 +145,9 @@ class TableWriter {
   void write_operators(const StructInfo& structure, const std::string& type,
                        const std::optional<std::string>& scalar) {
     const auto define = [&](std::string_view symbol, const std::string& parameters, const auto& field_value) {
-      std::string values;
-      for (const StructInfo::Field& field : structure.fields)
-        values += concat(values.empty() ? "" : ", ", field_value(field, cpp_name(field.name)));
+      const std::string values = join_text(structure.fields, ", ", [&](const StructInfo::Field& field) {
+        return field_value(field, cpp_name(field.name));
+      });
       out_.open("constexpr ", type, " operator", symbol, "(", parameters, ")");
       out_.line("return {", values, "};");
       out_.close();
@@ -189,9 +190,7 @@ class TableWriter {
     }
     if (column.type.kind != TypeKind::binary)
       return cpp_value(catalog_, column.type, bytes.data(), qualifier_);
-    std::string values;
-    for (const int byte : bytes) values += concat(values.empty() ? "" : ", ", byte);
-    return concat("std::vector<std::uint8_t>{", values, "}");
+    return concat("std::vector<std::uint8_t>{", join_text(bytes, ", ", [](int byte) { return byte; }), "}");
   }
 
   void write_row(TableIndex index) {
@@ -240,7 +239,7 @@ class TableWriter {
     const TableInfo& table = catalog_.tables[index];
     const detail::TableLayout layout = detail::lay_out_table(catalog_, table);
     const bool is_saved = table.kind == TableKind::persistent;
-    std::string names;
+    std::vector<std::string> names;
     for (const ColumnIndex column : struct_columns(table)) {
       const bool is_depth = table.hierarchy && table.hierarchy->depth == column;
       const std::string_view guard =
@@ -252,9 +251,9 @@ class TableWriter {
       out_.line("using Column", column, " = Column<", member_of(index, column), ", ", column, ", ",
                 is_saved ? layout.columns[column].record_offset : layout.columns[column].offset, ", ",
                 layout.columns[column].stride, guard, ">;");
-      names += concat(names.empty() ? "" : ", ", "Column", column);
+      names.push_back(concat("Column", column));
     }
-    out_.line("using Columns = ColumnList<", names, ">;");
+    out_.line("using Columns = ColumnList<", join_text(names, ", "), ">;");
     if (is_saved) {
       out_.line("using Id = Column", *table.id_column, ";");
       return out_.line("static constexpr std::size_t kRecordBytes = ", layout.record.size, ";");
@@ -275,18 +274,17 @@ class TableWriter {
     if (table.kind == TableKind::ephemeral) {
       out_.line("const std::int32_t ", cpp_name(table.columns[*table.id_column].name), ";");
     }
-    std::string members;
+    std::vector<std::string> members;
     for (const ColumnIndex column : struct_columns(table)) {
       const std::string name = cpp_name(table.columns[column].name);
       out_.line("tidepool::detail::RefMember<TidepoolCells, tidepool::detail::TableTraits<", row_of(index),
                 ">::Column", column, "> ", name, ";");
       const TypeKind kind = table.columns[column].type.kind;
       const bool is_view = kind == TypeKind::string || kind == TypeKind::binary;
-      members +=
-          concat(members.empty() ? "" : ", ", is_view ? concat("tidepool::detail::owned(", name, ")") : name);
+      members.push_back(is_view ? concat("tidepool::detail::owned(", name, ")") : name);
     }
     out_.blank();
-    out_.line("operator ", row_of(index), "() const { return {", members, "}; }");
+    out_.line("operator ", row_of(index), "() const { return {", join_text(members, ", "), "}; }");
     out_.close(";");
   }
 

@@ -98,7 +98,7 @@ class BlockText {
   void print(const Leave& node) { line("leave ", node.label); }
 
   void print(const Find& node) {
-    constexpr std::array kWays = {" by id", " by handle", " the worst", " by position"};
+    constexpr std::array kWays = {" by id", " by handle", " as the worst", " by position"};
     const std::string key = labelled(" ", node.key);
     line("find ", declared(node.row), kWays[static_cast<std::size_t>(node.by)], key,
          node.only_none_misses ? "  [there unless none]" : "");
