@@ -20,11 +20,15 @@ std::string word(Enum value, const char* words) {
   return found;
 }
 
-constexpr const char* kOperations =
-    "+ - * / % neg & | ^ ~ << >> == != < <= > >= && || ! is_null ?? ?: in abs min max clamp floor ceil round "
-    "lerp "
-    "sqrt sin cos atan2 pow like concat length lower upper trim substring entity_id entity_generation "
-    "rand_int rand_float rand_hash changed added";
+// Where the symbol alone would be ambiguous, a word.
+std::string_view name_of(Operation operation) {
+  switch (operation) {
+    case Operation::negate: return "neg";
+    case Operation::is_null: return "is_null";
+    case Operation::concatenate: return "concat";
+    default: return spelling_of(operation);
+  }
+}
 
 class Printer {
  public:
@@ -75,7 +79,7 @@ class Printer {
   }
   void show(const Literal& literal, const Expr& expr) { put(literal.value, ':', expr.type); }
   void show(Operation operation, const Expr& expr) {
-    put(word(operation, kOperations), '(', expr.operands, ')');
+    put(name_of(operation), '(', expr.operands, ')');
   }
   void show(FrameValue value, const Expr&) { put('@', word(value, "dt fixed_dt alpha frame fixed_tick")); }
   void show(const HandleOf& handle, const Expr&) { put("handle(", alias(handle.alias).name, ')'); }
