@@ -320,7 +320,7 @@ class SystemWriter {
                  reach, " && b.y between a.y - ", reach, " and a.y + ", reach,
                  dice_.pick({"", " && b.id != a.id", " && b.mass > 0"}),
                  " | aggregate { n = count(), total = ",
-                 dice_.pick({"sum(b.mass)", "sum(b.x - a.x)", "sum(b.crowd)"}),
+                 dice_.pick({"count()", "count()", "sum(b.mass)", "sum(b.x - a.x)", "sum(b.crowd)"}),
                  " }) | set { a.crowd = near.n, a.field = (near.total ?? 0) as double }",
                  dice_.pick({"", "", " | set { Total.whole += near.n }"})});
   }

@@ -166,10 +166,11 @@ void check_stages(const Script& script, const Prepared& prepared) {
   for (const sql::View& view : compilation.schema.views) subjects.push_back(view.name);
   const planner::Statistics statistics = planner::Statistics::from_hints(compilation.catalog());
   for (const std::string& subject : subjects) {
-    for (const auto& [name, stage] : compiler::kStageNames) {
-      const Result<std::string> text = compiler::print_stage(compilation, statistics, {subject}, stage);
+    for (const auto& stage : compiler::kStageNames) {
+      const Result<std::string> text =
+          compiler::print_stage(compilation, statistics, {subject}, stage.second);
       CHECK_MESSAGE((text && text->ends_with('\n')),
-                    concat(script.path, ": no ", name, " stage for ", subject));
+                    concat(script.path, ": no ", stage.first, " stage for ", subject));
     }
   }
 }
