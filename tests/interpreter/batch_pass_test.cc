@@ -40,9 +40,9 @@ const Loop& loop_of(std::string_view name, std::size_t position = 0) {
   return *loops[position];
 }
 
-const Batches& batches_of(std::string_view name) {
-  REQUIRE(loop_of(name).batches != nullptr);
-  return *loop_of(name).batches;
+const Batches& batches_of(std::string_view name, std::size_t position = 0) {
+  REQUIRE(loop_of(name, position).batches != nullptr);
+  return *loop_of(name, position).batches;
 }
 
 template <class Node>
@@ -70,7 +70,7 @@ TEST_CASE("each routine prints as recorded") {
 TEST_CASE("what depends on no other row runs wholly in batches") {
   for (const char* name : {"branch", "wound"}) CHECK(batches_of(name).by_row.empty());
   CHECK(has<Group>(batches_of("by_team").ahead));
-  CHECK(has<Expand>(batches_of("paired").ahead));
+  CHECK(has<Expand>(batches_of("paired", 1).ahead));
   CHECK(batches_of("strongest").starts_small);
   CHECK(batches_of("divide").progress);
 }
@@ -82,8 +82,9 @@ TEST_CASE("a store that another row may see stays in order") {
   }
 }
 
-TEST_CASE("a loop that may end early adds no row ahead, and makes no pairs") {
-  CHECK(!has<Group>(batches_of("first_teams").ahead));
+TEST_CASE("a loop that may end early, or that stores to its own row, makes no pairs") {
+  CHECK(batches_of("first_pairs").starts_small);
+  CHECK(!has<Expand>(batches_of("first_pairs").ahead));
   CHECK(!has<Expand>(batches_of("rally").ahead));
 }
 

@@ -31,8 +31,8 @@ const std::vector<std::string> kSetup = {
     "weight = i / 7.0, family = i % 90, big = i < 600 ? i : 4000000000000000000 }",
     "from Kind k | filter k.id > 300 && k.id % 17 == 0 | delete k",
     "from generate(5200) i | let r = rand_hash(i) | let h = insert A { v = rand_int(r, 200) - 50, w = i * 1000003, "
-    "f = rand_float(r) * 9, small = r % 256, tiny = i % 200 - 100, flag = r % 3 == 0, at = Spot { x = i, y = 0.5, z = -i }, "
-    "slots = [i, 1, 2], maybe = r % 4 == 0 ? null : i % 9, team = i % 4, cell = r % 900, kind = r % 720, dice = r, "
+    "f = rand_float(r) * 9, small = r as byte, tiny = i as sbyte, flag = r % 3 == 0, at = Spot { x = i, y = 0.5, z = -i }, "
+    "slots = [i, 1, 2], maybe = r % 4 == 0 ? null : i % 9, team = (i % 4) as byte, cell = (r % 900) as int, kind = (r % 720) as int, dice = r, "
     "tag = i % 2 == 0 ? \"ax\" : \"bow\" } "
     "| upsert B for h { hp = i % 100, x = rand_float(rand_hash(1, i)) * 300, y = rand_float(rand_hash(2, i)) * 300 } "
     "| upsert T for h { t = i % 5 }",
@@ -92,7 +92,9 @@ class LoopWriter {
   std::string trap() { return text({"100 / (", dice_.one_in(3) ? read() + " - 77" : "a.id - 4507", ")"}); }
 
   std::string source() {
-    switch (dice_.below(12)) {
+    const int choice = dice_.below(12);
+    walks_teams_ = choice == 3;
+    switch (choice) {
       case 0: return "from Hit h | join A a on ref (h.who) | ";
       case 1: return "from generate(5300) i | lookup A a on id (5300 - i) | ";
       case 2: return "from A including disabled a | ";
@@ -172,7 +174,7 @@ class LoopWriter {
       case 3: return text({"event Said { by = a.id, what = ", number(), " }"});
       case 4: return text({dice_.pick({"insert C { n = ", "upsert Far for a { far = "}), number(), " }"});
       case 5: return text({"set { ", among(places_), " = ", trap(), " }"});
-      case 6: return text({"set { a.team = (", dice_.pick({"a.v & 3", "a.id / 1127"}), ") as byte }"});
+      case 6: return walks_teams_ ? effect() : text({"set { a.team = (", dice_.pick({"a.v & 3", "a.id / 1127"}), ") as byte }"});
       case 7: return text({"set { a.at.y += ", number(), ", a.at.x = a.at.z, a.at.z = a.at.x }"});
       case 8: return text({"set { a.small += 3, a.flag = !a.flag && ", condition(), " }"});
       case 9: return text({"set { a.w = a.v, a.v = a.kind, a.maybe = a.flag ? null : ", number(), " }"});
@@ -216,6 +218,7 @@ class LoopWriter {
 
   Dice dice_;
   int names_ = 0;
+  bool walks_teams_ = false;
   /// The integers that are in scope: those that may be stored to, and the rest.
   std::vector<std::string> places_;
   std::vector<std::string> values_;
