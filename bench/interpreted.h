@@ -10,7 +10,8 @@ namespace bench {
 inline tidepool::Database open_interpreted(const std::string& path, const tidepool::Options& options) {
   const std::string file = TIDEPOOL_SOURCE_DIR "/" + path;
   tidepool::sql::Diagnostics diagnostics;
-  auto compilation = tidepool::compiler::compile(file, *tidepool::compiler::read_source(file), {}, diagnostics);
+  auto compilation =
+      tidepool::compiler::compile(file, *tidepool::compiler::read_source(file), {}, diagnostics);
   if (!compilation) require({tidepool::Code::compile, diagnostics.render()});
   return *tidepool::compiler::open_interpreted(std::move(compilation), options);
 }

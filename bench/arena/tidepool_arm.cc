@@ -75,7 +75,8 @@ class TidepoolArm : public Arm {
 }  // namespace
 
 std::unique_ptr<Arm> make_tidepool_arm(const Workload& workload, std::uint32_t workers) {
-  return std::make_unique<TidepoolArm<arena::Database>>(workload, *arena::Database::open({.workers = workers}));
+  return std::make_unique<TidepoolArm<arena::Database>>(workload,
+                                                        *arena::Database::open({.workers = workers}));
 }
 
 std::unique_ptr<Arm> make_interpreted_arm(const Workload& workload, std::uint32_t workers) {

@@ -1,5 +1,5 @@
-// The colony's frames in generated code and on the interpreter. They take turns within one run, and nothing is
-// printed unless they end on the same digest.
+// The colony's frames in generated code and on the interpreter. They take turns within one run, and nothing
+// is printed unless they end on the same digest.
 //
 //   bench-colony [CREATURES]
 #include <array>
@@ -36,7 +36,8 @@ void take_turn(Contender& contender, int first_frame) {
     if (frame < first_frame + kUntimedInTurn) continue;
     contender.microseconds.push_back(time);
     for (const tidepool::SystemReport& system : frames.last_report().systems) {
-      if (system.runs > 0) contender.systems[std::string(system.name)].push_back(static_cast<double>(system.nanoseconds) / 1000);
+      if (system.runs > 0)
+        contender.systems[std::string(system.name)].push_back(static_cast<double>(system.nanoseconds) / 1000);
     }
   }
 }
@@ -59,10 +60,12 @@ void compare(int creatures) {
   std::printf("Colony, %d creatures: all arms agree (%lld meals, %lld stings, %lld cured)\n", creatures,
               static_cast<long long>(ledger.meals), static_cast<long long>(ledger.stings),
               static_cast<long long>(ledger.cured));
-  std::printf("  %-26s %10s %10s %12s %16s\n", "arm", "median us", "p99 us", "allocations", "arm / generated");
+  std::printf("  %-26s %10s %10s %12s %16s\n", "arm", "median us", "p99 us", "allocations",
+              "arm / generated");
   for (const Contender& contender : all) {
     std::printf("  %-26s %10.1f %10.1f %12llu %16.2f\n", contender.name, median(contender.microseconds),
-                percentile(contender.microseconds, 0.99), static_cast<unsigned long long>(contender.allocations),
+                percentile(contender.microseconds, 0.99),
+                static_cast<unsigned long long>(contender.allocations),
                 median_ratio(contender.microseconds, all[0].microseconds));
   }
   std::printf("  Median us by system, generated and interpreted:");
@@ -74,4 +77,6 @@ void compare(int creatures) {
 }  // namespace
 }  // namespace bench
 
-int main(int count, char** arguments) { bench::compare(count > 1 ? std::max(std::atoi(arguments[1]), 1) : 100'000); }
+int main(int count, char** arguments) {
+  bench::compare(count > 1 ? std::max(std::atoi(arguments[1]), 1) : 100'000);
+}

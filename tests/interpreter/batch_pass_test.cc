@@ -47,7 +47,8 @@ const Batches& batches_of(std::string_view name, std::size_t position = 0) {
 
 template <class Node>
 bool has(const std::vector<BatchStep>& steps) {
-  return std::ranges::any_of(steps, [](const BatchStep& step) { return std::holds_alternative<Node>(step.node); });
+  return std::ranges::any_of(steps,
+                             [](const BatchStep& step) { return std::holds_alternative<Node>(step.node); });
 }
 
 TEST_CASE("each routine prints as recorded") {
@@ -59,7 +60,8 @@ TEST_CASE("each routine prints as recorded") {
       if (found == nullptr || !found->batches) return;
       // With no body and no other annotation, the batches are all that prints.
       ExprText names(cases().catalog(), *program);
-      text += program->name + "\n" + to_text(names, {{Loop{.source = found->source, .batches = found->batches}}}, 2);
+      text += program->name + "\n" +
+              to_text(names, {{Loop{.source = found->source, .batches = found->batches}}}, 2);
     });
   }
   const std::string file = TIDEPOOL_SOURCE_DIR "/tests/interpreter/batches.txt";
@@ -76,15 +78,16 @@ TEST_CASE("what depends on no other row runs wholly in batches") {
 }
 
 TEST_CASE("a store that another row may see stays in order") {
-  for (const char* name : {"copy_target", "two_float_sums", "number_wounded", "regroup", "pick_slot", "move_and_search"}) {
+  for (const char* name :
+       {"copy_target", "two_float_sums", "number_wounded", "regroup", "pick_slot", "move_and_search"}) {
     CAPTURE(std::string(name));
     CHECK(batches_of(name).after.empty());
   }
 }
 
 TEST_CASE("a loop that may end early, or that stores to its own row, makes no pairs") {
-  CHECK(batches_of("first_pairs").starts_small);
-  CHECK(!has<Expand>(batches_of("first_pairs").ahead));
+  CHECK(batches_of("first_pairs", 1).starts_small);
+  CHECK(!has<Expand>(batches_of("first_pairs", 1).ahead));
   CHECK(!has<Expand>(batches_of("rally").ahead));
 }
 

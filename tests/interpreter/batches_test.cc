@@ -54,19 +54,20 @@ class Trial {
   }
 
   std::size_t batched_systems() const {
-    return std::count_if(compilation_->systems.begin(), compilation_->systems.end(), [](const compiler::Routine& system) {
-      bool found = false;
-      loop::for_each_statement(system.program.body, [&](const loop::Statement& statement) {
-        const auto* node = std::get_if<loop::Loop>(&statement.node);
-        found |= node != nullptr && node->batches != nullptr;
-      });
-      return found;
-    });
+    return std::count_if(
+        compilation_->systems.begin(), compilation_->systems.end(), [](const compiler::Routine& system) {
+          bool found = false;
+          loop::for_each_statement(system.program.body, [&](const loop::Statement& statement) {
+            const auto* node = std::get_if<loop::Loop>(&statement.node);
+            found |= node != nullptr && node->batches != nullptr;
+          });
+          return found;
+        });
   }
 
  private:
-  static std::shared_ptr<const compiler::Compilation> compile(const RandomLoops& loops,
-                                                              const std::vector<std::string_view>& switched_off) {
+  static std::shared_ptr<const compiler::Compilation> compile(
+      const RandomLoops& loops, const std::vector<std::string_view>& switched_off) {
     compiler::Settings settings;
     for (const std::string_view name : switched_off) REQUIRE(settings.disable(name));
     sql::Diagnostics diagnostics;
@@ -97,12 +98,14 @@ void check_seed(std::uint32_t seed, int count) {
     queries.push_back(by_row.run_query(loops.queries[i]));
   }
   for (const std::vector<Outcome>* outcomes : {&systems, &queries}) {
-    const auto faults = std::count_if(outcomes->begin(), outcomes->end(), [](const Outcome& item) { return item.failed; });
+    const auto faults =
+        std::count_if(outcomes->begin(), outcomes->end(), [](const Outcome& item) { return item.failed; });
     CHECK(faults > 0);
     CHECK(faults < count / 2);
   }
 
-  const auto compare = [&](const std::string& mode, const std::vector<std::string_view>& switched_off, const Options& options) {
+  const auto compare = [&](const std::string& mode, const std::vector<std::string_view>& switched_off,
+                           const Options& options) {
     Trial trial(loops, switched_off, options);
     CHECK(trial.batched_systems() > loops.systems.size() / 2);
     for (std::size_t i = 0; i < loops.systems.size(); ++i) {
@@ -112,10 +115,13 @@ void check_seed(std::uint32_t seed, int count) {
       if (!outcome.failed || options.workers == 1)
         CHECK_MESSAGE(outcome.digest == systems[i].digest, mode, ": ", loops.systems[i]);
       if (options.workers == 1)
-        CHECK_MESSAGE((trial.run_query(loops.queries[i]).text == queries[i].text), mode, ": ", loops.queries[i]);
+        CHECK_MESSAGE((trial.run_query(loops.queries[i]).text == queries[i].text), mode, ": ",
+                      loops.queries[i]);
     }
   };
-  testing::on_each_target([&](const std::string& target, bool force_scalar) { compare(target, {}, {.force_scalar = force_scalar}); });
+  testing::on_each_target([&](const std::string& target, bool force_scalar) {
+    compare(target, {}, {.force_scalar = force_scalar});
+  });
   compare("batches of any size", {"small_loops"}, {});
   compare("three workers", {}, {.workers = 3, .min_rows_per_worker = 1});
 }

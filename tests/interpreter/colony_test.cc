@@ -24,7 +24,8 @@ TEST_CASE("both back ends end on the same bits") {
   colony::Database generated = *colony::Database::open();
   const std::uint64_t digest = play(generated, kFrames);
   const auto& ledger = generated.singleton<const colony::Ledger>();
-  for (const std::int64_t total : {ledger.meals, ledger.stored, ledger.stings, ledger.cured, ledger.revived}) CHECK(total != 0);
+  for (const std::int64_t total : {ledger.meals, ledger.stored, ledger.stings, ledger.cured, ledger.revived})
+    CHECK(total != 0);
   testing::on_each_target([&](const std::string& target, bool force_scalar) {
     CAPTURE(target);
     Database interpreted = open_colony({.force_scalar = force_scalar});

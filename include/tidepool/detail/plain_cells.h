@@ -1,4 +1,5 @@
-// Reads the commonest values of a prepared statement's rows inline, since a call would cost more than the row.
+// Reads the commonest values of a prepared statement's rows inline, since a call would cost more than the
+// row.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +14,8 @@
 namespace tidepool::detail {
 
 template <class T>
-inline constexpr bool kIsReadPlainly = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::is_same_v<T, std::string_view>;
+inline constexpr bool kIsReadPlainly =
+    (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::is_same_v<T, std::string_view>;
 
 /// Where each scalar of a record lies.
 struct PlainCells {

@@ -70,7 +70,8 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
     const bool is_undoable = !catalog.systems[program.systems.size()].phase;
     for (interpret::BatchMemory& memory : owner->batch_memory) {
       if (is_shared || system.bodies.empty())
-        system.bodies.emplace_back(catalog, routine.program, budget, interpret::Undoable{is_undoable}, &memory);
+        system.bodies.emplace_back(catalog, routine.program, budget, interpret::Undoable{is_undoable},
+                                   &memory);
     }
     detail::SystemCode code{.context = &system,
                             .explain = routine.schedule_text,

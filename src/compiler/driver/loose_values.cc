@@ -201,7 +201,9 @@ Status no_column(const detail::LooseLayout& layout, std::string_view wanted) {
 
 }  // namespace
 
-const detail::LooseLayout& ResultRow::layout() const { return static_cast<const detail::LooseLayout&>(*cells_); }
+const detail::LooseLayout& ResultRow::layout() const {
+  return static_cast<const detail::LooseLayout&>(*cells_);
+}
 
 std::span<const ValueInfo> ResultRow::columns() const { return layout().infos; }
 

@@ -54,7 +54,9 @@ Assembler::Label Assembler::new_label() {
   return static_cast<Label>(labels_.size() - 1);
 }
 
-void Assembler::place(Label label) { labels_[static_cast<std::size_t>(label)] = assembly_.instructions.size(); }
+void Assembler::place(Label label) {
+  labels_[static_cast<std::size_t>(label)] = assembly_.instructions.size();
+}
 
 void Assembler::add(const Instruction& instruction) {
   std::vector<Instruction>& code = assembly_.instructions;

@@ -33,7 +33,8 @@ struct Vector {
 template <class T>
 using LaneOf = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
 template <class T>
-inline constexpr std::size_t kLaneBytes = std::is_arithmetic_v<T> ? sizeof(LaneOf<T>) : sizeof(detail::TextCell);
+inline constexpr std::size_t kLaneBytes = std::is_arithmetic_v<T> ? sizeof(LaneOf<T>)
+                                                                  : sizeof(detail::TextCell);
 
 /// Reads a vector. As a local, it keeps its members in registers while a loop stores.
 template <class T>
@@ -157,7 +158,8 @@ inline void set_lane(Vector& mask, std::uint32_t lane) {
 /// Gathers rows into a batch, and runs it each time that it is full.
 class BatchFiller {
  public:
-  explicit BatchFiller(Batch& batch) : batch_(batch), keys_(*batch.own_keys), outer_lanes_(*batch.outer_lanes) {}
+  explicit BatchFiller(Batch& batch)
+      : batch_(batch), keys_(*batch.own_keys), outer_lanes_(*batch.outer_lanes) {}
 
   bool add(std::uint32_t key, std::uint32_t outer_lane = 0) {
     keys_.set(count_, key);

@@ -14,8 +14,8 @@ template <class Buffer>
 bool append_rows(const Step& step, Batch& batch) {
   auto& buffer = batch.machine->buffer<Buffer>(step.rows.number);
   const Results<std::uint32_t> keys(*step.result);
-  const Values<std::conditional_t<std::is_same_v<Buffer, detail::RowsById>, std::uint32_t, std::uint64_t>> given(
-      *step.operands[0]);
+  const Values<std::conditional_t<std::is_same_v<Buffer, detail::RowsById>, std::uint32_t, std::uint64_t>>
+      given(*step.operands[0]);
   for (const std::uint32_t lane : batch.lanes_of(*step.guard)) {
     const std::byte* row = nullptr;
     if constexpr (std::is_same_v<Buffer, detail::IntegerSet>) {
@@ -44,7 +44,8 @@ bool has_part(const std::byte* row, const Grouping::Part& part, std::uint32_t la
 }
 
 // Returns kEnd when out of memory.
-std::uint32_t find_or_append(RowHashTable& buffer, std::uint64_t hash, const Grouping& grouping, std::uint32_t lane) {
+std::uint32_t find_or_append(RowHashTable& buffer, std::uint64_t hash, const Grouping& grouping,
+                             std::uint32_t lane) {
   for (std::uint32_t at = buffer.first(hash); at != RowHashTable::kEnd; at = buffer.next(at)) {
     const auto is_equal = [&](const Grouping::Part& part) { return has_part(buffer.at(at), part, lane); };
     if (std::all_of(grouping.key.begin(), grouping.key.end(), is_equal)) return at;
@@ -53,7 +54,8 @@ std::uint32_t find_or_append(RowHashTable& buffer, std::uint64_t hash, const Gro
   if (row == nullptr) return RowHashTable::kEnd;
   // A later lane of the same batch may have the same key.
   for (const Grouping::Part& part : grouping.key)
-    with_size(part.size, [&]<class T>(T) { detail::store(row + part.offset, Values<T>(*part.values)[lane]); });
+    with_size(part.size,
+              [&]<class T>(T) { detail::store(row + part.offset, Values<T>(*part.values)[lane]); });
   set_lane(*grouping.is_new, lane);
   return buffer.size() - 1;
 }
@@ -79,7 +81,8 @@ bool group_rows(const Step& step, Batch& batch) {
   batch.clear(*grouping.is_new);
   for (const std::uint32_t lane : batch.lanes_of(*step.guard)) {
     const std::uint64_t place = places[lane];
-    std::uint32_t key = place < heads.size() ? heads[place] : find_or_append(buffer, hashes[lane], grouping, lane);
+    std::uint32_t key =
+        place < heads.size() ? heads[place] : find_or_append(buffer, hashes[lane], grouping, lane);
     if (key == RowHashTable::kEnd) {
       key = buffer.size();
       if (place >= heads.size() || buffer.append_at(place) == nullptr) return batch.machine->lack_scratch();

@@ -34,7 +34,9 @@ struct InArray {
 
 struct InAnyRow {
   static constexpr std::uint32_t kNoRow = 0;
-  std::byte* operator()(std::uint32_t id) const { return step->cell.in(row_of(step->rows, id, *machine, nullptr)); }
+  std::byte* operator()(std::uint32_t id) const {
+    return step->cell.in(row_of(step->rows, id, *machine, nullptr));
+  }
   const Step* step;
   const Machine* machine;
 };
@@ -59,7 +61,8 @@ bool on_cells(const Step& step, Batch& batch) {
   const std::span<const std::uint32_t> lanes = batch.lanes_of(*step.guard);
   if (step.rows.form == Form::aligned) {
     const detail::Table& table = batch.machine->world->table(step.rows.number);
-    Loop::run(step, lanes, InChunks{table.view<Layout::aligned>().directory, step.cell.offset, step.cell.stride});
+    Loop::run(step, lanes,
+              InChunks{table.view<Layout::aligned>().directory, step.cell.offset, step.cell.stride});
   } else if (step.rows.no_row() == InAnyRow::kNoRow) {
     Loop::run(step, lanes, InAnyRow{&step, batch.machine});
   } else {
@@ -76,11 +79,13 @@ InArray run_of(const Step& step, const Batch& batch) {
     cells.array += batch.first * cells.stride;
     return cells;
   }
-  const detail::Chunk& chunk = batch.machine->world->table(step.rows.number).chunk(detail::chunk_of(batch.first));
+  const detail::Chunk& chunk =
+      batch.machine->world->table(step.rows.number).chunk(detail::chunk_of(batch.first));
   if (chunk.used == 0) return {};
   // A mover wants the start of the struct, and each column starts on a cache line.
   const std::size_t field = step.cell.offset % detail::kBlockAlignment;
-  return {chunk.block() + step.cell.offset - field + std::size_t{detail::index_of(batch.first)} * step.cell.stride,
+  return {chunk.block() + step.cell.offset - field +
+              std::size_t{detail::index_of(batch.first)} * step.cell.stride,
           field, step.cell.stride};
 }
 
@@ -107,7 +112,8 @@ struct Loading {
     } else if (step.mover != nullptr) {
       step.mover(step, cells.array);
     } else {
-      for (const std::uint32_t lane : batch.lanes_of(*step.guard)) results.set(lane, Codec<Stored>::read(cells(lane)));
+      for (const std::uint32_t lane : batch.lanes_of(*step.guard))
+        results.set(lane, Codec<Stored>::read(cells(lane)));
     }
     return true;
   }
@@ -179,12 +185,14 @@ struct Accumulating {
     const Values<T> terms(vector);
     if constexpr (std::is_integral_v<T> && !kChecks && (kOp == loop::Op::add || kOp == loop::Op::subtract)) {
       const Kernels& kernels = *batch.kernels;
-      const std::uint64_t sum = vector.lane_filter == 0
-                                    ? static_cast<std::uint64_t>(terms[0]) * kernels.count(*step.guard)
-                                    : (sizeof(T) == 4 ? kernels.sum_narrow : kernels.sum_wide)(vector, *step.guard);
+      const std::uint64_t sum =
+          vector.lane_filter == 0
+              ? static_cast<std::uint64_t>(terms[0]) * kernels.count(*step.guard)
+              : (sizeof(T) == 4 ? kernels.sum_narrow : kernels.sum_wide)(vector, *step.guard);
       return Function<kOp>::call(total, static_cast<T>(sum));
     } else {
-      for (const std::uint32_t lane : batch.lanes_of(*step.guard)) total = next(step, lane, total, terms[lane]);
+      for (const std::uint32_t lane : batch.lanes_of(*step.guard))
+        total = next(step, lane, total, terms[lane]);
       return total;
     }
   }
@@ -198,7 +206,9 @@ struct Accumulating {
     return true;
   }
 
-  static Primitive primitive(Form rows) { return rows == Form::outer_row || rows == Form::variable ? into_one : by_key; }
+  static Primitive primitive(Form rows) {
+    return rows == Form::outer_row || rows == Form::variable ? into_one : by_key;
+  }
 };
 
 }  // namespace

@@ -62,11 +62,14 @@ class RowPartCompiler {
         node_(node),
         part_(context.out.keep<RowPart>(RowPart{.cursor = context.out.new_slot<LaneCursor>(), .exit = exit})),
         visits_(values.mask(node.batches->visits)) {
-    for (const loop::RowStep& step : node.batches->by_row) pieces_.push_back(gather(step.body, values.mask(step.guard)));
+    for (const loop::RowStep& step : node.batches->by_row)
+      pieces_.push_back(gather(step.body, values.mask(step.guard)));
     if (node.drives) blame_ = gather({{loop::Declare{0, position_in(context, node)}}}, visits_);
   }
 
-  void add_step(BatchGraph& graph) const { graph.perform({.primitive = run_row_part, .details = &part_}, visits_, reads_); }
+  void add_step(BatchGraph& graph) const {
+    graph.perform({.primitive = run_row_part, .details = &part_}, visits_, reads_);
+  }
 
   /// Adds the labels that it leaves to `exits`.
   void add_instructions(std::vector<loop::LabelId>& exits) {
@@ -120,13 +123,15 @@ class RowPartCompiler {
     const Value* value = values_.variable(variable);
     if (value == nullptr) return;
     const auto importer = []<class T>(T) -> Instruction::Handler { return always<import_value<T>>; };
-    imports_[variable] = reading(value->is_mask() ? always<import_bit> : with_size(loop::size_of(kind), importer), value);
+    imports_[variable] =
+        reading(value->is_mask() ? always<import_bit> : with_size(loop::size_of(kind), importer), value);
   }
 
   void use_row(loop::RowId id, Piece& piece) {
     const BatchRow* row = values_.row(id);
     if (row == nullptr) return;
-    Instruction& import = piece.rows[id] = reading(row_importer(row->source.form), values_.keys(id, piece.guard));
+    Instruction& import = piece.rows[id] =
+        reading(row_importer(row->source.form), values_.keys(id, piece.guard));
     import.result = context_.values.row(id);
     import.number = row->source.number;
   }
@@ -172,7 +177,8 @@ class StepCompiler {
     for (const loop::RowId row : loop::rows_of(node)) {
       RowSource rows = source_of(row);
       if (rows.form == RowSource::Form::events) rows.number = listed->listing;
-      const bool is_in_run = rows.form == (listed != nullptr ? RowSource::Form::saved : RowSource::Form::aligned);
+      const bool is_in_run =
+          rows.form == (listed != nullptr ? RowSource::Form::saved : RowSource::Form::aligned);
       values_.declare(row, BatchRow{.source = rows, .is_in_run = is_in_run});
     }
     scans_chunks_ = listed == nullptr;
@@ -190,8 +196,9 @@ class StepCompiler {
     for (const loop::BatchStep& step : after) {
       const Value* guard = values_.mask(step.guard);
       const auto* store = std::get_if<loop::Store>(&step.node);
-      Step& made = steps.emplace_back(store != nullptr ? step_for(*store, guard)
-                                                       : step_for(std::get<loop::Accumulate>(step.node), guard));
+      Step& made =
+          steps.emplace_back(store != nullptr ? step_for(*store, guard)
+                                              : step_for(std::get<loop::Accumulate>(step.node), guard));
       // A value that is a column in place would change with an earlier step's store.
       const auto* value = static_cast<const Value*>(made.operands[0]);
       if (value->column && stored.contains(*value->column)) made.operands[0] = values_.copy(value, guard);
@@ -205,9 +212,11 @@ class StepCompiler {
   RowSource source_of(loop::RowId id) const {
     using Form = RowSource::Form;
     const loop::Row& row = context_.program.rows[id];
-    if (row.of != loop::Row::Of::table) return {row.of == loop::Row::Of::shadow ? Form::shadow : Form::buffer, row.source};
+    if (row.of != loop::Row::Of::table)
+      return {row.of == loop::Row::Of::shadow ? Form::shadow : Form::buffer, row.source};
     const TableInfo& table = context_.table_of(id);
-    if (table.kind == TableKind::ephemeral) return {table.layout == Layout::aligned ? Form::aligned : Form::unaligned, row.source};
+    if (table.kind == TableKind::ephemeral)
+      return {table.layout == Layout::aligned ? Form::aligned : Form::unaligned, row.source};
     return {table.kind == TableKind::persistent ? Form::saved : Form::events, row.source};
   }
 
@@ -215,7 +224,9 @@ class StepCompiler {
     values_.declare(row, BatchRow{.source = source_of(row), .keys = keys, .depth = graph_.depth()});
   }
 
-  void add(const loop::Declare& node, const Value* guard) { values_.declare(node.variable, node.value, guard); }
+  void add(const loop::Declare& node, const Value* guard) {
+    values_.declare(node.variable, node.value, guard);
+  }
 
   void add(const loop::Find& node, const Value* guard) {
     const loop::Row& row = context_.program.rows[node.row];
@@ -224,17 +235,24 @@ class StepCompiler {
     if (rows.form == RowSource::Form::shadow) return declare_keyed(node.row, key);
     // An aligned table has the batch's own entities side by side, so finding them is an AND of bitmaps.
     if (key->is_own_keys && scans_chunks_ && graph_.depth() == 0 && rows.form == RowSource::Form::aligned) {
-      const Value* found = graph_.compute({.primitive = presence_primitive(row.including_disabled), .rows = rows}, guard, 0);
+      const Value* found =
+          graph_.compute({.primitive = presence_primitive(row.including_disabled), .rows = rows}, guard, 0);
       return values_.declare(node.row, BatchRow{.source = rows, .found = found, .is_in_run = true});
     }
-    const bool has_stamps = rows.form == RowSource::Form::aligned && detail::has_stamps(context_.table_of(node.row));
-    declare_keyed(node.row, graph_.compute({find_primitive(node, row, rows.form, has_stamps), {key}, rows}, guard, kKeyBytes));
+    const bool has_stamps =
+        rows.form == RowSource::Form::aligned && detail::has_stamps(context_.table_of(node.row));
+    declare_keyed(node.row, graph_.compute({find_primitive(node, row, rows.form, has_stamps), {key}, rows},
+                                           guard, kKeyBytes));
   }
 
   void add(const loop::Append& node, const Value* guard) {
     const Value* key = values_.lanes(node.key ? node.key : loop::int64(0), guard);
     Value* keys = graph_.new_value(kKeyBytes, guard);
-    graph_.perform({.primitive = append_primitive(node.as), .operands = {key}, .rows = source_of(node.row), .result = keys}, guard);
+    graph_.perform({.primitive = append_primitive(node.as),
+                    .operands = {key},
+                    .rows = source_of(node.row),
+                    .result = keys},
+                   guard);
     declare_keyed(node.row, keys);
   }
 
@@ -247,13 +265,17 @@ class StepCompiler {
     std::vector<const Value*> parts;
     for (const loop::Field& field : node.key) {
       parts.push_back(values_.lanes(field.value, hashed));
-      grouping.key.push_back(
-          {parts.back(), context_.layouts.place_of(node.row, field.cell).offset, loop::size_of(field.value->kind)});
+      grouping.key.push_back({parts.back(), context_.layouts.place_of(node.row, field.cell).offset,
+                              loop::size_of(field.value->kind)});
     }
     Value* keys = graph_.new_value(kKeyBytes, guard);
     Value* is_new = graph_.new_value(0, guard);
     grouping.is_new = is_new;
-    graph_.perform({.primitive = group_rows, .operands = {hashes, places}, .rows = rows, .details = &grouping, .result = keys},
+    graph_.perform({.primitive = group_rows,
+                    .operands = {hashes, places},
+                    .rows = rows,
+                    .details = &grouping,
+                    .result = keys},
                    guard, parts, is_new);
     declare_keyed(node.row, keys);
     values_.declare(node.is_new, is_new);
@@ -263,7 +285,8 @@ class StepCompiler {
   const Value* without_place(const Value* places, loop::BufferId buffer, const Value* guard) {
     const Slot count = context_.out.new_slot<std::uint64_t>();
     context_.out.add({always<count_places>, count, {}, buffer});
-    const Primitive is_beyond = graph_.kernels().function(loop::Op::greater_equal, loop::Kind::uint64, loop::Kind::boolean);
+    const Primitive is_beyond =
+        graph_.kernels().function(loop::Op::greater_equal, loop::Kind::uint64, loop::Kind::boolean);
     return graph_.compute({is_beyond, {places, values_.uniform(count, loop::Kind::uint64)}}, guard, 0);
   }
 
@@ -280,8 +303,8 @@ class StepCompiler {
     const auto [row, key] = match(
         node.source, [](const loop::HashedRows& source) { return std::pair(source.row, source.hash); },
         [&](const loop::IndexRows& source) {
-          expansion = {nullptr, source.index, source.descending, context_.program.rows[source.row].including_disabled,
-                       source.equal[0]->kind};
+          expansion = {nullptr, source.index, source.descending,
+                       context_.program.rows[source.row].including_disabled, source.equal[0]->kind};
           return std::pair(source.row, source.equal[0]);
         });
     const RowSource rows = source_of(row);
@@ -298,11 +321,14 @@ class StepCompiler {
   Step step_for(const loop::Store& node, const Value* guard) {
     const BatchRow& row = *values_.row(node.row);
     const loop::Kind kind = loop::kind_of(node.cell.type);
-    Step step{scatter_primitive(kind), {values_.lanes(node.value, guard)}, row.source,
+    Step step{scatter_primitive(kind),
+              {values_.lanes(node.value, guard)},
+              row.source,
               context_.layouts.place_of(node.row, node.cell)};
     if (values_.is_in_run(row)) {
       step.primitive = store_primitive(kind);
-      step.mover = graph_.kernels().storer(kind, step.cell.stride, step.cell.offset % detail::kBlockAlignment);
+      step.mover =
+          graph_.kernels().storer(kind, step.cell.stride, step.cell.offset % detail::kBlockAlignment);
     } else {
       step.operands[1] = values_.keys(node.row, guard);
     }
@@ -316,11 +342,13 @@ class StepCompiler {
       step.rows = {RowSource::Form::variable, context_.values.slot_of(number)};
     } else {
       const BatchRow* row = values_.row(number);
-      step.rows = row != nullptr ? row->source : RowSource{RowSource::Form::outer_row, context_.values.row(number)};
+      step.rows =
+          row != nullptr ? row->source : RowSource{RowSource::Form::outer_row, context_.values.row(number)};
       step.cell = context_.layouts.place_of(number, node.total->cell);
       if (row != nullptr) step.operands[1] = values_.keys(number, guard);
     }
-    step.primitive = accumulate_primitive(node.op, node.total->kind, step.rows.form, node.overflowed.has_value());
+    step.primitive =
+        accumulate_primitive(node.op, node.total->kind, step.rows.form, node.overflowed.has_value());
     if (node.overflowed) step.result = graph_.new_value(0, guard);
     return step;
   }

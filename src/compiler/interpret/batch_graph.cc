@@ -14,7 +14,8 @@ constexpr std::uint32_t kFewestLanes = 256;
 // There is room for a kernel to overrun by one of the processor's vectors.
 std::size_t bytes_of(const Value& value, std::uint32_t lanes) {
   const std::size_t used =
-      value.is_mask() ? lanes / 8 : std::size_t{value.lane_bytes} * (value.is_uniform() ? detail::kWordRows : lanes);
+      value.is_mask() ? lanes / 8
+                      : std::size_t{value.lane_bytes} * (value.is_uniform() ? detail::kWordRows : lanes);
   return (used + detail::kBlockAlignment - 1) / detail::kBlockAlignment * detail::kBlockAlignment +
          detail::kBlockAlignment;
 }
@@ -64,8 +65,12 @@ BatchGraph::Entry& BatchGraph::add(Step step, const Value* guard) {
 }
 
 Value* BatchGraph::compute(Step step, const Value* guard, std::uint32_t lane_bytes) {
-  const Key key{reinterpret_cast<std::uintptr_t>(step.primitive), step.operands, step.rows.form, step.rows.number,
-                step.cell.offset, step.cell.column};
+  const Key key{reinterpret_cast<std::uintptr_t>(step.primitive),
+                step.operands,
+                step.rows.form,
+                step.rows.number,
+                step.cell.offset,
+                step.cell.column};
   for (auto [known, end] = computed_.equal_range(key); known != end; ++known) {
     Value* value = known->second;
     if (value->is_mask() ? value->guard == guard : guard->is_within(value->guard)) return value;
@@ -136,7 +141,8 @@ std::size_t BatchGraph::finish(std::size_t start) {
     return entry != registers.end() && entry->second == &value;
   };
   std::size_t lane_bytes = 0;
-  for (const Value& value : values_) lane_bytes += value.guard != nullptr && is_register(value) ? value.lane_bytes : 0;
+  for (const Value& value : values_)
+    lane_bytes += value.guard != nullptr && is_register(value) ? value.lane_bytes : 0;
   std::uint32_t lanes = kMostLanes;
   while (lanes > kFewestLanes && lanes * lane_bytes > kCacheBytes) lanes /= 2;
 

@@ -16,7 +16,9 @@ struct Value : Vector {
   bool is_mask() const { return lane_bytes == 0; }
   bool is_uniform() const { return lane_filter == 0; }
   /// Of masks: whether this one has no lane that `other` lacks.
-  bool is_within(const Value* other) const { return this == other || (guard != nullptr && guard->is_within(other)); }
+  bool is_within(const Value* other) const {
+    return this == other || (guard != nullptr && guard->is_within(other));
+  }
 
   /// 0 for a mask.
   std::uint32_t lane_bytes = 0;
@@ -39,13 +41,16 @@ class BatchGraph {
   /// Starts the batch of an inner loop.
   Batch& add_batch();
   std::uint32_t depth() const { return static_cast<std::uint32_t>(lists_.size() - 1); }
-  const Value* live(std::uint32_t at_depth) const { return static_cast<const Value*>(loop_.batches[at_depth].live); }
+  const Value* live(std::uint32_t at_depth) const {
+    return static_cast<const Value*>(loop_.batches[at_depth].live);
+  }
 
   /// One that an instruction fills.
   Value* new_uniform(std::uint32_t lane_bytes);
   Value* new_value(std::uint32_t lane_bytes, const Value* guard);
 
-  /// The result of a step that has no effect. It may be one computed under a wider guard, unless it is a mask.
+  /// The result of a step that has no effect. It may be one computed under a wider guard, unless it is a
+  /// mask.
   Value* compute(Step step, const Value* guard, std::uint32_t lane_bytes);
   /// Adds a step that must run. It also reads and writes those vectors that only its details name.
   void perform(Step step, const Value* guard, std::vector<const Value*> also_reads = {},
@@ -61,8 +66,8 @@ class BatchGraph {
     std::vector<const Value*> writes;
     bool has_effect = false;
   };
-  using Key = std::tuple<std::uintptr_t, std::array<const Vector*, 3>, RowSource::Form, std::uint32_t, std::uint32_t,
-                         ColumnIndex>;
+  using Key = std::tuple<std::uintptr_t, std::array<const Vector*, 3>, RowSource::Form, std::uint32_t,
+                         std::uint32_t, ColumnIndex>;
 
   Entry& add(Step step, const Value* guard);
   void drop_unused();

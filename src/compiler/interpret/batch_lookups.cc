@@ -17,7 +17,9 @@ bool answer_each(const Step& step, Batch& batch, const Answer answer) {
   return true;
 }
 
-detail::Table& table_of(const Step& step, const Batch& batch) { return batch.machine->world->table(step.rows.number); }
+detail::Table& table_of(const Step& step, const Batch& batch) {
+  return batch.machine->world->table(step.rows.number);
+}
 
 // Any layout has the same bitmaps and generations.
 detail::TableView<Layout::aligned> view_of(const Step& step, const Batch& batch) {
@@ -32,8 +34,9 @@ std::uint32_t id_if_seen(const detail::TableView<Layout::aligned>& view, std::ui
 
 template <bool kSeesDisabled>
 bool find_ids(const Step& step, Batch& batch) {
-  return answer_each<std::uint32_t>(
-      step, batch, [view = view_of(step, batch)](std::uint32_t id) { return id_if_seen<kSeesDisabled>(view, id); });
+  return answer_each<std::uint32_t>(step, batch, [view = view_of(step, batch)](std::uint32_t id) {
+    return id_if_seen<kSeesDisabled>(view, id);
+  });
 }
 
 template <bool kSeesDisabled>
@@ -52,19 +55,24 @@ bool find_stamps(const Step& step, Batch& batch) {
 
 bool find_slots(const Step& step, Batch& batch) {
   return answer_each<std::int64_t>(
-      step, batch, [view = batch.machine->world->saved(step.rows.number).view()](std::int64_t id) { return view.slot_of(id); });
+      step, batch, [view = batch.machine->world->saved(step.rows.number).view()](std::int64_t id) {
+        return view.slot_of(id);
+      });
 }
 
 bool find_positions(const Step& step, Batch& batch) {
-  return answer_each<std::int64_t>(step, batch, [&buffer = batch.machine->list(step.rows.number)](std::int64_t position) {
-    return buffer.row_at(position) != nullptr ? static_cast<std::uint32_t>(position) : detail::RowList::kEnd;
-  });
+  return answer_each<std::int64_t>(
+      step, batch, [&buffer = batch.machine->list(step.rows.number)](std::int64_t position) {
+        return buffer.row_at(position) != nullptr ? static_cast<std::uint32_t>(position)
+                                                  : detail::RowList::kEnd;
+      });
 }
 
 template <bool kSeesDisabled>
 bool find_own_ids(const Step& step, Batch& batch) {
   const detail::Chunk& chunk = table_of(step, batch).chunk(detail::chunk_of(batch.first));
-  const std::uint64_t* bitmap = (kSeesDisabled ? chunk.present : chunk.visible) + detail::word_of(batch.first);
+  const std::uint64_t* bitmap =
+      (kSeesDisabled ? chunk.present : chunk.visible) + detail::word_of(batch.first);
   step.result->words = batch.kernels->intersect(step.guard->mask(), bitmap, step.result->mask(), batch.words);
   return true;
 }
@@ -77,18 +85,21 @@ bool give_handles(const Step& step, Batch& batch) {
 
 template <detail::Mark kMark>
 bool test_marks(const Step& step, Batch& batch) {
-  return answer_each<std::uint64_t>(step, batch, [&changes = table_of(step, batch).changes()](std::uint64_t key) {
-    return changes.has(kMark, detail::handle_from(key).id);
-  });
+  return answer_each<std::uint64_t>(step, batch,
+                                    [&changes = table_of(step, batch).changes()](std::uint64_t key) {
+                                      return changes.has(kMark, detail::handle_from(key).id);
+                                    });
 }
 
 template <class T>
 bool test_members(const Step& step, Batch& batch) {
   const auto& set = batch.machine->buffer<detail::IntegerSet>(step.rows.number);
-  if (set.has_far_members()) return answer_each<T>(step, batch, [&set](T value) { return set.has_member(value); });
+  if (set.has_far_members())
+    return answer_each<T>(step, batch, [&set](T value) { return set.has_member(value); });
   return answer_each<T>(step, batch, [bitmap = set.bitmap()](T value) {
     const auto bit = static_cast<std::uint64_t>(value);
-    return bit / detail::kWordRows < bitmap.size() && (bitmap[bit / detail::kWordRows] >> bit % detail::kWordRows & 1) != 0;
+    return bit / detail::kWordRows < bitmap.size() &&
+           (bitmap[bit / detail::kWordRows] >> bit % detail::kWordRows & 1) != 0;
   });
 }
 
@@ -117,7 +128,8 @@ bool expand_probes(const Step& step, Batch& batch) {
   BatchFiller pairs(*expansion.pairs);
   for (const std::uint32_t lane : batch.lanes_of(*step.guard)) {
     for (const std::uint32_t id : table_of(step, batch).probe(expansion.index, keys[lane])) {
-      const bool is_seen = (expansion.including_disabled ? id_if_seen<true> : id_if_seen<false>)(view, id) != 0;
+      const bool is_seen =
+          (expansion.including_disabled ? id_if_seen<true> : id_if_seen<false>)(view, id) != 0;
       if (is_seen && !pairs.add(id, lane)) return false;
     }
   }
@@ -132,8 +144,10 @@ bool expand_cursors(const Step& step, Batch& batch) {
   const std::span<const std::uint32_t> lanes = batch.lanes_of(*step.guard);
   BatchFiller pairs(*expansion.pairs);
   for (const std::uint32_t lane : lanes) {
-    const detail::KeyPart key = key_part(expansion.key_kind, keys.data + (lane & keys.lane_filter) * key_bytes);
-    detail::SavedCursor cursor(table, {.index = expansion.index, .equal = {&key, 1}, .descending = expansion.descending});
+    const detail::KeyPart key =
+        key_part(expansion.key_kind, keys.data + (lane & keys.lane_filter) * key_bytes);
+    detail::SavedCursor cursor(
+        table, {.index = expansion.index, .equal = {&key, 1}, .descending = expansion.descending});
     while (const detail::RowRef row = cursor.next()) {
       if (!pairs.add(row.index, lane)) return false;
     }
@@ -154,13 +168,15 @@ bool lift_bits(const Step& step, Batch& batch) {
   const Values<std::uint32_t> outer_lanes(*batch.outer_lanes);
   const std::uint64_t* mask = step.operands[0]->mask();
   const Results<bool> results(*step.result);
-  for (const std::uint32_t lane : batch.lanes_of(*step.guard)) results.set(lane, detail::test_bit(mask, outer_lanes[lane]));
+  for (const std::uint32_t lane : batch.lanes_of(*step.guard))
+    results.set(lane, detail::test_bit(mask, outer_lanes[lane]));
   return true;
 }
 
 }  // namespace
 
-Primitive find_primitive(const loop::Find& node, const loop::Row& row, RowSource::Form form, bool has_stamps) {
+Primitive find_primitive(const loop::Find& node, const loop::Row& row, RowSource::Form form,
+                         bool has_stamps) {
   if (form == RowSource::Form::buffer) return find_positions;
   if (form == RowSource::Form::saved) return find_slots;
   if (node.by == loop::Find::By::id) return row.including_disabled ? find_ids<true> : find_ids<false>;
@@ -177,12 +193,16 @@ Primitive question_primitive(const loop::Node& node) {
     case loop::Op::row_handle: return give_handles;
     case loop::Op::changed: return test_marks<detail::Mark::changed>;
     case loop::Op::added: return test_marks<detail::Mark::added>;
-    default: return node.operands[0]->kind == loop::Kind::int32 ? test_members<std::int32_t> : test_members<std::int64_t>;
+    default:
+      return node.operands[0]->kind == loop::Kind::int32 ? test_members<std::int32_t>
+                                                         : test_members<std::int64_t>;
   }
 }
 
 Primitive expand_primitive(RowSource::Form form) {
-  return form == RowSource::Form::buffer ? expand_chains : form == RowSource::Form::saved ? expand_cursors : expand_probes;
+  return form == RowSource::Form::buffer  ? expand_chains
+         : form == RowSource::Form::saved ? expand_cursors
+                                          : expand_probes;
 }
 
 Primitive lift_primitive(std::uint32_t lane_bytes) {

@@ -48,10 +48,12 @@ class Cutter {
       // A kernel may read a whole vector of words from any of them.
       std::array<std::uint64_t, kChunkWords + 8> joined;
       const std::uint64_t* bits = nullptr;
-      source->each_bitmap(machine_, chunk->number, [&](const std::uint64_t* bitmap, std::uint64_t /*summary*/) {
-        words &= batch_.kernels->intersect(bits != nullptr ? bits : bitmap, bitmap, joined.data(), kChunkWords);
-        bits = joined.data();
-      });
+      source->each_bitmap(machine_, chunk->number,
+                          [&](const std::uint64_t* bitmap, std::uint64_t /*summary*/) {
+                            words &= batch_.kernels->intersect(bits != nullptr ? bits : bitmap, bitmap,
+                                                               joined.data(), kChunkWords);
+                            bits = joined.data();
+                          });
       if (!run_words(chunk->first_id(), words, joined.data())) return false;
     }
     return true;
@@ -135,9 +137,10 @@ bool is_worth_batching(const BatchLoop& loop, const std::byte* frame, Machine& m
   const bool has_enough_rows = match(
       loop.source,
       [&](const ChunkSource* source) {
-        return std::all_of(source->members.begin(), source->members.end(), [&](const ChunkSource::Member& member) {
-          return machine.world->table(member.table).size_including_disabled() >= loop.fewest_rows;
-        });
+        return std::all_of(
+            source->members.begin(), source->members.end(), [&](const ChunkSource::Member& member) {
+              return machine.world->table(member.table).size_including_disabled() >= loop.fewest_rows;
+            });
       },
       [&](const ListedSource& source) {
         const auto listing = read_value<Listing>(frame + source.listing);
@@ -167,7 +170,8 @@ void Batch::select(const Vector& mask) {
   const std::uint64_t* bits = mask.mask();
   const std::uint64_t last = bits[words - 1];
   if ((last & (last + 1)) == 0 && std::all_of(bits, bits + words - 1, is_full)) {
-    selection = {kAllLanes.data(), (words - 1) * kWordRows + static_cast<std::uint32_t>(std::bit_width(last))};
+    selection = {kAllLanes.data(),
+                 (words - 1) * kWordRows + static_cast<std::uint32_t>(std::bit_width(last))};
     return;
   }
   auto* lanes = reinterpret_cast<std::uint32_t*>(own_selection->own);
@@ -177,8 +181,8 @@ void Batch::select(const Vector& mask) {
 bool Batch::run(std::size_t count) {
   if (drives) machine->run->rows += count;
   selected = nullptr;
-  return machine->spend(count) &&
-         std::all_of(steps.begin(), steps.end(), [&](const Step& step) { return step.primitive(step, *this); });
+  return machine->spend(count) && std::all_of(steps.begin(), steps.end(),
+                                              [&](const Step& step) { return step.primitive(step, *this); });
 }
 
 bool Batch::run_first(std::uint32_t count) {
@@ -202,7 +206,8 @@ bool run_row_part(const Step& step, Batch& batch) {
   const auto& part = *static_cast<const RowPart*>(step.details);
   const std::span<const std::uint32_t> lanes = batch.lanes_of(*step.guard);
   write_value(batch.frame + part.cursor, LaneCursor{0, lanes.data(), lanes.data() + lanes.size()});
-  if (run_from(part.entry, batch.frame, *batch.machine) && read_value<std::uint32_t>(batch.frame + part.exit) == 0)
+  if (run_from(part.entry, batch.frame, *batch.machine) &&
+      read_value<std::uint32_t>(batch.frame + part.exit) == 0)
     return true;
   if (part.blame != nullptr) run_from(part.blame, batch.frame, *batch.machine);
   if (!part.progress) return false;

@@ -58,9 +58,9 @@ Expr narrower_division(const loop::Node& node) {
   if (dividend->op != Op::convert || lane_kind(dividend->operands[0]->kind) != Kind::int32 ||
       !loop::is_constant(divisor) || divisor->number > INT32_MAX)
     return nullptr;
-  return loop::convert(
-      loop::apply(node.op, {loop::convert(dividend->operands[0], Kind::int32), loop::convert(divisor, Kind::int32)}),
-      Kind::int64);
+  return loop::convert(loop::apply(node.op, {loop::convert(dividend->operands[0], Kind::int32),
+                                             loop::convert(divisor, Kind::int32)}),
+                       Kind::int64);
 }
 
 }  // namespace
@@ -76,8 +76,8 @@ bool BatchValues::varies(const Expr& expr) {
     default: break;
   }
   if (const auto known = varying_.find(expr); known != varying_.end()) return known->second;
-  const bool answer =
-      std::any_of(expr->operands.begin(), expr->operands.end(), [&](const Expr& operand) { return varies(operand); });
+  const bool answer = std::any_of(expr->operands.begin(), expr->operands.end(),
+                                  [&](const Expr& operand) { return varies(operand); });
   return varying_[expr] = answer;
 }
 
@@ -117,7 +117,8 @@ const BatchRow* BatchValues::row(loop::RowId id) const {
 const Value* BatchValues::lift(const Value* value) {
   while (!value->is_uniform() && value->depth < graph_.depth()) {
     const Value* live = graph_.live(value->depth + 1);
-    const Value* lifted = graph_.compute({lift_primitive(value->lane_bytes), {value}}, live, std::max(value->lane_bytes, 4U));
+    const Value* lifted =
+        graph_.compute({lift_primitive(value->lane_bytes), {value}}, live, std::max(value->lane_bytes, 4U));
     value = value->is_mask() ? differs(lifted, 0, live) : lifted;
   }
   return value;
@@ -125,7 +126,8 @@ const Value* BatchValues::lift(const Value* value) {
 
 // Masks.
 
-const Value* BatchValues::combine(Primitive logic, const Value* first, const Value* second, const Value* guard) {
+const Value* BatchValues::combine(Primitive logic, const Value* first, const Value* second,
+                                  const Value* guard) {
   return graph_.compute({logic, {first, second}}, guard, 0);
 }
 
@@ -177,15 +179,20 @@ const Value* BatchValues::found(const BatchRow& row, loop::RowId id, const Value
 
 // Other values.
 
-const Value* BatchValues::choose(const Value* mask, const Value* then, const Value* otherwise, const Value* guard) {
+const Value* BatchValues::choose(const Value* mask, const Value* then, const Value* otherwise,
+                                 const Value* guard) {
   const std::uint32_t bytes = then->lane_bytes;
   const Kernels& kernels = graph_.kernels();
-  return graph_.compute({bytes == 4 ? kernels.select_narrow : bytes == 8 ? kernels.select_wide : select_texts,
+  return graph_.compute({bytes == 4   ? kernels.select_narrow
+                         : bytes == 8 ? kernels.select_wide
+                                      : select_texts,
                          {mask, then, otherwise}},
                         guard, bytes);
 }
 
-const Value* BatchValues::copy(const Value* value, const Value* guard) { return choose(guard, value, value, guard); }
+const Value* BatchValues::copy(const Value* value, const Value* guard) {
+  return choose(guard, value, value, guard);
+}
 
 const Value* BatchValues::own_keys(const Value* guard) {
   Value* value = graph_.compute({graph_.kernels().keys}, guard, sizeof(std::uint32_t));
@@ -214,10 +221,12 @@ const Value* BatchValues::lanes(const Expr& expr, const Value* guard) {
   switch (expr->op) {
     case Op::variable: return variable(number);
     case Op::row_id:
-      return expr->kind == Kind::int32 ? keys(number, guard)
-                                       : lanes(loop::convert(loop::leaf(Op::row_id, Kind::int32, number), expr->kind), guard);
+      return expr->kind == Kind::int32
+                 ? keys(number, guard)
+                 : lanes(loop::convert(loop::leaf(Op::row_id, Kind::int32, number), expr->kind), guard);
     case Op::row_handle:
-      return graph_.compute({question_primitive(*expr), {keys(number, guard)}, rows_.at(number).source}, guard, 8);
+      return graph_.compute({question_primitive(*expr), {keys(number, guard)}, rows_.at(number).source},
+                            guard, 8);
     case Op::select: {
       const Value* chosen = mask(expr->operands[0], guard);
       const Value* then = lanes(expr->operands[1], chosen);
@@ -239,7 +248,8 @@ const Value* BatchValues::load(const loop::Node& node, const Value* guard) {
     return graph_.compute(step, guard, lane_bytes(node.kind));
   }
   step.primitive = load_primitive(node.cell.type, row.source.form);
-  step.mover = graph_.kernels().loader(node.kind, step.cell.stride, step.cell.offset % detail::kBlockAlignment);
+  step.mover =
+      graph_.kernels().loader(node.kind, step.cell.stride, step.cell.offset % detail::kBlockAlignment);
   Value* value = graph_.compute(step, guard, lane_bytes(node.kind));
   value->column = {row.source.number, node.cell.column};
   return value;
@@ -250,7 +260,8 @@ const Value* BatchValues::apply(const loop::Node& node, const Value* guard) {
   Step step;
   for (std::size_t i = 0; i < node.operands.size(); ++i) step.operands[i] = lanes(node.operands[i], guard);
   const Kind from = node.operands[0]->kind;
-  if (node.op == Op::convert && keeps_lanes(from, node.kind)) return static_cast<const Value*>(step.operands[0]);
+  if (node.op == Op::convert && keeps_lanes(from, node.kind))
+    return static_cast<const Value*>(step.operands[0]);
   if (node.op == Op::is_member || node.op == Op::changed || node.op == Op::added) {
     step.primitive = question_primitive(node);
     step.rows.number = static_cast<std::uint32_t>(node.number);

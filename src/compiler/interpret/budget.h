@@ -26,7 +26,9 @@ class Budget {
     return has_room(0);
   }
   /// The outcome of a run that has given its scratch back.
-  Status finish(Status outcome) { return was_refused_ ? finish_refused(std::move(outcome)) : std::move(outcome); }
+  Status finish(Status outcome) {
+    return was_refused_ ? finish_refused(std::move(outcome)) : std::move(outcome);
+  }
 
   detail::Shared<void>& scratch() { return scratch_; }
   detail::Memory& memory() { return memory_; }

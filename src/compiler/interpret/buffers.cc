@@ -13,7 +13,9 @@ template <class Kind>
 void reset_rows(Running at) {
   at.buffer<Kind>().reset(at.operand<std::uint32_t>(0));
 }
-void reset_best(Running at) { at.buffer<detail::BestRows>().reset(at.operand<std::uint32_t>(0), at.operand<std::int64_t>(1)); }
+void reset_best(Running at) {
+  at.buffer<detail::BestRows>().reset(at.operand<std::uint32_t>(0), at.operand<std::int64_t>(1));
+}
 void reset_set(Running at) { at.buffer<detail::IntegerSet>().reset(); }
 bool make_dense(Running at) {
   at.hash_table().make_dense(at.operand<std::uint32_t>(0));
@@ -36,11 +38,19 @@ bool give_new_row(Running at, std::byte* record) {
   return record != nullptr || at.machine.lack_scratch();
 }
 bool append_plain(Running at) { return give_new_row(at, at.buffer<detail::RowList>().append()); }
-bool append_hashed(Running at) { return give_new_row(at, at.hash_table().append(at.operand<std::uint64_t>(0))); }
+bool append_hashed(Running at) {
+  return give_new_row(at, at.hash_table().append(at.operand<std::uint64_t>(0)));
+}
 bool append_candidate(Running at) { return give_new_row(at, at.buffer<detail::BestRows>().candidate()); }
-bool append_shadow(Running at) { return give_new_row(at, at.buffer<detail::RowsById>().append_for(at.operand<std::uint32_t>(0))); }
-bool append_member(Running at) { return give_new_row(at, at.buffer<detail::IntegerSet>().add_member(at.operand<std::int64_t>(0))); }
-bool append_in_place(Running at) { return give_new_row(at, at.hash_table().append_at(at.operand<std::uint64_t>(0))); }
+bool append_shadow(Running at) {
+  return give_new_row(at, at.buffer<detail::RowsById>().append_for(at.operand<std::uint32_t>(0)));
+}
+bool append_member(Running at) {
+  return give_new_row(at, at.buffer<detail::IntegerSet>().add_member(at.operand<std::int64_t>(0)));
+}
+bool append_in_place(Running at) {
+  return give_new_row(at, at.hash_table().append_at(at.operand<std::uint64_t>(0)));
+}
 
 Instruction::Handler handler_of(loop::Append::As as) {
   switch (as) {
@@ -66,8 +76,12 @@ bool give_chained(Running at, std::uint32_t position) {
   if (position != RowHashTable::kEnd) at.give(RowRef{at.hash_table().at(position), position});
   return position != RowHashTable::kEnd;
 }
-bool find_first_with_hash(Running at) { return give_chained(at, at.hash_table().first(at.operand<std::uint64_t>(0))); }
-bool find_next_with_hash(Running at) { return give_chained(at, at.hash_table().next(at.operand<RowRef>(0).index)); }
+bool find_first_with_hash(Running at) {
+  return give_chained(at, at.hash_table().first(at.operand<std::uint64_t>(0)));
+}
+bool find_next_with_hash(Running at) {
+  return give_chained(at, at.hash_table().next(at.operand<RowRef>(0).index));
+}
 
 bool sort_buffer(Running at) {
   return at.machine.spend(at.list().size()) &&
@@ -102,7 +116,8 @@ void compile(Context& context, const loop::Reset& node) {
   Assembler& out = context.out;
   out.add({resetter_of(context.program.buffers[node.buffer].use),
            0,
-           {out.constant(context.layouts.of_buffer(node.buffer).extent.size), node.keep ? context.values.value(node.keep) : 0},
+           {out.constant(context.layouts.of_buffer(node.buffer).extent.size),
+            node.keep ? context.values.value(node.keep) : 0},
            node.buffer});
   if (node.places != 0) out.add({checked<make_dense>, 0, {out.constant(node.places)}, node.buffer});
 }
@@ -175,7 +190,8 @@ void compile(Context& context, const loop::Admit& node) {
 
 void compile(Context& context, const loop::MakeText& node) {
   using Function = loop::MakeText::Function;
-  const std::array<Slot, 3> parts = {context.values.value(node.operands[0]), context.values.value(node.operands[1])};
+  const std::array<Slot, 3> parts = {context.values.value(node.operands[0]),
+                                     context.values.value(node.operands[1])};
   context.out.add({node.function == Function::lower   ? checked<make_text<detail::TextCase::lower>>
                    : node.function == Function::upper ? checked<make_text<detail::TextCase::upper>>
                                                       : checked<make_text<detail::TextCase::unchanged>>,

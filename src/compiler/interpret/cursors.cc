@@ -75,8 +75,10 @@ bool open_on_id(Running at) {
 
 void add_opening(Context& context, Instruction::Handler handler, loop::RowId row, const Opening& opening,
                  Slot id = 0) {
-  context.out.add(
-      {.handler = handler, .operands = {id}, .number = context.program.rows[row].source, .details = &opening});
+  context.out.add({.handler = handler,
+                   .operands = {id},
+                   .number = context.program.rows[row].source,
+                   .details = &opening});
 }
 
 }  // namespace
@@ -106,14 +108,16 @@ void open_cursor(Context& context, const loop::IndexRows& source) {
   if (source.upper) add_key(source.upper->value);
   std::vector<detail::KeyPart>& keys = opening.keys;
   keys.resize(opening.key_values.size());
-  opening.range = {.index = source.index, .equal = {keys.data(), source.equal.size()}, .descending = source.descending};
+  opening.range = {
+      .index = source.index, .equal = {keys.data(), source.equal.size()}, .descending = source.descending};
   if (source.lower) opening.range.lower = {&keys[source.equal.size()], source.lower->inclusive};
   if (source.upper) opening.range.upper = {&keys.back(), source.upper->inclusive};
   add_opening(context, checked<open_on_range>, source.row, opening);
 }
 
 void open_cursor(Context& context, loop::RowId row, Slot id) {
-  add_opening(context, checked<open_on_id>, row, context.out.keep<Opening>(context, row, std::vector<loop::Hint>()), id);
+  add_opening(context, checked<open_on_id>, row,
+              context.out.keep<Opening>(context, row, std::vector<loop::Hint>()), id);
 }
 
 }  // namespace tidepool::interpret

@@ -20,7 +20,8 @@ struct Merging {
         handle_offsets(loop::handle_offsets_of(catalog, program.arguments)),
         merge{apply, this, program.arguments.size, handle_offsets} {}
 
-  static Status apply(void* context, detail::Table& /*table*/, detail::RowRef row, const std::byte* captures) {
+  static Status apply(void* context, detail::Table& /*table*/, detail::RowRef row,
+                      const std::byte* captures) {
     auto& self = *static_cast<Merging*>(context);
     return self.code.merge(*self.world, row, captures);
   }
@@ -69,12 +70,16 @@ bool upsert_row(Running at) { return copy_record(at, commands_of(at).upsert(at.t
 bool merge_row(Running at) {
   auto& merging = at.details<Merging>();
   merging.world = at.machine.world;
-  const detail::CommandBuffer::Merging places = commands_of(at).upsert(at.table(), target_of(at), merging.merge);
-  if (places.record != nullptr) std::memcpy(places.captures, at.place_of(kCaptures), merging.merge.capture_size);
+  const detail::CommandBuffer::Merging places =
+      commands_of(at).upsert(at.table(), target_of(at), merging.merge);
+  if (places.record != nullptr)
+    std::memcpy(places.captures, at.place_of(kCaptures), merging.merge.capture_size);
   return copy_record(at, places.record);
 }
 
-bool delete_row(Running at) { return was_recorded(at, commands_of(at).delete_row(at.table(), target_of(at))); }
+bool delete_row(Running at) {
+  return was_recorded(at, commands_of(at).delete_row(at.table(), target_of(at)));
+}
 bool delete_entity(Running at) {
   return was_recorded(at, commands_of(at).delete_entity(at.table().info().domain, target_of(at)));
 }
@@ -156,7 +161,8 @@ void compile(Context& context, const loop::Effect& node) {
   }
   if (node.origin)
     context.out.add({checked<inherit_scene>, 0, {context.values.value(node.origin)}, node.origin_table});
-  instruction.result = node.result ? context.values.declare(*node.result) : context.out.new_slot<std::uint64_t>();
+  instruction.result =
+      node.result ? context.values.declare(*node.result) : context.out.new_slot<std::uint64_t>();
   context.out.add(instruction);
 }
 
@@ -164,8 +170,20 @@ void compile(Context& context, const loop::Call& node) {
   context.out.add({checked<queue_call>, 0, {new_record(context, node.arguments, node.fields)}, node.command});
 }
 
+void foresee(Context& context, const loop::Yield& node) {
+  const loop::Record& outputs = context.program.outputs;
+  const Slot record = context.next_record = context.out.new_slot(outputs.size);
+  for (const auto& [cell, value] : node.fields) {
+    if (value->op == loop::Op::variable && is_plain(cell.type) && !cell.extra)
+      context.next_cells[static_cast<loop::VariableId>(value->number)] =
+          record + outputs.offsets[cell.column] + cell.offset;
+  }
+}
+
 void compile(Context& context, const loop::Yield& node) {
-  context.out.add({always<yield_row>, 0, {new_record(context, context.program.outputs, node.fields)}});
+  context.values.fill(context.next_record, context.program.outputs.offsets, node.fields);
+  context.out.add({always<yield_row>, 0, {context.next_record}});
+  context.next_cells.clear();
 }
 
 }  // namespace tidepool::interpret

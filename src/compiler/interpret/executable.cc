@@ -8,32 +8,10 @@
 namespace tidepool::interpret {
 namespace {
 
-// Instructions read plain arguments from the frame, and the rest through their row.
-void take_arguments(Running at) {
-  const std::byte* arguments = at.details<const std::byte*>();
-  at.give(detail::RowRef{const_cast<std::byte*>(arguments)});
-  if (arguments != nullptr) std::memcpy(at.place_of(0), arguments, at.self.number);
-}
-
 void find_singleton(Running at) {
   const Machine& machine = at.machine;
   at.give(detail::RowRef{machine.run != nullptr ? machine.run->singleton(at.self.number)
                                                 : machine.world->singleton(at.self.number)});
-}
-
-// Adds the instructions for the rows that are always in scope.
-void open_fixed_rows(Context& context, const std::byte* const* arguments) {
-  const loop::Program& program = context.program;
-  for (loop::RowId id = 0; id < program.rows.size(); ++id) {
-    const loop::Row& row = program.rows[id];
-    const Slot slot = context.values.row(id);
-    if (row.of == loop::Row::Of::arguments && program.arguments.size != 0) {
-      context.out.add(
-          {always<take_arguments>, slot, {context.values.arguments()}, program.arguments.size, {}, arguments});
-    }
-    if (row.of == loop::Row::Of::table && context.table_of(id).kind == TableKind::singleton)
-      context.out.add({always<find_singleton>, slot, {}, row.source});
-  }
 }
 
 }  // namespace
@@ -42,12 +20,19 @@ bool Machine::refuel() { return check(budget->refuel(fuel)); }
 
 bool Machine::lack_scratch() { return check(workspace->out_of_memory()); }
 
-Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget, Undoable undoable,
-                       BatchMemory* shared)
-    : program_(program), undoable_(undoable), machine_{.buffers = program.buffers, .budget = budget, .meters = Meters(program.meters)} {
+Executable::Executable(const Catalog& catalog, const loop::Program& program, Budget* budget,
+                       Undoable undoable, BatchMemory* shared)
+    : program_(program),
+      undoable_(undoable),
+      machine_{.buffers = program.buffers, .budget = budget, .meters = Meters(program.meters)} {
   Context context(catalog, program, undoable, shared != nullptr ? *shared : own_memory_, cursors_);
   first_row_ = context.values.row(0);
-  open_fixed_rows(context, &arguments_);
+  for (loop::RowId id = 0; id < program.rows.size(); ++id) {
+    const loop::Row& row = program.rows[id];
+    if (row.of == loop::Row::Of::arguments) arguments_ = context.values.row(id);
+    if (row.of == loop::Row::Of::table && context.table_of(id).kind == TableKind::singleton)
+      context.out.add({always<find_singleton>, context.values.row(id), {}, row.source});
+  }
   compile(context, program.body);
   code_ = std::move(context.out).finish();
 }
@@ -55,7 +40,7 @@ Executable::Executable(const Catalog& catalog, const loop::Program& program, Bud
 Status Executable::execute(detail::World* world, const std::byte* arguments, const RowSink* sink) {
   Budget* budget = machine_.budget;
   if (budget != nullptr) TIDEPOOL_TRY(budget->start(world->ephemeral(), machine_.fuel));
-  arguments_ = arguments;
+  if (arguments_) write_value(&code_.frame[*arguments_], detail::RowRef{const_cast<std::byte*>(arguments)});
   machine_.world = world;
   machine_.sink = sink;
   machine_.driver_row = detail::Run::kNoRow;
@@ -72,7 +57,8 @@ Status Executable::execute(detail::World* world, const std::byte* arguments, con
 void Executable::run_with_workspace() {
   const std::size_t buffers = program_.buffers.size();
   Budget* budget = machine_.budget;
-  detail::Workspace workspace = budget != nullptr ? detail::Workspace(budget->scratch(), budget->memory(), buffers)
+  detail::Workspace workspace = budget != nullptr
+                                    ? detail::Workspace(budget->scratch(), budget->memory(), buffers)
                                 : machine_.run != nullptr   ? detail::Workspace(*machine_.run, buffers)
                                 : machine_.world != nullptr ? detail::Workspace(*machine_.world, buffers)
                                                             : detail::Workspace();

@@ -1,7 +1,7 @@
 // The interpreter's face: a loop program made ready to run.
 #pragma once
 
-#include <deque>
+#include <forward_list>
 #include <memory>
 #include <optional>
 
@@ -62,11 +62,11 @@ class Executable {
   const loop::Program& program_;
   Undoable undoable_;
   BatchMemory own_memory_;
-  std::deque<Cursor> cursors_;
+  std::forward_list<Cursor> cursors_;
   Assembly code_;
   Slot first_row_ = 0;
+  std::optional<Slot> arguments_;
   Machine machine_;
-  const std::byte* arguments_ = nullptr;
 };
 
 }  // namespace tidepool::interpret

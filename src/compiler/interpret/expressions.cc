@@ -21,7 +21,9 @@ namespace {
 template <class T, CellPlace::Form kForm>
 struct CellAccess {
   static void load(Running at) { at.give(detail::load<T>(at.self.cell.in(at.operand<RowRef>(0), kForm))); }
-  static void store(Running at) { detail::store(at.self.cell.in(at.operand<RowRef>(0), kForm), at.operand<T>(1)); }
+  static void store(Running at) {
+    detail::store(at.self.cell.in(at.operand<RowRef>(0), kForm), at.operand<T>(1));
+  }
 };
 
 // Calls `use` with the CellAccess for a plain cell.
@@ -75,7 +77,9 @@ template <class T>
 void give_row_id(Running at) {
   at.give(static_cast<T>(at.operand<RowRef>(0).id));
 }
-void give_row_handle(Running at) { at.give(detail::index_key(at.table().handle_of(at.operand<RowRef>(0).id))); }
+void give_row_handle(Running at) {
+  at.give(detail::index_key(at.table().handle_of(at.operand<RowRef>(0).id)));
+}
 void give_saved_size(Running at) { at.give(std::uint64_t{at.machine.world->saved(at.self.number).size()}); }
 void give_enabled_size(Running at) { at.give(std::uint64_t{at.table().size()}); }
 void give_whole_size(Running at) { at.give(std::uint64_t{at.table().size_including_disabled()}); }
@@ -85,9 +89,10 @@ void give_frame_value(Running at) {
   at.give(at.machine.run->*kMember);
 }
 
-constexpr std::array kFrameValues = {always<give_frame_value<&Frame::dt>>, always<give_frame_value<&Frame::fixed_dt>>,
-                                     always<give_frame_value<&Frame::alpha>>, always<give_frame_value<&Frame::frame>>,
-                                     always<give_frame_value<&Frame::fixed_tick>>};
+constexpr std::array kFrameValues = {
+    always<give_frame_value<&Frame::dt>>, always<give_frame_value<&Frame::fixed_dt>>,
+    always<give_frame_value<&Frame::alpha>>, always<give_frame_value<&Frame::frame>>,
+    always<give_frame_value<&Frame::fixed_tick>>};
 
 ScalarForms forms_of(const Catalog& catalog, const loop::Program& program, const loop::Node& node) {
   switch (node.op) {
@@ -100,7 +105,8 @@ ScalarForms forms_of(const Catalog& catalog, const loop::Program& program, const
       return node.operands[0]->kind == Kind::int32 ? forms_of_test<is_in_set<std::int32_t>>()
                                                    : forms_of_test<is_in_set<std::int64_t>>();
     case Op::row_id:
-      return {node.kind == Kind::int32 ? always<give_row_id<std::int32_t>> : always<give_row_id<std::int64_t>>};
+      return {node.kind == Kind::int32 ? always<give_row_id<std::int32_t>>
+                                       : always<give_row_id<std::int64_t>>};
     case Op::frame: return {kFrameValues[node.number]};
     case Op::table_size: {
       const loop::Row& row = program.rows[node.number];
@@ -122,15 +128,11 @@ ExpressionCompiler::ExpressionCompiler(const Catalog& catalog, const loop::Progr
       layouts_(layouts),
       out_(out),
       rows_(out.new_slot(program.rows.size() * sizeof(RowRef))),
-      arguments_(out.new_slot(program.arguments.size)),
       variables_(program.variables.size()) {}
 
 std::optional<Slot> ExpressionCompiler::resident(const loop::Node& node) {
   const auto number = static_cast<std::uint32_t>(node.number);
   if (node.op == Op::variable && !imports_.contains(number)) return variables_[number];
-  if (node.op == Op::load && program_.rows[number].of == loop::Row::Of::arguments && !node.cell.extra &&
-      is_plain(node.cell.type))
-    return arguments_ + layouts_.place_of(number, node.cell).offset;
   if (node.op != Op::constant) return std::nullopt;
   switch (node.kind) {
     case Kind::text: return out_.constant(out_.keep<std::string>(node.text));
@@ -155,7 +157,8 @@ Slot ExpressionCompiler::speculate(const Expr& expr) {
 }
 
 void ExpressionCompiler::evaluate(const Expr& expr, Slot into) {
-  if (const std::optional<Slot> slot = resident(*expr)) return out_.copy(*slot, into, loop::size_of(expr->kind));
+  if (const std::optional<Slot> slot = resident(*expr))
+    return out_.copy(*slot, into, loop::size_of(expr->kind));
   if (expr->op == Op::select || is_connective(expr->op)) return choose(expr, into);
   if (expr->op == Op::load || expr->op == Op::row_handle) return read_row(expr, into);
   Instruction instruction = expr->op == Op::variable
@@ -194,7 +197,8 @@ void ExpressionCompiler::jump_if(const Expr& condition, bool when, Assembler::La
     case Op::variable:
     case Op::load:
     case Op::select: return out_.add({forms_of_test<is_set>().jump[when], 0, {value(condition)}}, target);
-    default: return out_.add(with_operands(forms_of(catalog_, program_, *condition).jump[when], *condition), target);
+    default:
+      return out_.add(with_operands(forms_of(catalog_, program_, *condition).jump[when], *condition), target);
   }
 }
 

@@ -32,8 +32,6 @@ class ExpressionCompiler {
   void end_import(loop::VariableId variable) { imports_.erase(variable); }
 
   Slot row(loop::RowId id) const { return rows_ + id * static_cast<Slot>(sizeof(detail::RowRef)); }
-  /// Where a run must copy its arguments.
-  Slot arguments() const { return arguments_; }
 
   /// Writes the cell in place.
   void store(loop::RowId id, const loop::Cell& cell, const loop::Expr& expr);
@@ -57,7 +55,6 @@ class ExpressionCompiler {
   Layouts& layouts_;
   Assembler& out_;
   Slot rows_;
-  Slot arguments_;
   std::vector<Slot> variables_;
   std::map<loop::VariableId, Instruction> imports_;
   bool is_speculating_ = false;

@@ -28,7 +28,8 @@ struct Applied<F, std::index_sequence<kPositions...>, Ts...> {
 
   static ScalarForms forms() {
     ScalarForms result{.compute = always<compute>};
-    if constexpr (std::is_same_v<Value, bool>) result.jump = {jump_when<value, false>, jump_when<value, true>};
+    if constexpr (std::is_same_v<Value, bool>)
+      result.jump = {jump_when<value, false>, jump_when<value, true>};
     // A batch holds narrower numbers as int32.
     if constexpr (((sizeof(Ts) >= 4) && ...)) result.by_lane = by_lane;
     return result;

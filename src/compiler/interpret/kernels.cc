@@ -24,12 +24,14 @@ using loop::Op;
 
 template <class L, class T>
 HWY_INLINE auto load_lanes(const Values<T>& values, std::uint32_t word, std::size_t lane) {
-  return hn::LoadU(typename L::template Tag<T>(), reinterpret_cast<const T*>(values.place_of(word * kWordRows)) + lane);
+  return hn::LoadU(typename L::template Tag<T>(),
+                   reinterpret_cast<const T*>(values.place_of(word * kWordRows)) + lane);
 }
 
 template <class T, class V>
 HWY_INLINE void store_lanes(V lanes, const Results<T>& results, std::uint32_t word, std::size_t lane) {
-  hn::StoreU(lanes, hn::DFromV<V>(), reinterpret_cast<hn::TFromV<V>*>(results.place_of(word * kWordRows)) + lane);
+  hn::StoreU(lanes, hn::DFromV<V>(),
+             reinterpret_cast<hn::TFromV<V>*>(results.place_of(word * kWordRows)) + lane);
 }
 
 template <class D>
@@ -50,13 +52,13 @@ template <class F>
 struct VectorForm;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
-#define TIDEPOOL_VECTOR_FORM(name, operands, kinds)                                        \
-  template <>                                                                              \
-  struct VectorForm<Function<Op::name>> {                                                  \
-    template <class L, class From, class... Vs>                                            \
-    static HWY_INLINE auto apply(Vs... values) -> decltype(L::name(values...)) {           \
-      return L::name(values...);                                                           \
-    }                                                                                      \
+#define TIDEPOOL_VECTOR_FORM(name, operands, kinds)                              \
+  template <>                                                                    \
+  struct VectorForm<Function<Op::name>> {                                        \
+    template <class L, class From, class... Vs>                                  \
+    static HWY_INLINE auto apply(Vs... values) -> decltype(L::name(values...)) { \
+      return L::name(values...);                                                 \
+    }                                                                            \
   };
 // NOLINTEND(bugprone-macro-parentheses)
 TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_VECTOR_FORM)
@@ -75,10 +77,12 @@ template <class F, class Value, class T>
 constexpr bool may_have_lanes() {
   if (!std::is_arithmetic_v<T> || !std::is_arithmetic_v<Value> || sizeof(T) < 4) return false;
   if (std::is_same_v<F, Function<Op::multiply>>) return std::is_floating_point_v<T> || sizeof(T) == 4;
-  if (std::is_same_v<F, Function<Op::divide>>) return std::is_floating_point_v<T> || std::is_same_v<T, std::int32_t>;
+  if (std::is_same_v<F, Function<Op::divide>>)
+    return std::is_floating_point_v<T> || std::is_same_v<T, std::int32_t>;
   if (std::is_same_v<F, Function<Op::remainder>>) return std::is_same_v<T, std::int32_t>;
   if (!std::is_same_v<F, Conversion<Value>>) return true;
-  return !std::is_same_v<Value, bool> && !std::is_same_v<Value, T> && (sizeof(Value) >= 4 || std::is_integral_v<T>);
+  return !std::is_same_v<Value, bool> && !std::is_same_v<Value, T> &&
+         (sizeof(Value) >= 4 || std::is_integral_v<T>);
 }
 
 template <class F, class Positions, class T, class... Ts>
@@ -94,7 +98,8 @@ struct OnLanes<F, std::index_sequence<kPositions...>, T, Ts...> {
     for (const std::uint32_t word : SetBits(step.guard->words)) {
       HWY_UNROLL(4)
       for (std::size_t lane = 0; lane < kWordRows; lane += L::kCount)
-        store_lanes(VectorForm<F>::template apply<L, T>(load_lanes<L>(operands, word, lane)...), results, word, lane);
+        store_lanes(VectorForm<F>::template apply<L, T>(load_lanes<L>(operands, word, lane)...), results,
+                    word, lane);
     }
   }
 
@@ -127,7 +132,9 @@ struct OnLanes<F, std::index_sequence<kPositions...>, T, Ts...> {
   }
 
   static Primitive primitive() {
-    if constexpr (requires(typename L::template Vector<Ts>... lanes) { VectorForm<F>::template apply<L, T>(lanes...); }) {
+    if constexpr (requires(typename L::template Vector<Ts>... lanes) {
+                    VectorForm<F>::template apply<L, T>(lanes...);
+                  }) {
       return run;
     } else {
       return nullptr;
@@ -146,12 +153,15 @@ bool divide_unsigned(const Step& step, Batch& /*batch*/) {
   const auto half = L::splat(0x1p31);
   for (const std::uint32_t word : SetBits(step.guard->words)) {
     for (std::size_t lane = 0; lane < kWordRows; lane += L::kCount) {
-      const auto a = hn::Add(hn::PromoteTo(L::Tag<double>(), hn::Xor(load_lanes<L>(dividends, word, lane), top_bit)), half);
-      const auto b = hn::Add(hn::PromoteTo(L::Tag<double>(), hn::Xor(load_lanes<L>(divisors, word, lane), top_bit)), half);
+      const auto a = hn::Add(
+          hn::PromoteTo(L::Tag<double>(), hn::Xor(load_lanes<L>(dividends, word, lane), top_bit)), half);
+      const auto b = hn::Add(
+          hn::PromoteTo(L::Tag<double>(), hn::Xor(load_lanes<L>(divisors, word, lane), top_bit)), half);
       const auto quotient = hn::Floor(hn::Div(a, b));
       const auto answer = hn::IfThenZeroElse(hn::Eq(b, L::splat(0.0)),
                                              kGivesRemainder ? hn::Sub(a, hn::Mul(quotient, b)) : quotient);
-      store_lanes(hn::Xor(hn::DemoteTo(L::Tag<std::int32_t>(), hn::Sub(answer, half)), top_bit), results, word, lane);
+      store_lanes(hn::Xor(hn::DemoteTo(L::Tag<std::int32_t>(), hn::Sub(answer, half)), top_bit), results,
+                  word, lane);
     }
   }
   return true;
@@ -185,8 +195,8 @@ bool select_lanes(const Step& step, Batch& /*batch*/) {
     const std::uint64_t bits = condition[word];
     HWY_UNROLL(4)
     for (std::size_t lane = 0; lane < kWordRows; lane += L::kCount) {
-      store_lanes(hn::IfThenElse(mask_from(typename L::Widest(), bits >> lane), load_lanes<L>(then, word, lane),
-                                 load_lanes<L>(otherwise, word, lane)),
+      store_lanes(hn::IfThenElse(mask_from(typename L::Widest(), bits >> lane),
+                                 load_lanes<L>(then, word, lane), load_lanes<L>(otherwise, word, lane)),
                   results, word, lane);
     }
   }
@@ -257,8 +267,12 @@ Mover find_mover(Kind kind, std::uint32_t stride, std::uint32_t offset) {
   if (size == 4 && stride == 16) return field_mover<kStores, 16>(offset);
   if (stride != size) return nullptr;
   switch (size) {
-    case 1: return kind == Kind::int8 ? kMover<kStores, Moving<std::int8_t>> : kMover<kStores, Moving<std::uint8_t>>;
-    case 2: return kind == Kind::int16 ? kMover<kStores, Moving<std::int16_t>> : kMover<kStores, Moving<std::uint16_t>>;
+    case 1:
+      return kind == Kind::int8 ? kMover<kStores, Moving<std::int8_t>>
+                                : kMover<kStores, Moving<std::uint8_t>>;
+    case 2:
+      return kind == Kind::int16 ? kMover<kStores, Moving<std::int16_t>>
+                                 : kMover<kStores, Moving<std::uint16_t>>;
     case 4: return kMover<kStores, Moving<std::uint32_t>>;
     case 8: return kMover<kStores, Moving<std::uint64_t>>;
     default: return nullptr;
@@ -278,7 +292,9 @@ std::uint64_t combine(const std::uint64_t* first, const std::uint64_t* second, s
   for (std::size_t word = 0; word < words; word += Lanes<8>::kCount) {
     const auto a = hn::LoadU(tag, first + word);
     const auto b = hn::LoadU(tag, second + word);
-    const auto bits = kLogic == Logic::both ? hn::And(a, b) : kLogic == Logic::either ? hn::Or(a, b) : hn::AndNot(b, a);
+    const auto bits = kLogic == Logic::both     ? hn::And(a, b)
+                      : kLogic == Logic::either ? hn::Or(a, b)
+                                                : hn::AndNot(b, a);
     hn::StoreU(bits, tag, result + word);
     empty |= bits_from(tag, hn::Eq(bits, hn::Zero(tag))) << word;
   }
@@ -308,7 +324,8 @@ std::uint32_t list_lanes(const Vector& mask, std::uint32_t* lanes) {
     const auto first = hn::Add(hn::Iota(L::Widest(), 0), L::splat(word * kWordRows));
     for (std::uint32_t lane = 0; lane < kWordRows; lane += L::kCount) {
       const std::uint64_t some = bits >> lane & low_bits(L::kCount);
-      hn::StoreU(hn::Compress(hn::Add(first, L::splat(lane)), mask_from(L::Widest(), some)), L::Widest(), lanes + count);
+      hn::StoreU(hn::Compress(hn::Add(first, L::splat(lane)), mask_from(L::Widest(), some)), L::Widest(),
+                 lanes + count);
       count += hwy::PopCount(some);
     }
   }

@@ -3,7 +3,8 @@
 
 namespace tidepool::interpret {
 
-Layouts::Layouts(const Catalog& catalog, const loop::Program& program) : catalog_(catalog), program_(program) {
+Layouts::Layouts(const Catalog& catalog, const loop::Program& program)
+    : catalog_(catalog), program_(program) {
   for (const loop::Buffer& buffer : program.buffers) {
     std::vector<Type> fields;
     fields.reserve(buffer.fields.size());

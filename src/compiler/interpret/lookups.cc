@@ -9,7 +9,9 @@ using detail::RowRef;
 
 void find_worst(Running at) { at.give(RowRef{at.buffer<detail::BestRows>().worst()}); }
 void find_position(Running at) { at.give(RowRef{at.list().row_at(at.operand<std::int64_t>(0))}); }
-void find_shadow(Running at) { at.give(RowRef{at.buffer<detail::RowsById>().row_for(at.operand<std::uint32_t>(0))}); }
+void find_shadow(Running at) {
+  at.give(RowRef{at.buffer<detail::RowsById>().row_for(at.operand<std::uint32_t>(0))});
+}
 
 void find_saved(Running at) {
   at.give(at.machine.world->saved(at.self.number).view().find(at.operand<std::int64_t>(0)));
@@ -34,7 +36,8 @@ void find_by_handle(Running at) {
   give_entity<kSeesDisabled>(at, detail::handle_from(at.operand<std::uint64_t>(0)));
 }
 void find_by_stamp(Running at) {
-  at.give<RowRef>(at.table().view<Layout::aligned>().find_stamped(detail::handle_from(at.operand<std::uint64_t>(0))));
+  at.give<RowRef>(
+      at.table().view<Layout::aligned>().find_stamped(detail::handle_from(at.operand<std::uint64_t>(0))));
 }
 
 Instruction::Handler handler_of(const Context& context, const loop::Find& node) {
@@ -44,7 +47,8 @@ Instruction::Handler handler_of(const Context& context, const loop::Find& node) 
   if (row.of == loop::Row::Of::shadow) return always<find_shadow>;
   const TableInfo& table = context.table_of(node.row);
   if (table.kind == TableKind::persistent) return always<find_saved>;
-  if (node.by == loop::Find::By::id) return row.including_disabled ? always<find_by_id<true>> : always<find_by_id<false>>;
+  if (node.by == loop::Find::By::id)
+    return row.including_disabled ? always<find_by_id<true>> : always<find_by_id<false>>;
   if (row.including_disabled) return always<find_by_handle<true>>;
   return detail::has_stamps(table) ? always<find_by_stamp> : always<find_by_handle<false>>;
 }
@@ -60,11 +64,13 @@ void compile(Context& context, const loop::Find& node) {
   if (row.of != loop::Row::Of::table || context.table_of(node.row).residency != Residency::disk)
     return context.out.add({handler_of(context, node), result, {key}, row.source});
   open_cursor(context, node.row, key);
-  context.out.add({.handler = checked<read_from_disk>, .result = result, .details = &context.cursor_of(node.row)});
+  context.out.add(
+      {.handler = checked<read_from_disk>, .result = result, .details = &context.cursor_of(node.row)});
 }
 
 void compile(Context& context, const loop::SkipGroup& node) {
-  context.out.add({.handler = always<skip_group>, .number = node.columns, .details = &context.cursor_of(node.row)});
+  context.out.add(
+      {.handler = always<skip_group>, .number = node.columns, .details = &context.cursor_of(node.row)});
 }
 
 }  // namespace tidepool::interpret

@@ -33,8 +33,9 @@ bool next_word(ChunkWalk& walk, const ChunkSource& source, const Machine& machin
   walk.words &= walk.words - 1;
   walk.first_id = walk.number * detail::kChunkRows + word * detail::kWordRows;
   walk.bits = ~std::uint64_t{0};
-  source.each_bitmap(machine, walk.number,
-                     [&](const std::uint64_t* bitmap, std::uint64_t /*summary*/) { walk.bits &= bitmap[word]; });
+  source.each_bitmap(machine, walk.number, [&](const std::uint64_t* bitmap, std::uint64_t /*summary*/) {
+    walk.bits &= bitmap[word];
+  });
   return true;
 }
 
@@ -72,7 +73,8 @@ void open_numbers(Running at) {
 template <bool kDrives>
 void open_events(Running at) {
   detail::EventLog& log = at.machine.world->events(at.self.number);
-  const detail::EventRange events = at.machine.run != nullptr ? log.read(at.machine.run->reader) : log.pending();
+  const detail::EventRange events =
+      at.machine.run != nullptr ? log.read(at.machine.run->reader) : log.pending();
   Listing& listing = at.state<Listing>() = positions_of<kDrives>(at, static_cast<std::int64_t>(events.count));
   listing.block = const_cast<std::byte*>(events.records);
   listing.stride = events.stride;
@@ -98,7 +100,8 @@ bool open_box(Running at) {
   const auto& source = at.details<const loop::BoxRows>();
   detail::Grid& grid = at.table().grid(source.grid);
   detail::Buffer<std::uint32_t>& ids = at.machine.list(source.ids).ids();
-  if (!(source.is_frozen || grid.refresh()) || !grid.search(at.state<detail::Box>(1), source.in_id_order, ids))
+  if (!(source.is_frozen || grid.refresh()) ||
+      !grid.search(at.state<detail::Box>(1), source.in_id_order, ids))
     return at.machine.check(at.table().out_of_memory());
   at.state<Listing>() = listing_of(ids);
   return true;
@@ -144,7 +147,9 @@ bool next_id(Running at) {
 
 // Hash chains and cursors.
 
-void open_chain(Running at) { at.state<std::uint32_t>() = at.hash_table().first(at.operand<std::uint64_t>(1)); }
+void open_chain(Running at) {
+  at.state<std::uint32_t>() = at.hash_table().first(at.operand<std::uint64_t>(1));
+}
 
 bool next_in_chain(Running at) {
   const std::uint32_t position = at.state<std::uint32_t>();
@@ -168,7 +173,9 @@ bool close_cursor(Running at) {
 }
 
 // SQLite may pass over every row without giving one.
-bool pay_for_hidden_rows(Running at) { return at.machine.spend(at.machine.world->saved(at.self.number).size()); }
+bool pay_for_hidden_rows(Running at) {
+  return at.machine.spend(at.machine.world->saved(at.self.number).size());
+}
 
 // A system's driver.
 
@@ -196,7 +203,8 @@ class LoopOpener {
     auto& source = out_.keep<ChunkSource>();
     source.drives = drives_;
     for (const loop::RowId row : node.rows)
-      source.members.push_back({row_of(row).source, row_of(row).including_disabled, context_.values.row(row)});
+      source.members.push_back(
+          {row_of(row).source, row_of(row).including_disabled, context_.values.row(row)});
     if (node.mark) {
       source.marked = {static_cast<TableIndex>(node.mark->number),
                        node.mark->op == loop::Op::changed ? detail::Mark::changed : detail::Mark::added};
@@ -215,13 +223,15 @@ class LoopOpener {
   OpenLoop operator()(const loop::AllRows& node) const {
     const loop::Row& row = row_of(node.row);
     const Slot result = context_.values.row(node.row);
-    const auto open = [&](Instruction::Handler handler) { return Instruction{.handler = handler, .number = row.source}; };
+    const auto open = [&](Instruction::Handler handler) {
+      return Instruction{.handler = handler, .number = row.source};
+    };
     if (row.of == loop::Row::Of::buffer)
       return listed(open(always<open_buffer>), repeat_while<next_record>, result, Listing::Of::positions);
     const TableInfo& table = context_.table_of(node.row);
     if (table.kind != TableKind::persistent) {
-      return listed(open(drives_ ? always<open_events<true>> : always<open_events<false>>), repeat_while<next_record>,
-                    result, Listing::Of::positions);
+      return listed(open(drives_ ? always<open_events<true>> : always<open_events<false>>),
+                    repeat_while<next_record>, result, Listing::Of::positions);
     }
     if (table.residency != Residency::disk)
       return listed(open(always<open_slots>), repeat_while<next_slot>, result, Listing::Of::slots);
@@ -270,7 +280,9 @@ class LoopOpener {
 
   OpenLoop over_cursor(loop::RowId row) const {
     const Cursor* cursor = &context_.cursor_of(row);
-    return {.advance = {.handler = repeat_while<next_in_cursor>, .result = context_.values.row(row), .details = cursor},
+    return {.advance = {.handler = repeat_while<next_in_cursor>,
+                        .result = context_.values.row(row),
+                        .details = cursor},
             .closing = {{.handler = checked<close_cursor>, .details = cursor}}};
   }
 
@@ -283,10 +295,11 @@ class LoopOpener {
 
 loop::Expr position_in(const Context& context, const loop::Loop& node) {
   if (const auto* counter = std::get_if<loop::Counter>(&node.source))
-    return loop::convert(loop::leaf(loop::Op::variable, loop::Kind::int32, counter->variable), loop::Kind::int64);
+    return loop::convert(loop::leaf(loop::Op::variable, loop::Kind::int32, counter->variable),
+                         loop::Kind::int64);
   const loop::RowId row = loop::rows_of(node)[0];
-  const bool is_saved =
-      context.program.rows[row].of == loop::Row::Of::table && context.table_of(row).kind == TableKind::persistent;
+  const bool is_saved = context.program.rows[row].of == loop::Row::Of::table &&
+                        context.table_of(row).kind == TableKind::persistent;
   return is_saved ? loop::saved_id(context.catalog, context.program, row)
                   : loop::leaf(loop::Op::row_id, loop::Kind::int64, row);
 }

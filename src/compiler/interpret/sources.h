@@ -27,7 +27,8 @@ struct ChunkSource {
   /// Some table's chunks, among which are all that have such an entity.
   std::span<const detail::Chunk* const> chunks(const Machine& machine) const {
     const detail::Table* fewest = &machine.world->table(members[0].table);
-    for (const Member& member : members) fewest = &detail::fewest_chunks(*fewest, machine.world->table(member.table));
+    for (const Member& member : members)
+      fewest = &detail::fewest_chunks(*fewest, machine.world->table(member.table));
     return slice(machine).chunks(fewest->chunks());
   }
 
@@ -46,7 +47,8 @@ struct ChunkSource {
   /// The words of a chunk that may have such an entity.
   std::uint64_t words(const Machine& machine, const detail::Chunk& chunk) const {
     std::uint64_t some = slice(machine).words(chunk);
-    each_bitmap(machine, chunk.number, [&](const std::uint64_t* /*bitmap*/, std::uint64_t summary) { some &= summary; });
+    each_bitmap(machine, chunk.number,
+                [&](const std::uint64_t* /*bitmap*/, std::uint64_t summary) { some &= summary; });
     return some;
   }
 

@@ -19,7 +19,10 @@ void note_mark(Running at) { at.machine.meters.note(at.details<const loop::Mark>
 }  // namespace
 
 static void compile(Context& context, const loop::Declare& node) {
-  context.values.declare(node.variable, node.value);
+  const auto cell = context.next_cells.find(node.variable);
+  if (cell == context.next_cells.end()) return context.values.declare(node.variable, node.value);
+  context.values.evaluate(node.value, cell->second);
+  context.values.declare_in(node.variable, cell->second);
 }
 
 static void compile(Context& context, const loop::Assign& node) {
@@ -77,13 +80,22 @@ void compile(Context& context, const loop::Leave& node) {
 }
 
 void compile(Context& context, const loop::Block& block) {
-  for (const loop::Statement& statement : block)
-    std::visit([&](const auto& node) { compile(context, node); }, statement.node);
+  const auto declares = [](const loop::Statement& statement) {
+    return std::holds_alternative<loop::Declare>(statement.node);
+  };
+  for (auto statement = block.begin(); statement != block.end(); ++statement) {
+    if (statement == block.begin() || !declares(statement[-1])) {
+      const auto next = std::find_if_not(statement, block.end(), declares);
+      if (const auto* yield = next != block.end() ? std::get_if<loop::Yield>(&next->node) : nullptr)
+        foresee(context, *yield);
+    }
+    std::visit([&](const auto& node) { compile(context, node); }, statement->node);
+  }
 }
 
 Cursor& Context::cursor_of(loop::RowId row) {
   Cursor*& cursor = row_cursors[row];
-  if (cursor == nullptr) cursor = &cursors.emplace_back();
+  if (cursor == nullptr) cursor = &cursors.emplace_front();
   return *cursor;
 }
 

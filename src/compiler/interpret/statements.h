@@ -33,7 +33,7 @@ struct Scope {
 /// One program while it is compiled.
 struct Context {
   Context(const Catalog& tables, const loop::Program& source, Undoable undo, BatchMemory& memory,
-          std::deque<Cursor>& all_cursors)
+          std::forward_list<Cursor>& all_cursors)
       : catalog(tables), program(source), undoable(undo), batch_memory(memory), cursors(all_cursors) {}
 
   const TableInfo& table_of(loop::RowId row) const { return catalog.tables[program.rows[row].source]; }
@@ -43,12 +43,15 @@ struct Context {
   const loop::Program& program;
   Undoable undoable;
   BatchMemory& batch_memory;
-  std::deque<Cursor>& cursors;
+  std::forward_list<Cursor>& cursors;
   Layouts layouts{catalog, program};
   Assembler out{};
   ExpressionCompiler values{catalog, program, layouts, out};
   std::vector<Scope> scopes{};
   std::map<loop::RowId, Cursor*> row_cursors{};
+  /// For the Yield that comes next: its record, and the cell there of each variable that it hands over.
+  Slot next_record = 0;
+  std::map<loop::VariableId, Slot> next_cells{};
   /// The batch memory that is in use by the loops compiled so far inside the present one.
   std::size_t nested_batch_bytes = 0;
 };
@@ -85,5 +88,7 @@ void compile(Context& context, const loop::WatchDisabled& node);
 void compile(Context& context, const loop::Effect& node);
 void compile(Context& context, const loop::Call& node);
 void compile(Context& context, const loop::Yield& node);
+/// Has the variables that the Yield hands over computed straight into its record. They must be declared next.
+void foresee(Context& context, const loop::Yield& node);
 
 }  // namespace tidepool::interpret

@@ -36,8 +36,8 @@ bool store_guarded_undoably(Running at) {
   // The loop that stores may not be the one whose row the failure will be put down to.
   if (at.machine.driver_row == id_of(at)) return false;
   const Status& failure = at.machine.failure;
-  return at.machine.check(
-      {failure.code(), detail::concat(failure.message(), " (in row ", id_of(at), " of ", at.table().info().name, ")")});
+  return at.machine.check({failure.code(), detail::concat(failure.message(), " (in row ", id_of(at), " of ",
+                                                          at.table().info().name, ")")});
 }
 
 bool is_undoing(Running at) { return log_of(at).is_open(); }
@@ -67,15 +67,15 @@ void watch_disabled(Running at) { at.table().changes().watch_disabled(); }
 void compile(Context& context, const loop::Store& node) {
   const loop::Row& row = context.program.rows[node.row];
   const bool is_undoable = context.undoable == Undoable::yes && row.of == loop::Row::Of::table;
-  Instruction instruction{.operands = {context.values.row(node.row)},
-                          .number = row.source,
-                          .cell = {.column = node.cell.column}};
+  Instruction instruction{
+      .operands = {context.values.row(node.row)}, .number = row.source, .cell = {.column = node.cell.column}};
   if (is_undoable) {
-    instruction.handler =
-        context.table_of(node.row).kind == TableKind::singleton ? checked<keep_singleton> : checked<keep_cell>;
+    instruction.handler = context.table_of(node.row).kind == TableKind::singleton ? checked<keep_singleton>
+                                                                                  : checked<keep_cell>;
     context.out.add(instruction);
   }
-  if (!loop::is_guarded(context.catalog, row, node.cell)) return context.values.store(node.row, node.cell, node.value);
+  if (!loop::is_guarded(context.catalog, row, node.cell))
+    return context.values.store(node.row, node.cell, node.value);
   instruction.handler = is_undoable ? checked<store_guarded_undoably> : checked<store_guarded>;
   instruction.operands[1] = context.values.value(node.value);
   context.out.add(instruction);
@@ -85,7 +85,8 @@ void compile(Context& context, const loop::Touch& node) {
   const Assembler::Label end = context.out.new_label();
   if (context.undoable == Undoable::yes && node.marks) context.out.add({jump_when<is_undoing, true>}, end);
   if (node.row) {
-    context.out.add({node.marks ? always<mark_row> : always<touch_row>, 0, {context.values.row(*node.row)}, node.table});
+    context.out.add(
+        {node.marks ? always<mark_row> : always<touch_row>, 0, {context.values.row(*node.row)}, node.table});
   } else {
     const Drivers& drivers =
         context.out.keep<Drivers>(Drivers{&node, std::vector<const detail::Table*>(node.drivers.size())});

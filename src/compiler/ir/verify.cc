@@ -217,25 +217,31 @@ class Verifier {
 
   bool check(const Batches& plan) {
     const auto is_guard = [&](const Expr& guard) {
-      return scope_.check(guard, Kind::boolean) && require(is_true(guard) || guard->op == Op::variable, "a guard is no variable");
+      return scope_.check(guard, Kind::boolean) &&
+             require(is_true(guard) || guard->op == Op::variable, "a guard is no variable");
     };
     const auto check_any = [this](const auto& node) { return this->check(node); };
-    const auto check_step = [&](const BatchStep& step) { return is_guard(step.guard) && std::visit(check_any, step.node); };
+    const auto check_step = [&](const BatchStep& step) {
+      return is_guard(step.guard) && std::visit(check_any, step.node);
+    };
     const auto check_rows = [&](const RowStep& step) {
-      return is_guard(step.guard) && each_passes(step.body, [&](const Statement& item) { return std::visit(check_any, item.node); });
+      return is_guard(step.guard) &&
+             each_passes(step.body, [&](const Statement& item) { return std::visit(check_any, item.node); });
     };
     const auto only_stores = [&](const BatchStep& step) {
       const auto* total = std::get_if<Accumulate>(&step.node);
       return require(total != nullptr ? !total->overflowed : std::holds_alternative<Store>(step.node),
                      "a step after a batch's rows does more than store");
     };
-    return each_passes(plan.ahead, check_step) && each_passes(plan.after, only_stores) && each_passes(plan.after, check_step) &&
-           scope_.check(plan.visits, Kind::boolean) && (!plan.progress || scope_.declare_variable(*plan.progress, Kind::uint32)) &&
+    return each_passes(plan.ahead, check_step) && each_passes(plan.after, only_stores) &&
+           each_passes(plan.after, check_step) && scope_.check(plan.visits, Kind::boolean) &&
+           (!plan.progress || scope_.declare_variable(*plan.progress, Kind::uint32)) &&
            each_passes(plan.by_row, check_rows);
   }
   bool check(const Accumulate& node) {
     return scope_.check(node.total) && scope_.check(node.term, node.total->kind) &&
-           require(node.total->op == Op::variable || node.total->op == Op::load, "a total is no variable or cell") &&
+           require(node.total->op == Op::variable || node.total->op == Op::load,
+                   "a total is no variable or cell") &&
            (!node.overflowed || scope_.declare_variable(*node.overflowed, Kind::boolean));
   }
   bool check(const Group& node) {

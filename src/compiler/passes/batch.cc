@@ -22,12 +22,15 @@ struct CodeSize {
 
 // Whether its rows are all known when it starts.
 bool has_listed_rows(const Catalog& catalog, const Program& program, const Loop& loop) {
-  const auto table_of = [&](RowId row) -> const TableInfo& { return catalog.tables[program.rows[row].source]; };
+  const auto table_of = [&](RowId row) -> const TableInfo& {
+    return catalog.tables[program.rows[row].source];
+  };
   return match(
       loop.source, [](const HashedRows&) { return false; },
       [&](const IndexRows& source) { return table_of(source.row).kind == TableKind::ephemeral; },
       [&](const AllRows& source) {
-        return program.rows[source.row].of != Row::Of::table || table_of(source.row).residency != Residency::disk;
+        return program.rows[source.row].of != Row::Of::table ||
+               table_of(source.row).residency != Residency::disk;
       },
       [](const auto&) { return true; });
 }
@@ -45,7 +48,8 @@ bool pays(const Batches& plan) {
   return spared > 2;
 }
 
-std::optional<Refusal::Reason> add_batches(const Catalog& catalog, Program& program, Loop& loop, CodeSize size) {
+std::optional<Refusal::Reason> add_batches(const Catalog& catalog, Program& program, Loop& loop,
+                                           CodeSize size) {
   using Reason = Refusal::Reason;
   if (!has_listed_rows(catalog, program, loop)) return Reason::rows_not_listed;
   if (size.nodes > kMostBatchedNodes || size.copies > kMostCopiedNodes) return Reason::too_large;
@@ -66,7 +70,8 @@ std::optional<Refusal::Reason> add_batches(const Catalog& catalog, Program& prog
 void add_batches(const Catalog& catalog, Program& program, Block& block, CodeSize& total) {
   for (Statement& statement : block) {
     CodeSize size{1};
-    for_each_expr(statement, [&](const Expr& expr) { for_each_node(expr, [&](const Node&) { ++size.nodes; }); });
+    for_each_expr(statement,
+                  [&](const Expr& expr) { for_each_node(expr, [&](const Node&) { ++size.nodes; }); });
     edit_each_inner_block(statement, [&](Block& inner) { add_batches(catalog, program, inner, size); });
     if (auto* loop = std::get_if<Loop>(&statement.node)) {
       if (const std::optional<Refusal::Reason> reason = add_batches(catalog, program, *loop, size)) {

@@ -25,7 +25,8 @@ BatchPlaces::BatchPlaces(const Catalog& catalog, const Program& program, const S
 Place BatchPlaces::place_of(RowId row, const Cell& cell) const {
   const Row& info = program_.rows[row];
   if (info.of == Row::Of::arguments) return Place::row(row);
-  return info.of == Row::Of::table ? Place::of_column({info.source, cell.column}) : Place::buffer(info.source);
+  return info.of == Row::Of::table ? Place::of_column({info.source, cell.column})
+                                   : Place::buffer(info.source);
 }
 
 bool BatchPlaces::is_written(Place place) const {
@@ -63,7 +64,8 @@ void BatchPlaces::keep_by_row(const Block& block, const std::function<bool(const
   for_each_node(block, [&](const Node& node) {
     // The rows cannot read a variable that the batch has claimed, since its values are under other names.
     const Place variable = Place::variable(node.number);
-    if (node.op == Op::variable && (is_written(variable) || claimed_.contains(variable))) keep_by_row(variable);
+    if (node.op == Op::variable && (is_written(variable) || claimed_.contains(variable)))
+      keep_by_row(variable);
     if (node.op == Op::is_member) keep_written(Place::buffer(node.number));
     if (node.op != Op::load) return;
     const Place place = place_of(static_cast<RowId>(node.number), node.cell);
@@ -76,7 +78,8 @@ void BatchPlaces::keep_targets(const Statement& statement) {
     keep_by_row(Place::row(row));
     if (program_.rows[row].of != Row::Of::table) keep_written(Place::buffer(program_.rows[row].source));
   };
-  if (const std::optional<VariableId> variable = declared_variable(statement)) keep_by_row(Place::variable(*variable));
+  if (const std::optional<VariableId> variable = declared_variable(statement))
+    keep_by_row(Place::variable(*variable));
   match(
       statement.node, [&](const Assign& node) { keep_by_row(Place::variable(node.variable)); },
       [&](const Store& node) { keep_by_row(place_of(node.row, node.cell)); },

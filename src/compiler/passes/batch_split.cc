@@ -28,7 +28,8 @@ class RowSteps {
       }
       Block& body = plan.by_row.back().body;
       if (plan.progress && std::exchange(progress, stores_before) != stores_before)
-        body.push_back({Assign{*plan.progress, integer(Kind::uint32, static_cast<std::int64_t>(stores_before))}});
+        body.push_back(
+            {Assign{*plan.progress, integer(Kind::uint32, static_cast<std::int64_t>(stores_before))}});
       body.push_back(std::move(statement));
     }
     plan.visits = boolean(false);
@@ -66,7 +67,8 @@ struct Writers {
 bool read_key(const Expr& matches, RowId row, std::vector<Field>& key) {
   const std::vector<Expr>& parts = matches->operands;
   if (matches->op == Op::logical_and) return read_key(parts[0], row, key) && read_key(parts[1], row, key);
-  if (matches->op != Op::equal || parts[0]->op != Op::load || parts[0]->number != row || is_float(parts[0]->kind))
+  if (matches->op != Op::equal || parts[0]->op != Op::load || parts[0]->number != row ||
+      is_float(parts[0]->kind))
     return is_true(matches);
   key.push_back({parts[0]->cell, parts[1]});
   return true;
@@ -78,10 +80,12 @@ const Fail* overflow_check(const Statement& statement, const Statement& next) {
   const Expr sum = match(
       next.node, [](const Assign& node) { return node.value; }, [](const Store& node) { return node.value; },
       [](const auto&) { return Expr(); });
-  const bool checks_sum = check != nullptr && sum && sum->op == Op::add && check->condition->op == Op::add_overflows &&
+  const bool checks_sum = check != nullptr && sum && sum->op == Op::add &&
+                          check->condition->op == Op::add_overflows &&
                           check->condition->operands == sum->operands;
-  return checks_sum && check->then.size() == 1 && check->otherwise.empty() ? std::get_if<Fail>(&check->then[0].node)
-                                                                          : nullptr;
+  return checks_sum && check->then.size() == 1 && check->otherwise.empty()
+             ? std::get_if<Fail>(&check->then[0].node)
+             : nullptr;
 }
 
 class Splitter {
@@ -112,7 +116,9 @@ class Splitter {
  private:
   Place buffer_of(RowId row) const { return Place::buffer(program_.rows[row].source); }
   bool is_changed(RowId buffer_row) const { return places_.is_written(buffer_of(buffer_row)); }
-  bool is_on_disk(RowId row) const { return catalog_.tables[program_.rows[row].source].residency == Residency::disk; }
+  bool is_on_disk(RowId row) const {
+    return catalog_.tables[program_.rows[row].source].residency == Residency::disk;
+  }
 
   // `ends_body` says that nothing in the loop's body comes after the block.
   void add(const Block& block, const Guard& guard, bool ends_body) {
@@ -137,10 +143,11 @@ class Splitter {
       for (Field& field : fields) rewrite(field.value);
     };
     match(
-        statement.node, [&](Declare& node) { rewrite(node.value); }, [&](Assign& node) { rewrite(node.value); },
-        [&](Store& node) { rewrite(node.value); }, [&](If& node) { rewrite(node.condition); },
-        [&](Find& node) { rewrite(node.key); }, [&](Append& node) { rewrite(node.key); },
-        [&](Yield& node) { rewrite_all(node.fields); }, [&](Call& node) { rewrite_all(node.fields); },
+        statement.node, [&](Declare& node) { rewrite(node.value); },
+        [&](Assign& node) { rewrite(node.value); }, [&](Store& node) { rewrite(node.value); },
+        [&](If& node) { rewrite(node.condition); }, [&](Find& node) { rewrite(node.key); },
+        [&](Append& node) { rewrite(node.key); }, [&](Yield& node) { rewrite_all(node.fields); },
+        [&](Call& node) { rewrite_all(node.fields); },
         [&](Effect& node) {
           rewrite(node.target);
           rewrite_all(node.fields);
@@ -151,7 +158,8 @@ class Splitter {
     block.push_back(std::move(statement));
     places_.keep_by_row(block, [&](const Node& load) { return values_.is_stale(load); });
     for_each_node(block, [&](const Node& node) {
-      const auto update = node.op == Op::variable ? updates_.find(static_cast<VariableId>(node.number)) : updates_.end();
+      const auto update =
+          node.op == Op::variable ? updates_.find(static_cast<VariableId>(node.number)) : updates_.end();
       if (update != updates_.end()) places_.keep_by_row(values_.scalar_of(*update->second.total).first);
     });
     rows_.add(std::move(block[0]), guard, plan_.after.size());
@@ -201,7 +209,8 @@ class Splitter {
     const Store store{node.row, node.cell, values_.batched(node.value, guard)};
     if (!is_of_table) {
       const auto is_new = new_rows_.find(node.row);
-      if (is_new == new_rows_.end() || !guard.is_within(is_new->second) || writers_[cell].count != 0) return false;
+      if (is_new == new_rows_.end() || !guard.is_within(is_new->second) || writers_[cell].count != 0)
+        return false;
       plan_.ahead.push_back({guard.holds, store});
       return true;
     }
@@ -216,8 +225,8 @@ class Splitter {
 
   bool try_step(const Find& node, const Guard& guard) {
     const bool is_of_table = program_.rows[node.row].of == Row::Of::table;
-    if (!node.key || !values_.can_batch(node.key) || (is_of_table ? is_on_disk(node.row) : is_changed(node.row)) ||
-        !places_.claim(Place::row(node.row)))
+    if (!node.key || !values_.can_batch(node.key) ||
+        (is_of_table ? is_on_disk(node.row) : is_changed(node.row)) || !places_.claim(Place::row(node.row)))
       return false;
     plan_.ahead.push_back({guard.holds, Find{node.row, node.by, values_.batched(node.key, guard)}});
     batch_rows_.insert(node.row);
@@ -235,9 +244,11 @@ class Splitter {
   }
 
   bool try_step(const Append& node, const Guard& guard) {
-    if (node.as == Append::As::candidate || (node.key && !values_.can_batch(node.key)) || !claim_buffer(node.row))
+    if (node.as == Append::As::candidate || (node.key && !values_.can_batch(node.key)) ||
+        !claim_buffer(node.row))
       return false;
-    plan_.ahead.push_back({guard.holds, Append{node.row, node.as, node.key ? values_.batched(node.key, guard) : nullptr}});
+    plan_.ahead.push_back(
+        {guard.holds, Append{node.row, node.as, node.key ? values_.batched(node.key, guard) : nullptr}});
     batch_rows_.insert(node.row);
     new_rows_[node.row] = &guard;
     return true;
@@ -285,16 +296,19 @@ class Splitter {
   bool may_expand() const {
     const auto is_own = [](const CellAccess& store) { return store.owner == Owner::own || store.is_guarded; };
     return rows_.empty() && plan_.after.empty() && filled_.empty() && updates_.empty() && !can_exit_ &&
-           !summary_.does(Action::Kind::skip_group) && std::none_of(summary_.stores.begin(), summary_.stores.end(), is_own);
+           !summary_.does(Action::Kind::skip_group) &&
+           std::none_of(summary_.stores.begin(), summary_.stores.end(), is_own);
   }
 
   bool try_expand(const Loop& node, const Guard& guard) {
     Expand expand;
     Expr* key = nullptr;
-    if (const auto* chain = std::get_if<HashedRows>(&node.source); chain != nullptr && !is_changed(chain->row))
+    if (const auto* chain = std::get_if<HashedRows>(&node.source);
+        chain != nullptr && !is_changed(chain->row))
       key = &expand.source.emplace<HashedRows>(*chain).hash;
     if (const auto* probe = std::get_if<IndexRows>(&node.source);
-        probe != nullptr && !is_on_disk(probe->row) && probe->equal.size() == 1 && !probe->lower && !probe->upper)
+        probe != nullptr && !is_on_disk(probe->row) && probe->equal.size() == 1 && !probe->lower &&
+        !probe->upper)
       key = expand.source.emplace<IndexRows>(*probe).equal.data();
     if (key == nullptr || node.drives || !values_.can_batch(*key) || !may_expand()) return false;
     const RowId row = rows_of(node)[0];
@@ -320,7 +334,8 @@ class Splitter {
   }
 
   std::optional<Update> update_of(const Expr& expr, const Guard& guard) {
-    if (const auto known = expr->op == Op::variable ? updates_.find(static_cast<VariableId>(expr->number)) : updates_.end();
+    if (const auto known =
+            expr->op == Op::variable ? updates_.find(static_cast<VariableId>(expr->number)) : updates_.end();
         known != updates_.end())
       return known->second;
     if (may_be_total(*expr)) {
@@ -328,7 +343,8 @@ class Splitter {
       places_.claim(total.first);
       return Update{expr, writers_[total].count};
     }
-    const bool gathers = expr->op == Op::add || expr->op == Op::subtract || expr->op == Op::lesser || expr->op == Op::greater_of;
+    const bool gathers = expr->op == Op::add || expr->op == Op::subtract || expr->op == Op::lesser ||
+                         expr->op == Op::greater_of;
     if (!gathers || !values_.can_batch(expr->operands[1])) return std::nullopt;
     const std::optional<Update> read = update_of(expr->operands[0], guard);
     if (!read || read->term) return std::nullopt;
@@ -344,10 +360,12 @@ class Splitter {
   }
 
   // For `target = value`. `row` is the target's, if it is a cell.
-  std::optional<Accumulate> total_of(const Expr& value, Scalar target, RowId row, const Guard& guard, bool is_checked) {
+  std::optional<Accumulate> total_of(const Expr& value, Scalar target, RowId row, const Guard& guard,
+                                     bool is_checked) {
     const std::optional<Update> update = update_of(value, guard);
     if (!update || !update->term || values_.scalar_of(*update->total) != target ||
-        (update->total->op == Op::load && update->total->number != row) || update->version != writers_[target].count)
+        (update->total->op == Op::load && update->total->number != row) ||
+        update->version != writers_[target].count)
       return std::nullopt;
     const Op family = update->op == Op::subtract ? Op::add : update->op;
     if (!add_writer(target, is_integer(value->kind) && !is_checked ? std::optional(family) : std::nullopt))
@@ -365,13 +383,15 @@ class Splitter {
   bool try_checked_sum(const Statement& statement, const Fail& fail, const Guard& guard) {
     const auto* store = std::get_if<Store>(&statement.node);
     const auto* assign = std::get_if<Assign>(&statement.node);
-    const Scalar target =
-        store != nullptr ? values_.scalar_of(store->row, store->cell) : Scalar(Place::variable(assign->variable), 0);
+    const Scalar target = store != nullptr ? values_.scalar_of(store->row, store->cell)
+                                           : Scalar(Place::variable(assign->variable), 0);
     if (can_exit_ || target.first.of == Place::Of::column) return false;
-    std::optional<Accumulate> step = store != nullptr ? total_of(store->value, target, store->row, guard, true)
-                                                      : total_of(assign->value, target, 0, guard, true);
+    std::optional<Accumulate> step = store != nullptr
+                                         ? total_of(store->value, target, store->row, guard, true)
+                                         : total_of(assign->value, target, 0, guard, true);
     if (!step) return false;
-    const Guard& overflows = guards_.emplace_back(Guard{values_.new_variable("overflows", Kind::boolean), &guard});
+    const Guard& overflows =
+        guards_.emplace_back(Guard{values_.new_variable("overflows", Kind::boolean), &guard});
     step->overflowed = static_cast<VariableId>(overflows.holds->number);
     plan_.ahead.push_back({guard.holds, *std::move(step)});
     add_by_row({fail}, overflows);
@@ -398,7 +418,8 @@ class Splitter {
 
 }  // namespace
 
-Batches split_for_batches(const Catalog& catalog, Program& program, const Loop& loop, const Summary& summary) {
+Batches split_for_batches(const Catalog& catalog, Program& program, const Loop& loop,
+                          const Summary& summary) {
   BatchPlaces places(catalog, program, summary);
   const std::size_t variables = program.variables.size();
   // Each attempt that fails leaves more to the rows, so one stands in the end.

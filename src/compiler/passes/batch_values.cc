@@ -38,15 +38,18 @@ bool BatchValues::can_batch(const Expr& expr) const {
   if (expr->op == Op::load) {
     // An element's index is safe only once its check has run, which is by row.
     const Place place = scalar_of(*expr).first;
-    return !expr->cell.extra && (!places_.is_written(place) || (places_.is_private(place) && !places_.is_by_row(place)));
+    return !expr->cell.extra &&
+           (!places_.is_written(place) || (places_.is_private(place) && !places_.is_by_row(place)));
   }
   if (expr->op == Op::is_member && places_.is_written(Place::buffer(number))) return false;
-  return std::all_of(expr->operands.begin(), expr->operands.end(), [&](const Expr& part) { return can_batch(part); });
+  return std::all_of(expr->operands.begin(), expr->operands.end(),
+                     [&](const Expr& part) { return can_batch(part); });
 }
 
 Expr BatchValues::batched(const Expr& expr, const Guard& guard) {
   if (expr->op == Op::load) return latest(expr, guard);
-  const auto local = expr->op == Op::variable ? locals_.find(static_cast<VariableId>(expr->number)) : locals_.end();
+  const auto local =
+      expr->op == Op::variable ? locals_.find(static_cast<VariableId>(expr->number)) : locals_.end();
   if (local != locals_.end()) return local->second.value;
   return with_parts(expr, [&](const Expr& part) { return batched(part, guard); });
 }
@@ -71,7 +74,8 @@ Expr BatchValues::for_row(const Expr& expr, const Guard& guard) {
   const bool is_load = expr->op == Op::load;
   Expr value = batched(expr, guard);
   // A row reads a plain leaf itself as quickly as it would fetch the batch's copy.
-  const bool is_plain = value->operands.empty() && !(is_load && (is_stale(*expr) || scattered_.contains(expr->number)));
+  const bool is_plain =
+      value->operands.empty() && !(is_load && (is_stale(*expr) || scattered_.contains(expr->number)));
   return is_plain ? value : bind(std::move(value), guard, "value");
 }
 
@@ -87,7 +91,8 @@ Expr BatchValues::declare(Expr value, const Guard& guard, std::string name) {
 }
 
 Expr BatchValues::bind(Expr value, const Guard& guard, std::string name) {
-  const bool is_fixed = is_constant(value) || (value->op == Op::variable && !program_.variables[value->number].may_lag);
+  const bool is_fixed =
+      is_constant(value) || (value->op == Op::variable && !program_.variables[value->number].may_lag);
   return is_fixed ? value : declare(std::move(value), guard, std::move(name));
 }
 

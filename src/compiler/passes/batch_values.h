@@ -12,10 +12,13 @@ namespace tidepool::loop {
 
 /// The rows of a batch that reach one block.
 struct Guard {
-  bool is_within(const Guard* other) const { return this == other || (outer != nullptr && outer->is_within(other)); }
+  bool is_within(const Guard* other) const {
+    return this == other || (outer != nullptr && outer->is_within(other));
+  }
   /// Whether they lie on the two sides of one branch.
   bool excludes(const Guard* other) const {
-    return (opposite != nullptr && other->is_within(opposite)) || (outer != nullptr && outer->excludes(other));
+    return (opposite != nullptr && other->is_within(opposite)) ||
+           (outer != nullptr && outer->excludes(other));
   }
 
   Expr holds;
@@ -51,7 +54,9 @@ class BatchValues {
   /// False unless the variable is such a one, declared under a guard that `guard` is within.
   bool assign_local(VariableId variable, Expr value, const Guard& guard);
   /// Later loads of the cell, which is private, get this value.
-  void forward(Scalar cell, Expr value, const Guard& guard) { stores_[cell].push_back({&guard, std::move(value)}); }
+  void forward(Scalar cell, Expr value, const Guard& guard) {
+    stores_[cell].push_back({&guard, std::move(value)});
+  }
   bool is_stale(const Node& load) const { return stores_.contains(scalar_of(load)); }
   /// From now on the variable cannot be read: it holds a total that is only ever computed at the end.
   void withhold(VariableId variable) { withheld_.insert(variable); }
