@@ -2,6 +2,7 @@
 #include "src/compiler/emit/code_writer.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace tidepool::emit {
 namespace {
@@ -33,6 +34,7 @@ void CodeWriter::indent() {
 }
 
 void CodeWriter::outdent() {
+  assert(columns_ >= kIndentColumns);
   columns_ -= kIndentColumns;
   wants_blank_ = false;
 }

@@ -1,6 +1,7 @@
 // The statement builder, and the plumbing of values.
 #include "src/compiler/lower/builder.h"
 
+#include <cassert>
 #include <span>
 #include <utility>
 
@@ -37,6 +38,7 @@ Builder::Builder(const Catalog& catalog, std::string name, loop::Program::Role r
     : catalog_(catalog), program_{.name = std::move(name), .role = role} {}
 
 Result<loop::Program> Builder::finish() {
+  assert(block_ == &program_.body);
   if (too_large_ || size_ > kMostStatements) {
     return Status(Code::compile,
                   detail::concat("`", program_.name, "` expands past the limit of ", kMostStatements,
@@ -65,6 +67,7 @@ void Builder::splice(loop::Block statements) {
 }
 
 void Builder::when(const Expr& condition, const Body& then, const Body& otherwise) {
+  assert(condition->kind == Kind::boolean);
   loop::Block first = capture(then);
   loop::Block second = otherwise ? capture(otherwise) : loop::Block();
   if (loop::is_constant(condition))
@@ -78,7 +81,7 @@ void Builder::fail_if(const Expr& condition, Code code, std::string message, std
   }
 }
 
-void Builder::repeat(decltype(loop::Loop::source) source, const Body& body, bool drives) {
+void Builder::repeat(loop::Loop::Source source, const Body& body, bool drives) {
   add(loop::Loop{std::move(source), capture(body), drives});
 }
 
@@ -103,6 +106,7 @@ Expr Builder::mutable_variable(std::string name, Expr initial) {
 }
 
 void Builder::assign(const Expr& variable, Expr value) {
+  assert(variable->op == Op::variable && variable->kind == value->kind);
   add(loop::Assign{static_cast<loop::VariableId>(variable->number), std::move(value)});
 }
 

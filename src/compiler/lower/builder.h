@@ -63,7 +63,7 @@ class Builder {
   /// Lowers both branches, since either may add fields to a buffer, but drops one that cannot be taken.
   void when(const Expr& condition, const Body& then, const Body& otherwise = nullptr);
   void fail_if(const Expr& condition, Code code, std::string message, std::string name = {});
-  void repeat(decltype(loop::Loop::source) source, const Body& body, bool drives = false);
+  void repeat(loop::Loop::Source source, const Body& body, bool drives = false);
   /// Passes `body` the label that leaves it.
   void section(const std::function<void(loop::LabelId)>& body);
 

@@ -2,10 +2,12 @@
 #include "src/compiler/passes/lane_check.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace tidepool::loop {
 
 Obstacle check_scan(const Catalog& catalog, const Program& program, const Loop& scan) {
+  assert(!scanned_rows(catalog, program, scan).empty());
   if (scan.body.empty()) return Refusal::Reason::empty_body;
   const auto* chunks = std::get_if<Chunks>(&scan.source);
   if (chunks != nullptr && chunks->in_runs) return Refusal::Reason::reads_parent;

@@ -1,6 +1,7 @@
 // The pass `pre_filter`: where a scan acts on few of its rows, and tests rows that it finds by handle to
 // decide, it first makes those tests on vectors. See PreFilter.
 #include <algorithm>
+#include <cassert>
 #include <set>
 
 #include "src/compiler/passes/each_pass.h"
@@ -126,6 +127,7 @@ void add_pre_filters(const Catalog& catalog, Program& program) {
     std::vector<PreFilter> filters = PreFilterBuilder(catalog, program, loop).build(*filters_of(loop).rest);
     if (filters.empty()) return;
     Vectors& vectors = loop.vectors ? *loop.vectors : loop.vectors.emplace();
+    assert(vectors.form == Vectors::Form::filters);
     vectors.lane_bytes = widest_value(filters.back().test, vectors.lane_bytes);
     for (const Declare& declare : filters.back().declarations)
       vectors.lane_bytes = widest_value(declare.value, vectors.lane_bytes);
