@@ -100,8 +100,8 @@ class SystemWriter {
     has_b_ = has_target_ = false;
     if (dice_.one_in(10)) return totals();
     if (dice_.one_in(3)) {
-      constexpr std::array kShapes = {&SystemWriter::descent, &SystemWriter::search, &SystemWriter::watch,
-                                      &SystemWriter::pursuit};
+      constexpr std::array kShapes = {&SystemWriter::descent, &SystemWriter::search, &SystemWriter::search,
+                                      &SystemWriter::watch, &SystemWriter::pursuit};
       return (this->*kShapes[dice_.below(kShapes.size())])();
     }
     std::string stages = "from A a";

@@ -255,9 +255,9 @@ void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) cons
 }
 
 void ApiWriter::declare_query_traits(CodeWriter& out) const {
-  for (std::size_t i = 0; i < unit_.queries.size(); ++i) {
-    const loop::Program& program = unit_.queries[i].program;
-    const std::vector<Access>& access = unit_.queries[i].access;
+  for (const loop::Routine& query : unit_.queries) {
+    const loop::Program& program = query.program;
+    const std::vector<Access>& access = query.access;
     const std::string leading =
         concat("(World& world", program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
     const std::string sink = concat("RowSink<", signature_of(program).row, ">");
@@ -274,7 +274,7 @@ void ApiWriter::declare_query_traits(CodeWriter& out) const {
     out.line("static constexpr std::array<Access, ", access.size(), "> kReads = {",
              access.empty() ? "" : concat("{", lines, "}"), "};");
     out.line("static constexpr bool kReadsDisk = ", reads_disk ? "true" : "false", ";");
-    out.line("static auto run", leading, ") -> ", return_type(unit_.queries[i]), ";");
+    out.line("static auto run", leading, ") -> ", return_type(query), ";");
     out.line("static tidepool::Status run", leading, ", tidepool::detail::", sink, " sink);");
     out.line("template <class Visit>");
     out.open("static tidepool::Status run", leading, ", Visit&& visit)");

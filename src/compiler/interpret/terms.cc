@@ -1,5 +1,4 @@
 // Resolves a program's expressions and cells once, before it runs.
-#include "sql/bound_expr.h"
 #include "src/compiler/interpret/machine.h"
 #include "tidepool/detail/codecs.h"
 
@@ -31,16 +30,17 @@ Slot constant_of(const loop::Node& node) {
   });
 }
 
-Term::Function frame_value(sql::FrameValue value) {
+// The numbers of Op::frame.
+enum class FrameValue : std::uint8_t { dt, fixed_dt, alpha, frame, fixed_tick };
+
+Term::Function frame_value(FrameValue value) {
   switch (value) {
-    case sql::FrameValue::dt: return [](const Term&, Machine& machine) { return Slot::of(machine.run->dt); };
-    case sql::FrameValue::fixed_dt:
+    case FrameValue::dt: return [](const Term&, Machine& machine) { return Slot::of(machine.run->dt); };
+    case FrameValue::fixed_dt:
       return [](const Term&, Machine& machine) { return Slot::of(machine.run->fixed_dt); };
-    case sql::FrameValue::alpha:
-      return [](const Term&, Machine& machine) { return Slot::of(machine.run->alpha); };
-    case sql::FrameValue::frame:
-      return [](const Term&, Machine& machine) { return Slot::of(machine.run->frame); };
-    case sql::FrameValue::fixed_tick: break;
+    case FrameValue::alpha: return [](const Term&, Machine& machine) { return Slot::of(machine.run->alpha); };
+    case FrameValue::frame: return [](const Term&, Machine& machine) { return Slot::of(machine.run->frame); };
+    case FrameValue::fixed_tick: break;
   }
   return [](const Term&, Machine& machine) { return Slot::of(machine.run->fixed_tick); };
 }
@@ -182,7 +182,7 @@ Term::Function TermCompiler::function_of(const loop::Node& node) const {
     case Op::is_member:
       return node.operands[0]->kind == loop::Kind::int32 ? test_member<std::int32_t>
                                                          : test_member<std::int64_t>;
-    case Op::frame: return frame_value(static_cast<sql::FrameValue>(node.number));
+    case Op::frame: return frame_value(static_cast<FrameValue>(node.number));
     case Op::select:
       return [](const Term& term, Machine& machine) {
         return (*term.operands[holds(term, 0, machine) ? 1 : 2])(machine);

@@ -201,8 +201,9 @@ Type Expressions::type_of(const Reference& reference) const {
     case What::singleton: return out_.catalog().tables[reference.owner].columns[reference.column].type;
     case What::frame: break;
   }
-  return {.kind = static_cast<sql::FrameValue>(reference.owner) <= sql::FrameValue::alpha ? TypeKind::float32
-                                                                                          : TypeKind::int64};
+  const auto value = static_cast<sql::FrameValue>(reference.owner);
+  const bool is_count = value == sql::FrameValue::frame || value == sql::FrameValue::fixed_tick;
+  return {.kind = is_count ? TypeKind::int64 : TypeKind::float32};
 }
 
 std::string Expressions::name_of(const Reference& reference) const {

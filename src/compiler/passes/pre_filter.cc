@@ -58,8 +58,8 @@ PreFilter narrowed_to(PreFilter all, Expr test) {
     }
   };
   for_each_node(test, note);
-  for (auto declare = all.declarations.rbegin(); declare != all.declarations.rend(); ++declare) {
-    if (needed.contains(declare->variable)) for_each_node(declare->value, note);
+  for (std::size_t i = all.declarations.size(); i-- > 0;) {
+    if (needed.contains(all.declarations[i].variable)) for_each_node(all.declarations[i].value, note);
   }
   std::erase_if(all.declarations, [&](const Declare& declare) { return !needed.contains(declare.variable); });
   all.test = std::move(test);
