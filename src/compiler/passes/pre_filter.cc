@@ -1,6 +1,7 @@
 // The pass `pre_filter`: where a scan acts on few of its rows, and tests rows that it finds by handle to
 // decide, it first makes those tests on vectors. See PreFilter.
 #include <algorithm>
+#include <cassert>
 #include <set>
 
 #include "src/compiler/passes/each_pass.h"
@@ -57,8 +58,8 @@ PreFilter narrowed_to(PreFilter all, Expr test) {
     }
   };
   for_each_node(test, note);
-  for (auto declare = all.declarations.rbegin(); declare != all.declarations.rend(); ++declare) {
-    if (needed.contains(declare->variable)) for_each_node(declare->value, note);
+  for (std::size_t i = all.declarations.size(); i-- > 0;) {
+    if (needed.contains(all.declarations[i].variable)) for_each_node(all.declarations[i].value, note);
   }
   std::erase_if(all.declarations, [&](const Declare& declare) { return !needed.contains(declare.variable); });
   all.test = std::move(test);
@@ -126,6 +127,7 @@ void add_pre_filters(const Catalog& catalog, Program& program) {
     std::vector<PreFilter> filters = PreFilterBuilder(catalog, program, loop).build(*filters_of(loop).rest);
     if (filters.empty()) return;
     Vectors& vectors = loop.vectors ? *loop.vectors : loop.vectors.emplace();
+    assert(vectors.form == Vectors::Form::filters);
     vectors.lane_bytes = widest_value(filters.back().test, vectors.lane_bytes);
     for (const Declare& declare : filters.back().declarations)
       vectors.lane_bytes = widest_value(declare.value, vectors.lane_bytes);
