@@ -69,6 +69,7 @@ class Trial {
   static std::shared_ptr<const compiler::Compilation> compile(
       const RandomLoops& loops, const std::vector<std::string_view>& switched_off) {
     compiler::Settings settings;
+    settings.rules.verify();
     for (const std::string_view name : switched_off) REQUIRE(settings.disable(name));
     sql::Diagnostics diagnostics;
     auto compilation = compiler::compile("loops.tide", loops.schema, settings, diagnostics);

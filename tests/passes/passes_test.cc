@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "src/base/files.h"
+#include "src/compiler/ir/batches.h"
 #include "src/compiler/ir/print.h"
 #include "src/compiler/passes/summary.h"
 #include "tests/passes/support.h"
@@ -80,12 +81,25 @@ const Case kCases[] = {
     {"slices", "tally", "number_units",
      [](const Program& program) { return program.sharing.threads == Threads::many; }},
     {"fusion", "heal", "tally", [](const Program& program) { return program.sharing.may_fuse; }},
+    {"batch", "heal", "number_units",
+     [](const Program& program) {
+       return has<Loop>(program, [](const Loop& loop) { return loop.batches != nullptr; });
+     }},
+    {"small_loops", "heal", "number_units",
+     [](const Program& program) {
+       return has<Loop>(program,
+                        [](const Loop& loop) { return loop.batches && loop.batches->fewest_rows != 0; });
+     }},
 };
 
 TEST_CASE("each pass changes one routine and refuses another") {
-  const auto compilation = compile_passes();
+  const auto with_batches = compile_passes();
+  // Batches repeat a loop's whole body, which would bury what the other passes do.
+  const auto without_batches = compile_passes("batch");
   for (const Case& item : kCases) {
     CAPTURE(item.pass);
+    const auto& compilation =
+        item.pass == "batch" || item.pass == "small_loops" ? with_batches : without_batches;
     const Program changed = program_named(*compilation, item.changed);
     const Program refused = program_named(*compilation, item.refused);
     CHECK(item.did_its_work(changed));

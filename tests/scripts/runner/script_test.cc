@@ -191,10 +191,14 @@ TEST_CASE("scripts") {
       for (const std::string_view name : compiler::switch_names())
         check.interpreted(concat(name, " off"), name);
       check.interpreted("packed tables", {}, pack_tables);
+      check.interpreted("packed tables in batches", "small_loops", pack_tables);
       check.interpreted("tables on disk", {}, move_tables_to_disk);
       const Result<Prepared> prepared = prepare(check.script());
       check_stages(check.script(), *prepared);
       testing::on_each_target([&](const std::string& target, bool force_scalar) {
+        // A script's tables are small, and would otherwise seldom be run in batches.
+        check.interpreted("the interpreter on " + target, "small_loops", nullptr,
+                          {.force_scalar = force_scalar});
         check.generated(compiled, *prepared, "on " + target, {.force_scalar = force_scalar});
       });
       testing::with_each_team([&](const std::string& team, const Options& options) {
