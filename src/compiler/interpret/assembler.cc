@@ -1,6 +1,8 @@
 // Resolves labels, and bounds how many instructions can call each other before one returns.
 #include "src/compiler/interpret/assembler.h"
 
+#include <cassert>
+
 #include "src/compiler/interpret/signatures.h"
 
 namespace tidepool::interpret {
@@ -59,6 +61,7 @@ void Assembler::place(Label label) {
 }
 
 void Assembler::add(const Instruction& instruction) {
+  assert(instruction.handler != nullptr);
   std::vector<Instruction>& code = assembly_.instructions;
   if (code.size() % kStretch == kStretch - 1) code.push_back({return_next});
   code.push_back(instruction);

@@ -2,6 +2,7 @@
 #include "src/compiler/interpret/batch_graph.h"
 
 #include <algorithm>
+#include <cassert>
 #include <set>
 
 namespace tidepool::interpret {
@@ -53,6 +54,7 @@ Value* BatchGraph::new_uniform(std::uint32_t lane_bytes) {
 }
 
 BatchGraph::Entry& BatchGraph::add(Step step, const Value* guard) {
+  assert(step.primitive != nullptr && guard->is_mask());
   step.guard = guard;
   // The last step of an outer batch runs the inner ones, so what they need must come ahead of it.
   std::vector<Entry>& list = lists_[guard->depth];

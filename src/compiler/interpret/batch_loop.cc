@@ -2,6 +2,7 @@
 #include "src/compiler/interpret/batch_loop.h"
 
 #include <algorithm>
+#include <cassert>
 #include <numeric>
 
 #include "src/compiler/interpret/kernels.h"
@@ -186,6 +187,7 @@ bool Batch::run(std::size_t count) {
 }
 
 bool Batch::run_first(std::uint32_t count) {
+  assert(count != 0 && count <= capacity);
   words = (count + kWordRows - 1) / kWordRows;
   live->data = live->own;
   std::fill_n(live->mask(), words - 1, ~std::uint64_t{0});

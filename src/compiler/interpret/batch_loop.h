@@ -13,7 +13,7 @@ struct BatchLoop {
   /// The loop's own, and then those of each inner loop that it expands.
   std::deque<Batch> batches;
   BatchSource source;
-  /// For a list of ids.
+  /// The table of a list of ids or slots.
   ChunkSource::Member table;
   std::uint32_t fewest_rows = 0;
   bool starts_small = false;

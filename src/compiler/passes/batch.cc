@@ -57,12 +57,12 @@ std::optional<Refusal::Reason> add_batches(const Catalog& catalog, Program& prog
   if (summary.does(Action::Kind::meter)) return Reason::is_metered;
   if (summary.does(Action::Kind::save)) return Reason::changes_save;
   const std::size_t variables = program.variables.size();
-  Batches plan = split_for_batches(catalog, program, loop, summary);
-  if (!pays(plan)) {
+  std::optional<Batches> plan = split_for_batches(catalog, program, loop, summary);
+  if (!plan || !pays(*plan)) {
     program.variables.resize(variables);
     return Reason::all_by_row;
   }
-  loop.batches = std::make_shared<Batches>(std::move(plan));
+  loop.batches = std::make_shared<Batches>(*std::move(plan));
   return std::nullopt;
 }
 

@@ -418,15 +418,19 @@ class Splitter {
 
 }  // namespace
 
-Batches split_for_batches(const Catalog& catalog, Program& program, const Loop& loop,
-                          const Summary& summary) {
+std::optional<Batches> split_for_batches(const Catalog& catalog, Program& program, const Loop& loop,
+                                         const Summary& summary) {
   BatchPlaces places(catalog, program, summary);
   const std::size_t variables = program.variables.size();
-  // Each attempt that fails leaves more to the rows, so one stands in the end.
-  for (;; program.variables.resize(variables)) {
+  // Each attempt that fails leaves more to the rows. Few loops need more than three, and the limit keeps the
+  // time in proportion to the body.
+  constexpr int kMostAttempts = 32;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     Batches plan = Splitter(catalog, program, summary, places).split(loop);
     if (places.settle()) return plan;
+    program.variables.resize(variables);
   }
+  return std::nullopt;
 }
 
 }  // namespace tidepool::loop
