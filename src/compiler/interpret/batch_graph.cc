@@ -93,12 +93,14 @@ void BatchGraph::perform(Step step, const Value* guard, std::vector<const Value*
 
 void BatchGraph::drop_unused() {
   std::set<const Value*> needed;
-  for (auto list = lists_.rbegin(); list != lists_.rend(); ++list) {
-    for (auto entry = list->rbegin(); entry != list->rend(); ++entry) {
-      entry->has_effect = entry->has_effect || needed.contains(entry->writes[0]);
-      if (entry->has_effect) needed.insert(entry->reads.begin(), entry->reads.end());
+  for (std::size_t at_depth = lists_.size(); at_depth-- > 0;) {
+    std::vector<Entry>& list = lists_[at_depth];
+    for (std::size_t i = list.size(); i-- > 0;) {
+      Entry& entry = list[i];
+      entry.has_effect = entry.has_effect || needed.contains(entry.writes[0]);
+      if (entry.has_effect) needed.insert(entry.reads.begin(), entry.reads.end());
     }
-    std::erase_if(*list, [](const Entry& entry) { return !entry.has_effect; });
+    std::erase_if(list, [](const Entry& entry) { return !entry.has_effect; });
   }
 }
 

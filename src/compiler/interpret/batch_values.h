@@ -31,7 +31,7 @@ class BatchValues {
   const Value* mask(const loop::Expr& guard) { return mask(guard, graph_.live(graph_.depth())); }
   /// The value in the lanes of `guard`. A bool comes as an int32.
   const Value* lanes(const loop::Expr& expr, const Value* guard);
-  const Value* keys(loop::RowId row, const Value* guard);
+  const Value* keys(loop::RowId id, const Value* guard);
   const Value* own_keys(const Value* guard);
   const Value* uniform(Slot slot, loop::Kind kind);
   /// A vector of its own with the same lanes.

@@ -375,8 +375,9 @@ class Splitter {
 
   bool try_total(const Expr& value, Scalar target, RowId row, const Guard& guard) {
     std::optional<Accumulate> step = total_of(value, target, row, guard, false);
-    if (step) plan_.after.push_back({guard.holds, *std::move(step)});
-    return step.has_value();
+    if (!step) return false;
+    plan_.after.push_back({guard.holds, *std::move(step)});
+    return true;
   }
 
   // The sum is made ahead, to learn which row fails. So it must be one that a failure discards.
