@@ -52,7 +52,8 @@ class Database {
  public:
   /// For back ends. A game calls the generated `open(options)`.
   static Result<Database> open(detail::Program program, Options options = {});
-  Database(Database&& other) noexcept
+  /// `other` keeps its catalog, and refuses every other call.
+  Database(Database&& other) noexcept  // NOLINTNEXTLINE(performance-move-constructor-init)
       : program_(other.program_), world_(std::move(other.world_)), scheduler_(other.scheduler_) {}
   /// Closes the database that this one held.
   Database& operator=(Database&& other) noexcept {

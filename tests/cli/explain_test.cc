@@ -20,6 +20,26 @@ struct Shop : Shell {
   void fill() const { REQUIRE(run("tidepool run shop.tide --db save.db -f fill.txt").status == 0); }
 };
 
+TEST_CASE("the architecture's tour shows what each stage prints") {
+  const Shell shell;
+  const std::string page = shell.read(TIDEPOOL_SOURCE_DIR "/docs/architecture.md");
+  const std::size_t schema = page.find("```tide\n") + 8;
+  shell.write("tour.tide", page.substr(schema, page.find("```", schema) - schema));
+  int count = 0;
+  for (std::size_t at = page.find("\n$ "); at != std::string::npos; at = page.find("\n$ ", at + 1), ++count) {
+    const std::size_t output = page.find('\n', at + 1) + 1;
+    const std::size_t end = std::min(page.find("\n$ ", output), page.find("```", output));
+    CHECK(shell.run(page.substr(at + 3, output - at - 3)).out == page.substr(output, end - output));
+  }
+  CHECK(count == 7);
+
+  REQUIRE(shell.run("tidepool compile tour.tide -o .").status == 0);
+  const std::string store =
+      "cell::Unit_health::set(u, cell::Unit_health::get(u) - cell::Burning_heat::get(b));";
+  CHECK(contains(page, store));
+  CHECK(contains(shell.read("tour.tide.cc"), store));
+}
+
 TEST_CASE("plans, advice and schedules are as their snapshots") {
   const Shop shop;
   int count = 0;

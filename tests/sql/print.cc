@@ -78,9 +78,7 @@ class Printer {
     std::visit([&](const auto& node) { this->show(node, expr); }, expr.node);
   }
   void show(const Literal& literal, const Expr& expr) { put(literal.value, ':', expr.type); }
-  void show(Operation operation, const Expr& expr) {
-    put(name_of(operation), '(', expr.operands, ')');
-  }
+  void show(Operation operation, const Expr& expr) { put(name_of(operation), '(', expr.operands, ')'); }
   void show(FrameValue value, const Expr&) { put('@', word(value, "dt fixed_dt alpha frame fixed_tick")); }
   void show(const HandleOf& handle, const Expr&) { put("handle(", alias(handle.alias).name, ')'); }
   void show(const RowFound& found, const Expr&) { put("found(", alias(found.alias).name, ')'); }
