@@ -106,9 +106,12 @@ Status SavedStore::backup(const std::string& path) {
       would_disturb(path, world_.options().content))
     return {Code::invalid_argument, concat("cannot back up to `", path, "`; give a file that is not in use")};
   std::vector<const StoredTable*> from_memory;
-  const bool is_current = save_->is_current();
+  // A reader has nothing that the file lacks, and its rows in memory may be older than the file's other
+  // tables.
+  const bool is_in_file =
+      save_->is_current() || (save_->settings().read_only && save_->keeps_resident_rows());
   for (const std::unique_ptr<StoredTable>& table : tables_) {
-    if (!is_current && table && table->file() == save_.get() && table->resident())
+    if (!is_in_file && table && table->file() == save_.get() && table->resident())
       from_memory.push_back(table.get());
   }
   Status written = save_->is_overwritten()

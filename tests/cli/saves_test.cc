@@ -49,6 +49,17 @@ TEST_CASE("run fills a content file, and backs a save up; explain changes neithe
   CHECK(shell.run("ls *.db*").out == "content.db\nsave.db\nslot.db\n");
 }
 
+TEST_CASE("a call that starts from no save does not back up over one") {
+  const Shell shell;
+  shell.write("s.tide", "table T { id: int @id }");
+  REQUIRE(
+      shell.run("tidepool run s.tide -q '.backup save.db' -q 'insert T {}' -q '.backup save.db'").status ==
+      0);
+  for (const char* source : {"", "--db typo.db -q 'DELETE FROM T'"})
+    check_refusal(shell, std::string("tidepool run s.tide ") + source + " -q '.backup save.db'", 1, "--db");
+  CHECK(shell.run("tidepool run s.tide --db save.db --format csv -q 'from T'").out == "id\n1\n");
+}
+
 TEST_CASE("a call that only reads a save refuses a path where there is none") {
   const Shell shell;
   shell.write("s.tide", "table T { id: int @id }");

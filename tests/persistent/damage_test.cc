@@ -214,6 +214,42 @@ TEST_CASE("the host is told of the commits that a damaged log has lost") {
   }
 }
 
+TEST_CASE("the host is told when a crash's log has been cut short") {
+  const Folder folder;
+  const std::string path = folder / "save.db";
+  found_bank(path);
+  crash([&](const Child::Line& parent) {
+    auto db = bank::Database::open({.path = path});
+    for (int i = 0; i < 6; ++i) or_exit(transfer(*db, false));
+    parent.pause();
+  });
+  const std::string file = bytes_of(path);
+  const std::string log = bytes_of(path + "-wal");
+  const std::string index = bytes_of(path + "-shm");
+  for (const std::size_t size : {log.size(), log.size() - 1, log.size() / 2, std::size_t{100}}) {
+    CAPTURE(size);
+    write_bytes(path, file);
+    write_bytes(path + "-wal", log.substr(0, size));
+    write_bytes(path + "-shm", index);
+    CHECK(verify(path).ok() == (size == log.size()));
+    bank::Database db = must(bank::Database::open({.path = path}));
+    CHECK((count_transfers(db) == 6) == (size == log.size()));
+    if (size != log.size()) check_failure(db.lost_commits(), Code::corrupt, "cut short");
+  }
+}
+
+TEST_CASE("a reader's backup beside a running game is the save at one moment") {
+  const Folder folder;
+  const std::string path = folder / "save.db";
+  found_bank(path);
+  bank::Database game = must(bank::Database::open({.path = path}));
+  bank::Database reader = must(bank::Database::open({.path = path, .read_only = true}));
+  must(transfer(game, true));
+  must(reader.backup(folder / "slot.db"));
+  bank::Database slot = must(bank::Database::open({.path = folder / "slot.db"}));
+  CHECK(count_transfers(slot) == 1);
+}
+
 TEST_CASE_FIXTURE(Realm, "an empty save is corrupt, however it is opened, and can be restored over") {
   must(Interpreted(kRealm, {.path = path}).database().backup(rescued));
   write_bytes(path, "");

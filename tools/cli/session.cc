@@ -96,6 +96,7 @@ Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::C
   compiler::Console& console = session->console_.emplace(*session->compilation_, *session->database_);
   console.set_csv_options(csv);
   console.protect(text_inputs(request));
+  if (request.database.empty() || is_missing) console.keep_other_saves();
   console.watch_frames([](double share) { return show_progress("Running frames", share), Status(); });
   for (const std::string& load : request.loads)
     TIDEPOOL_TRY(load_csv(*session->database_, table_of(load), load.substr(load.find('=') + 1), csv));

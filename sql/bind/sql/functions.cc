@@ -139,7 +139,9 @@ Bound bind_round(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/)
 }
 
 Bound bind_ln(Binder& binder, const syntax::Expr& call, const Hint& hint) {
-  return bind_built_in(binder, info_of(Operation::log), call, hint);
+  OperationInfo ln = info_of(Operation::log);
+  ln.name = "ln";
+  return bind_built_in(binder, ln, call, hint);
 }
 
 // Its base is 10 in SQLite and e in a pipeline, so either answer would be wrong for someone.

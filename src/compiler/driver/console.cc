@@ -2,6 +2,7 @@
 #include "src/compiler/driver/console.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "src/base/files.h"
 #include "src/base/removals.h"
@@ -150,6 +151,19 @@ ResultSet Console::tables() const {
   return result;
 }
 
+Status Console::back_up(const std::string& path) {
+  std::error_code unknown;
+  if (own_backups_ && !own_backups_->contains(path) && std::filesystem::exists(path, unknown)) {
+    return {Code::already_exists, concat("`", path,
+                                         "` exists, and this call did not start from a save; name the one to "
+                                         "copy with `--db`, or delete `",
+                                         path, "` first")};
+  }
+  TIDEPOOL_TRY(database_.backup(path));
+  if (own_backups_) own_backups_->insert(path);
+  return {};
+}
+
 Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   std::string_view rest = trimmed(statement.text);
   if (rest.ends_with(';')) rest = trimmed(rest.substr(0, rest.size() - 1));
@@ -174,7 +188,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     const std::string path = unquoted(rest);
     TIDEPOOL_TRY(check_is_no_input(path, compilation_.schema.files));
     TIDEPOOL_TRY(check_is_no_input(path, inputs_));
-    if (word == ".backup") return no_rows(database_.backup(path));
+    if (word == ".backup") return no_rows(back_up(path));
     return no_rows(word == ".report" ? write_report(database_, path) : write_trace(database_, path));
   } else if (word == ".snapshot" && rest.empty()) {
     return no_rows(database_.snapshot(snapshot_));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "src/compiler/driver/result_set.h"
@@ -27,6 +29,8 @@ class Console {
   void set_csv_options(CsvOptions options) { csv_options_ = std::move(options); }
   /// The files that no dot line may replace, besides the schema's.
   void protect(std::vector<std::string> inputs) { inputs_ = std::move(inputs); }
+  /// From now on `.backup` replaces only the files that it has made itself.
+  void keep_other_saves() { own_backups_.emplace(); }
   /// Told before each frame of step() what share of them has run. A failure stops the rest.
   void watch_frames(std::function<Status(double share)> watcher) { frame_watcher_ = std::move(watcher); }
 
@@ -37,6 +41,7 @@ class Console {
 
  private:
   Result<ResultSet> run_dot_line(const StatementText& statement);
+  Status back_up(const std::string& path);
   Result<ResultSet> call(const loop::Program& program, const std::byte* arguments);
   Result<ResultSet> invoke(const sql::Invocation& invocation, sql::Diagnostics& diagnostics);
   ResultSet lines(const std::string& column, std::string_view text) const;
@@ -48,6 +53,7 @@ class Console {
   std::unique_ptr<interpret::Budget> budget_;
   CsvOptions csv_options_;
   std::vector<std::string> inputs_;
+  std::optional<std::set<std::string>> own_backups_;
   std::function<Status(double share)> frame_watcher_;
 };
 

@@ -30,6 +30,8 @@ std::string describe(const Catalog& catalog, const Refusal& refusal) {
     case Reason::ends_scan: return "a row can end its scan";
     case Reason::handles_text: return "it handles text";
     case Reason::looks_up_rows: return "it looks up other rows";
+    case Reason::gives_rows: return "it gives its rows one at a time";
+    case Reason::keeps_rows: return "it keeps rows for a later step";
     case Reason::loops_over_rows: return "it loops over other rows";
     case Reason::marks_some_rows: return "it marks only some rows as changed";
     case Reason::moves_rows_in_grid: return "it moves rows in a grid";

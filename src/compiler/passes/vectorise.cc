@@ -66,6 +66,13 @@ class WholeBodyCheck {
         },
         [](const MakeText&) -> Obstacle { return Reason::handles_text; },
         [](const ReleaseText&) -> Obstacle { return Reason::handles_text; },
+        [](const Yield&) -> Obstacle { return Reason::gives_rows; },
+        [](const Append&) -> Obstacle { return Reason::keeps_rows; },
+        [](const FindOrAppend&) -> Obstacle { return Reason::keeps_rows; },
+        [](const Admit&) -> Obstacle { return Reason::keeps_rows; },
+        [](const Leave&) -> Obstacle { return Reason::ends_scan; },
+        [](const Mark&) -> Obstacle { return Reason::is_metered; },
+        // The rest belong to a sub-pipeline.
         [](const auto&) -> Obstacle { return Reason::loops_over_rows; });
   }
 

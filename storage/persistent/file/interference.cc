@@ -106,6 +106,10 @@ Status SaveFile::conflict() const {
                                 : standing_ == Standing::overwritten ? "overwrote"
                                 : standing_ == Standing::log_lost    ? "kept deleting the log of"
                                                                      : "changed";
+  if (settings_.read_only) {
+    return {Code::conflict, concat("another program ", deed, " `", connection().name(),
+                                   "` since it was opened for reading; open it again")};
+  }
   return {standing_ == Standing::log_lost ? Code::busy : Code::conflict,
           concat("another program ", deed, " `", connection().name(),
                  "` while it was open, and nothing was written over that; keep this game's "

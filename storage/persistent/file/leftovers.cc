@@ -9,6 +9,7 @@
 #include "storage/persistent/file/locks.h"
 #include "storage/persistent/file/log.h"
 #include "storage/persistent/file/pages.h"
+#include "storage/persistent/file/vfs.h"
 #include "storage/persistent/integrity/checking.h"
 #include "tidepool/detail/concat.h"
 
@@ -40,12 +41,30 @@ Result<std::optional<Checksums>> check_as(const std::string& path, FileSharing s
   return checked.status();
 }
 
+// A log that has lost its end looks like one whose last commit a crash tore. Only its index knows better.
+// That is read first, because a running game may add to both.
+Result<bool> is_cut_short(const OsFile& log, const std::string& index_path) {
+  if (size_of_file(index_path) < LogIndexHeader::kBytes) return false;
+  TIDEPOOL_TRY_VALUE(index_file, OsFile::open(index_path, OsFile::Access::read));
+  TIDEPOOL_TRY_VALUE(bytes, index_file.read(0, LogIndexHeader::kBytes));
+  bytes.resize(LogIndexHeader::kBytes);
+  const LogIndexHeader index = LogIndexHeader::at(bytes.data());
+  TIDEPOOL_TRY_VALUE(size, log.size());
+  TIDEPOOL_TRY_VALUE(salt, log.read(16, sizeof index.salt));
+  return salt == std::string_view(reinterpret_cast<const char*>(index.salt.data()), sizeof index.salt) &&
+         index.merged_frames < index.frames &&
+         size < kLogHeaderBytes + index.frames * (kFrameHeaderBytes + index.page_size);
+}
+
 Result<Verdict> judge_log(const OsFile& file) {
   const std::string& path = file.path();
   TIDEPOOL_TRY_VALUE(header, file.read(0, kFileHeaderBytes));
   TIDEPOOL_TRY_VALUE(log_file, OsFile::open(path + kWalSuffix, OsFile::Access::read));
   TIDEPOOL_TRY_VALUE(log, Log::read(log_file, page_size_in(header)));
-  if (log.commits.empty()) return Verdict();
+  TIDEPOOL_TRY_VALUE(is_cut, is_cut_short(log_file, path + kSharedMemorySuffix));
+  const Status cut(Code::corrupt, concat("`", path, kWalSuffix, "` is cut short, so the last commits to `",
+                                         path, "` were lost"));
+  if (log.commits.empty()) return is_cut ? Verdict{kWalSuffix, false, 0, cut} : Verdict();
   TIDEPOOL_TRY_VALUE(stamp, StampFinder(log.stamp_page).read(file));
 
   // A checkpoint may already have put some of the commits in the file.
@@ -77,6 +96,8 @@ Result<Verdict> judge_log(const OsFile& file) {
                                           lost == 1 ? "` was lost" : "` were lost")};
   } else if (!belongs) {
     verdict.loss = belongs_elsewhere(path, kWalSuffix);
+  } else if (is_cut) {
+    verdict.loss = cut;
   }
   return verdict;
 }

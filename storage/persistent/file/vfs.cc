@@ -125,9 +125,11 @@ Vfs::Vfs(FileSharing sharing)
 Vfs::~Vfs() { sqlite3_vfs_unregister(&outer_); }
 
 // The places are those in SQLite's "WAL-mode File Format", in words.
-LogIndexHeader Vfs::log_index_header() const {
-  const auto* words = static_cast<const volatile std::uint32_t*>(regions_[0]);
-  const std::uint32_t page_size = static_cast<const volatile std::uint16_t*>(regions_[0])[7];
+LogIndexHeader Vfs::log_index_header() const { return LogIndexHeader::at(regions_[0]); }
+
+LogIndexHeader LogIndexHeader::at(const volatile void* index) {
+  const auto* words = static_cast<const volatile std::uint32_t*>(index);
+  const std::uint32_t page_size = static_cast<const volatile std::uint16_t*>(index)[7];
   return {page_size == 1 ? 65536 : page_size,
           words[4],
           std::uint64_t{words[6]} << 32 | words[7],

@@ -25,6 +25,10 @@ enum class FileSharing : std::uint8_t {
 
 /// What the connections that share a log believe of it.
 struct LogIndexHeader {
+  static constexpr std::size_t kBytes = 100;
+  /// From the start of a log's index, in the machine's byte order.
+  static LogIndexHeader at(const volatile void* index);
+
   std::uint64_t page_size = 0;
   std::uint64_t frames = 0;
   std::uint64_t last_checksum = 0;
