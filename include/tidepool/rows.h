@@ -58,37 +58,28 @@ class Matches {
   using Domain = typename Grant::Traits::Domain;
 
  public:
-  Matches(Permit permit, std::uint32_t index, std::uint64_t key)
+  Matches(Permit permit, std::uint32_t index, detail::KeyPart key)
       : permit_(permit), index_(index), key_(key) {}
 
   std::size_t size() const {
-    const std::span<const std::uint32_t> found = ids<typename Grant::ReadOnly>();
-    if (table().size() == table().size_including_disabled()) return found.size();
+    if (!allows<typename Grant::ReadOnly>()) return 0;
+    if (table().size() == table().size_including_disabled()) return table().count_in_index({index_, {&key_, 1}});
     std::size_t count = 0;
-    for (const std::uint32_t id : found) count += view().find(id) ? 1 : 0;
+    for (const std::uint32_t id : ids()) count += view().find(id) ? 1 : 0;
     return count;
   }
-  bool empty() const { return size() == 0; }
+  bool empty() const { return !allows<typename Grant::ReadOnly>() || !first_row(); }
 
   /// The one with the lowest id, or nothing.
-  Found<Grant> first() const {
-    for (const std::uint32_t id : ids<Grant>()) {
-      if (const detail::RowRef row = view().find(id)) return {&permit_.world(), row};
-    }
-    return {};
-  }
+  Found<Grant> first() const { return {&permit_.world(), allows<Grant>() ? first_row() : detail::RowRef()}; }
 
   /// Visits the rows that matched when it began, so `function` may change their keys.
   template <class Function>
   void each(Function&& function) const {
     detail::World& world = permit_.world();
-    const std::span<const std::uint32_t> found = ids<Grant>();
-    if (found.empty()) return;
+    if (!allows<Grant>()) return;
     detail::Buffer<std::uint32_t>& stack = world.probe_stack();
     const std::size_t begin = stack.size();
-    std::uint32_t* copy = stack.extend(found.size());
-    if (copy == nullptr) return world.report(world.memory().exhausted("an index probe"));
-    std::memcpy(copy, found.data(), found.size_bytes());
     // `function` may throw.
     const struct Pop {
       detail::Buffer<std::uint32_t>& ids;
@@ -96,10 +87,18 @@ class Matches {
       ~Pop() { ids.truncate(size); }
     } pop{stack, begin};
 
+    detail::IndexCursor cursor = ids();
+    for (std::span<const std::uint32_t> run; !(run = cursor.next_run()).empty();) {
+      std::uint32_t* const copy = stack.extend(run.size());
+      if (copy == nullptr) return world.report(world.memory().exhausted("an index probe"));
+      std::memcpy(copy, run.data(), run.size_bytes());
+    }
+
     const detail::Hold hold(world);
     const auto rows = view();
-    detail::count_rows(world, found.size());
-    for (std::size_t i = begin; i < begin + found.size(); ++i) {
+    const std::size_t end = stack.size();
+    detail::count_rows(world, end - begin);
+    for (std::size_t i = begin; i < end; ++i) {
       const detail::RowRef row = rows.find(stack[i]);
       if (!row) continue;
       auto ref = detail::make_ref<Grant>(&world, row);
@@ -112,14 +111,20 @@ class Matches {
   const detail::Table& table() const { return permit_.world().table(Grant::Traits::kIndex); }
   auto view() const { return table().template view<Grant::Traits::kLayout>(); }
   template <class Needed>
-  std::span<const std::uint32_t> ids() const {
-    const bool allowed = permit_.template allows<Needed>() && permit_.world().may_act_alone("probe an index");
-    return allowed ? table().probe(index_, key_) : std::span<const std::uint32_t>();
+  bool allows() const {
+    return permit_.template allows<Needed>() && permit_.world().may_act_alone("probe an index");
+  }
+  detail::IndexCursor ids() const { return {table().key_index(index_), key_}; }
+  detail::RowRef first_row() const {
+    for (const std::uint32_t id : ids()) {
+      if (const detail::RowRef row = view().find(id)) return row;
+    }
+    return {};
   }
 
   Permit permit_;
   std::uint32_t index_;
-  std::uint64_t key_;
+  detail::KeyPart key_;
 };
 
 /// What EphemeralTable, Read and Write share. Disabled rows are hidden from every call that does not name
@@ -220,8 +225,10 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
                   "to probe an index, the parameter must include its column");
     if constexpr (std::is_class_v<Key>) {
       return {permit_, index, detail::index_key(key)};
+    } else if constexpr (std::is_same_v<Key, std::uint64_t>) {
+      return {permit_, index, key};
     } else {
-      return {permit_, index, static_cast<std::uint64_t>(key)};
+      return {permit_, index, static_cast<std::int64_t>(key)};
     }
   }
 

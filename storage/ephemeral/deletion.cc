@@ -167,7 +167,7 @@ void EphemeralStore::settle_referrer(const Referrer& referrer, const Loss& loss)
   if (!entity_died && !(reference.is_parent && loss.table == &table)) return;
   if (!reference.cascades) return table.guards()->clear_references(reference, loss.entity);
 
-  for (const std::uint32_t id : table.probe(reference.index, index_key(loss.entity))) {
+  for (std::uint32_t id; (id = table.guards()->first_referrer(reference, loss.entity)) != kNoSlot;) {
     if (undo_log_->has_failed()) [[unlikely]]
       return;
     const RawHandle entity = table.handle_of(id);

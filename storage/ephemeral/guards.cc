@@ -5,6 +5,7 @@
 #include <array>
 
 #include "storage/ephemeral/undo_log.h"
+#include "storage/table/table_shape.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 
@@ -13,20 +14,16 @@ namespace {
 
 using IntegerCell = std::array<std::byte, sizeof(std::uint64_t)>;
 
-IntegerCell integer_cell(std::int64_t value, std::uint32_t size) {
+IntegerCell integer_cell(std::int64_t value, TypeKind kind) {
   IntegerCell cell{};
-  switch (size) {
-    case 1: store(cell.data(), static_cast<std::uint8_t>(value)); break;
-    case 2: store(cell.data(), static_cast<std::uint16_t>(value)); break;
-    case 4: store(cell.data(), static_cast<std::uint32_t>(value)); break;
-    default: store(cell.data(), value);
-  }
+  store_integer(kind, cell.data(), value);
   return cell;
 }
 
+// One that can be probed by this column alone.
 std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
   const auto found = std::find_if(table.indexes.begin(), table.indexes.end(),
-                                  [&](const IndexInfo& index) { return index.columns.front() == column; });
+                                  [&](const IndexInfo& index) { return index.columns.front() == column && (index.columns.size() == 1 || is_sorted(index)); });
   return static_cast<std::uint32_t>(found - table.indexes.begin());
 }
 
@@ -34,7 +31,7 @@ std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
 
 bool is_guarded(const TableInfo& table, ColumnIndex column) {
   // The catalog gives each hierarchy and `@on_delete` column an index.
-  return table.kind == TableKind::ephemeral && index_on(table, column) < table.indexes.size();
+  return table.kind == TableKind::ephemeral && std::ranges::any_of(table.indexes, [&](const IndexInfo& index) { return std::ranges::count(index.columns, column) != 0; });
 }
 
 bool is_coordinate(const TableInfo& table, ColumnIndex column) {
@@ -44,10 +41,12 @@ bool is_coordinate(const TableInfo& table, ColumnIndex column) {
   });
 }
 
-Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table) : table_(table), subtree_(memory) {
+Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table) : catalog_(catalog), table_(table), indexes_on_(table.info().columns.size()), subtree_(memory) {
   const TableInfo& info = table.info();
-  indexes_.reserve(info.indexes.size());
-  for (const IndexInfo& index : info.indexes) indexes_.emplace_back(memory, catalog, table, index);
+  for (const IndexInfo& index : info.indexes) {
+    indexes_.push_back(Index::make(memory, index, *this));
+    for (const ColumnIndex column : index.columns) indexes_on_[column].push_back(indexes_.back().get());
+  }
   grids_.reserve(info.grids.size());
   for (const GridInfo& grid : info.grids) grids_.emplace_back(memory, table, grid);
   if (info.hierarchy) {
@@ -67,25 +66,25 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table) : tab
 
 std::size_t Guards::bytes() const {
   std::size_t total = subtree_.bytes();
-  for (const KeyIndex& index : indexes_) total += index.bytes();
+  for (const std::unique_ptr<Index>& index : indexes_) total += index->bytes();
   for (const Grid& grid : grids_) total += grid.bytes();
   return total;
 }
 
 bool Guards::reserve(std::size_t rows) {
   return (hierarchy_ == nullptr || subtree_.reserve(rows)) &&
-         std::all_of(indexes_.begin(), indexes_.end(),
-                     [&](KeyIndex& index) { return index.reserve_rows(rows); });
+         std::ranges::all_of(indexes_, [&](const std::unique_ptr<Index>& index) { return index->reserve(rows); });
 }
 
-bool Guards::reserve_for_any_keys(std::size_t rows) {
-  return std::all_of(indexes_.begin(), indexes_.end(),
-                     [&](KeyIndex& index) { return index.reserve_keys(rows + 1); }) &&
-         reserve(rows);
+bool Guards::make_room(std::uint32_t id, std::size_t rows) {
+  subtree_.clear();
+  return (hierarchy_ == nullptr || subtree_.reserve(rows)) &&
+         std::ranges::all_of(indexes_, [&](const std::unique_ptr<Index>& index) { return index->make_room(id, rows); });
 }
 
 void Guards::reset() {
-  for (KeyIndex& index : indexes_) index.clear();
+  late_parents_ = 0;
+  for (const std::unique_ptr<Index>& index : indexes_) index->clear();
   for (Grid& grid : grids_) grid.touch_all();
 }
 
@@ -98,21 +97,20 @@ Status Guards::admit(std::uint32_t id, const std::byte* record) {
 }
 
 void Guards::link(RowRef row) {
-  if (hierarchy_ != nullptr) {
-    const std::uint32_t size = table_.layout().columns[hierarchy_->depth].size;
-    std::memcpy(table_.cell(row, hierarchy_->depth), integer_cell(depth_change_, size).data(), size);
-  }
+  if (hierarchy_ != nullptr) store_integer(depth_kind(), table_.cell(row, hierarchy_->depth), depth_change_);
   index_row(row);
 }
 
 void Guards::index_row(RowRef row) {
   touch(row.id);
-  for (KeyIndex& index : indexes_) index.add(index.key_of(table_.cell(row, index.column())), row.id);
+  late_parents_ += has_late_parent(row.id) ? 1 : 0;
+  for (const std::unique_ptr<Index>& index : indexes_) index->link(row.id);
 }
 
 void Guards::unlink(RowRef row) {
   touch(row.id);
-  for (KeyIndex& index : indexes_) index.remove(index.key_of(table_.cell(row, index.column())));
+  late_parents_ -= has_late_parent(row.id) ? 1 : 0;
+  for (const std::unique_ptr<Index>& index : indexes_) index->unlink(row.id);
 }
 
 void Guards::overwrite(RowRef row, const std::byte* record) {
@@ -135,10 +133,22 @@ Status Guards::store(RowRef row, ColumnIndex column, const std::byte* value) {
   return {};
 }
 
-Status Guards::admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value) {
-  for (KeyIndex& index : indexes_) {
-    if (index.column() == column) TIDEPOOL_TRY(index.admit(index.key_of(value)));
+Status Guards::check_buckets(ColumnIndex column, std::int64_t key) const {
+  for (const Index* index : indexes_on_[column]) {
+    const IndexInfo& about = index->info();
+    if (about.kind != IndexKind::bucketed || static_cast<std::uint64_t>(key) < about.buckets) continue;
+    const ColumnInfo& info = table_.info().columns[column];
+    const bool is_huge = stored_kind(catalog_, info.type) == TypeKind::uint64;
+    return {Code::constraint, concat(table_.info().name, ".", info.name, " cannot be ",
+                                     is_huge ? concat(static_cast<std::uint64_t>(key)) : concat(key),
+                                     ": its index has the buckets 0 to ", about.buckets - 1)};
   }
+  return {};
+}
+
+Status Guards::admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value) {
+  const TypeKind kind = stored_kind(catalog_, table_.info().columns[column].type);
+  if (is_whole(kind)) return check_buckets(column, load_integer(kind, value));
   return is_parent(column) ? plan_move(id, load<RawHandle>(value)) : Status();
 }
 
@@ -153,51 +163,31 @@ void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* valu
   if (is_coordinate(table_.info(), column)) touch(row.id);
   if (table_.info().removals) table_.changes().mark(row.id);
   std::byte* cell = table_.cell(row, column);
-  for (KeyIndex& index : indexes_) {
-    if (index.column() != column) continue;
-    const std::uint64_t before = index.key_of(cell);
-    const std::uint64_t after = index.key_of(value);
-    if (before == after) continue;
-    index.remove(before);
-    index.add(after, row.id);
-  }
-  std::memmove(cell, value, table_.layout().columns[column].size);
+  const std::uint32_t size = table_.layout().columns[column].size;
+  if (same_cell(cell, value, size)) return;
+  if (is_parent(column) && has_late_parent(row.id)) --late_parents_;
+  for (Index* index : indexes_on_[column]) index->unlink(row.id);
+  copy_cell(cell, value, size);
+  for (Index* index : indexes_on_[column]) index->link(row.id);
+  if (is_parent(column) && has_late_parent(row.id)) ++late_parents_;
 }
 
+// Once the undo log has run out of memory no cell is written, so the referrers would never come to an end.
 void Guards::clear_references(const Reference& reference, RawHandle target) {
-  const std::span<const std::uint32_t> ids = probe(reference.index, index_key(target));
   const std::array<std::byte, sizeof(RawHandle)> cleared{};
-  for (const std::uint32_t id : ids) write_indexed(table_.at(id), reference.column, cleared.data());
-  if (!reference.is_parent || ids.empty()) return;
-
   subtree_.clear();
-  for (const std::uint32_t id : ids) subtree_.push_reserved(id);
-  depth_change_ = -depth_of(ids.front());
+  for (std::uint32_t id; !undo_log_->has_failed() && (id = first_referrer(reference, target)) != kNoSlot;) {
+    write_indexed(table_.at(id), reference.column, cleared.data());
+    if (reference.is_parent) subtree_.push_reserved(id);
+  }
+  if (subtree_.empty() || undo_log_->has_failed()) return;
+  depth_change_ = -depth_of(subtree_[0]);
   add_descendants();
   shift_subtree();
 }
 
-bool Guards::has_parents_first() {
-  const std::uint64_t revision = indexes_[children_index_].revision();
-  if (revision == order_revision_) return has_parents_first_;
-  order_revision_ = revision;
-  has_parents_first_ = table_.info().layout == Layout::aligned;
-  const ColumnLayout parents = table_.layout().columns[hierarchy_->parent];
-  for (const Chunk* chunk : table_.chunks()) {
-    if (!has_parents_first_) break;
-    bool is_first = true;
-    each_index(chunk->present, chunk->used, [&](std::uint32_t index) {
-      is_first &= load<RawHandle>(RowRef{chunk->block(), index}.cell(parents.offset, parents.stride)).id <
-                  chunk->first_id() + index;
-    });
-    has_parents_first_ = is_first;
-  }
-  return has_parents_first_;
-}
-
 std::int64_t Guards::depth_of(std::uint32_t id) const {
-  const TypeKind kind = table_.info().columns[hierarchy_->depth].type.kind;
-  return static_cast<std::int64_t>(load_key(kind, table_.cell(table_.at(id), hierarchy_->depth)));
+  return load_integer(depth_kind(), table_.cell(table_.at(id), hierarchy_->depth));
 }
 
 RawHandle Guards::parent_of(std::uint32_t id) const {
@@ -240,13 +230,7 @@ Status Guards::admit_depth(std::int64_t deepest) {
                                      ", past max_depth: ", hierarchy_->max_depth,
                                      "; raise it in the schema or choose a higher parent")};
   }
-  for (KeyIndex& index : indexes_) {
-    if (!is_depth(index.column())) continue;
-    // Room for every lesser depth too, so that rows can rise when a parent is deleted.
-    if (!index.reserve_keys(static_cast<std::size_t>(deepest) + 1)) return table_.out_of_memory();
-    TIDEPOOL_TRY(index.admit(static_cast<std::uint64_t>(deepest)));
-  }
-  return {};
+  return check_buckets(hierarchy_->depth, deepest);
 }
 
 void Guards::add_descendants() {
@@ -258,9 +242,8 @@ void Guards::add_descendants() {
 }
 
 void Guards::shift_subtree() {
-  const std::uint32_t size = table_.layout().columns[hierarchy_->depth].size;
   for (const std::uint32_t id : subtree_) {
-    write_indexed(table_.at(id), hierarchy_->depth, integer_cell(depth_of(id) + depth_change_, size).data());
+    write_indexed(table_.at(id), hierarchy_->depth, integer_cell(depth_of(id) + depth_change_, depth_kind()).data());
   }
 }
 

@@ -4,10 +4,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "storage/ephemeral/key_index.h"
+#include "storage/table/index.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/table.h"
 
@@ -25,35 +26,30 @@ struct Reference {
   bool is_parent = false;
 };
 
-class Guards {
+class Guards final : IndexedRows {
  public:
   Guards(Memory& memory, const Catalog& catalog, const Table& table);
   /// While that log is open, it hears of each cell that is written here.
   void connect(UndoLog& undo_log) { undo_log_ = &undo_log; }
 
   std::span<const Reference> references() const { return references_; }
-  std::span<const std::uint32_t> probe(std::uint32_t index, std::uint64_t key) {
-    return indexes_[index].probe(key);
+  const Index& index(std::uint32_t position) const { return *indexes_[position]; }
+  /// The lowest id that has this handle in the reference's column, or kNoSlot.
+  std::uint32_t first_referrer(const Reference& reference, RawHandle target) const {
+    return IndexCursor(index(reference.index), index_key(target)).next();
   }
-  bool has_parents_first();
-  /// These two are for a table with a hierarchy.
-  std::span<const std::uint32_t> children_of(RawHandle parent) {
-    return probe(children_index_, index_key(parent));
-  }
+  /// These three are for a table with a hierarchy.
+  bool has_parents_first() const { return late_parents_ == 0 && table_.info().layout == Layout::aligned; }
+  IndexCursor children_of(RawHandle parent) const { return {index(children_index_), index_key(parent)}; }
   RawHandle parent_of(std::uint32_t id) const;
-  /// Does ahead what these two would, so that until the next change they write nothing.
-  void tidy(std::uint32_t index) {
-    indexes_[index].tidy();
-    if (hierarchy_ != nullptr) has_parents_first();
-  }
   std::span<Grid> grids() { return grids_; }
   void touch(std::uint32_t id) {
     for (Grid& grid : grids_) grid.touch(id);
   }
   std::size_t bytes() const;
   [[nodiscard]] bool reserve(std::size_t rows);
-  /// Also makes room for each row to have a key of its own.
-  [[nodiscard]] bool reserve_for_any_keys(std::size_t rows);
+  /// The same, for that many rows of which one is to have this id.
+  [[nodiscard]] bool make_room(std::uint32_t id, std::size_t rows);
 
   /// Whether this id's row, present or not, may hold the record.
   Status admit(std::uint32_t id, const std::byte* record);
@@ -73,6 +69,16 @@ class Guards {
   void transfer(Image& image, std::size_t rows);
 
  private:
+  Numbering numbering() const override {
+    return table_.info().layout == Layout::aligned ? Numbering::dense_ids : Numbering::sparse_ids;
+  }
+  CellFormat format(ColumnIndex column) const override {
+    return {catalog_, table_.info().columns[column].type, table_.layout().columns[column]};
+  }
+  const std::byte* cell(std::uint32_t id, ColumnIndex column) const override { return table_.cell(table_.at(id), column); }
+  std::int64_t id(std::uint32_t row) const override { return row; }
+
+  Status check_buckets(ColumnIndex column, std::int64_t key) const;
   bool is_parent(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->parent; }
   bool is_depth(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->depth; }
   Status admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value);
@@ -80,19 +86,23 @@ class Guards {
 
   Status plan_move(std::uint32_t id, RawHandle parent);
   Status admit_depth(std::int64_t deepest);
+  bool has_late_parent(std::uint32_t id) const { return hierarchy_ != nullptr && parent_of(id).id > id; }
+  TypeKind depth_kind() const { return table_.info().columns[hierarchy_->depth].type.kind; }
   std::int64_t depth_of(std::uint32_t id) const;
   void add_descendants();
   void shift_subtree();
 
+  const Catalog& catalog_;
   const Table& table_;
   UndoLog* undo_log_ = nullptr;
-  std::vector<KeyIndex> indexes_;
+  std::vector<std::unique_ptr<Index>> indexes_;
+  /// By column: the indexes that have it.
+  std::vector<std::vector<Index*>> indexes_on_;
   std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;
-  /// As of this revision of the index of children.
-  bool has_parents_first_ = true;
-  std::uint64_t order_revision_ = 0;
+  /// The rows whose parent's id is above their own.
+  std::size_t late_parents_ = 0;
 
   const HierarchyInfo* hierarchy_ = nullptr;
   std::uint32_t children_index_ = 0;

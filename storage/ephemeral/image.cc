@@ -1,6 +1,6 @@
 // How each part of the store goes into an image and comes back. A restore frees nothing: a chunk that the
 // image lacks is only emptied.
-#include "storage/ephemeral/image.h"
+#include "storage/table/image.h"
 
 #include <algorithm>
 #include <bit>
@@ -121,15 +121,9 @@ void Table::transfer_chunk(Image& image, std::uint32_t number) {
 
 void Guards::transfer(Image& image, std::size_t rows) {
   if (image.is_preparing() && hierarchy_ != nullptr) image.need(subtree_.reserve(rows));
-  for (KeyIndex& index : indexes_) index.transfer(image);
+  for (const std::unique_ptr<Index>& index : indexes_) index->transfer(image);
+  image.values(late_parents_);
   for (Grid& grid : image.is_loading() ? grids() : std::span<Grid>()) grid.touch_all();
-}
-
-void KeyIndex::transfer(Image& image) {
-  image.buffer(buckets_);
-  image.buffer(ids_);
-  image.values(zero_, hashed_keys_, needs_rebuild_, is_tidy_);
-  if (image.is_loading()) ++revision_;
 }
 
 // Hand-written readers may have been added since the image was made. They start afresh.

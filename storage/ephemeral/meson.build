@@ -10,8 +10,6 @@ runtime_sources += files(
   'guards.cc',
   'image.cc',
   'journal.cc',
-  'key_index.cc',
-  'memory.cc',
   'packed_events.cc',
   'playback.cc',
   'scenes.cc',

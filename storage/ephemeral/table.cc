@@ -7,6 +7,7 @@
 #include <new>
 
 #include "storage/ephemeral/guards.h"
+#include "storage/table/table_shape.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
@@ -24,19 +25,6 @@ std::uint32_t row_limit(const TableInfo& info) {
   return info.max_capacity == 0 || info.max_capacity > kMaxEntityId
              ? kMaxEntityId
              : static_cast<std::uint32_t>(info.max_capacity);
-}
-
-// The usual sizes become single moves in place of calls.
-inline void copy_cell(std::byte* to, const std::byte* from, std::uint32_t size) {
-  if (size == 4) {
-    std::memcpy(to, from, 4);
-  } else if (size == 8) {
-    std::memcpy(to, from, 8);
-  } else if (size == 1) {
-    *to = *from;
-  } else {
-    std::memcpy(to, from, size);
-  }
 }
 
 void collect_handles(const Catalog& catalog, const Type& type, std::uint32_t offset,
@@ -169,9 +157,9 @@ Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value
   return {};
 }
 
-std::span<const std::uint32_t> Table::probe(std::uint32_t position, std::uint64_t key) const {
-  return guards_->probe(position, key);
-}
+const Index& Table::key_index(std::uint32_t position) const { return guards_->index(position); }
+
+std::size_t Table::count_in_index(const KeyRange& range) const { return key_index(range.index).count(range); }
 
 bool Table::has_parents_first() const { return disabled_ == 0 && guards_->has_parents_first(); }
 
@@ -198,7 +186,7 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
                                      " rows; delete some, or raise it in the schema")};
   }
   if (guards_ != nullptr) {
-    if (!guards_->reserve(size_ + 1)) return out_of_memory();
+    if (!guards_->make_room(id, size_ + 1)) return out_of_memory();
     TIDEPOOL_TRY(guards_->admit(id, record));
   }
   if (!ensure_word(id) || (changes_ != nullptr && !changes_->make_room(id))) return out_of_memory();
@@ -312,7 +300,7 @@ Status Table::reserve(std::size_t rows) {
   if (!chunk_pool_.reserve(chunks) || !chunks_.reserve(chunks)) return out_of_memory();
   const std::size_t pages = info_.layout == Layout::packed ? rows / kPageRows + 1 : 0;
   if (!pages_.reserve(pages) || !free_slots_.reserve(pages * kPageRows)) return out_of_memory();
-  if (guards_ != nullptr && !guards_->reserve_for_any_keys(rows)) return out_of_memory();
+  if (guards_ != nullptr && !guards_->reserve(rows)) return out_of_memory();
   const std::size_t domain_chunks = domain_.reserve(entities);
   if (domain_chunks == 0) return out_of_memory();
   for (Table* table : domain_.tables()) {

@@ -8,7 +8,7 @@ namespace tidepool::detail {
 
 Status StoredTable::load(SaveFile* file) {
   file_ = file;
-  if (file == nullptr) return resident_->build_indexes() ? Status() : out_of_memory();
+  if (file == nullptr) return {};
   const Connection& connection = file->connection();
   TIDEPOOL_TRY_VALUE(rows, connection.query_integer("SELECT count(*) FROM " + codec_.table_sql()));
   size_ = static_cast<std::size_t>(rows);
@@ -56,7 +56,10 @@ Status StoredTable::check_loaded_keys() const {
     if (shape_.info.indexes[index].kind != IndexKind::unique || filters_[index] == nullptr) continue;
     if (!resident_) {
       if (!file_->migration_report().changes.empty()) TIDEPOOL_TRY(check_keys_on_disk(index));
-    } else if (const std::uint32_t slot = resident_->index(index).find_repeated_key(); slot != kNoSlot) {
+      continue;
+    }
+    for (std::uint32_t slot = 0; slot < resident_->slot_limit(); ++slot) {
+      if (!resident_->is_covered(slot, index) || resident_->index(index).find_twin(slot) == kNoSlot) continue;
       std::vector<std::byte> record(shape_.record_size);
       shape_.read(view_.at(slot), record.data());
       return repeated_key(index, shape_.id(record.data()), record.data());

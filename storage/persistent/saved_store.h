@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/table/block_stack.h"
 #include "tidepool/detail/memory.h"
 #include "tidepool/detail/saved_table.h"
 
@@ -89,6 +90,7 @@ class SavedStore {
   /// Where a transaction began in each log.
   struct Mark {
     std::size_t undos = 0;
+    std::size_t change_pieces = 0;
     std::size_t changes = 0;
     std::size_t events = 0;
     bool needs_savepoint = false;
@@ -98,6 +100,7 @@ class SavedStore {
   Status backup_without_file(const std::string& path, Status damage) const;
   Status open_file(Backing backing, std::unique_ptr<SaveFile>& file);
   Status write_to_disk(std::string_view change);
+  void join_change_pieces();
   Status commit_outermost();
   void leave();
   void log_background_failure();
@@ -109,8 +112,10 @@ class SavedStore {
   std::vector<std::unique_ptr<StoredTable>> tables_;
 
   std::vector<Mark> marks_;
-  Buffer<Undo> undos_;
-  /// The resident tables' changes, and the one file that the transaction writes.
+  BlockStack<Undo> undos_;
+  /// The changes, and the one file that the transaction writes. A long transaction's are set aside in pieces, so
+  /// that no write has to copy them all.
+  std::vector<std::string> change_pieces_;
   std::string changes_;
   SaveFile* written_file_ = nullptr;
   /// A failed write to a disk table, after which the outermost transaction can only roll back.

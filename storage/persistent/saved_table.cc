@@ -37,11 +37,7 @@ std::size_t SavedTable::bytes() const {
   return rows != nullptr ? rows->bytes() : 0;
 }
 
-std::span<const std::uint32_t> SavedTable::slots() const {
-  return StoredTable::of(*this).resident()->slots();
-}
-
-std::size_t SavedTable::straight_slots() const { return StoredTable::of(*this).resident()->straight_slots(); }
+void SlotScan::open(const SavedTable& table) { StoredTable::of(table).resident()->open(*this); }
 
 Result<std::int64_t> SavedTable::insert(const std::byte* record, bool assign_id) {
   StoredTable& table = StoredTable::of(*this);
@@ -68,33 +64,29 @@ Status SavedTable::missing(std::int64_t id) const {
 
 SavedCursor::SavedCursor(const SavedTable& table, const Pushdown* pushdown)
     : table_(table), disk_(open_on_disk(table, nullptr, nullptr, pushdown)) {
-  if (disk_ == nullptr) scan_ = table.slots();
+  if (disk_ == nullptr) scan_.open(table);
 }
 
 SavedCursor::SavedCursor(const SavedTable& table, std::int64_t id, const Pushdown* pushdown)
     : table_(table), disk_(open_on_disk(table, &id, nullptr, pushdown)) {
-  if (disk_ == nullptr) next_ = last_ = table.view().slot_of(id);
+  if (disk_ == nullptr) scan_.open(table.view().slot_of(id));
 }
 
 SavedCursor::SavedCursor(const SavedTable& table, const KeyRange& range, const Pushdown* pushdown)
-    : table_(table), disk_(open_on_disk(table, nullptr, &range, pushdown)), descending_(range.descending) {
+    : table_(table), disk_(open_on_disk(table, nullptr, &range, pushdown)) {
   if (disk_ != nullptr) return;
   index_ = &StoredTable::of(table).resident()->index(range.index);
-  const ResidentIndex::Ends ends = index_->find(range);
-  chain_ = index_->chain(descending_);
-  next_ = ends.first;
-  last_ = ends.last;
+  index_->open(range_, range);
 }
 
-RowRef SavedCursor::next_without_chain() {
+RowRef SavedCursor::next_without_index() {
   if (disk_ != nullptr) return disk_->next();
-  if (!scan_.empty()) return table_.view().at(std::exchange(scan_, scan_.subspan(1)).front());
-  return next_ != kNoSlot ? table_.view().at(std::exchange(next_, kNoSlot)) : RowRef();
+  const std::uint32_t slot = scan_.next();
+  return slot != kNoSlot ? table_.view().at(slot) : RowRef();
 }
 
 void SavedCursor::skip_group(std::uint32_t columns) {
-  if (disk_ != nullptr) return disk_->skip_group(columns);
-  if (next_ != kNoSlot) next_ = index_->next_group(current_, last_, columns, descending_);
+  disk_ != nullptr ? disk_->skip_group(columns) : range_.skip_group(*index_, columns);
 }
 
 void SavedCursor::close() {

@@ -21,7 +21,7 @@ StoredTable::StoredTable(SavedStore& store, Memory& memory, const Program& progr
       new_record_(shape_.record_size),
       covered_(shape_.info.indexes.size(), true) {
   if (shape_.info.residency == Residency::memory)
-    resident_ = std::make_unique<ResidentRows>(memory, shape_, view_);
+    resident_ = std::make_unique<ResidentRows>(memory, shape_, view_, ResidentRows::Scanned::yes);
   for (const IndexFilterCode& filter : program.index_filters) {
     if (filter.table == index) filters_[filter.index] = &filter;
   }

@@ -12,12 +12,12 @@ namespace tidepool::detail {
 Status SavedStore::begin(std::string_view action, bool one_write) {
   TIDEPOOL_TRY(world_.may_restructure(action));
   TIDEPOOL_TRY(doom_);
-  marks_.push_back({undos_.size(), changes_.size(), events_.size(), in_transaction() && !one_write});
+  marks_.push_back({undos_.size(), change_pieces_.size(), changes_.size(), events_.size(), in_transaction() && !one_write});
   hold_reads();
   return {};
 }
 
-bool SavedStore::reserve_undo() { return undos_.reserve(undos_.size() + 1); }
+bool SavedStore::reserve_undo() { return undos_.make_room(); }
 
 void SavedStore::push_undo(const Undo& undo) { undos_.push_reserved(undo); }
 
@@ -27,6 +27,8 @@ Status SavedStore::record_change(const StoredTable& table, std::int64_t id, cons
     return {Code::refused, "one transaction cannot write both the save and the content; use one for each"};
   }
   written_file_ = table.file();
+  constexpr std::size_t kPieceBytes = 96 << 10;
+  if (changes_.size() >= kPieceBytes) change_pieces_.push_back(std::exchange(changes_, {}));
   const std::size_t begin = changes_.size();
   append_change(changes_, table.shape(), id, before, after);
   if (table.resident() != nullptr) return {};
@@ -57,14 +59,26 @@ Status SavedStore::commit() {
   return status;
 }
 
+void SavedStore::join_change_pieces() {
+  if (change_pieces_.empty()) return;
+  change_pieces_.push_back(std::exchange(changes_, {}));
+  std::size_t size = 0;
+  for (const std::string& piece : change_pieces_) size += piece.size();
+  changes_.reserve(size);
+  for (std::string& piece : change_pieces_) changes_ += std::string(std::move(piece));
+  change_pieces_.clear();
+}
+
 // The events go first, because they can be taken back and a commit to the file cannot.
 Status SavedStore::commit_outermost() {
   TIDEPOOL_TRY(send_events(world_.ephemeral(), unsent_events()));
+  join_change_pieces();
   if (Status written = written_file_ != nullptr ? written_file_->commit(changes_) : Status(); !written) {
     take_back_events(world_.ephemeral(), unsent_events());
     return written;
   }
-  for (const Undo& write : undos_) {
+  for (std::size_t position = 0; position < undos_.size(); ++position) {
+    const Undo& write = undos_[position];
     write.table->make_final(write);
     if (listener_ != nullptr) listener_->on_written(write.table->shape().index, write.id);
   }
@@ -81,6 +95,8 @@ void SavedStore::roll_back() {
     const Undo write = undos_.pop_back();
     write.table->undo(write);
   }
+  if (change_pieces_.size() > mark.change_pieces) changes_ = std::move(change_pieces_[mark.change_pieces]);
+  change_pieces_.resize(mark.change_pieces);
   changes_.resize(mark.changes);
   events_.truncate(mark.events);
   if (doom_.ok() && mark.has_savepoint) doom_ = written_file_->run("ROLLBACK TO nested");
@@ -97,7 +113,7 @@ void SavedStore::leave() {
   written_file_ = nullptr;
   doom_ = {};
   if (changes_.capacity() > kMostBytesKept) changes_.shrink_to_fit();
-  if (undos_.bytes() > kMostBytesKept) undos_ = Buffer<Undo>(world_.memory());
+  if (undos_.bytes() > kMostBytesKept) undos_.release();
   log_background_failure();
   if (listener_ != nullptr) listener_->on_transaction_ended();
 }

@@ -1,37 +1,50 @@
 // Finds a resident row's slot by its id.
 #pragma once
 
-#include "tidepool/detail/memory.h"
+#include "storage/table/slot_arrays.h"
 #include "tidepool/detail/saved_table.h"
 
 namespace tidepool::detail {
 
-/// An array for the ids from 0 up to a few times the number of rows, and a hash table for all others.
-/// Neither shrinks, so putting back an id that was removed needs no memory.
+/// An array for the ids from 0 up to a few times the number of rows, and a hash table for all others. Both grow
+/// in small steps. Neither shrinks, so putting back an id that was removed needs no memory.
 class IdMap {
  public:
   /// It keeps the id members of `view` current.
-  IdMap(Memory& memory, SavedView& view) : memory_(memory), view_(view), direct_(memory), hashed_(memory) {}
+  IdMap(Memory& memory, SavedView& view);
+  IdMap(const IdMap&) = delete;
+  IdMap& operator=(const IdMap&) = delete;
+  ~IdMap();
 
   /// Makes room for `id` in a table of about `rows` rows.
-  [[nodiscard]] bool reserve(std::int64_t id, std::size_t rows) {
-    return is_direct(id) || make_room(id, rows);
-  }
+  [[nodiscard]] bool make_room(std::int64_t id, std::size_t rows) { return is_direct(id) || grow_for(id, rows); }
+  /// Room for the ids up to this one, at once.
+  [[nodiscard]] bool reserve(std::size_t ids);
   void add(std::int64_t id, std::uint32_t slot);
   void remove(std::int64_t id);
 
-  std::size_t bytes() const { return direct_.bytes() + hashed_.bytes(); }
+  std::size_t bytes() const;
 
  private:
-  bool is_direct(std::int64_t id) const { return static_cast<std::uint64_t>(id) < direct_.size(); }
-  bool make_room(std::int64_t id, std::size_t rows);
-  bool rebuild(std::size_t direct_size, std::size_t hashed_size);
+  using Entry = SavedView::HashedId;
+
+  bool is_direct(std::int64_t id) const { return static_cast<std::uint64_t>(id) < view_.direct_size; }
+  bool grow_for(std::int64_t id, std::size_t rows);
+  bool extend_direct(std::size_t count);
+  void set_direct(std::int64_t id, std::uint32_t slot);
+  void remove_hashed(std::int64_t id);
+  bool start_rehash();
+  void rehash(std::size_t steps);
 
   Memory& memory_;
   SavedView& view_;
-  Buffer<std::uint32_t> direct_;
-  Buffer<SavedView::HashedId> hashed_;
+  SlotArrays direct_;
   std::size_t hashed_count_ = 0;
+  /// The hash table that is to follow. It is emptied first, and then gets the entries before `rehashed_`.
+  SavedView next_;
+  std::size_t emptied_ = 0;
+  std::size_t rehashed_ = 0;
+  RetiredBlock retired_;
 };
 
 }  // namespace tidepool::detail

@@ -43,6 +43,7 @@ Key CellFormat::other_key(const KeyPart& part) const {
                  [&](std::uint64_t value) {
                    if (is_float(kind)) return float_key(static_cast<double>(value));
                    if (kind == TypeKind::uint64) return Key{true, value};
+                   if (kind == TypeKind::handle) return signed_key(static_cast<std::int64_t>(value));
                    return value >= kTopBit ? kAfterAll : signed_key(static_cast<std::int64_t>(value));
                  }});
 }

@@ -1,8 +1,15 @@
 runtime_sources += files(
+  'bitmap_index.cc',
+  'btree.cc',
   'conversion.cc',
   'id_map.cc',
+  'id_order.cc',
+  'index.cc',
+  'key_packer.cc',
   'keys.cc',
-  'resident_index.cc',
+  'memory.cc',
   'resident_rows.cc',
+  'slot_arrays.cc',
   'text_pool.cc',
+  'tree_index.cc',
 )

@@ -1,4 +1,4 @@
-// Manages a resident table's slots, and the list of them in id order.
+// Hands out a resident table's slots, and keeps its ids and indexes in step with them.
 #include "storage/table/resident_rows.h"
 
 #include <algorithm>
@@ -18,56 +18,47 @@ void swap_cells(std::byte* a, std::byte* b, std::size_t size) {
   std::swap_ranges(a + done, a + size, b + done);
 }
 
+std::vector<std::size_t> array_sizes_of(const TableShape& shape) {
+  std::vector<std::size_t> sizes;
+  sizes.reserve(shape.cells.size() + 2);
+  for (const CellFormat& cell : shape.cells) sizes.push_back(cell.size);
+  sizes.insert(sizes.end(), {sizeof(std::uint32_t), (1 + shape.info.indexes.size()) * sizeof(bool)});
+  return sizes;
+}
+
 }  // namespace
 
-ResidentRows::ResidentRows(Memory& memory, const TableShape& shape, SavedView& view)
-    : shape_(shape),
-      view_(view),
-      column_starts_(shape.cells.size()),
-      text_(memory),
-      ids_(memory, view),
-      states_(memory),
-      free_slots_(memory),
-      order_(memory),
-      misplaced_(memory) {
-  view_.columns = column_starts_.data();
-  for (std::size_t i = 0; i < shape.cells.size(); ++i) columns_.emplace_back(memory);
-  for (const IndexInfo& index : shape.info.indexes) indexes_.emplace_back(memory, shape, index, view);
+ResidentRows::ResidentRows(Memory& memory, const TableShape& shape, SavedView& view, Scanned scanned)
+    : memory_(memory), shape_(shape), view_(view), arrays_(memory, array_sizes_of(shape)), text_(memory), ids_(memory, view) {
+  view_.columns = arrays_.starts();
+  const IndexedRows& rows = *this;
+  if (scanned == Scanned::yes) order_.emplace(memory, rows, arrays_, links_array());
+  for (const IndexInfo& index : shape.info.indexes) indexes_.push_back(Index::make(memory, index, rows));
   moved_indexes_.reserve(indexes_.size());
 }
 
 ResidentRows::~ResidentRows() {
-  for (std::uint32_t slot = 0; slot < states_.size() && text_.has_long_texts(); ++slot) {
-    if (states_[slot].linked) discard(slot);
+  for (std::uint32_t slot = 0; slot < slot_limit() && text_.has_long_texts(); ++slot) {
+    if (is_linked(slot)) discard(slot);
   }
 }
 
-bool ResidentRows::reserve(std::size_t slots) {
-  if (slots >= kNoSlot) return false;
-  for (std::size_t column = 0; column < columns_.size(); ++column) {
-    const std::size_t size = shape_.cells[column].size;
-    columns_[column].truncate(states_.size() * size);
-    if (size != 0 && slots > SIZE_MAX / size) return false;
-    if (!columns_[column].reserve(std::max<std::size_t>(slots * size, 1))) return false;
-    column_starts_[column] = columns_[column].data();
-  }
-  for (ResidentIndex& index : indexes_) {
-    if (!index.reserve(slots)) return false;
-  }
-  if (!states_.reserve(slots) || !free_slots_.reserve(slots) || !order_.reserve(slots) ||
-      !misplaced_.reserve(slots)) {
-    return false;
-  }
-  capacity_ = slots;
+bool ResidentRows::make_room_in_trees(std::size_t slots) {
+  const auto has_room = [&](const std::unique_ptr<Index>& index) { return index->reserve(slots); };
+  if (slots >= kNoSlot || (order_ && !order_->reserve(slots)) || !std::ranges::all_of(indexes_, has_room)) return false;
+  tree_rows_ = slots;
   return true;
 }
 
+bool ResidentRows::reserve(std::size_t slots) {
+  return make_room_in_trees(slots) && arrays_.reserve(slots) && ids_.reserve(slots);
+}
+
 std::uint32_t ResidentRows::take_slot() {
-  constexpr std::size_t kFewestSlots = 16;
-  if (!free_slots_.empty()) return free_slots_.pop_back();
-  if (states_.size() == capacity_ && !reserve(std::max(kFewestSlots, 2 * capacity_))) return kNoSlot;
-  states_.push_reserved({});
-  return static_cast<std::uint32_t>(states_.size() - 1);
+  constexpr std::size_t kRowsAhead = 64;
+  if (first_free_ != kNoSlot) return std::exchange(first_free_, arrays_.array<std::uint32_t>(links_array())[first_free_]);
+  if (arrays_.size() >= tree_rows_ && !make_room_in_trees(arrays_.size() + kRowsAhead)) return kNoSlot;
+  return arrays_.extend(1) ? slot_limit() - 1 : kNoSlot;
 }
 
 // After a failure, the cells that were not copied are empty.
@@ -87,99 +78,86 @@ std::uint32_t ResidentRows::stage(const std::byte* record, const std::vector<boo
   const std::uint32_t slot = take_slot();
   if (slot == kNoSlot) return kNoSlot;
   const RowRef row = view_.at(slot);
-  for (ColumnIndex column = 0; column < columns_.size(); ++column)
+  for (ColumnIndex column = 0; column < shape_.cells.size(); ++column)
     copy_cell(shape_.cell(row, column), shape_.cell(record, column), shape_.cells[column].size);
-  for (std::size_t i = 0; i < indexes_.size(); ++i) indexes_[i].covers(slot) = covered[i];
-  if (copy_text(row) && ids_.reserve(id, capacity_)) return slot;
+  flags_of(slot)[0] = false;
+  std::copy(covered.begin(), covered.end(), flags_of(slot) + 1);
+  const bool has_text = copy_text(row);
+  arrays_.note_written(slot);
+  if (has_text && ids_.make_room(id, std::max(arrays_.size(), tree_rows_))) return slot;
   discard(slot);
   return kNoSlot;
 }
 
 void ResidentRows::discard(std::uint32_t slot) {
   for (const ColumnIndex column : shape_.text_columns) text_.release(shape_.text(view_.at(slot), column));
-  free_slots_.push_reserved(slot);
+  arrays_.array<std::uint32_t>(links_array())[slot] = std::exchange(first_free_, slot);
+  arrays_.note_written(slot);
+}
+
+void ResidentRows::set_linked(std::uint32_t slot, bool is_linked) {
+  assert(flags_of(slot)[0] != is_linked);
+  flags_of(slot)[0] = is_linked;
+  arrays_.note_written(slot);
+  is_linked ? ++linked_count_ : --linked_count_;
 }
 
 void ResidentRows::list(std::uint32_t slot) {
-  assert(!states_[slot].linked);
-  const std::int64_t id = id_at(slot);
-  ids_.add(id, slot);
-  ++linked_count_;
-  SlotState& state = states_[slot];
-  const bool in_place = !state.listed && (order_.empty() || id > highest_listed_);
-  if (in_place && slot == straight_ && slot == order_.size()) ++straight_;
-  if (!state.listed) order_.push_reserved(slot);
-  state = {.linked = true, .listed = true, .misplaced = !in_place};
-  if (in_place) highest_listed_ = id;
-  is_ordered_ = is_ordered_ && in_place;
+  set_linked(slot, true);
+  ids_.add(id(slot), slot);
+  if (order_) order_->add(slot);
 }
 
 void ResidentRows::link(std::uint32_t slot) {
   list(slot);
-  for (ResidentIndex& index : indexes_) {
-    // Without the memory for more buckets, the index is only slower.
-    if (!index.is_crowded(linked_count_) || !index.rebuild(slots())) index.link(slot);
+  for (std::size_t i = 0; i < indexes_.size(); ++i) {
+    if (is_covered(slot, i)) indexes_[i]->link(slot);
   }
 }
 
 void ResidentRows::unlink(std::uint32_t slot) {
-  assert(states_[slot].linked);
-  for (ResidentIndex& index : indexes_) index.unlink(slot);
-  ids_.remove(id_at(slot));
-  --linked_count_;
-  states_[slot].linked = false;
-  is_ordered_ = false;
+  for (std::size_t i = 0; i < indexes_.size(); ++i) {
+    if (is_covered(slot, i)) indexes_[i]->unlink(slot);
+  }
+  if (order_) order_->remove(slot);
+  ids_.remove(id(slot));
+  set_linked(slot, false);
 }
 
 void ResidentRows::exchange(std::uint32_t slot, std::uint32_t staged) {
-  assert(states_[slot].linked && !states_[staged].linked && id_at(slot) == id_at(staged));
+  assert(is_linked(slot) && !is_linked(staged) && id(slot) == id(staged));
   moved_indexes_.clear();
-  for (ResidentIndex& index : indexes_) {
-    if (index.covers(slot) == index.covers(staged) && index.same_key(slot, staged)) continue;
-    index.unlink(slot);
-    std::swap(index.covers(slot), index.covers(staged));
-    moved_indexes_.push_back(&index);
+  for (std::size_t i = 0; i < indexes_.size(); ++i) {
+    if (is_covered(slot, i) == is_covered(staged, i) && indexes_[i]->same_key(slot, staged)) continue;
+    if (is_covered(slot, i)) indexes_[i]->unlink(slot);
+    std::swap(flags_of(slot)[1 + i], flags_of(staged)[1 + i]);
+    if (is_covered(slot, i)) moved_indexes_.push_back(indexes_[i].get());
   }
-  for (ColumnIndex column = 0; column < columns_.size(); ++column) {
+  for (ColumnIndex column = 0; column < shape_.cells.size(); ++column) {
     if (column != shape_.id_column)
-      swap_cells(shape_.cell(view_.at(slot), column), shape_.cell(view_.at(staged), column),
-                 shape_.cells[column].size);
+      swap_cells(shape_.cell(view_.at(slot), column), shape_.cell(view_.at(staged), column), shape_.cells[column].size);
   }
-  for (ResidentIndex* index : moved_indexes_) index->link(slot);
+  arrays_.note_written(slot);
+  arrays_.note_written(staged);
+  for (Index* index : moved_indexes_) index->link(slot);
 }
 
 bool ResidentRows::build_indexes() {
-  return std::all_of(indexes_.begin(), indexes_.end(),
-                     [&](ResidentIndex& index) { return index.rebuild(slots()); });
-}
-
-// Drops the erased rows, then sorts the misplaced ones and merges them in from the back.
-void ResidentRows::restore_order() {
-  std::size_t kept = 0;
-  misplaced_.clear();
-  for (const std::uint32_t slot : order_) {
-    const SlotState state = states_[slot];
-    states_[slot] = {.linked = state.linked, .listed = state.linked};
-    if (state.linked && state.misplaced) misplaced_.push_reserved(slot);
-    if (state.linked && !state.misplaced) order_[kept++] = slot;
+  Buffer<std::uint32_t> covered(memory_);
+  for (std::size_t i = 0; i < indexes_.size(); ++i) {
+    covered.clear();
+    if (!covered.reserve(slot_limit())) return false;
+    for (std::uint32_t slot = 0; slot < slot_limit(); ++slot) {
+      if (is_covered(slot, i)) covered.push_reserved(slot);
+    }
+    if (!indexes_[i]->link_all(covered)) return false;
   }
-  const auto precedes = [&](std::uint32_t a, std::uint32_t b) { return id_at(a) < id_at(b); };
-  std::sort(misplaced_.begin(), misplaced_.end(), precedes);
-  order_.truncate(linked_count_);
-  for (std::size_t end = linked_count_; !misplaced_.empty();) {
-    const bool takes_kept = kept != 0 && precedes(misplaced_.back(), order_[kept - 1]);
-    order_[--end] = takes_kept ? order_[--kept] : misplaced_.pop_back();
-  }
-  for (straight_ = 0; straight_ < order_.size() && order_[straight_] == straight_;) ++straight_;
-  if (!order_.empty()) highest_listed_ = id_at(order_.back());
-  is_ordered_ = true;
+  return true;
 }
 
 std::size_t ResidentRows::bytes() const {
-  std::size_t total = text_.bytes() + ids_.bytes() + states_.bytes() + free_slots_.bytes() + order_.bytes() +
-                      misplaced_.bytes();
-  for (const Buffer<std::byte>& column : columns_) total += column.bytes();
-  for (const ResidentIndex& index : indexes_) total += index.bytes();
+  std::size_t total = arrays_.bytes() + text_.bytes() + ids_.bytes() + (order_ ? order_->bytes() : 0);
+  for (const std::unique_ptr<Index>& index : indexes_) total += index->bytes();
   return total;
 }
 

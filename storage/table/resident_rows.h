@@ -1,10 +1,14 @@
 // The rows of a table with `residency: memory`: columns by slot, with their ids and indexes.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "storage/table/id_map.h"
-#include "storage/table/resident_index.h"
+#include "storage/table/id_order.h"
+#include "storage/table/index.h"
+#include "storage/table/table_shape.h"
 #include "storage/table/text_pool.h"
 
 namespace tidepool::detail {
@@ -12,10 +16,13 @@ namespace tidepool::detail {
 /// A write has two parts. stage() copies the new row into a spare slot, and is all that can fail. Then
 /// link(), unlink() and exchange() change what readers see, and each can be undone without allocating. A row
 /// that was replaced or erased waits in its slot until discard().
-class ResidentRows {
+class ResidentRows final : IndexedRows {
  public:
+  /// Whether it is ever scanned, for which it keeps its rows' order.
+  enum class Scanned : bool { no, yes };
+
   /// It keeps `view` current.
-  ResidentRows(Memory& memory, const TableShape& shape, SavedView& view);
+  ResidentRows(Memory& memory, const TableShape& shape, SavedView& view, Scanned scanned);
   ResidentRows(const ResidentRows&) = delete;
   ResidentRows& operator=(const ResidentRows&) = delete;
   ~ResidentRows();
@@ -30,57 +37,50 @@ class ResidentRows {
   /// Swaps a linked row with a staged one of the same id.
   void exchange(std::uint32_t slot, std::uint32_t staged);
 
-  // Loading: reserve(), then stage() and list() for each row, then build_indexes().
+  // Loading an empty one: reserve(), then stage() and list() for each row in id order, then build_indexes().
 
   [[nodiscard]] bool reserve(std::size_t slots);
   void list(std::uint32_t slot);
   [[nodiscard]] bool build_indexes();
 
-  /// The first call after an erase, or an insert out of order, takes time in the number of rows.
-  std::span<const std::uint32_t> slots() {
-    if (!is_ordered_) restore_order();
-    return order_;
-  }
+  void open(SlotScan& scan) const { order_->open(scan); }
+  /// Each linked slot is below this.
+  std::uint32_t slot_limit() const { return static_cast<std::uint32_t>(arrays_.size()); }
+  bool is_linked(std::uint32_t slot) const { return flags_of(slot)[0]; }
+  /// Whether the slot's row passes the index's filter.
+  bool is_covered(std::uint32_t slot, std::size_t index) const { return flags_of(slot)[1 + index]; }
   const SavedView& view() const { return view_; }
   std::size_t size() const { return linked_count_; }
-  std::size_t straight_slots() const { return straight_; }
-  const ResidentIndex& index(std::uint32_t position) const { return indexes_[position]; }
+  const Index& index(std::uint32_t position) const { return *indexes_[position]; }
   std::size_t bytes() const;
 
  private:
-  struct SlotState {
-    bool linked : 1 = false;
-    /// Whether `order_` has the slot, and whether it may be in the wrong place there.
-    bool listed : 1 = false;
-    bool misplaced : 1 = false;
-  };
+  Numbering numbering() const override { return Numbering::slots; }
+  CellFormat format(ColumnIndex column) const override { return shape_.cells[column]; }
+  const std::byte* cell(std::uint32_t slot, ColumnIndex column) const override { return shape_.cell(view_.at(slot), column); }
+  std::int64_t id(std::uint32_t slot) const override { return shape_.id(view_.at(slot)); }
 
-  std::int64_t id_at(std::uint32_t slot) const { return shape_.id(view_.at(slot)); }
+  // Two arrays follow the columns. The first has a free slot's successor, or the length of a stretch.
+  std::size_t links_array() const { return shape_.cells.size(); }
+  bool* flags_of(std::uint32_t slot) const { return arrays_.array<bool>(links_array() + 1) + slot * (1 + indexes_.size()); }
+  void set_linked(std::uint32_t slot, bool is_linked);
+  bool make_room_in_trees(std::size_t slots);
   std::uint32_t take_slot();
   bool copy_text(RowRef row);
-  void restore_order();
 
+  Memory& memory_;
   const TableShape& shape_;
   SavedView& view_;
-  std::vector<Buffer<std::byte>> columns_;
-  std::vector<std::byte*> column_starts_;
+  SlotArrays arrays_;
   TextPool text_;
   IdMap ids_;
-  std::vector<ResidentIndex> indexes_;
-  std::vector<ResidentIndex*> moved_indexes_;
-
-  /// Every buffer below has room for this many slots.
-  std::size_t capacity_ = 0;
-  Buffer<SlotState> states_;
-  Buffer<std::uint32_t> free_slots_;
-  Buffer<std::uint32_t> order_;
-  Buffer<std::uint32_t> misplaced_;
+  std::optional<IdOrder> order_;
+  std::vector<std::unique_ptr<Index>> indexes_;
+  std::vector<Index*> moved_indexes_;
+  std::uint32_t first_free_ = kNoSlot;
   std::size_t linked_count_ = 0;
-  /// While `order_` is tidy, how many of its first slots equal their positions.
-  std::size_t straight_ = 0;
-  /// No row that is in its place in `order_` has a higher id.
-  std::int64_t highest_listed_ = 0;
-  bool is_ordered_ = true;
+  /// The trees have room for this many rows.
+  std::size_t tree_rows_ = 0;
 };
 
 }  // namespace tidepool::detail

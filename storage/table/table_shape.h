@@ -11,6 +11,7 @@ namespace tidepool::detail {
 
 inline void copy_cell(std::byte* to, const std::byte* from, std::size_t size) {
   switch (size) {
+    case 1: *to = *from; break;
     case 4: std::memcpy(to, from, 4); break;
     case 8: std::memcpy(to, from, 8); break;
     case 16: std::memcpy(to, from, 16); break;
@@ -81,9 +82,5 @@ struct TableShape {
   std::vector<CellFormat> cells;
   std::vector<ColumnIndex> text_columns;
 };
-
-inline bool is_sorted(const IndexInfo& index) {
-  return index.kind == IndexKind::sorted_set || index.kind == IndexKind::grouped_sorted;
-}
 
 }  // namespace tidepool::detail

@@ -252,7 +252,11 @@ class Trial {
       for (const auto& [id, entity] : model_.entities) {
         if (entity.rows[table] && key_of(expected_record(table, entity)) == key) expected.push_back(id);
       }
-      REQUIRE(std::ranges::equal(real.probe(index, key), expected));
+      const bool is_handle = real.info().indexes[index].columns.front() >= kFirst;
+      const detail::KeyPart part = is_handle ? detail::KeyPart(key) : detail::KeyPart(static_cast<std::int64_t>(key));
+      std::vector<std::uint32_t> found;
+      for (const std::uint32_t id : detail::IndexCursor(real.key_index(index), part)) found.push_back(id);
+      REQUIRE(found == expected);
     }
   }
 

@@ -183,7 +183,9 @@ TEST_CASE("an index stays sorted, and allocates nothing, while many rows change 
         for (std::uint32_t row = 0; row < keys.size(); ++row) {
           if (keys[row] == key) expected.push_back(row + 1);
         }
-        REQUIRE(std::ranges::equal(table.probe(0, static_cast<std::uint64_t>(key)), expected));
+        std::vector<std::uint32_t> found;
+        for (const std::uint32_t id : detail::IndexCursor(table.key_index(0), std::int64_t{key})) found.push_back(id);
+        REQUIRE(found == expected);
       }
     }
     CHECK(world->memory().allocations() == allocations);

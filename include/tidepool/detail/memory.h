@@ -30,6 +30,9 @@ class Memory {
   [[nodiscard]] void* allocate(std::size_t size, std::size_t alignment = kDefaultAlignment);
   /// Takes the size and alignment that `block` was allocated with. Null is ignored.
   void release(void* block, std::size_t size, std::size_t alignment = kDefaultAlignment);
+  /// Says that this part of a block will never be read again, so that releasing the block is quick. It only acts on
+  /// the default allocator's.
+  void discard(void* bytes, std::size_t size) const;
 
   /// The failure to return after a refusal. `purpose` completes "out of memory for ...".
   Status exhausted(std::string_view purpose) const;
@@ -153,6 +156,7 @@ class BlockPool {
   [[nodiscard]] std::byte* take() { return reserve(taken_ + 1) ? blocks_[taken_++] : nullptr; }
   /// Turns every block into a spare.
   void reclaim_all() { taken_ = 0; }
+  void release_spares();
 
   /// The blocks in use, in the order in which they were taken.
   std::byte* const* blocks() const { return blocks_.data(); }

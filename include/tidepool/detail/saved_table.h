@@ -11,68 +11,14 @@
 
 #include "tidepool/detail/chunk.h"
 #include "tidepool/detail/float_mode.h"
+#include "tidepool/detail/slot_scan.h"
 #include "tidepool/status.h"
 
 namespace tidepool::detail {
 
 class DiskCursor;
-class ResidentIndex;
 class SavedStore;
 class World;
-
-inline constexpr std::uint32_t kNoSlot = ~std::uint32_t{0};
-
-/// One column of an index key: a bool, enum, fixed-point or time value as its stored integer, and a guid
-/// as its 16 bytes. An integer's signedness need not be the column's, and its value need not fit.
-class KeyPart {
- public:
-  KeyPart() : KeyPart(std::int64_t{0}) {}
-  KeyPart(std::int64_t value) : signed_(value), kind_(Kind::signed_integer) {}
-  KeyPart(std::uint64_t value) : unsigned_(value), kind_(Kind::unsigned_integer) {}
-  KeyPart(double value) : real_(value), kind_(Kind::real) {}
-  KeyPart(std::string_view value) : bytes_(value), kind_(Kind::bytes) {}
-
-  /// Each is null for a part of another kind.
-  const std::int64_t* as_signed() const { return kind_ == Kind::signed_integer ? &signed_ : nullptr; }
-  const std::uint64_t* as_unsigned() const { return kind_ == Kind::unsigned_integer ? &unsigned_ : nullptr; }
-  const double* as_real() const { return kind_ == Kind::real ? &real_ : nullptr; }
-  const std::string_view* as_bytes() const { return kind_ == Kind::bytes ? &bytes_ : nullptr; }
-
-  template <class Visit>
-  auto visit(Visit visit) const {
-    if (kind_ == Kind::signed_integer) return visit(signed_);
-    if (kind_ == Kind::unsigned_integer) return visit(unsigned_);
-    return kind_ == Kind::real ? visit(real_) : visit(bytes_);
-  }
-
- private:
-  enum class Kind : std::uint8_t { signed_integer, unsigned_integer, real, bytes };
-
-  // Every file of a game includes this, and a std::variant is slow to compile.
-  union {
-    std::int64_t signed_;
-    std::uint64_t unsigned_;
-    double real_;
-    std::string_view bytes_;
-  };
-  Kind kind_;
-};
-
-/// The rows of an index whose first columns are `equal`, and whose next column is within the bounds. They
-/// come in key order and then id order, or the reverse. Nulls are first, NaN is last, and -0 is 0.
-/// A `lookup` or `unique` index needs all of its columns in `equal`.
-struct KeyRange {
-  struct Bound {
-    /// Null for no bound.
-    const KeyPart* value = nullptr;
-    bool inclusive = true;
-  };
-  std::uint32_t index = 0;
-  std::span<const KeyPart> equal;
-  Bound lower;
-  Bound upper;
-  bool descending = false;
-};
 
 /// Work that SQLite may do for a cursor over a `residency: disk` table. Other cursors ignore it.
 struct Pushdown {
@@ -145,12 +91,6 @@ class SavedTable {
   // For `residency: memory` only.
 
   SavedView view() const { return view_; }
-  /// The slot of every row, in id order. It never allocates, but the first call after an erase or an insert
-  /// out of id order tidies the list.
-  std::span<const std::uint32_t> slots() const;
-  /// How many of the first of those are 0, 1, 2 and so on, as all are until a row is erased. Call slots()
-  /// first.
-  std::size_t straight_slots() const;
 
   // Each write checks every constraint, and changes nothing if it fails. A record's text is copied, and may
   // be that of a row of this table. Outside a Transaction, a write is its own.
@@ -192,11 +132,9 @@ class SavedCursor {
 
   /// No row at the end, or after a failure.
   RowRef next() {
-    if (chain_ == nullptr) return next_without_chain();
-    current_ = next_;
-    if (current_ == kNoSlot) return {};
-    next_ = current_ == last_ ? kNoSlot : chain_[current_];
-    return table_.view().at(current_);
+    if (index_ == nullptr) return next_without_index();
+    const std::uint32_t slot = range_.next();
+    return slot != kNoSlot ? table_.view().at(slot) : RowRef();
   }
   /// Passes the rest of the rows that share the first `columns` index columns with the current one.
   void skip_group(std::uint32_t columns);
@@ -204,21 +142,16 @@ class SavedCursor {
   Status status() const { return disk_ != nullptr ? disk_status() : Status(); }
 
  private:
-  RowRef next_without_chain();
+  RowRef next_without_index();
   void close();
   Status disk_status() const;
 
   const SavedTable& table_;
   DiskCursor* disk_ = nullptr;
-  const ResidentIndex* index_ = nullptr;
-  /// For a walk of an index in memory: the slot that follows each.
-  const std::uint32_t* chain_ = nullptr;
-  /// What is left of a scan.
-  std::span<const std::uint32_t> scan_;
-  std::uint32_t current_ = kNoSlot;
-  std::uint32_t next_ = kNoSlot;
-  std::uint32_t last_ = kNoSlot;
-  bool descending_ = false;
+  /// For a table in memory: the index that is walked, or else the scan.
+  const Index* index_ = nullptr;
+  IndexCursor range_;
+  SlotScan scan_;
 };
 
 /// A transaction, or a savepoint inside one. Unless commit() succeeds, the destructor takes it all back.

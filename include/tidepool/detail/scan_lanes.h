@@ -10,7 +10,7 @@
 #include <hwy/cache_control.h>
 
 #include "tidepool/detail/lanes.h"
-#include "tidepool/detail/saved_words.h"
+#include "tidepool/detail/slot_scan.h"
 
 #if TIDEPOOL_HAS_LANES
 HWY_BEFORE_NAMESPACE();

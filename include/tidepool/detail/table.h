@@ -8,6 +8,7 @@
 
 #include "tidepool/detail/chunk.h"
 #include "tidepool/detail/domain.h"
+#include "tidepool/detail/index_cursor.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/memory.h"
 #include "tidepool/detail/pointers.h"
@@ -90,10 +91,10 @@ class Table {
   /// a cycle, too great a depth and a write to `depth` are refused with nothing changed.
   Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
 
-  /// The ids with this key in TableInfo::indexes[position], ascending, disabled rows included. The key is
-  /// an integer widened by its own signedness, or index_key() of a handle. It never allocates. The ids stay
-  /// valid until this index's column is stored to (`depth` is, by a store to the parent) or rows come or go.
-  std::span<const std::uint32_t> probe(std::uint32_t position, std::uint64_t key) const;
+  /// The one at this position of TableInfo::indexes, for an IndexCursor. It has the disabled rows too. A cursor
+  /// lasts until one of the index's columns is stored to (`depth` is, by a store to the parent) or rows come or go.
+  const Index& key_index(std::uint32_t position) const;
+  std::size_t count_in_index(const KeyRange& range) const;
   /// For a hierarchy: whether no row is disabled, and each parent's id is below its children's.
   bool has_parents_first() const;
 

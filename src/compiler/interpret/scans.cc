@@ -5,7 +5,7 @@
 
 #include "src/compiler/interpret/sieve.h"
 #include "src/compiler/interpret/steps.h"
-#include "tidepool/detail/saved_words.h"
+#include "tidepool/detail/slot_scan.h"
 #include "tidepool/detail/set_bits.h"
 
 namespace tidepool::interpret {

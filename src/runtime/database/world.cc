@@ -148,10 +148,6 @@ Status World::refuse(std::string_view action) const {
 Thrown World::share_rows(const Table& table, Thrown (*visit)(const void* context, Slice slice),
                          const void* context) {
   if (is_shared_) return visit(context, {});
-  for (const Access& access :
-       running_ != nullptr ? std::span(running_->system.access) : std::span<const Access>()) {
-    if (catalog().tables[access.table].kind == TableKind::persistent) saved(access.table).slots();
-  }
   const DefaultFloatMode float_mode;
   Thrown thrown;
   std::uint32_t thrown_at = Slice::kEnd;

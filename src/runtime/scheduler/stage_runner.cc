@@ -145,9 +145,6 @@ bool StageRunner::prepare(const Member& member) {
   }
   for (const std::unique_ptr<WorkerBuffer>& worker_buffer : worker_buffers_)
     worker_buffer->prepare(*member.products);
-  for (const Sharing::Probe& probe : member.code->sharing.probes)
-    world_.table(probe.table).guards()->tidy(probe.index);
-  for (const TableIndex table : member.code->sharing.scans) world_.saved(table).slots();
   return true;
 }
 

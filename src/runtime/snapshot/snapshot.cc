@@ -5,7 +5,7 @@
 
 #include "src/runtime/scheduler/frame_runner.h"
 #include "src/runtime/snapshot/snapshot_format.h"
-#include "storage/ephemeral/image.h"
+#include "storage/table/image.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/database.h"
 #include "tidepool/detail/concat.h"

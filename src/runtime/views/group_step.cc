@@ -58,8 +58,7 @@ class GroupStep final : public IncrementalOperator {
   }
 
   Status update() override {
-    if (std::exchange(is_new_, false) &&
-        !(groups_.rows.build_indexes() && (!key_columns_.empty() || touch(add_group(1, kNoSlot)))))
+    if (std::exchange(is_new_, false) && key_columns_.empty() && !touch(add_group(1, kNoSlot)))
       return out_of_memory();
     for (const StepRows::Change& change : input_.changes()) {
       if (!count(change.before, -1) || !count(change.after, 1)) return out_of_memory();
@@ -296,7 +295,7 @@ class GroupStep final : public IncrementalOperator {
 std::vector<IndexInfo> group_indexes(const ViewStep& group) {
   std::vector<IndexInfo> indexes;
   for (const ColumnIndex column : extreme_columns(group)) {
-    indexes.push_back({.kind = IndexKind::bucketed, .columns = group.inputs[0].keys});
+    indexes.push_back({.kind = IndexKind::grouped_sorted, .columns = group.inputs[0].keys});
     indexes.back().columns.push_back(column);
   }
   return indexes;

@@ -12,22 +12,20 @@ class JoinStep : public IncrementalOperator {
   using IncrementalOperator::IncrementalOperator;
 
  protected:
-  // The first row of the other input that has the key of this row, which may be one as it was.
-  std::uint32_t first_partner(std::size_t side, std::uint32_t slot) {
+  // Opens the rows of the other input that have the key of this row, which may be one as it was.
+  void open_partners(std::size_t side, std::uint32_t slot, IndexCursor& partners) {
     const StepRows& own = *inputs_[side];
     const StepRows& other = *inputs_[1 - side];
     const std::vector<ColumnIndex>& columns = code_.inputs[side].keys;
     if (code_.inputs[1 - side].key_is_id) {
       const CellFormat& format = own.shape().cells[columns[0]];
       const std::byte* const cell = own.cell(slot, columns[0]);
-      return format.is_null(cell) ? kNoSlot : other.slot_of(load_integer(format.kind, cell));
+      std::uint32_t& only = partners.restart().buffer[0];
+      only = format.is_null(cell) ? kNoSlot : other.slot_of(load_integer(format.kind, cell));
+      partners.serve({&only, only != kNoSlot ? 1U : 0U});
+    } else if (own.read_keys(slot, columns, keys_)) {
+      other.resident().index(0).open(partners, keys_, false);
     }
-    return own.read_keys(slot, columns, keys_) ? other.resident().index(0).find_end(keys_) : kNoSlot;
-  }
-
-  std::uint32_t next_partner(std::size_t side, std::uint32_t partner) const {
-    return code_.inputs[1 - side].key_is_id ? kNoSlot
-                                            : inputs_[1 - side]->resident().index(0).next_equal(partner);
   }
 
   Result<bool> matches(std::uint32_t left, std::uint32_t right) {
@@ -92,16 +90,20 @@ class NarrowJoin final : public JoinStep {
 
   // However many right rows of one key change, its left rows are walked once.
   bool note_partners(std::uint32_t right) {
-    std::uint32_t left = right != kNoSlot ? first_partner(1, right) : kNoSlot;
+    IndexCursor partners;
+    if (right != kNoSlot) open_partners(1, right, partners);
+    std::uint32_t left = partners.next();
     if (left < is_due_.size() && is_due_[left] == Due::with_its_key) return true;
-    for (; left != kNoSlot; left = next_partner(1, left)) {
+    for (; left != kNoSlot; left = partners.next()) {
       if (!note(left, Due::with_its_key)) return false;
     }
     return true;
   }
 
   Partner find_match(std::uint32_t left) {
-    for (std::uint32_t right = first_partner(0, left); right != kNoSlot; right = next_partner(0, right)) {
+    IndexCursor partners;
+    open_partners(0, left, partners);
+    for (const std::uint32_t right : partners) {
       Result<bool> is_match = matches(left, right);
       if (!is_match || *is_match) return {right, std::move(is_match).status()};
     }
@@ -134,7 +136,6 @@ class PairJoin final : public JoinStep {
         affected_(world_.memory()) {}
 
   Status update() override {
-    if (std::exchange(is_new_, false) && !pairs_.rows.build_indexes()) return out_of_memory();
     for (const std::size_t side : {0, 1}) {
       for (const Change& change : inputs_[side]->changes()) {
         if (change.before != kNoSlot && !drop_pairs(side, inputs_[side]->id_at(change.before)))
@@ -203,8 +204,9 @@ class PairJoin final : public JoinStep {
 
   Status add_pairs(std::size_t side, std::uint32_t slot) {
     if (side == 0 && !note_affected(inputs_[0]->id_at(slot))) return out_of_memory();
-    for (std::uint32_t other = first_partner(side, slot); other != kNoSlot;
-         other = next_partner(side, other)) {
+    IndexCursor partners;
+    open_partners(side, slot, partners);
+    for (const std::uint32_t other : partners) {
       const auto [left, right] = side == 0 ? std::pair(slot, other) : std::pair(other, slot);
       Result<bool> is_match = matches(left, right);
       if (is_match && !*is_match) continue;
@@ -243,7 +245,6 @@ class PairJoin final : public JoinStep {
   std::vector<bool> covered_ = {true, true};
   /// In a left join, the ids of left rows that may have been left with no pair.
   Buffer<std::int64_t> affected_;
-  bool is_new_ = true;
 };
 
 }  // namespace

@@ -16,7 +16,6 @@ bool StepFaults::add(std::int64_t id, const Status& cause) {
   if (!table_) {
     table_.emplace(memory_, catalog_, std::vector<Type>{{TypeKind::int64}},
                    std::vector<IndexInfo>{{.kind = IndexKind::sorted_set, .columns = {kFaultIdColumn}}});
-    if (!table_->rows.build_indexes()) return clear(), false;
   }
   erase(id);
   const auto is_same = [&](const Status& other) { return other.message() == cause.message(); };

@@ -17,7 +17,7 @@ TableInfo private_info(const std::vector<Type>& columns, std::vector<IndexInfo> 
 
 PrivateTable::PrivateTable(Memory& memory, const Catalog& catalog, const std::vector<Type>& columns,
                            std::vector<IndexInfo> indexes)
-    : info_(private_info(columns, std::move(indexes))), shape(catalog, info_), rows(memory, shape, view_) {}
+    : info_(private_info(columns, std::move(indexes))), shape(catalog, info_), rows(memory, shape, view_, ResidentRows::Scanned::no) {}
 
 StepRows::StepRows(Memory& memory, const TableShape& shape, ResidentRows& rows)
     : shape_(shape),
@@ -64,13 +64,13 @@ bool StepRows::holds(std::uint32_t slot, Row values) const {
   return true;
 }
 
-// A bucketed index serves a `min` or a `max`, which pass over nulls.
+// A `grouped_sorted` index serves a `min` or a `max`, which pass over nulls.
 std::uint32_t StepRows::stage(std::int64_t id, const std::byte* values) {
   std::copy_n(values, value_bytes_, record_.data());
   store(shape_.cell(record_.data(), shape_.id_column), id);
   for (std::size_t position = 0; position < covered_.size(); ++position) {
     const IndexInfo& index = shape_.info.indexes[position];
-    if (index.kind == IndexKind::bucketed)
+    if (index.kind == IndexKind::grouped_sorted)
       covered_[position] =
           !shape_.cells[index.columns.back()].is_null(shape_.cell(values, index.columns.back()));
   }
@@ -120,7 +120,9 @@ void StepRows::remove(std::int64_t id) {
 }
 
 void StepRows::remove_all() {
-  for (const std::uint32_t slot : rows_.slots()) remove(id_at(slot));
+  for (std::uint32_t slot = 0; slot < rows_.slot_limit(); ++slot) {
+    if (rows_.is_linked(slot)) remove(id_at(slot));
+  }
 }
 
 void StepRows::settle() {

@@ -127,7 +127,6 @@ class Views::View {
       if (&code != &code_.steps.back()) {
         part.table = std::make_unique<PrivateTable>(world_.memory(), world_.catalog(), code.columns,
                                                     indexes_on(parts_.size()));
-        if (!part.table->rows.build_indexes()) return world_.memory().exhausted("its rows");
         part.rows = std::make_unique<StepRows>(world_.memory(), part.table->shape, part.table->rows);
       }
       part.step = make_step(code, part.rows ? *part.rows : rows_);

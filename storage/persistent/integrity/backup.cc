@@ -20,7 +20,7 @@ Status replace_rows(const Connection& target, const StoredTable& table) {
   TIDEPOOL_TRY_VALUE(insert, target.prepare(codec.insert_sql()));
   std::vector<std::byte> record(table.shape().record_size);
   EncodedRow row;
-  for (const std::uint32_t slot : table.slots()) {
+  for (const std::uint32_t slot : SlotScan(table)) {
     table.read(table.view().at(slot), record.data());
     codec.encode(record.data(), row);
     TIDEPOOL_TRY(run_with(target, insert, row.values));

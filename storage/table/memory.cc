@@ -1,9 +1,12 @@
 // Allocation through the host's hook, under the memory limit.
 #include "tidepool/detail/memory.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cassert>
 #include <limits>
+#include <memory>
 #include <mutex>
 #include <new>
 
@@ -46,6 +49,13 @@ void Memory::release(void* block, std::size_t size, std::size_t alignment) {
   }
 }
 
+void Memory::discard(void* bytes, std::size_t size) const {
+  // A multiple of every page size in use.
+  constexpr std::size_t kPage = std::size_t{64} << 10;
+  if (allocator_.allocate == nullptr && std::align(kPage, kPage, bytes, size) != nullptr)
+    madvise(bytes, size - size % kPage, MADV_DONTNEED);
+}
+
 Status Memory::exhausted(std::string_view purpose) const {
   const std::lock_guard guard(*lock_);
   const std::string cause =
@@ -70,6 +80,10 @@ bool BufferBase::grow(std::size_t capacity, std::size_t element_size) {
 
 BlockPool::~BlockPool() {
   for (std::byte* block : blocks_) memory_.release(block, block_size_, kBlockAlignment);
+}
+
+void BlockPool::release_spares() {
+  while (blocks_.size() > taken_) memory_.release(blocks_.pop_back(), block_size_, kBlockAlignment);
 }
 
 bool BlockPool::reserve(std::size_t count) {
