@@ -58,6 +58,7 @@ std::optional<StoredSchema> parse_stored_schema(MetaRows rows) {
 
 Result<std::optional<StoredSchema>> read_stored_schema(const Connection& connection) {
   const auto damage = [&] { return damaged(connection.name(), "it has a damaged table `tidepool_meta`"); };
+  TIDEPOOL_TRY(check_declarations(connection));
   TIDEPOOL_TRY_VALUE(exists, has_table(connection, kMetaTable, {{"key"}, {"value"}}));
   TIDEPOOL_TRY_VALUE(checksums, Checksums::read(connection));
   if (!exists) {

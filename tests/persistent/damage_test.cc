@@ -95,6 +95,13 @@ TEST_CASE_FIXTURE(Realm, "a save with one flipped bit has the right values or is
   CHECK(refusals > trials / 4);
   // The header, the declarations and the description decide how all the rest is read.
   for (std::size_t bit = 0; bit < 800; bit += is_long ? 1 : 5) try_flipping(bit);
+  // A declaration's row starts with the types of its cells, and then has its kind and name.
+  for (const char* start : {"triggertidepool:Hero", "indextidepool:Hero"}) {
+    REQUIRE(whole.find(start) != std::string::npos);
+    for (std::size_t bit = 0; bit < 56; ++bit) try_flipping((whole.find(start) - 7) * 8 + bit);
+    // The case of a letter.
+    for (const std::size_t at : {0, 8}) try_flipping((whole.find(start) + at) * 8 + 5);
+  }
   const std::size_t catalog = whole.find("enum Tier byte");
   for (int trial = 0; trial < trials / 4; ++trial)
     try_flipping(trial % 2 == 0 ? random() % (kPage * 8) : catalog * 8 + random() % 1600);

@@ -12,6 +12,15 @@ constexpr std::string_view kIsOrdinary = "type = 'table' AND sql LIKE 'CREATE TA
 
 }  // namespace
 
+Status check_declarations(const Connection& connection) {
+  TIDEPOOL_TRY_VALUE(
+      odd, connection.query_integer(
+               "SELECT count(*) FROM sqlite_master WHERE (type IN ('table', 'index', 'trigger', 'view') AND "
+               "typeof(name) = 'text' AND typeof(tbl_name) = 'text' AND typeof(sql) IN ('text', 'null')) IS "
+               "NOT 1"));
+  return odd == 0 ? Status() : damaged(connection.name(), "its list of tables is damaged");
+}
+
 Result<std::set<std::string>> tables_of(const Connection& connection) {
   TIDEPOOL_TRY_VALUE(rows, connection.query(concat("SELECT name FROM sqlite_master WHERE ", kIsOrdinary)));
   std::set<std::string> names;

@@ -19,6 +19,10 @@ struct DeclaredColumn {
   bool is_generated = false;
 };
 
+/// Fails as `corrupt` for a row that SQLite accepts though it never writes one so, such as a name stored as a
+/// blob. A search of the table would pass over it.
+Status check_declarations(const Connection& connection);
+
 /// The ordinary ones, without SQLite's own.
 Result<std::set<std::string>> tables_of(const Connection& connection);
 
