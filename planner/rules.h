@@ -39,6 +39,8 @@ inline constexpr std::array<std::string_view, 20> kRuleNames = {
     "decorrelate",     "fold_constants", "prune_columns", "count_from_size",      "bitmap_join",
     "dense_aggregate", "choose_at_call", "prefer_scan",   "listed_lookup",        "simple_tests_first"};
 
+inline std::string_view name_of(Rule rule) { return kRuleNames[static_cast<std::size_t>(rule)]; }
+
 inline std::optional<Rule> find_rule(std::string_view name) {
   for (std::size_t i = 0; i < kRuleNames.size(); ++i) {
     if (kRuleNames[i] == name) return static_cast<Rule>(i);
@@ -55,9 +57,18 @@ class Rules {
   void force_driver(std::uint32_t alias) { driver_ = alias; }
   std::optional<std::uint32_t> forced_driver() const { return driver_; }
 
+  /// Has each plan and loop program checked after every rewrite and pass, as in a debug build.
+  void verify() { verifies_ = true; }
+  bool verifies() const { return verifies_; }
+
  private:
   std::bitset<kRuleNames.size()> disabled_;
   std::optional<std::uint32_t> driver_;
+#ifdef NDEBUG
+  bool verifies_ = false;
+#else
+  bool verifies_ = true;
+#endif
 };
 
 }  // namespace tidepool::planner

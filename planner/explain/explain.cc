@@ -7,7 +7,7 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
-#include "planner/explain/expr_text.h"
+#include "sql/bound_text.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -46,7 +46,7 @@ class Explainer {
   Explainer(const Catalog& catalog, const sql::Routine& routine, const RoutinePlan& plans)
       : catalog_(catalog), routine_(routine), plans_(plans) {}
 
-  std::string text(const sql::Expr& expr) const { return expr_text(catalog_, routine_, expr); }
+  std::string text(const sql::Expr& expr) const { return sql::expr_text(catalog_, routine_, expr); }
 
   Explanation explain(const Plan& plan) const {
     Explanation node = std::visit([&](const auto& op) { return describe(op, plan); }, plan.node);
@@ -95,8 +95,11 @@ class Explainer {
       const auto* subquery = std::get_if<sql::Subquery>(&node.node);
       if (subquery != nullptr) {
         Explanation inner = explain(plans_.pipelines.at(subquery->pipeline.get()));
-        parent.children.push_back(
-            {.op = "Subquery", .rows = inner.rows, .cost = inner.cost, .children = {inner}});
+        parent.children.push_back({.op = "Subquery",
+                                   .rows = inner.rows,
+                                   .cost = inner.cost,
+                                   .children = {inner},
+                                   .role = Explanation::Role::subquery});
       }
     });
   }
@@ -284,12 +287,11 @@ class Explainer {
   }
 
   static Explanation describe(const SetChain& op, const Plan& /*plan*/) {
-    constexpr std::array kOperators = {"union", "intersect", "except"};
     return {.op = op.only_appends() ? "Append"
                   : op.uses_bitmaps ? "BitmapSetOperation"
                                     : "HashSetOperation",
             .detail = listed(std::span(op.inputs).subspan(1), [&](const SetChain::Input& input) {
-              return concat(kOperators[static_cast<std::size_t>(input.operation)], input.all ? " all" : "");
+              return sql::set_operator_text(input.operation, input.all);
             })};
   }
 
@@ -353,7 +355,8 @@ Explanation explain_query(const Catalog& catalog, const sql::Query& query, const
     root.children.push_back({.op = "Alternative",
                              .detail = concat("taken at the call if ", name(other->small), " has under ",
                                               bound, " the rows of ", name(other->large)),
-                             .children = {explainer.explain(other->plan)}});
+                             .children = {explainer.explain(other->plan)},
+                             .role = Explanation::Role::alternative});
   }
   for (const sql::Output& output : query.pipeline.outputs) explainer.add_subqueries(output.value, root);
   return root;
@@ -379,12 +382,14 @@ Explanation explain_command(const Catalog& catalog, const sql::Command& command,
   return root;
 }
 
-Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans,
-                           const std::string& title) {
+Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans) {
   const Explainer explainer(context.schema.catalog, system, plans);
   if (system.statement) return explainer.explain(*system.statement);
   Explanation current = explainer.explain(plans.driver);
+  // Effects that follow each other share one step.
+  bool is_applying = false;
   const auto wrap = [&](std::string op, double rows_each, double cost_each) {
+    is_applying = false;
     const double rows = *current.rows * rows_each;
     const double cost = *current.cost + *current.rows * cost_each;
     current = {.op = std::move(op), .rows = rows, .cost = cost, .children = {std::move(current)}};
@@ -396,7 +401,8 @@ Explanation explain_system(const Context& context, const sql::System& system, co
       current.detail = explainer.text(filter->predicate);
       explainer.add_inner_plans(clause, current);
     } else if (join == nullptr) {
-      if (current.op != "Apply") wrap("Apply", 1, cost::kCompute);
+      if (!is_applying) wrap("Apply", 1, cost::kCompute);
+      is_applying = true;
       append(current.detail, "; ", explainer.effect(clause));
       explainer.add_inner_plans(clause, current);
     } else if (const Plan& plan = plans.joins.at(join); !std::holds_alternative<SingleRow>(plan.node)) {
@@ -414,7 +420,7 @@ Explanation explain_system(const Context& context, const sql::System& system, co
     if (current.is_clause) current.meter = plans.clause_meters.at(&clause);
   }
   wrap("System", 1, 0);
-  current.detail = title;
+  current.role = Explanation::Role::system;
   return current;
 }
 

@@ -5,8 +5,11 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
 #include "planner/physical/access_paths.h"
+#include "planner/physical/verify.h"
 #include "planner/planner.h"
 #include "sql/diagnostics.h"
+#include "src/base/hierarchy.h"
+#include "src/base/verified.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -49,10 +52,17 @@ class SystemPlanner {
     refuse_stores_to_walked_keys();
     if (diagnostics_.error_count() > errors) return std::nullopt;
     keep_one_age_of_grids();
+    if (context_.rules.verifies()) verify_clauses();
     return std::move(result_);
   }
 
  private:
+  void verify_clauses() const {
+    detail::require_verified(verify_clause(context_, result_.driver), "planning a driver");
+    for (const auto& [join, rows] : result_.joins)
+      detail::require_verified(verify_clause(context_, rows), "planning a join");
+  }
+
   Plan scan(const sql::Source& source) const {
     if (const auto* table = std::get_if<sql::TableSource>(&source)) {
       return plan_access(table->alias, access_paths(context_, table->alias, {}).front());
@@ -206,14 +216,11 @@ class SystemPlanner {
     const auto* stored = std::get_if<sql::ColumnRead>(&place.node);
     if (stored == nullptr) return;
     const TableInfo& table = context_.table_of(stored->alias);
-    const bool moves_depth = table.hierarchy && table.hierarchy->parent == stored->column;
+    const std::optional<ColumnIndex> derived = detail::column_stored_with(table, stored->column);
     for (const auto& [alias, position] : walked_) {
       if (&context_.table_of(alias) != &table) continue;
       const IndexInfo& index = table.indexes[position];
-      if (index.columns[0] != stored->column &&
-          !(moves_depth && index.columns[0] == table.hierarchy->depth)) {
-        continue;
-      }
+      if (index.columns[0] != stored->column && index.columns[0] != derived) continue;
       return refuse_store(place, index.name, "record the change with `upsert`");
     }
     for (const auto& [alias, position] : searched_) {

@@ -29,7 +29,9 @@ void promise(bool holds, const char* what) {
 Compiled compile(std::string_view text) {
   sql::Diagnostics diagnostics;
   std::optional<sql::Schema> bound = sql::compile_schema("fuzz.tide", std::string(text), {}, diagnostics);
-  Compiled compilation = bound ? compiler::compile(*std::move(bound), {}, diagnostics) : nullptr;
+  compiler::Settings settings;
+  settings.rules.verify();
+  Compiled compilation = bound ? compiler::compile(*std::move(bound), settings, diagnostics) : nullptr;
   promise(!diagnostics.render(false).empty() || compilation, "a schema that is refused has a diagnostic");
   return compilation;
 }
@@ -83,7 +85,7 @@ bool run_schema(std::string_view input) {
   constexpr std::string_view kPrompt = "\n> ";
   const Compiled compilation = compile(input.substr(0, std::min(input.find("\n---"), input.find(kPrompt))));
   if (!compilation) return false;
-  promise(emit::generate(*compilation, {"fuzz.tide", "fuzz"}).status().ok(),
+  promise(emit::generate(compiler::module_of(*compilation), {"fuzz.tide", "fuzz"}).status().ok(),
           "what compiles can be generated");
   Game game(compilation);
   if (!game.is_open()) return false;

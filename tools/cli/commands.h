@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "src/compiler/driver/compilation.h"
+#include "src/compiler/driver/stages.h"
 #include "tidepool/csv.h"
 
 namespace tidepool::cli {
@@ -24,7 +24,8 @@ struct Script {
 struct Request {
   std::string schema;
   std::string format;
-  std::vector<std::string> disabled_rules;
+  /// Rules and passes.
+  std::vector<std::string> disabled;
   /// The file that `--stats` reads, and the one that `stats` or `recover` writes.
   std::string statistics;
   std::string output_file;
@@ -45,6 +46,7 @@ struct Request {
 
   /// A name or a statement.
   std::string subject;
+  compiler::Stage stage = compiler::Stage::physical;
   bool schedule = false;
   bool why = false;
   bool analyze = false;

@@ -25,7 +25,8 @@ double weight_of(const Explanation& node) {
 
 int own_percent(const Explanation& node, double whole) {
   double own = weight_of(node);
-  for (const Explanation& child : node.children) own -= child.op != "Alternative" ? weight_of(child) : 0;
+  for (const Explanation& child : node.children)
+    own -= child.role != Explanation::Role::alternative ? weight_of(child) : 0;
   return whole > 0 && std::isfinite(whole) ? static_cast<int>(std::clamp(100 * own / whole, 0.0, 100.0)) : 0;
 }
 
@@ -59,7 +60,7 @@ std::string html_step(const Explanation& node, bool why, double whole) {
   const std::string line =
       concat(R"( class="line" style="--share: )", own_percent(node, whole), R"(e-2">)", html_line(node));
   if (inside.empty()) return concat(R"(<div class="step"><div)", line, "</div></div>\n");
-  const bool is_open = node.system.empty() && node.op != "Alternative";
+  const bool is_open = node.system.empty() && node.role != Explanation::Role::alternative;
   return concat(R"(<details class="step")", is_open ? " open" : "", "><summary", line, "</summary>\n", inside,
                 "</details>\n");
 }
@@ -94,7 +95,7 @@ std::string plan_as_html(const Explanation& plan, bool why, std::string_view tit
                    html_text(planner::rounded(advice.cost_before)), advice.caveat.empty() ? "" : "; but ",
                    html_text(advice.caveat), ".</p>\n");
   }
-  body += plan.op == "Schedule"
+  body += plan.role == Explanation::Role::schedule
               ? html_schedule(plan, why)
               : concat(html_step(plan, why, weight_of(plan)),
                        R"(<p class="quiet">The darker an operator, the larger its own share of the )",

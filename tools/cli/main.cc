@@ -1,7 +1,7 @@
 // The `tidepool` command line: its subcommands, flags and help.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
-#include "planner/rules.h"
 #include "src/base/strings.h"
 #include "tidepool/options.h"
 #include "tools/cli/commands.h"
@@ -124,11 +124,16 @@ class CommandLine {
                     "Run systems on this many threads. The results are the same")
         ->type_name("N")
         ->check(CLI::Range(1U, kMostWorkers));
-    const std::vector<std::string> rules(planner::kRuleNames.begin(), planner::kRuleNames.end());
-    command.add_option("--disable", request_.disabled_rules, "Switch a planner rule off; may be repeated")
-        ->type_name("RULE")
+    add_switches(command);
+  }
+
+  void add_switches(CLI::App& command) {
+    const std::vector<std::string_view> names = compiler::switch_names();
+    command
+        .add_option("--disable", request_.disabled, "Switch a planner rule or a pass off; may be repeated")
+        ->type_name("NAME")
         ->allow_extra_args(false)
-        ->check(CLI::IsMember(rules));
+        ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
   }
 
   void add_statistics(CLI::App& command) {
@@ -161,6 +166,7 @@ class CommandLine {
         .add_option("--depfile", request_.depfile, "Also list the schema and its imports, for a build system")
         ->type_name("FILE");
     add_statistics(command);
+    add_switches(command);
   }
 
   void add_explain() {
@@ -182,13 +188,34 @@ class CommandLine {
         ->excludes(schedule);
     command.add_flag("--why", request_.why,
                      "Also show the alternatives that lost, and what would make it faster");
+    add_stage(command)->excludes(schedule);
     add_format(command, {"text", "json", "dot", "html"});
     add_statistics(command);
     add_data(command);
     command.final_callback([this] {
       if (request_.subject.empty() && !request_.schedule)
         throw CLI::RequiredError("A NAME, -q TEXT or --schedule");
+      const bool is_text = request_.format.empty() || request_.format == "text";
+      if (request_.stage != compiler::Stage::physical && (request_.why || request_.analyze || !is_text))
+        throw CLI::ValidationError(
+            "--stage", "only the physical stage has --why, --analyze and formats other than text");
     });
+  }
+
+  CLI::Option* add_stage(CLI::App& command) {
+    const std::string names =
+        join_text(compiler::kStageNames, ", ", [](const auto& stage) { return stage.first; });
+    const auto choose = [this, names](const std::string& word) {
+      const auto stage =
+          std::ranges::find_if(compiler::kStageNames, [&](const auto& item) { return item.first == word; });
+      if (stage == compiler::kStageNames.end())
+        throw CLI::ValidationError("--stage", detail::concat("`", word, "` is no stage; there are: ", names));
+      request_.stage = stage->second;
+    };
+    return command
+        .add_option_function<std::string>("--stage", choose,
+                                          "What to show: " + names + ". The default is physical")
+        ->type_name("STAGE");
   }
 
   void add_run() {

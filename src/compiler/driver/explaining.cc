@@ -57,7 +57,9 @@ void add_readings(const interpret::Meters& meters, Explanation& node) {
     if (node.is_clause) actual.runs = 1;
   } else if (!node.children.empty()) {
     actual.rows = node.children[0].actual->rows;
-    actual.runs = node.op == "Subquery" || node.op == "Alternative" ? node.children[0].actual->runs : 1;
+    const bool only_wraps =
+        node.role == Explanation::Role::subquery || node.role == Explanation::Role::alternative;
+    actual.runs = only_wraps ? node.children[0].actual->runs : 1;
   }
   node.actual = actual;
 }
@@ -130,17 +132,16 @@ Explanation scheduled_system(const Compilation& compilation, detail::SystemIndex
 Result<Explanation> explain(const Compilation& compilation, const planner::Statistics& statistics,
                             const StatementText& statement, const ExplainOptions& options) {
   const detail::DefaultFloatMode float_mode;
-  for (const View& view : compilation.views) {
-    if (view.explanation.table != trimmed(statement.text)) continue;
-    if (options.analyzed == nullptr) return view.explanation;
+  if (const std::optional<std::size_t> view = find_view(compilation.schema, statement)) {
+    if (options.analyzed == nullptr) return compilation.views[*view].explanation;
     return Status(Code::invalid_argument,
                   concat("a view has no run to analyze; to time a read of it, give -q 'from ",
-                         view.explanation.table, "'"));
+                         trimmed(statement.text), "'"));
   }
   sql::Diagnostics diagnostics;
   const Result<sql::Statement> bound = bind_or_name(compilation.schema, statement, diagnostics);
   if (!bound) return bound.status();
-  planner::Environment environment{compilation.schema, statistics, compilation.rules};
+  Environment environment{compilation.schema, statistics, compilation.settings};
   std::optional<Routine> routine = compile_statement(environment, *bound, diagnostics);
   if (!routine) return compile_failure(diagnostics);
   // Only the whole schema says what a system is fused with, and meters would change what is vectorised.
@@ -150,7 +151,7 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
           .explanation.detail;
   const std::vector<std::string> notes = routine->explanation.notes;
   std::vector<planner::Advice> advice;
-  if (options.advises) advice = advise_on(with_folding(environment), *bound);
+  if (options.advises) advice = advise_on(with_folding(environment.for_planner()), *bound);
   if (options.analyzed != nullptr) {
     environment.is_metered = true;
     routine = compile_statement(environment, *bound, diagnostics);
@@ -165,13 +166,13 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
 
 Explanation explain_schedule(const Compilation& compilation) {
   const Catalog& catalog = compilation.catalog();
-  Explanation schedule{.op = "Schedule"};
+  Explanation schedule{.op = "Schedule", .role = Explanation::Role::schedule};
   for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
     const detail::PhaseOrder order = detail::order_phase(catalog, catalog.systems, static_cast<Phase>(phase));
     std::vector<detail::Neighbour> neighbours;
     Explanation node{.op = "Phase", .detail = std::string(to_string(static_cast<Phase>(phase)))};
     for (const detail::SystemIndex system : order.order) {
-      neighbours.push_back({&catalog.systems[system], &compilation.systems[system].sharing});
+      neighbours.push_back({&catalog.systems[system], &compilation.systems[system].program.sharing});
       node.children.push_back(scheduled_system(compilation, system, order));
     }
     const std::vector<detail::Placement> places = detail::place_systems(catalog, neighbours, true);

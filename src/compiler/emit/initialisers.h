@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "src/base/strings.h"
 #include "src/compiler/emit/names.h"
 #include "tidepool/detail/concat.h"
 
@@ -12,9 +13,7 @@ namespace tidepool::emit {
 
 template <class Item, class Spell>
 std::string braced(const std::vector<Item>& items, Spell spell) {
-  std::string text;
-  for (const Item& item : items) text += detail::concat(text.empty() ? "" : ", ", spell(item));
-  return detail::concat("{", text, "}");
+  return "{" + join_text(items, ", ", spell) + "}";
 }
 
 inline std::string number(std::uint64_t value) { return detail::concat(value, value > INT32_MAX ? "U" : ""); }

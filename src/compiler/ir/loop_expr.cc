@@ -3,11 +3,15 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace tidepool::loop {
 namespace {
 
 Expr make(Node node) { return std::make_shared<const Node>(std::move(node)); }
+
+// Whether a constant of this kind is in Node::number.
+bool is_whole(Kind kind) { return kind == Kind::boolean || is_integer(kind); }
 
 // Whether every value of `from` survives conversion to `to`.
 bool widens(Kind from, Kind to) {
@@ -21,8 +25,8 @@ Expr narrowed(const Expr& value, const Expr& other) {
   const auto source_of = [](const Expr& wide) {
     const bool was_widened =
         wide->op == Op::convert && size_of(wide->kind) == 8 && widens(wide->operands[0]->kind, wide->kind);
-    return was_widened && wide->operands[0]->kind <= Kind::int32 ? convert(wide->operands[0], Kind::int32)
-                                                                 : nullptr;
+    return was_widened && fits_int32(wide->operands[0]->kind) ? convert(wide->operands[0], Kind::int32)
+                                                              : nullptr;
   };
   if (!is_constant(value)) return source_of(value);
   const bool fits = source_of(other) &&
@@ -34,14 +38,28 @@ Expr narrowed(const Expr& value, const Expr& other) {
 }  // namespace
 
 Kind kind_of(const Type& type) {
-  if (type.kind <= TypeKind::float64) return static_cast<Kind>(type.kind);
-  if (type.kind == TypeKind::fixed32) return Kind::int32;
-  if (type.kind == TypeKind::handle) return Kind::uint64;
-  return type.kind <= TypeKind::timespan ? Kind::int64 : Kind::text;
+  switch (detail::kind_info(type.kind).stored_as) {
+    case TypeKind::boolean: return Kind::boolean;
+    case TypeKind::int8: return Kind::int8;
+    case TypeKind::uint8: return Kind::uint8;
+    case TypeKind::int16: return Kind::int16;
+    case TypeKind::uint16: return Kind::uint16;
+    case TypeKind::int32: return Kind::int32;
+    case TypeKind::uint32: return Kind::uint32;
+    case TypeKind::int64: return Kind::int64;
+    case TypeKind::uint64: return Kind::uint64;
+    case TypeKind::float32: return Kind::float32;
+    case TypeKind::float64: return Kind::float64;
+    default: return Kind::text;
+  }
 }
 
 Type type_of(Kind kind) {
-  return {.kind = kind == Kind::text ? TypeKind::string : static_cast<TypeKind>(kind)};
+  constexpr std::array kPlainest = {TypeKind::boolean, TypeKind::int8,    TypeKind::uint8,
+                                    TypeKind::int16,   TypeKind::uint16,  TypeKind::int32,
+                                    TypeKind::uint32,  TypeKind::int64,   TypeKind::uint64,
+                                    TypeKind::float32, TypeKind::float64, TypeKind::string};
+  return {.kind = kPlainest[static_cast<std::size_t>(kind)]};
 }
 
 std::uint32_t size_of(Kind kind) {
@@ -50,11 +68,17 @@ std::uint32_t size_of(Kind kind) {
 }
 
 std::string_view name_of(Op op) {
-#define TIDEPOOL_LOOP_NAME(name, operands, kinds) #name,
-  static constexpr std::array kNames = {"select", "logical_and", "logical_or", "logical_not",
-                                        TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_NAME)};
+  switch (op) {
+#define TIDEPOOL_LOOP_NAME(name, operands, kinds) \
+  case Op::name: return #name;
+    TIDEPOOL_LOOP_FUNCTIONS(TIDEPOOL_LOOP_NAME)
 #undef TIDEPOOL_LOOP_NAME
-  return kNames[static_cast<std::size_t>(op) - static_cast<std::size_t>(Op::select)];
+    case Op::select: return "select";
+    case Op::logical_and: return "logical_and";
+    case Op::logical_or: return "logical_or";
+    case Op::logical_not: return "logical_not";
+    default: return {};
+  }
 }
 
 Expr integer(Kind kind, std::int64_t value) {
@@ -89,7 +113,7 @@ Expr highest(Kind kind) {
 Expr leaf(Op op, Kind kind, std::uint32_t number) { return make({.op = op, .kind = kind, .number = number}); }
 
 Expr is_member(std::uint32_t buffer, Expr value) {
-  const Kind kind = value->kind <= Kind::int32 ? Kind::int32 : Kind::int64;
+  const Kind kind = fits_int32(value->kind) ? Kind::int32 : Kind::int64;
   return make({.op = Op::is_member, .operands = {convert(std::move(value), kind)}, .number = buffer});
 }
 
@@ -112,7 +136,7 @@ Expr compare(Op op, Expr left, Expr right) {
   if (const Expr narrow = narrowed(left, right)) {
     if (const Expr other = narrowed(right, left)) return compare(op, narrow, other);
   }
-  const bool is_known = is_constant(left) && is_constant(right) && left->kind <= Kind::uint64;
+  const bool is_known = is_constant(left) && is_constant(right) && is_whole(left->kind);
   if (!is_known) return apply(op, Kind::boolean, {std::move(left), std::move(right)});
   const std::uint64_t flip = is_signed(left->kind) ? std::uint64_t{1} << 63 : 0;
   const auto order = (left->number ^ flip) <=> (right->number ^ flip);
@@ -124,7 +148,7 @@ Expr compare(Op op, Expr left, Expr right) {
 Expr convert(Expr value, Kind kind) {
   if (value->kind == kind) return value;
   if (kind == Kind::boolean) return compare(Op::not_equal, value, zero(value->kind));
-  if (is_constant(value) && value->kind <= Kind::uint64 && is_integer(kind)) {
+  if (is_constant(value) && is_whole(value->kind) && is_integer(kind)) {
     return integer(kind, static_cast<std::int64_t>(value->number));
   }
   if (value->op == Op::convert && is_integer(kind) && widens(value->operands[0]->kind, value->kind)) {
@@ -146,6 +170,10 @@ Expr both(Expr left, Expr right) {
   if (is_true(left) || is_false(right) || left == right) return right;
   if (is_true(right) || is_false(left)) return left;
   return apply(Op::logical_and, {std::move(left), std::move(right)});
+}
+
+Expr all_hold(const std::vector<Expr>& conditions) {
+  return std::accumulate(conditions.begin(), conditions.end(), boolean(true), both);
 }
 
 Expr either(Expr left, Expr right) {
