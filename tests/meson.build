@@ -14,6 +14,7 @@ test_options = ['optimization=0']
 generated_options = get_option('optimization') == '3' ? ['optimization=2'] : []
 
 subdir('core')
+subdir('table')
 subdir('sql')
 subdir('ephemeral')
 subdir('persistent')

@@ -126,6 +126,7 @@ std::uint32_t BTree::take_node(bool is_leaf, std::uint32_t parent) {
   taken.is_leaf = is_leaf;
   taken.parent = parent;
   taken.previous = taken.next = kNoNode;
+  std::fill_n(taken.ordinals(), taken.capacity(), kNoOrdinal);
   return number;
 }
 
@@ -145,8 +146,9 @@ void BTree::shift(Node& at, std::uint32_t from, std::uint32_t to) {
   const std::uint32_t count = at.count - from;
   at.count = static_cast<std::uint16_t>(to + count);
   assert(at.count <= at.capacity());
+  if (count != 0) std::memmove(at.ordinals() + to, at.ordinals() + from, count * sizeof(std::uint64_t));
+  if (to < from) std::fill_n(at.ordinals() + at.count, from - to, kNoOrdinal);
   if (count == 0) return;
-  std::memmove(at.ordinals() + to, at.ordinals() + from, count * sizeof(std::uint64_t));
   std::memmove(at.rows() + to, at.rows() + from, count * sizeof(std::uint32_t));
   if (!at.is_leaf) std::memmove(at.branch.children + to, at.branch.children + from, count * sizeof(std::uint32_t));
 }
@@ -295,6 +297,12 @@ void BTree::refill(std::uint32_t number) {
   erase({parent, place});
 }
 
+void BTree::open(IndexCursor& cursor, std::uint64_t low, std::uint64_t high, bool descending) const {
+  const Position first = descending ? before(high != kNoOrdinal ? seek(high + 1) : end()) : after(seek(low));
+  if (!first || ordinal(first) < low || ordinal(first) > high) return static_cast<void>(cursor.restart());
+  walk(cursor, first, descending, descending ? low : high, {});
+}
+
 void BTree::walk(IndexCursor& cursor, Position first, bool descending, std::uint64_t limit, Position last) const {
   IndexCursor::Walk& walk = cursor.restart();
   walk.advance = advance;
@@ -318,7 +326,7 @@ std::span<const std::uint32_t> BTree::advance(IndexCursor::Walk& walk) {
   std::uint32_t end = at.count;
   if (walk.descending) {
     end = std::min(end, walk.position + 1);
-    if (is_last || ordinals[0] < walk.limit) begin = is_last ? walk.last_position : count_below(ordinals, end, walk.limit);
+    if (is_last || ordinals[0] < walk.limit) begin = is_last ? walk.last_position : count_below(at.leaf.ordinals, walk.limit);
     walk.node = begin == 0 && !is_last ? at.previous : kNoNode;
     walk.position = kLeafEntries;
   } else {
@@ -327,7 +335,7 @@ std::span<const std::uint32_t> BTree::advance(IndexCursor::Walk& walk) {
       end = walk.last_position + 1;
     } else if (ordinals[end - 1] > walk.limit) {
       // Most probes find one row.
-      end = ordinals[begin] <= walk.limit && ordinals[begin + 1] > walk.limit ? begin + 1 : count_below(ordinals, end, walk.limit + 1);
+      end = ordinals[begin] <= walk.limit && ordinals[begin + 1] > walk.limit ? begin + 1 : count_below(at.leaf.ordinals, walk.limit + 1);
     }
     walk.node = end == at.count && !is_last ? at.next : kNoNode;
   }

@@ -81,13 +81,16 @@ class BTree {
   /// The new entry must belong in the same place.
   void replace(Position entry, std::uint64_t ordinal, std::uint32_t row);
 
+  /// Has the cursor give the rows with the ordinals from `low` to `high`, or in reverse.
+  void open(IndexCursor& cursor, std::uint64_t low, std::uint64_t high, bool descending) const;
   /// Has the cursor give the rows from `first` on, either way. They end at `last` if there is one, and otherwise
   /// with the ordinal `limit`, which that of `first` must not be past.
   void walk(IndexCursor& cursor, Position first, bool descending, std::uint64_t limit, Position last) const;
 
  private:
-  static constexpr std::uint32_t kLeafEntries = 41;
-  static constexpr std::uint32_t kBranchEntries = 31;
+  static constexpr std::uint32_t kLeafEntries = 40;
+  static constexpr std::uint32_t kBranchEntries = 30;
+  static constexpr std::uint64_t kNoOrdinal = ~std::uint64_t{0};
   static constexpr std::uint32_t kPageNodes = 8;
 
   struct Leaf {
@@ -100,7 +103,8 @@ class BTree {
     std::uint32_t rows[kBranchEntries];
     std::uint32_t children[kBranchEntries];
   };
-  struct Node {
+  /// The ordinals past `count` are the highest number, so a search need not know where they start.
+  struct alignas(kBlockAlignment) Node {
     /// 0 in a free node.
     std::uint16_t count;
     bool is_leaf;
@@ -136,22 +140,22 @@ class BTree {
     return found;
   }
 
-  /// How many of the ascending ordinals, of which there is at least one, are below this one. It has no branch to
-  /// guess wrong, and its loads do not wait for each other.
-  static std::uint32_t count_below(const std::uint64_t* ordinals, std::uint32_t count, std::uint64_t ordinal) {
-    constexpr std::uint32_t kStride = 6;
-    std::uint32_t first = 0;
-    for (std::uint32_t at = kStride; at < kLeafEntries; at += kStride)
-      first += ((at < count) & (ordinals[at < count ? at : 0] < ordinal)) * kStride;
-    std::uint32_t below = first;
-    for (std::uint32_t at = first; at < first + kStride; ++at)
-      below += (at < count) & (ordinals[at < count ? at : 0] < ordinal);
-    return below;
+  /// How many of a node's ordinals are below this one: first the group, and then the place in it. It has no branch to
+  /// guess wrong, and only two loads wait for others.
+  template <std::size_t kCount>
+  TIDEPOOL_FORCE_INLINE static std::uint32_t count_below(const std::uint64_t (&ordinals)[kCount], std::uint64_t ordinal) {
+    constexpr std::size_t kGroup = 5;
+    std::size_t groups = 0;
+    for (std::size_t at = kGroup - 1; at < kCount - 1; at += kGroup) groups += ordinals[at] < ordinal ? 1 : 0;
+    const std::uint64_t* const group = ordinals + groups * kGroup;
+    std::size_t below = groups * kGroup;
+    for (std::size_t at = 0; at < kGroup; ++at) below += group[at] < ordinal ? 1 : 0;
+    return static_cast<std::uint32_t>(below);
   }
   template <class Entries, class IsBefore>
   static std::uint32_t count_before(const Entries& entries, std::uint32_t count, std::uint64_t ordinal,
                                     const IsBefore& is_before) {
-    std::uint32_t low = count_below(entries.ordinals, count, ordinal);
+    std::uint32_t low = count_below(entries.ordinals, ordinal);
     const auto is_passed = [&](std::uint32_t at) { return entries.ordinals[at] == ordinal && is_before(entries.rows[at]); };
     if (low == count || !is_passed(low)) return low;
     if (++low == count || entries.ordinals[low] != ordinal) return low;

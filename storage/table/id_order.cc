@@ -64,9 +64,7 @@ void IdOrder::remove(std::uint32_t slot) {
 }
 
 void IdOrder::open(SlotScan& scan) const {
-  IndexCursor& stretches = scan.restart(arrays_.array<std::uint32_t>(lengths_));
-  stretches.restart();
-  if (const BTree::Position first = tree_.after(tree_.seek(0))) tree_.walk(stretches, first, false, ~std::uint64_t{0}, {});
+  tree_.open(scan.restart(arrays_.array<std::uint32_t>(lengths_)), 0, ~std::uint64_t{0}, false);
 }
 
 }  // namespace tidepool::detail

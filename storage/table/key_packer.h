@@ -37,6 +37,14 @@ class KeyPacker {
     return packed;
   }
 
+  /// The same for a key that is one signed or narrow integer, never null. False if it is outside its type.
+  bool pack_integer(std::int64_t value, std::uint64_t& ordinal) const {
+    const Field& field = fields_[0];
+    const std::uint64_t above_lowest = (static_cast<std::uint64_t>(value) ^ std::uint64_t{1} << 63) - field.lowest;
+    ordinal = above_lowest << field.spare_bits;
+    return above_lowest <= field.highest - field.lowest;
+  }
+
  private:
   struct Field {
     /// The bit that a value has and a null lacks, or 0.

@@ -45,6 +45,7 @@ class TreeIndex final : public Index {
         rows_are_ids_(rows.numbering() != IndexedRows::Numbering::slots),
         packer_(formats_),
         is_exact_(packer_.is_exact()),
+        is_one_integer_(formats_.size() == 1 && formats_[0].presence == CellFormat::kNeverNull && is_whole(kind_info(formats_[0].kind).stored_as) && formats_[0].kind != TypeKind::uint64),
         tree_(memory, is_hashed_ ? BTree::Ordinals::hashes : BTree::Ordinals::any) {}
 
   std::size_t bytes() const override { return tree_.bytes(); }
@@ -80,16 +81,7 @@ class TreeIndex final : public Index {
   }
 
   void open(IndexCursor& cursor, const KeyRange& range) const override {
-    const auto up_to = [&](const KeyRange::Bound& bound) {
-      return Probe{range.equal.size() + (bound.value != nullptr ? 1 : 0), bound.inclusive || bound.value == nullptr,
-                   [this, equal = range.equal, last = bound.value](std::size_t part) {
-                     return formats_[part].key(part < equal.size() ? equal[part] : *last);
-                   }};
-    };
-    if (range.lower.value == nullptr && range.upper.value == nullptr) return open_equal(cursor, up_to({}), range.descending);
-    const auto lower = up_to(range.lower);
-    const auto upper = up_to(range.upper);
-    open_between(cursor, lower, lower_edge(lower), upper, upper_edge(upper), range.descending);
+    if (!is_one_integer_ || !open_integers(cursor, range)) open_any(cursor, range);
   }
 
   void open(IndexCursor& cursor, std::span<const Key> keys, bool descending) const override {
@@ -138,7 +130,12 @@ class TreeIndex final : public Index {
   std::uint64_t ordinal_of(std::uint32_t row) const {
     const auto key_at = [&](std::size_t part) { return key(row, part); };
     if (is_hashed_ && !is_exact_) return hash_of(key_at);
-    const std::uint64_t packed = packer_.pack(formats_.size(), key_at).low;
+    std::uint64_t packed = 0;
+    if (is_one_integer_) {
+      packer_.pack_integer(load_integer(formats_[0].kind, rows_.cell(row, info_.columns[0])), packed);
+    } else {
+      packed = packer_.pack(formats_.size(), key_at).low;
+    }
     return is_hashed_ ? scramble(packed) : packed;
   }
 
@@ -205,6 +202,40 @@ class TreeIndex final : public Index {
     return tree_.before(tree_.seek(edge.ordinal, [&](std::uint32_t row) { return !is_above(row, upper, edge); }));
   }
 
+  // For the most common key, one integer or handle that is never null. False unless the range is in such values too.
+  bool open_integers(IndexCursor& cursor, const KeyRange& range) const {
+    std::uint64_t low = 0;
+    std::uint64_t high = kHighestOrdinal;
+    if (!range.equal.empty()) {
+      if (!pack_integer(range.equal[0], 0, low)) return false;
+      high = low = is_hashed_ ? scramble(low) : low;
+    } else if ((range.lower.value != nullptr && !pack_integer(*range.lower.value, range.lower.inclusive ? 0 : 1, low)) ||
+               (range.upper.value != nullptr && !pack_integer(*range.upper.value, range.upper.inclusive ? 0 : -1, high))) {
+      return false;
+    }
+    tree_.open(cursor, low, high, range.descending);
+    return true;
+  }
+
+  bool pack_integer(const KeyPart& part, int step, std::uint64_t& ordinal) const {
+    const std::int64_t* const number = part.as_signed();
+    if (number != nullptr) return (step == 0 || (*number != INT64_MIN && *number != INT64_MAX)) && packer_.pack_integer(*number + step, ordinal);
+    return formats_[0].kind == TypeKind::handle && part.as_unsigned() != nullptr && packer_.pack_integer(static_cast<std::int64_t>(*part.as_unsigned()), ordinal);
+  }
+
+  [[gnu::noinline]] void open_any(IndexCursor& cursor, const KeyRange& range) const {
+    const auto up_to = [&](const KeyRange::Bound& bound) {
+      return Probe{range.equal.size() + (bound.value != nullptr ? 1 : 0), bound.inclusive || bound.value == nullptr,
+                   [this, equal = range.equal, last = bound.value](std::size_t part) {
+                     return formats_[part].key(part < equal.size() ? equal[part] : *last);
+                   }};
+    };
+    if (range.lower.value == nullptr && range.upper.value == nullptr) return open_equal(cursor, up_to({}), range.descending);
+    const auto lower = up_to(range.lower);
+    const auto upper = up_to(range.upper);
+    open_between(cursor, lower, lower_edge(lower), upper, upper_edge(upper), range.descending);
+  }
+
   template <class KeyAt>
   void open_equal(IndexCursor& cursor, const Probe<KeyAt>& probe, bool descending) const {
     assert(!is_hashed_ || probe.parts == formats_.size());
@@ -225,6 +256,7 @@ class TreeIndex final : public Index {
                     const Edge& high, bool descending) const {
     cursor.restart();
     if (low.is_void || high.is_void) return;
+    if (!low.reads_rows && !high.reads_rows) return tree_.open(cursor, low.ordinal, high.ordinal, descending);
     const BTree::Position first = descending ? last_within(upper, high) : first_within(lower, low);
     if (!first || tree_.ordinal(first) < low.ordinal || tree_.ordinal(first) > high.ordinal) return;
     const Edge& far = descending ? low : high;
@@ -248,6 +280,7 @@ class TreeIndex final : public Index {
   bool rows_are_ids_;
   KeyPacker packer_;
   bool is_exact_;
+  bool is_one_integer_;
   BTree tree_;
 };
 
