@@ -98,8 +98,9 @@ class BitmapIndex final : public Index {
     walk.advance = advance;
     walk.source = this;
     walk.node = walk.position = 0;
-    // Some callers want only the first row, so the first run is one word.
-    cursor.serve(fill(walk, 0));
+    // Some callers want only the first row, so the first run is short.
+    constexpr std::size_t kFewRows = 8;
+    cursor.serve(fill(walk, kFewRows));
   }
 
   std::size_t count(const KeyRange& range) const override {

@@ -146,6 +146,8 @@ class IndexCursor {
     at_ = end_;
     return rest;
   }
+  /// False if the last run has been given.
+  bool may_have_more() const { return at_ != end_ || walk_.advance != nullptr; }
   Iterator begin() { return Iterator(*this); }
   static std::nullptr_t end() { return nullptr; }
 

@@ -16,21 +16,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tidepool::detail::HWY_NAMESPACE {
 
-/// Whether the word is full and its rows lie side by side, as they do until rows are erased.
-HWY_INLINE bool is_run(SlotWord word) {
-  if (word.straight != kNoSlot) return true;
-  if (word.slots.size() != kWordRows) return false;
-  const hn::CappedTag<std::uint32_t, 16> tag;
-  auto expected = hn::Add(hn::Iota(tag, 0), hn::Set(tag, word[0]));
-  auto differing = hn::Zero(tag);
-  HWY_UNROLL(4)
-  for (std::size_t index = 0; index < kWordRows; index += hn::Lanes(tag)) {
-    differing = hn::Or(differing, hn::Xor(hn::LoadU(tag, &word.slots[index]), expected));
-    expected = hn::Add(expected, hn::Set(tag, static_cast<std::uint32_t>(hn::Lanes(tag))));
-  }
-  return hn::AllTrue(tag, hn::Eq(differing, hn::Zero(tag)));
-}
-
 /// The lanes whose int32 or int64 is in the set.
 template <class L, class V>
 HWY_INLINE typename L::Mask members(const IntegerSet& set, V values) {

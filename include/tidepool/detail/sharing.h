@@ -35,11 +35,7 @@ struct Sharing {
   /// The tables of a driver that goes by id.
   std::vector<TableIndex> driver = {};
   std::vector<Counter> counters = {};
-  /// The ephemeral indexes that it probes and the persistent tables that it scans, which tidy themselves on
-  /// their first read.
-  std::vector<Probe> probes = {};
-  std::vector<TableIndex> scans = {};
-  /// The grids that it searches, by their position in TableInfo::grids.
+  /// The grids that it searches, by their position in TableInfo::grids. They catch up with their tables before it starts.
   std::vector<Probe> grids = {};
   /// It may share a pass over each chunk with its neighbours.
   bool may_fuse = false;

@@ -52,7 +52,6 @@ std::string sharing_text(const detail::Sharing& sharing) {
       ", .can_fault = ", sharing.can_fault ? "true" : "false",
       ", .has_positions = ", sharing.has_positions ? "true" : "false",
       ", .driver = ", braced(sharing.driver, table), ", .counters = ", braced(sharing.counters, counter),
-      ", .probes = ", braced(sharing.probes, probe), ", .scans = ", braced(sharing.scans, table),
       ", .grids = ", braced(sharing.grids, probe), ", .may_fuse = ", sharing.may_fuse ? "true" : "false",
       ", .unfused = ", string_literal(sharing.unfused), "}");
 }

@@ -117,7 +117,7 @@ void LoopWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
     return walk_cursor(source.row, open_cursor(source.row, "", source.hints, source.descending), node);
   if (table.kind == TableKind::persistent) {
     count_rows(node, names.table + ".size()");
-    out_.open("for (const std::uint32_t ", position, " : ", names.table, ".slots())");
+    out_.open("for (const std::uint32_t ", position, " : SlotScan(", names.table, "))");
     out_.line("const RowRef ", name, " = ", names.view, ".at(", position, ");");
     return blocks_.finish_loop(node, node.body, saved_id(node, source.row));
   }
@@ -168,12 +168,6 @@ void LoopWriter::visit_ids(loop::RowId row, const std::string& ids, const loop::
 void LoopWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
   const loop::Row& row = locals_.row_info(source.row);
   const std::string& name = locals_.row(source.row);
-  if (locals_.catalog().tables[row.source].kind == TableKind::ephemeral) {
-    return visit_ids(source.row,
-                     concat(locals_.table(row.source).table, ".probe(", source.index,
-                            ", static_cast<std::uint64_t>(", exprs_.text(source.equal[0]), "))"),
-                     node);
-  }
   const std::string key = locals_.fresh(name + "_key");
   std::vector<loop::Expr> parts = source.equal;
   std::string range =
@@ -186,7 +180,9 @@ void LoopWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
   }
   out_.line("const std::array<KeyPart, ", parts.size(), "> ", key, " = {", exprs_.list(parts), "};");
   range = concat(", KeyRange{", range, source.descending ? ", .descending = true}" : "}");
-  walk_cursor(source.row, open_cursor(source.row, range, source.hints), node);
+  if (locals_.table_info(source.row).kind == TableKind::persistent)
+    return walk_cursor(source.row, open_cursor(source.row, range, source.hints), node);
+  visit_ids(source.row, concat("IndexCursor(", locals_.table(row.source).table, ".key_index(", source.index, ")", range, ")"), node);
 }
 
 void LoopWriter::repeat(const loop::HashedRows& source, const loop::Loop& node) {

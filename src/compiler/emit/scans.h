@@ -15,7 +15,7 @@ class ScanWriter : PartWriter {
 
  private:
   struct ChunkScan;
-  struct SlotScan;
+  struct SavedScan;
 
   /// Around a loop, for the variables of its reductions.
   LaneWriter::Totals open_totals(const loop::Loop& node);
@@ -32,10 +32,10 @@ class ScanWriter : PartWriter {
   std::string filter_word(const ChunkScan& scan, const loop::Filters& filters, const std::string& is_rare);
   LaneWriter::CopiedRows write_gathers(const ChunkScan& scan, const loop::PreFilter& filter);
 
-  void declare_lanes(const SlotScan& scan);
-  void declare_row(const SlotScan& scan, const std::string& slot);
-  void open_whole_slots(const SlotScan& scan);
-  void open_filtered_slots(const SlotScan& scan);
+  void declare_lanes(const SavedScan& scan);
+  void declare_row(const SavedScan& scan, const std::string& slot);
+  void open_whole_slots(const SavedScan& scan);
+  void open_filtered_slots(const SavedScan& scan);
 };
 
 }  // namespace tidepool::emit

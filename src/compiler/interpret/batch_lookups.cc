@@ -113,10 +113,13 @@ bool expand_chains(const Step& step, Batch& batch) {
 bool expand_probes(const Step& step, Batch& batch) {
   const auto& expansion = *static_cast<const Expansion*>(step.details);
   const detail::TableView<Layout::aligned> view = view_of(step, batch);
-  const Values<std::uint64_t> keys(*step.operands[0]);
+  const detail::Index& index = table_of(step, batch).key_index(expansion.index);
+  const Vector& keys = *step.operands[0];
+  const std::size_t key_bytes = loop::size_of(expansion.key_kind);
   BatchFiller pairs(*expansion.pairs);
   for (const std::uint32_t lane : batch.lanes_of(*step.guard)) {
-    for (const std::uint32_t id : table_of(step, batch).probe(expansion.index, keys[lane])) {
+    const detail::KeyPart key = key_part(expansion.key_kind, keys.data + (lane & keys.lane_filter) * key_bytes);
+    for (const std::uint32_t id : detail::IndexCursor(index, {.equal = {&key, 1}, .descending = expansion.descending})) {
       const bool is_seen = (expansion.including_disabled ? id_if_seen<true> : id_if_seen<false>)(view, id) != 0;
       if (is_seen && !pairs.add(id, lane)) return false;
     }

@@ -6,11 +6,6 @@ namespace {
 
 constexpr std::size_t kStepsInADiskRead = 32;
 
-struct KeyInFrame {
-  loop::Kind kind = loop::Kind::int64;
-  Slot slot = 0;
-};
-
 detail::Pushdown::Comparison comparison_of(loop::Op op) {
   using Comparison = detail::Pushdown::Comparison;
   switch (op) {
@@ -47,10 +42,7 @@ struct Opening {
   std::vector<detail::Pushdown::Condition> conditions;
   std::vector<KeyInFrame> condition_values;
   detail::Pushdown pushdown;
-  /// The equal parts, then the bounds.
-  std::vector<detail::KeyPart> keys;
-  std::vector<KeyInFrame> key_values;
-  detail::KeyRange range;
+  std::optional<RangeInFrame> range;
 };
 
 void open_on_all(Running at) {
@@ -60,9 +52,7 @@ void open_on_all(Running at) {
 
 bool open_on_range(Running at) {
   auto& opening = at.details<Opening>();
-  for (std::size_t i = 0; i < opening.keys.size(); ++i)
-    opening.keys[i] = key_part(opening.key_values[i].kind, at.frame + opening.key_values[i].slot);
-  opening.cursor.emplace(at.machine.world->saved(at.self.number), opening.range, opening.hints(at.frame));
+  opening.cursor.emplace(at.machine.world->saved(at.self.number), opening.range->read(at.frame), opening.hints(at.frame));
   return at.machine.spend(opening.is_on_disk ? kStepsInADiskRead : 1);
 }
 
@@ -90,6 +80,22 @@ detail::KeyPart key_part(loop::Kind kind, const std::byte* value) {
   }
 }
 
+RangeInFrame::RangeInFrame(Context& context, const loop::IndexRows& source) {
+  const auto add_key = [&](const loop::Expr& key) { values_.push_back({key->kind, context.values.value(key)}); };
+  for (const loop::Expr& key : source.equal) add_key(key);
+  if (source.lower) add_key(source.lower->value);
+  if (source.upper) add_key(source.upper->value);
+  keys_.resize(values_.size());
+  range_ = {.index = source.index, .equal = {keys_.data(), source.equal.size()}, .descending = source.descending};
+  if (source.lower) range_.lower = {&keys_[source.equal.size()], source.lower->inclusive};
+  if (source.upper) range_.upper = {&keys_.back(), source.upper->inclusive};
+}
+
+const detail::KeyRange& RangeInFrame::read(const std::byte* frame) {
+  for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i] = key_part(values_[i].kind, frame + values_[i].slot);
+  return range_;
+}
+
 void open_cursor(Context& context, const loop::AllRows& source) {
   auto& opening = context.out.keep<Opening>(context, source.row, source.hints);
   opening.pushdown.descending = source.descending;
@@ -98,17 +104,7 @@ void open_cursor(Context& context, const loop::AllRows& source) {
 
 void open_cursor(Context& context, const loop::IndexRows& source) {
   auto& opening = context.out.keep<Opening>(context, source.row, source.hints);
-  const auto add_key = [&](const loop::Expr& key) {
-    opening.key_values.push_back({key->kind, context.values.value(key)});
-  };
-  for (const loop::Expr& key : source.equal) add_key(key);
-  if (source.lower) add_key(source.lower->value);
-  if (source.upper) add_key(source.upper->value);
-  std::vector<detail::KeyPart>& keys = opening.keys;
-  keys.resize(opening.key_values.size());
-  opening.range = {.index = source.index, .equal = {keys.data(), source.equal.size()}, .descending = source.descending};
-  if (source.lower) opening.range.lower = {&keys[source.equal.size()], source.lower->inclusive};
-  if (source.upper) opening.range.upper = {&keys.back(), source.upper->inclusive};
+  opening.range.emplace(context, source);
   add_opening(context, checked<open_on_range>, source.row, opening);
 }
 

@@ -86,12 +86,23 @@ void open_buffer(Running at) {
 
 void open_slots(Running at) {
   const detail::SavedTable& table = at.machine.world->saved(at.self.number);
-  (at.state<Listing>() = listing_of(table.slots())).block = table.view().at(0).block;
+  auto& scan = at.details<detail::SlotScan>();
+  scan.open(table);
+  at.state<Listing>() = {.end = static_cast<std::uint32_t>(table.size()), .block = table.view().at(0).block, .slots = &scan};
 }
 
+struct FrameIndexWalk {
+  FrameIndexWalk(Context& context, const loop::IndexRows& source) : range(context, source) {}
+
+  RangeInFrame range;
+  detail::IndexCursor cursor;
+};
+
 void open_probe(Running at) {
-  at.state<Listing>() =
-      listing_of(at.table().probe(at.details<const loop::IndexRows>().index, at.operand<std::uint64_t>(1)));
+  auto& walk = at.details<FrameIndexWalk>();
+  const detail::KeyRange& range = walk.range.read(at.frame);
+  walk.cursor.open(at.table().key_index(range.index), range);
+  (at.state<Listing>() = listing_of(walk.cursor.next_run())).more_ids = &walk.cursor;
 }
 
 bool open_box(Running at) {
@@ -124,17 +135,17 @@ bool next_record(Running at) {
 }
 
 bool next_slot(Running at) {
-  auto& listing = at.state<Listing>();
-  if (listing.next == listing.end) return false;
-  at.give(RowRef{listing.block, listing.keys[listing.next++]});
-  return true;
+  const auto& listing = at.state<Listing>();
+  const std::uint32_t slot = listing.slots->next();
+  at.give(RowRef{listing.block, slot});
+  return slot != detail::kNoSlot;
 }
 
 template <bool kSeesDisabled>
 bool next_id(Running at) {
   auto& listing = at.state<Listing>();
   RowRef row;
-  while (!row && listing.next != listing.end) {
+  while (!row && listing.has_id()) {
     const std::uint32_t id = listing.keys[listing.next++];
     row = kSeesDisabled ? at.table().find_including_disabled(id) : at.table().find(id);
   }
@@ -223,8 +234,9 @@ class LoopOpener {
       return listed(open(drives_ ? always<open_events<true>> : always<open_events<false>>), repeat_while<next_record>,
                     result, Listing::Of::positions);
     }
-    if (table.residency != Residency::disk)
-      return listed(open(always<open_slots>), repeat_while<next_slot>, result, Listing::Of::slots);
+    if (table.residency != Residency::disk) {
+      return listed({.handler = always<open_slots>, .number = row.source, .details = &out_.keep<detail::SlotScan>()}, repeat_while<next_slot>, result, Listing::Of::slots);
+    }
     open_cursor(context_, node);
     OpenLoop walk = over_cursor(node.row);
     if (!node.hints.empty()) walk.at_end = open(checked<pay_for_hidden_rows>);
@@ -233,7 +245,7 @@ class LoopOpener {
 
   OpenLoop operator()(const loop::IndexRows& node) const {
     if (context_.table_of(node.row).kind != TableKind::persistent)
-      return over_ids(node.row, always<open_probe>, context_.values.value(node.equal[0]), &node);
+      return over_ids(node.row, always<open_probe>, 0, &out_.keep<FrameIndexWalk>(context_, node));
     open_cursor(context_, node);
     return over_cursor(node.row);
   }

@@ -72,6 +72,19 @@ struct Listing {
   /// The records of events or of a buffer, or the columns of a persistent table.
   std::byte* block = nullptr;
   std::size_t stride = 0;
+  /// For `ids`: gives those that follow these, or is null. For `slots`: gives them all.
+  detail::IndexCursor* more_ids = nullptr;
+  detail::SlotScan* slots = nullptr;
+
+  /// Whether any id is left.
+  bool has_id() {
+    if (next != end || more_ids == nullptr) return next != end;
+    const std::span<const std::uint32_t> run = more_ids->next_run();
+    keys = run.data();
+    next = 0;
+    end = static_cast<std::uint32_t>(run.size());
+    return end != 0;
+  }
 };
 
 struct ListedSource {

@@ -90,18 +90,10 @@ Verdict check_on_worker(const Catalog& catalog, const Program& program, const Su
 }
 
 // Lists what tidies itself on its first read, which the scheduler must do before any worker starts.
-void list_lazy_reads(const Catalog& catalog, const Program& program, const Summary& system,
+void list_lazy_reads(const Program& program, const Summary& system,
                      Sharing& sharing) {
   for (const Action& action : system.actions) {
-    const auto source = [&] { return program.rows[action.row].source; };
-    const auto is_of = [&](TableKind kind) {
-      const TableInfo* table = table_of(catalog, program, action.row);
-      return table != nullptr && table->kind == kind;
-    };
-    if (action.kind == Action::Kind::scan && is_of(TableKind::persistent)) sharing.scans.push_back(source());
-    if (action.kind == Action::Kind::probe_index && !is_of(TableKind::persistent))
-      sharing.probes.push_back({source(), action.number});
-    if (action.kind == Action::Kind::search_grid) sharing.grids.push_back({source(), action.number});
+    if (action.kind == Action::Kind::search_grid) sharing.grids.push_back({program.rows[action.row].source, action.number});
   }
 }
 
@@ -211,7 +203,7 @@ void allow_workers(const Catalog& catalog, Program& program) {
   if (program.role != Program::Role::system) return;
   const Summary system = summarise(catalog, program);
   program.sharing.can_fault = system.can_fault();
-  list_lazy_reads(catalog, program, system, program.sharing);
+  list_lazy_reads(program, system, program.sharing);
   program.not_sliced = first_refusal(
       system, [&](const Action& action) { return check_on_worker(catalog, program, system, action); });
   if (!program.not_sliced) program.sharing.threads = Sharing::Threads::one;
