@@ -69,3 +69,7 @@ executable('bench-history', 'history/main.cc', tidepool_generate.process('histor
 executable('bench-views', 'views/main.cc', tidepool_generate.process('views/views.tide'),
   kwargs: on_request,
   dependencies: tidepool_dep)
+
+executable('bench-indexes', 'indexes/main.cc', tidepool_generate.process('indexes/indexes.tide'),
+  kwargs: on_request,
+  dependencies: [tidepool_dep, abseil_dep])

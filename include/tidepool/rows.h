@@ -63,7 +63,8 @@ class Matches {
 
   std::size_t size() const {
     if (!allows<typename Grant::ReadOnly>()) return 0;
-    if (table().size() == table().size_including_disabled()) return table().count_in_index({index_, {&key_, 1}});
+    if (table().size() == table().size_including_disabled())
+      return table().count_in_index({index_, {&key_, 1}});
     std::size_t count = 0;
     for (const std::uint32_t id : ids()) count += view().find(id) ? 1 : 0;
     return count;

@@ -22,8 +22,9 @@ IntegerCell integer_cell(std::int64_t value, TypeKind kind) {
 
 // One that can be probed by this column alone.
 std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
-  const auto found = std::find_if(table.indexes.begin(), table.indexes.end(),
-                                  [&](const IndexInfo& index) { return index.columns.front() == column && (index.columns.size() == 1 || is_sorted(index)); });
+  const auto found = std::find_if(table.indexes.begin(), table.indexes.end(), [&](const IndexInfo& index) {
+    return index.columns.front() == column && (index.columns.size() == 1 || is_sorted(index));
+  });
   return static_cast<std::uint32_t>(found - table.indexes.begin());
 }
 
@@ -31,7 +32,10 @@ std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
 
 bool is_guarded(const TableInfo& table, ColumnIndex column) {
   // The catalog gives each hierarchy and `@on_delete` column an index.
-  return table.kind == TableKind::ephemeral && std::ranges::any_of(table.indexes, [&](const IndexInfo& index) { return std::ranges::count(index.columns, column) != 0; });
+  return table.kind == TableKind::ephemeral &&
+         std::ranges::any_of(table.indexes, [&](const IndexInfo& index) {
+           return std::ranges::count(index.columns, column) != 0;
+         });
 }
 
 bool is_coordinate(const TableInfo& table, ColumnIndex column) {
@@ -41,7 +45,8 @@ bool is_coordinate(const TableInfo& table, ColumnIndex column) {
   });
 }
 
-Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table) : catalog_(catalog), table_(table), indexes_on_(table.info().columns.size()), subtree_(memory) {
+Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
+    : catalog_(catalog), table_(table), indexes_on_(table.info().columns.size()), subtree_(memory) {
   const TableInfo& info = table.info();
   for (const IndexInfo& index : info.indexes) {
     indexes_.push_back(Index::make(memory, index, *this));
@@ -73,13 +78,15 @@ std::size_t Guards::bytes() const {
 
 bool Guards::reserve(std::size_t rows) {
   return (hierarchy_ == nullptr || subtree_.reserve(rows)) &&
-         std::ranges::all_of(indexes_, [&](const std::unique_ptr<Index>& index) { return index->reserve(rows); });
+         std::ranges::all_of(indexes_,
+                             [&](const std::unique_ptr<Index>& index) { return index->reserve(rows); });
 }
 
 bool Guards::make_room(std::uint32_t id, std::size_t rows) {
   subtree_.clear();
   return (hierarchy_ == nullptr || subtree_.reserve(rows)) &&
-         std::ranges::all_of(indexes_, [&](const std::unique_ptr<Index>& index) { return index->make_room(id, rows); });
+         std::ranges::all_of(indexes_,
+                             [&](const std::unique_ptr<Index>& index) { return index->make_room(id, rows); });
 }
 
 void Guards::reset() {
@@ -243,7 +250,8 @@ void Guards::add_descendants() {
 
 void Guards::shift_subtree() {
   for (const std::uint32_t id : subtree_) {
-    write_indexed(table_.at(id), hierarchy_->depth, integer_cell(depth_of(id) + depth_change_, depth_kind()).data());
+    write_indexed(table_.at(id), hierarchy_->depth,
+                  integer_cell(depth_of(id) + depth_change_, depth_kind()).data());
   }
 }
 

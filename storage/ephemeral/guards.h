@@ -75,7 +75,9 @@ class Guards final : IndexedRows {
   CellFormat format(ColumnIndex column) const override {
     return {catalog_, table_.info().columns[column].type, table_.layout().columns[column]};
   }
-  const std::byte* cell(std::uint32_t id, ColumnIndex column) const override { return table_.cell(table_.at(id), column); }
+  const std::byte* cell(std::uint32_t id, ColumnIndex column) const override {
+    return table_.cell(table_.at(id), column);
+  }
   std::int64_t id(std::uint32_t row) const override { return row; }
 
   Status check_buckets(ColumnIndex column, std::int64_t key) const;

@@ -113,8 +113,8 @@ class SavedStore {
 
   std::vector<Mark> marks_;
   BlockStack<Undo> undos_;
-  /// The changes, and the one file that the transaction writes. A long transaction's are set aside in pieces, so
-  /// that no write has to copy them all.
+  /// The changes, and the one file that the transaction writes. A long transaction's are set aside in pieces,
+  /// so that no write has to copy them all.
   std::vector<std::string> change_pieces_;
   std::string changes_;
   SaveFile* written_file_ = nullptr;

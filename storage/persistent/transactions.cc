@@ -12,7 +12,8 @@ namespace tidepool::detail {
 Status SavedStore::begin(std::string_view action, bool one_write) {
   TIDEPOOL_TRY(world_.may_restructure(action));
   TIDEPOOL_TRY(doom_);
-  marks_.push_back({undos_.size(), change_pieces_.size(), changes_.size(), events_.size(), in_transaction() && !one_write});
+  marks_.push_back({undos_.size(), change_pieces_.size(), changes_.size(), events_.size(),
+                    in_transaction() && !one_write});
   hold_reads();
   return {};
 }

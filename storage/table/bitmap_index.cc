@@ -30,7 +30,8 @@ class BitmapIndex final : public Index {
   bool make_room(std::uint32_t row, std::size_t /*rows*/) override {
     const std::uint32_t chunk = chunk_of(row);
     if (chunk >= page_of_chunk_.size() &&
-        !(chunk_bits_.resize(std::max(chunk_bits_.size(), bit_words(chunk + 1))) && page_of_chunk_.resize(chunk + 1, kNoSlot)))
+        !(chunk_bits_.resize(std::max(chunk_bits_.size(), bit_words(chunk + 1))) &&
+          page_of_chunk_.resize(chunk + 1, kNoSlot)))
       return false;
     if (page_of_chunk_[chunk] != kNoSlot) return true;
     if (pages_.take() == nullptr) return false;
@@ -51,7 +52,8 @@ class BitmapIndex final : public Index {
     const Bits bits = bits_of(row);
     assert((bits.ids & bit_of(row)) != 0);
     --bits.count;
-    if ((bits.ids &= ~bit_of(row)) == 0 && (bits.words &= ~bit_of(word_of(row))) == 0) bits.chunks &= ~bit_of(chunk_of(row));
+    if ((bits.ids &= ~bit_of(row)) == 0 && (bits.words &= ~bit_of(word_of(row))) == 0)
+      bits.chunks &= ~bit_of(chunk_of(row));
   }
 
   void clear() override {
@@ -62,7 +64,8 @@ class BitmapIndex final : public Index {
   }
 
   bool link_all(std::span<const std::uint32_t> rows) override {
-    if (!std::ranges::all_of(rows, [&](std::uint32_t row) { return make_room(row, rows.size()); })) return false;
+    if (!std::ranges::all_of(rows, [&](std::uint32_t row) { return make_room(row, rows.size()); }))
+      return false;
     for (const std::uint32_t row : rows) link(row);
     return true;
   }
@@ -75,11 +78,15 @@ class BitmapIndex final : public Index {
     if (image.is_preparing()) image.need(pages_.reserve(pages));
     if (image.is_loading()) pages_.reclaim_all();
     for (std::size_t number = 0; number < pages; ++number) {
-      auto* const words = reinterpret_cast<std::uint64_t*>(image.is_loading() ? pages_.take() : image.is_saving() ? pages_.blocks()[number] : nullptr);
+      auto* const words = reinterpret_cast<std::uint64_t*>(image.is_loading()  ? pages_.take()
+                                                           : image.is_saving() ? pages_.blocks()[number]
+                                                                               : nullptr);
       for (std::uint32_t bucket = 0; bucket < buckets_; ++bucket) {
         const std::uint64_t summary = image.number(image.is_saving() ? words[bucket] : 0);
         if (image.is_loading()) words[bucket] = summary;
-        if (summary != 0) image.bytes(words != nullptr ? bitmap(words, bucket) : nullptr, kChunkWords * sizeof(std::uint64_t));
+        if (summary != 0)
+          image.bytes(words != nullptr ? bitmap(words, bucket) : nullptr,
+                      kChunkWords * sizeof(std::uint64_t));
       }
     }
   }
@@ -108,7 +115,9 @@ class BitmapIndex final : public Index {
     return bucket < buckets_ ? counts_[bucket] : 0;
   }
 
-  void skip_group(IndexCursor& cursor, std::uint32_t /*row*/, std::size_t /*columns*/) const override { cursor.restart(); }
+  void skip_group(IndexCursor& cursor, std::uint32_t /*row*/, std::size_t /*columns*/) const override {
+    cursor.restart();
+  }
 
  private:
   // One row's word on each level. `ids` is only initialised while its bit in `words` is set.
@@ -128,19 +137,25 @@ class BitmapIndex final : public Index {
   std::uint64_t* page(std::uint32_t chunk) const {
     return reinterpret_cast<std::uint64_t*>(pages_.blocks()[page_of_chunk_[chunk]]);
   }
-  std::uint64_t* bitmap(std::uint64_t* words, std::size_t bucket) const { return words + buckets_ + bucket * kChunkWords; }
+  std::uint64_t* bitmap(std::uint64_t* words, std::size_t bucket) const {
+    return words + buckets_ + bucket * kChunkWords;
+  }
 
   Bits bits_of(std::uint32_t row) {
-    const auto bucket = static_cast<std::size_t>(load_integer(formats_[0].kind, rows_.cell(row, info_.columns[0])));
+    const auto bucket =
+        static_cast<std::size_t>(load_integer(formats_[0].kind, rows_.cell(row, info_.columns[0])));
     assert(bucket < buckets_);
     std::uint64_t* const words = page(chunk_of(row));
-    return {chunk_bits_[std::size_t{chunk_of(row) / kWordRows} * buckets_ + bucket], words[bucket], bitmap(words, bucket)[word_of(row)], counts_[bucket]};
+    return {chunk_bits_[std::size_t{chunk_of(row) / kWordRows} * buckets_ + bucket], words[bucket],
+            bitmap(words, bucket)[word_of(row)], counts_[bucket]};
   }
 
   // The first chunk from this one on that has rows in the bucket, or kNoSlot.
   std::uint32_t find_chunk(std::size_t bucket, std::uint32_t chunk) const {
-    for (; std::size_t{chunk / kWordRows} * buckets_ < chunk_bits_.size(); chunk = (chunk / kWordRows + 1) * kWordRows) {
-      const std::uint64_t later = chunk_bits_[std::size_t{chunk / kWordRows} * buckets_ + bucket] >> chunk % kWordRows;
+    for (; std::size_t{chunk / kWordRows} * buckets_ < chunk_bits_.size();
+         chunk = (chunk / kWordRows + 1) * kWordRows) {
+      const std::uint64_t later =
+          chunk_bits_[std::size_t{chunk / kWordRows} * buckets_ + bucket] >> chunk % kWordRows;
       if (later != 0) return chunk + lowest_bit(later);
     }
     return kNoSlot;
@@ -150,7 +165,8 @@ class BitmapIndex final : public Index {
   std::span<const std::uint32_t> fill(IndexCursor::Walk& walk, std::size_t enough) const {
     const auto bucket = static_cast<std::size_t>(walk.limit);
     std::size_t count = 0;
-    for (std::uint32_t chunk = find_chunk(bucket, walk.node); chunk != kNoSlot; chunk = find_chunk(bucket, chunk + 1)) {
+    for (std::uint32_t chunk = find_chunk(bucket, walk.node); chunk != kNoSlot;
+         chunk = find_chunk(bucket, chunk + 1)) {
       std::uint64_t* const words = page(chunk);
       const std::uint32_t first = chunk == walk.node ? walk.position : 0;
       for (const std::uint32_t word : SetBits(words[bucket] >> first << first)) {
@@ -159,7 +175,9 @@ class BitmapIndex final : public Index {
           walk.position = word;
           return {walk.buffer, count};
         }
-        for (const std::uint32_t id : SetBits(bitmap(words, bucket)[word], chunk * kChunkRows + word * kWordRows)) walk.buffer[count++] = id;
+        for (const std::uint32_t id :
+             SetBits(bitmap(words, bucket)[word], chunk * kChunkRows + word * kWordRows))
+          walk.buffer[count++] = id;
       }
     }
     walk.advance = nullptr;
@@ -167,7 +185,8 @@ class BitmapIndex final : public Index {
   }
 
   static std::span<const std::uint32_t> advance(IndexCursor::Walk& walk) {
-    return static_cast<const BitmapIndex*>(walk.source)->fill(walk, IndexCursor::Walk::kBufferRows - kWordRows);
+    return static_cast<const BitmapIndex*>(walk.source)
+        ->fill(walk, IndexCursor::Walk::kBufferRows - kWordRows);
   }
 
   std::uint32_t buckets_;

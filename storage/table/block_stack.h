@@ -19,7 +19,9 @@ class BlockStack {
   }
 
   /// Room for one more.
-  [[nodiscard]] bool make_room() { return size_ < blocks_.size() * kBlockValues || blocks_.take() != nullptr; }
+  [[nodiscard]] bool make_room() {
+    return size_ < blocks_.size() * kBlockValues || blocks_.take() != nullptr;
+  }
   void push_reserved(const T& value) { (*this)[size_++] = value; }
   T pop_back() { return (*this)[--size_]; }
   void clear() { size_ = 0; }

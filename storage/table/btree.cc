@@ -111,15 +111,19 @@ void BTree::point_hints_at(std::uint32_t leaf) {
   const Node& at = node(leaf);
   if (hints_.empty() || !at.is_leaf || at.count == 0) return;
   // Each hint goes to the leaf that has the middle of its range.
-  const auto first_hint_from = [&](std::uint64_t ordinal) { return hint_of(ordinal) + (ordinal >> (hint_shift_ - 1) & 1); };
+  const auto first_hint_from = [&](std::uint64_t ordinal) {
+    return hint_of(ordinal) + (ordinal >> (hint_shift_ - 1) & 1);
+  };
   const std::size_t first = at.previous != kNoNode ? first_hint_from(at.leaf.ordinals[0]) : 0;
-  const std::size_t end = at.next != kNoNode ? first_hint_from(node(at.next).leaf.ordinals[0]) : hints_.size();
+  const std::size_t end =
+      at.next != kNoNode ? first_hint_from(node(at.next).leaf.ordinals[0]) : hints_.size();
   for (std::size_t hint = first; hint < std::min(end, first + kMostHints); ++hint) hints_[hint] = leaf;
 }
 
 std::uint32_t BTree::take_node(bool is_leaf, std::uint32_t parent) {
-  const std::uint32_t number =
-      state_.first_free != kNoNode ? std::exchange(state_.first_free, node(state_.first_free).next) : state_.used++;
+  const std::uint32_t number = state_.first_free != kNoNode
+                                   ? std::exchange(state_.first_free, node(state_.first_free).next)
+                                   : state_.used++;
   assert(number < pages_.size() * kPageNodes);
   Node& taken = node(number);
   taken.count = 0;
@@ -150,7 +154,8 @@ void BTree::shift(Node& at, std::uint32_t from, std::uint32_t to) {
   if (to < from) std::fill_n(at.ordinals() + at.count, from - to, kNoOrdinal);
   if (count == 0) return;
   std::memmove(at.rows() + to, at.rows() + from, count * sizeof(std::uint32_t));
-  if (!at.is_leaf) std::memmove(at.branch.children + to, at.branch.children + from, count * sizeof(std::uint32_t));
+  if (!at.is_leaf)
+    std::memmove(at.branch.children + to, at.branch.children + from, count * sizeof(std::uint32_t));
 }
 
 void BTree::move_entries(std::uint32_t from, std::uint32_t first, std::uint32_t count, std::uint32_t to,
@@ -205,12 +210,13 @@ std::uint32_t BTree::split(std::uint32_t number) {
     left.next = right;
   }
   share(number, right, left.count / 2U);
-  insert_entry({left.parent, place_in_parent(number) + 1}, node(right).ordinals()[0], node(right).rows()[0], right);
+  insert_entry({left.parent, place_in_parent(number) + 1}, node(right).ordinals()[0], node(right).rows()[0],
+               right);
   return right;
 }
 
-// A full node first gives entries to a neighbour. So keys that come in order leave full nodes behind them, and
-// random ones fill five sixths. The gap may end up in the other node.
+// A full node first gives entries to a neighbour. So keys that come in order leave full nodes behind them,
+// and random ones fill five sixths. The gap may end up in the other node.
 BTree::Position BTree::make_gap(Position gap) {
   constexpr std::uint32_t kLeastRoom = 4;
   const Node& full = node(gap.leaf);
@@ -303,7 +309,8 @@ void BTree::open(IndexCursor& cursor, std::uint64_t low, std::uint64_t high, boo
   walk(cursor, first, descending, descending ? low : high, {});
 }
 
-void BTree::walk(IndexCursor& cursor, Position first, bool descending, std::uint64_t limit, Position last) const {
+void BTree::walk(IndexCursor& cursor, Position first, bool descending, std::uint64_t limit,
+                 Position last) const {
   IndexCursor::Walk& walk = cursor.restart();
   walk.advance = advance;
   walk.source = this;
@@ -326,7 +333,8 @@ std::span<const std::uint32_t> BTree::advance(IndexCursor::Walk& walk) {
   std::uint32_t end = at.count;
   if (walk.descending) {
     end = std::min(end, walk.position + 1);
-    if (is_last || ordinals[0] < walk.limit) begin = is_last ? walk.last_position : count_below(at.leaf.ordinals, walk.limit);
+    if (is_last || ordinals[0] < walk.limit)
+      begin = is_last ? walk.last_position : count_below(at.leaf.ordinals, walk.limit);
     walk.node = begin == 0 && !is_last ? at.previous : kNoNode;
     walk.position = kLeafEntries;
   } else {
@@ -335,7 +343,9 @@ std::span<const std::uint32_t> BTree::advance(IndexCursor::Walk& walk) {
       end = walk.last_position + 1;
     } else if (ordinals[end - 1] > walk.limit) {
       // Most probes find one row.
-      end = ordinals[begin] <= walk.limit && ordinals[begin + 1] > walk.limit ? begin + 1 : count_below(at.leaf.ordinals, walk.limit + 1);
+      end = ordinals[begin] <= walk.limit && ordinals[begin + 1] > walk.limit
+                ? begin + 1
+                : count_below(at.leaf.ordinals, walk.limit + 1);
     }
     walk.node = end == at.count && !is_last ? at.next : kNoNode;
   }
@@ -343,7 +353,8 @@ std::span<const std::uint32_t> BTree::advance(IndexCursor::Walk& walk) {
     // The next run needs the far ordinal of its leaf, and the rows.
     const Node& next = tree.node(walk.node);
     prefetch(&next);
-    for (const std::uint32_t row : {0U, kLeafEntries / 3, 2 * kLeafEntries / 3, kLeafEntries - 1}) prefetch(&next.leaf.rows[row]);
+    for (const std::uint32_t row : {0U, kLeafEntries / 3, 2 * kLeafEntries / 3, kLeafEntries - 1})
+      prefetch(&next.leaf.rows[row]);
   } else {
     walk.advance = nullptr;
   }

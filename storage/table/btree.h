@@ -62,7 +62,9 @@ class BTree {
     return seek(ordinal, [](std::uint32_t /*row*/) { return false; });
   }
   /// The gap after every entry.
-  Position end() const { return {state_.last_leaf, state_.last_leaf != kNoNode ? node(state_.last_leaf).count : 0U}; }
+  Position end() const {
+    return {state_.last_leaf, state_.last_leaf != kNoNode ? node(state_.last_leaf).count : 0U};
+  }
   /// The entry on either side of a gap, or none.
   Position after(Position gap) const {
     return !gap || gap.index < node(gap.leaf).count ? gap : Position{node(gap.leaf).next, 0};
@@ -83,8 +85,8 @@ class BTree {
 
   /// Has the cursor give the rows with the ordinals from `low` to `high`, or in reverse.
   void open(IndexCursor& cursor, std::uint64_t low, std::uint64_t high, bool descending) const;
-  /// Has the cursor give the rows from `first` on, either way. They end at `last` if there is one, and otherwise
-  /// with the ordinal `limit`, which that of `first` must not be past.
+  /// Has the cursor give the rows from `first` on, either way. They end at `last` if there is one, and
+  /// otherwise with the ordinal `limit`, which that of `first` must not be past.
   void walk(IndexCursor& cursor, Position first, bool descending, std::uint64_t limit, Position last) const;
 
  private:
@@ -140,10 +142,11 @@ class BTree {
     return found;
   }
 
-  /// How many of a node's ordinals are below this one: first the group, and then the place in it. It has no branch to
-  /// guess wrong, and only two loads wait for others.
+  /// How many of a node's ordinals are below this one: first the group, and then the place in it. It has no
+  /// branch to guess wrong, and only two loads wait for others.
   template <std::size_t kCount>
-  TIDEPOOL_FORCE_INLINE static std::uint32_t count_below(const std::uint64_t (&ordinals)[kCount], std::uint64_t ordinal) {
+  TIDEPOOL_FORCE_INLINE static std::uint32_t count_below(const std::uint64_t (&ordinals)[kCount],
+                                                         std::uint64_t ordinal) {
     constexpr std::size_t kGroup = 5;
     std::size_t groups = 0;
     for (std::size_t at = kGroup - 1; at < kCount - 1; at += kGroup) groups += ordinals[at] < ordinal ? 1 : 0;
@@ -156,7 +159,9 @@ class BTree {
   static std::uint32_t count_before(const Entries& entries, std::uint32_t count, std::uint64_t ordinal,
                                     const IsBefore& is_before) {
     std::uint32_t low = count_below(entries.ordinals, ordinal);
-    const auto is_passed = [&](std::uint32_t at) { return entries.ordinals[at] == ordinal && is_before(entries.rows[at]); };
+    const auto is_passed = [&](std::uint32_t at) {
+      return entries.ordinals[at] == ordinal && is_before(entries.rows[at]);
+    };
     if (low == count || !is_passed(low)) return low;
     if (++low == count || entries.ordinals[low] != ordinal) return low;
     for (std::uint32_t high = count; low < high;) {
@@ -166,7 +171,9 @@ class BTree {
     return low;
   }
 
-  std::size_t hint_of(std::uint64_t ordinal) const { return static_cast<std::size_t>(ordinal >> hint_shift_); }
+  std::size_t hint_of(std::uint64_t ordinal) const {
+    return static_cast<std::size_t>(ordinal >> hint_shift_);
+  }
   std::uint32_t hinted_leaf(std::uint64_t ordinal) const;
   void point_hints_at(std::uint32_t leaf);
   bool grow_hints(std::size_t entries);
@@ -177,7 +184,8 @@ class BTree {
   void free_node(std::uint32_t number);
   std::uint32_t place_in_parent(std::uint32_t number) const;
   static void shift(Node& at, std::uint32_t from, std::uint32_t to);
-  void move_entries(std::uint32_t from, std::uint32_t first, std::uint32_t count, std::uint32_t to, std::uint32_t place);
+  void move_entries(std::uint32_t from, std::uint32_t first, std::uint32_t count, std::uint32_t to,
+                    std::uint32_t place);
   void share(std::uint32_t left, std::uint32_t right, std::uint32_t left_count);
   void publish_first(std::uint32_t number);
   std::uint32_t split(std::uint32_t number);

@@ -39,7 +39,8 @@ IdMap::IdMap(Memory& memory, SavedView& view)
     : memory_(memory), view_(view), direct_(memory, std::array{sizeof(std::uint32_t)}), retired_(memory) {}
 
 IdMap::~IdMap() {
-  for (const std::span<Entry> entries : {entries_of(view_), entries_of(next_)}) memory_.release(entries.data(), entries.size_bytes());
+  for (const std::span<Entry> entries : {entries_of(view_), entries_of(next_)})
+    memory_.release(entries.data(), entries.size_bytes());
 }
 
 std::size_t IdMap::bytes() const {
@@ -58,7 +59,8 @@ bool IdMap::grow_for(std::int64_t id, std::size_t rows) {
   constexpr std::size_t kSmallTable = 1024;
   // An id that is far ahead waits in the hash table, while the array takes a step towards it.
   const bool belongs_in_array = static_cast<std::uint64_t>(id) < rows * kIdsPerRow + kIdStep;
-  for (std::size_t step = 0; belongs_in_array && !is_direct(id) && step < (hashed_count_ == 0 ? kMostSteps : 1); ++step) {
+  for (std::size_t step = 0;
+       belongs_in_array && !is_direct(id) && step < (hashed_count_ == 0 ? kMostSteps : 1); ++step) {
     if (!extend_direct(kIdStep)) return false;
   }
   if (is_direct(id)) return true;
@@ -110,7 +112,8 @@ void IdMap::rehash(std::size_t steps) {
     std::uninitialized_fill_n(&to[std::exchange(emptied_, emptied_ + count)], count, Entry());
   }
   for (; steps != 0 && rehashed_ < from.size(); --steps) {
-    for (const std::size_t end = std::min(from.size(), rehashed_ + kMovedInStep); rehashed_ < end; ++rehashed_) {
+    for (const std::size_t end = std::min(from.size(), rehashed_ + kMovedInStep); rehashed_ < end;
+         ++rehashed_) {
       if (from[rehashed_].slot != kNoSlot) put_id(next_, from[rehashed_]);
     }
   }

@@ -6,8 +6,8 @@
 
 namespace tidepool::detail {
 
-/// An array for the ids from 0 up to a few times the number of rows, and a hash table for all others. Both grow
-/// in small steps. Neither shrinks, so putting back an id that was removed needs no memory.
+/// An array for the ids from 0 up to a few times the number of rows, and a hash table for all others. Both
+/// grow in small steps. Neither shrinks, so putting back an id that was removed needs no memory.
 class IdMap {
  public:
   /// It keeps the id members of `view` current.
@@ -17,7 +17,9 @@ class IdMap {
   ~IdMap();
 
   /// Makes room for `id` in a table of about `rows` rows.
-  [[nodiscard]] bool make_room(std::int64_t id, std::size_t rows) { return is_direct(id) || grow_for(id, rows); }
+  [[nodiscard]] bool make_room(std::int64_t id, std::size_t rows) {
+    return is_direct(id) || grow_for(id, rows);
+  }
   /// Room for the ids up to this one, at once.
   [[nodiscard]] bool reserve(std::size_t ids);
   void add(std::int64_t id, std::uint32_t slot);

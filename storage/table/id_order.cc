@@ -48,7 +48,8 @@ void IdOrder::add(std::uint32_t slot) {
 }
 
 void IdOrder::remove(std::uint32_t slot) {
-  const BTree::Position entry = tree_.before(tree_.seek(ordinal_of(slot), [](std::uint32_t /*row*/) { return true; }));
+  const BTree::Position entry =
+      tree_.before(tree_.seek(ordinal_of(slot), [](std::uint32_t /*row*/) { return true; }));
   const std::uint32_t first = tree_.row(entry);
   assert(slot - first < length_at(first));
   const std::uint32_t rest = first + length_at(first) - slot - 1;

@@ -8,8 +8,8 @@
 
 namespace tidepool::detail {
 
-/// A tree has the first row of each stretch, by id. So a change takes the time of one search, and rows that come in
-/// id order take none.
+/// A tree has the first row of each stretch, by id. So a change takes the time of one search, and rows that
+/// come in id order take none.
 class IdOrder {
  public:
   /// The array at the position `lengths` is this one's to use, at the slots that it lists.

@@ -11,7 +11,8 @@ std::unique_ptr<Index> Index::make(Memory& memory, const IndexInfo& info, const 
   return suits_bitmaps ? make_bitmap_index(memory, info, rows) : make_tree_index(memory, info, rows);
 }
 
-Index::Index(const IndexInfo& info, const IndexedRows& rows) : info_(info), rows_(rows), keys_(info.columns.size()) {
+Index::Index(const IndexInfo& info, const IndexedRows& rows)
+    : info_(info), rows_(rows), keys_(info.columns.size()) {
   for (const ColumnIndex column : info.columns) formats_.push_back(rows.format(column));
 }
 
@@ -48,6 +49,8 @@ std::uint32_t Index::find_twin(std::uint32_t row) const {
 
 void IndexCursor::open(const Index& index, const KeyRange& range) { index.open(*this, range); }
 
-void IndexCursor::skip_group(const Index& index, std::uint32_t columns) { index.skip_group(*this, at_[-1], columns); }
+void IndexCursor::skip_group(const Index& index, std::uint32_t columns) {
+  index.skip_group(*this, at_[-1], columns);
+}
 
 }  // namespace tidepool::detail

@@ -35,9 +35,9 @@ class IndexedRows {
   ~IndexedRows() = default;
 };
 
-/// A set of rows, in the order of their keys and then their ids. It reads keys from the table, so a linked row's
-/// must not change. Only make_room() and reserve() allocate, so a change can always be taken back. It refuses
-/// nothing: a unique key and a bucket's range are for the table to check.
+/// A set of rows, in the order of their keys and then their ids. It reads keys from the table, so a linked
+/// row's must not change. Only make_room() and reserve() allocate, so a change can always be taken back. It
+/// refuses nothing: a unique key and a bucket's range are for the table to check.
 class Index {
  public:
   /// The three must outlive it.

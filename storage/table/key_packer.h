@@ -8,8 +8,8 @@
 
 namespace tidepool::detail {
 
-/// The columns' bits follow each other from the top, each in an order of unsigned numbers, for as long as they fit.
-/// So a lower key never has a higher ordinal, though two keys that differ may have the same.
+/// The columns' bits follow each other from the top, each in an order of unsigned numbers, for as long as
+/// they fit. So a lower key never has a higher ordinal, though two keys that differ may have the same.
 class KeyPacker {
  public:
   /// All the keys that start with some given columns have ordinals from `low` to `high`.
@@ -18,8 +18,8 @@ class KeyPacker {
     std::uint64_t high = ~std::uint64_t{0};
     /// Whether no other key has one of those.
     bool is_exact = true;
-    /// -1 or 1 where no stored key can start so, as with 2.5 for an `int`. The given one then lies just before
-    /// or after all those from `low` to `high`.
+    /// -1 or 1 where no stored key can start so, as with 2.5 for an `int`. The given one then lies just
+    /// before or after all those from `low` to `high`.
     int offset = 0;
   };
 
@@ -40,7 +40,8 @@ class KeyPacker {
   /// The same for a key that is one signed or narrow integer, never null. False if it is outside its type.
   bool pack_integer(std::int64_t value, std::uint64_t& ordinal) const {
     const Field& field = fields_[0];
-    const std::uint64_t above_lowest = (static_cast<std::uint64_t>(value) ^ std::uint64_t{1} << 63) - field.lowest;
+    const std::uint64_t above_lowest =
+        (static_cast<std::uint64_t>(value) ^ std::uint64_t{1} << 63) - field.lowest;
     ordinal = above_lowest << field.spare_bits;
     return above_lowest <= field.highest - field.lowest;
   }
@@ -62,9 +63,12 @@ class KeyPacker {
 
   static void add(const Field& field, const Key& key, Packed& packed) {
     if (key.present) {
-      const std::uint64_t ordinal = key.ordinal < field.lowest ? field.lowest : key.ordinal > field.highest ? field.highest : key.ordinal;
+      const std::uint64_t ordinal = key.ordinal < field.lowest    ? field.lowest
+                                    : key.ordinal > field.highest ? field.highest
+                                                                  : key.ordinal;
       packed.offset = ordinal == key.ordinal ? key.offset : ordinal < key.ordinal ? 1 : -1;
-      packed.low |= field.presence | (field.start < 64 ? (ordinal - field.lowest) << field.spare_bits >> field.start : 0);
+      packed.low |= field.presence |
+                    (field.start < 64 ? (ordinal - field.lowest) << field.spare_bits >> field.start : 0);
     }
     packed.high = packed.low | field.rest;
     packed.is_exact = field.is_whole;

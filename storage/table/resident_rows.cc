@@ -29,7 +29,12 @@ std::vector<std::size_t> array_sizes_of(const TableShape& shape) {
 }  // namespace
 
 ResidentRows::ResidentRows(Memory& memory, const TableShape& shape, SavedView& view, Scanned scanned)
-    : memory_(memory), shape_(shape), view_(view), arrays_(memory, array_sizes_of(shape)), text_(memory), ids_(memory, view) {
+    : memory_(memory),
+      shape_(shape),
+      view_(view),
+      arrays_(memory, array_sizes_of(shape)),
+      text_(memory),
+      ids_(memory, view) {
   view_.columns = arrays_.starts();
   const IndexedRows& rows = *this;
   if (scanned == Scanned::yes) order_.emplace(memory, rows, arrays_, links_array());
@@ -45,7 +50,8 @@ ResidentRows::~ResidentRows() {
 
 bool ResidentRows::make_room_in_trees(std::size_t slots) {
   const auto has_room = [&](const std::unique_ptr<Index>& index) { return index->reserve(slots); };
-  if (slots >= kNoSlot || (order_ && !order_->reserve(slots)) || !std::ranges::all_of(indexes_, has_room)) return false;
+  if (slots >= kNoSlot || (order_ && !order_->reserve(slots)) || !std::ranges::all_of(indexes_, has_room))
+    return false;
   tree_rows_ = slots;
   return true;
 }
@@ -56,7 +62,8 @@ bool ResidentRows::reserve(std::size_t slots) {
 
 std::uint32_t ResidentRows::take_slot() {
   constexpr std::size_t kRowsAhead = 64;
-  if (first_free_ != kNoSlot) return std::exchange(first_free_, arrays_.array<std::uint32_t>(links_array())[first_free_]);
+  if (first_free_ != kNoSlot)
+    return std::exchange(first_free_, arrays_.array<std::uint32_t>(links_array())[first_free_]);
   if (arrays_.size() >= tree_rows_ && !make_room_in_trees(arrays_.size() + kRowsAhead)) return kNoSlot;
   return arrays_.extend(1) ? slot_limit() - 1 : kNoSlot;
 }
@@ -135,7 +142,8 @@ void ResidentRows::exchange(std::uint32_t slot, std::uint32_t staged) {
   }
   for (ColumnIndex column = 0; column < shape_.cells.size(); ++column) {
     if (column != shape_.id_column)
-      swap_cells(shape_.cell(view_.at(slot), column), shape_.cell(view_.at(staged), column), shape_.cells[column].size);
+      swap_cells(shape_.cell(view_.at(slot), column), shape_.cell(view_.at(staged), column),
+                 shape_.cells[column].size);
   }
   arrays_.note_written(slot);
   arrays_.note_written(staged);

@@ -57,12 +57,16 @@ class ResidentRows final : IndexedRows {
  private:
   Numbering numbering() const override { return Numbering::slots; }
   CellFormat format(ColumnIndex column) const override { return shape_.cells[column]; }
-  const std::byte* cell(std::uint32_t slot, ColumnIndex column) const override { return shape_.cell(view_.at(slot), column); }
+  const std::byte* cell(std::uint32_t slot, ColumnIndex column) const override {
+    return shape_.cell(view_.at(slot), column);
+  }
   std::int64_t id(std::uint32_t slot) const override { return shape_.id(view_.at(slot)); }
 
   // Two arrays follow the columns. The first has a free slot's successor, or the length of a stretch.
   std::size_t links_array() const { return shape_.cells.size(); }
-  bool* flags_of(std::uint32_t slot) const { return arrays_.array<bool>(links_array() + 1) + slot * (1 + indexes_.size()); }
+  bool* flags_of(std::uint32_t slot) const {
+    return arrays_.array<bool>(links_array() + 1) + slot * (1 + indexes_.size());
+  }
   void set_linked(std::uint32_t slot, bool is_linked);
   bool make_room_in_trees(std::size_t slots);
   std::uint32_t take_slot();

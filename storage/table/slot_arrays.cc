@@ -36,7 +36,8 @@ SlotArrays::SlotArrays(Memory& memory, std::span<const std::size_t> element_size
 
 SlotArrays::~SlotArrays() {
   memory_.release(target_.data(), target_.size());
-  for (std::size_t i = 0; i < arrays_.size(); ++i) memory_.release(starts_[i], arrays_[i].capacity * arrays_[i].element_size);
+  for (std::size_t i = 0; i < arrays_.size(); ++i)
+    memory_.release(starts_[i], arrays_[i].capacity * arrays_[i].element_size);
 }
 
 std::size_t SlotArrays::bytes() const {
@@ -78,7 +79,8 @@ void SlotArrays::keep_pace(std::size_t added) {
   }
   const std::size_t step = kStepBytes / arrays_[moving_].element_size + 1;
   if (owed_ < step) return;
-  const std::size_t end = std::min(size_, copied_ + std::min(owed_, std::max(step, added * 4 * kHeadroom * arrays_.size())));
+  const std::size_t end =
+      std::min(size_, copied_ + std::min(owed_, std::max(step, added * 4 * kHeadroom * arrays_.size())));
   owed_ -= end - copied_;
   copy(std::exchange(copied_, end), end);
   if (copied_ < size_) return;
@@ -88,7 +90,8 @@ void SlotArrays::keep_pace(std::size_t added) {
 
 bool SlotArrays::start_copy(std::size_t position, std::size_t capacity) {
   const std::size_t element_size = arrays_[position].element_size;
-  void* const block = capacity <= SIZE_MAX / 4 / element_size ? memory_.allocate(capacity * element_size) : nullptr;
+  void* const block =
+      capacity <= SIZE_MAX / 4 / element_size ? memory_.allocate(capacity * element_size) : nullptr;
   if (block == nullptr) return false;
   moving_ = position;
   target_ = {static_cast<std::byte*>(block), capacity * element_size};
@@ -97,7 +100,8 @@ bool SlotArrays::start_copy(std::size_t position, std::size_t capacity) {
 
 void SlotArrays::copy(std::size_t first, std::size_t end) {
   const std::size_t size = arrays_[moving_].element_size;
-  if (first != end) std::memcpy(target_.data() + first * size, starts_[moving_] + first * size, (end - first) * size);
+  if (first != end)
+    std::memcpy(target_.data() + first * size, starts_[moving_] + first * size, (end - first) * size);
 }
 
 void SlotArrays::finish_copy() {

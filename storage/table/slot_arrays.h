@@ -8,8 +8,8 @@
 
 namespace tidepool::detail {
 
-/// A large block on its way back to the allocator. Unmapping megabytes takes milliseconds, so its pages go first,
-/// a few at a time.
+/// A large block on its way back to the allocator. Unmapping megabytes takes milliseconds, so its pages go
+/// first, a few at a time.
 class RetiredBlock {
  public:
   explicit RetiredBlock(Memory& memory) : memory_(memory) {}
@@ -29,8 +29,8 @@ class RetiredBlock {
   std::size_t discarded_ = 0;
 };
 
-/// When a large one is nearly full, it starts copying itself to one of twice the size, a little for each slot that
-/// is added. Readers see only the old array until the copy is whole. The arrays take turns.
+/// When a large one is nearly full, it starts copying itself to one of twice the size, a little for each slot
+/// that is added. Readers see only the old array until the copy is whole. The arrays take turns.
 class SlotArrays {
  public:
   SlotArrays(Memory& memory, std::span<const std::size_t> element_sizes);

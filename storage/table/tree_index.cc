@@ -45,7 +45,9 @@ class TreeIndex final : public Index {
         rows_are_ids_(rows.numbering() != IndexedRows::Numbering::slots),
         packer_(formats_),
         is_exact_(packer_.is_exact()),
-        is_one_integer_(formats_.size() == 1 && formats_[0].presence == CellFormat::kNeverNull && is_whole(kind_info(formats_[0].kind).stored_as) && formats_[0].kind != TypeKind::uint64),
+        is_one_integer_(formats_.size() == 1 && formats_[0].presence == CellFormat::kNeverNull &&
+                        is_whole(kind_info(formats_[0].kind).stored_as) &&
+                        formats_[0].kind != TypeKind::uint64),
         tree_(memory, is_hashed_ ? BTree::Ordinals::hashes : BTree::Ordinals::any) {}
 
   std::size_t bytes() const override { return tree_.bytes(); }
@@ -56,7 +58,8 @@ class TreeIndex final : public Index {
 
   void link(std::uint32_t row) override {
     const std::uint64_t ordinal = ordinal_of(row);
-    tree_.insert(tree_.seek(ordinal, [&](std::uint32_t other) { return precedes(other, row); }), ordinal, row);
+    tree_.insert(tree_.seek(ordinal, [&](std::uint32_t other) { return precedes(other, row); }), ordinal,
+                 row);
   }
 
   void unlink(std::uint32_t row) override {
@@ -69,7 +72,8 @@ class TreeIndex final : public Index {
   bool link_all(std::span<const std::uint32_t> rows) override {
     Buffer<TreeEntry> entries(memory_);
     Buffer<TreeEntry> spare(memory_);
-    if (!tree_.reserve(rows.size()) || !entries.reserve(rows.size()) || !spare.reserve(rows.size())) return false;
+    if (!tree_.reserve(rows.size()) || !entries.reserve(rows.size()) || !spare.reserve(rows.size()))
+      return false;
     for (const std::uint32_t row : rows) entries.push_reserved({ordinal_of(row), row});
     spare.truncate(entries.size());
     // The top bits of hashes tell nearly all of them apart.
@@ -94,7 +98,9 @@ class TreeIndex final : public Index {
     if (last && compare_rows(row, tree_.row(last), columns) == 0) return;
     const Probe group{columns, false, [&](std::size_t part) { return key(row, part); }};
     const Edge edge = walk.descending ? upper_edge(group) : lower_edge(group);
-    const BTree::Position next = edge.is_void ? BTree::Position() : walk.descending ? last_within(group, edge) : first_within(group, edge);
+    const BTree::Position next = edge.is_void      ? BTree::Position()
+                                 : walk.descending ? last_within(group, edge)
+                                                   : first_within(group, edge);
     if (next && (walk.descending ? tree_.ordinal(next) >= walk.limit : tree_.ordinal(next) <= walk.limit))
       tree_.walk(cursor, next, walk.descending, walk.limit, last);
   }
@@ -151,7 +157,9 @@ class TreeIndex final : public Index {
       return a.ordinal != b.ordinal ? a.ordinal < b.ordinal : precedes(a.row, b.row);
     };
     for (TreeEntry* begin = entries.begin(); begin != entries.end();) {
-      TreeEntry* const end = std::find_if(begin, entries.end(), [&](const TreeEntry& entry) { return ((entry.ordinal ^ begin->ordinal) & bits) != 0; });
+      TreeEntry* const end = std::find_if(begin, entries.end(), [&](const TreeEntry& entry) {
+        return ((entry.ordinal ^ begin->ordinal) & bits) != 0;
+      });
       if (!std::is_sorted(begin, end, in_order)) std::sort(begin, end, in_order);
       begin = end;
     }
@@ -194,23 +202,29 @@ class TreeIndex final : public Index {
   template <class KeyAt>
   BTree::Position first_within(const Probe<KeyAt>& lower, const Edge& edge) const {
     if (!edge.reads_rows) return tree_.after(tree_.seek(edge.ordinal));
-    return tree_.after(tree_.seek(edge.ordinal, [&](std::uint32_t row) { return is_below(row, lower, edge); }));
+    return tree_.after(
+        tree_.seek(edge.ordinal, [&](std::uint32_t row) { return is_below(row, lower, edge); }));
   }
   template <class KeyAt>
   BTree::Position last_within(const Probe<KeyAt>& upper, const Edge& edge) const {
-    if (!edge.reads_rows) return tree_.before(edge.ordinal != kHighestOrdinal ? tree_.seek(edge.ordinal + 1) : tree_.end());
-    return tree_.before(tree_.seek(edge.ordinal, [&](std::uint32_t row) { return !is_above(row, upper, edge); }));
+    if (!edge.reads_rows)
+      return tree_.before(edge.ordinal != kHighestOrdinal ? tree_.seek(edge.ordinal + 1) : tree_.end());
+    return tree_.before(
+        tree_.seek(edge.ordinal, [&](std::uint32_t row) { return !is_above(row, upper, edge); }));
   }
 
-  // For the most common key, one integer or handle that is never null. False unless the range is in such values too.
+  // For the most common key, one integer or handle that is never null. False unless the range is in such
+  // values too.
   bool open_integers(IndexCursor& cursor, const KeyRange& range) const {
     std::uint64_t low = 0;
     std::uint64_t high = kHighestOrdinal;
     if (!range.equal.empty()) {
       if (!pack_integer(range.equal[0], 0, low)) return false;
       high = low = is_hashed_ ? scramble(low) : low;
-    } else if ((range.lower.value != nullptr && !pack_integer(*range.lower.value, range.lower.inclusive ? 0 : 1, low)) ||
-               (range.upper.value != nullptr && !pack_integer(*range.upper.value, range.upper.inclusive ? 0 : -1, high))) {
+    } else if ((range.lower.value != nullptr &&
+                !pack_integer(*range.lower.value, range.lower.inclusive ? 0 : 1, low)) ||
+               (range.upper.value != nullptr &&
+                !pack_integer(*range.upper.value, range.upper.inclusive ? 0 : -1, high))) {
       return false;
     }
     tree_.open(cursor, low, high, range.descending);
@@ -219,18 +233,23 @@ class TreeIndex final : public Index {
 
   bool pack_integer(const KeyPart& part, int step, std::uint64_t& ordinal) const {
     const std::int64_t* const number = part.as_signed();
-    if (number != nullptr) return (step == 0 || (*number != INT64_MIN && *number != INT64_MAX)) && packer_.pack_integer(*number + step, ordinal);
-    return formats_[0].kind == TypeKind::handle && part.as_unsigned() != nullptr && packer_.pack_integer(static_cast<std::int64_t>(*part.as_unsigned()), ordinal);
+    if (number != nullptr)
+      return (step == 0 || (*number != INT64_MIN && *number != INT64_MAX)) &&
+             packer_.pack_integer(*number + step, ordinal);
+    return formats_[0].kind == TypeKind::handle && part.as_unsigned() != nullptr &&
+           packer_.pack_integer(static_cast<std::int64_t>(*part.as_unsigned()), ordinal);
   }
 
   [[gnu::noinline]] void open_any(IndexCursor& cursor, const KeyRange& range) const {
     const auto up_to = [&](const KeyRange::Bound& bound) {
-      return Probe{range.equal.size() + (bound.value != nullptr ? 1 : 0), bound.inclusive || bound.value == nullptr,
+      return Probe{range.equal.size() + (bound.value != nullptr ? 1 : 0),
+                   bound.inclusive || bound.value == nullptr,
                    [this, equal = range.equal, last = bound.value](std::size_t part) {
                      return formats_[part].key(part < equal.size() ? equal[part] : *last);
                    }};
     };
-    if (range.lower.value == nullptr && range.upper.value == nullptr) return open_equal(cursor, up_to({}), range.descending);
+    if (range.lower.value == nullptr && range.upper.value == nullptr)
+      return open_equal(cursor, up_to({}), range.descending);
     const auto lower = up_to(range.lower);
     const auto upper = up_to(range.upper);
     open_between(cursor, lower, lower_edge(lower), upper, upper_edge(upper), range.descending);
@@ -252,8 +271,8 @@ class TreeIndex final : public Index {
   }
 
   template <class KeyAt>
-  void open_between(IndexCursor& cursor, const Probe<KeyAt>& lower, const Edge& low, const Probe<KeyAt>& upper,
-                    const Edge& high, bool descending) const {
+  void open_between(IndexCursor& cursor, const Probe<KeyAt>& lower, const Edge& low,
+                    const Probe<KeyAt>& upper, const Edge& high, bool descending) const {
     cursor.restart();
     if (low.is_void || high.is_void) return;
     if (!low.reads_rows && !high.reads_rows) return tree_.open(cursor, low.ordinal, high.ordinal, descending);
@@ -263,9 +282,13 @@ class TreeIndex final : public Index {
     BTree::Position last;
     if (far.reads_rows) {
       const std::uint32_t row = tree_.row(first);
-      if (tree_.ordinal(first) == far.ordinal && (descending ? is_below(row, lower, low) : is_above(row, upper, high))) return;
-      // Where the next ordinal is already out of range, as it is for most hashes, there is no end to look for.
-      const BTree::Position second = descending ? tree_.before(first) : tree_.after({first.leaf, first.index + 1});
+      if (tree_.ordinal(first) == far.ordinal &&
+          (descending ? is_below(row, lower, low) : is_above(row, upper, high)))
+        return;
+      // Where the next ordinal is already out of range, as it is for most hashes, there is no end to look
+      // for.
+      const BTree::Position second =
+          descending ? tree_.before(first) : tree_.after({first.leaf, first.index + 1});
       if (!second || tree_.ordinal(second) < low.ordinal || tree_.ordinal(second) > high.ordinal) {
         last = first;
       } else {

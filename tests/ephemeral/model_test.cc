@@ -253,7 +253,8 @@ class Trial {
         if (entity.rows[table] && key_of(expected_record(table, entity)) == key) expected.push_back(id);
       }
       const bool is_handle = real.info().indexes[index].columns.front() >= kFirst;
-      const detail::KeyPart part = is_handle ? detail::KeyPart(key) : detail::KeyPart(static_cast<std::int64_t>(key));
+      const detail::KeyPart part =
+          is_handle ? detail::KeyPart(key) : detail::KeyPart(static_cast<std::int64_t>(key));
       std::vector<std::uint32_t> found;
       for (const std::uint32_t id : detail::IndexCursor(real.key_index(index), part)) found.push_back(id);
       REQUIRE(found == expected);

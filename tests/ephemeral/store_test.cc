@@ -184,7 +184,8 @@ TEST_CASE("an index stays sorted, and allocates nothing, while many rows change 
           if (keys[row] == key) expected.push_back(row + 1);
         }
         std::vector<std::uint32_t> found;
-        for (const std::uint32_t id : detail::IndexCursor(table.key_index(0), std::int64_t{key})) found.push_back(id);
+        for (const std::uint32_t id : detail::IndexCursor(table.key_index(0), std::int64_t{key}))
+          found.push_back(id);
         REQUIRE(found == expected);
       }
     }

@@ -43,13 +43,19 @@ struct Setting {
 class IndexModel final : IndexedRows {
  public:
   IndexModel(const Setting& setting, std::uint32_t rows, std::uint32_t spread)
-      : setting_(setting), table_(table_of(setting)), shape_(catalog_, table_), random_(rows + spread), spread_(spread),
-        records_(std::size_t{rows} * shape_.record_size), keys_(rows),
+      : setting_(setting),
+        table_(table_of(setting)),
+        shape_(catalog_, table_),
+        random_(rows + spread),
+        spread_(spread),
+        records_(std::size_t{rows} * shape_.record_size),
+        keys_(rows),
         index_(Index::make(memory_, table_.indexes[0], *this)) {}
 
   // The share of linked rows swings, so that the tree grows and shrinks by whole levels.
   void run(int rounds) {
-    for (std::uint32_t row = 0; row < keys_.size(); ++row) REQUIRE(index_->make_room(row_number(row), keys_.size()));
+    for (std::uint32_t row = 0; row < keys_.size(); ++row)
+      REQUIRE(index_->make_room(row_number(row), keys_.size()));
     const std::uint64_t allocations = memory_.allocations();
     for (int round = 0; round < rounds; ++round) {
       const unsigned wanted = std::array{95U, 50U, 2U, 100U, 0U}[round % 5];
@@ -85,14 +91,20 @@ class IndexModel final : IndexedRows {
   const std::byte* cell(std::uint32_t row, ColumnIndex column) const override {
     return shape_.cell(&records_[std::size_t{row / kRowStep} * shape_.record_size], column);
   }
-  std::int64_t id(std::uint32_t row) const override { return setting_.numbering == Numbering::slots ? -std::int64_t{row} : row; }
+  std::int64_t id(std::uint32_t row) const override {
+    return setting_.numbering == Numbering::slots ? -std::int64_t{row} : row;
+  }
 
   Value any_value(const Type& type) {
     const std::uint64_t number = random_() % spread_;
     if (setting_.buckets != 0) return static_cast<long double>(number % setting_.buckets);
-    if (type.is_text()) return (number % 3 == 0 ? "a long prefix " : "") + std::to_string(number) + std::string(number % 2, '\0');
+    if (type.is_text())
+      return (number % 3 == 0 ? "a long prefix " : "") + std::to_string(number) +
+             std::string(number % 2, '\0');
     const auto centred = static_cast<long double>(number) - spread_ / 2;  // NOLINT(bugprone-integer-division)
-    if (type.is_float()) return random_() % 20 == 0 ? std::array<long double, 4>{NAN, INFINITY, -INFINITY, -0.0L}[number % 4] : centred / 4;
+    if (type.is_float())
+      return random_() % 20 == 0 ? std::array<long double, 4>{NAN, INFINITY, -INFINITY, -0.0L}[number % 4]
+                                 : centred / 4;
     const int bits = 8 * kind_info(type.kind).size;
     const long double lowest = type.is_unsigned() ? 0 : -std::ldexp(1.0L, bits - 1);
     const long double highest = lowest + std::ldexp(1.0L, bits) - 1;
@@ -103,13 +115,15 @@ class IndexModel final : IndexedRows {
     if (const auto* text = std::get_if<std::string>(&value)) return std::string_view(*text);
     const long double number = std::get<long double>(value);
     if (!std::isfinite(number) || number != std::floor(number)) return static_cast<double>(number);
-    return number < 0x1p63L ? KeyPart(static_cast<std::int64_t>(number)) : KeyPart(static_cast<std::uint64_t>(number));
+    return number < 0x1p63L ? KeyPart(static_cast<std::int64_t>(number))
+                            : KeyPart(static_cast<std::uint64_t>(number));
   }
 
   void write(std::byte* cell, ColumnIndex column, const Value& value) const {
     const Type& type = setting_.types[column];
     if (type.nullable) store(cell + shape_.cells[column].presence, value.index() != 0);
-    if (const auto* text = std::get_if<std::string>(&value)) return store_inline_text(cell, type.length, *text);
+    if (const auto* text = std::get_if<std::string>(&value))
+      return store_inline_text(cell, type.length, *text);
     if (const auto* number = std::get_if<long double>(&value))
       with_number(type.kind, [&]<class T>(T) { store(cell, static_cast<T>(*number)); });
   }
@@ -140,19 +154,24 @@ class IndexModel final : IndexedRows {
   Value any_probe(const Type& type) {
     Value value = any_value(type);
     auto* const number = std::get_if<long double>(&value);
-    if (number != nullptr && std::fabs(*number) < 1e9L && random_() % 6 == 0) *number += std::array{0.5L, 300.0L, -70000.0L}[random_() % 3];
+    if (number != nullptr && std::fabs(*number) < 1e9L && random_() % 6 == 0)
+      *number += std::array{0.5L, 300.0L, -70000.0L}[random_() % 3];
     return value;
   }
 
   void check() {
     std::vector<std::uint32_t> sorted = rows_by_id();
-    std::ranges::stable_sort(sorted, [&](std::uint32_t a, std::uint32_t b) { return order_of(key_of(a), key_of(b)) < 0; });
+    std::ranges::stable_sort(
+        sorted, [&](std::uint32_t a, std::uint32_t b) { return order_of(key_of(a), key_of(b)) < 0; });
     for (int question = 0; question < 12; ++question) check_range(sorted);
     for (std::size_t at = 0; at < sorted.size(); at += sorted.size() / 8 + 1) {
       const std::vector<Value>& key = key_of(sorted[at]);
-      const auto is_twin = [&](std::size_t other) { return other < sorted.size() && order_of(key_of(sorted[other]), key) == 0; };
+      const auto is_twin = [&](std::size_t other) {
+        return other < sorted.size() && order_of(key_of(sorted[other]), key) == 0;
+      };
       const bool has_null = std::ranges::any_of(key, [](const Value& value) { return value.index() == 0; });
-      CHECK((index_->find_twin(sorted[at]) != kNoSlot) == (!has_null && (is_twin(at - 1) || is_twin(at + 1))));
+      CHECK((index_->find_twin(sorted[at]) != kNoSlot) ==
+            (!has_null && (is_twin(at - 1) || is_twin(at + 1))));
     }
   }
 
@@ -174,7 +193,8 @@ class IndexModel final : IndexedRows {
     }
     std::vector<std::uint32_t> expected;
     std::ranges::copy_if(sorted, std::back_inserter(expected), [&](std::uint32_t row) {
-      return order_of(key_of(row), ends[0]) >= (range.lower.inclusive ? 0 : 1) && order_of(key_of(row), ends[1]) <= (range.upper.inclusive ? 0 : -1);
+      return order_of(key_of(row), ends[0]) >= (range.lower.inclusive ? 0 : 1) &&
+             order_of(key_of(row), ends[1]) <= (range.upper.inclusive ? 0 : -1);
     });
     if (range.descending) std::ranges::reverse(expected);
 
@@ -193,7 +213,8 @@ class IndexModel final : IndexedRows {
     expected.erase(std::unique(expected.begin(), expected.end(), is_same_group), expected.end());
     std::vector<std::uint32_t> found;
     IndexCursor cursor(*index_, range);
-    for (std::uint32_t row; (row = cursor.next()) != kNoSlot; cursor.skip_group(*index_, columns)) found.push_back(row);
+    for (std::uint32_t row; (row = cursor.next()) != kNoSlot; cursor.skip_group(*index_, columns))
+      found.push_back(row);
     REQUIRE(found == expected);
   }
 
@@ -246,11 +267,22 @@ TEST_CASE("each index family agrees with a sorted list, and allocates only when 
                                    {IndexKind::bucketed, {{int32}}, Numbering::dense_ids, 256},
                                    {IndexKind::bucketed, {{int64}}, Numbering::dense_ids, 1000},
                                    {IndexKind::bucketed, {{int16}}, Numbering::sparse_ids, 5}};
-  for (const std::vector<Type>& types : std::initializer_list<std::vector<Type>>{
-           {{int32}}, {{uint64}}, {{int64, true}}, {{float32}}, {{float64, true}}, {text}, {{int8, true}, {uint16}, {int32}},
-           {{int32}, {uint32}}, {{int64}, {int8}}, {{uint8}, text.with_null()}, {text, {int32}}}) {
-    settings.push_back({IndexKind::sorted_set, types, settings.size() % 4 == 0 ? Numbering::slots : Numbering::dense_ids});
-    settings.push_back({IndexKind::lookup, types, settings.size() % 4 == 1 ? Numbering::dense_ids : Numbering::slots});
+  for (const std::vector<Type>& types :
+       std::initializer_list<std::vector<Type>>{{{int32}},
+                                                {{uint64}},
+                                                {{int64, true}},
+                                                {{float32}},
+                                                {{float64, true}},
+                                                {text},
+                                                {{int8, true}, {uint16}, {int32}},
+                                                {{int32}, {uint32}},
+                                                {{int64}, {int8}},
+                                                {{uint8}, text.with_null()},
+                                                {text, {int32}}}) {
+    settings.push_back(
+        {IndexKind::sorted_set, types, settings.size() % 4 == 0 ? Numbering::slots : Numbering::dense_ids});
+    settings.push_back(
+        {IndexKind::lookup, types, settings.size() % 4 == 1 ? Numbering::dense_ids : Numbering::slots});
   }
   const bool is_long = std::getenv("TIDEPOOL_LONG") != nullptr;
   for (std::size_t setting = 0; setting < settings.size(); ++setting) {

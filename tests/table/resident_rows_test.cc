@@ -55,7 +55,8 @@ class RowsModel {
         misplaced += view_.slot_of(shape_.id(row)) != batch[i] ? 1 : 0;
       }
     }
-    for (const std::int64_t id : gone_) misplaced += (view_.slot_of(id) != kNoSlot) != model_.contains(id) ? 1 : 0;
+    for (const std::int64_t id : gone_)
+      misplaced += (view_.slot_of(id) != kNoSlot) != model_.contains(id) ? 1 : 0;
     CHECK(std::ranges::equal(scanned, model_));
     CHECK(misplaced == 0);
     CHECK(rows_.bytes() == memory_.bytes_in_use());
@@ -80,7 +81,9 @@ TEST_CASE("rows that are written while their arrays are being copied keep their 
     RowsModel table;
     std::mt19937_64 random(3);
     const auto id_at = [&](std::int64_t step) {
-      return ids == Ids::rising ? step : ids == Ids::falling ? kSteps - step : static_cast<std::int64_t>(scramble(step));
+      return ids == Ids::rising    ? step
+             : ids == Ids::falling ? kSteps - step
+                                   : static_cast<std::int64_t>(scramble(step));
     };
     for (std::int64_t step = 1; step <= kSteps; ++step) {
       table.put(id_at(step), step);

@@ -30,8 +30,8 @@ class Memory {
   [[nodiscard]] void* allocate(std::size_t size, std::size_t alignment = kDefaultAlignment);
   /// Takes the size and alignment that `block` was allocated with. Null is ignored.
   void release(void* block, std::size_t size, std::size_t alignment = kDefaultAlignment);
-  /// Says that this part of a block will never be read again, so that releasing the block is quick. It only acts on
-  /// the default allocator's.
+  /// Says that this part of a block will never be read again, so that releasing the block is quick. It only
+  /// acts on the default allocator's.
   void discard(void* bytes, std::size_t size) const;
 
   /// The failure to return after a refusal. `purpose` completes "out of memory for ...".

@@ -35,7 +35,8 @@ struct Sharing {
   /// The tables of a driver that goes by id.
   std::vector<TableIndex> driver = {};
   std::vector<Counter> counters = {};
-  /// The grids that it searches, by their position in TableInfo::grids. They catch up with their tables before it starts.
+  /// The grids that it searches, by their position in TableInfo::grids. They catch up with their tables
+  /// before it starts.
   std::vector<Probe> grids = {};
   /// It may share a pass over each chunk with its neighbours.
   bool may_fuse = false;

@@ -22,11 +22,13 @@ struct SlotBatch {
 
   explicit operator bool() const { return count != 0; }
   bool is_straight() const { return straight != kNoSlot; }
-  std::uint32_t operator[](std::uint32_t index) const { return is_straight() ? straight + index : slots[index]; }
+  std::uint32_t operator[](std::uint32_t index) const {
+    return is_straight() ? straight + index : slots[index];
+  }
 };
 
-/// A table is a list of stretches, in each of which ids and slots rise together. Until a row is erased, or one is
-/// inserted out of order, there is just one. The table must not be written during a scan.
+/// A table is a list of stretches, in each of which ids and slots rise together. Until a row is erased, or
+/// one is inserted out of order, there is just one. The table must not be written during a scan.
 class SlotScan {
  public:
   /// It keeps its place in registers, which next() cannot.

@@ -91,8 +91,9 @@ class Table {
   /// a cycle, too great a depth and a write to `depth` are refused with nothing changed.
   Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
 
-  /// The one at this position of TableInfo::indexes, for an IndexCursor. It has the disabled rows too. A cursor
-  /// lasts until one of the index's columns is stored to (`depth` is, by a store to the parent) or rows come or go.
+  /// The one at this position of TableInfo::indexes, for an IndexCursor. It has the disabled rows too. A
+  /// cursor lasts until one of the index's columns is stored to (`depth` is, by a store to the parent) or
+  /// rows come or go.
   const Index& key_index(std::uint32_t position) const;
   std::size_t count_in_index(const KeyRange& range) const;
   /// For a hierarchy: whether no row is disabled, and each parent's id is below its children's.

@@ -182,7 +182,10 @@ void LoopWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
   range = concat(", KeyRange{", range, source.descending ? ", .descending = true}" : "}");
   if (locals_.table_info(source.row).kind == TableKind::persistent)
     return walk_cursor(source.row, open_cursor(source.row, range, source.hints), node);
-  visit_ids(source.row, concat("IndexCursor(", locals_.table(row.source).table, ".key_index(", source.index, ")", range, ")"), node);
+  visit_ids(
+      source.row,
+      concat("IndexCursor(", locals_.table(row.source).table, ".key_index(", source.index, ")", range, ")"),
+      node);
 }
 
 void LoopWriter::repeat(const loop::HashedRows& source, const loop::Loop& node) {

@@ -52,7 +52,8 @@ void open_on_all(Running at) {
 
 bool open_on_range(Running at) {
   auto& opening = at.details<Opening>();
-  opening.cursor.emplace(at.machine.world->saved(at.self.number), opening.range->read(at.frame), opening.hints(at.frame));
+  opening.cursor.emplace(at.machine.world->saved(at.self.number), opening.range->read(at.frame),
+                         opening.hints(at.frame));
   return at.machine.spend(opening.is_on_disk ? kStepsInADiskRead : 1);
 }
 
@@ -65,8 +66,10 @@ bool open_on_id(Running at) {
 
 void add_opening(Context& context, Instruction::Handler handler, loop::RowId row, const Opening& opening,
                  Slot id = 0) {
-  context.out.add(
-      {.handler = handler, .operands = {id}, .number = context.program.rows[row].source, .details = &opening});
+  context.out.add({.handler = handler,
+                   .operands = {id},
+                   .number = context.program.rows[row].source,
+                   .details = &opening});
 }
 
 }  // namespace
@@ -81,18 +84,22 @@ detail::KeyPart key_part(loop::Kind kind, const std::byte* value) {
 }
 
 RangeInFrame::RangeInFrame(Context& context, const loop::IndexRows& source) {
-  const auto add_key = [&](const loop::Expr& key) { values_.push_back({key->kind, context.values.value(key)}); };
+  const auto add_key = [&](const loop::Expr& key) {
+    values_.push_back({key->kind, context.values.value(key)});
+  };
   for (const loop::Expr& key : source.equal) add_key(key);
   if (source.lower) add_key(source.lower->value);
   if (source.upper) add_key(source.upper->value);
   keys_.resize(values_.size());
-  range_ = {.index = source.index, .equal = {keys_.data(), source.equal.size()}, .descending = source.descending};
+  range_ = {
+      .index = source.index, .equal = {keys_.data(), source.equal.size()}, .descending = source.descending};
   if (source.lower) range_.lower = {&keys_[source.equal.size()], source.lower->inclusive};
   if (source.upper) range_.upper = {&keys_.back(), source.upper->inclusive};
 }
 
 const detail::KeyRange& RangeInFrame::read(const std::byte* frame) {
-  for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i] = key_part(values_[i].kind, frame + values_[i].slot);
+  for (std::size_t i = 0; i < keys_.size(); ++i)
+    keys_[i] = key_part(values_[i].kind, frame + values_[i].slot);
   return range_;
 }
 
@@ -109,7 +116,8 @@ void open_cursor(Context& context, const loop::IndexRows& source) {
 }
 
 void open_cursor(Context& context, loop::RowId row, Slot id) {
-  add_opening(context, checked<open_on_id>, row, context.out.keep<Opening>(context, row, std::vector<loop::Hint>()), id);
+  add_opening(context, checked<open_on_id>, row,
+              context.out.keep<Opening>(context, row, std::vector<loop::Hint>()), id);
 }
 
 }  // namespace tidepool::interpret

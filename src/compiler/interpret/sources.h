@@ -7,6 +7,7 @@
 
 #include "src/compiler/interpret/machine.h"
 #include "tidepool/detail/changes.h"
+#include "tidepool/detail/slot_scan.h"
 
 namespace tidepool::interpret {
 
@@ -27,7 +28,8 @@ struct ChunkSource {
   /// Some table's chunks, among which are all that have such an entity.
   std::span<const detail::Chunk* const> chunks(const Machine& machine) const {
     const detail::Table* fewest = &machine.world->table(members[0].table);
-    for (const Member& member : members) fewest = &detail::fewest_chunks(*fewest, machine.world->table(member.table));
+    for (const Member& member : members)
+      fewest = &detail::fewest_chunks(*fewest, machine.world->table(member.table));
     return slice(machine).chunks(fewest->chunks());
   }
 
@@ -46,7 +48,8 @@ struct ChunkSource {
   /// The words of a chunk that may have such an entity.
   std::uint64_t words(const Machine& machine, const detail::Chunk& chunk) const {
     std::uint64_t some = slice(machine).words(chunk);
-    each_bitmap(machine, chunk.number, [&](const std::uint64_t* /*bitmap*/, std::uint64_t summary) { some &= summary; });
+    each_bitmap(machine, chunk.number,
+                [&](const std::uint64_t* /*bitmap*/, std::uint64_t summary) { some &= summary; });
     return some;
   }
 

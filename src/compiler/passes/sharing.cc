@@ -90,10 +90,10 @@ Verdict check_on_worker(const Catalog& catalog, const Program& program, const Su
 }
 
 // Lists what tidies itself on its first read, which the scheduler must do before any worker starts.
-void list_lazy_reads(const Program& program, const Summary& system,
-                     Sharing& sharing) {
+void list_lazy_reads(const Program& program, const Summary& system, Sharing& sharing) {
   for (const Action& action : system.actions) {
-    if (action.kind == Action::Kind::search_grid) sharing.grids.push_back({program.rows[action.row].source, action.number});
+    if (action.kind == Action::Kind::search_grid)
+      sharing.grids.push_back({program.rows[action.row].source, action.number});
   }
 }
 

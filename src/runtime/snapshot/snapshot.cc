@@ -5,8 +5,8 @@
 
 #include "src/runtime/scheduler/frame_runner.h"
 #include "src/runtime/snapshot/snapshot_format.h"
-#include "storage/table/image.h"
 #include "storage/persistent/saved_store.h"
+#include "storage/table/image.h"
 #include "tidepool/database.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/float_mode.h"

@@ -17,7 +17,9 @@ TableInfo private_info(const std::vector<Type>& columns, std::vector<IndexInfo> 
 
 PrivateTable::PrivateTable(Memory& memory, const Catalog& catalog, const std::vector<Type>& columns,
                            std::vector<IndexInfo> indexes)
-    : info_(private_info(columns, std::move(indexes))), shape(catalog, info_), rows(memory, shape, view_, ResidentRows::Scanned::no) {}
+    : info_(private_info(columns, std::move(indexes))),
+      shape(catalog, info_),
+      rows(memory, shape, view_, ResidentRows::Scanned::no) {}
 
 StepRows::StepRows(Memory& memory, const TableShape& shape, ResidentRows& rows)
     : shape_(shape),
