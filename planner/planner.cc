@@ -253,11 +253,13 @@ class PipelinePlanner {
     for (const AccessPath& path : access_paths(context_, table->alias, conditions.all())) {
       const bool scans = path.kind == AccessPath::Kind::scan;
       if (!is_allowed(path, context_.rules) || !gives_order(context_, table->alias, path, keys)) continue;
+      // Only SQLite scans backwards, and only a persistent table's cursor skips groups.
+      const TableInfo& info = context_.table_of(table->alias);
+      if ((scans && descending && info.residency != Residency::disk) || (grouped != nullptr && info.kind != TableKind::persistent)) continue;
       Plan walk = plan_access(table->alias, path);
       (scans ? std::get<Scan>(walk.node).descending : std::get<IndexAccess>(walk.node).descending) =
           descending;
       walk = sort != nullptr ? slice_walk(std::move(walk), *sort) : slice_walk(std::move(walk), *grouped);
-      const TableInfo& info = context_.table_of(table->alias);
       if (walk.cost < current.cost || (!scans && !context_.rules.allow(Rule::prefer_scan))) {
         walk.rejected.push_back({sort != nullptr && sort->slice ? "TopN" : "Sort", "", current.cost});
         current = std::move(walk);

@@ -246,9 +246,9 @@ struct Merge {
 
 struct Upsert {
   TableIndex table = 0;
-  /// The entity's handle. Absent for a persistent table.
+  /// The entity's handle. Absent where a key finds the row.
   std::optional<Expr> target;
-  /// For a persistent table, the unique index that finds the row. Absent to find it by id.
+  /// The unique index that finds the row. Absent with a target, and to find a persistent row by its id.
   std::optional<std::uint32_t> unique_index;
   Payload payload;
   std::optional<Merge> merge;

@@ -73,6 +73,9 @@ struct IndexInfo {
   std::uint32_t buckets = 0;
   /// A partial index's filter as it was written, or empty.
   std::string filter;
+
+  /// Whether it keeps its keys in order, and so serves ranges, sorts and any number of its first columns.
+  bool is_sorted() const { return kind == IndexKind::sorted_set || kind == IndexKind::grouped_sorted; }
 };
 
 /// A `kind: grid` index of an ephemeral table.

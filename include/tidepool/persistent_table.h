@@ -17,6 +17,7 @@
 #include "tidepool/detail/calling.h"
 #include "tidepool/detail/permit.h"
 #include "tidepool/detail/saved_rows.h"
+#include "tidepool/keyed_range.h"
 
 namespace tidepool {
 
@@ -94,56 +95,32 @@ class SavedReader {
   SavedTable* table_;
 };
 
-/// In place of the type of a range's bound, where the index is not sorted or has no column left.
-struct NoBound;
-
 }  // namespace detail
 
-/// The rows of an index that have the `kKeys` given keys, in the order of the index's other columns and then
-/// of ids. Nulls come first and NaN last, and count as below and above every bound. It looks at the table
-/// each time it is read. It holds copies of its keys and bounds, so the arguments need not outlive it. Making
-/// or copying one allocates only for text or binary of more than 256 bytes.
+/// A KeyedRange of a persistent table.
 template <class Grant, class Permit, std::size_t kKeys, class Bound, class Key = detail::KeyPart>
-class IndexRange {
+class IndexRange : public KeyedRange<IndexRange<Grant, Permit, kKeys, Bound, Key>, kKeys, Bound, Key> {
   using Reader = detail::SavedReader<Grant, Permit>;
-  static constexpr bool kHasBounds = !std::is_same_v<Bound, detail::NoBound>;
+  using Probe = typename IndexRange::KeyedRange::Probe;
 
  public:
   IndexRange(const Reader& reader, std::uint32_t index, const std::array<Key, kKeys>& keys)
-      : reader_(reader), index_(index), keys_(keys) {}
-
-  // Each of these returns a narrower range. The bounds are on the first column that has no key.
-
-  IndexRange at_least(const Bound& value) const requires kHasBounds { return bounded(0, value, true); }
-  IndexRange above(const Bound& value) const requires kHasBounds { return bounded(0, value, false); }
-  IndexRange at_most(const Bound& value) const requires kHasBounds { return bounded(1, value, true); }
-  IndexRange below(const Bound& value) const requires kHasBounds { return bounded(1, value, false); }
-  IndexRange descending() const {
-    IndexRange reversed = *this;
-    reversed.descending_ = true;
-    return reversed;
-  }
-  /// The first `rows` in the range's final direction.
-  IndexRange take(std::size_t rows) const {
-    IndexRange limited = *this;
-    limited.limit_ = rows;
-    return limited;
-  }
+      : IndexRange::KeyedRange(index, keys), reader_(reader) {}
 
   /// Passes a view of each row. Writes are refused meanwhile.
   template <class Function>
   auto each(Function&& function) const {
-    return reader_.each(function, limit_, Probe(*this).range);
+    return reader_.each(function, this->limit(), Probe(*this).range);
   }
   /// As SavedRows::find() gives it.
   auto first() const {
-    return reader_.first([] { return Status(Code::not_found, "no row has this key"); }, limit_ != 0,
+    return reader_.first([] { return Status(Code::not_found, "no row has this key"); }, this->limit() != 0,
                          Probe(*this).range);
   }
   /// Counts the rows one by one.
   auto size() const {
     std::size_t count = 0;
-    Status status = reader_.visit([&](detail::RowRef) { ++count; }, limit_, Probe(*this).range);
+    Status status = reader_.visit([&](detail::RowRef) { ++count; }, this->limit(), Probe(*this).range);
     if constexpr (Reader::kOnDisk) {
       return status ? Result<std::size_t>(count) : Result<std::size_t>(std::move(status));
     } else {
@@ -153,44 +130,7 @@ class IndexRange {
   bool empty() const requires(!Reader::kOnDisk) { return !first(); }
 
  private:
-  struct Edge {
-    detail::KeptKey<Bound> value;
-    bool is_set = false;
-    bool inclusive = true;
-  };
-
-  /// The range as a cursor takes it, for the length of one read.
-  struct Probe {
-    explicit Probe(const IndexRange& owner)
-        : bounds{owner.edges_[0].value, owner.edges_[1].value},
-          range{owner.index_,
-                keys,
-                {owner.edges_[0].is_set ? &bounds[0] : nullptr, owner.edges_[0].inclusive},
-                {owner.edges_[1].is_set ? &bounds[1] : nullptr, owner.edges_[1].inclusive},
-                owner.descending_} {
-      std::size_t position = 0;
-      for (const Key& key : owner.keys_) keys[position++] = key;
-    }
-    Probe(const Probe&) = delete;
-    Probe& operator=(const Probe&) = delete;
-
-    std::array<detail::KeyPart, kKeys> keys;
-    std::array<detail::KeyPart, 2> bounds;
-    detail::KeyRange range;
-  };
-
-  IndexRange bounded(std::size_t edge, const Bound& value, bool inclusive) const {
-    IndexRange narrower = *this;
-    narrower.edges_[edge] = {detail::to_key(value), true, inclusive};
-    return narrower;
-  }
-
   Reader reader_;
-  std::uint32_t index_;
-  std::array<Key, kKeys> keys_;
-  Edge edges_[2];
-  std::size_t limit_ = SIZE_MAX;
-  bool descending_ = false;
 };
 
 /// The reads. For each index it also has `by_<name>(keys...)`, which gives an IndexRange. A `sorted_set` or

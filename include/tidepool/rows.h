@@ -7,6 +7,7 @@
 #include "tidepool/chunk_view.h"
 #include "tidepool/detail/permit.h"
 #include "tidepool/detail/scan.h"
+#include "tidepool/keyed_range.h"
 
 namespace tidepool {
 namespace detail {
@@ -52,26 +53,27 @@ class Reader {
   detail::TableView<Grant::Traits::kLayout> view_;
 };
 
-/// The enabled rows that have one key in an index, in id order. Each call asks the index afresh.
-template <class Grant, class Permit>
-class Matches {
+/// A KeyedRange of an ephemeral table, which has its enabled rows.
+template <class Grant, class Permit, std::size_t kKeys = 1, class Bound = detail::NoBound, class Key = detail::KeyPart>
+class Matches : public KeyedRange<Matches<Grant, Permit, kKeys, Bound, Key>, kKeys, Bound, Key> {
   using Domain = typename Grant::Traits::Domain;
+  using Probe = typename Matches::KeyedRange::Probe;
 
  public:
-  Matches(Permit permit, std::uint32_t index, detail::KeyPart key)
-      : permit_(permit), index_(index), key_(key) {}
+  Matches(Permit permit, std::uint32_t index, const std::array<Key, kKeys>& keys)
+      : Matches::KeyedRange(index, keys), permit_(permit) {}
 
   std::size_t size() const {
     if (!allows<typename Grant::ReadOnly>()) return 0;
-    if (table().size() == table().size_including_disabled())
-      return table().count_in_index({index_, {&key_, 1}});
+    if (this->limit() == SIZE_MAX && table().size() == table().size_including_disabled())
+      return table().count_in_index(Probe(*this).range);
     std::size_t count = 0;
-    for (const std::uint32_t id : ids()) count += view().find(id) ? 1 : 0;
+    visit(this->limit(), [&](detail::RowRef /*row*/) { return ++count, true; });
     return count;
   }
   bool empty() const { return !allows<typename Grant::ReadOnly>() || !first_row(); }
 
-  /// The one with the lowest id, or nothing.
+  /// Empty if there is none.
   Found<Grant> first() const { return {&permit_.world(), allows<Grant>() ? first_row() : detail::RowRef()}; }
 
   /// Visits the rows that matched when it began, so `function` may change their keys.
@@ -88,12 +90,8 @@ class Matches {
       ~Pop() { ids.truncate(size); }
     } pop{stack, begin};
 
-    detail::IndexCursor cursor = ids();
-    for (std::span<const std::uint32_t> run; !(run = cursor.next_run()).empty();) {
-      std::uint32_t* const copy = stack.extend(run.size());
-      if (copy == nullptr) return world.report(world.memory().exhausted("an index probe"));
-      std::memcpy(copy, run.data(), run.size_bytes());
-    }
+    if (!visit(this->limit(), [&](detail::RowRef row) { return stack.push_back(row.id); }))
+      return world.report(world.memory().exhausted("an index probe"));
 
     const detail::Hold hold(world);
     const auto rows = view();
@@ -115,21 +113,30 @@ class Matches {
   bool allows() const {
     return permit_.template allows<Needed>() && permit_.world().may_act_alone("probe an index");
   }
-  detail::IndexCursor ids() const { return {table().key_index(index_), key_}; }
-  detail::RowRef first_row() const {
-    for (const std::uint32_t id : ids()) {
-      if (const detail::RowRef row = view().find(id)) return row;
+  /// Stops, and returns false, if `take` does.
+  template <class Take>
+  bool visit(std::size_t most, const Take& take) const {
+    if (most == 0) return true;
+    const Probe probe(*this);
+    const auto rows = view();
+    for (const std::uint32_t id : detail::IndexCursor(table().key_index(probe.range.index), probe.range)) {
+      const detail::RowRef row = rows.find(id);
+      if (row && !take(row)) return false;
+      if (row && --most == 0) break;
     }
-    return {};
+    return true;
+  }
+  detail::RowRef first_row() const {
+    detail::RowRef first;
+    visit(this->limit() != 0 ? 1 : 0, [&](detail::RowRef row) { return first = row, true; });
+    return first;
   }
 
   Permit permit_;
-  std::uint32_t index_;
-  detail::KeyPart key_;
 };
 
 /// What EphemeralTable, Read and Write share. Disabled rows are hidden from every call that does not name
-/// them. For each indexed column there is also `by_<column>(key)`, which returns Matches.
+/// them. For each index there is also `by_<name>(keys...)`, which returns Matches, and for one of a single column `by_<column>` is the same. A `sorted_set` or `grouped_sorted` index takes any number of its first keys.
 ///
 /// An `each` takes a function of the row reference, or of the handle and then the row reference. It goes in
 /// id order, and structural changes are refused until it returns.
@@ -220,17 +227,10 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   }
   auto view() const { return table_->template view<Traits::kLayout>(); }
 
-  template <auto kMember, class Key>
-  Matches<Grant, Permit> probe(std::uint32_t index, Key key) const {
-    static_assert(Grant::template kCovers<kMember>,
-                  "to probe an index, the parameter must include its column");
-    if constexpr (std::is_class_v<Key>) {
-      return {permit_, index, detail::index_key(key)};
-    } else if constexpr (std::is_same_v<Key, std::uint64_t>) {
-      return {permit_, index, key};
-    } else {
-      return {permit_, index, static_cast<std::int64_t>(key)};
-    }
+  template <class Bound, auto... kMembers, class... Keys>
+  Matches<Grant, Permit, sizeof...(Keys), Bound, detail::KeptKey<Keys...>> probe(std::uint32_t index, const Keys&... keys) const {
+    static_assert((Grant::template kCovers<kMembers> && ...), "to probe an index, the parameter must include its columns");
+    return {permit_, index, {detail::to_key(keys)...}};
   }
 
   Permit permit_;

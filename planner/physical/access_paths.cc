@@ -24,10 +24,6 @@ constexpr double kBoxShare = 0.1;
 constexpr double kBoxRows = 20;
 constexpr double kBoxRuns = 3;
 
-bool is_sorted(const IndexInfo& index) {
-  return index.kind == IndexKind::sorted_set || index.kind == IndexKind::grouped_sorted;
-}
-
 class PathFinder {
  public:
   PathFinder(const Context& context, sql::AliasId alias, const std::vector<const Condition*>& conditions)
@@ -194,13 +190,13 @@ class PathFinder {
       if (listed) break;
     }
     if (path.keys.size() < index.columns.size()) {
-      if (!is_sorted(index)) return;
+      if (!index.is_sorted()) return;
       if (!listed) fetched *= add_bounds(column(index.columns[path.keys.size()]), path);
     } else if (index.kind == IndexKind::unique) {
       fetched = std::min(fetched, probes);
     }
     const bool is_saved = table_.kind == TableKind::persistent;
-    const double search = is_sorted(index) ? cost::tree_search(rows_)
+    const double search = index.is_sorted() ? cost::tree_search(rows_)
                           : is_saved       ? cost::kIndexProbe
                                            : cost::hash_probe(rows_) + cost::kWrongBranch;
     paths.push_back(finish(std::move(path), probes * search, fetched,
@@ -317,13 +313,13 @@ bool is_allowed(const AccessPath& path, const Rules& rules) {
 bool gives_order(const Context& context, sql::AliasId alias, const AccessPath& path,
                  const std::vector<const sql::Expr*>& keys) {
   const TableInfo& table = context.table_of(alias);
-  if (path.kind == AccessPath::Kind::scan && table.residency == Residency::disk && !keys.empty()) {
+  if (path.kind == AccessPath::Kind::scan && table.id_column && !keys.empty()) {
     return subject_of(*keys[0], context.definitions) ==
            Reference{Reference::Kind::column, alias, *table.id_column};
   }
   if (path.kind != AccessPath::Kind::index) return false;
   const IndexInfo& index = table.indexes[path.index];
-  if (!is_sorted(index) || (!path.keys.empty() && path.keys.back()->operation == Operation::in_list)) {
+  if (!index.is_sorted() || (!path.keys.empty() && path.keys.back()->operation == Operation::in_list)) {
     return false;
   }
   const auto fixed_end = index.columns.begin() + std::ssize(path.keys);

@@ -150,6 +150,7 @@ class SystemPlanner {
     const Conditions conditions(context_, conjuncts);
     std::vector<AccessPath> paths = access_paths(context_, alias, conditions.all());
     std::erase_if(paths, [&](const AccessPath& path) {
+      if (path.kind == AccessPath::Kind::scan) return true;
       return join.order ? !gives_order(context_, alias, path, {&join.order->value}) : strength(path) == 0;
     });
     if (paths.empty()) return refuse_join(join, alias);
@@ -220,7 +221,8 @@ class SystemPlanner {
     for (const auto& [alias, position] : walked_) {
       if (&context_.table_of(alias) != &table) continue;
       const IndexInfo& index = table.indexes[position];
-      if (index.columns[0] != stored->column && index.columns[0] != derived) continue;
+      const auto is_stored = [&](ColumnIndex column) { return column == stored->column || column == derived; };
+      if (std::ranges::none_of(index.columns, is_stored)) continue;
       return refuse_store(place, index.name, "record the change with `upsert`");
     }
     for (const auto& [alias, position] : searched_) {

@@ -23,7 +23,7 @@ IntegerCell integer_cell(std::int64_t value, TypeKind kind) {
 // One that can be probed by this column alone.
 std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
   const auto found = std::find_if(table.indexes.begin(), table.indexes.end(), [&](const IndexInfo& index) {
-    return index.columns.front() == column && (index.columns.size() == 1 || is_sorted(index));
+    return index.columns.front() == column && (index.columns.size() == 1 || index.is_sorted());
   });
   return static_cast<std::uint32_t>(found - table.indexes.begin());
 }
@@ -50,6 +50,7 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
   const TableInfo& info = table.info();
   for (const IndexInfo& index : info.indexes) {
     indexes_.push_back(Index::make(memory, index, *this));
+    if (index.kind == IndexKind::unique) unique_indexes_.push_back(indexes_.back().get());
     for (const ColumnIndex column : index.columns) indexes_on_[column].push_back(indexes_.back().get());
   }
   grids_.reserve(info.grids.size());
@@ -62,6 +63,7 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
     if (!is_guarded(info, column)) continue;
     guarded_.push_back(column);
     const ColumnInfo& about = info.columns[column];
+    if (is_bytes(about.type.kind)) text_cell_.resize(std::max<std::size_t>(text_cell_.size(), table.layout().columns[column].size));
     if (about.type.kind == TypeKind::handle && (about.on_delete != OnDelete::nothing || is_parent(column))) {
       references_.push_back({column, about.type.target, index_on(info, column),
                              about.on_delete == OnDelete::cascade, is_parent(column)});
@@ -100,7 +102,7 @@ Status Guards::admit(std::uint32_t id, const std::byte* record) {
     if (!is_depth(column))
       TIDEPOOL_TRY(admit_value(id, column, record + table_.layout().columns[column].record_offset));
   }
-  return {};
+  return check_unique(unique_indexes_, id, [&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
 }
 
 void Guards::link(RowRef row) {
@@ -136,8 +138,30 @@ Status Guards::store(RowRef row, ColumnIndex column, const std::byte* value) {
                    info.columns[hierarchy_->parent].name, "` instead")};
   }
   TIDEPOOL_TRY(admit_value(row.id, column, value));
+  TIDEPOOL_TRY(check_unique(indexes_on_[column], row.id, [&](ColumnIndex part) { return part == column ? value : table_.cell(row, part); }));
   apply_value(row, column, value);
   return {};
+}
+
+Status Guards::store_text(RowRef row, ColumnIndex column, std::string_view text) {
+  const Type& type = table_.info().columns[column].type;
+  if (type.kind == TypeKind::guid) return store(row, column, reinterpret_cast<const std::byte*>(text.data()));
+  store_inline_text(text_cell_.data(), type.length, text);
+  return store(row, column, text_cell_.data());
+}
+
+Status Guards::check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const {
+  for (const Index* index : indexes) {
+    if (index->info().kind != IndexKind::unique || undo_log_->is_open()) continue;
+    if (const std::uint32_t holder = index->find_holder(cell_of, id); holder != kNoSlot)
+      return repeated_key(catalog_, table_.info(), index->info(), holder, cell_of);
+  }
+  return {};
+}
+
+Status Guards::check_no_twin(std::uint32_t id) const {
+  const Status status = check_unique(unique_indexes_, id, [&](ColumnIndex column) { return cell(id, column); });
+  return status ? status : Status(status.code(), concat(status.message(), " (in row ", id, " of ", table_.info().name, ")"));
 }
 
 Status Guards::check_buckets(ColumnIndex column, std::int64_t key) const {

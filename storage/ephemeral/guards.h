@@ -60,6 +60,14 @@ class Guards final : IndexedRows {
   void overwrite(RowRef row, const std::byte* record);
 
   Status store(RowRef row, ColumnIndex column, const std::byte* value);
+  /// The same for a `string(N)` that the text fits, or a guid.
+  Status store_text(RowRef row, ColumnIndex column, std::string_view text);
+  /// Whether another row has one of this one's unique keys, as it may have until a statement ends.
+  Status check_no_twin(std::uint32_t id) const;
+  /// The row that has the record's key in this unique index, or kNoSlot.
+  std::uint32_t find_holder(std::uint32_t position, const std::byte* record) const {
+    return index(position).find_holder([&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
+  }
   /// Sets the column to `none` wherever it holds `target`. Children become roots.
   void clear_references(const Reference& reference, RawHandle target);
   /// These two keep the indexes right and ask nothing of the hierarchy, so they also serve to undo a change.
@@ -80,6 +88,8 @@ class Guards final : IndexedRows {
   }
   std::int64_t id(std::uint32_t row) const override { return row; }
 
+  /// Of the indexes, those that are unique. Under the undo log it waits for the statement's end.
+  Status check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const;
   Status check_buckets(ColumnIndex column, std::int64_t key) const;
   bool is_parent(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->parent; }
   bool is_depth(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->depth; }
@@ -100,6 +110,9 @@ class Guards final : IndexedRows {
   std::vector<std::unique_ptr<Index>> indexes_;
   /// By column: the indexes that have it.
   std::vector<std::vector<Index*>> indexes_on_;
+  std::vector<Index*> unique_indexes_;
+  /// Room for any text key as a cell.
+  std::vector<std::byte> text_cell_;
   std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;

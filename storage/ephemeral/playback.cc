@@ -32,7 +32,7 @@ class Player {
     if (effect.kind == EffectKind::delete_entity) return delete_entity(store_.domain(effect.subject), target);
     Table& table = store_.table(effect.subject);
     if (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge)
-      return upsert(table, target, effect);
+      return effect.key_index() < table.info().indexes.size() ? upsert_by_key(table, effect) : upsert(table, target, effect);
 
     if (!table.view<Layout::aligned>().find_including_disabled(target)) return Outcome::dropped;
     if (effect.kind != EffectKind::delete_row) {
@@ -169,6 +169,19 @@ class Player {
                           : store_.add_row(table, target.id, effect.record()));
   }
 
+  // Afterwards the effect's target is the row's entity, for the trace.
+  Outcome upsert_by_key(Table& table, Effect& effect) {
+    const std::uint32_t index = effect.key_index();
+    effect.target = {};
+    const bool is_wanted = prepare_record(table, effect.record());
+    const std::uint32_t holder = is_wanted ? table.guards()->find_holder(index, effect.record()) : kNoSlot;
+    if (is_wanted && holder == kNoSlot) return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
+    scene_.reset();
+    if (!is_wanted) return Outcome::dropped;
+    effect.target = table.handle_of(holder);
+    return upsert(table, effect.target, effect);
+  }
+
   Outcome merge(Table& table, RawHandle target, Effect& effect) {
     std::byte* tail = effect.record() + Effect::padded(table.layout().record.size);
     const Merge& how = *load<const Merge*>(tail);
@@ -283,7 +296,7 @@ Status play_statement(EphemeralStore& store, const EffectRange& range, std::vect
     TIDEPOOL_TRY(store.undo_log().status());
     if (outcome == Player::Outcome::failed) {
       const Status cause = player.take_failure();
-      const std::string row = aim.id != 0 ? concat("row ", aim.id) : "a new row";
+      const std::string row = aim.generation != 0 ? concat("row ", aim.id) : "a new row";
       return {cause.code(),
               concat(cause.message(), " (at effect ", number, ", for ", row, " of ", aim.table, ")")};
     }

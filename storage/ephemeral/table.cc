@@ -157,6 +157,8 @@ Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value
   return {};
 }
 
+Status Table::store_text(std::uint32_t id, ColumnIndex column, std::string_view text) { return guards_->store_text(at(id), column, text); }
+
 const Index& Table::key_index(std::uint32_t position) const { return guards_->index(position); }
 
 std::size_t Table::count_in_index(const KeyRange& range) const { return key_index(range.index).count(range); }

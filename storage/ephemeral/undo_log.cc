@@ -278,6 +278,15 @@ void UndoLog::roll_back() {
   forget();
 }
 
+Status UndoLog::check_unique_keys() const {
+  for (const Entry& step : steps_) {
+    if (step.kind != Kind::cell && step.kind != Kind::no_row) continue;
+    const Table& table = store_.table(step.subject);
+    if (table.guards() != nullptr && table.contains(step.id)) TIDEPOOL_TRY(table.guards()->check_no_twin(step.id));
+  }
+  return {};
+}
+
 void UndoLog::commit() {
   for (const Entry& step : steps_) {
     if (step.kind == Kind::entity) store_.announce_end(step.subject, step.id);

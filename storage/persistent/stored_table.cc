@@ -84,14 +84,8 @@ Status StoredTable::check_text(const std::byte* record) const {
 }
 
 Status StoredTable::repeated_key(std::uint32_t index, std::int64_t holder, const std::byte* record) const {
-  constexpr std::size_t kLongestShown = 60;
-  const std::string key = join_text(shape_.info.indexes[index].columns, " and ", [&](ColumnIndex column) {
-    const ColumnInfo& info = shape_.info.columns[column];
-    const std::string value = format_value(shape_.catalog, info.type, shape_.cell(record, column));
-    return concat(info.name, " = ", value.size() > kLongestShown ? "the same" : value);
-  });
-  return {Code::already_exists,
-          concat(shape_.info.name, " ", holder, " already has ", key, ", which must be unique")};
+  return detail::repeated_key(shape_.catalog, shape_.info, shape_.info.indexes[index], holder,
+                              [&](ColumnIndex column) { return shape_.cell(record, column); });
 }
 
 // As in SQL, a key with a null in it repeats no other.

@@ -97,13 +97,19 @@ class BitmapIndex final : public Index {
   }
 
   // `limit` is the bucket, `node` the chunk, and `position` the next word in it.
-  void open(IndexCursor& cursor, std::span<const Key> keys, [[maybe_unused]] bool descending) const override {
-    assert(keys.size() == 1 && !descending);
+  void open(IndexCursor& cursor, std::span<const Key> keys, bool descending) const override {
+    assert(keys.size() == 1);
     IndexCursor::Walk& walk = cursor.restart();
     walk.limit = bucket_of(keys[0]);
     if (walk.limit >= buckets_) return;
     walk.advance = advance;
     walk.source = this;
+    if (descending) {
+      walk.advance = retreat;
+      walk.node = static_cast<std::uint32_t>(page_of_chunk_.size());
+      walk.position = 0;
+      return;
+    }
     walk.node = walk.position = 0;
     // Some callers want only the first row, so the first run is short.
     constexpr std::size_t kFewRows = 8;
@@ -187,6 +193,21 @@ class BitmapIndex final : public Index {
   static std::span<const std::uint32_t> advance(IndexCursor::Walk& walk) {
     return static_cast<const BitmapIndex*>(walk.source)
         ->fill(walk, IndexCursor::Walk::kBufferRows - kWordRows);
+  }
+
+  // Lists the last word with rows that is before the walk's place, backwards.
+  static std::span<const std::uint32_t> retreat(IndexCursor::Walk& walk) {
+    const auto& self = *static_cast<const BitmapIndex*>(walk.source);
+    const auto bucket = static_cast<std::size_t>(walk.limit);
+    std::uint64_t words = walk.position != 0 ? self.page(walk.node)[bucket] & (bit_of(walk.position) - 1) : 0;
+    while (words == 0 && walk.node != 0) words = self.page_of_chunk_[--walk.node] != kNoSlot ? self.page(walk.node)[bucket] : 0;
+    if (words == 0) return walk.advance = nullptr, std::span<const std::uint32_t>();
+    walk.position = static_cast<std::uint32_t>(std::bit_width(words)) - 1;
+    std::uint32_t* const end = walk.buffer + kWordRows;
+    std::uint32_t* first = end;
+    for (const std::uint32_t id : SetBits(self.bitmap(self.page(walk.node), bucket)[walk.position], walk.node * kChunkRows + walk.position * kWordRows))
+      *--first = id;
+    return {first, end};
   }
 
   std::uint32_t buckets_;

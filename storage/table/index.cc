@@ -1,7 +1,20 @@
 // Chooses an index's family, and does what is the same in all.
 #include "storage/table/index.h"
 
+#include "src/base/strings.h"
+#include "tidepool/detail/value_text.h"
+#include "tidepool/handle.h"
+
 namespace tidepool::detail {
+
+Status repeated_key(const Catalog& catalog, const TableInfo& table, const IndexInfo& index, std::int64_t holder, CellOf cell_of) {
+  constexpr std::size_t kLongestShown = 60;
+  const std::string key = join_text(index.columns, " and ", [&](ColumnIndex column) {
+    const std::string value = format_value(catalog, table.columns[column].type, cell_of(column));
+    return concat(table.columns[column].name, " = ", value.size() > kLongestShown ? "the same" : value);
+  });
+  return {Code::already_exists, concat(table.name, " ", holder, " already has ", key, ", which must be unique")};
+}
 
 std::unique_ptr<Index> Index::make(Memory& memory, const IndexInfo& info, const IndexedRows& rows) {
   // Up to here a bit in each bucket costs a row no more than its entry in a tree would.
@@ -36,15 +49,16 @@ std::uint32_t Index::find_end(std::span<const Key> keys, bool last) const {
   return cursor.next();
 }
 
-std::uint32_t Index::find_twin(std::uint32_t row) const {
+std::uint32_t Index::find_holder(CellOf cell_of, std::uint32_t row) const {
   for (std::size_t part = 0; part < keys_.size(); ++part) {
-    keys_[part] = key(row, part);
-    if (!keys_[part].present) return kNoSlot;
+    const std::byte* const cell = cell_of(info_.columns[part]);
+    keys_[part] = formats_[part].key(cell);
+    if (!keys_[part].present || (formats_[part].kind == TypeKind::handle && !load<RawHandle>(cell))) return kNoSlot;
   }
   IndexCursor cursor;
   open(cursor, keys_, false);
   const std::uint32_t first = cursor.next();
-  return first != row ? first : cursor.next();
+  return first != row || first == kNoSlot ? first : cursor.next();
 }
 
 void IndexCursor::open(const Index& index, const KeyRange& range) { index.open(*this, range); }

@@ -1,6 +1,8 @@
 // The one interface of the index families, for frame tables, resident tables and views.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <memory>
 #include <span>
 #include <vector>
@@ -13,9 +15,11 @@ namespace tidepool::detail {
 
 class Image;
 
-inline bool is_sorted(const IndexInfo& index) {
-  return index.kind == IndexKind::sorted_set || index.kind == IndexKind::grouped_sorted;
-}
+/// Gives the cells of a row or a record.
+using CellOf = absl::FunctionRef<const std::byte*(ColumnIndex)>;
+
+/// The failure for a key that the row with the id `holder` has already.
+Status repeated_key(const Catalog& catalog, const TableInfo& table, const IndexInfo& index, std::int64_t holder, CellOf cell_of);
 
 /// How an index reads the table that it is over.
 class IndexedRows {
@@ -71,8 +75,13 @@ class Index {
 
   /// The first row, or the last, whose first columns are `keys`. kNoSlot if there is none.
   std::uint32_t find_end(std::span<const Key> keys, bool last = false) const;
-  /// A row besides `row` that has its key, or kNoSlot. As in SQL, a key with a null in it repeats no other.
-  std::uint32_t find_twin(std::uint32_t row) const;
+  /// A row besides `row` that has the key in these cells, or kNoSlot. As in SQL, a key with a null in it repeats no
+  /// other, and nor does one with the handle `none`.
+  std::uint32_t find_holder(CellOf cell_of, std::uint32_t row = kNoSlot) const;
+  /// The same for the row's own key.
+  std::uint32_t find_twin(std::uint32_t row) const {
+    return find_holder([&](ColumnIndex column) { return rows_.cell(row, column); }, row);
+  }
   bool same_key(std::uint32_t a, std::uint32_t b) const { return compare_rows(a, b, formats_.size()) == 0; }
 
  protected:
@@ -89,7 +98,7 @@ class Index {
   std::vector<CellFormat> formats_;
 
  private:
-  /// For find_twin(), which only writers call.
+  /// For find_holder(), which only writers call.
   mutable std::vector<Key> keys_;
 };
 

@@ -41,7 +41,7 @@ class TreeIndex final : public Index {
   TreeIndex(Memory& memory, const IndexInfo& info, const IndexedRows& rows)
       : Index(info, rows),
         memory_(memory),
-        is_hashed_(!is_sorted(info)),
+        is_hashed_(!info.is_sorted()),
         rows_are_ids_(rows.numbering() != IndexedRows::Numbering::slots),
         packer_(formats_),
         is_exact_(packer_.is_exact()),

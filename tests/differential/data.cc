@@ -1,6 +1,7 @@
 // Makes small tables with nulls, duplicates, skew and gaps in their ids. Some are empty.
 #include "tests/differential/data.h"
 
+#include <algorithm>
 #include <array>
 
 namespace tidepool::differential {
@@ -29,17 +30,38 @@ std::string make_insert(Dice& dice, const Table& table, bool is_long) {
   return rows == 0 ? "" : text({"INSERT INTO ", table.name, " VALUES ", values});
 }
 
-std::string make_persistent_indexes(Dice& dice) {
-  std::string indexes;
-  for (const char* index :
-       {"[a], kind: lookup", "[b], kind: sorted_set", "[c], kind: sorted_set", "[f], kind: sorted_set",
-        "[g], kind: sorted_set", "[s], kind: sorted_set", "[a, b], kind: lookup", "[b, c], kind: sorted_set",
-        "[a], kind: grouped_sorted, range: c", "[s], kind: lookup, filter: b > 1"}) {
-    if (dice.one_in(2))
-      indexes +=
-          text({"@@index(fields: ", index, ", name: \"index_", std::to_string(dice.below(1 << 30)), "\")\n"});
+// Gives the table about half of these indexes. As a frame table it keeps those with no nullable
+// key and no filter.
+void make_indexes(Dice& dice, Table& table) {
+  struct Choice {
+    std::string_view key;  // one letter for each column
+    std::string_view options;
+  };
+  static constexpr Choice kChoices[] = {{"a", "[a], kind: lookup"},
+                                        {"b", "[b], kind: lookup"},
+                                        {"b", "[b], kind: sorted_set"},
+                                        {"c", "[c], kind: sorted_set"},
+                                        {"f", "[f], kind: sorted_set"},
+                                        {"g", "[g], kind: sorted_set"},
+                                        {"s", "[s], kind: sorted_set"},
+                                        {"ab", "[a, b], kind: lookup"},
+                                        {"bc", "[b, c], kind: sorted_set"},
+                                        {"sb", "[s, b], kind: lookup"},
+                                        {"ac", "[a], kind: grouped_sorted, range: c"},
+                                        {"bf", "[b], kind: grouped_sorted, range: f"},
+                                        {"s", "[s], kind: lookup, filter: b > 1"}};
+  for (const Choice& choice : kChoices) {
+    if (!dice.one_in(2)) continue;
+    const std::string index = text(
+        {"@@index(fields: ", choice.options, ", name: \"index_", std::to_string(dice.below(1 << 30)), "\")\n"});
+    table.persistent_indexes += index;
+    const auto is_nullable_key = [&](const Column& column) {
+      return column.nullable && choice.key.find(column.name) != std::string_view::npos;
+    };
+    if (choice.options.find("filter") == std::string_view::npos &&
+        std::ranges::none_of(table.columns, is_nullable_key))
+      table.ephemeral_indexes += index;
   }
-  return indexes;
 }
 
 }  // namespace
@@ -63,8 +85,7 @@ std::vector<Table> make_tables(Dice& dice, bool are_long) {
                  {"g", Kind::real, "float", dice.one_in(2)},
                  {"s", Kind::text, dice.pick({"string(8)", "string(12)"}), !dice.one_in(3)}}};
     table.insert = make_insert(dice, table, are_long);
-    table.persistent_indexes = make_persistent_indexes(dice);
-    table.ephemeral_indexes = "@@index(fields: [b], kind: lookup)\n";
+    make_indexes(dice, table);
     tables.push_back(std::move(table));
   }
   return tables;

@@ -3,6 +3,7 @@ scripts = files(
   'events.script',
   'hierarchy.script',
   'indexes.script',
+  'keys.script',
   'names.script',
   'pipelines_in_systems.script',
   'pitfalls.script',

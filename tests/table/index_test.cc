@@ -177,12 +177,12 @@ class IndexModel final : IndexedRows {
 
   void check_range(const std::vector<std::uint32_t>& sorted) {
     const std::size_t columns = setting_.types.size();
-    const bool is_ordered = is_sorted(table_.indexes[0]);
+    const bool is_ordered = table_.indexes[0].is_sorted();
     std::vector<Value> equal(is_ordered ? random_() % (columns + 1) : columns);
     for (std::size_t i = 0; i < equal.size(); ++i) equal[i] = any_probe(setting_.types[i]);
     std::vector<KeyPart> parts(equal.size());
     std::ranges::transform(equal, parts.begin(), part_of);
-    KeyRange range{.equal = parts, .descending = setting_.buckets == 0 && random_() % 2 == 0};
+    KeyRange range{.equal = parts, .descending = random_() % 2 == 0};
 
     std::array<std::vector<Value>, 2> ends = {equal, equal};
     std::array<KeyPart, 2> bounds;

@@ -87,9 +87,11 @@ class Table {
   /// Copies a row's columns into a record.
   void read(RowRef row, std::byte* record) const;
 
-  /// Writes one cell of a present row, guarded or not. A key outside its buckets, a parent that is gone,
+  /// Writes one cell of a present row, guarded or not. A repeated unique key, a key outside its buckets, a parent that is gone,
   /// a cycle, too great a depth and a write to `depth` are refused with nothing changed.
   Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
+  /// The same for a guarded `string(N)` that the text fits, or guid.
+  Status store_text(std::uint32_t id, ColumnIndex column, std::string_view text);
 
   /// The one at this position of TableInfo::indexes, for an IndexCursor. It has the disabled rows too. A
   /// cursor lasts until one of the index's columns is stored to (`depth` is, by a store to the parent) or

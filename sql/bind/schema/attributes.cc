@@ -85,9 +85,9 @@ void TableBinder::bind_attribute(const syntax::Attribute& attribute, std::option
       {"@parent", kEphemeral, &TableBinder::bind_parent},
       {"@on_delete", kEphemeral, &TableBinder::bind_on_delete},
       {"@index", kPersistent | kEphemeral, &TableBinder::bind_index},
-      {"@unique", kPersistent, &TableBinder::bind_index},
+      {"@unique", kPersistent | kEphemeral, &TableBinder::bind_index},
       {"@@index", kPersistent | kEphemeral, &TableBinder::bind_index},
-      {"@@unique", kPersistent, &TableBinder::bind_index},
+      {"@@unique", kPersistent | kEphemeral, &TableBinder::bind_index},
       {"@@group", kEphemeral, &TableBinder::bind_group},
   };
   const syntax::Name& name = attribute.name;

@@ -81,12 +81,9 @@ std::optional<IndexKind> TableBinder::bind_index_kind(const Options& options) {
   if (!choice || *choice == std::size(kChoices)) return std::nullopt;
   const Span span = options.value("kind")->span;
   const IndexKind kind = kChoices[*choice];
-  const bool is_persistent = table_.kind == TableKind::persistent;
-  if (kind == IndexKind::lookup || (kind == IndexKind::bucketed) != is_persistent) return kind;
-  return environment_.fail(Problem::invalid_index, span,
-                           concat(environment_.describe(index_), " cannot have this kind of index"),
-                           is_persistent ? "use `lookup`, `unique`, `sorted_set` or `grouped_sorted`"
-                                         : "use `lookup`, `bucketed` or `grid`");
+  if (kind != IndexKind::bucketed || table_.kind != TableKind::persistent) return kind;
+  return environment_.fail(Problem::invalid_index, span, concat(environment_.describe(index_), " cannot have this kind of index"),
+                           "use `lookup`, `unique`, `sorted_set` or `grouped_sorted`");
 }
 
 std::optional<std::vector<ColumnIndex>> TableBinder::bind_fields(const Options& options) {
@@ -129,8 +126,8 @@ bool TableBinder::bind_index_key(Options& options, IndexInfo& index, Span span) 
     }
     index.columns.push_back(*range);
   }
-  if (table_.kind == TableKind::ephemeral && index.columns.size() > 1) {
-    environment_.fail(Problem::invalid_index, span, "an index on an ephemeral table has one column");
+  if (index.kind == IndexKind::bucketed && index.columns.size() > 1) {
+    environment_.fail(Problem::invalid_index, span, "a bucketed index has one column");
     return false;
   }
   return std::all_of(index.columns.begin(), index.columns.end(),
@@ -144,16 +141,15 @@ bool TableBinder::check_key_column(IndexKind kind, ColumnIndex column, Span span
                       concat(quote(column_at(column).name), " cannot be indexed: ", why));
     return false;
   };
-  if (table_.kind == TableKind::persistent)
-    return !type.is_composite() || refuse("a key is not a struct or an array");
+  if (type.is_composite()) return refuse("a key is not a struct or an array");
+  if (table_.kind == TableKind::persistent) return true;
   if (table_.layout == Layout::external)
     return refuse("the host owns the memory of a table with `storage: external`");
   if (column == table_.id_column) return refuse("it is the id, which already finds its row");
   if (type.nullable) return refuse("an ephemeral key is not nullable");
   if (is_grouped(column)) return refuse("it is in a `@@group`");
-  if (type.is_integer() || type.kind == TypeKind::enumeration) return true;
-  if (kind == IndexKind::bucketed) return refuse("a bucketed key is an integer or an enum");
-  return type.kind == TypeKind::handle || refuse("an ephemeral key is an integer, an enum or a handle");
+  return kind != IndexKind::bucketed || type.is_integer() || type.kind == TypeKind::enumeration ||
+         refuse("a bucketed key is an integer or an enum");
 }
 
 void TableBinder::bind_index_filter(const syntax::Expr& filter, IndexInfo& index) {
@@ -187,6 +183,9 @@ void TableBinder::add_depth_index() {
   if (column_at(depth).has_default)
     environment_.fail(Problem::invalid_hierarchy, span_of(depth),
                       "the engine maintains the depth, so it has no default");
+  const auto is_unique_on_depth = [&](const IndexInfo& index) { return index.kind == IndexKind::unique && std::ranges::count(index.columns, depth) != 0; };
+  if (std::ranges::any_of(table_.indexes, is_unique_on_depth))
+    environment_.fail(Problem::invalid_hierarchy, span_of(depth), "the engine maintains the depth, so it cannot be part of a unique key", "use the parent in its place");
   if (const IndexInfo* declared = find_leading(table_, depth, IndexKind::bucketed)) {
     if (declared->buckets < buckets)
       environment_.fail(Problem::invalid_hierarchy, span_of(depth),

@@ -90,7 +90,11 @@ std::optional<std::uint32_t> find_index(Environment& environment, const TableInf
                               .help("name an index with `name: \"...\"`"));
 }
 
-// The `sort` and `take` that say how far, and which way, to walk a persistent index.
+bool takes_walk(const TableInfo& table) {
+  return table.kind == TableKind::persistent || std::ranges::any_of(table.indexes, &IndexInfo::is_sorted);
+}
+
+// The `sort` and `take` that say how far, and which way, to walk an index.
 void bind_walk(Binder& binder, SystemJoin& join, std::optional<AliasId> alias,
                std::span<const syntax::Step>& later) {
   if (!later.empty() && later.front().as<syntax::Sort>()) {
@@ -172,7 +176,7 @@ std::vector<Clause> bind_system_join(Binder& binder, const syntax::Step& step,
   if (is_sound && alias) choose_method(binder, written, join, *alias);
   if (source && !alias && written.method == Written::index)
     binder.environment.fail(Problem::invalid_join, step.span, "only a table has indexes");
-  if (written.method == Written::index && (!alias || table_of(binder, *alias).kind == TableKind::persistent))
+  if (written.method == Written::index && (!alias || takes_walk(table_of(binder, *alias))))
     bind_walk(binder, join, alias, later);
   if (alias) {
     join.keeps_misses = written.left || has_miss_arm(later, binder.routine.symbols.aliases[*alias].name);

@@ -82,14 +82,16 @@ std::optional<DriverOrder> bind_driver_order(Binder& binder, const syntax::Step&
   const ColumnIndex column = std::get<ColumnRead>(key->value.node).column;
   const TableInfo& table = binder.environment.table(binder.routine.symbols.aliases[alias].table);
   for (std::uint32_t i = 0; i < table.indexes.size(); ++i) {
-    if (table.indexes[i].kind == IndexKind::bucketed && table.indexes[i].columns[0] == column)
+    const IndexInfo& index = table.indexes[i];
+    const bool keeps_order = index.kind == IndexKind::bucketed || (index.is_sorted() && index.filter.empty());
+    if (keeps_order && index.columns == std::vector{column})
       return DriverOrder{i, key->descending};
   }
   return binder.environment.fail(
       Problem::invalid_order, key->value.span,
       concat("a system never sorts, and ", quote(table.columns[column].name),
-             " has no bucketed index to walk"),
-      table.kind == TableKind::ephemeral ? "add `@index(kind: bucketed, buckets: N)` to the column" : "");
+             " has no index to walk"),
+      table.id_column ? "add `@index(kind: sorted_set)` to the column" : "");
 }
 
 void warn_of_missed_events(Binder& binder, const SystemInfo& info) {

@@ -92,6 +92,8 @@ class StatementWriter final : BlockWriter {
     if (!loop::is_guarded(locals_.catalog(), row, node.cell))
       return out_.line(locals_.cell(node.row, node.cell), "::set(", name, ", ", value,
                        exprs_.extra(node.cell, ", "), ");");
+    if (node.value->kind == loop::Kind::text)
+      return failures_.pass_on(concat(locals_.table_of(node.row).table, ".store_text(", name, ".id, ", node.cell.column, ", ", value, ")"));
     const std::string key = locals_.fresh("key");
     out_.line("const ", cpp_kind(node.value->kind), " ", key, " = ", value, ";");
     failures_.pass_on(concat(locals_.table_of(node.row).table, ".store(", name, ".id, ", node.cell.column,

@@ -230,7 +230,7 @@ class TableWriter {
     }
     write_columns(index);
     write_ref(index);
-    if (table.kind == TableKind::persistent) write_saved_probes(index);
+    if (table.kind == TableKind::persistent) write_probes(index);
     if (table.kind == TableKind::ephemeral) write_probes(index);
     out_.close(";");
   }
@@ -288,28 +288,6 @@ class TableWriter {
     out_.close(";");
   }
 
-  void write_probes(TableIndex index) {
-    const TableInfo& table = catalog_.tables[index];
-    out_.blank();
-    out_.line("template <class View>");
-    out_.open("struct Probes");
-    std::vector<bool> done(table.columns.size());
-    for (std::size_t position = 0; position < table.indexes.size(); ++position) {
-      const ColumnIndex column = table.indexes[position].columns.front();
-      if (done[column]) continue;
-      done[column] = true;
-      // A narrow key is taken wide, so that one out of its column's range misses and does not wrap.
-      const Type& type = table.columns[column].type;
-      const bool widens = type.is_integer() && type.kind != TypeKind::uint64;
-      out_.open("auto by_", table.columns[column].name, "(", widens ? "std::int64_t" : type_of(type),
-                " key) const");
-      out_.line("return static_cast<const View&>(*this).template probe<", member_of(index, column), ">(",
-                position, ", key);");
-      out_.close();
-    }
-    out_.close(";");
-  }
-
   // A narrow integer is taken wide, so that one out of its column's range misses and does not wrap.
   std::string key_type(const Type& type) const {
     if (type.is_text()) return "std::string_view";
@@ -317,33 +295,48 @@ class TableWriter {
     return type.is_integer() && type.kind != TypeKind::uint64 ? "std::int64_t" : type_of(type.without_null());
   }
 
-  // A sorted index has a probe for each number of its first keys.
-  void write_saved_probes(TableIndex index) {
+  void write_probes(TableIndex index) {
     const TableInfo& table = catalog_.tables[index];
     out_.blank();
     out_.line("template <class TidepoolView>");
     out_.open("struct Probes");
     std::set<std::string> taken;
-    for (std::size_t position = 0; position < table.indexes.size(); ++position) {
+    // A frame table's indexes also go by their columns, and those names come first.
+    for (std::uint32_t position = 0; table.kind == TableKind::ephemeral && position < table.indexes.size(); ++position) {
+      const std::vector<ColumnIndex>& columns = table.indexes[position].columns;
+      const std::string name = "by_" + table.columns[columns[0]].name;
+      if (columns.size() == 1 && taken.insert(name).second) write_probe(index, position, name);
+    }
+    const std::set<std::string> by_column = taken;
+    std::set<std::string> passed;
+    for (std::uint32_t position = 0; position < table.indexes.size(); ++position) {
       const IndexInfo& info = table.indexes[position];
-      const bool is_sorted = info.kind == IndexKind::sorted_set || info.kind == IndexKind::grouped_sorted;
-      const std::string name = probe_name(info.name, taken);
-      std::string parameters;
-      std::string arguments;
-      for (std::size_t keys = 0; keys <= info.columns.size(); ++keys) {
-        const bool is_whole = keys == info.columns.size();
-        const std::string next = is_whole ? "NoBound" : key_type(table.columns[info.columns[keys]].type);
-        if (is_sorted || is_whole) {
-          out_.open("auto ", name, "(", parameters, ") const");
-          out_.line("return static_cast<const TidepoolView&>(*this).template probe<", next, ">(", position,
-                    arguments, ");");
-          out_.close();
-        }
-        parameters += concat(keys == 0 ? "" : ", ", "const ", next, "& key", keys);
-        arguments += concat(", key", keys);
-      }
+      const bool is_first_on_column = info.columns.size() == 1 && passed.insert(table.columns[info.columns[0]].name).second;
+      if (!is_first_on_column || by_column.empty() || info.name != table.columns[info.columns[0]].name)
+        write_probe(index, position, probe_name(info.name, taken));
     }
     out_.close(";");
+  }
+
+  // A sorted index has one for each number of its first keys.
+  void write_probe(TableIndex index, std::uint32_t position, const std::string& name) {
+    const TableInfo& table = catalog_.tables[index];
+    const IndexInfo& info = table.indexes[position];
+    std::string members;
+    for (const ColumnIndex column : info.columns) members += table.kind == TableKind::ephemeral ? ", " + member_of(index, column) : "";
+    std::string parameters;
+    std::string arguments;
+    for (std::size_t keys = 0; keys <= info.columns.size(); ++keys) {
+      const bool is_whole = keys == info.columns.size();
+      const std::string next = is_whole ? "NoBound" : key_type(table.columns[info.columns[keys]].type);
+      if (info.is_sorted() || is_whole) {
+        out_.open("auto ", name, "(", parameters, ") const");
+        out_.line("return static_cast<const TidepoolView&>(*this).template probe<", next, members, ">(", position, arguments, ");");
+        out_.close();
+      }
+      parameters += concat(keys == 0 ? "" : ", ", "const ", next, "& key", keys);
+      arguments += concat(", key", keys);
+    }
   }
 
   CodeWriter& out_;

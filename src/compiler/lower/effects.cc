@@ -3,6 +3,7 @@
 
 #include "src/compiler/lower/access_paths.h"
 #include "src/compiler/lower/clauses.h"
+#include "tidepool/detail/command_buffer.h"
 
 namespace tidepool::lower {
 namespace {
@@ -72,6 +73,14 @@ void Lowering::apply(const sql::SendEvent& node) {
   out_.add(with_payload(Action::send_event, node.table, node.payload));
 }
 
+// A new entity joins the scene of the driver's row.
+void Lowering::add_origin(loop::Effect& effect) {
+  if (!driver_) return;
+  const Value id = expressions_.read({Reference::Kind::column, *driver_, *expressions_.table_of(*driver_).id_column});
+  effect.origin = loop::convert(id.bare(), Kind::int32);
+  effect.origin_table = routine_.symbols.aliases[*driver_].table;
+}
+
 void Lowering::apply(const sql::Insert& node) {
   const TableInfo& table = out_.catalog().tables[node.table];
   const bool saved = table.kind == TableKind::persistent;
@@ -79,12 +88,7 @@ void Lowering::apply(const sql::Insert& node) {
                         : node.payload[*table.id_column] ? Action::save_insert
                                                          : Action::save_new;
   loop::Effect effect = with_payload(action, node.table, node.payload);
-  if (driver_) {
-    const Value id =
-        expressions_.read({Reference::Kind::column, *driver_, *expressions_.table_of(*driver_).id_column});
-    effect.origin = loop::convert(id.bare(), Kind::int32);
-    effect.origin_table = routine_.symbols.aliases[*driver_].table;
-  }
+  add_origin(effect);
   if (!node.result) return out_.add(std::move(effect));
   const sql::Variable& declared = routine_.symbols.variables[*node.result];
   const loop::VariableId result = out_.new_variable(declared.name, saved ? Kind::int64 : Kind::uint64);
@@ -96,9 +100,14 @@ void Lowering::apply(const sql::Insert& node) {
 }
 
 void Lowering::apply(const sql::Upsert& node) {
-  if (!node.target) return save_upsert(node);
+  if (out_.catalog().tables[node.table].kind == TableKind::persistent) return save_upsert(node);
   loop::Effect effect = with_payload(Action::upsert, node.table, node.payload);
-  effect.target = expressions_.value(*node.target).bare();
+  if (node.target) {
+    effect.target = expressions_.value(*node.target).bare();
+  } else {
+    effect.target = loop::integer(Kind::uint64, static_cast<std::int64_t>(detail::index_key(detail::Effect::by_key(*node.unique_index))));
+    add_origin(effect);
+  }
   if (node.merge) add_merge(*node.merge, effect);
   out_.add(std::move(effect));
 }

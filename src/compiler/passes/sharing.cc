@@ -57,13 +57,7 @@ Verdict check_on_worker(const Catalog& catalog, const Program& program, const Su
         return refusal(Reason::watches_changes);
       return action.drives ? std::nullopt : refusal(Reason::reads_events);
     }
-    case probe_index: {
-      const TableInfo& table = *table_of(catalog, program, action.row);
-      const IndexKind kind = table.indexes[action.number].kind;
-      const bool is_known =
-          table.kind == TableKind::persistent || kind == IndexKind::lookup || kind == IndexKind::bucketed;
-      return is_known ? std::nullopt : refusal(Reason::unknown_step);
-    }
+    case probe_index: return std::nullopt;
     case touch_grid: return refusal(Reason::moves_rows_in_grid);
     case mark_changed: return refusal(Reason::stores_tracked);
     case watch_changes: return refusal(Reason::watches_changes);

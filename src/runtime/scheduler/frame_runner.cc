@@ -514,6 +514,7 @@ Status FrameRunner::run_statement(const Schedule::Entry& entry, Run& run) {
   std::vector<TracedEffect> trace;
   Status status = try_statement(entry, run, trace);
   store_.undo_log().close();
+  if (status) status = store_.undo_log().check_unique_keys();
   if (status) status = waiting_calls_.commit_statement(clock_.position().frames);
   const Hold hold(world_);
   world_.saved_store().at_boundary();
