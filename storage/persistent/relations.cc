@@ -86,7 +86,7 @@ void StoredTable::add_referrer(StoredTable& table, ColumnIndex column) {
   const std::vector<IndexInfo>& indexes = table.shape_.info.indexes;
   const auto found = std::find_if(indexes.begin(), indexes.end(), [&](const IndexInfo& index) {
     return index.columns[0] == column && index.filter.empty() &&
-           (index.columns.size() == 1 || is_sorted(index));
+           (index.columns.size() == 1 || index.is_sorted());
   });
   if (found != indexes.end()) referrer.index = static_cast<std::uint32_t>(found - indexes.begin());
 }
