@@ -10,10 +10,10 @@
 
 namespace tidepool {
 
-/// The rows that have the `kKeys` given keys, in the order of the index's other columns and then of ids. Nulls come
-/// first and NaN last, and count as below and above every bound. `Range` is the class that reads them, which looks at
-/// the table each time. It holds copies of its keys and bounds, so the arguments need not outlive it. Making or
-/// copying one allocates only for text or binary of more than 256 bytes.
+/// The rows that have the `kKeys` given keys, in the order of the index's other columns and then of ids.
+/// Nulls come first and NaN last, and count as below and above every bound. `Range` is the class that reads
+/// them, which looks at the table each time. It holds copies of its keys and bounds, so the arguments need
+/// not outlive it. Making or copying one allocates only for text or binary of more than 256 bytes.
 template <class Range, std::size_t kKeys, class Bound, class Key>
 class KeyedRange {
   static constexpr bool kHasBounds = !std::is_same_v<Bound, detail::NoBound>;
@@ -42,13 +42,17 @@ class KeyedRange {
 
   /// The range as a cursor takes it, for the length of one read.
   struct Probe {
-    explicit Probe(const KeyedRange& owner) : range{.index = owner.index_, .equal = keys, .descending = owner.descending_} {
+    explicit Probe(const KeyedRange& owner)
+        : range{.index = owner.index_, .equal = keys, .descending = owner.descending_} {
       std::size_t position = 0;
       for (const Key& key : owner.keys_) keys[position++] = key;
       if constexpr (kHasBounds) {
         for (const std::size_t side : {0, 1}) {
           const Edge& edge = owner.edges_[side];
-          if (edge.is_set) (side == 0 ? range.lower : range.upper) = {&(bounds[side] = edge.value), edge.inclusive};
+          if (edge.is_set) {
+            bounds[side] = edge.value;
+            (side == 0 ? range.lower : range.upper) = detail::KeyRange::Bound{&bounds[side], edge.inclusive};
+          }
         }
       }
     }
