@@ -255,7 +255,9 @@ class PipelinePlanner {
       if (!is_allowed(path, context_.rules) || !gives_order(context_, table->alias, path, keys)) continue;
       // Only SQLite scans backwards, and only a persistent table's cursor skips groups.
       const TableInfo& info = context_.table_of(table->alias);
-      if ((scans && descending && info.residency != Residency::disk) || (grouped != nullptr && info.kind != TableKind::persistent)) continue;
+      if ((scans && descending && info.residency != Residency::disk) ||
+          (grouped != nullptr && info.kind != TableKind::persistent))
+        continue;
       Plan walk = plan_access(table->alias, path);
       (scans ? std::get<Scan>(walk.node).descending : std::get<IndexAccess>(walk.node).descending) =
           descending;

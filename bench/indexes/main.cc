@@ -34,8 +34,12 @@ void race(const char* name, const std::vector<int>& keys, const Ours& ours, cons
   for (int turn = 0; turn < kTurns; ++turn) {
     for (int& probe : probes) probe = keys[random() % keys.size()];
     std::int64_t difference = 0;
-    times[0].push_back(microseconds_of([&] { for (const int probe : probes) difference += ours(probe); }));
-    times[1].push_back(microseconds_of([&] { for (const int probe : probes) difference -= theirs(probe); }));
+    times[0].push_back(microseconds_of([&] {
+      for (const int probe : probes) difference += ours(probe);
+    }));
+    times[1].push_back(microseconds_of([&] {
+      for (const int probe : probes) difference -= theirs(probe);
+    }));
     check(difference == 0, name);
   }
   std::printf("  %-14s %9zu %10.1f %10.1f %10.2f\n", name, keys.size(), median(times[0]) * 1000 / kProbes,
@@ -53,9 +57,11 @@ void race_with_abseil(int rows) {
     map.emplace(key, static_cast<std::uint32_t>(ids.size()));
     ids.push_back(*scores.insert({0, key}));
   }
-  race("probe", keys, [&](int key) { return scores.by_points(key).first()->id; },
-       [&](int key) { return ids[map.lower_bound(key)->second]; });
-  race("ten-row walk", keys,
+  race(
+      "probe", keys, [&](int key) { return scores.by_points(key).first()->id; },
+      [&](int key) { return ids[map.lower_bound(key)->second]; });
+  race(
+      "ten-row walk", keys,
       [&](int key) {
         std::int64_t total = 0;
         scores.by_points().at_least(key).take(10).each([&](const auto& score) { total += score.id; });
@@ -82,8 +88,8 @@ double processor_microseconds_of(const Work& work) {
   return now() - start;
 }
 
-// `grow(time)` fills a new table, and passes each insert to `time`. A slow insert that is the table's doing is slow
-// in every run, so each counts with the lesser of its two times. The worst of either is shown too.
+// `grow(time)` fills a new table, and passes each insert to `time`. A slow insert that is the table's doing
+// is slow in every run, so each counts with the lesser of its two times. The worst of either is shown too.
 template <class Grow>
 void report_slowest(const char* name, const Grow& grow) {
   std::vector<double> least(kMillion, 1e300);
@@ -124,7 +130,9 @@ void grow_frame_table() {
   report_slowest("frame table, two indexes", [&](const auto& time) {
     indexes::Database db = *indexes::Database::open();
     for (int row = 0; row < kMillion; ++row)
-      time(row, [&] { require(db.spawn(indexes::Job{static_cast<std::uint8_t>(row % 4), keys[row]}).status()); });
+      time(row, [&] {
+        require(db.spawn(indexes::Job{static_cast<std::uint8_t>(row % 4), keys[row]}).status());
+      });
     check(db.table<indexes::Job>().by_state(3).size() == kMillion / 4, "growing a frame table");
   });
 }
@@ -179,9 +187,11 @@ void report_growth(const char* name, double (*cost)(int rows)) {
 
 int main() {
   using namespace bench;
-  std::printf("An ordered index on an int, median ns\n  %-14s %9s %10s %10s %10s\n", "case", "rows", "Tidepool", "Abseil", "ratio");
+  std::printf("An ordered index on an int, median ns\n  %-14s %9s %10s %10s %10s\n", "case", "rows",
+              "Tidepool", "Abseil", "ratio");
   for (const int rows : {1000, 30'000, kMillion}) race_with_abseil(rows);
-  std::printf("One insert while a table grows to a million rows, us\n  %-34s %10s %10s %10s\n", "table", "median", "slowest", "either run");
+  std::printf("One insert while a table grows to a million rows, us\n  %-34s %10s %10s %10s\n", "table",
+              "median", "slowest", "either run");
   grow_saved("saved table, three indexes", false);
   grow_saved("the same with scattered 64-bit ids", true);
   grow_frame_table();

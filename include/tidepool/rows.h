@@ -54,7 +54,8 @@ class Reader {
 };
 
 /// A KeyedRange of an ephemeral table, which has its enabled rows.
-template <class Grant, class Permit, std::size_t kKeys = 1, class Bound = detail::NoBound, class Key = detail::KeyPart>
+template <class Grant, class Permit, std::size_t kKeys = 1, class Bound = detail::NoBound,
+          class Key = detail::KeyPart>
 class Matches : public KeyedRange<Matches<Grant, Permit, kKeys, Bound, Key>, kKeys, Bound, Key> {
   using Domain = typename Grant::Traits::Domain;
   using Probe = typename Matches::KeyedRange::Probe;
@@ -136,7 +137,9 @@ class Matches : public KeyedRange<Matches<Grant, Permit, kKeys, Bound, Key>, kKe
 };
 
 /// What EphemeralTable, Read and Write share. Disabled rows are hidden from every call that does not name
-/// them. For each index there is also `by_<name>(keys...)`, which returns Matches, and for one of a single column `by_<column>` is the same. A `sorted_set` or `grouped_sorted` index takes any number of its first keys.
+/// them. For each index there is also `by_<name>(keys...)`, which returns Matches, and for one of a single
+/// column `by_<column>` is the same. A `sorted_set` or `grouped_sorted` index takes any number of its first
+/// keys.
 ///
 /// An `each` takes a function of the row reference, or of the handle and then the row reference. It goes in
 /// id order, and structural changes are refused until it returns.
@@ -228,8 +231,10 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   auto view() const { return table_->template view<Traits::kLayout>(); }
 
   template <class Bound, auto... kMembers, class... Keys>
-  Matches<Grant, Permit, sizeof...(Keys), Bound, detail::KeptKey<Keys...>> probe(std::uint32_t index, const Keys&... keys) const {
-    static_assert((Grant::template kCovers<kMembers> && ...), "to probe an index, the parameter must include its columns");
+  Matches<Grant, Permit, sizeof...(Keys), Bound, detail::KeptKey<Keys...>> probe(std::uint32_t index,
+                                                                                 const Keys&... keys) const {
+    static_assert((Grant::template kCovers<kMembers> && ...),
+                  "to probe an index, the parameter must include its columns");
     return {permit_, index, {detail::to_key(keys)...}};
   }
 

@@ -197,8 +197,8 @@ class PathFinder {
     }
     const bool is_saved = table_.kind == TableKind::persistent;
     const double search = index.is_sorted() ? cost::tree_search(rows_)
-                          : is_saved       ? cost::kIndexProbe
-                                           : cost::hash_probe(rows_) + cost::kWrongBranch;
+                          : is_saved        ? cost::kIndexProbe
+                                            : cost::hash_probe(rows_) + cost::kWrongBranch;
     paths.push_back(finish(std::move(path), probes * search, fetched,
                            cost::random_row(rows_) + (is_saved ? cost::kIndexRow : cost::kRow)));
   }

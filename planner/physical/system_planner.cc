@@ -221,7 +221,9 @@ class SystemPlanner {
     for (const auto& [alias, position] : walked_) {
       if (&context_.table_of(alias) != &table) continue;
       const IndexInfo& index = table.indexes[position];
-      const auto is_stored = [&](ColumnIndex column) { return column == stored->column || column == derived; };
+      const auto is_stored = [&](ColumnIndex column) {
+        return column == stored->column || column == derived;
+      };
       if (std::ranges::none_of(index.columns, is_stored)) continue;
       return refuse_store(place, index.name, "record the change with `upsert`");
     }

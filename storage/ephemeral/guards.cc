@@ -63,7 +63,8 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
     if (!is_guarded(info, column)) continue;
     guarded_.push_back(column);
     const ColumnInfo& about = info.columns[column];
-    if (is_bytes(about.type.kind)) text_cell_.resize(std::max<std::size_t>(text_cell_.size(), table.layout().columns[column].size));
+    if (is_bytes(about.type.kind))
+      text_cell_.resize(std::max<std::size_t>(text_cell_.size(), table.layout().columns[column].size));
     if (about.type.kind == TypeKind::handle && (about.on_delete != OnDelete::nothing || is_parent(column))) {
       references_.push_back({column, about.type.target, index_on(info, column),
                              about.on_delete == OnDelete::cascade, is_parent(column)});
@@ -102,7 +103,9 @@ Status Guards::admit(std::uint32_t id, const std::byte* record) {
     if (!is_depth(column))
       TIDEPOOL_TRY(admit_value(id, column, record + table_.layout().columns[column].record_offset));
   }
-  return check_unique(unique_indexes_, id, [&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
+  return check_unique(unique_indexes_, id, [&](ColumnIndex column) {
+    return record + table_.layout().columns[column].record_offset;
+  });
 }
 
 void Guards::link(RowRef row) {
@@ -138,7 +141,9 @@ Status Guards::store(RowRef row, ColumnIndex column, const std::byte* value) {
                    info.columns[hierarchy_->parent].name, "` instead")};
   }
   TIDEPOOL_TRY(admit_value(row.id, column, value));
-  TIDEPOOL_TRY(check_unique(indexes_on_[column], row.id, [&](ColumnIndex part) { return part == column ? value : table_.cell(row, part); }));
+  TIDEPOOL_TRY(check_unique(indexes_on_[column], row.id, [&](ColumnIndex part) {
+    return part == column ? value : table_.cell(row, part);
+  }));
   apply_value(row, column, value);
   return {};
 }
@@ -160,8 +165,11 @@ Status Guards::check_unique(std::span<Index* const> indexes, std::uint32_t id, C
 }
 
 Status Guards::check_no_twin(std::uint32_t id) const {
-  const Status status = check_unique(unique_indexes_, id, [&](ColumnIndex column) { return cell(id, column); });
-  return status ? status : Status(status.code(), concat(status.message(), " (in row ", id, " of ", table_.info().name, ")"));
+  const Status status =
+      check_unique(unique_indexes_, id, [&](ColumnIndex column) { return cell(id, column); });
+  return status ? status
+                : Status(status.code(),
+                         concat(status.message(), " (in row ", id, " of ", table_.info().name, ")"));
 }
 
 Status Guards::check_buckets(ColumnIndex column, std::int64_t key) const {

@@ -66,7 +66,8 @@ class Guards final : IndexedRows {
   Status check_no_twin(std::uint32_t id) const;
   /// The row that has the record's key in this unique index, or kNoSlot.
   std::uint32_t find_holder(std::uint32_t position, const std::byte* record) const {
-    return index(position).find_holder([&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
+    return index(position).find_holder(
+        [&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
   }
   /// Sets the column to `none` wherever it holds `target`. Children become roots.
   void clear_references(const Reference& reference, RawHandle target);

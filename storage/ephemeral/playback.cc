@@ -32,7 +32,8 @@ class Player {
     if (effect.kind == EffectKind::delete_entity) return delete_entity(store_.domain(effect.subject), target);
     Table& table = store_.table(effect.subject);
     if (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge)
-      return effect.key_index() < table.info().indexes.size() ? upsert_by_key(table, effect) : upsert(table, target, effect);
+      return effect.key_index() < table.info().indexes.size() ? upsert_by_key(table, effect)
+                                                              : upsert(table, target, effect);
 
     if (!table.view<Layout::aligned>().find_including_disabled(target)) return Outcome::dropped;
     if (effect.kind != EffectKind::delete_row) {
@@ -175,7 +176,8 @@ class Player {
     effect.target = {};
     const bool is_wanted = prepare_record(table, effect.record());
     const std::uint32_t holder = is_wanted ? table.guards()->find_holder(index, effect.record()) : kNoSlot;
-    if (is_wanted && holder == kNoSlot) return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
+    if (is_wanted && holder == kNoSlot)
+      return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
     scene_.reset();
     if (!is_wanted) return Outcome::dropped;
     effect.target = table.handle_of(holder);

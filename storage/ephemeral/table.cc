@@ -157,7 +157,9 @@ Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value
   return {};
 }
 
-Status Table::store_text(std::uint32_t id, ColumnIndex column, std::string_view text) { return guards_->store_text(at(id), column, text); }
+Status Table::store_text(std::uint32_t id, ColumnIndex column, std::string_view text) {
+  return guards_->store_text(at(id), column, text);
+}
 
 const Index& Table::key_index(std::uint32_t position) const { return guards_->index(position); }
 

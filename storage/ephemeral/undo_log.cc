@@ -282,7 +282,8 @@ Status UndoLog::check_unique_keys() const {
   for (const Entry& step : steps_) {
     if (step.kind != Kind::cell && step.kind != Kind::no_row) continue;
     const Table& table = store_.table(step.subject);
-    if (table.guards() != nullptr && table.contains(step.id)) TIDEPOOL_TRY(table.guards()->check_no_twin(step.id));
+    if (table.guards() != nullptr && table.contains(step.id))
+      TIDEPOOL_TRY(table.guards()->check_no_twin(step.id));
   }
   return {};
 }

@@ -22,7 +22,8 @@ class UndoLog {
   bool is_open() const { return is_open_; }
   /// The statement has made its last change. One of the next two calls must follow.
   void close() { is_open_ = false; }
-  /// After close(): whether any row that the statement wrote repeats a unique key. So one can shift or swap them.
+  /// After close(): whether any row that the statement wrote repeats a unique key. So one can shift or swap
+  /// them.
   Status check_unique_keys() const;
   /// Tells the entities' observers of those that ended, which could not be taken back.
   void commit();

@@ -200,12 +200,14 @@ class BitmapIndex final : public Index {
     const auto& self = *static_cast<const BitmapIndex*>(walk.source);
     const auto bucket = static_cast<std::size_t>(walk.limit);
     std::uint64_t words = walk.position != 0 ? self.page(walk.node)[bucket] & (bit_of(walk.position) - 1) : 0;
-    while (words == 0 && walk.node != 0) words = self.page_of_chunk_[--walk.node] != kNoSlot ? self.page(walk.node)[bucket] : 0;
+    while (words == 0 && walk.node != 0)
+      words = self.page_of_chunk_[--walk.node] != kNoSlot ? self.page(walk.node)[bucket] : 0;
     if (words == 0) return walk.advance = nullptr, std::span<const std::uint32_t>();
     walk.position = static_cast<std::uint32_t>(std::bit_width(words)) - 1;
     std::uint32_t* const end = walk.buffer + kWordRows;
     std::uint32_t* first = end;
-    for (const std::uint32_t id : SetBits(self.bitmap(self.page(walk.node), bucket)[walk.position], walk.node * kChunkRows + walk.position * kWordRows))
+    for (const std::uint32_t id : SetBits(self.bitmap(self.page(walk.node), bucket)[walk.position],
+                                          walk.node * kChunkRows + walk.position * kWordRows))
       *--first = id;
     return {first, end};
   }

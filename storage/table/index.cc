@@ -7,13 +7,15 @@
 
 namespace tidepool::detail {
 
-Status repeated_key(const Catalog& catalog, const TableInfo& table, const IndexInfo& index, std::int64_t holder, CellOf cell_of) {
+Status repeated_key(const Catalog& catalog, const TableInfo& table, const IndexInfo& index,
+                    std::int64_t holder, CellOf cell_of) {
   constexpr std::size_t kLongestShown = 60;
   const std::string key = join_text(index.columns, " and ", [&](ColumnIndex column) {
     const std::string value = format_value(catalog, table.columns[column].type, cell_of(column));
     return concat(table.columns[column].name, " = ", value.size() > kLongestShown ? "the same" : value);
   });
-  return {Code::already_exists, concat(table.name, " ", holder, " already has ", key, ", which must be unique")};
+  return {Code::already_exists,
+          concat(table.name, " ", holder, " already has ", key, ", which must be unique")};
 }
 
 std::unique_ptr<Index> Index::make(Memory& memory, const IndexInfo& info, const IndexedRows& rows) {
@@ -53,7 +55,8 @@ std::uint32_t Index::find_holder(CellOf cell_of, std::uint32_t row) const {
   for (std::size_t part = 0; part < keys_.size(); ++part) {
     const std::byte* const cell = cell_of(info_.columns[part]);
     keys_[part] = formats_[part].key(cell);
-    if (!keys_[part].present || (formats_[part].kind == TypeKind::handle && !load<RawHandle>(cell))) return kNoSlot;
+    if (!keys_[part].present || (formats_[part].kind == TypeKind::handle && !load<RawHandle>(cell)))
+      return kNoSlot;
   }
   IndexCursor cursor;
   open(cursor, keys_, false);

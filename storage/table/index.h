@@ -19,7 +19,8 @@ class Image;
 using CellOf = absl::FunctionRef<const std::byte*(ColumnIndex)>;
 
 /// The failure for a key that the row with the id `holder` has already.
-Status repeated_key(const Catalog& catalog, const TableInfo& table, const IndexInfo& index, std::int64_t holder, CellOf cell_of);
+Status repeated_key(const Catalog& catalog, const TableInfo& table, const IndexInfo& index,
+                    std::int64_t holder, CellOf cell_of);
 
 /// How an index reads the table that it is over.
 class IndexedRows {
@@ -75,8 +76,8 @@ class Index {
 
   /// The first row, or the last, whose first columns are `keys`. kNoSlot if there is none.
   std::uint32_t find_end(std::span<const Key> keys, bool last = false) const;
-  /// A row besides `row` that has the key in these cells, or kNoSlot. As in SQL, a key with a null in it repeats no
-  /// other, and nor does one with the handle `none`.
+  /// A row besides `row` that has the key in these cells, or kNoSlot. As in SQL, a key with a null in it
+  /// repeats no other, and nor does one with the handle `none`.
   std::uint32_t find_holder(CellOf cell_of, std::uint32_t row = kNoSlot) const;
   /// The same for the row's own key.
   std::uint32_t find_twin(std::uint32_t row) const {

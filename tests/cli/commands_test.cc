@@ -252,5 +252,16 @@ c++ -std=c++20 -Wall -Werror -Igen main.cc gen/meadow.tide.cc $(pkg-config --cfl
   CHECK(contains(shell.run("cat \"$SOURCE/docs/tutorial.md\"").out, "```text\n" + ran.out + "```"));
 }
 
+TEST_CASE("a statement's unique keys are checked when it ends, so it can shift or swap them") {
+  const Shell shell;
+  shell.write("s.tide", "ephemeral table Seat { id: int @id; place: int @unique }");
+  const Ran ran = shell.run(
+      "tidepool run s.tide --format csv -q 'from generate(3) i | insert Seat { place = i }' "
+      "-q 'from Seat s | set { s.place += 1 }' -q 'UPDATE Seat SET place = 3 - place WHERE place < 3' "
+      "-q 'from Seat s | set { s.place = s.place / 2 }' -q 'from Seat'");
+  CHECK(ran.out == "id,place\n1,2\n2,1\n3,3\n");
+  CHECK(contains(ran.err, "Seat 3 already has place = 1, which must be unique (in row 1 of Seat)"));
+}
+
 }  // namespace
 }  // namespace tidepool::testing

@@ -49,7 +49,8 @@ TEST_CASE("each pair of factions has one opinion") {
       }
     }
     REQUIRE(db.destroy(factions[0]));
-    std::erase_if(expected, [](const auto& entry) { return entry.first.first == 0 || entry.first.second == 0; });
+    std::erase_if(expected,
+                  [](const auto& entry) { return entry.first.first == 0 || entry.first.second == 0; });
     CHECK(db.table<Opinion>().size() == expected.size());
   });
 }
@@ -85,12 +86,13 @@ TEST_CASE("timers ring in order of due time, at most eight in a tick") {
   on_both_back_ends([](Database& db) {
     std::mt19937 random(3);
     std::vector<Timer> waiting(300);
-    for (int code = 0; Timer& timer : waiting) timer = {static_cast<std::int64_t>(random() % 30), code++};
+    for (int code = 0; Timer & timer : waiting) timer = {static_cast<std::int64_t>(random() % 30), code++};
     REQUIRE(db.spawn_many(waiting.size(), [&](std::size_t i) { return waiting[i]; }));
     std::ranges::stable_sort(waiting, {}, &Timer::due);
 
     std::vector<Timer> between;
-    db.table<Timer>().by_due().above(10).at_most(12).descending().each([&](auto row) { between.push_back(row); });
+    db.table<Timer>().by_due().above(10).at_most(12).descending().each(
+        [&](auto row) { between.push_back(row); });
     std::vector<Timer> expected_between;
     std::copy_if(waiting.rbegin(), waiting.rend(), std::back_inserter(expected_between),
                  [](const Timer& timer) { return timer.due > 10 && timer.due <= 12; });
@@ -101,7 +103,8 @@ TEST_CASE("timers ring in order of due time, at most eight in a tick") {
     std::vector<Rung> expected;
     for (std::int64_t tick = 0; tick < 45; ++tick) {
       REQUIRE_OK(db.frame().step());
-      for (int rung = 0; rung < 8 && expected.size() < waiting.size() && waiting[expected.size()].due <= tick; ++rung)
+      for (int rung = 0; rung < 8 && expected.size() < waiting.size() && waiting[expected.size()].due <= tick;
+           ++rung)
         expected.push_back({waiting[expected.size()].code});
       REQUIRE(rows_of<Rung>(db) == expected);
     }

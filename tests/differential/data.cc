@@ -52,8 +52,8 @@ void make_indexes(Dice& dice, Table& table) {
                                         {"s", "[s], kind: lookup, filter: b > 1"}};
   for (const Choice& choice : kChoices) {
     if (!dice.one_in(2)) continue;
-    const std::string index = text(
-        {"@@index(fields: ", std::string(choice.options), ", name: \"index_", std::to_string(dice.below(1 << 30)), "\")\n"});
+    const std::string index = text({"@@index(fields: ", std::string(choice.options), ", name: \"index_",
+                                    std::to_string(dice.below(1 << 30)), "\")\n"});
     table.persistent_indexes += index;
     const auto is_nullable_key = [&](const Column& column) {
       return column.nullable && choice.key.find(column.name) != std::string_view::npos;

@@ -38,7 +38,9 @@ struct alignas(8) Effect {
   /// The target of an upsert that finds its row, when it is played, by the unique index at this position.
   static constexpr RawHandle by_key(std::uint32_t index) { return {kProvisionalBit - 1 - index, 0}; }
   /// Past every index for any other target, since no entity has the generation 0.
-  std::uint32_t key_index() const { return target.generation == 0 ? kProvisionalBit - 1 - target.id : kNoSlot; }
+  std::uint32_t key_index() const {
+    return target.generation == 0 ? kProvisionalBit - 1 - target.id : kNoSlot;
+  }
 
   static constexpr std::size_t padded(std::size_t bytes) { return (bytes + 7) & ~std::size_t{7}; }
   std::byte* record() { return reinterpret_cast<std::byte*>(this + 1); }

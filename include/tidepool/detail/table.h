@@ -87,8 +87,8 @@ class Table {
   /// Copies a row's columns into a record.
   void read(RowRef row, std::byte* record) const;
 
-  /// Writes one cell of a present row, guarded or not. A repeated unique key, a key outside its buckets, a parent that is gone,
-  /// a cycle, too great a depth and a write to `depth` are refused with nothing changed.
+  /// Writes one cell of a present row, guarded or not. A repeated unique key, a key outside its buckets, a
+  /// parent that is gone, a cycle, too great a depth and a write to `depth` are refused with nothing changed.
   Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
   /// The same for a guarded `string(N)` that the text fits, or guid.
   Status store_text(std::uint32_t id, ColumnIndex column, std::string_view text);

@@ -82,7 +82,8 @@ std::optional<IndexKind> TableBinder::bind_index_kind(const Options& options) {
   const Span span = options.value("kind")->span;
   const IndexKind kind = kChoices[*choice];
   if (kind != IndexKind::bucketed || table_.kind != TableKind::persistent) return kind;
-  return environment_.fail(Problem::invalid_index, span, concat(environment_.describe(index_), " cannot have this kind of index"),
+  return environment_.fail(Problem::invalid_index, span,
+                           concat(environment_.describe(index_), " cannot have this kind of index"),
                            "use `lookup`, `unique`, `sorted_set` or `grouped_sorted`");
 }
 
@@ -183,9 +184,13 @@ void TableBinder::add_depth_index() {
   if (column_at(depth).has_default)
     environment_.fail(Problem::invalid_hierarchy, span_of(depth),
                       "the engine maintains the depth, so it has no default");
-  const auto is_unique_on_depth = [&](const IndexInfo& index) { return index.kind == IndexKind::unique && std::ranges::count(index.columns, depth) != 0; };
+  const auto is_unique_on_depth = [&](const IndexInfo& index) {
+    return index.kind == IndexKind::unique && std::ranges::count(index.columns, depth) != 0;
+  };
   if (std::ranges::any_of(table_.indexes, is_unique_on_depth))
-    environment_.fail(Problem::invalid_hierarchy, span_of(depth), "the engine maintains the depth, so it cannot be part of a unique key", "use the parent in its place");
+    environment_.fail(Problem::invalid_hierarchy, span_of(depth),
+                      "the engine maintains the depth, so it cannot be part of a unique key",
+                      "use the parent in its place");
   if (const IndexInfo* declared = find_leading(table_, depth, IndexKind::bucketed)) {
     if (declared->buckets < buckets)
       environment_.fail(Problem::invalid_hierarchy, span_of(depth),

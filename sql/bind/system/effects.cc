@@ -153,9 +153,10 @@ bool choose_upsert_key(Environment& environment, Upsert& upsert, Span span) {
       return true;
     }
   }
-  environment.fail(Problem::no_upsert_key, span,
-                   concat("this `upsert` has nothing to find a ", quote(table.name), " by"),
-                   table.kind == TableKind::persistent ? "give its id, or every column of a unique index" : "give every column of a unique index, or its entity after `for`");
+  environment.fail(
+      Problem::no_upsert_key, span, concat("this `upsert` has nothing to find a ", quote(table.name), " by"),
+      table.kind == TableKind::persistent ? "give its id, or every column of a unique index"
+                                          : "give every column of a unique index, or its entity after `for`");
   return false;
 }
 
@@ -348,10 +349,11 @@ BoundClause bind_clause(Binder& binder, const syntax::Upsert& upsert, const synt
                             "remove `for`, and give its id or a unique key");
   }
   const auto is_unique = [](const IndexInfo& index) { return index.kind == IndexKind::unique; };
-  if (!is_persistent && !upsert.target && std::ranges::none_of(environment.table(*table).indexes, is_unique)) {
-    return environment.fail(Problem::invalid_target, upsert.table.span,
-                            "this `upsert` needs the entity that the row is for",
-                            concat("write `upsert ", upsert.table.text, " for e { ... }`, or give the table a `@@unique` key"));
+  if (!is_persistent && !upsert.target &&
+      std::ranges::none_of(environment.table(*table).indexes, is_unique)) {
+    return environment.fail(
+        Problem::invalid_target, upsert.table.span, "this `upsert` needs the entity that the row is for",
+        concat("write `upsert ", upsert.table.text, " for e { ... }`, or give the table a `@@unique` key"));
   }
   Bound target = upsert.target ? bind_entity(binder, *upsert.target, table, true) : std::nullopt;
   std::optional<Payload> payload = bind_payload(binder, *table, upsert.table, upsert.payload, is_persistent);

@@ -84,13 +84,11 @@ std::optional<DriverOrder> bind_driver_order(Binder& binder, const syntax::Step&
   for (std::uint32_t i = 0; i < table.indexes.size(); ++i) {
     const IndexInfo& index = table.indexes[i];
     const bool keeps_order = index.kind == IndexKind::bucketed || (index.is_sorted() && index.filter.empty());
-    if (keeps_order && index.columns == std::vector{column})
-      return DriverOrder{i, key->descending};
+    if (keeps_order && index.columns == std::vector{column}) return DriverOrder{i, key->descending};
   }
   return binder.environment.fail(
       Problem::invalid_order, key->value.span,
-      concat("a system never sorts, and ", quote(table.columns[column].name),
-             " has no index to walk"),
+      concat("a system never sorts, and ", quote(table.columns[column].name), " has no index to walk"),
       table.id_column ? "add `@index(kind: sorted_set)` to the column" : "");
 }
 

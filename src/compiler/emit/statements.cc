@@ -93,7 +93,8 @@ class StatementWriter final : BlockWriter {
       return out_.line(locals_.cell(node.row, node.cell), "::set(", name, ", ", value,
                        exprs_.extra(node.cell, ", "), ");");
     if (node.value->kind == loop::Kind::text)
-      return failures_.pass_on(concat(locals_.table_of(node.row).table, ".store_text(", name, ".id, ", node.cell.column, ", ", value, ")"));
+      return failures_.pass_on(concat(locals_.table_of(node.row).table, ".store_text(", name, ".id, ",
+                                      node.cell.column, ", ", value, ")"));
     const std::string key = locals_.fresh("key");
     out_.line("const ", cpp_kind(node.value->kind), " ", key, " = ", value, ";");
     failures_.pass_on(concat(locals_.table_of(node.row).table, ".store(", name, ".id, ", node.cell.column,

@@ -302,7 +302,8 @@ class TableWriter {
     out_.open("struct Probes");
     std::set<std::string> taken;
     // A frame table's indexes also go by their columns, and those names come first.
-    for (std::uint32_t position = 0; table.kind == TableKind::ephemeral && position < table.indexes.size(); ++position) {
+    for (std::uint32_t position = 0; table.kind == TableKind::ephemeral && position < table.indexes.size();
+         ++position) {
       const std::vector<ColumnIndex>& columns = table.indexes[position].columns;
       const std::string name = "by_" + table.columns[columns[0]].name;
       if (columns.size() == 1 && taken.insert(name).second) write_probe(index, position, name);
@@ -311,7 +312,8 @@ class TableWriter {
     std::set<std::string> passed;
     for (std::uint32_t position = 0; position < table.indexes.size(); ++position) {
       const IndexInfo& info = table.indexes[position];
-      const bool is_first_on_column = info.columns.size() == 1 && passed.insert(table.columns[info.columns[0]].name).second;
+      const bool is_first_on_column =
+          info.columns.size() == 1 && passed.insert(table.columns[info.columns[0]].name).second;
       if (!is_first_on_column || by_column.empty() || info.name != table.columns[info.columns[0]].name)
         write_probe(index, position, probe_name(info.name, taken));
     }
@@ -323,7 +325,8 @@ class TableWriter {
     const TableInfo& table = catalog_.tables[index];
     const IndexInfo& info = table.indexes[position];
     std::string members;
-    for (const ColumnIndex column : info.columns) members += table.kind == TableKind::ephemeral ? ", " + member_of(index, column) : "";
+    for (const ColumnIndex column : info.columns)
+      members += table.kind == TableKind::ephemeral ? ", " + member_of(index, column) : "";
     std::string parameters;
     std::string arguments;
     for (std::size_t keys = 0; keys <= info.columns.size(); ++keys) {
@@ -331,7 +334,8 @@ class TableWriter {
       const std::string next = is_whole ? "NoBound" : key_type(table.columns[info.columns[keys]].type);
       if (info.is_sorted() || is_whole) {
         out_.open("auto ", name, "(", parameters, ") const");
-        out_.line("return static_cast<const TidepoolView&>(*this).template probe<", next, members, ">(", position, arguments, ");");
+        out_.line("return static_cast<const TidepoolView&>(*this).template probe<", next, members, ">(",
+                  position, arguments, ");");
         out_.close();
       }
       parameters += concat(keys == 0 ? "" : ", ", "const ", next, "& key", keys);

@@ -27,7 +27,8 @@ bool keep_cell(Running at) {
 
 bool store_guarded(Running at) {
   if (detail::is_bytes(at.table().info().columns[at.self.cell.column].type.kind))
-    return at.machine.check(at.table().store_text(id_of(at), at.self.cell.column, at.operand<std::string_view>(1)));
+    return at.machine.check(
+        at.table().store_text(id_of(at), at.self.cell.column, at.operand<std::string_view>(1)));
   return at.machine.check(at.table().store(id_of(at), at.self.cell.column, at.place_of(1)));
 }
 

@@ -140,7 +140,8 @@ void AccessPaths::add(const planner::BoxAccess& node, const Body& consume) {
 
 void AccessPaths::walk_keys(const planner::IndexAccess& node, const Body& consume) {
   const TableInfo& table = expressions_.table_of(node.alias);
-  if (table.indexes[node.index].kind == IndexKind::bucketed && !node.is_probe(table)) return walk_buckets(node, consume);
+  if (table.indexes[node.index].kind == IndexKind::bucketed && !node.is_probe(table))
+    return walk_buckets(node, consume);
   loop::IndexRows rows{.index = node.index, .descending = node.descending, .hints = hints(node.pushed)};
   Expr usable = loop::boolean(true);
   const auto part = [&](const sql::Expr& expr) {

@@ -76,7 +76,8 @@ void Lowering::apply(const sql::SendEvent& node) {
 // A new entity joins the scene of the driver's row.
 void Lowering::add_origin(loop::Effect& effect) {
   if (!driver_) return;
-  const Value id = expressions_.read({Reference::Kind::column, *driver_, *expressions_.table_of(*driver_).id_column});
+  const Value id =
+      expressions_.read({Reference::Kind::column, *driver_, *expressions_.table_of(*driver_).id_column});
   effect.origin = loop::convert(id.bare(), Kind::int32);
   effect.origin_table = routine_.symbols.aliases[*driver_].table;
 }
@@ -105,7 +106,9 @@ void Lowering::apply(const sql::Upsert& node) {
   if (node.target) {
     effect.target = expressions_.value(*node.target).bare();
   } else {
-    effect.target = loop::integer(Kind::uint64, static_cast<std::int64_t>(detail::index_key(detail::Effect::by_key(*node.unique_index))));
+    effect.target = loop::integer(
+        Kind::uint64,
+        static_cast<std::int64_t>(detail::index_key(detail::Effect::by_key(*node.unique_index))));
     add_origin(effect);
   }
   if (node.merge) add_merge(*node.merge, effect);
