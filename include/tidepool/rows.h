@@ -7,6 +7,7 @@
 #include "tidepool/chunk_view.h"
 #include "tidepool/detail/permit.h"
 #include "tidepool/detail/scan.h"
+#include "tidepool/keyed_range.h"
 
 namespace tidepool {
 namespace detail {
@@ -52,43 +53,37 @@ class Reader {
   detail::TableView<Grant::Traits::kLayout> view_;
 };
 
-/// The enabled rows that have one key in an index, in id order. Each call asks the index afresh.
-template <class Grant, class Permit>
-class Matches {
+/// A KeyedRange of an ephemeral table, which has its enabled rows.
+template <class Grant, class Permit, std::size_t kKeys = 1, class Bound = detail::NoBound,
+          class Key = detail::KeyPart>
+class Matches : public KeyedRange<Matches<Grant, Permit, kKeys, Bound, Key>, kKeys, Bound, Key> {
   using Domain = typename Grant::Traits::Domain;
+  using Probe = typename Matches::KeyedRange::Probe;
 
  public:
-  Matches(Permit permit, std::uint32_t index, std::uint64_t key)
-      : permit_(permit), index_(index), key_(key) {}
+  Matches(Permit permit, std::uint32_t index, const std::array<Key, kKeys>& keys)
+      : Matches::KeyedRange(index, keys), permit_(permit) {}
 
   std::size_t size() const {
-    const std::span<const std::uint32_t> found = ids<typename Grant::ReadOnly>();
-    if (table().size() == table().size_including_disabled()) return found.size();
+    if (!allows<typename Grant::ReadOnly>()) return 0;
+    if (this->limit() == SIZE_MAX && table().size() == table().size_including_disabled())
+      return table().count_in_index(Probe(*this).range);
     std::size_t count = 0;
-    for (const std::uint32_t id : found) count += view().find(id) ? 1 : 0;
+    visit(this->limit(), [&](detail::RowRef /*row*/) { return ++count, true; });
     return count;
   }
-  bool empty() const { return size() == 0; }
+  bool empty() const { return !allows<typename Grant::ReadOnly>() || !first_row(); }
 
-  /// The one with the lowest id, or nothing.
-  Found<Grant> first() const {
-    for (const std::uint32_t id : ids<Grant>()) {
-      if (const detail::RowRef row = view().find(id)) return {&permit_.world(), row};
-    }
-    return {};
-  }
+  /// Empty if there is none.
+  Found<Grant> first() const { return {&permit_.world(), allows<Grant>() ? first_row() : detail::RowRef()}; }
 
   /// Visits the rows that matched when it began, so `function` may change their keys.
   template <class Function>
   void each(Function&& function) const {
     detail::World& world = permit_.world();
-    const std::span<const std::uint32_t> found = ids<Grant>();
-    if (found.empty()) return;
+    if (!allows<Grant>()) return;
     detail::Buffer<std::uint32_t>& stack = world.probe_stack();
     const std::size_t begin = stack.size();
-    std::uint32_t* copy = stack.extend(found.size());
-    if (copy == nullptr) return world.report(world.memory().exhausted("an index probe"));
-    std::memcpy(copy, found.data(), found.size_bytes());
     // `function` may throw.
     const struct Pop {
       detail::Buffer<std::uint32_t>& ids;
@@ -96,10 +91,14 @@ class Matches {
       ~Pop() { ids.truncate(size); }
     } pop{stack, begin};
 
+    if (!visit(this->limit(), [&](detail::RowRef row) { return stack.push_back(row.id); }))
+      return world.report(world.memory().exhausted("an index probe"));
+
     const detail::Hold hold(world);
     const auto rows = view();
-    detail::count_rows(world, found.size());
-    for (std::size_t i = begin; i < begin + found.size(); ++i) {
+    const std::size_t end = stack.size();
+    detail::count_rows(world, end - begin);
+    for (std::size_t i = begin; i < end; ++i) {
       const detail::RowRef row = rows.find(stack[i]);
       if (!row) continue;
       auto ref = detail::make_ref<Grant>(&world, row);
@@ -112,18 +111,35 @@ class Matches {
   const detail::Table& table() const { return permit_.world().table(Grant::Traits::kIndex); }
   auto view() const { return table().template view<Grant::Traits::kLayout>(); }
   template <class Needed>
-  std::span<const std::uint32_t> ids() const {
-    const bool allowed = permit_.template allows<Needed>() && permit_.world().may_act_alone("probe an index");
-    return allowed ? table().probe(index_, key_) : std::span<const std::uint32_t>();
+  bool allows() const {
+    return permit_.template allows<Needed>() && permit_.world().may_act_alone("probe an index");
+  }
+  /// Stops, and returns false, if `take` does.
+  template <class Take>
+  bool visit(std::size_t most, const Take& take) const {
+    if (most == 0) return true;
+    const Probe probe(*this);
+    const auto rows = view();
+    for (const std::uint32_t id : detail::IndexCursor(table().key_index(probe.range.index), probe.range)) {
+      const detail::RowRef row = rows.find(id);
+      if (row && !take(row)) return false;
+      if (row && --most == 0) break;
+    }
+    return true;
+  }
+  detail::RowRef first_row() const {
+    detail::RowRef first;
+    visit(this->limit() != 0 ? 1 : 0, [&](detail::RowRef row) { return first = row, true; });
+    return first;
   }
 
   Permit permit_;
-  std::uint32_t index_;
-  std::uint64_t key_;
 };
 
 /// What EphemeralTable, Read and Write share. Disabled rows are hidden from every call that does not name
-/// them. For each indexed column there is also `by_<column>(key)`, which returns Matches.
+/// them. For each index there is also `by_<name>(keys...)`, which returns Matches, and for one of a single
+/// column `by_<column>` is the same. A `sorted_set` or `grouped_sorted` index takes any number of its first
+/// keys.
 ///
 /// An `each` takes a function of the row reference, or of the handle and then the row reference. It goes in
 /// id order, and structural changes are refused until it returns.
@@ -214,15 +230,12 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
   }
   auto view() const { return table_->template view<Traits::kLayout>(); }
 
-  template <auto kMember, class Key>
-  Matches<Grant, Permit> probe(std::uint32_t index, Key key) const {
-    static_assert(Grant::template kCovers<kMember>,
-                  "to probe an index, the parameter must include its column");
-    if constexpr (std::is_class_v<Key>) {
-      return {permit_, index, detail::index_key(key)};
-    } else {
-      return {permit_, index, static_cast<std::uint64_t>(key)};
-    }
+  template <class Bound, auto... kMembers, class... Keys>
+  Matches<Grant, Permit, sizeof...(Keys), Bound, detail::KeptKey<Keys...>> probe(std::uint32_t index,
+                                                                                 const Keys&... keys) const {
+    static_assert((Grant::template kCovers<kMembers> && ...),
+                  "to probe an index, the parameter must include its columns");
+    return {permit_, index, {detail::to_key(keys)...}};
   }
 
   Permit permit_;

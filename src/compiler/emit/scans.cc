@@ -254,7 +254,7 @@ LaneWriter::CopiedRows ScanWriter::write_gathers(const ChunkScan& scan, const lo
 
 // Persistent tables. A word goes on vectors only if its slots are neighbours.
 
-struct ScanWriter::SlotScan {
+struct ScanWriter::SavedScan {
   loop::RowId row;
   const loop::Loop& node;
   loop::Filters filters;
@@ -262,7 +262,7 @@ struct ScanWriter::SlotScan {
   std::string slot;
   LaneWriter::Totals totals;
 
-  std::string is_run() const { return concat("detail::HWY_NAMESPACE::is_run(", word, ")"); }
+  std::string is_run() const { return concat(word, ".is_straight()"); }
 };
 
 void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
@@ -270,33 +270,32 @@ void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
   const std::string& table = locals_.table_of(source.row).table;
   count_rows(node, table + ".size()");
   const std::string words = locals_.fresh("words");
-  const std::string position = locals_.fresh("position");
-  const SlotScan scan{
+  const std::string list = locals_.fresh("list");
+  const SavedScan scan{
       source.row,       node, loop::filters_of(node), locals_.fresh("word"), locals_.fresh("slot"),
       open_totals(node)};
-  out_.line("const SlotWords ", words, "(", table, ");");
-  out_.open("for (std::size_t ", position, " = 0; ", position, " < ", words, ".rows(); ", position,
-            " += kWordRows)");
+  out_.line("SlotScan ", words, "(", table, ");");
+  out_.line("std::uint32_t ", list, "[kWordRows];");
+  out_.open("while (const SlotBatch ", scan.word, " = ", words, ".next_batch(", list, "))");
   out_.line("using L = ", lanes_class(node), ";");
-  out_.line("const SlotWord ", scan.word, " = ", words, ".at(", position, ");");
   is_whole(node) ? open_whole_slots(scan) : open_filtered_slots(scan);
   blocks_.finish_loop(node, *scan.filters.rest, saved_id(node, source.row));
   out_.close();
   close_totals(node, scan.totals);
 }
 
-void ScanWriter::declare_lanes(const SlotScan& scan) {
+void ScanWriter::declare_lanes(const SavedScan& scan) {
   out_.line("const detail::HWY_NAMESPACE::SavedLanes ", locals_.row(scan.row), " = {",
             locals_.table_of(scan.row).view, ".columns, ", scan.slot, "};");
 }
 
-void ScanWriter::declare_row(const SlotScan& scan, const std::string& slot) {
+void ScanWriter::declare_row(const SavedScan& scan, const std::string& slot) {
   out_.line("const RowRef ", locals_.row(scan.row), " = ", locals_.table_of(scan.row).view, ".at(", slot,
             ");");
   for (const loop::Declare& declaration : scan.filters.declarations) blocks_.write(declaration);
 }
 
-void ScanWriter::open_whole_slots(const SlotScan& scan) {
+void ScanWriter::open_whole_slots(const SavedScan& scan) {
   out_.open("if (", scan.is_run(), ")");
   out_.open("L::each(", scan.word, "[0], ~std::uint64_t{0}, [&](std::size_t ", scan.slot,
             ", auto live) HWY_ATTR");
@@ -309,7 +308,7 @@ void ScanWriter::open_whole_slots(const SlotScan& scan) {
   declare_row(scan, scan.slot);
 }
 
-void ScanWriter::open_filtered_slots(const SlotScan& scan) {
+void ScanWriter::open_filtered_slots(const SavedScan& scan) {
   const std::string passing = locals_.fresh("passing");
   out_.line("std::uint64_t ", passing, " = 0;");
   out_.open("if (", scan.is_run(), ")");

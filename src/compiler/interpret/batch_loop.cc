@@ -21,12 +21,6 @@ constexpr std::array<std::uint32_t, kMostLanes> kAllLanes = [] {
   return lanes;
 }();
 
-bool counts_up(std::span<const std::uint32_t> keys) {
-  std::uint32_t differing = 0;
-  for (std::uint32_t i = 0; i < keys.size(); ++i) differing |= keys[i] ^ (keys[0] + i);
-  return differing == 0;
-}
-
 // One run of a BatchLoop. Its calls return false once the loop has failed or been left.
 class Cutter {
  public:
@@ -63,18 +57,13 @@ class Cutter {
   bool operator()(const ListedSource& source) {
     const auto listing = read_value<Listing>(frame_ + source.listing);
     if (source.of == Listing::Of::ids) return run_ids(listing);
-    const std::size_t straight =
-        source.of == Listing::Of::slots ? machine_.world->saved(loop_.table.table).straight_slots() : 0;
+    if (source.of == Listing::Of::slots) return run_slots(*listing.slots);
     for (std::uint32_t position = listing.next; position < listing.end;) {
-      std::uint32_t count = std::min(prepare() * kWordRows, listing.end - position);
+      const std::uint32_t count = std::min(prepare() * kWordRows, listing.end - position);
       batch_.keys = listing.keys != nullptr ? listing.keys + position : nullptr;
       batch_.first = listing.key(position);
       batch_.is_run = false;
-      if (source.of == Listing::Of::slots && count >= kWordRows) {
-        // A column ends with its last row, so only whole words may be read in place.
-        count -= count % kWordRows;
-        batch_.is_run = position + count <= straight || counts_up({batch_.keys, count});
-      } else if (listing.keys != nullptr && count % kWordRows != 0) {
+      if (listing.keys != nullptr && count % kWordRows != 0) {
         std::copy_n(batch_.keys, count, reinterpret_cast<std::uint32_t*>(batch_.own_keys->own));
         batch_.keys = reinterpret_cast<const std::uint32_t*>(batch_.own_keys->own);
       }
@@ -108,16 +97,26 @@ class Cutter {
     return true;
   }
 
-  bool run_ids(const Listing& listing) {
+  bool run_slots(detail::SlotScan& scan) {
+    auto* const list = reinterpret_cast<std::uint32_t*>(batch_.own_keys->own);
+    while (const detail::SlotBatch rows = scan.next_batch({list, std::size_t{prepare()} * kWordRows})) {
+      batch_.is_run = rows.is_straight();
+      batch_.keys = rows.is_straight() ? nullptr : list;
+      batch_.first = rows[0];
+      if (!batch_.run_first(rows.count)) return false;
+    }
+    return true;
+  }
+
+  bool run_ids(Listing listing) {
     const detail::Table& table = machine_.world->table(loop_.table.table);
     auto* keys = reinterpret_cast<std::uint32_t*>(batch_.own_keys->own);
     batch_.keys = keys;
     batch_.is_run = false;
-    for (std::uint32_t position = listing.next; position < listing.end;) {
-      const std::uint32_t end = position + std::min(prepare() * kWordRows, listing.end - position);
+    while (listing.has_id()) {
       std::uint32_t count = 0;
-      for (; position < end; ++position) {
-        const std::uint32_t id = keys[count] = listing.keys[position];
+      for (std::uint32_t room = prepare() * kWordRows; room != 0 && listing.has_id(); --room) {
+        const std::uint32_t id = keys[count] = listing.keys[listing.next++];
         const detail::Chunk& chunk = table.chunk(detail::chunk_of(id));
         count += detail::test_bit(loop_.table.including_disabled ? chunk.present : chunk.visible, id) ? 1 : 0;
       }
@@ -145,7 +144,8 @@ bool is_worth_batching(const BatchLoop& loop, const std::byte* frame, Machine& m
       },
       [&](const ListedSource& source) {
         const auto listing = read_value<Listing>(frame + source.listing);
-        return listing.end - listing.next >= loop.fewest_rows;
+        return listing.end - listing.next >= loop.fewest_rows ||
+               (listing.more_ids != nullptr && listing.more_ids->may_have_more());
       });
   return has_enough_rows && machine.world != nullptr && !machine.world->options().force_scalar &&
          !(loop.stores_undoably && machine.world->ephemeral().undo_log().is_open());
