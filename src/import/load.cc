@@ -8,6 +8,7 @@
 #include "src/base/strings.h"
 #include "src/import/encoding.h"
 #include "src/import/records.h"
+#include "storage/ephemeral/link_order.h"
 #include "storage/persistent/stored_table.h"
 #include "tidepool/database.h"
 #include "tidepool/detail/concat.h"
@@ -71,10 +72,28 @@ Status resolve(detail::World& world, detail::Table& table, std::uint32_t id, con
   return table.store(id, link.column, &record[table.layout().columns[link.column].record_offset]);
 }
 
+using WaitingLinks = std::vector<std::pair<std::uint32_t, RecordReader::Link>>;
+
+// The parents go last, from the roots down.
+WaitingLinks in_linking_order(const detail::Table& table, const WaitingLinks& links) {
+  const std::optional<HierarchyInfo>& hierarchy = table.info().hierarchy;
+  WaitingLinks ordered;
+  WaitingLinks to_parents;
+  std::vector<detail::ParentLink> pairs;
+  for (const auto& [id, link] : links) {
+    const bool is_parent = hierarchy && link.column == hierarchy->parent;
+    (is_parent ? to_parents : ordered).emplace_back(id, link);
+    if (is_parent) pairs.push_back({id, link.id});
+  }
+  for (const std::size_t position : detail::ancestors_first(table, pairs))
+    ordered.push_back(to_parents[position]);
+  return ordered;
+}
+
 // A row may refer to itself or to a later one, so such handles are filled in at the end.
 Status load_entities(detail::World& world, detail::Table& table, RecordReader& rows) {
   detail::Batch batch(world.ephemeral());
-  std::vector<std::pair<std::uint32_t, RecordReader::Link>> links;
+  WaitingLinks links;
   TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
     if (rows.id() && (*rows.id() < 1 || *rows.id() > detail::kMaxEntityId)) {
       return {Code::invalid_argument, concat("an entity's id must be from 1 to ", detail::kMaxEntityId)};
@@ -85,7 +104,8 @@ Status load_entities(detail::World& world, detail::Table& table, RecordReader& r
       links.emplace_back(entity->id, rows.links()[i]);
     return entity.status();
   }));
-  for (const auto& [id, link] : links) TIDEPOOL_TRY(rows.at_line(resolve(world, table, id, link), link.line));
+  for (const auto& [id, link] : in_linking_order(table, links))
+    TIDEPOOL_TRY(rows.at_line(resolve(world, table, id, link), link.line));
   batch.commit();
   return {};
 }

@@ -63,12 +63,11 @@ bool Grid::search(const Box& box, bool in_id_order, Buffer<std::uint32_t>& ids) 
 }
 
 bool Grid::catch_up() {
-  if (is_stale_ || contents_.loose.size + touched_.size() > most_loose_) {
+  if (is_stale_ || contents_.loose.entries().size + touched_.size() > most_loose_) {
     touch_all();
     if (!rebuild()) return false;
   } else {
-    for (const std::uint32_t id : touched_) outdate(id);
-    reload_loose();
+    for (const std::uint32_t id : touched_) loosen(id);
   }
   is_patched_ = !is_stale_;
   touched_.clear();
@@ -76,22 +75,24 @@ bool Grid::catch_up() {
   return is_current_ = true;
 }
 
-// Every search tests each loose row, and a rebuild sorts all rows, so the square root balances the two.
+// A rebuild sorts all rows, so it waits until a fixed share of them is loose, and each move pays for a few.
+// Sorting a row is far quicker than loosening one, so a smaller share that moves at once is enough.
 bool Grid::rebuild() {
   const std::size_t rows = table_.size_including_disabled();
   const std::size_t dimensions = info_.axes.size();
-  const std::size_t most_loose = std::max(kFewestLoose, static_cast<std::size_t>(std::sqrt(rows)));
+  const std::size_t most_loose = std::max(kFewestLoose, rows / 16);
+  const std::size_t most_touched = std::max(kFewestLoose, rows / 128);
   const auto buckets = static_cast<std::uint32_t>(
       std::bit_ceil(std::clamp<std::size_t>(2 * rows, kFewestBuckets, kMostBuckets)));
   if (!contents_.by_id.reserve(rows, dimensions) || !contents_.by_cell.reserve(rows, dimensions) ||
-      !contents_.loose.reserve(most_loose, dimensions) || !touched_.reserve(most_loose) ||
+      !contents_.loose.reset(most_loose, contents_.shape) || !touched_.reserve(most_touched) ||
       !buckets_.reserve(rows + GridEntries::kPadding) ||
       !contents_.starts.reserve(std::size_t{buckets} + 2)) {
     return false;
   }
   most_loose_ = most_loose;
+  most_touched_ = most_touched;
   contents_.shape.mask = buckets - 1;
-  contents_.loose.size = 0;
   copy_rows();
   choose_shape();
   sort_by_cell();
@@ -182,16 +183,8 @@ void Grid::sort_by_cell() {
   }
 }
 
-// Moves a row from the sorted entries, if it is among them, to the loose ones.
+// Takes a row out of the sorted entries, if it is among them.
 void Grid::outdate(std::uint32_t id) {
-  GridEntries& loose = contents_.loose;
-  std::uint32_t* const loose_end = loose.ids.data() + loose.size;
-  std::uint32_t* const place = std::lower_bound(loose.ids.data(), loose_end, id);
-  if (place != loose_end && *place == id) return;
-  std::copy_backward(place, loose_end, loose_end + 1);
-  *place = id;
-  ++loose.size;
-
   std::uint32_t* const ids = contents_.by_id.ids.data();
   std::uint32_t* const entry = find_entry(ids, ids + contents_.by_id.size, id);
   if (entry == ids + contents_.by_id.size) return;
@@ -201,16 +194,12 @@ void Grid::outdate(std::uint32_t id) {
   *entry |= GridEntries::kOutdated;
 }
 
-void Grid::reload_loose() {
-  GridEntries& loose = contents_.loose;
-  const std::uint32_t listed = std::exchange(loose.size, 0);
-  for (std::uint32_t i = 0; i < listed; ++i) {
-    const std::uint32_t id = loose.ids[i];
-    if (!table_.contains(id)) continue;
-    for (std::size_t axis = 0; axis < info_.axes.size(); ++axis)
-      loose.axes[axis][loose.size] = coordinate(id, axis);
-    loose.ids[loose.size++] = id;
-  }
+void Grid::loosen(std::uint32_t id) {
+  if (!contents_.loose.knows(id)) outdate(id);
+  if (!table_.contains(id)) return contents_.loose.put(id, nullptr);
+  LooseRows::Point point{};
+  for (std::size_t axis = 0; axis < info_.axes.size(); ++axis) point[axis] = coordinate(id, axis);
+  contents_.loose.put(id, &point);
 }
 
 }  // namespace tidepool::detail

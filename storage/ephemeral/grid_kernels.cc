@@ -84,7 +84,7 @@ class Search {
       count_ = 0;
       take(grid_.by_id, 0, grid_.by_id.size);
     }
-    if (grid_.loose.size != 0) take_loose(in_id_order);
+    if (grid_.loose.entries().size != 0) take_loose(in_id_order);
     return count_;
   }
 
@@ -172,8 +172,13 @@ class Search {
   // The loose rows are merged in from the back, out of a copy that is past where the merge writes.
   void take_loose(bool in_id_order) {
     std::size_t sorted = count_;
-    take(grid_.loose, 0, grid_.loose.size);
+    if (const std::uint32_t* end = grid_.loose.search(box_, ids_ + count_)) {
+      count_ = end - ids_;
+    } else {
+      take(grid_.loose.entries(), 0, grid_.loose.entries().size);
+    }
     if (!in_id_order) return;
+    std::sort(ids_ + sorted, ids_ + count_);
     std::size_t loose = count_ - sorted;
     const std::uint32_t* copy = std::copy_n(ids_ + sorted, loose, ids_ + count_) - loose;
     while (loose != 0) {

@@ -203,7 +203,6 @@ RawHandle Guards::parent_of(std::uint32_t id) const {
 
 Status Guards::plan_move(std::uint32_t id, RawHandle parent) {
   const std::string& name = table_.info().name;
-  // A new row has no descendants, so it can close a cycle only with itself.
   const bool exists = table_.contains(id);
   if (parent && parent != table_.domain().find(id) && !table_.find_including_disabled(parent)) {
     return {Code::stale_handle, concat("the parent given to ", name, " ", id, " is gone or has no ", name,
@@ -216,11 +215,12 @@ Status Guards::plan_move(std::uint32_t id, RawHandle parent) {
                    " in scene ", scenes.scene_of(parent.id).number,
                    "; make them in one scene, or move one to the other's first")};
   }
-  for (RawHandle ancestor = parent; ancestor; ancestor = exists ? parent_of(ancestor.id) : RawHandle{}) {
-    if (ancestor.id != id) continue;
-    return {Code::constraint, concat(name, " ", parent.id, " cannot be the parent of ", id,
-                                     ": that would close a cycle; detach it from its own parent first")};
-  }
+  const auto refuse_cycle = [&] {
+    return Status(Code::constraint,
+                  concat(name, " ", parent.id, " cannot be the parent of ", id,
+                         ": that would close a cycle; detach it from its own parent first"));
+  };
+  if (parent.id == id) return refuse_cycle();
   const std::int64_t depth = parent ? depth_of(parent.id) + 1 : 0;
   subtree_.clear();
   depth_change_ = exists ? depth - depth_of(id) : depth;
@@ -228,6 +228,8 @@ Status Guards::plan_move(std::uint32_t id, RawHandle parent) {
   if (depth_change_ == 0) return {};
   subtree_.push_reserved(id);
   add_descendants();
+  // The subtree must be listed anyway, and the parent's ancestors may be far more.
+  if (std::ranges::find(subtree_, parent.id) != subtree_.end()) return refuse_cycle();
   return admit_depth(depth_of(subtree_.back()) + depth_change_);
 }
 

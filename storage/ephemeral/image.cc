@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "storage/ephemeral/guards.h"
+#include "storage/table/btree.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/ephemeral_store.h"
@@ -30,6 +31,8 @@ constexpr std::size_t kBitmapBytes = offsetof(Chunk, generations);
 void SceneMap::transfer(Image& image) {
   image.buffer(places_);
   image.buffer(pages_);
+  words_->transfer(image);
+  image.values(word_count_);
 }
 
 void Domain::transfer(Image& image) {

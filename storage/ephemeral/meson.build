@@ -10,6 +10,8 @@ runtime_sources += files(
   'guards.cc',
   'image.cc',
   'journal.cc',
+  'link_order.cc',
+  'loose_rows.cc',
   'packed_events.cc',
   'playback.cc',
   'scenes.cc',

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "storage/ephemeral/guards.h"
+#include "storage/table/btree.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/set_bits.h"
@@ -12,6 +13,10 @@ namespace {
 
 IdWord id_word(std::uint32_t first, std::uint64_t bits) {
   return {first, static_cast<std::uint32_t>(std::popcount(bits)), bits};
+}
+
+std::uint64_t scene_word_key(Scene scene, std::uint32_t id) {
+  return std::uint64_t{scene.number} << 32 | id / kWordRows;
 }
 
 // `visit` may end any entities.
@@ -55,6 +60,13 @@ Status check_self_contained(const Domain& domain, const std::set<std::uint32_t>&
 
 }  // namespace
 
+SceneMap::SceneMap(Memory& memory)
+    : places_(memory), pages_(memory), words_(make_owned<BTree>(memory, BTree::Ordinals::any)) {}
+
+SceneMap::~SceneMap() = default;
+
+std::size_t SceneMap::bytes() const { return places_.bytes() + pages_.bytes() + words_->bytes(); }
+
 SceneMap::Page* SceneMap::page_of(std::uint32_t id) const {
   const std::uint32_t place = chunk_of(id) < places_.size() ? places_[chunk_of(id)] : 0;
   return place != 0 ? &pages_[place - 1] : nullptr;
@@ -81,7 +93,14 @@ IdWord SceneMap::select(IdWord ids, Scene scene) const {
   return id_word(ids.first, candidates & matches);
 }
 
-bool SceneMap::make_room(std::uint32_t id) {
+IdWord SceneMap::next_word(Scene scene, std::uint32_t id) const {
+  const BTree::Position entry = words_->after(words_->seek(scene_word_key(scene, id)));
+  if (!entry || words_->ordinal(entry) >> 32 != scene.number) return {};
+  return select({words_->row(entry), kWordRows, ~std::uint64_t{0}}, scene);
+}
+
+bool SceneMap::make_room(std::uint32_t id, std::size_t count) {
+  if (!words_->reserve(word_count_ + count)) return false;
   if (page_of(id) != nullptr) return true;
   if (chunk_of(id) >= places_.size() && !places_.resize(chunk_of(id) + 1)) return false;
   if (!pages_.resize(pages_.size() + 1)) return false;
@@ -89,11 +108,28 @@ bool SceneMap::make_room(std::uint32_t id) {
   return true;
 }
 
+void SceneMap::take_out(Page& page, IdWord ids) {
+  std::uint64_t& placed = page.placed[word_of(ids.first)];
+  while (const std::uint64_t leaving = placed & ids.bits) {
+    const Scene scene{page.scenes[index_of(ids.first) + lowest_bit(leaving)]};
+    const std::uint64_t members = select({ids.first, kWordRows, placed}, scene).bits;
+    placed &= ~(members & leaving);
+    if ((members & ~leaving) != 0) continue;
+    words_->erase(words_->after(words_->seek(scene_word_key(scene, ids.first))));
+    --word_count_;
+  }
+}
+
 void SceneMap::place(IdWord ids, Scene scene) {
   Page* const page = page_of(ids.first);
-  if (scene == Scene()) {
-    if (page != nullptr) page->placed[word_of(ids.first)] &= ~ids.bits;
-    return;
+  if (page == nullptr || ids.bits == 0) return;
+  ids.first -= ids.first % kWordRows;
+  take_out(*page, ids);
+  if (scene == Scene()) return;
+  if (select({ids.first, kWordRows, ~std::uint64_t{0}}, scene).bits == 0) {
+    const std::uint64_t key = scene_word_key(scene, ids.first);
+    words_->insert(words_->seek(key), key, ids.first);
+    ++word_count_;
   }
   page->placed[word_of(ids.first)] |= ids.bits;
   for (const std::uint32_t index : SetBits(ids.bits, word_of(ids.first) * kWordRows))
@@ -103,6 +139,8 @@ void SceneMap::place(IdWord ids, Scene scene) {
 void SceneMap::reset() {
   places_.clear();
   pages_.clear();
+  words_->clear();
+  word_count_ = 0;
 }
 
 void EphemeralStore::enter_scene(Scene scene) {
@@ -140,7 +178,8 @@ Status EphemeralStore::move_to_scene(Domain& domain, RawHandle entity, Scene sce
   const std::set<std::uint32_t> family = family_of(domain, entity.id);
   TIDEPOOL_TRY(check_self_contained(domain, family));
   for (const std::uint32_t id : family) {
-    if (scene != Scene() && !domain.scenes().make_room(id)) return memory_.exhausted("a scene");
+    if (scene != Scene() && !domain.scenes().make_room(id, family.size()))
+      return memory_.exhausted("a scene");
   }
   for (const std::uint32_t id : family) domain.scenes().place({id, 1, bit_of(id)}, scene);
   return {};
@@ -148,15 +187,20 @@ Status EphemeralStore::move_to_scene(Domain& domain, RawHandle entity, Scene sce
 
 void EphemeralStore::unload_scene(Scene scene) {
   for (const Owned<Domain>& domain : domains_) {
-    if (!domain->fixed_tables().empty() || (scene != Scene() && !domain->scenes().is_in_use())) continue;
-    each_word_alive(*domain, [&](IdWord alive) {
-      const IdWord ids = domain->scenes().select(alive, scene);
+    if (!domain->fixed_tables().empty()) continue;
+    const SceneMap& scenes = domain->scenes();
+    const auto unload = [&](IdWord ids) {
       if (ends_plainly(*domain)) return BulkDeleter::delete_word(*domain, ids);
       for (const std::uint32_t id : SetBits(ids.bits, ids.first)) {
         // A cascade may have taken it.
         if (const RawHandle entity = domain->find(id)) delete_entity(*domain, entity);
       }
-    });
+    };
+    if (scene == Scene()) {
+      each_word_alive(*domain, [&](IdWord alive) { unload(scenes.select(alive, scene)); });
+      continue;
+    }
+    for (IdWord ids; (ids = scenes.next_word(scene, ids.first)).count != 0;) unload(ids);
   }
 }
 

@@ -58,6 +58,53 @@ struct GridShape {
   std::array<float, kBoxFloats> highest_sides{};
 };
 
+/// The rows that have moved or come since a grid was last sorted, in no order. They are chained by a hash of
+/// their cells, so a move and a search each cost about the same however many there are.
+class LooseRows {
+ public:
+  using Point = std::array<float, kMostAxes>;
+
+  explicit LooseRows(Memory& memory) : entries_(memory), links_(memory), chains_(memory), by_id_(memory) {}
+
+  /// One whose row is gone is outdated.
+  const GridEntries& entries() const { return entries_; }
+  std::size_t bytes() const;
+
+  /// Empties it, and makes room for `most` different ids.
+  [[nodiscard]] bool reset(std::size_t most, const GridShape& shape);
+  /// Whether the id has been given to put() since then.
+  bool knows(std::uint32_t id) const { return place_of(id) != kNoEntry; }
+  /// Says where the row is, or with null that it is gone.
+  void put(std::uint32_t id, const Point* point);
+  /// Writes the ids of the rows in and near the box, and returns their end. It returns null where testing
+  /// every entry is quicker.
+  std::uint32_t* search(const Box& box, std::uint32_t* ids) const;
+
+ private:
+  using Cell = std::array<std::int32_t, kMostAxes>;
+  static constexpr std::uint32_t kNoEntry = ~std::uint32_t{0};
+
+  struct Link {
+    Cell cell{};
+    std::uint32_t previous = kNoEntry;
+    std::uint32_t next = kNoEntry;
+  };
+
+  std::int32_t cell_of(float coordinate, std::size_t axis) const;
+  std::uint32_t& chain_of(const Cell& cell) const;
+  std::uint32_t& place_of(std::uint32_t id) const;
+  void unchain(std::uint32_t entry);
+  bool is_outside(std::uint32_t entry, const Box& box) const;
+
+  std::size_t dimensions_ = 2;
+  Point scale_{};
+  GridEntries entries_;
+  Buffer<Link> links_;
+  /// Two hash tables of one size: the first entry of each chain, and each id's entry.
+  Buffer<std::uint32_t> chains_;
+  Buffer<std::uint32_t> by_id_;
+};
+
 /// What a search reads.
 struct GridContents {
   explicit GridContents(Memory& memory) : by_id(memory), by_cell(memory), loose(memory), starts(memory) {}
@@ -66,8 +113,8 @@ struct GridContents {
   /// The rows as they were when last sorted. Within a bucket the ids ascend.
   GridEntries by_id;
   GridEntries by_cell;
-  /// The rows that were touched since, in id order.
-  GridEntries loose;
+  /// The rows that were touched since.
+  LooseRows loose;
   /// Where each bucket starts in `by_cell`, and where the last ends.
   Buffer<std::uint32_t> starts;
 };
@@ -80,7 +127,7 @@ class Grid {
   void touch(std::uint32_t id) {
     if (is_stale_) return;
     is_current_ = false;
-    if (touched_.size() >= most_loose_) return touch_all();
+    if (touched_.size() >= most_touched_) return touch_all();
     touched_.push_reserved(id);
   }
   void touch_all() {
@@ -88,7 +135,9 @@ class Grid {
     is_current_ = false;
   }
   /// Whether touching this many rows would come to the same as touch_all().
-  bool would_rebuild_for(std::size_t rows) const { return is_stale_ || touched_.size() + rows > most_loose_; }
+  bool would_rebuild_for(std::size_t rows) const {
+    return is_stale_ || touched_.size() + rows > most_touched_;
+  }
 
   /// Catches up with the table. False when out of memory.
   [[nodiscard]] bool refresh() { return is_current_ || catch_up(); }
@@ -114,13 +163,15 @@ class Grid {
   void choose_shape();
   void sort_by_cell();
   void outdate(std::uint32_t id);
-  void reload_loose();
+  void loosen(std::uint32_t id);
   float coordinate(std::uint32_t id, std::size_t axis) const;
 
   bool is_current_ = false;
   /// Whether only a rebuild will do.
   bool is_stale_ = true;
   bool is_patched_ = false;
+  /// Past either of these, all rows are sorted again.
+  std::size_t most_touched_ = 0;
   std::size_t most_loose_ = 0;
   Buffer<std::uint32_t> touched_;
   const Table& table_;

@@ -6,6 +6,7 @@
 
 #include "src/runtime/snapshot/record_conversion.h"
 #include "storage/ephemeral/guards.h"
+#include "storage/ephemeral/link_order.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
@@ -334,7 +335,8 @@ class SnapshotReader {
   // A parent may have a higher id than its child, so every row starts as a root.
   Status read_rows(Table& table, const Heading& stored, EventRange rows, RecordConversion& conversion) {
     const std::optional<HierarchyInfo>& hierarchy = table.info().hierarchy;
-    std::vector<std::pair<std::uint32_t, RawHandle>> children;
+    std::vector<ParentLink> links;
+    std::vector<RawHandle> parents;
     for (std::size_t i = 0; i < rows.count; ++i) {
       const auto id = load<std::uint32_t>(rows[i]);
       if (!expect(table.domain().find(id) && !table.contains(id))) return {};
@@ -345,13 +347,15 @@ class SnapshotReader {
       std::byte* const parent =
           hierarchy ? record + table.layout().columns[hierarchy->parent].record_offset : nullptr;
       if (parent != nullptr && load<RawHandle>(parent)) {
-        children.emplace_back(id, load<RawHandle>(parent));
+        links.push_back({id, parents.emplace_back(load<RawHandle>(parent)).id});
         store(parent, RawHandle{});
       }
       TIDEPOOL_TRY(store_.add_row(table, id, record));
       table.set_enabled(id, rows[i][sizeof(id)] != std::byte{0});
     }
-    for (const auto& [id, parent] : children) {
+    for (const std::size_t position : ancestors_first(table, links)) {
+      const std::uint32_t id = links[position].child;
+      const RawHandle parent = parents[position];
       const ColumnInfo& column = table.info().columns[hierarchy->parent];
       if (table.find_including_disabled(parent) || !conversion.may_hold_dead_handles(column.name)) {
         TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));

@@ -2,6 +2,8 @@
 // failure.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <span>
 #include <string>
 
@@ -10,7 +12,30 @@
 namespace tidepool::detail {
 
 /// Runs Tidepool's own CREATE statements, in a time that is proportional to their number.
-Status create_all(const Connection& connection, std::span<const std::string> statements);
+/// `reword`, if it is given, gets the position and the failure of one that fails.
+using Reword = std::function<Status(std::size_t position, Status failure)>;
+Status create_all(const Connection& connection, std::span<const std::string> statements,
+                  const Reword& reword = {});
+
+/// The same for dropping those of these tables, or indexes, that exist.
+enum class Dropped : bool { tables, indexes };
+Status drop_all(const Connection& connection, Dropped kind, std::span<const std::string> names);
+
+struct TableRename {
+  std::string from;
+  std::string to;
+  /// The statement that Tidepool would have made the table with, or empty.
+  std::string usual_sql;
+};
+/// The same for renaming tables, as long as they are as Tidepool made them. Other programs' views and foreign
+/// keys keep the old names.
+Status rename_tables(const Connection& connection, std::span<const TableRename> renames);
+
+/// The highest id that each table has given out, by name. SQLite reads that whole list for each insert,
+/// rename and drop, so work on many tables takes it out of the file first, and gives it back after.
+using HighestIds = std::map<std::string, std::int64_t>;
+Status take_highest_ids(const Connection& connection, HighestIds& ids);
+Status put_back_highest_ids(const Connection& connection, const HighestIds& ids);
 
 /// The same for dropping each trigger whose name starts so.
 Status drop_triggers(const Connection& connection, std::string_view prefix);

@@ -66,7 +66,7 @@ class Migration final : public MigrationStep {
       : connection_(connection),
         wanted_(wanted),
         stored_(std::move(stored)),
-        old_(stored_ ? *parse_catalog(stored_->catalog) : Catalog()),
+        old_(std::make_shared<const Catalog>(stored_ ? *parse_catalog(stored_->catalog) : Catalog())),
         catalog_(serialise_catalog(wanted.catalog, wanted.tables)) {
     const bool returns = stored_ && stored_->peers.contains(fingerprint_of(catalog_));
     narrowing_ = {returns || is_upgrade(), returns ? stored_->filled : Fills()};
@@ -77,8 +77,11 @@ class Migration final : public MigrationStep {
     if (is_new_file_) return create();
     TIDEPOOL_TRY(drop_own_triggers(connection_));
     TIDEPOOL_TRY(drop_stale_indexes());
-    TIDEPOOL_TRY(set_old_tables_aside());
-    TIDEPOOL_TRY(build_new_tables());
+    HighestIds highest_ids;
+    TIDEPOOL_TRY(take_highest_ids(connection_, highest_ids));
+    TIDEPOOL_TRY(set_old_tables_aside(highest_ids));
+    TIDEPOOL_TRY(build_new_tables(highest_ids));
+    TIDEPOOL_TRY(put_back_highest_ids(connection_, highest_ids));
     TIDEPOOL_TRY(run_step());
     TIDEPOOL_TRY(check_losses());
     TIDEPOOL_TRY(drop_old_tables());
@@ -110,20 +113,24 @@ class Migration final : public MigrationStep {
   Status plan() {
     TIDEPOOL_TRY_VALUE(foreign, tables_of(connection_));
     is_new_file_ = foreign.empty() && !stored_;
-    for (const TableInfo& table : old_.tables) foreign.erase(table.name);
+    for (const TableInfo& table : old_->tables) foreign.erase(table.name);
     std::vector<const TableInfo*> infos;
-    for (const RowCodec* table : wanted_.tables) infos.push_back(&table->shape().info);
-    const std::vector<std::optional<TableIndex>> sources = match_by_name(old_.tables, infos);
+    for (const RowCodec* table : wanted_.tables) {
+      infos.push_back(&table->shape().info);
+      codecs_[table->shape().index] = table;
+    }
+    const std::vector<std::optional<TableIndex>> sources = match_by_name(old_->tables, infos);
+    std::vector<bool> is_kept(old_->tables.size());
     for (std::size_t i = 0; i < infos.size(); ++i) {
       if (!sources[i]) {
         TIDEPOOL_TRY(plan_new_table(*wanted_.tables[i], foreign));
         continue;
       }
+      is_kept[*sources[i]] = true;
       moves_.push_back(std::make_unique<TableMove>(old_, *sources[i], *wanted_.tables[i]));
     }
-    for (TableIndex table = 0; table < old_.tables.size(); ++table) {
-      if (std::ranges::find(sources, table) == sources.end())
-        TIDEPOOL_TRY(plan_drop(old_.tables[table].name));
+    for (TableIndex table = 0; table < old_->tables.size(); ++table) {
+      if (!is_kept[table]) TIDEPOOL_TRY(plan_drop(old_->tables[table].name));
     }
     if (!stored_ && !is_new_file_ && moves_.empty()) {
       return {Code::incompatible,
@@ -184,48 +191,57 @@ class Migration final : public MigrationStep {
   Status drop_stale_indexes() {
     TIDEPOOL_TRY_VALUE(present, present_indexes(connection_));
     const Indexes wanted = wanted_indexes(wanted_);
+    std::vector<std::string> stale;
     for (const auto& [name, sql] : present) {
       if (const auto found = wanted.find(name); found != wanted.end() && found->second == sql) {
         kept_indexes_.insert(name);
         continue;
       }
-      TIDEPOOL_TRY(connection_.execute("DROP INDEX " + quoted_name(name)));
+      stale.push_back(name);
       report_.changes.push_back("drop index " + name.substr(kOwnPrefix.size()));
     }
-    return {};
+    return drop_all(connection_, Dropped::indexes, stale);
   }
 
-  // In the legacy mode, other programs' views and foreign keys keep the name, and so reach the new table.
-  Status set_old_tables_aside() {
+  // Other programs' views and foreign keys keep the name, and so reach the new table.
+  Status set_old_tables_aside(HighestIds& highest_ids) {
+    std::set<std::string> rebuilt;
     for (const std::unique_ptr<TableMove>& move : moves_) {
       if (!move->rebuilds()) continue;
       set_aside_.push_back(move->old_name());
-      TIDEPOOL_TRY_VALUE(
-          rows, connection_.query("SELECT name, sql, type FROM sqlite_master WHERE type IN ('index', "
-                                  "'trigger') AND sql IS NOT NULL AND tbl_name = ? COLLATE NOCASE",
-                                  {SqlValue::text(move->old_name())}));
-      std::ranges::copy_if(
-          rows, std::back_inserter(foreign_objects_),
-          [](const std::vector<std::string>& row) { return !row[0].starts_with(kOwnPrefix); });
+      rebuilt.insert(fold_case(move->old_name()));
     }
-    TIDEPOOL_TRY(connection_.execute("PRAGMA legacy_alter_table = ON"));
+    TIDEPOOL_TRY_VALUE(rows, connection_.query("SELECT name, sql, type, tbl_name FROM sqlite_master WHERE "
+                                               "type IN ('index', 'trigger') AND sql IS NOT NULL"));
+    std::ranges::copy_if(rows, std::back_inserter(foreign_objects_),
+                         [&](const std::vector<std::string>& row) {
+                           return !row[0].starts_with(kOwnPrefix) && rebuilt.contains(fold_case(row[3]));
+                         });
+    std::map<std::string, TableIndex> described;
+    for (TableIndex table = 0; table < old_->tables.size(); ++table)
+      described[old_->tables[table].name] = table;
+    std::vector<TableRename> renames;
     for (const std::string& table : set_aside_) {
-      TIDEPOOL_TRY(connection_.execute(
-          concat("ALTER TABLE ", quoted_name(table), " RENAME TO ", quoted_name(set_aside_name(table)))));
+      renames.push_back({table, set_aside_name(table)});
+      if (const auto found = described.find(table); found != described.end())
+        renames.back().usual_sql = RowCodec(TableShape(*old_, found->second)).create_table_sql();
+      if (const auto entry = highest_ids.extract(table)) highest_ids[set_aside_name(table)] = entry.mapped();
     }
-    return {};
+    return rename_tables(connection_, renames);
   }
 
-  Status build_new_tables() {
-    for (const RowCodec* table : added_) TIDEPOOL_TRY(connection_.execute(table->create_table_sql()));
+  Status build_new_tables(HighestIds& highest_ids) {
+    std::vector<std::string> statements;
+    for (const RowCodec* table : added_) statements.push_back(table->create_table_sql());
+    for (const std::unique_ptr<TableMove>& move : moves_) {
+      if (move->rebuilds()) statements.push_back(move->target().create_table_sql());
+    }
+    TIDEPOOL_TRY(create_all(connection_, statements));
     for (const std::unique_ptr<TableMove>& move : moves_) {
       if (!move->rebuilds()) continue;
-      TIDEPOOL_TRY(connection_.execute(move->target().create_table_sql()));
+      highest_ids[move->target().shape().info.name] = highest_ids[set_aside_name(move->old_name())];
       TIDEPOOL_TRY(move->copy_rows(connection_, narrowing_, report_));
-      const std::string old_name = set_aside_name(move->old_name());
-      TIDEPOOL_TRY_VALUE(highest, connection_.query_integer("SELECT seq FROM sqlite_sequence WHERE name = ?",
-                                                            {SqlValue::text(old_name)}));
-      TIDEPOOL_TRY(raise_highest_id(connection_, move->target().shape().info.name, highest));
+      TIDEPOOL_TRY(take_highest_ids(connection_, highest_ids));
     }
     return {};
   }
@@ -262,8 +278,12 @@ class Migration final : public MigrationStep {
   }
 
   Status drop_old_tables() {
-    for (const std::string& table : set_aside_)
-      TIDEPOOL_TRY(connection_.execute("DROP TABLE IF EXISTS " + quoted_name(set_aside_name(table))));
+    HighestIds highest_ids;
+    TIDEPOOL_TRY(take_highest_ids(connection_, highest_ids));
+    std::vector<std::string> names;
+    for (const std::string& table : set_aside_) highest_ids.erase(names.emplace_back(set_aside_name(table)));
+    TIDEPOOL_TRY(drop_all(connection_, Dropped::tables, names));
+    TIDEPOOL_TRY(put_back_highest_ids(connection_, highest_ids));
     for (const std::vector<std::string>& object : foreign_objects_) {
       Status made = create_from_untrusted(connection_, object[1]);
       if (made.code() == Code::incompatible) {
@@ -277,16 +297,18 @@ class Migration final : public MigrationStep {
 
   Status create_indexes() {
     TIDEPOOL_TRY_VALUE(present, present_indexes(connection_));
+    std::vector<std::string> titles;
+    std::vector<std::string> statements;
     for (const auto& [name, sql] : wanted_indexes(wanted_)) {
       if (present.contains(name)) continue;
-      const std::string title = name.substr(kOwnPrefix.size());
-      if (!kept_indexes_.contains(name)) report_.changes.push_back("add index " + title);
-      Status made = connection_.execute(sql);
-      if (made.code() == Code::constraint)
-        return needs_step(concat("rows repeat a key of the unique index ", title));
-      if (!made) return made;
+      titles.push_back(name.substr(kOwnPrefix.size()));
+      statements.push_back(sql);
+      if (!kept_indexes_.contains(name)) report_.changes.push_back("add index " + titles.back());
     }
-    return {};
+    return create_all(connection_, statements, [&](std::size_t position, Status failure) {
+      if (failure.code() != Code::constraint) return failure;
+      return needs_step(concat("rows repeat a key of the unique index ", titles[position]));
+    });
   }
 
   bool keeps_relation(const TableMove& move, ColumnIndex column) const {
@@ -299,17 +321,17 @@ class Migration final : public MigrationStep {
   Status check_relations(const RowCodec& table, const TableMove* move) const {
     for (ColumnIndex column = 0; column < table.shape().cells.size(); ++column) {
       const ColumnInfo& info = table.shape().info.columns[column];
-      const auto target = std::ranges::find_if(
-          wanted_.tables, [&](const RowCodec* other) { return other->shape().index == info.references; });
-      if (target == wanted_.tables.end() || (move != nullptr && keeps_relation(*move, column))) continue;
+      const auto found = info.references ? codecs_.find(*info.references) : codecs_.end();
+      if (found == codecs_.end() || (move != nullptr && keeps_relation(*move, column))) continue;
+      const RowCodec& target = *found->second;
       TIDEPOOL_TRY_VALUE(
           strays, connection_.query(concat("SELECT ", table.id_sql(), " FROM ", table.table_sql(), " WHERE ",
                                            table.column_sql(column), " IS NOT NULL AND ",
-                                           table.column_sql(column), " NOT IN (SELECT ", (*target)->id_sql(),
-                                           " FROM ", (*target)->table_sql(), ") LIMIT 1")));
+                                           table.column_sql(column), " NOT IN (SELECT ", target.id_sql(),
+                                           " FROM ", target.table_sql(), ") LIMIT 1")));
       if (strays.empty()) continue;
       return needs_step(concat(table.shape().info.name, ".", info.name, " of row ", strays[0][0],
-                               " refers to no ", (*target)->shape().info.name));
+                               " refers to no ", target.shape().info.name));
     }
     return {};
   }
@@ -339,11 +361,13 @@ class Migration final : public MigrationStep {
   const Connection& connection_;
   const WantedSchema& wanted_;
   const std::optional<StoredSchema> stored_;
-  const Catalog old_;
+  const std::shared_ptr<const Catalog> old_;
   const std::string catalog_;
   Narrowing narrowing_;
   bool is_new_file_ = false;
 
+  /// Each wanted table, by its position in the catalog.
+  std::map<TableIndex, const RowCodec*> codecs_;
   std::vector<const RowCodec*> added_;
   std::vector<std::unique_ptr<TableMove>> moves_;
   std::vector<std::string> set_aside_;

@@ -49,9 +49,10 @@ MigrationReport::Loss possible_downgrade(std::string subject, std::string_view c
                                      "`schema_version` (`--schema-version`) if this is an upgrade")};
 }
 
-TableMove::TableMove(Catalog old_catalog, TableIndex old_table, const RowCodec& target, bool adopts)
+TableMove::TableMove(std::shared_ptr<const Catalog> old_catalog, TableIndex old_table, const RowCodec& target,
+                     bool adopts)
     : old_catalog_(std::move(old_catalog)),
-      old_shape_(old_catalog_, old_table),
+      old_shape_(*old_catalog_, old_table),
       old_codec_(old_shape_),
       target_(target),
       adopts_(adopts) {
@@ -94,7 +95,7 @@ Result<std::unique_ptr<TableMove>> TableMove::adopt(const Connection& connection
   }
   Catalog catalog{
       .enums = shape.catalog.enums, .structs = shape.catalog.structs, .tables = {std::move(table)}};
-  return std::make_unique<TableMove>(std::move(catalog), 0, target, true);
+  return std::make_unique<TableMove>(std::make_shared<const Catalog>(std::move(catalog)), 0, target, true);
 }
 
 void TableMove::match_columns() {
@@ -110,7 +111,7 @@ void TableMove::match_columns() {
   for (ColumnIndex column = 0; column < wanted.size() && !rebuilds_; ++column) {
     const ColumnInfo* old = sources_[column] ? &old_shape_.info.columns[*sources_[column]] : nullptr;
     rebuilds_ = old == nullptr || old->name != wanted[column]->name ||
-                !same_type(old_catalog_, old->type, shape.catalog, wanted[column]->type);
+                !same_type(*old_catalog_, old->type, shape.catalog, wanted[column]->type);
   }
 }
 
@@ -118,7 +119,7 @@ bool TableMove::had_relation(ColumnIndex column) const {
   if (!sources_[column]) return false;
   const std::optional<TableIndex> before = old_shape_.info.columns[*sources_[column]].references;
   const TableShape& shape = target_.shape();
-  return before && old_catalog_.tables[*before].name ==
+  return before && old_catalog_->tables[*before].name ==
                        shape.catalog.tables[*shape.info.columns[column].references].name;
 }
 
@@ -140,14 +141,14 @@ void TableMove::describe(MigrationReport& report) const {
     const ColumnInfo& old = old_shape_.info.columns[*sources_[column]];
     if (old.name != wanted.name)
       report.changes.push_back(concat("rename column ", subject(old.name), " to ", wanted.name));
-    if (adopts_ || same_type(old_catalog_, old.type, shape.catalog, wanted.type)) continue;
-    const std::string before = old_catalog_.spell(old.type);
+    if (adopts_ || same_type(*old_catalog_, old.type, shape.catalog, wanted.type)) continue;
+    const std::string before = old_catalog_->spell(old.type);
     const std::string after = shape.catalog.spell(wanted.type);
     report.changes.push_back(concat("convert column ", subject(wanted.name),
                                     before == after ? " to the new " : concat(" from ", before, " to "),
                                     after));
     for (const std::string& rename :
-         Conversion(old_catalog_, shape.catalog).renamed_members(old.type, wanted.type))
+         Conversion(*old_catalog_, shape.catalog).renamed_members(old.type, wanted.type))
       report.changes.push_back(concat("rename enum member ", rename, " in ", subject(wanted.name)));
   }
 }
@@ -159,7 +160,7 @@ bool TableMove::renames() const {
     const ColumnInfo& old = old_shape_.info.columns[*sources_[column]];
     const ColumnInfo& wanted = shape.info.columns[column];
     if (old.name != wanted.name ||
-        !Conversion(old_catalog_, shape.catalog).renamed_members(old.type, wanted.type).empty())
+        !Conversion(*old_catalog_, shape.catalog).renamed_members(old.type, wanted.type).empty())
       return true;
   }
   return old_name() != shape.info.name;
@@ -275,7 +276,7 @@ Status TableMove::check_filled(const Connection& connection, const Conversion& c
 Status TableMove::copy_rows(const Connection& connection, const Narrowing& narrowing,
                             MigrationReport& report) const {
   const TableShape& shape = target_.shape();
-  const Conversion conversion(old_catalog_, shape.catalog);
+  const Conversion conversion(*old_catalog_, shape.catalog);
   const std::vector<std::byte> defaults = default_record(shape.catalog, shape.info);
   std::vector<std::byte> old_record(old_shape_.record_size);
   std::vector<std::byte> record;

@@ -1,10 +1,12 @@
 // One table's way through a migration: which old column feeds which new one, and the copying of its rows.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "src/base/strings.h"
 #include "storage/persistent/stored_schema.h"
 #include "storage/table/conversion.h"
 #include "tidepool/migration.h"
@@ -24,11 +26,11 @@ std::vector<std::optional<std::uint32_t>> match_by_name(const std::vector<Item>&
                                                         const std::vector<const Item*>& wanted) {
   std::vector<std::optional<std::uint32_t>> sources(wanted.size());
   std::vector<bool> taken(old.size());
-  const auto find = [&](const std::string& name) -> std::optional<std::uint32_t> {
-    for (std::uint32_t i = 0; i < old.size(); ++i) {
-      if (same_name(old[i].name, name)) return i;
-    }
-    return std::nullopt;
+  std::map<std::string, std::uint32_t> positions;
+  for (std::uint32_t i = 0; i < old.size(); ++i) positions.emplace(fold_case(old[i].name), i);
+  const auto find = [&](const std::string& name) {
+    const auto found = positions.find(fold_case(name));
+    return found != positions.end() ? std::optional(found->second) : std::nullopt;
   };
   const auto claim = [&](std::size_t item, std::optional<std::uint32_t> source) {
     if (sources[item] || !source || taken[*source]) return;
@@ -55,7 +57,8 @@ struct Narrowing {
 class TableMove {
  public:
   /// From a table that the file's own catalog describes.
-  TableMove(Catalog old_catalog, TableIndex old_table, const RowCodec& target, bool adopts = false);
+  TableMove(std::shared_ptr<const Catalog> old_catalog, TableIndex old_table, const RowCodec& target,
+            bool adopts = false);
   TableMove(const TableMove&) = delete;
   TableMove& operator=(const TableMove&) = delete;
 
@@ -93,7 +96,7 @@ class TableMove {
   Status check_filled(const Connection& connection, const Conversion& conversion, ColumnIndex column,
                       std::byte* old_record) const;
 
-  Catalog old_catalog_;
+  std::shared_ptr<const Catalog> old_catalog_;
   TableShape old_shape_;
   RowCodec old_codec_;
   const RowCodec& target_;
