@@ -42,7 +42,7 @@ struct StructInfo {
 };
 
 /// What happens to a row when the row or entity that it refers to is deleted.
-enum class OnDelete : std::uint8_t { nothing, restrict, cascade, set_null, clear };
+enum class OnDelete : std::uint8_t { nothing, restrict, cascade, set_null, clear, destroy };
 
 /// One column of a table.
 struct ColumnInfo {

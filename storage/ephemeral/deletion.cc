@@ -89,7 +89,7 @@ void EphemeralStore::find_referrers(Table& table) {
   for (std::uint32_t i = 0; i < references.size(); ++i)
     referrers_[references[i].domain].push_back({&table, i});
   if (std::any_of(references.begin(), references.end(),
-                  [](const Reference& reference) { return reference.cascades; })) {
+                  [](const Reference& reference) { return reference.cascades(); })) {
     cascading_tables_.push_back(&table);
   }
 }
@@ -165,14 +165,13 @@ void EphemeralStore::settle_referrer(const Referrer& referrer, const Loss& loss)
   // A handle refers to the entity, and only a child minds the loss of one row.
   const bool entity_died = loss.table == nullptr;
   if (!entity_died && !(reference.is_parent && loss.table == &table)) return;
-  if (!reference.cascades) return table.guards()->clear_references(reference, loss.entity);
+  if (!reference.cascades()) return table.guards()->clear_references(reference, loss.entity);
 
   for (std::uint32_t id; (id = table.guards()->first_referrer(reference, loss.entity)) != kNoSlot;) {
     if (undo_log_->has_failed()) [[unlikely]]
       return;
     const RawHandle entity = table.handle_of(id);
-    // Children share their parent's fate, so that a destroyed tree leaves no entities behind.
-    const bool whole = reference.is_parent && entity_died && check_destroyable(table.domain(), id).ok();
+    const bool whole = reference.ends_entity(entity_died) && check_destroyable(table.domain(), id).ok();
     losses_.push_reserved(whole ? remove_entity(table.domain(), entity) : remove_row(table, entity));
   }
 }

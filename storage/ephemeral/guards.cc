@@ -63,8 +63,8 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
     guarded_.push_back(column);
     const ColumnInfo& about = info.columns[column];
     if (about.type.kind == TypeKind::handle && (about.on_delete != OnDelete::nothing || is_parent(column))) {
-      references_.push_back({column, about.type.target, index_on(info, column),
-                             about.on_delete == OnDelete::cascade, is_parent(column)});
+      references_.push_back(
+          {column, about.type.target, index_on(info, column), about.on_delete, is_parent(column)});
     }
   }
 }

@@ -22,8 +22,15 @@ struct Reference {
   DomainIndex domain = 0;
   /// The position of the lookup index on it.
   std::uint32_t index = 0;
-  bool cascades = false;
+  OnDelete action = OnDelete::clear;
   bool is_parent = false;
+
+  /// Whether the row goes, alone or with its entity.
+  bool cascades() const { return action == OnDelete::cascade || action == OnDelete::destroy; }
+  /// Children share their parent's fate, so that a destroyed tree leaves no entities behind.
+  bool ends_entity(bool target_died) const {
+    return action == OnDelete::destroy || (is_parent && target_died);
+  }
 };
 
 class Guards final : IndexedRows {

@@ -62,6 +62,9 @@ class Player {
   Status take_failure() { return std::move(failure_); }
 
  private:
+  /// What becomes of a recorded row. `destroyed` takes its entity too.
+  enum class Fate : std::uint8_t { written, dropped, destroyed };
+
   bool succeeds(Status status) {
     if (status.ok()) [[likely]]
       return true;
@@ -121,7 +124,7 @@ class Player {
 
   Outcome insert(Table& table, Effect& effect) {
     if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
-    if (!prepare_record(table, effect.record())) return Outcome::dropped;
+    if (prepare_record(table, effect.record()) != Fate::written) return Outcome::dropped;
     CommandBuffer::Promise alone{table.shape()};
     CommandBuffer::Promise& promise = effect.target ? *commands_.promise_of(effect.target) : alone;
     if (promise.entity) [[unlikely]] {
@@ -161,7 +164,10 @@ class Player {
     if (!table.domain().is_alive(target)) return Outcome::dropped;
     const bool exists = table.contains(target.id);
     if (exists && effect.kind == EffectKind::merge) return merge(table, target, effect);
-    if (!prepare_record(table, effect.record())) return Outcome::dropped;
+    const Fate fate = prepare_record(table, effect.record());
+    if (fate == Fate::destroyed && EphemeralStore::check_destroyable(table.domain(), target.id))
+      store_.delete_entity(table.domain(), target);
+    if (fate != Fate::written) return Outcome::dropped;
     if (undo_log_ != nullptr &&
         !(exists ? undo_log_->keep_cells(table, target.id) : undo_log_->keep_no_row(table, target.id)))
       return Outcome::failed;
@@ -183,25 +189,26 @@ class Player {
     return outcome();
   }
 
-  // Returns false if the row is not to be written.
-  bool prepare_record(const Table& table, std::byte* record) const {
+  Fate prepare_record(const Table& table, std::byte* record) const {
     for (const std::uint32_t offset : table.handle_offsets()) resolve_cell(commands_, record + offset);
-    return table.guards() == nullptr || apply_earlier_losses(table, record);
+    return table.guards() == nullptr ? Fate::written : apply_earlier_losses(table, record);
   }
 
   // What a record refers to may have died since it was recorded. The row then fares as if that had
-  // happened just after it was written: a cascade drops it, and any other reference is cleared.
-  bool apply_earlier_losses(const Table& table, std::byte* record) const {
+  // happened just after it was written.
+  Fate apply_earlier_losses(const Table& table, std::byte* record) const {
+    Fate fate = Fate::written;
     for (const Reference& reference : table.guards()->references()) {
       std::byte* cell = record + table.layout().columns[reference.column].record_offset;
       const auto target = load<RawHandle>(cell);
       const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
                                              : store_.domain(reference.domain).is_alive(target);
       if (!target || lives) continue;
-      if (reference.cascades) return false;
+      if (reference.action == OnDelete::destroy) return Fate::destroyed;
+      if (reference.cascades()) fate = Fate::dropped;
       store(cell, RawHandle{});
     }
-    return true;
+    return fate;
   }
 
   EphemeralStore& store_;

@@ -203,19 +203,19 @@ void TableBinder::bind_relation(const syntax::Attribute& attribute, std::optiona
 
 void TableBinder::bind_on_delete(const syntax::Attribute& attribute, std::optional<ColumnIndex> column) {
   const syntax::Expr* written = sole_argument(environment_, attribute);
-  const auto action =
-      written != nullptr ? read_choice(environment_, {path_of(*written), written->span}, {"cascade", "clear"})
-                         : std::nullopt;
+  const auto action = written != nullptr ? read_choice(environment_, {path_of(*written), written->span},
+                                                       {"cascade", "clear", "destroy"})
+                                         : std::nullopt;
   if (!action) return;
-  const bool cascades = *action == 0;
+  constexpr OnDelete kActions[] = {OnDelete::cascade, OnDelete::clear, OnDelete::destroy};
   if (column_at(*column).type.kind != TypeKind::handle) {
     environment_.fail(Problem::invalid_relation, attribute.name.span,
                       "`@on_delete` applies to a handle column");
-  } else if (cascades && table_.dense_ids) {
+  } else if (kActions[*action] != OnDelete::clear && table_.dense_ids) {
     environment_.fail(Problem::invalid_relation, written->span,
                       "a table with `ids: dense` has no delete, so nothing can cascade to it", "use `clear`");
   } else {
-    column_at(*column).on_delete = cascades ? OnDelete::cascade : OnDelete::clear;
+    column_at(*column).on_delete = kActions[*action];
   }
 }
 

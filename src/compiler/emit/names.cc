@@ -228,7 +228,7 @@ std::string cpp_enum(Backing value) {
 }
 
 std::string cpp_enum(OnDelete value) {
-  return enumerator("OnDelete", value, {"nothing", "restrict", "cascade", "set_null", "clear"});
+  return enumerator("OnDelete", value, {"nothing", "restrict", "cascade", "set_null", "clear", "destroy"});
 }
 
 std::string cpp_enum(IndexKind value) {

@@ -359,8 +359,9 @@ class SnapshotReader {
       const ColumnInfo& column = table.info().columns[hierarchy->parent];
       if (table.find_including_disabled(parent) || !conversion.may_hold_dead_handles(column.name)) {
         TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
-      } else if (column.on_delete == OnDelete::cascade) {
-        doomed_.push_back({&table, table.handle_of(id), !table.domain().is_alive(parent)});
+      } else if (column.on_delete != OnDelete::clear) {
+        doomed_.push_back({&table, table.handle_of(id),
+                           column.on_delete == OnDelete::destroy || !table.domain().is_alive(parent)});
       }
     }
     TIDEPOOL_TRY(follow_earlier_deletes(table, rows, conversion));
@@ -376,8 +377,8 @@ class SnapshotReader {
         const auto id = load<std::uint32_t>(rows[i]);
         const auto target = load<RawHandle>(table.cell(table.at(id), reference.column));
         if (!target || store_.domain(reference.domain).is_alive(target)) continue;
-        if (reference.cascades) {
-          doomed_.push_back({&table, table.handle_of(id)});
+        if (reference.cascades()) {
+          doomed_.push_back({&table, table.handle_of(id), reference.ends_entity(true)});
         } else {
           const RawHandle cleared{};
           TIDEPOOL_TRY(table.store(id, reference.column, reinterpret_cast<const std::byte*>(&cleared)));
@@ -439,8 +440,11 @@ class SnapshotReader {
         return store_.table(index).out_of_memory();
     }
     for (const auto& [table, entity, is_whole] : doomed_) {
-      if (!table->find_including_disabled(entity)) continue;
-      TIDEPOOL_TRY(is_whole ? store_.destroy(table->domain(), entity) : store_.detach(*table, entity));
+      if (is_whole && EphemeralStore::check_destroyable(table->domain(), entity.id)) {
+        TIDEPOOL_TRY(store_.destroy(table->domain(), entity));
+      } else if (table->find_including_disabled(entity)) {
+        TIDEPOOL_TRY(store_.detach(*table, entity));
+      }
     }
     for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
       Domain& domain = store_.domain(index);
