@@ -256,10 +256,24 @@ struct Upsert {
 
 /// A recorded change to the row of `table` for the entity `target`, a handle, or to the whole entity.
 struct ChangeEntity {
-  enum class Kind : std::uint8_t { delete_row, delete_entity, enable, disable };
+  enum class Kind : std::uint8_t {
+    delete_row,
+    delete_entity,
+    enable,
+    disable,
+    enable_entity,
+    disable_entity,
+    clone
+  };
   Kind kind = Kind::delete_row;
   TableIndex table = 0;
   Expr target;
+  /// A clone's provisional handle.
+  std::optional<VariableId> result;
+
+  bool is_of_entity() const {
+    return kind != Kind::delete_row && kind != Kind::enable && kind != Kind::disable;
+  }
 };
 
 /// `delete a` for a persistent row, in a command.

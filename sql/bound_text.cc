@@ -183,8 +183,15 @@ class RoutineText {
                   node.merge ? " else " + words(node.merge->set) : "");
   }
   std::string words(const ChangeEntity& node) const {
-    constexpr std::array kVerbs = {"delete ", "delete the entity of ", "enable ", "disable "};
-    return concat(kVerbs[static_cast<std::size_t>(node.kind)], table(node.table).name, " for ",
+    constexpr std::array kVerbs = {"delete ",
+                                   "delete the entity of ",
+                                   "enable ",
+                                   "disable ",
+                                   "enable the entity of ",
+                                   "disable the entity of ",
+                                   "clone the entity of "};
+    return concat(node.result ? concat("let ", parts_.text(*node.result), " = ") : "",
+                  kVerbs[static_cast<std::size_t>(node.kind)], table(node.table).name, " for ",
                   parts_.text(node.target));
   }
   std::string words(const EraseRow& node) const { return "delete " + alias(node.alias).name; }

@@ -240,12 +240,22 @@ struct Upsert {
   std::optional<Set> merge;
 };
 
-/// `delete`, `delete entity`, `enable` or `disable`, of `target` or of `table for target`.
+/// `delete`, `enable` or `disable`, of `target`, `table for target` or `entity target`, or `clone target`.
 struct Change {
-  enum class Kind : std::uint8_t { delete_row, delete_entity, enable, disable };
+  enum class Kind : std::uint8_t {
+    delete_row,
+    delete_entity,
+    enable,
+    disable,
+    enable_entity,
+    disable_entity,
+    clone
+  };
   Kind kind = Kind::delete_row;
   std::optional<Name> table;
   Expr target;
+  /// From `let result = clone ...`.
+  std::optional<Name> result;
 };
 
 /// A `call` of a command, or a console's call of any declared routine.

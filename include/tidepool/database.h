@@ -148,10 +148,10 @@ class Database {
   template <class... Rows, class Domain>
   Result<Handle<Domain>> clone(Handle<Domain> original) {
     static_assert((detail::RowOfDomain<Rows, Domain> && ...), "the tables must be in the handle's domain");
-    const std::array<detail::Table*, sizeof...(Rows)> tables = {
-        &world().table(detail::TraitsOf<Rows>::kIndex)...};
+    TIDEPOOL_TRY(world().may_restructure("clone"));
     return typed<Domain>(
-        detail::clone_entity(world(), detail::DomainTraits<Domain>::kIndex, detail::raw(original), tables));
+        world().ephemeral().clone(world().domain(detail::DomainTraits<Domain>::kIndex),
+                                  {detail::raw(original), detail::tables_to_clone<Rows...>(world())}));
   }
 
   /// Deletes the entity's rows and applies `@parent` and `@on_delete`. A stale handle does nothing. It never
@@ -167,6 +167,15 @@ class Database {
   template <class Handles>
   Status destroy_many(const Handles& entities) {
     return destroy_all(std::data(entities), std::size(entities));
+  }
+
+  /// Hides every row that the entity has, or shows them all, whichever were disabled before. A row that is
+  /// attached later starts enabled. It fails with Code::stale_handle if the entity is gone.
+  template <class Domain>
+  Status set_enabled(Handle<Domain> entity, bool enabled) {
+    TIDEPOOL_TRY(world().may_restructure("enable or disable an entity"));
+    return world().ephemeral().set_enabled(world().domain(detail::DomainTraits<Domain>::kIndex),
+                                           detail::raw(entity), enabled);
   }
 
   /// False for `none`, and for ever once the entity is destroyed.

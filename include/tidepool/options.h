@@ -44,14 +44,25 @@ struct Profiler {
   Callback<void(std::string_view name)> end = {};
 };
 
-enum class EffectKind : std::uint8_t { insert, upsert, merge, delete_row, delete_entity, enable, disable };
+enum class EffectKind : std::uint8_t {
+  insert,
+  upsert,
+  merge,
+  delete_row,
+  delete_entity,
+  enable,
+  disable,
+  enable_entity,
+  disable_entity,
+  clone
+};
 
 /// One recorded effect, just after its boundary played or dropped it.
 struct TracedEffect {
   /// The system that recorded it.
   std::string_view system;
   EffectKind kind = EffectKind::insert;
-  /// The table's name, or the domain's for `delete_entity`.
+  /// The table's name, or the domain's for `clone` and the kinds that end in `entity`.
   std::string_view table;
   /// The entity that it made or was aimed at.
   std::uint32_t id = 0;

@@ -2,6 +2,7 @@
 // the run that it was passed to. A call that runs out of memory faults the system.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -9,6 +10,7 @@
 
 #include "tidepool/detail/changes.h"
 #include "tidepool/persistent_table.h"
+#include "tidepool/recipe.h"
 #include "tidepool/tables.h"
 
 namespace tidepool {
@@ -235,6 +237,30 @@ class Commands {
     return spawn(first, others...);
   }
 
+  /// Records a recipe's entities, and returns the root's provisional handle. `overrides` replace the root's
+  /// rows, or add to them. The recipe need not outlive the call. One that `Database::spawn` would call an
+  /// invalid argument faults the system.
+  template <detail::RowOfDomain<Domain>... Rows>
+  Entity spawn(const Recipe<Domain>& recipe, const Rows&... overrides) const {
+    return record_recipe(std::nullopt, recipe, overrides...);
+  }
+  /// The same, in this scene.
+  template <detail::RowOfDomain<Domain>... Rows>
+  Entity spawn(Scene scene, const Recipe<Domain>& recipe, const Rows&... overrides) const {
+    return record_recipe(scene, recipe, overrides...);
+  }
+
+  /// As `Database::clone`, of the rows that `original` has when the boundary gets here. Returns a provisional
+  /// handle, which resolves to `none` if there is nothing to copy by then.
+  template <detail::RowOfDomain<Domain>... Rows>
+  Entity clone(Entity original) const {
+    if (!may_record()) return {};
+    const detail::RawHandle copy =
+        commands().clone(kIndex, {detail::raw(original), detail::tables_to_clone<Rows...>(permit_.world())});
+    expect(static_cast<bool>(copy));
+    return detail::handle_cast<Domain>(copy);
+  }
+
   /// Attaches the row, or replaces its values and keeps its enabled bit.
   template <detail::RowOfDomain<Domain> Row>
   void attach(Entity entity, const Row& row) const {
@@ -249,6 +275,10 @@ class Commands {
   template <detail::RowOfDomain<Domain> Row>
   void set_enabled(Entity entity, bool enabled) const {
     if (may_record()) expect(commands().set_enabled(table<Row>(), detail::raw(entity), enabled));
+  }
+  /// The same for every row that the entity has.
+  void set_enabled(Entity entity, bool enabled) const {
+    if (may_record()) expect(commands().set_entity_enabled(kIndex, detail::raw(entity), enabled));
   }
   /// Deletes all the entity's rows, and applies `@parent` and `@on_delete`.
   void destroy(Entity entity) const {
@@ -280,6 +310,17 @@ class Commands {
   template <class Row>
   const detail::Table& table() const {
     return permit_.world().table(detail::TraitsOf<Row>::kIndex);
+  }
+  template <class... Rows>
+  Entity record_recipe(std::optional<Scene> scene, const Recipe<Domain>& recipe,
+                       const Rows&... overrides) const {
+    if (!may_record()) return {};
+    detail::World& world = permit_.world();
+    const std::array<detail::NewRow, sizeof...(Rows)> rows = {
+        detail::NewRow{&world.table(detail::TraitsOf<Rows>::kIndex), detail::record_of(overrides)}...};
+    const Result<detail::RawHandle> root = detail::record_recipe(world, recipe.data_, rows, scene);
+    if (!root) world.report(root.status());
+    return root ? detail::handle_cast<Domain>(*root) : Entity();
   }
   void expect(bool recorded) const {
     if (!recorded) [[unlikely]]

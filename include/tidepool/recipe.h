@@ -1,4 +1,4 @@
-// A reusable description of an entity and its children, for `Database::spawn`.
+// A reusable description of an entity and its children, for `Database::spawn` and `Commands::spawn`.
 #pragma once
 
 #include <utility>
@@ -31,6 +31,8 @@ class Recipe {
 
  private:
   friend class Database;
+  template <class>
+  friend class Commands;
 
   template <class Row>
   Recipe& set(const Row& row, bool enabled) {

@@ -125,7 +125,9 @@ class Explainer {
         [&](const sql::Insert& node) { return "insert " + table(node.table); },
         [&](const sql::Upsert& node) { return "upsert " + table(node.table); },
         [&](const sql::ChangeEntity& node) {
-          constexpr std::array kVerbs = {"delete ", "delete entity of ", "enable ", "disable "};
+          constexpr std::array kVerbs = {"delete ",         "delete entity of ", "enable ",
+                                         "disable ",        "enable entity of ", "disable entity of ",
+                                         "clone entity of "};
           return kVerbs[static_cast<std::size_t>(node.kind)] + table(node.table);
         },
         [](const sql::CallCommand& node) { return "call " + node.name; },

@@ -158,6 +158,16 @@ syntax::Set parse_assignments(Cursor& cursor) {
 
 syntax::Insert parse_insert(Cursor& cursor) { return {cursor.expect_name("a table"), parse_payload(cursor)}; }
 
+// Whether a target starts this far ahead, on the same line.
+bool at_target(const Cursor& cursor, std::size_t ahead) {
+  const Token& token = cursor.peek(ahead);
+  return !token.starts_line && (token.kind == TokenKind::word || token.kind == TokenKind::attribute);
+}
+
+syntax::Change parse_clone(Cursor& cursor) {
+  return {.kind = syntax::Change::Kind::clone, .target = parse_expression(cursor, Place::target)};
+}
+
 StepNode parse_let(Cursor& cursor) {
   syntax::Name name = cursor.expect_name("a name");
   cursor.expect("=");
@@ -165,6 +175,11 @@ StepNode parse_let(Cursor& cursor) {
     syntax::Insert insert = parse_insert(cursor);
     insert.result = std::move(name);
     return insert;
+  }
+  if (at_target(cursor, 1) && !is_word_operator(cursor.peek(1)) && cursor.accept("clone")) {
+    syntax::Change clone = parse_clone(cursor);
+    clone.result = std::move(name);
+    return clone;
   }
   return syntax::Let{std::move(name), parse_expression(cursor, Place::step)};
 }
@@ -213,17 +228,14 @@ StepNode parse_upsert(Cursor& cursor) {
   return upsert;
 }
 
-template <syntax::Change::Kind kKind>
+template <syntax::Change::Kind kOfRow, syntax::Change::Kind kOfEntity>
 StepNode parse_change(Cursor& cursor) {
-  syntax::Change change{.kind = kKind};
-  const Token& second = cursor.peek(1);
-  const bool target_follows =
-      !second.starts_line && (second.kind == TokenKind::word || second.kind == TokenKind::attribute);
-  if (second.is("for")) {
+  syntax::Change change{.kind = kOfRow};
+  if (cursor.peek(1).is("for")) {
     change.table = cursor.expect_name("a table");
     cursor.advance();
-  } else if (kKind == syntax::Change::Kind::delete_row && target_follows && cursor.accept("entity")) {
-    change.kind = syntax::Change::Kind::delete_entity;
+  } else if (at_target(cursor, 1) && cursor.accept("entity")) {
+    change.kind = kOfEntity;
   }
   change.target = parse_expression(cursor, Place::target);
   return change;
@@ -249,6 +261,8 @@ struct StepRule {
   std::string_view name;
   /// Runs after the keyword.
   StepNode (*parse)(Cursor&) = nullptr;
+  /// Whether the word is an ordinary name wherever an expression could go on with it.
+  bool yields_to_names = false;
 };
 
 constexpr StepRule kSteps[] = {
@@ -275,9 +289,9 @@ constexpr StepRule kSteps[] = {
      }},
     {"insert", [](Cursor& cursor) -> StepNode { return parse_insert(cursor); }},
     {"upsert", parse_upsert},
-    {"delete", parse_change<syntax::Change::Kind::delete_row>},
-    {"enable", parse_change<syntax::Change::Kind::enable>},
-    {"disable", parse_change<syntax::Change::Kind::disable>},
+    {"delete", parse_change<syntax::Change::Kind::delete_row, syntax::Change::Kind::delete_entity>},
+    {"enable", parse_change<syntax::Change::Kind::enable, syntax::Change::Kind::enable_entity>},
+    {"disable", parse_change<syntax::Change::Kind::disable, syntax::Change::Kind::disable_entity>},
     {"require", parse_require},
     {"return", parse_with_value<syntax::Return>},
     {"right", parse_join},
@@ -287,12 +301,18 @@ constexpr StepRule kSteps[] = {
     {"except", parse_combine<SetOperator::except>},
     {"pick", parse_pick},
     {"call", [](Cursor& cursor) -> StepNode { return parse_invocation(cursor); }},
+    {"clone", [](Cursor& cursor) -> StepNode { return parse_clone(cursor); }, true},
 };
 
 const StepRule* find_step_rule(const Token& token) {
   const auto* rule = std::find_if(std::begin(kSteps), std::end(kSteps),
                                   [&](const StepRule& entry) { return token.is(entry.name); });
   return rule != std::end(kSteps) ? rule : nullptr;
+}
+
+bool is_step_word(const Token& token) {
+  const StepRule* rule = find_step_rule(token);
+  return rule != nullptr && !rule->yields_to_names;
 }
 
 syntax::Step parse_step(Cursor& cursor, bool piped) {
@@ -326,7 +346,7 @@ syntax::Invocation parse_invocation(Cursor& cursor) {
 }
 
 bool at_step(const Cursor& cursor, std::size_t ahead) {
-  if (find_step_rule(cursor.peek(ahead)) == nullptr) return false;
+  if (!is_step_word(cursor.peek(ahead))) return false;
   const Token& next = cursor.peek(ahead + 1);
   if (cursor.peek(ahead).is("distinct")) return !next.is(".");
   if (next.kind != TokenKind::symbol) return !is_word_operator(next);
@@ -337,8 +357,8 @@ bool at_step(const Cursor& cursor, std::size_t ahead) {
 bool at_pipe(const Cursor& cursor) {
   if (!cursor.at("|") || cursor.peek(1).kind != TokenKind::word) return false;
   if (cursor.peek().starts_line && !cursor.peek(2).is(".")) return true;
-  if (find_step_rule(cursor.peek(1)) != nullptr) return !cursor.peek(2).is(".");
-  // A misspelt step: no operand is followed by another.
+  if (is_step_word(cursor.peek(1))) return !cursor.peek(2).is(".");
+  // Any other step, or a misspelt one: no operand is followed by another.
   const Token& next = cursor.peek(2);
   if (next.starts_line || next.kind == TokenKind::end) return false;
   return next.kind == TokenKind::symbol ? next.is("{") : !is_word_operator(next) && !next.is("else");

@@ -131,6 +131,30 @@ std::vector<Leaf> leaves_of(const Catalog& catalog, const Type& type) {
   return leaves;
 }
 
+std::vector<HandlePlace> handles_in(const Catalog& catalog, const Type& type) {
+  if (type.kind == TypeKind::handle) return {{0, type.target, {}}};
+  std::vector<HandlePlace> places;
+  const auto add = [&](std::vector<HandlePlace> inner, std::uint32_t offset) {
+    for (HandlePlace& place : inner) {
+      place.offset += offset;
+      for (std::uint32_t& flag : place.flags) flag += offset;
+      if (type.nullable) place.flags.push_back(presence_offset(catalog, type));
+      places.push_back(std::move(place));
+    }
+  };
+  if (type.kind == TypeKind::array) {
+    const std::vector<HandlePlace> element = handles_in(catalog, *type.element);
+    const std::uint32_t stride = extent_of(catalog, *type.element).size;
+    for (std::uint32_t i = 0; i < type.length && !element.empty(); ++i) add(element, i * stride);
+  } else if (type.kind == TypeKind::structure) {
+    const StructInfo& structure = catalog.structs[type.target];
+    const StructLayout layout = lay_out_struct(catalog, structure);
+    for (std::size_t i = 0; i < structure.fields.size(); ++i)
+      add(handles_in(catalog, structure.fields[i].type), layout.offsets[i]);
+  }
+  return places;
+}
+
 TableLayout lay_out_table(const Catalog& catalog, const TableInfo& table) {
   std::vector<ColumnIndex> stored;
   for (ColumnIndex column = 0; column < table.columns.size(); ++column) {

@@ -216,6 +216,19 @@ Status EphemeralStore::set_enabled(Table& table, RawHandle entity, bool enabled)
   return {};
 }
 
+Status EphemeralStore::set_enabled(Domain& domain, RawHandle entity, bool enabled) {
+  if (!domain.is_alive(entity)) {
+    return {Code::stale_handle, concat("cannot ", enabled ? "enable" : "disable", " entity ", entity.id,
+                                       " of ", domain.info().name, ": it is gone")};
+  }
+  for (Table* table : domain.tables()) {
+    if (!table->contains(entity.id)) continue;
+    if (undo_log_->is_open() && !undo_log_->keep_enabled(*table, entity.id)) return undo_log_->status();
+    table->set_enabled(entity.id, enabled);
+  }
+  return {};
+}
+
 Status EphemeralStore::lend(Table& table, std::span<void* const> columns, std::size_t rows) {
   const TableInfo& info = table.info();
   if (rows > kMaxEntityId)

@@ -1,6 +1,7 @@
 runtime_sources += files(
   'batch.cc',
   'changes.cc',
+  'cloning.cc',
   'deletion.cc',
   'digest.cc',
   'domain.cc',

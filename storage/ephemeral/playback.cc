@@ -29,7 +29,7 @@ class Player {
       return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
     }
     const RawHandle target = commands_.resolve(effect.target);
-    if (effect.kind == EffectKind::delete_entity) return delete_entity(store_.domain(effect.subject), target);
+    if (effect.is_of_entity()) return change_entity(store_.domain(effect.subject), target, effect);
     Table& table = store_.table(effect.subject);
     if (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge)
       return upsert(table, target, effect);
@@ -183,10 +183,23 @@ class Player {
     return outcome(how.apply(how.context, table, table.at(target.id), captures));
   }
 
-  Outcome delete_entity(Domain& domain, RawHandle target) {
+  Outcome change_entity(Domain& domain, RawHandle target, Effect& effect) {
+    if (effect.kind == EffectKind::clone) return clone(domain, effect);
     if (!domain.is_alive(target)) return Outcome::dropped;
+    if (effect.kind != EffectKind::delete_entity)
+      return outcome(store_.set_enabled(domain, target, effect.kind == EffectKind::enable_entity));
     if (succeeds(EphemeralStore::check_destroyable(domain, target.id))) store_.delete_entity(domain, target);
     return outcome();
+  }
+
+  Outcome clone(Domain& domain, Effect& effect) {
+    auto cloning = load<Cloning>(effect.record());
+    cloning.original = commands_.resolve(cloning.original);
+    if (EphemeralStore::shape_of_clone(domain, cloning) == 0) return Outcome::dropped;
+    CommandBuffer::Promise& promise = *commands_.promise_of(effect.target);
+    const Result<RawHandle> copy = store_.clone(domain, cloning, promise.shape);
+    if (copy) promise.entity = *copy;
+    return outcome(copy.status());
   }
 
   Fate prepare_record(const Table& table, std::byte* record) const {
@@ -223,8 +236,8 @@ class Player {
 TracedEffect describe(EphemeralStore& store, std::string_view system, const Effect& effect, bool dropped) {
   const Catalog& catalog = store.catalog();
   const RawHandle entity = store.commands().resolve(effect.target);
-  const std::string& subject = effect.kind == EffectKind::delete_entity ? catalog.domains[effect.subject].name
-                                                                        : catalog.tables[effect.subject].name;
+  const std::string& subject =
+      effect.is_of_entity() ? catalog.domains[effect.subject].name : catalog.tables[effect.subject].name;
   return {system, effect.kind, subject, entity.id, entity.generation, dropped};
 }
 
@@ -233,8 +246,8 @@ void destroy_half_made(EphemeralStore& store, const EffectRange& range, std::siz
   RawHandle first_made;
   for (std::size_t position = range.begin; position < range.end; position += commands.at(position).size) {
     const Effect& effect = commands.at(position);
-    if (effect.kind == EffectKind::insert && !first_made && is_provisional(effect.target))
-      first_made = effect.target;
+    const bool makes = effect.kind == EffectKind::insert || effect.kind == EffectKind::clone;
+    if (makes && !first_made && is_provisional(effect.target)) first_made = effect.target;
     const bool unplayed_upsert =
         position >= failed_at && (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge);
     const bool made_here =

@@ -27,22 +27,17 @@ std::uint32_t row_limit(const TableInfo& info) {
              : static_cast<std::uint32_t>(info.max_capacity);
 }
 
-void collect_handles(const Catalog& catalog, const Type& type, std::uint32_t offset,
-                     std::vector<std::uint32_t>& offsets) {
-  if (type.kind == TypeKind::handle) offsets.push_back(offset);
-  if (type.kind != TypeKind::array) return;
-  const std::uint32_t stride = extent_of(catalog, *type.element).size;
-  for (std::uint32_t i = 0; i < type.length; ++i)
-    collect_handles(catalog, *type.element, offset + i * stride, offsets);
-}
-
 }  // namespace
 
-std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table) {
+std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table,
+                                             std::optional<DomainIndex> domain) {
   const TableLayout layout = lay_out_table(catalog, table);
   std::vector<std::uint32_t> offsets;
   for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
-    collect_handles(catalog, table.columns[column].type, layout.columns[column].record_offset, offsets);
+    for (const HandlePlace& place : handles_in(catalog, table.columns[column].type)) {
+      if (!domain || place.domain == *domain)
+        offsets.push_back(layout.columns[column].record_offset + place.offset);
+    }
   }
   return offsets;
 }
@@ -62,6 +57,7 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
       domain_(domain),
       layout_(lay_out_table(catalog, info_)),
       handle_offsets_(handle_offsets_of(catalog, info_)),
+      own_handle_offsets_(handle_offsets_of(catalog, info_, info_.domain)),
       chunks_(memory),
       chunk_pool_(memory, chunk_bytes(info_, layout_)),
       pages_(memory, std::max<std::size_t>(layout_.block_size, kBlockAlignment)),

@@ -144,6 +144,7 @@ void WorkerBuffer::renumber_effects(std::size_t first, std::uint32_t shift) {
   for (std::size_t position = first; position < commands.position(); position += commands.at(position).size) {
     Effect& effect = commands.at(position);
     renumber(reinterpret_cast<std::byte*>(&effect.target), shift);
+    if (effect.kind == EffectKind::clone) renumber(effect.record() + offsetof(Cloning, original), shift);
     const bool is_upsert = effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge;
     if (!is_upsert && effect.kind != EffectKind::insert) continue;
     const Table& table = store_.table(effect.subject);

@@ -21,14 +21,23 @@ struct Merge {
   std::span<const std::uint32_t> handle_offsets;
 };
 
+/// What a clone is made from.
+struct Cloning {
+  static constexpr Shape kAllTables = ~Shape{0};
+
+  RawHandle original;
+  Shape tables = kAllTables;
+};
+
 /// The head of one recorded effect. An insert's or upsert's record follows it; a merge then has a pointer to
-/// its Merge and the captures. Each part starts on a multiple of 8.
+/// its Merge and the captures. A clone has a Cloning. Each part starts on a multiple of 8.
 struct alignas(8) Effect {
-  /// For an insert, its provisional handle. One that has none gets its entity here once it is played.
+  /// For an insert or a clone, its provisional handle. One that has none gets its entity here once it is
+  /// played.
   RawHandle target;
   /// The bytes to the next effect.
   std::uint32_t size;
-  /// A TableIndex, or a DomainIndex for `delete_entity`.
+  /// A TableIndex, or a DomainIndex if is_of_entity().
   std::uint16_t subject;
   EffectKind kind;
 
@@ -36,6 +45,10 @@ struct alignas(8) Effect {
   static constexpr auto kInScene = static_cast<EffectKind>(0xFF);
 
   static constexpr std::size_t padded(std::size_t bytes) { return (bytes + 7) & ~std::size_t{7}; }
+  bool is_of_entity() const {
+    return kind == EffectKind::delete_entity || kind == EffectKind::enable_entity ||
+           kind == EffectKind::disable_entity || kind == EffectKind::clone;
+  }
   std::byte* record() { return reinterpret_cast<std::byte*>(this + 1); }
 };
 
@@ -80,7 +93,7 @@ class CommandBuffer {
   [[nodiscard]] Insertion insert(const Table& table) {
     if (!promises_.reserve(promises_.size() + 1)) [[unlikely]]
       return {};
-    const RawHandle handle{kProvisionalBit | static_cast<std::uint32_t>(promises_.size()), epoch_};
+    const RawHandle handle = next_handle();
     std::byte* record = add(EffectKind::insert, table.index(), handle, table.layout().record.size);
     if (record == nullptr) [[unlikely]]
       return {};
@@ -126,6 +139,22 @@ class CommandBuffer {
   }
   [[nodiscard]] bool set_enabled(const Table& table, RawHandle target, bool enabled) {
     return add(enabled ? EffectKind::enable : EffectKind::disable, table.index(), target, 0) != nullptr;
+  }
+  [[nodiscard]] bool set_entity_enabled(DomainIndex domain, RawHandle target, bool enabled) {
+    return add(enabled ? EffectKind::enable_entity : EffectKind::disable_entity, domain, target, 0) !=
+           nullptr;
+  }
+  /// Gives the copy's provisional handle, or `none` when out of memory.
+  [[nodiscard]] RawHandle clone(DomainIndex domain, const Cloning& cloning) {
+    if (!promises_.reserve(promises_.size() + 1)) [[unlikely]]
+      return {};
+    const RawHandle handle = next_handle();
+    std::byte* payload = add(EffectKind::clone, domain, handle, sizeof(cloning));
+    if (payload == nullptr) [[unlikely]]
+      return {};
+    store(payload, cloning);
+    promises_.push_reserved({});
+    return handle;
   }
 
   /// The failure to report after a refusal.
@@ -190,6 +219,10 @@ class CommandBuffer {
 
  private:
   friend class WorkerBuffer;
+
+  RawHandle next_handle() const {
+    return {kProvisionalBit | static_cast<std::uint32_t>(promises_.size()), epoch_};
+  }
 
   std::byte* add(EffectKind kind, std::uint32_t subject, RawHandle target, std::size_t payload) {
     const std::size_t size = sizeof(Effect) + Effect::padded(payload);

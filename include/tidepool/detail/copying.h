@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "tidepool/detail/traits.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
@@ -25,8 +27,14 @@ struct RecipeData {
 Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeData& recipe,
                                std::span<const NewRow> overrides);
 
-/// No `tables` means all of the domain's.
-Result<RawHandle> clone_entity(World& world, DomainIndex index, RawHandle original,
-                               std::span<Table* const> tables);
+/// Records the same for the next boundary, and gives the root's provisional handle.
+Result<RawHandle> record_recipe(World& world, const RecipeData& recipe, std::span<const NewRow> overrides,
+                                std::optional<Scene> scene);
+
+/// No `Rows` means all of the domain's tables.
+template <class... Rows>
+Shape tables_to_clone([[maybe_unused]] const World& world) {
+  return sizeof...(Rows) == 0 ? Cloning::kAllTables : (world.table(TraitsOf<Rows>::kIndex).shape() | ... | 0);
+}
 
 }  // namespace tidepool::detail

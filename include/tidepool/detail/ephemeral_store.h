@@ -73,6 +73,10 @@ class EphemeralStore {
   Status detach(Table& table, RawHandle entity);
   Status replace(Table& table, RawHandle entity, const std::byte* record);
   Status set_enabled(Table& table, RawHandle entity, bool enabled);
+  /// Every row of the entity. Fails if it is gone.
+  Status set_enabled(Domain& domain, RawHandle entity, bool enabled);
+  /// As Database::clone. The copy takes its id among the entities that also have the tables in `later`.
+  Result<RawHandle> clone(Domain& domain, const Cloning& cloning, Shape later = 0);
   /// Does nothing if the entity is gone.
   Status destroy(Domain& domain, RawHandle entity);
   /// These two are all or none, and pass over what is gone already.
@@ -138,6 +142,8 @@ class EphemeralStore {
   /// These two apply `@parent` and `@on_delete` to what referred to the row or entity.
   void delete_row(Table& table, RawHandle entity);
   void delete_entity(Domain& domain, RawHandle entity);
+  /// The tables that a clone would get rows in. None if the original is gone.
+  static Shape shape_of_clone(const Domain& domain, const Cloning& cloning);
   /// Whether the end of an entity can neither be refused nor concern anything but its own rows.
   bool ends_plainly(const Domain& domain) const;
   /// Takes back an entity whose handle was never given out, with its rows.
@@ -179,6 +185,7 @@ class EphemeralStore {
   static Status refuse_change(const Table& table);
   Result<RawHandle> insert_at(Table& table, const std::byte* record, std::uint32_t id);
   void find_referrers(Table& table);
+  Status copy_row(Table& table, RawHandle original, RawHandle copy);
   void reset_singletons();
   Status reserve_cascade(const Table* growing);
   Loss remove_row(Table& table, RawHandle entity);
@@ -200,6 +207,8 @@ class EphemeralStore {
   /// Has room for every row that a cascade could reach.
   Buffer<Loss> losses_;
   Buffer<Undo> undo_;
+  /// Where a clone's row is put together.
+  Buffer<std::byte> copied_row_{memory_};
   Owned<UndoLog> undo_log_;
   std::vector<EntityObserver> observers_;
   Scene entered_scene_;

@@ -49,6 +49,17 @@ struct Leaf {
 /// Every scalar of `type`, depth first. The bool of a nullable comes before its value.
 std::vector<Leaf> leaves_of(const Catalog& catalog, const Type& type);
 
+/// One handle inside a value.
+struct HandlePlace {
+  std::uint32_t offset = 0;
+  DomainIndex domain = 0;
+  /// The offsets of the bools of the nullable values that it is in.
+  std::vector<std::uint32_t> flags;
+};
+
+/// Every handle of `type`, in the order of their offsets.
+std::vector<HandlePlace> handles_in(const Catalog& catalog, const Type& type);
+
 struct ColumnLayout {
   /// The bytes of one value. 0 for an ephemeral table's id, which is not stored.
   std::uint32_t size = 0;

@@ -27,8 +27,10 @@ bool is_guarded(const TableInfo& table, ColumnIndex column);
 /// Whether a grid has the column, so that Table::touch must hear of a store to it.
 bool is_coordinate(const TableInfo& table, ColumnIndex column);
 
-/// The offset of every handle in the table's record, those in arrays included.
-std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table);
+/// The offset of every handle in the table's record, those in structs and arrays included, or of those to one
+/// domain.
+std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table,
+                                             std::optional<DomainIndex> domain = {});
 
 /// Rows never move, whatever the layout. Scans go through chunks(), in id order.
 class Table {
@@ -42,6 +44,8 @@ class Table {
   Domain& domain() const { return domain_; }
   Shape shape() const { return shape_; }
   const std::vector<std::uint32_t>& handle_offsets() const { return handle_offsets_; }
+  /// Those to the table's own domain.
+  const std::vector<std::uint32_t>& own_handle_offsets() const { return own_handle_offsets_; }
 
   /// The enabled rows.
   std::uint32_t size() const { return size_ - disabled_; }
@@ -217,6 +221,7 @@ class Table {
   /// The columns that have cells of the table's own.
   std::vector<ColumnLayout> stored_;
   std::vector<std::uint32_t> handle_offsets_;
+  std::vector<std::uint32_t> own_handle_offsets_;
   Buffer<const Chunk*> chunks_;
   BlockPool chunk_pool_;
   BlockPool pages_;

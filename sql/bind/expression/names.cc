@@ -69,8 +69,8 @@ Bound read_found(Binder& binder, const Lookup& found, const syntax::Expr& expr) 
     return binder.environment.fail(
         Problem::provisional_handle, expr.span,
         concat(quote(field.name), " names an entity that does not exist until the boundary"),
-        "it can only be the target of an `upsert`, or a whole value in an `insert`, an `upsert` or an event "
-        "that is not `frame`");
+        "it can only be the target of an `upsert`, `clone`, `enable entity` or `disable entity`, or a value "
+        "in an `insert`, an `upsert` or an event that is not `frame`");
   }
   return read_field(binder, field, expr.span);
 }

@@ -163,7 +163,7 @@ class AccessCollector {
   void visit(const ChangeEntity& change) {
     visit(change.target);
     note(change.table, std::nullopt, AccessMode::record);
-    if (change.kind != ChangeEntity::Kind::delete_entity) return;
+    if (!change.is_of_entity()) return;
     for (const TableIndex table : catalog_.domains[change.target.type.target].tables)
       note(table, std::nullopt, AccessMode::record);
   }

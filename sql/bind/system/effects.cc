@@ -1,4 +1,4 @@
-// The effects that wait: `event`, `call`, `insert`, `upsert`, `delete`, `enable` and `disable`.
+// The effects that wait: `event`, `call`, `insert`, `upsert`, `clone`, `delete`, `enable` and `disable`.
 #include "sql/bind/system/effects.h"
 
 #include <algorithm>
@@ -125,7 +125,9 @@ Bound bind_entity(Binder& binder, const syntax::Expr& expr, std::optional<TableI
     const Type type = environment.handle_type(*table);
     return takes_provisional ? bind_allowing_provisional(binder, expr, type) : binder.bind_as(expr, type);
   }
-  Bound handle = binder.bind(expr);
+  const Field* field = takes_provisional ? peek_field(binder, expr) : nullptr;
+  Bound handle =
+      field != nullptr && field->is_provisional ? read_field(binder, *field, expr.span) : binder.bind(expr);
   if (!handle || handle->type.kind == TypeKind::handle) return handle;
   return environment.fail(
       Problem::type_mismatch, expr.span,
@@ -190,18 +192,23 @@ std::optional<Merge> bind_merge(Binder& binder, const syntax::Upsert& upsert, Ta
   return Merge{existing, *std::move(set)};
 }
 
-BoundClause bind_delete_entity(Binder& binder, const syntax::Change& change) {
+BoundClause bind_entity_change(Binder& binder, const syntax::Change& change, ChangeEntity::Kind kind,
+                               Structural need) {
   Environment& environment = binder.environment;
-  Bound target = bind_entity(binder, change.target, std::nullopt, false);
+  Bound target = bind_entity(binder, change.target, std::nullopt, need != Structural::remove);
+  std::optional<VariableId> result;
+  if (change.result)
+    result = declare_value(binder, *change.result, target ? Hint(target->type) : std::nullopt, true);
   if (!target) return std::nullopt;
   const std::vector<TableIndex>& tables = environment.catalog.domains[target->type.target].tables;
   const auto* handle = std::get_if<HandleOf>(&target->node);
   if (tables.empty()) return std::nullopt;
   const TableIndex table =
       handle != nullptr ? binder.routine.symbols.aliases[handle->alias].table : tables.front();
-  if (!check_structural(binder, table, Structural::remove, target->span)) return std::nullopt;
-  if (RowState* row = own_row(binder, *target, std::nullopt)) row->entity_deleted = true;
-  return ChangeEntity{ChangeEntity::Kind::delete_entity, table, *std::move(target)};
+  if (!check_structural(binder, table, need, target->span)) return std::nullopt;
+  if (RowState* row = own_row(binder, *target, std::nullopt))
+    row->entity_deleted = need == Structural::remove;
+  return ChangeEntity{kind, table, *std::move(target), result};
 }
 
 // The table of `delete a`, `enable a` or `disable a`.
@@ -209,11 +216,10 @@ std::optional<TableIndex> table_of_alias(Binder& binder, const syntax::Change& c
                                          const syntax::Step& step) {
   if (peek_row(binder, change.target) == nullptr) {
     if (!binder.bind(change.target)) return std::nullopt;
-    return binder.environment.fail(
-        Problem::invalid_target, change.target.span,
-        concat(quote(step.keyword.text), " by itself takes an alias"),
-        concat("for a handle, write `", step.keyword.text, " T for h`",
-               change.kind == ChangeKind::delete_row ? " or `delete entity h`" : ""));
+    return binder.environment.fail(Problem::invalid_target, change.target.span,
+                                   concat(quote(step.keyword.text), " by itself takes an alias"),
+                                   concat("for a handle, write `", step.keyword.text, " T for h`", " or `",
+                                          step.keyword.text, " entity h`"));
   }
   const std::optional<AliasId> alias = bind_alias(binder, change.target);
   return alias ? std::optional(binder.routine.symbols.aliases[*alias].table) : std::nullopt;
@@ -367,7 +373,17 @@ BoundClause bind_clause(Binder& binder, const syntax::Upsert& upsert, const synt
 
 BoundClause bind_clause(Binder& binder, const syntax::Change& change, const syntax::Step& step) {
   Environment& environment = binder.environment;
-  if (change.kind == ChangeKind::delete_entity) return bind_delete_entity(binder, change);
+  using Kind = ChangeEntity::Kind;
+  switch (change.kind) {
+    case ChangeKind::delete_entity:
+      return bind_entity_change(binder, change, Kind::delete_entity, Structural::remove);
+    case ChangeKind::enable_entity:
+      return bind_entity_change(binder, change, Kind::enable_entity, Structural::toggle);
+    case ChangeKind::disable_entity:
+      return bind_entity_change(binder, change, Kind::disable_entity, Structural::toggle);
+    case ChangeKind::clone: return bind_entity_change(binder, change, Kind::clone, Structural::insert);
+    default: break;
+  }
   const bool deletes = change.kind == ChangeKind::delete_row;
   const std::optional<TableIndex> table =
       change.table ? environment.find_table(*change.table) : table_of_alias(binder, change, step);
@@ -384,7 +400,6 @@ BoundClause bind_clause(Binder& binder, const syntax::Change& change, const synt
     row->row_deleted = deletes;
     row->entity_deleted = deletes && environment.catalog.domains[target->type.target].tables.size() == 1;
   }
-  using Kind = ChangeEntity::Kind;
   return ChangeEntity{deletes                             ? Kind::delete_row
                       : change.kind == ChangeKind::enable ? Kind::enable
                                                           : Kind::disable,

@@ -61,6 +61,8 @@ void EffectWriter::record(const loop::Effect& node) {
   const std::string& table = locals_.table(node.table).table;
   const std::string target = node.target ? exprs_.text(node.target) : "";
   const std::string subject = concat(table, ", handle_from(", target, ")");
+  const DomainIndex domain = locals_.catalog().tables[node.table].domain;
+  const std::string entity = concat(domain, ", handle_from(", target, ")");
   const auto check = [&](const std::string& succeeded) {
     failures_.fail_unless(succeeded, "commands.out_of_memory()");
   };
@@ -68,9 +70,15 @@ void EffectWriter::record(const loop::Effect& node) {
     case Action::delete_row: return check(concat("commands.delete_row(", subject, ")"));
     case Action::enable: return check(concat("commands.set_enabled(", subject, ", true)"));
     case Action::disable: return check(concat("commands.set_enabled(", subject, ", false)"));
-    case Action::delete_entity:
-      return check(concat("commands.delete_entity(", locals_.catalog().tables[node.table].domain,
-                          ", handle_from(", target, "))"));
+    case Action::delete_entity: return check(concat("commands.delete_entity(", entity, ")"));
+    case Action::enable_entity: return check(concat("commands.set_entity_enabled(", entity, ", true)"));
+    case Action::disable_entity: return check(concat("commands.set_entity_enabled(", entity, ", false)"));
+    case Action::clone: {
+      const std::string copy = node.result ? locals_.variable(*node.result) : locals_.fresh("copy");
+      out_.line("const std::uint64_t ", copy, " = index_key(commands.clone(", domain, ", {handle_from(",
+                target, ")}));");
+      return check(concat("(", copy, " != 0)"));
+    }
     default: break;
   }
   if (node.origin)

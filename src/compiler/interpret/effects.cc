@@ -88,6 +88,17 @@ bool switch_row(Running at) {
   return was_recorded(at, commands_of(at).set_enabled(at.table(), target_of(at), kEnabled));
 }
 
+template <bool kEnabled>
+bool switch_entity(Running at) {
+  return was_recorded(at,
+                      commands_of(at).set_entity_enabled(at.table().info().domain, target_of(at), kEnabled));
+}
+bool clone_entity(Running at) {
+  const detail::RawHandle copy = commands_of(at).clone(at.table().info().domain, {target_of(at)});
+  at.give(detail::index_key(copy));
+  return was_recorded(at, static_cast<bool>(copy));
+}
+
 detail::SavedTable& saved_of(Running at) { return at.machine.world->saved(at.self.number); }
 bool send_at_commit(Running at) {
   return at.machine.check(at.machine.transaction->send(at.self.number, at.place_of(kRecord)));
@@ -116,6 +127,9 @@ Instruction::Handler handler_of(const loop::Effect& node, loop::Program::Role ro
     case Action::delete_entity: return checked<delete_entity>;
     case Action::enable: return checked<switch_row<true>>;
     case Action::disable: return checked<switch_row<false>>;
+    case Action::enable_entity: return checked<switch_entity<true>>;
+    case Action::disable_entity: return checked<switch_entity<false>>;
+    case Action::clone: return checked<clone_entity>;
     case Action::save_new: return checked<save_insert<true>>;
     case Action::save_insert: return checked<save_insert<false>>;
     case Action::save_update: return checked<save_update>;

@@ -388,6 +388,9 @@ struct Effect {
     delete_entity,
     enable,
     disable,
+    enable_entity,
+    disable_entity,
+    clone,
     // On a persistent table, at once.
     save_new,     ///< Assigns the id.
     save_insert,  ///< The id is among the fields.

@@ -271,9 +271,21 @@ class BlockText {
   void print(const WatchDisabled& node) { line("watch the disabled rows of ", table(node.table).name); }
 
   void print(const Effect& node) {
-    constexpr std::array kActions = {
-        "send",   "insert",  "upsert",   "merge",       "delete",      "delete the entity of",
-        "enable", "disable", "save new", "save insert", "save update", "save erase"};
+    constexpr std::array kActions = {"send",
+                                     "insert",
+                                     "upsert",
+                                     "merge",
+                                     "delete",
+                                     "delete the entity of",
+                                     "enable",
+                                     "disable",
+                                     "enable the entity of",
+                                     "disable the entity of",
+                                     "clone the entity of",
+                                     "save new",
+                                     "save insert",
+                                     "save update",
+                                     "save erase"};
     std::string text = node.result ? concat("let ", names_.variable(*node.result), " = ") : "";
     text += concat(kActions[static_cast<std::size_t>(node.action)], " ", table(node.table).name,
                    labelled(" for ", node.target));

@@ -373,7 +373,10 @@ class Verifier {
     const TableInfo& table = catalog_.tables[node.table];
     const bool saves = table.kind == TableKind::persistent;
     const bool merges = node.action == Effect::Action::merge;
-    return require(!saves || program_.role == Program::Role::command,
+    const bool is_aimed = node.action > Effect::Action::insert && node.action <= Effect::Action::clone;
+    return require(!is_aimed || (node.target && node.target->kind == Kind::uint64),
+                   "a recorded change has no handle for its target") &&
+           require(!saves || program_.role == Program::Role::command,
                    "a persistent table is changed outside a command") &&
            (!node.target || scope_.check(node.target)) && optional(node.origin, Kind::int32) &&
            check(node.fields, table.columns.size()) &&

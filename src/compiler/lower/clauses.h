@@ -50,6 +50,7 @@ class Lowering {
   loop::Effect with_payload(loop::Effect::Action action, TableIndex table, const sql::Payload& payload);
   Value default_of(const ColumnInfo& column) const;
   void save_upsert(const sql::Upsert& node);
+  void add_with_result(loop::Effect effect, std::optional<sql::VariableId> variable);
   void add_merge(const sql::Merge& merge, loop::Effect& effect);
 
   const sql::Routine& routine_;

@@ -1,5 +1,6 @@
 // Lowers the effects that go through the runtime: events, recorded changes and writes to the save.
 #include <algorithm>
+#include <array>
 
 #include "src/compiler/lower/access_paths.h"
 #include "src/compiler/lower/clauses.h"
@@ -85,14 +86,18 @@ void Lowering::apply(const sql::Insert& node) {
     effect.origin = loop::convert(id.bare(), Kind::int32);
     effect.origin_table = routine_.symbols.aliases[*driver_].table;
   }
-  if (!node.result) return out_.add(std::move(effect));
-  const sql::Variable& declared = routine_.symbols.variables[*node.result];
-  const loop::VariableId result = out_.new_variable(declared.name, saved ? Kind::int64 : Kind::uint64);
+  add_with_result(std::move(effect), node.result);
+}
+
+void Lowering::add_with_result(loop::Effect effect, std::optional<sql::VariableId> variable) {
+  if (!variable) return out_.add(std::move(effect));
+  const sql::Variable& declared = routine_.symbols.variables[*variable];
+  const loop::VariableId result =
+      out_.new_variable(declared.name, declared.type.kind == TypeKind::handle ? Kind::uint64 : Kind::int64);
   effect.result = result;
   out_.add(std::move(effect));
-  expressions_.define(
-      *node.result,
-      Value::scalar(declared.type, loop::convert(out_.read(result), loop::kind_of(declared.type))));
+  expressions_.define(*variable, Value::scalar(declared.type, loop::convert(out_.read(result),
+                                                                            loop::kind_of(declared.type))));
 }
 
 void Lowering::apply(const sql::Upsert& node) {
@@ -200,13 +205,14 @@ void Lowering::save_upsert(const sql::Upsert& node) {
 }
 
 void Lowering::apply(const sql::ChangeEntity& node) {
-  using Change = sql::ChangeEntity::Kind;
-  const Action action = node.kind == Change::delete_row      ? Action::delete_row
-                        : node.kind == Change::delete_entity ? Action::delete_entity
-                        : node.kind == Change::enable        ? Action::enable
-                                                             : Action::disable;
-  out_.add(
-      loop::Effect{.action = action, .table = node.table, .target = expressions_.value(node.target).bare()});
+  // In the order of ChangeEntity::Kind.
+  constexpr std::array kActions = {Action::delete_row, Action::delete_entity, Action::enable,
+                                   Action::disable,    Action::enable_entity, Action::disable_entity,
+                                   Action::clone};
+  add_with_result({.action = kActions[static_cast<std::size_t>(node.kind)],
+                   .table = node.table,
+                   .target = expressions_.value(node.target).bare()},
+                  node.result);
 }
 
 void Lowering::apply(const sql::CallCommand& node) {

@@ -1,12 +1,35 @@
-// Entities made from a pattern, all or nothing: spawning a recipe, and cloning.
+// Makes the entities of a recipe: at once and all or nothing, or as effects for the next boundary.
 #include "tidepool/detail/copying.h"
 
 #include <algorithm>
 
-#include "tidepool/detail/concat.h"
-
 namespace tidepool::detail {
 namespace {
+
+Shape shape_of(const EphemeralStore& store, const RecipeData& recipe, std::span<const NewRow> overrides) {
+  Shape shape = 0;
+  for (const RecipeData::Row& row : recipe.rows) shape |= store.table(row.table).shape();
+  for (const NewRow& row : overrides) shape |= row.table->shape();
+  return shape;
+}
+
+// Whether a child's row of this table gets a parent, who has the tables in `parent`.
+bool links(const Table& table, Shape parent) {
+  return table.info().hierarchy && (table.shape() & parent) != 0;
+}
+
+Status check_recipe(const EphemeralStore& store, const RecipeData& recipe, std::span<const NewRow> overrides,
+                    Shape parent) {
+  const Shape shape = shape_of(store, recipe, overrides);
+  if (shape == 0) return {Code::invalid_argument, "a recipe needs at least one row; add one with with()"};
+  const auto is_linked = [&](const RecipeData::Row& row) { return links(store.table(row.table), parent); };
+  if (parent != 0 && std::ranges::none_of(recipe.rows, is_linked)) {
+    return {Code::invalid_argument,
+            "a recipe and its child must both have a row of a table with a `@parent` column"};
+  }
+  for (const RecipeData& child : recipe.children) TIDEPOOL_TRY(check_recipe(store, child, {}, shape));
+  return {};
+}
 
 class RecipeSpawner {
  public:
@@ -20,13 +43,7 @@ class RecipeSpawner {
 
  private:
   Result<RawHandle> spawn(const RecipeData& recipe, std::span<const NewRow> overrides, RawHandle parent) {
-    Shape shape = 0;
-    for (const RecipeData::Row& row : recipe.rows) shape |= store_.table(row.table).shape();
-    for (const NewRow& row : overrides) shape |= row.table->shape();
-    if (shape == 0)
-      return Status(Code::invalid_argument, "a recipe needs at least one row; add one with with()");
-
-    Result<RawHandle> entity = batch_.create(domain_, shape);
+    Result<RawHandle> entity = batch_.create(domain_, shape_of(store_, recipe, overrides));
     if (!entity) return entity;
     TIDEPOOL_TRY(add_rows(*entity, recipe, overrides));
     if (parent) TIDEPOOL_TRY(link(*entity, recipe, parent));
@@ -45,17 +62,13 @@ class RecipeSpawner {
   }
 
   Status link(RawHandle child, const RecipeData& recipe, RawHandle parent) {
-    bool linked = false;
     for (const RecipeData::Row& row : recipe.rows) {
       Table& table = store_.table(row.table);
       if (!table.info().hierarchy || !table.contains(parent.id)) continue;
       TIDEPOOL_TRY(
           table.store(child.id, table.info().hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
-      linked = true;
     }
-    if (linked) return {};
-    return {Code::invalid_argument,
-            "a recipe and its child must both have a row of a table with a `@parent` column"};
+    return {};
   }
 
   EphemeralStore& store_;
@@ -63,19 +76,52 @@ class RecipeSpawner {
   Batch batch_;
 };
 
-// A handle to another domain may have the same bits as the original's, so go by each column's type.
-void remap_self(const Table& table, std::byte* record, RawHandle original, RawHandle copy) {
-  for (ColumnIndex column = 0; column < table.info().columns.size(); ++column) {
-    const Type* type = &table.info().columns[column].type;
-    while (type->kind == TypeKind::array) type = type->element.get();
-    if (type->kind != TypeKind::handle || type->target != table.domain().index()) continue;
-    const ColumnLayout& place = table.layout().columns[column];
-    for (std::uint32_t offset = place.record_offset; offset < place.record_offset + place.size;
-         offset += sizeof(RawHandle)) {
-      if (load<RawHandle>(record + offset) == original) store(record + offset, copy);
+// An entity is recorded as an insert of its first row, and an upsert of each other.
+class RecipeRecorder {
+ public:
+  RecipeRecorder(EphemeralStore& store, std::optional<Scene> scene)
+      : store_(store), commands_(store.commands()), scene_(scene) {}
+
+  struct Made {
+    RawHandle entity;
+    Shape shape = 0;
+  };
+
+  // Gives `none` when out of memory.
+  RawHandle record(const RecipeData& recipe, std::span<const NewRow> overrides, Made parent) {
+    Made made;
+    for (const NewRow& row : overrides) {
+      if (!add_row(made, *row.table, row.record, parent)) return {};
     }
+    for (const RecipeData::Row& row : recipe.rows) {
+      const Table& table = store_.table(row.table);
+      if ((made.shape & table.shape()) == 0 && !add_row(made, table, row.record.data(), parent)) return {};
+      if (!row.enabled && !commands_.set_enabled(table, made.entity, false)) return {};
+    }
+    for (const RecipeData& child : recipe.children) {
+      if (!record(child, {}, made)) return {};
+    }
+    return made.entity;
   }
-}
+
+ private:
+  bool add_row(Made& made, const Table& table, const std::byte* values, Made parent) {
+    if (!made.entity && scene_ && !commands_.choose_scene(*scene_)) return false;
+    const CommandBuffer::Insertion row =
+        made.entity ? CommandBuffer::Insertion{commands_.upsert(table, made.entity), made.entity}
+                    : commands_.insert(table);
+    if (row.record == nullptr) return false;
+    std::copy_n(values, table.layout().record.size, row.record);
+    if (links(table, parent.shape))
+      store(row.record + table.layout().columns[table.info().hierarchy->parent].record_offset, parent.entity);
+    made = {row.handle, made.shape | table.shape()};
+    return true;
+  }
+
+  EphemeralStore& store_;
+  CommandBuffer& commands_;
+  std::optional<Scene> scene_;
+};
 
 }  // namespace
 
@@ -87,43 +133,15 @@ void RecipeData::set_row(TableIndex table, const std::byte* record, std::size_t 
 Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeData& recipe,
                                std::span<const NewRow> overrides) {
   TIDEPOOL_TRY(world.may_restructure("spawn"));
+  TIDEPOOL_TRY(check_recipe(world.ephemeral(), recipe, overrides, 0));
   return RecipeSpawner(world.ephemeral(), world.domain(domain)).run(recipe, overrides);
 }
 
-Result<RawHandle> clone_entity(World& world, DomainIndex index, RawHandle original,
-                               std::span<Table* const> tables) {
-  TIDEPOOL_TRY(world.may_restructure("clone"));
-  Domain& domain = world.domain(index);
-  if (!domain.is_alive(original)) {
-    return Status(Code::stale_handle,
-                  concat("cannot clone entity ", original.id, " of ", domain.info().name, ": it is gone"));
-  }
-  if (tables.empty()) tables = domain.tables();
-  Shape shape = 0;
-  for (const Table* table : tables) shape |= table->contains(original.id) ? table->shape() : 0;
-  if (shape == 0) {
-    return Status(Code::not_found, concat("cannot clone entity ", original.id, " of ", domain.info().name,
-                                          ": it has no row to copy"));
-  }
-
-  Batch batch(world.ephemeral());
-  const Scene entered = world.ephemeral().entered_scene();
-  domain.enter(entered != Scene() ? entered : domain.scenes().scene_of(original.id));
-  Result<RawHandle> copy = batch.create(domain, shape);
-  domain.enter(entered);
-  if (!copy) return copy;
-  // No system is running, so its scratch is free.
-  Buffer<std::byte>& record = world.system_scratch();
-  for (Table* table : tables) {
-    const RowRef row = table->find_including_disabled(original);
-    if (!row) continue;
-    if (!record.reserve(table->layout().record.size)) return table->out_of_memory();
-    table->read(row, record.data());
-    remap_self(*table, record.data(), original, *copy);
-    TIDEPOOL_TRY(batch.attach(*copy, {table, record.data(), static_cast<bool>(table->find(original))}));
-  }
-  batch.commit();
-  return copy;
+Result<RawHandle> record_recipe(World& world, const RecipeData& recipe, std::span<const NewRow> overrides,
+                                std::optional<Scene> scene) {
+  TIDEPOOL_TRY(check_recipe(world.ephemeral(), recipe, overrides, 0));
+  const RawHandle root = RecipeRecorder(world.ephemeral(), scene).record(recipe, overrides, {});
+  return root ? Result<RawHandle>(root) : world.commands().out_of_memory();
 }
 
 }  // namespace tidepool::detail
