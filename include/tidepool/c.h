@@ -102,6 +102,8 @@ TidepoolCode tidepool_pump(TidepoolDatabase* database, double seconds);
 /// systems and write files, with no limit, so give text from players to tidepool_prepare() instead.
 TidepoolCode tidepool_execute(TidepoolDatabase* database, const char* script);
 TidepoolCode tidepool_flush(TidepoolDatabase* database);
+/// Gives unused memory back, as `Database::trim_memory` does. It changes no value.
+TidepoolCode tidepool_trim_memory(TidepoolDatabase* database);
 TidepoolCode tidepool_digest(TidepoolDatabase* database, uint64_t* digest);
 
 // Statements.

@@ -310,6 +310,12 @@ class Database {
   std::uint64_t digest() const;
   /// The names in it last until the database closes.
   MemoryReport memory_report() const;
+  /// Gives unused memory back to the allocator, for after a level is unloaded, and ends what reserve() set
+  /// aside. It changes no value, handle, order or later id, and earlier snapshots still restore. Frame rows
+  /// stay where they are, but it counts as a write of each persistent table besides content. It takes about
+  /// as long as building the indexes, and the next frames allocate until they are warm again. It is refused
+  /// inside a frame or a transaction. Whatever it has no memory to rebuild smaller stays as it is.
+  Status trim_memory();
   /// Reads every row once, those on disk too. Save the result for `tidepool compile --stats`. It is refused
   /// inside a system.
   Result<Statistics> statistics() const;

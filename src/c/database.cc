@@ -99,6 +99,10 @@ TidepoolCode tidepool_flush(TidepoolDatabase* database) {
   return with_session(database, [](Session& session) { return session.database.flush(); });
 }
 
+TidepoolCode tidepool_trim_memory(TidepoolDatabase* database) {
+  return with_session(database, [](Session& session) { return session.database.trim_memory(); });
+}
+
 TidepoolCode tidepool_digest(TidepoolDatabase* database, uint64_t* digest) {
   return with_session(database, [&](Session& session) -> Status {
     if (digest == nullptr) return null_argument("digest");

@@ -46,10 +46,14 @@ bool is_coordinate(const TableInfo& table, ColumnIndex column) {
 }
 
 Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
-    : catalog_(catalog), table_(table), indexes_on_(table.info().columns.size()), subtree_(memory) {
+    : memory_(memory),
+      catalog_(catalog),
+      table_(table),
+      indexes_on_(table.info().columns.size()),
+      subtree_(memory) {
   const TableInfo& info = table.info();
   for (const IndexInfo& index : info.indexes) {
-    indexes_.push_back(Index::make(memory, index, *this));
+    indexes_.push_back(make_index(indexes_.size()));
     for (const ColumnIndex column : index.columns) indexes_on_[column].push_back(indexes_.back().get());
   }
   grids_.reserve(info.grids.size());
@@ -67,6 +71,10 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
           {column, about.type.target, index_on(info, column), about.on_delete, is_parent(column)});
     }
   }
+}
+
+std::unique_ptr<Index> Guards::make_index(std::size_t position) const {
+  return Index::make(memory_, table_.info().indexes[position], *this);
 }
 
 std::size_t Guards::bytes() const {

@@ -74,6 +74,7 @@ class Guards final : IndexedRows {
   void index_row(RowRef row);
   void reset();
   void transfer(Image& image, std::size_t rows);
+  void trim();
 
  private:
   Numbering numbering() const override {
@@ -88,6 +89,7 @@ class Guards final : IndexedRows {
   std::int64_t id(std::uint32_t row) const override { return row; }
 
   Status check_buckets(ColumnIndex column, std::int64_t key) const;
+  std::unique_ptr<Index> make_index(std::size_t position) const;
   bool is_parent(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->parent; }
   bool is_depth(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->depth; }
   Status admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value);
@@ -101,6 +103,7 @@ class Guards final : IndexedRows {
   void add_descendants();
   void shift_subtree();
 
+  Memory& memory_;
   const Catalog& catalog_;
   const Table& table_;
   UndoLog* undo_log_ = nullptr;

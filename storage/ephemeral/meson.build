@@ -18,6 +18,7 @@ runtime_sources += files(
   'scenes.cc',
   'sweep.cc',
   'table.cc',
+  'trimming.cc',
   'undo_log.cc',
   'worker_buffer.cc',
 )

@@ -61,7 +61,10 @@ Status check_self_contained(const Domain& domain, const std::set<std::uint32_t>&
 }  // namespace
 
 SceneMap::SceneMap(Memory& memory)
-    : places_(memory), pages_(memory), words_(make_owned<BTree>(memory, BTree::Ordinals::any)) {}
+    : memory_(memory),
+      places_(memory),
+      pages_(memory),
+      words_(make_owned<BTree>(memory, BTree::Ordinals::any)) {}
 
 SceneMap::~SceneMap() = default;
 

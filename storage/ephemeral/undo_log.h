@@ -32,6 +32,8 @@ class UndoLog {
     return has_failed_ ? store_.memory().exhausted("undoing the statement") : Status();
   }
   std::size_t bytes() const { return steps_.bytes() + values_.bytes(); }
+  /// Between statements.
+  void trim();
 
   // Each returns false when out of memory, and the change must then not be made. Those for a row keep its
   // marks too.

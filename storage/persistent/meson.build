@@ -11,4 +11,5 @@ runtime_sources += files(
   'stored_schema.cc',
   'stored_table.cc',
   'transactions.cc',
+  'trimming.cc',
 )

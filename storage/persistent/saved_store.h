@@ -58,6 +58,8 @@ class SavedStore {
 
   Status flush();
   Status backup(const std::string& path);
+  /// Frees the room that erased rows and long transactions left. No transaction may be open.
+  void trim();
 
   bool in_transaction() const { return !marks_.empty(); }
   void set_listener(CommitListener* listener) { listener_ = listener; }

@@ -46,6 +46,9 @@ class StoredTable final : public SavedTable {
   /// Makes way for a new set of rows: it applies no delete action, and ids are assigned from 1 again.
   Status clear();
 
+  /// Moves the rows to arrays of their own size, if many slots are free and there is memory for that.
+  void trim();
+
   /// For a view, whose rows are written through resident(): ends an update.
   void publish(Status status) {
     size_ = resident_->size();
@@ -74,6 +77,7 @@ class StoredTable final : public SavedTable {
   class Cascade;
 
   Status load_resident();
+  bool copy_rows(const ResidentRows& from, const SavedView& cells, ResidentRows& to);
   Status check_loaded_keys() const;
   Status check_keys_on_disk(std::uint32_t index) const;
 

@@ -68,12 +68,18 @@ Status Memory::exhausted(std::string_view purpose) const {
 bool BufferBase::grow(std::size_t capacity, std::size_t element_size) {
   constexpr std::size_t kSmallestBytes = 64;
   if (capacity > std::numeric_limits<std::size_t>::max() / 4 / element_size) return false;
-  capacity = std::max({capacity, capacity_ * 2, kSmallestBytes / element_size});
-  void* grown = memory_->allocate(capacity * element_size);
-  if (grown == nullptr) return false;
-  if (size_ != 0) std::memcpy(grown, data_, size_ * element_size);
+  return move_to(std::max({capacity, capacity_ * 2, kSmallestBytes / element_size}), element_size);
+}
+
+bool BufferBase::move_to(std::size_t capacity, std::size_t element_size) {
+  void* moved = nullptr;
+  if (capacity != 0) {
+    moved = memory_->allocate(capacity * element_size);
+    if (moved == nullptr) return false;
+    if (size_ != 0) std::memcpy(moved, data_, size_ * element_size);
+  }
   memory_->release(data_, capacity_ * element_size);
-  data_ = grown;
+  data_ = moved;
   capacity_ = capacity;
   return true;
 }

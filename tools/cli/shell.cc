@@ -37,6 +37,7 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 .hold on|off         Keep the calls of frames waiting until they are confirmed
 .confirm FRAME       Commit the calls of the frames up to this one
 .scene N, .unload N  Put new entities in a scene, and destroy those of one
+.trim                Give unused memory back
 .timer on|off        Show how long each statement takes
 .quit                Leave, as Ctrl-D does
 )";
@@ -66,9 +67,10 @@ std::string history_path() {
 }
 
 std::set<std::string> names_in(const compiler::Compilation& compilation) {
-  std::set<std::string> names = {".backup", ".digest", ".explain", ".frames", ".help",     ".load",
-                                 ".quit",   ".report", ".restore", ".schema", ".snapshot", ".tables",
-                                 ".timer",  ".trace",  ".scene",   ".unload", ".hold",     ".confirm"};
+  std::set<std::string> names = {".backup",   ".digest", ".explain", ".frames",  ".help",
+                                 ".load",     ".quit",   ".report",  ".restore", ".schema",
+                                 ".snapshot", ".tables", ".timer",   ".trace",   ".scene",
+                                 ".unload",   ".hold",   ".confirm", ".trim"};
   for (const TableInfo& table : compilation.catalog().tables) {
     names.insert(table.name);
     for (const ColumnInfo& column : table.columns) names.insert(column.name);

@@ -23,6 +23,7 @@ class CallQueue {
   /// Calls lie between two such positions.
   std::size_t position() const { return entries_.size(); }
   void truncate(std::size_t position) { entries_.truncate(position); }
+  void trim() { entries_.trim(); }
   /// Takes back the calls between two positions. Later ones move up.
   void erase(std::size_t begin, std::size_t end);
   /// In the form that each_call() reads.

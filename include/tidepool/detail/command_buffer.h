@@ -216,6 +216,11 @@ class CommandBuffer {
            stream_.reserve(effects * (sizeof(Effect) + Effect::padded(record_size)));
   }
   std::size_t bytes() const { return stream_.bytes() + promises_.bytes() + earlier_promises_.bytes(); }
+  void trim() {
+    stream_.trim();
+    promises_.trim();
+    earlier_promises_.trim();
+  }
 
  private:
   friend class WorkerBuffer;

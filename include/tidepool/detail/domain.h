@@ -135,6 +135,8 @@ class Domain {
   /// Ends every entity and starts dealing ids afresh. Keeps the memory.
   void reset();
   void transfer(Image& image);
+  /// Comes after that of its tables. The generations of every id that has been used must stay.
+  void trim();
 
   // These are for the UndoLog.
 

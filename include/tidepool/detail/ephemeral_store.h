@@ -104,6 +104,8 @@ class EphemeralStore {
 
   /// Empties every table and puts singletons back to their defaults. All handles become stale.
   void reset();
+  /// Frees what the rows do not need, short of the room that deleting them does.
+  void trim();
   /// Copies all of the state to or from an image, in whichever pass that is in.
   void transfer(Image& image);
   /// Tells the observers that an image was loaded.

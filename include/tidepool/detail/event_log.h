@@ -105,6 +105,8 @@ class EventLog {
   void end_frame();
   void reset();
   void transfer(Image& image);
+  /// Keeps room for `spare` more events.
+  void trim(std::size_t spare);
 
  private:
   friend class WorkerBuffer;

@@ -70,6 +70,7 @@ class BufferBase {
  protected:
   explicit BufferBase(Memory& memory) : memory_(&memory) {}
   bool grow(std::size_t capacity, std::size_t element_size);
+  bool move_to(std::size_t capacity, std::size_t element_size);
 
   Memory* memory_;
   void* data_ = nullptr;
@@ -99,6 +100,13 @@ class Buffer : public BufferBase {
   /// Growth at least doubles, so reserving one more each time is amortised.
   [[nodiscard]] bool reserve(std::size_t capacity) {
     return capacity <= capacity_ || grow(capacity, sizeof(T));
+  }
+
+  /// Gives back the room past its elements, or past `least` of them. Without memory to move them to, it keeps
+  /// it.
+  void trim(std::size_t least = 0) {
+    if (const std::size_t wanted = size_ > least ? size_ : least; wanted < capacity_)
+      move_to(wanted, sizeof(T));
   }
 
   /// Adds `count` (not 0) uninitialised elements and returns the first.
@@ -157,6 +165,17 @@ class BlockPool {
   /// Turns every block into a spare.
   void reclaim_all() { taken_ = 0; }
   void release_spares();
+  /// Releases the spares, and the blocks for which `is_unused(position)`. The others keep their order.
+  template <class IsUnused>
+  void trim(IsUnused is_unused) {
+    std::size_t kept = 0;
+    for (std::size_t position = 0; position < taken_; ++position) {
+      if (!is_unused(position)) std::swap(blocks_[kept++], blocks_[position]);
+    }
+    taken_ = kept;
+    release_spares();
+    blocks_.trim();
+  }
 
   /// The blocks in use, in the order in which they were taken.
   std::byte* const* blocks() const { return blocks_.data(); }

@@ -37,6 +37,7 @@ class SceneMap {
   void place(IdWord ids, Scene scene);
   void reset();
   void transfer(Image& image);
+  void trim();
 
  private:
   struct Page {
@@ -48,6 +49,7 @@ class SceneMap {
   Page* page_of(std::uint32_t id) const;
   void take_out(Page& page, IdWord ids);
 
+  Memory& memory_;
   /// For each chunk, one more than the position of its page, or 0.
   Buffer<std::uint32_t> places_;
   Buffer<Page> pages_;

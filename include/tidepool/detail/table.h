@@ -174,6 +174,8 @@ class Table {
   /// Removes every row and keeps the memory.
   void reset();
   void transfer(Image& image);
+  /// Frees the chunks and pages that have no row, and builds smaller indexes.
+  void trim();
 
  private:
   RowRef relocate(RowRef row) const { return !row || info_.layout == Layout::aligned ? row : at(row.id); }
@@ -202,6 +204,7 @@ class Table {
   bool ensure_word(std::uint32_t id);
   bool add_chunk(std::uint32_t number);
   bool add_page();
+  void trim_pages();
   void transfer_chunk(Image& image, std::uint32_t number);
   void release_row(std::uint32_t id);
   void write(RowRef row, const std::byte* record) const;

@@ -162,6 +162,8 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return ResultSet();
   } else if (word == ".unload" && parse_into(rest, scene.number)) {
     return no_rows(database_.unload_scene(scene));
+  } else if (word == ".trim" && rest.empty()) {
+    return no_rows(database_.trim_memory());
   } else if (word == ".load") {
     const std::string_view table = take_word(rest);
     if (!rest.empty()) return no_rows(load_csv(database_, table, unquoted(rest), csv_options_));
@@ -200,7 +202,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
                                                "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
                                                "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore "
                                                "[keep]`, `.hold on|off`, `.confirm FRAME`, `.scene N`, "
-                                               "`.unload N`, `.tables` and `.schema`"));
+                                               "`.unload N`, `.trim`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

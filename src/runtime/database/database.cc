@@ -55,6 +55,20 @@ std::uint64_t Database::digest() const {
   return world().ephemeral().digest();
 }
 
+Status Database::trim_memory() {
+  const detail::DefaultFloatMode float_mode;
+  TIDEPOOL_TRY(world().runner().check_at_rest("trim memory"));
+  if (world().saved_store().in_transaction())
+    return {Code::refused, "cannot trim memory inside a transaction; do it after the commit"};
+  world().scratch_pool() = {};
+  world().probe_stack().trim();
+  world().calls().trim();
+  world().runner().stage_runner().trim();
+  world().ephemeral().trim();
+  world().saved_store().trim();
+  return {};
+}
+
 MemoryReport Database::memory_report() const {
   const detail::Memory& memory = world().memory();
   MemoryReport report{memory.bytes_in_use(), memory.peak_bytes(), memory.limit(), memory.allocations()};

@@ -50,6 +50,11 @@ StageRunner::StageRunner(World& world) : world_(world), options_(world.options()
   ends_.reserve(options_.workers);
 }
 
+void StageRunner::trim() {
+  worker_buffers_.clear();
+  for (Task& task : tasks_) task.scratch_pool = {};
+}
+
 const Table& StageRunner::driver_of(const Sharing& sharing) const {
   const Table* fewest = &world_.table(sharing.driver.front());
   for (const TableIndex table : sharing.driver) fewest = &fewest_chunks(*fewest, world_.table(table));

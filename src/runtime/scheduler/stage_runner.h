@@ -41,6 +41,9 @@ class StageRunner {
   /// The member's share, from 0 to 1, of the time that run() took.
   double share_of_time(std::size_t member) const;
 
+  /// Frees the workers' buffers and scratch, between frames.
+  void trim();
+
   /// As in World.
   void share_rows(const Table& table, void (*visit)(const void* context, Slice slice), const void* context);
 
