@@ -31,7 +31,7 @@ struct EnumInfo {
   std::vector<Member> members;
 };
 
-/// A struct comes after the structs that it contains. It holds no handle, `string` or `binary`.
+/// A struct comes after the structs that it contains. It holds no `string` or `binary`.
 struct StructInfo {
   struct Field {
     std::string name;
@@ -56,7 +56,7 @@ struct ColumnInfo {
   std::optional<std::vector<std::uint8_t>> default_value;
   /// The table whose id a `@relation` refers to. Enforced between persistent tables only.
   std::optional<TableIndex> references;
-  /// For a persistent `@relation`, or a handle column with `@on_delete` or `@parent`.
+  /// For a persistent `@relation`, or a column of handles with `@on_delete` or `@parent`.
   OnDelete on_delete = OnDelete::nothing;
   std::string renamed_from;
 };

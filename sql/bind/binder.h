@@ -103,6 +103,8 @@ class Binder {
   bool is_console = false;
   /// Set where a parameter that is not declared takes its type from its first use.
   bool infers_parameters = false;
+  /// The names that may be provisional handles, in the value that is being bound.
+  std::vector<const syntax::Expr*> provisional_places;
 
   Arithmetic arithmetic() const;
 

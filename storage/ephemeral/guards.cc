@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "storage/ephemeral/undo_log.h"
 #include "storage/table/table_shape.h"
@@ -31,11 +32,10 @@ std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
 }  // namespace
 
 bool is_guarded(const TableInfo& table, ColumnIndex column) {
-  // The catalog gives each hierarchy and `@on_delete` column an index.
+  // The catalog gives a hierarchy's columns indexes.
+  const auto has_it = [&](const IndexInfo& index) { return std::ranges::count(index.columns, column) != 0; };
   return table.kind == TableKind::ephemeral &&
-         std::ranges::any_of(table.indexes, [&](const IndexInfo& index) {
-           return std::ranges::count(index.columns, column) != 0;
-         });
+         (table.columns[column].on_delete != OnDelete::nothing || std::ranges::any_of(table.indexes, has_it));
 }
 
 bool is_coordinate(const TableInfo& table, ColumnIndex column) {
@@ -65,16 +65,46 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
   for (ColumnIndex column = 0; column < info.columns.size(); ++column) {
     if (!is_guarded(info, column)) continue;
     guarded_.push_back(column);
-    const ColumnInfo& about = info.columns[column];
-    if (about.type.kind == TypeKind::handle && (about.on_delete != OnDelete::nothing || is_parent(column))) {
-      references_.push_back(
-          {column, about.type.target, index_on(info, column), about.on_delete, is_parent(column)});
+    if (info.columns[column].on_delete != OnDelete::nothing || is_parent(column)) add_references(column);
+  }
+  // These indexes point into `references_`, which must be whole first.
+  for (Reference& reference : references_) {
+    if (reference.own_index.columns.empty()) continue;
+    reference.index = static_cast<std::uint32_t>(indexes_.size());
+    indexes_.push_back(make_index(reference.index));
+    indexes_on_[reference.column].push_back(indexes_.back().get());
+  }
+  copied_cell_.resize(table.layout().record.size);
+}
+
+void Guards::add_references(ColumnIndex column) {
+  const ColumnInfo& about = table_.info().columns[column];
+  std::map<DomainIndex, std::vector<HandlePlace>> by_domain;
+  for (HandlePlace& place : handles_in(catalog_, about.type))
+    by_domain[place.domain].push_back(std::move(place));
+  for (auto& [domain, places] : by_domain) {
+    Reference reference{column, domain, 0, about.on_delete, is_parent(column), std::move(places)};
+    if (about.type.is_composite()) {
+      reference.own_index.columns = {column};
+    } else {
+      reference.index = index_on(table_.info(), column);
     }
+    references_.push_back(std::move(reference));
   }
 }
 
 std::unique_ptr<Index> Guards::make_index(std::size_t position) const {
-  return Index::make(memory_, table_.info().indexes[position], *this);
+  const std::vector<IndexInfo>& declared = table_.info().indexes;
+  if (position < declared.size()) return Index::make(memory_, declared[position], *this);
+  const Reference& reference = *std::ranges::find_if(references_, [&](const Reference& other) {
+    return other.index == position && !other.own_index.columns.empty();
+  });
+  return make_handle_index(memory_, reference.own_index, *this, reference.places);
+}
+
+std::byte* Guards::copy_of_cell(RowRef row, ColumnIndex column) {
+  std::copy_n(table_.cell(row, column), table_.layout().columns[column].size, copied_cell_.data());
+  return copied_cell_.data();
 }
 
 std::size_t Guards::bytes() const {
@@ -189,10 +219,13 @@ void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* valu
 
 // Once the undo log has run out of memory no cell is written, so the referrers would never come to an end.
 void Guards::clear_references(const Reference& reference, RawHandle target) {
-  const std::array<std::byte, sizeof(RawHandle)> cleared{};
   subtree_.clear();
   for (std::uint32_t id; !undo_log_->has_failed() && (id = first_referrer(reference, target)) != kNoSlot;) {
-    write_indexed(table_.at(id), reference.column, cleared.data());
+    std::byte* const cleared = copy_of_cell(table_.at(id), reference.column);
+    for (const HandlePlace& place : reference.places) {
+      if (handle_at(cleared, place) == target) detail::store(cleared + place.offset, RawHandle{});
+    }
+    write_indexed(table_.at(id), reference.column, cleared);
     if (reference.is_parent) subtree_.push_reserved(id);
   }
   if (subtree_.empty() || undo_log_->has_failed()) return;

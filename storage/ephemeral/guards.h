@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "storage/ephemeral/handle_index.h"
 #include "storage/table/index.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/table.h"
@@ -16,7 +17,7 @@ namespace tidepool::detail {
 
 class UndoLog;
 
-/// A `@parent` or `@on_delete` column.
+/// A `@parent` or `@on_delete` column's handles to one domain.
 struct Reference {
   ColumnIndex column = 0;
   DomainIndex domain = 0;
@@ -24,6 +25,9 @@ struct Reference {
   std::uint32_t index = 0;
   OnDelete action = OnDelete::clear;
   bool is_parent = false;
+  std::vector<HandlePlace> places;
+  /// For a struct or an array, whose index is not in the catalog, and follows those that are.
+  IndexInfo own_index;
 
   /// Whether the row goes, alone or with its entity.
   bool cascades() const { return action == OnDelete::cascade || action == OnDelete::destroy; }
@@ -67,7 +71,9 @@ class Guards final : IndexedRows {
   void overwrite(RowRef row, const std::byte* record);
 
   Status store(RowRef row, ColumnIndex column, const std::byte* value);
-  /// Sets the column to `none` wherever it holds `target`. Children become roots.
+  /// To change and then store. It lasts until the next call.
+  std::byte* copy_of_cell(RowRef row, ColumnIndex column);
+  /// Makes each handle to `target` in the column `none`. Children become roots.
   void clear_references(const Reference& reference, RawHandle target);
   /// These two keep the indexes right and ask nothing of the hierarchy, so they also serve to undo a change.
   void write_indexed(RowRef row, ColumnIndex column, const std::byte* value);
@@ -90,6 +96,7 @@ class Guards final : IndexedRows {
 
   Status check_buckets(ColumnIndex column, std::int64_t key) const;
   std::unique_ptr<Index> make_index(std::size_t position) const;
+  void add_references(ColumnIndex column);
   bool is_parent(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->parent; }
   bool is_depth(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->depth; }
   Status admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value);
@@ -113,6 +120,7 @@ class Guards final : IndexedRows {
   std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;
+  std::vector<std::byte> copied_cell_;
   /// The rows whose parent's id is above their own.
   std::size_t late_parents_ = 0;
 

@@ -9,6 +9,7 @@ runtime_sources += files(
   'event_log.cc',
   'grid.cc',
   'guards.cc',
+  'handle_index.cc',
   'image.cc',
   'journal.cc',
   'link_order.cc',

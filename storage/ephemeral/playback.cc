@@ -213,13 +213,15 @@ class Player {
     Fate fate = Fate::written;
     for (const Reference& reference : table.guards()->references()) {
       std::byte* cell = record + table.layout().columns[reference.column].record_offset;
-      const auto target = load<RawHandle>(cell);
-      const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
-                                             : store_.domain(reference.domain).is_alive(target);
-      if (!target || lives) continue;
-      if (reference.action == OnDelete::destroy) return Fate::destroyed;
-      if (reference.cascades()) fate = Fate::dropped;
-      store(cell, RawHandle{});
+      for (const HandlePlace& place : reference.places) {
+        const RawHandle target = handle_at(cell, place);
+        const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
+                                               : store_.domain(reference.domain).is_alive(target);
+        if (!target || lives) continue;
+        if (reference.action == OnDelete::destroy) return Fate::destroyed;
+        if (reference.cascades()) fate = Fate::dropped;
+        store(cell + place.offset, RawHandle{});
+      }
     }
     return fate;
   }

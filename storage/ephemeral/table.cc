@@ -73,7 +73,9 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
                           [](const ColumnLayout& column) { return column.size == 4; });
   }
   if (info_.removals) changes_ = make_owned<Changes>(memory, *this);
-  if (!info_.indexes.empty() || !info_.grids.empty() || info_.removals)
+  const auto follows_deletes = [](const ColumnInfo& column) { return column.on_delete != OnDelete::nothing; };
+  if (!info_.indexes.empty() || !info_.grids.empty() || info_.removals ||
+      std::ranges::any_of(info_.columns, follows_deletes))
     guards_ = make_owned<Guards>(memory, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
 }
@@ -151,6 +153,14 @@ Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value
   if (guards_ != nullptr) return guards_->store(at(id), column, value);
   std::memmove(cell(at(id), column), value, layout_.columns[column].size);
   return {};
+}
+
+Status Table::store_part(std::uint32_t id, ColumnIndex column, std::int64_t offset,
+                         std::span<const std::byte> part) {
+  assert(contains(id));
+  std::byte* const value = guards_->copy_of_cell(at(id), column);
+  std::ranges::copy(part, value + offset);
+  return guards_->store(at(id), column, value);
 }
 
 const Index& Table::key_index(std::uint32_t position) const { return guards_->index(position); }

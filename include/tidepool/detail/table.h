@@ -95,6 +95,10 @@ class Table {
   /// a cycle, too great a depth and a write to `depth` are refused with nothing changed.
   Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
 
+  /// The same for one scalar of a struct or an array, in a table that has guards.
+  Status store_part(std::uint32_t id, ColumnIndex column, std::int64_t offset,
+                    std::span<const std::byte> part);
+
   /// The one at this position of TableInfo::indexes, for an IndexCursor. It has the disabled rows too. A
   /// cursor lasts until one of the index's columns is stored to (`depth` is, by a store to the parent) or
   /// rows come or go.

@@ -65,7 +65,7 @@ Bound read_found(Binder& binder, const Lookup& found, const syntax::Expr& expr) 
                                    concat(quote(field.name), " is in more than one source"),
                                    concat("write ", spell(field), " or ", spell(*found.fields[1])));
   }
-  if (field.is_provisional) {
+  if (field.is_provisional && std::ranges::count(binder.provisional_places, &expr) == 0) {
     return binder.environment.fail(
         Problem::provisional_handle, expr.span,
         concat(quote(field.name), " names an entity that does not exist until the boundary"),

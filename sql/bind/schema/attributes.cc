@@ -208,9 +208,13 @@ void TableBinder::bind_on_delete(const syntax::Attribute& attribute, std::option
                                          : std::nullopt;
   if (!action) return;
   constexpr OnDelete kActions[] = {OnDelete::cascade, OnDelete::clear, OnDelete::destroy};
-  if (column_at(*column).type.kind != TypeKind::handle) {
+  if (!holds_handle(schema_.catalog, column_at(*column).type)) {
     environment_.fail(Problem::invalid_relation, attribute.name.span,
-                      "`@on_delete` applies to a handle column");
+                      "`@on_delete` applies to a column that holds handles");
+  } else if (table_.layout == Layout::external && column_at(*column).type.is_composite()) {
+    environment_.fail(
+        Problem::invalid_relation, attribute.name.span,
+        "the host owns the memory of a table with `storage: external`, so it has no `@on_delete`");
   } else if (kActions[*action] != OnDelete::clear && table_.dense_ids) {
     environment_.fail(Problem::invalid_relation, written->span,
                       "a table with `ids: dense` has no delete, so nothing can cascade to it", "use `clear`");

@@ -152,8 +152,6 @@ class Resolver {
   }
 
   bool check_field_type(const Type& type, Span span) {
-    if (innermost(type).kind == TypeKind::handle)
-      return refuse(span, "a struct cannot hold a handle", "make the handle a column of its own");
     return !is_unbounded(type) || refuse(span, concat("a struct cannot hold ", environment_.spell(type)),
                                          "use `string(N)`, which has a fixed size");
   }

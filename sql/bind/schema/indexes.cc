@@ -173,6 +173,8 @@ void TableBinder::bind_index_filter(const syntax::Expr& filter, IndexInfo& index
 void TableBinder::add_implied_indexes() {
   for (ColumnIndex column = 0; column < table_.columns.size(); ++column) {
     if (column_at(column).on_delete == OnDelete::nothing || column == table_.id_column) continue;
+    // The store keeps an index of its own on the handles in a struct or an array.
+    if (table_.kind == TableKind::ephemeral && column_at(column).type.is_composite()) continue;
     if (find_leading(table_, column, std::nullopt) != nullptr ||
         !check_key_column(IndexKind::lookup, column, span_of(column)))
       continue;

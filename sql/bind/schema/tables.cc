@@ -180,9 +180,13 @@ void TableBinder::bind_column(const syntax::Field& field) {
 std::optional<Type> TableBinder::bind_column_type(const syntax::Field& field) {
   std::optional<Type> type = resolve_type(environment_, field.type);
   if (!type) return std::nullopt;
-  if (table_.kind == TableKind::persistent && innermost(*type).kind == TypeKind::handle) {
+  if (table_.kind == TableKind::persistent && holds_handle(schema_.catalog, *type)) {
     return environment_.fail(Problem::invalid_column_type, field.type.span,
-                             "a persistent table cannot hold a handle: entities do not outlive the run",
+                             concat("a persistent table cannot hold a handle",
+                                    innermost(*type).kind == TypeKind::structure
+                                        ? concat(", and ", environment_.spell(innermost(*type)), " has one")
+                                        : "",
+                                    ": entities do not outlive the run"),
                              "let the ephemeral row hold the persistent row's id");
   }
   if (table_.kind == TableKind::persistent && table_.backing != Backing::none &&

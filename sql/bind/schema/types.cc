@@ -121,6 +121,10 @@ const Type& innermost(const Type& type) {
   return type.kind == TypeKind::array ? innermost(*type.element) : type;
 }
 
+bool holds_handle(const Catalog& catalog, const Type& type) {
+  return !detail::handles_in(catalog, type).empty();
+}
+
 bool is_unbounded(const Type& type) { return type.kind == TypeKind::string || type.kind == TypeKind::binary; }
 
 std::optional<std::uint32_t> find_field(Environment& environment, const Type& type,

@@ -21,6 +21,8 @@ bool check_footprint(Environment& environment, Footprint footprint, Span span);
 
 /// What is left when every array around it is taken away.
 const Type& innermost(const Type& type);
+/// Whether it is a handle, or has one in a field or an element.
+bool holds_handle(const Catalog& catalog, const Type& type);
 /// Whether it is `string` or `binary`, whose bytes lie outside the row.
 bool is_unbounded(const Type& type);
 

@@ -42,11 +42,19 @@ bool check_structural(Binder& binder, TableIndex index, Structural change, Span 
   return true;
 }
 
-// As Binder::bind_as, but it also takes a provisional handle.
-Bound bind_allowing_provisional(Binder& binder, const syntax::Expr& expr, const Type& type) {
-  const Field* field = peek_field(binder, expr);
-  if (field == nullptr || !field->is_provisional) return binder.bind_as(expr, type);
-  return convert(binder, *read_field(binder, *field, expr.span), type);
+// A provisional handle is rewritten at the boundary, so nothing may be computed from it before.
+void find_provisional_places(const syntax::Expr& expr, std::vector<const syntax::Expr*>& places) {
+  if (expr.as<syntax::Identifier>()) places.push_back(&expr);
+  if (!expr.as<syntax::StructLiteral>() && !expr.as<syntax::ArrayLiteral>()) return;
+  for (const syntax::Expr& operand : expr.operands) find_provisional_places(operand, places);
+}
+
+// As Binder::bind, but it also takes provisional handles: alone, or as fields and elements of literals.
+Bound bind_allowing_provisional(Binder& binder, const syntax::Expr& expr, const Hint& type) {
+  std::vector<const syntax::Expr*> places;
+  find_provisional_places(expr, places);
+  const Override allowed(binder.provisional_places, std::move(places));
+  return type ? binder.bind_as(expr, *type) : binder.bind(expr);
 }
 
 bool is_depth(const TableInfo& table, ColumnIndex column) {
@@ -125,9 +133,7 @@ Bound bind_entity(Binder& binder, const syntax::Expr& expr, std::optional<TableI
     const Type type = environment.handle_type(*table);
     return takes_provisional ? bind_allowing_provisional(binder, expr, type) : binder.bind_as(expr, type);
   }
-  const Field* field = takes_provisional ? peek_field(binder, expr) : nullptr;
-  Bound handle =
-      field != nullptr && field->is_provisional ? read_field(binder, *field, expr.span) : binder.bind(expr);
+  Bound handle = takes_provisional ? bind_allowing_provisional(binder, expr, {}) : binder.bind(expr);
   if (!handle || handle->type.kind == TypeKind::handle) return handle;
   return environment.fail(
       Problem::type_mismatch, expr.span,

@@ -92,10 +92,22 @@ class StatementWriter final : BlockWriter {
     if (!loop::is_guarded(locals_.catalog(), row, node.cell))
       return out_.line(locals_.cell(node.row, node.cell), "::set(", name, ", ", value,
                        exprs_.extra(node.cell, ", "), ");");
+    if (locals_.catalog().tables[row.source].columns[node.cell.column].type.is_composite())
+      return store_part(node, value);
     const std::string key = locals_.fresh("key");
     out_.line("const ", cpp_kind(node.value->kind), " ", key, " = ", value, ";");
     failures_.pass_on(concat(locals_.table_of(node.row).table, ".store(", name, ".id, ", node.cell.column,
                              ", bytes_of(", key, "))"));
+  }
+
+  void store_part(const loop::Store& node, const std::string& value) {
+    const std::string part = locals_.fresh("part");
+    out_.line("alignas(8) std::array<std::byte, ", detail::extent_of(locals_.catalog(), node.cell.type).size,
+              "> ", part, "{};");
+    out_.line(exprs_.in_bytes(part + ".data()", 0, {.type = node.cell.type}, value), ";");
+    failures_.pass_on(concat(locals_.table_of(node.row).table, ".store_part(", locals_.row(node.row), ".id, ",
+                             node.cell.column, ", ", node.cell.offset, exprs_.extra(node.cell, " + "), ", ",
+                             part, ")"));
   }
 
   void write(const loop::If& node) {

@@ -65,11 +65,11 @@ class TableWriter {
   void write() {
     out_.line("namespace ", namespace_, " {");
     for (const EnumInfo& enumeration : catalog_.enums) write_enum(enumeration);
-    for (const StructInfo& structure : catalog_.structs) write_struct(structure);
     out_.blank();
     for (DomainIndex domain = 0; domain < catalog_.domains.size(); ++domain) {
       out_.line("struct ", domain_name(catalog_, domain), catalog_.domains[domain].implicit ? ";" : " {};");
     }
+    for (const StructInfo& structure : catalog_.structs) write_struct(structure);
     for (TableIndex table = 0; table < catalog_.tables.size(); ++table) write_row(table);
     out_.blank();
     out_.line("}  // namespace ", namespace_);

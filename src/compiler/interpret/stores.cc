@@ -29,10 +29,24 @@ bool store_guarded(Running at) {
   return at.machine.check(at.table().store(id_of(at), at.self.cell.column, at.place_of(1)));
 }
 
-bool store_guarded_undoably(Running at) {
+/// A scalar's place in a struct or an array, before the offset of an element that is chosen at run time.
+struct CellPart {
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+};
+
+bool store_guarded_part(Running at) {
+  const auto& part = at.details<const CellPart>();
+  return at.machine.check(at.table().store_part(id_of(at), at.self.cell.column,
+                                                part.offset + at.operand<std::int64_t>(2),
+                                                {at.place_of(1), part.size}));
+}
+
+template <bool (*kStore)(Running)>
+bool store_undoably(Running at) {
   const detail::UndoLog& log = log_of(at);
-  if (!log.is_open()) return store_guarded(at);
-  if (store_guarded(at)) return at.machine.check(log.status());
+  if (!log.is_open()) return kStore(at);
+  if (kStore(at)) return at.machine.check(log.status());
   // The loop that stores may not be the one whose row the failure will be put down to.
   if (at.machine.driver_row == id_of(at)) return false;
   const Status& failure = at.machine.failure;
@@ -76,8 +90,20 @@ void compile(Context& context, const loop::Store& node) {
   }
   if (!loop::is_guarded(context.catalog, row, node.cell))
     return context.values.store(node.row, node.cell, node.value);
-  instruction.handler = is_undoable ? checked<store_guarded_undoably> : checked<store_guarded>;
-  instruction.operands[1] = context.values.value(node.value);
+  if (context.table_of(node.row).columns[node.cell.column].type.is_composite()) {
+    const auto& part = context.out.keep<CellPart>(
+        CellPart{node.cell.offset, detail::extent_of(context.catalog, node.cell.type).size});
+    instruction.handler =
+        is_undoable ? checked<store_undoably<store_guarded_part>> : checked<store_guarded_part>;
+    instruction.details = &part;
+    instruction.operands[1] = context.out.new_slot(part.size);
+    context.values.fill(instruction.operands[1], {0}, {{{.type = node.cell.type}, node.value}});
+    instruction.operands[2] =
+        node.cell.extra ? context.values.value(node.cell.extra) : context.out.new_slot<std::int64_t>();
+  } else {
+    instruction.handler = is_undoable ? checked<store_undoably<store_guarded>> : checked<store_guarded>;
+    instruction.operands[1] = context.values.value(node.value);
+  }
   context.out.add(instruction);
 }
 

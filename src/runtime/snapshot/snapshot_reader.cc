@@ -373,16 +373,21 @@ class SnapshotReader {
     if (table.guards() == nullptr) return {};
     for (const Reference& reference : table.guards()->references()) {
       if (!conversion.may_hold_dead_handles(table.info().columns[reference.column].name)) continue;
-      for (std::size_t i = 0; i < rows.count; ++i) {
-        const auto id = load<std::uint32_t>(rows[i]);
-        const auto target = load<RawHandle>(table.cell(table.at(id), reference.column));
-        if (!target || store_.domain(reference.domain).is_alive(target)) continue;
-        if (reference.cascades()) {
-          doomed_.push_back({&table, table.handle_of(id), reference.ends_entity(true)});
-        } else {
-          const RawHandle cleared{};
-          TIDEPOOL_TRY(table.store(id, reference.column, reinterpret_cast<const std::byte*>(&cleared)));
-        }
+      for (std::size_t i = 0; i < rows.count; ++i)
+        TIDEPOOL_TRY(follow_earlier_deletes(table, load<std::uint32_t>(rows[i]), reference));
+    }
+    return {};
+  }
+
+  Status follow_earlier_deletes(Table& table, std::uint32_t id, const Reference& reference) {
+    for (const HandlePlace& place : reference.places) {
+      const RawHandle target = handle_at(table.cell(table.at(id), reference.column), place);
+      if (!target || store_.domain(reference.domain).is_alive(target)) continue;
+      if (reference.cascades()) {
+        doomed_.push_back({&table, table.handle_of(id), reference.ends_entity(true)});
+      } else {
+        TIDEPOOL_TRY(
+            table.store_part(id, reference.column, place.offset, std::array<std::byte, sizeof(RawHandle)>{}));
       }
     }
     return {};
