@@ -62,6 +62,10 @@ executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_s
   kwargs: on_request,
   dependencies: [tidepool_compiler_dep, sqlite_dep])
 
+executable('bench-growth', 'growth/main.cc', 'growth/cases.cc',
+  kwargs: on_request,
+  dependencies: tidepool_compiler_dep)
+
 executable('bench-history', 'history/main.cc', tidepool_generate.process('history/history.tide'), allocation_counter,
   kwargs: on_request,
   dependencies: arena_dep)
