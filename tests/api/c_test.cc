@@ -135,6 +135,7 @@ TEST_CASE("frames, scripts and handles work from C") {
   REQUIRE(tidepool_digest(db.get(), &after) == TIDEPOOL_OK);
   CHECK(after == before);
   CHECK(tidepool_flush(db.get()) == TIDEPOOL_OK);
+  CHECK(tidepool_trim_memory(db.get()) == TIDEPOOL_OK);
 }
 
 TEST_CASE("chunks show each enabled row once, in either layout") {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "tidepool/handle.h"
 #include "tidepool/status.h"
@@ -19,7 +20,7 @@ enum ModelTable : std::uint32_t {
   kPlain,    ///< No guards.
   kIndexed,  ///< `number` has a bucketed index and `other` a lookup.
   kTree,     ///< `first` is the parent, and `number` the depth.
-  kLinks,    ///< `first` cascades and `second` clears.
+  kLinks,    ///< `first` cascades or destroys, and `second` clears.
   kModelTables
 };
 
@@ -46,7 +47,8 @@ class Model {
     std::array<std::optional<Row>, kModelTables> rows;
   };
 
-  explicit Model(bool tree_cascades) : tree_cascades_(tree_cascades) {}
+  Model(bool tree_cascades, bool links_destroy)
+      : tree_cascades_(tree_cascades), links_destroy_(links_destroy) {}
 
   std::map<std::uint32_t, Entity> entities;
 
@@ -78,13 +80,15 @@ class Model {
   }
 
   /// Deals with a recorded row's references to what has died. Returns false if the row is dropped.
-  bool settle_recorded(ModelTable table, ModelRecord& record) {
+  bool settle_recorded(ModelTable table, RawHandle handle, ModelRecord& record) {
     if (table == kTree && record.first && find(kTree, record.first) == nullptr) {
       record.first = {};
       return !tree_cascades_;
     }
     if (table == kLinks && !is_alive(record.second)) record.second = {};
-    return table != kLinks || !record.first || is_alive(record.first);
+    if (table != kLinks || !record.first || is_alive(record.first)) return true;
+    if (links_destroy_) destroy(handle);
+    return false;
   }
 
   void write(ModelTable table, RawHandle handle, const ModelRecord& record) {
@@ -101,11 +105,15 @@ class Model {
   void destroy(RawHandle handle) {
     entities.erase(handle.id);
     orphan(handle, true);
+    std::vector<RawHandle> doomed;
     for (auto& [id, entity] : entities) {
       std::optional<Row>& links = entity.rows[kLinks];
       if (links && links->record.second == handle) links->record.second = {};
-      if (links && links->record.first == handle) links.reset();
+      if (!links || links->record.first != handle) continue;
+      links.reset();
+      if (links_destroy_) doomed.push_back(entity.handle);
     }
+    for (const RawHandle other : doomed) destroy(other);
   }
 
  private:
@@ -133,6 +141,7 @@ class Model {
   }
 
   bool tree_cascades_;
+  bool links_destroy_;
 };
 
 }  // namespace tidepool::test

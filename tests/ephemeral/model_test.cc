@@ -17,7 +17,7 @@ constexpr ColumnIndex kOther = 2;
 constexpr ColumnIndex kFirst = 3;
 constexpr ColumnIndex kSecond = 4;
 
-Catalog model_catalog(Layout layout, bool tree_cascades) {
+Catalog model_catalog(Layout layout, bool tree_cascades, bool links_destroy) {
   Catalog catalog;
   const auto add = [&](const char* name, OnDelete first, OnDelete second) -> TableInfo& {
     TableInfo& table = add_table(catalog, name, 0,
@@ -35,8 +35,8 @@ Catalog model_catalog(Layout layout, bool tree_cascades) {
   tree.indexes = {{"", IndexKind::lookup, {kFirst}},
                   {"", IndexKind::bucketed, {kNumber}, Model::kMaxDepth + 1},
                   {"", IndexKind::lookup, {kNumber}}};
-  add("Links", OnDelete::cascade, OnDelete::clear).indexes = {{"", IndexKind::lookup, {kFirst}},
-                                                              {"", IndexKind::lookup, {kSecond}}};
+  add("Links", links_destroy ? OnDelete::destroy : OnDelete::cascade, OnDelete::clear).indexes = {
+      {"", IndexKind::lookup, {kFirst}}, {"", IndexKind::lookup, {kSecond}}};
   return catalog;
 }
 
@@ -44,14 +44,16 @@ class Trial {
  public:
   Trial(Layout layout, unsigned seed)
       : random_(seed),
-        model_(seed % 2 == 0),
-        world_(open_world(model_catalog(layout, seed % 2 == 0), {.allocator = allocator_.hook()})) {}
+        model_(seed % 2 == 0, seed % 4 < 2),
+        world_(open_world(model_catalog(layout, seed % 2 == 0, seed % 4 < 2),
+                          {.allocator = allocator_.hook()})) {}
 
   /// Returns the digest at the end.
   std::uint64_t run(int steps, bool flaky) {
     for (int step = 0; step < steps; ++step) {
       if (flaky && allocator_.countdown < 0) allocator_.countdown = pick(3);
       act(model_.entities.size() < 150);
+      if (step % 61 == 0) trim();
       if (step % 97 == 0) compare();
       if (step == steps / 3) reset();
     }
@@ -93,7 +95,7 @@ class Trial {
   }
 
   void act(bool grow) {
-    switch (pick(grow ? 14 : 11)) {
+    switch (pick(grow ? 16 : 12)) {
       case 0: return destroy();
       case 1: return detach();
       case 2: return set_enabled();
@@ -105,6 +107,8 @@ class Trial {
       case 8: return abandon_batch();
       case 9: return check_probe(any_table());
       case 10: return insert_with_id();
+      case 11: return set_entity_enabled();
+      case 12: return clone();
       default: return spawn();
     }
   }
@@ -179,6 +183,42 @@ class Trial {
       model_.find(table, handle)->enabled = enabled;
   }
 
+  void set_entity_enabled() {
+    const RawHandle handle = any_handle();
+    const bool enabled = pick(2) == 0;
+    if (!agrees(store().set_enabled(store().domain(0), handle, enabled),
+                model_.is_alive(handle) ? Code::ok : Code::stale_handle))
+      return;
+    for (std::optional<Model::Row>& row : model_.entities[handle.id].rows) {
+      if (row) row->enabled = enabled;
+    }
+  }
+
+  void clone() {
+    const RawHandle handle = any_handle();
+    auto rows = model_.is_alive(handle) ? model_.entities[handle.id].rows : Model::Entity().rows;
+    const bool has_rows = std::ranges::any_of(rows, [](const auto& row) { return row.has_value(); });
+    const Result<RawHandle> copy = store().clone(store().domain(0), {handle});
+    if (!agrees(copy.status(), has_rows                  ? Code::ok
+                               : model_.is_alive(handle) ? Code::not_found
+                                                         : Code::stale_handle))
+      return;
+    note_made(*copy);
+    for (std::optional<Model::Row>& row : rows) {
+      if (row && row->record.first == handle) row->record.first = *copy;
+      if (row && row->record.second == handle) row->record.second = *copy;
+    }
+    model_.entities[copy->id] = {*copy, rows};
+  }
+
+  void trim() {
+    const std::uint64_t digest = store().digest();
+    const std::size_t bytes = world_->memory().bytes_in_use();
+    store().trim();
+    REQUIRE(world_->memory().bytes_in_use() <= bytes);
+    REQUIRE(store().digest() == digest);
+  }
+
   void write_cell() {
     const ModelTable table = any_table();
     const RawHandle handle = any_handle();
@@ -211,7 +251,7 @@ class Trial {
     });
     if (!recorded) return;
     if (model_.is_alive(victim)) model_.destroy(victim);
-    const bool dropped = !model_.is_alive(handle) || !model_.settle_recorded(table, record);
+    const bool dropped = !model_.is_alive(handle) || !model_.settle_recorded(table, handle, record);
     if (agrees(status, dropped ? Code::ok : model_.check(table, handle, record)) && !dropped)
       model_.write(table, handle, record);
   }

@@ -54,6 +54,40 @@ TEST_CASE_FIXTURE(Migrating,
         game.database().catalog().source);
 }
 
+TEST_CASE_FIXTURE(Migrating,
+                  "many tables are rebuilt at once, with their ids, indexes and others' additions") {
+  const auto schema = [](int tables, const std::string& columns) {
+    std::string text;
+    for (int table = 0; table < tables; ++table)
+      text += concat("table T", table, " { id: int @id; ", columns, " }\n");
+    return text;
+  };
+  {
+    Interpreted game = open(schema(270, "n: int @index; m: int @index"));
+    for (const char* table : {"T1", "T2", "T259"})
+      game.run(concat("from generate(3) i | insert ", table, " { n = i, m = 0 }; from ", table,
+                      " t | filter t.id == 3 | delete t"));
+  }
+  run_sql(path, "CREATE INDEX theirs ON T2 (n); CREATE VIEW seen AS SELECT n FROM T1");
+  check_refused(schema(260, "n: int @index; m: int @unique; k: int @default(4)"), "unique index T1.m",
+                {.schema_version = 1});
+  {
+    Interpreted game = open(schema(260, "n: int @index; m: int; k: int @default(4)"), {.schema_version = 1});
+    REQUIRE_OK(game.opened());
+    for (const char* table : {"T1", "T2", "T259"})
+      CHECK(game.run(concat("insert ", table, " { n = 9, m = 9 }; from ", table)) ==
+            "1,0,0,4;2,1,0,4;4,9,9,4");
+  }
+  CHECK(run_sql(path, "PRAGMA integrity_check") == "ok");
+  CHECK(run_sql(path, "SELECT sum(n) FROM seen") == "10");
+  CHECK(
+      run_sql(
+          path,
+          "SELECT count(*), sum(name = 'theirs') FROM sqlite_master WHERE type = 'index' AND sql NOT NULL") ==
+      "261,1");
+  CHECK(run_sql(path, "SELECT count(*), sum(seq) FROM sqlite_sequence") == "260,12");
+}
+
 TEST_CASE("a change of type is automatic where every value fits, and refused where one does not") {
   struct Case {
     std::string before, value, after;

@@ -1,6 +1,8 @@
 scripts = files(
   'commands.script',
+  'entities.script',
   'events.script',
+  'handles.script',
   'hierarchy.script',
   'indexes.script',
   'names.script',
