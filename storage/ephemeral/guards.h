@@ -71,6 +71,15 @@ class Guards final : IndexedRows {
   void overwrite(RowRef row, const std::byte* record);
 
   Status store(RowRef row, ColumnIndex column, const std::byte* value);
+  /// The same for a `string(N)` that the text fits, or a guid.
+  Status store_text(RowRef row, ColumnIndex column, std::string_view text);
+  /// Whether another row has one of this one's unique keys, as it may have until a statement ends.
+  Status check_no_twin(std::uint32_t id) const;
+  /// The row that has the record's key in this unique index, or kNoSlot.
+  std::uint32_t find_holder(std::uint32_t position, const std::byte* record) const {
+    return index(position).find_holder(
+        [&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
+  }
   /// To change and then store. It lasts until the next call.
   std::byte* copy_of_cell(RowRef row, ColumnIndex column);
   /// Makes each handle to `target` in the column `none`. Children become roots.
@@ -94,6 +103,8 @@ class Guards final : IndexedRows {
   }
   std::int64_t id(std::uint32_t row) const override { return row; }
 
+  /// Of the indexes, those that are unique. Under the undo log it waits for the statement's end.
+  Status check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const;
   Status check_buckets(ColumnIndex column, std::int64_t key) const;
   std::unique_ptr<Index> make_index(std::size_t position) const;
   void add_references(ColumnIndex column);
@@ -117,9 +128,11 @@ class Guards final : IndexedRows {
   std::vector<std::unique_ptr<Index>> indexes_;
   /// By column: the indexes that have it.
   std::vector<std::vector<Index*>> indexes_on_;
+  std::vector<Index*> unique_indexes_;
   std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;
+  /// Room for any one cell.
   std::vector<std::byte> copied_cell_;
   /// The rows whose parent's id is above their own.
   std::size_t late_parents_ = 0;

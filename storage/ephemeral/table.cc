@@ -163,6 +163,10 @@ Status Table::store_part(std::uint32_t id, ColumnIndex column, std::int64_t offs
   return guards_->store(at(id), column, value);
 }
 
+Status Table::store_text(std::uint32_t id, ColumnIndex column, std::string_view text) {
+  return guards_->store_text(at(id), column, text);
+}
+
 const Index& Table::key_index(std::uint32_t position) const { return guards_->index(position); }
 
 std::size_t Table::count_in_index(const KeyRange& range) const { return key_index(range.index).count(range); }

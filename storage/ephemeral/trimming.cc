@@ -118,7 +118,8 @@ void Guards::trim() {
     if (!fresh->link_all(ids) || fresh->bytes() >= indexes_[position]->bytes()) continue;
     for (const ColumnIndex column : fresh->info().columns)
       std::ranges::replace(indexes_on_[column], indexes_[position].get(), fresh.get());
-    indexes_[position] = std::move(fresh);
+    std::ranges::replace(unique_indexes_, indexes_[position].get(), fresh.get());
+indexes_[position] = std::move(fresh);
   }
 }
 

@@ -5,6 +5,7 @@ scripts = files(
   'handles.script',
   'hierarchy.script',
   'indexes.script',
+  'keys.script',
   'names.script',
   'pipelines_in_systems.script',
   'pitfalls.script',

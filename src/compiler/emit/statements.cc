@@ -94,6 +94,9 @@ class StatementWriter final : BlockWriter {
                        exprs_.extra(node.cell, ", "), ");");
     if (locals_.catalog().tables[row.source].columns[node.cell.column].type.is_composite())
       return store_part(node, value);
+    if (node.value->kind == loop::Kind::text)
+      return failures_.pass_on(concat(locals_.table_of(node.row).table, ".store_text(", name, ".id, ",
+                                      node.cell.column, ", ", value, ")"));
     const std::string key = locals_.fresh("key");
     out_.line("const ", cpp_kind(node.value->kind), " ", key, " = ", value, ";");
     failures_.pass_on(concat(locals_.table_of(node.row).table, ".store(", name, ".id, ", node.cell.column,
