@@ -52,7 +52,8 @@ class Database {
  public:
   /// For back ends. A game calls the generated `open(options)`.
   static Result<Database> open(detail::Program program, Options options = {});
-  Database(Database&& other) noexcept
+  /// `other` keeps its catalog, and refuses every other call.
+  Database(Database&& other) noexcept  // NOLINTNEXTLINE(performance-move-constructor-init)
       : program_(other.program_), world_(std::move(other.world_)), scheduler_(other.scheduler_) {}
   /// Closes the database that this one held.
   Database& operator=(Database&& other) noexcept {
@@ -149,9 +150,8 @@ class Database {
   Result<Handle<Domain>> clone(Handle<Domain> original) {
     static_assert((detail::RowOfDomain<Rows, Domain> && ...), "the tables must be in the handle's domain");
     TIDEPOOL_TRY(world().may_restructure("clone"));
-    return typed<Domain>(
-        world().ephemeral().clone(world().domain(detail::DomainTraits<Domain>::kIndex),
-                                  {detail::raw(original), detail::tables_to_clone<Rows...>(world())}));
+    return typed<Domain>(world().ephemeral().clone(world().domain(detail::DomainTraits<Domain>::kIndex),
+                                                   {detail::raw(original), detail::kTablesOf<Rows...>}));
   }
 
   /// Deletes the entity's rows and applies `@parent` and `@on_delete`. A stale handle does nothing. It never

@@ -256,7 +256,7 @@ class Commands {
   Entity clone(Entity original) const {
     if (!may_record()) return {};
     const detail::RawHandle copy =
-        commands().clone(kIndex, {detail::raw(original), detail::tables_to_clone<Rows...>(permit_.world())});
+        commands().clone(kIndex, {detail::raw(original), detail::kTablesOf<Rows...>});
     expect(static_cast<bool>(copy));
     return detail::handle_cast<Domain>(copy);
   }

@@ -1,16 +1,25 @@
 // Copies an entity's rows to a new entity, all or nothing.
+#include <algorithm>
+
 #include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/ephemeral_store.h"
 
 namespace tidepool::detail {
+namespace {
+
+bool is_copied(const Table& table, const Cloning& cloning) {
+  return table.contains(cloning.original.id) &&
+         (cloning.tables.empty() || std::ranges::count(cloning.tables, table.index()) != 0);
+}
+
+}  // namespace
 
 Shape EphemeralStore::shape_of_clone(const Domain& domain, const Cloning& cloning) {
   if (!domain.is_alive(cloning.original)) return 0;
   Shape shape = 0;
-  for (const Table* table : domain.tables())
-    shape |= table->contains(cloning.original.id) ? table->shape() : 0;
-  return shape & cloning.tables;
+  for (const Table* table : domain.tables()) shape |= is_copied(*table, cloning) ? table->shape() : 0;
+  return shape;
 }
 
 Result<RawHandle> EphemeralStore::clone(Domain& domain, const Cloning& cloning, Shape later) {
@@ -30,7 +39,7 @@ Result<RawHandle> EphemeralStore::clone(Domain& domain, const Cloning& cloning, 
   Status status =
       !undo_log_->is_open() || undo_log_->keep_no_entity(domain, copy.id) ? Status() : undo_log_->status();
   for (Table* table : domain.tables()) {
-    if (status.ok() && (table->shape() & shape) != 0) status = copy_row(*table, original, copy);
+    if (status.ok() && is_copied(*table, cloning)) status = copy_row(*table, original, copy);
   }
   if (status.ok()) return copy;
   undo_spawn(domain, copy.id);

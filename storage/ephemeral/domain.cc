@@ -29,7 +29,6 @@ std::size_t Domain::bytes() const {
 }
 
 Shape Domain::add_table(Table& table) {
-  assert(tables_.size() < kWordRows);
   if (table.info().dense_ids || table.info().layout == Layout::external) fixed_tables_.push_back(&table);
   tables_.push_back(&table);
   return bit_of(static_cast<std::uint32_t>(tables_.size() - 1));

@@ -81,10 +81,14 @@ TEST_CASE("an id retires after its last generation") {
               world->ephemeral().insert(world->table(0), bytes_of(kZero), first.id));
 }
 
-TEST_CASE("destroying an entity finds its rows in a domain of more than 64 tables") {
+TEST_CASE("cloning and destroying an entity find its rows in a domain of more than 64 tables") {
   const auto world = open_world(int_tables(130));
   const RawHandle entity = insert(*world, 1);
   insert(*world, 129, 0, entity.id);
+  const std::array<TableIndex, 1> last = {129};
+  const RawHandle copy = *world->ephemeral().clone(world->domain(0), {entity, last});
+  CHECK((world->table(129).find(copy) && !world->table(65).find(copy) && !world->table(1).find(copy)));
+  REQUIRE_OK(world->ephemeral().destroy(world->domain(0), copy));
   REQUIRE_OK(world->ephemeral().destroy(world->domain(0), entity));
   CHECK(world->table(1).size() + world->table(129).size() == 0);
 }

@@ -1,6 +1,7 @@
 // The untyped side of recipes and clones.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -31,10 +32,7 @@ Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeDat
 Result<RawHandle> record_recipe(World& world, const RecipeData& recipe, std::span<const NewRow> overrides,
                                 std::optional<Scene> scene);
 
-/// No `Rows` means all of the domain's tables.
 template <class... Rows>
-Shape tables_to_clone([[maybe_unused]] const World& world) {
-  return sizeof...(Rows) == 0 ? Cloning::kAllTables : (world.table(TraitsOf<Rows>::kIndex).shape() | ... | 0);
-}
+inline constexpr std::array<TableIndex, sizeof...(Rows)> kTablesOf = {TraitsOf<Rows>::kIndex...};
 
 }  // namespace tidepool::detail

@@ -13,21 +13,34 @@ Shape shape_of(const EphemeralStore& store, const RecipeData& recipe, std::span<
   return shape;
 }
 
-// Whether a child's row of this table gets a parent, who has the tables in `parent`.
-bool links(const Table& table, Shape parent) {
-  return table.info().hierarchy && (table.shape() & parent) != 0;
-}
+// The rows that one entity of a recipe starts with.
+struct Pattern {
+  const RecipeData& recipe;
+  std::span<const NewRow> overrides = {};
 
-Status check_recipe(const EphemeralStore& store, const RecipeData& recipe, std::span<const NewRow> overrides,
-                    Shape parent) {
-  const Shape shape = shape_of(store, recipe, overrides);
-  if (shape == 0) return {Code::invalid_argument, "a recipe needs at least one row; add one with with()"};
-  const auto is_linked = [&](const RecipeData::Row& row) { return links(store.table(row.table), parent); };
-  if (parent != 0 && std::ranges::none_of(recipe.rows, is_linked)) {
+  bool is_overridden(const Table& table) const {
+    return std::ranges::count(overrides, &table, &NewRow::table) != 0;
+  }
+  // Whether a child's row of this table gets the entity as its parent.
+  bool is_parent_in(const Table& table) const {
+    return table.info().hierarchy &&
+           (is_overridden(table) ||
+            std::ranges::count(recipe.rows, table.index(), &RecipeData::Row::table) != 0);
+  }
+};
+
+Status check_recipe(const EphemeralStore& store, const Pattern& pattern) {
+  if (pattern.recipe.rows.empty() && pattern.overrides.empty())
+    return {Code::invalid_argument, "a recipe needs at least one row; add one with with()"};
+  const auto is_linked = [&](const RecipeData::Row& row) {
+    return pattern.is_parent_in(store.table(row.table));
+  };
+  for (const RecipeData& child : pattern.recipe.children) {
+    TIDEPOOL_TRY(check_recipe(store, {child}));
+    if (std::ranges::any_of(child.rows, is_linked)) continue;
     return {Code::invalid_argument,
             "a recipe and its child must both have a row of a table with a `@parent` column"};
   }
-  for (const RecipeData& child : recipe.children) TIDEPOOL_TRY(check_recipe(store, child, {}, shape));
   return {};
 }
 
@@ -82,40 +95,37 @@ class RecipeRecorder {
   RecipeRecorder(EphemeralStore& store, std::optional<Scene> scene)
       : store_(store), commands_(store.commands()), scene_(scene) {}
 
-  struct Made {
+  // Gives `none` when out of memory. The root has no `above` and no `parent`.
+  RawHandle record(const Pattern& pattern, const Pattern* above = nullptr, RawHandle parent = {}) {
     RawHandle entity;
-    Shape shape = 0;
-  };
-
-  // Gives `none` when out of memory.
-  RawHandle record(const RecipeData& recipe, std::span<const NewRow> overrides, Made parent) {
-    Made made;
-    for (const NewRow& row : overrides) {
-      if (!add_row(made, *row.table, row.record, parent)) return {};
+    for (const NewRow& row : pattern.overrides) {
+      if (add_row(entity, *row.table, row.record) == nullptr) return {};
     }
-    for (const RecipeData::Row& row : recipe.rows) {
+    for (const RecipeData::Row& row : pattern.recipe.rows) {
       const Table& table = store_.table(row.table);
-      if ((made.shape & table.shape()) == 0 && !add_row(made, table, row.record.data(), parent)) return {};
-      if (!row.enabled && !commands_.set_enabled(table, made.entity, false)) return {};
+      if (!pattern.is_overridden(table)) {
+        std::byte* const added = add_row(entity, table, row.record.data());
+        if (added == nullptr) return {};
+        if (above != nullptr && above->is_parent_in(table))
+          store(added + table.layout().columns[table.info().hierarchy->parent].record_offset, parent);
+      }
+      if (!row.enabled && !commands_.set_enabled(table, entity, false)) return {};
     }
-    for (const RecipeData& child : recipe.children) {
-      if (!record(child, {}, made)) return {};
+    for (const RecipeData& child : pattern.recipe.children) {
+      if (!record({child}, &pattern, entity)) return {};
     }
-    return made.entity;
+    return entity;
   }
 
  private:
-  bool add_row(Made& made, const Table& table, const std::byte* values, Made parent) {
-    if (!made.entity && scene_ && !commands_.choose_scene(*scene_)) return false;
+  // The first row gives `entity` its provisional handle. Returns the recorded row, or null.
+  std::byte* add_row(RawHandle& entity, const Table& table, const std::byte* values) {
+    if (!entity && scene_ && !commands_.choose_scene(*scene_)) return nullptr;
     const CommandBuffer::Insertion row =
-        made.entity ? CommandBuffer::Insertion{commands_.upsert(table, made.entity), made.entity}
-                    : commands_.insert(table);
-    if (row.record == nullptr) return false;
-    std::copy_n(values, table.layout().record.size, row.record);
-    if (links(table, parent.shape))
-      store(row.record + table.layout().columns[table.info().hierarchy->parent].record_offset, parent.entity);
-    made = {row.handle, made.shape | table.shape()};
-    return true;
+        entity ? CommandBuffer::Insertion{commands_.upsert(table, entity), entity} : commands_.insert(table);
+    if (row.record != nullptr) std::copy_n(values, table.layout().record.size, row.record);
+    entity = row.handle;
+    return row.record;
   }
 
   EphemeralStore& store_;
@@ -133,14 +143,14 @@ void RecipeData::set_row(TableIndex table, const std::byte* record, std::size_t 
 Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeData& recipe,
                                std::span<const NewRow> overrides) {
   TIDEPOOL_TRY(world.may_restructure("spawn"));
-  TIDEPOOL_TRY(check_recipe(world.ephemeral(), recipe, overrides, 0));
+  TIDEPOOL_TRY(check_recipe(world.ephemeral(), {recipe, overrides}));
   return RecipeSpawner(world.ephemeral(), world.domain(domain)).run(recipe, overrides);
 }
 
 Result<RawHandle> record_recipe(World& world, const RecipeData& recipe, std::span<const NewRow> overrides,
                                 std::optional<Scene> scene) {
-  TIDEPOOL_TRY(check_recipe(world.ephemeral(), recipe, overrides, 0));
-  const RawHandle root = RecipeRecorder(world.ephemeral(), scene).record(recipe, overrides, {});
+  TIDEPOOL_TRY(check_recipe(world.ephemeral(), {recipe, overrides}));
+  const RawHandle root = RecipeRecorder(world.ephemeral(), scene).record({recipe, overrides});
   return root ? Result<RawHandle>(root) : world.commands().out_of_memory();
 }
 
