@@ -149,10 +149,9 @@ class Database {
   template <class... Rows, class Domain>
   Result<Handle<Domain>> clone(Handle<Domain> original) {
     static_assert((detail::RowOfDomain<Rows, Domain> && ...), "the tables must be in the handle's domain");
-    const std::array<detail::Table*, sizeof...(Rows)> tables = {
-        &world().table(detail::TraitsOf<Rows>::kIndex)...};
-    return typed<Domain>(
-        detail::clone_entity(world(), detail::DomainTraits<Domain>::kIndex, detail::raw(original), tables));
+    TIDEPOOL_TRY(world().may_restructure("clone"));
+    return typed<Domain>(world().ephemeral().clone(world().domain(detail::DomainTraits<Domain>::kIndex),
+                                                   {detail::raw(original), detail::kTablesOf<Rows...>}));
   }
 
   /// Deletes the entity's rows and applies `@parent` and `@on_delete`. A stale handle does nothing. It never
@@ -168,6 +167,15 @@ class Database {
   template <class Handles>
   Status destroy_many(const Handles& entities) {
     return destroy_all(std::data(entities), std::size(entities));
+  }
+
+  /// Hides every row that the entity has, or shows them all, whichever were disabled before. A row that is
+  /// attached later starts enabled. It fails with Code::stale_handle if the entity is gone.
+  template <class Domain>
+  Status set_enabled(Handle<Domain> entity, bool enabled) {
+    TIDEPOOL_TRY(world().may_restructure("enable or disable an entity"));
+    return world().ephemeral().set_enabled(world().domain(detail::DomainTraits<Domain>::kIndex),
+                                           detail::raw(entity), enabled);
   }
 
   /// False for `none`, and for ever once the entity is destroyed.
@@ -302,6 +310,12 @@ class Database {
   std::uint64_t digest() const;
   /// The names in it last until the database closes.
   MemoryReport memory_report() const;
+  /// Gives unused memory back to the allocator, for after a level is unloaded, and ends what reserve() set
+  /// aside. It changes no value, handle, order or later id, and earlier snapshots still restore. Frame rows
+  /// stay where they are, but it counts as a write of each persistent table besides content. It takes about
+  /// as long as building the indexes, and the next frames allocate until they are warm again. It is refused
+  /// inside a frame or a transaction. Whatever it has no memory to rebuild smaller stays as it is.
+  Status trim_memory();
   /// Reads every row once, those on disk too. Save the result for `tidepool compile --stats`. It is refused
   /// inside a system.
   Result<Statistics> statistics() const;

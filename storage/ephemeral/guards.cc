@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "storage/ephemeral/undo_log.h"
 #include "storage/table/table_shape.h"
@@ -31,11 +32,10 @@ std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
 }  // namespace
 
 bool is_guarded(const TableInfo& table, ColumnIndex column) {
-  // The catalog gives each hierarchy and `@on_delete` column an index.
+  // The catalog gives a hierarchy's columns indexes.
+  const auto has_it = [&](const IndexInfo& index) { return std::ranges::count(index.columns, column) != 0; };
   return table.kind == TableKind::ephemeral &&
-         std::ranges::any_of(table.indexes, [&](const IndexInfo& index) {
-           return std::ranges::count(index.columns, column) != 0;
-         });
+         (table.columns[column].on_delete != OnDelete::nothing || std::ranges::any_of(table.indexes, has_it));
 }
 
 bool is_coordinate(const TableInfo& table, ColumnIndex column) {
@@ -46,10 +46,14 @@ bool is_coordinate(const TableInfo& table, ColumnIndex column) {
 }
 
 Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
-    : catalog_(catalog), table_(table), indexes_on_(table.info().columns.size()), subtree_(memory) {
+    : memory_(memory),
+      catalog_(catalog),
+      table_(table),
+      indexes_on_(table.info().columns.size()),
+      subtree_(memory) {
   const TableInfo& info = table.info();
   for (const IndexInfo& index : info.indexes) {
-    indexes_.push_back(Index::make(memory, index, *this));
+    indexes_.push_back(make_index(indexes_.size()));
     if (index.kind == IndexKind::unique) unique_indexes_.push_back(indexes_.back().get());
     for (const ColumnIndex column : index.columns) indexes_on_[column].push_back(indexes_.back().get());
   }
@@ -62,14 +66,46 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
   for (ColumnIndex column = 0; column < info.columns.size(); ++column) {
     if (!is_guarded(info, column)) continue;
     guarded_.push_back(column);
-    const ColumnInfo& about = info.columns[column];
-    if (is_bytes(about.type.kind))
-      text_cell_.resize(std::max<std::size_t>(text_cell_.size(), table.layout().columns[column].size));
-    if (about.type.kind == TypeKind::handle && (about.on_delete != OnDelete::nothing || is_parent(column))) {
-      references_.push_back({column, about.type.target, index_on(info, column),
-                             about.on_delete == OnDelete::cascade, is_parent(column)});
-    }
+    if (info.columns[column].on_delete != OnDelete::nothing || is_parent(column)) add_references(column);
   }
+  // These indexes point into `references_`, which must be whole first.
+  for (Reference& reference : references_) {
+    if (reference.own_index.columns.empty()) continue;
+    reference.index = static_cast<std::uint32_t>(indexes_.size());
+    indexes_.push_back(make_index(reference.index));
+    indexes_on_[reference.column].push_back(indexes_.back().get());
+  }
+  copied_cell_.resize(table.layout().record.size);
+}
+
+void Guards::add_references(ColumnIndex column) {
+  const ColumnInfo& about = table_.info().columns[column];
+  std::map<DomainIndex, std::vector<HandlePlace>> by_domain;
+  for (HandlePlace& place : handles_in(catalog_, about.type))
+    by_domain[place.domain].push_back(std::move(place));
+  for (auto& [domain, places] : by_domain) {
+    Reference reference{column, domain, 0, about.on_delete, is_parent(column), std::move(places)};
+    if (about.type.is_composite()) {
+      reference.own_index.columns = {column};
+    } else {
+      reference.index = index_on(table_.info(), column);
+    }
+    references_.push_back(std::move(reference));
+  }
+}
+
+std::unique_ptr<Index> Guards::make_index(std::size_t position) const {
+  const std::vector<IndexInfo>& declared = table_.info().indexes;
+  if (position < declared.size()) return Index::make(memory_, declared[position], *this);
+  const Reference& reference = *std::ranges::find_if(references_, [&](const Reference& other) {
+    return other.index == position && !other.own_index.columns.empty();
+  });
+  return make_handle_index(memory_, reference.own_index, *this, reference.places);
+}
+
+std::byte* Guards::copy_of_cell(RowRef row, ColumnIndex column) {
+  std::copy_n(table_.cell(row, column), table_.layout().columns[column].size, copied_cell_.data());
+  return copied_cell_.data();
 }
 
 std::size_t Guards::bytes() const {
@@ -151,8 +187,8 @@ Status Guards::store(RowRef row, ColumnIndex column, const std::byte* value) {
 Status Guards::store_text(RowRef row, ColumnIndex column, std::string_view text) {
   const Type& type = table_.info().columns[column].type;
   if (type.kind == TypeKind::guid) return store(row, column, reinterpret_cast<const std::byte*>(text.data()));
-  store_inline_text(text_cell_.data(), type.length, text);
-  return store(row, column, text_cell_.data());
+  store_inline_text(copied_cell_.data(), type.length, text);
+  return store(row, column, copied_cell_.data());
 }
 
 Status Guards::check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const {
@@ -213,10 +249,13 @@ void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* valu
 
 // Once the undo log has run out of memory no cell is written, so the referrers would never come to an end.
 void Guards::clear_references(const Reference& reference, RawHandle target) {
-  const std::array<std::byte, sizeof(RawHandle)> cleared{};
   subtree_.clear();
   for (std::uint32_t id; !undo_log_->has_failed() && (id = first_referrer(reference, target)) != kNoSlot;) {
-    write_indexed(table_.at(id), reference.column, cleared.data());
+    std::byte* const cleared = copy_of_cell(table_.at(id), reference.column);
+    for (const HandlePlace& place : reference.places) {
+      if (handle_at(cleared, place) == target) detail::store(cleared + place.offset, RawHandle{});
+    }
+    write_indexed(table_.at(id), reference.column, cleared);
     if (reference.is_parent) subtree_.push_reserved(id);
   }
   if (subtree_.empty() || undo_log_->has_failed()) return;
@@ -235,7 +274,6 @@ RawHandle Guards::parent_of(std::uint32_t id) const {
 
 Status Guards::plan_move(std::uint32_t id, RawHandle parent) {
   const std::string& name = table_.info().name;
-  // A new row has no descendants, so it can close a cycle only with itself.
   const bool exists = table_.contains(id);
   if (parent && parent != table_.domain().find(id) && !table_.find_including_disabled(parent)) {
     return {Code::stale_handle, concat("the parent given to ", name, " ", id, " is gone or has no ", name,
@@ -248,11 +286,12 @@ Status Guards::plan_move(std::uint32_t id, RawHandle parent) {
                    " in scene ", scenes.scene_of(parent.id).number,
                    "; make them in one scene, or move one to the other's first")};
   }
-  for (RawHandle ancestor = parent; ancestor; ancestor = exists ? parent_of(ancestor.id) : RawHandle{}) {
-    if (ancestor.id != id) continue;
-    return {Code::constraint, concat(name, " ", parent.id, " cannot be the parent of ", id,
-                                     ": that would close a cycle; detach it from its own parent first")};
-  }
+  const auto refuse_cycle = [&] {
+    return Status(Code::constraint,
+                  concat(name, " ", parent.id, " cannot be the parent of ", id,
+                         ": that would close a cycle; detach it from its own parent first"));
+  };
+  if (parent.id == id) return refuse_cycle();
   const std::int64_t depth = parent ? depth_of(parent.id) + 1 : 0;
   subtree_.clear();
   depth_change_ = exists ? depth - depth_of(id) : depth;
@@ -260,6 +299,8 @@ Status Guards::plan_move(std::uint32_t id, RawHandle parent) {
   if (depth_change_ == 0) return {};
   subtree_.push_reserved(id);
   add_descendants();
+  // The subtree must be listed anyway, and the parent's ancestors may be far more.
+  if (std::ranges::find(subtree_, parent.id) != subtree_.end()) return refuse_cycle();
   return admit_depth(depth_of(subtree_.back()) + depth_change_);
 }
 

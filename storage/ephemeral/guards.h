@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "storage/ephemeral/handle_index.h"
 #include "storage/table/index.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/table.h"
@@ -16,14 +17,24 @@ namespace tidepool::detail {
 
 class UndoLog;
 
-/// A `@parent` or `@on_delete` column.
+/// A `@parent` or `@on_delete` column's handles to one domain.
 struct Reference {
   ColumnIndex column = 0;
   DomainIndex domain = 0;
   /// The position of the lookup index on it.
   std::uint32_t index = 0;
-  bool cascades = false;
+  OnDelete action = OnDelete::clear;
   bool is_parent = false;
+  std::vector<HandlePlace> places;
+  /// For a struct or an array, whose index is not in the catalog, and follows those that are.
+  IndexInfo own_index;
+
+  /// Whether the row goes, alone or with its entity.
+  bool cascades() const { return action == OnDelete::cascade || action == OnDelete::destroy; }
+  /// Children share their parent's fate, so that a destroyed tree leaves no entities behind.
+  bool ends_entity(bool target_died) const {
+    return action == OnDelete::destroy || (is_parent && target_died);
+  }
 };
 
 class Guards final : IndexedRows {
@@ -69,13 +80,16 @@ class Guards final : IndexedRows {
     return index(position).find_holder(
         [&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
   }
-  /// Sets the column to `none` wherever it holds `target`. Children become roots.
+  /// To change and then store. It lasts until the next call.
+  std::byte* copy_of_cell(RowRef row, ColumnIndex column);
+  /// Makes each handle to `target` in the column `none`. Children become roots.
   void clear_references(const Reference& reference, RawHandle target);
   /// These two keep the indexes right and ask nothing of the hierarchy, so they also serve to undo a change.
   void write_indexed(RowRef row, ColumnIndex column, const std::byte* value);
   void index_row(RowRef row);
   void reset();
   void transfer(Image& image, std::size_t rows);
+  void trim();
 
  private:
   Numbering numbering() const override {
@@ -92,6 +106,8 @@ class Guards final : IndexedRows {
   /// Of the indexes, those that are unique. Under the undo log it waits for the statement's end.
   Status check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const;
   Status check_buckets(ColumnIndex column, std::int64_t key) const;
+  std::unique_ptr<Index> make_index(std::size_t position) const;
+  void add_references(ColumnIndex column);
   bool is_parent(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->parent; }
   bool is_depth(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->depth; }
   Status admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value);
@@ -105,6 +121,7 @@ class Guards final : IndexedRows {
   void add_descendants();
   void shift_subtree();
 
+  Memory& memory_;
   const Catalog& catalog_;
   const Table& table_;
   UndoLog* undo_log_ = nullptr;
@@ -112,11 +129,11 @@ class Guards final : IndexedRows {
   /// By column: the indexes that have it.
   std::vector<std::vector<Index*>> indexes_on_;
   std::vector<Index*> unique_indexes_;
-  /// Room for any text key as a cell.
-  std::vector<std::byte> text_cell_;
   std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;
+  /// Room for any one cell.
+  std::vector<std::byte> copied_cell_;
   /// The rows whose parent's id is above their own.
   std::size_t late_parents_ = 0;
 

@@ -29,7 +29,7 @@ class Player {
       return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
     }
     const RawHandle target = commands_.resolve(effect.target);
-    if (effect.kind == EffectKind::delete_entity) return delete_entity(store_.domain(effect.subject), target);
+    if (effect.is_of_entity()) return change_entity(store_.domain(effect.subject), target, effect);
     Table& table = store_.table(effect.subject);
     if (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge)
       return effect.key_index() < table.info().indexes.size() ? upsert_by_key(table, effect)
@@ -63,6 +63,9 @@ class Player {
   Status take_failure() { return std::move(failure_); }
 
  private:
+  /// What becomes of a recorded row. `destroyed` takes its entity too.
+  enum class Fate : std::uint8_t { written, dropped, destroyed };
+
   bool succeeds(Status status) {
     if (status.ok()) [[likely]]
       return true;
@@ -122,7 +125,7 @@ class Player {
 
   Outcome insert(Table& table, Effect& effect) {
     if (!succeeds(EphemeralStore::check_insertable(table))) return Outcome::failed;
-    if (!prepare_record(table, effect.record())) return Outcome::dropped;
+    if (prepare_record(table, effect.record()) != Fate::written) return Outcome::dropped;
     CommandBuffer::Promise alone{table.shape()};
     CommandBuffer::Promise& promise = effect.target ? *commands_.promise_of(effect.target) : alone;
     if (promise.entity) [[unlikely]] {
@@ -162,7 +165,10 @@ class Player {
     if (!table.domain().is_alive(target)) return Outcome::dropped;
     const bool exists = table.contains(target.id);
     if (exists && effect.kind == EffectKind::merge) return merge(table, target, effect);
-    if (!prepare_record(table, effect.record())) return Outcome::dropped;
+    const Fate fate = prepare_record(table, effect.record());
+    if (fate == Fate::destroyed && EphemeralStore::check_destroyable(table.domain(), target.id))
+      store_.delete_entity(table.domain(), target);
+    if (fate != Fate::written) return Outcome::dropped;
     if (undo_log_ != nullptr &&
         !(exists ? undo_log_->keep_cells(table, target.id) : undo_log_->keep_no_row(table, target.id)))
       return Outcome::failed;
@@ -174,12 +180,13 @@ class Player {
   Outcome upsert_by_key(Table& table, Effect& effect) {
     const std::uint32_t index = effect.key_index();
     effect.target = {};
-    const bool is_wanted = prepare_record(table, effect.record());
-    const std::uint32_t holder = is_wanted ? table.guards()->find_holder(index, effect.record()) : kNoSlot;
-    if (is_wanted && holder == kNoSlot)
+    const Fate fate = prepare_record(table, effect.record());
+    const std::uint32_t holder =
+        fate != Fate::dropped ? table.guards()->find_holder(index, effect.record()) : kNoSlot;
+    if (fate == Fate::written && holder == kNoSlot)
       return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
     scene_.reset();
-    if (!is_wanted) return Outcome::dropped;
+    if (holder == kNoSlot) return Outcome::dropped;
     effect.target = table.handle_of(holder);
     return upsert(table, effect.target, effect);
   }
@@ -192,31 +199,47 @@ class Player {
     return outcome(how.apply(how.context, table, table.at(target.id), captures));
   }
 
-  Outcome delete_entity(Domain& domain, RawHandle target) {
+  Outcome change_entity(Domain& domain, RawHandle target, Effect& effect) {
+    if (effect.kind == EffectKind::clone) return clone(domain, effect);
     if (!domain.is_alive(target)) return Outcome::dropped;
+    if (effect.kind != EffectKind::delete_entity)
+      return outcome(store_.set_enabled(domain, target, effect.kind == EffectKind::enable_entity));
     if (succeeds(EphemeralStore::check_destroyable(domain, target.id))) store_.delete_entity(domain, target);
     return outcome();
   }
 
-  // Returns false if the row is not to be written.
-  bool prepare_record(const Table& table, std::byte* record) const {
+  Outcome clone(Domain& domain, Effect& effect) {
+    auto cloning = load<Cloning>(effect.record());
+    cloning.original = commands_.resolve(cloning.original);
+    if (EphemeralStore::shape_of_clone(domain, cloning) == 0) return Outcome::dropped;
+    CommandBuffer::Promise& promise = *commands_.promise_of(effect.target);
+    const Result<RawHandle> copy = store_.clone(domain, cloning, promise.shape);
+    if (copy) promise.entity = *copy;
+    return outcome(copy.status());
+  }
+
+  Fate prepare_record(const Table& table, std::byte* record) const {
     for (const std::uint32_t offset : table.handle_offsets()) resolve_cell(commands_, record + offset);
-    return table.guards() == nullptr || apply_earlier_losses(table, record);
+    return table.guards() == nullptr ? Fate::written : apply_earlier_losses(table, record);
   }
 
   // What a record refers to may have died since it was recorded. The row then fares as if that had
-  // happened just after it was written: a cascade drops it, and any other reference is cleared.
-  bool apply_earlier_losses(const Table& table, std::byte* record) const {
+  // happened just after it was written.
+  Fate apply_earlier_losses(const Table& table, std::byte* record) const {
+    Fate fate = Fate::written;
     for (const Reference& reference : table.guards()->references()) {
       std::byte* cell = record + table.layout().columns[reference.column].record_offset;
-      const auto target = load<RawHandle>(cell);
-      const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
-                                             : store_.domain(reference.domain).is_alive(target);
-      if (!target || lives) continue;
-      if (reference.cascades) return false;
-      store(cell, RawHandle{});
+      for (const HandlePlace& place : reference.places) {
+        const RawHandle target = handle_at(cell, place);
+        const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
+                                               : store_.domain(reference.domain).is_alive(target);
+        if (!target || lives) continue;
+        if (reference.action == OnDelete::destroy) return Fate::destroyed;
+        if (reference.cascades()) fate = Fate::dropped;
+        store(cell + place.offset, RawHandle{});
+      }
     }
-    return true;
+    return fate;
   }
 
   EphemeralStore& store_;
@@ -231,8 +254,8 @@ class Player {
 TracedEffect describe(EphemeralStore& store, std::string_view system, const Effect& effect, bool dropped) {
   const Catalog& catalog = store.catalog();
   const RawHandle entity = store.commands().resolve(effect.target);
-  const std::string& subject = effect.kind == EffectKind::delete_entity ? catalog.domains[effect.subject].name
-                                                                        : catalog.tables[effect.subject].name;
+  const std::string& subject =
+      effect.is_of_entity() ? catalog.domains[effect.subject].name : catalog.tables[effect.subject].name;
   return {system, effect.kind, subject, entity.id, entity.generation, dropped};
 }
 
@@ -241,8 +264,8 @@ void destroy_half_made(EphemeralStore& store, const EffectRange& range, std::siz
   RawHandle first_made;
   for (std::size_t position = range.begin; position < range.end; position += commands.at(position).size) {
     const Effect& effect = commands.at(position);
-    if (effect.kind == EffectKind::insert && !first_made && is_provisional(effect.target))
-      first_made = effect.target;
+    const bool makes = effect.kind == EffectKind::insert || effect.kind == EffectKind::clone;
+    if (makes && !first_made && is_provisional(effect.target)) first_made = effect.target;
     const bool unplayed_upsert =
         position >= failed_at && (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge);
     const bool made_here =

@@ -1,10 +1,13 @@
 // The untyped side of recipes and clones.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "tidepool/detail/traits.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
@@ -25,8 +28,11 @@ struct RecipeData {
 Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeData& recipe,
                                std::span<const NewRow> overrides);
 
-/// No `tables` means all of the domain's.
-Result<RawHandle> clone_entity(World& world, DomainIndex index, RawHandle original,
-                               std::span<Table* const> tables);
+/// Records the same for the next boundary, and gives the root's provisional handle.
+Result<RawHandle> record_recipe(World& world, const RecipeData& recipe, std::span<const NewRow> overrides,
+                                std::optional<Scene> scene);
+
+template <class... Rows>
+inline constexpr std::array<TableIndex, sizeof...(Rows)> kTablesOf = {TraitsOf<Rows>::kIndex...};
 
 }  // namespace tidepool::detail

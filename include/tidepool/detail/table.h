@@ -27,8 +27,10 @@ bool is_guarded(const TableInfo& table, ColumnIndex column);
 /// Whether a grid has the column, so that Table::touch must hear of a store to it.
 bool is_coordinate(const TableInfo& table, ColumnIndex column);
 
-/// The offset of every handle in the table's record, those in arrays included.
-std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table);
+/// The offset of every handle in the table's record, those in structs and arrays included, or of those to one
+/// domain.
+std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table,
+                                             std::optional<DomainIndex> domain = {});
 
 /// Rows never move, whatever the layout. Scans go through chunks(), in id order.
 class Table {
@@ -42,6 +44,8 @@ class Table {
   Domain& domain() const { return domain_; }
   Shape shape() const { return shape_; }
   const std::vector<std::uint32_t>& handle_offsets() const { return handle_offsets_; }
+  /// Those to the table's own domain.
+  const std::vector<std::uint32_t>& own_handle_offsets() const { return own_handle_offsets_; }
 
   /// The enabled rows.
   std::uint32_t size() const { return size_ - disabled_; }
@@ -92,6 +96,10 @@ class Table {
   Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
   /// The same for a guarded `string(N)` that the text fits, or guid.
   Status store_text(std::uint32_t id, ColumnIndex column, std::string_view text);
+
+  /// The same for one scalar of a struct or an array, in a table that has guards.
+  Status store_part(std::uint32_t id, ColumnIndex column, std::int64_t offset,
+                    std::span<const std::byte> part);
 
   /// The one at this position of TableInfo::indexes, for an IndexCursor. It has the disabled rows too. A
   /// cursor lasts until one of the index's columns is stored to (`depth` is, by a store to the parent) or
@@ -172,6 +180,8 @@ class Table {
   /// Removes every row and keeps the memory.
   void reset();
   void transfer(Image& image);
+  /// Frees the chunks and pages that have no row, and builds smaller indexes.
+  void trim();
 
  private:
   RowRef relocate(RowRef row) const { return !row || info_.layout == Layout::aligned ? row : at(row.id); }
@@ -200,6 +210,7 @@ class Table {
   bool ensure_word(std::uint32_t id);
   bool add_chunk(std::uint32_t number);
   bool add_page();
+  void trim_pages();
   void transfer_chunk(Image& image, std::uint32_t number);
   void release_row(std::uint32_t id);
   void write(RowRef row, const std::byte* record) const;
@@ -219,6 +230,7 @@ class Table {
   /// The columns that have cells of the table's own.
   std::vector<ColumnLayout> stored_;
   std::vector<std::uint32_t> handle_offsets_;
+  std::vector<std::uint32_t> own_handle_offsets_;
   Buffer<const Chunk*> chunks_;
   BlockPool chunk_pool_;
   BlockPool pages_;

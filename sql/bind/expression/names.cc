@@ -65,12 +65,12 @@ Bound read_found(Binder& binder, const Lookup& found, const syntax::Expr& expr) 
                                    concat(quote(field.name), " is in more than one source"),
                                    concat("write ", spell(field), " or ", spell(*found.fields[1])));
   }
-  if (field.is_provisional) {
+  if (field.is_provisional && std::ranges::count(binder.provisional_places, &expr) == 0) {
     return binder.environment.fail(
         Problem::provisional_handle, expr.span,
         concat(quote(field.name), " names an entity that does not exist until the boundary"),
-        "it can only be the target of an `upsert`, or a whole value in an `insert`, an `upsert` or an event "
-        "that is not `frame`");
+        "it can only be the target of an `upsert`, `clone`, `enable entity` or `disable entity`, or a value "
+        "in an `insert`, an `upsert` or an event that is not `frame`");
   }
   return read_field(binder, field, expr.span);
 }

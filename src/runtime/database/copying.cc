@@ -1,12 +1,48 @@
-// Entities made from a pattern, all or nothing: spawning a recipe, and cloning.
+// Makes the entities of a recipe: at once and all or nothing, or as effects for the next boundary.
 #include "tidepool/detail/copying.h"
 
 #include <algorithm>
 
-#include "tidepool/detail/concat.h"
-
 namespace tidepool::detail {
 namespace {
+
+Shape shape_of(const EphemeralStore& store, const RecipeData& recipe, std::span<const NewRow> overrides) {
+  Shape shape = 0;
+  for (const RecipeData::Row& row : recipe.rows) shape |= store.table(row.table).shape();
+  for (const NewRow& row : overrides) shape |= row.table->shape();
+  return shape;
+}
+
+// The rows that one entity of a recipe starts with.
+struct Pattern {
+  const RecipeData& recipe;
+  std::span<const NewRow> overrides = {};
+
+  bool is_overridden(const Table& table) const {
+    return std::ranges::count(overrides, &table, &NewRow::table) != 0;
+  }
+  // Whether a child's row of this table gets the entity as its parent.
+  bool is_parent_in(const Table& table) const {
+    return table.info().hierarchy &&
+           (is_overridden(table) ||
+            std::ranges::count(recipe.rows, table.index(), &RecipeData::Row::table) != 0);
+  }
+};
+
+Status check_recipe(const EphemeralStore& store, const Pattern& pattern) {
+  if (pattern.recipe.rows.empty() && pattern.overrides.empty())
+    return {Code::invalid_argument, "a recipe needs at least one row; add one with with()"};
+  const auto is_linked = [&](const RecipeData::Row& row) {
+    return pattern.is_parent_in(store.table(row.table));
+  };
+  for (const RecipeData& child : pattern.recipe.children) {
+    TIDEPOOL_TRY(check_recipe(store, {child}));
+    if (std::ranges::any_of(child.rows, is_linked)) continue;
+    return {Code::invalid_argument,
+            "a recipe and its child must both have a row of a table with a `@parent` column"};
+  }
+  return {};
+}
 
 class RecipeSpawner {
  public:
@@ -20,13 +56,7 @@ class RecipeSpawner {
 
  private:
   Result<RawHandle> spawn(const RecipeData& recipe, std::span<const NewRow> overrides, RawHandle parent) {
-    Shape shape = 0;
-    for (const RecipeData::Row& row : recipe.rows) shape |= store_.table(row.table).shape();
-    for (const NewRow& row : overrides) shape |= row.table->shape();
-    if (shape == 0)
-      return Status(Code::invalid_argument, "a recipe needs at least one row; add one with with()");
-
-    Result<RawHandle> entity = batch_.create(domain_, shape);
+    Result<RawHandle> entity = batch_.create(domain_, shape_of(store_, recipe, overrides));
     if (!entity) return entity;
     TIDEPOOL_TRY(add_rows(*entity, recipe, overrides));
     if (parent) TIDEPOOL_TRY(link(*entity, recipe, parent));
@@ -45,17 +75,13 @@ class RecipeSpawner {
   }
 
   Status link(RawHandle child, const RecipeData& recipe, RawHandle parent) {
-    bool linked = false;
     for (const RecipeData::Row& row : recipe.rows) {
       Table& table = store_.table(row.table);
       if (!table.info().hierarchy || !table.contains(parent.id)) continue;
       TIDEPOOL_TRY(
           table.store(child.id, table.info().hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
-      linked = true;
     }
-    if (linked) return {};
-    return {Code::invalid_argument,
-            "a recipe and its child must both have a row of a table with a `@parent` column"};
+    return {};
   }
 
   EphemeralStore& store_;
@@ -63,19 +89,49 @@ class RecipeSpawner {
   Batch batch_;
 };
 
-// A handle to another domain may have the same bits as the original's, so go by each column's type.
-void remap_self(const Table& table, std::byte* record, RawHandle original, RawHandle copy) {
-  for (ColumnIndex column = 0; column < table.info().columns.size(); ++column) {
-    const Type* type = &table.info().columns[column].type;
-    while (type->kind == TypeKind::array) type = type->element.get();
-    if (type->kind != TypeKind::handle || type->target != table.domain().index()) continue;
-    const ColumnLayout& place = table.layout().columns[column];
-    for (std::uint32_t offset = place.record_offset; offset < place.record_offset + place.size;
-         offset += sizeof(RawHandle)) {
-      if (load<RawHandle>(record + offset) == original) store(record + offset, copy);
+// An entity is recorded as an insert of its first row, and an upsert of each other.
+class RecipeRecorder {
+ public:
+  RecipeRecorder(EphemeralStore& store, std::optional<Scene> scene)
+      : store_(store), commands_(store.commands()), scene_(scene) {}
+
+  // Gives `none` when out of memory. The root has no `above` and no `parent`.
+  RawHandle record(const Pattern& pattern, const Pattern* above = nullptr, RawHandle parent = {}) {
+    RawHandle entity;
+    for (const NewRow& row : pattern.overrides) {
+      if (add_row(entity, *row.table, row.record) == nullptr) return {};
     }
+    for (const RecipeData::Row& row : pattern.recipe.rows) {
+      const Table& table = store_.table(row.table);
+      if (!pattern.is_overridden(table)) {
+        std::byte* const added = add_row(entity, table, row.record.data());
+        if (added == nullptr) return {};
+        if (above != nullptr && above->is_parent_in(table))
+          store(added + table.layout().columns[table.info().hierarchy->parent].record_offset, parent);
+      }
+      if (!row.enabled && !commands_.set_enabled(table, entity, false)) return {};
+    }
+    for (const RecipeData& child : pattern.recipe.children) {
+      if (!record({child}, &pattern, entity)) return {};
+    }
+    return entity;
   }
-}
+
+ private:
+  // The first row gives `entity` its provisional handle. Returns the recorded row, or null.
+  std::byte* add_row(RawHandle& entity, const Table& table, const std::byte* values) {
+    if (!entity && scene_ && !commands_.choose_scene(*scene_)) return nullptr;
+    const CommandBuffer::Insertion row =
+        entity ? CommandBuffer::Insertion{commands_.upsert(table, entity), entity} : commands_.insert(table);
+    if (row.record != nullptr) std::copy_n(values, table.layout().record.size, row.record);
+    entity = row.handle;
+    return row.record;
+  }
+
+  EphemeralStore& store_;
+  CommandBuffer& commands_;
+  std::optional<Scene> scene_;
+};
 
 }  // namespace
 
@@ -87,43 +143,15 @@ void RecipeData::set_row(TableIndex table, const std::byte* record, std::size_t 
 Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeData& recipe,
                                std::span<const NewRow> overrides) {
   TIDEPOOL_TRY(world.may_restructure("spawn"));
+  TIDEPOOL_TRY(check_recipe(world.ephemeral(), {recipe, overrides}));
   return RecipeSpawner(world.ephemeral(), world.domain(domain)).run(recipe, overrides);
 }
 
-Result<RawHandle> clone_entity(World& world, DomainIndex index, RawHandle original,
-                               std::span<Table* const> tables) {
-  TIDEPOOL_TRY(world.may_restructure("clone"));
-  Domain& domain = world.domain(index);
-  if (!domain.is_alive(original)) {
-    return Status(Code::stale_handle,
-                  concat("cannot clone entity ", original.id, " of ", domain.info().name, ": it is gone"));
-  }
-  if (tables.empty()) tables = domain.tables();
-  Shape shape = 0;
-  for (const Table* table : tables) shape |= table->contains(original.id) ? table->shape() : 0;
-  if (shape == 0) {
-    return Status(Code::not_found, concat("cannot clone entity ", original.id, " of ", domain.info().name,
-                                          ": it has no row to copy"));
-  }
-
-  Batch batch(world.ephemeral());
-  const Scene entered = world.ephemeral().entered_scene();
-  domain.enter(entered != Scene() ? entered : domain.scenes().scene_of(original.id));
-  Result<RawHandle> copy = batch.create(domain, shape);
-  domain.enter(entered);
-  if (!copy) return copy;
-  // No system is running, so its scratch is free.
-  Buffer<std::byte>& record = world.system_scratch();
-  for (Table* table : tables) {
-    const RowRef row = table->find_including_disabled(original);
-    if (!row) continue;
-    if (!record.reserve(table->layout().record.size)) return table->out_of_memory();
-    table->read(row, record.data());
-    remap_self(*table, record.data(), original, *copy);
-    TIDEPOOL_TRY(batch.attach(*copy, {table, record.data(), static_cast<bool>(table->find(original))}));
-  }
-  batch.commit();
-  return copy;
+Result<RawHandle> record_recipe(World& world, const RecipeData& recipe, std::span<const NewRow> overrides,
+                                std::optional<Scene> scene) {
+  TIDEPOOL_TRY(check_recipe(world.ephemeral(), {recipe, overrides}));
+  const RawHandle root = RecipeRecorder(world.ephemeral(), scene).record({recipe, overrides});
+  return root ? Result<RawHandle>(root) : world.commands().out_of_memory();
 }
 
 }  // namespace tidepool::detail

@@ -6,6 +6,7 @@
 
 #include "src/runtime/snapshot/record_conversion.h"
 #include "storage/ephemeral/guards.h"
+#include "storage/ephemeral/link_order.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/set_bits.h"
@@ -334,7 +335,8 @@ class SnapshotReader {
   // A parent may have a higher id than its child, so every row starts as a root.
   Status read_rows(Table& table, const Heading& stored, EventRange rows, RecordConversion& conversion) {
     const std::optional<HierarchyInfo>& hierarchy = table.info().hierarchy;
-    std::vector<std::pair<std::uint32_t, RawHandle>> children;
+    std::vector<ParentLink> links;
+    std::vector<RawHandle> parents;
     for (std::size_t i = 0; i < rows.count; ++i) {
       const auto id = load<std::uint32_t>(rows[i]);
       if (!expect(table.domain().find(id) && !table.contains(id))) return {};
@@ -345,18 +347,21 @@ class SnapshotReader {
       std::byte* const parent =
           hierarchy ? record + table.layout().columns[hierarchy->parent].record_offset : nullptr;
       if (parent != nullptr && load<RawHandle>(parent)) {
-        children.emplace_back(id, load<RawHandle>(parent));
+        links.push_back({id, parents.emplace_back(load<RawHandle>(parent)).id});
         store(parent, RawHandle{});
       }
       TIDEPOOL_TRY(store_.add_row(table, id, record));
       table.set_enabled(id, rows[i][sizeof(id)] != std::byte{0});
     }
-    for (const auto& [id, parent] : children) {
+    for (const std::size_t position : ancestors_first(table, links)) {
+      const std::uint32_t id = links[position].child;
+      const RawHandle parent = parents[position];
       const ColumnInfo& column = table.info().columns[hierarchy->parent];
       if (table.find_including_disabled(parent) || !conversion.may_hold_dead_handles(column.name)) {
         TIDEPOOL_TRY(table.store(id, hierarchy->parent, reinterpret_cast<const std::byte*>(&parent)));
-      } else if (column.on_delete == OnDelete::cascade) {
-        doomed_.push_back({&table, table.handle_of(id), !table.domain().is_alive(parent)});
+      } else if (column.on_delete != OnDelete::clear) {
+        doomed_.push_back({&table, table.handle_of(id),
+                           column.on_delete == OnDelete::destroy || !table.domain().is_alive(parent)});
       }
     }
     TIDEPOOL_TRY(follow_earlier_deletes(table, rows, conversion));
@@ -368,16 +373,21 @@ class SnapshotReader {
     if (table.guards() == nullptr) return {};
     for (const Reference& reference : table.guards()->references()) {
       if (!conversion.may_hold_dead_handles(table.info().columns[reference.column].name)) continue;
-      for (std::size_t i = 0; i < rows.count; ++i) {
-        const auto id = load<std::uint32_t>(rows[i]);
-        const auto target = load<RawHandle>(table.cell(table.at(id), reference.column));
-        if (!target || store_.domain(reference.domain).is_alive(target)) continue;
-        if (reference.cascades) {
-          doomed_.push_back({&table, table.handle_of(id)});
-        } else {
-          const RawHandle cleared{};
-          TIDEPOOL_TRY(table.store(id, reference.column, reinterpret_cast<const std::byte*>(&cleared)));
-        }
+      for (std::size_t i = 0; i < rows.count; ++i)
+        TIDEPOOL_TRY(follow_earlier_deletes(table, load<std::uint32_t>(rows[i]), reference));
+    }
+    return {};
+  }
+
+  Status follow_earlier_deletes(Table& table, std::uint32_t id, const Reference& reference) {
+    for (const HandlePlace& place : reference.places) {
+      const RawHandle target = handle_at(table.cell(table.at(id), reference.column), place);
+      if (!target || store_.domain(reference.domain).is_alive(target)) continue;
+      if (reference.cascades()) {
+        doomed_.push_back({&table, table.handle_of(id), reference.ends_entity(true)});
+      } else {
+        TIDEPOOL_TRY(
+            table.store_part(id, reference.column, place.offset, std::array<std::byte, sizeof(RawHandle)>{}));
       }
     }
     return {};
@@ -435,8 +445,11 @@ class SnapshotReader {
         return store_.table(index).out_of_memory();
     }
     for (const auto& [table, entity, is_whole] : doomed_) {
-      if (!table->find_including_disabled(entity)) continue;
-      TIDEPOOL_TRY(is_whole ? store_.destroy(table->domain(), entity) : store_.detach(*table, entity));
+      if (is_whole && EphemeralStore::check_destroyable(table->domain(), entity.id)) {
+        TIDEPOOL_TRY(store_.destroy(table->domain(), entity));
+      } else if (table->find_including_disabled(entity)) {
+        TIDEPOOL_TRY(store_.detach(*table, entity));
+      }
     }
     for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
       Domain& domain = store_.domain(index);
