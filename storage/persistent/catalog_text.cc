@@ -77,8 +77,13 @@ class CatalogReader {
     for (const std::string_view line : split(text, '\n')) {
       if (!read_line(split(line, ' '))) return std::nullopt;
     }
-    for (const auto& [table, column, target] : references_)
-      catalog_.tables[table].columns[column].references = catalog_.find_table(target);
+    std::map<std::string_view, TableIndex> positions;
+    for (TableIndex table = 0; table < catalog_.tables.size(); ++table)
+      positions.emplace(catalog_.tables[table].name, table);
+    for (const auto& [table, column, target] : references_) {
+      if (const auto found = positions.find(target); found != positions.end())
+        catalog_.tables[table].columns[column].references = found->second;
+    }
     const bool has_ids = std::all_of(catalog_.tables.begin(), catalog_.tables.end(),
                                      [](const TableInfo& table) { return table.id_column.has_value(); });
     return has_ids ? std::optional(std::move(catalog_)) : std::nullopt;

@@ -18,11 +18,12 @@ constexpr std::size_t kSumBytes = sizeof(std::uint64_t);
 std::string edit_mark(const std::string& table) { return concat("[", table, "]"); }
 
 // The first edit since Tidepool's last commit also gives the file a new stamp.
-std::vector<std::string> triggers_for(const std::string& table) {
+std::vector<Trigger> triggers_for(const std::string& table) {
   const auto trigger = [&](std::string_view event, std::string_view condition, const std::string& change) {
-    return concat("CREATE TRIGGER ", quoted_name(concat(kOwnPrefix, table, ":", event)), " AFTER ", event,
-                  " ON ", quoted_name(table), condition, " BEGIN UPDATE ", kChecksumsTable, " SET ", change,
-                  "; END");
+    const std::string name = concat(kOwnPrefix, table, ":", event);
+    return Trigger{name, table,
+                   concat("CREATE TRIGGER ", quoted_name(name), " AFTER ", event, " ON ", quoted_name(table),
+                          condition, " BEGIN UPDATE ", kChecksumsTable, " SET ", change, "; END")};
   };
   if (table == kChecksumsTable) {
     return {trigger("UPDATE", " WHEN old.edited = '' AND new.edited != ''",
@@ -45,7 +46,7 @@ Result<std::set<std::string>> tables_with_triggers(const Connection& connection)
   }
   std::erase_if(tables, [&](const std::string& table) {
     return !std::ranges::all_of(triggers_for(table),
-                                [&](const std::string& sql) { return triggers.contains(sql); });
+                                [&](const Trigger& trigger) { return triggers.contains(trigger.sql); });
   });
   return tables;
 }
@@ -119,10 +120,10 @@ Status watch_tables(const Connection& connection, std::span<const std::string> t
   wanted.insert(kChecksumsTable);
   if (present == wanted) return {};
   TIDEPOOL_TRY(drop_own_triggers(connection));
-  std::vector<std::string> statements;
+  std::vector<Trigger> triggers;
   for (const std::string& table : wanted)
-    std::ranges::move(triggers_for(table), std::back_inserter(statements));
-  return create_all(connection, statements);
+    std::ranges::move(triggers_for(table), std::back_inserter(triggers));
+  return create_triggers(connection, triggers);
 }
 
 Status mark_edited(const Connection& connection, const std::string& table) {

@@ -194,6 +194,22 @@ Status put_back_highest_ids(const Connection& connection, const HighestIds& ids)
   return {};
 }
 
+// For each CREATE TRIGGER, SQLite goes through all tables. A trigger is only its row, so that is written
+// here.
+Status create_triggers(const Connection& connection, std::span<const Trigger> triggers) {
+  if (triggers.size() <= 2 * kCreatesInBatch) {
+    for (const Trigger& trigger : triggers) TIDEPOOL_TRY(connection.execute(trigger.sql));
+    return {};
+  }
+  Connection::TextRows rows;
+  for (const Trigger& trigger : triggers)
+    rows.push_back({"trigger", trigger.name, trigger.table, "0", trigger.sql});
+  return with_writable_schema(connection, [&]() -> Status {
+    TIDEPOOL_TRY(put_back(connection, rows));
+    return reread_schema(connection);
+  });
+}
+
 // A trigger has no pages, so it is gone once its row is, and the schema is read again.
 Status drop_triggers(const Connection& connection, std::string_view prefix) {
   return with_writable_schema(connection, [&]() -> Status {

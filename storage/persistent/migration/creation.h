@@ -37,6 +37,13 @@ using HighestIds = std::map<std::string, std::int64_t>;
 Status take_highest_ids(const Connection& connection, HighestIds& ids);
 Status put_back_highest_ids(const Connection& connection, const HighestIds& ids);
 
+struct Trigger {
+  std::string name;
+  std::string table;
+  std::string sql;
+};
+/// The same for making triggers, whose names must be free and whose tables must exist.
+Status create_triggers(const Connection& connection, std::span<const Trigger> triggers);
 /// The same for dropping each trigger whose name starts so.
 Status drop_triggers(const Connection& connection, std::string_view prefix);
 
