@@ -17,7 +17,7 @@ Status check_declarations(const Connection& connection) {
       odd, connection.query_integer(
                "SELECT count(*) FROM sqlite_master WHERE (type IN ('table', 'index', 'trigger', 'view') AND "
                "typeof(name) = 'text' AND typeof(tbl_name) = 'text' AND typeof(sql) IN ('text', 'null') AND "
-               "(name NOT LIKE 'tidepool:%' OR instr(sql, name) > 0)) IS NOT 1"));
+               "(name NOT LIKE 'tidepool:%' OR instr(sql, replace(name, '\"', '\"\"')) > 0)) IS NOT 1"));
   return odd == 0 ? Status() : damaged(connection.name(), "its list of tables is damaged");
 }
 
