@@ -60,9 +60,9 @@ struct KeyRange {
     bool inclusive = true;
   };
   std::uint32_t index = 0;
-  std::span<const KeyPart> equal;
-  Bound lower;
-  Bound upper;
+  std::span<const KeyPart> equal = {};
+  Bound lower = {};
+  Bound upper = {};
   bool descending = false;
 };
 
