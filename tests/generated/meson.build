@@ -3,11 +3,11 @@ test('generated', executable('generated-test', 'api_test.cc', allocation_counter
   dependencies: [test_dep, tidepool_dep], override_options: test_options))
 
 # These compile code as they run, with each compiler in turn. One that is not installed shows as skipped.
-header_flags = ['-I' + meson.project_source_root() / 'include',
-                '-idirafter', highway_dep.get_variable(pkgconfig: 'includedir')]
+highway_headers = highway_dep.get_variable(pkgconfig: 'includedir')
+header_flags = ['-I' + meson.project_source_root() / 'include', '-idirafter', highway_headers]
 # The code that it compiles is loaded as a library, and finds the runtime in this program.
 random_systems_test = executable('random-systems-test', 'random_systems.cc', 'random_systems_test.cc',
-  cpp_args: '-DTIDEPOOL_HEADER_FLAGS="\'@0@\'"'.format('\' \''.join(header_flags)),
+  cpp_args: '-DTIDEPOOL_HIGHWAY_HEADERS="@0@"'.format(highway_headers),
   export_dynamic: true,
   dependencies: [test_dep, tidepool_compiler_dep, cpp.find_library('dl', required: false)],
   override_options: test_options)

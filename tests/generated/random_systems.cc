@@ -143,8 +143,8 @@ class SystemWriter {
     }
     return {
         text({"from generate(330) i | let h = insert A { ", own, "} | upsert B for h { ", grouped, "}"}),
-        "from A a | lookup A t on id (a.id * 7 % 331) | set { a.target = entity_handle(t), a.dice = "
-        "rand_hash(a.id) }",
+        ("from A a | lookup A t on id (a.id * 7 % 331) | "
+         "set { a.target = entity_handle(t), a.dice = rand_hash(a.id) }"),
         "from A a | filter a.id > 192 && a.id % 11 == 0 || a.id > 256 && a.id % 16 != 1 | delete entity a",
         "from B b | filter b.id > 128 && b.id % 13 == 0 | disable b",
         text({"from generate(90) i | insert Tree { parent = none, own = rand_int(", hash(),

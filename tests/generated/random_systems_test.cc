@@ -51,8 +51,8 @@ Open build(const std::string& compiler, const compiler::Compilation& compilation
   REQUIRE(write_file(folder + "/trial.tide.cc", concat(files->source, kEntryPoint)).ok());
   const std::string command =
       concat("cd '", folder, "' && ", compiler,
-             " -std=c++20 -ffp-contract=off -Wall -Wextra -Werror -fPIC -shared -I. " TIDEPOOL_HEADER_FLAGS
-             " trial.tide.cc -o trial.so");
+             " -std=c++20 -ffp-contract=off -Wall -Wextra -Werror -fPIC -shared -I. '-I" TIDEPOOL_SOURCE_DIR
+             "/include' -idirafter '" TIDEPOOL_HIGHWAY_HEADERS "' trial.tide.cc -o trial.so");
   REQUIRE_MESSAGE(std::system(command.c_str()) == 0, command);
   void* const library = dlopen((folder + "/trial.so").c_str(), RTLD_NOW);
   if (library == nullptr) FAIL(std::string(dlerror()));

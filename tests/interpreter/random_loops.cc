@@ -27,25 +27,26 @@ system hit(phase: frame_end) { from A a | filter a.id % 3 == 0 | event Hit { who
 )";
 
 const std::vector<std::string> kSetup = {
-    "from generate(700) i | insert Kind { bonus = i % 13 - 3, name = i % 3 == 0 ? \"ax\" : i % 3 == 1 ? "
-    "\"bow\" : \"\", "
-    "weight = i / 7.0, family = i % 90, big = i < 600 ? i : 4000000000000000000 }",
+    ("from generate(700) i | insert Kind { bonus = i % 13 - 3, name = i % 3 == 0 ? \"ax\" : i % 3 == 1 ? "
+     "\"bow\" : \"\", "
+     "weight = i / 7.0, family = i % 90, big = i < 600 ? i : 4000000000000000000 }"),
     "from Kind k | filter k.id > 300 && k.id % 17 == 0 | delete k",
-    "from generate(5200) i | let r = rand_hash(i) | let h = insert A { v = rand_int(r, 200) - 50, w = i * "
-    "1000003, "
-    "f = rand_float(r) * 9, small = r as byte, tiny = i as sbyte, flag = r % 3 == 0, at = Spot { x = i, y = "
-    "0.5, z = -i }, "
-    "slots = [i, 1, 2], maybe = r % 4 == 0 ? null : i % 9, team = (i % 4) as byte, cell = (r % 900) as int, "
-    "kind = (r % 720) as int, dice = r, "
-    "tag = i % 2 == 0 ? \"ax\" : \"bow\" } "
-    "| upsert B for h { hp = i % 100, x = rand_float(rand_hash(1, i)) * 300, y = rand_float(rand_hash(2, i)) "
-    "* 300 } "
-    "| upsert T for h { t = i % 5 }",
+    ("from generate(5200) i | let r = rand_hash(i) | let h = insert A { v = rand_int(r, 200) - 50, w = i * "
+     "1000003, "
+     "f = rand_float(r) * 9, small = r as byte, tiny = i as sbyte, flag = r % 3 == 0, at = Spot { x = i, y = "
+     "0.5, z = -i }, "
+     "slots = [i, 1, 2], maybe = r % 4 == 0 ? null : i % 9, team = (i % 4) as byte, cell = (r % 900) as int, "
+     "kind = (r % 720) as int, dice = r, "
+     "tag = i % 2 == 0 ? \"ax\" : \"bow\" } "
+     "| upsert B for h { hp = i % 100, x = rand_float(rand_hash(1, i)) * 300, y = rand_float(rand_hash(2, "
+     "i)) "
+     "* 300 } "
+     "| upsert T for h { t = i % 5 }"),
     "from A a | lookup A t on id (a.id * 7 % 1500 + a.id % 2 * 3700) | set { a.target = entity_handle(t) }",
     "from A a | filter a.id % 3 != 1 | upsert C for a { n = a.id % 11 }",
     "from A a | filter a.id > 4300 && a.id % 2 == 1 | upsert Far for a { far = a.id }",
-    "from A a | filter a.id > 1100 && a.id % 11 == 0 || a.id between 2000 and 2700 && a.id % 97 != 1 | "
-    "delete entity a",
+    ("from A a | filter a.id > 1100 && a.id % 11 == 0 || a.id between 2000 and 2700 && a.id % 97 != 1 | "
+     "delete entity a"),
     "from A a | filter a.id > 3000 && a.id % 13 == 0 | disable a",
     "from B b | filter b.id > 500 && b.id % 19 == 0 | disable b",
     ".frames 1"};
