@@ -169,7 +169,7 @@ class PipelinePlanner {
     return match(
         relation.source, [](const sql::TableSource&) { return Plan{}; },
         [](const sql::GenerateSource& generate) {
-          const double rows = count_estimate(generate.count, kUnknownGenerate);
+          const double rows = rows_of(generate);
           return Plan{.node = generate, .rows = rows, .cost = cost::kLoopStart + rows * cost::kChunkRow};
         },
         [&](const Subplan& subplan) { return plan(subplan); },

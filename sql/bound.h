@@ -23,10 +23,13 @@ struct TableSource {
   AliasId alias = 0;
 };
 
-/// `generate(count) i`. The count is a long and the variable an int.
+/// `generate(count) i`. The count is a long and the variable an int. For `items(list) e` the list takes the
+/// count's place.
 struct GenerateSource {
   Expr count;
   VariableId variable = 0;
+  /// Only for `items`.
+  std::optional<VariableId> element;
 };
 
 enum class SetOperator : std::uint8_t { unite, intersect, except };
@@ -75,7 +78,7 @@ struct Join {
   std::vector<Definition> nullable_copies;
 };
 
-enum class AggregateFunction : std::uint8_t { count, count_distinct, sum, avg, min, max };
+enum class AggregateFunction : std::uint8_t { count, count_distinct, sum, avg, min, max, list };
 
 struct AggregateCall {
   AggregateFunction function = AggregateFunction::count;

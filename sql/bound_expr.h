@@ -67,15 +67,17 @@ struct FieldRead {
   std::uint32_t field = 0;
 };
 
-/// Element number operand 1 (a long, not nullable) of operand 0, an array. Past the end is a fault.
+/// Element number operand 1 (a long, not nullable) of operand 0, an array or a list. Past the end is a
+/// fault. Where the list is a column, operand 2 is its row's id, for the fault to name.
 struct ElementRead {};
 
-/// A struct or array made of the operands, in order.
+/// A struct, array or list made of the operands, in order.
 struct Compose {};
 
 /// Converts operand 0 to the node's type: between numbers, between an integer and a bool, an enum or a
-/// time value, between the kinds of text, or to the nullable form. Null stays null. A text that does not
-/// fit a `string(N)` is a fault, and so is null where the node's type is not nullable.
+/// time value, between the kinds of text, from an array or a list to a list, or to the nullable form. Null
+/// stays null. A text that does not fit a `string(N)` is a fault, and so is null where the node's type is not
+/// nullable.
 struct Cast {
   /// A value that does not fit is a fault, as in a command's store. Otherwise it wraps or saturates.
   bool checked = false;

@@ -21,8 +21,7 @@ std::string slice_text(const PartText& parts, const Slice& slice) {
 }
 
 std::string aggregate_text(const PartText& parts, const AggregateCall& call) {
-  constexpr std::array kFunctions = {"count", "count_distinct", "sum", "avg", "min", "max"};
-  return concat(kFunctions[static_cast<std::size_t>(call.function)], call.distinct ? "(distinct " : "(",
+  return concat(spelling_of(call.function), call.distinct ? "(distinct " : "(",
                 labelled(parts, "", call.argument), ")");
 }
 
@@ -266,6 +265,9 @@ std::string PartText::text(const Source& source) const {
                       alias.including_disabled ? " including disabled" : "");
       },
       [&](const GenerateSource& node) {
+        if (node.element)
+          return concat("items(", text(node.count), ") {", text(node.variable), ", ", text(*node.element),
+                        "}");
         return concat("generate(", text(node.count), ") ", text(node.variable));
       },
       [&](const NestedSource& node) { return concat("(pipeline) {", list(node.variables), "}"); });
@@ -316,6 +318,12 @@ std::string to_text(const Catalog& catalog, const Command& command) {
     std::visit([&](const auto& node) { text.print(node); }, statement);
   text.print("return ", command.result);
   return text.take();
+}
+
+std::string_view spelling_of(AggregateFunction function) {
+  constexpr std::array kNames = {"count", "count_distinct", "sum", "avg", "min", "max", "list"};
+  static_assert(kNames.size() == static_cast<std::size_t>(AggregateFunction::list) + 1);
+  return kNames[static_cast<std::size_t>(function)];
 }
 
 }  // namespace tidepool::sql

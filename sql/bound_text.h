@@ -43,4 +43,6 @@ struct PartText {
 /// Such as "union all".
 std::string set_operator_text(SetOperator operation, bool all);
 
+std::string_view spelling_of(AggregateFunction function);
+
 }  // namespace tidepool::sql

@@ -69,7 +69,7 @@ struct ExprPrinter {
                         print(operands[1], Precedence::conditional), "]");
         },
         [&](const Compose&) {
-          return expr.type.kind == TypeKind::array
+          return expr.type.element != nullptr
                      ? concat("[", list(operands), "]")
                      : concat(catalog.structs[expr.type.target].name, " { ", list(operands), " }");
         },
@@ -111,6 +111,7 @@ struct ExprPrinter {
 
   std::string operation(Operation node, const std::vector<Expr>& operands, Precedence context) const {
     const OperationInfo& info = info_of(node);
+    if (node == Operation::remove_at) return concat(info.name, "(", list({operands[0], operands[1]}), ")");
     if (info.notation == Notation::call) return concat(info.name, "(", list(operands), ")");
     const Precedence tighter = tighter_than(info.precedence);
     std::string text = print(operands[0], info.notation == Notation::ternary ? tighter : info.precedence);

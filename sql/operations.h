@@ -30,7 +30,7 @@ enum class Operation : std::uint8_t {
   bit_not,
   shift_left,
   shift_right,
-  // Operands of one type. Structs, arrays and handles allow only the first two.
+  // Operands of one type. Structs, arrays, lists and handles allow only the first two.
   equal,
   not_equal,
   less,
@@ -61,12 +61,18 @@ enum class Operation : std::uint8_t {
 #undef TIDEPOOL_ENUMERATOR
   // Text. Results that are text have the type `string`.
   like,
-  concatenate,
-  length,  ///< In characters for text and bytes for binary, as an int.
+  concatenate,  ///< Also of two lists of one type.
+  length,       ///< In characters for text, bytes for binary and elements for a list, as an int.
   lower,
   upper,
   trim,
   substring,  ///< (text, long start from 1, long count), in characters.
+  // Lists. The first operand and the result have one type, and no other operand makes the result null.
+  append,     ///< (list, element).
+  remove,     ///< (list, element): without the first that equals it.
+  remove_at,  ///< As the operands of ElementRead.
+  slice,      ///< (list, long start from 0, long count), as far as the list reaches.
+  member_of,  ///< (value, list), as `in_list`. The elements convert implicitly to the value's type.
   // Handles. The first gives an int and the second a uint.
   entity_id,
   entity_generation,
@@ -94,6 +100,7 @@ enum class Family : std::uint8_t {
   pattern,
   joined_text,
   length,
+  list,
   handle_part,
   hash,
   tracking,

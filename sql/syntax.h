@@ -22,10 +22,10 @@ struct Step;
 using Steps = std::vector<Step>;
 
 struct TypeName {
-  enum class Kind : std::uint8_t { named, array, nullable };
+  enum class Kind : std::uint8_t { named, array, list, nullable };
   Kind kind = Kind::named;
   Name name;
-  /// What an array holds, or what is nullable.
+  /// What an array or a list holds, or what is nullable.
   std::shared_ptr<const TypeName> inner;
   /// An array's length, or the argument of `string(N)` and `handle(T)`.
   std::shared_ptr<const Expr> argument;
@@ -117,13 +117,14 @@ using Items = std::vector<Item>;
 // Steps: the stages of a query, the clauses of a system and the statements of a command.
 
 struct Source {
-  /// A table, the count of `generate(n)`, or a nested pipeline.
+  /// A table, the count of `generate(n)`, the list of `items(l)`, or a nested pipeline.
   std::variant<Name, Expr, Steps> origin;
   std::optional<Name> alias;
   bool including_disabled = false;
   Span span;
   /// `removed(table)`.
   bool is_removed = false;
+  bool is_items = false;
 };
 
 struct From {

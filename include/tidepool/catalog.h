@@ -31,7 +31,7 @@ struct EnumInfo {
   std::vector<Member> members;
 };
 
-/// A struct comes after the structs that it contains. It holds no `string` or `binary`.
+/// A struct comes after the structs that it contains. It holds no `string`, `binary` or list.
 struct StructInfo {
   struct Field {
     std::string name;
@@ -50,7 +50,7 @@ struct ColumnInfo {
   Type type;
   /// Whether the schema gives a `@default`.
   bool has_default = false;
-  /// Internal: the default in the type's memory layout, or the bytes themselves for `string` and `binary`.
+  /// Internal: the default in the type's memory layout, or the bytes themselves for an unbounded type.
   /// Absent for a default of null and when there is none: a new cell is then all zero, which reads
   /// as 0, empty, `none` or null.
   std::optional<std::vector<std::uint8_t>> default_value;
@@ -73,6 +73,8 @@ struct IndexInfo {
   std::uint32_t buckets = 0;
   /// A partial index's filter as it was written, or empty.
   std::string filter;
+  /// The columns that the filter reads.
+  std::vector<ColumnIndex> filter_columns;
 
   /// Whether it keeps its keys in order, and so serves ranges, sorts and any number of its first columns.
   bool is_sorted() const { return kind == IndexKind::sorted_set || kind == IndexKind::grouped_sorted; }

@@ -28,6 +28,22 @@ class StridedSpan {
   std::size_t size_;
 };
 
+/// The same for a column of text or lists, whose slots read as views.
+template <class Value, std::size_t kStride>
+class ViewSpan {
+ public:
+  ViewSpan(const std::byte* first, std::size_t size) : first_(first), size_(size) {}
+
+  std::size_t size() const { return size_; }
+  auto operator[](std::size_t position) const {
+    return detail::CellOfMember<Value>::read(first_ + position * kStride);
+  }
+
+ private:
+  const std::byte* first_;
+  std::size_t size_;
+};
+
 namespace detail {
 
 /// Fills a `Ref` with spans of cells. Guarded columns are const.
@@ -39,6 +55,8 @@ struct SpanCells {
     using Value = std::conditional_t<kWritable, typename Column::Value, const typename Column::Value>;
     if constexpr (!Grant::template kCovers<Column::kMember>) {
       return ColumnNotDeclared{};
+    } else if constexpr (kHasText<Value>) {
+      return ViewSpan<typename Column::Value, Column::kStride>(cell_bytes<Grant, Column>(first), size);
     } else if constexpr (Column::kStride == sizeof(Value)) {
       return std::span<Value>(cell_address<Grant, Column>(first), size);
     } else {

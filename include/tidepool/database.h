@@ -40,6 +40,8 @@ struct MemoryReport {
   std::vector<Part> tables = {};
   std::vector<Part> domains = {};
   std::size_t other_bytes = 0;
+  /// The text and lists of all frame state, which share their memory. A persistent table counts its own.
+  std::size_t text_bytes = 0;
 };
 
 /// One thread owns a database: the one that opened it, or last called adopt_thread(). Moving a Database
@@ -88,17 +90,23 @@ class Database {
     return const_cast<Database&>(*this).table<const Row>();
   }
 
-  /// The address lasts as long as the database. A system that did not declare it is faulted, and gets a copy.
+  /// A `Row&`, or for a singleton with text or a list a row reference. It lasts as long as the database. A
+  /// system that did not declare it is faulted, and gets a copy.
   template <detail::RowOfKind<TableKind::singleton> Row>
-  Row& singleton() {
+  decltype(auto) singleton() {
     constexpr TableIndex kIndex = detail::TraitsOf<Row>::kIndex;
     const bool allowed =
         world().may_access(kIndex, std::is_const_v<Row> ? AccessMode::read : AccessMode::write);
-    return *reinterpret_cast<Row*>(allowed ? world().singleton(kIndex)
-                                           : world().ephemeral().singleton_copy(kIndex));
+    std::byte* const record =
+        allowed ? world().singleton(kIndex) : world().ephemeral().singleton_copy(kIndex);
+    if constexpr (detail::kHasText<Row>) {
+      return detail::make_ref<detail::WholeGrant<Row>>(allowed ? &world() : nullptr, {record});
+    } else {
+      return *reinterpret_cast<Row*>(record);
+    }
   }
   template <detail::RowOfKind<TableKind::singleton> Row>
-  const Row& singleton() const {
+  decltype(auto) singleton() const {
     return const_cast<Database&>(*this).singleton<const Row>();
   }
 
@@ -110,14 +118,15 @@ class Database {
     TIDEPOOL_TRY(world().may_restructure("spawn"));
     if (const detail::RawHandle entity = detail::try_spawn(world(), first, others...)) [[likely]]
       return detail::handle_cast<detail::DomainOf<First>>(entity);
-    return typed<detail::DomainOf<First>>(world().ephemeral().spawn(new_rows(first, others...)));
+    return typed<detail::DomainOf<First>>(world().ephemeral().spawn(
+        detail::new_rows(world(), detail::Record(first), detail::Record(others)...)));
   }
 
   /// Makes a recipe's entities and returns the root. `overrides` replace the root's rows, or add to them.
   template <class Domain, detail::RowOfDomain<Domain>... Rows>
   Result<Handle<Domain>> spawn(const Recipe<Domain>& recipe, const Rows&... overrides) {
     return typed<Domain>(detail::spawn_recipe(world(), detail::DomainTraits<Domain>::kIndex, recipe.data_,
-                                              new_rows(overrides...)));
+                                              detail::new_rows(world(), detail::Record(overrides)...)));
   }
 
   /// Makes `count` entities, all or none. Each source is a row, or a function from the position to a row.
@@ -135,7 +144,8 @@ class Database {
     for (std::size_t i = 0; i < count; i = entities.size()) {
       if (detail::try_spawn_many(world(), batch, count - i, entities, first, others...)) continue;
       Result<detail::RawHandle> entity =
-          batch.spawn(new_rows(detail::row_from(first, i), detail::row_from(others, i)...));
+          batch.spawn(detail::new_rows(world(), detail::Record(detail::row_from(first, i)),
+                                       detail::Record(detail::row_from(others, i))...));
       if (!entity) return std::move(entity).status();
       entities.push_back(detail::handle_cast<Domain>(*entity));
     }
@@ -312,9 +322,10 @@ class Database {
   MemoryReport memory_report() const;
   /// Gives unused memory back to the allocator, for after a level is unloaded, and ends what reserve() set
   /// aside. It changes no value, handle, order or later id, and earlier snapshots still restore. Frame rows
-  /// stay where they are, but it counts as a write of each persistent table besides content. It takes about
-  /// as long as building the indexes, and the next frames allocate until they are warm again. It is refused
-  /// inside a frame or a transaction. Whatever it has no memory to rebuild smaller stays as it is.
+  /// stay where they are, though their text may move. It counts as a write of each persistent table besides
+  /// content. It takes about as long as building the indexes, and the next frames allocate until they are
+  /// warm again. It is refused inside a frame or a transaction. Whatever it has no memory to rebuild smaller
+  /// stays as it is.
   Status trim_memory();
   /// Reads every row once, those on disk too. Save the result for `tidepool compile --stats`. It is refused
   /// inside a system.
@@ -335,11 +346,6 @@ class Database {
       : program_(world->shared_program()), world_(std::move(world)), scheduler_(*world_) {}
   /// Most objects that are moved from are never used again, so the stand-in is made by the first call.
   [[gnu::cold]] void open_vacant_world() const;
-
-  template <class... Rows>
-  std::array<detail::NewRow, sizeof...(Rows)> new_rows(const Rows&... rows) const {
-    return {detail::NewRow{&world().table(detail::TraitsOf<Rows>::kIndex), detail::record_of(rows)}...};
-  }
 
   template <class Domain>
   Status destroy_all(const Handle<Domain>* entities, std::size_t count) {

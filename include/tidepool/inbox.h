@@ -22,15 +22,17 @@ struct InboxOptions {
 /// dropped with the last of them. No call waits for a frame. Once the database has closed, each is refused.
 class Inbox {
  public:
-  /// On the database's thread, outside a system. All its memory is taken now, from `operator new`. Elsewhere
-  /// it fails with Code::refused.
+  /// On the database's thread, outside a system. Its memory is from `operator new`, and is all taken now but
+  /// for text, which each place in the queue keeps room for once it has held some. Elsewhere it fails with
+  /// Code::refused.
   static Result<Inbox> open(Database& database, const InboxOptions& options = {});
 
   /// Adds the event to its table just before the next fixed tick, in the order sent. An `until_read` event is
   /// readable in that tick. When the inbox is full it fails with Code::busy, and nothing is dropped.
   template <detail::RowOfKind<TableKind::event> Event>
   Status send(const Event& event) const {
-    return send_record(detail::TraitsOf<Event>::kIndex, detail::record_of(event), detail::kRecordSize<Event>);
+    return send_record(detail::TraitsOf<Event>::kIndex, detail::Record(event).data(),
+                       detail::TraitsOf<Event>::kRecordBytes);
   }
 
   /// As the calls of Scheduler, from the next pump() or frame_start() on, paused or not. They need no room in

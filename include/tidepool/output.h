@@ -81,7 +81,7 @@ class Output {
  private:
   static_assert(
       std::is_same_v<Row, typename Tag::RowView> && std::is_trivially_copyable_v<Row>,
-      "an output's rows have a fixed size: select no `string` or `binary`, though `string(N)` will do");
+      "an output's rows have a fixed size: select no `string`, `binary` or list, though `string(N)` will do");
   static_assert(alignof(Row) <= alignof(std::max_align_t));
   static constexpr bool kHasOrdinals = !std::is_null_pointer_v<decltype(kOrdinal)>;
 

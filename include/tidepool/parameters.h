@@ -77,7 +77,7 @@ class TableParameter<Grant, TableKind::singleton> {
   }
 
   RefOf<Grant> operator*() const {
-    return make_ref<Grant>(nullptr, {permit_.world().singleton(Grant::Traits::kIndex)});
+    return make_ref<Grant>(&permit_.world(), {permit_.world().singleton(Grant::Traits::kIndex)});
   }
   Arrow<RefOf<Grant>> operator->() const { return {**this}; }
 
@@ -199,8 +199,8 @@ class Emit {
   void append(const Event& event) const {
     if (!permit_.world().may_act_alone("send an event")) return;
     detail::EventLog& log = permit_.world().events(kIndex);
-    if (!detail::append_event(log, event)) [[unlikely]]
-      permit_.world().report(log.out_of_memory());
+    if (const Status sent = detail::append_event(log, event); !sent) [[unlikely]]
+      permit_.world().report(sent);
   }
 
  private:
@@ -316,9 +316,8 @@ class Commands {
                        const Rows&... overrides) const {
     if (!may_record()) return {};
     detail::World& world = permit_.world();
-    const std::array<detail::NewRow, sizeof...(Rows)> rows = {
-        detail::NewRow{&world.table(detail::TraitsOf<Rows>::kIndex), detail::record_of(overrides)}...};
-    const Result<detail::RawHandle> root = detail::record_recipe(world, recipe.data_, rows, scene);
+    const Result<detail::RawHandle> root = detail::record_recipe(
+        world, recipe.data_, detail::new_rows(world, detail::Record(overrides)...), scene);
     if (!root) world.report(root.status());
     return root ? detail::handle_cast<Domain>(*root) : Entity();
   }
@@ -328,8 +327,12 @@ class Commands {
   }
   template <class Row>
   void fill(std::byte* record, const Row& row) const {
-    if (record != nullptr) std::memcpy(record, &row, detail::kRecordSize<Row>);
-    expect(record != nullptr);
+    if (record == nullptr) [[unlikely]]
+      return expect(false);
+    std::memcpy(record, detail::Record(row).data(), detail::TraitsOf<Row>::kRecordBytes);
+    if constexpr (detail::kHasText<Row>) {
+      if (const Status kept = commands().keep_text(table<Row>(), record); !kept) permit_.world().report(kept);
+    }
   }
 
   detail::RunPermit permit_;

@@ -2,8 +2,8 @@
 // as long as the database. Reads see the open transaction's writes.
 //
 // A row comes as a view: a struct with the row's members, where `string` is a std::string_view and `binary`
-// a std::span. It converts to the row struct, which owns its text. A view's text is valid until the table is
-// next written, or with `residency: disk` until the callback returns.
+// or a list a std::span. It converts to the row struct, which owns its text. A view's text is valid until the
+// table is next written, or with `residency: disk` until the callback returns.
 //
 // Reading a resident table cannot fail and never allocates. With `residency: disk`, `each` returns a Status,
 // `size` of a range a Result, and `find` and `first` a Result of the row struct, `not_found` if there is
@@ -181,7 +181,7 @@ class SavedRows : public Grant::Traits::template Probes<SavedRows<Grant, Permit>
 template <class Row>
 class PersistentTable : public SavedRows<detail::Grant<std::remove_const_t<Row>, false>, detail::HostPermit> {
   using Id = typename detail::TraitsOf<Row>::Id;
-  using Record = detail::SavedRecord<std::remove_const_t<Row>>;
+  using Record = detail::Record<std::remove_const_t<Row>>;
   static constexpr bool kWrites = !std::is_const_v<Row> && !detail::ViewRow<Row>;
 
  public:

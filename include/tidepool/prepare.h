@@ -32,9 +32,10 @@ struct ValueInfo {
 /// One row of a result. It and its text last until the callback returns, or as long as its ResultRows.
 class ResultRow {
  public:
-  /// T is a number, bool, enum, std::string, std::string_view, span or vector of bytes, handle, or one of
-  /// Tidepool's scalars, perhaps in a std::optional or Nullable. It fails if there is no such column, if the
-  /// column is of another sort, if the value does not fit, or if it is null and T is not optional.
+  /// T is a number, bool, enum, std::string, std::string_view, span or vector of bytes, vector of a list's
+  /// elements, handle, or one of Tidepool's scalars, perhaps in a std::optional or Nullable. It fails if
+  /// there is no such column, if the column is of another sort, if the value does not fit, or if it is null
+  /// and T is not optional.
   template <class T>
   Result<T> get(std::size_t position) const {
     using Value = typename detail::OptionalOf<T>::Value;
@@ -42,8 +43,8 @@ class ResultRow {
       if (Value plain{}; cells_->read_plainly(position, record_, plain)) [[likely]]
         return T(plain);
     }
-    detail::LooseValue value;
-    TIDEPOOL_TRY(read(position, detail::kind_of_value<Value>(), detail::OptionalOf<T>::value, value));
+    detail::LooseValue value = detail::loose_type<Value>();
+    TIDEPOOL_TRY(read(position, detail::OptionalOf<T>::value, value));
     if constexpr (detail::OptionalOf<T>::value) {
       if (value.is_null) return T();
     }
@@ -70,7 +71,8 @@ class ResultRow {
 
   ResultRow(const detail::PlainCells& cells, const std::byte* record) : cells_(&cells), record_(record) {}
   const detail::LooseLayout& layout() const;
-  Status read(std::size_t position, TypeKind kind, bool may_be_null, detail::LooseValue& value) const;
+  /// `value` comes in as the type that is wanted.
+  Status read(std::size_t position, bool may_be_null, detail::LooseValue& value) const;
 
   /// Part of a LooseLayout.
   const detail::PlainCells* cells_;
@@ -116,8 +118,9 @@ class PreparedStatement {
   std::string explain() const;
 
   /// Gives a parameter, named with or without its `@`, a value for all later runs. It takes what
-  /// ResultRow::get() gives, and std::nullopt. Text is copied, and is parsed for an enum, a time, a guid or a
-  /// fixed-point number. A value of another sort, or one that does not fit, fails and changes nothing.
+  /// ResultRow::get() gives, and std::nullopt. Text is copied, and is parsed for an enum, a time, a guid, a
+  /// list or a fixed-point number. A value of another sort, or one that does not fit, fails and changes
+  /// nothing.
   template <class T>
   Status bind(std::string_view name, const T& value) {
     return bind_loose(name, detail::loosen(value));

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "tidepool/detail/copying.h"
-#include "tidepool/detail/traits.h"
+#include "tidepool/detail/records.h"
 
 namespace tidepool {
 
@@ -36,7 +36,13 @@ class Recipe {
 
   template <class Row>
   Recipe& set(const Row& row, bool enabled) {
-    data_.set_row(detail::TraitsOf<Row>::kIndex, detail::record_of(row), detail::kRecordSize<Row>, enabled);
+    struct Kept {
+      explicit Kept(const Row& original) : values(original) {}
+      Row values;
+      detail::Record<Row> record{values};
+    };
+    const detail::Shared<Kept> kept = detail::share<Kept>(row);
+    data_.set_row({detail::TraitsOf<Row>::kIndex, kept->record.data(), enabled, kept});
     return *this;
   }
 

@@ -5,86 +5,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tidepool/detail/arithmetic.h"
-#include "tidepool/detail/traits.h"
-#include "tidepool/detail/world.h"
+#include "tidepool/guarded.h"
 
 namespace tidepool {
-
-/// The Status of an assignment. It may be ignored, as a failure is also reported to the database.
-class Assigned : public Status {
- public:
-  explicit Assigned(Status status) : Status(std::move(status)) {}
-};
-
-/// Stands for an indexed, tracked, `@parent` or `@on_delete` column, and sends each write through the engine.
-/// A write that is refused changes nothing. By an operator, it also faults the running system, or else is
-/// logged.
-template <class Value>
-class Guarded {
- public:
-  Guarded(detail::World& world, TableIndex table, ColumnIndex column, std::uint32_t id, const Value& cell)
-      : world_(&world), cell_(&cell), table_(table), column_(column), id_(id) {}
-  /// Explicit, so that `auto before = row.health` does not compile: it would follow the cell, where a plain
-  /// column's gives a copy. Name the type, or call get().
-  explicit Guarded(const Guarded&) = default;
-
-  Value get() const { return *cell_; }
-  operator Value() const { return *cell_; }
-  /// Reads a struct's field.
-  const Value* operator->() const requires std::is_class_v<Value> { return cell_; }
-
-  /// Only returns a refusal, for code that expects some.
-  Status set(Value value) const {
-    if (world_->is_shared()) return world_->check_alone("write an indexed column");
-    detail::Table& table = world_->table(table_);
-    if (!table.contains(id_))
-      return {Code::stale_handle, "cannot write through a reference to a deleted row"};
-    return table.store(id_, column_, detail::record_of(value));
-  }
-
-  Assigned operator=(Value value) const {
-    Status status = set(value);
-    if (!status) world_->report(status, id_);
-    return Assigned(std::move(status));
-  }
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it stores a value, which may be its own.
-  Assigned operator=(const Guarded& other) const { return *this = other.get(); }
-  Assigned operator+=(Value value) const { return *this = detail::op::add(get(), value); }
-  Assigned operator-=(Value value) const { return *this = detail::op::subtract(get(), value); }
-  Assigned operator*=(Value value) const { return *this = detail::op::multiply(get(), value); }
-  Assigned operator/=(Value value) const { return *this = detail::op::divide(get(), value); }
-  Assigned operator%=(Value value) const { return *this = detail::op::remainder(get(), value); }
-  Assigned operator++() const { return *this += 1; }
-  Assigned operator--() const { return *this -= 1; }
-  Value operator++(int) const { return exchange(detail::op::add(get(), Value(1))); }
-  Value operator--(int) const { return exchange(detail::op::subtract(get(), Value(1))); }
-  Assigned operator|=(Value bits) const { return *this = static_cast<Value>(get() | bits); }
-  Assigned operator&=(Value bits) const { return *this = static_cast<Value>(get() & bits); }
-  Assigned operator^=(Value bits) const { return *this = static_cast<Value>(get() ^ bits); }
-  Assigned operator<<=(Value count) const { return *this = detail::op::shift_left(get(), count); }
-  Assigned operator>>=(Value count) const { return *this = detail::op::shift_right(get(), count); }
-
-  // Numbers and enums get these by conversion.
-  explicit operator bool() const requires std::is_class_v<Value> { return static_cast<bool>(get()); }
-  template <class Other>
-  requires std::is_class_v<Value> && std::is_convertible_v<Other, Value>
-  bool operator==(const Other& other) const { return get() == static_cast<Value>(other); }
-  bool operator==(const Guarded& other) const { return get() == other.get(); }
-
- private:
-  Value exchange(Value value) const {
-    const Value before = get();
-    *this = value;
-    return before;
-  }
-
-  detail::World* world_;
-  const Value* cell_;
-  TableIndex table_;
-  ColumnIndex column_;
-  std::uint32_t id_;
-};
 
 /// Takes the place of a column that a system's parameter was not narrowed to, so using it does not compile.
 struct ColumnNotDeclared {};
@@ -107,14 +30,18 @@ struct Grant {
 };
 
 template <class Grant, class Column>
-auto* cell_address(RowRef row) {
-  std::byte* cell = Grant::Traits::kLayout == Layout::external
-                        ? row.external_cell(Column::kIndex, Column::kStride)
-                        : row.cell(Column::kOffset, Column::kStride);
-  return reinterpret_cast<typename Column::Value*>(cell);
+std::byte* cell_bytes(RowRef row) {
+  return Grant::Traits::kLayout == Layout::external ? row.external_cell(Column::kIndex, Column::kStride)
+                                                    : row.cell(Column::kOffset, Column::kStride);
 }
 
-/// Fills a `Ref` with references to one row's cells.
+/// For a column with no text.
+template <class Grant, class Column>
+auto* cell_address(RowRef row) {
+  return reinterpret_cast<typename Column::Value*>(cell_bytes<Grant, Column>(row));
+}
+
+/// Fills a `Ref` with references to one row's cells, and views of its text.
 template <class Grant>
 struct RowCells {
   template <class Column>
@@ -122,11 +49,14 @@ struct RowCells {
     using Value = typename Column::Value;
     if constexpr (!Grant::template kCovers<Column::kMember>) {
       return ColumnNotDeclared{};
+    } else if constexpr (!Grant::kWrites && kHasText<Value>) {
+      return CellOfMember<Value>::read(cell_bytes<Grant, Column>(row));
     } else if constexpr (!Grant::kWrites || Column::kGuard == Guard::engine) {
       return static_cast<const Value&>(*cell_address<Grant, Column>(row));
     } else if constexpr (Column::kGuard == Guard::stored) {
-      return Guarded<Value>(*world, Grant::Traits::kIndex, Column::kIndex, row.id,
-                            *cell_address<Grant, Column>(row));
+      constexpr bool kIsSequence = kHasText<Value> && requires(Value value) { value.data(); };
+      return std::conditional_t<kIsSequence, GuardedSequence<Value>, Guarded<Value>>(
+          CellAddress{world, cell_bytes<Grant, Column>(row), Grant::Traits::kIndex, Column::kIndex, row.id});
     } else {
       return *cell_address<Grant, Column>(row);
     }

@@ -184,7 +184,7 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
       requires(Grant::kWrites&& Grant::kWhole) {
     if (!allows<Grant>()) return world().check_access(Traits::kIndex, AccessMode::write);
     TIDEPOOL_TRY(world().check_alone("replace a row"));
-    return world().ephemeral().replace(*table_, detail::raw(entity), detail::record_of(row));
+    return world().ephemeral().replace(*table_, detail::raw(entity), detail::Record(row).data());
   }
 
   /// For many look-ups from one thread, and from several.

@@ -14,18 +14,28 @@ namespace tidepool {
 namespace detail {
 
 template <class Event>
-bool append_event(EventLog& log, const Event& event) {
-  std::byte* record = log.append();
-  if (record != nullptr) std::memcpy(record, &event, kRecordSize<Event>);
-  return record != nullptr;
+Status append_event(EventLog& log, const Event& event) {
+  std::byte* const record = log.append();
+  if (record == nullptr) [[unlikely]]
+    return log.out_of_memory();
+  std::memcpy(record, Record(event).data(), TraitsOf<Event>::kRecordBytes);
+  return kHasText<Event> ? log.keep_text() : Status();
 }
 
 template <class Event, class Function>
 void each_event(World& world, EventRange events, Function& function) {
   const Hold hold(world);
   count_rows(world, events.count);
-  for (const Event& event : std::span(reinterpret_cast<const Event*>(events.records), events.count))
-    call_host(function, event);
+  if constexpr (kHasText<Event>) {
+    for (std::size_t position = 0; position < events.count; ++position) {
+      const auto event = make_ref<Grant<std::remove_const_t<Event>, false>>(
+          nullptr, {const_cast<std::byte*>(events[position])});
+      call_host(function, event);
+    }
+  } else {
+    for (const Event& event : std::span(reinterpret_cast<const Event*>(events.records), events.count))
+      call_host(function, event);
+  }
 }
 
 template <class List>
@@ -59,7 +69,7 @@ class EphemeralTable : public Rows<detail::WholeGrant<Row>, detail::HostPermit> 
   Status attach(Entity entity, const Row& row = {}) const requires kWrites {
     TIDEPOOL_TRY(this->world().may_restructure("attach a row"));
     if (detail::try_attach(this->table(), detail::raw(entity), row)) return {};
-    return store().attach(this->table(), detail::raw(entity), detail::record_of(row));
+    return store().attach(this->table(), detail::raw(entity), detail::Record(row).data());
   }
 
   /// Fails if the entity is gone, or lacks the row. In a one-table domain it destroys the entity.
@@ -124,7 +134,7 @@ class EventTable {
   /// Code::out_of_memory, or in a system that did not declare it.
   Status append(const Event& event) const requires kWrites {
     TIDEPOOL_TRY(world_->check_access(kIndex, AccessMode::append));
-    if (!detail::append_event(log(), event)) return log().out_of_memory();
+    TIDEPOOL_TRY(detail::append_event(log(), event));
     if (world_->running() == nullptr) world_->ephemeral().resolve_newest(log());
     return {};
   }
@@ -133,7 +143,8 @@ class EventTable {
   std::size_t size() const { return readable().count; }
   bool empty() const { return size() == 0; }
 
-  /// Passes each event as a `const Event&`, in the order sent.
+  /// Passes each event as a `const Event&`, in the order sent. One with text or a list comes as a read-only
+  /// row reference, whose views last until `function` returns.
   template <class Function>
   void each(Function&& function) const {
     detail::each_event<Event>(*world_, readable(), function);

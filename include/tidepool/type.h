@@ -34,6 +34,7 @@ enum class TypeKind : std::uint8_t {
   enumeration,
   structure,
   array,
+  list,  ///< `T[]`: any number of values of one fixed size, side by side.
 };
 
 namespace detail {
@@ -51,7 +52,8 @@ enum class TypeFamily : std::uint8_t {
   binary,
   handle,
   enumeration,
-  composite
+  composite,
+  list
 };
 
 /// A row of the one table of types. What a kind cannot tell by itself is empty or 0.
@@ -95,6 +97,7 @@ inline constexpr KindInfo kKinds[] = {
     {TypeKind::enumeration, TypeFamily::enumeration, "", "", TypeKind::enumeration},
     {TypeKind::structure, TypeFamily::composite, "", "", TypeKind::structure},
     {TypeKind::array, TypeFamily::composite, "", "", TypeKind::array},
+    {TypeKind::list, TypeFamily::list, "", "", TypeKind::list},
 };
 // clang-format on
 
@@ -110,9 +113,13 @@ constexpr bool is_whole(TypeKind kind) {
   return is_of(kind, TypeFamily::boolean, TypeFamily::signed_integer, TypeFamily::unsigned_integer);
 }
 constexpr bool is_float(TypeKind kind) { return is_of(kind, TypeFamily::floating); }
-/// Whether values compare as strings of bytes.
+/// Whether values are held as strings of bytes.
 constexpr bool is_bytes(TypeKind kind) {
-  return is_of(kind, TypeFamily::guid, TypeFamily::text, TypeFamily::binary);
+  return is_of(kind, TypeFamily::guid, TypeFamily::text, TypeFamily::binary, TypeFamily::list);
+}
+/// Whether a value has no fixed size, so that its cell is a TextCell.
+constexpr bool is_unbounded(TypeKind kind) {
+  return kind == TypeKind::string || kind == TypeKind::binary || kind == TypeKind::list;
 }
 
 }  // namespace detail
@@ -125,10 +132,11 @@ struct Type {
   std::uint32_t target = 0;
   /// The bytes of an inline string, or the elements of an array.
   std::uint32_t length = 0;
-  /// Points to an array's element type.
+  /// Points to the element type of an array or a list.
   detail::Shared<const Type> element;
 
   static Type array_of(Type element_type, std::uint32_t count);
+  static Type list_of(Type element_type);
 
   Type with_null(bool allowed = true) const {
     Type copy = *this;
@@ -144,7 +152,13 @@ struct Type {
   bool is_scaled() const { return detail::is_of(kind, detail::TypeFamily::scaled); }
   bool is_number() const { return is_integer() || is_float() || is_scaled(); }
   bool is_text() const { return detail::is_of(kind, detail::TypeFamily::text); }
+  /// A struct or an array.
   bool is_composite() const { return detail::is_of(kind, detail::TypeFamily::composite); }
+  bool is_list() const { return kind == TypeKind::list; }
+  /// Neither of those two.
+  bool is_scalar() const { return !is_composite() && !is_list(); }
+  /// `string`, `binary` or a list. No struct, array or list holds one.
+  bool is_unbounded() const { return detail::is_unbounded(kind); }
 
   bool operator==(const Type& other) const;
 };

@@ -232,6 +232,12 @@ std::optional<ValueRange> value_range(const Context& context, const sql::Expr& e
   return range_within(context, expr, kDeepest);
 }
 
+double rows_of(const sql::GenerateSource& source) {
+  constexpr double kUnknownCount = 1000;
+  constexpr double kUnknownLength = 10;
+  return source.element ? kUnknownLength : count_estimate(source.count, kUnknownCount);
+}
+
 double count_estimate(const sql::Expr& count, double otherwise) {
   return std::max(0.0, constant_count(count).value_or(otherwise));
 }

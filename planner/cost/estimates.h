@@ -31,6 +31,7 @@ double count_estimate(const sql::Expr& count, double otherwise);
 
 /// Guesses for counts that are parameters.
 inline constexpr double kUnknownTake = 10;
-inline constexpr double kUnknownGenerate = 1000;
+/// Of a `generate` or an `items`.
+double rows_of(const sql::GenerateSource& source);
 
 }  // namespace tidepool::planner

@@ -38,7 +38,7 @@ void fit_columns(const Catalog& catalog, TableIndex index, TableStatistics recor
     std::optional<ColumnStatistics> column = take(recorded.columns, info);
     const std::string name = concat("`", table.name, ".", info.name, "`");
     if (!column) {
-      if (!info.type.is_composite() && info.type.kind != TypeKind::handle)
+      if (info.type.is_scalar() && info.type.kind != TypeKind::handle)
         misfits.push_back(name + " is missing");
     } else if (column->type != catalog.spell(info.type)) {
       misfits.push_back(name + " had another type");

@@ -78,7 +78,7 @@ struct Change {
 bool can_index(const TableInfo& table, const Change& change) {
   return std::all_of(change.columns.begin(), change.columns.end(), [&](ColumnIndex column) {
     const Type& type = table.columns[column].type;
-    if (column == table.id_column || type.is_composite()) return false;
+    if (column == table.id_column || !type.is_scalar()) return false;
     if (table.kind != TableKind::ephemeral)
       return table.kind == TableKind::persistent && table.backing != Backing::view;
     const auto holds_it = [&](const std::vector<ColumnIndex>& group) {

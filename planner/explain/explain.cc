@@ -147,7 +147,8 @@ class Explainer {
   std::string source_name(const sql::Source& source) const {
     const auto* table = std::get_if<sql::TableSource>(&source);
     if (table != nullptr) return table_of(table->alias).name;
-    return std::holds_alternative<sql::NestedSource>(source) ? "a pipeline" : "generate";
+    const auto* numbers = std::get_if<sql::GenerateSource>(&source);
+    return numbers == nullptr ? "a pipeline" : numbers->element ? "items" : "generate";
   }
   std::string texts(const std::vector<sql::Expr>& exprs, std::string_view separator = ", ") const {
     return listed(
@@ -258,6 +259,7 @@ class Explainer {
   }
 
   Explanation describe(const sql::GenerateSource& op, const Plan& /*plan*/) const {
+    if (op.element) return {.op = "Items", .detail = text(op.count)};
     return {.op = "Generate", .detail = concat(name(op.variable), " below ", text(op.count))};
   }
 
@@ -310,9 +312,8 @@ class Explainer {
   }
 
   Explanation describe(const sql::Aggregate& op, const Plan& /*plan*/) const {
-    constexpr std::array kFunctions = {"count(", "count_distinct(", "sum(", "avg(", "min(", "max("};
     std::string detail = listed(op.calls, [&](const sql::AggregateCall& call) {
-      return concat(kFunctions[static_cast<std::size_t>(call.function)], call.distinct ? "distinct " : "",
+      return concat(sql::spelling_of(call.function), call.distinct ? "(distinct " : "(",
                     call.argument ? text(*call.argument) : "", ")");
     });
     if (!op.keys.empty()) append(detail, " ", "by " + values(op.keys));

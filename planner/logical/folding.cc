@@ -27,7 +27,7 @@ class Folder {
     const auto is_known = [](const sql::Expr& operand) {
       return is_literal(operand) || constant_value(operand);
     };
-    if (computes && !expr.type.is_composite() &&
+    if (computes && expr.type.is_scalar() &&
         std::all_of(expr.operands.begin(), expr.operands.end(), is_known)) {
       if (std::optional<sql::Literal> value = evaluate_(expr))
         expr = {std::move(*value), expr.type, {}, expr.span};

@@ -63,7 +63,21 @@ class LogicalBuilder {
     if (sorts) sorted_ = window.keys.empty();
   }
 
+  // `list` shows the order of its rows, so that must not be left to the plan.
+  void order_for_lists(const sql::Aggregate& aggregate) {
+    const auto gathers = [](const sql::AggregateCall& call) {
+      return call.function == sql::AggregateFunction::list;
+    };
+    const bool counts_up = plan_.steps.empty() && plan_.relations.size() == 1 &&
+                           std::holds_alternative<sql::GenerateSource>(plan_.relations[0].source);
+    if (sorted_ || counts_up || ties_.empty() || std::ranges::none_of(aggregate.calls, gathers)) return;
+    sql::Sort sort;
+    for (const sql::Expr& tie : ties_) sort.keys.push_back({tie});
+    add(sort);
+  }
+
   void add(const sql::Aggregate& aggregate) {
+    order_for_lists(aggregate);
     plan_.steps.emplace_back(aggregate);
     sorted_ = false;
     ties_.clear();

@@ -151,10 +151,11 @@ bool can_fault(const sql::Expr& expr) {
     if (is_operation(node, Operation::divide) || is_operation(node, Operation::remainder)) {
       faults |= !node.type.is_float() && !is_nonzero_literal(node.operands[1]);
     } else if (std::holds_alternative<sql::Cast>(node.node)) {
-      faults |= node.type.is_text() || (node.operands[0].type.nullable && !node.type.nullable);
+      faults |= node.type.is_text() || node.type.is_list() ||
+                (node.operands[0].type.nullable && !node.type.nullable);
     } else {
       faults |= std::holds_alternative<sql::ElementRead>(node.node) ||
-                std::holds_alternative<sql::Subquery>(node.node);
+                is_operation(node, Operation::remove_at) || std::holds_alternative<sql::Subquery>(node.node);
     }
   });
   return faults;

@@ -73,7 +73,10 @@ void Names::add(const Names& other) {
 void Names::add(const sql::Source& source) {
   match(
       source, [&](const sql::TableSource& table) { aliases.insert(table.alias); },
-      [&](const sql::GenerateSource& generate) { variables.insert(generate.variable); },
+      [&](const sql::GenerateSource& generate) {
+        variables.insert(generate.variable);
+        if (generate.element) variables.insert(*generate.element);
+      },
       [&](const sql::NestedSource& nested) {
         variables.insert(nested.variables.begin(), nested.variables.end());
       });

@@ -36,6 +36,7 @@ class LogicalVerifier {
   Names check(const sql::GenerateSource& source, Names seen) {
     check_.reads(source.count, seen);
     seen.variables.insert(source.variable);
+    if (source.element) seen.variables.insert(*source.element);
     return seen;
   }
 

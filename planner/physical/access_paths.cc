@@ -125,7 +125,7 @@ class PathFinder {
       for (const auto& [comparison, reads] : condition->readings) {
         if (path.kind == AccessPath::Kind::lookup || comparison.subject.owner != alias_ ||
             own.provide_any(reads) || comparison.operation == Operation::in_list ||
-            comparison.values[0]->type.is_composite()) {
+            !comparison.values[0]->type.is_scalar()) {
           continue;
         }
         path.pushed.push_back(&comparison);

@@ -14,8 +14,7 @@ namespace {
 // Adds `conjunct` to the join's keys, if it equates a value of one input with a value of the other.
 bool add_key(const Context& context, const sql::Expr& conjunct, const Names& probed, const Names& built,
              HashJoin& join) {
-  if (!is_operation(conjunct, sql::Operation::equal) || conjunct.operands[0].type.is_composite())
-    return false;
+  if (!is_operation(conjunct, sql::Operation::equal) || !conjunct.operands[0].type.is_scalar()) return false;
   for (const std::size_t side : {0, 1}) {
     const sql::Expr& probe = conjunct.operands[side];
     const sql::Expr& build = conjunct.operands[1 - side];

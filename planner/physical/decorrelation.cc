@@ -16,7 +16,7 @@ bool reads_only(const Names& names, const References& reads) {
 }
 
 bool add_key(const Context& context, const sql::Expr& filter, const Names& own, HashedLookup& lookup) {
-  if (!is_operation(filter, sql::Operation::equal) || filter.operands[0].type.is_composite()) return false;
+  if (!is_operation(filter, sql::Operation::equal) || !filter.operands[0].type.is_scalar()) return false;
   for (const std::size_t side : {0, 1}) {
     const References built = context.definitions.reads(filter.operands[side]);
     if (built.empty() || !reads_only(own, built) ||

@@ -76,7 +76,7 @@ RelationSet JoinGraph::relations_in(const References& references) const {
 void JoinGraph::add_edge(const sql::Expr& conjunct, std::optional<std::size_t> on) {
   Edge edge{.condition = analyse(context_, conjunct), .on = on};
   edge.relations = relations_in(edge.condition.reads);
-  if (is_operation(conjunct, sql::Operation::equal) && !conjunct.operands[0].type.is_composite()) {
+  if (is_operation(conjunct, sql::Operation::equal) && conjunct.operands[0].type.is_scalar()) {
     for (const std::size_t side : {0, 1}) {
       edge.sides[side] = relations_in(context_.definitions.reads(conjunct.operands[side]));
     }

@@ -21,7 +21,7 @@ Names names_provided_by(const Plan& plan) {
       [&](const DirectLookup& node) { names.aliases.insert(node.alias); },
       [&](const IndexAccess& node) { names.aliases.insert(node.alias); },
       [&](const BoxAccess& node) { names.aliases.insert(node.alias); },
-      [&](const sql::GenerateSource& node) { names.variables.insert(node.variable); },
+      [&](const sql::GenerateSource& node) { names.add(sql::Source(node)); },
       [&](const Project& node) { define(node.outputs); },
       [&](const SetChain& node) { names.variables.insert(node.variables.begin(), node.variables.end()); },
       [&](const WindowStep& node) {

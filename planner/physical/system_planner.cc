@@ -72,7 +72,7 @@ class SystemPlanner {
       return {.node = Project{}, .rows = rows.rows, .cost = rows.cost};
     }
     const auto& generate = std::get<sql::GenerateSource>(source);
-    const double rows = count_estimate(generate.count, kUnknownGenerate);
+    const double rows = rows_of(generate);
     return {.node = generate, .rows = rows, .cost = rows * cost::kChunkRow};
   }
 
@@ -221,10 +221,8 @@ class SystemPlanner {
     for (const auto& [alias, position] : walked_) {
       if (&context_.table_of(alias) != &table) continue;
       const IndexInfo& index = table.indexes[position];
-      const auto is_stored = [&](ColumnIndex column) {
-        return column == stored->column || column == derived;
-      };
-      if (std::ranges::none_of(index.columns, is_stored)) continue;
+      if (!detail::depends_on(index, stored->column) && !(derived && detail::depends_on(index, *derived)))
+        continue;
       return refuse_store(place, index.name, "record the change with `upsert`");
     }
     for (const auto& [alias, position] : searched_) {

@@ -79,6 +79,7 @@ class PhysicalVerifier {
     has_children(plan, 0);
     check_.reads(node.count, seen);
     seen.variables.insert(node.variable);
+    if (node.element) seen.variables.insert(*node.element);
     return seen;
   }
 

@@ -140,7 +140,7 @@ class OperatorBuilder {
     Built part = match(
         relation.source, [&](const sql::TableSource& table) { return source(table.alias); },
         [&](const sql::GenerateSource& generate) -> Built {
-          return refuse(generate.count.span, "`generate`", kUseQuery);
+          return refuse(generate.count.span, generate.element ? "`items`" : "`generate`", kUseQuery);
         },
         [&](const Combination&) -> Built {
           return refuse(scope_.view.span, "a set operation, or a right or full join",
@@ -256,7 +256,7 @@ class OperatorBuilder {
   // Which operand of an equality is of `left`, if the other is of `right`.
   std::optional<std::size_t> left_operand(const ViewOperator& left, const ViewOperator& right,
                                           const sql::Expr& conjunct) const {
-    if (!is_operation(conjunct, sql::Operation::equal) || conjunct.operands[0].type.is_composite())
+    if (!is_operation(conjunct, sql::Operation::equal) || !conjunct.operands[0].type.is_scalar())
       return std::nullopt;
     const std::array reads = {scope_.reads(conjunct.operands[0]), scope_.reads(conjunct.operands[1])};
     for (const std::size_t side : {0, 1}) {
@@ -378,6 +378,8 @@ class OperatorBuilder {
       if (call.distinct || call.function == sql::AggregateFunction::count_distinct)
         return refuse(call.argument->span, "an aggregate of distinct values",
                       "put `select` and `distinct` before the grouping");
+      if (call.function == sql::AggregateFunction::list)
+        return refuse(call.argument->span, "`list`", kUseQuery);
       result.provides.variables.insert(call.variable);
     }
     return result;

@@ -37,6 +37,8 @@ class WantedColumns {
   void add_scalars(const sql::Expr& value, std::vector<ColumnIndex>& keys) {
     const Type& type = value.type;
     if (keys.size() > sql::kViewKeys.most) return;
+    // Keys are compared as bytes, and a checked cast rebuilds a list with zeros in its padding.
+    if (type.is_list()) return keys.push_back(add({sql::Cast{true}, type, {value}, value.span}));
     if (!type.is_composite()) return keys.push_back(add(value));
     const auto part = [&](sql::Expr::Node node, const Type& part_type, std::vector<sql::Expr> operands) {
       add_scalars({std::move(node), part_type.with_null(part_type.nullable || type.nullable),

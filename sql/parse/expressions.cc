@@ -105,6 +105,9 @@ class ExpressionParser {
     const Cursor::Nested nested(cursor_);
     const Span first = subject.span;
     if (at_subquery()) return parse_subquery(first, Subquery::Kind::contains, list_of(std::move(subject)));
+    if (!cursor_.at("[") && !cursor_.at("("))
+      return extend(std::move(subject), Operation::member_of,
+                    list_of(parse_binary(tighter_than(Precedence::relation))));
     std::vector<syntax::Expr> candidates =
         cursor_.at("[") ? parse_operands("[", "]") : parse_operands("(", ")");
     return extend(std::move(subject), Operation::in_list, std::move(candidates));
@@ -114,7 +117,16 @@ class ExpressionParser {
     syntax::Expr value = parse_unary();
     while (at_operator("as")) {
       cursor_.advance();
-      value = extend(std::move(value), syntax::Conversion{parse_named_type(cursor_)});
+      TypeName type = parse_named_type(cursor_);
+      if (cursor_.continues_with("[") && cursor_.peek(1).is("]")) {
+        cursor_.advance();
+        cursor_.advance();
+        const Span span = cursor_.since(type.span);
+        type = {.kind = TypeName::Kind::list,
+                .inner = std::make_shared<const TypeName>(std::move(type)),
+                .span = span};
+      }
+      value = extend(std::move(value), syntax::Conversion{std::move(type)});
     }
     return value;
   }
@@ -254,8 +266,8 @@ TypeName parse_type(Cursor& cursor) {
     TypeName outer{.kind = TypeName::Kind::nullable,
                    .inner = std::make_shared<const TypeName>(std::move(type))};
     if (cursor.advance().is("[")) {
-      outer.kind = TypeName::Kind::array;
-      outer.argument = std::make_shared<const syntax::Expr>(parse_expression(cursor));
+      outer.kind = cursor.at("]") ? TypeName::Kind::list : TypeName::Kind::array;
+      if (!cursor.at("]")) outer.argument = std::make_shared<const syntax::Expr>(parse_expression(cursor));
       cursor.expect("]");
     }
     outer.span = cursor.since(outer.inner->span);

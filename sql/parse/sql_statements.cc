@@ -51,7 +51,7 @@ syntax::Steps parse_enclosed_query(Cursor& cursor) {
   return query;
 }
 
-syntax::Source parse_source(Cursor& cursor, std::size_t position) {
+syntax::Source parse_sql_source(Cursor& cursor, std::size_t position) {
   syntax::Source source;
   const Span first = cursor.here();
   const bool is_nested = cursor.at("(");
@@ -85,12 +85,12 @@ std::optional<syntax::Join> parse_join_kind(Cursor& cursor) {
 syntax::Steps parse_sources(Cursor& cursor) {
   syntax::Steps steps;
   syntax::Name keyword = next_word(cursor);
-  steps.push_back(make_step(cursor, keyword, syntax::From{parse_source(cursor, 0)}));
+  steps.push_back(make_step(cursor, keyword, syntax::From{parse_sql_source(cursor, 0)}));
   while (true) {
     keyword = next_word(cursor);
     std::optional<syntax::Join> join = parse_join_kind(cursor);
     if (!join) return steps;
-    join->source = parse_source(cursor, steps.size());
+    join->source = parse_sql_source(cursor, steps.size());
     if (cursor.accept("ON")) join->condition = parse_sql_expression(cursor);
     steps.push_back(make_step(cursor, keyword, *std::move(join)));
   }

@@ -68,7 +68,18 @@ bool at_alias(const Cursor& cursor) {
   return !(cursor.at("on") && cursor.peek(1).kind == TokenKind::word && !cursor.peek(1).is("on"));
 }
 
-syntax::Source parse_source(Cursor& cursor) {
+// A table may be called `items`, and `join items (predicate)` joins it. No alias follows that.
+bool at_items(const Cursor& cursor, bool is_joined) {
+  if (!cursor.at("items") || !cursor.peek(1).is("(")) return false;
+  std::size_t ahead = 2;
+  for (std::size_t depth = 1; is_joined && depth != 0 && cursor.peek(ahead).kind != TokenKind::end; ++ahead) {
+    if (cursor.peek(ahead).is("(")) ++depth;
+    if (cursor.peek(ahead).is(")")) --depth;
+  }
+  return !is_joined || (cursor.peek(ahead).kind == TokenKind::word && !cursor.peek(ahead).starts_line);
+}
+
+syntax::Source parse_source(Cursor& cursor, bool is_joined = false) {
   syntax::Source source;
   const Span first = cursor.here();
   if (cursor.peek(1).is("(") && cursor.accept("removed")) {
@@ -79,6 +90,10 @@ syntax::Source parse_source(Cursor& cursor) {
   } else if (cursor.at("(")) {
     source.origin = parse_enclosed_steps(cursor, "(", ")");
   } else if (cursor.peek(1).is("(") && cursor.accept("generate")) {
+    source.origin = parse_parenthesised(cursor);
+  } else if (at_items(cursor, is_joined)) {
+    cursor.advance();
+    source.is_items = true;
     source.origin = parse_parenthesised(cursor);
   } else {
     source.origin = cursor.expect_name("a table");
@@ -113,7 +128,7 @@ StepNode parse_join(Cursor& cursor) {
   syntax::Join join{.left = word.is("left") || word.is("full"), .right = word.is("right") || word.is("full")};
   if (join.right || (join.left && !cursor.accept("lookup"))) cursor.expect("join");
   const bool is_lookup = cursor.previous().is("lookup");
-  join.source = parse_source(cursor);
+  join.source = parse_source(cursor, true);
   if (is_lookup && !(cursor.at("on") && cursor.peek(1).is("id"))) cursor.fail_expecting("`on id (...)`");
   if (cursor.accept("on")) join.method = parse_join_method(cursor);
   if (join.method != JoinMethod::plain || cursor.at("(")) join.condition = parse_parenthesised(cursor);

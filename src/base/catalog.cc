@@ -35,9 +35,13 @@ Type Type::array_of(Type element_type, std::uint32_t count) {
           .element = detail::share<const Type>(std::move(element_type))};
 }
 
+Type Type::list_of(Type element_type) {
+  return {.kind = TypeKind::list, .element = detail::share<const Type>(std::move(element_type))};
+}
+
 bool Type::operator==(const Type& other) const {
   return kind == other.kind && nullable == other.nullable && target == other.target &&
-         length == other.length && (kind != TypeKind::array || *element == *other.element);
+         length == other.length && (element == nullptr || *element == *other.element);
 }
 
 std::string_view to_string(Phase phase) {
@@ -62,6 +66,7 @@ std::string Catalog::spell(const Type& type) const {
     case TypeKind::enumeration: return enums[type.target].name;
     case TypeKind::structure: return structs[type.target].name;
     case TypeKind::array: return detail::concat(spell(*type.element), "[", type.length, "]");
+    case TypeKind::list: return spell(*type.element) + "[]";
     default: return std::string(detail::kind_info(type.kind).name);
   }
 }

@@ -1,6 +1,7 @@
-// What a store to a hierarchy changes besides its own cell.
+// What a store changes besides its own cell.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "tidepool/catalog.h"
@@ -12,6 +13,12 @@ namespace tidepool::detail {
 inline std::optional<ColumnIndex> column_stored_with(const TableInfo& table, ColumnIndex column) {
   if (!table.hierarchy || table.hierarchy->parent != column) return std::nullopt;
   return table.hierarchy->depth;
+}
+
+/// Whether a store to `column` may move a row in the index, into it or out of it.
+inline bool depends_on(const IndexInfo& index, ColumnIndex column) {
+  return std::ranges::count(index.columns, column) != 0 ||
+         std::ranges::count(index.filter_columns, column) != 0;
 }
 
 }  // namespace tidepool::detail

@@ -17,7 +17,8 @@ void collect_leaves(const Catalog& catalog, const Type& type, std::uint32_t offs
                     std::vector<Leaf>& leaves) {
   if (type.nullable) {
     const std::size_t flag = leaves.size();
-    leaves.push_back({{.kind = TypeKind::boolean}, offset + presence_offset(catalog, type), 0, path + "?"});
+    leaves.push_back(
+        {{.kind = TypeKind::boolean}, offset + presence_offset(catalog, type), 0, path + "?", 1});
     collect_leaves(catalog, type.without_null(), offset, path, leaves);
     leaves[flag].guards = static_cast<std::uint32_t>(leaves.size() - flag - 1);
   } else if (type.kind == TypeKind::structure) {
@@ -33,9 +34,9 @@ void collect_leaves(const Catalog& catalog, const Type& type, std::uint32_t offs
       collect_leaves(catalog, *type.element, offset + i * stride, concat(path, "[", i, "]"), leaves);
     }
   } else if (type.kind == TypeKind::enumeration) {
-    leaves.push_back({{.kind = catalog.enums[type.target].underlying}, offset, 0, path});
+    collect_leaves(catalog, {.kind = catalog.enums[type.target].underlying}, offset, path, leaves);
   } else {
-    leaves.push_back({type, offset, 0, path});
+    leaves.push_back({type, offset, 0, path, extent_of(catalog, type).size});
   }
 }
 
@@ -91,7 +92,8 @@ Extent extent_of(const Catalog& catalog, const Type& type) {
   switch (type.kind) {
     case TypeKind::inline_string: return {round_up(2 + type.length, 2), 2};
     case TypeKind::string:
-    case TypeKind::binary: return {sizeof(TextCell), alignof(TextCell)};
+    case TypeKind::binary:
+    case TypeKind::list: return {sizeof(TextCell), alignof(TextCell)};
     case TypeKind::enumeration: return extent_of(catalog, {.kind = catalog.enums[type.target].underlying});
     case TypeKind::structure: return lay_out_struct(catalog, catalog.structs[type.target]).extent;
     case TypeKind::array: {
@@ -133,6 +135,7 @@ std::vector<Leaf> leaves_of(const Catalog& catalog, const Type& type) {
 
 std::vector<HandlePlace> handles_in(const Catalog& catalog, const Type& type) {
   if (type.kind == TypeKind::handle) return {{0, type.target, {}}};
+  if (type.is_list()) return handles_in(catalog, *type.element);
   std::vector<HandlePlace> places;
   const auto add = [&](std::vector<HandlePlace> inner, std::uint32_t offset) {
     for (HandlePlace& place : inner) {
@@ -170,6 +173,9 @@ TableLayout lay_out_table(const Catalog& catalog, const TableInfo& table) {
                                  .record_offset = record.offsets[i],
                                  .offset = block_is_record ? record.offsets[i] : 0,
                                  .stride = block_is_record ? record.extent.size : size};
+    if (!table.columns[stored[i]].type.is_unbounded()) continue;
+    layout.text_columns.push_back(stored[i]);
+    layout.text_offsets.push_back(record.offsets[i]);
   }
   if (block_is_record) layout.block_size = record.extent.size;
   if (table.kind == TableKind::ephemeral && table.layout != Layout::external) {
@@ -179,8 +185,8 @@ TableLayout lay_out_table(const Catalog& catalog, const TableInfo& table) {
 }
 
 void store_value(std::byte* cell, const Type& type, const std::vector<std::uint8_t>& bytes) {
-  if (type.kind == TypeKind::string || type.kind == TypeKind::binary) {
-    store(cell, TextCell{bytes.size(), reinterpret_cast<const char*>(bytes.data())});
+  if (type.is_unbounded()) {
+    store(cell, TextCell::of({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
     if (type.nullable) store(cell + sizeof(TextCell), true);
   } else {
     std::memcpy(cell, bytes.data(), bytes.size());

@@ -5,6 +5,16 @@
 
 #include <algorithm>
 
+tidepool::Status tidepool::detail::failure_with(Code code, std::string_view message,
+                                                std::initializer_list<std::int64_t> values) {
+  std::string text(message);
+  for (const std::int64_t value : values) {
+    if (const std::size_t place = text.find("{}"); place != std::string::npos)
+      text.replace(place, 2, std::to_string(value));
+  }
+  return {code, std::move(text)};
+}
+
 namespace tidepool::detail::op {
 namespace {
 

@@ -1,6 +1,8 @@
 // One case for each type, in each direction.
 #include "tidepool/detail/value_text.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -21,18 +23,28 @@ using detail::store;
 using detail::store_integer;
 using detail::with_integer;
 
-std::string format_parts(const Catalog& catalog, const Type& type, const std::byte* cell) {
-  if (type.kind == TypeKind::array) {
+std::string format_part(const Catalog& catalog, const Type& type, const std::byte* cell, bool is_in_list) {
+  if (is_null(catalog, type, cell)) return "null";
+  if (type.element != nullptr) {
     const std::size_t stride = detail::extent_of(catalog, *type.element).size;
+    const auto list = type.is_list() ? load<detail::TextCell>(cell) : detail::TextCell();
+    const std::byte* const first = type.is_list() ? reinterpret_cast<const std::byte*>(list.data) : cell;
     const auto element = [&](std::size_t i) {
-      return format_value(catalog, *type.element, cell + i * stride);
+      return format_part(catalog, *type.element, first + i * stride, is_in_list || type.is_list());
     };
-    return concat("[", join_first(type.length, ", ", element), "]");
+    return concat("[", join_first(type.is_list() ? list.size / stride : type.length, ", ", element), "]");
+  }
+  if (type.kind != TypeKind::structure) {
+    const std::string text = format_value(catalog, type, cell);
+    return is_in_list && type.is_text()
+               ? concat('"', absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), '"')
+               : text;
   }
   const std::vector<StructInfo::Field>& fields = catalog.structs[type.target].fields;
   const detail::StructLayout layout = detail::lay_out_struct(catalog, catalog.structs[type.target]);
   const auto field = [&](std::size_t i) {
-    return concat(fields[i].name, " = ", format_value(catalog, fields[i].type, cell + layout.offsets[i]));
+    return concat(fields[i].name, " = ",
+                  format_part(catalog, fields[i].type, cell + layout.offsets[i], is_in_list));
   };
   return concat("{", join_first(fields.size(), ", ", field), "}");
 }
@@ -102,7 +114,7 @@ bool is_null(const Catalog& catalog, const Type& type, const std::byte* cell) {
 
 std::string format_value(const Catalog& catalog, const Type& type, const std::byte* cell) {
   if (is_null(catalog, type, cell)) return "null";
-  if (type.is_composite()) return format_parts(catalog, type, cell);
+  if (!type.is_scalar()) return format_part(catalog, type, cell, false);
   if (type.is_scaled()) return format_scaled(type.kind, load_integer(type.kind, cell));
   switch (type.kind) {
     case TypeKind::boolean: return load<bool>(cell) ? "true" : "false";

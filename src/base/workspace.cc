@@ -1,25 +1,24 @@
 // The pool that keeps scratch buffers and text warm.
 #include "tidepool/detail/workspace.h"
 
+#include <algorithm>
+#include <bit>
 #include <deque>
 #include <vector>
 
 #include "tidepool/detail/concat.h"
-
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
 namespace {
 
 constexpr std::size_t kTextPageBytes = 4096;
-constexpr std::size_t kMostValueBytes = std::size_t{64} << 20;
 
-char with_case(char letter, TextCase letters) {
-  if (letters == TextCase::lower && letter >= 'A' && letter <= 'Z')
-    return static_cast<char>(letter + 'a' - 'A');
-  if (letters == TextCase::upper && letter >= 'a' && letter <= 'z')
-    return static_cast<char>(letter + 'A' - 'a');
-  return letter;
+char to_lower(char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 'a' - 'A') : letter;
+}
+char to_upper(char letter) {
+  return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter + 'A' - 'a') : letter;
 }
 
 }  // namespace
@@ -68,24 +67,35 @@ Workspace::~Workspace() {
   --pool_->depth;
 }
 
+char* Workspace::take_text(std::size_t size) {
+  size = (size + kTextAlignment - 1) / kTextAlignment * kTextAlignment;
+  for (;; ++frame_->page) {
+    if (frame_->page == frame_->pages.size()) frame_->pages.emplace_back(pool_->memory);
+    Buffer<char>& page = frame_->pages[frame_->page];
+    if (page.empty() && !page.reserve(std::max(size, kTextPageBytes))) return nullptr;
+    if (page.capacity() - page.size() >= size) return page.extend(size);
+  }
+}
+
 Status Workspace::make_text(std::string_view& text, std::string_view first, std::string_view second,
-                            TextCase letters) {
+                            TextFunction function) {
   const std::size_t size = first.size() + second.size();
   text = {};
   if (size == 0) return {};
   if (size > kMostValueBytes) {
-    return {Code::overflow, concat("a text of ", size, " bytes is past the limit of 64 MiB in one value")};
+    return {Code::overflow,
+            concat("a text or list of ", size, " bytes is past the limit of 64 MiB in one value")};
   }
-  for (;; ++frame_->page) {
-    if (frame_->page == frame_->pages.size()) frame_->pages.emplace_back(pool_->memory);
-    Buffer<char>& page = frame_->pages[frame_->page];
-    if (page.empty() && !page.reserve(std::max(size, kTextPageBytes))) return out_of_memory();
-    if (page.capacity() - page.size() >= size) break;
-  }
-  char* start = frame_->pages[frame_->page].extend(size);
-  const auto convert = [letters](char letter) { return with_case(letter, letters); };
-  std::transform(second.begin(), second.end(), std::transform(first.begin(), first.end(), start, convert),
-                 convert);
+  // What grows has room up to the next power of two.
+  const bool grows = function == TextFunction::grow;
+  const bool has_room = grows && !first.empty() && size <= std::bit_ceil(first.size());
+  char* const start =
+      has_room ? const_cast<char*>(first.data()) : take_text(grows ? std::bit_ceil(size) : size);
+  if (start == nullptr) return out_of_memory();
+  if (!has_room) first.copy(start, first.size());
+  second.copy(start + first.size(), second.size());
+  if (function == TextFunction::lower) std::transform(start, start + size, start, to_lower);
+  if (function == TextFunction::upper) std::transform(start, start + size, start, to_upper);
   text = {start, size};
   return {};
 }

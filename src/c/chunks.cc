@@ -27,6 +27,9 @@ Result<ScalarPlace> find_scalar(const Catalog& catalog, const TableInfo& table,
          csv::scalars_of(catalog, table.columns[column].name, table.columns[column].type, 0)) {
       names.push_back(scalar.header);
       if (scalar.header != wanted.name) continue;
+      if (scalar.type.is_unbounded())
+        return Status(Code::invalid_argument,
+                      concat(table.name, ".", scalar.header, " has no fixed size; read it with a statement"));
       if (!scalar.flags.empty())
         return Status(Code::invalid_argument,
                       concat(table.name, ".", scalar.header, " may be null; read it with a statement"));

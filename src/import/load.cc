@@ -40,17 +40,20 @@ Status load_saved(detail::World& world, TableIndex table, RecordReader& rows) {
 
 Status load_singleton(detail::World& world, TableIndex table, RecordReader& rows) {
   const TableInfo& info = world.catalog().tables[table];
+  const detail::TableLayout layout = detail::lay_out_table(world.catalog(), info);
   std::optional<std::vector<std::byte>> record;
   TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
     if (record)
       return {Code::invalid_argument, concat("`", info.name, "` is a singleton, so it takes one row")};
     if (!rows.links().empty()) return RecordReader::unresolved(rows.links()[0]);
-    record.emplace(rows.record(), rows.record() + detail::lay_out_table(world.catalog(), info).record.size);
+    record.emplace(layout.record.size + detail::text_bytes(rows.record(), layout.text_offsets));
+    std::byte* const text = std::copy_n(rows.record(), layout.record.size, record->data());
+    detail::copy_text(rows.record(), layout.text_offsets, text);
+    detail::point_at_text(record->data(), layout.text_offsets, text);
     return {};
   }));
   if (!record) return rows.at_line({Code::invalid_argument, "a row should follow the header"});
-  std::copy(record->begin(), record->end(), world.singleton(table));
-  return {};
+  return world.ephemeral().assign_singleton(table, record->data());
 }
 
 Status load_events(detail::World& world, TableIndex table, RecordReader& rows) {
@@ -66,6 +69,10 @@ Status load_events(detail::World& world, TableIndex table, RecordReader& rows) {
 Status resolve(detail::World& world, detail::Table& table, std::uint32_t id, const RecordReader::Link& link) {
   const detail::RawHandle target = world.domain(link.domain).find(link.id);
   if (!target) return RecordReader::unresolved(link);
+  if (table.info().columns[link.column].type.is_list())
+    return table.splice(
+        id, link.column,
+        {link.offset, sizeof(target), {reinterpret_cast<const char*>(&target), sizeof(target)}});
   std::vector<std::byte> record(table.layout().record.size);
   table.read(table.at(id), record.data());
   detail::store(&record[link.offset], target);

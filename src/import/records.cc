@@ -225,7 +225,10 @@ Status RecordReader::read_blank(const Target& target) {
   const std::vector<std::uint32_t>& flags = target.scalar.flags;
   const bool is_null = std::any_of(flags.begin(), flags.end(),
                                    [&](std::uint32_t flag) { return !detail::load<bool>(&record_[flag]); });
-  if (is_null || target.column == table_.id_column || target.scalar.type.kind == TypeKind::handle) return {};
+  if (target.scalar.type.is_unbounded()) detail::store(&record_[target.scalar.offset], detail::TextCell());
+  if (is_null || target.column == table_.id_column || target.scalar.type.kind == TypeKind::handle ||
+      target.scalar.type.is_list())
+    return {};
   return {Code::invalid_argument,
           concat("an empty cell is null, which this column cannot hold; fill it in",
                  target.scalar.type.is_text() ? ", or write \"\" for empty text" : "")};
@@ -252,8 +255,9 @@ Status RecordReader::read_cell(const Target& target, Field& field) {
     status = is_date ? respell_date(spelling_) : respell_number(scalar.type, spelling_);
   }
   if (status.ok()) {
-    status = scalar.type.kind == TypeKind::handle
-                 ? read_handle(target, written)
+    status = scalar.type.kind == TypeKind::handle ? read_handle(target, written)
+             : scalar.type.is_list()
+                 ? read_list(target, written)
                  : parse_scalar(world_.catalog(), scalar.type, is_unusual ? spelling_ : written, cell);
   }
   if (!status.ok()) return {status.code(), concat("cannot read ", shown(written), ": ", status.message())};
@@ -344,6 +348,30 @@ Status RecordReader::respell_date(std::string& text) {
 }
 
 // `none` or an id. A generation would mean nothing in another run, so files have none.
+detail::RawHandle RecordReader::find_entity(const Target& target, std::uint32_t offset, DomainIndex domain,
+                                            std::uint32_t id) {
+  const detail::RawHandle handle = world_.domain(domain).find(id);
+  if (!handle) links_.push_back({target.column, offset, domain, id, reader_.line()});
+  return handle;
+}
+
+// The cell points into `text`, which becomes the elements' bytes.
+Status RecordReader::read_list(const Target& target, std::string& text) {
+  const Type& list = target.scalar.type;
+  TIDEPOOL_TRY_VALUE(elements, parse_list(world_.catalog(), list, text));
+  text = std::move(elements);
+  const std::uint32_t stride = detail::extent_of(world_.catalog(), *list.element).size;
+  for (const detail::HandlePlace& place : detail::handles_in(world_.catalog(), list)) {
+    for (std::uint32_t offset = place.offset; offset < text.size(); offset += stride) {
+      auto* const cell = reinterpret_cast<std::byte*>(&text[offset]);
+      if (const std::uint32_t id = detail::load<detail::RawHandle>(cell).id)
+        detail::store(cell, find_entity(target, offset, place.domain, id));
+    }
+  }
+  detail::store(&record_[target.scalar.offset], detail::TextCell::of(text));
+  return {};
+}
+
 Status RecordReader::read_handle(const Target& target, std::string_view text) {
   const Scalar& scalar = target.scalar;
   detail::RawHandle handle;
@@ -352,8 +380,7 @@ Status RecordReader::read_handle(const Target& target, std::string_view text) {
     if (!parse_into(text, id)) {
       return {Code::invalid_argument, "expected an entity's id, or `none`"};
     }
-    handle = world_.domain(scalar.type.target).find(id);
-    if (!handle) links_.push_back({target.column, scalar.offset, scalar.type.target, id, reader_.line()});
+    handle = find_entity(target, scalar.offset, scalar.type.target, id);
   }
   detail::store(&record_[scalar.offset], handle);
   return {};

@@ -31,7 +31,7 @@ class RecordReader {
   /// A handle to an id that no entity has yet. The record holds `none` for it.
   struct Link {
     ColumnIndex column = 0;
-    /// Where in the record it is.
+    /// Where in the record it is, or in the column's list.
     std::uint32_t offset = 0;
     DomainIndex domain = 0;
     std::uint32_t id = 0;
@@ -64,6 +64,10 @@ class RecordReader {
   Status respell_number(const Type& type, std::string& text);
   Status respell_date(std::string& text);
   const Habits& habits();
+  Status read_list(const Target& target, std::string& text);
+  /// `offset` is as in Link.
+  detail::RawHandle find_entity(const Target& target, std::uint32_t offset, DomainIndex domain,
+                                std::uint32_t id);
   Status read_handle(const Target& target, std::string_view text);
   Status read_blank(const Target& target);
   bool is_missing(const Target& target, const Field& field) const;

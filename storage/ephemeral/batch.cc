@@ -109,10 +109,7 @@ Status Batch::attach(RawHandle entity, const NewRow& row) {
 
 Status Batch::append(TableIndex events, const std::byte* record) {
   TIDEPOOL_TRY(reserve_step());
-  EventLog& log = store_.events(events);
-  std::byte* added = log.append();
-  if (added == nullptr) return log.out_of_memory();
-  std::copy_n(record, log.record_size(), added);
+  TIDEPOOL_TRY(store_.events(events).send(record));
   note({EphemeralStore::Undo::Kind::event, events});
   return {};
 }

@@ -150,7 +150,7 @@ void Changes::note_replaced(std::uint32_t id) {
   note(NoticeKind::replace, id);
 }
 
-void Changes::note_removed(RowRef row) {
+bool Changes::note_removed(RowRef row) {
   const auto unmark = [&](Buffer<MarkPage>& pages) {
     pages[places_[chunk_of(row.id)]].words[word_of(row.id)] &= ~bit_of(row.id);
   };
@@ -163,13 +163,14 @@ void Changes::note_removed(RowRef row) {
   if (journal_->is_undoing()) {
     tell_views(row.id);
     if (is_observed_) journal_->take_back(table_.index(), entity);
-    return;
+    return false;
   }
   std::byte* const record = removals_->append();
   table_.read(row, record);
   store(record + id_offset_, row.id);
   store(record + handle_offset_, entity);
   note(NoticeKind::detach, row.id);
+  return true;
 }
 
 void Changes::announce_stores() {

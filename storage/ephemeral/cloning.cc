@@ -48,12 +48,19 @@ Result<RawHandle> EphemeralStore::clone(Domain& domain, const Cloning& cloning, 
 
 Status EphemeralStore::copy_row(Table& table, RawHandle original, RawHandle copy) {
   TIDEPOOL_TRY(check_insertable(table));
-  if (!copied_row_.reserve(table.layout().record.size)) return table.out_of_memory();
+  const TableLayout& layout = table.layout();
+  const RowRef row = table.at(original.id);
+  std::size_t bytes = layout.record.size;
+  for (const ColumnIndex column : layout.text_columns)
+    bytes += load<TextCell>(table.cell(row, column)).size + kTextAlignment;
+  if (!copied_row_.reserve(bytes)) return table.out_of_memory();
   std::byte* const record = copied_row_.data();
-  table.read(table.at(original.id), record);
-  for (const std::uint32_t offset : table.own_handle_offsets()) {
-    if (load<RawHandle>(record + offset) == original) store(record + offset, copy);
-  }
+  table.read(row, record);
+  copy_text(record, layout.text_offsets, record + layout.record.size);
+  point_at_text(record, layout.text_offsets, record + layout.record.size);
+  table.own_handles().each(record, [&](std::byte* cell) {
+    if (load<RawHandle>(cell) == original) store(cell, copy);
+  });
   if (undo_log_->is_open() && !undo_log_->keep_no_row(table, copy.id)) return undo_log_->status();
   TIDEPOOL_TRY(add_row(table, copy.id, record));
   table.set_enabled(copy.id, static_cast<bool>(table.find(original)));

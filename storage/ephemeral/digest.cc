@@ -40,22 +40,31 @@ class Hasher {
   std::uint64_t hash_ = 0;
 };
 
-struct SizedLeaf {
+struct DigestedLeaf {
   Leaf leaf;
-  std::uint32_t size = 0;
+  /// For a list.
+  std::uint32_t stride = 0;
+  std::vector<DigestedLeaf> element = {};
 };
 
+void add_leaves(const Catalog& catalog, const Type& type, std::uint32_t offset,
+                std::vector<DigestedLeaf>& leaves) {
+  for (Leaf& leaf : leaves_of(catalog, type)) {
+    leaf.offset += offset;
+    DigestedLeaf& added = leaves.emplace_back(DigestedLeaf{std::move(leaf)});
+    if (!added.leaf.type.is_list()) continue;
+    added.stride = extent_of(catalog, *type.element).size;
+    add_leaves(catalog, *type.element, 0, added.element);
+  }
+}
+
 // Every scalar of the table's record, with its offset there.
-std::vector<SizedLeaf> record_leaves(const Catalog& catalog, const TableInfo& table) {
+std::vector<DigestedLeaf> record_leaves(const Catalog& catalog, const TableInfo& table) {
   const TableLayout layout = lay_out_table(catalog, table);
-  std::vector<SizedLeaf> leaves;
+  std::vector<DigestedLeaf> leaves;
   for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
-    if (column == table.id_column) continue;
-    for (Leaf& leaf : leaves_of(catalog, table.columns[column].type)) {
-      leaf.offset += layout.columns[column].record_offset;
-      const std::uint32_t size = extent_of(catalog, leaf.type).size;
-      leaves.push_back({std::move(leaf), size});
-    }
+    if (column != table.id_column)
+      add_leaves(catalog, table.columns[column].type, layout.columns[column].record_offset, leaves);
   }
   return leaves;
 }
@@ -122,9 +131,18 @@ class Digester {
     });
   }
 
-  void add_record(const std::byte* record) {
-    for (std::size_t i = 0; i < leaves_.size(); ++i) {
-      const auto& [leaf, size] = leaves_[i];
+  void add_record(const std::byte* record) { add_value(record, leaves_); }
+
+  void add_text(const DigestedLeaf& about, std::string_view bytes) {
+    hasher_.add(std::uint64_t{bytes.size()});
+    if (about.stride == 0) return hasher_.add_bytes(bytes.data(), bytes.size());
+    for (std::size_t start = 0; start < bytes.size(); start += about.stride)
+      add_value(reinterpret_cast<const std::byte*>(&bytes[start]), about.element);
+  }
+
+  void add_value(const std::byte* record, const std::vector<DigestedLeaf>& leaves) {
+    for (std::size_t i = 0; i < leaves.size(); ++i) {
+      const Leaf& leaf = leaves[i].leaf;
       const std::byte* cell = record + leaf.offset;
       switch (leaf.type.kind) {
         case TypeKind::boolean:
@@ -137,7 +155,10 @@ class Digester {
           hasher_.add_bytes(cell, sizeof(std::uint16_t) + load_inline_text(cell).size());
           break;
         case TypeKind::handle: add_handle(store_.domain(leaf.type.target), load<RawHandle>(cell)); break;
-        default: hasher_.add_bytes(cell, size);
+        case TypeKind::string:
+        case TypeKind::binary:
+        case TypeKind::list: add_text(leaves[i], load<TextCell>(cell).view()); break;
+        default: hasher_.add_bytes(cell, leaf.size);
       }
     }
   }
@@ -155,7 +176,7 @@ class Digester {
 
   const EphemeralStore& store_;
   Hasher hasher_;
-  std::vector<SizedLeaf> leaves_;
+  std::vector<DigestedLeaf> leaves_;
 };
 
 }  // namespace

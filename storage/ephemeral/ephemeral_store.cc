@@ -7,6 +7,7 @@
 #include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/program.h"
 
 namespace tidepool::detail {
 namespace {
@@ -32,9 +33,11 @@ Status repeated_row(const Table& table, std::uint32_t id) {
 
 }  // namespace
 
-EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
+EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog,
+                               std::span<const IndexFilterCode> filters)
     : memory_(memory),
       catalog_(catalog),
+      text_(make_owned<TextHeap>(memory)),
       commands_(memory),
       referrers_(catalog.domains.size()),
       losses_(memory),
@@ -48,17 +51,22 @@ EphemeralStore::EphemeralStore(Memory& memory, const Catalog& catalog)
     const TableInfo& info = catalog.tables[index];
     Slot& slot = slots_.emplace_back(Slot{.singleton = Buffer<std::byte>(memory)});
     if (info.kind == TableKind::ephemeral) {
-      slot.table = make_owned<Table>(memory, catalog, index, domain(info.domain));
+      slot.table = make_owned<Table>(memory, *text_, catalog, index, domain(info.domain));
       find_referrers(*slot.table);
       if (Guards* const guards = slot.table->guards()) guards->connect(*undo_log_);
     } else if (info.kind == TableKind::event) {
-      slot.events = make_owned<EventLog>(memory, catalog, index);
+      slot.events = make_owned<EventLog>(memory, *text_, catalog, index);
       event_logs_.push_back(slot.events.get());
+    } else if (info.kind == TableKind::singleton) {
+      slot.layout = lay_out_table(catalog, info);
     }
   }
   for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
     if (const std::optional<TableIndex> removals = catalog.tables[index].removals)
       table(index).changes().connect(catalog, events(*removals), journal_);
+  }
+  for (const IndexFilterCode& filter : filters) {
+    if (slots_[filter.table].table != nullptr) table(filter.table).guards()->set_filter(filter);
   }
 }
 
@@ -71,7 +79,7 @@ Status EphemeralStore::initialize() {
     const TableInfo& info = catalog_.tables[index];
     if (info.kind != TableKind::singleton) continue;
     // The second half is for singleton_copy().
-    const std::size_t size = std::max(lay_out_table(catalog_, info).record.size, 1U);
+    const std::size_t size = std::max(slots_[index].layout.record.size, 1U);
     if (!slots_[index].singleton.resize(size * 2))
       return memory_.exhausted(concat("the singleton ", info.name));
   }
@@ -104,6 +112,7 @@ void EphemeralStore::reset() {
     if (slot.events != nullptr) slot.events->reset();
   }
   for (const Owned<Domain>& domain : domains_) domain->reset();
+  text_->clear();
   reset_singletons();
   for (const EntityObserver& observer : observers_) observer.on_reset(observer.context);
   journal_.announce_reset();

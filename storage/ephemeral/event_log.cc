@@ -3,18 +3,19 @@
 
 #include <algorithm>
 
+#include "storage/table/text_heap.h"
 #include "tidepool/detail/concat.h"
-#include "tidepool/detail/table.h"
 
 namespace tidepool::detail {
 
-EventLog::EventLog(Memory& memory, const Catalog& catalog, TableIndex index)
+EventLog::EventLog(Memory& memory, TextHeap& text, const Catalog& catalog, TableIndex index)
     : memory_(memory),
+      text_(text),
       info_(catalog.tables[index]),
-      record_size_(lay_out_table(catalog, info_).record.size),
-      stride_(std::max<std::size_t>(record_size_, 1)),
+      layout_(lay_out_table(catalog, info_)),
+      stride_(std::max<std::size_t>(record_size(), 1)),
       records_(memory),
-      handle_offsets_(handle_offsets_of(catalog, info_)) {
+      handles_(catalog, info_) {
   outgrown_.reserve(kMaxOutgrown);
 }
 
@@ -25,6 +26,20 @@ std::size_t EventLog::bytes() const {
 }
 
 Status EventLog::out_of_memory() const { return memory_.exhausted(concat(info_.name, " events")); }
+
+Status EventLog::keep_text() {
+  std::byte* const record = record_at(count_ - 1);
+  Status status = check_text_sizes(info_, layout_, record);
+  if (status.ok() && !text_.copy_all(record, layout_.text_offsets)) status = out_of_memory();
+  if (!status.ok()) resize(count_ - 1);
+  return status;
+}
+
+void EventLog::release_text(std::size_t begin, std::size_t end) {
+  if (layout_.text_offsets.empty()) return;
+  for (std::size_t position = begin; position < end; ++position)
+    text_.release_all(record_at(position), layout_.text_offsets);
+}
 
 bool EventLog::reserve(std::size_t events) {
   if (events <= records_.capacity() / stride_) return true;
@@ -60,6 +75,11 @@ EventRange EventLog::read(ReaderId reader) {
 }
 
 void EventLog::truncate(std::size_t count) {
+  release_text(std::max(count, head_), count_);
+  resize(count);
+}
+
+void EventLog::resize(std::size_t count) {
   count_ = count;
   records_.truncate(count * stride_);
 }
@@ -126,10 +146,10 @@ void EventLog::reset() {
 
 // The living records move to the front only once the dead are as many, which keeps the cost amortised.
 void EventLog::drop_before(std::size_t position) {
-  head_ = position;
+  release_text(std::exchange(head_, position), position);
   if (head_ == 0 || head_ * 2 < count_) return;
   std::memmove(records_.data(), records_.data() + head_ * stride_, (count_ - head_) * stride_);
-  truncate(count_ - head_);
+  resize(count_ - head_);
   published_ -= head_;
   settled_ -= std::min(settled_, head_);
   for (Cursor& cursor : cursors_) {

@@ -5,10 +5,13 @@
 #include <array>
 #include <map>
 
+#include "src/base/hierarchy.h"
 #include "storage/ephemeral/undo_log.h"
 #include "storage/table/table_shape.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/float_mode.h"
+#include "tidepool/detail/program.h"
 
 namespace tidepool::detail {
 namespace {
@@ -24,7 +27,8 @@ IntegerCell integer_cell(std::int64_t value, TypeKind kind) {
 // One that can be probed by this column alone.
 std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
   const auto found = std::find_if(table.indexes.begin(), table.indexes.end(), [&](const IndexInfo& index) {
-    return index.columns.front() == column && (index.columns.size() == 1 || index.is_sorted());
+    return index.columns.front() == column && index.filter.empty() &&
+           (index.columns.size() == 1 || index.is_sorted());
   });
   return static_cast<std::uint32_t>(found - table.indexes.begin());
 }
@@ -33,9 +37,11 @@ std::uint32_t index_on(const TableInfo& table, ColumnIndex column) {
 
 bool is_guarded(const TableInfo& table, ColumnIndex column) {
   // The catalog gives a hierarchy's columns indexes.
-  const auto has_it = [&](const IndexInfo& index) { return std::ranges::count(index.columns, column) != 0; };
+  const auto has_it = [&](const IndexInfo& index) { return depends_on(index, column); };
+  const ColumnInfo& info = table.columns[column];
   return table.kind == TableKind::ephemeral &&
-         (table.columns[column].on_delete != OnDelete::nothing || std::ranges::any_of(table.indexes, has_it));
+         (info.on_delete != OnDelete::nothing || info.type.is_unbounded() ||
+          std::ranges::any_of(table.indexes, has_it));
 }
 
 bool is_coordinate(const TableInfo& table, ColumnIndex column) {
@@ -45,18 +51,18 @@ bool is_coordinate(const TableInfo& table, ColumnIndex column) {
   });
 }
 
-Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
+Guards::Guards(Memory& memory, TextHeap& text, const Catalog& catalog, const Table& table)
     : memory_(memory),
+      text_(text),
       catalog_(catalog),
       table_(table),
       indexes_on_(table.info().columns.size()),
+      staged_(table.layout().record.size),
+      with_own_text_(staged_.size()),
+      filtered_(staged_.size()),
       subtree_(memory) {
   const TableInfo& info = table.info();
-  for (const IndexInfo& index : info.indexes) {
-    indexes_.push_back(make_index(indexes_.size()));
-    if (index.kind == IndexKind::unique) unique_indexes_.push_back(indexes_.back().get());
-    for (const ColumnIndex column : index.columns) indexes_on_[column].push_back(indexes_.back().get());
-  }
+  while (indexes_.size() < info.indexes.size()) indexes_.push_back(make_index(indexes_.size()));
   grids_.reserve(info.grids.size());
   for (const GridInfo& grid : info.grids) grids_.emplace_back(memory, table, grid);
   if (info.hierarchy) {
@@ -64,6 +70,7 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
     children_index_ = index_on(info, hierarchy_->parent);
   }
   for (ColumnIndex column = 0; column < info.columns.size(); ++column) {
+    if (column != info.id_column && !is_depth(column)) writable_.push_back(column);
     if (!is_guarded(info, column)) continue;
     guarded_.push_back(column);
     if (info.columns[column].on_delete != OnDelete::nothing || is_parent(column)) add_references(column);
@@ -73,10 +80,18 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
     if (reference.own_index.columns.empty()) continue;
     reference.index = static_cast<std::uint32_t>(indexes_.size());
     indexes_.push_back(make_index(reference.index));
-    indexes_on_[reference.column].push_back(indexes_.back().get());
   }
-  copied_cell_.resize(table.layout().record.size);
+  filters_.resize(indexes_.size());
+  for (const ColumnIndex column : guarded_) {
+    for (std::uint32_t position = 0; position < indexes_.size(); ++position) {
+      if (depends_on(index(position).info(), column)) indexes_on_[column].push_back(position);
+    }
+  }
+  staged_columns_.reserve(info.columns.size());
+  copied_offsets_.reserve(table.layout().text_columns.size());
 }
+
+void Guards::set_filter(const IndexFilterCode& filter) { filters_[filter.index] = &filter; }
 
 void Guards::add_references(ColumnIndex column) {
   const ColumnInfo& about = table_.info().columns[column];
@@ -85,7 +100,8 @@ void Guards::add_references(ColumnIndex column) {
     by_domain[place.domain].push_back(std::move(place));
   for (auto& [domain, places] : by_domain) {
     Reference reference{column, domain, 0, about.on_delete, is_parent(column), std::move(places)};
-    if (about.type.is_composite()) {
+    if (about.type.is_list()) reference.stride = extent_of(catalog_, *about.type.element).size;
+    if (!about.type.is_scalar()) {
       reference.own_index.columns = {column};
     } else {
       reference.index = index_on(table_.info(), column);
@@ -100,16 +116,13 @@ std::unique_ptr<Index> Guards::make_index(std::size_t position) const {
   const Reference& reference = *std::ranges::find_if(references_, [&](const Reference& other) {
     return other.index == position && !other.own_index.columns.empty();
   });
-  return make_handle_index(memory_, reference.own_index, *this, reference.places);
-}
-
-std::byte* Guards::copy_of_cell(RowRef row, ColumnIndex column) {
-  std::copy_n(table_.cell(row, column), table_.layout().columns[column].size, copied_cell_.data());
-  return copied_cell_.data();
+  const IndexedRows& rows = *this;
+  return std::make_unique<HandleIndex>(memory_, reference.own_index, rows, reference.places,
+                                       reference.stride);
 }
 
 std::size_t Guards::bytes() const {
-  std::size_t total = subtree_.bytes();
+  std::size_t total = subtree_.bytes() + spliced_key_.bytes();
   for (const std::unique_ptr<Index>& index : indexes_) total += index->bytes();
   for (const Grid& grid : grids_) total += grid.bytes();
   return total;
@@ -135,13 +148,13 @@ void Guards::reset() {
 }
 
 Status Guards::admit(std::uint32_t id, const std::byte* record) {
+  const auto cell_of = [&](ColumnIndex column) { return record + offset_of(column); };
   for (const ColumnIndex column : guarded_) {
-    if (!is_depth(column))
-      TIDEPOOL_TRY(admit_value(id, column, record + table_.layout().columns[column].record_offset));
+    if (!is_depth(column)) TIDEPOOL_TRY(admit_value(id, column, cell_of(column)));
   }
-  return check_unique(unique_indexes_, id, [&](ColumnIndex column) {
-    return record + table_.layout().columns[column].record_offset;
-  });
+  for (std::uint32_t position = 0; position < indexes_.size(); ++position)
+    TIDEPOOL_TRY(check_index(position, id, cell_of));
+  return {};
 }
 
 void Guards::link(RowRef row) {
@@ -152,21 +165,28 @@ void Guards::link(RowRef row) {
 void Guards::index_row(RowRef row) {
   touch(row.id);
   late_parents_ += has_late_parent(row.id) ? 1 : 0;
-  for (const std::unique_ptr<Index>& index : indexes_) index->link(row.id);
+  for (std::uint32_t position = 0; position < indexes_.size(); ++position) {
+    if (is_in_index(position, row.id)) indexes_[position]->link(row.id);
+  }
 }
 
 void Guards::unlink(RowRef row) {
   touch(row.id);
   late_parents_ -= has_late_parent(row.id) ? 1 : 0;
-  for (const std::unique_ptr<Index>& index : indexes_) index->unlink(row.id);
+  for (std::uint32_t position = 0; position < indexes_.size(); ++position) {
+    if (is_in_index(position, row.id)) indexes_[position]->unlink(row.id);
+  }
 }
 
-void Guards::overwrite(RowRef row, const std::byte* record) {
-  const std::vector<ColumnLayout>& columns = table_.layout().columns;
-  for (ColumnIndex column = 0; column < columns.size(); ++column) {
-    if (columns[column].size != 0 && !is_depth(column))
-      apply_value(row, column, record + columns[column].record_offset);
+Status Guards::write_cells(RowRef row, std::span<const ColumnIndex> columns, const std::byte* record) {
+  if (!table_.layout().text_columns.empty() && (record = with_own_text(columns, record)) == nullptr)
+    return table_.out_of_memory();
+  for (const ColumnIndex column : columns) {
+    const TextCell old = is_text(column) ? load<TextCell>(table_.cell(row, column)) : TextCell();
+    apply_value(row, column, record + offset_of(column));
+    text_.release(old);
   }
+  return {};
 }
 
 Status Guards::store(RowRef row, ColumnIndex column, const std::byte* value) {
@@ -176,42 +196,81 @@ Status Guards::store(RowRef row, ColumnIndex column, const std::byte* value) {
             concat(info.name, ".", info.columns[column].name, " is kept by the engine; set `",
                    info.columns[hierarchy_->parent].name, "` instead")};
   }
+  if (is_text(column)) {
+    std::copy_n(value, table_.layout().columns[column].size, stage(row, column, true));
+    return store_staged(row);
+  }
   TIDEPOOL_TRY(admit_value(row.id, column, value));
-  TIDEPOOL_TRY(check_unique(indexes_on_[column], row.id, [&](ColumnIndex part) {
-    return part == column ? value : table_.cell(row, part);
-  }));
+  const auto cell_of = [&](ColumnIndex part) { return part == column ? value : table_.cell(row, part); };
+  for (const std::uint32_t position : indexes_on_[column])
+    TIDEPOOL_TRY(check_index(position, row.id, cell_of));
   apply_value(row, column, value);
   return {};
 }
 
-Status Guards::store_text(RowRef row, ColumnIndex column, std::string_view text) {
-  const Type& type = table_.info().columns[column].type;
-  if (type.kind == TypeKind::guid) return store(row, column, reinterpret_cast<const std::byte*>(text.data()));
-  store_inline_text(copied_cell_.data(), type.length, text);
-  return store(row, column, copied_cell_.data());
+std::byte* Guards::stage(RowRef row, ColumnIndex column, bool is_first) {
+  if (is_first) staged_columns_.clear();
+  std::byte* const copy = &staged_[offset_of(column)];
+  if (std::ranges::count(staged_columns_, column) != 0) return copy;
+  staged_columns_.push_back(column);
+  copy_cell(copy, table_.cell(row, column), table_.layout().columns[column].size);
+  return copy;
 }
 
-Status Guards::check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const {
-  for (const Index* index : indexes) {
-    if (index->info().kind != IndexKind::unique || undo_log_->is_open()) continue;
-    if (const std::uint32_t holder = index->find_holder(cell_of, id); holder != kNoSlot)
-      return repeated_key(catalog_, table_.info(), index->info(), holder, cell_of);
+Status Guards::store_staged(RowRef row) {
+  const auto cell_of = [&](ColumnIndex column) -> const std::byte* {
+    return std::ranges::count(staged_columns_, column) != 0 ? &staged_[offset_of(column)]
+                                                            : table_.cell(row, column);
+  };
+  for (const ColumnIndex column : staged_columns_) {
+    TIDEPOOL_TRY(admit_value(row.id, column, &staged_[offset_of(column)]));
+    for (const std::uint32_t position : indexes_on_[column])
+      TIDEPOOL_TRY(check_index(position, row.id, cell_of));
+  }
+  return write_cells(row, staged_columns_, staged_.data());
+}
+
+Result<bool> Guards::passes_filter(std::uint32_t position, CellOf cell_of) const {
+  // A row must get the same answer when it leaves the index as when it joined.
+  const DefaultFloatMode float_mode;
+  for (const ColumnIndex column : index(position).info().filter_columns)
+    copy_cell(&filtered_[offset_of(column)], cell_of(column), table_.layout().columns[column].size);
+  return filters_[position]->holds(filters_[position]->context, filtered_.data());
+}
+
+bool Guards::is_in_index(std::uint32_t position, std::uint32_t id) const {
+  if (filters_[position] == nullptr) [[likely]]
+    return true;
+  const Result<bool> passes = passes_filter(position, [&](ColumnIndex column) { return cell(id, column); });
+  return passes && *passes;
+}
+
+Status Guards::check_index(std::uint32_t position, std::uint32_t id, CellOf cell_of) const {
+  if (filters_[position] != nullptr) {
+    const Result<bool> passes = passes_filter(position, cell_of);
+    if (!passes || !*passes) return passes.status();
+  }
+  const Index& keys = index(position);
+  if (keys.info().kind != IndexKind::unique || undo_log_->is_open()) return {};
+  const std::uint32_t holder = keys.find_holder(cell_of, id);
+  return holder == kNoSlot ? Status() : repeated_key(catalog_, table_.info(), keys.info(), holder, cell_of);
+}
+
+Status Guards::check_no_twin(std::uint32_t id) const {
+  for (std::uint32_t position = 0; position < indexes_.size(); ++position) {
+    const Status status = check_index(position, id, [&](ColumnIndex column) { return cell(id, column); });
+    if (!status)
+      return {status.code(), concat(status.message(), " (in row ", id, " of ", table_.info().name, ")")};
   }
   return {};
 }
 
-Status Guards::check_no_twin(std::uint32_t id) const {
-  const Status status =
-      check_unique(unique_indexes_, id, [&](ColumnIndex column) { return cell(id, column); });
-  return status ? status
-                : Status(status.code(),
-                         concat(status.message(), " (in row ", id, " of ", table_.info().name, ")"));
-}
-
 Status Guards::check_buckets(ColumnIndex column, std::int64_t key) const {
-  for (const Index* index : indexes_on_[column]) {
-    const IndexInfo& about = index->info();
-    if (about.kind != IndexKind::bucketed || static_cast<std::uint64_t>(key) < about.buckets) continue;
+  for (const std::uint32_t position : indexes_on_[column]) {
+    const IndexInfo& about = index(position).info();
+    if (about.kind != IndexKind::bucketed || about.columns[0] != column ||
+        static_cast<std::uint64_t>(key) < about.buckets)
+      continue;
     const ColumnInfo& info = table_.info().columns[column];
     const bool is_huge = stored_kind(catalog_, info.type) == TypeKind::uint64;
     return {Code::constraint, concat(table_.info().name, ".", info.name, " cannot be ",
@@ -224,6 +283,7 @@ Status Guards::check_buckets(ColumnIndex column, std::int64_t key) const {
 Status Guards::admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value) {
   const TypeKind kind = stored_kind(catalog_, table_.info().columns[column].type);
   if (is_whole(kind)) return check_buckets(column, load_integer(kind, value));
+  if (is_unbounded(kind)) return admit_text(id, column, load<TextCell>(value).size);
   return is_parent(column) ? plan_move(id, load<RawHandle>(value)) : Status();
 }
 
@@ -232,18 +292,27 @@ void Guards::apply_value(RowRef row, ColumnIndex column, const std::byte* value)
   if (is_parent(column)) shift_subtree();
 }
 
-void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* value) {
+bool Guards::begin_write(RowRef row, ColumnIndex column) {
   if (undo_log_->is_open() && !undo_log_->keep_cell(table_, row.id, column)) [[unlikely]]
-    return;
+    return false;
   if (is_coordinate(table_.info(), column)) touch(row.id);
   if (table_.info().removals) table_.changes().mark(row.id);
+  return true;
+}
+
+void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* value) {
+  if (!begin_write(row, column)) return;
   std::byte* cell = table_.cell(row, column);
   const std::uint32_t size = table_.layout().columns[column].size;
   if (same_cell(cell, value, size)) return;
   if (is_parent(column) && has_late_parent(row.id)) --late_parents_;
-  for (Index* index : indexes_on_[column]) index->unlink(row.id);
+  for (const std::uint32_t position : indexes_on_[column]) {
+    if (is_in_index(position, row.id)) indexes_[position]->unlink(row.id);
+  }
   copy_cell(cell, value, size);
-  for (Index* index : indexes_on_[column]) index->link(row.id);
+  for (const std::uint32_t position : indexes_on_[column]) {
+    if (is_in_index(position, row.id)) indexes_[position]->link(row.id);
+  }
   if (is_parent(column) && has_late_parent(row.id)) ++late_parents_;
 }
 
@@ -251,7 +320,11 @@ void Guards::write_indexed(RowRef row, ColumnIndex column, const std::byte* valu
 void Guards::clear_references(const Reference& reference, RawHandle target) {
   subtree_.clear();
   for (std::uint32_t id; !undo_log_->has_failed() && (id = first_referrer(reference, target)) != kNoSlot;) {
-    std::byte* const cleared = copy_of_cell(table_.at(id), reference.column);
+    if (reference.stride != 0) {
+      clear_in_list(table_.at(id), reference, target);
+      continue;
+    }
+    std::byte* const cleared = stage(table_.at(id), reference.column, true);
     for (const HandlePlace& place : reference.places) {
       if (handle_at(cleared, place) == target) detail::store(cleared + place.offset, RawHandle{});
     }

@@ -1,4 +1,5 @@
-// What stands between a table's guarded columns and their cells: indexes, the hierarchy and references.
+// What stands between a table's guarded columns and their cells: indexes, the hierarchy, references and
+// the text heap.
 // Every change is two steps. The first checks and allocates; the second cannot fail.
 #pragma once
 
@@ -10,12 +11,14 @@
 
 #include "storage/ephemeral/handle_index.h"
 #include "storage/table/index.h"
+#include "storage/table/text_heap.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/table.h"
 
 namespace tidepool::detail {
 
 class UndoLog;
+struct IndexFilterCode;
 
 /// A `@parent` or `@on_delete` column's handles to one domain.
 struct Reference {
@@ -25,8 +28,11 @@ struct Reference {
   std::uint32_t index = 0;
   OnDelete action = OnDelete::clear;
   bool is_parent = false;
+  /// In the cell, or for a list in each element.
   std::vector<HandlePlace> places;
-  /// For a struct or an array, whose index is not in the catalog, and follows those that are.
+  /// The size of a list's element, or else 0.
+  std::uint32_t stride = 0;
+  /// For a struct, an array or a list, whose index is not in the catalog, and follows those that are.
   IndexInfo own_index;
 
   /// Whether the row goes, alone or with its entity.
@@ -39,9 +45,11 @@ struct Reference {
 
 class Guards final : IndexedRows {
  public:
-  Guards(Memory& memory, const Catalog& catalog, const Table& table);
+  Guards(Memory& memory, TextHeap& text, const Catalog& catalog, const Table& table);
   /// While that log is open, it hears of each cell that is written here.
   void connect(UndoLog& undo_log) { undo_log_ = &undo_log; }
+  /// Before any row is added. It must outlive this.
+  void set_filter(const IndexFilterCode& filter);
 
   std::span<const Reference> references() const { return references_; }
   const Index& index(std::uint32_t position) const { return *indexes_[position]; }
@@ -67,12 +75,19 @@ class Guards final : IndexedRows {
   /// Indexes a row that has just been added with an admitted record.
   void link(RowRef row);
   void unlink(RowRef row);
-  /// Writes an admitted record over a linked row.
-  void overwrite(RowRef row, const std::byte* record);
+  /// Writes an admitted record over a linked row. It may run out of memory for text, with nothing changed.
+  Status overwrite(RowRef row, const std::byte* record) { return write_cells(row, writable_, record); }
+  /// The record with copies of its text in these columns, or null. It lasts until the next call.
+  const std::byte* with_own_text(std::span<const ColumnIndex> columns, const std::byte* record);
+  /// Empties the cells of a row that is going, which a loop may still read. `is_kept` says that their bytes
+  /// have another owner.
+  void drop_text(RowRef row, bool is_kept);
 
+  // As in Table.
   Status store(RowRef row, ColumnIndex column, const std::byte* value);
-  /// The same for a `string(N)` that the text fits, or a guid.
-  Status store_text(RowRef row, ColumnIndex column, std::string_view text);
+  std::byte* stage(RowRef row, ColumnIndex column, bool is_first);
+  Status store_staged(RowRef row);
+  Status splice(RowRef row, ColumnIndex column, const Splice& change);
   /// Whether another row has one of this one's unique keys, as it may have until a statement ends.
   Status check_no_twin(std::uint32_t id) const;
   /// The row that has the record's key in this unique index, or kNoSlot.
@@ -80,11 +95,11 @@ class Guards final : IndexedRows {
     return index(position).find_holder(
         [&](ColumnIndex column) { return record + table_.layout().columns[column].record_offset; });
   }
-  /// To change and then store. It lasts until the next call.
-  std::byte* copy_of_cell(RowRef row, ColumnIndex column);
-  /// Makes each handle to `target` in the column `none`. Children become roots.
+  /// Takes each handle to `target` in the column out of its list, or else makes it `none`. Children become
+  /// roots.
   void clear_references(const Reference& reference, RawHandle target);
-  /// These two keep the indexes right and ask nothing of the hierarchy, so they also serve to undo a change.
+  /// These two keep the indexes right and ask nothing of the hierarchy or the heap, so they also serve to
+  /// undo a change.
   void write_indexed(RowRef row, ColumnIndex column, const std::byte* value);
   void index_row(RowRef row);
   void reset();
@@ -103,8 +118,11 @@ class Guards final : IndexedRows {
   }
   std::int64_t id(std::uint32_t row) const override { return row; }
 
-  /// Of the indexes, those that are unique. Under the undo log it waits for the statement's end.
-  Status check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const;
+  /// Fails if the index's filter faults, or it would have a repeated key. That waits for a statement's end.
+  Status check_index(std::uint32_t position, std::uint32_t id, CellOf cell_of) const;
+  Result<bool> passes_filter(std::uint32_t position, CellOf cell_of) const;
+  /// A row on which the filter faults is left out. Only a cleared handle can make one.
+  bool is_in_index(std::uint32_t position, std::uint32_t id) const;
   Status check_buckets(ColumnIndex column, std::int64_t key) const;
   std::unique_ptr<Index> make_index(std::size_t position) const;
   void add_references(ColumnIndex column);
@@ -112,6 +130,23 @@ class Guards final : IndexedRows {
   bool is_depth(ColumnIndex column) const { return hierarchy_ != nullptr && column == hierarchy_->depth; }
   Status admit_value(std::uint32_t id, ColumnIndex column, const std::byte* value);
   void apply_value(RowRef row, ColumnIndex column, const std::byte* value);
+  Status write_cells(RowRef row, std::span<const ColumnIndex> columns, const std::byte* record);
+  /// Tells the undo log, the grids and change tracking. False if the first has no memory.
+  bool begin_write(RowRef row, ColumnIndex column);
+  bool is_text(ColumnIndex column) const { return table_.info().columns[column].type.is_unbounded(); }
+  std::uint32_t offset_of(ColumnIndex column) const { return table_.layout().columns[column].record_offset; }
+
+  /// Whether a declared index or its filter has it.
+  bool is_key(ColumnIndex column) const {
+    return !indexes_on_[column].empty() && indexes_on_[column][0] < table_.info().indexes.size();
+  }
+  HandleIndex& list_index(const Reference& reference) const {
+    return static_cast<HandleIndex&>(*indexes_[reference.index]);
+  }
+  Status admit_text(std::uint32_t id, ColumnIndex column, std::size_t size);
+  Status splice_key(RowRef row, ColumnIndex column, const Splice& change);
+  bool splice_in_place(RowRef row, ColumnIndex column, const Splice& change);
+  void clear_in_list(RowRef row, const Reference& reference, RawHandle target);
 
   Status plan_move(std::uint32_t id, RawHandle parent);
   Status admit_depth(std::int64_t deepest);
@@ -122,18 +157,28 @@ class Guards final : IndexedRows {
   void shift_subtree();
 
   Memory& memory_;
+  TextHeap& text_;
   const Catalog& catalog_;
   const Table& table_;
   UndoLog* undo_log_ = nullptr;
   std::vector<std::unique_ptr<Index>> indexes_;
-  /// By column: the indexes that have it.
-  std::vector<std::vector<Index*>> indexes_on_;
-  std::vector<Index*> unique_indexes_;
+  /// By index. Null unless it is partial.
+  std::vector<const IndexFilterCode*> filters_;
+  /// By column: the positions of the indexes whose key or filter has it.
+  std::vector<std::vector<std::uint32_t>> indexes_on_;
   std::vector<Grid> grids_;
   std::vector<Reference> references_;
   std::vector<ColumnIndex> guarded_;
-  /// Room for any one cell.
-  std::vector<std::byte> copied_cell_;
+  /// The stored columns but a hierarchy's depth.
+  std::vector<ColumnIndex> writable_;
+  /// Three records: the cells that are staged, those with their own text, and a filter's arguments.
+  std::vector<std::byte> staged_;
+  std::vector<ColumnIndex> staged_columns_;
+  std::vector<std::byte> with_own_text_;
+  std::vector<std::uint32_t> copied_offsets_;
+  mutable std::vector<std::byte> filtered_;
+  /// Where the new value of a text that is a key is put together.
+  Buffer<char> spliced_key_{memory_};
   /// The rows whose parent's id is above their own.
   std::size_t late_parents_ = 0;
 

@@ -170,6 +170,8 @@ void EphemeralStore::transfer(Image& image) {
     image.bytes(slot.singleton.data(), slot.singleton.size() / 2);
   }
   image.buffer(losses_);
+  text_->transfer(image);
+  if (image.is_loading()) repoint_text();
 }
 
 }  // namespace tidepool::detail

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "storage/table/image.h"
+
 namespace tidepool::detail {
 namespace {
 
@@ -10,37 +12,58 @@ EventLog& first_table(const EphemeralStore& store, PackedEvents events) {
   return store.events(load<TableIndex>(events.data()));
 }
 
+const std::byte* first_record(PackedEvents events) { return events.data() + sizeof(TableIndex); }
+
 PackedEvents after_first(const EphemeralStore& store, PackedEvents events) {
-  return events.subspan(sizeof(TableIndex) + first_table(store, events).record_size());
+  return events.subspan(packed_size_of(first_table(store, events), first_record(events)));
+}
+
+Status send_first(EventLog& log, PackedEvents events) {
+  std::byte* const record = log.append();
+  if (record == nullptr) return log.out_of_memory();
+  std::copy_n(first_record(events), log.record_size(), record);
+  point_at_text(record, log.layout().text_offsets, first_record(events) + log.record_size());
+  return log.keep_text();
 }
 
 }  // namespace
 
+std::size_t packed_size_of(const EventLog& log, const std::byte* record) {
+  return sizeof(TableIndex) + log.record_size() + text_bytes(record, log.layout().text_offsets);
+}
+
+void pack_event(std::byte* to, const EventLog& log, TableIndex table, const std::byte* record) {
+  store(to, table);
+  copy_text(record, log.layout().text_offsets, std::copy_n(record, log.record_size(), to + sizeof(table)));
+}
+
 Status pack_event(Buffer<std::byte>& events, const EphemeralStore& store, TableIndex table,
                   const std::byte* record) {
   const EventLog& log = store.events(table);
-  std::byte* const entry = events.extend(sizeof(table) + log.record_size());
+  TIDEPOOL_TRY(check_text_sizes(log.info(), log.layout(), record));
+  std::byte* const entry = events.extend(packed_size_of(log, record));
   if (entry == nullptr) return log.out_of_memory();
-  detail::store(entry, table);
-  std::copy_n(record, log.record_size(), entry + sizeof(table));
+  pack_event(entry, log, table, record);
   return {};
 }
 
-std::size_t count_events(const EphemeralStore& store, PackedEvents events) {
-  std::size_t count = 0;
-  for (; !events.empty(); events = after_first(store, events)) ++count;
-  return count;
+void leave_room_for_events(Image& image, const EphemeralStore& store, PackedEvents events) {
+  for (; !events.empty(); events = after_first(store, events)) {
+    ++image.spare_events;
+    for (const std::uint32_t offset : first_table(store, events).layout().text_offsets) {
+      if (const std::uint32_t size = load<TextCell>(first_record(events) + offset).size)
+        image.spare_texts.push_back(size);
+    }
+  }
 }
 
 Status send_events(EphemeralStore& store, PackedEvents events) {
   for (PackedEvents rest = events; !rest.empty(); rest = after_first(store, rest)) {
     EventLog& log = first_table(store, rest);
-    std::byte* const record = log.append();
-    if (record == nullptr) {
+    if (Status sent = send_first(log, rest); !sent) {
       take_back_events(store, events.first(events.size() - rest.size()));
-      return log.out_of_memory();
+      return sent;
     }
-    std::copy_n(rest.data() + sizeof(TableIndex), log.record_size(), record);
     store.resolve_newest(log);
   }
   return {};

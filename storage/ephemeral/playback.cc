@@ -26,14 +26,17 @@ class Player {
   Outcome play(Effect& effect) {
     if (effect.kind == EffectKind::insert) {
       Table& table = store_.table(effect.subject);
+      effect.point_at_own_text(table);
       return scene_ ? insert_in_scene(table, effect) : insert(table, effect);
     }
     const RawHandle target = commands_.resolve(effect.target);
     if (effect.is_of_entity()) return change_entity(store_.domain(effect.subject), target, effect);
     Table& table = store_.table(effect.subject);
-    if (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge)
+    if (effect.kind == EffectKind::upsert || effect.kind == EffectKind::merge) {
+      effect.point_at_own_text(table);
       return effect.key_index() < table.info().indexes.size() ? upsert_by_key(table, effect)
                                                               : upsert(table, target, effect);
+    }
 
     if (!table.view<Layout::aligned>().find_including_disabled(target)) return Outcome::dropped;
     if (effect.kind != EffectKind::delete_row) {
@@ -192,9 +195,8 @@ class Player {
   }
 
   Outcome merge(Table& table, RawHandle target, Effect& effect) {
-    std::byte* tail = effect.record() + Effect::padded(table.layout().record.size);
-    const Merge& how = *load<const Merge*>(tail);
-    std::byte* captures = tail + CommandBuffer::kMergeBytes;
+    const Merge& how = effect.merge(table);
+    std::byte* captures = effect.captures(table);
     for (const std::uint32_t offset : how.handle_offsets) resolve_cell(commands_, captures + offset);
     return outcome(how.apply(how.context, table, table.at(target.id), captures));
   }
@@ -219,7 +221,7 @@ class Player {
   }
 
   Fate prepare_record(const Table& table, std::byte* record) const {
-    for (const std::uint32_t offset : table.handle_offsets()) resolve_cell(commands_, record + offset);
+    table.handles().each(record, [this](std::byte* cell) { resolve_cell(commands_, cell); });
     return table.guards() == nullptr ? Fate::written : apply_earlier_losses(table, record);
   }
 
@@ -229,17 +231,43 @@ class Player {
     Fate fate = Fate::written;
     for (const Reference& reference : table.guards()->references()) {
       std::byte* cell = record + table.layout().columns[reference.column].record_offset;
-      for (const HandlePlace& place : reference.places) {
-        const RawHandle target = handle_at(cell, place);
-        const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
-                                               : store_.domain(reference.domain).is_alive(target);
-        if (!target || lives) continue;
-        if (reference.action == OnDelete::destroy) return Fate::destroyed;
-        if (reference.cascades()) fate = Fate::dropped;
-        store(cell + place.offset, RawHandle{});
-      }
+      if (!(reference.stride != 0 ? clear_lost_in_list(table, reference, cell)
+                                  : clear_lost(table, reference, cell)))
+        continue;
+      if (reference.action == OnDelete::destroy) return Fate::destroyed;
+      if (reference.cascades()) fate = Fate::dropped;
     }
     return fate;
+  }
+
+  // These two return whether the value had a handle to what is gone.
+  bool clear_lost(const Table& table, const Reference& reference, std::byte* value) const {
+    bool has_lost = false;
+    for (const HandlePlace& place : reference.places) {
+      const RawHandle target = handle_at(value, place);
+      const bool lives = reference.is_parent ? static_cast<bool>(table.find_including_disabled(target))
+                                             : store_.domain(reference.domain).is_alive(target);
+      if (!target || lives) continue;
+      has_lost = true;
+      store(value + place.offset, RawHandle{});
+    }
+    return has_lost;
+  }
+
+  bool clear_lost_in_list(const Table& table, const Reference& reference, std::byte* cell) const {
+    const bool takes_out = table.info().columns[reference.column].type.element->kind == TypeKind::handle;
+    auto list = load<TextCell>(cell);
+    auto* const elements = reinterpret_cast<std::byte*>(const_cast<char*>(list.data));
+    bool has_lost = false;
+    for (std::size_t start = 0, end = std::exchange(list.size, 0); start < end; start += reference.stride) {
+      const bool is_lost = clear_lost(table, reference, elements + start);
+      has_lost |= is_lost;
+      if (is_lost && takes_out) continue;
+      std::memmove(elements + list.size, elements + start, reference.stride);
+      list.size += reference.stride;
+    }
+    store(cell, list);
+    return has_lost;
   }
 
   EphemeralStore& store_;

@@ -29,19 +29,6 @@ std::uint32_t row_limit(const TableInfo& info) {
 
 }  // namespace
 
-std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table,
-                                             std::optional<DomainIndex> domain) {
-  const TableLayout layout = lay_out_table(catalog, table);
-  std::vector<std::uint32_t> offsets;
-  for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
-    for (const HandlePlace& place : handles_in(catalog, table.columns[column].type)) {
-      if (!domain || place.domain == *domain)
-        offsets.push_back(layout.columns[column].record_offset + place.offset);
-    }
-  }
-  return offsets;
-}
-
 std::span<const Chunk* const> Slice::narrow(std::span<const Chunk* const> all) const {
   const auto first = std::partition_point(
       all.begin(), all.end(), [&](const Chunk* chunk) { return chunk->number < chunk_of(begin); });
@@ -49,15 +36,15 @@ std::span<const Chunk* const> Slice::narrow(std::span<const Chunk* const> all) c
                                       [&](const Chunk* chunk) { return chunk->first_id() < end; })};
 }
 
-Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& domain)
+Table::Table(Memory& memory, TextHeap& text, const Catalog& catalog, TableIndex index, Domain& domain)
     : directory_(memory),
       index_(index),
       memory_(memory),
       info_(catalog.tables[index]),
       domain_(domain),
       layout_(lay_out_table(catalog, info_)),
-      handle_offsets_(handle_offsets_of(catalog, info_)),
-      own_handle_offsets_(handle_offsets_of(catalog, info_, info_.domain)),
+      handles_(catalog, info_),
+      own_handles_(catalog, info_, info_.domain),
       chunks_(memory),
       chunk_pool_(memory, chunk_bytes(info_, layout_)),
       pages_(memory, std::max<std::size_t>(layout_.block_size, kBlockAlignment)),
@@ -74,9 +61,9 @@ Table::Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& d
   }
   if (info_.removals) changes_ = make_owned<Changes>(memory, *this);
   const auto follows_deletes = [](const ColumnInfo& column) { return column.on_delete != OnDelete::nothing; };
-  if (!info_.indexes.empty() || !info_.grids.empty() || info_.removals ||
+  if (!info_.indexes.empty() || !info_.grids.empty() || info_.removals || !layout_.text_columns.empty() ||
       std::ranges::any_of(info_.columns, follows_deletes))
-    guards_ = make_owned<Guards>(memory, catalog, *this);
+    guards_ = make_owned<Guards>(memory, text, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
 }
 
@@ -155,16 +142,16 @@ Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value
   return {};
 }
 
-Status Table::store_part(std::uint32_t id, ColumnIndex column, std::int64_t offset,
-                         std::span<const std::byte> part) {
+std::byte* Table::stage(std::uint32_t id, ColumnIndex column, bool is_first) {
   assert(contains(id));
-  std::byte* const value = guards_->copy_of_cell(at(id), column);
-  std::ranges::copy(part, value + offset);
-  return guards_->store(at(id), column, value);
+  return guards_->stage(at(id), column, is_first);
 }
 
-Status Table::store_text(std::uint32_t id, ColumnIndex column, std::string_view text) {
-  return guards_->store_text(at(id), column, text);
+Status Table::store_staged(std::uint32_t id) { return guards_->store_staged(at(id)); }
+
+Status Table::splice(std::uint32_t id, ColumnIndex column, const Splice& change) {
+  assert(contains(id));
+  return guards_->splice(at(id), column, change);
 }
 
 const Index& Table::key_index(std::uint32_t position) const { return guards_->index(position); }
@@ -200,10 +187,11 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
     TIDEPOOL_TRY(guards_->admit(id, record));
   }
   if (!ensure_word(id) || (changes_ != nullptr && !changes_->make_room(id))) return out_of_memory();
-  if (info_.layout == Layout::packed) {
-    if (free_slots_.empty() && !add_page()) return out_of_memory();
-    own_chunk(id).slots()[index_of(id)] = free_slots_.pop_back();
-  }
+  if (info_.layout == Layout::packed && free_slots_.empty() && !add_page()) return out_of_memory();
+  if (!layout_.text_columns.empty() &&
+      (record = guards_->with_own_text(layout_.text_columns, record)) == nullptr)
+    return out_of_memory();
+  if (info_.layout == Layout::packed) own_chunk(id).slots()[index_of(id)] = free_slots_.pop_back();
   mark_present(id);
   write(at(id), record);
   if (guards_ != nullptr) guards_->link(at(id));
@@ -216,7 +204,7 @@ Status Table::replace(std::uint32_t id, const std::byte* record) {
   const RowRef row = at(id);
   if (guards_ != nullptr) {
     TIDEPOOL_TRY(guards_->admit(id, record));
-    guards_->overwrite(row, record);
+    TIDEPOOL_TRY(guards_->overwrite(row, record));
     if (changes_ != nullptr) changes_->note_replaced(id);
     return {};
   }
@@ -228,8 +216,9 @@ Status Table::replace(std::uint32_t id, const std::byte* record) {
 }
 
 void Table::release_row(std::uint32_t id) {
-  if (changes_ != nullptr) changes_->note_removed(at(id));
+  const bool is_kept = changes_ != nullptr && changes_->note_removed(at(id));
   if (guards_ != nullptr) guards_->unlink(at(id));
+  if (!layout_.text_columns.empty()) guards_->drop_text(at(id), is_kept);
   if (info_.layout == Layout::packed) free_slots_.push_reserved(own_chunk(id).slots()[index_of(id)]);
 }
 

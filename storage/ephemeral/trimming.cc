@@ -74,6 +74,7 @@ void Table::trim() {
   chunks_.trim();
   if (info_.layout == Layout::packed) trim_pages();
   reserved_rows_ = 0;
+  scratch_pool_ = {};
 }
 
 // The pages that stay get new numbers, so slots change, but no row moves.
@@ -110,16 +111,21 @@ void Guards::trim() {
   const std::size_t rows = table_.size_including_disabled();
   subtree_.clear();
   subtree_.trim(rows);
+  spliced_key_.trim();
   Buffer<std::uint32_t> ids(memory_);
   if (indexes_.empty() || !ids.reserve(rows)) return;
-  each_present_id(table_, [&](std::uint32_t id) { ids.push_reserved(id); });
-  for (std::size_t position = 0; position < indexes_.size(); ++position) {
+  for (std::uint32_t position = 0; position < indexes_.size(); ++position) {
+    ids.clear();
+    each_present_id(table_, [&](std::uint32_t id) {
+      if (is_in_index(position, id)) ids.push_reserved(id);
+    });
     std::unique_ptr<Index> fresh = make_index(position);
-    if (!fresh->link_all(ids) || fresh->bytes() >= indexes_[position]->bytes()) continue;
-    for (const ColumnIndex column : fresh->info().columns)
-      std::ranges::replace(indexes_on_[column], indexes_[position].get(), fresh.get());
-    std::ranges::replace(unique_indexes_, indexes_[position].get(), fresh.get());
-    indexes_[position] = std::move(fresh);
+    // A store may bring any row into a partial index, and must find room there.
+    const auto has_room = [&](std::uint32_t id) { return fresh->make_room(id, rows); };
+    bool is_built = fresh->link_all(ids);
+    if (filters_[position] != nullptr)
+      each_present_id(table_, [&](std::uint32_t id) { is_built &= has_room(id); });
+    if (is_built && fresh->bytes() < indexes_[position]->bytes()) indexes_[position] = std::move(fresh);
   }
 }
 
@@ -154,6 +160,7 @@ void EphemeralStore::trim() {
     if (slot.events != nullptr) slot.events->trim(removable[index]);
     if (slot.table != nullptr && slot.table->guards() != nullptr) slot.table->guards()->trim();
   }
+  compact_text();
   std::size_t cascading_rows = 0;
   for (const Table* table : cascading_tables_) cascading_rows += table->size_including_disabled();
   losses_.trim(cascading_rows);

@@ -129,6 +129,7 @@ void UndoLog::open() {
   ++statement_;
   std::ranges::transform(store_.event_logs(), event_counts_.begin(), &EventLog::count);
   notices_ = store_.journal().position();
+  store_.text().open_statement();
   store_.commands().start_tentative_epoch(expired_promises_);
 }
 
@@ -266,6 +267,7 @@ void UndoLog::undo(const Entry& step, const std::byte* value) {
 
 void UndoLog::roll_back() {
   store_.journal().start_rewinding();
+  store_.text().start_rewinding();
   while (!steps_.empty()) {
     const std::byte* const value = newest_value();
     const Entry step = steps_.pop_back();
@@ -274,6 +276,7 @@ void UndoLog::roll_back() {
   }
   store_.journal().rewind(notices_);
   for (std::size_t i = 0; i < event_counts_.size(); ++i) store_.event_logs()[i]->rewind(event_counts_[i]);
+  store_.text().roll_back();
   store_.commands().take_back_epoch(expired_promises_);
   forget();
 }
@@ -289,6 +292,7 @@ Status UndoLog::check_unique_keys() const {
 }
 
 void UndoLog::commit() {
+  store_.text().commit();
   for (const Entry& step : steps_) {
     if (step.kind == Kind::entity) store_.announce_end(step.subject, step.id);
   }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "storage/table/text_heap.h"
 #include "tidepool/detail/ephemeral_store.h"
 
 namespace tidepool::detail {
@@ -30,9 +31,9 @@ class UndoLog {
   void roll_back();
 
   /// Whether memory has run out. Every later keep function fails too, and the statement must be rolled back.
-  bool has_failed() const { return has_failed_; }
+  bool has_failed() const { return has_failed_ || store_.text().has_failed(); }
   Status status() const {
-    return has_failed_ ? store_.memory().exhausted("undoing the statement") : Status();
+    return has_failed() ? store_.memory().exhausted("undoing the statement") : Status();
   }
   std::size_t bytes() const { return steps_.bytes() + values_.bytes(); }
   /// Between statements.

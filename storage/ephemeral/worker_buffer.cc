@@ -70,7 +70,8 @@ WorkerBuffer::WorkerBuffer(EphemeralStore& store)
 void WorkerBuffer::prepare(const Products& products) {
   const Catalog& catalog = store_.catalog();
   for (const TableIndex table : products.events) {
-    if (logs_[table] == nullptr) logs_[table] = std::make_unique<EventLog>(store_.memory(), catalog, table);
+    if (logs_[table] == nullptr)
+      logs_[table] = std::make_unique<EventLog>(store_.memory(), text_, catalog, table);
     events_[table] = logs_[table].get();
   }
   for (const Sharing::Counter& counter : products.counters) {
@@ -120,9 +121,14 @@ Status WorkerBuffer::merge(const Products& products, const Receipt& receipt) {
     const Range sent = receipt.events[i];
     const std::size_t first = log.count_;
     if (!log.reserve(first + sent.end - sent.begin)) return log.out_of_memory();
-    append(log.records_, events_[products.events[i]]->records_,
-           {sent.begin * log.stride_, sent.end * log.stride_});
-    log.count_ += sent.end - sent.begin;
+    const EventLog& outbox = *events_[products.events[i]];
+    if (log.layout().text_offsets.empty()) {
+      append(log.records_, outbox.records_, {sent.begin * log.stride_, sent.end * log.stride_});
+      log.count_ += sent.end - sent.begin;
+    } else {
+      for (std::size_t event = sent.begin; event < sent.end; ++event)
+        TIDEPOOL_TRY(log.send(outbox.record_at(event)));
+    }
     log.each_handle_from(first, [&](std::byte* cell) { renumber(cell, shift); });
   }
   for (std::size_t i = 0; i < products.counters.size(); ++i) {
@@ -150,11 +156,11 @@ void WorkerBuffer::renumber_effects(std::size_t first, std::uint32_t shift) {
     const Table& table = store_.table(effect.subject);
     // The target may have been promised by another system, which the worker buffer knew nothing of.
     if (is_upsert) commands.widen_shape(effect.target, table);
-    for (const std::uint32_t offset : table.handle_offsets()) renumber(effect.record() + offset, shift);
+    effect.point_at_own_text(table);
+    table.handles().each(effect.record(), [&](std::byte* cell) { renumber(cell, shift); });
     if (effect.kind != EffectKind::merge) continue;
-    std::byte* tail = effect.record() + Effect::padded(table.layout().record.size);
-    for (const std::uint32_t offset : load<const Merge*>(tail)->handle_offsets)
-      renumber(tail + CommandBuffer::kMergeBytes + offset, shift);
+    for (const std::uint32_t offset : effect.merge(table).handle_offsets)
+      renumber(effect.captures(table) + offset, shift);
   }
 }
 
@@ -170,6 +176,10 @@ void WorkerBuffer::clear(std::span<const std::unique_ptr<WorkerBuffer>> worker_b
         [](WorkerBuffer & worker_buffer) -> auto& { return worker_buffer.commands_.promises_; });
   }
   for (const TableIndex table : products.events) {
+    for (const std::unique_ptr<WorkerBuffer>& worker_buffer : worker_buffers) {
+      EventLog& outbox = *worker_buffer->events_[table];
+      outbox.release_text(0, std::exchange(outbox.count_, 0));
+    }
     clear_each(
         worker_buffers, store.events(table).records_,
         keep_pace, [table](WorkerBuffer & worker_buffer) -> auto& {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "storage/table/text_heap.h"
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/program.h"
 
@@ -57,6 +58,8 @@ class alignas(kBlockAlignment) WorkerBuffer {
 
   EphemeralStore& store_;
   CommandBuffer commands_;
+  /// For the events that wait here.
+  TextHeap text_{store_.memory()};
   /// These go by TableIndex, and are filled as systems need them.
   std::vector<std::unique_ptr<EventLog>> logs_;
   std::vector<EventLog*> events_;

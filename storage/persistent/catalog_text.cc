@@ -46,7 +46,7 @@ class CatalogWriter {
 
   // Each type is defined before its first use.
   void define(const Type& type) {
-    if (type.kind == TypeKind::array) return define(*type.element);
+    if (type.element != nullptr) return define(*type.element);
     const bool is_named = type.kind == TypeKind::enumeration || type.kind == TypeKind::structure;
     if (!is_named || !defined_.emplace(type.kind, type.target).second) return;
     std::string line;
@@ -136,7 +136,7 @@ class CatalogReader {
     StructInfo info{std::string(words[1])};
     for (std::size_t i = 2; i < words.size(); i += 2) {
       const std::optional<Measured> field = read_type(words[i + 1]);
-      if (!field || is_long_text(field->type.kind)) return false;
+      if (!field || is_unbounded(field->type.kind)) return false;
       info.fields.push_back({std::string(words[i]), field->type});
       whole.bytes += field->bytes + kMostPadding;
       whole.depth = std::max(whole.depth, field->depth + 1);
@@ -191,9 +191,14 @@ class CatalogReader {
         continue;
       }
       const std::size_t end = word.find(']', at);
+      if (word.substr(at, 2) == "[]" && !type.is_unbounded()) {
+        type = Type::list_of(type);
+        ++at;
+        continue;
+      }
       std::uint32_t length = 0;
       if (word[at] != '[' || end == std::string_view::npos ||
-          !parse_into(word.substr(at + 1, end - at - 1), length) || is_long_text(type.kind) ||
+          !parse_into(word.substr(at + 1, end - at - 1), length) || is_unbounded(type.kind) ||
           ++measured->depth > kMostDepth || (measured->bytes *= length) > kMostBytes) {
         return std::nullopt;
       }

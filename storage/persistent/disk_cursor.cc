@@ -14,7 +14,7 @@ namespace {
 // SQLite then passes every row that the language's comparison would. It takes NaN for the largest value, so
 // it may pass more.
 bool compares_alike(const Type& type, const KeyPart& value) {
-  if (type.is_composite()) return false;
+  if (!type.is_scalar()) return false;
   if (const auto* real = value.as_real()) return type.is_float() && !std::isnan(*real);
   if (const auto* bytes = value.as_bytes())
     return type.kind == TypeKind::guid ? bytes->size() == sizeof(GuidBytes) : is_bytes(type.kind);

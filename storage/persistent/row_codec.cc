@@ -75,7 +75,7 @@ bool decode_float(const SqlValue& value, std::byte* cell) {
 }
 
 SqlValue encode_bytes(TypeKind kind, std::string_view bytes, char* scratch) {
-  if (kind == TypeKind::binary) return SqlValue::blob(bytes);
+  if (kind == TypeKind::binary || kind == TypeKind::list) return SqlValue::blob(bytes);
   if (kind != TypeKind::guid) return SqlValue::text(bytes);
   GuidBytes guid{};
   bytes.copy(reinterpret_cast<char*>(guid.data()), guid.size());
@@ -125,12 +125,23 @@ Status run_with(const Connection& connection, Statement& statement, std::span<co
 
 void RowCodec::encode(const std::byte* record, EncodedRow& row) const {
   row.values.assign(columns_.size(), {});
-  row.scratch.resize(scratch_size_);
+  // The padding in a host's elements must not reach the file, so those lists are copied, after the scalars.
+  const auto is_copied = [](const SqlColumn& column) { return column.list && !column.list->is_dense; };
+  std::size_t end = scratch_size_;
+  for (const SqlColumn& column : columns_)
+    end += is_copied(column) ? load<TextCell>(record + column.offset).size : 0;
+  row.scratch.resize(end);
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const SqlColumn& column = columns_[i];
     if (column.flag_offset != SqlColumn::kNoFlag && record[column.flag_offset] == std::byte{0}) continue;
     row.values[i] = encode_value(shape_.catalog, column, record + column.offset,
                                  row.scratch.data() + column.scratch_offset);
+    if (is_copied(column)) {
+      std::string_view& elements = row.values[i].bytes;
+      end -= elements.size();
+      column.list->copy_clean(elements, &row.scratch[end]);
+      elements = {&row.scratch[end], elements.size()};
+    }
     if (row.values[i].number == 0) i += column.guards;
   }
 }
@@ -153,6 +164,10 @@ bool RowCodec::decode_value(const SqlColumn& column, const SqlValue& value, std:
     case TypeKind::float64: return decode_float<double>(value, cell);
     case TypeKind::string: return store(cell, TextCell::of(value.bytes)), value.kind == Kind::text;
     case TypeKind::binary: return store(cell, TextCell::of(value.bytes)), value.kind == Kind::blob;
+    // SQLite hands over a blob in a block of its own, which is aligned for any element.
+    case TypeKind::list:
+      return store(cell, TextCell::of(value.bytes)),
+             value.kind == Kind::blob && column.list->holds(value.bytes);
     case TypeKind::inline_string:
       if (value.kind != Kind::text || value.bytes.size() > type.length) return false;
       return store_inline_text(cell, type.length, value.bytes), true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,8 +18,9 @@ struct SqlColumn {
 
   std::string name;
   ColumnIndex column = 0;
-  /// Neither nullable nor an enum. A struct or an array is packed into one blob.
+  /// Neither nullable nor an enum. A struct, an array or a list is packed into one blob.
   Type type;
+  std::optional<ListFormat> list;
   std::uint32_t size = 0;
   /// The places in the record of the value, and of its flag if it is nullable.
   std::uint32_t offset = 0;

@@ -27,7 +27,7 @@ std::size_t count_scalars(const Catalog& catalog, const Type& type) {
 std::string_view declared_type(const Type& type) {
   if (type.is_float()) return "";
   if (type.is_text() || type.kind == TypeKind::guid) return "TEXT";
-  return type.is_composite() || type.kind == TypeKind::binary ? "BLOB" : "INTEGER";
+  return !type.is_scalar() || type.kind == TypeKind::binary ? "BLOB" : "INTEGER";
 }
 
 }  // namespace
@@ -37,6 +37,7 @@ RowCodec::RowCodec(const TableShape& shape) : shape_(shape), table_sql_(quoted_n
   if (columns_.size() > kMostSqlColumns) add_columns(0);
   for (SqlColumn& column : columns_) {
     column.size = extent_of(shape.catalog, column.type).size;
+    if (column.type.is_list()) column.list.emplace(shape.catalog, column.type);
     column.scratch_offset = scratch_size_;
     scratch_size_ += column.type.is_composite() ? column.size : sizeof(ScalarText);
     names_sql_.push_back(quoted_name(column.name));

@@ -69,16 +69,16 @@ Result<bool> StoredTable::contains(std::int64_t id) const {
 
 // What SQLite would refuse must be refused here, or it would stop the background queue for good.
 Status StoredTable::check_text(const std::byte* record) const {
-  constexpr std::size_t kLargestValue = 64 << 20;
   constexpr std::size_t kLargestRow = 512 << 20;
   std::size_t total = 0;
   for (const ColumnIndex column : shape_.text_columns) {
     const std::size_t size = shape_.text(record, column).size();
     total += size;
-    if (size <= kLargestValue && total <= kLargestRow) continue;
+    TIDEPOOL_TRY(check_text_size(shape_.info, column, shape_.id(record), size));
+    if (total <= kLargestRow) continue;
     return {Code::overflow,
-            concat(shape_.info.name, ".", shape_.info.columns[column].name, " would hold ", size,
-                   " bytes, but the limits are 64 MiB in a value and 512 MiB in a row; split it")};
+            concat(shape_.info.name, ".", shape_.info.columns[column].name, " would take row ",
+                   shape_.id(record), " past the limit of 512 MiB in a row; split it")};
   }
   return {};
 }

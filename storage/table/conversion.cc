@@ -19,7 +19,7 @@ using Scratch = std::array<std::byte, sizeof(std::int64_t)>;
 
 bool is_scaled(TypeKind kind) { return is_of(kind, TypeFamily::scaled); }
 bool is_count(TypeKind kind) { return is_whole(kind) || is_scaled(kind); }
-bool is_text(TypeKind kind) { return kind == TypeKind::inline_string || is_long_text(kind); }
+bool is_text(TypeKind kind) { return kind == TypeKind::inline_string || is_unbounded(kind); }
 std::int64_t one_in(TypeKind kind) { return kind_info(kind).one; }
 
 bool store_if_fits(TypeKind kind, std::byte* cell, std::int64_t value) {
@@ -66,7 +66,7 @@ bool store_double(double value, TypeKind kind, std::byte* cell) {
 bool copy_text(const Type& from, const std::byte* source, const Type& to, std::byte* target) {
   const auto text = *load_part(from.kind, source).as_bytes();
   if (from.kind == TypeKind::inline_string && text.size() > from.length) return false;
-  if (is_long_text(to.kind)) return store(target, TextCell::of(text)), true;
+  if (is_unbounded(to.kind)) return store(target, TextCell::of(text)), true;
   if (text.size() > to.length) return false;
   store_inline_text(target, to.length, text);
   return true;
@@ -120,7 +120,7 @@ bool Conversion::copy(const Type& from, const std::byte* source, const Type& to,
 bool Conversion::narrows(const Type& from, const Type& to) const {
   if (from.nullable && !to.nullable) return true;
   if (is_text(from.kind) && is_text(to.kind))
-    return !is_long_text(to.kind) && (is_long_text(from.kind) || to.length < from.length);
+    return !is_unbounded(to.kind) && (is_unbounded(from.kind) || to.length < from.length);
   if (from.kind != to.kind) return narrows_number(from, to);
   if (from.kind == TypeKind::array) return to.length < from.length || narrows(*from.element, *to.element);
   if (from.kind == TypeKind::structure) {

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <vector>
 
 #include "tidepool/detail/memory.h"
 
@@ -67,6 +68,8 @@ class Image {
   bool is_spare = false;
   /// Each event table is to have room for this many more, once it is loaded.
   std::size_t spare_events = 0;
+  /// And the text heap for values of these sizes, none of which is 0.
+  std::vector<std::uint32_t> spare_texts;
 
  private:
   Pass pass_;

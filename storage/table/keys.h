@@ -12,9 +12,6 @@
 
 namespace tidepool::detail {
 
-/// Whether a cell is a TextCell.
-inline bool is_long_text(TypeKind kind) { return kind == TypeKind::string || kind == TypeKind::binary; }
-
 /// A scalar cell that is not null.
 inline KeyPart load_part(TypeKind kind, const std::byte* cell) {
   switch (kind) {
@@ -24,7 +21,8 @@ inline KeyPart load_part(TypeKind kind, const std::byte* cell) {
     case TypeKind::guid: return std::string_view(reinterpret_cast<const char*>(cell), 16);
     case TypeKind::inline_string: return load_inline_text(cell);
     case TypeKind::string:
-    case TypeKind::binary: return load<TextCell>(cell).view();
+    case TypeKind::binary:
+    case TypeKind::list: return load<TextCell>(cell).view();
     default: return load_integer(kind, cell);
   }
 }

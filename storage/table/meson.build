@@ -10,6 +10,6 @@ runtime_sources += files(
   'memory.cc',
   'resident_rows.cc',
   'slot_arrays.cc',
-  'text_pool.cc',
+  'text_heap.cc',
   'tree_index.cc',
 )

@@ -42,12 +42,6 @@ ResidentRows::ResidentRows(Memory& memory, const TableShape& shape, SavedView& v
   moved_indexes_.reserve(indexes_.size());
 }
 
-ResidentRows::~ResidentRows() {
-  for (std::uint32_t slot = 0; slot < slot_limit() && text_.has_long_texts(); ++slot) {
-    if (is_linked(slot)) discard(slot);
-  }
-}
-
 bool ResidentRows::make_room_in_trees(std::size_t slots) {
   const auto has_room = [&](const std::unique_ptr<Index>& index) { return index->reserve(slots); };
   if (slots >= kNoSlot || (order_ && !order_->reserve(slots)) || !std::ranges::all_of(indexes_, has_room))
@@ -72,10 +66,9 @@ std::uint32_t ResidentRows::take_slot() {
 bool ResidentRows::copy_text(RowRef row) {
   bool copied = true;
   for (const ColumnIndex column : shape_.text_columns) {
-    const std::string_view text = shape_.text(row, column);
-    const char* bytes = copied && !text.empty() ? text_.copy(text) : nullptr;
-    copied = copied && (bytes != nullptr || text.empty());
-    store(shape_.cell(row, column), bytes != nullptr ? TextCell{text.size(), bytes} : TextCell());
+    TextCell text = TextCell::of(shape_.text(row, column));
+    copied = copied && text_.copy(text);
+    store(shape_.cell(row, column), copied ? text : TextCell());
   }
   return copied;
 }
@@ -97,7 +90,8 @@ std::uint32_t ResidentRows::stage(const std::byte* record, const std::vector<boo
 }
 
 void ResidentRows::discard(std::uint32_t slot) {
-  for (const ColumnIndex column : shape_.text_columns) text_.release(shape_.text(view_.at(slot), column));
+  for (const ColumnIndex column : shape_.text_columns)
+    text_.release(load<TextCell>(shape_.cell(view_.at(slot), column)));
   arrays_.array<std::uint32_t>(links_array())[slot] = std::exchange(first_free_, slot);
   arrays_.note_written(slot);
 }

@@ -9,7 +9,7 @@
 #include "storage/table/id_order.h"
 #include "storage/table/index.h"
 #include "storage/table/table_shape.h"
-#include "storage/table/text_pool.h"
+#include "storage/table/text_heap.h"
 
 namespace tidepool::detail {
 
@@ -25,7 +25,6 @@ class ResidentRows final : IndexedRows {
   ResidentRows(Memory& memory, const TableShape& shape, SavedView& view, Scanned scanned);
   ResidentRows(const ResidentRows&) = delete;
   ResidentRows& operator=(const ResidentRows&) = delete;
-  ~ResidentRows();
 
   /// Copies the record and its text. `covered` says which indexes hold it. kNoSlot when out of memory.
   [[nodiscard]] std::uint32_t stage(const std::byte* record, const std::vector<bool>& covered);
@@ -76,7 +75,7 @@ class ResidentRows final : IndexedRows {
   const TableShape& shape_;
   SavedView& view_;
   SlotArrays arrays_;
-  TextPool text_;
+  TextHeap text_;
   IdMap ids_;
   std::optional<IdOrder> order_;
   std::vector<std::unique_ptr<Index>> indexes_;

@@ -39,7 +39,7 @@ struct TableShape {
     record_size = layout.record.size;
     for (ColumnIndex column = 0; column < info.columns.size(); ++column) {
       cells.emplace_back(catalog, info.columns[column].type, layout.columns[column]);
-      if (is_long_text(cells.back().kind)) text_columns.push_back(column);
+      if (is_unbounded(cells.back().kind)) text_columns.push_back(column);
     }
   }
 
@@ -62,7 +62,7 @@ struct TableShape {
   Key key(Row row, ColumnIndex column) const {
     return cells[column].key(cell(row, column));
   }
-  /// A `string` or `binary` value, which is empty for a null.
+  /// The bytes of an unbounded value, which are none for a null.
   template <class Row>
   std::string_view text(Row row, ColumnIndex column) const {
     const std::byte* bytes = cell(row, column);

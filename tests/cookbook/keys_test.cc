@@ -1,4 +1,5 @@
-// The recipes that use unique, text and sorted indexes of frame tables, beside the standard containers.
+// The recipes that use lists, and unique, text and sorted indexes of frame tables, beside the standard
+// containers.
 #include <algorithm>
 #include <map>
 #include <random>
@@ -21,12 +22,6 @@ using cookbook::Timer;
 using cookbook::Worn;
 
 std::string knight_name(std::size_t number) { return "knight " + std::to_string(number); }
-
-Knight knight_called(std::string_view name) {
-  Knight knight{};
-  REQUIRE(knight.name.assign(name));
-  return knight;
-}
 
 TEST_CASE("each pair of factions has one opinion") {
   on_both_back_ends([](Database& db) {
@@ -58,8 +53,8 @@ TEST_CASE("each pair of factions has one opinion") {
 TEST_CASE("a slot holds the last item put in it, and orders reach a knight by name") {
   on_both_back_ends([](Database& db) {
     std::mt19937 random(2);
-    const auto knights = *db.spawn_many(4, [](std::size_t i) { return knight_called(knight_name(i)); });
-    CHECK(db.spawn(knight_called(knight_name(2))).status().code() == Code::already_exists);
+    const auto knights = *db.spawn_many(4, [](std::size_t i) { return Knight{knight_name(i)}; });
+    CHECK(db.spawn(Knight{knight_name(2)}).status().code() == Code::already_exists);
     std::map<std::pair<std::size_t, Slot>, int> worn;
     std::array<int, 5> orders{};
     for (int item = 0; item < 60; ++item) {
@@ -68,7 +63,7 @@ TEST_CASE("a slot holds the last item put in it, and orders reach a knight by na
       REQUIRE(db.table<Equip>().append({knights[wearer], slot, item}));
       worn[{wearer, slot}] = item;
       const std::size_t named = random() % 5;
-      REQUIRE(db.table<Order>().append({knight_called(knight_name(named)).name}));
+      REQUIRE(db.table<Order>().append({knight_name(named)}));
       ++orders[named];
       if (item % 6 == 5) REQUIRE_OK(db.frame().step());
     }
@@ -109,6 +104,30 @@ TEST_CASE("timers ring in order of due time, at most eight in a tick") {
       REQUIRE(rows_of<Rung>(db) == expected);
     }
     CHECK(db.table<Timer>().empty());
+  });
+}
+
+TEST_CASE("a walker visits each waypoint in turn") {
+  on_both_back_ends([](Database& db) {
+    std::mt19937 random(4);
+    const auto near = [&] { return static_cast<int>(random() % 9) - 4; };
+    std::vector<cookbook::Walker> expected(40);
+    for (cookbook::Walker& walker : expected) {
+      while (random() % 4 != 0) walker.path.push_back({near(), near()});
+      REQUIRE_OK(db.spawn(walker));
+    }
+    for (int frame = 0; frame < 30; ++frame) {
+      std::size_t arrivals = 0;
+      for (auto& [at, path] : expected) {
+        if (path.empty()) continue;
+        at = {at.x + std::clamp(path[0].x - at.x, -1, 1), at.y + std::clamp(path[0].y - at.y, -1, 1)};
+        if (at == path[0]) path.erase(path.begin());
+        arrivals += path.empty() ? 1 : 0;
+      }
+      REQUIRE_OK(db.frame().step());
+      REQUIRE(rows_of<cookbook::Walker>(db) == expected);
+      CHECK(db.table<cookbook::Arrived>().size() == arrivals);
+    }
   });
 }
 

@@ -171,7 +171,8 @@ TEST_CASE("a level is spawned from content rows") {
       const auto load =
           std::find_if(systems.begin(), systems.end(), [](const SystemInfo& info) { return !info.phase; });
       const std::int32_t level = 2;
-      REQUIRE(db.world().call(static_cast<std::uint32_t>(load - systems.begin()), detail::record_of(level)));
+      REQUIRE(db.world().call(static_cast<std::uint32_t>(load - systems.begin()),
+                              reinterpret_cast<const std::byte*>(&level)));
     }
     CHECK(rows_of<Enemy>(db) == expected);
   });

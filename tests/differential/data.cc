@@ -30,37 +30,25 @@ std::string make_insert(Dice& dice, const Table& table, bool is_long) {
   return rows == 0 ? "" : text({"INSERT INTO ", table.name, " VALUES ", values});
 }
 
-// Gives the table about half of these indexes. As a frame table it keeps those with no nullable
-// key and no filter.
+// Gives the table about half of these indexes.
 void make_indexes(Dice& dice, Table& table) {
-  struct Choice {
-    std::string_view key;  // one letter for each column
-    std::string_view options;
-  };
-  static constexpr Choice kChoices[] = {{"a", "[a], kind: lookup"},
-                                        {"b", "[b], kind: lookup"},
-                                        {"b", "[b], kind: sorted_set"},
-                                        {"c", "[c], kind: sorted_set"},
-                                        {"f", "[f], kind: sorted_set"},
-                                        {"g", "[g], kind: sorted_set"},
-                                        {"s", "[s], kind: sorted_set"},
-                                        {"ab", "[a, b], kind: lookup"},
-                                        {"bc", "[b, c], kind: sorted_set"},
-                                        {"sb", "[s, b], kind: lookup"},
-                                        {"ac", "[a], kind: grouped_sorted, range: c"},
-                                        {"bf", "[b], kind: grouped_sorted, range: f"},
-                                        {"s", "[s], kind: lookup, filter: b > 1"}};
-  for (const Choice& choice : kChoices) {
+  static constexpr std::string_view kChoices[] = {"[a], kind: lookup",
+                                                  "[b], kind: lookup",
+                                                  "[b], kind: sorted_set",
+                                                  "[c], kind: sorted_set",
+                                                  "[f], kind: sorted_set",
+                                                  "[g], kind: sorted_set",
+                                                  "[s], kind: sorted_set",
+                                                  "[a, b], kind: lookup",
+                                                  "[b, c], kind: sorted_set",
+                                                  "[s, b], kind: lookup",
+                                                  "[a], kind: grouped_sorted, range: c",
+                                                  "[b], kind: grouped_sorted, range: f",
+                                                  "[s], kind: lookup, filter: b > 1"};
+  for (const std::string_view choice : kChoices) {
     if (!dice.one_in(2)) continue;
-    const std::string index = text({"@@index(fields: ", std::string(choice.options), ", name: \"index_",
-                                    std::to_string(dice.below(1 << 30)), "\")\n"});
-    table.persistent_indexes += index;
-    const auto is_nullable_key = [&](const Column& column) {
-      return column.nullable && choice.key.find(column.name) != std::string_view::npos;
-    };
-    if (choice.options.find("filter") == std::string_view::npos &&
-        std::ranges::none_of(table.columns, is_nullable_key))
-      table.ephemeral_indexes += index;
+    table.indexes += text({"@@index(fields: ", std::string(choice), ", name: \"index_",
+                           std::to_string(dice.below(1 << 30)), "\")\n"});
   }
 }
 
@@ -99,11 +87,11 @@ std::string tidepool_schema(const std::vector<Table>& tables, Storage storage, b
     schema += text({own == Storage::ephemeral ? "ephemeral " : "", "table ", table.name,
                     own == Storage::disk ? "(residency: disk)" : "", " {\n"});
     for (const Column& column : table.columns) {
-      const bool is_unbounded = column.type == "string(12)" && own != Storage::ephemeral;
+      const bool is_unbounded = column.type == "string(12)";
       schema += text({column.name, ": ", is_unbounded ? "string" : column.type, column.nullable ? "?" : "",
                       column.name == "id" ? " @id\n" : "\n"});
     }
-    if (indexed) schema += own == Storage::ephemeral ? table.ephemeral_indexes : table.persistent_indexes;
+    if (indexed) schema += table.indexes;
     schema += "}\n";
   }
   return schema;

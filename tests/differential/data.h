@@ -24,9 +24,8 @@ struct Table {
   std::vector<Column> columns;
   /// Empty if the table is.
   std::string insert;
-  /// The attributes that index it, when it is persistent and when it is ephemeral.
-  std::string persistent_indexes;
-  std::string ephemeral_indexes;
+  /// The attributes that index it.
+  std::string indexes;
 };
 
 enum class Storage : std::uint8_t { ephemeral, resident, disk, mixed };

@@ -35,3 +35,19 @@ test('bulk', executable('bulk-test', 'bulk_test.cc', tidepool_generate.process('
 test('threads', executable('threads-test', 'threads_test.cc', tidepool_generate.process('threads.tide'),
   dependencies: [test_dep, tidepool_dep],
   override_options: test_options), suite: 'threads', timeout: 300)
+
+text_schema = custom_target('text-schema',
+  input: 'text.tide',
+  output: ['text.tide.h', 'text.tide.cc'],
+  command: [schema_compiler, 'compile', '@INPUT@', '-o', '@OUTDIR@'])
+text_library = static_library('text-schema', text_schema, dependencies: tidepool_dep, override_options: test_options)
+
+test('text', executable('text-test', 'text_test.cc', allocation_counter, text_schema[0],
+  link_with: text_library,
+  dependencies: [test_dep, tidepool_compiler_dep],
+  override_options: test_options), timeout: 300)
+
+test('text-model', executable('text-model-test', 'text_model_test.cc', text_schema[0],
+  link_with: text_library,
+  dependencies: [test_dep, tidepool_dep],
+  override_options: test_options), suite: 'sanitize', timeout: 300)

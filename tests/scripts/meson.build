@@ -6,6 +6,7 @@ scripts = files(
   'hierarchy.script',
   'indexes.script',
   'keys.script',
+  'lists.script',
   'names.script',
   'pipelines_in_systems.script',
   'pitfalls.script',

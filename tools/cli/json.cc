@@ -40,6 +40,13 @@ std::string json_value(const Catalog& catalog, const Type& type, const std::byte
     return json_list(type.length,
                      [&](std::size_t i) { return json_value(catalog, *type.element, cell + i * stride); });
   }
+  if (type.is_list()) {
+    const std::size_t stride = detail::extent_of(catalog, *type.element).size;
+    const auto list = detail::load<detail::TextCell>(cell);
+    return json_list(list.size / stride, [&](std::size_t i) {
+      return json_value(catalog, *type.element, reinterpret_cast<const std::byte*>(list.data) + i * stride);
+    });
+  }
   if (type.kind == TypeKind::structure) {
     const std::vector<StructInfo::Field>& fields = catalog.structs[type.target].fields;
     const detail::StructLayout layout = detail::lay_out_struct(catalog, catalog.structs[type.target]);

@@ -29,6 +29,21 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+// A handle is loaded by its id alone, so one whose entity is gone must not keep it.
+std::string list_text(const Database& database, const Type& list, const std::byte* cell) {
+  std::string elements(detail::load<detail::TextCell>(cell).view());
+  const std::size_t stride = detail::extent_of(database.catalog(), *list.element).size;
+  for (const detail::HandlePlace& place : detail::handles_in(database.catalog(), list)) {
+    for (std::size_t offset = place.offset; offset < elements.size(); offset += stride) {
+      auto* const handle = reinterpret_cast<std::byte*>(&elements[offset]);
+      if (!database.world().domain(place.domain).is_alive(detail::load<detail::RawHandle>(handle)))
+        detail::store(handle, detail::RawHandle());
+    }
+  }
+  const detail::TextCell living = detail::TextCell::of(elements);
+  return format_value(database.catalog(), list, reinterpret_cast<const std::byte*>(&living));
+}
+
 std::string csv_field(const Database& database, const csv::Scalar& scalar, const std::byte* record) {
   const auto is_set = [&](std::uint32_t flag) { return detail::load<bool>(record + flag); };
   if (!std::all_of(scalar.flags.begin(), scalar.flags.end(), is_set)) return "";
@@ -36,6 +51,7 @@ std::string csv_field(const Database& database, const csv::Scalar& scalar, const
     const auto handle = detail::load<detail::RawHandle>(record + scalar.offset);
     return database.world().domain(scalar.type.target).is_alive(handle) ? concat(handle.id) : "none";
   }
+  if (scalar.type.is_list()) return csv::write_text(list_text(database, scalar.type, record + scalar.offset));
   const std::string text = format_value(database.catalog(), scalar.type, record + scalar.offset);
   return scalar.type.is_text() || text.empty() ? csv::write_text(text) : text;
 }

@@ -25,15 +25,32 @@ inline constexpr std::uint32_t kBlockAlignment = 64;
 using Stamp = std::uint16_t;
 inline constexpr std::uint32_t kLastStamp = 0xFFFF;
 
-/// A `string` or `binary` value in a record or column. It does not own its bytes.
+/// The most bytes in one `string`, `binary` or list.
+inline constexpr std::size_t kMostValueBytes = std::size_t{64} << 20;
+/// Wherever the engine keeps such a value, it starts on a multiple of this, as a list's elements need.
+inline constexpr std::size_t kTextAlignment = 8;
+
+/// A `string`, `binary` or list in a record or column. Here and in the stores, "text" stands for all three.
 struct alignas(8) TextCell {
-  std::uint64_t size = 0;
+  std::uint32_t size = 0;
+  /// In a table, where the TextHeap has its bytes. Anywhere else the cell is only a view.
+  std::uint32_t place = 0;
   const char* data = nullptr;
 
-  static TextCell of(std::string_view text) { return {text.size(), text.data()}; }
-  std::string_view view() const { return {data, static_cast<std::size_t>(size)}; }
+  /// A size that does not fit stays past every limit.
+  static TextCell of(std::string_view text) {
+    return {static_cast<std::uint32_t>(text.size() < UINT32_MAX ? text.size() : UINT32_MAX), 0, text.data()};
+  }
+  std::string_view view() const { return {data, size}; }
 };
 static_assert(sizeof(TextCell) == 16);
+
+/// A change to part of a text: `bytes` take the place of the `count` that start at `from`.
+struct Splice {
+  std::size_t from = 0;
+  std::size_t count = 0;
+  std::string_view bytes = {};
+};
 
 template <class T>
 T load(const std::byte* cell) {

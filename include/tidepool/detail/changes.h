@@ -66,7 +66,8 @@ class Changes {
   /// Makes room for a row with this id, and for its removal.
   [[nodiscard]] bool make_room(std::uint32_t id);
   void note_added(std::uint32_t id);
-  void note_removed(RowRef row);
+  /// Returns whether the row joined the removals, which then own its text.
+  bool note_removed(RowRef row);
   void note_replaced(std::uint32_t id);
   void note(NoticeKind kind, std::uint32_t id);
   void reset();

@@ -15,8 +15,9 @@ namespace tidepool::detail {
 template <std::uint32_t kCapacity>
 struct InlineText;
 struct GuidText;
-
-using BytesView = std::span<const std::uint8_t>;
+/// A std::span of elements of this size, which a program holds as the text of their bytes.
+template <std::size_t kStride>
+struct ListView;
 
 template <class Stored>
 struct Codec {
@@ -47,15 +48,15 @@ struct Codec<TextCell> {
   static void write(std::byte* cell, Value value) { store(cell, TextCell::of(value)); }
 };
 
-template <>
-struct Codec<BytesView> {
+template <std::size_t kStride>
+struct Codec<ListView<kStride>> {
   using Value = std::string_view;
   static Value read(const std::byte* cell) {
-    const auto bytes = load<BytesView>(cell);
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+    const auto elements = load<std::span<const char>>(cell);
+    return {elements.data(), elements.size() * kStride};
   }
   static void write(std::byte* cell, Value value) {
-    store(cell, BytesView(reinterpret_cast<const std::uint8_t*>(value.data()), value.size()));
+    store(cell, std::span<const char>(value.data(), value.size() / kStride));
   }
 };
 

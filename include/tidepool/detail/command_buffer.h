@@ -19,6 +19,7 @@ struct Merge {
   std::uint32_t capture_size = 0;
   /// Where the captures hold handles, which the boundary rewrites if they are provisional.
   std::span<const std::uint32_t> handle_offsets;
+  std::span<const std::uint32_t> text_offsets;
 };
 
 /// What a clone is made from.
@@ -29,7 +30,8 @@ struct Cloning {
 };
 
 /// The head of one recorded effect. An insert's or upsert's record follows it; a merge then has a pointer to
-/// its Merge and the captures. A clone has a Cloning. Each part starts on a multiple of 8.
+/// its Merge and the captures. The text of both comes last. A clone has a Cloning. Each part starts on a
+/// multiple of 8.
 struct alignas(8) Effect {
   /// For an insert or a clone, its provisional handle. One that has none gets its entity here once it is
   /// played.
@@ -56,6 +58,15 @@ struct alignas(8) Effect {
            kind == EffectKind::disable_entity || kind == EffectKind::clone;
   }
   std::byte* record() { return reinterpret_cast<std::byte*>(this + 1); }
+  /// These two are for a merge.
+  const Merge& merge(const Table& table) { return *load<const Merge*>(captures(table) - kMergeBytes); }
+  std::byte* captures(const Table& table) {
+    return record() + padded(table.layout().record.size) + kMergeBytes;
+  }
+  /// Must come before the text of an insert, an upsert or a merge is read, since the stream may have moved.
+  void point_at_own_text(const Table& table);
+
+  static constexpr std::size_t kMergeBytes = 8;
 };
 
 /// Each call returns null or false when out of memory, with nothing recorded. The caller fills every column
@@ -129,12 +140,16 @@ class CommandBuffer {
     widen_shape(target, table);
     const std::size_t record_size = Effect::padded(table.layout().record.size);
     std::byte* record =
-        add(EffectKind::merge, table.index(), target, record_size + kMergeBytes + merge.capture_size);
+        add(EffectKind::merge, table.index(), target, record_size + Effect::kMergeBytes + merge.capture_size);
     if (record == nullptr) [[unlikely]]
       return {};
     store(record + record_size, &merge);
-    return {record, record + record_size + kMergeBytes};
+    return {record, record + record_size + Effect::kMergeBytes};
   }
+
+  /// Must follow once the newest record and captures are filled, if they have text. It copies that, and so
+  /// moves them, or else drops the effect.
+  Status keep_text(const Table& table, std::byte* record);
 
   /// In a one-table domain this deletes the entity too.
   [[nodiscard]] bool delete_row(const Table& table, RawHandle target) {
@@ -175,8 +190,6 @@ class CommandBuffer {
   }
 
   // The rest is for playback and the scheduler.
-
-  static constexpr std::size_t kMergeBytes = Effect::padded(sizeof(const Merge*));
 
   /// The end of the stream. Effects lie between two such positions.
   std::size_t position() const { return stream_.size(); }

@@ -15,11 +15,13 @@ namespace tidepool::detail {
 struct RecipeData {
   struct Row {
     TableIndex table = 0;
-    std::vector<std::byte> record;
+    const std::byte* record = nullptr;
     bool enabled = true;
+    /// Holds the record and its text, which never change.
+    Shared<void> owner;
   };
 
-  void set_row(TableIndex table, const std::byte* record, std::size_t size, bool enabled);
+  void set_row(Row row);
 
   std::vector<Row> rows;
   std::vector<RecipeData> children;

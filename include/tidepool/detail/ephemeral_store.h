@@ -17,6 +17,7 @@
 namespace tidepool::detail {
 
 class UndoLog;
+struct IndexFilterCode;
 
 /// One row of an entity to be made.
 struct NewRow {
@@ -42,8 +43,8 @@ struct EntityObserver {
 /// under an open UndoLog.
 class EphemeralStore {
  public:
-  /// Both must outlive the store. Call initialize() next.
-  EphemeralStore(Memory& memory, const Catalog& catalog);
+  /// All three must outlive the store. Call initialize() next.
+  EphemeralStore(Memory& memory, const Catalog& catalog, std::span<const IndexFilterCode> filters);
   ~EphemeralStore();
   Status initialize();
 
@@ -57,6 +58,11 @@ class EphemeralStore {
   std::size_t singleton_size(TableIndex index) const { return slots_[index].singleton.size() / 2; }
   /// A copy of the singleton that is no part of the state, to hand to code that may not touch it.
   std::byte* singleton_copy(TableIndex index) const;
+  /// These three write a singleton that has text, and copy that. The last two are for a text column.
+  Status assign_singleton(TableIndex table, const std::byte* record);
+  Status store_singleton(TableIndex table, ColumnIndex column, const std::byte* value);
+  Status splice_singleton(TableIndex table, ColumnIndex column, const Splice& change);
+  TextHeap& text() const { return *text_; }
   Domain& domain(DomainIndex index) const { return *domains_[index]; }
   CommandBuffer& commands() { return commands_; }
   Journal& journal() { return journal_; }
@@ -110,7 +116,7 @@ class EphemeralStore {
   void transfer(Image& image);
   /// Tells the observers that an image was loaded.
   void announce_restore();
-  /// The memory that one table holds, or 0 for a persistent one.
+  /// The memory that one table holds besides its text, or 0 for a persistent one.
   std::size_t bytes_of(TableIndex index) const;
   /// A checksum of entities, rows, events and singletons.
   std::uint64_t digest() const;
@@ -158,6 +164,8 @@ class EphemeralStore {
     Owned<Table> table;
     Owned<EventLog> events;
     Buffer<std::byte> singleton;
+    /// The singleton's.
+    TableLayout layout;
   };
 
   /// A `@parent` or `@on_delete` column, by its position in Guards::references().
@@ -189,6 +197,10 @@ class EphemeralStore {
   void find_referrers(Table& table);
   Status copy_row(Table& table, RawHandle original, RawHandle copy);
   void reset_singletons();
+  template <class Visit>
+  void each_text_cell(Visit visit);
+  void repoint_text();
+  void compact_text();
   Status reserve_cascade(const Table* growing);
   Loss remove_row(Table& table, RawHandle entity);
   Loss remove_entity(Domain& domain, RawHandle entity);
@@ -198,6 +210,7 @@ class EphemeralStore {
 
   Memory& memory_;
   const Catalog& catalog_;
+  Owned<TextHeap> text_;
   std::vector<Owned<Domain>> domains_;
   std::vector<Slot> slots_;
   std::vector<EventLog*> event_logs_;

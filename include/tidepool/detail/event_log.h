@@ -12,6 +12,7 @@
 namespace tidepool::detail {
 
 class Image;
+class TextHeap;
 
 /// Tells one system from another, for cursors. A declared system's is its position in Catalog::systems.
 using ReaderId = std::uint32_t;
@@ -40,10 +41,11 @@ struct Lag {
 
 class EventLog {
  public:
-  EventLog(Memory& memory, const Catalog& catalog, TableIndex index);
+  EventLog(Memory& memory, TextHeap& text, const Catalog& catalog, TableIndex index);
 
   const TableInfo& info() const { return info_; }
-  std::size_t record_size() const { return record_size_; }
+  std::size_t record_size() const { return layout_.record.size; }
+  const TableLayout& layout() const { return layout_; }
   std::size_t bytes() const;
 
   /// A record to fill before the next append, or null when out of memory.
@@ -55,6 +57,17 @@ class EventLog {
   }
   /// The failure to report after a null append().
   Status out_of_memory() const;
+  /// Must follow once the newest record is filled, if the table has text. It copies that, or drops the
+  /// record.
+  Status keep_text();
+  /// Both steps, for a record that is whole.
+  Status send(const std::byte* record) {
+    std::byte* const added = append();
+    if (added == nullptr) [[unlikely]]
+      return out_of_memory();
+    if (record_size() != 0) std::memcpy(added, record, record_size());
+    return layout_.text_offsets.empty() ? Status() : keep_text();
+  }
 
   /// What a system may read now. For `until_read` those events then count as read, though asking again
   /// before the next boundary gives the same ones.
@@ -96,6 +109,13 @@ class EventLog {
     each_handle_from(count_ - 1, rewrite);
   }
 
+  template <class Rewrite>
+  void each_text_cell(Rewrite rewrite) {
+    for (const std::uint32_t offset : layout_.text_offsets) {
+      for (std::size_t i = head_; i < count_; ++i) rewrite(record_at(i) + offset);
+    }
+  }
+
   /// Before `startup`, if that is to run, and then after it.
   void open_frame();
   void start_frame();
@@ -133,26 +153,29 @@ class EventLog {
   }
   template <class Rewrite>
   void each_handle_from(std::size_t first, Rewrite rewrite) {
-    for (const std::uint32_t offset : handle_offsets_) {
-      for (std::size_t i = first; i < count_; ++i) rewrite(records_.data() + i * stride_ + offset);
-    }
+    if (handles_.empty()) return;
+    for (std::size_t i = first > head_ ? first : head_; i < count_; ++i) handles_.each(record_at(i), rewrite);
   }
+  std::byte* record_at(std::size_t position) const { return records_.data() + position * stride_; }
+  void release_text(std::size_t begin, std::size_t end);
+  void resize(std::size_t count);
   void drop_before(std::size_t position);
 
   Memory& memory_;
+  TextHeap& text_;
   const TableInfo& info_;
-  std::size_t record_size_;
+  TableLayout layout_;
   std::size_t stride_;
   Buffer<std::byte> records_;
   std::size_t count_ = 0;
-  /// Records before `head_` are dead, those before `published_` are readable, and those before `settled_`
-  /// hold no provisional handle.
+  /// Records before `head_` are dead and have no text, those before `published_` are readable, and those
+  /// before `settled_` hold no provisional handle.
   std::size_t head_ = 0;
   std::size_t published_ = 0;
   std::size_t settled_ = 0;
   /// From close_frame() to end_frame().
   bool is_closed_ = false;
-  std::vector<std::uint32_t> handle_offsets_;
+  RecordHandles handles_;
   std::vector<Cursor> cursors_;
   /// Earlier arrays that a reader may still be walking.
   std::vector<Buffer<std::byte>> outgrown_;

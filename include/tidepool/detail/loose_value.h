@@ -1,4 +1,4 @@
-// A scalar whose type is known only at run time, on its way between C++ and a prepared statement.
+// A scalar or a list whose type is known only at run time, on its way between C++ and a prepared statement.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "tidepool/date_time.h"
 #include "tidepool/guid.h"
@@ -27,8 +28,11 @@ struct LooseValue {
   /// A bool, an integer's bits, a stored count, or a handle's index_key().
   std::int64_t integer = 0;
   double real = 0;
-  /// Text, binary, or the bytes of a guid.
+  /// Text, binary, a list's elements, or the bytes of a guid.
   std::string_view bytes = {};
+  /// For a list: the size of an element, and its kind, which is `structure` for any that is no scalar.
+  std::uint32_t stride = 0;
+  TypeKind element = TypeKind::structure;
 };
 
 template <class T>
@@ -46,6 +50,19 @@ template <class T>
 inline constexpr bool kIsHandle = false;
 template <class Domain>
 inline constexpr bool kIsHandle<Handle<Domain>> = true;
+
+template <class T>
+inline constexpr bool kIsList = false;
+template <class Element>
+inline constexpr bool kIsList<std::vector<Element>> = true;
+template <class Element, std::size_t kExtent>
+inline constexpr bool kIsList<std::span<Element, kExtent>> = true;
+
+template <class T>
+inline constexpr bool kIsScalar =
+    std::is_arithmetic_v<T> || std::is_enum_v<T> || kIsHandle<T> || std::is_same_v<T, Guid> ||
+    std::is_same_v<T, DateTime> || std::is_same_v<T, TimeSpan> || std::is_same_v<T, Fixed32> ||
+    std::is_same_v<T, Fixed64> || std::is_same_v<T, Decimal>;
 
 constexpr TypeKind integer_kind(std::size_t size, bool is_signed) {
   const TypeFamily family = is_signed ? TypeFamily::signed_integer : TypeFamily::unsigned_integer;
@@ -69,6 +86,8 @@ constexpr TypeKind kind_of_value() {
     return TypeKind::string;
   } else if constexpr (std::is_convertible_v<T, std::span<const std::uint8_t>>) {
     return TypeKind::binary;
+  } else if constexpr (kIsList<T>) {
+    return TypeKind::list;
   } else if constexpr (kIsHandle<T> || std::is_same_v<T, NoHandle>) {
     return TypeKind::handle;
   } else if constexpr (std::is_same_v<T, Guid>) {
@@ -84,6 +103,19 @@ constexpr TypeKind kind_of_value() {
   }
 }
 
+/// A value of T's type that has nothing in it yet.
+template <class T>
+constexpr LooseValue loose_type() {
+  LooseValue loose{kind_of_value<T>()};
+  if constexpr (kind_of_value<T>() == TypeKind::list) {
+    using Element = typename T::value_type;
+    static_assert(std::is_trivially_copyable_v<Element>, "a list's elements have a fixed size");
+    loose.stride = sizeof(Element);
+    if constexpr (kIsScalar<Element>) loose.element = kind_of_value<Element>();
+  }
+  return loose;
+}
+
 inline LooseValue loosen(std::nullopt_t /*null*/) { return {.is_null = true}; }
 inline LooseValue loosen(std::nullptr_t /*null*/) { return {.is_null = true}; }
 inline LooseValue loosen(NoHandle /*none*/) { return {TypeKind::handle}; }
@@ -95,7 +127,7 @@ LooseValue loosen(const T& value) {
     return value ? loosen(*value) : loosen(std::nullopt);
   } else {
     constexpr TypeKind kKind = kind_of_value<T>();
-    LooseValue loose{kKind};
+    LooseValue loose = loose_type<T>();
     if constexpr (is_whole(kKind)) {
       loose.integer = static_cast<std::int64_t>(value);
     } else if constexpr (kKind == TypeKind::float32) {
@@ -114,6 +146,8 @@ LooseValue loosen(const T& value) {
     } else if constexpr (kKind == TypeKind::binary) {
       const std::span<const std::uint8_t> bytes = value;
       loose.bytes = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+    } else if constexpr (kKind == TypeKind::list) {
+      loose.bytes = {reinterpret_cast<const char*>(value.data()), value.size() * loose.stride};
     } else {
       loose.integer = static_cast<std::int64_t>(index_key(value));
     }
@@ -144,6 +178,11 @@ T tighten(const LooseValue& loose) {
   } else if constexpr (kKind == TypeKind::binary) {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(loose.bytes.data());
     return T(bytes, bytes + loose.bytes.size());
+  } else if constexpr (kKind == TypeKind::list) {
+    static_assert(std::is_same_v<T, std::vector<typename T::value_type>>, "read a list as a std::vector");
+    T elements(loose.bytes.size() / sizeof(typename T::value_type));
+    loose.bytes.copy(reinterpret_cast<char*>(elements.data()), loose.bytes.size());
+    return elements;
   } else {
     return {static_cast<std::uint32_t>(loose.integer), static_cast<std::uint32_t>(loose.integer >> 32)};
   }

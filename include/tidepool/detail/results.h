@@ -53,11 +53,18 @@ class CatchingSink {
 
 /// A column of a row that the caller keeps, from the same column of a view.
 template <class T>
-T owned(const T& value) {
-  return value;
+auto owned(const T& value) {
+  if constexpr (requires { typename T::Owned; }) {
+    return static_cast<typename T::Owned>(value);
+  } else {
+    return value;
+  }
 }
 inline std::string owned(std::string_view text) { return std::string(text); }
-std::vector<std::uint8_t> owned(std::span<const std::uint8_t> bytes);
+template <class Element>
+std::vector<Element> owned(std::span<const Element> elements) {
+  return {elements.begin(), elements.end()};
+}
 template <class T>
 auto owned(const Nullable<T>& value) -> Nullable<decltype(owned(*value))> {
   if (!value) return {};

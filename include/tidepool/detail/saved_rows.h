@@ -1,14 +1,7 @@
-// Moves a persistent table's rows between generated structs, records and the store's cells.
+// Reads a persistent table's cells as the view of a row.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <string>
-#include <string_view>
 #include <type_traits>
-#include <vector>
 
 #include "tidepool/date_time.h"
 #include "tidepool/detail/results.h"
@@ -19,40 +12,6 @@
 
 namespace tidepool::detail {
 
-// A member of a row struct as a record's cell, and that cell as a view.
-
-template <class Value>
-const Value& to_cell(const Value& value) {
-  return value;
-}
-inline TextCell to_cell(const std::string& text) { return TextCell::of(text); }
-inline TextCell to_cell(const std::vector<std::uint8_t>& bytes) {
-  return {bytes.size(), reinterpret_cast<const char*>(bytes.data())};
-}
-template <class Value>
-requires(!std::is_trivially_copyable_v<Value>) Nullable<TextCell> to_cell(const Nullable<Value>& text) {
-  return text ? Nullable<TextCell>(to_cell(*text)) : Nullable<TextCell>();
-}
-
-template <class Value>
-Value view_cell(const std::byte* cell, const Value* /*type*/) {
-  return load<Value>(cell);
-}
-inline std::string_view view_cell(const std::byte* cell, const std::string* /*type*/) {
-  return load<TextCell>(cell).view();
-}
-inline std::span<const std::uint8_t> view_cell(const std::byte* cell,
-                                               const std::vector<std::uint8_t>* /*type*/) {
-  const auto bytes = load<TextCell>(cell);
-  return {reinterpret_cast<const std::uint8_t*>(bytes.data), static_cast<std::size_t>(bytes.size)};
-}
-template <class Value>
-requires(!std::is_trivially_copyable_v<Value>) auto view_cell(const std::byte* cell, const Nullable<Value>*) {
-  const auto view = view_cell(cell, static_cast<const Value*>(nullptr));
-  using View = Nullable<std::remove_const_t<decltype(view)>>;
-  return load<bool>(cell + sizeof(TextCell)) ? View(view) : View();
-}
-
 /// Fills a `Ref` with copies of one row's values, and views of its text.
 template <class Grant>
 struct SavedCells {
@@ -60,8 +19,7 @@ struct SavedCells {
   static auto make(RowRef row) {
     if constexpr (Grant::template kCovers<Column::kMember> ||
                   std::is_same_v<Column, typename Grant::Traits::Id>) {
-      return view_cell(row.external_cell(Column::kIndex, Column::kStride),
-                       static_cast<const typename Column::Value*>(nullptr));
+      return CellOfMember<typename Column::Value>::read(row.external_cell(Column::kIndex, Column::kStride));
     } else {
       return ColumnNotDeclared{};
     }
@@ -83,21 +41,5 @@ template <class Grant>
 SavedRef<Grant> make_saved_ref(RowRef row) {
   return make_saved_ref<Grant>(row, typename Grant::Traits::Columns{});
 }
-
-/// A row struct as a record, whose text points into the struct.
-template <class Row>
-class SavedRecord {
- public:
-  explicit SavedRecord(const Row& row) { fill(row, typename TraitsOf<Row>::Columns{}); }
-  const std::byte* data() const { return bytes_; }
-
- private:
-  template <class... Columns>
-  void fill(const Row& row, ColumnList<Columns...>) {
-    (store(bytes_ + Columns::kOffset, to_cell(row.*Columns::kMember)), ...);
-  }
-
-  alignas(TextCell) std::byte bytes_[TraitsOf<Row>::kRecordBytes] = {};
-};
 
 }  // namespace tidepool::detail

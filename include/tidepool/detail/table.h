@@ -19,23 +19,19 @@ class Changes;
 class Grid;
 class Image;
 class Guards;
+class TextHeap;
 
-/// Whether an ephemeral column must be written through Table::store and never in place: it is indexed,
-/// or belongs to a hierarchy or an `@on_delete`.
+/// Whether an ephemeral column must be written through its Table and never in place: it holds text, or an
+/// index, an index's filter, a hierarchy or an `@on_delete` depends on it.
 bool is_guarded(const TableInfo& table, ColumnIndex column);
 
 /// Whether a grid has the column, so that Table::touch must hear of a store to it.
 bool is_coordinate(const TableInfo& table, ColumnIndex column);
 
-/// The offset of every handle in the table's record, those in structs and arrays included, or of those to one
-/// domain.
-std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const TableInfo& table,
-                                             std::optional<DomainIndex> domain = {});
-
 /// Rows never move, whatever the layout. Scans go through chunks(), in id order.
 class Table {
  public:
-  Table(Memory& memory, const Catalog& catalog, TableIndex index, Domain& domain);
+  Table(Memory& memory, TextHeap& text, const Catalog& catalog, TableIndex index, Domain& domain);
   ~Table();
 
   const TableInfo& info() const { return info_; }
@@ -43,9 +39,12 @@ class Table {
   TableIndex index() const { return index_; }
   Domain& domain() const { return domain_; }
   Shape shape() const { return shape_; }
-  const std::vector<std::uint32_t>& handle_offsets() const { return handle_offsets_; }
+  const RecordHandles& handles() const { return handles_; }
   /// Those to the table's own domain.
-  const std::vector<std::uint32_t>& own_handle_offsets() const { return own_handle_offsets_; }
+  const RecordHandles& own_handles() const { return own_handles_; }
+  /// For the Workspace of an `else set`.
+  Shared<void>& scratch_pool() { return scratch_pool_; }
+  Memory& memory() const { return memory_; }
 
   /// The enabled rows.
   std::uint32_t size() const { return size_ - disabled_; }
@@ -88,18 +87,19 @@ class Table {
     return info_.layout == Layout::external ? row.external_cell(column, place.stride)
                                             : row.cell(place.offset, place.stride);
   }
-  /// Copies a row's columns into a record.
+  /// Copies a row's columns into a record, whose text stays the row's.
   void read(RowRef row, std::byte* record) const;
 
-  /// Writes one cell of a present row, guarded or not. A repeated unique key, a key outside its buckets, a
-  /// parent that is gone, a cycle, too great a depth and a write to `depth` are refused with nothing changed.
+  /// Writes one cell of a present row, guarded or not, and copies its text. A repeated unique key, a key
+  /// outside its buckets, a parent that is gone, a cycle, too great a depth, a write to `depth` and a text
+  /// past the limit are refused with nothing changed.
   Status store(std::uint32_t id, ColumnIndex column, const std::byte* value);
-  /// The same for a guarded `string(N)` that the text fits, or guid.
-  Status store_text(std::uint32_t id, ColumnIndex column, std::string_view text);
-
-  /// The same for one scalar of a struct or an array, in a table that has guards.
-  Status store_part(std::uint32_t id, ColumnIndex column, std::int64_t offset,
-                    std::span<const std::byte> part);
+  /// The same for any guarded cells of one row, which are checked together. stage() gives a copy of a cell to
+  /// change. `is_first` forgets the earlier ones.
+  std::byte* stage(std::uint32_t id, ColumnIndex column, bool is_first = true);
+  Status store_staged(std::uint32_t id);
+  /// The same for part of a text that is not null.
+  Status splice(std::uint32_t id, ColumnIndex column, const Splice& change);
 
   /// The one at this position of TableInfo::indexes, for an IndexCursor. It has the disabled rows too. A
   /// cursor lasts until one of the index's columns is stored to (`depth` is, by a store to the parent) or
@@ -123,7 +123,7 @@ class Table {
   /// Null for a table with no guarded column.
   Guards* guards() const { return guards_.get(); }
 
-  /// Adds an enabled row for a living entity that has none, or changes nothing.
+  /// Adds an enabled row for a living entity that has none, with a copy of its text, or changes nothing.
   Status add(std::uint32_t id, const std::byte* record) {
     const RowRef added = try_add(id);
     if (!added) [[unlikely]]
@@ -229,8 +229,8 @@ class Table {
   TableLayout layout_;
   /// The columns that have cells of the table's own.
   std::vector<ColumnLayout> stored_;
-  std::vector<std::uint32_t> handle_offsets_;
-  std::vector<std::uint32_t> own_handle_offsets_;
+  RecordHandles handles_;
+  RecordHandles own_handles_;
   Buffer<const Chunk*> chunks_;
   BlockPool chunk_pool_;
   BlockPool pages_;
@@ -240,6 +240,7 @@ class Table {
   std::size_t reserved_rows_ = 0;
   Owned<Guards> guards_;
   Owned<Changes> changes_;
+  Shared<void> scratch_pool_;
 };
 
 /// Of the tables of a join, the one whose chunks are quickest to go through.

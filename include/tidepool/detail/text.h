@@ -1,8 +1,29 @@
-// The language's text functions. Text is UTF-8, and case means ASCII case, as in SQLite.
+// The language's functions on text and lists. Text is UTF-8, and case means ASCII case, as in SQLite.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
+#include <initializer_list>
 #include <string_view>
+
+#include "tidepool/status.h"
+
+namespace tidepool::detail {
+
+/// What Workspace::make_text() does besides joining.
+enum class TextFunction : std::uint8_t {
+  concatenate,
+  lower,
+  upper,
+  /// The first part is empty, or the newest result of a chain of these. Such a chain takes linear time.
+  grow,
+};
+
+/// A failure whose message has each of `values` in place of the next `{}`.
+Status failure_with(Code code, std::string_view message, std::initializer_list<std::int64_t> values);
+
+}  // namespace tidepool::detail
 
 namespace tidepool::detail::op {
 
@@ -21,5 +42,29 @@ std::string_view trim(std::string_view text);
 std::string_view substring(std::string_view text, std::int64_t start, std::int64_t count);
 
 std::uint64_t hash_text(std::string_view text);
+
+// A list is the bytes of its elements. These read them, and give 0 or less text past the end, so that they
+// may be computed before the index is checked.
+
+inline std::string_view bytes_at(std::string_view list, std::int64_t offset, std::int64_t count) {
+  if (static_cast<std::uint64_t>(offset) > list.size()) return {};
+  return list.substr(static_cast<std::size_t>(offset), static_cast<std::size_t>(count));
+}
+
+/// The `size` is at most 8.
+inline std::uint64_t bits_at(std::string_view list, std::int64_t offset, std::int64_t size) {
+  std::uint64_t bits = 0;
+  if (offset >= 0 && offset <= byte_count(list) - size)
+    std::memcpy(&bits, list.data() + offset, static_cast<std::size_t>(size));
+  return bits;
+}
+
+inline float float_at(std::string_view list, std::int64_t offset) {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(bits_at(list, offset, sizeof(float))));
+}
+
+inline double double_at(std::string_view list, std::int64_t offset) {
+  return std::bit_cast<double>(bits_at(list, offset, sizeof(double)));
+}
 
 }  // namespace tidepool::detail::op

@@ -10,12 +10,12 @@
 namespace tidepool::detail {
 
 /// Raised whenever `detail/` changes in a way that code generated before cannot follow.
-inline constexpr std::uint32_t kFormatVersion = 4;
+inline constexpr std::uint32_t kFormatVersion = 5;
 
-/// Specialised for each row struct. Every table has `kIndex`, `kKind`, `Columns` (a ColumnList of what it
-/// stores) and `Ref<Cells>`, an aggregate with a member for each of those columns. A persistent one adds
-/// `kResidency`, `kRecordBytes`, `Id` (a Column) and `Probes<View>`, and the others `kLayout`. An ephemeral
-/// one adds `Domain`, `Probes<View>`, and the id as Ref's first member.
+/// Specialised for each row struct. Every table has `kIndex`, `kKind`, `kRecordBytes`, `Columns` (a
+/// ColumnList of what it stores) and `Ref<Cells>`, an aggregate with a member for each of those columns. A
+/// persistent one adds `kResidency`, `Id` (a Column) and `Probes<View>`, and the others `kLayout`. An
+/// ephemeral one adds `Domain`, `Probes<View>`, and the id as Ref's first member.
 template <class Row>
 struct TableTraits;
 
@@ -65,14 +65,14 @@ struct MemberTag {};
 template <auto kMember, auto... kOthers>
 inline constexpr bool kIsOneOf = (std::is_same_v<MemberTag<kMember>, MemberTag<kOthers>> || ...);
 
-/// A stored column: its member of the row struct, its place in the catalog, and its place in a block, or
-/// for a persistent table in a record.
-template <auto kMemberPointer, ColumnIndex kColumnIndex, std::size_t kBlockOffset, std::size_t kBlockStride,
-          Guard kWriteGuard = Guard::none>
+/// A stored column: its member of the row struct, and its places in the catalog, a record and a block.
+template <auto kMemberPointer, ColumnIndex kColumnIndex, std::size_t kOffsetInRecord,
+          std::size_t kBlockOffset, std::size_t kBlockStride, Guard kWriteGuard = Guard::none>
 struct Column {
   using Value = MemberValue<kMemberPointer>;
   static constexpr auto kMember = kMemberPointer;
   static constexpr ColumnIndex kIndex = kColumnIndex;
+  static constexpr std::size_t kRecordOffset = kOffsetInRecord;
   static constexpr std::size_t kOffset = kBlockOffset;
   static constexpr std::size_t kStride = kBlockStride;
   static constexpr Guard kGuard = kWriteGuard;
@@ -84,14 +84,5 @@ struct ColumnList {};
 /// The type of a column's member in a `Ref<Cells>`.
 template <class Cells, class Column>
 using RefMember = typename Cells::template Type<Column>;
-
-template <class Row>
-const std::byte* record_of(const Row& row) {
-  return reinterpret_cast<const std::byte*>(&row);
-}
-
-/// The bytes of a row struct that belong to the record: none for a tag.
-template <class Row>
-inline constexpr std::size_t kRecordSize = std::is_empty_v<Row> ? 0 : sizeof(Row);
 
 }  // namespace tidepool::detail

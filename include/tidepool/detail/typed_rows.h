@@ -76,12 +76,19 @@ void write_word(const World& world, IdWord ids, std::size_t position, Sources&..
 template <class Row, class... Rows>
 inline constexpr bool kIsOnce = (std::is_same_v<Row, Rows> + ...) == 1;
 template <class... Rows>
-inline constexpr bool kMayBePlain = ((TraitsOf<Rows>::kLayout == Layout::aligned &&
+inline constexpr bool kMayBePlain = ((TraitsOf<Rows>::kLayout == Layout::aligned && !kHasText<Rows> &&
                                       kIsOnce<Rows, Rows...>)&&...);
 
 template <class Row>
 Table& table_of(const World& world) {
   return world.table(TraitsOf<Row>::kIndex);
+}
+
+/// Rows as the store takes them. The records must last as long.
+template <class... Rows>
+std::array<NewRow, sizeof...(Rows)> new_rows([[maybe_unused]] const World& world,
+                                             const Record<Rows>&... records) {
+  return {NewRow{&table_of<Rows>(world), records.data()}...};
 }
 
 template <class Row>
@@ -154,15 +161,17 @@ Status attach_many(World& world, HandleList entities, Source& source) {
   const Hold hold(world);
   Batch batch(world.ephemeral());
   for (std::size_t position = 0; position < entities.count;) {
-    const IdWord ids = table.is_plain() ? table.domain().leading_word(entities.from(position)) : IdWord();
-    if (ids.count != 0 && batch.prepare_attach(table, ids)) {
-      write_word(world, ids, position, source);
-      table.add_many(ids);
-      position += ids.count;
-    } else {
-      TIDEPOOL_TRY(batch.attach(entities[position], {&table, record_of<Row>(row_from(source, position))}));
-      ++position;
+    if constexpr (kMayBePlain<Row>) {
+      const IdWord ids = table.is_plain() ? table.domain().leading_word(entities.from(position)) : IdWord();
+      if (ids.count != 0 && batch.prepare_attach(table, ids)) {
+        write_word(world, ids, position, source);
+        table.add_many(ids);
+        position += ids.count;
+        continue;
+      }
     }
+    TIDEPOOL_TRY(batch.attach(entities[position], {&table, Record<Row>(row_from(source, position)).data()}));
+    ++position;
   }
   batch.commit();
   return {};

@@ -9,13 +9,12 @@
 
 #include "tidepool/detail/pointers.h"
 #include "tidepool/detail/row_buffers.h"
+#include "tidepool/detail/text.h"
 
 namespace tidepool::detail {
 
 class World;
 struct Run;
-
-enum class TextCase : std::uint8_t { unchanged, lower, upper };
 
 /// Held for one run. Runs may nest, and each gets scratch of its own.
 class Workspace {
@@ -38,7 +37,8 @@ class Workspace {
   }
 
   /// Sets `text` to `first` and then `second`. It lasts until release_text() or the end of the run.
-  Status make_text(std::string_view& text, std::string_view first, std::string_view second, TextCase letters);
+  Status make_text(std::string_view& text, std::string_view first, std::string_view second,
+                   TextFunction function);
   void release_text();
 
   /// The failure to report when a buffer could not grow.
@@ -48,6 +48,8 @@ class Workspace {
   using Buffers = std::tuple<RowList, RowHashTable, BestRows, IntegerSet, RowsById>;
   struct Frame;
   struct Pool;
+
+  char* take_text(std::size_t size);
 
   Shared<Pool> own_pool_;
   Pool* pool_;

@@ -3,6 +3,7 @@
 
 #include "sql/bind/expression/arithmetic.h"
 #include "sql/bind/expression/inlining.h"
+#include "sql/bind/schema/types.h"
 
 namespace tidepool::sql {
 namespace {
@@ -11,6 +12,7 @@ constexpr AggregateInfo kAggregates[] = {
     {"count", AggregateFunction::count}, {"count_distinct", AggregateFunction::count_distinct},
     {"sum", AggregateFunction::sum},     {"avg", AggregateFunction::avg},
     {"min", AggregateFunction::min},     {"max", AggregateFunction::max},
+    {"list", AggregateFunction::list},
 };
 
 Type sum_type(const Type& type) {
@@ -38,6 +40,10 @@ Bound prepare_argument(Binder& binder, const AggregateInfo& aggregate, Expr argu
     case AggregateFunction::min:
     case AggregateFunction::max:
       if (!is_ordered(type)) return refuse_operand(binder, user, argument, "values that have an order");
+      return argument;
+    case AggregateFunction::list:
+      if (!check_fixed_size(binder.environment, type.without_null(), "a list", argument.span))
+        return std::nullopt;
       return argument;
     default: return argument;
   }
@@ -86,8 +92,11 @@ std::optional<AggregateCall> make_aggregate_call(Binder& binder, const Aggregate
   }
   const bool counts = aggregate.function == AggregateFunction::count ||
                       aggregate.function == AggregateFunction::count_distinct;
-  bound.variable =
-      binder.add_variable(std::string(aggregate.name), counts ? kLong : bound.argument->type.with_null());
+  const Type type = counts ? kLong
+                    : aggregate.function == AggregateFunction::list
+                        ? Type::list_of(bound.argument->type.without_null())
+                        : bound.argument->type.with_null();
+  bound.variable = binder.add_variable(std::string(aggregate.name), type);
   return bound;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/lists.h"
 #include "sql/bind/schema/types.h"
 
 namespace tidepool::sql {
@@ -133,6 +134,8 @@ std::optional<Type> find_number_type(Binder& binder, const std::vector<Expr>& op
 
 Bound make_arithmetic(Binder& binder, Operation operation, std::vector<Expr> operands, Span span) {
   if (is_bitwise(operation)) return make_bitwise(binder, operation, std::move(operands), span);
+  if (operation == Operation::add && (operands[0].type.is_list() || operands[1].type.is_list()))
+    return join_lists(binder, std::move(operands), span);
   if (std::any_of(operands.begin(), operands.end(), is_struct))
     return make_struct_arithmetic(binder, operation, std::move(operands), span);
   if (std::any_of(operands.begin(), operands.end(), is_time))

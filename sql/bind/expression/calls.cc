@@ -6,6 +6,7 @@
 #include "sql/bind/expression/conversions.h"
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/expression/inlining.h"
+#include "sql/bind/expression/lists.h"
 #include "sql/bind/expression/names.h"
 #include "sql/bind/expression/windows.h"
 #include "sql/bind/schema/tracking.h"
@@ -97,8 +98,14 @@ std::optional<std::vector<Expr>> bind_each(const CallSite& call, const Hint& hin
 
 Bound bind_length(const CallSite& call) {
   auto operands = bind_each(
-      call, kString, [](const Type& type) { return type.is_text() || type.kind == TypeKind::binary; },
-      "text or binary");
+      call, kString,
+      [](const Type& type) { return type.is_text() || type.is_unbounded() || type.kind == TypeKind::array; },
+      "text, binary, an array or a list");
+  if (operands && operands->front().type.kind == TypeKind::array) {
+    const Type array = operands->front().type;
+    if (!array.nullable) return make_integer({false, array.length}, kInt, call.expr.span);
+    operands->front() = cast_value(std::move(operands->front()), Type::list_of(*array.element));
+  }
   return operands ? Bound(make_operation(Operation::length, kInt, *std::move(operands), call.expr.span))
                   : std::nullopt;
 }
@@ -202,6 +209,7 @@ Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax:
   switch (function.family) {
     case Family::joined_text: return bind_concat(call);
     case Family::length: return bind_length(call);
+    case Family::list: return bind_list_function(binder, function, expr, hint);
     case Family::handle_part: return bind_handle_part(call);
     case Family::hash: return bind_hash(call);
     case Family::tracking: return bind_mark(binder, function.operation, function.name, expr);

@@ -12,6 +12,7 @@ namespace {
 
 // An integer can overflow a fixed-point type or a decimal, though it needs no `as` to become one.
 bool may_overflow(const Binder& binder, const Type& from, const Type& to) {
+  if (has_elements_for(from, to)) return may_overflow(binder, *from.element, *to.element);
   if (binder.arithmetic() != Arithmetic::checked || !from.is_integer()) return false;
   return to.is_scaled() || (to.is_integer() && !converts_implicitly(from, to));
 }
@@ -37,6 +38,15 @@ Type sql_operand_type(const Type& type, bool is_beside_number) {
   if (type.is_float()) return kDouble;
   const bool counts = type.kind == TypeKind::boolean || type.kind == TypeKind::enumeration;
   return counts && is_beside_number ? kLong : type.without_null();
+}
+
+// `[1, 2]`, whose elements can take their type from a hint as each would alone.
+bool is_plain_literal(const syntax::Expr& expr) {
+  const auto takes_hint = [](const syntax::Expr& element) {
+    const auto* number = element.as<syntax::Number>();
+    return number != nullptr ? !number->is_real : element.as<syntax::Text>() || element.as<syntax::Keyword>();
+  };
+  return expr.as<syntax::ArrayLiteral>() && std::ranges::all_of(expr.operands, takes_hint);
 }
 
 std::nullopt_t refuse_conversion(Environment& environment, const Expr& value, const Type& target) {
@@ -66,6 +76,7 @@ Bound convert_keeping_null(Binder& binder, Expr value, const Type& target) {
     if (!check_text_fits(binder.environment, value, target)) return std::nullopt;
     return cast_value(std::move(value), target, checked);
   }
+  if (checked && target.is_list()) return cast_value(std::move(value), target, true);
   if (value.type.is_integer() && target.is_integer()) {
     if (checked && !integer_value(value)) return cast_value(std::move(value), target, true);
     const std::optional<WholeNumber> constant = fold_integer(value);
@@ -136,7 +147,9 @@ Bound bind_node(Binder& binder, const syntax::Conversion& conversion, const synt
   if (!target) return std::nullopt;
   // `0.1 as decimal` is exact, but the `as` of `(1 << 40) as long` comes too late to widen the shift.
   const syntax::Expr& operand = expr.operands[0];
-  Bound value = binder.bind(operand, operand.operands.empty() ? target : Hint());
+  Bound value = binder.bind(
+      operand,
+      operand.operands.empty() || (target->is_list() && is_plain_literal(operand)) ? target : Hint());
   if (!value || !check_text_fits(environment, *value, *target)) return std::nullopt;
   if (!converts_explicitly(value->type, *target)) {
     return environment.fail(

@@ -4,6 +4,7 @@
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/schema/types.h"
 #include "src/base/strings.h"
+#include "tidepool/detail/layout.h"
 #include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::sql {
@@ -63,17 +64,20 @@ Bound bind_text_as(Environment& environment, const std::string& text, const Type
 }
 
 Bound compose_array(Binder& binder, const syntax::Expr& expr, const Type& type) {
-  if (expr.operands.size() != type.length) {
+  if (!type.is_list() && expr.operands.size() != type.length) {
     return binder.environment.fail(
         Problem::type_mismatch, expr.span,
         concat(binder.environment.spell(type), " needs ", count_of(type.length, "element"), ", but this has ",
                expr.operands.size()));
   }
+  const std::size_t bytes =
+      expr.operands.size() * detail::extent_of(binder.environment.catalog, *type.element).size;
+  if (!binder.environment.check_limit(kValueBytes, bytes, expr.span)) return std::nullopt;
   Expr array{Compose{}, type, {}, expr.span};
   for (const syntax::Expr& operand : expr.operands) {
     if (Bound element = binder.bind_as(operand, *type.element)) array.operands.push_back(*std::move(element));
   }
-  return array.operands.size() == type.length ? Bound(std::move(array)) : std::nullopt;
+  return array.operands.size() == expr.operands.size() ? Bound(std::move(array)) : std::nullopt;
 }
 
 }  // namespace
@@ -136,9 +140,10 @@ Bound bind_node(Binder& binder, syntax::Keyword keyword, const syntax::Expr& exp
 }
 
 Bound bind_node(Binder& binder, const syntax::ArrayLiteral&, const syntax::Expr& expr, const Hint& hint) {
-  if (hint && hint->kind == TypeKind::array) return compose_array(binder, expr, hint->without_null());
+  if (hint && hint->element != nullptr) return compose_array(binder, expr, hint->without_null());
   if (expr.operands.empty())
-    return binder.environment.fail(Problem::invalid_type, expr.span, "an array needs at least one element");
+    return binder.environment.fail(Problem::invalid_type, expr.span, "an array needs at least one element",
+                                   "for an empty list, say of what, as in `[] as int[]`");
   std::optional<std::vector<Expr>> elements = binder.bind_together(expr.operands, {});
   std::optional<Type> element =
       elements ? find_common_type(binder, *elements, "an array", expr.span) : std::nullopt;

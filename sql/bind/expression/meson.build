@@ -7,6 +7,7 @@ compiler_sources += files(
   'conversions.cc',
   'fold.cc',
   'inlining.cc',
+  'lists.cc',
   'literals.cc',
   'names.cc',
   'operators.cc',

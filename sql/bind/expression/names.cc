@@ -5,6 +5,7 @@
 
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/expression/inlining.h"
+#include "sql/bind/expression/lists.h"
 #include "sql/bind/schema/types.h"
 #include "sql/bind/sql/terms.h"
 
@@ -383,19 +384,20 @@ Bound bind_node(Binder& binder, const syntax::Element&, const syntax::Expr& expr
   Bound array = binder.bind(expr.operands[0]);
   Bound position = binder.bind_as(expr.operands[1], kLong);
   if (!array || !position) return std::nullopt;
-  if (array->type.kind != TypeKind::array) {
+  if (array->type.element == nullptr) {
     return environment.fail(Problem::invalid_operands, expr.span,
-                            concat(environment.spell(array->type), " is not an array"));
+                            concat(environment.spell(array->type), " is not an array or a list"));
   }
   const std::optional<WholeNumber> constant = integer_value(*position);
-  if (constant && (constant->negative || constant->magnitude >= array->type.length)) {
+  if (constant && !array->type.is_list() &&
+      (constant->negative || constant->magnitude >= array->type.length)) {
     return environment.fail(
         Problem::invalid_literal, position->span,
         concat(environment.spell(array->type), " has the elements 0 to ", array->type.length - 1));
   }
   Type type = nullable_if(array->type.nullable, *array->type.element);
-  return Expr{ElementRead{}, std::move(type), operands_of(*std::move(array), *std::move(position)),
-              expr.span};
+  return Expr{ElementRead{}, std::move(type),
+              indexing_operands(binder, *std::move(array), *std::move(position)), expr.span};
 }
 
 }  // namespace tidepool::sql

@@ -2,6 +2,7 @@
 #include "sql/bind/expression/arithmetic.h"
 #include "sql/bind/expression/conversions.h"
 #include "sql/bind/expression/expressions.h"
+#include "sql/bind/expression/lists.h"
 #include "sql/bind/sql/functions.h"
 
 namespace tidepool::sql {
@@ -115,6 +116,7 @@ Bound bind_node(Binder& binder, Operation operation, const syntax::Expr& expr, c
     case Operation::logical_and:
     case Operation::logical_or:
     case Operation::logical_not: return bind_logic(binder, operation, expr);
+    case Operation::member_of: return bind_membership(binder, expr);
     case Operation::is_null: return bind_null_test(binder, expr);
     case Operation::like:
     case Operation::concatenate: return bind_text_operator(binder, operation, expr);

@@ -31,10 +31,15 @@ Type nullable_if(bool may_be_null, const Type& type) {
   return may_be_null && type.kind != TypeKind::handle ? type.with_null() : type;
 }
 
-bool is_ordered(const Type& type) { return !type.is_composite() && type.kind != TypeKind::handle; }
+bool is_ordered(const Type& type) { return type.is_scalar() && type.kind != TypeKind::handle; }
+
+bool has_elements_for(const Type& from, const Type& to) {
+  return to.is_list() && from.element != nullptr && (to.element->nullable || !from.element->nullable);
+}
 
 bool converts_implicitly(const Type& from, const Type& to) {
   if (from.without_null() == to.without_null()) return true;
+  if (has_elements_for(from, to)) return converts_implicitly(*from.element, *to.element);
   if (from.is_integer()) return to.is_integer() ? holds_every_integer(to, from) : to.is_number();
   if (from.kind == TypeKind::float32) return to.kind == TypeKind::float64;
   if (from.kind == TypeKind::fixed32) return to.kind == TypeKind::fixed64;
@@ -42,6 +47,7 @@ bool converts_implicitly(const Type& from, const Type& to) {
 }
 
 bool converts_explicitly(const Type& from, const Type& to) {
+  if (has_elements_for(from, to)) return converts_explicitly(*from.element, *to.element);
   return converts_implicitly(from, to) || (from.is_number() && to.is_number()) ||
          (from.is_integer() && is_counted_by_integers(to)) ||
          (is_counted_by_integers(from) && to.is_integer());

@@ -41,6 +41,8 @@ Type nullable_if(bool may_be_null, const Type& type);
 /// Whether `<` and sorting apply.
 bool is_ordered(const Type& type);
 
+/// Whether `to` is a list, and `from` an array or a list that converts to it if its elements do.
+bool has_elements_for(const Type& from, const Type& to);
 /// Whether `from` becomes `to` with no `as`. Like the rest, it ignores whether they are nullable.
 bool converts_implicitly(const Type& from, const Type& to);
 bool converts_explicitly(const Type& from, const Type& to);

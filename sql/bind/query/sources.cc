@@ -1,9 +1,10 @@
-// Tables, `generate` and nested pipelines as sources.
+// Tables, `generate`, `items` and nested pipelines as sources.
 #include "sql/bind/query/sources.h"
 
 #include <memory>
 
 #include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/lists.h"
 #include "sql/bind/expression/names.h"
 #include "sql/bind/query/pipeline.h"
 #include "sql/bind/schema/tracking.h"
@@ -61,6 +62,26 @@ std::optional<Source> bind_generate(Binder& binder, const syntax::Source& source
       source.alias ? declare_value(binder, *source.alias, kInt) : binder.add_variable("index", kInt);
   if (!bound || !variable) return std::nullopt;
   return GenerateSource{*std::move(bound), *variable};
+}
+
+std::optional<Source> bind_items(Binder& binder, const syntax::Source& source, const syntax::Expr& written,
+                                 const Seal* seal) {
+  Scope beside(binder.scope, seal);
+  Bound list = [&] {
+    const Override inside(binder.scope, &beside);
+    return bind_list(binder, written, {}, "`items`");
+  }();
+  if (!list || (source.alias && !check_fresh(binder, *source.alias))) return declare_broken(binder, source);
+  const std::string alias = source.alias ? source.alias->text : "";
+  binder.scope->add(Row{alias});
+  const auto declare = [&](const std::string& name, const Type& type) {
+    const VariableId variable = binder.add_variable(name, type);
+    binder.scope->add(Field{name, alias, binder.read(variable, source.span), true});
+    return variable;
+  };
+  const VariableId index = declare("index", kInt);
+  const VariableId element = declare("value", *list->type.element);
+  return GenerateSource{*std::move(list), index, element};
 }
 
 std::optional<Source> declare_nested(Binder& binder, const syntax::Source& source,
@@ -181,7 +202,7 @@ std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, 
     binder.environment.fail(Problem::misplaced_option, source.span,
                             "only an ephemeral table has disabled rows");
   if (const auto* count = std::get_if<syntax::Expr>(&source.origin))
-    return bind_generate(binder, source, *count, seal);
+    return (source.is_items ? bind_items : bind_generate)(binder, source, *count, seal);
   return declare_nested(binder, source, source.alias,
                         bind_nested(binder, std::get<syntax::Steps>(source.origin), source.span, seal),
                         may_miss);
@@ -244,7 +265,9 @@ void check_join_form(Binder& binder, const syntax::Join& join) {
                             "`pin` applies only to a join `on index (...)`");
   }
   if (join.left && std::holds_alternative<syntax::Expr>(join.source.origin)) {
-    binder.environment.fail(Problem::invalid_join, join.source.span, "`generate` cannot be left-joined");
+    binder.environment.fail(Problem::invalid_join, join.source.span,
+                            concat(join.source.is_items ? "`items`" : "`generate`", " cannot be left-joined"),
+                            "put it in a pipeline of its own, as in `left join (from ...) x`");
   }
 }
 

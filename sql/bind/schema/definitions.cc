@@ -86,7 +86,8 @@ class Resolver {
     Footprint footprint{.leaves = 0};
     for (const syntax::Field& field : written.fields) {
       const std::optional<Type> type = resolve_type(environment_, field.type);
-      if (!claim(field.name) || !type || !check_field_type(*type, field.type.span)) continue;
+      if (!claim(field.name) || !type || !check_fixed_size(environment_, *type, "a struct", field.type.span))
+        continue;
       const Footprint part = footprint_of(declarations_, *type);
       footprint = {footprint.leaves + part.leaves, std::max(footprint.depth, part.depth + 1)};
       info.fields.push_back({field.name.text, *type});
@@ -149,11 +150,6 @@ class Resolver {
     if (!bound) return false;
     function.value = *std::move(bound);
     return true;
-  }
-
-  bool check_field_type(const Type& type, Span span) {
-    return !is_unbounded(type) || refuse(span, concat("a struct cannot hold ", environment_.spell(type)),
-                                         "use `string(N)`, which has a fixed size");
   }
 
   bool claim(const syntax::Name& member) {

@@ -7,6 +7,7 @@
 #include "sql/bind/query/sources.h"
 #include "sql/bind/schema/tables.h"
 #include "sql/parse/lexer.h"
+#include "src/base/hierarchy.h"
 #include "src/base/strings.h"
 
 namespace tidepool::sql {
@@ -38,10 +39,11 @@ void TableBinder::bind_index(const syntax::Attribute& attribute, std::optional<C
   const bool is_unique = attribute.name.text.ends_with("unique");
   if (is_unique) options.forbid("kind", "does not apply to a unique index");
   if (column) options.forbid("fields", "belongs to `@@index` and `@@unique`");
-  if (table_.kind != TableKind::persistent)
-    options.forbid("filter", "applies only to the indexes of persistent tables");
   const syntax::Expr* written_kind = options.value("kind");
-  if (written_kind != nullptr && path_of(*written_kind) == "grid") return bind_grid(options, column, span);
+  if (written_kind != nullptr && path_of(*written_kind) == "grid") {
+    options.forbid("filter", "does not apply to a grid");
+    return bind_grid(options, column, span);
+  }
   const std::optional<IndexKind> kind = is_unique ? IndexKind::unique : bind_index_kind(options);
   std::optional<std::vector<ColumnIndex>> columns = column ? std::vector{*column} : bind_fields(options);
   if (!kind || !columns) return;
@@ -142,12 +144,12 @@ bool TableBinder::check_key_column(IndexKind kind, ColumnIndex column, Span span
                       concat(quote(column_at(column).name), " cannot be indexed: ", why));
     return false;
   };
-  if (type.is_composite()) return refuse("a key is not a struct or an array");
+  if (!type.is_scalar()) return refuse("a key is not a struct, an array or a list");
   if (table_.kind == TableKind::persistent) return true;
   if (table_.layout == Layout::external)
     return refuse("the host owns the memory of a table with `storage: external`");
   if (column == table_.id_column) return refuse("it is the id, which already finds its row");
-  if (type.nullable) return refuse("an ephemeral key is not nullable");
+  if (type.nullable && kind == IndexKind::bucketed) return refuse("null has no bucket; use `kind: lookup`");
   if (is_grouped(column)) return refuse("it is in a `@@group`");
   return kind != IndexKind::bucketed || type.is_integer() || type.kind == TypeKind::enumeration ||
          refuse("a bucketed key is an integer or an enum");
@@ -161,6 +163,20 @@ void TableBinder::bind_index_filter(const syntax::Expr& filter, IndexInfo& index
   declare_alias(binder, name_, index_);
   Bound predicate = binder.bind_predicate(filter);
   if (!predicate) return;
+  std::set<ColumnIndex> read;
+  bool reads_entity = false;
+  for_each_node(*predicate, [&](const Expr& node) {
+    if (const auto* column = std::get_if<ColumnRead>(&node.node)) read.insert(column->column);
+    reads_entity |= std::holds_alternative<HandleOf>(node.node);
+  });
+  if (table_.kind == TableKind::ephemeral &&
+      (reads_entity || (table_.id_column && read.contains(*table_.id_column)))) {
+    environment_.fail(Problem::invalid_index, filter.span,
+                      "the filter of an ephemeral table's index reads only the row's own values",
+                      "its id and its handle belong to the entity");
+    return;
+  }
+  index.filter_columns.assign(read.begin(), read.end());
   function.value = *std::move(predicate);
   schema_.index_filters.push_back(
       {index_, static_cast<std::uint32_t>(table_.indexes.size()), std::move(function)});
@@ -170,8 +186,8 @@ void TableBinder::bind_index_filter(const syntax::Expr& filter, IndexInfo& index
 void TableBinder::add_implied_indexes() {
   for (ColumnIndex column = 0; column < table_.columns.size(); ++column) {
     if (column_at(column).on_delete == OnDelete::nothing || column == table_.id_column) continue;
-    // The store keeps an index of its own on the handles in a struct or an array.
-    if (table_.kind == TableKind::ephemeral && column_at(column).type.is_composite()) continue;
+    // The store keeps an index of its own on the handles in a struct, an array or a list.
+    if (table_.kind == TableKind::ephemeral && !column_at(column).type.is_scalar()) continue;
     if (find_leading(table_, column, std::nullopt) != nullptr ||
         !check_key_column(IndexKind::lookup, column, span_of(column)))
       continue;
@@ -187,7 +203,7 @@ void TableBinder::add_depth_index() {
     environment_.fail(Problem::invalid_hierarchy, span_of(depth),
                       "the engine maintains the depth, so it has no default");
   const auto is_unique_on_depth = [&](const IndexInfo& index) {
-    return index.kind == IndexKind::unique && std::ranges::count(index.columns, depth) != 0;
+    return index.kind == IndexKind::unique && detail::depends_on(index, depth);
   };
   if (std::ranges::any_of(table_.indexes, is_unique_on_depth))
     environment_.fail(Problem::invalid_hierarchy, span_of(depth),

@@ -189,7 +189,7 @@ std::optional<Type> TableBinder::bind_column_type(const syntax::Field& field) {
                                     ": entities do not outlive the run"),
                              "let the ephemeral row hold the persistent row's id");
   }
-  if (table_.kind == TableKind::persistent && table_.backing != Backing::none &&
+  if (table_.kind == TableKind::persistent && table_.backing != Backing::none && !type->is_list() &&
       count_scalars(schema_.catalog, *type) <= kMostSpreadScalars) {
     if (const std::optional<std::string> clash = find_case_clash(schema_.catalog, *type)) {
       return environment_.fail(
@@ -197,10 +197,11 @@ std::optional<Type> TableBinder::bind_column_type(const syntax::Field& field) {
           "a save has a column for each field, and SQLite ignores case in names; rename one");
     }
   }
-  if (table_.kind != TableKind::persistent && is_unbounded(*type)) {
+  if (table_.layout == Layout::external && type->is_unbounded()) {
     return environment_.fail(
         Problem::invalid_column_type, field.type.span,
-        concat(environment_.spell(type->without_null()), " is for persistent tables only"),
+        concat("the host owns the memory of a table with `storage: external`, so it holds no ",
+               environment_.spell(*type)),
         type->is_text() ? "give it a size, as in `string(32)`" : "use an array, as in `byte[32]`");
   }
   return type;

@@ -84,19 +84,29 @@ std::optional<Type> resolve_type(Environment& environment, const syntax::TypeNam
     const std::optional<std::size_t> length = evaluate_length(environment, *name.argument, kLeaves);
     return length ? make_array_type(environment, *inner, *length, name.span) : std::nullopt;
   }
+  if (name.kind == syntax::TypeName::Kind::list) return make_list_type(environment, *inner, name.span);
   if (inner->kind == TypeKind::handle)
     return environment.fail(Problem::invalid_type, name.span, "a handle cannot be nullable",
                             "remove the `?`: an absent handle is `none`");
   return inner->with_null();
 }
 
+bool check_fixed_size(Environment& environment, const Type& type, std::string_view holder, Span span) {
+  if (!type.is_unbounded()) return true;
+  environment.fail(Problem::invalid_type, span, concat(holder, " cannot hold ", environment.spell(type)),
+                   type.is_text() ? "use `string(N)`, which has a fixed size"
+                                  : "use an array, which has a fixed size, or a table with a row for each");
+  return false;
+}
+
+std::optional<Type> make_list_type(Environment& environment, const Type& element, Span span) {
+  return check_fixed_size(environment, element, "a list", span) ? std::optional(Type::list_of(element))
+                                                                : std::nullopt;
+}
+
 std::optional<Type> make_array_type(Environment& environment, const Type& element, std::size_t length,
                                     Span span) {
-  if (is_unbounded(element)) {
-    return environment.fail(Problem::invalid_type, span,
-                            concat("an array cannot hold ", environment.spell(element)),
-                            "use `string(N)`, which has a fixed size");
-  }
+  if (!check_fixed_size(environment, element, "an array", span)) return std::nullopt;
   const Footprint inner = footprint_of(environment.declarations, element);
   if (!check_footprint(environment, {inner.leaves * length, inner.depth + 1}, span)) return std::nullopt;
   Type type = Type::array_of(element, static_cast<std::uint32_t>(length));
@@ -117,15 +127,11 @@ bool check_footprint(Environment& environment, Footprint footprint, Span span) {
          environment.check_limit(kNesting, footprint.depth, span);
 }
 
-const Type& innermost(const Type& type) {
-  return type.kind == TypeKind::array ? innermost(*type.element) : type;
-}
+const Type& innermost(const Type& type) { return type.element != nullptr ? innermost(*type.element) : type; }
 
 bool holds_handle(const Catalog& catalog, const Type& type) {
   return !detail::handles_in(catalog, type).empty();
 }
-
-bool is_unbounded(const Type& type) { return type.kind == TypeKind::string || type.kind == TypeKind::binary; }
 
 std::optional<std::uint32_t> find_field(Environment& environment, const Type& type,
                                         const syntax::Name& name) {

@@ -23,8 +23,9 @@ bool check_footprint(Environment& environment, Footprint footprint, Span span);
 const Type& innermost(const Type& type);
 /// Whether it is a handle, or has one in a field or an element.
 bool holds_handle(const Catalog& catalog, const Type& type);
-/// Whether it is `string` or `binary`, whose bytes lie outside the row.
-bool is_unbounded(const Type& type);
+/// Refuses a `string`, `binary` or list as a part of `holder`.
+bool check_fixed_size(Environment& environment, const Type& type, std::string_view holder, Span span);
+std::optional<Type> make_list_type(Environment& environment, const Type& element, Span span);
 
 /// The position of a field in the struct `type`.
 std::optional<std::uint32_t> find_field(Environment& environment, const Type& type, const syntax::Name& name);

@@ -31,7 +31,7 @@ std::vector<ColumnIndex> group_key_columns(const Pipeline& pipeline) {
   std::map<VariableId, VariableId> copied_from;
   const auto origin_of = [&](const Expr& value) -> std::optional<VariableId> {
     const auto* read = std::get_if<VariableRead>(&value.node);
-    if (read == nullptr || value.type.is_composite()) return std::nullopt;
+    if (read == nullptr || !value.type.is_scalar()) return std::nullopt;
     const auto copy = copied_from.find(read->variable);
     return copy != copied_from.end() ? copy->second : read->variable;
   };

@@ -43,16 +43,23 @@ bool check_structural(Binder& binder, TableIndex index, Structural change, Span 
 }
 
 // A provisional handle is rewritten at the boundary, so nothing may be computed from it before.
-void find_provisional_places(const syntax::Expr& expr, std::vector<const syntax::Expr*>& places) {
+void find_provisional_places(Environment& environment, const syntax::Expr& expr,
+                             std::vector<const syntax::Expr*>& places) {
   if (expr.as<syntax::Identifier>()) places.push_back(&expr);
-  if (!expr.as<syntax::StructLiteral>() && !expr.as<syntax::ArrayLiteral>()) return;
-  for (const syntax::Expr& operand : expr.operands) find_provisional_places(operand, places);
+  const auto* call = expr.as<syntax::Call>();
+  const auto* operation = expr.as<Operation>();
+  const bool only_joins =
+      (call != nullptr && call->function.text == "append" && environment.find("append") == nullptr) ||
+      (operation != nullptr && *operation == Operation::add);
+  if (!expr.as<syntax::StructLiteral>() && !expr.as<syntax::ArrayLiteral>() && !only_joins) return;
+  for (const syntax::Expr& operand : expr.operands) find_provisional_places(environment, operand, places);
 }
 
-// As Binder::bind, but it also takes provisional handles: alone, or as fields and elements of literals.
+// As Binder::bind, but it also takes provisional handles: alone, as fields and elements of literals, or added
+// to a list.
 Bound bind_allowing_provisional(Binder& binder, const syntax::Expr& expr, const Hint& type) {
   std::vector<const syntax::Expr*> places;
-  find_provisional_places(expr, places);
+  find_provisional_places(binder.environment, expr, places);
   const Override allowed(binder.provisional_places, std::move(places));
   return type ? binder.bind_as(expr, *type) : binder.bind(expr);
 }
@@ -82,8 +89,8 @@ void report_omissions(Environment& environment, TableIndex index, const std::vec
   std::vector<std::string> omitted;
   for (ColumnIndex column = 0; column < given.size(); ++column) {
     const ColumnInfo& info = table.columns[column];
-    const bool may_omit =
-        column == table.id_column || is_depth(table, column) || info.type.nullable || info.has_default;
+    const bool may_omit = column == table.id_column || is_depth(table, column) || info.type.nullable ||
+                          info.type.is_list() || info.has_default;
     if (!given[column] && !may_omit && !environment.is_broken(index, column))
       omitted.push_back(quote(info.name));
   }

@@ -1,4 +1,5 @@
 // The effects that store to a column at once: `set` and `draw`.
+#include <algorithm>
 #include <set>
 
 #include "sql/bind/expression/arithmetic.h"
@@ -13,6 +14,8 @@ struct StoredColumn {
   TableIndex table = 0;
   ColumnIndex column = 0;
   std::optional<AliasId> alias;
+
+  bool operator==(const StoredColumn&) const = default;
 };
 
 bool is_written_as_place(const syntax::Expr& expr) {
@@ -27,6 +30,10 @@ std::optional<StoredColumn> column_of(const Binder& binder, const Expr& place) {
   const auto* read = std::get_if<ColumnRead>(&root.node);
   if (read == nullptr) return std::nullopt;
   return StoredColumn{binder.routine.symbols.aliases[read->alias].table, read->column, read->alias};
+}
+
+bool is_list_and_part(const Binder& binder, const Expr& a, const Expr& b) {
+  return a.type.is_list() != b.type.is_list() && column_of(binder, a) == column_of(binder, b);
 }
 
 // A read is nullable where its row may be missing; a place has the type that was declared.
@@ -118,6 +125,13 @@ std::optional<Set> bind_set(Binder& binder, const syntax::Set& set, std::optiona
       environment.fail(Problem::duplicate_name, place->span,
                        concat("this `set` stores to ", quote(path), " twice"),
                        "a `set` reads everything first: combine the two, or use two `set`s");
+    }
+    if (std::ranges::any_of(bound.assignments, [&](const Assignment& other) {
+          return is_list_and_part(binder, other.place, *place);
+        })) {
+      environment.fail(Problem::duplicate_name, place->span,
+                       "this `set` stores to a list and to a part of it",
+                       "a `set` reads everything first: use two `set`s");
     }
     Bound value = assignment.operation ? bind_compound_value(binder, assignment, place->type)
                                        : binder.bind_as(assignment.value, place->type);

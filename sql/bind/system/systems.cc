@@ -83,7 +83,7 @@ std::optional<DriverOrder> bind_driver_order(Binder& binder, const syntax::Step&
   const TableInfo& table = binder.environment.table(binder.routine.symbols.aliases[alias].table);
   for (std::uint32_t i = 0; i < table.indexes.size(); ++i) {
     const IndexInfo& index = table.indexes[i];
-    const bool keeps_order = index.kind == IndexKind::bucketed || (index.is_sorted() && index.filter.empty());
+    const bool keeps_order = (index.kind == IndexKind::bucketed || index.is_sorted()) && index.filter.empty();
     if (keeps_order && index.columns == std::vector{column}) return DriverOrder{i, key->descending};
   }
   return binder.environment.fail(

@@ -30,7 +30,7 @@ std::optional<std::vector<std::uint8_t>> stored_bytes(const Catalog& catalog, co
                                                       const std::byte* cell) {
   if (type.nullable && !detail::load<bool>(cell + detail::presence_offset(catalog, type)))
     return std::nullopt;
-  if (type.kind == TypeKind::string || type.kind == TypeKind::binary) {
+  if (type.is_unbounded()) {
     const std::string_view text = detail::load<detail::TextCell>(cell).view();
     return std::vector<std::uint8_t>(text.begin(), text.end());
   }

@@ -16,9 +16,8 @@
 namespace tidepool::detail {
 namespace {
 
-constexpr std::size_t kMostValueBytes = std::size_t{64} << 20;
-
 std::string spell(TypeKind kind) {
+  if (kind == TypeKind::list) return "a list";
   return kind == TypeKind::handle ? "a handle" : concat("`", Catalog().spell({.kind = kind}), "`");
 }
 
@@ -66,9 +65,38 @@ bool is_parsed_from_text(const Type& type) {
          type.kind == TypeKind::inline_string;
 }
 
+// Bytes pass for any list, which is how C reaches one.
+Status check_elements(const Catalog& catalog, const Type& list, const LooseValue& value) {
+  if (value.kind == TypeKind::binary) return {};
+  const Type& element = *list.element;
+  const bool is_scalar = element.is_scalar() && !element.nullable && element.kind != TypeKind::inline_string;
+  if (value.kind == TypeKind::list && value.stride == extent_of(catalog, element).size &&
+      value.element == (is_scalar ? stored_kind(catalog, element) : TypeKind::structure))
+    return {};
+  return {Code::invalid_argument,
+          concat("it is a `", catalog.spell(list), "`; use a std::vector of its own elements' type")};
+}
+
+Status write_list(const Catalog& catalog, const Type& list, const LooseValue& value, std::string& storage,
+                  std::byte* cell) {
+  std::string bytes(value.bytes.substr(0, kMostValueBytes + 1));
+  if (value.kind == TypeKind::string) {
+    TIDEPOOL_TRY_VALUE(elements, parse_list(catalog, list, value.bytes));
+    bytes = std::move(elements);
+  } else {
+    TIDEPOOL_TRY(check_elements(catalog, list, value));
+  }
+  if (bytes.size() > kMostValueBytes) return {Code::overflow, "it is past the limit of 64 MiB in one value"};
+  if (!ListFormat(catalog, list).holds(bytes))
+    return {Code::invalid_argument,
+            concat("these bytes are not the elements of a `", catalog.spell(list), "`")};
+  store(cell, TextCell::of(storage.assign(bytes)));
+  return {};
+}
+
 // `value` has the cell's stored kind.
 Status store_loose(const LooseValue& value, std::string& storage, std::byte* cell) {
-  if (is_long_text(value.kind)) {
+  if (is_unbounded(value.kind)) {
     if (value.bytes.size() > kMostValueBytes)
       return {Code::overflow, "it is past the limit of 64 MiB in one value"};
     store(cell, TextCell::of(storage.assign(value.bytes)));
@@ -175,7 +203,9 @@ Status LooseLayout::write(std::size_t position, const LooseValue& value, std::st
     store(record + scalar.flags.back(), false);
     return {};
   }
-  if (value.kind == TypeKind::string && is_parsed_from_text(scalar.type)) {
+  if (scalar.type.is_list()) {
+    TIDEPOOL_TRY(write_list(*catalog, scalar.type, value, storage, record + scalar.offset));
+  } else if (value.kind == TypeKind::string && is_parsed_from_text(scalar.type)) {
     std::string text(value.bytes);
     TIDEPOOL_TRY(parse_scalar(*catalog, scalar.type, text, record + scalar.offset));
   } else {
@@ -225,17 +255,20 @@ Result<std::string> ResultRow::format(std::size_t position) const {
   return format_value(*layout().catalog, scalar.type, record_ + scalar.offset);
 }
 
-Status ResultRow::read(std::size_t position, TypeKind kind, bool may_be_null,
-                       detail::LooseValue& value) const {
+Status ResultRow::read(std::size_t position, bool may_be_null, detail::LooseValue& value) const {
   const detail::DefaultFloatMode float_mode;
   if (position >= layout().infos.size()) return no_column(layout(), concat(position));
-  value = layout().read(position, record_);
+  const detail::LooseValue wanted = std::exchange(value, layout().read(position, record_));
+  const TypeKind kind = wanted.kind;
+  const bool is_list = value.kind == TypeKind::list;
   if (value.is_null ? may_be_null
-                    : value.kind == kind || (kind == TypeKind::int64 && value.kind == TypeKind::int32))
-      [[likely]]
+                    : (value.kind == kind && !is_list) ||
+                          (kind == TypeKind::int64 && value.kind == TypeKind::int32)) [[likely]]
     return {};
   Status status = value.is_null ? Status(Code::invalid_argument, "it is null; read it as a std::optional")
-                                : detail::convert(value, kind);
+                  : is_list
+                      ? detail::check_elements(*layout().catalog, layout().scalars[position].type, wanted)
+                      : detail::convert(value, kind);
   if (status.ok()) return status;
   return {status.code(),
           concat("cannot read the column `", layout().infos[position].name, "`: ", status.message())};

@@ -82,7 +82,7 @@ class PreparedState {
   std::size_t bytes_to_keep(const std::byte* record) const {
     std::size_t bytes = routine_.program.outputs.size + sizeof(ResultRow);
     for (const csv::Scalar& scalar : columns_->scalars) {
-      if (scalar.type.kind == TypeKind::string || scalar.type.kind == TypeKind::binary)
+      if (scalar.type.is_unbounded())
         bytes += sizeof(std::string) + load<TextCell>(record + scalar.offset).view().size();
     }
     return bytes;

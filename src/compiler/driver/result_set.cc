@@ -18,8 +18,7 @@ void ResultSet::add(const std::byte* record) {
   bytes_.insert(bytes_.end(), record, record + record_.size);
   std::byte* copy = bytes_.data() + size_++ * record_.size;
   for (std::size_t i = 0; i < record_.columns.size(); ++i) {
-    const TypeKind kind = record_.columns[i].type.kind;
-    if (kind != TypeKind::string && kind != TypeKind::binary) continue;
+    if (!record_.columns[i].type.is_unbounded()) continue;
     std::byte* text = copy + record_.offsets[i];
     detail::store(text, TextCell::of(texts_.emplace_back(detail::load<TextCell>(text).view())));
   }

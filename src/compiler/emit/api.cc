@@ -15,7 +15,7 @@ using Role = loop::Program::Role;
 
 bool has_views(const loop::Record& record) {
   return std::any_of(record.columns.begin(), record.columns.end(),
-                     [](const loop::Column& c) { return is_view(c.type); });
+                     [](const loop::Column& c) { return c.type.is_unbounded(); });
 }
 
 bool can_fail(const loop::Program& program) {
@@ -45,9 +45,10 @@ ApiWriter::ApiWriter(const loop::Module& unit, std::string cpp_namespace)
 std::string ApiWriter::owned_type(const Type& type) const { return cpp_type(catalog_, type, qualifier_); }
 
 std::string ApiWriter::view_type(const Type& type) const {
-  if (!is_view(type)) return owned_type(type);
-  const std::string view =
-      type.kind == TypeKind::string ? "std::string_view" : "std::span<const std::uint8_t>";
+  if (!type.is_unbounded()) return owned_type(type);
+  const std::string view = type.kind == TypeKind::string
+                               ? "std::string_view"
+                               : concat("std::span<const ", cpp_element(catalog_, type, qualifier_), ">");
   return type.nullable ? concat("tidepool::Nullable<", view, ">") : view;
 }
 
@@ -135,10 +136,12 @@ void ApiWriter::write_declarations(CodeWriter& out) const {
 void ApiWriter::write_constant(CodeWriter& out, const loop::Constant& constant) const {
   const std::string name = cpp_name(constant.name, NameScope::global);
   std::string value = "{}";
-  if (constant.value && constant.type.kind == TypeKind::binary) {
-    value = join_text(*constant.value, ", ");
-    return out.line("inline constexpr std::array<std::uint8_t, ", constant.value->size(), "> ", name, " = {",
-                    value, "};");
+  if (constant.value && constant.type.is_unbounded() && !constant.type.is_text()) {
+    const std::size_t stride =
+        constant.type.is_list() ? detail::extent_of(catalog_, *constant.type.element).size : 1;
+    return out.line("inline constexpr std::array<", cpp_element(catalog_, constant.type, qualifier_), ", ",
+                    constant.value->size() / stride, "> ", name, " = {",
+                    cpp_elements(catalog_, constant.type, *constant.value, qualifier_), "};");
   }
   if (constant.value && constant.type.kind == TypeKind::string) {
     const std::string text(constant.value->begin(), constant.value->end());
@@ -367,8 +370,8 @@ void ApiWriter::define_command(CodeWriter& out, const loop::Program& command) co
 void ApiWriter::write_queued_call(CodeWriter& out, const loop::Program& command) const {
   const Signature signature = signature_of(command);
   const std::string arguments = join_first(command.arguments.columns.size(), ", ", [&](std::size_t i) {
-    return concat("view_cell(arguments + ", command.arguments.offsets[i], ", static_cast<const ",
-                  owned_type(command.arguments.columns[i].type), "*>(nullptr))");
+    return concat("CellOfMember<", owned_type(command.arguments.columns[i].type), ">::read(arguments + ",
+                  command.arguments.offsets[i], ")");
   });
   out.blank();
   out.open("Status call_", command.name, "(void*, World& world, const std::byte* arguments)");

@@ -31,6 +31,7 @@ std::string spell_index(const IndexInfo& index) {
       .add("columns", numbers(index.columns))
       .count("buckets", index.buckets)
       .text("filter", index.filter)
+      .add("filter_columns", numbers(index.filter_columns), !index.filter_columns.empty())
       .done();
 }
 

@@ -17,7 +17,7 @@ std::string_view cpp_kind(Kind kind) {
 std::string codec_of(const Type& type) {
   if (type.kind == TypeKind::inline_string) return concat("InlineText<", type.length, ">");
   if (type.kind == TypeKind::guid) return "GuidText";
-  return std::string(is_view(type) ? "TextCell" : cpp_kind(loop::kind_of(type)));
+  return std::string(type.is_unbounded() ? "TextCell" : cpp_kind(loop::kind_of(type)));
 }
 
 std::vector<std::string> member_names(const loop::Record& record) {

@@ -1,6 +1,8 @@
 // Effects, upkeep and yielded rows as C++.
 #include "src/compiler/emit/effects.h"
 
+#include <algorithm>
+
 #include "src/compiler/emit/initialisers.h"
 
 namespace tidepool::emit {
@@ -55,6 +57,7 @@ void EffectWriter::write(const loop::Effect& node) {
   out_.line("std::byte* const ", event, " = ", log, ".append();");
   failures_.fail_unless(event, log + ".out_of_memory()");
   fill(node, event);
+  if (!locals_.cells().layout(node.table).text_columns.empty()) failures_.pass_on(log + ".keep_text()");
 }
 
 void EffectWriter::record(const loop::Effect& node) {
@@ -101,6 +104,9 @@ void EffectWriter::record(const loop::Effect& node) {
     const std::uint32_t offset = locals_.program().merges[node.merge].arguments.offsets[field.cell.column];
     out_.line(exprs_.in_bytes(name + ".captures", offset, field.cell, exprs_.text(field.value)), ";");
   }
+  const auto is_text = [](const loop::Field& field) { return field.cell.type.is_unbounded(); };
+  if (!locals_.cells().layout(node.table).text_columns.empty() || std::ranges::any_of(node.captures, is_text))
+    failures_.pass_on(concat("commands.keep_text(", table, ", ", record, ")"));
   if (node.result)
     out_.line("const std::uint64_t ", locals_.variable(*node.result), " = index_key(", name, ".handle);");
 }

@@ -160,11 +160,15 @@ std::string ExprPrinter::member(const std::string& object, const loop::Record& r
     return value.empty() ? name : concat(name, " = ", value);
   }
   const std::string bytes = concat("bytes_of(", name, ")");
-  if (!is_view(type)) return in_bytes(bytes, 0, cell, value);
+  if (!type.is_unbounded()) return in_bytes(bytes, 0, cell, value);
   // The member is a standard view, whose size is the platform's business.
-  const std::string view = type.kind == TypeKind::string ? "std::string_view" : "BytesView";
-  if (is_view(cell.type)) return through_codec(view, bytes, value);
-  return through_codec("bool", concat(bytes, " + sizeof(", view, ")"), value);
+  const std::uint32_t stride = type.is_list() ? detail::extent_of(locals_.catalog(), *type.element).size : 1;
+  const bool is_text = type.kind == TypeKind::string;
+  if (cell.type.is_unbounded())
+    return through_codec(is_text ? "std::string_view" : concat("ListView<", stride, ">"), bytes, value);
+  return through_codec(
+      "bool", concat(bytes, " + sizeof(", is_text ? "std::string_view" : "std::span<const char>", ")"),
+      value);
 }
 
 }  // namespace tidepool::emit

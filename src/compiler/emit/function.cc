@@ -32,11 +32,14 @@ std::string function_head(const Locals& locals) {
 
 void write_merge(CodeWriter& out, const loop::Program& merge, const std::string& name, CellNames& cells) {
   write_function(out, merge, {"apply_" + name}, cells);
-  const std::vector<std::uint32_t> handles = loop::handle_offsets_of(cells.catalog(), merge.arguments);
-  out.line("constexpr std::array<std::uint32_t, ", handles.size(), "> handles_", name, " = ",
-           numbers(handles), ";");
+  const auto write_offsets = [&](std::string_view kind, const std::vector<std::uint32_t>& offsets) {
+    out.line("constexpr std::array<std::uint32_t, ", offsets.size(), "> ", kind, name, " = ",
+             numbers(offsets), ";");
+  };
+  write_offsets("handles_", loop::handle_offsets_of(cells.catalog(), merge.arguments));
+  write_offsets("texts_", loop::text_offsets_of(merge.arguments));
   out.line("constexpr Merge ", name, " = {apply_", name, ", nullptr, ", merge.arguments.size, ", handles_",
-           name, "};");
+           name, ", texts_", name, "};");
 }
 
 }  // namespace

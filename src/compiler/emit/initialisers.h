@@ -63,6 +63,9 @@ inline std::string spell_type(const Type& type) {
     return detail::concat("tidepool::Type::array_of(", spell_type(*type.element), ", ", type.length, ")",
                           type.nullable ? ".with_null()" : "");
   }
+  if (type.is_list())
+    return detail::concat("tidepool::Type::list_of(", spell_type(*type.element), ")",
+                          type.nullable ? ".with_null()" : "");
   return Fields()
       .add("kind", cpp_enum(type.kind))
       .flag("nullable", type.nullable)

@@ -169,11 +169,11 @@ void Locals::declare_effect_targets(CodeWriter& out) {
 
 void Locals::declare_buffers(CodeWriter& out) const {
   if (!loop::needs_workspace(program_)) return;
-  const bool has_world = program_.role != Role::merge && program_.role != Role::function;
-  out.line(
-      "Workspace workspace",
-      has_world ? concat(program_.role == Role::system ? "(run, " : "(world, ", buffers_.size(), ")") : "",
-      ";");
+  const std::string_view owner = program_.role == Role::system  ? "run"
+                                 : program_.role == Role::merge ? "table.scratch_pool(), table.memory()"
+                                                                : "world";
+  out.line("Workspace workspace",
+           program_.role != Role::function ? concat("(", owner, ", ", buffers_.size(), ")") : "", ";");
   for (std::size_t i = 0; i < buffers_.size(); ++i)
     out.line("auto& ", buffers_[i].name, " = workspace.buffer<", class_of(program_.buffers[i].use), ">(", i,
              ");");

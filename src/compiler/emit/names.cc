@@ -122,6 +122,11 @@ std::string enumerator(std::string_view type, Enum value, std::initializer_list<
   return concat("tidepool::", type, "::", names.begin()[static_cast<std::size_t>(value)]);
 }
 
+Type element_of(const Type& type) {
+  const bool has_bytes = !type.is_list() || *type.element == Type{.kind = TypeKind::boolean};
+  return has_bytes ? Type{.kind = TypeKind::uint8} : *type.element;
+}
+
 }  // namespace
 
 bool is_reserved(std::string_view name, NameScope scope) {
@@ -158,8 +163,21 @@ std::string cpp_type(const Catalog& catalog, const Type& type, std::string_view 
       return concat(qualifier, cpp_name(catalog.structs[type.target].name, NameScope::global));
     case TypeKind::array:
       return concat("std::array<", cpp_type(catalog, *type.element, qualifier), ", ", type.length, ">");
+    case TypeKind::list: return concat("std::vector<", cpp_element(catalog, type, qualifier), ">");
     default: return std::string(detail::kind_info(type.kind).cpp_name);
   }
+}
+
+std::string cpp_element(const Catalog& catalog, const Type& type, std::string_view qualifier) {
+  return cpp_type(catalog, element_of(type), qualifier);
+}
+
+std::string cpp_elements(const Catalog& catalog, const Type& type, const std::vector<std::uint8_t>& bytes,
+                         std::string_view qualifier) {
+  const Type element = element_of(type);
+  const std::size_t stride = detail::extent_of(catalog, element).size;
+  return list_of(bytes.size() / stride,
+                 [&](std::size_t i) { return cpp_value(catalog, element, &bytes[i * stride], qualifier); });
 }
 
 std::string cpp_value(const Catalog& catalog, const Type& type, const std::uint8_t* bytes,
@@ -204,11 +222,11 @@ std::string cpp_value(const Catalog& catalog, const Type& type, const std::uint8
 }
 
 std::string cpp_enum(TypeKind value) {
-  return enumerator(
-      "TypeKind", value,
-      {"boolean", "int8",          "uint8",   "int16",   "uint16",  "int32",       "uint32",    "int64",
-       "uint64",  "float32",       "float64", "fixed32", "fixed64", "decimal",     "datetime",  "timespan",
-       "guid",    "inline_string", "string",  "binary",  "handle",  "enumeration", "structure", "array"});
+  return enumerator("TypeKind", value,
+                    {"boolean",     "int8",      "uint8",   "int16",         "uint16",  "int32",   "uint32",
+                     "int64",       "uint64",    "float32", "float64",       "fixed32", "fixed64", "decimal",
+                     "datetime",    "timespan",  "guid",    "inline_string", "string",  "binary",  "handle",
+                     "enumeration", "structure", "array",   "list"});
 }
 
 std::string cpp_enum(TableKind value) {

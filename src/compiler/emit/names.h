@@ -33,8 +33,15 @@ std::string domain_name(const Catalog& catalog, DomainIndex domain);
 /// hide one, as in `Tier Tier;`.
 std::string cpp_type(const Catalog& catalog, const Type& type, std::string_view qualifier = "");
 
-/// An expression of cpp_type() for a value in its memory layout, exact to the bit. Not for `string` or
-/// `binary`.
+/// The element of the std::vector or std::span for a `binary` or a list. No bools lie side by side in a
+/// vector, so they are bytes.
+std::string cpp_element(const Catalog& catalog, const Type& type, std::string_view qualifier = "");
+/// Its elements as expressions of that type, with commas between.
+std::string cpp_elements(const Catalog& catalog, const Type& type, const std::vector<std::uint8_t>& bytes,
+                         std::string_view qualifier = "");
+
+/// An expression of cpp_type() for a value in its memory layout, exact to the bit. Not for an
+/// unbounded type.
 std::string cpp_value(const Catalog& catalog, const Type& type, const std::uint8_t* bytes,
                       std::string_view qualifier = "");
 
@@ -52,10 +59,5 @@ std::string cpp_enum(AccessMode value);
 
 /// A quoted literal with exactly these bytes, in ASCII. Pass the size along if they may include a zero.
 std::string string_literal(std::string_view bytes);
-
-/// Whether generated code passes a value of this type as a view of its bytes.
-inline bool is_view(const Type& type) {
-  return type.kind == TypeKind::string || type.kind == TypeKind::binary;
-}
 
 }  // namespace tidepool::emit

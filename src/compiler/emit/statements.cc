@@ -73,11 +73,22 @@ class StatementWriter final : BlockWriter {
   }
 
   void write(const loop::MakeText& node) {
-    constexpr std::array kCases = {"unchanged", "lower", "upper"};
+    constexpr std::array kFunctions = {"concatenate", "lower", "upper", "grow"};
     const std::string& name = locals_.variable(node.variable);
+    const std::string second = node.second ? exprs_.text(node.second) : write_elements(node);
     out_.line("std::string_view ", name, ";");
-    failures_.pass_on(concat("workspace.make_text(", name, ", ", exprs_.list(node.operands),
-                             ", TextCase::", kCases[static_cast<std::size_t>(node.function)], ")"));
+    failures_.pass_on(concat("workspace.make_text(", name, ", ", exprs_.text(node.first), ", ", second,
+                             ", TextFunction::", kFunctions[static_cast<std::size_t>(node.function)], ")"));
+  }
+
+  // Returns them as text.
+  std::string write_elements(const loop::MakeText& node) {
+    const std::string elements = locals_.fresh("elements");
+    out_.line("std::array<char, ", node.size, "> ", elements, "{};");
+    for (const loop::Field& field : node.fields)
+      out_.line(exprs_.in_bytes(concat("bytes_of(", elements, ")"), 0, field.cell, exprs_.text(field.value)),
+                ";");
+    return concat("{", elements, ".data(), ", node.size, "}");
   }
 
   void write(const loop::ReleaseText& /*node*/) { out_.line("workspace.release_text();"); }
@@ -92,25 +103,29 @@ class StatementWriter final : BlockWriter {
     if (!loop::is_guarded(locals_.catalog(), row, node.cell))
       return out_.line(locals_.cell(node.row, node.cell), "::set(", name, ", ", value,
                        exprs_.extra(node.cell, ", "), ");");
-    if (locals_.catalog().tables[row.source].columns[node.cell.column].type.is_composite())
-      return store_part(node, value);
-    if (node.value->kind == loop::Kind::text)
-      return failures_.pass_on(concat(locals_.table_of(node.row).table, ".store_text(", name, ".id, ",
-                                      node.cell.column, ", ", value, ")"));
+    if (node.from) return write_splice(node, value);
+    const std::string& table = locals_.table_of(node.row).table;
+    const std::string cell = concat(name, ".id, ", node.cell.column);
+    if (loop::is_staged(locals_.catalog(), locals_.program(), node)) {
+      out_.line(exprs_.in_bytes(concat(table, ".stage(", cell, node.is_first ? ")" : ", false)"), 0,
+                                node.cell, value),
+                ";");
+      if (node.is_last) failures_.pass_on(concat(table, ".store_staged(", name, ".id)"));
+      return;
+    }
     const std::string key = locals_.fresh("key");
     out_.line("const ", cpp_kind(node.value->kind), " ", key, " = ", value, ";");
-    failures_.pass_on(concat(locals_.table_of(node.row).table, ".store(", name, ".id, ", node.cell.column,
-                             ", bytes_of(", key, "))"));
+    failures_.pass_on(concat(table, ".store(", cell, ", bytes_of(", key, "))"));
   }
 
-  void store_part(const loop::Store& node, const std::string& value) {
-    const std::string part = locals_.fresh("part");
-    out_.line("alignas(8) std::array<std::byte, ", detail::extent_of(locals_.catalog(), node.cell.type).size,
-              "> ", part, "{};");
-    out_.line(exprs_.in_bytes(part + ".data()", 0, {.type = node.cell.type}, value), ";");
-    failures_.pass_on(concat(locals_.table_of(node.row).table, ".store_part(", locals_.row(node.row), ".id, ",
-                             node.cell.column, ", ", node.cell.offset, exprs_.extra(node.cell, " + "), ", ",
-                             part, ")"));
+  void write_splice(const loop::Store& node, const std::string& value) {
+    const std::string call =
+        locals_.table_info(node.row).kind == TableKind::singleton
+            ? concat("world.ephemeral().splice_singleton(", locals_.row_info(node.row).source)
+            : concat(locals_.table_of(node.row).table, ".splice(", locals_.row(node.row), ".id");
+    failures_.pass_on(concat(call, ", ", node.cell.column, ", {static_cast<std::size_t>(",
+                             exprs_.text(node.from), "), static_cast<std::size_t>(", exprs_.text(node.count),
+                             "), ", value, "})"));
   }
 
   void write(const loop::If& node) {
@@ -145,6 +160,9 @@ class StatementWriter final : BlockWriter {
 
   void write(const loop::Fail& node) {
     if (node.view) return failures_.fail(concat("world.saved(", *node.view, ").status()"));
+    if (!node.values.empty())
+      return failures_.fail(concat("failure_with(Code::", to_string(node.code), ", ",
+                                   string_literal(node.message), ", {", exprs_.list(node.values), "})"));
     failures_.fail(concat("Status(Code::", to_string(node.code), ", ", string_literal(node.message),
                           node.name.empty() ? "" : ", " + string_literal(node.name), ")"));
   }

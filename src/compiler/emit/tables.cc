@@ -188,9 +188,9 @@ class TableWriter {
                     string_literal({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), ", ",
                     bytes.size(), ")");
     }
-    if (column.type.kind != TypeKind::binary)
-      return cpp_value(catalog_, column.type, bytes.data(), qualifier_);
-    return concat("std::vector<std::uint8_t>{", join_text(bytes, ", ", [](int byte) { return byte; }), "}");
+    if (!column.type.is_unbounded()) return cpp_value(catalog_, column.type, bytes.data(), qualifier_);
+    return concat(type_of(column.type.without_null()), "{",
+                  cpp_elements(catalog_, column.type, bytes, qualifier_), "}");
   }
 
   void write_row(TableIndex index) {
@@ -242,23 +242,24 @@ class TableWriter {
     std::vector<std::string> names;
     for (const ColumnIndex column : struct_columns(table)) {
       const bool is_depth = table.hierarchy && table.hierarchy->depth == column;
-      const std::string_view guard =
-          is_saved   ? ""
-          : is_depth ? ", Guard::engine"
-          : detail::is_guarded(table, column) || detail::is_coordinate(table, column) || table.removals
-              ? ", Guard::stored"
-              : "";
+      const std::string_view guard = is_saved   ? ""
+                                     : is_depth ? ", Guard::engine"
+                                     : detail::is_guarded(table, column) ||
+                                             detail::is_coordinate(table, column) || table.removals ||
+                                             table.columns[column].type.is_unbounded()
+                                         ? ", Guard::stored"
+                                         : "";
       out_.line("using Column", column, " = Column<", member_of(index, column), ", ", column, ", ",
-                is_saved ? layout.columns[column].record_offset : layout.columns[column].offset, ", ",
+                layout.columns[column].record_offset, ", ", layout.columns[column].offset, ", ",
                 layout.columns[column].stride, guard, ">;");
       names.push_back(concat("Column", column));
     }
     out_.line("using Columns = ColumnList<", join_text(names, ", "), ">;");
-    if (is_saved) {
-      out_.line("using Id = Column", *table.id_column, ";");
-      return out_.line("static constexpr std::size_t kRecordBytes = ", layout.record.size, ";");
-    }
-    out_.line("static_assert(kRecordSize<", row_of(index), "> == ", layout.record.size, ");");
+    out_.line("static constexpr std::size_t kRecordBytes = ", layout.record.size, ";");
+    if (is_saved) return out_.line("using Id = Column", *table.id_column, ";");
+    // A struct with no text is copied as its own record.
+    if (!layout.text_columns.empty() || names.empty()) return;
+    out_.line("static_assert(sizeof(", row_of(index), ") == kRecordBytes);");
     for (const ColumnIndex column : struct_columns(table)) {
       out_.line("static_assert(offsetof(", row_of(index), ", ", cpp_name(table.columns[column].name),
                 ") == ", layout.columns[column].record_offset, ");");
@@ -279,9 +280,8 @@ class TableWriter {
       const std::string name = cpp_name(table.columns[column].name);
       out_.line("tidepool::detail::RefMember<TidepoolCells, tidepool::detail::TableTraits<", row_of(index),
                 ">::Column", column, "> ", name, ";");
-      const TypeKind kind = table.columns[column].type.kind;
-      const bool is_view = kind == TypeKind::string || kind == TypeKind::binary;
-      members.push_back(is_view ? concat("tidepool::detail::owned(", name, ")") : name);
+      members.push_back(
+          table.columns[column].type.is_unbounded() ? concat("tidepool::detail::owned(", name, ")") : name);
     }
     out_.blank();
     out_.line("operator ", row_of(index), "() const { return {", join_text(members, ", "), "}; }");

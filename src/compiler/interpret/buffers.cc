@@ -99,13 +99,16 @@ const Instruction* admit_candidate(const Instruction* self, std::byte* frame, Ma
   return self->target;
 }
 
-template <detail::TextCase kLetters>
 bool make_text(Running at) {
+  const auto& node = at.details<const loop::MakeText>();
+  const std::string_view second =
+      node.second ? at.operand<std::string_view>(1)
+                  : std::string_view(reinterpret_cast<const char*>(at.place_of(1)), node.size);
   std::string_view text;
-  Status made = at.machine.workspace->make_text(text, at.operand<std::string_view>(0),
-                                                at.operand<std::string_view>(1), kLetters);
+  Status made = at.machine.workspace->make_text(text, at.operand<std::string_view>(0), second, node.function);
   at.give(text);
-  return at.machine.check(std::move(made)) && at.machine.spend(text.size() / kBytesInAStep);
+  const std::size_t copied = node.function == loop::MakeText::Function::grow ? second.size() : text.size();
+  return at.machine.check(std::move(made)) && at.machine.spend(copied / kBytesInAStep);
 }
 
 void release_text(Running at) { at.machine.workspace->release_text(); }
@@ -189,13 +192,14 @@ void compile(Context& context, const loop::Admit& node) {
 }
 
 void compile(Context& context, const loop::MakeText& node) {
-  using Function = loop::MakeText::Function;
-  const std::array<Slot, 3> parts = {context.values.value(node.operands[0]),
-                                     context.values.value(node.operands[1])};
-  context.out.add({node.function == Function::lower   ? checked<make_text<detail::TextCase::lower>>
-                   : node.function == Function::upper ? checked<make_text<detail::TextCase::upper>>
-                                                      : checked<make_text<detail::TextCase::unchanged>>,
-                   context.values.declare(node.variable), parts});
+  const std::array<Slot, 3> parts = {context.values.value(node.first), node.second
+                                                                           ? context.values.value(node.second)
+                                                                           : context.out.new_slot(node.size)};
+  context.values.fill(parts[1], {0}, node.fields);
+  context.out.add({.handler = checked<make_text>,
+                   .result = context.values.declare(node.variable),
+                   .operands = parts,
+                   .details = &node});
 }
 
 void compile(Context& context, const loop::ReleaseText& /*node*/) { context.out.add({always<release_text>}); }

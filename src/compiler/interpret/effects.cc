@@ -18,7 +18,8 @@ struct Merging {
   Merging(const Catalog& catalog, const loop::Program& program, Undoable undoable)
       : code(catalog, program, nullptr, undoable),
         handle_offsets(loop::handle_offsets_of(catalog, program.arguments)),
-        merge{apply, this, program.arguments.size, handle_offsets} {}
+        text_offsets(loop::text_offsets_of(program.arguments)),
+        merge{apply, this, program.arguments.size, handle_offsets, text_offsets} {}
 
   static Status apply(void* context, detail::Table& /*table*/, detail::RowRef row,
                       const std::byte* captures) {
@@ -28,6 +29,7 @@ struct Merging {
 
   Executable code;
   std::vector<std::uint32_t> handle_offsets;
+  std::vector<std::uint32_t> text_offsets;
   detail::Merge merge;
   detail::World* world = nullptr;
 };
@@ -37,17 +39,16 @@ detail::RawHandle target_of(Running at) { return detail::handle_from(at.operand<
 bool was_recorded(Running at, bool has_room) {
   return has_room || at.machine.check(commands_of(at).out_of_memory());
 }
-bool copy_record(Running at, std::byte* to) {
-  if (to != nullptr) std::memcpy(to, at.place_of(kRecord), at.table().layout().record.size);
-  return was_recorded(at, to != nullptr);
+bool copy_record(Running at, std::byte* to, bool captures_text = false) {
+  if (to == nullptr) return was_recorded(at, false);
+  const detail::Table& table = at.table();
+  std::memcpy(to, at.place_of(kRecord), table.layout().record.size);
+  return (table.layout().text_columns.empty() && !captures_text) ||
+         at.machine.check(commands_of(at).keep_text(table, to));
 }
 
 bool send_event(Running at) {
-  detail::EventLog& log = at.machine.run->outbox(at.self.number);
-  std::byte* event = log.append();
-  if (event == nullptr) return at.machine.check(log.out_of_memory());
-  std::memcpy(event, at.place_of(kRecord), log.record_size());
-  return true;
+  return at.machine.check(at.machine.run->outbox(at.self.number).send(at.place_of(kRecord)));
 }
 
 bool inherit_scene(Running at) {
@@ -74,7 +75,7 @@ bool merge_row(Running at) {
       commands_of(at).upsert(at.table(), target_of(at), merging.merge);
   if (places.record != nullptr)
     std::memcpy(places.captures, at.place_of(kCaptures), merging.merge.capture_size);
-  return copy_record(at, places.record);
+  return copy_record(at, places.record, !merging.text_offsets.empty());
 }
 
 bool delete_row(Running at) {

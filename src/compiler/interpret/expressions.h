@@ -35,6 +35,8 @@ class ExpressionCompiler {
 
   /// Writes the cell in place.
   void store(loop::RowId id, const loop::Cell& cell, const loop::Expr& expr);
+  /// The same, where `to` holds the row.
+  void store(Slot to, CellPlace place, const loop::Cell& cell, const loop::Expr& expr);
   /// Fills fields of a record in the frame. Its columns lie at `offsets`.
   void fill(Slot record, const std::vector<std::uint32_t>& offsets, const std::vector<loop::Field>& fields);
 
@@ -45,7 +47,6 @@ class ExpressionCompiler {
   /// For a load or a row's handle.
   void read_row(const loop::Expr& expr, Slot into);
   void load(Slot from, CellPlace place, const loop::Cell& cell, Slot into);
-  void store(Slot to, CellPlace place, const loop::Cell& cell, const loop::Expr& expr);
   /// A row whose block starts at the cell.
   Slot address(Slot of, CellPlace place, const loop::Expr& extra);
   Instruction with_operands(Instruction::Handler handler, const loop::Node& node);

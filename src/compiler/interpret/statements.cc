@@ -10,6 +10,12 @@ namespace {
 
 bool fail(Running at) {
   const auto& node = at.details<const loop::Fail>();
+  if (!node.values.empty()) {
+    const auto value = [&](std::size_t i) {
+      return i < node.values.size() ? at.operand<std::int64_t>(i) : 0;
+    };
+    return at.machine.check(detail::failure_with(node.code, node.message, {value(0), value(1), value(2)}));
+  }
   return at.machine.check(node.view ? at.machine.world->saved(*node.view).status()
                                     : Status(node.code, node.message, node.name));
 }
@@ -49,7 +55,10 @@ static void compile(Context& context, const loop::Section& node) {
 }
 
 static void compile(Context& context, const loop::Fail& node) {
-  context.out.add({.handler = checked<fail>, .details = &node});
+  Instruction instruction{.handler = checked<fail>, .details = &node};
+  for (std::size_t i = 0; i < node.values.size(); ++i)
+    instruction.operands[i] = context.values.value(node.values[i]);
+  context.out.add(instruction);
 }
 
 static void compile(Context& context, const loop::Mark& node) {

@@ -26,23 +26,32 @@ bool keep_cell(Running at) {
 }
 
 bool store_guarded(Running at) {
-  if (detail::is_bytes(at.table().info().columns[at.self.cell.column].type.kind))
-    return at.machine.check(
-        at.table().store_text(id_of(at), at.self.cell.column, at.operand<std::string_view>(1)));
   return at.machine.check(at.table().store(id_of(at), at.self.cell.column, at.place_of(1)));
 }
 
-/// A scalar's place in a struct or an array, before the offset of an element that is chosen at run time.
-struct CellPart {
-  std::uint32_t offset = 0;
-  std::uint32_t size = 0;
-};
+// Gives a row whose block is the copy of the cell.
+template <bool kIsFirst>
+void stage_cell(Running at) {
+  at.give(detail::RowRef{at.table().stage(id_of(at), at.self.cell.column, kIsFirst)});
+}
 
-bool store_guarded_part(Running at) {
-  const auto& part = at.details<const CellPart>();
-  return at.machine.check(at.table().store_part(id_of(at), at.self.cell.column,
-                                                part.offset + at.operand<std::int64_t>(2),
-                                                {at.place_of(1), part.size}));
+bool store_staged(Running at) { return at.machine.check(at.table().store_staged(id_of(at))); }
+
+// The start and the count lie side by side.
+detail::Splice splice_of(Running at) {
+  const auto range = detail::load<std::array<std::int64_t, 2>>(at.place_of(2));
+  return {static_cast<std::size_t>(range[0]), static_cast<std::size_t>(range[1]),
+          at.operand<std::string_view>(1)};
+}
+
+bool splice_row(Running at) {
+  return at.machine.check(at.table().splice(id_of(at), at.self.cell.column, splice_of(at)));
+}
+
+bool splice_singleton(Running at) {
+  detail::EphemeralStore& store = at.machine.world->ephemeral();
+  return at.machine.check(store.splice_singleton(at.self.number, at.self.cell.column, splice_of(at))) &&
+         at.machine.check(store.undo_log().status());
 }
 
 template <bool (*kStore)(Running)>
@@ -51,8 +60,8 @@ bool store_undoably(Running at) {
   if (!log.is_open()) return kStore(at);
   if (kStore(at)) return at.machine.check(log.status());
   // The loop that stores may not be the one whose row the failure will be put down to.
-  if (at.machine.driver_row == id_of(at)) return false;
   const Status& failure = at.machine.failure;
+  if (at.machine.driver_row == id_of(at) || failure.code() == Code::overflow) return false;
   return at.machine.check({failure.code(), detail::concat(failure.message(), " (in row ", id_of(at), " of ",
                                                           at.table().info().name, ")")});
 }
@@ -93,16 +102,21 @@ void compile(Context& context, const loop::Store& node) {
   }
   if (!loop::is_guarded(context.catalog, row, node.cell))
     return context.values.store(node.row, node.cell, node.value);
-  if (context.table_of(node.row).columns[node.cell.column].type.is_composite()) {
-    const auto& part = context.out.keep<CellPart>(
-        CellPart{node.cell.offset, detail::extent_of(context.catalog, node.cell.type).size});
-    instruction.handler =
-        is_undoable ? checked<store_undoably<store_guarded_part>> : checked<store_guarded_part>;
-    instruction.details = &part;
-    instruction.operands[1] = context.out.new_slot(part.size);
-    context.values.fill(instruction.operands[1], {0}, {{{.type = node.cell.type}, node.value}});
-    instruction.operands[2] =
-        node.cell.extra ? context.values.value(node.cell.extra) : context.out.new_slot<std::int64_t>();
+  if (node.from) {
+    instruction.handler = context.table_of(node.row).kind == TableKind::singleton ? checked<splice_singleton>
+                          : is_undoable ? checked<store_undoably<splice_row>>
+                                        : checked<splice_row>;
+    instruction.operands[1] = context.values.value(node.value);
+    instruction.operands[2] = context.out.new_slot<std::array<std::int64_t, 2>>();
+    context.values.evaluate(node.from, instruction.operands[2]);
+    context.values.evaluate(node.count, instruction.operands[2] + sizeof(std::int64_t));
+  } else if (loop::is_staged(context.catalog, context.program, node)) {
+    instruction.handler = node.is_first ? always<stage_cell<true>> : always<stage_cell<false>>;
+    instruction.result = context.out.new_slot<detail::RowRef>();
+    context.out.add(instruction);
+    context.values.store(instruction.result, {.offset = node.cell.offset}, node.cell, node.value);
+    if (!node.is_last) return;
+    instruction.handler = is_undoable ? checked<store_undoably<store_staged>> : checked<store_staged>;
   } else {
     instruction.handler = is_undoable ? checked<store_undoably<store_guarded>> : checked<store_guarded>;
     instruction.operands[1] = context.values.value(node.value);

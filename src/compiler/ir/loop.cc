@@ -100,9 +100,14 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
       }};
   match(
       statement.node, [&](const Declare& node) { visit(node.value); },
-      [&](const Assign& node) { visit(node.value); }, [&](const MakeText& node) { each(node.operands); },
+      [&](const Assign& node) { visit(node.value); },
+      [&](const MakeText& node) {
+        each({node.first, node.second});
+        each_field(node.fields);
+      },
+      [&](const Fail& node) { each(node.values); },
       [&](const Store& node) {
-        each({node.cell.extra, node.value});
+        each({node.cell.extra, node.value, node.from, node.count});
       },
       [&](const If& node) { visit(node.condition); }, [&](const Find& node) { each({node.key}); },
       [&](const Loop& node) { std::visit(each_in_source, node.source); },
@@ -209,7 +214,14 @@ Program without_vectors(Program program) {
 }
 
 bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell) {
-  return row.of == Row::Of::table && detail::is_guarded(catalog.tables[row.source], cell.column);
+  return row.of == Row::Of::table &&
+         (cell.type.is_unbounded() || detail::is_guarded(catalog.tables[row.source], cell.column));
+}
+
+bool is_staged(const Catalog& catalog, const Program& program, const Store& store) {
+  const Type& column = catalog.tables[program.rows[store.row].source].columns[store.cell.column].type;
+  return !store.from && (!store.is_first || !store.is_last || store.value->kind == Kind::text ||
+                         column.is_composite() || column.nullable);
 }
 
 Expr saved_id(const Catalog& catalog, const Program& program, RowId row) {
@@ -261,8 +273,7 @@ std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Recor
 std::vector<std::uint32_t> text_offsets_of(const Record& record) {
   std::vector<std::uint32_t> offsets;
   for (std::size_t i = 0; i < record.columns.size(); ++i) {
-    const TypeKind kind = record.columns[i].type.kind;
-    if (kind == TypeKind::string || kind == TypeKind::binary) offsets.push_back(record.offsets[i]);
+    if (record.columns[i].type.is_unbounded()) offsets.push_back(record.offsets[i]);
   }
   return offsets;
 }

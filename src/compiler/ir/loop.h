@@ -15,6 +15,7 @@
 #include "src/compiler/ir/loop_expr.h"
 #include "src/compiler/ir/refusal.h"
 #include "tidepool/detail/sharing.h"
+#include "tidepool/detail/text.h"
 #include "tidepool/status.h"
 
 namespace tidepool::loop {
@@ -67,23 +68,37 @@ struct Assign {
   Expr value;
 };
 
+struct Field {
+  Cell cell;
+  Expr value;
+};
+
 /// Declares a text variable in memory that lasts until ReleaseText or the end of the run.
 struct MakeText {
-  /// In the order of detail::TextCase.
-  enum class Function : std::uint8_t { concatenate, lower, upper };
+  using Function = detail::TextFunction;
   VariableId variable = 0;
   Function function = Function::concatenate;
-  /// Always two, which are joined first.
-  std::vector<Expr> operands;
+  /// These two are joined first.
+  Expr first;
+  Expr second;
+  /// In place of `second`: this many bytes of a list's elements, which are zero but for the fields.
+  std::uint32_t size = 0;
+  std::vector<Field> fields;
 };
 
 struct ReleaseText {};
 
-/// Never to a persistent row. A store to an indexed column goes through its table, and may fail.
+/// Never to a persistent row. A store to a guarded cell goes through its table, and may fail.
 struct Store {
   RowId row = 0;
   Cell cell;
   Expr value;
+  /// A run of guarded stores to one row is checked and made together, at the last.
+  bool is_first = true;
+  bool is_last = true;
+  /// Two int64s, or null. The value replaces only `count` bytes of a text, starting at `from`.
+  Expr from;
+  Expr count;
 };
 
 struct If {
@@ -104,6 +119,8 @@ struct Fail {
   std::string name;
   /// In place of those three: the view whose fault is passed on.
   std::optional<TableIndex> view;
+  /// An int64 for each `{}` in the message, and at most three.
+  std::vector<Expr> values;
 };
 
 /// A block that Leave can jump to the end of.
@@ -371,11 +388,6 @@ struct Admit {
   Expr before;
 };
 
-struct Field {
-  Cell cell;
-  Expr value;
-};
-
 /// A change that the runtime makes. It may fail.
 struct Effect {
   enum class Action : std::uint8_t {
@@ -534,6 +546,9 @@ void remove_vectors(Loop& loop);
 
 /// Whether a store to this cell must go through its table.
 bool is_guarded(const Catalog& catalog, const Row& row, const Cell& cell);
+/// Whether a guarded store is neither a splice nor all of a number by itself, and so goes through
+/// Table::stage.
+bool is_staged(const Catalog& catalog, const Program& program, const Store& store);
 
 /// The id of a persistent row, as an int64.
 Expr saved_id(const Catalog& catalog, const Program& program, RowId row);
@@ -556,7 +571,7 @@ std::optional<VariableId> declared_variable(const Statement& statement);
 
 /// Where the arguments of a merge hold handles.
 std::vector<std::uint32_t> handle_offsets_of(const Catalog& catalog, const Record& record);
-/// Where those of a command hold text.
+/// Where those of a command or a merge hold text.
 std::vector<std::uint32_t> text_offsets_of(const Record& record);
 
 }  // namespace tidepool::loop

@@ -1,7 +1,8 @@
 // The expressions of a loop program: scalars only, with no effects and no faults.
 //
 // Lowering has already split structs, arrays and nulls into scalars. A handle is a uint64, a guid is 16
-// bytes of text, and every other type is the integer or float that stores it.
+// bytes of text, a list is the text of its elements' bytes, and every other type is the integer or float that
+// stores it.
 #pragma once
 
 #include <cstdint>
@@ -95,6 +96,10 @@ constexpr bool fits_32_bits(Kind kind) { return fits_int32(kind) || kind == Kind
   X(byte_count, 1, Fixed)                \
   X(trim, 1, Fixed)                      \
   X(substring, 3, Fixed)                 \
+  X(bytes_at, 3, Fixed)                  \
+  X(bits_at, 3, Fixed)                   \
+  X(float_at, 2, Fixed)                  \
+  X(double_at, 2, Fixed)                 \
   X(next_random, 1, Fixed)               \
   X(random_int, 2, Fixed)                \
   X(random_float, 1, Fixed)              \

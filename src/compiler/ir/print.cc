@@ -70,14 +70,21 @@ class BlockText {
   }
   void print(const Assign& node) { line(names_.variable(node.variable), " = ", names_.text(node.value)); }
   void print(const MakeText& node) {
-    constexpr std::array kFunctions = {"concatenate", "lower", "upper"};
+    constexpr std::array kFunctions = {"concatenate", "lower", "upper", "grow"};
+    const auto field = [&](const Field& part) {
+      return concat(part.cell.offset, ": ", names_.text(part.value));
+    };
     line("let ", names_.variable(node.variable),
-         ": text = ", kFunctions[static_cast<std::size_t>(node.function)], "(", names_.list(node.operands),
+         ": text = ", kFunctions[static_cast<std::size_t>(node.function)], "(", names_.text(node.first), ", ",
+         node.second ? names_.text(node.second)
+                     : concat(node.size, " bytes {", join_text(node.fields, ", ", field), "}"),
          ")");
   }
   void print(const ReleaseText& /*node*/) { line("release text"); }
   void print(const Store& node) {
-    line("store ", names_.cell(node.row, node.cell), " = ", names_.text(node.value));
+    line(node.is_last ? "store " : "stage ", names_.cell(node.row, node.cell),
+         node.from ? concat(" from ", names_.text(node.from), " for ", names_.text(node.count)) : "", " = ",
+         names_.text(node.value));
   }
 
   void print(const If& node) {
@@ -90,7 +97,8 @@ class BlockText {
   }
   void print(const Fail& node) {
     if (node.view) return line("fail as ", table(*node.view).name, " did");
-    line("fail ", to_string(node.code), " ", quoted_text(node.message));
+    line("fail ", to_string(node.code), " ", quoted_text(node.message),
+         node.values.empty() ? "" : " with " + names_.list(node.values));
   }
   void print(const Section& node) {
     line("section ", node.label);

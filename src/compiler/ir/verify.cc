@@ -98,14 +98,18 @@ class Verifier {
            scope_.check(node.value, program_.variables[node.variable].kind);
   }
   bool check(const MakeText& node) {
-    return require(node.operands.size() == 2 && program_.makes_text, "text is made wrongly") &&
-           all(node.operands, Kind::text) && scope_.declare_variable(node.variable, Kind::text);
+    return require(!node.second == (node.size != 0) && program_.makes_text, "text is made wrongly") &&
+           scope_.check(node.first, Kind::text) && optional(node.second, Kind::text) &&
+           check(node.fields, 1) && scope_.declare_variable(node.variable, Kind::text);
   }
   bool check(const ReleaseText& /*node*/) {
     return require(program_.makes_text, "text is released but never made");
   }
   bool check(const Store& node) {
     return scope_.check_cell(node.row, node.cell) && scope_.check(node.value, kind_of(node.cell.type)) &&
+           optional(node.from, Kind::int64) && optional(node.count, Kind::int64) &&
+           require(!node.from == !node.count && (!node.from || node.cell.type.is_unbounded()),
+                   "a splice has half a range, or is of what has a fixed size") &&
            require(
                !is_of(node.row, TableKind::persistent) && program_.rows[node.row].of != Row::Of::arguments,
                "a store is to a persistent row or an argument");
@@ -121,7 +125,9 @@ class Verifier {
                    "a branch of masked sums does something else");
   }
   bool check(const Fail& node) {
-    return node.view ? scope_.use_table(*node.view) : require(node.code != Code::ok, "a failure has no code");
+    if (node.view) return scope_.use_table(*node.view);
+    return require(node.code != Code::ok, "a failure has no code") &&
+           require(node.values.size() <= 3, "a failure has too many values") && all(node.values, Kind::int64);
   }
   bool is_open(LabelId label) const { return std::count(sections_.begin(), sections_.end(), label) != 0; }
   bool check(const Section& node) {

@@ -45,6 +45,17 @@ void AccessPaths::add_aligned(const Plan& plan, const Body& consume) {
 }
 
 void AccessPaths::add(const sql::GenerateSource& node, const Body& consume) {
+  if (node.element) {
+    const Value list = out_.bind(expressions_.value(node.count), "list");
+    const auto visit = [&](const Expr& position, const Value& element) {
+      expressions_.define(node.variable,
+                          Value::scalar({.kind = TypeKind::int32}, loop::convert(position, Kind::int32)));
+      expressions_.define(*node.element, element);
+      consume();
+    };
+    return Lists(out_, list.type)
+        .each(out_.bind(out_.canonical(list).back(), "list"), visit, pipelines_.is_driving());
+  }
   const Expr count = expressions_.count(node.count);
   out_.fail_if(compare(Op::greater, count, loop::int64(INT32_MAX)), Code::overflow,
                detail::concat("`generate` counts in an int, so it gives at most ", INT32_MAX, " rows"));

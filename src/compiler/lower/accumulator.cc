@@ -1,4 +1,4 @@
-// Counts, sums and extremes, one row at a time.
+// Counts, sums, extremes and lists, one row at a time.
 #include "src/compiler/lower/accumulator.h"
 
 #include "src/compiler/lower/numbers.h"
@@ -23,6 +23,11 @@ Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::Aggr
   for (const Expr& leaf : out.zero(value_type()).leaves) initial_.push_back(leaf);
   if (is_integer_extreme())
     initial_[1] = (call.function == Function::min ? loop::highest : loop::lowest)(initial_[1]->kind);
+}
+
+Type Accumulator::value_type() const {
+  const Type argument = call_.argument->type.without_null();
+  return call_.function == Function::list ? Type::list_of(argument) : argument;
 }
 
 bool Accumulator::is_integer_extreme() const {
@@ -79,6 +84,7 @@ Value Accumulator::result(loop::RowId row) {
   row_ = row;
   if (initial_.size() == 1) return Value::scalar({.kind = TypeKind::int64}, get(0));
   Value value = stored();
+  if (call_.function == Function::list) return value;
   if (call_.function == Function::avg) {
     value.leaves[0] = loop::apply(Op::divide, {get(1), loop::convert(get(0), Kind::float64)});
   }
@@ -111,6 +117,9 @@ void Accumulator::add_value(const Value& value) {
                            loop::is_signed(term->operands[0]->kind) == loop::is_signed(term->kind);
     Numbers numbers(out_, value.type, !(has_few_rows_ && is_narrow), loop::boolean(true));
     set(1, numbers.compute(sql::Operation::add, {get(1), term}));
+  } else if (call_.function == Function::list) {
+    const Value element{*value_type().element, value.leaves};
+    set(1, pack(out_, std::array{element}, get(1), loop::MakeText::Function::grow));
   } else if (is_integer_extreme()) {
     const Kind kind = value.bare()->kind;
     const Kind wide = loop::size_of(kind) < 4 ? Kind::int32 : kind;

@@ -1,4 +1,4 @@
-// The running state of one aggregate: a count of the rows seen, then the leaves of its sum or extreme.
+// The running state of one aggregate: a count of the rows seen, then the leaves of its sum, extreme or list.
 #pragma once
 
 #include <optional>
@@ -31,7 +31,7 @@ class Accumulator {
   Value result(loop::RowId row);
 
  private:
-  Type value_type() const { return call_.argument->type.without_null(); }
+  Type value_type() const;
   Expr get(std::size_t slot) const;
   void set(std::size_t slot, const Expr& value);
   void count();

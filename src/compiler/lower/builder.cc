@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "src/compiler/lower/lists.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::lower {
@@ -32,6 +33,11 @@ Value Value::as(bool nullable, const Expr& presence) const {
     result.leaves.insert(result.leaves.begin(), loop::both(presence, present()));
   }
   return result;
+}
+
+Subject::Subject(const TableInfo& table, ColumnIndex column, const Expr& row)
+    : text(detail::concat(table.name, ".", table.columns[column].name, row ? " of row {}" : "")) {
+  if (row) values.push_back(loop::convert(row, Kind::int64));
 }
 
 Builder::Builder(const Catalog& catalog, std::string name, loop::Program::Role role)
@@ -81,6 +87,25 @@ void Builder::fail_if(const Expr& condition, Code code, std::string message, std
   }
 }
 
+void Builder::fail_with(const Expr& condition, Code code, std::string message, std::vector<Expr> values) {
+  if (loop::is_false(condition)) return;
+  add(loop::If{condition,
+               {{loop::Fail{.code = code, .message = std::move(message), .values = std::move(values)}}}});
+}
+
+void Builder::storing_to(Subject place, const Body& body) {
+  stored_to_ = std::move(place);
+  body();
+  stored_to_.reset();
+}
+
+void Builder::fail_to_fit(const Expr& condition, const std::string& problem, std::vector<Expr> values) {
+  if (stored_to_) values.insert(values.end(), stored_to_->values.begin(), stored_to_->values.end());
+  fail_with(condition, Code::overflow,
+            stored_to_ ? detail::concat(problem, " (for ", stored_to_->text, ")") : problem,
+            std::move(values));
+}
+
 void Builder::repeat(loop::Loop::Source source, const Body& body, bool drives) {
   add(loop::Loop{std::move(source), capture(body), drives});
 }
@@ -128,15 +153,41 @@ Value Builder::bind(const Value& value, const std::string& name) {
   return result;
 }
 
-Expr Builder::make_text(loop::MakeText::Function function, Expr first, Expr second) {
+Expr Builder::add_text(loop::MakeText made) {
   program_.makes_text = true;
-  const loop::VariableId variable = new_variable("text", Kind::text);
-  add(loop::MakeText{variable, function, {std::move(first), std::move(second)}});
+  const loop::VariableId variable = made.variable = new_variable("text", Kind::text);
+  made_texts_.insert(variable);
+  add(std::move(made));
   return read(variable);
 }
 
+Expr Builder::make_text(loop::MakeText::Function function, Expr first, Expr second) {
+  return add_text({.function = function, .first = std::move(first), .second = std::move(second)});
+}
+
+Expr Builder::make_text(loop::MakeText::Function function, Expr first, std::uint32_t size,
+                        std::vector<loop::Field> fields) {
+  std::erase_if(fields, [](const loop::Field& field) { return loop::is_zero(field.value); });
+  return add_text(
+      {.function = function, .first = std::move(first), .size = size, .fields = std::move(fields)});
+}
+
+// The workspace has the same limit, but cannot say what the value was for.
+Expr Builder::concatenate(const Expr& first, const Expr& second) {
+  if (!stored_to_) return make_text(loop::MakeText::Function::concatenate, first, second);
+  const Expr head = bind(first, "head");
+  const Expr tail = bind(second, "tail");
+  const Expr size = bind(loop::apply(Op::add, {byte_count(head), byte_count(tail)}), "size");
+  fail_to_fit(compare(Op::greater, size, loop::int64(detail::kMostValueBytes)),
+              "a text or list of {} bytes is past the limit of 64 MiB in one value", {size});
+  return make_text(loop::MakeText::Function::concatenate, head, tail);
+}
+
 Expr Builder::lasting(Expr value) {
-  if (!copies_text_ || value->kind != Kind::text || loop::is_constant(value)) return value;
+  const bool lasts =
+      loop::is_constant(value) ||
+      (value->op == Op::variable && made_texts_.contains(static_cast<loop::VariableId>(value->number)));
+  if (!copies_text_ || value->kind != Kind::text || lasts) return value;
   return make_text(loop::MakeText::Function::concatenate, std::move(value));
 }
 
@@ -171,6 +222,7 @@ std::vector<Expr> Builder::canonical(const Value& value) {
 
 std::vector<Expr> Builder::key_of(const Value& value) {
   std::vector<Expr> parts = canonical(value);
+  if (value.type.is_list()) parts.back() = Lists(*this, value.type).key(parts.back());
   for (Expr& part : parts) {
     if (loop::is_float(part->kind)) {
       part = loop::apply(Op::order_key, part->kind == Kind::float32 ? Kind::uint32 : Kind::uint64, {part});

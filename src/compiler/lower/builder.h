@@ -3,6 +3,9 @@
 
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -41,6 +44,16 @@ struct Scope {
 
 using Body = std::function<void()>;
 
+/// A cell, for a failure to name.
+struct Subject {
+  /// `row` is an integer, or null where there is no id.
+  Subject(const TableInfo& table, ColumnIndex column, const Expr& row);
+
+  /// As in Builder::fail_with().
+  std::string text;
+  std::vector<Expr> values;
+};
+
 class Builder {
  public:
   Builder(const Catalog& catalog, std::string name, loop::Program::Role role);
@@ -63,6 +76,12 @@ class Builder {
   /// Lowers both branches, since either may add fields to a buffer, but drops one that cannot be taken.
   void when(const Expr& condition, const Body& then, const Body& otherwise = nullptr);
   void fail_if(const Expr& condition, Code code, std::string message, std::string name = {});
+  /// The message has a `{}` for each value.
+  void fail_with(const Expr& condition, Code code, std::string message, std::vector<Expr> values);
+  /// Runs `body`, which lowers a value that is to be stored there. Failures to fit then name the place.
+  void storing_to(Subject place, const Body& body);
+  /// As fail_with(), for a value that does not fit.
+  void fail_to_fit(const Expr& condition, const std::string& problem, std::vector<Expr> values = {});
   void repeat(loop::Loop::Source source, const Body& body, bool drives = false);
   /// Passes `body` the label that leaves it.
   void section(const std::function<void(loop::LabelId)>& body);
@@ -76,6 +95,11 @@ class Builder {
   Expr bind(Expr value, std::string name = "value");
   Value bind(const Value& value, const std::string& name);
   Expr make_text(loop::MakeText::Function function, Expr first, Expr second = loop::text(""));
+  /// The same, where `first` is followed by `size` bytes that are zero but for the fields.
+  Expr make_text(loop::MakeText::Function function, Expr first, std::uint32_t size,
+                 std::vector<loop::Field> fields);
+  /// Joins two texts or lists of the language's.
+  Expr concatenate(const Expr& first, const Expr& second);
   /// From now on, text that outlives its statement is copied, because the row that holds it may change.
   void protect_text() { protects_text_ = copies_text_ = true; }
   /// From now on, only text that outlives its row is copied, because a cursor may reuse the row's memory.
@@ -96,6 +120,8 @@ class Builder {
   void add_fields(std::uint32_t column, const Value& value, std::vector<loop::Field>& fields);
 
  private:
+  Expr add_text(loop::MakeText made);
+
   const Catalog& catalog_;
   loop::Program program_;
   loop::Block* block_ = &program_.body;
@@ -105,7 +131,12 @@ class Builder {
   bool too_large_ = false;
   bool protects_text_ = false;
   bool copies_text_ = false;
+  /// The variables that make_text() declared, which last already.
+  std::set<loop::VariableId> made_texts_;
+  std::optional<Subject> stored_to_;
 };
+
+inline Expr byte_count(Expr text) { return loop::apply(Op::byte_count, Kind::int64, {std::move(text)}); }
 
 loop::Cell cell_of(std::uint32_t column, const detail::Leaf& leaf);
 

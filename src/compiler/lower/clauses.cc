@@ -1,4 +1,4 @@
-// Lowers the clauses that steer a system, and its immediate stores.
+// Lowers the clauses that steer a system.
 #include "src/compiler/lower/clauses.h"
 
 #include <algorithm>
@@ -123,54 +123,6 @@ void Lowering::apply(const sql::Derive& node) {
   for (const sql::Definition& definition : node.definitions) {
     expressions_.define(definition.variable, expressions_.value(definition.value));
   }
-}
-
-void Lowering::apply(const sql::Draw& node) {
-  const Expr next = loop::apply(Op::next_random, {expressions_.value(node.state).bare()});
-  expressions_.define(node.variable, Value::scalar({.kind = TypeKind::uint32}, next));
-  if (const std::optional<Expressions::Place> place = expressions_.place_of(node.state)) {
-    store({{*place,
-            expressions_.fields_at(*place, expressions_.read(planner::Reference::variable(node.variable)))}});
-  }
-}
-
-void Lowering::apply(const sql::Set& node) {
-  std::vector<Write> writes;
-  for (const sql::Assignment& assignment : node.assignments) {
-    const std::optional<Expressions::Place> place = expressions_.place_of(assignment.place);
-    if (!place) continue;
-    Value value = expressions_.value_if(place->row_found, assignment.value);
-    if (node.assignments.size() > 1 || value.leaves.size() > 1) {
-      value = out_.bind(
-          value, "new_" + expressions_.name_of(*planner::reference_of(planner::root_of(assignment.place))) +
-                     place->cell.path);
-    }
-    writes.push_back({*place, expressions_.fields_at(*place, value)});
-  }
-  store(writes);
-}
-
-void Lowering::store(const std::vector<Write>& writes) {
-  // A persistent row takes all its changes at once, so that its constraints see them together.
-  std::vector<std::pair<Expr, loop::Effect>> updates;
-  for (const Write& write : writes) {
-    const loop::RowId row = write.place.row;
-    const TableIndex table = out_.program().rows[row].source;
-    if (out_.catalog().tables[table].kind != TableKind::persistent) {
-      out_.when(write.place.row_found, [&] {
-        for (const loop::Field& field : write.fields) out_.add(loop::Store{row, field.cell, field.value});
-      });
-      continue;
-    }
-    auto update = std::find_if(updates.begin(), updates.end(),
-                               [&](const auto& item) { return item.second.row == row; });
-    if (update == updates.end()) {
-      const loop::Effect effect{.action = loop::Effect::Action::save_update, .table = table, .row = row};
-      update = updates.insert(update, {write.place.row_found, effect});
-    }
-    update->second.fields.insert(update->second.fields.end(), write.fields.begin(), write.fields.end());
-  }
-  for (const auto& update : updates) out_.when(update.first, [&] { out_.add(update.second); });
 }
 
 }  // namespace tidepool::lower

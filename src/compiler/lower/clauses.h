@@ -42,11 +42,22 @@ class Lowering {
   void apply(const sql::EraseRow& node);
   void apply(const sql::CallCommand& node);
 
+  // In stores.cc.
   struct Write {
     Expressions::Place place;
+    /// Either the scalars to store, or a change to part of the column's text.
     std::vector<loop::Field> fields;
+    std::optional<Splice> splice;
   };
+  const TableInfo& table_of(loop::RowId row);
+  Subject subject_of(const Expressions::Place& place);
+  Write write_of(const Expressions::Place& place, const Value& value);
+  Write write_of(const sql::Set& set, const sql::Assignment& assignment, const Expressions::Place& place);
   void store(const std::vector<Write>& writes);
+  void store_guarded(const Expressions::Place& place, const std::vector<Write>& writes);
+  void store_text_in_place(const Write& write);
+  void update_saved_row(const Expressions::Place& place, const std::vector<Write>& writes);
+
   loop::Effect with_payload(loop::Effect::Action action, TableIndex table, const sql::Payload& payload);
   Value default_of(const ColumnInfo& column) const;
   void save_upsert(const sql::Upsert& node);

@@ -32,7 +32,7 @@ Value Lowering::default_of(const ColumnInfo& column) const {
   Value value = out_.zero(column.type);
   if (!column.default_value) return value;
   const std::vector<std::uint8_t>& bytes = *column.default_value;
-  if (column.type.kind == TypeKind::string || column.type.kind == TypeKind::binary) {
+  if (column.type.is_unbounded()) {
     return Value::scalar(column.type.without_null(), loop::text({bytes.begin(), bytes.end()}))
         .as(column.type.nullable);
   }
@@ -59,7 +59,8 @@ loop::Effect Lowering::with_payload(Action action, TableIndex table, const sql::
       effect.target = loop::convert(id, Kind::int32);
       continue;
     }
-    Value value = given ? expressions_.value(*given) : default_of(info.columns[column]);
+    Value value = given ? Value() : default_of(info.columns[column]);
+    if (given) out_.storing_to({info, column, nullptr}, [&] { value = expressions_.value(*given); });
     value = value.as(info.columns[column].type.nullable);
     value.type = info.columns[column].type;
     out_.add_fields(column, value, effect.fields);
@@ -129,14 +130,6 @@ void Lowering::add_merge(const sql::Merge& merge, loop::Effect& effect) {
   }
   std::erase_if(reads,
                 [&](const Reference& read) { return read.is_of_alias() && read.owner == merge.existing; });
-  for (const Reference& read : reads) {
-    const TypeKind kind = expressions_.type_of(read).kind;
-    if (read.kind != Reference::Kind::variable || (kind != TypeKind::string && kind != TypeKind::binary))
-      continue;
-    failure_ = Status(Code::compile, "`else set` runs at the boundary, when the text in `" +
-                                         expressions_.name_of(read) +
-                                         "` is gone; first convert it with `as string(N)` in a `let`");
-  }
   std::vector<Reference> captured(reads.begin(), reads.end());
   for (const Reference& read : reads) {
     if (read.is_of_alias() && !loop::is_true(expressions_.found(read.owner)))

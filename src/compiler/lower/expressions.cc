@@ -60,12 +60,16 @@ Value Expressions::lower(const sql::Expr& expr) {
       expr.node, [&](const sql::Literal& node) { return literal(node, expr.type); },
       [&](const sql::Operation& node) { return operation(node, expr); },
       [&](const sql::Compose&) { return compose(expr); },
-      [&](const sql::Cast& node) { return cast(expr, node.checked); },
+      [&](const sql::Cast& node) { return convert(lower(expr.operands[0]), expr.type, node.checked); },
       [&](const sql::Let& node) {
         define(node.variable, lower(expr.operands[0]));
         return lower(expr.operands[1]).as(expr.type.nullable);
       },
       [&](const sql::Subquery&) { return lower_subquery_(expr); }, [&](const auto&) { return part(expr); });
+}
+
+Value Expressions::exactly(const sql::Expr& expr) {
+  return {expr.type, lower(expr).as(expr.type.nullable).leaves};
 }
 
 Value Expressions::literal(const sql::Literal& node, const Type& type) const {
@@ -79,8 +83,9 @@ Value Expressions::literal(const sql::Literal& node, const Type& type) const {
   return Value::scalar(type.without_null(), constant).as(type.nullable);
 }
 
-// A field of a struct or an element of an array.
+// A field of a struct, or an element of an array or a list.
 Value Expressions::part(const sql::Expr& expr) {
+  if (expr.operands[0].type.is_list()) return list_element(expr);
   if (const std::optional<Place> place = place_of(expr)) {
     return load(*place).as(expr.type.nullable, loop::both(place->row_found, place->present));
   }
@@ -128,6 +133,11 @@ Expr Expressions::element_index(const sql::Expr& expr, const Expr& active) {
 
 Value Expressions::compose(const sql::Expr& expr) {
   Value result{expr.type.without_null()};
+  if (expr.type.is_list()) {
+    std::vector<Value> elements;
+    for (const sql::Expr& operand : expr.operands) elements.push_back(exactly(operand));
+    return Value::scalar(result.type, pack(out_, elements)).as(expr.type.nullable);
+  }
   for (const sql::Expr& operand : expr.operands) {
     const Value member = lower(operand);
     result.leaves.insert(result.leaves.end(), member.leaves.begin(), member.leaves.end());
@@ -135,28 +145,28 @@ Value Expressions::compose(const sql::Expr& expr) {
   return result.as(expr.type.nullable);
 }
 
-Value Expressions::cast(const sql::Expr& expr, bool checked) {
-  const Value from = lower(expr.operands[0]);
-  const Type to = expr.type.without_null();
+Value Expressions::convert(const Value& from, const Type& type, bool checked) {
+  const Type to = type.without_null();
   const Expr present = out_.bind(from.present(), "present");
-  if (!expr.type.nullable) {
+  if (!type.nullable) {
     out_.fail_if(loop::negation(present), Code::constraint,
                  "a value is null where one is needed; supply one with `??`");
   }
   Value result{to, from.without_null().leaves};
   const bool may_not_fit = to.kind == TypeKind::inline_string &&
                            (from.type.kind != TypeKind::inline_string || from.type.length > to.length);
-  if (may_not_fit) {
+  if (to.is_list()) {
+    result.leaves = {convert_to_list(from, to, checked)};
+  } else if (may_not_fit) {
     const Expr text = result.leaves[0] = out_.bind(from.bare(), "text");
-    const Expr size = loop::is_constant(text) ? loop::int64(std::ssize(text->text))
-                                              : loop::apply(Op::byte_count, Kind::int64, {text});
-    out_.fail_if(loop::both(present, compare(Op::greater, size, loop::int64(to.length))), Code::overflow,
-                 concat("a text is longer than the ", to.length, " bytes of its `string(", to.length,
-                        ")`; shorten it or widen the type"));
+    const Expr size = loop::is_constant(text) ? loop::int64(std::ssize(text->text)) : byte_count(text);
+    out_.fail_to_fit(loop::both(present, compare(Op::greater, size, loop::int64(to.length))),
+                     concat("a text is longer than the ", to.length, " bytes of its `string(", to.length,
+                            ")`; shorten it or widen the type"));
   } else if (!to.is_composite() && from.bare()->kind != Kind::text) {
     result.leaves[0] = Numbers(out_, to, checked, present).convert(from.bare(), from.type);
   }
-  return result.as(expr.type.nullable, present);
+  return result.as(type.nullable, present);
 }
 
 Value Expressions::read(const Reference& reference) {
@@ -303,13 +313,21 @@ std::optional<Expressions::Place> Expressions::column_place(const Reference& ref
   return place;
 }
 
-std::optional<Expressions::Place> Expressions::place_of(const sql::Expr& expr) {
+std::optional<Expressions::Place> Expressions::place_of(const sql::Expr& expr, bool is_stored) {
   if (const std::optional<Reference> reference = planner::reference_of(expr)) return column_place(*reference);
-  if (&planner::root_of(expr) == &expr) return std::nullopt;
-  std::optional<Place> place = place_of(expr.operands[0]);
+  if (&planner::root_of(expr) == &expr || (expr.operands[0].type.is_list() && !is_stored))
+    return std::nullopt;
+  std::optional<Place> place = place_of(expr.operands[0], is_stored);
   if (!place) return std::nullopt;
   loop::Cell& cell = place->cell;
   const Type whole = cell.type;
+  if (whole.is_list()) {
+    place->list = {cell, out_.bind(load(*place).bare(), "list")};
+    const Expr position =
+        list_position(expr, Value::scalar(whole, place->list->value).as(true, place->row_found));
+    cell = {cell.column, *whole.element, 0, "[]", out_.bind(Lists(out_, whole).bytes(position), "offset")};
+    return place;
+  }
   if (whole.nullable) place->present = out_.bind(loop::both(place->present, load(*place).present()));
   if (const auto* field = std::get_if<sql::FieldRead>(&expr.node)) {
     const StructInfo& structure = out_.catalog().structs[whole.target];

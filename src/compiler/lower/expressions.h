@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "planner/physical/physical.h"
-#include "src/compiler/lower/builder.h"
+#include "src/compiler/lower/lists.h"
 
 namespace tidepool::lower {
 
@@ -60,18 +60,25 @@ class Expressions {
     /// Whether the row is there, and whether the nullable values around the part are.
     Expr row_found;
     Expr present;
+    /// For a part of a list: the column's cell and its bytes. The offsets of `cell` are then within those.
+    std::optional<loop::Field> list;
   };
-  /// Absent unless `expr` is a column of a row that is in scope, or part of one.
-  std::optional<Place> place_of(const sql::Expr& expr);
+  /// Absent unless `expr` is a column of a row that is in scope, or part of one. A part of a list has a place
+  /// only to be stored to.
+  std::optional<Place> place_of(const sql::Expr& expr, bool is_stored = false);
   /// A field for each leaf of `value` at `place`.
   std::vector<loop::Field> fields_at(const Place& place, const Value& value);
+  /// What `append`, `remove`, `remove_at` or `+` does to its first operand, none of which is null.
+  Splice splice_of(const sql::Expr& expr);
 
  private:
   Value lower(const sql::Expr& expr);
   Value literal(const sql::Literal& node, const Type& type) const;
   Value part(const sql::Expr& expr);
   Value compose(const sql::Expr& expr);
-  Value cast(const sql::Expr& expr, bool checked);
+  /// In its own type, which lower() gives only as far as its leaves tell.
+  Value exactly(const sql::Expr& expr);
+  Value convert(const Value& from, const Type& type, bool checked);
   Expr element_index(const sql::Expr& expr, const Expr& active);
 
   std::optional<Place> column_place(const planner::Reference& reference);
@@ -88,6 +95,20 @@ class Expressions {
   Value only_if(const Expr& condition, const Type& type, const std::function<Value()>& compute);
   Value in_list(const sql::Expr& expr);
   Expr equal(const Value& left, const Value& right);
+  /// The same, where two nulls are equal.
+  Expr is_same(const Value& left, const Value& right);
+
+  // In lists.cc.
+  /// Cheap to use many times within one expression.
+  Value fixed(const sql::Expr& expr);
+  /// Operand 1, once it is checked to be within the list that is operand 0.
+  Expr list_position(const sql::Expr& expr, const Value& list);
+  Value list_element(const sql::Expr& expr);
+  Value list_operation(sql::Operation operation, const sql::Expr& expr);
+  Splice splice_of(const sql::Expr& expr, const Value& list);
+  Value membership(const sql::Expr& expr);
+  Expr equal_lists(const Value& left, const Value& right);
+  Expr convert_to_list(const Value& from, const Type& to, bool checked);
 
   Builder& out_;
   const sql::Symbols& symbols_;

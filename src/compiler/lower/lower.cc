@@ -77,7 +77,8 @@ void copy_column(Lowering& lowering, TableColumn source) {
     out.add(loop::Append{copy, loop::Append::As::shadow, loop::leaf(Op::row_id, Kind::int32, row)});
     for (const detail::Leaf& leaf : out.leaves(column.type)) {
       const loop::Cell cell = cell_of(source.column, leaf);
-      out.add(loop::Store{copy, cell, loop::load(row, cell)});
+      const Expr value = loop::load(row, cell);
+      out.add(loop::Store{copy, cell, leaf.type.is_unbounded() ? out.lasting(value) : value});
     }
   });
   lowering.expressions().set_shadow(source.table, source.column, copies.id());
@@ -379,8 +380,10 @@ Result<loop::Program> lower_record_function(const Catalog& catalog, const sql::V
 
 Result<loop::Program> lower_index_filter(const Catalog& catalog, const sql::IndexFilter& filter) {
   std::vector<Reference> columns;
-  for (ColumnIndex column = 0; column < catalog.tables[filter.table].columns.size(); ++column) {
-    columns.push_back({Reference::Kind::column, 0, column});
+  const TableInfo& table = catalog.tables[filter.table];
+  for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
+    if (table.kind == TableKind::persistent || column != table.id_column)
+      columns.push_back({Reference::Kind::column, 0, column});
   }
   return lower_value(catalog, filter.function, or_false(filter.function.value), Role::function, columns);
 }

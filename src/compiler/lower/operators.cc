@@ -37,6 +37,11 @@ Value Expressions::operation(Operation operation, const sql::Expr& expr) {
     case Operation::logical_or: return logical(false, expr);
     case Operation::is_null: return boolean(loop::negation(lower(operands[0]).present()));
     case Operation::in_list: return in_list(expr);
+    case Operation::member_of:
+    case Operation::append:
+    case Operation::remove:
+    case Operation::remove_at:
+    case Operation::slice: return list_operation(operation, expr);
     case Operation::coalesce: {
       const Value first = lower(operands[0]);
       return choose(
@@ -106,14 +111,15 @@ Expr Expressions::text_operation(Operation operation, const sql::Expr& expr,
   using Function = loop::MakeText::Function;
   switch (operation) {
     case Operation::like: return apply(Op::like, Kind::boolean, operands);
-    case Operation::concatenate: return out_.make_text(Function::concatenate, operands[0], operands[1]);
+    case Operation::concatenate: return out_.concatenate(operands[0], operands[1]);
     case Operation::lower: return out_.make_text(Function::lower, operands[0]);
     case Operation::upper: return out_.make_text(Function::upper, operands[0]);
     case Operation::trim: return apply(Op::trim, operands);
     case Operation::substring: return apply(Op::substring, operands);
     default: {
-      const Op measure =
-          expr.operands[0].type.kind == TypeKind::binary ? Op::byte_count : Op::character_count;
+      const Type& type = expr.operands[0].type;
+      if (type.is_list()) return loop::convert(Lists(out_, type).length(operands[0]), Kind::int32);
+      const Op measure = type.kind == TypeKind::binary ? Op::byte_count : Op::character_count;
       return loop::convert(apply(measure, Kind::int64, operands), Kind::int32);
     }
   }
@@ -183,11 +189,17 @@ Value Expressions::in_list(const sql::Expr& expr) {
   return boolean(any).as(expr.type.nullable, matches.empty() ? known : loop::both(subject.present(), known));
 }
 
-// Compares two values that are both present. Inside a struct or array, two nulls are equal.
+// Compares two values that are both present. Inside a struct, an array or a list, two nulls are equal.
 Expr Expressions::equal(const Value& left, const Value& right) {
+  if (left.type.is_list()) return equal_lists(left, right);
   const std::vector<Expr> a = out_.canonical(left.without_null());
   const std::vector<Expr> b = out_.canonical(right.without_null());
   return all_equal(a, b);
+}
+
+Expr Expressions::is_same(const Value& left, const Value& right) {
+  const std::vector<Expr> a = out_.canonical(left);
+  return all_equal(a, out_.canonical(right));
 }
 
 }  // namespace tidepool::lower

@@ -68,7 +68,7 @@ class RecipeSpawner {
     for (const NewRow& row : overrides) TIDEPOOL_TRY(batch_.attach(entity, row));
     for (const RecipeData::Row& row : recipe.rows) {
       Table& table = store_.table(row.table);
-      if (!table.contains(entity.id)) TIDEPOOL_TRY(batch_.attach(entity, {&table, row.record.data()}));
+      if (!table.contains(entity.id)) TIDEPOOL_TRY(batch_.attach(entity, {&table, row.record}));
       table.set_enabled(entity.id, row.enabled);
     }
     return {};
@@ -95,37 +95,34 @@ class RecipeRecorder {
   RecipeRecorder(EphemeralStore& store, std::optional<Scene> scene)
       : store_(store), commands_(store.commands()), scene_(scene) {}
 
-  // Gives `none` when out of memory. The root has no `above` and no `parent`.
-  RawHandle record(const Pattern& pattern, const Pattern* above = nullptr, RawHandle parent = {}) {
+  // The root has no `above` and no `parent`.
+  Result<RawHandle> record(const Pattern& pattern, const Pattern* above = nullptr, RawHandle parent = {}) {
     RawHandle entity;
-    for (const NewRow& row : pattern.overrides) {
-      if (add_row(entity, *row.table, row.record) == nullptr) return {};
-    }
+    for (const NewRow& row : pattern.overrides) TIDEPOOL_TRY(add_row(entity, *row.table, row.record, {}));
     for (const RecipeData::Row& row : pattern.recipe.rows) {
       const Table& table = store_.table(row.table);
-      if (!pattern.is_overridden(table)) {
-        std::byte* const added = add_row(entity, table, row.record.data());
-        if (added == nullptr) return {};
-        if (above != nullptr && above->is_parent_in(table))
-          store(added + table.layout().columns[table.info().hierarchy->parent].record_offset, parent);
-      }
-      if (!row.enabled && !commands_.set_enabled(table, entity, false)) return {};
+      const bool is_linked = above != nullptr && above->is_parent_in(table);
+      if (!pattern.is_overridden(table))
+        TIDEPOOL_TRY(add_row(entity, table, row.record, is_linked ? parent : RawHandle()));
+      if (!row.enabled && !commands_.set_enabled(table, entity, false)) return commands_.out_of_memory();
     }
-    for (const RecipeData& child : pattern.recipe.children) {
-      if (!record({child}, &pattern, entity)) return {};
-    }
+    for (const RecipeData& child : pattern.recipe.children)
+      TIDEPOOL_TRY(record({child}, &pattern, entity).status());
     return entity;
   }
 
  private:
-  // The first row gives `entity` its provisional handle. Returns the recorded row, or null.
-  std::byte* add_row(RawHandle& entity, const Table& table, const std::byte* values) {
-    if (!entity && scene_ && !commands_.choose_scene(*scene_)) return nullptr;
+  // The first row gives `entity` its provisional handle.
+  Status add_row(RawHandle& entity, const Table& table, const std::byte* values, RawHandle parent) {
+    if (!entity && scene_ && !commands_.choose_scene(*scene_)) return commands_.out_of_memory();
     const CommandBuffer::Insertion row =
         entity ? CommandBuffer::Insertion{commands_.upsert(table, entity), entity} : commands_.insert(table);
-    if (row.record != nullptr) std::copy_n(values, table.layout().record.size, row.record);
+    if (row.record == nullptr) return commands_.out_of_memory();
+    std::copy_n(values, table.layout().record.size, row.record);
+    if (parent)
+      store(row.record + table.layout().columns[table.info().hierarchy->parent].record_offset, parent);
     entity = row.handle;
-    return row.record;
+    return commands_.keep_text(table, row.record);
   }
 
   EphemeralStore& store_;
@@ -135,9 +132,9 @@ class RecipeRecorder {
 
 }  // namespace
 
-void RecipeData::set_row(TableIndex table, const std::byte* record, std::size_t size, bool enabled) {
-  std::erase_if(rows, [&](const Row& row) { return row.table == table; });
-  rows.push_back({table, {record, record + size}, enabled});
+void RecipeData::set_row(Row row) {
+  std::erase_if(rows, [&](const Row& other) { return other.table == row.table; });
+  rows.push_back(std::move(row));
 }
 
 Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeData& recipe,
@@ -150,8 +147,11 @@ Result<RawHandle> spawn_recipe(World& world, DomainIndex domain, const RecipeDat
 Result<RawHandle> record_recipe(World& world, const RecipeData& recipe, std::span<const NewRow> overrides,
                                 std::optional<Scene> scene) {
   TIDEPOOL_TRY(check_recipe(world.ephemeral(), {recipe, overrides}));
-  const RawHandle root = RecipeRecorder(world.ephemeral(), scene).record({recipe, overrides});
-  return root ? Result<RawHandle>(root) : world.commands().out_of_memory();
+  // A recipe that cannot be recorded whole leaves no effect.
+  const std::size_t start = world.commands().position();
+  Result<RawHandle> root = RecipeRecorder(world.ephemeral(), scene).record({recipe, overrides});
+  if (!root) world.commands().discard_from(start);
+  return root;
 }
 
 }  // namespace tidepool::detail

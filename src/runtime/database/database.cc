@@ -3,6 +3,7 @@
 
 #include "src/runtime/scheduler/frame_runner.h"
 #include "storage/persistent/saved_store.h"
+#include "storage/table/text_heap.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/program.h"
@@ -72,7 +73,8 @@ Status Database::trim_memory() {
 MemoryReport Database::memory_report() const {
   const detail::Memory& memory = world().memory();
   MemoryReport report{memory.bytes_in_use(), memory.peak_bytes(), memory.limit(), memory.allocations()};
-  report.other_bytes = report.bytes;
+  report.text_bytes = world().ephemeral().text().bytes();
+  report.other_bytes = report.bytes - report.text_bytes;
   const auto add = [&](std::vector<MemoryReport::Part>& parts, const MemoryReport::Part& part) {
     parts.push_back(part);
     report.other_bytes -= part.bytes;

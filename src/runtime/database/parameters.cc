@@ -2,7 +2,6 @@
 #include "tidepool/parameters.h"
 
 #include "tidepool/detail/concat.h"
-#include "tidepool/detail/results.h"
 
 namespace tidepool {
 
@@ -10,8 +9,28 @@ void detail::abort_on_missing_row() {
   abort_on_missing_value({Code::not_found, "a lookup found no row; test its result before using it"});
 }
 
-std::vector<std::uint8_t> detail::owned(std::span<const std::uint8_t> bytes) {
-  return {bytes.begin(), bytes.end()};
+Status detail::CellAddress::check() const {
+  if (world == nullptr) return {Code::refused, "cannot write a singleton that the system did not declare"};
+  if (world->is_shared()) return world->check_alone("write an indexed column, a text or a list");
+  if (id == 0 || world->table(table).contains(id)) return {};
+  return {Code::stale_handle, "cannot write through a reference to a deleted row"};
+}
+
+Status detail::CellAddress::store(const std::byte* value) const {
+  TIDEPOOL_TRY(check());
+  return id != 0 ? world->table(table).store(id, column, value)
+                 : world->ephemeral().store_singleton(table, column, value);
+}
+
+Status detail::CellAddress::splice(const Splice& change) const {
+  TIDEPOOL_TRY(check());
+  return id != 0 ? world->table(table).splice(id, column, change)
+                 : world->ephemeral().splice_singleton(table, column, change);
+}
+
+Assigned detail::CellAddress::report(Status outcome) const {
+  if (!outcome && world != nullptr) world->report(outcome, id != 0 ? std::int64_t{id} : Run::kNoRow);
+  return Assigned(std::move(outcome));
 }
 
 void detail::Manifest::add(const Access& line) {

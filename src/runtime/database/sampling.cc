@@ -159,7 +159,7 @@ class TableReader {
         picker_(rows_) {
     for (ColumnIndex i = 0; i < info_.columns.size(); ++i) {
       const Type& type = info_.columns[i].type;
-      if (!type.is_composite() && type.kind != TypeKind::handle)
+      if (type.is_scalar() && type.kind != TypeKind::handle)
         columns_.emplace_back(world.catalog(), info_.columns[i], i, layout_.columns[i]);
     }
   }

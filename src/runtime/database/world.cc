@@ -87,7 +87,7 @@ World::World(Shared<const Program> program, Options options)
     : program_(std::move(program)),
       options_(with_guarded_hooks(*this, std::move(options))),
       memory_(options_.allocator, options_.memory_limit),
-      ephemeral_(memory_, program_->catalog),
+      ephemeral_(memory_, program_->catalog, program_->index_filters),
       probe_stack_(memory_),
       system_scratch_(memory_),
       owner_(make_owned<Owner>()),

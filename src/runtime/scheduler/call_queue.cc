@@ -11,18 +11,13 @@ CallQueue::CallQueue(World& world) : world_(world), entries_(world.memory()) {}
 
 Status CallQueue::push(std::uint32_t command, const std::byte* arguments) {
   const CommandCode& code = world_.program().commands[command];
-  std::size_t bytes = sizeof(CallHeader) + code.argument_bytes;
-  for (const std::uint32_t offset : code.text_offsets)
-    bytes += load<TextCell>(arguments + offset).view().size();
+  std::size_t bytes = sizeof(CallHeader) + code.argument_bytes + text_bytes(arguments, code.text_offsets);
   bytes = (bytes + alignof(CallHeader) - 1) / alignof(CallHeader) * alignof(CallHeader);
   std::byte* entry = entries_.extend(bytes);
   if (entry == nullptr) return world_.memory().exhausted("queued calls");
   store(entry, CallHeader{bytes, command});
-  auto* end = std::copy_n(arguments, code.argument_bytes, entry + sizeof(CallHeader));
-  for (const std::uint32_t offset : code.text_offsets) {
-    const std::string_view text = load<TextCell>(arguments + offset).view();
-    end = std::copy_n(reinterpret_cast<const std::byte*>(text.data()), text.size(), end);
-  }
+  copy_text(arguments, code.text_offsets,
+            std::copy_n(arguments, code.argument_bytes, entry + sizeof(CallHeader)));
   return {};
 }
 
@@ -34,11 +29,7 @@ void CallQueue::erase(std::size_t begin, std::size_t end) {
 
 // The entry may have moved since it was queued, so its text cells are pointed at its text only now.
 Status run_call(World& world, const CommandCode& command, std::byte* arguments) {
-  const char* text = reinterpret_cast<const char*>(arguments + command.argument_bytes);
-  for (const std::uint32_t offset : command.text_offsets) {
-    const std::size_t size = load<TextCell>(arguments + offset).view().size();
-    store(arguments + offset, TextCell::of({std::exchange(text, text + size), size}));
-  }
+  point_at_text(arguments, command.text_offsets, arguments + command.argument_bytes);
   return command.run(command.context, world, arguments);
 }
 

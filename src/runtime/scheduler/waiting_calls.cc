@@ -220,12 +220,11 @@ Status WaitingCalls::check_settled(const CallMark* mark) const {
                                 (*waiting)->is_held ? "confirm that frame first" : "flush() first")};
 }
 
-std::size_t WaitingCalls::count_late_events(const CallMark* mark) const {
-  std::size_t count = 0;
+void WaitingCalls::leave_room_for_late_events(const CallMark* mark, Image& image) const {
   for (const std::shared_ptr<CallBatch>& batch : waiting_at(mark)) {
-    if (batch->state == CallBatch::State::committed) count += count_events(world_.ephemeral(), batch->events);
+    if (batch->state == CallBatch::State::committed)
+      leave_room_for_events(image, world_.ephemeral(), batch->events);
   }
-  return count;
 }
 
 Status WaitingCalls::send_late_events(const CallMark* mark, EphemeralStore& store) const {

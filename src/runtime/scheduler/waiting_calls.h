@@ -85,7 +85,7 @@ class WaitingCalls {
   Status check_settled(const CallMark* mark) const;
   /// The events of the calls that were waiting at the mark and have been committed since. The snapshot lacks
   /// them, and the calls will not run again, so they must be sent to whatever store it is loaded into.
-  std::size_t count_late_events(const CallMark* mark) const;
+  void leave_room_for_late_events(const CallMark* mark, Image& image) const;
   Status send_late_events(const CallMark* mark, EphemeralStore& store) const;
   /// Leaves just the calls that were waiting at the mark and have not run since.
   void rewind(const CallMark* mark);

@@ -61,7 +61,8 @@ class Imager {
   }
 
   Result<std::unique_ptr<EphemeralStore>> make_spare() const {
-    auto store = std::make_unique<EphemeralStore>(world_.memory(), world_.catalog());
+    auto store =
+        std::make_unique<EphemeralStore>(world_.memory(), world_.catalog(), world_.program().index_filters);
     TIDEPOOL_TRY(store->initialize());
     for (SystemIndex system = 0; system < schedule_.size(); ++system)
       add_reader(*store, schedule_.info(system), system);
@@ -84,7 +85,7 @@ class Imager {
              bool is_spare = false) const {
     Image image(pass, start_of(snapshot), world_.memory());
     image.is_spare = is_spare;
-    if (image.is_preparing()) image.spare_events = calls_.count_late_events(mark_of(snapshot));
+    if (image.is_preparing()) calls_.leave_room_for_late_events(mark_of(snapshot), image);
     image.values(header);
     store.transfer(image);
     return image;

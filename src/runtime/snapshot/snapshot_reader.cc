@@ -386,8 +386,8 @@ class SnapshotReader {
       if (reference.cascades()) {
         doomed_.push_back({&table, table.handle_of(id), reference.ends_entity(true)});
       } else {
-        TIDEPOOL_TRY(
-            table.store_part(id, reference.column, place.offset, std::array<std::byte, sizeof(RawHandle)>{}));
+        store(table.stage(id, reference.column) + place.offset, RawHandle());
+        TIDEPOOL_TRY(table.store_staged(id));
       }
     }
     return {};

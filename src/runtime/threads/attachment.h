@@ -42,10 +42,7 @@ std::unique_ptr<T[]> allocate_zeros(std::size_t count, std::size_t width = 1) {
 /// Appends an event from outside, and tells any recording. False when out of memory. A batch of these ends
 /// with finish_boundary(), which makes them readable.
 inline bool append_input(World& world, TableIndex table, const std::byte* record) {
-  EventLog& log = world.events(table);
-  std::byte* const place = log.append();
-  if (place == nullptr) return false;
-  std::copy_n(record, log.record_size(), place);
+  if (!world.events(table).send(record)) return false;
   world.runner().hooks().on_input(table, record);
   return true;
 }

@@ -20,22 +20,28 @@ class InboxState final : public FrameHook {
     std::uint64_t steps = 0;
   };
 
-  InboxState(const World& world, std::size_t capacity) : capacity_(capacity) {
-    record_sizes_.resize(world.catalog().tables.size());
-    for (TableIndex table = 0; table < record_sizes_.size(); ++table) {
+  InboxState(const World& world, std::size_t capacity)
+      : program_(world.shared_program()), capacity_(capacity) {
+    layouts_.resize(world.catalog().tables.size());
+    for (TableIndex table = 0; table < layouts_.size(); ++table) {
       if (world.catalog().tables[table].kind != TableKind::event) continue;
-      record_sizes_[table] = world.events(table).record_size();
+      layouts_[table] = world.events(table).layout();
+      if (!layouts_[table]->text_offsets.empty() && texts_ == nullptr) {
+        texts_ = allocate_zeros<std::vector<std::byte>>(capacity_);
+        lacks_texts_ = texts_ == nullptr;
+      }
       stride_ = std::max(stride_, world.events(table).record_size());
     }
     tables_ = allocate_zeros<TableIndex>(capacity_);
     records_ = allocate_zeros<std::byte>(capacity_, stride_);
   }
 
-  bool has_memory() const { return tables_ != nullptr && records_ != nullptr; }
+  bool has_memory() const { return tables_ != nullptr && records_ != nullptr && !lacks_texts_; }
 
   Status send(TableIndex table, const std::byte* record, std::size_t size) {
-    if (table >= record_sizes_.size() || record_sizes_[table] != size)
+    if (table >= layouts_.size() || !layouts_[table] || layouts_[table]->record.size != size)
       return {Code::invalid_argument, "cannot send an event that belongs to another schema"};
+    TIDEPOOL_TRY(check_text_sizes(program_->catalog.tables[table], *layouts_[table], record));
     const std::lock_guard<std::mutex> lock(mutex_);
     if (is_closed_) return closed();
     if (size_ == capacity_) {
@@ -45,6 +51,11 @@ class InboxState final : public FrameHook {
     const std::size_t slot = (head_ + size_) % capacity_;
     tables_[slot] = table;
     std::copy_n(record, size, &records_[slot * stride_]);
+    if (const std::span<const std::uint32_t> offsets = layouts_[table]->text_offsets; !offsets.empty()) {
+      texts_[slot].resize(text_bytes(record, offsets));
+      copy_text(record, offsets, texts_[slot].data());
+      point_at_text(&records_[slot * stride_], offsets, texts_[slot].data());
+    }
     ++size_;
     return {};
   }
@@ -104,12 +115,16 @@ class InboxState final : public FrameHook {
     return size_;
   }
 
+  Shared<const Program> program_;
   std::size_t capacity_;
   std::size_t stride_ = 1;
   /// By TableIndex, for the event tables.
-  std::vector<std::optional<std::size_t>> record_sizes_;
+  std::vector<std::optional<TableLayout>> layouts_;
   std::unique_ptr<TableIndex[]> tables_;
   std::unique_ptr<std::byte[]> records_;
+  /// Each slot's text, if any event has some.
+  std::unique_ptr<std::vector<std::byte>[]> texts_;
+  bool lacks_texts_ = false;
   /// Whether the last delivery ran out of memory, which is logged once.
   bool is_stalled_ = false;
 

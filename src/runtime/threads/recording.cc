@@ -52,7 +52,8 @@ class RecordingState final : public FrameHook {
   void on_input(World& world, TableIndex table, const std::byte* record) override {
     if (frames_.empty()) return;
     inputs_.push_back({table, records_.size()});
-    records_.insert(records_.end(), record, record + world.events(table).record_size());
+    records_.resize(records_.size() + packed_size_of(world.events(table), record));
+    pack_event(&records_[inputs_.back().offset], world.events(table), table, record);
   }
 
   // Opening a frame runs the first two phases.
@@ -176,8 +177,10 @@ class RecordingState final : public FrameHook {
     std::vector<std::byte> record;
     for (std::size_t index = step.first_input; index < step.end_input; ++index) {
       const Input input = inputs_[index];
-      const std::byte* const first = records_.data() + input.offset;
-      record.assign(first, first + world.events(input.table).record_size());
+      const EventLog& log = world.events(input.table);
+      const std::byte* const first = records_.data() + input.offset + sizeof(TableIndex);
+      record.assign(first, first - sizeof(TableIndex) + packed_size_of(log, first));
+      point_at_text(record.data(), log.layout().text_offsets, record.data() + log.record_size());
       if (!append_input(world, input.table, record.data())) return world.events(input.table).out_of_memory();
     }
     finish_boundary(world.ephemeral());

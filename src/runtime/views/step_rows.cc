@@ -32,7 +32,7 @@ StepRows::StepRows(Memory& memory, const TableShape& shape, ResidentRows& rows)
     value_bytes_ = shape.cells[shape.id_column - 1].record_offset + shape.cells[shape.id_column - 1].size;
 }
 
-// The resident rows free only the text of slots that are linked.
+// The resident rows may outlive this, so they get back the slots that it holds.
 StepRows::~StepRows() {
   if (!is_settled_) settle();
   forget();
@@ -57,7 +57,7 @@ bool StepRows::holds(std::uint32_t slot, Row values) const {
     const CellFormat& format = shape_.cells[column];
     const std::byte* const own = shape_.cell(row, column);
     const std::byte* const other = shape_.cell(values, column);
-    const bool is_same = is_long_text(format.kind)
+    const bool is_same = is_unbounded(format.kind)
                              ? format.is_null(own) == format.is_null(other) &&
                                    shape_.text(row, column) == shape_.text(values, column)
                              : same_cell(own, other, format.size);

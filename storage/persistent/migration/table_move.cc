@@ -12,7 +12,7 @@ namespace {
 
 bool same_type(const Catalog& from, const Type& a, const Catalog& to, const Type& b) {
   if (a.kind != b.kind || a.nullable != b.nullable || a.length != b.length) return false;
-  if (a.kind == TypeKind::array) return same_type(from, *a.element, to, *b.element);
+  if (a.element != nullptr) return same_type(from, *a.element, to, *b.element);
   if (a.kind == TypeKind::enumeration) {
     const EnumInfo& before = from.enums[a.target];
     const EnumInfo& after = to.enums[b.target];

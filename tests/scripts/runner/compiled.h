@@ -30,22 +30,7 @@ Result<std::shared_ptr<Database>> open_generated(Options options) {
 
 template <class T>
 void put(std::byte* cell, const T& value) {
-  if constexpr (std::is_convertible_v<T, std::span<const std::uint8_t>> &&
-                !requires { std::tuple_size<T>::value; }) {
-    detail::store(cell, detail::TextCell{value.size(), reinterpret_cast<const char*>(value.data())});
-  } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>) {
-    detail::store(cell, detail::TextCell::of(value));
-  } else {
-    detail::store(cell, value);
-  }
-}
-
-template <class T>
-void put(std::byte* cell, const Nullable<T>& value) {
-  constexpr bool kIsText =
-      !std::is_trivially_copyable_v<T> || !std::is_same_v<T, decltype(detail::owned(*value))>;
-  put(cell, *value);
-  detail::store(cell + (kIsText ? sizeof(detail::TextCell) : sizeof(T)), value.has_value());
+  detail::store(cell, detail::CellOfMember<decltype(detail::owned(value))>::cell(value));
 }
 
 template <class... Values>

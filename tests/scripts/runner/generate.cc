@@ -21,9 +21,10 @@ std::string argument_text(const Catalog& catalog, const compiler::Constant& argu
   const std::string bytes(argument.value->begin(), argument.value->end());
   if (argument.type.kind == TypeKind::string)
     return concat("std::string_view(", emit::string_literal(bytes), ", ", bytes.size(), ")");
-  if (argument.type.kind == TypeKind::binary) {
-    return concat("std::span(reinterpret_cast<const std::uint8_t*>(", emit::string_literal(bytes), "), ",
-                  bytes.size(), ")");
+  if (argument.type.is_unbounded()) {
+    const std::string qualifier = concat("::", space, "::");
+    return concat(emit::cpp_type(catalog, argument.type.without_null(), qualifier), "{",
+                  emit::cpp_elements(catalog, argument.type, *argument.value, qualifier), "}");
   }
   return emit::cpp_value(catalog, argument.type, argument.value->data(), concat("::", space, "::"));
 }
