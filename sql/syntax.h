@@ -404,6 +404,7 @@ struct Table {
 };
 
 struct Domain {
+  Items options;
   std::vector<Name> tables;
 };
 

@@ -7,6 +7,7 @@ cli_sources = files(
   'cli/json.cc',
   'cli/line_editor.cc',
   'cli/main.cc',
+  'cli/replay.cc',
   'cli/saves.cc',
   'cli/session.cc',
   'cli/shell.cc',

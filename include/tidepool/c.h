@@ -106,6 +106,31 @@ TidepoolCode tidepool_flush(TidepoolDatabase* database);
 TidepoolCode tidepool_trim_memory(TidepoolDatabase* database);
 TidepoolCode tidepool_digest(TidepoolDatabase* database, uint64_t* digest);
 
+// Saved worlds and scenes, as in database.h.
+
+TidepoolCode tidepool_save_world(TidepoolDatabase* database, const char* name);
+TidepoolCode tidepool_load_world(TidepoolDatabase* database, const char* name);
+TidepoolCode tidepool_erase_world(TidepoolDatabase* database, const char* name);
+TidepoolCode tidepool_save_scene(TidepoolDatabase* database, const char* name, uint32_t scene);
+TidepoolCode tidepool_load_scene(TidepoolDatabase* database, const char* name, uint32_t scene);
+TidepoolCode tidepool_erase_scene(TidepoolDatabase* database, const char* name);
+
+typedef struct TidepoolSavedWorld {
+  const char* name;
+  /// In microseconds since 1970-01-01 UTC.
+  int64_t saved_at;
+  int64_t frame;
+  uint64_t bytes;
+  uint32_t schema_version;
+} TidepoolSavedWorld;
+
+/// It returns whether to go on, and may use the database. `world` and its name last until it returns.
+typedef bool (*TidepoolWorldFunction)(void* context, const TidepoolSavedWorld* world);
+
+/// These two visit what is saved, by name.
+TidepoolCode tidepool_worlds(TidepoolDatabase* database, TidepoolWorldFunction visit, void* context);
+TidepoolCode tidepool_saved_scenes(TidepoolDatabase* database, TidepoolWorldFunction visit, void* context);
+
 // Statements.
 
 /// As tidepool::PrepareOptions, in prepare.h. Zero and null choose the default.

@@ -1,5 +1,6 @@
 // A schema as plain data: what the compiler hands the runtime, and what `Database::catalog()` shows.
 // Things refer to each other by their position in the owning vector.
+// A `renamed_from` is the last name that the schema lists there, or empty, and `earlier_names` are the rest.
 // It is there to be read. Members that say "internal" are for the engine, and may change.
 #pragma once
 
@@ -25,6 +26,7 @@ struct EnumInfo {
     std::string name;
     std::int64_t value = 0;
     std::string renamed_from = {};
+    std::vector<std::string> earlier_names = {};
   };
   std::string name;
   TypeKind underlying = TypeKind::int32;
@@ -36,6 +38,8 @@ struct StructInfo {
   struct Field {
     std::string name;
     Type type;
+    std::string renamed_from = {};
+    std::vector<std::string> earlier_names = {};
   };
   std::string name;
   std::vector<Field> fields;
@@ -59,6 +63,7 @@ struct ColumnInfo {
   /// For a persistent `@relation`, or a column of handles with `@on_delete` or `@parent`.
   OnDelete on_delete = OnDelete::nothing;
   std::string renamed_from;
+  std::vector<std::string> earlier_names = {};
 };
 
 /// The `kind` of an `@index` or `@@index`. A grid is described by GridInfo.
@@ -147,10 +152,11 @@ struct TableInfo {
 
   // Persistent tables.
   Residency residency = Residency::memory;
-  Backing backing = Backing::save;
 
-  /// Its name in earlier saves and snapshots, or empty.
+  /// A table of frame state with `none` is left out of saved worlds and scenes.
+  Backing backing = Backing::save;
   std::string renamed_from;
+  std::vector<std::string> earlier_names = {};
 
   /// Nothing if no column has exactly this name.
   std::optional<ColumnIndex> find_column(std::string_view column_name) const;
@@ -162,6 +168,8 @@ struct DomainInfo {
   std::string name;
   std::vector<TableIndex> tables;
   bool implicit = false;
+  std::string renamed_from = {};
+  std::vector<std::string> earlier_names = {};
 };
 
 /// The parts of a frame, in running order.

@@ -312,9 +312,35 @@ class Database {
   /// A snapshot as bytes that any later build can decode, whose schema is compatible. It is refused until
   /// the `call`s that were queued before the snapshot are committed, since the bytes would outlast them.
   Result<std::vector<std::uint8_t>> encode(const Snapshot& snapshot) const;
-  /// Fails with Code::corrupt for damaged bytes. Fails with Code::incompatible if the schema cannot hold a
-  /// value, or has no place for some, which it lists.
+  /// Fails with Code::corrupt for damaged bytes. Fails with Code::incompatible if they are of a newer schema
+  /// or format, or if converting them would lose data, which it lists.
   Result<Snapshot> decode(std::span<const std::uint8_t> bytes, const DecodeOptions& options = {}) const;
+
+  /// Keeps all frame state in the save under this name, in place of any world that had it. It is a write like
+  /// any other: part of the open transaction, and as durable as Options::durability says. With `background`
+  /// the caller only copies memory. Between frames only, and not while `call`s are held.
+  Status save_world(std::string_view name);
+  /// Replaces the frame state as restore() does, converting as decode() does, or fails and changes nothing.
+  /// The save is only read. This and the two below first wait for background writes.
+  Status load_world(std::string_view name, const DecodeOptions& options = {});
+  /// By name. None is loaded.
+  Result<std::vector<SavedWorld>> worlds() const;
+  /// Fails with Code::not_found if there is none.
+  Status erase_world(std::string_view name);
+
+  /// Keeps one scene's entities and their rows, as save_world() keeps a world. A database that has
+  /// `write_content` and no save keeps them in its content file. Scenes and worlds do not share names.
+  Status save_scene(std::string_view name, Scene scene);
+  /// Adds those entities to `scene` as new ones, all or none. It looks in the save, and then in the content
+  /// file. Handles among them reach the new ones. Any other handle stays if this is the world that they were
+  /// saved from and its entity lives, and otherwise becomes `none`.
+  Status load_scene(std::string_view name, Scene scene, const DecodeOptions& options = {});
+  /// Those that load_scene() would find, by name.
+  Result<std::vector<SavedWorld>> saved_scenes() const;
+  Status erase_scene(std::string_view name);
+  /// The same as save_scene() and load_scene(), with bytes for a file of the scene's own.
+  Result<std::vector<std::uint8_t>> encode_scene(Scene scene) const;
+  Status decode_scene(std::span<const std::uint8_t> bytes, Scene scene, const DecodeOptions& options = {});
 
   /// A checksum of all entities, ephemeral rows, events and singletons. It depends on their values alone.
   std::uint64_t digest() const;

@@ -1,4 +1,4 @@
-// How a save from an earlier schema is brought up to date as it is opened. See docs/saves.md.
+// How a save or a world from an earlier schema is brought up to date. See docs/saves.md and docs/worlds.md.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace tidepool {
 
-/// What opening did to the save. Empty if it was new, or already fitted the schema.
+/// What opening did to the save, or loading to a world. Empty if it was new, or already fitted the schema.
 struct MigrationReport {
   struct Loss {
     /// `Table` or `Table.column`.
@@ -31,7 +31,7 @@ struct MigrationReport {
 /// dropped can still be read as it was, under the name `tidepool_old_` and its old name.
 class MigrationStep {
  public:
-  /// The `schema_version` that the save was last opened with.
+  /// The `schema_version` that the save was last opened with, or that the world was saved with.
   virtual std::uint32_t from_version() const = 0;
   virtual const MigrationReport& report() const = 0;
 
@@ -55,6 +55,10 @@ struct MigrationOptions {
   /// Runs once in each migration, and when only `schema_version` has risen. If it throws, the open fails
   /// and leaves the file as it was.
   Callback<void(MigrationStep& step)> step = {};
+  /// The same for frame state. It runs each time that a world, a scene or an encoded snapshot of another
+  /// schema or a lower version is loaded, and sees the ephemeral, event and singleton tables. It must not use
+  /// the database. Its failures are those of the load.
+  Callback<void(MigrationStep& step)> world_step = {};
 };
 
 }  // namespace tidepool

@@ -1,13 +1,18 @@
-// A copy of a database's frame state, for rollback and quick saves.
+// Copies of a database's frame state: snapshots in memory, and worlds in the save.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <utility>
 
+#include "tidepool/date_time.h"
 #include "tidepool/detail/pointers.h"
 
 namespace tidepool {
+
+struct MigrationReport;
+
 namespace detail {
 class Imager;
 struct CallMark;
@@ -19,10 +24,23 @@ struct RestoreOptions {
   bool keep_calls = false;
 };
 
+/// For frame state that may be of another schema: an encoded snapshot, a saved world or a scene.
 struct DecodeOptions {
   /// Leaves out the values that the schema has no place for, and logs them.
-  /// `Options::migration.allow_data_loss` does the same for every decode.
+  /// `Options::migration.allow_data_loss` does the same for every call.
   bool allow_data_loss = false;
+  /// If it is given, it gets the changes and the losses, even when those make the call fail.
+  MigrationReport* report = nullptr;
+};
+
+/// A world or a scene that is in the save.
+struct SavedWorld {
+  std::string name;
+  DateTime saved_at;
+  /// The frames that had run.
+  std::int64_t frame = 0;
+  std::uint64_t bytes = 0;
+  std::uint32_t schema_version = 0;
 };
 
 /// Empty until Database::snapshot() fills it. It may outlive the database, and takes its memory from

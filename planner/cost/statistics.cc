@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "src/base/former_names.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::planner {
@@ -16,12 +17,14 @@ using Columns = std::map<std::pair<TableIndex, ColumnIndex>, ColumnStatistics>;
 
 constexpr double kUnknownRows = 1000;
 
-// Takes out of `items` the one for a table or column, under its name or the one that it had before.
+// Takes out of `items` the one for a table or column, under its name or one that it had before.
 template <class Item, class Info>
 std::optional<Item> take(std::vector<Item>& items, const Info& info) {
-  for (const std::string* name : {&info.name, &info.renamed_from}) {
+  FormerNames names = former_names(info);
+  names.insert(names.begin(), info.name);
+  for (const std::string& name : names) {
     const auto found =
-        std::find_if(items.begin(), items.end(), [&](const Item& item) { return item.name == *name; });
+        std::find_if(items.begin(), items.end(), [&](const Item& item) { return item.name == name; });
     if (found == items.end()) continue;
     Item item = std::move(*found);
     items.erase(found);

@@ -27,6 +27,13 @@ syntax::Field parse_field(Cursor& cursor, std::string_view what) {
   return field;
 }
 
+// A column or a struct's field, which may have attributes.
+syntax::Field parse_stored_field(Cursor& cursor, std::string_view what) {
+  syntax::Field field = parse_field(cursor, what);
+  while (cursor.peek().kind == TokenKind::attribute) field.attributes.push_back(parse_attribute(cursor));
+  return field;
+}
+
 std::vector<syntax::Field> parse_parameters(Cursor& cursor) {
   std::vector<syntax::Field> parameters;
   if (!cursor.at("(")) return parameters;
@@ -96,7 +103,7 @@ Node parse_enum(Cursor& cursor) {
 
 Node parse_struct(Cursor& cursor) {
   syntax::Struct structure;
-  parse_body(cursor, [&] { structure.fields.push_back(parse_field(cursor, "a field")); });
+  parse_body(cursor, [&] { structure.fields.push_back(parse_stored_field(cursor, "a field")); });
   return structure;
 }
 
@@ -106,15 +113,13 @@ Node parse_table(Cursor& cursor) {
   parse_body(cursor, [&] {
     if (cursor.peek().kind == TokenKind::table_attribute)
       return table.attributes.push_back(parse_attribute(cursor));
-    syntax::Field column = parse_field(cursor, "a column");
-    while (cursor.peek().kind == TokenKind::attribute) column.attributes.push_back(parse_attribute(cursor));
-    table.columns.push_back(std::move(column));
+    table.columns.push_back(parse_stored_field(cursor, "a column"));
   });
   return table;
 }
 
 Node parse_domain(Cursor& cursor) {
-  syntax::Domain domain;
+  syntax::Domain domain{.options = parse_options(cursor)};
   parse_list(cursor, "{", "}", Separator::comma_or_line,
              [&] { domain.tables.push_back(cursor.expect_name("a table")); });
   return domain;

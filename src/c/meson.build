@@ -2,4 +2,5 @@ compiler_sources += files(
   'chunks.cc',
   'database.cc',
   'statement.cc',
+  'worlds.cc',
 )

@@ -1,13 +1,13 @@
 // One checksum over all frame state. It sees values and not their storage, so padding, dead slots, the bytes
 // under a null, a NaN's sign and the table's layout make no difference.
+#include "storage/ephemeral/digest.h"
+
 #include <xxhash.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
-
-#include "tidepool/detail/ephemeral_store.h"
 
 namespace tidepool::detail {
 namespace {
@@ -76,20 +76,27 @@ class Digester {
   std::uint64_t run() {
     const Catalog& catalog = store_.catalog();
     for (DomainIndex index = 0; index < catalog.domains.size(); ++index) add_entities(store_.domain(index));
-    for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
-      if (catalog.tables[index].kind != TableKind::persistent)
-        leaves_ = record_leaves(catalog, catalog.tables[index]);
-      switch (catalog.tables[index].kind) {
-        case TableKind::ephemeral: add_rows(store_.table(index)); break;
-        case TableKind::event: add_events(store_.events(index)); break;
-        case TableKind::singleton: add_record(store_.singleton(index)); break;
-        case TableKind::persistent: break;
-      }
-    }
+    for (TableIndex index = 0; index < catalog.tables.size(); ++index) add_table(index);
     return hasher_.finish();
+  }
+  std::uint64_t run_on_table(TableIndex index) { return add_table(index), hasher_.finish(); }
+  std::uint64_t run_on_domain(DomainIndex index) {
+    return add_entities(store_.domain(index)), hasher_.finish();
   }
 
  private:
+  void add_table(TableIndex index) {
+    const Catalog& catalog = store_.catalog();
+    if (catalog.tables[index].kind != TableKind::persistent)
+      leaves_ = record_leaves(catalog, catalog.tables[index]);
+    switch (catalog.tables[index].kind) {
+      case TableKind::ephemeral: add_rows(store_.table(index)); break;
+      case TableKind::event: add_events(store_.events(index)); break;
+      case TableKind::singleton: add_record(store_.singleton(index)); break;
+      case TableKind::persistent: break;
+    }
+  }
+
   void add_entities(const Domain& domain) {
     hasher_.add(domain.size());
     for (std::uint32_t number = 0; number < domain.chunk_limit(); ++number) {
@@ -182,5 +189,17 @@ class Digester {
 }  // namespace
 
 std::uint64_t EphemeralStore::digest() const { return Digester(*this).run(); }
+
+std::vector<std::uint64_t> digests_of(const EphemeralStore& store) {
+  const Catalog& catalog = store.catalog();
+  std::vector<std::uint64_t> digests;
+  for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
+    if (catalog.tables[index].kind != TableKind::persistent)
+      digests.push_back(Digester(store).run_on_table(index));
+  }
+  for (DomainIndex index = 0; index < catalog.domains.size(); ++index)
+    digests.push_back(Digester(store).run_on_domain(index));
+  return digests;
+}
 
 }  // namespace tidepool::detail

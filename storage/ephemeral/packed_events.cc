@@ -47,6 +47,17 @@ Status pack_event(Buffer<std::byte>& events, const EphemeralStore& store, TableI
   return {};
 }
 
+void each_event(const EphemeralStore& store, PackedEvents events,
+                const std::function<void(TableIndex table, const std::byte* record)>& visit) {
+  std::vector<std::byte> record;
+  for (; !events.empty(); events = after_first(store, events)) {
+    const EventLog& log = first_table(store, events);
+    record.assign(first_record(events), first_record(events) + log.record_size());
+    point_at_text(record.data(), log.layout().text_offsets, first_record(events) + log.record_size());
+    visit(load<TableIndex>(events.data()), record.data());
+  }
+}
+
 void leave_room_for_events(Image& image, const EphemeralStore& store, PackedEvents events) {
   for (; !events.empty(); events = after_first(store, events)) {
     ++image.spare_events;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 
 #include "tidepool/detail/ephemeral_store.h"
@@ -16,6 +17,9 @@ std::size_t packed_size_of(const EventLog& log, const std::byte* record);
 void pack_event(std::byte* to, const EventLog& log, TableIndex table, const std::byte* record);
 Status pack_event(Buffer<std::byte>& events, const EphemeralStore& store, TableIndex table,
                   const std::byte* record);
+/// Passes each event's table and record, which lasts until `visit` returns.
+void each_event(const EphemeralStore& store, PackedEvents events,
+                const std::function<void(TableIndex table, const std::byte* record)>& visit);
 /// Has the image leave room to send them once it is loaded.
 void leave_room_for_events(Image& image, const EphemeralStore& store, PackedEvents events);
 

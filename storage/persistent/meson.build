@@ -8,8 +8,10 @@ runtime_sources += files(
   'row_columns.cc',
   'saved_store.cc',
   'saved_table.cc',
+  'saved_worlds.cc',
   'stored_schema.cc',
   'stored_table.cc',
   'transactions.cc',
   'trimming.cc',
+  'world_tables.cc',
 )

@@ -11,6 +11,8 @@ namespace tidepool::detail {
 struct SavedSource {
   std::string text;
   std::uint32_t schema_version = 0;
+  /// Whether it has ever had a world or a scene.
+  bool may_have_worlds = false;
 };
 
 /// Leaves the file as it is.

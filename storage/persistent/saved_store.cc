@@ -49,14 +49,14 @@ Status SavedStore::open() {
         table(*target).add_referrer(*referrer, column);
     }
   }
-  if (content_table != nullptr) {
-    if (options.content.empty() && !options.path.empty() && !options.write_content) {
-      return {Code::invalid_argument,
-              concat(content_table->name,
-                     " has `source: content`; give the content file, as `content` or `--content`")};
-    }
-    TIDEPOOL_TRY(open_file(Backing::content, content_));
+  if (content_table != nullptr && options.content.empty() && !options.path.empty() &&
+      !options.write_content) {
+    return {Code::invalid_argument,
+            concat(content_table->name,
+                   " has `source: content`; give the content file, as `content` or `--content`")};
   }
+  if (content_table != nullptr || writes_scenes_to_content())
+    TIDEPOOL_TRY(open_file(Backing::content, content_));
   return open_file(Backing::save, save_);
 }
 
@@ -75,7 +75,12 @@ Status SavedStore::open_file(Backing backing, std::unique_ptr<SaveFile>& file) {
       SaveFile::open(settings_for(backing, options), world_.catalog(), codecs, migration, loss);
   if (!loss) world_.log(LogLevel::error, loss.message());
   if (!opened) return opened.status();
-  if (backing == Backing::save) lost_commits_ = std::move(loss);
+  if (backing == Backing::save) {
+    lost_commits_ = std::move(loss);
+    TIDEPOOL_TRY_VALUE(version, (*opened)->connection().query_integer(
+                                    "SELECT value FROM tidepool_meta WHERE key = 'schema_version'"));
+    schema_version_ = std::max(migration.schema_version, static_cast<std::uint32_t>(version));
+  }
   for (const RowCodec* codec : codecs) TIDEPOOL_TRY(table(codec->shape().index).load(opened->get()));
   TIDEPOOL_TRY((*opened)->finish_opening());
   file = *std::move(opened);
@@ -116,7 +121,8 @@ Status SavedStore::backup(const std::string& path) {
   }
   Status written = save_->is_overwritten()
                        ? Status(Code::corrupt, {})
-                       : write_backup(save_->connection(), from_memory, path, save_->permissions());
+                       : write_backup(save_->connection(), from_memory, save_->unwritten_worlds(), path,
+                                      save_->permissions());
   if (written.code() == Code::corrupt) written = backup_without_file(path, std::move(written));
   save_->end();
   return written;
@@ -149,7 +155,7 @@ Status SavedStore::backup_without_file(const std::string& path, Status damage) c
                      SaveFile::open({}, world_.catalog(), codecs,
                                     {.schema_version = world_.options().migration.schema_version}, loss));
   TIDEPOOL_TRY(blank->finish_opening());
-  return write_backup(blank->connection(), saved, path, save_->permissions());
+  return write_backup(blank->connection(), saved, save_->unwritten_worlds(), path, save_->permissions());
 }
 
 void SavedStore::log_background_failure() {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "storage/persistent/migration/staging.h"
+#include "storage/persistent/world_tables.h"
 #include "storage/table/block_stack.h"
 #include "tidepool/detail/memory.h"
 #include "tidepool/detail/saved_table.h"
@@ -61,6 +63,19 @@ class SavedStore {
   /// Frees the room that erased rows and long transactions left. No transaction may be open.
   void trim();
 
+  /// The higher of the option's and the save's.
+  std::uint32_t schema_version() const { return schema_version_; }
+  /// These two are writes like any other.
+  Status write_world(std::shared_ptr<WorldWrite> write);
+  Status erase_world(WorldKind kind, std::string_view name);
+  /// These two see the open transaction's writes, and for scenes the content file's too.
+  Result<std::vector<SavedWorld>> list_worlds(WorldKind kind);
+  Result<Parts> read_world(WorldKind kind, std::string_view name);
+
+  /// For a replay: gives a resident table these rows in place of its own, as one transaction that checks no
+  /// relation. It is refused if they would reach a file.
+  Status replace_rows(TableIndex index, const RowSource& rows);
+
   bool in_transaction() const { return !marks_.empty(); }
   void set_listener(CommitListener* listener) { listener_ = listener; }
   /// Logs a new failure of the background queue.
@@ -95,9 +110,19 @@ class SavedStore {
     std::size_t change_pieces = 0;
     std::size_t changes = 0;
     std::size_t events = 0;
+    std::size_t world_writes = 0;
     bool needs_savepoint = false;
     bool has_savepoint = false;
   };
+
+  using WorldReader = std::function<Status(const Connection& connection, const WorldWrites& unwritten)>;
+
+  bool writes_scenes_to_content() const;
+  SaveFile& home_of(WorldKind kind) const;
+  Status read_file(SaveFile& file, const WorldReader& read);
+  Status read_content(const WorldReader& read);
+  Result<std::vector<SavedWorld>> list_at_home(WorldKind kind);
+  Status check_one_file(const SaveFile* file) const;
 
   Status backup_without_file(const std::string& path, Status damage) const;
   Status open_file(Backing backing, std::unique_ptr<SaveFile>& file);
@@ -111,6 +136,7 @@ class SavedStore {
   std::unique_ptr<SaveFile> save_;
   std::unique_ptr<SaveFile> content_;
   Status lost_commits_;
+  std::uint32_t schema_version_ = 0;
   std::vector<std::unique_ptr<StoredTable>> tables_;
 
   std::vector<Mark> marks_;
@@ -119,6 +145,7 @@ class SavedStore {
   /// so that no write has to copy them all.
   std::vector<std::string> change_pieces_;
   std::string changes_;
+  WorldWrites world_writes_;
   SaveFile* written_file_ = nullptr;
   /// A failed write to a disk table, after which the outermost transaction can only roll back.
   Status doom_;

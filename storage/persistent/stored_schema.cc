@@ -1,11 +1,14 @@
 // Reads and writes the rows of `tidepool_meta`.
 #include "storage/persistent/stored_schema.h"
 
+#include <algorithm>
+
 #include "src/base/strings.h"
 #include "storage/persistent/file/connecting.h"
 #include "storage/persistent/file/pages.h"
 #include "storage/persistent/integrity/checksums.h"
 #include "storage/persistent/saved_source.h"
+#include "storage/persistent/world_tables.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -88,7 +91,9 @@ Result<SavedSource> read_saved_source(const std::string& path) {
   TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
   if (!stored || stored->source.empty())
     return Status(Code::incompatible, concat("`", path, "` holds no schema; give the .tide file too"));
-  return SavedSource{std::move(stored->source), stored->schema_version};
+  TIDEPOOL_TRY_VALUE(tables, tables_of(connection));
+  return SavedSource{std::move(stored->source), stored->schema_version,
+                     std::ranges::any_of(tables, is_world_table)};
 }
 
 Status write_stored_schema(const Connection& connection, const StoredSchema& schema) {

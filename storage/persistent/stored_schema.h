@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "storage/persistent/catalog_text.h"
 #include "storage/persistent/row_codec.h"
 
 namespace tidepool::detail {
@@ -44,14 +45,6 @@ Status write_stored_schema(const Connection& connection, const StoredSchema& sch
 /// The checksum of the table's rows.
 Result<std::uint64_t> sum_meta(const Connection& connection);
 
-/// All that decides what these tables' rows mean, as lines of words. Tables are sorted by name.
-std::string serialise_catalog(const Catalog& catalog, std::span<const RowCodec* const> tables);
-/// The enums, structs and tables, without their indexes. Nothing if the text is damaged.
-std::optional<Catalog> parse_catalog(std::string_view text);
-/// With no empty part after a last separator.
-std::vector<std::string_view> split(std::string_view text, char separator);
-/// A `renamed_from`, which may be any text, as the catalog keeps it.
-std::string as_word(std::string name);
 /// Leaves out the indexes, which come and go without making a save newer.
 std::string fingerprint_of(std::string_view catalog);
 

@@ -45,6 +45,8 @@ class StoredTable final : public SavedTable {
   Result<bool> erase_row(std::int64_t id);
   /// Makes way for a new set of rows: it applies no delete action, and ids are assigned from 1 again.
   Status clear();
+  /// Inserts a row that another database has already checked.
+  Status insert_checked_row(const std::byte* record);
 
   /// Moves the rows to arrays of their own size, if many slots are free and there is memory for that.
   void trim();

@@ -13,7 +13,7 @@ Status SavedStore::begin(std::string_view action, bool one_write) {
   TIDEPOOL_TRY(world_.may_restructure(action));
   TIDEPOOL_TRY(doom_);
   marks_.push_back({undos_.size(), change_pieces_.size(), changes_.size(), events_.size(),
-                    in_transaction() && !one_write});
+                    world_writes_.size(), in_transaction() && !one_write});
   hold_reads();
   return {};
 }
@@ -22,11 +22,14 @@ bool SavedStore::reserve_undo() { return undos_.make_room(); }
 
 void SavedStore::push_undo(const Undo& undo) { undos_.push_reserved(undo); }
 
+Status SavedStore::check_one_file(const SaveFile* file) const {
+  if (written_file_ == nullptr || written_file_ == file) return {};
+  return {Code::refused, "one transaction cannot write both the save and the content; use one for each"};
+}
+
 Status SavedStore::record_change(const StoredTable& table, std::int64_t id, const EncodedRow* before,
                                  const EncodedRow* after) {
-  if (written_file_ != nullptr && written_file_ != table.file()) {
-    return {Code::refused, "one transaction cannot write both the save and the content; use one for each"};
-  }
+  TIDEPOOL_TRY(check_one_file(table.file()));
   written_file_ = table.file();
   constexpr std::size_t kPieceBytes = 96 << 10;
   if (changes_.size() >= kPieceBytes) change_pieces_.push_back(std::exchange(changes_, {}));
@@ -74,7 +77,10 @@ void SavedStore::join_change_pieces() {
 Status SavedStore::commit_outermost() {
   TIDEPOOL_TRY(send_events(world_.ephemeral(), unsent_events()));
   join_change_pieces();
-  if (Status written = written_file_ != nullptr ? written_file_->commit(changes_) : Status(); !written) {
+  for (const std::shared_ptr<WorldWrite>& write : world_writes_)
+    write->events.assign(events_.begin(), events_.end());
+  if (Status written = written_file_ != nullptr ? written_file_->commit(changes_, world_writes_) : Status();
+      !written) {
     take_back_events(world_.ephemeral(), unsent_events());
     return written;
   }
@@ -86,6 +92,7 @@ Status SavedStore::commit_outermost() {
   undos_.clear();
   changes_.clear();
   events_.clear();
+  world_writes_.clear();
   return {};
 }
 
@@ -100,6 +107,7 @@ void SavedStore::roll_back() {
   change_pieces_.resize(mark.change_pieces);
   changes_.resize(mark.changes);
   events_.truncate(mark.events);
+  world_writes_.resize(mark.world_writes);
   if (doom_.ok() && mark.has_savepoint) doom_ = written_file_->run("ROLLBACK TO nested");
   if (doom_.ok() && mark.has_savepoint) doom_ = written_file_->run("RELEASE nested");
   if (marks_.size() == 1 && written_file_ != nullptr) written_file_->end();

@@ -6,7 +6,9 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <utility>
 
+#include "src/base/former_names.h"
 #include "storage/table/keys.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
@@ -19,7 +21,7 @@ using Scratch = std::array<std::byte, sizeof(std::int64_t)>;
 
 bool is_scaled(TypeKind kind) { return is_of(kind, TypeFamily::scaled); }
 bool is_count(TypeKind kind) { return is_whole(kind) || is_scaled(kind); }
-bool is_text(TypeKind kind) { return kind == TypeKind::inline_string || is_unbounded(kind); }
+bool is_text(TypeKind kind) { return is_of(kind, TypeFamily::text, TypeFamily::binary); }
 std::int64_t one_in(TypeKind kind) { return kind_info(kind).one; }
 
 bool store_if_fits(TypeKind kind, std::byte* cell, std::int64_t value) {
@@ -72,6 +74,25 @@ bool copy_text(const Type& from, const std::byte* source, const Type& to, std::b
   return true;
 }
 
+/// Those of an array or a list.
+struct Elements {
+  Elements(const Catalog& catalog, const Type& type, const std::byte* cell)
+      : first(cell), stride(extent_of(catalog, *type.element).size), count(type.length) {
+    if (!type.is_list()) return;
+    const auto list = load<TextCell>(cell);
+    first = reinterpret_cast<const std::byte*>(list.data);
+    count = list.size / stride;
+  }
+
+  const std::byte* operator[](std::size_t position) const { return first + position * stride; }
+
+  const std::byte* first;
+  std::size_t stride;
+  std::size_t count;
+};
+
+bool have_elements(const Type& a, const Type& b) { return a.element != nullptr && b.element != nullptr; }
+
 template <class Item, class Member, class Value>
 const Item* find_by(const std::vector<Item>& items, Member Item::*member, const Value& value) {
   const auto found =
@@ -79,10 +100,23 @@ const Item* find_by(const std::vector<Item>& items, Member Item::*member, const 
   return found != items.end() ? &*found : nullptr;
 }
 
-// The binder makes sure that no member has another's former name.
-const EnumInfo::Member* heir_of(const EnumInfo::Member& member, const EnumInfo& to) {
-  const EnumInfo::Member* same = find_by(to.members, &EnumInfo::Member::name, member.name);
-  return same != nullptr ? same : find_by(to.members, &EnumInfo::Member::renamed_from, member.name);
+// For an enum's member or a struct's field. The binder makes sure that none has another's former name. Of
+// several old fields in one list of former names, the last counts.
+template <class Item>
+const Item* heir_of(const Item& old, const std::vector<Item>& before, const std::vector<Item>& after) {
+  if (const Item* same = find_by(after, &Item::name, old.name)) return same;
+  for (const Item& item : after) {
+    if (!was_named(item, old.name)) continue;
+    const FormerNames names = former_names(item);
+    const auto listed = std::ranges::find(names, old.name);
+    const auto was_there = [&](const std::string& name) {
+      return find_by(before, &Item::name, name) != nullptr;
+    };
+    const bool has_rival = was_there(item.name) || std::any_of(listed + 1, names.end(), was_there);
+    // Several members may become one, but a field holds one value.
+    return has_rival && std::is_same_v<Item, StructInfo::Field> ? nullptr : &item;
+  }
+  return nullptr;
 }
 
 // The heirs, or null, of the members that had one value. Where they have parted, one that now has a
@@ -102,15 +136,67 @@ std::optional<std::int64_t> value_among(const std::vector<const EnumInfo::Member
   return std::nullopt;
 }
 
+// The value in `to` of the member that is renamed from this one, or has its name. Empty if there is none. A
+// number that was no member's stays as it is, unless an old member has moved there.
+std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to) {
+  using Member = EnumInfo::Member;
+  if (&from == &to) return value;
+  std::vector<const Member*> heirs;
+  for (const Member& member : from.members) {
+    if (member.value == value) heirs.push_back(heir_of(member, from.members, to.members));
+  }
+  if (!heirs.empty()) return value_among(heirs, to);
+  const Member* holder = find_by(to.members, &Member::value, value);
+  const bool is_taken = holder != nullptr && std::ranges::any_of(from.members, [&](const Member& member) {
+                          return heir_of(member, from.members, to.members) == holder;
+                        });
+  return is_taken ? std::nullopt : std::optional(value);
+}
+
 }  // namespace
+
+bool Conversion::is_same(const Type& from, const Type& to) const {
+  if (from.kind != to.kind || from.nullable != to.nullable || from.length != to.length) return false;
+  if (from.element) return is_same(*from.element, *to.element);
+  if (from.kind == TypeKind::handle) return handles_ == nullptr || handles_->keeps(from.target, to.target);
+  if (from.kind == TypeKind::enumeration) {
+    const EnumInfo& before = from_.enums[from.target];
+    const EnumInfo& after = to_.enums[to.target];
+    return before.underlying == after.underlying &&
+           std::ranges::equal(before.members, after.members, [](const auto& a, const auto& b) {
+             return a.name == b.name && a.value == b.value;
+           });
+  }
+  return from.kind != TypeKind::structure ||
+         std::ranges::equal(
+             from_.structs[from.target].fields, to_.structs[to.target].fields,
+             [&](const auto& a, const auto& b) { return a.name == b.name && is_same(a.type, b.type); });
+}
+
+const std::vector<Conversion::FieldMove>& Conversion::field_moves(const Type& from, const Type& to) const {
+  std::vector<FieldMove>& moves = field_moves_[{from.target, to.target}];
+  if (!moves.empty()) return moves;
+  const StructInfo& before = from_.structs[from.target];
+  const StructInfo& after = to_.structs[to.target];
+  const StructLayout from_layout = lay_out_struct(from_, before);
+  const StructLayout to_layout = lay_out_struct(to_, after);
+  for (std::size_t i = 0; i < before.fields.size(); ++i) {
+    const StructInfo::Field* heir = heir_of(before.fields[i], before.fields, after.fields);
+    moves.push_back(
+        {&before.fields[i], heir, from_layout.offsets[i],
+         heir != nullptr ? to_layout.offsets[static_cast<std::size_t>(heir - after.fields.data())] : 0});
+  }
+  return moves;
+}
 
 bool Conversion::copy(const Type& from, const std::byte* source, const Type& to, std::byte* target) const {
   if (from.nullable || to.nullable) return copy_nullable(from, source, to, target);
+  if (have_elements(from, to))
+    return to.is_list() ? copy_list(from, source, to, target) : copy_array(from, source, to, target);
   if (from.kind != to.kind) return copy_scalar(from, source, to, target);
   switch (from.kind) {
-    case TypeKind::structure:
-      return copy_struct(from_.structs[from.target], source, to_.structs[to.target], target);
-    case TypeKind::array: return copy_array(from, source, to, target);
+    case TypeKind::structure: return copy_struct(from, source, to, target);
+    case TypeKind::handle: return copy_handle(from, source, to, target);
     case TypeKind::enumeration:
       return copy_enum(from_.enums[from.target], source, to_.enums[to.target], target);
     default: return copy_scalar(from, source, to, target);
@@ -121,12 +207,13 @@ bool Conversion::narrows(const Type& from, const Type& to) const {
   if (from.nullable && !to.nullable) return true;
   if (is_text(from.kind) && is_text(to.kind))
     return !is_unbounded(to.kind) && (is_unbounded(from.kind) || to.length < from.length);
+  if (have_elements(from, to))
+    return (!to.is_list() && (from.is_list() || to.length < from.length)) ||
+           narrows(*from.element, *to.element);
   if (from.kind != to.kind) return narrows_number(from, to);
-  if (from.kind == TypeKind::array) return to.length < from.length || narrows(*from.element, *to.element);
   if (from.kind == TypeKind::structure) {
-    return std::ranges::any_of(from_.structs[from.target].fields, [&](const StructInfo::Field& old) {
-      const auto* field = find_by(to_.structs[to.target].fields, &StructInfo::Field::name, old.name);
-      return field == nullptr || narrows(old.type, field->type);
+    return std::ranges::any_of(field_moves(from, to), [&](const FieldMove& move) {
+      return move.to == nullptr || narrows(move.from->type, move.to->type);
     });
   }
   if (from.kind != TypeKind::enumeration) return false;
@@ -144,25 +231,20 @@ const EnumInfo* Conversion::unfilled_enum(const Type& from, const std::byte* sou
     Scratch trial{};
     return info != nullptr && !copy(from, source, to, trial.data()) ? info : nullptr;
   }
-  if (from.kind != to.kind || (from.nullable && !load<bool>(source + presence_offset(from_, from))))
-    return enum_without_zero(to_, to);
+  const bool is_null = from.nullable && !load<bool>(source + presence_offset(from_, from));
+  if (is_null || (from.kind != to.kind && !have_elements(from, to))) return enum_without_zero(to_, to);
   const EnumInfo* found = nullptr;
   if (to.kind == TypeKind::array) {
-    if (to.length > from.length) found = enum_without_zero(to_, *to.element);
-    const std::size_t stride = extent_of(from_, *from.element).size;
-    for (std::size_t i = 0; found == nullptr && i < std::min(from.length, to.length); ++i)
-      found = unfilled_enum(*from.element, source + i * stride, *to.element);
+    const Elements elements(from_, from, source);
+    if (to.length > elements.count) found = enum_without_zero(to_, *to.element);
+    for (std::size_t i = 0; found == nullptr && i < std::min<std::size_t>(elements.count, to.length); ++i)
+      found = unfilled_enum(*from.element, elements[i], *to.element);
     return found;
   }
-  const std::vector<StructInfo::Field>& before = from_.structs[from.target].fields;
-  const StructLayout layout = lay_out_struct(from_, from_.structs[from.target]);
   for (const StructInfo::Field& field : to_.structs[to.target].fields) {
-    const StructInfo::Field* old = find_by(before, &StructInfo::Field::name, field.name);
-    found =
-        old == nullptr
-            ? enum_without_zero(to_, field.type)
-            : unfilled_enum(old->type, source + layout.offsets[static_cast<std::size_t>(old - before.data())],
-                            field.type);
+    const FieldMove* move = find_by(field_moves(from, to), &FieldMove::to, &field);
+    found = move == nullptr ? enum_without_zero(to_, field.type)
+                            : unfilled_enum(move->from->type, source + move->from_offset, field.type);
     if (found != nullptr) break;
   }
   return found;
@@ -182,23 +264,24 @@ bool Conversion::narrows_number(const Type& from, const Type& to) const {
   });
 }
 
-std::set<std::string> Conversion::renamed_members(const Type& from, const Type& to) const {
-  using Member = EnumInfo::Member;
+std::set<std::string> Conversion::renamed_parts(const Type& from, const Type& to) const {
+  if (have_elements(from, to)) return renamed_parts(*from.element, *to.element);
   std::set<std::string> renames;
   if (from.kind != to.kind) return renames;
-  if (from.kind == TypeKind::array) return renamed_members(*from.element, *to.element);
   if (from.kind == TypeKind::structure) {
-    for (const StructInfo::Field& old : from_.structs[from.target].fields) {
-      if (const auto* field = find_by(to_.structs[to.target].fields, &StructInfo::Field::name, old.name))
-        renames.merge(renamed_members(old.type, field->type));
+    for (const FieldMove& move : field_moves(from, to)) {
+      if (move.to == nullptr) continue;
+      if (move.from->name != move.to->name)
+        renames.insert(
+            concat("field ", to_.structs[to.target].name, ".", move.from->name, " to ", move.to->name));
+      renames.merge(renamed_parts(move.from->type, move.to->type));
     }
   } else if (from.kind == TypeKind::enumeration) {
     const EnumInfo& before = from_.enums[from.target];
-    const EnumInfo& after = to_.enums[to.target];
-    for (const Member& member : before.members) {
-      const Member* heir = heir_of(member, after);
+    for (const EnumInfo::Member& member : before.members) {
+      const EnumInfo::Member* heir = heir_of(member, before.members, to_.enums[to.target].members);
       if (heir != nullptr && heir->name != member.name)
-        renames.insert(concat(before.name, ".", member.name, " to ", heir->name));
+        renames.insert(concat("enum member ", before.name, ".", member.name, " to ", heir->name));
     }
   }
   return renames;
@@ -213,53 +296,62 @@ bool Conversion::copy_nullable(const Type& from, const std::byte* source, const 
     return to.nullable;
   }
   const bool kept = copy(from.without_null(), source, to.without_null(), target);
-  const bool partly_kept = from.is_composite() && from.kind == to.kind;
+  const bool partly_kept = have_elements(from, to) || (from.is_composite() && from.kind == to.kind);
   if (to.nullable && (kept || partly_kept)) store(target + presence_offset(to_, to), true);
   return kept;
 }
 
-bool Conversion::copy_struct(const StructInfo& from, const std::byte* source, const StructInfo& to,
+bool Conversion::copy_struct(const Type& from, const std::byte* source, const Type& to,
                              std::byte* target) const {
-  const StructLayout from_layout = lay_out_struct(from_, from);
-  const StructLayout to_layout = lay_out_struct(to_, to);
   bool kept = true;
-  for (std::size_t i = 0; i < from.fields.size(); ++i) {
-    const StructInfo::Field* field = find_by(to.fields, &StructInfo::Field::name, from.fields[i].name);
-    kept &= field != nullptr &&
-            copy(from.fields[i].type, source + from_layout.offsets[i], field->type,
-                 target + to_layout.offsets[static_cast<std::size_t>(field - to.fields.data())]);
+  for (const FieldMove& move : field_moves(from, to)) {
+    kept &= move.to != nullptr &&
+            copy(move.from->type, source + move.from_offset, move.to->type, target + move.to_offset);
   }
   return kept;
+}
+
+bool Conversion::copy_handle(const Type& from, const std::byte* source, const Type& to,
+                             std::byte* target) const {
+  const auto handle = load<RawHandle>(source);
+  const std::optional<RawHandle> carried =
+      handles_ != nullptr ? handles_->carry(from.target, handle, to.target) : handle;
+  if (carried) store(target, *carried);
+  return carried.has_value();
 }
 
 bool Conversion::copy_array(const Type& from, const std::byte* source, const Type& to,
                             std::byte* target) const {
-  const std::size_t from_stride = extent_of(from_, *from.element).size;
-  const std::size_t to_stride = extent_of(to_, *to.element).size;
-  const std::size_t count = std::min(from.length, to.length);
-  bool kept = to.length >= from.length;
+  const Elements elements(from_, from, source);
+  const std::size_t stride = extent_of(to_, *to.element).size;
+  const std::size_t count = std::min<std::size_t>(elements.count, to.length);
+  bool kept = count == elements.count;
   if (*from.element == *to.element && from.element->is_number() && !from.element->nullable) {
-    std::memcpy(target, source, count * from_stride);
+    std::copy_n(elements.first, count * stride, target);
     return kept;
   }
   for (std::size_t i = 0; i < count; ++i)
-    kept &= copy(*from.element, source + i * from_stride, *to.element, target + i * to_stride);
+    kept &= copy(*from.element, elements[i], *to.element, target + i * stride);
   return kept;
 }
 
-std::optional<std::int64_t> carry_enum(const EnumInfo& from, std::int64_t value, const EnumInfo& to) {
-  using Member = EnumInfo::Member;
-  if (&from == &to) return value;
-  std::vector<const Member*> heirs;
-  for (const Member& member : from.members) {
-    if (member.value == value) heirs.push_back(heir_of(member, to));
+bool Conversion::copy_list(const Type& from, const std::byte* source, const Type& to,
+                           std::byte* target) const {
+  const Elements elements(from_, from, source);
+  const std::size_t stride = extent_of(to_, *to.element).size;
+  const bool may_be_unfilled = enum_without_zero(to_, to.element->without_null()) != nullptr;
+  auto* const first = reinterpret_cast<std::byte*>(
+      lists_.emplace_back(elements.count * stride / sizeof(std::uint64_t) + 1).data());
+  std::size_t size = 0;
+  bool kept = true;
+  for (std::size_t i = 0; i < elements.count; ++i) {
+    const bool is_left_out =
+        may_be_unfilled && unfilled_enum(*from.element, elements[i], *to.element) != nullptr;
+    kept &= !is_left_out &&
+            copy(*from.element, elements[i], *to.element, first + std::exchange(size, size + stride));
   }
-  if (!heirs.empty()) return value_among(heirs, to);
-  const Member* holder = find_by(to.members, &Member::value, value);
-  const bool is_taken =
-      holder != nullptr && (find_by(from.members, &Member::name, holder->name) != nullptr ||
-                            find_by(from.members, &Member::name, holder->renamed_from) != nullptr);
-  return is_taken ? std::nullopt : std::optional(value);
+  store(target, TextCell::of({reinterpret_cast<const char*>(first), size}));
+  return kept;
 }
 
 bool Conversion::copy_enum(const EnumInfo& from, const std::byte* source, const EnumInfo& to,
@@ -272,7 +364,7 @@ bool Conversion::copy_enum(const EnumInfo& from, const std::byte* source, const 
 
 bool Conversion::copy_scalar(const Type& from, const std::byte* source, const Type& to,
                              std::byte* target) const {
-  if (from.is_composite() || to.is_composite()) return false;
+  if (!from.is_scalar() || !to.is_scalar()) return false;
   if (is_text(from.kind) && is_text(to.kind)) return copy_text(from, source, to, target);
   const TypeKind from_kind = stored_kind(from_, from);
   const TypeKind to_kind = stored_kind(to_, to);

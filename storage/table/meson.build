@@ -10,6 +10,7 @@ runtime_sources += files(
   'memory.cc',
   'resident_rows.cc',
   'slot_arrays.cc',
+  'table_conversion.cc',
   'text_heap.cc',
   'tree_index.cc',
 )

@@ -186,6 +186,38 @@ TEST_CASE("chunks show each enabled row once, in either layout") {
   CHECK(refusal("Ghost", {"age", "int"}, "no table is named"));
 }
 
+TEST_CASE("worlds and scenes are saved, listed and loaded from C") {
+  const DatabaseOwner db = open_zoo();
+  const auto digest = [&] {
+    std::uint64_t value = 0;
+    REQUIRE(tidepool_digest(db.get(), &value) == TIDEPOOL_OK);
+    return value;
+  };
+  const auto listed = [&](decltype(&tidepool_worlds) list) {
+    std::string names;
+    const auto add = [](void* context, const TidepoolSavedWorld* world) {
+      *static_cast<std::string*>(context) += world->name + std::to_string(world->frame);
+      return true;
+    };
+    REQUIRE(list(db.get(), add, &names) == TIDEPOOL_OK);
+    return names;
+  };
+  REQUIRE(tidepool_execute(db.get(), "breed(3);\n.frames 2") == TIDEPOOL_OK);
+  const std::uint64_t saved = digest();
+  REQUIRE(tidepool_save_world(db.get(), "zoo") == TIDEPOOL_OK);
+  REQUIRE(tidepool_save_scene(db.get(), "herd", 0) == TIDEPOOL_OK);
+  CHECK(listed(tidepool_worlds) + listed(tidepool_saved_scenes) == "zoo2herd2");
+  REQUIRE(tidepool_load_scene(db.get(), "herd", 1) == TIDEPOOL_OK);
+  CHECK(digest() != saved);
+  REQUIRE(tidepool_load_world(db.get(), "zoo") == TIDEPOOL_OK);
+  CHECK(digest() == saved);
+  REQUIRE(tidepool_erase_world(db.get(), "zoo") == TIDEPOOL_OK);
+  REQUIRE(tidepool_erase_scene(db.get(), "herd") == TIDEPOOL_OK);
+  CHECK(listed(tidepool_worlds) + listed(tidepool_saved_scenes) == "");
+  CHECK(tidepool_load_world(db.get(), "zoo") == TIDEPOOL_NOT_FOUND);
+  CHECK(tidepool_save_world(db.get(), nullptr) == TIDEPOOL_INVALID_ARGUMENT);
+}
+
 TEST_CASE("a queued call that fails reaches the log") {
   std::string log;
   TidepoolOptions options{

@@ -11,7 +11,7 @@ namespace {
 
 using Seats = Output<harbour::sprites, &harbour::sprites::Row::seat>;
 
-TEST_CASE("a game recorded on the interpreter replays in generated code") {
+TEST_CASE("a game recorded on the interpreter replays from its bytes in generated code") {
   Database interpreted = *compiler::open_interpreted(testing::compile_file("tests/bridge/harbour.tide"), {});
   launch_ships(interpreted, 3);
   const Inbox inbox = *Inbox::open(interpreted);
@@ -24,8 +24,8 @@ TEST_CASE("a game recorded on the interpreter replays in generated code") {
 
   harbour::Database compiled = open_harbour(3);
   Seats second = *Seats::open(compiled, {.capacity = 3});
-  for (std::size_t frame = 0; frame < recording.size(); ++frame)
-    REQUIRE_OK(recording.replay(compiled, frame));
+  const Recording decoded = *Recording::decode(*recording.encode());
+  for (std::size_t frame = 0; frame < recording.size(); ++frame) REQUIRE_OK(decoded.replay(compiled, frame));
   CHECK(steers(compiled) > 20);
   CHECK(compiled.digest() == interpreted.digest());
   REQUIRE(first.read().rows().size() == 3U);

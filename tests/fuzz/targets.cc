@@ -11,6 +11,7 @@
 #include "src/compiler/driver/explaining.h"
 #include "src/compiler/driver/interpreted.h"
 #include "src/compiler/emit/emitter.h"
+#include "tidepool/recording.h"
 #include "tidepool/statistics.h"
 
 namespace tidepool::fuzz {
@@ -79,6 +80,16 @@ std::size_t rows_in(const Database& database) {
   return rows;
 }
 
+std::vector<std::uint8_t> with_checksum(std::string_view input) {
+  std::vector<std::uint8_t> bytes(input.begin(), input.end());
+  if (bytes.size() >= sizeof(std::uint64_t)) {
+    const std::size_t covered = bytes.size() - sizeof(std::uint64_t);
+    const std::uint64_t checksum = XXH3_64bits(bytes.data(), covered);
+    std::memcpy(&bytes[covered], &checksum, sizeof checksum);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 bool run_schema(std::string_view input) {
@@ -126,15 +137,9 @@ bool run_csv(std::string_view input) {
 }
 
 bool run_snapshot(std::string_view input) {
-  std::vector<std::uint8_t> bytes(input.begin(), input.end());
-  if (bytes.size() >= sizeof(std::uint64_t)) {
-    const std::size_t covered = bytes.size() - sizeof(std::uint64_t);
-    const std::uint64_t checksum = XXH3_64bits(bytes.data(), covered);
-    std::memcpy(&bytes[covered], &checksum, sizeof checksum);
-  }
   Game game(world());
   Database& database = game.database();
-  const Result<Snapshot> snapshot = database.decode(bytes);
+  const Result<Snapshot> snapshot = database.decode(with_checksum(input), {.allow_data_loss = true});
   if (!snapshot || !database.restore(*snapshot)) return false;
   game.step();
   game.step();
@@ -144,7 +149,33 @@ bool run_snapshot(std::string_view input) {
   if (again.status().code() == Code::out_of_memory) return true;
   promise(again && database.restore(*again) && database.digest() == digest,
           "what was encoded decodes the same");
+  const Status loaded = database.save_world("fuzz") ? database.load_world("fuzz") : Status();
+  promise((loaded || loaded.code() == Code::out_of_memory) && database.digest() == digest,
+          "what was saved loads the same");
   return true;
+}
+
+bool run_scene(std::string_view input) {
+  Game game(world());
+  Database& database = game.database();
+  promise(game.step(), "the world starts");
+  const std::uint64_t digest = database.digest();
+  const bool loaded = database.decode_scene(with_checksum(input), {1}, {.allow_data_loss = true}).ok();
+  promise(loaded || database.digest() == digest, "a failed load changes nothing");
+  game.step();
+  return loaded && database.unload_scene({1});
+}
+
+bool run_recording(std::string_view input) {
+  constexpr std::size_t kMostFrames = 8;
+  const Result<Recording> recording = Recording::decode(with_checksum(input));
+  if (!recording) return false;
+  Game game(world());
+  bool accepted = true;
+  for (std::size_t position = 0; position < std::min(recording->size(), kMostFrames); ++position)
+    accepted &= recording->replay(game.database(), position).ok();
+  promise(game.database().snapshot().status().code() != Code::refused, "a replay leaves no frame open");
+  return accepted;
 }
 
 bool run_statistics(std::string_view input) {

@@ -13,8 +13,11 @@ bool run_schema(std::string_view input);
 /// SQL or pipeline statements, against `world.tide`.
 bool run_sql(std::string_view input);
 bool run_csv(std::string_view input);
-/// An encoded snapshot of `world.tide`. Its checksum is made right first.
+/// Encoded state of `world.tide`, or of any other schema, whose checksum is made right first. A saved world
+/// has the same parts as a snapshot, and the same reader.
 bool run_snapshot(std::string_view input);
+bool run_scene(std::string_view input);
+bool run_recording(std::string_view input);
 bool run_statistics(std::string_view input);
 
 struct Target {
@@ -24,10 +27,12 @@ struct Target {
   bool takes_source = false;
 };
 
-inline constexpr std::array<Target, 5> kTargets = {{{"schema", run_schema, true},
+inline constexpr std::array<Target, 7> kTargets = {{{"schema", run_schema, true},
                                                     {"sql", run_sql, true},
                                                     {"csv", run_csv},
                                                     {"snapshot", run_snapshot},
+                                                    {"scene", run_scene},
+                                                    {"recording", run_recording},
                                                     {"statistics", run_statistics}}};
 
 }  // namespace tidepool::fuzz

@@ -87,16 +87,28 @@ std::string changed_schema(std::string_view from, std::string_view to) {
   return schema.replace(schema.find(from), from.size(), to);
 }
 
+Bytes fixture(const std::string& format) {
+  std::ifstream file(TIDEPOOL_SOURCE_DIR "/tests/history/format-" + format + ".snapshot", std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+TEST_CASE("equal states encode to equal bytes, which are those of the latest format") {
+  CHECK((first_snapshot() == fixture("3")));
+}
+
 TEST_CASE("a snapshot of each format still opens") {
-  for (const std::string format : {"1", "2"}) {
-    std::ifstream file(TIDEPOOL_SOURCE_DIR "/tests/history/format-" + format + ".snapshot", std::ios::binary);
-    const Bytes bytes(std::istreambuf_iterator<char>(file), {});
+  for (const std::string format : {"1", "2", "3"}) {
+    const Bytes bytes = fixture(format);
     CHECK(std::to_string(bytes.at(8)) == format);
     Game game(kFirst);
     REQUIRE(game.load(bytes));
     game.run(".frames 4");
     CHECK(game.run("from Unit | select { hp, name, depth, Score.points }") == "-3 Ada 1 4 10 Brunhild 0 4 ");
     CHECK(game.db().scenes() == std::vector<Scene>{{0}, {6}});
+
+    Game later(changed_schema("x: float; y: float", "y: int; east: double @renamed_from(x)"));
+    REQUIRE(later.load(bytes));
+    CHECK(later.run("from Unit | select { at.east, at.y }") == "1.5 2 0 0 ");
   }
 }
 
@@ -124,11 +136,13 @@ TEST_CASE("a schema that cannot hold the snapshot refuses it by name") {
     CHECK(game.db().digest() == digest);
     return status.message();
   };
-  CHECK(refusal("bonus: int?", "bonus: int").find("Unit.bonus? holds a null") != std::string::npos);
-  CHECK(refusal("bonus: int?", "bonus: uint?").find("was `int` and is now `uint`") != std::string::npos);
-  CHECK(refusal("string(8)", "string(4)").find("Unit.name holds 8 bytes") != std::string::npos);
-  CHECK(refusal("at: Vec", "at: float").find("Unit.at has a type of another shape") != std::string::npos);
-  CHECK(refusal("Unit, Gone", "Unit").find("Gone is now") != std::string::npos);
+  CHECK(refusal("bonus: int?", "bonus: int").find("Unit.bonus: its value does not fit int in 1 row") !=
+        std::string::npos);
+  CHECK(refusal("hp: short", "hp: ushort").find("Unit.hp: its value does not fit ushort") !=
+        std::string::npos);
+  CHECK(refusal("string(8)", "string(4)")
+            .find("Unit.name: its value does not fit string(4) in 1 row, such as id 2") != std::string::npos);
+  CHECK(refusal("at: Vec", "at: float").find("Unit.at: its value does not fit float") != std::string::npos);
   CHECK(refusal("track: changes", "track: changes, max_capacity: 1").find("max_capacity") !=
         std::string::npos);
 }
@@ -146,10 +160,10 @@ TEST_CASE("an enum's members are matched by name") {
   };
   CHECK(under("enum Kind: int { Orc = -5, Imp, Bat = 300 }") == "Bat Orc Bat true ");
   CHECK(under("enum Kind: byte { Imp, Orc, Vampire @renamed_from(Bat) }") == "Vampire Orc Vampire true ");
-  CHECK(under("enum Kind: byte { Imp, Vampire, Orc }").find("holds the value 1 of Kind") !=
+  CHECK(under("enum Kind: byte { Imp, Vampire, Orc }").find("Foe.now: its value does not fit Kind") !=
         std::string::npos);
   CHECK(under("enum Kind: byte { Bat, Orc }") == "Bat Orc Bat true ");
-  CHECK(under("enum Kind: byte { Imp, Bat }").find("Foe.next[0] holds the value 2 of Kind") !=
+  CHECK(under("enum Kind: byte { Imp, Bat }").find("Foe.next: its value does not fit Kind[2]") !=
         std::string::npos);
 }
 
@@ -165,8 +179,8 @@ TEST_CASE("a new enum column needs a default, unless it starts as null or a memb
   old.run("from A a | filter a.id == 1 | delete a");
   const Bytes bytes = *old.db().encode(*old.db().snapshot());
   const auto refusal = [&](const std::string& text) { return Game(text).load(bytes).message(); };
-  CHECK(refusal(schema("", "; k: K")).find("A.k is new, and 0 is no member of K") != std::string::npos);
-  CHECK(refusal(schema("; k: K", "")).find("A.s.k is new") != std::string::npos);
+  CHECK(refusal(schema("", "; k: K")).find("fits A.k, and 0 is no member of K") != std::string::npos);
+  CHECK(refusal(schema("; k: K", "")).find("fits A.s, and 0 is no member of K") != std::string::npos);
   Game game(schema("; k: K?", "; k: K @default(K.Bow); spare: K?"));
   REQUIRE(game.load(bytes));
   CHECK(game.run("from A | select { k, gone = spare == null }") == "Bow true ");
@@ -174,16 +188,17 @@ TEST_CASE("a new enum column needs a default, unless it starts as null or a memb
 
 TEST_CASE("a column may take the name of one that is gone, and a table that does is refused by name") {
   Game old("ephemeral table A { id: int @id; a: int; b: int }\nephemeral table B { id: int @id }");
-  old.run("insert A { a = 1, b = 2 }");
+  old.run("insert A { a = 1, b = 2 } | insert B {}");
   const Bytes bytes = *old.db().encode(*old.db().snapshot());
-  Game game(R"(ephemeral table A { id: int @id; b: int @renamed_from("a") })");
-  CHECK(game.load(bytes).message().find("A.b: it has values") != std::string::npos);
+  Game game(R"(ephemeral table A { id: int @id; b: int @renamed_from("a") }
+               ephemeral table B { id: int @id })");
+  CHECK(game.load(bytes).message().find("A.b: the schema has no such column") != std::string::npos);
   REQUIRE(game.load(bytes, kAllowLoss));
   REQUIRE(game.load(*game.db().encode(*game.db().snapshot())));
   CHECK(game.run("from A | select b") == "1 ");
   const Status refused = Game(R"(ephemeral table B(renamed_from: "A") { id: int @id })").load(bytes);
   CHECK(refused.code() == Code::incompatible);
-  CHECK(refused.message().find("it has both A and B") != std::string::npos);
+  CHECK(refused.message().find("B: the schema saves no such table, but it has 1 row") != std::string::npos);
 }
 
 TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone is a loss") {
@@ -215,8 +230,8 @@ TEST_CASE("a renamed table keeps its rows and its handles, and one that is gone 
 
   Game unaware("ephemeral table Beast { id: int @id; hp: int }");
   const std::string refusal = unaware.load(bytes).message();
-  CHECK(refusal.find("Monster: the schema has no such table, but it has 2 rows") != std::string::npos);
-  CHECK(refusal.find("Hit: the schema has no such table, but it has 1 unread event") != std::string::npos);
+  CHECK(refusal.find("Monster: the schema saves no such table, but it has 2 rows") != std::string::npos);
+  CHECK(refusal.find("Hit: the schema saves no such table, but it has 1 unread event") != std::string::npos);
 }
 
 TEST_CASE("values that the schema has no place for are listed, and left out only when that is allowed") {
@@ -231,18 +246,17 @@ TEST_CASE("values that the schema has no place for are listed, and left out only
     const Status status = Game(text).load(bytes);
     return status.code() == Code::incompatible && status.message().find(part) != std::string::npos;
   };
-  CHECK(refuses(schema("health: int; bag: int[4]"), "\n  Unit.hp: it has values"));
-  CHECK(refuses(schema("bag: int[4]", "hp: int"), "\n  Unit.hp: it has values"));
-  CHECK(refuses(schema("hp: int; bag: int[2]"), "\n  Unit.bag[2]: it has values"));
-  CHECK(refuses(schema("hp: int; bag: int[4]; pet: S"), "Unit.pet? holds a null"));
+  CHECK(refuses(schema("health: int; bag: int[4]"), "\n  Unit.hp: the schema has no such column"));
+  CHECK(refuses(schema("bag: int[4]", "hp: int"), "\n  Unit.hp: the schema has no such column"));
+  CHECK(refuses(schema("hp: int; bag: int[2]"), "\n  Unit.bag: its value does not fit int[2]"));
+  CHECK(refuses(schema("hp: int; bag: int[4]; pet: S"), "Unit.pet: its value does not fit S"));
   // Nothing is lost with a column of nulls, or a table of no rows.
   CHECK(Game(schema("hp: int; bag: int[4]")).load(bytes));
 
   Game game(schema("health: int; bag: int[2]"));
   REQUIRE(game.load(bytes, kAllowLoss));
   CHECK(game.run("from Unit | select { health, last = bag[1] }") == "0 2 ");
-  for (const char* lost : {"Unit.hp", "Unit.bag[2]", "Unit.bag[3]"})
-    CHECK(game.log.find(lost) != std::string::npos);
+  for (const char* lost : {"Unit.hp", "Unit.bag"}) CHECK(game.log.find(lost) != std::string::npos);
   CHECK(Game(schema("health: int"), {.allow_data_loss = true}).load(bytes));
 }
 
@@ -297,7 +311,9 @@ TEST_CASE("a former name that a domain or a table of removals has does not spoil
 }
 
 TEST_CASE("damaged bytes are refused, and those with a forged checksum do no harm") {
-  const Bytes bytes = first_snapshot();
+  Bytes bytes;
+  SUBCASE("in today's format") { bytes = first_snapshot(); }
+  SUBCASE("in format 2") { bytes = fixture("2"); }
   Game game(kFirst);
   std::mt19937 random(1);
   int accepted = 0;

@@ -98,6 +98,44 @@ TEST_CASE("a crash in the queue keeps whole transactions in order, and all that 
                     }});
 }
 
+// Each round steps a frame that changes every row, and commits the world with a row that says which frame it
+// has.
+TEST_CASE("a crash in saving a world leaves the old one or the new, whole and in step with the saved rows") {
+  static const std::string kSchema = R"(
+      table Progress { id: int @id; frames: long }
+      ephemeral table Cell { id: int @id; age: long }
+      command note() { insert Progress { frames = (from Cell c | aggregate { n = max(c.age) }) ?? 0 } }
+      system sow(phase: startup) { from generate(5000) i | insert Cell { age = 0 } }
+      system age(phase: update) { from Cell c | set { c.age += 1 } })";
+  Durability durability = Durability::sync;
+  SUBCASE("sync") {}
+  SUBCASE("background") { durability = Durability::background; }
+  const auto play = [&](const Folder& folder, const Acknowledge& acknowledge) {
+    Interpreted game(kSchema, {.path = folder / "world.db", .durability = durability});
+    Database& db = game.database();
+    for (int round = 1; round <= 6; ++round) {
+      or_exit(db.frame().step());
+      or_exit(db.transaction([&]() -> Status {
+        TIDEPOOL_TRY(game.attempt("note()"));
+        return db.save_world("autosave");
+      }));
+      if (durability == Durability::background && round % 2 != 0) continue;
+      or_exit(db.flush());
+      acknowledge(kEarlierTransfers + round);
+    }
+  };
+  const auto check = [](const Folder& folder, int acknowledged) {
+    Interpreted game(kSchema, {.path = folder / "world.db"});
+    const std::string rounds = game.run("from Progress | aggregate { n = count() }");
+    CHECK(std::stoi(rounds) >= acknowledged - kEarlierTransfers);
+    CHECK(must(game.database().worlds()).size() == (rounds == "0" ? 0 : 1));
+    if (rounds == "0") return;
+    REQUIRE_OK(game.database().load_world("autosave"));
+    CHECK(game.run("from Cell | group age (aggregate { n = count() })") == rounds + ",5000");
+  };
+  crash_repeatedly({play, check});
+}
+
 TEST_CASE("a crash in a migration leaves the old save or the new one") {
   static constexpr int kMigrated = -1;
   crash_repeatedly({[](const Folder& folder, const Acknowledge& acknowledge) {

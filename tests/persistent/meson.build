@@ -1,23 +1,25 @@
+saves_support = static_library('saves-support', 'child.cc', 'faulty_disk.cc', 'support.cc',
+  dependencies: [test_dep.partial_dependency(compile_args: true, includes: true), tidepool_compiler_dep, sqlite_dep],
+  override_options: test_options)
+
 saves_test = executable('saves-test',
   'api_test.cc',
   'background_test.cc',
-  'child.cc',
   'crash_test.cc',
   'damage_test.cc',
   'disk_test.cc',
   'faults_test.cc',
-  'faulty_disk.cc',
   'files_test.cc',
   'migration_test.cc',
   'model_test.cc',
   'neighbours_test.cc',
   'ownership_test.cc',
   'relations_test.cc',
-  'support.cc',
   'untrusted_test.cc',
   'values_test.cc',
   allocation_counter,
   tidepool_generate.process('bank.tide', 'saves.tide'),
+  link_with: saves_support,
   dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep],
   override_options: test_options)
 test('saves', saves_test, timeout: 600)

@@ -32,6 +32,8 @@ struct Request {
 
   std::string database;
   std::string content;
+  std::string world;
+  std::string recording;
   /// Each is TABLE=FILE.
   std::vector<std::string> loads;
   CsvOptions csv;
@@ -63,6 +65,7 @@ int compile(const Request& request);
 int explain(const Request& request);
 int migrate(const Request& request);
 int recover(const Request& request);
+int replay(const Request& request);
 int run(const Request& request);
 int shell(const Request& request);
 int stats(const Request& request);

@@ -22,6 +22,7 @@ class CommandLine {
     add_shell();
     add_stats();
     add_migrate();
+    add_replay();
     add_save_checks();
   }
 
@@ -73,6 +74,11 @@ class CommandLine {
         ->type_name("N");
   }
 
+  void add_data_loss(CLI::App& command) {
+    command.add_flag("--allow-data-loss", request_.allow_data_loss,
+                     "Migrate a save, or load a world, even if values would be lost");
+  }
+
   void add_data(CLI::App& command) {
     const auto is_pair = [](const std::string& load) {
       const std::size_t equals = load.find('=');
@@ -92,6 +98,11 @@ class CommandLine {
         .add_option("--content", request_.content,
                     "The file of the `source: content` tables. A --load of one of them writes it")
         ->type_name("FILE");
+    command.add_option("--world", request_.world, "Start from the world that --db has under this name")
+        ->type_name("NAME")
+        ->needs("--db")
+        ->check([](const std::string& name) { return name.empty() ? "expected a name" : ""; });
+    add_data_loss(command);
     command.add_option("--load", request_.loads, "Fill a table from a CSV file; may be repeated")
         ->type_name("TABLE=FILE")
         ->allow_extra_args(false)
@@ -266,7 +277,17 @@ class CommandLine {
     add_save(command);
     add_schema_version(command);
     command.add_flag("--dry-run", request_.dry_run, "Try it on a copy, and leave the file as it is");
-    command.add_flag("--allow-data-loss", request_.allow_data_loss, "Go ahead even if values would be lost");
+    add_data_loss(command);
+  }
+
+  void add_replay() {
+    CLI::App& command =
+        add("replay", replay, "Play a recording again, and name the first frame and table that differ",
+            "tidepool replay game.tide bug.recording");
+    command.add_option("recording", request_.recording, "A standalone recording")
+        ->required()
+        ->type_name("FILE");
+    add_switches(command);
   }
 
   void add_save_checks() {

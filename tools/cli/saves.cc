@@ -1,7 +1,10 @@
 // The subcommands that work on a save as a whole: migrate, verify and recover.
+#include <algorithm>
 #include <filesystem>
 
 #include "src/compiler/driver/interpreted.h"
+#include "src/runtime/snapshot/world_saver.h"
+#include "storage/persistent/saved_source.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/recovery.h"
 #include "tools/cli/commands.h"
@@ -11,9 +14,62 @@
 namespace tidepool::cli {
 namespace {
 
-void print_losses(const std::vector<MigrationReport::Loss>& losses) {
+void print_losses(const std::vector<MigrationReport::Loss>& losses, std::string_view prefix = "") {
   for (const MigrationReport::Loss& loss : losses)
-    print(detail::concat("lose ", loss.subject, ": ", loss.reason, "\n"));
+    print(detail::concat(prefix, "lose ", loss.subject, ": ", loss.reason, "\n"));
+}
+
+// The step sees the plan even if its losses then stop the open. Content tables are left empty, in memory.
+Result<Database> open_migrated(const std::shared_ptr<const compiler::Compilation>& compilation,
+                               const Request& request, MigrationReport& plan) {
+  // The only warnings are of losses, which are listed with the changes.
+  const auto log = [](LogLevel level, std::string_view line) {
+    if (level == LogLevel::error) print_message(detail::concat("tidepool: ", line, "\n"));
+  };
+  Result<Database> database = compiler::open_interpreted(
+      compilation, {.path = request.database,
+                    .durability = request.dry_run ? Durability::none : Durability::sync,
+                    .write_content = true,
+                    .migration = {.schema_version = request.schema_version,
+                                  .allow_data_loss = request.allow_data_loss,
+                                  .step = [&plan](MigrationStep& step) { plan = step.report(); }},
+                    .log = log});
+  if (database) plan = database->migration_report();
+  return database;
+}
+
+// Converts each world and scene as loading it would, lists what that takes, and returns the exit status.
+int try_worlds(const Database& database, const Request& request) {
+  int status = kSucceeded;
+  for (const detail::WorldKind kind : {detail::WorldKind::world, detail::WorldKind::scene}) {
+    const auto saved = kind == detail::WorldKind::world ? database.worlds() : database.saved_scenes();
+    if (!saved) return report(saved.status(), request);
+    for (const SavedWorld& world : *saved) {
+      MigrationReport plan;
+      const Status loaded =
+          database.world().saver().decode_saved(kind, world.name, {.report = &plan}).status();
+      const std::string prefix = detail::concat(to_string(kind), " ", world.name, ": ");
+      for (const std::string& change : plan.changes) print(detail::concat(prefix, change, "\n"));
+      if (loaded) print_losses(plan.losses, prefix);
+      if (loaded && plan.changes.empty()) print(prefix + "no change\n");
+      status = std::max(status, report(loaded, request));
+    }
+  }
+  return status;
+}
+
+// The worlds are tried on a copy, and even if the save's own tables would be refused.
+int try_worlds(const std::shared_ptr<const compiler::Compilation>& compilation, const Request& request) {
+  const Result<detail::SavedSource> source = detail::read_saved_source(request.database);
+  if (!source || !source->may_have_worlds) return kSucceeded;
+  Request trial = request;
+  trial.dry_run = true;
+  MigrationReport plan;
+  if (const Result<Database> copy = open_migrated(compilation, trial, plan))
+    return try_worlds(*copy, request);
+  trial.allow_data_loss = true;
+  const Result<Database> lossy = open_migrated(compilation, trial, plan);
+  return lossy ? try_worlds(*lossy, request) : kSucceeded;
 }
 
 }  // namespace
@@ -25,26 +81,20 @@ int migrate(const Request& request) {
     return report({Code::not_found,
                    detail::concat("there is no file `", request.database, "` to migrate; check the path")},
                   request);
-  // The step sees the plan even if its losses then stop the open. Content tables are left empty, in memory.
+  const int worlds = try_worlds(compilation, request);
+  if (worlds != kSucceeded && !request.dry_run) return worlds;
   MigrationReport plan;
-  const Result<Database> database = compiler::open_interpreted(
-      compilation, {.path = request.database,
-                    .durability = request.dry_run ? Durability::none : Durability::sync,
-                    .write_content = true,
-                    .migration = {.schema_version = request.schema_version,
-                                  .allow_data_loss = request.allow_data_loss,
-                                  .step = [&plan](MigrationStep& step) { plan = step.report(); }}});
-  if (database) plan = database->migration_report();
+  const Result<Database> database = open_migrated(compilation, request, plan);
   if (!database && !request.dry_run) return report(database.status(), request);
   const std::vector<std::string> changes = changes_in(plan);
   for (const std::string& change : changes) print(change + "\n");
   if (!database) return report(database.status(), request);
   print_losses(plan.losses);
   print(detail::concat("`", request.database,
-                       changes.empty()   ? "` is up to date\n"
-                       : request.dry_run ? "` was not changed\n"
-                                         : "` was migrated\n"));
-  return kSucceeded;
+                       changes.empty() && worlds == kSucceeded ? "` is up to date\n"
+                       : request.dry_run                       ? "` was not changed\n"
+                                                               : "` was migrated\n"));
+  return worlds;
 }
 
 int verify(const Request& request) {

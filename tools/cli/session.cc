@@ -29,6 +29,10 @@ std::string_view word_of(std::string_view text, int position) {
   return text.substr(0, text.find_first_of(compiler::kSpace));
 }
 
+bool writes_scenes(const compiler::StatementText& statement) {
+  return word_of(statement.text, 0) == ".save_scene" || word_of(statement.text, 0) == ".erase_scene";
+}
+
 std::string_view table_of(std::string_view load) { return load.substr(0, load.find('=')); }
 
 void announce_migration(const std::string& path, const MigrationReport& report) {
@@ -36,6 +40,8 @@ void announce_migration(const std::string& path, const MigrationReport& report) 
   std::string message =
       detail::concat("note: `", path, "` was migrated, so an earlier build may no longer open it:\n");
   for (const std::string& change : changes_in(report)) message += detail::concat("  ", change, "\n");
+  for (const MigrationReport::Loss& loss : report.losses)
+    message += detail::concat("  lose ", loss.subject, ": ", loss.reason, "\n");
   print_message(message);
 }
 
@@ -65,9 +71,11 @@ Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::C
     return std::ranges::any_of(
         request.loads, [&](const std::string& load) { return session->loads(table_of(load), backing); });
   };
+  // Scenes go to the content file only where there is no save.
+  const bool fills_content = request.database.empty() && std::ranges::any_of(script, writes_scenes);
   // With no content file, content is in memory, unless a real save might then come to refer to it.
   session->writes_content_ = request.content.empty() ? request.database.empty() || purpose == Purpose::trial
-                                                     : loads_any(Backing::content);
+                                                     : loads_any(Backing::content) || fills_content;
 
   std::error_code unknown;
   const bool is_missing = !request.database.empty() && !std::filesystem::exists(request.database, unknown);
@@ -76,14 +84,15 @@ Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::C
       (request.frames > 0 && session->frames_write_save()) ||
       std::ranges::any_of(script, [&](const auto& statement) { return session->writes_save(statement); }) ||
       // Making a save is all that a call with no statement can be for.
-      (purpose == Purpose::script && script.empty() && is_missing) ||
+      (purpose == Purpose::script && script.empty() && is_missing && request.world.empty()) ||
       // The shell could not open the content for writing a second time.
       (purpose == Purpose::shell && session->writes_content_);
   const Mode mode = purpose == Purpose::trial ? Mode::copying
                     : writes                  ? Mode::writing
                     : is_missing              ? Mode::absent
                                               : Mode::reading;
-  if (is_missing && mode != Mode::writing && purpose != Purpose::shell) return session->missing_save();
+  if (is_missing && (!request.world.empty() || (mode != Mode::writing && purpose != Purpose::shell)))
+    return session->missing_save();
   TIDEPOOL_TRY_VALUE(database, session->open_database(mode));
   session->mode_ = mode;
   session->database_.emplace(std::move(database));
@@ -98,6 +107,7 @@ Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::C
   console.protect(text_inputs(request));
   if (request.database.empty() || is_missing) console.keep_other_saves();
   console.watch_frames([](double share) { return show_progress("Running frames", share), Status(); });
+  if (!request.world.empty()) TIDEPOOL_TRY(session->database_->load_world(request.world));
   for (const std::string& load : request.loads)
     TIDEPOOL_TRY(load_csv(*session->database_, table_of(load), load.substr(load.find('=') + 1), csv));
   TIDEPOOL_TRY(console.step(request.frames));
@@ -112,7 +122,7 @@ Result<Database> Session::open_database(Mode mode) const {
        .read_only = mode == Mode::reading,
        .durability = mode == Mode::copying || mode == Mode::absent ? Durability::none : Durability::sync,
        .write_content = writes_content_,
-       .migration = {.schema_version = request_.schema_version},
+       .migration = {.schema_version = request_.schema_version, .allow_data_loss = request_.allow_data_loss},
        .workers = request_.workers});
   if (database && mode == Mode::writing) announce_migration(request_.database, database->migration_report());
   return database;
@@ -138,7 +148,9 @@ bool Session::writes_save(const compiler::StatementText& statement) const {
   if (const std::string_view word = word_of(statement.text, 0); word.starts_with('.')) {
     const std::string_view table = word_of(statement.text, 1);
     const bool is_about_calls = word == ".hold" || word == ".confirm";
-    return (word == ".frames" && frames_write_save()) ||
+    // A recording would end if the save had to be opened again.
+    const bool needs_own_save = word == ".save_world" || word == ".erase_world" || word == ".record";
+    return needs_own_save || writes_scenes(statement) || (word == ".frames" && frames_write_save()) ||
            (is_about_calls && std::ranges::any_of(compilation_->schema.systems, queues_calls)) ||
            (word == ".load" && (loads(table, Backing::save) || loads(table, Backing::none)));
   }

@@ -37,6 +37,11 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 .hold on|off         Keep the calls of frames waiting until they are confirmed
 .confirm FRAME       Commit the calls of the frames up to this one
 .scene N, .unload N  Put new entities in a scene, and destroy those of one
+.save_world NAME     Keep the frame state in the save; also .load_world and .erase_world
+.save_scene NAME N   Keep one scene there; also .load_scene NAME N and .erase_scene NAME
+.worlds              List the saved worlds; .saved_scenes lists the scenes
+.export_scene FILE N Write a scene to a file of its own; also .import_scene FILE N
+.record              Record the frames from now on, for .save_recording FILE
 .trim                Give unused memory back
 .timer on|off        Show how long each statement takes
 .quit                Leave, as Ctrl-D does
@@ -67,10 +72,13 @@ std::string history_path() {
 }
 
 std::set<std::string> names_in(const compiler::Compilation& compilation) {
-  std::set<std::string> names = {".backup",   ".digest", ".explain", ".frames",  ".help",
-                                 ".load",     ".quit",   ".report",  ".restore", ".schema",
-                                 ".snapshot", ".tables", ".timer",   ".trace",   ".scene",
-                                 ".unload",   ".hold",   ".confirm", ".trim"};
+  std::set<std::string> names = {
+      ".backup",        ".digest",      ".explain",      ".frames",       ".help",         ".load",
+      ".quit",          ".report",      ".restore",      ".schema",       ".snapshot",     ".tables",
+      ".timer",         ".trace",       ".scene",        ".unload",       ".hold",         ".confirm",
+      ".trim",          ".save_world",  ".load_world",   ".erase_world",  ".worlds",       ".save_scene",
+      ".load_scene",    ".erase_scene", ".saved_scenes", ".export_scene", ".import_scene", ".record",
+      ".save_recording"};
   for (const TableInfo& table : compilation.catalog().tables) {
     names.insert(table.name);
     for (const ColumnInfo& column : table.columns) names.insert(column.name);

@@ -150,6 +150,8 @@ class EphemeralStore {
   /// These two apply `@parent` and `@on_delete` to what referred to the row or entity.
   void delete_row(Table& table, RawHandle entity);
   void delete_entity(Domain& domain, RawHandle entity);
+  /// The same for an entity that ended before those rules were in the schema.
+  void follow_delete(const Domain& domain, RawHandle entity) { settle({entity, domain.index()}); }
   /// The tables that a clone would get rows in. None if the original is gone.
   static Shape shape_of_clone(const Domain& domain, const Cloning& cloning);
   /// Whether the end of an entity can neither be refused nor concern anything but its own rows.

@@ -20,6 +20,7 @@ class FrameRunner;
 class SavedStore;
 class SavedTable;
 class Views;
+class WorldSaver;
 struct Program;
 struct SystemCode;
 
@@ -62,6 +63,7 @@ class World {
   Domain& domain(DomainIndex index) const { return ephemeral_.domain(index); }
   SavedTable& saved(TableIndex index) const { return *saved_tables_[index]; }
   SavedStore& saved_store() const { return *saved_store_; }
+  WorldSaver& saver() const { return *saver_; }
   CommandBuffer& commands() { return ephemeral_.commands(); }
   CallQueue& calls() { return calls_; }
   /// Brings the views up to date with the frame state. It does nothing inside a transaction.
@@ -164,6 +166,7 @@ class World {
   std::uint32_t holds_ = 0;
   bool is_shared_ = false;
   bool is_vacant_ = false;
+  Owned<WorldSaver> saver_;
   Owned<SavedStore> saved_store_;
   std::vector<SavedTable*> saved_tables_;
   /// Null for a schema with none.

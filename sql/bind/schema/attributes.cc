@@ -7,6 +7,7 @@
 #include "sql/bind/expression/names.h"
 #include "sql/bind/schema/tables.h"
 #include "sql/bind/schema/types.h"
+#include "src/base/former_names.h"
 
 namespace tidepool::sql {
 namespace {
@@ -125,22 +126,20 @@ void TableBinder::bind_default(const syntax::Attribute& attribute, std::optional
 }
 
 void TableBinder::bind_renamed_from(const syntax::Attribute& attribute, std::optional<ColumnIndex> column) {
-  const syntax::Expr* written = sole_argument(environment_, attribute);
-  const std::optional<syntax::Name> former =
-      written != nullptr ? read_name(environment_, *written) : std::nullopt;
-  if (!former) return;
-  if (std::any_of(table_.columns.begin(), table_.columns.end(),
-                  [&](const ColumnInfo& other) { return other.renamed_from == former->text; })) {
-    environment_.fail(Problem::duplicate_name, former->span,
-                      concat("another column is already renamed from ", quote(former->text)));
+  for (const syntax::Name& former : read_former_names(environment_, attribute)) {
+    const auto has_it = [&](const ColumnInfo& other) { return was_named(other, former.text); };
+    if (std::ranges::any_of(table_.columns, has_it)) {
+      environment_.fail(Problem::duplicate_name, former.span,
+                        concat("another column is already renamed from ", quote(former.text)));
+    }
+    // As for a table's former name, a snapshot does not remember which renames it has had.
+    if (table_.kind != TableKind::persistent && table_.find_column(former.text)) {
+      environment_.fail(Problem::duplicate_name, former.span,
+                        concat(quote(former.text), " is still the name of a column"),
+                        "a snapshot could not tell them apart, so choose another name for that column");
+    }
+    add_former_name(column_at(*column), former.text);
   }
-  // As for a table's former name, a snapshot does not remember which renames it has had.
-  if (table_.kind != TableKind::persistent && table_.find_column(former->text)) {
-    environment_.fail(Problem::duplicate_name, former->span,
-                      concat(quote(former->text), " is still the name of a column"),
-                      "a snapshot could not tell them apart, so choose another name for that column");
-  }
-  column_at(*column).renamed_from = former->text;
 }
 
 std::optional<TableIndex> TableBinder::bind_referenced_table(const syntax::Expr& reference) {

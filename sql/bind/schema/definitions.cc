@@ -9,6 +9,7 @@
 #include "sql/bind/expression/fold.h"
 #include "sql/bind/schema/options.h"
 #include "sql/bind/schema/types.h"
+#include "src/base/former_names.h"
 #include "tidepool/detail/layout.h"
 
 namespace tidepool::sql {
@@ -47,36 +48,43 @@ class Resolver {
       }
       sound &= claim(member.name);
       info.members.push_back({member.name.text, static_cast<std::int64_t>(value->bits())});
-      for (const syntax::Attribute& attribute : member.attributes) sound &= bind_former_name(attribute, info);
+      sound &= bind_former_names(member.attributes, "an enum's member", info.members.back());
       next = successor(*value);
     }
-    // A file does not record which renames it has had, so an old name must be out of use.
+    return check_former_names("member") && sound && add(schema_.catalog.enums, std::move(info));
+  }
+
+  template <class Item>
+  bool bind_former_names(const std::vector<syntax::Attribute>& attributes, std::string_view owner,
+                         Item& item) {
+    for (const syntax::Attribute& attribute : attributes) {
+      if (attribute.name.text != "@renamed_from" || !item.renamed_from.empty()) {
+        environment_.fail(Problem::misplaced_option, attribute.name.span,
+                          concat(owner, " takes only one `@renamed_from`"), "remove it");
+        return false;
+      }
+      for (const syntax::Name& former : read_former_names(environment_, attribute)) {
+        add_former_name(item, former.text);
+        if (former_members_.emplace(former.text, former.span).second) continue;
+        environment_.fail(Problem::duplicate_name, former.span,
+                          concat("another member is already renamed from ", quote(former.text)));
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // A file does not record which of these renames it has had, so an old name must be out of use.
+  bool check_former_names(std::string_view what) {
+    bool sound = true;
     for (const auto& [former, span] : former_members_) {
       if (!members_.contains(former)) continue;
       environment_.fail(Problem::duplicate_name, span,
-                        concat(quote(former), " is still the name of a member"),
-                        "a save could not tell them apart, so choose another name for that member");
+                        concat(quote(former), " is still the name of a ", what),
+                        concat("a save could not tell them apart, so choose another name for that ", what));
       sound = false;
     }
-    return sound && add(schema_.catalog.enums, std::move(info));
-  }
-
-  // For the last member of `info`.
-  bool bind_former_name(const syntax::Attribute& attribute, EnumInfo& info) {
-    if (attribute.name.text != "@renamed_from" || !info.members.back().renamed_from.empty()) {
-      environment_.fail(Problem::misplaced_option, attribute.name.span,
-                        "an enum's member takes only one `@renamed_from`", "remove it");
-      return false;
-    }
-    const syntax::Expr* written = sole_argument(environment_, attribute);
-    const std::optional<syntax::Name> former =
-        written != nullptr ? read_name(environment_, *written) : std::nullopt;
-    if (!former) return false;
-    info.members.back().renamed_from = former->text;
-    if (former_members_.emplace(former->text, former->span).second) return true;
-    environment_.fail(Problem::duplicate_name, former->span,
-                      concat("another member is already renamed from ", quote(former->text)));
-    return false;
+    return sound;
   }
 
   bool resolve(const syntax::Struct& written) {
@@ -90,8 +98,11 @@ class Resolver {
         continue;
       const Footprint part = footprint_of(declarations_, *type);
       footprint = {footprint.leaves + part.leaves, std::max(footprint.depth, part.depth + 1)};
-      info.fields.push_back({field.name.text, *type});
+      StructInfo::Field bound{field.name.text, *type};
+      if (bind_former_names(field.attributes, "a struct's field", bound))
+        info.fields.push_back(std::move(bound));
     }
+    if (!check_former_names("field")) return false;
     if (info.fields.size() != written.fields.size() || !check_footprint(environment_, footprint, name_.span))
       return false;
     if (!environment_.check_limit(kValueBytes, detail::lay_out_struct(schema_.catalog, info).extent.size,

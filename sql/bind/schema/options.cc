@@ -16,6 +16,13 @@ std::string list_words(Words words) {
   return list;
 }
 
+void read_names(Environment& environment, const syntax::Expr& list, std::vector<syntax::Name>& found) {
+  for (const syntax::Expr& entry :
+       list.as<syntax::ArrayLiteral>() ? std::span(list.operands) : std::span(&list, 1)) {
+    if (std::optional<syntax::Name> name = read_name(environment, entry)) found.push_back(*std::move(name));
+  }
+}
+
 }  // namespace
 
 Options::Options(Environment& environment, const syntax::Items& items, const syntax::Name& owner, Words known)
@@ -79,14 +86,8 @@ std::optional<syntax::Name> Options::name(std::string_view option) const {
 }
 
 std::vector<syntax::Name> Options::names(std::string_view option) const {
-  const syntax::Expr* list = value(option);
   std::vector<syntax::Name> found;
-  if (list == nullptr) return found;
-  for (const syntax::Expr& entry :
-       list->as<syntax::ArrayLiteral>() ? std::span(list->operands) : std::span(list, 1)) {
-    if (std::optional<syntax::Name> entry_name = read_name(environment_, entry))
-      found.push_back(*std::move(entry_name));
-  }
+  if (has(option)) read_names(environment_, *value(option), found);
   return found;
 }
 
@@ -104,6 +105,18 @@ std::optional<syntax::Name> read_name(Environment& environment, const syntax::Ex
     return environment.fail(Problem::invalid_option, value.span, "expected a name");
   if (!environment.check_limit(kNameBytes, name.size(), value.span)) return std::nullopt;
   return syntax::Name{std::move(name), value.span};
+}
+
+std::vector<syntax::Name> read_former_names(Environment& environment, const syntax::Attribute& attribute) {
+  const auto is_named = [](const syntax::Item& item) { return item.name.has_value(); };
+  std::vector<syntax::Name> found;
+  if (attribute.arguments.empty() || std::ranges::any_of(attribute.arguments, is_named)) {
+    environment.fail(Problem::invalid_option, attribute.name.span,
+                     concat(quote(attribute.name.text), " takes a name, or a list of names"));
+    return found;
+  }
+  for (const syntax::Item& item : attribute.arguments) read_names(environment, item.value, found);
+  return found;
 }
 
 const syntax::Expr* sole_argument(Environment& environment, const syntax::Attribute& attribute) {

@@ -48,6 +48,8 @@ class Options {
 
 std::optional<std::size_t> read_choice(Environment& environment, const syntax::Name& word, Words choices);
 std::optional<syntax::Name> read_name(Environment& environment, const syntax::Expr& value);
+/// The arguments of a `@renamed_from`: one name or several, in brackets or not.
+std::vector<syntax::Name> read_former_names(Environment& environment, const syntax::Attribute& attribute);
 /// The one unnamed argument of an attribute such as `@default(1)`.
 const syntax::Expr* sole_argument(Environment& environment, const syntax::Attribute& attribute);
 

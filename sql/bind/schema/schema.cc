@@ -6,11 +6,13 @@
 
 #include "sql/bind/routines.h"
 #include "sql/bind/schema/definitions.h"
+#include "sql/bind/schema/options.h"
 #include "sql/bind/schema/tables.h"
 #include "sql/bind/schema/tracking.h"
 #include "sql/bind/schema/types.h"
 #include "sql/bind/schema/views.h"
 #include "sql/parse/lexer.h"
+#include "src/base/former_names.h"
 #include "src/base/strings.h"
 
 namespace tidepool::sql {
@@ -146,6 +148,25 @@ class SchemaBinder {
       if (placed[table] || catalog.tables[table].kind != TableKind::ephemeral) continue;
       catalog.tables[table].domain = static_cast<DomainIndex>(catalog.domains.size());
       catalog.domains.push_back({catalog.tables[table].name, {table}, true});
+    }
+    DomainIndex position = 0;
+    for (const Entity* entity : declared(Kind::domain)) bind_former_names(*entity->declaration, position++);
+  }
+
+  void bind_former_names(const syntax::Declaration& domain, DomainIndex position) {
+    std::vector<DomainInfo>& domains = schema_.catalog.domains;
+    const Options options(environment_, domain.as<syntax::Domain>()->options, domain.name, {"renamed_from"});
+    for (const syntax::Name& former : options.names("renamed_from")) {
+      const auto is_rival = [&](const DomainInfo& other) {
+        return other.name == former.text || was_named(other, former.text);
+      };
+      if (std::ranges::any_of(domains, is_rival)) {
+        environment_.fail(
+            Problem::duplicate_name, former.span,
+            concat("a domain is called ", quote(former.text), ", or is already renamed from it"),
+            "a saved world could not tell them apart, so choose another name for that domain");
+      }
+      add_former_name(domains[position], former.text);
     }
   }
 

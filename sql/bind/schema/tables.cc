@@ -6,6 +6,7 @@
 
 #include "sql/bind/schema/types.h"
 #include "sql/parse/lexer.h"
+#include "src/base/former_names.h"
 #include "src/base/strings.h"
 #include "tidepool/detail/layout.h"
 
@@ -16,10 +17,9 @@ constexpr std::uint64_t kMostRows = std::numeric_limits<std::int64_t>::max();
 
 // The options that belong to one kind of table.
 constexpr std::pair<std::string_view, TableKind> kOptionOwners[] = {
-    {"ids", TableKind::ephemeral},          {"layout", TableKind::ephemeral},
-    {"storage", TableKind::ephemeral},      {"track", TableKind::ephemeral},
-    {"lifetime", TableKind::event},         {"residency", TableKind::persistent},
-    {"persistence", TableKind::persistent}, {"source", TableKind::persistent},
+    {"ids", TableKind::ephemeral},     {"layout", TableKind::ephemeral}, {"storage", TableKind::ephemeral},
+    {"track", TableKind::ephemeral},   {"lifetime", TableKind::event},   {"residency", TableKind::persistent},
+    {"source", TableKind::persistent},
 };
 
 bool is_word(const syntax::Expr* value, syntax::Keyword keyword) {
@@ -112,14 +112,14 @@ void TableBinder::bind_shape() {
 void TableBinder::bind_former_name(const syntax::Name& former) {
   const auto is_rival = [&](const TableInfo& other) {
     return other.kind != TableKind::persistent &&
-           (other.name == former.text || other.renamed_from == former.text);
+           (other.name == former.text || was_named(other, former.text));
   };
   if (table_.kind != TableKind::persistent && std::ranges::any_of(schema_.catalog.tables, is_rival)) {
     environment_.fail(Problem::duplicate_name, former.span,
                       concat("a table is called ", quote(former.text), ", or is already renamed from it"),
                       "a snapshot could not tell them apart, so choose another name for that table");
   }
-  table_.renamed_from = former.text;
+  add_former_name(table_, former.text);
 }
 
 void TableBinder::bind_options() {
@@ -145,7 +145,7 @@ void TableBinder::bind_options() {
       options.choice("lifetime", {"until_read", "frame", "next_frame"}).value_or(0));
   bind_ephemeral_options(options, table_);
   bind_persistent_options(environment_, options, table_);
-  if (const std::optional<syntax::Name> former = options.name("renamed_from")) bind_former_name(*former);
+  for (const syntax::Name& former : options.names("renamed_from")) bind_former_name(former);
 
   const DomainInfo* domain = table_.dense_ids ? &schema_.catalog.domains[table_.domain] : nullptr;
   if (domain != nullptr && domain->tables.size() > 1) {

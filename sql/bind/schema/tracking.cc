@@ -35,13 +35,16 @@ void add_removal_tables(Environment& environment, Declarations& declarations, Ca
     TableInfo removals{.name = "removed_" + table.name, .kind = TableKind::event};
     while (declarations.names.contains(removals.name) || catalog.find_table(removals.name))
       removals.name += '_';
-    if (!table.renamed_from.empty()) removals.renamed_from = "removed_" + table.renamed_from;
+    removals.backing = table.backing;
     for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
       if (column == table.id_column) continue;
       if (environment.is_broken(index, column))
         declarations.broken_columns.emplace(position, removals.columns.size());
       const ColumnInfo& kept = table.columns[column];
-      removals.columns.push_back({.name = kept.name, .type = kept.type, .renamed_from = kept.renamed_from});
+      removals.columns.push_back({.name = kept.name,
+                                  .type = kept.type,
+                                  .renamed_from = kept.renamed_from,
+                                  .earlier_names = kept.earlier_names});
     }
     removals.columns.push_back({table.id_column ? table.columns[*table.id_column].name : "id", kInt});
     std::string handle = "entity";

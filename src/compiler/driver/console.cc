@@ -27,11 +27,6 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-std::string unquoted(std::string_view path) {
-  const bool is_quoted = path.size() >= 2 && path.front() == '"' && path.back() == '"';
-  return std::string(is_quoted ? path.substr(1, path.size() - 2) : path);
-}
-
 Result<ResultSet> no_rows(Status status) {
   if (!status.ok()) return status;
   return ResultSet();
@@ -61,6 +56,11 @@ class FailedCalls {
 };
 
 }  // namespace
+
+std::string unquoted(std::string_view text) {
+  const bool is_quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
+  return std::string(is_quoted ? text.substr(1, text.size() - 2) : text);
+}
 
 Result<ResultSet> Console::run(const StatementText& statement) {
   const detail::DefaultFloatMode float_mode;
@@ -151,6 +151,11 @@ ResultSet Console::tables() const {
   return result;
 }
 
+Status Console::check_output(const std::string& path) const {
+  TIDEPOOL_TRY(check_is_no_input(path, compilation_.schema.files));
+  return check_is_no_input(path, inputs_);
+}
+
 Status Console::back_up(const std::string& path) {
   std::error_code unknown;
   if (own_backups_ && !own_backups_->contains(path) && std::filesystem::exists(path, unknown)) {
@@ -168,6 +173,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   std::string_view rest = trimmed(statement.text);
   if (rest.ends_with(';')) rest = trimmed(rest.substr(0, rest.size() - 1));
   const std::string_view word = take_word(rest);
+  if (std::optional<Result<ResultSet>> done = run_world_line(word, rest)) return *std::move(done);
   if (word == ".frames") {
     std::uint64_t frames = 0;
     if (parse_into(rest, frames)) return no_rows(step(frames));
@@ -188,8 +194,7 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return lines("plan", planner::to_text(*plan, false));
   } else if ((word == ".backup" || word == ".report" || word == ".trace") && !rest.empty()) {
     const std::string path = unquoted(rest);
-    TIDEPOOL_TRY(check_is_no_input(path, compilation_.schema.files));
-    TIDEPOOL_TRY(check_is_no_input(path, inputs_));
+    TIDEPOOL_TRY(check_output(path));
     if (word == ".backup") return no_rows(back_up(path));
     return no_rows(word == ".report" ? write_report(database_, path) : write_trace(database_, path));
   } else if (word == ".snapshot" && rest.empty()) {
@@ -211,12 +216,17 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   } else if (word == ".schema" && rest.empty()) {
     return lines("schema", compilation_.catalog().source);
   }
-  return Status(Code::invalid_argument, concat("cannot run `", trimmed(statement.text),
-                                               "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
-                                               "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
-                                               "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore "
-                                               "[keep]`, `.hold on|off`, `.confirm FRAME`, `.scene N`, "
-                                               "`.unload N`, `.trim`, `.tables` and `.schema`"));
+  return Status(
+      Code::invalid_argument,
+      concat("cannot run `", trimmed(statement.text),
+             "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
+             "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
+             "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore "
+             "[keep]`, `.hold on|off`, `.confirm FRAME`, `.scene N`, "
+             "`.unload N`, `.save_world NAME`, `.load_world NAME`, `.worlds`, `.erase_world NAME`, "
+             "`.save_scene NAME N`, `.load_scene NAME N`, `.saved_scenes`, `.erase_scene NAME`, "
+             "`.export_scene FILE N`, "
+             "`.import_scene FILE N`, `.record`, `.save_recording FILE`, `.trim`, `.tables` and `.schema`"));
 }
 
 }  // namespace tidepool::compiler

@@ -11,8 +11,12 @@
 #include "src/compiler/interpret/budget.h"
 #include "tidepool/csv.h"
 #include "tidepool/database.h"
+#include "tidepool/recording.h"
 
 namespace tidepool::compiler {
+
+/// A name or a path of a dot line, without its double quotes if it has them.
+std::string unquoted(std::string_view text);
 
 class Console {
  public:
@@ -41,6 +45,12 @@ class Console {
 
  private:
   Result<ResultSet> run_dot_line(const StatementText& statement);
+  /// The dot lines of worlds, scenes and recordings. Nothing if this is none of them.
+  std::optional<Result<ResultSet>> run_world_line(std::string_view word, std::string_view rest);
+  std::optional<Status> run_scene_line(std::string_view word, std::string_view rest);
+  Result<ResultSet> list(const Result<std::vector<SavedWorld>>& worlds) const;
+  Status check_output(const std::string& path) const;
+  Status write_bytes(const std::string& path, const Result<std::vector<std::uint8_t>>& bytes) const;
   Status back_up(const std::string& path);
   Result<ResultSet> call(const loop::Program& program, const std::byte* arguments);
   Result<ResultSet> invoke(const sql::Invocation& invocation, sql::Diagnostics& diagnostics);
@@ -50,6 +60,7 @@ class Console {
   const Compilation& compilation_;
   Database& database_;
   Snapshot snapshot_;
+  std::optional<Recording> recording_;
   std::unique_ptr<interpret::Budget> budget_;
   CsvOptions csv_options_;
   std::vector<std::string> inputs_;

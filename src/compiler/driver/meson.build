@@ -1,6 +1,7 @@
 compiler_sources += files(
   'compilation.cc',
   'console.cc',
+  'console_worlds.cc',
   'explaining.cc',
   'folding.cc',
   'interpreted.cc',

@@ -21,6 +21,7 @@ std::string spell_column(const ColumnInfo& column) {
       .position("references", column.references)
       .choice("on_delete", column.on_delete)
       .text("renamed_from", column.renamed_from)
+      .names("earlier_names", column.earlier_names)
       .done();
 }
 
@@ -72,6 +73,7 @@ std::string spell_table_options(const TableInfo& table) {
       .choice("residency", table.residency)
       .choice("backing", table.backing)
       .text("renamed_from", table.renamed_from)
+      .names("earlier_names", table.earlier_names)
       .done();
 }
 
@@ -99,11 +101,17 @@ std::string spell_member(const EnumInfo::Member& member) {
       .text("name", member.name)
       .add("value", value)
       .text("renamed_from", member.renamed_from)
+      .names("earlier_names", member.earlier_names)
       .done();
 }
 
 std::string spell_field(const StructInfo::Field& field) {
-  return Fields().text("name", field.name).add("type", spell_type(field.type)).done();
+  return Fields()
+      .text("name", field.name)
+      .add("type", spell_type(field.type))
+      .text("renamed_from", field.renamed_from)
+      .names("earlier_names", field.earlier_names)
+      .done();
 }
 
 // Writes `target = {` and one item a line.
@@ -178,6 +186,8 @@ void write_catalog(CodeWriter& out, const Catalog& catalog, std::string_view fun
         .text("name", info.name)
         .add("tables", numbers(info.tables))
         .flag("implicit", info.implicit)
+        .text("renamed_from", info.renamed_from)
+        .names("earlier_names", info.earlier_names)
         .done();
   });
   for (std::size_t i = 0; i < catalog.tables.size(); ++i)

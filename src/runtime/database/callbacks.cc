@@ -36,12 +36,6 @@ Options with_guarded_hooks(const World& world, Options options) {
   log_exceptions(world, "profiler.begin", options.profiler.begin);
   log_exceptions(world, "profiler.end", options.profiler.end);
   log_exceptions(world, "effect_trace", options.effect_trace);
-  if (options.migration.step) {
-    options.migration.step = [inner = options.migration.step](MigrationStep& step) {
-      if (const Status thrown = inner.call(step); !thrown)
-        step.fail({thrown.code(), concat("the migration's step failed: ", thrown.message())});
-    };
-  }
   return options;
 }
 

@@ -2,6 +2,7 @@
 #include "tidepool/database.h"
 
 #include "src/runtime/scheduler/frame_runner.h"
+#include "src/runtime/snapshot/world_saver.h"
 #include "storage/persistent/saved_store.h"
 #include "storage/table/text_heap.h"
 #include "tidepool/detail/concat.h"
@@ -67,6 +68,7 @@ Status Database::trim_memory() {
   world().runner().stage_runner().trim();
   world().ephemeral().trim();
   world().saved_store().trim();
+  world().saver().trim();
   return {};
 }
 

@@ -10,6 +10,7 @@
 #include "src/runtime/database/callbacks.h"
 #include "src/runtime/scheduler/frame_runner.h"
 #include "src/runtime/scheduler/manifest.h"
+#include "src/runtime/snapshot/world_saver.h"
 #include "src/runtime/views/views.h"
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
@@ -91,6 +92,7 @@ World::World(Shared<const Program> program, Options options)
       probe_stack_(memory_),
       system_scratch_(memory_),
       owner_(make_owned<Owner>()),
+      saver_(make_owned<WorldSaver>(*this)),
       saved_store_(make_owned<SavedStore>(*this)) {
   runner_ = make_owned<FrameRunner>(*this);
 }

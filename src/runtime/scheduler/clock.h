@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
 #include "tidepool/frame.h"
 
@@ -38,6 +39,12 @@ class Clock {
     double carried = 0;
     std::int64_t frames = 0;
     std::int64_t ticks = 0;
+
+    /// For one that was read from bytes.
+    bool is_sound() const {
+      constexpr std::int64_t kMost = std::int64_t{1} << 62;
+      return carried >= 0 && carried < 1 && frames >= 0 && frames < kMost && ticks >= 0 && ticks < kMost;
+    }
   };
   Position position() const { return {carried_, frames_, ticks_}; }
   void move_to(const Position& position) {
@@ -45,6 +52,15 @@ class Clock {
     carried_ = position.carried;
     frames_ = position.frames;
     ticks_ = position.ticks;
+  }
+
+  /// Passes `visit` each value that advancing changes, for a recording.
+  template <class Visit>
+  void each_value(Visit visit) {
+    for (double* value : {&time_scale_, &carried_, &frame_seconds_, &dropped_seconds_}) visit(*value);
+    visit(ticks_due_);
+    visit(frames_);
+    visit(ticks_);
   }
 
  private:

@@ -60,8 +60,9 @@ Status SaveFile::finish_opening() {
     checkpoint(SQLITE_CHECKPOINT_PASSIVE);
   }
   if (settings_.durability == Durability::background) {
-    queue_ = std::make_unique<WriteQueue>(settings_.write_queue_limit,
-                                          [this](std::string_view changes) { return write_batch(changes); });
+    queue_ = std::make_unique<WriteQueue>(
+        settings_.write_queue_limit,
+        [this](std::string_view changes, const WorldWrites& worlds) { return write_batch(changes, worlds); });
   }
   return {};
 }
@@ -100,13 +101,13 @@ Status SaveFile::run(const std::string& sql) {
   return {};
 }
 
-Status SaveFile::commit(std::string_view changes) {
+Status SaveFile::commit(std::string_view changes, const WorldWrites& worlds) {
   // Even a commit that changes nothing says that the earlier ones are safe.
-  if (changes.empty() && access_ != Access::writing) return queue_ ? Status() : flush();
-  if (access_ == Access::none) return queue_ ? queue_->push(changes) : write_batch(changes);
+  if (changes.empty() && worlds.empty() && access_ != Access::writing) return queue_ ? Status() : flush();
+  if (access_ == Access::none) return queue_ ? queue_->push(changes, worlds) : write_batch(changes, worlds);
   TIDEPOOL_TRY(begin_writing());
   access_ = Access::none;
-  return finish(changes);
+  return finish(changes, worlds);
 }
 
 void SaveFile::end() {
@@ -145,9 +146,9 @@ void SaveFile::give_back(std::string sql, Statement statement) {
   statements_.idle.emplace(std::move(sql), std::move(statement));
 }
 
-Status SaveFile::write_batch(std::string_view changes) {
+Status SaveFile::write_batch(std::string_view changes, const WorldWrites& worlds) {
   TIDEPOOL_TRY(begin(Access::writing));
-  return finish(changes);
+  return finish(changes, worlds);
 }
 
 Status SaveFile::begin(Access access) {
@@ -168,11 +169,13 @@ Status SaveFile::begin(Access access) {
   }
 }
 
-Status SaveFile::finish(std::string_view changes) {
+Status SaveFile::finish(std::string_view changes, const WorldWrites& worlds) {
   next_sums_ = known_.sums;
   const auto write_all = [&]() -> Result<CommitStamp> {
     TIDEPOOL_TRY(writer_.apply(connection(), changes, next_sums_));
-    TIDEPOOL_TRY_VALUE(stamp, statements_.checksums.write(connection(), known_.stamp, next_sums_));
+    TIDEPOOL_TRY_VALUE(worlds_hash, write_worlds(connection(), worlds));
+    TIDEPOOL_TRY_VALUE(stamp,
+                       statements_.checksums.write(connection(), known_.stamp, next_sums_, worlds_hash));
     failed_commit_ = stamp;
     TIDEPOOL_TRY(connection().run_cached(statements_.commit, "COMMIT"));
     return stamp;

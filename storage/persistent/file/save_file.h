@@ -47,8 +47,8 @@ class SaveFile {
   Status write(std::string_view changes);
   /// A statement of no rows, such as a savepoint's, inside the transaction.
   Status run(const std::string& sql);
-  /// Commits the transaction with these changes besides. With none open, background durability queues them.
-  Status commit(std::string_view changes);
+  /// Commits the transaction with these besides. With none open, background durability queues them.
+  Status commit(std::string_view changes, const WorldWrites& worlds);
   /// Rolls back whatever is open, and gives the connection back to the background queue.
   void end();
 
@@ -59,6 +59,8 @@ class SaveFile {
   /// Succeeds once the next open would find every commit.
   Status flush();
   Status take_background_failure() { return queue_ ? queue_->take_new_failure() : Status(); }
+  /// Those that are committed, and still in the background queue.
+  WorldWrites unwritten_worlds() const { return queue_ ? queue_->unwritten_worlds() : WorldWrites(); }
   /// Whether the file holds every commit and nothing else. The connection is then the caller's until end().
   bool is_current();
   /// Whether the connection reads another file's pages among its own. Only after is_current().
@@ -80,9 +82,9 @@ class SaveFile {
   Status take_connection();
 
   // These are for whichever thread has the connection.
-  Status write_batch(std::string_view changes);
+  Status write_batch(std::string_view changes, const WorldWrites& worlds);
   Status begin(Access access);
-  Status finish(std::string_view changes);
+  Status finish(std::string_view changes, const WorldWrites& worlds);
   void abandon(const Status& cause);
   void checkpoint(int mode);
 

@@ -30,12 +30,13 @@ WriteQueue::~WriteQueue() {
   thread_.join();
 }
 
-Status WriteQueue::push(std::string_view changes) {
+Status WriteQueue::push(std::string_view changes, const WorldWrites& worlds) {
   std::unique_lock lock(mutex_);
   if (failure_.code() == Code::conflict) return failure_;
   Status status;
-  if (is_empty() || batch_bytes_ + waiting_.size() + changes.size() <= most_bytes_) {
+  if (has_no_rows() || batch_bytes_ + waiting_.size() + changes.size() <= most_bytes_) {
     waiting_ += changes;
+    merge_writes(waiting_worlds_, worlds);
   } else {
     status = {Code::busy, concat("the background write queue is full, so nothing was changed; ",
                                  failure_.ok() ? "try again, call flush(), or raise `write_queue_limit`"
@@ -77,6 +78,13 @@ Status WriteQueue::take_new_failure() {
   return failure_;
 }
 
+WorldWrites WriteQueue::unwritten_worlds() {
+  const std::lock_guard lock(mutex_);
+  WorldWrites worlds = batch_worlds_;
+  merge_writes(worlds, waiting_worlds_);
+  return worlds;
+}
+
 void WriteQueue::await_retry(std::unique_lock<std::mutex>& lock) {
   dormant_ = true;
   if (!wake_writer_.wait_for(lock, retry_delay_, [this] { return wanted_ || stopping_; }))
@@ -112,12 +120,14 @@ void WriteQueue::work() {
       waiting_.clear();
     }
     batch_bytes_ = batch.size();
+    merge_writes(batch_worlds_, std::exchange(waiting_worlds_, {}));
     writing_ = true;
     lock.unlock();
-    Status status = batch.empty() ? Status() : write_(batch);
+    Status status = batch.empty() && batch_worlds_.empty() ? Status() : write_(batch, batch_worlds_);
     if (status) batch.clear();
     if (batch.empty() && batch.capacity() > most_bytes_) batch.shrink_to_fit();
     lock.lock();
+    if (status) batch_worlds_.clear();
     writing_ = false;
     batch_bytes_ = batch.size();
     if (failure_.ok() && !status.ok()) failure_is_new_ = true;

@@ -30,11 +30,12 @@ Status replace_rows(const Connection& target, const StoredTable& table) {
 }
 
 Status copy_to_draft(const Connection& source, std::span<const StoredTable* const> from_memory,
-                     const Connection& draft) {
+                     const WorldWrites& worlds, const Connection& draft) {
   TIDEPOOL_TRY(draft.copy_from(source));
   // The copy has its source's journal mode, and a log would make it two files.
   TIDEPOOL_TRY(draft.execute("SELECT count(*) FROM sqlite_master; PRAGMA journal_mode = MEMORY; BEGIN"));
   for (const StoredTable* table : from_memory) TIDEPOOL_TRY(replace_rows(draft, *table));
+  TIDEPOOL_TRY(write_worlds(draft, worlds).status());
   TIDEPOOL_TRY_VALUE(checksums, check_database(draft));
   // With a stamp of its own, no log of the save is ever taken for the backup's. A file of format 1 stays one.
   TIDEPOOL_TRY_VALUE(stored, read_stored_schema(draft));
@@ -64,13 +65,14 @@ bool would_disturb(const std::string& path, const std::string& other) {
 }
 
 Status write_backup(const Connection& source, std::span<const StoredTable* const> from_memory,
-                    const std::string& path, std::optional<Permissions> permissions) {
+                    const WorldWrites& worlds, const std::string& path,
+                    std::optional<Permissions> permissions) {
   Status loss;
   Status status = check_path(path);
   if (status) {
     status = publish_draft(
         path, {.replaces = true, .source = permissions},
-        [&](const Connection& draft) { return copy_to_draft(source, from_memory, draft); }, loss);
+        [&](const Connection& draft) { return copy_to_draft(source, from_memory, worlds, draft); }, loss);
   }
   if (status) return {};
   return {status.code(), concat("cannot back up to `", path, "`: ",

@@ -16,9 +16,10 @@ bool is_same_file(const std::string& a, const std::string& b);
 /// beside it.
 bool would_disturb(const std::string& path, const std::string& other);
 
-/// The tables in `from_memory` get their resident rows in place of those in `source`. The rest must pass
-/// every check, or nothing is replaced.
+/// The tables in `from_memory` get their resident rows in place of those in `source`, and `worlds` are
+/// written too. The rest must pass every check, or nothing is replaced.
 Status write_backup(const Connection& source, std::span<const StoredTable* const> from_memory,
-                    const std::string& path, std::optional<Permissions> permissions);
+                    const WorldWrites& worlds, const std::string& path,
+                    std::optional<Permissions> permissions);
 
 }  // namespace tidepool::detail

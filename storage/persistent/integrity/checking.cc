@@ -2,6 +2,7 @@
 #include "storage/persistent/integrity/checking.h"
 
 #include "storage/persistent/file/declarations.h"
+#include "storage/persistent/world_tables.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
@@ -110,6 +111,9 @@ Result<Checksums> check_database(const Connection& connection,
       status = run_check(connection, concat("PRAGMA integrity_check(", quoted_text(table), ")"));
     TIDEPOOL_TRY(note(status));
   }
+  const Status worlds = check_worlds(connection, [&](std::string_view /*kind*/, std::string_view /*name*/,
+                                                     Status damage) { return note(std::move(damage)); });
+  TIDEPOOL_TRY(note(worlds));
   recorded.sums = std::move(sums);
   return std::move(recorded);
 }

@@ -33,8 +33,8 @@ Result<std::vector<std::uint64_t>> current_sums(const Connection& connection, co
 Result<Checksums> write_checksums(const Connection& connection, const Catalog& catalog, CommitStamp last,
                                   std::span<const std::uint64_t> sums);
 
-/// Checks every page, index and row, and gives the checksums as they should now be. `on_damage` gets each
-/// problem, and returns success to go on to the next. Without it, the first ends the check.
+/// Checks every page, index, row and world, and gives the checksums as they should now be. `on_damage` gets
+/// each problem, and returns success to go on to the next. Without it, the first ends the check.
 Result<Checksums> check_database(const Connection& connection,
                                  const std::function<Status(Status damage)>& on_damage = {});
 

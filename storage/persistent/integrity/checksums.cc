@@ -94,7 +94,7 @@ bool Checksums::covers(std::span<const std::string> tables) const {
 }
 
 Result<CommitStamp> ChecksumWriter::write(const Connection& connection, CommitStamp last,
-                                          std::span<const std::uint64_t> sums) {
+                                          std::span<const std::uint64_t> sums, std::uint64_t worlds_hash) {
   bytes_.resize(sums.size() * kSumBytes);
   for (std::size_t i = 0; i < bytes_.size(); ++i)
     bytes_[i] = static_cast<char>(sums[i / kSumBytes] >> (56 - i % kSumBytes * 8));
@@ -103,7 +103,7 @@ Result<CommitStamp> ChecksumWriter::write(const Connection& connection, CommitSt
         prepared, connection.prepare("UPDATE " + kChecksumsTable + " SET stamp = ?, edited = '', sums = ?"));
     update_ = std::move(prepared);
   }
-  const CommitStamp stamp = last.next(bytes_);
+  const CommitStamp stamp = worlds_hash == 0 ? last.next(bytes_) : last.next(bytes_ + hex_of(worlds_hash));
   const std::string text = format_stamp(stamp);
   TIDEPOOL_TRY(run_with(connection, update_, std::array{SqlValue::text(text), SqlValue::blob(bytes_)}));
   return stamp;

@@ -40,9 +40,9 @@ struct Checksums {
 /// Writes the row, for a commit whose `sums` are right.
 class ChecksumWriter {
  public:
-  /// Returns the commit's stamp.
+  /// Returns the commit's stamp. `worlds_hash` tells it from a commit that saved other worlds.
   Result<CommitStamp> write(const Connection& connection, CommitStamp last,
-                            std::span<const std::uint64_t> sums);
+                            std::span<const std::uint64_t> sums, std::uint64_t worlds_hash = 0);
 
  private:
   Statement update_;

@@ -10,6 +10,7 @@
 #include "storage/persistent/integrity/checking.h"
 #include "storage/persistent/integrity/table_rescue.h"
 #include "storage/persistent/migration/creation.h"
+#include "storage/persistent/world_tables.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/float_mode.h"
 #include "tidepool/recovery.h"
@@ -39,6 +40,7 @@ class Recovery {
     TIDEPOOL_TRY(copy_stray_leaves());
     TIDEPOOL_TRY(create_objects("view"));
     TIDEPOOL_TRY(create_objects("trigger"));
+    TIDEPOOL_TRY(drop_damaged_worlds());
     TIDEPOOL_TRY(conclude());
     tables_.clear();
     return target_.execute("COMMIT");
@@ -222,6 +224,23 @@ class Recovery {
     std::string loss = expected && !is_wrong ? "" : table.describe_loss();
     if (is_wrong && loss.empty()) loss = "a row is missing or has a wrong value, and nothing tells which";
     return loss;
+  }
+
+  // Part of a world is of no use.
+  Status drop_damaged_worlds() {
+    const Status checked =
+        check_worlds(target_, [&](std::string_view kind, std::string_view name, const Status& /*damage*/) {
+          lose(concat(kind, " ", name), "it is not as it was saved, so it is left out");
+          return erase_world_rows(target_, kind, name);
+        });
+    if (checked.code() != Code::corrupt) return checked;
+    lose(path_, "its worlds and scenes are lost");
+    for (const std::unique_ptr<TableRescue>& table : tables_) {
+      if (is_world_table(table->name())) TIDEPOOL_TRY(target_.execute("DROP TABLE " + table->name()));
+    }
+    std::erase_if(tables_,
+                  [](const std::unique_ptr<TableRescue>& table) { return is_world_table(table->name()); });
+    return {};
   }
 
   Status conclude() {

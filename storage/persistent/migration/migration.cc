@@ -2,12 +2,14 @@
 #include "storage/persistent/migration/migration.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <set>
 
+#include "src/base/former_names.h"
+#include "src/base/strings.h"
 #include "storage/persistent/integrity/checking.h"
 #include "storage/persistent/migration/creation.h"
+#include "storage/persistent/migration/step.h"
 #include "storage/persistent/migration/table_move.h"
 #include "tidepool/detail/concat.h"
 
@@ -60,7 +62,7 @@ Status check_not_newer(const Connection& connection, const StoredSchema& stored,
                  "with the newer build, or to go back, raise schema_version or allow data loss")};
 }
 
-class Migration final : public MigrationStep {
+class Migration {
  public:
   Migration(const Connection& connection, const WantedSchema& wanted, std::optional<StoredSchema> stored)
       : connection_(connection),
@@ -93,35 +95,24 @@ class Migration final : public MigrationStep {
     return std::move(report_);
   }
 
-  std::uint32_t from_version() const override { return stored_ ? stored_->schema_version : 0; }
-  const MigrationReport& report() const override { return report_; }
-  void accept_loss(std::string_view subject) override { accepted_.emplace(subject); }
-  void fail(Status failure) override {
-    if (step_failure_.ok()) step_failure_ = std::move(failure);
-  }
-  void execute(const std::string& sql) override {
-    if (!step_failure_.ok()) return;
-    const std::int64_t changes = sqlite3_total_changes64(connection_.handle());
-    if (const Status done = connection_.execute(sql); !done)
-      fail({done.code(), concat("the migration step failed: ", done.message())});
-    step_has_changed_rows_ |= sqlite3_total_changes64(connection_.handle()) != changes;
-  }
-
  private:
+  std::uint32_t from_version() const { return stored_ ? stored_->schema_version : 0; }
   bool is_upgrade() const { return wanted_.options.schema_version > from_version(); }
 
   Status plan() {
     TIDEPOOL_TRY_VALUE(foreign, tables_of(connection_));
     is_new_file_ = foreign.empty() && !stored_;
     for (const TableInfo& table : old_->tables) foreign.erase(table.name);
-    std::vector<const TableInfo*> infos;
+    std::vector<Naming> old_names;
+    for (const TableInfo& table : old_->tables) old_names.emplace_back(table);
+    std::vector<Naming> names;
     for (const RowCodec* table : wanted_.tables) {
-      infos.push_back(&table->shape().info);
+      names.emplace_back(table->shape().info);
       codecs_[table->shape().index] = table;
     }
-    const std::vector<std::optional<TableIndex>> sources = match_by_name(old_->tables, infos);
+    const Sources sources = match_by_name(old_names, names, TableKind::persistent);
     std::vector<bool> is_kept(old_->tables.size());
-    for (std::size_t i = 0; i < infos.size(); ++i) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
       if (!sources[i]) {
         TIDEPOOL_TRY(plan_new_table(*wanted_.tables[i], foreign));
         continue;
@@ -154,7 +145,10 @@ class Migration final : public MigrationStep {
 
   Status plan_new_table(const RowCodec& table, std::set<std::string>& foreign) {
     const TableInfo& info = table.shape().info;
-    for (const std::string& name : {info.name, info.renamed_from}) {
+    FormerNames names = former_names(info);
+    names.push_back(info.name);
+    std::ranges::reverse(names);
+    for (const std::string& name : names) {
       const auto found =
           std::ranges::find_if(foreign, [&](const std::string& other) { return same_name(other, name); });
       if (found == foreign.end() || (stored_ && name != info.name)) continue;
@@ -179,9 +173,7 @@ class Migration final : public MigrationStep {
     set_aside_.push_back(table);
     report_.changes.push_back("drop table " + table);
     if (rows != 0) {
-      report_.losses.push_back(
-          {table, concat("the schema saves no such table, but it has ", rows, rows == 1 ? " row" : " rows",
-                         "; if it was renamed, say so with `renamed_from`")});
+      report_.losses.push_back(dropped_table(table, rows, "row"));
     } else if (!narrowing_.is_meant) {
       report_.losses.push_back(possible_downgrade(table, "the schema saves no such table"));
     }
@@ -246,29 +238,13 @@ class Migration final : public MigrationStep {
     return {};
   }
 
-  // The step may not end the transaction that makes the migration atomic.
   Status run_step() {
     const bool is_same = stored_ && stored_->catalog == catalog_ && !is_upgrade();
-    if (is_same) return {};
-    const auto authorise = [](void*, int action, const char*, const char*, const char*, const char*) {
-      return action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
-    };
-    sqlite3_set_authorizer(connection_.handle(), authorise, nullptr);
-    // The step is the host's own code, and may use a view or another file by name.
-    connection_.set(SQLITE_DBCONFIG_ENABLE_VIEW, true);
-    sqlite3_limit(connection_.handle(), SQLITE_LIMIT_ATTACHED, std::numeric_limits<int>::max());
-    wanted_.options.step(*this);
-    sqlite3_limit(connection_.handle(), SQLITE_LIMIT_ATTACHED, 0);
-    connection_.set(SQLITE_DBCONFIG_ENABLE_VIEW, false);
-    sqlite3_set_authorizer(connection_.handle(), nullptr, nullptr);
-    return step_failure_;
+    return is_same ? Status() : step_.run(wanted_.options.step);
   }
 
   Status check_losses() const {
-    std::string list;
-    for (const MigrationReport::Loss& loss : report_.losses) {
-      if (!accepted_.contains(loss.subject)) list += concat("\n  ", loss.subject, ": ", loss.reason);
-    }
+    const std::string list = step_.list_open_losses();
     if (list.empty() || wanted_.options.allow_data_loss) return {};
     return {
         Code::incompatible,
@@ -313,7 +289,7 @@ class Migration final : public MigrationStep {
 
   bool keeps_relation(const TableMove& move, ColumnIndex column) const {
     const std::string subject = move.subject(move.target().shape().info.columns[column].name);
-    return !step_has_changed_rows_ && move.had_relation(column) &&
+    return !step_.has_changed_rows() && move.had_relation(column) &&
            std::ranges::none_of(report_.losses, [&](const auto& loss) { return loss.subject == subject; });
   }
 
@@ -349,7 +325,7 @@ class Migration final : public MigrationStep {
     schema.peers = stored_->peers;
     schema.peers.insert(fingerprint_of(stored_->catalog));
     // Going back would match columns by name, and coming forward again would run the step twice.
-    if (step_has_changed_rows_ || std::ranges::any_of(moves_, &TableMove::renames)) {
+    if (step_.has_changed_rows() || std::ranges::any_of(moves_, &TableMove::renames)) {
       schema.history.merge(std::exchange(schema.peers, {}));
     }
     schema.history.erase(fingerprint_of(catalog_));
@@ -376,9 +352,7 @@ class Migration final : public MigrationStep {
   Connection::TextRows foreign_objects_;
 
   MigrationReport report_;
-  std::set<std::string> accepted_;
-  Status step_failure_;
-  bool step_has_changed_rows_ = false;
+  SqlStep step_{from_version(), report_, [this](const std::string& /*sql*/) { return &connection_; }};
 };
 
 }  // namespace
