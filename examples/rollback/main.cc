@@ -54,20 +54,13 @@ class Peer {
 
   /// Saved tables are not rewound, so call this only when every frame so far is confirmed.
   Status save() {
-    TIDEPOOL_TRY_VALUE(snapshot, db_.snapshot());
-    TIDEPOOL_TRY_VALUE(bytes, db_.encode(snapshot));
     return db_.transaction([&]() -> Status {
       TIDEPOOL_TRY(db_.table<duel::Result>().upsert({1, frame_, db_.singleton<duel::Duel>().hits}).status());
-      return db_.table<duel::QuickSave>().upsert({1, bytes}).status();
+      return db_.save_world("quick");
     });
   }
 
-  Status load() {
-    const auto row = db_.table<duel::QuickSave>().find(1);
-    if (!row) return {tidepool::Code::not_found, "there is no quick save"};
-    TIDEPOOL_TRY_VALUE(snapshot, db_.decode(row->state));
-    return db_.restore(snapshot);
-  }
+  Status load() { return db_.load_world("quick"); }
 
  private:
   Status play_again(int wrong) {

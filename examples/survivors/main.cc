@@ -16,20 +16,20 @@ namespace {
 
 using tidepool::Status;
 
+constexpr const char* kQuickSave = "quick";
+
+// The frame only waits for a copy. The world is written behind it, in one commit with the note of the bag.
 Status quick_save(Database& db) {
-  TIDEPOOL_TRY_VALUE(snapshot, db.snapshot());
-  TIDEPOOL_TRY_VALUE(bytes, db.encode(snapshot));
-  TIDEPOOL_TRY(db.keep_quick_save(bytes));
-  return db.flush();
+  return db.transaction([&]() -> Status {
+    TIDEPOOL_TRY(db.note_quick_save());
+    return db.save_world(kQuickSave);
+  });
 }
 
 Status quick_load(Database& db) {
-  const auto saved = db.table<QuickSave>().find(1);
-  if (!saved) return {tidepool::Code::not_found, "there is no quick save yet"};
-  TIDEPOOL_TRY_VALUE(snapshot, db.decode(saved->state));
   return db.transaction([&]() -> Status {
     TIDEPOOL_TRY(db.drop_later_items());
-    return db.restore(snapshot);
+    return db.load_world(kQuickSave);
   });
 }
 
@@ -71,12 +71,14 @@ Status play(Database& db, Screen& screen) {
 
 // It goes on from the quick save, if there is one.
 Status play_alone(Database& db, Screen& screen, long frames, const char* picture) {
-  if (db.table<QuickSave>().size() != 0) TIDEPOOL_TRY(quick_load(db));
+  TIDEPOOL_TRY_VALUE(worlds, db.worlds());
+  if (!worlds.empty()) TIDEPOOL_TRY(quick_load(db));
   for (long frame = 0; frame < frames; ++frame) {
     db.singleton<Keys>().way = heading(static_cast<float>(db.frame().time().frame) / 40) * 0.4F;
     TIDEPOOL_TRY(db.frame().step());
   }
   TIDEPOOL_TRY(quick_save(db));
+  TIDEPOOL_TRY(db.flush());
   screen.draw(db);
   if (picture != nullptr) TIDEPOOL_TRY(screen.save_picture(picture));
   screen.present();
@@ -92,9 +94,13 @@ Status run(int count, char** arguments) {
   if (count > 4 || (count > 1 && arguments[1][0] == '-') || (count > 2 && (frames <= 0 || *end != '\0')))
     return {tidepool::Code::invalid_argument, "usage: survivors [SAVE [FRAMES [PICTURE.bmp]]]"};
   TIDEPOOL_TRY_VALUE(screen, Screen::open());
+  // A save of an earlier release keeps its bag, and gives up the quick save that it had in a column.
+  const tidepool::MigrationOptions migration{
+      .step = [](tidepool::MigrationStep& step) { step.accept_loss("QuickSave.state"); }};
   // Each pickup is a commit, and none may hold up a frame.
   TIDEPOOL_TRY_VALUE(db, Database::open({.path = count > 1 ? arguments[1] : "survivors.db",
-                                         .durability = tidepool::Durability::background}));
+                                         .durability = tidepool::Durability::background,
+                                         .migration = migration}));
   return frames != 0 ? play_alone(db, screen, frames, count > 3 ? arguments[3] : nullptr) : play(db, screen);
 }
 

@@ -21,10 +21,14 @@ tidepool::Status play(const char* save_file) {
   };
   TIDEPOOL_TRY(db.frame().add_system({.name = "watch", .phase = tidepool::Phase::late_update}, watch));
 
+  TIDEPOOL_TRY(db.save_world("morning"));
+
   for (int frame = 0; frame < 120; ++frame) {
     TIDEPOOL_TRY(db.frame().pump(1.0 / 60));
     TIDEPOOL_TRY(db.keep_records());
   }
+
+  TIDEPOOL_TRY(db.load_world("morning"));
 
   std::cout << "The flock got " << static_cast<int>(furthest) << " metres.\n";
   return db.best(3, [](const auto& row) { std::cout << row.name << " ate " << row.meals << " meals.\n"; });
