@@ -70,6 +70,10 @@ executable('bench-history', 'history/main.cc', tidepool_generate.process('histor
   kwargs: on_request,
   dependencies: arena_dep)
 
+executable('bench-worlds', 'worlds/main.cc', tidepool_generate.process('worlds/worlds.tide'),
+  kwargs: on_request,
+  dependencies: tidepool_dep)
+
 executable('bench-views', 'views/main.cc', tidepool_generate.process('views/views.tide'),
   kwargs: on_request,
   dependencies: tidepool_dep)
