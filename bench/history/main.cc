@@ -1,4 +1,4 @@
-// Snapshots of the Arena beside a memcpy, and a system that skips untouched rows beside a full pass.
+// Snapshots beside a memcpy, and a system that skips untouched rows beside a full pass.
 #include <cstring>
 #include <random>
 
@@ -12,8 +12,8 @@ namespace {
 
 constexpr int kRounds = 200;
 
-// The rows' own values and a generation for each entity: no bitmap, stamp, spare slot or index.
-std::size_t live_bytes(arena::Database& db) {
+// The rows' own cells and a generation for each entity: no bitmap, stamp, spare slot or index.
+std::size_t live_bytes(tidepool::Database& db) {
   std::size_t bytes = 0;
   const tidepool::Catalog& catalog = db.catalog();
   for (tidepool::TableIndex table = 0; table < catalog.tables.size(); ++table) {
@@ -24,17 +24,16 @@ std::size_t live_bytes(arena::Database& db) {
   return bytes;
 }
 
-void compare_snapshots() {
-  arena::Database db = *arena::Database::open();
-  db.singleton<arena::Setting>() = {100'000, 1000, 256};
-  for (int frame = 0; frame < 200; ++frame) require(db.frame().step());
+// `text_bytes` is the length of all text and lists. `play` changes the world.
+template <class Play>
+void compare_snapshots(const char* name, tidepool::Database& db, std::size_t text_bytes, Play play) {
   const std::uint64_t digest = db.digest();
   tidepool::Snapshot snapshot = *db.snapshot();
-  require(db.frame().step());
+  play();
   require(db.restore(snapshot));
-  if (db.digest() != digest) require({tidepool::Code::corrupt, "the restored Arena differs"});
+  if (db.digest() != digest) require({tidepool::Code::corrupt, "the restored world differs"});
 
-  std::vector<std::byte> from(live_bytes(db), std::byte{1});
+  std::vector<std::byte> from(live_bytes(db) + text_bytes, std::byte{1});
   std::vector<std::byte> to(from.size());
   std::vector<double> copies(kRounds);
   std::vector<double> copies_back(kRounds);
@@ -50,11 +49,39 @@ void compare_snapshots() {
     restores[round] = microseconds_of([&] { require(db.restore(snapshot)); });
   }
   const auto allocations = static_cast<unsigned long long>(allocated() - before);
-  std::printf("The Arena: %zu live bytes, %zu in a snapshot, %llu allocations\n", from.size(),
+  std::printf("%s: %zu live bytes, %zu in a snapshot, %llu allocations\n", name, from.size(),
               snapshot.size(), allocations);
   std::printf("snapshot %.0f us, memcpy %.0f us (%.2f x); restore %.0f us, memcpy back %.0f us (%.2f x)\n",
               median(saves), median(copies), median(saves) / median(copies), median(restores),
               median(copies_back), median(restores) / median(copies_back));
+}
+
+void snapshot_arena() {
+  arena::Database db = *arena::Database::open();
+  db.singleton<arena::Setting>() = {100'000, 1000, 256};
+  for (int frame = 0; frame < 200; ++frame) require(db.frame().step());
+  compare_snapshots("The Arena", db, 0, [&] { require(db.frame().step()); });
+}
+
+// Every name and path has been replaced five times, so the heap is as a running game would leave it.
+void snapshot_text() {
+  history::Database db = *history::Database::open();
+  const auto pawns = *db.spawn_many(100'000, history::Pawn{});
+  std::mt19937 random(1);
+  std::size_t text_bytes = 0;
+  const auto rewrite = [&] {
+    text_bytes = 0;
+    for (const auto pawn : pawns) {
+      const std::string name(4 + random() % 21, 'n');
+      const std::vector<history::Tile> path(random() % 41);
+      const auto row = *db.table<history::Pawn>().find(pawn);
+      require(row.name.set(name));
+      require(row.path.set(path));
+      text_bytes += name.size() + path.size() * sizeof(history::Tile);
+    }
+  };
+  for (int round = 0; round < 5; ++round) rewrite();
+  compare_snapshots("Names and paths", db, text_bytes, rewrite);
 }
 
 void compare_tracking() {
@@ -82,6 +109,7 @@ void compare_tracking() {
 }  // namespace bench
 
 int main() {
-  bench::compare_snapshots();
+  bench::snapshot_arena();
+  bench::snapshot_text();
   bench::compare_tracking();
 }
