@@ -233,7 +233,7 @@ TEST_CASE("a step makes entities and handles, and its mistakes fail the load") {
   CHECK(after("INSERT INTO Hit (n) VALUES (tidepool_new_id('Unit', 2))",
               ".frames 1\nfrom Unit | aggregate { n = count() }") == "2");
   CHECK(after("UPDATE Hit SET n = n + 4", "from Hit") == "5");
-  CHECK(has(after("UPDATE Nothing SET a = 1", ""), "no such table: Nothing"));
+  CHECK(has(after("UPDATE Ghost SET a = 1", ""), "no such table: Ghost"));
   CHECK(has(after("INSERT INTO Flag VALUES (1, 7)", ""), "Flag.on of row 1 holds the integer 7"));
   CHECK(has(after("INSERT INTO Flag VALUES (0, 1)", ""), "the id 0"));
   CHECK(has(after("INSERT INTO Flag VALUES (1, 1), (2, 1)", ""), "cannot load the world `w`"));

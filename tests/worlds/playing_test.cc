@@ -27,7 +27,7 @@ Status run(Database& db, const char* statement) {
 Status play_until(Database& db, std::int64_t end) {
   for (std::int64_t frame; (frame = db.frame().time().frame) < end;) {
     const Scene scene{static_cast<std::uint32_t>(frame % 3)};
-    if (frame % 4 == 0) TIDEPOOL_TRY(db.in_scene(scene, [&] { return run(db, "found(\"Ada\")"); }));
+    if (frame % 2 == 0) TIDEPOOL_TRY(db.in_scene(scene, [&] { return run(db, "found(\"Ada\")"); }));
     if (frame % 17 == 16) TIDEPOOL_TRY(db.unload_scene({1}));
     if (frame % 9 == 8) TIDEPOOL_TRY(run(db, "from Diary d | filter d.id % 2 == 1 | disable d"));
     TIDEPOOL_TRY(db.frame().pump(0.02));
