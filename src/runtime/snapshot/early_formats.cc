@@ -196,27 +196,27 @@ class EarlyReader {
     ColumnSpeller(table.scalars, lines_).spell_all();
   }
 
-  // Each stored scalar's offset in a record, if the table's scalars are just those.
-  static std::optional<std::vector<std::uint32_t>> place_scalars(const EarlyTable& early,
-                                                                 const Catalog& catalog,
-                                                                 const TableInfo& table) {
+  // The table's scalars with their offsets in a record, if they are just the stored ones.
+  static std::optional<std::vector<Leaf>> place_scalars(const EarlyTable& early, const Catalog& catalog,
+                                                        const TableInfo& table) {
     const TableLayout layout = lay_out_table(catalog, table);
-    std::vector<std::uint32_t> offsets;
+    std::vector<Leaf> leaves;
     for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
       if (column == table.id_column) continue;
-      for (const Leaf& leaf : leaves_of(catalog, table.columns[column].type)) {
-        if (offsets.size() == early.scalars.size() || leaf.type.is_unbounded()) return std::nullopt;
-        const EarlyScalar& scalar = early.scalars[offsets.size()];
+      for (Leaf& leaf : leaves_of(catalog, table.columns[column].type)) {
+        if (leaves.size() == early.scalars.size() || leaf.type.is_unbounded()) return std::nullopt;
+        const EarlyScalar& scalar = early.scalars[leaves.size()];
         if (scalar.path != leaf.path || scalar.size != leaf.size) return std::nullopt;
-        offsets.push_back(layout.columns[column].record_offset + leaf.offset);
+        leaf.offset += layout.columns[column].record_offset;
+        leaves.push_back(std::move(leaf));
       }
     }
-    return offsets.size() == early.scalars.size() ? std::optional(offsets) : std::nullopt;
+    return leaves.size() == early.scalars.size() ? std::optional(leaves) : std::nullopt;
   }
 
   bool copy_rows(const EarlyTable& early, const Catalog& catalog, const TableInfo& table) {
-    const std::optional<std::vector<std::uint32_t>> offsets = place_scalars(early, catalog, table);
-    if (!offsets || table.kind != early.kind) return false;
+    const std::optional<std::vector<Leaf>> leaves = place_scalars(early, catalog, table);
+    if (!leaves || table.kind != early.kind) return false;
     const PartSink sink = parts_.keeper();
     TableWriter writer(catalog, table, early.readers, sink);
     std::vector<std::byte> record(lay_out_table(catalog, table).record.size);
@@ -226,9 +226,11 @@ class EarlyReader {
       if (id <= std::exchange(last, id)) return false;
       const std::span<std::uint64_t> flags = writer.add_rows({id, 1, bit_of(id)});
       for (std::uint64_t& flag : flags.first(count_flags(early))) flag |= rows.take_flag() ? bit_of(id) : 0;
-      for (std::size_t i = 0; i < offsets->size(); ++i) {
-        const std::string_view scalar = rows.take_bytes(early.scalars[i].size);
-        std::copy_n(bytes_of(scalar), scalar.size(), &record[(*offsets)[i]]);
+      for (const Leaf& leaf : *leaves) {
+        const std::byte* const scalar = bytes_of(rows.take_bytes(leaf.size));
+        if (leaf.type.kind == TypeKind::inline_string && load_inline_text(scalar).size() > leaf.type.length)
+          return false;
+        std::copy_n(scalar, leaf.size, &record[leaf.offset]);
       }
       writer.add_record(record.data());
     }
