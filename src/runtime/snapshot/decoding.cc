@@ -78,9 +78,27 @@ class StoreFiller {
     });
   }
 
+  // Most rows of a large world are in tables like this, which take a word of them at a time.
+  Status fill_plain_table(Table& table) {
+    return migration_.source(table.index())->each_word([&](const StoredRows::Word& word) -> Status {
+      const EntityChunk* const entities = table.domain().chunk(chunk_of(word.ids.first));
+      if (entities == nullptr || (word.ids.bits & ~entities->alive[word_of(word.ids.first)]) != 0)
+        return migration_.stored().damage();
+      if (!table.make_room(word.ids)) return table.out_of_memory();
+      table.add_many(word.ids);
+      table.write_many(word.ids, word.records.records, word.records.stride);
+      for (const std::uint32_t id : SetBits(word.ids.bits & ~word.enabled, word.ids.first))
+        table.set_enabled(id, false);
+      return {};
+    });
+  }
+
   // A parent may have a higher id than its child, so every row starts as a root.
   Status fill_table(Table& table) {
     const TableInfo& info = table.info();
+    const bool takes_any_rows = table.is_plain() && !info.dense_ids && info.max_capacity == 0;
+    if (takes_any_rows && !staged_.has(table.index()) && migration_.is_verbatim(table.index()))
+      return fill_plain_table(table);
     const StoredRows* const source = migration_.source(table.index());
     std::vector<RowOrigin> origins;
     std::vector<ParentLink> links;

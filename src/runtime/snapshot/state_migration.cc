@@ -196,6 +196,11 @@ std::uint32_t StateMigration::new_id(TableIndex table, std::uint32_t stored_id) 
              : stored_id;
 }
 
+bool StateMigration::is_verbatim(TableIndex table) const {
+  return sources_[table] && moves_[table]->conversion->keeps_records() &&
+         domains_.keeps(source(table)->info().domain, store_.catalog().tables[table].domain);
+}
+
 Status StateMigration::each_row(TableIndex table, const RowVisitor& visit) const {
   if (!sources_[table]) return {};
   const TableInfo& info = store_.catalog().tables[table];

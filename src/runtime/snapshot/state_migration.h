@@ -28,6 +28,8 @@ class StateMigration {
   std::vector<ReaderId> readers(TableIndex table) const;
   /// Today's id for one of its stored rows.
   std::uint32_t new_id(TableIndex table, std::uint32_t stored_id) const;
+  /// Whether its stored rows need no converting, and keep their ids.
+  bool is_verbatim(TableIndex table) const;
   /// Its stored rows, converted, under their stored ids.
   Status each_row(TableIndex table, const RowVisitor& visit) const;
   /// Whether the column's handles are known to be alive, because its `@on_delete` has been in force.

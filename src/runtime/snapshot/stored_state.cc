@@ -38,7 +38,28 @@ bool StoredRows::test(std::uint32_t id, std::size_t position) const {
   return (bitmap(words, rank, 0) & bitmap(words, rank, position) & bit_of(id)) != 0;
 }
 
+std::vector<StoredRows::Word> StoredRows::words_in(std::uint32_t number, const std::byte* bitmaps) const {
+  std::vector<Word> words;
+  std::size_t rank = 0;
+  for (const std::uint32_t word : SetBits(load<std::uint64_t>(bitmaps))) {
+    const std::uint64_t ids = bitmap(bitmaps, rank, 0);
+    const std::uint64_t enabled = bitmap(bitmaps, rank++, 1);
+    const auto count = static_cast<std::uint32_t>(std::popcount(ids));
+    if (ids != 0) words.push_back({{number * kChunkRows + word * kWordRows, count, ids}, enabled});
+  }
+  return words;
+}
+
 Status StoredRows::each(const RowVisitor& visit) const {
+  return each_word([&](const Word& word) -> Status {
+    std::size_t position = 0;
+    for (const std::uint32_t id : SetBits(word.ids.bits, word.ids.first))
+      TIDEPOOL_TRY(visit(id, word.records[position++]));
+    return {};
+  });
+}
+
+Status StoredRows::each_word(const std::function<Status(const Word& word)>& visit) const {
   struct Column {
     CellCodec codec;
     std::string part;
@@ -53,26 +74,28 @@ Status StoredRows::each(const RowVisitor& visit) const {
                        column_part(info_.name, info_.columns[column].name),
                        layout.columns[column].record_offset});
   }
-  std::vector<std::uint32_t> ids;
+  const std::size_t stride = layout.record.size;
   std::vector<std::byte> records;
-  for (const auto& [number, words] : chunks_) {
-    ids.clear();
-    each_id_in(number, words, [&](std::uint32_t id) { ids.push_back(id); });
-    if (ids.empty()) continue;
+  for (const auto& [number, bitmaps] : chunks_) {
+    std::vector<Word> words = words_in(number, bitmaps);
+    std::size_t count = 0;
+    for (const Word& word : words) count += word.ids.count;
+    if (count == 0) continue;
     // No room is made for more than the parts can fill.
     for (const Column& column : columns) {
-      if (!column.codec.could_hold(state_.parts().find(column.part, number), ids.size()))
-        return state_.damage();
+      if (!column.codec.could_hold(state_.parts().find(column.part, number), count)) return state_.damage();
     }
-    const std::size_t stride = layout.record.size;
-    records.resize(ids.size() * stride);
+    records.resize(count * stride);
     for (Column& column : columns) {
       if (!column.codec.read(state_.parts().find(column.part, number),
-                             {&records[column.offset], stride, ids.size()}))
+                             {&records[column.offset], stride, count}))
         return state_.damage();
     }
-    for (std::size_t row = 0; row < ids.size(); ++row)
-      TIDEPOOL_TRY(visit(ids[row], records.data() + row * stride));
+    const std::byte* next = records.data();
+    for (Word& word : words) {
+      word.records = {std::exchange(next, next + word.ids.count * stride), word.ids.count, stride};
+      TIDEPOOL_TRY(visit(word));
+    }
   }
   return {};
 }

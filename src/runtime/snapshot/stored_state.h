@@ -27,20 +27,25 @@ class StoredRows {
   /// Ascending.
   template <class Visit>
   void each_id(Visit visit) const {
-    for (const auto& [number, words] : chunks_) each_id_in(number, words, visit);
+    for (const auto& [number, bitmaps] : chunks_) {
+      for (const Word& word : words_in(number, bitmaps)) {
+        for (const std::uint32_t id : SetBits(word.ids.bits, word.ids.first)) visit(id);
+      }
+    }
   }
   /// Each record lasts until the next is visited. It fails if the values are damaged.
   Status each(const RowVisitor& visit) const;
+  /// The same, a word at a time.
+  struct Word {
+    IdWord ids;
+    std::uint64_t enabled = 0;
+    EventRange records;
+  };
+  Status each_word(const std::function<Status(const Word& word)>& visit) const;
 
  private:
-  template <class Visit>
-  void each_id_in(std::uint32_t number, const std::byte* words, Visit visit) const {
-    std::size_t rank = 0;
-    for (const std::uint32_t word : SetBits(load<std::uint64_t>(words))) {
-      for (const std::uint32_t id : SetBits(bitmap(words, rank++, 0), number * kChunkRows + word * kWordRows))
-        visit(id);
-    }
-  }
+  /// Those that have rows, with no records yet.
+  std::vector<Word> words_in(std::uint32_t number, const std::byte* bitmaps) const;
   /// The ids, and then each flag, of a chunk's word that has `rank` words with rows before it.
   std::uint64_t bitmap(const std::byte* words, std::size_t rank, std::size_t position) const {
     return load<std::uint64_t>(words + (1 + rank * bitmaps_ + position) * sizeof(std::uint64_t));
