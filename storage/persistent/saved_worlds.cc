@@ -127,8 +127,9 @@ Result<Parts> SavedStore::read_world(WorldKind kind, std::string_view name) {
     if (const WorldWrite* write = last_write(unwritten, kind, name))
       return write->encode ? write->encode(write->events, parts.emplace().keeper()) : Status();
     Result<Parts> found = detail::read_world(connection, kind, name);
-    if (found) parts = *std::move(found);
-    return parts || found.status().code() == Code::not_found ? Status() : found.status();
+    if (!found) return found.status().code() == Code::not_found ? Status() : found.status();
+    parts = *std::move(found);
+    return {};
   };
   TIDEPOOL_TRY(read_file(home_of(kind), read));
   if (!parts && kind == WorldKind::scene) TIDEPOOL_TRY(read_content(read));

@@ -218,6 +218,26 @@ TEST_CASE("a replay runs no calls, and reaches the same digests") {
   });
 }
 
+TEST_CASE("a standalone replay gets the events of calls once, however late they were committed") {
+  in_each_shop([](Shop& shop) {
+    const Recording recording = *Recording::start(shop.db(), {.standalone = true});
+    std::vector<std::uint64_t> digests;
+    for (int frame = 0; frame < 6; ++frame) {
+      if (frame < 4) REQUIRE(shop.db().spawn(shop::Voucher{frame + 1}));
+      if (frame == 1) shop.lock();
+      CHECK(shop.frame().step().ok() == (frame != 1));
+      digests.push_back(shop.db().digest());
+      shop.unlock();
+      REQUIRE(shop.db().flush());
+    }
+    Database fresh = *shop::Database::open();
+    for (std::size_t frame = 0; frame < digests.size(); ++frame) {
+      REQUIRE(recording.replay(fresh, frame));
+      CHECK(fresh.digest() == digests[frame]);
+    }
+  });
+}
+
 TEST_CASE("a replay does not repeat the events that a restore has sent again") {
   in_each_shop([](Shop& shop) {
     const Recording recording = *Recording::start(shop.db());

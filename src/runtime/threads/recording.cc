@@ -86,6 +86,10 @@ class FrameReplay final : public FrameHook {
   }
 
   void on_frame_ended(World& /*world*/, FrameEnd /*end*/) override {
+    // As when the calls really run, what they send to a `frame` table belongs to the next frame.
+    for (EventLog* log : world_.ephemeral().event_logs()) {
+      if (!frame_.after.empty() && log->info().lifetime == EventLifetime::frame) log->close_frame();
+    }
     ending_ = resend(frame_.after);
     if (ending_ && !frame_.digests.empty()) ending_ = compare_digests();
   }
