@@ -248,19 +248,21 @@ class PipelinePlanner {
       keys.push_back(&key.value);
     }
     if (table == nullptr || (grouped != nullptr && grouped->keys.empty())) return;
+    // A walk down an index gives the groups from the highest key, and a sort gives them from the lowest.
+    if (grouped != nullptr && descending && as_if_scanned_) return;
 
     const Conditions conditions(context_, logical.conditions);
     for (const AccessPath& path : access_paths(context_, table->alias, conditions.all())) {
       const bool scans = path.kind == AccessPath::Kind::scan;
       if (!is_allowed(path, context_.rules) || !gives_order(context_, table->alias, path, keys)) continue;
-      // Only SQLite scans backwards, and only a persistent table's cursor skips groups.
       const TableInfo& info = context_.table_of(table->alias);
-      if ((scans && descending && info.residency != Residency::disk) ||
-          (grouped != nullptr && info.kind != TableKind::persistent))
-        continue;
+      // Chunks are only scanned upwards.
+      if (scans && descending && info.kind != TableKind::persistent) continue;
       Plan walk = plan_access(table->alias, path);
       (scans ? std::get<Scan>(walk.node).descending : std::get<IndexAccess>(walk.node).descending) =
           descending;
+      if (scans && descending && info.residency != Residency::disk)
+        walk.cost = row_by_row_cost(context_, table->alias, path);
       walk = sort != nullptr ? slice_walk(std::move(walk), *sort) : slice_walk(std::move(walk), *grouped);
       if (walk.cost < current.cost || (!scans && !context_.rules.allow(Rule::prefer_scan))) {
         walk.rejected.push_back({sort != nullptr && sort->slice ? "TopN" : "Sort", "", current.cost});

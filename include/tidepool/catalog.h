@@ -78,7 +78,7 @@ struct IndexInfo {
   bool is_sorted() const { return kind == IndexKind::sorted_set || kind == IndexKind::grouped_sorted; }
 };
 
-/// A `kind: grid` index of an ephemeral table.
+/// A `kind: grid` index of an ephemeral table, or of a persistent one in memory.
 struct GridInfo {
   /// A number that is a column, or a field of one.
   struct Axis {
@@ -135,7 +135,7 @@ struct TableInfo {
   /// Each `@@group`: columns stored interleaved.
   std::vector<std::vector<ColumnIndex>> groups;
   std::optional<HierarchyInfo> hierarchy;
-  std::vector<GridInfo> grids;
+  std::vector<GridInfo> grids;  ///< A persistent table in memory may have these too.
   /// Set by `track: changes`: the event table that `removed()` reads. Its columns are this table's stored
   /// ones, the id, and the entity's handle.
   std::optional<TableIndex> removals;

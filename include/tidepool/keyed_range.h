@@ -68,7 +68,7 @@ class KeyedRange {
 
  private:
   struct Edge {
-    detail::KeptKey<Bound> value;
+    detail::KeptKey<Bound> value{};
     bool is_set = false;
     bool inclusive = true;
   };

@@ -56,16 +56,26 @@ class SavedReader {
   SavedTable& table() const { return *table_; }
   bool allowed() const { return permit_.template allows<Grant>(); }
 
-  /// `where` is nothing, an id or a KeyRange.
+  /// `where` is nothing, a KeyRange, or for a table on disk an id.
   template <class Function, class... Where>
   Status visit(Function&& function, std::size_t limit, const Where&... where) const {
     if (!allowed()) return world().check_access(Grant::Traits::kIndex, AccessMode::read);
     const Hold hold(world());
-    SavedCursor cursor(*table_, where...);
     std::size_t count = 0;
-    for (RowRef row; count < limit && (row = cursor.next()); ++count) function(row);
-    count_rows(world(), count);
-    return cursor.status();
+    if constexpr (kOnDisk) {
+      SavedCursor cursor(*table_, where...);
+      for (RowRef row; count < limit && (row = cursor.next()); ++count) function(row);
+      return cursor.status();
+    } else {
+      if (limit == 0) return {};
+      const SavedView rows = table_->view();
+      for (const std::uint32_t slot : slots(where...)) {
+        function(rows.at(slot));
+        if (++count == limit) break;
+      }
+      count_rows(world(), count);
+      return {};
+    }
   }
 
   template <class Function, class... Where>
@@ -86,11 +96,15 @@ class SavedReader {
       Status status = visit([&](RowRef row) { copy = Row(make_saved_ref<Grant>(row)); }, limit, where);
       return copy ? Result<Row>(*std::move(copy)) : Result<Row>(status ? missing() : std::move(status));
     } else {
-      return FoundSaved<Grant>(allowed() && limit != 0 ? SavedCursor(*table_, where).next() : RowRef());
+      const std::uint32_t slot = allowed() && limit != 0 ? slots(where).next() : kNoSlot;
+      return FoundSaved<Grant>(slot != kNoSlot ? table_->view().at(slot) : RowRef());
     }
   }
 
  private:
+  SlotScan slots() const { return SlotScan(*table_); }
+  IndexCursor slots(const KeyRange& range) const { return {table_->key_index(range.index), range}; }
+
   Permit permit_;
   SavedTable* table_;
 };

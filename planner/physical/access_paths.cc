@@ -299,6 +299,11 @@ double lookup_cost(const Context& context, sql::AliasId alias) {
                                                               : cost::random_row(table_rows(context, alias));
 }
 
+double row_by_row_cost(const Context& context, sql::AliasId alias, const AccessPath& scan) {
+  const double rows = table_rows(context, alias);
+  return cost::kLoopStart + rows * (cost::kRow + cost::kLookup) + test_cost(rows, scan.residual);
+}
+
 bool is_allowed(const AccessPath& path, const Rules& rules) {
   switch (path.kind) {
     case AccessPath::Kind::scan: return true;

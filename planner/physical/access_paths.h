@@ -78,6 +78,9 @@ std::optional<AccessPath> id_list_path(const Context& context, sql::AliasId alia
 /// The cost of finding one row by its id.
 double lookup_cost(const Context& context, sql::AliasId alias);
 
+/// The cost of a scan of a table in memory that cannot use vectors, as one from the highest id down cannot.
+double row_by_row_cost(const Context& context, sql::AliasId alias, const AccessPath& scan);
+
 /// Whether the rules allow a query to use `path` for its keys.
 bool is_allowed(const AccessPath& path, const Rules& rules);
 

@@ -26,7 +26,7 @@ struct PushedTest {
 struct Scan {
   sql::AliasId alias = 0;
   std::vector<PushedTest> pushed;
-  /// From the highest id down. Only for a table on disk.
+  /// From the highest id down. Only for a persistent table.
   bool descending = false;
 };
 

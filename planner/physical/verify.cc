@@ -47,9 +47,11 @@ class PhysicalVerifier {
   }
   Names check(const Scan& node, const Plan& plan, const Names& around) {
     if (check_.has_alias(node.alias)) {
-      check_.require(context_.table_of(node.alias).residency == Residency::disk ||
-                         (!node.descending && node.pushed.empty()),
+      const TableInfo& table = context_.table_of(node.alias);
+      check_.require(table.residency == Residency::disk || node.pushed.empty(),
                      "a table in memory is scanned as if it were on disk");
+      check_.require(table.kind == TableKind::persistent || !node.descending,
+                     "a frame table is scanned backwards");
     }
     return access(node.alias, plan, around);
   }

@@ -58,7 +58,8 @@ Guards::Guards(Memory& memory, const Catalog& catalog, const Table& table)
     for (const ColumnIndex column : index.columns) indexes_on_[column].push_back(indexes_.back().get());
   }
   grids_.reserve(info.grids.size());
-  for (const GridInfo& grid : info.grids) grids_.emplace_back(memory, table, grid);
+  for (const GridInfo& grid : info.grids)
+    grids_.emplace_back(memory, static_cast<const GridRows&>(*this), grid);
   if (info.hierarchy) {
     hierarchy_ = &*info.hierarchy;
     children_index_ = index_on(info, hierarchy_->parent);

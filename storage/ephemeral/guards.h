@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "storage/ephemeral/handle_index.h"
-#include "storage/table/index.h"
+#include "storage/table/grid_rows.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/table.h"
 
@@ -37,7 +37,7 @@ struct Reference {
   }
 };
 
-class Guards final : IndexedRows {
+class Guards final : GridRows {
  public:
   Guards(Memory& memory, const Catalog& catalog, const Table& table);
   /// While that log is open, it hears of each cell that is written here.
@@ -102,6 +102,12 @@ class Guards final : IndexedRows {
     return table_.cell(table_.at(id), column);
   }
   std::int64_t id(std::uint32_t row) const override { return row; }
+  const TableInfo& table_info() const override { return table_.info(); }
+  std::size_t row_count() const override { return table_.size_including_disabled(); }
+  bool has_row(std::uint32_t id) const override { return table_.contains(id); }
+  void each_word(VisitWord visit) const override;
+  std::size_t stride(ColumnIndex column) const override;
+  void order_by_id(std::span<std::uint32_t> /*ids*/) const override {}
 
   /// Of the indexes, those that are unique. Under the undo log it waits for the statement's end.
   Status check_unique(std::span<Index* const> indexes, std::uint32_t id, CellOf cell_of) const;

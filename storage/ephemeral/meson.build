@@ -7,13 +7,12 @@ runtime_sources += files(
   'domain.cc',
   'ephemeral_store.cc',
   'event_log.cc',
-  'grid.cc',
+  'grid_rows.cc',
   'guards.cc',
   'handle_index.cc',
   'image.cc',
   'journal.cc',
   'link_order.cc',
-  'loose_rows.cc',
   'packed_events.cc',
   'playback.cc',
   'scenes.cc',
@@ -23,4 +22,3 @@ runtime_sources += files(
   'undo_log.cc',
   'worker_buffer.cc',
 )
-kernel_sources += files('grid_kernels.cc')

@@ -106,7 +106,8 @@ void Table::trim_pages() {
 void Guards::trim() {
   // The next search builds a grid again.
   grids_.clear();
-  for (const GridInfo& grid : table_.info().grids) grids_.emplace_back(memory_, table_, grid);
+  for (const GridInfo& grid : table_.info().grids)
+    grids_.emplace_back(memory_, static_cast<const GridRows&>(*this), grid);
   const std::size_t rows = table_.size_including_disabled();
   subtree_.clear();
   subtree_.trim(rows);

@@ -1,4 +1,4 @@
-// Writes the SELECTs of a walk, and decodes their rows.
+// Writes the SELECTs of a walk, decodes their rows, and merges in those that are withheld from the file.
 #include "storage/persistent/disk_cursor.h"
 
 #include <algorithm>
@@ -44,7 +44,48 @@ void DiskCursor::open(const std::int64_t* id, const KeyRange* range, const Pushd
     require(common_, index_->columns[i], "=", &range_.equal[i]);
   if (pushdown != nullptr) add_conditions(*pushdown);
   common_bytes_ = argument_bytes_.size();
-  add_segments({}, range_.equal.size(), range_.lower, range_.upper);
+  if (!open_withheld()) add_segments({}, range_.equal.size(), range_.lower, range_.upper);
+}
+
+bool DiskCursor::open_withheld() {
+  is_ahead_ = false;
+  withheld_ = {};
+  const ResidentRows* const rows = table_.withheld().copies();
+  if (rows == nullptr) return false;
+  if (id_) {
+    const RowRef row = rows->view().find(*id_);
+    if (!row) return false;
+    table_.shape().read(row, record_.data());
+    own_text();
+    return is_ahead_ = true;
+  }
+  withheld_range_.restart();
+  withheld_scan_.open(kNoSlot);
+  if (index_ != nullptr) {
+    withheld_range_.open(rows->index(range_.index), range_);
+  } else {
+    range_.descending ? rows->open_descending(withheld_range_) : rows->open(withheld_scan_);
+  }
+  withheld_ = next_withheld();
+  return false;
+}
+
+RowRef DiskCursor::next_withheld() {
+  const std::uint32_t slot = withheld_range_.may_have_more() ? withheld_range_.next() : withheld_scan_.next();
+  return slot != kNoSlot ? table_.withheld().copies()->view().at(slot) : RowRef();
+}
+
+int DiskCursor::compare_keys(RowRef a, RowRef b, std::size_t columns) const {
+  for (std::size_t part = 0; part < columns; ++part) {
+    const ColumnIndex column = index_->columns[part];
+    if (const int order = compare(table_.shape().key(a, column), table_.shape().key(b, column))) return order;
+  }
+  return 0;
+}
+
+bool DiskCursor::precedes(RowRef a, RowRef b) const {
+  const int order = index_ != nullptr ? compare_keys(a, b, index_->columns.size()) : 0;
+  return (order != 0 ? order < 0 : table_.shape().id(a) < table_.shape().id(b)) != range_.descending;
 }
 
 void DiskCursor::close() {
@@ -59,11 +100,15 @@ void DiskCursor::close() {
 }
 
 void DiskCursor::follow_update(const std::byte* record) {
-  const TableShape& shape = table_.shape();
-  if (id_ != shape.id(record)) return;
+  if (id_ != table_.shape().id(record)) return;
   std::memcpy(record_.data(), record, record_.size());
+  own_text();
+}
+
+void DiskCursor::own_text() {
+  const TableShape& shape = table_.shape();
   for (const ColumnIndex column : shape.text_columns)
-    store(cells_[column], TextCell::of(updated_text_.emplace_back(shape.text(record, column))));
+    store(cells_[column], TextCell::of(updated_text_.emplace_back(shape.text(record_.data(), column))));
 }
 
 // A partial index's filter may read any column, and skip_group() reads the key.
@@ -125,7 +170,7 @@ void DiskCursor::add_segments(Segment segment, std::size_t position, KeyRange::B
 void DiskCursor::add_segments_after_current(std::size_t position) {
   const auto current = [&](std::size_t at) -> std::optional<KeyPart> {
     const CellFormat& format = table_.shape().cells[index_->columns[at]];
-    const std::byte* cell = cells_[index_->columns[at]];
+    const std::byte* cell = table_.shape().cell(current_, index_->columns[at]);
     return format.is_null(cell) ? std::nullopt : std::optional(load_part(format.kind, cell));
   };
   Segment segment{.fixed_columns = position - range_.equal.size()};
@@ -149,6 +194,8 @@ void DiskCursor::add_segments_after_current(std::size_t position) {
 }
 
 void DiskCursor::skip_group(std::uint32_t columns) {
+  while (withheld_ && compare_keys(withheld_, current_, columns) == 0) withheld_ = next_withheld();
+  is_ahead_ = false;
   // The current row's text is SQLite's until the segment ends, so the new ones are made first.
   segments_.clear();
   argument_bytes_.resize(common_bytes_);
@@ -207,10 +254,16 @@ Result<bool> DiskCursor::advance() {
 
 RowRef DiskCursor::next() {
   if (!status_) return {};
-  Result<bool> found = advance();
-  if (found && *found) return {reinterpret_cast<std::byte*>(cells_.data())};
-  status_ = std::move(found).status();
-  return {};
+  if (!is_ahead_) {
+    Result<bool> found = advance();
+    if (!found) return status_ = std::move(found).status(), RowRef();
+    is_ahead_ = *found;
+  }
+  current_ = is_ahead_ ? RowRef{reinterpret_cast<std::byte*>(cells_.data())} : RowRef();
+  if (withheld_ && (!current_ || precedes(withheld_, current_)))
+    return current_ = std::exchange(withheld_, next_withheld());
+  is_ahead_ = false;
+  return current_;
 }
 
 }  // namespace tidepool::detail

@@ -47,6 +47,14 @@ class DiskCursor {
   Status start_segment();
   void end_segment();
   Result<bool> advance();
+  void own_text();
+
+  /// Returns whether the row with the cursor's id is withheld, and so not in the file.
+  bool open_withheld();
+  RowRef next_withheld();
+  /// By the first `columns` index columns, ascending.
+  int compare_keys(RowRef a, RowRef b, std::size_t columns) const;
+  bool precedes(RowRef a, RowRef b) const;
 
   const StoredTable& table_;
   const RowCodec& codec_;
@@ -67,6 +75,14 @@ class DiskCursor {
   std::size_t common_bytes_ = 0;
   /// The text of a row that was updated.
   std::deque<std::string> updated_text_;
+
+  /// The row that was given last, and whether `record_` has one that is still to be given.
+  RowRef current_;
+  bool is_ahead_ = false;
+  /// The next of the table's WithheldRows, and the two ways to the rest. At most one has any.
+  RowRef withheld_;
+  IndexCursor withheld_range_;
+  SlotScan withheld_scan_;
 
   std::string sql_;
   Statement statement_;

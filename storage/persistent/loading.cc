@@ -6,18 +6,15 @@
 
 namespace tidepool::detail {
 
-Status StoredTable::load(SaveFile* file) {
+Status StoredTable::load(SaveFile* file, std::int64_t highest_used) {
   file_ = file;
   if (file == nullptr) return {};
   const Connection& connection = file->connection();
   TIDEPOOL_TRY_VALUE(rows, connection.query_integer("SELECT count(*) FROM " + codec_.table_sql()));
   size_ = static_cast<std::size_t>(rows);
-  TIDEPOOL_TRY_VALUE(
-      highest, connection.query_integer(
-                   concat("SELECT max(0, ifnull((SELECT max(", codec_.id_sql(), ") FROM ", codec_.table_sql(),
-                          "), 0), ifnull((SELECT seq FROM sqlite_sequence WHERE name = ?), 0))"),
-                   {SqlValue::text(shape_.info.name)}));
-  highest_id_ = highest;
+  TIDEPOOL_TRY_VALUE(highest, connection.query_integer(concat("SELECT ifnull(max(", codec_.id_sql(),
+                                                              "), 0) FROM ", codec_.table_sql())));
+  highest_id_ = std::max({std::int64_t{0}, highest, highest_used});
   if (resident_) TIDEPOOL_TRY(load_resident());
   if (Status keys = check_loaded_keys(); !keys)
     return Status(keys.code(), concat("`", connection.name(), "`: ", keys.message()));

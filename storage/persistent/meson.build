@@ -12,4 +12,5 @@ runtime_sources += files(
   'stored_table.cc',
   'transactions.cc',
   'trimming.cc',
+  'withheld_rows.cc',
 )

@@ -16,6 +16,16 @@ FileSettings settings_for(Backing backing, const Options& options) {
   return {options.content, !options.write_content, is_scratch ? Durability::none : Durability::sync, false};
 }
 
+// All at once, since SQLite has no index on its table of them.
+Status read_highest_used(const Connection& connection, std::map<std::string, std::int64_t>& ids) {
+  const auto take = [&](std::span<const SqlValue> row) {
+    ids.emplace(row[0].bytes, row[1].number);
+    return Status();
+  };
+  return each_sql_row(connection, "SELECT CAST(name AS TEXT), CAST(seq AS INTEGER) FROM sqlite_sequence",
+                      take);
+}
+
 }  // namespace
 
 SavedStore::SavedStore(World& world) : world_(world), undos_(world.memory()), events_(world.memory()) {}
@@ -76,7 +86,10 @@ Status SavedStore::open_file(Backing backing, std::unique_ptr<SaveFile>& file) {
   if (!loss) world_.log(LogLevel::error, loss.message());
   if (!opened) return opened.status();
   if (backing == Backing::save) lost_commits_ = std::move(loss);
-  for (const RowCodec* codec : codecs) TIDEPOOL_TRY(table(codec->shape().index).load(opened->get()));
+  std::map<std::string, std::int64_t> used;
+  if (!codecs.empty()) TIDEPOOL_TRY(read_highest_used((*opened)->connection(), used));
+  for (const RowCodec* codec : codecs)
+    TIDEPOOL_TRY(table(codec->shape().index).load(opened->get(), used[codec->shape().info.name]));
   TIDEPOOL_TRY((*opened)->finish_opening());
   file = *std::move(opened);
   return {};

@@ -39,20 +39,22 @@ std::size_t SavedTable::bytes() const {
 
 void SlotScan::open(const SavedTable& table) { StoredTable::of(table).resident()->open(*this); }
 
-Result<std::int64_t> SavedTable::insert(const std::byte* record, bool assign_id) {
+Result<std::int64_t> SavedTable::insert(const std::byte* record, bool assign_id, KeyCheck check) {
   StoredTable& table = StoredTable::of(*this);
-  return atomically(table, true, [&] { return table.insert_row(record, assign_id); });
+  return atomically(table, true, [&] { return table.insert_row(record, assign_id, check); });
 }
 
-Status SavedTable::update(const std::byte* record) {
+Status SavedTable::update(const std::byte* record, KeyCheck check) {
   StoredTable& table = StoredTable::of(*this);
-  return atomically(table, true, [&] { return table.update_row(record); });
+  return atomically(table, true, [&] { return table.update_row(record, check); });
 }
 
 Result<bool> SavedTable::erase(std::int64_t id) {
   StoredTable& table = StoredTable::of(*this);
   return atomically(table, !table.has_referrers(), [&] { return table.erase_row(id); });
 }
+
+Status SavedTable::check_keys() { return StoredTable::of(*this).check_withheld_rows(); }
 
 void SavedTable::read(RowRef row, std::byte* record) const {
   StoredTable::of(*this).shape().read(row, record);
@@ -64,7 +66,9 @@ Status SavedTable::missing(std::int64_t id) const {
 
 SavedCursor::SavedCursor(const SavedTable& table, const Pushdown* pushdown)
     : table_(table), disk_(open_on_disk(table, nullptr, nullptr, pushdown)) {
-  if (disk_ == nullptr) scan_.open(table);
+  if (disk_ != nullptr) return;
+  const ResidentRows& rows = *StoredTable::of(table).resident();
+  pushdown != nullptr && pushdown->descending ? rows.open_descending(range_) : rows.open(scan_);
 }
 
 SavedCursor::SavedCursor(const SavedTable& table, std::int64_t id, const Pushdown* pushdown)
@@ -75,18 +79,18 @@ SavedCursor::SavedCursor(const SavedTable& table, std::int64_t id, const Pushdow
 SavedCursor::SavedCursor(const SavedTable& table, const KeyRange& range, const Pushdown* pushdown)
     : table_(table), disk_(open_on_disk(table, nullptr, &range, pushdown)) {
   if (disk_ != nullptr) return;
-  index_ = &StoredTable::of(table).resident()->index(range.index);
+  index_ = &table.key_index(range.index);
   index_->open(range_, range);
 }
 
 RowRef SavedCursor::next_without_index() {
   if (disk_ != nullptr) return disk_->next();
-  const std::uint32_t slot = scan_.next();
+  const std::uint32_t slot = range_.may_have_more() ? range_.next() : scan_.next();
   return slot != kNoSlot ? table_.view().at(slot) : RowRef();
 }
 
 void SavedCursor::skip_group(std::uint32_t columns) {
-  disk_ != nullptr ? disk_->skip_group(columns) : range_.skip_group(*index_, columns);
+  disk_ != nullptr ? disk_->skip_group(columns) : range_.skip_group(*index_, slot_, columns);
 }
 
 void SavedCursor::close() {

@@ -2,6 +2,7 @@
 #include "storage/persistent/stored_table.h"
 
 #include <algorithm>
+#include <cassert>
 #include <limits>
 
 #include "src/base/strings.h"
@@ -16,6 +17,7 @@ StoredTable::StoredTable(SavedStore& store, Memory& memory, const Program& progr
       memory_(memory),
       shape_(program.catalog, index),
       codec_(shape_),
+      withheld_(memory, shape_),
       filters_(shape_.info.indexes.size()),
       old_record_(shape_.record_size),
       new_record_(shape_.record_size),
@@ -89,18 +91,38 @@ Status StoredTable::repeated_key(std::uint32_t index, std::int64_t holder, const
 }
 
 // As in SQL, a key with a null in it repeats no other.
-Status StoredTable::check_unique(std::uint32_t index, const std::byte* record) {
+Result<std::optional<StoredTable::Twin>> StoredTable::find_twin_in(std::uint32_t index,
+                                                                   const std::byte* record) {
   key_.clear();
   for (const ColumnIndex column : shape_.info.indexes[index].columns) {
     const std::byte* cell = shape_.cell(record, column);
-    if (shape_.cells[column].is_null(cell)) return {};
+    if (shape_.cells[column].is_null(cell)) return std::optional<Twin>();
     key_.push_back(load_part(shape_.cells[column].kind, cell));
   }
   const Pushdown id_only;
   SavedCursor cursor(*this, KeyRange{.index = index, .equal = key_}, &id_only);
-  const RowRef holder = cursor.next();
-  if (holder && shape_.id(holder) != shape_.id(record)) return repeated_key(index, shape_.id(holder), record);
-  return cursor.status();
+  while (const RowRef holder = cursor.next()) {
+    if (shape_.id(holder) != shape_.id(record)) return std::optional(Twin{index, shape_.id(holder)});
+  }
+  TIDEPOOL_TRY(cursor.status());
+  return std::optional<Twin>();
+}
+
+bool StoredTable::is_kept(ColumnIndex column, const std::byte* record, const std::byte* before) const {
+  return before != nullptr && compare(shape_.key(record, column), shape_.key(before, column)) == 0;
+}
+
+Result<std::optional<StoredTable::Twin>> StoredTable::find_twin(const std::byte* record,
+                                                                const std::byte* before) {
+  const auto keeps = [&](ColumnIndex column) { return is_kept(column, record, before); };
+  for (std::uint32_t position = 0; position < filters_.size(); ++position) {
+    const IndexInfo& index = shape_.info.indexes[position];
+    if (index.kind != IndexKind::unique || !covered_[position]) continue;
+    if (filters_[position] == nullptr && std::ranges::all_of(index.columns, keeps)) continue;
+    TIDEPOOL_TRY_VALUE(twin, find_twin_in(position, record));
+    if (twin) return twin;
+  }
+  return std::optional<Twin>();
 }
 
 Status StoredTable::check_reference(ColumnIndex column, const std::byte* record) const {
@@ -118,23 +140,20 @@ Status StoredTable::check_reference(ColumnIndex column, const std::byte* record)
                                    ", which does not exist; insert that row first")};
 }
 
-Status StoredTable::check_row(const std::byte* record, const std::byte* before) {
+Result<bool> StoredTable::check_row(const std::byte* record, const std::byte* before, KeyCheck check) {
   TIDEPOOL_TRY(check_text(record));
   TIDEPOOL_TRY(find_covering(record));
-  const auto is_kept = [&](ColumnIndex column) {
-    return before != nullptr && compare(shape_.key(record, column), shape_.key(before, column)) == 0;
-  };
-  for (std::uint32_t position = 0; position < filters_.size(); ++position) {
-    const IndexInfo& index = shape_.info.indexes[position];
-    if (index.kind != IndexKind::unique || !covered_[position]) continue;
-    if (filters_[position] != nullptr || !std::all_of(index.columns.begin(), index.columns.end(), is_kept))
-      TIDEPOOL_TRY(check_unique(position, record));
+  bool withholds = withheld_.ids().contains(shape_.id(record));
+  if (!withholds) {
+    TIDEPOOL_TRY_VALUE(twin, find_twin(record, before));
+    if (twin && check == KeyCheck::at_once) return repeated_key(twin->index, twin->id, record);
+    withholds = twin.has_value();
   }
   for (ColumnIndex column = 0; column < shape_.cells.size(); ++column) {
-    if (shape_.info.columns[column].references && !is_kept(column))
+    if (shape_.info.columns[column].references && !is_kept(column, record, before))
       TIDEPOOL_TRY(check_reference(column, record));
   }
-  return {};
+  return withholds;
 }
 
 Result<std::int64_t> StoredTable::next_id() const {
@@ -146,7 +165,7 @@ Result<std::int64_t> StoredTable::next_id() const {
                                        is_long ? "" : ", or make the column a `long`"));
 }
 
-Result<std::int64_t> StoredTable::insert_row(const std::byte* record, bool assign_id) {
+Result<std::int64_t> StoredTable::insert_row(const std::byte* record, bool assign_id, KeyCheck check) {
   const TableInfo& info = shape_.info;
   if (assign_id) {
     TIDEPOOL_TRY_VALUE(id, next_id());
@@ -166,19 +185,19 @@ Result<std::int64_t> StoredTable::insert_row(const std::byte* record, bool assig
     return Status(Code::constraint, concat(info.name, " is at its max_capacity of ", info.max_capacity,
                                            " rows; erase some, or raise it"));
   }
-  TIDEPOOL_TRY(check_row(record, nullptr));
-  TIDEPOOL_TRY(write(nullptr, record));
+  TIDEPOOL_TRY_VALUE(withholds, check_row(record, nullptr, check));
+  TIDEPOOL_TRY(write(nullptr, record, withholds));
   return id;
 }
 
-Status StoredTable::update_row(const std::byte* record) {
+Status StoredTable::update_row(const std::byte* record, KeyCheck check) {
   SavedCursor cursor(*this, shape_.id(record));
   const RowRef row = cursor.next();
   TIDEPOOL_TRY(cursor.status());
   if (!row) return missing(shape_.id(record));
   shape_.read(row, old_record_.data());
-  TIDEPOOL_TRY(check_row(record, old_record_.data()));
-  TIDEPOOL_TRY(write(old_record_.data(), record));
+  TIDEPOOL_TRY_VALUE(withholds, check_row(record, old_record_.data(), check));
+  TIDEPOOL_TRY(write(old_record_.data(), record, withholds));
   for (const std::unique_ptr<DiskCursor>& other : cursors_) other->follow_update(record);
   return {};
 }
@@ -189,7 +208,7 @@ Result<bool> StoredTable::remove_one(std::int64_t id) {
   TIDEPOOL_TRY(cursor.status());
   if (!row) return false;
   shape_.read(row, old_record_.data());
-  TIDEPOOL_TRY(write(old_record_.data(), nullptr));
+  TIDEPOOL_TRY(write(old_record_.data(), nullptr, false));
   return true;
 }
 
@@ -207,16 +226,22 @@ Status StoredTable::clear() {
   return {};
 }
 
-Status StoredTable::write(const std::byte* before, const std::byte* after) {
+Status StoredTable::write_to_file(std::int64_t id, const std::byte* before, const std::byte* after) {
+  if (file_ == nullptr || (resident_ && !file_->keeps_resident_rows())) return {};
+  if (before == nullptr && after == nullptr) return {};
+  if (before != nullptr) codec_.encode(before, old_values_);
+  if (after != nullptr) codec_.encode(after, new_values_);
+  return store_.record_change(*this, id, before != nullptr ? &old_values_ : nullptr,
+                              after != nullptr ? &new_values_ : nullptr);
+}
+
+// A write that withholds a row is a command's, whose whole transaction is rolled back if it fails.
+Status StoredTable::write(const std::byte* before, const std::byte* after, bool withholds) {
   const std::int64_t id = shape_.id(before != nullptr ? before : after);
   const ChangeKind kind = kind_of_change(before, after);
   if (!store_.reserve_undo()) return out_of_memory();
-  if (file_ != nullptr && (!resident_ || file_->keeps_resident_rows())) {
-    if (before != nullptr) codec_.encode(before, old_values_);
-    if (after != nullptr) codec_.encode(after, new_values_);
-    TIDEPOOL_TRY(store_.record_change(*this, id, before != nullptr ? &old_values_ : nullptr,
-                                      after != nullptr ? &new_values_ : nullptr));
-  }
+  TIDEPOOL_TRY(
+      write_to_file(id, withheld_.ids().contains(id) ? nullptr : before, withholds ? nullptr : after));
   Undo undo{.table = this, .kind = kind, .highest_id = highest_id_, .id = id};
   if (resident_) {
     const std::uint32_t staged = after != nullptr ? resident_->stage(after, covered_) : kNoSlot;
@@ -231,10 +256,12 @@ Status StoredTable::write(const std::byte* before, const std::byte* after) {
   if (kind == ChangeKind::erase) --size_;
   highest_id_ = std::max(highest_id_, id);
   store_.push_undo(undo);
-  return {};
+  if (after == nullptr) withheld_.erase(id);
+  return !withholds || withheld_.put(after, covered_) ? Status() : out_of_memory();
 }
 
 void StoredTable::undo(const Undo& write) {
+  withheld_.clear();
   highest_id_ = write.highest_id;
   if (write.kind == ChangeKind::insert) --size_;
   if (write.kind == ChangeKind::erase) ++size_;
@@ -246,6 +273,7 @@ void StoredTable::undo(const Undo& write) {
 }
 
 void StoredTable::make_final(const Undo& write) {
+  assert(withheld_.ids().empty());
   if (!resident_ || write.kind == ChangeKind::insert) return;
   resident_->discard(write.kind == ChangeKind::erase ? write.slot : write.replaced);
 }

@@ -8,6 +8,7 @@
 #include "storage/persistent/disk_cursor.h"
 #include "storage/persistent/file/save_file.h"
 #include "storage/persistent/saved_store.h"
+#include "storage/persistent/withheld_rows.h"
 #include "storage/table/resident_rows.h"
 #include "tidepool/detail/program.h"
 
@@ -28,10 +29,12 @@ class StoredTable final : public SavedTable {
   SaveFile* file() const { return file_; }
   /// Null for `residency: disk`.
   ResidentRows* resident() const { return resident_.get(); }
+  const WithheldRows& withheld() const { return withheld_; }
   std::int64_t highest_id() const { return highest_id_; }
 
-  /// Reads the table from a file that is being opened, or from none.
-  Status load(SaveFile* file);
+  /// Reads the table from a file that is being opened, or from none. `highest_used` is the highest id that
+  /// the file remembers it to have had.
+  Status load(SaveFile* file, std::int64_t highest_used = 0);
   /// Notes that a relation from `table` points here.
   void add_referrer(StoredTable& table, ColumnIndex column);
   bool has_referrers() const { return !referrers_.empty(); }
@@ -39,8 +42,11 @@ class StoredTable final : public SavedTable {
   // The writes run inside a transaction of the store, which the caller rolls back after a failure.
 
   Status check_writable() const;
-  Result<std::int64_t> insert_row(const std::byte* record, bool assign_id);
-  Status update_row(const std::byte* record);
+  Result<std::int64_t> insert_row(const std::byte* record, bool assign_id,
+                                  KeyCheck check = KeyCheck::at_once);
+  Status update_row(const std::byte* record, KeyCheck check = KeyCheck::at_once);
+  /// See SavedTable::check_keys().
+  Status check_withheld_rows();
   /// Applies the delete actions of the relations to it, however far they reach.
   Result<bool> erase_row(std::int64_t id);
   /// Makes way for a new set of rows: it applies no delete action, and ids are assigned from 1 again.
@@ -74,6 +80,11 @@ class StoredTable final : public SavedTable {
     /// An index that starts with the column. None if the column is the id.
     std::optional<std::uint32_t> index;
   };
+  /// A row that has another's key in a unique index.
+  struct Twin {
+    std::uint32_t index;
+    std::int64_t id;
+  };
   class Cascade;
 
   Status load_resident();
@@ -84,16 +95,20 @@ class StoredTable final : public SavedTable {
   Result<bool> run_filter(std::uint32_t index, const std::byte* record) const;
   Status find_covering(const std::byte* record);
   Result<bool> contains(std::int64_t id) const;
-  /// `before` is null for an insert.
-  Status check_row(const std::byte* record, const std::byte* before);
+  /// `before` is null for an insert. Returns whether the row is to be withheld.
+  Result<bool> check_row(const std::byte* record, const std::byte* before, KeyCheck check);
+  bool is_kept(ColumnIndex column, const std::byte* record, const std::byte* before) const;
   Status check_text(const std::byte* record) const;
-  Status check_unique(std::uint32_t index, const std::byte* record);
+  /// After find_covering(). It passes over the keys that `before` had too.
+  Result<std::optional<Twin>> find_twin(const std::byte* record, const std::byte* before);
+  Result<std::optional<Twin>> find_twin_in(std::uint32_t index, const std::byte* record);
   Status check_reference(ColumnIndex column, const std::byte* record) const;
   Status repeated_key(std::uint32_t index, std::int64_t holder, const std::byte* record) const;
 
   Result<std::int64_t> next_id() const;
   /// `before` is null for an insert, and `after` for an erase.
-  Status write(const std::byte* before, const std::byte* after);
+  Status write(const std::byte* before, const std::byte* after, bool withholds);
+  Status write_to_file(std::int64_t id, const std::byte* before, const std::byte* after);
   Result<bool> remove_one(std::int64_t id);
   Status clear_reference(std::int64_t id, ColumnIndex column);
   Status out_of_memory() const;
@@ -104,6 +119,7 @@ class StoredTable final : public SavedTable {
   RowCodec codec_;
   SaveFile* file_ = nullptr;
   std::unique_ptr<ResidentRows> resident_;
+  WithheldRows withheld_;
   /// By index. Null where there is no filter.
   std::vector<const IndexFilterCode*> filters_;
   std::vector<Referrer> referrers_;

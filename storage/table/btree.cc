@@ -303,10 +303,52 @@ void BTree::refill(std::uint32_t number) {
   erase({parent, place});
 }
 
+// Every probe comes through here. A search that has no branch to guess wrong lets the processor start on the
+// caller's next one while this one waits for memory.
 void BTree::open(IndexCursor& cursor, std::uint64_t low, std::uint64_t high, bool descending) const {
-  const Position first = descending ? before(high != kNoOrdinal ? seek(high + 1) : end()) : after(seek(low));
-  if (!first || ordinal(first) < low || ordinal(first) > high) return static_cast<void>(cursor.restart());
-  walk(cursor, first, descending, descending ? low : high, {});
+  if (state_.root == kNoNode || low > high) [[unlikely]]
+    return static_cast<void>(cursor.restart());
+  if (descending) return open_descending(cursor, low, high);
+  std::uint32_t number = state_.root;
+  if (!hints_.empty()) {
+    if (number = hints_[hint_of(low)]; number < state_.used && node(number).is_leaf) [[likely]] {
+      const Node& leaf = fetch(number);
+      const std::uint32_t begin = count_below(leaf.leaf.ordinals, low);
+      // With an entry on each side, the gap is certainly in this leaf.
+      if (begin != 0 && begin < leaf.count) [[likely]]
+        return open_at(cursor, leaf, begin, high);
+    }
+    number = hinted_leaf(low);
+  }
+  const Node* at = &node(number);
+  while (!at->is_leaf) {
+    // The last child that starts below it, or else the first. Testing the count for 0 would become a branch.
+    const Branch& branch = at->branch;
+    at = &fetch(branch.children[count_below(branch.ordinals, low) - (branch.ordinals[0] < low ? 1 : 0)]);
+  }
+  open_at(cursor, *at, count_below(at->leaf.ordinals, low), high);
+}
+
+// The first run is empty where the gap is at the leaf's end.
+TIDEPOOL_FORCE_INLINE void BTree::open_at(IndexCursor& cursor, const Node& leaf, std::uint32_t begin,
+                                          std::uint64_t high) const {
+  const std::uint32_t end = high != kNoOrdinal ? count_below(leaf.leaf.ordinals, high + 1) : leaf.count;
+  IndexCursor::Walk& walk = cursor.restart();
+  if (end == leaf.count && leaf.next != kNoNode) walk.advance = advance;
+  walk.source = this;
+  walk.limit = high;
+  walk.node = leaf.next;
+  walk.position = 0;
+  walk.last_node = kNoNode;
+  walk.last_position = 0;
+  walk.descending = false;
+  cursor.serve({leaf.leaf.rows + begin, end - begin});
+}
+
+void BTree::open_descending(IndexCursor& cursor, std::uint64_t low, std::uint64_t high) const {
+  const Position first = before(high != kNoOrdinal ? seek(high + 1) : end());
+  if (!first || ordinal(first) < low) return static_cast<void>(cursor.restart());
+  walk(cursor, first, true, low, {});
 }
 
 void BTree::walk(IndexCursor& cursor, Position first, bool descending, std::uint64_t limit,
@@ -341,11 +383,8 @@ std::span<const std::uint32_t> BTree::advance(IndexCursor::Walk& walk) {
     begin = std::exchange(walk.position, 0);
     if (is_last) {
       end = walk.last_position + 1;
-    } else if (ordinals[end - 1] > walk.limit) {
-      // Most probes find one row.
-      end = ordinals[begin] <= walk.limit && ordinals[begin + 1] > walk.limit
-                ? begin + 1
-                : count_below(at.leaf.ordinals, walk.limit + 1);
+    } else if (walk.limit != kNoOrdinal && ordinals[end - 1] > walk.limit) {
+      end = count_below(at.leaf.ordinals, walk.limit + 1);
     }
     walk.node = end == at.count && !is_last ? at.next : kNoNode;
   }

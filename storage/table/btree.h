@@ -175,6 +175,8 @@ class BTree {
     return static_cast<std::size_t>(ordinal >> hint_shift_);
   }
   std::uint32_t hinted_leaf(std::uint64_t ordinal) const;
+  void open_descending(IndexCursor& cursor, std::uint64_t low, std::uint64_t high) const;
+  void open_at(IndexCursor& cursor, const Node& leaf, std::uint32_t begin, std::uint64_t high) const;
   void point_hints_at(std::uint32_t leaf);
   bool grow_hints(std::size_t entries);
   bool grow_pages(std::size_t nodes);

@@ -1,6 +1,7 @@
-// Splits and joins stretches as rows come and go.
+// Splits and joins stretches as rows come and go, and walks them.
 #include "storage/table/id_order.h"
 
+#include <algorithm>
 #include <cassert>
 
 namespace tidepool::detail {
@@ -66,6 +67,56 @@ void IdOrder::remove(std::uint32_t slot) {
 
 void IdOrder::open(SlotScan& scan) const {
   tree_.open(scan.restart(arrays_.array<std::uint32_t>(lengths_)), 0, ~std::uint64_t{0}, false);
+}
+
+// `limit` is how many rows of the walk's stretch are still to come, and `last_position` the next run's size.
+void IdOrder::open_descending(IndexCursor& cursor) const {
+  // Most such scans want only the newest rows.
+  constexpr std::uint32_t kFirstRun = 8;
+  IndexCursor::Walk& walk = cursor.restart();
+  const BTree::Position last = tree_.before(tree_.end());
+  if (!last) return;
+  walk.advance = retreat;
+  walk.source = this;
+  walk.limit = length_at(tree_.row(last));
+  walk.node = last.leaf;
+  walk.position = last.index;
+  walk.last_position = kFirstRun;
+}
+
+std::span<const std::uint32_t> IdOrder::retreat(IndexCursor::Walk& walk) {
+  const auto& self = *static_cast<const IdOrder*>(walk.source);
+  const std::size_t most = std::exchange(walk.last_position, IndexCursor::Walk::kBufferRows);
+  BTree::Position stretch{walk.node, walk.position};
+  auto left = static_cast<std::uint32_t>(walk.limit);
+  std::size_t count = 0;
+  while (stretch && count < most) {
+    const std::uint32_t first = self.tree_.row(stretch);
+    while (left != 0 && count < most) walk.buffer[count++] = first + --left;
+    if (left == 0 && (stretch = self.tree_.before(stretch))) left = self.length_at(self.tree_.row(stretch));
+  }
+  walk.limit = left;
+  walk.node = stretch.leaf;
+  walk.position = stretch.index;
+  if (!stretch) walk.advance = nullptr;
+  return {walk.buffer, count};
+}
+
+SlotBatch SlotScan::next_batch(std::span<std::uint32_t> list, std::uint32_t most_straight) {
+  std::uint32_t count = 0;
+  while (count < list.size() && (at_ != end_ || next_stretch())) {
+    const std::uint32_t left = end_ - at_;
+    if (left < kWordRows) {
+      for (; at_ != end_ && count < list.size(); ++at_) list[count++] = at_;
+    } else if (count != 0) {
+      break;
+    } else {
+      count = std::min(left - left % kWordRows, most_straight);
+      at_ += count;
+      return {at_ - count, count};
+    }
+  }
+  return {kNoSlot, count, list.first(count)};
 }
 
 }  // namespace tidepool::detail

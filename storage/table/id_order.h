@@ -22,6 +22,8 @@ class IdOrder {
   void add(std::uint32_t slot);
   void remove(std::uint32_t slot);
   void open(SlotScan& scan) const;
+  /// Has the cursor give every slot, from the highest id down.
+  void open_descending(IndexCursor& cursor) const;
 
  private:
   std::uint64_t ordinal_of(std::uint32_t slot) const {
@@ -31,6 +33,7 @@ class IdOrder {
   void set_length(std::uint32_t first, std::uint32_t length);
   void add_stretch(std::uint32_t first, std::uint32_t length);
   void split_at(std::uint32_t first, std::uint64_t ordinal);
+  static std::span<const std::uint32_t> retreat(IndexCursor::Walk& walk);
 
   const IndexedRows& rows_;
   SlotArrays& arrays_;

@@ -66,8 +66,8 @@ std::uint32_t Index::find_holder(CellOf cell_of, std::uint32_t row) const {
 
 void IndexCursor::open(const Index& index, const KeyRange& range) { index.open(*this, range); }
 
-void IndexCursor::skip_group(const Index& index, std::uint32_t columns) {
-  index.skip_group(*this, at_[-1], columns);
+void IndexCursor::skip_group(const Index& index, std::uint32_t row, std::uint32_t columns) {
+  index.skip_group(*this, row, columns);
 }
 
 }  // namespace tidepool::detail

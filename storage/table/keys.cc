@@ -22,8 +22,11 @@ Key float_key(double value) {
 
 Key text_key(std::string_view text) {
   std::uint64_t head = 0;
-  for (std::size_t i = 0; i < sizeof(head); ++i)
-    head = head << 8 | (i < text.size() ? static_cast<std::uint8_t>(text[i]) : 0U);
+  if (text.size() >= sizeof(head))
+    return {true, __builtin_bswap64(load<std::uint64_t>(reinterpret_cast<const std::byte*>(text.data()))),
+            text};
+  for (std::size_t i = 0; i < text.size(); ++i)
+    head |= std::uint64_t{static_cast<std::uint8_t>(text[i])} << (56 - 8 * i);
   return {true, head, text};
 }
 

@@ -2,14 +2,17 @@ runtime_sources += files(
   'bitmap_index.cc',
   'btree.cc',
   'conversion.cc',
+  'grid.cc',
   'id_map.cc',
   'id_order.cc',
   'index.cc',
   'key_packer.cc',
   'keys.cc',
+  'loose_rows.cc',
   'memory.cc',
   'resident_rows.cc',
   'slot_arrays.cc',
   'text_pool.cc',
   'tree_index.cc',
 )
+kernel_sources += files('grid_kernels.cc')

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "tidepool/detail/grid.h"
+
 namespace tidepool::detail {
 
 namespace {
@@ -36,9 +38,14 @@ ResidentRows::ResidentRows(Memory& memory, const TableShape& shape, SavedView& v
       text_(memory),
       ids_(memory, view) {
   view_.columns = arrays_.starts();
-  const IndexedRows& rows = *this;
+  const GridRows& rows = *this;
   if (scanned == Scanned::yes) order_.emplace(memory, rows, arrays_, links_array());
-  for (const IndexInfo& index : shape.info.indexes) indexes_.push_back(Index::make(memory, index, rows));
+  for (const IndexInfo& index : shape.info.indexes)
+    index_list_.push_back(indexes_.emplace_back(Index::make(memory, index, rows)).get());
+  for (const GridInfo& grid : shape.info.grids)
+    grid_list_.push_back(grids_.emplace_back(std::make_unique<Grid>(memory, rows, grid)).get());
+  view_.indexes = index_list_.data();
+  view_.grids = grid_list_.data();
   moved_indexes_.reserve(indexes_.size());
 }
 
@@ -50,7 +57,8 @@ ResidentRows::~ResidentRows() {
 
 bool ResidentRows::make_room_in_trees(std::size_t slots) {
   const auto has_room = [&](const std::unique_ptr<Index>& index) { return index->reserve(slots); };
-  if (slots >= kNoSlot || (order_ && !order_->reserve(slots)) || !std::ranges::all_of(indexes_, has_room))
+  if (slots >= (grids_.empty() ? kNoSlot : GridEntries::kOutdated) || (order_ && !order_->reserve(slots)) ||
+      !std::ranges::all_of(indexes_, has_room))
     return false;
   tree_rows_ = slots;
   return true;
@@ -107,6 +115,7 @@ void ResidentRows::set_linked(std::uint32_t slot, bool is_linked) {
   flags_of(slot)[0] = is_linked;
   arrays_.note_written(slot);
   is_linked ? ++linked_count_ : --linked_count_;
+  for (Grid* grid : grid_list_) grid->touch(slot);
 }
 
 void ResidentRows::list(std::uint32_t slot) {
@@ -140,6 +149,12 @@ void ResidentRows::exchange(std::uint32_t slot, std::uint32_t staged) {
     std::swap(flags_of(slot)[1 + i], flags_of(staged)[1 + i]);
     if (is_covered(slot, i)) moved_indexes_.push_back(indexes_[i].get());
   }
+  const auto moves = [&](const GridInfo::Axis& axis) {
+    return !same_cell(cell(slot, axis.column), cell(staged, axis.column), shape_.cells[axis.column].size);
+  };
+  for (std::size_t i = 0; i < grids_.size(); ++i) {
+    if (std::ranges::any_of(shape_.info.grids[i].axes, moves)) grids_[i]->touch(slot);
+  }
   for (ColumnIndex column = 0; column < shape_.cells.size(); ++column) {
     if (column != shape_.id_column)
       swap_cells(shape_.cell(view_.at(slot), column), shape_.cell(view_.at(staged), column),
@@ -163,9 +178,25 @@ bool ResidentRows::build_indexes() {
   return true;
 }
 
+void ResidentRows::each_word(VisitWord visit) const {
+  for (std::uint32_t first = 0; first < slot_limit(); first += kWordRows) {
+    std::uint64_t rows = 0;
+    for (std::uint32_t slot = std::min(first + kWordRows, slot_limit()); slot-- > first;)
+      rows = 2 * rows + (is_linked(slot) ? 1 : 0);
+    visit(first, rows);
+  }
+}
+
+// Until a freed slot is used again, they mostly are in order already.
+void ResidentRows::order_by_id(std::span<std::uint32_t> slots) const {
+  const auto id_of = [this](std::uint32_t slot) { return id(slot); };
+  if (!std::ranges::is_sorted(slots, {}, id_of)) std::ranges::sort(slots, {}, id_of);
+}
+
 std::size_t ResidentRows::bytes() const {
   std::size_t total = arrays_.bytes() + text_.bytes() + ids_.bytes() + (order_ ? order_->bytes() : 0);
   for (const std::unique_ptr<Index>& index : indexes_) total += index->bytes();
+  for (const Grid* grid : grid_list_) total += grid->bytes();
   return total;
 }
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "storage/table/grid_rows.h"
 #include "storage/table/id_map.h"
 #include "storage/table/id_order.h"
-#include "storage/table/index.h"
 #include "storage/table/table_shape.h"
 #include "storage/table/text_pool.h"
 
@@ -16,7 +16,7 @@ namespace tidepool::detail {
 /// A write has two parts. stage() copies the new row into a spare slot, and is all that can fail. Then
 /// link(), unlink() and exchange() change what readers see, and each can be undone without allocating. A row
 /// that was replaced or erased waits in its slot until discard().
-class ResidentRows final : IndexedRows {
+class ResidentRows final : GridRows {
  public:
   /// Whether it is ever scanned, for which it keeps its rows' order.
   enum class Scanned : bool { no, yes };
@@ -44,6 +44,7 @@ class ResidentRows final : IndexedRows {
   [[nodiscard]] bool build_indexes();
 
   void open(SlotScan& scan) const { order_->open(scan); }
+  void open_descending(IndexCursor& cursor) const { order_->open_descending(cursor); }
   /// Each linked slot is below this.
   std::uint32_t slot_limit() const { return static_cast<std::uint32_t>(arrays_.size()); }
   bool is_linked(std::uint32_t slot) const { return flags_of(slot)[0]; }
@@ -61,6 +62,12 @@ class ResidentRows final : IndexedRows {
     return shape_.cell(view_.at(slot), column);
   }
   std::int64_t id(std::uint32_t slot) const override { return shape_.id(view_.at(slot)); }
+  const TableInfo& table_info() const override { return shape_.info; }
+  std::size_t row_count() const override { return linked_count_; }
+  bool has_row(std::uint32_t slot) const override { return is_linked(slot); }
+  void each_word(VisitWord visit) const override;
+  std::size_t stride(ColumnIndex column) const override { return shape_.cells[column].size; }
+  void order_by_id(std::span<std::uint32_t> slots) const override;
 
   // Two arrays follow the columns. The first has a free slot's successor, or the length of a stretch.
   std::size_t links_array() const { return shape_.cells.size(); }
@@ -80,6 +87,10 @@ class ResidentRows final : IndexedRows {
   IdMap ids_;
   std::optional<IdOrder> order_;
   std::vector<std::unique_ptr<Index>> indexes_;
+  std::vector<std::unique_ptr<Grid>> grids_;
+  /// The same two lists, for `view_`.
+  std::vector<const Index*> index_list_;
+  std::vector<Grid*> grid_list_;
   std::vector<Index*> moved_indexes_;
   std::uint32_t first_free_ = kNoSlot;
   std::size_t linked_count_ = 0;

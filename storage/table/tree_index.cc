@@ -85,7 +85,8 @@ class TreeIndex final : public Index {
   }
 
   void open(IndexCursor& cursor, const KeyRange& range) const override {
-    if (!is_one_integer_ || !open_integers(cursor, range)) open_any(cursor, range);
+    if (is_one_integer_ && open_integers(cursor, range)) return;
+    range.equal.size() == 1 && formats_.size() == 1 ? open_one(cursor, range) : open_any(cursor, range);
   }
 
   void open(IndexCursor& cursor, std::span<const Key> keys, bool descending) const override {
@@ -240,6 +241,12 @@ class TreeIndex final : public Index {
            packer_.pack_integer(static_cast<std::int64_t>(*part.as_unsigned()), ordinal);
   }
 
+  // A search asks for its key several times, so that of one column is converted ahead.
+  [[gnu::noinline]] void open_one(IndexCursor& cursor, const KeyRange& range) const {
+    const Key key = formats_[0].key(range.equal[0]);
+    open(cursor, {&key, 1}, range.descending);
+  }
+
   [[gnu::noinline]] void open_any(IndexCursor& cursor, const KeyRange& range) const {
     const auto up_to = [&](const KeyRange::Bound& bound) {
       return Probe{range.equal.size() + (bound.value != nullptr ? 1 : 0),
@@ -255,6 +262,16 @@ class TreeIndex final : public Index {
     open_between(cursor, lower, lower_edge(lower), upper, upper_edge(upper), range.descending);
   }
 
+  // Most hashes are those of one row or none, and then one comparison decides. False if there may be more.
+  template <class KeyAt>
+  bool open_lone_hash(IndexCursor& cursor, const Probe<KeyAt>& probe, std::uint64_t hash) const {
+    tree_.open(cursor, hash, hash, false);
+    const std::span<const std::uint32_t> rows = cursor.next_run();
+    if (rows.size() > 1 || cursor.may_have_more()) return false;
+    if (!rows.empty() && compare_to(rows[0], probe) == 0) cursor.serve(rows);
+    return true;
+  }
+
   template <class KeyAt>
   void open_equal(IndexCursor& cursor, const Probe<KeyAt>& probe, bool descending) const {
     assert(!is_hashed_ || probe.parts == formats_.size());
@@ -262,6 +279,7 @@ class TreeIndex final : public Index {
     Edge upper;
     if (is_hashed_ && !is_exact_) {
       lower = upper = {hash_of(probe.key_at), true};
+      if (open_lone_hash(cursor, probe, lower.ordinal)) return;
     } else {
       const KeyPacker::Packed packed = packer_.pack(probe.parts, probe.key_at);
       lower = {is_hashed_ ? scramble(packed.low) : packed.low, !packed.is_exact, packed.offset != 0};

@@ -12,6 +12,8 @@ scripts = files(
   'plans.script',
   'queries.script',
   'rewrites.script',
+  'saved_grids.script',
+  'saved_keys.script',
   'scans.script',
   'scenes.script',
   'sql.script',

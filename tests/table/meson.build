@@ -1,2 +1,3 @@
-test('table', executable('table-test', 'index_test.cc', 'resident_rows_test.cc',
-  dependencies: [test_dep, tidepool_dep], override_options: test_options + as_one_unit), suite: 'sanitize', timeout: 300)
+test('table', executable('table-test', 'model_test.cc', 'resident_rows_test.cc',
+  tidepool_generate.process('tables.tide'),
+  dependencies: [test_dep, tidepool_dep], override_options: test_options), suite: 'sanitize', timeout: 300)

@@ -95,6 +95,8 @@ void prefetch_marked(TableView<Layout::aligned> view, const MarkPage& marks, std
 
 /// A word with fewer rows than this is not worth a gather of all of them.
 inline constexpr int kFewestGathered = 24;
+/// The same for a gather from a set's bitmap.
+inline constexpr int kFewestTestedInSet = 6;
 
 /// For each row of the word that starts at `first`, copies the stamp and the cells at the id in its `Key`.
 /// The cells mean nothing unless the stamp is the handle's generation.

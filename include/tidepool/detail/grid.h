@@ -1,4 +1,5 @@
-// A grid index: the rows of an ephemeral table, sorted by the cell that each is in.
+// A grid index: the rows of a table in memory, sorted by the cell that each is in. As in any index, what is
+// called a row's id here is its number: an entity's id in a frame table, and a slot in a resident one.
 //
 // It is kept lazily. A writer only says which rows may have changed, and the next reader catches up: it
 // lists a few such rows apart, or sorts all of them again. Coordinates are held as floats. Rounding never
@@ -10,11 +11,12 @@
 #include <cstdint>
 #include <span>
 
+#include "tidepool/catalog.h"
 #include "tidepool/detail/memory.h"
 
 namespace tidepool::detail {
 
-class Table;
+class GridRows;
 
 inline constexpr std::size_t kMostAxes = 3;
 
@@ -79,6 +81,9 @@ class LooseRows {
   /// Writes the ids of the rows in and near the box, and returns their end. It returns null where testing
   /// every entry is quicker.
   std::uint32_t* search(const Box& box, std::uint32_t* ids) const;
+  /// Asks early for what put() of this row, and a search of the cells next to it, will read: first the hash
+  /// tables, and in a later call the entries that those lead to.
+  void look_ahead(std::uint32_t id, const Point& point, bool to_entries) const;
 
  private:
   using Cell = std::array<std::int32_t, kMostAxes>;
@@ -121,7 +126,7 @@ struct GridContents {
 
 class Grid {
  public:
-  Grid(Memory& memory, const Table& table, const GridInfo& info);
+  Grid(Memory& memory, const GridRows& rows, const GridInfo& info);
 
   /// Says that a row may move, come or go before the next refresh(). It never allocates.
   void touch(std::uint32_t id) {
@@ -151,18 +156,22 @@ class Grid {
   const GridContents& contents() const { return contents_; }
 
   /// Fills `ids` from the rows as they were at the last refresh(), disabled ones included. It changes
-  /// nothing else, so several threads may search at once. False when out of memory.
+  /// nothing else, so several threads may search at once. False when out of memory. `in_id_order` goes by
+  /// the table's id column.
   [[nodiscard]] bool search(const Box& box, bool in_id_order, Buffer<std::uint32_t>& ids) const;
 
   std::size_t bytes() const;
+  /// The failure to return after a call that gave false.
+  Status out_of_memory() const;
 
  private:
   bool catch_up();
   bool rebuild();
-  void copy_rows();
+  void copy_word(std::uint32_t first, std::uint64_t bits);
   void choose_shape();
   void sort_by_cell();
   void outdate(std::uint32_t id);
+  void look_ahead(std::size_t entry, bool to_entries) const;
   void loosen(std::uint32_t id);
   float coordinate(std::uint32_t id, std::size_t axis) const;
 
@@ -174,7 +183,8 @@ class Grid {
   std::size_t most_touched_ = 0;
   std::size_t most_loose_ = 0;
   Buffer<std::uint32_t> touched_;
-  const Table& table_;
+  Memory& memory_;
+  const GridRows& rows_;
   const GridInfo& info_;
   GridContents contents_;
   /// The bucket of each of GridContents::by_id.

@@ -151,8 +151,9 @@ class IndexCursor {
   Iterator begin() { return Iterator(*this); }
   static std::nullptr_t end() { return nullptr; }
 
-  /// After next(), in an ordered index: passes the other rows that share that row's first `columns` columns.
-  void skip_group(const Index& index, std::uint32_t columns);
+  /// In an ordered index: goes on after the rows that share the first `columns` columns with `row`, which is
+  /// of the last run.
+  void skip_group(const Index& index, std::uint32_t row, std::uint32_t columns);
 
  private:
   std::span<const std::uint32_t> advance() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "tidepool/date_time.h"
 #include "tidepool/detail/index_cursor.h"
@@ -19,9 +20,9 @@ namespace tidepool::detail {
 /// In place of the type of a range's bound, where the index is not sorted or has no column left.
 struct NoBound;
 
-/// The argument of a probe as part of a key. Text and a guid are not copied.
+/// The argument of a probe, as one of the types that a KeyPart is made from. Text and a guid are not copied.
 template <class Value>
-KeyPart to_key(const Value& value) {
+auto to_key(const Value& value) {
   if constexpr (std::is_enum_v<Value>) {
     return to_key(static_cast<std::underlying_type_t<Value>>(value));
   } else if constexpr (std::is_floating_point_v<Value>) {
@@ -50,14 +51,14 @@ class CopiedKey {
   static constexpr std::size_t kInlineBytes = 256;
 
   CopiedKey() = default;
-  CopiedKey(const KeyPart& part) {
-    const std::string_view* const bytes = part.as_bytes();
-    if (bytes == nullptr) {
-      number_ = part;
-    } else if (size_ = bytes->size(); size_ <= kInlineBytes) {
-      bytes->copy(short_.data(), size_);
+  CopiedKey(std::int64_t number) : number_(number) {}
+  CopiedKey(std::uint64_t number) : number_(number) {}
+  CopiedKey(double number) : number_(number) {}
+  CopiedKey(std::string_view bytes) : size_(bytes.size()) {
+    if (size_ <= kInlineBytes) {
+      bytes.copy(short_.data(), size_);
     } else {
-      long_ = *bytes;
+      long_ = bytes;
     }
   }
 
@@ -80,8 +81,15 @@ template <class Value>
 inline constexpr bool kIsByteKey = std::is_same_v<Value, std::string_view> || std::is_same_v<Value, Guid> ||
                                    std::is_same_v<Value, std::span<const std::uint8_t>>;
 
-/// What a range keeps keys of these types in. One of numbers alone stays small.
+template <class Value>
+inline constexpr bool kIsSignedKey = std::is_same_v<decltype(to_key(std::declval<Value>())), std::int64_t>;
+template <>
+inline constexpr bool kIsSignedKey<NoBound> = false;
+
+/// What a range keeps keys of these types in. One of numbers alone stays small, and one of plain integers
+/// stays in registers.
 template <class... Values>
-using KeptKey = std::conditional_t<(kIsByteKey<Values> || ...), CopiedKey, KeyPart>;
+using KeptKey = std::conditional_t<(kIsByteKey<Values> || ...), CopiedKey,
+                                   std::conditional_t<(kIsSignedKey<Values> && ...), std::int64_t, KeyPart>>;
 
 }  // namespace tidepool::detail

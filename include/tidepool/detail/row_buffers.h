@@ -230,7 +230,7 @@ class IntegerSet {
   }
 
   /// The row that it returns means nothing.
-  [[nodiscard]] std::byte* add_member(std::int64_t value) {
+  [[nodiscard]] TIDEPOOL_FORCE_INLINE std::byte* add_member(std::int64_t value) {
     const auto bits = static_cast<std::uint64_t>(value);
     if (bits / kWordRows >= words_.size()) [[unlikely]]
       return add_far_member(bits);
@@ -240,7 +240,7 @@ class IntegerSet {
   /// A bit for each integer from 0, and whether there are members beyond those.
   std::span<const std::uint64_t> bitmap() const { return {words_.data(), words_.size()}; }
   bool has_far_members() const { return far_.size() != 0; }
-  bool has_member(std::int64_t value) const {
+  TIDEPOOL_FORCE_INLINE bool has_member(std::int64_t value) const {
     const auto bits = static_cast<std::uint64_t>(value);
     if (bits / kWordRows >= words_.size()) [[unlikely]]
       return has_far_members() && has_far_member(bits);
@@ -249,7 +249,8 @@ class IntegerSet {
 
  private:
   std::byte* add_far_member(std::uint64_t value);
-  // Inline, since even a call that is never made pushes a loop's totals out of their registers.
+  // Inline where the compiler can afford it, since even a call that is never made pushes a loop's totals out
+  // of their registers.
   bool has_far_member(std::uint64_t value) const {
     const auto is_it = [value](const std::uint64_t* row) { return *row == value; };
     return far_.find<std::uint64_t>(op::hash_mix(0, value), is_it) != nullptr;

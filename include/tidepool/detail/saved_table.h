@@ -17,10 +17,11 @@
 namespace tidepool::detail {
 
 class DiskCursor;
+class Grid;
 class SavedStore;
 class World;
 
-/// Work that SQLite may do for a cursor over a `residency: disk` table. Other cursors ignore it.
+/// Work that SQLite may do for a cursor over a `residency: disk` table. Other cursors heed only `descending`.
 struct Pushdown {
   enum class Comparison : std::uint8_t { equal, less, less_equal, greater, greater_equal };
   /// Rows that fail it may be left out. The caller tests it again on those that come.
@@ -50,6 +51,9 @@ struct SavedView {
   std::size_t direct_size = 0;
   const HashedId* hashed = nullptr;
   std::size_t hashed_mask = 0;
+  /// By their positions in TableInfo::indexes and TableInfo::grids. Both give slots.
+  const Index* const* indexes = nullptr;
+  Grid* const* grids = nullptr;
 
   RowRef at(std::uint32_t slot) const {
     return {reinterpret_cast<std::byte*>(const_cast<std::byte**>(columns)), slot};
@@ -76,6 +80,14 @@ struct SavedView {
   }
 };
 
+/// When a write's unique keys are checked.
+enum class KeyCheck : bool {
+  at_once,
+  /// By SavedTable::check_keys(), which must come before the open Transaction commits. After any failure
+  /// meanwhile, that must roll back.
+  deferred,
+};
+
 /// Each is owned by its World, and is for that World's thread.
 class SavedTable {
  public:
@@ -91,16 +103,20 @@ class SavedTable {
   // For `residency: memory` only.
 
   SavedView view() const { return view_; }
+  const Index& key_index(std::uint32_t position) const { return *view_.indexes[position]; }
+  Grid& grid(std::uint32_t position) const { return *view_.grids[position]; }
 
   // Each write checks every constraint, and changes nothing if it fails. A record's text is copied, and may
   // be that of a row of this table. Outside a Transaction, a write is its own.
 
   /// Returns the row's id. With `assign_id`, the record's is ignored.
-  Result<std::int64_t> insert(const std::byte* record, bool assign_id);
+  Result<std::int64_t> insert(const std::byte* record, bool assign_id, KeyCheck check = KeyCheck::at_once);
   /// Replaces the row that has the record's id.
-  Status update(const std::byte* record);
+  Status update(const std::byte* record, KeyCheck check = KeyCheck::at_once);
   /// Returns whether the row was there.
   Result<bool> erase(std::int64_t id);
+  /// Ends a statement: fails if its deferred writes have left two rows with one unique key.
+  Status check_keys();
 
   /// Copies a row's cells into a record.
   void read(RowRef row, std::byte* record) const;
@@ -133,8 +149,8 @@ class SavedCursor {
   /// No row at the end, or after a failure.
   RowRef next() {
     if (index_ == nullptr) return next_without_index();
-    const std::uint32_t slot = range_.next();
-    return slot != kNoSlot ? table_.view().at(slot) : RowRef();
+    slot_ = range_.next();
+    return slot_ != kNoSlot ? table_.view().at(slot_) : RowRef();
   }
   /// Passes the rest of the rows that share the first `columns` index columns with the current one.
   void skip_group(std::uint32_t columns);
@@ -148,8 +164,10 @@ class SavedCursor {
 
   const SavedTable& table_;
   DiskCursor* disk_ = nullptr;
-  /// For a table in memory: the index that is walked, or else the scan.
+  /// For a table in memory: the index that is walked, and the current row there. A scan from the highest id
+  /// down is in `range_` too.
   const Index* index_ = nullptr;
+  std::uint32_t slot_ = kNoSlot;
   IndexCursor range_;
   SlotScan scan_;
 };

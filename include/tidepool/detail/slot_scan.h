@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "tidepool/detail/cells.h"
+#include "tidepool/detail/chunk.h"
 #include "tidepool/detail/index_cursor.h"
 
 namespace tidepool::detail {
@@ -77,22 +77,10 @@ class SlotScan {
 
   /// At most as many rows as `list` holds, which is a multiple of kWordRows. None at the end.
   SlotBatch next_batch(std::span<std::uint32_t> list) {
-    const auto most = static_cast<std::uint32_t>(list.size());
-    std::uint32_t count = 0;
-    while (count < most && (at_ != end_ || next_stretch())) {
-      const std::uint32_t left = end_ - at_;
-      if (left < kWordRows) {
-        for (; at_ != end_ && count < most; ++at_) list[count++] = at_;
-      } else if (count != 0) {
-        break;
-      } else {
-        count = left < most ? left - left % kWordRows : most;
-        at_ += count;
-        return {at_ - count, count};
-      }
-    }
-    return {kNoSlot, count, list.first(count)};
+    return next_batch(list, static_cast<std::uint32_t>(list.size()));
   }
+  /// The same, but a straight batch may have up to `most_straight`, which is such a multiple too.
+  SlotBatch next_batch(std::span<std::uint32_t> list, std::uint32_t most_straight);
 
  private:
   bool next_stretch() {
@@ -110,13 +98,65 @@ class SlotScan {
   IndexCursor stretches_;
 };
 
-/// A bit for each row of a listed batch of one word, for which `test(slot)` holds.
-template <class Test>
-std::uint64_t passing_slots(SlotBatch word, const Test& test) {
-  std::uint64_t rows = 0;
-  for (std::size_t index = word.slots.size(); index-- > 0;)
-    rows = 2 * rows + (test(word.slots[index]) ? 1 : 0);
-  return rows;
-}
+/// Up to kWordRows rows that are neighbours in id order.
+struct SlotWord {
+  /// The first one's slot, if the word is full and they lie side by side. Otherwise `slots` has them.
+  std::uint32_t first;
+  const std::uint32_t* slots;
+
+  bool is_straight() const { return slots == nullptr; }
+  std::uint32_t operator[](std::uint32_t index) const {
+    if (is_straight()) [[likely]]
+      return first + index;
+    return slots[index];
+  }
+};
+
+/// A scan by words, for vector loops. The step to the next word of a stretch is an add and a test.
+class SlotWords {
+ public:
+  class Iterator {
+   public:
+    explicit Iterator(SlotWords& words) : words_(&words) { refill(); }
+
+    SlotWord operator*() const { return word_; }
+    TIDEPOOL_FORCE_INLINE void operator++() {
+      if ((word_.first += kWordRows) >= end_) [[unlikely]]
+        refill();
+    }
+    bool operator!=(std::nullptr_t /*end*/) const { return end_ != 0; }
+
+   private:
+    TIDEPOOL_FORCE_INLINE void refill() {
+      const SlotBatch& batch = words_->batch_ = words_->scan_.next_batch(words_->list_, 0 - kWordRows);
+      word_ = batch.is_straight() ? SlotWord{batch.straight, nullptr} : SlotWord{0, words_->list_};
+      end_ = word_.first + batch.count;
+    }
+
+    SlotWords* words_;
+    SlotWord word_;
+    std::uint32_t end_;
+  };
+
+  explicit SlotWords(const SavedTable& table) : scan_(table) {}
+
+  Iterator begin() { return Iterator(*this); }
+  static std::nullptr_t end() { return nullptr; }
+
+  /// The slots of the current word, unless it is straight.
+  std::span<const std::uint32_t> listed() const { return batch_.slots; }
+  /// A bit for each of those for which `test(slot)` holds.
+  template <class Test>
+  std::uint64_t passing(const Test& test) const {
+    std::uint64_t rows = 0;
+    for (std::size_t index = batch_.count; index-- > 0;) rows = 2 * rows + (test(list_[index]) ? 1 : 0);
+    return rows;
+  }
+
+ private:
+  SlotScan scan_;
+  SlotBatch batch_;
+  std::uint32_t list_[kWordRows];
+};
 
 }  // namespace tidepool::detail

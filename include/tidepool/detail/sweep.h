@@ -13,6 +13,8 @@
 
 namespace tidepool::detail {
 
+class SavedTable;
+
 /// Lasts for one run of a system that changes neither the grid nor the cells that are carried. It stays
 /// closed where getting ready would cost more than the searches can win back, or memory is short.
 class Sweep {
@@ -25,6 +27,7 @@ class Sweep {
   };
 
   Sweep(const Run& run, const Table& table, Needs needs, std::size_t searches, RowList& scratch);
+  Sweep(const Run& run, const SavedTable& table, Needs needs, std::size_t searches, RowList& scratch);
 
   explicit operator bool() const { return grid_ != nullptr; }
 
@@ -53,7 +56,7 @@ class Sweep {
     (__builtin_prefetch(row.cell(Cells::kOffset, Cells::kStride)), ...);
 #endif
   }
-  /// 0 for a row that is not to be seen.
+  /// Negative for a row that is not to be seen.
   const std::int32_t* ids() const { return reinterpret_cast<const std::int32_t*>(ids_); }
   const float* axis(std::size_t position) const { return grid_->by_cell.axes[position].data(); }
   template <class Lane>
@@ -62,6 +65,10 @@ class Sweep {
   }
 
  private:
+  /// `hiding` is the table, if it has disabled rows that are not to be seen.
+  void open(const Run& run, Grid& grid, std::size_t rows, const Table* hiding, std::size_t copied,
+            std::size_t searches, RowList& scratch);
+
   const GridContents* grid_ = nullptr;
   const std::uint32_t* ids_ = nullptr;
   std::byte* carried_ = nullptr;

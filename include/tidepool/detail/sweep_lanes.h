@@ -46,7 +46,7 @@ HWY_INLINE std::size_t sweep_box(const Sweep& sweep, const Box& box, const Body&
       HWY_UNROLL(4)
       for (std::size_t lane = 0; lane < kStep; lane += L::kCount) {
         body(begin + lane,
-             hn::And(L::less(positions, limit), L::less(L::splat(0), swept(sweep.ids(), begin + lane))));
+             hn::And(L::less(positions, limit), L::less(L::splat(-1), swept(sweep.ids(), begin + lane))));
         positions = hn::Add(positions, L::splat(static_cast<std::int32_t>(L::kCount)));
       }
       begin += kStep;

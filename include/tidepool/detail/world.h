@@ -61,6 +61,8 @@ class World {
   std::byte* singleton(TableIndex index) const { return ephemeral_.singleton(index); }
   Domain& domain(DomainIndex index) const { return ephemeral_.domain(index); }
   SavedTable& saved(TableIndex index) const { return *saved_tables_[index]; }
+  /// The grid at this position of a table's, in either store.
+  Grid& grid(TableIndex table, std::uint32_t position) const;
   SavedStore& saved_store() const { return *saved_store_; }
   CommandBuffer& commands() { return ephemeral_.commands(); }
   CallQueue& calls() { return calls_; }
@@ -196,12 +198,11 @@ class Hold {
   World& world_;
 };
 
-/// Held while a query runs. Test status() first: a query is refused inside a system. Its reads of
-/// disk tables share one read transaction.
-class QueryScope {
+/// Held while a query runs, if it computes with no floats and reads no table on disk. Test status() first: a
+/// query is refused inside a system.
+class PlainQueryScope {
  public:
-  explicit QueryScope(World& world);
-  ~QueryScope();
+  explicit PlainQueryScope(World& world) : world_(world), hold_(world) {}
 
   Status status() const {
     if (kDebugChecks) TIDEPOOL_TRY(world_.check_thread("run a query"));
@@ -209,10 +210,22 @@ class QueryScope {
                                        : world_.may_restructure("run a query");
   }
 
+ protected:
+  World& world_;
+
+ private:
+  Hold hold_;
+};
+
+/// The same for any query. It runs in the default float mode, and its reads of disk tables share one read
+/// transaction.
+class QueryScope : public PlainQueryScope {
+ public:
+  explicit QueryScope(World& world);
+  ~QueryScope();
+
  private:
   DefaultFloatMode float_mode_;
-  World& world_;
-  Hold hold_;
 };
 
 }  // namespace tidepool::detail

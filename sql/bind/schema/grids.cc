@@ -34,12 +34,17 @@ std::optional<double> bind_cell(Environment& environment, const Options& options
 }  // namespace
 
 void TableBinder::bind_grid(Options& options, std::optional<ColumnIndex> column, Span span) {
-  if (table_.kind != TableKind::ephemeral || table_.layout == Layout::external) {
+  const bool holds_rows = table_.kind == TableKind::ephemeral
+                              ? table_.layout != Layout::external
+                              : table_.kind == TableKind::persistent && table_.residency == Residency::memory;
+  if (!holds_rows) {
     environment_.fail(Problem::invalid_index, span,
                       concat(environment_.describe(index_), " cannot have a grid"),
-                      "a grid belongs to an ephemeral table that holds its own rows");
+                      "a grid belongs to a table that holds its own rows in memory: an ephemeral one, or a "
+                      "persistent one with `residency: memory`");
     return;
   }
+  if (table_.kind == TableKind::persistent) options.forbid("filter", "does not apply to a grid");
   options.forbid("buckets", "applies only to `kind: bucketed`");
   options.forbid("range", "applies only to `kind: grouped_sorted`");
   const std::optional<double> cell = bind_cell(environment_, options);

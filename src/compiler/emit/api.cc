@@ -13,6 +13,26 @@ namespace {
 using detail::concat;
 using Role = loop::Program::Role;
 
+// Whether a query can do without a QueryScope's float mode and read transaction, which cost more than a
+// look-up by id. Vectors divide integers as doubles, and an index may compare floats that no statement loads.
+bool is_plain(const Catalog& catalog, const loop::Program& query) {
+  bool plain = std::ranges::none_of(query.rows, [&](const loop::Row& row) {
+    return row.of == loop::Row::Of::table && catalog.tables[row.source].residency == Residency::disk;
+  });
+  loop::for_each_node(query.body, [&](const loop::Node& node) {
+    plain =
+        plain && !loop::is_float(node.kind) && node.op != loop::Op::divide && node.op != loop::Op::remainder;
+  });
+  loop::for_each_loop(query.body, [&](const loop::Loop& walk) {
+    const auto* rows = std::get_if<loop::IndexRows>(&walk.source);
+    if (rows == nullptr) return;
+    const TableInfo& table = catalog.tables[query.rows[rows->row].source];
+    for (const ColumnIndex column : table.indexes[rows->index].columns)
+      plain = plain && !table.columns[column].type.is_float();
+  });
+  return plain;
+}
+
 bool has_views(const loop::Record& record) {
   return std::any_of(record.columns.begin(), record.columns.end(),
                      [](const loop::Column& c) { return is_view(c.type); });
@@ -329,7 +349,8 @@ void ApiWriter::define_query(CodeWriter& out, const loop::Routine& query) const 
   const auto define = [&](const std::string& declaration, std::string_view last_argument) {
     out.blank();
     out.open(declaration);
-    out.line("const tidepool::detail::QueryScope scope(tidepool::Database::world());");
+    out.line("const tidepool::detail::", is_plain(catalog_, program) ? "Plain" : "",
+             "QueryScope scope(tidepool::Database::world());");
     out.line("TIDEPOOL_TRY(scope.status());");
     out.line(run, last_argument, ");");
     out.close();

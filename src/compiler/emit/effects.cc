@@ -107,6 +107,7 @@ void EffectWriter::record(const loop::Effect& node) {
 
 void EffectWriter::save(const loop::Effect& node) {
   const std::string& table = locals_.table(node.table).table;
+  if (node.action == Action::check_keys) return failures_.pass_on(table + ".check_keys()");
   if (node.action == Action::save_erase)
     return failures_.pass_on(concat(table, ".erase(", exprs_.text(node.target), ").status()"));
   const std::string name = locals_.fresh("new_" + locals_.catalog().tables[node.table].name);
@@ -118,17 +119,18 @@ void EffectWriter::save(const loop::Effect& node) {
   fill(node, record);
   if (node.action == Action::send_event)
     return failures_.pass_on(concat("transaction.send(", node.table, ", ", record, ")"));
-  if (node.action == Action::save_update) return failures_.pass_on(concat(table, ".update(", record, ")"));
+  if (node.action == Action::save_update)
+    return failures_.pass_on(concat(table, ".update(", record, ", KeyCheck::deferred)"));
   const std::string inserted = locals_.fresh("inserted");
   out_.line("const Result<std::int64_t> ", inserted, " = ", table, ".insert(", record,
-            node.action == Action::save_new ? ", true);" : ", false);");
+            node.action == Action::save_new ? ", true" : ", false", ", KeyCheck::deferred);");
   failures_.fail_unless(inserted, inserted + ".status()");
   if (node.result) out_.line("const std::int64_t ", locals_.variable(*node.result), " = *", inserted, ";");
 }
 
 void EffectWriter::write(const loop::RefreshGrid& node) {
-  const std::string& table = locals_.table(node.table).table;
-  failures_.fail_unless(concat(table, ".grid(", node.grid, ").refresh()"), table + ".out_of_memory()");
+  const std::string grid = concat(locals_.table(node.table).table, ".grid(", node.grid, ")");
+  failures_.fail_unless(grid + ".refresh()", grid + ".out_of_memory()");
 }
 
 void EffectWriter::write(const loop::WatchDisabled& node) {

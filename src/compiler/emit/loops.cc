@@ -48,7 +48,7 @@ void LoopWriter::write(const loop::Find& node) {
 }
 
 void LoopWriter::write(const loop::SkipGroup& node) {
-  out_.line(cursors_.at(node.row), ".skip_group(", node.columns, ");");
+  out_.line(group_skips_.at(node.row), node.columns, ");");
 }
 
 void LoopWriter::count_to(const loop::Loop& node, std::string_view type, const std::string& position,
@@ -86,9 +86,10 @@ std::string LoopWriter::declare_pushdown(loop::RowId row, const std::vector<loop
 
 std::string LoopWriter::open_cursor(loop::RowId row, std::string where, const std::vector<loop::Hint>& hints,
                                     bool descending) {
-  if (locals_.table_info(row).residency == Residency::disk)
+  if (locals_.table_info(row).residency == Residency::disk || descending)
     where += ", &" + declare_pushdown(row, hints, descending);
-  const std::string& cursor = cursors_[row] = locals_.fresh(locals_.row(row) + "_cursor");
+  std::string cursor = locals_.fresh(locals_.row(row) + "_cursor");
+  group_skips_[row] = cursor + ".skip_group(";
   out_.line("SavedCursor ", cursor, "(", locals_.table_of(row).table, where, ");");
   return cursor;
 }
@@ -113,7 +114,7 @@ void LoopWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
   }
   const TableInfo& table = locals_.catalog().tables[row.source];
   const Locals::Table& names = locals_.table(row.source);
-  if (table.residency == Residency::disk)
+  if (table.residency == Residency::disk || source.descending)
     return walk_cursor(source.row, open_cursor(source.row, "", source.hints, source.descending), node);
   if (table.kind == TableKind::persistent) {
     count_rows(node, names.table + ".size()");
@@ -149,20 +150,31 @@ void LoopWriter::repeat(const loop::BoxRows& source, const GridSearch& search, c
   const std::string& table = locals_.table_of(source.row).table;
   const std::string ids = locals_.buffer(source.ids).name + ".ids()";
   out_.line("Grid& ", search.grid, " = ", table, ".grid(", source.grid, ");");
-  if (!source.is_frozen) failures_.fail_unless(search.grid + ".refresh()", table + ".out_of_memory()");
+  const std::string failure = search.grid + ".out_of_memory()";
+  if (!source.is_frozen) failures_.fail_unless(search.grid + ".refresh()", failure);
   failures_.fail_unless(
       concat(search.grid, ".search(", search.box, source.in_id_order ? ", true, " : ", false, ", ids, ")"),
-      table + ".out_of_memory()");
-  visit_ids(source.row, ids, node);
+      failure);
+  const std::string number = name_number(source.row);
+  out_.open("for (const std::uint32_t ", number, " : ", ids, ")");
+  visit_numbered(source.row, number, node);
 }
 
-void LoopWriter::visit_ids(loop::RowId row, const std::string& ids, const loop::Loop& node) {
-  const std::string id = locals_.fresh(locals_.row(row) + "_id");
-  out_.open("for (const std::uint32_t ", id, " : ", ids, ")");
-  out_.line("const auto ", locals_.row(row), " = ", find_call(row, id), ";");
-  out_.line("if (!", locals_.row(row), ") continue;");
+std::string LoopWriter::name_number(loop::RowId row) {
+  return locals_.fresh(locals_.row(row) +
+                       (locals_.table_info(row).kind == TableKind::persistent ? "_slot" : "_id"));
+}
+
+void LoopWriter::visit_numbered(loop::RowId row, const std::string& number, const loop::Loop& node) {
+  const bool is_saved = locals_.table_info(row).kind == TableKind::persistent;
+  if (is_saved) {
+    out_.line("const RowRef ", locals_.row(row), " = ", locals_.table_of(row).view, ".at(", number, ");");
+  } else {
+    out_.line("const auto ", locals_.row(row), " = ", find_call(row, number), ";");
+    out_.line("if (!", locals_.row(row), ") continue;");
+  }
   count_rows(node, "1");
-  blocks_.finish_loop(node, node.body, id);
+  blocks_.finish_loop(node, node.body, is_saved ? saved_id(node, row) : number);
 }
 
 void LoopWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
@@ -180,12 +192,19 @@ void LoopWriter::repeat(const loop::IndexRows& source, const loop::Loop& node) {
   }
   out_.line("const std::array<KeyPart, ", parts.size(), "> ", key, " = {", exprs_.list(parts), "};");
   range = concat(", KeyRange{", range, source.descending ? ", .descending = true}" : "}");
-  if (locals_.table_info(source.row).kind == TableKind::persistent)
+  if (locals_.table_info(source.row).residency == Residency::disk)
     return walk_cursor(source.row, open_cursor(source.row, range, source.hints), node);
-  visit_ids(
-      source.row,
-      concat("IndexCursor(", locals_.table(row.source).table, ".key_index(", source.index, ")", range, ")"),
-      node);
+  const std::string index = concat(locals_.table(row.source).table, ".key_index(", source.index, ")");
+  const std::string number = name_number(source.row);
+  if (loop::skips_groups(node)) {
+    const std::string cursor = locals_.fresh(name + "_cursor");
+    group_skips_[source.row] = concat(cursor, ".skip_group(", index, ", ", number, ", ");
+    out_.line("IndexCursor ", cursor, "(", index, range, ");");
+    out_.open("for (std::uint32_t ", number, "; (", number, " = ", cursor, ".next()) != kNoSlot;)");
+  } else {
+    out_.open("for (const std::uint32_t ", number, " : IndexCursor(", index, range, "))");
+  }
+  visit_numbered(source.row, number, node);
 }
 
 void LoopWriter::repeat(const loop::HashedRows& source, const loop::Loop& node) {

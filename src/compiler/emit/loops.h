@@ -32,15 +32,18 @@ class LoopWriter : PartWriter {
   /// Opens a loop over the positions below `count`, or over a driver's share of them.
   void count_to(const loop::Loop& node, std::string_view type, const std::string& position,
                 const std::string& count);
-  /// Visits those of an ephemeral table's `ids` that have a row.
-  void visit_ids(loop::RowId row, const std::string& ids, const loop::Loop& node);
+  /// An index or a grid gives row numbers: slots, or ids of which some may have no row that is to be seen.
+  std::string name_number(loop::RowId row);
+  /// Finishes the open loop over them.
+  void visit_numbered(loop::RowId row, const std::string& number, const loop::Loop& node);
   /// Declares the row's cursor, and returns its name. `where` is what follows the table among its arguments.
   std::string open_cursor(loop::RowId row, std::string where, const std::vector<loop::Hint>& hints,
                           bool descending = false);
   std::string declare_pushdown(loop::RowId row, const std::vector<loop::Hint>& hints, bool descending);
   void walk_cursor(loop::RowId row, const std::string& cursor, const loop::Loop& node);
 
-  std::map<loop::RowId, std::string> cursors_;
+  /// The call that skips a group of each open cursor's rows, up to its last argument.
+  std::map<loop::RowId, std::string> group_skips_;
 };
 
 }  // namespace tidepool::emit

@@ -15,6 +15,12 @@ bool is_whole(const loop::Loop& node) {
   return node.vectors && node.vectors->form == loop::Vectors::Form::whole;
 }
 
+bool tests_a_set(const loop::Expr& condition) {
+  bool tests = false;
+  loop::for_each_node(condition, [&](const loop::Node& node) { tests |= node.op == Op::is_member; });
+  return tests;
+}
+
 std::string lanes_class(const loop::Loop& node) {
   return concat("detail::HWY_NAMESPACE::Lanes<", node.vectors->lane_bytes, ">");
 }
@@ -258,6 +264,7 @@ struct ScanWriter::SavedScan {
   loop::RowId row;
   const loop::Loop& node;
   loop::Filters filters;
+  std::string words;
   std::string word;
   std::string slot;
   LaneWriter::Totals totals;
@@ -269,14 +276,15 @@ void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
   assert(node.vectors && node.vectors->pre_filters.empty());
   const std::string& table = locals_.table_of(source.row).table;
   count_rows(node, table + ".size()");
-  const std::string words = locals_.fresh("words");
-  const std::string list = locals_.fresh("list");
-  const SavedScan scan{
-      source.row,       node, loop::filters_of(node), locals_.fresh("word"), locals_.fresh("slot"),
-      open_totals(node)};
-  out_.line("SlotScan ", words, "(", table, ");");
-  out_.line("std::uint32_t ", list, "[kWordRows];");
-  out_.open("while (const SlotBatch ", scan.word, " = ", words, ".next_batch(", list, "))");
+  const SavedScan scan{source.row,
+                       node,
+                       loop::filters_of(node),
+                       locals_.fresh("words"),
+                       locals_.fresh("word"),
+                       locals_.fresh("slot"),
+                       open_totals(node)};
+  out_.line("SlotWords ", scan.words, "(", table, ");");
+  out_.open("for (const SlotWord ", scan.word, " : ", scan.words, ")");
   out_.line("using L = ", lanes_class(node), ";");
   is_whole(node) ? open_whole_slots(scan) : open_filtered_slots(scan);
   blocks_.finish_loop(node, *scan.filters.rest, saved_id(node, source.row));
@@ -297,34 +305,49 @@ void ScanWriter::declare_row(const SavedScan& scan, const std::string& slot) {
 
 void ScanWriter::open_whole_slots(const SavedScan& scan) {
   out_.open("if (", scan.is_run(), ")");
-  out_.open("L::each(", scan.word, "[0], ~std::uint64_t{0}, [&](std::size_t ", scan.slot,
+  out_.open("L::each(", scan.word, ".first, ~std::uint64_t{0}, [&](std::size_t ", scan.slot,
             ", auto live) HWY_ATTR");
   declare_lanes(scan);
   LaneWriter(*this, {scan.row}).write(scan.node.body, scan.totals, "live");
   out_.close(");");
   out_.line("continue;");
   out_.close();
-  out_.open("for (const std::uint32_t ", scan.slot, " : ", scan.word, ".slots)");
+  out_.open("for (const std::uint32_t ", scan.slot, " : ", scan.words, ".listed())");
   declare_row(scan, scan.slot);
 }
 
+// A set is tested on vectors by a gather, which pays only where the tests before it have left many rows.
 void ScanWriter::open_filtered_slots(const SavedScan& scan) {
+  const std::vector<loop::Expr>& conditions = scan.filters.conditions;
+  const auto first_set_test = conditions.empty()
+                                  ? conditions.end()
+                                  : std::find_if(conditions.begin() + 1, conditions.end(), tests_a_set);
+  const std::vector<loop::Expr> later(first_set_test, conditions.end());
   const std::string passing = locals_.fresh("passing");
-  out_.line("std::uint64_t ", passing, " = 0;");
+  const auto test_on_vectors = [&](const std::vector<loop::Expr>& tests) {
+    out_.open(passing, " &= L::passing(", scan.word, ".first, [&](std::size_t ", scan.slot, ") HWY_ATTR");
+    declare_lanes(scan);
+    LaneWriter(*this, {scan.row}).write_tests(scan.filters.declarations, tests);
+    out_.close(");");
+  };
+  out_.line("std::uint64_t ", passing, " = ~std::uint64_t{0};");
   out_.open("if (", scan.is_run(), ")");
-  out_.open(passing, " = L::passing(", scan.word, "[0], [&](std::size_t ", scan.slot, ") HWY_ATTR");
-  declare_lanes(scan);
-  LaneWriter(*this, {scan.row}).write_tests(scan.filters.declarations, scan.filters.conditions);
-  out_.close(");");
+  test_on_vectors({conditions.begin(), first_set_test});
+  if (!later.empty()) {
+    out_.open("if (std::popcount(", passing, ") >= kFewestTestedInSet)");
+    test_on_vectors(later);
+    out_.close();
+  }
   out_.reopen("else");
-  out_.open(passing, " = passing_slots(", scan.word, ", [&](std::uint32_t ", scan.slot, ") HWY_ATTR");
+  out_.open(passing, " = ", scan.words, ".passing([&](std::uint32_t ", scan.slot, ") HWY_ATTR");
   declare_row(scan, scan.slot);
-  out_.line("return ", exprs_.text(loop::all_hold(scan.filters.conditions)), ";");
+  out_.line("return ", exprs_.text(loop::all_hold(conditions)), ";");
   out_.close(");");
   out_.close();
   const std::string index = locals_.fresh("index");
   out_.open("for (const std::uint32_t ", index, " : SetBits(", passing, "))");
   declare_row(scan, concat(scan.word, "[", index, "]"));
+  if (!later.empty()) out_.line("if (!(", exprs_.text(loop::all_hold(later)), ")) continue;");
 }
 
 }  // namespace tidepool::emit

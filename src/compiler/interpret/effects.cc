@@ -104,13 +104,17 @@ bool send_at_commit(Running at) {
   return at.machine.check(at.machine.transaction->send(at.self.number, at.place_of(kRecord)));
 }
 void read_saved_row(Running at) { saved_of(at).read(at.operand<detail::RowRef>(1), at.place_of(kRecord)); }
-bool save_update(Running at) { return at.machine.check(saved_of(at).update(at.place_of(kRecord))); }
+bool save_update(Running at) {
+  return at.machine.check(saved_of(at).update(at.place_of(kRecord), detail::KeyCheck::deferred));
+}
+bool check_keys(Running at) { return at.machine.check(saved_of(at).check_keys()); }
 bool save_erase(Running at) {
   return at.machine.check(saved_of(at).erase(at.operand<std::int64_t>(kTarget)).status());
 }
 template <bool kAssignsId>
 bool save_insert(Running at) {
-  const Result<std::int64_t> id = saved_of(at).insert(at.place_of(kRecord), kAssignsId);
+  const Result<std::int64_t> id =
+      saved_of(at).insert(at.place_of(kRecord), kAssignsId, detail::KeyCheck::deferred);
   if (id) at.give(*id);
   return at.machine.check(id.status());
 }
@@ -133,6 +137,7 @@ Instruction::Handler handler_of(const loop::Effect& node, loop::Program::Role ro
     case Action::save_new: return checked<save_insert<true>>;
     case Action::save_insert: return checked<save_insert<false>>;
     case Action::save_update: return checked<save_update>;
+    case Action::check_keys: return checked<check_keys>;
     case Action::save_erase: break;
   }
   return checked<save_erase>;

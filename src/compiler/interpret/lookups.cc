@@ -53,8 +53,6 @@ Instruction::Handler handler_of(const Context& context, const loop::Find& node) 
   return detail::has_stamps(table) ? always<find_by_stamp> : always<find_by_handle<false>>;
 }
 
-void skip_group(Running at) { at.details<Cursor>()->skip_group(at.self.number); }
-
 }  // namespace
 
 void compile(Context& context, const loop::Find& node) {
@@ -66,11 +64,6 @@ void compile(Context& context, const loop::Find& node) {
   open_cursor(context, node.row, key);
   context.out.add(
       {.handler = checked<read_from_disk>, .result = result, .details = &context.cursor_of(node.row)});
-}
-
-void compile(Context& context, const loop::SkipGroup& node) {
-  context.out.add(
-      {.handler = always<skip_group>, .number = node.columns, .details = &context.cursor_of(node.row)});
 }
 
 }  // namespace tidepool::interpret

@@ -98,23 +98,32 @@ struct FrameIndexWalk {
   FrameIndexWalk(Context& context, const loop::IndexRows& source) : range(context, source) {}
 
   RangeInFrame range;
+  const detail::Index* index = nullptr;
   detail::IndexCursor cursor;
 };
 
 void open_probe(Running at) {
   auto& walk = at.details<FrameIndexWalk>();
   const detail::KeyRange& range = walk.range.read(at.frame);
-  walk.cursor.open(at.table().key_index(range.index), range);
+  walk.index = &at.table().key_index(range.index);
+  walk.cursor.open(*walk.index, range);
   (at.state<Listing>() = listing_of(walk.cursor.next_run())).more_ids = &walk.cursor;
+}
+
+void skip_listed_group(Running at) {
+  auto& walk = at.details<FrameIndexWalk>();
+  auto& listing = at.state<Listing>();
+  walk.cursor.skip_group(*walk.index, listing.keys[listing.next - 1], at.self.number);
+  listing.next = listing.end;
 }
 
 bool open_box(Running at) {
   const auto& source = at.details<const loop::BoxRows>();
-  detail::Grid& grid = at.table().grid(source.grid);
+  detail::Grid& grid = at.machine.world->grid(at.self.number, source.grid);
   detail::Buffer<std::uint32_t>& ids = at.machine.list(source.ids).ids();
   if (!(source.is_frozen || grid.refresh()) ||
       !grid.search(at.state<detail::Box>(1), source.in_id_order, ids))
-    return at.machine.check(at.table().out_of_memory());
+    return at.machine.check(grid.out_of_memory());
   at.state<Listing>() = listing_of(ids);
   return true;
 }
@@ -143,6 +152,13 @@ bool next_slot(Running at) {
   const std::uint32_t slot = listing.slots->next();
   at.give(RowRef{listing.block, slot});
   return slot != detail::kNoSlot;
+}
+
+bool next_listed_slot(Running at) {
+  auto& listing = at.state<Listing>();
+  if (listing.next == listing.end) return false;
+  at.give(at.machine.world->saved(at.self.number).view().at(listing.keys[listing.next++]));
+  return true;
 }
 
 template <bool kSeesDisabled>
@@ -176,6 +192,8 @@ bool next_in_cursor(Running at) {
   at.give(row);
   return static_cast<bool>(row);
 }
+
+void skip_group(Running at) { at.details<Cursor>()->skip_group(at.self.number); }
 
 bool close_cursor(Running at) {
   auto& cursor = at.details<Cursor>();
@@ -245,7 +263,7 @@ class LoopOpener {
       return listed(open(drives_ ? always<open_events<true>> : always<open_events<false>>),
                     repeat_while<next_record>, result, Listing::Of::positions);
     }
-    if (table.residency != Residency::disk) {
+    if (table.residency != Residency::disk && !node.descending) {
       return listed(
           {.handler = always<open_slots>, .number = row.source, .details = &out_.keep<detail::SlotScan>()},
           repeat_while<next_slot>, result, Listing::Of::slots);
@@ -257,9 +275,15 @@ class LoopOpener {
   }
 
   OpenLoop operator()(const loop::IndexRows& node) const {
-    if (context_.table_of(node.row).kind != TableKind::persistent)
-      return over_ids(node.row, always<open_probe>, 0, &out_.keep<FrameIndexWalk>(context_, node));
+    Instruction& skip = context_.group_skips[node.row];
+    if (context_.table_of(node.row).kind != TableKind::persistent) {
+      auto& walk = out_.keep<FrameIndexWalk>(context_, node);
+      OpenLoop open = over_ids(node.row, always<open_probe>, 0, &walk);
+      skip = {.handler = always<skip_listed_group>, .operands = {open.advance.operands[0]}, .details = &walk};
+      return open;
+    }
     open_cursor(context_, node);
+    skip = {.handler = always<skip_group>, .details = &context_.cursor_of(node.row)};
     return over_cursor(node.row);
   }
 
@@ -269,7 +293,13 @@ class LoopOpener {
       context_.values.evaluate(node.low[axis], box + 2 * axis * sizeof(float));
       context_.values.evaluate(node.high[axis], box + (2 * axis + 1) * sizeof(float));
     }
-    return over_ids(node.row, checked<open_box>, box, &node);
+    if (context_.table_of(node.row).kind != TableKind::persistent)
+      return over_ids(node.row, checked<open_box>, box, &node);
+    return listed({.handler = checked<open_box>,
+                   .operands = {0, box},
+                   .number = row_of(node.row).source,
+                   .details = &node},
+                  repeat_while<next_listed_slot>, context_.values.row(node.row), Listing::Of::positions);
   }
 
   OpenLoop operator()(const loop::HashedRows& node) const {
@@ -317,6 +347,12 @@ loop::Expr position_in(const Context& context, const loop::Loop& node) {
                         context.table_of(row).kind == TableKind::persistent;
   return is_saved ? loop::saved_id(context.catalog, context.program, row)
                   : loop::leaf(loop::Op::row_id, loop::Kind::int64, row);
+}
+
+void compile(Context& context, const loop::SkipGroup& node) {
+  Instruction skip = context.group_skips.at(node.row);
+  skip.number = node.columns;
+  context.out.add(skip);
 }
 
 void compile(Context& context, const loop::Loop& node) {

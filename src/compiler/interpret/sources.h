@@ -61,7 +61,7 @@ struct ChunkSource {
 /// A range of positions, each of which stands for one row. It lives in the frame.
 struct Listing {
   enum class Of : std::uint8_t {
-    positions,  ///< Numbers, events, or a buffer's rows.
+    positions,  ///< Numbers, events, a buffer's rows, or slots that are listed in `keys`.
     slots,      ///< The rows of a persistent table in memory.
     ids,        ///< Those of an ephemeral table, some of which may have no row that is to be seen.
   };

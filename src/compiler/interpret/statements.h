@@ -49,6 +49,8 @@ struct Context {
   ExpressionCompiler values{catalog, program, layouts, out};
   std::vector<Scope> scopes{};
   std::map<loop::RowId, Cursor*> row_cursors{};
+  /// For the row of each index walk: what a SkipGroup runs, but for its number of columns.
+  std::map<loop::RowId, Instruction> group_skips{};
   /// For the Yield that comes next: its record, and the cell there of each variable that it hands over.
   Slot next_record = 0;
   std::map<loop::VariableId, Slot> next_cells{};
@@ -64,10 +66,10 @@ void compile(Context& context, const loop::Leave& node);
 void compile(Context& context, const loop::Loop& node);
 /// The id or position of the loop's current row, as an int64.
 loop::Expr position_in(const Context& context, const loop::Loop& node);
+void compile(Context& context, const loop::SkipGroup& node);
 
 // In lookups.cc.
 void compile(Context& context, const loop::Find& node);
-void compile(Context& context, const loop::SkipGroup& node);
 
 // In buffers.cc.
 void compile(Context& context, const loop::Reset& node);

@@ -73,8 +73,8 @@ void touch_all_rows(Running at) {
 }
 
 bool refresh_grid(Running at) {
-  return at.table().grid(at.details<const loop::RefreshGrid>().grid).refresh() ||
-         at.machine.check(at.table().out_of_memory());
+  detail::Grid& grid = at.machine.world->grid(at.self.number, at.details<const loop::RefreshGrid>().grid);
+  return grid.refresh() || at.machine.check(grid.out_of_memory());
 }
 
 void watch_disabled(Running at) { at.table().changes().watch_disabled(); }

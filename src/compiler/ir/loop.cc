@@ -140,7 +140,7 @@ std::vector<RowId> rows_of(const Loop& loop) {
 std::vector<RowId> scanned_rows(const Catalog& catalog, const Program& program, const Loop& loop) {
   if (const auto* chunks = std::get_if<Chunks>(&loop.source)) return chunks->rows;
   const auto* all = std::get_if<AllRows>(&loop.source);
-  if (all == nullptr || program.rows[all->row].of != Row::Of::table) return {};
+  if (all == nullptr || all->descending || program.rows[all->row].of != Row::Of::table) return {};
   const TableInfo& table = catalog.tables[program.rows[all->row].source];
   if (table.kind != TableKind::persistent || table.residency == Residency::disk) return {};
   return {all->row};
@@ -152,6 +152,17 @@ const Loop* driver_of(const Program& program) {
 }
 
 Loop* driver_of(Program& program) { return const_cast<Loop*>(driver_of(std::as_const(program))); }
+
+bool skips_groups(const Loop& loop) {
+  const auto* walk = std::get_if<IndexRows>(&loop.source);
+  if (walk == nullptr) return false;
+  bool skips = false;
+  for_each_statement(loop.body, [&](const Statement& statement) {
+    const auto* skip = std::get_if<SkipGroup>(&statement.node);
+    skips |= skip != nullptr && skip->row == walk->row;
+  });
+  return skips;
+}
 
 const Sweep* sweep_of(const Loop& loop) {
   const auto* search = std::get_if<BoxRows>(&loop.source);

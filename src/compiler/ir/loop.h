@@ -162,7 +162,7 @@ struct Hint {
 struct AllRows {
   RowId row = 0;
   std::vector<Hint> hints;
-  /// Only for a table on disk.
+  /// Only for a persistent table. The rows then come one at a time.
   bool descending = false;
 };
 
@@ -396,6 +396,7 @@ struct Effect {
     save_insert,  ///< The id is among the fields.
     save_update,  ///< Changes `fields` of `row`.
     save_erase,   ///< `target` is an int64 id.
+    check_keys,   ///< Must follow those that may repeat a unique key, and fails if one still does.
   };
   Action action = Action::send_event;
   TableIndex table = 0;
@@ -507,6 +508,9 @@ std::vector<RowId> scanned_rows(const Catalog& catalog, const Program& program, 
 /// A system's last statement, if that is its driver.
 const Loop* driver_of(const Program& program);
 Loop* driver_of(Program& program);
+
+/// Whether a SkipGroup in its body is for this loop.
+bool skips_groups(const Loop& loop);
 
 /// Null unless the loop is a search of a grid that has one.
 const Sweep* sweep_of(const Loop& loop);

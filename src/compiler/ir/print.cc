@@ -285,7 +285,8 @@ class BlockText {
                                      "save new",
                                      "save insert",
                                      "save update",
-                                     "save erase"};
+                                     "save erase",
+                                     "check the unique keys of"};
     std::string text = node.result ? concat("let ", names_.variable(*node.result), " = ") : "";
     text += concat(kActions[static_cast<std::size_t>(node.action)], " ", table(node.table).name,
                    labelled(" for ", node.target));

@@ -171,8 +171,8 @@ class Verifier {
     return check(source.hints) && scope_.declare_row(source.row) &&
            require(!is_of(source.row, TableKind::ephemeral),
                    "an ephemeral table is scanned other than by chunks") &&
-           require(!source.descending || table_of(source.row)->residency == Residency::disk,
-                   "a table in memory is scanned backwards");
+           require(!source.descending || is_of(source.row, TableKind::persistent),
+                   "events are scanned backwards");
   }
   bool open(const Counter& source) {
     return scope_.check(source.count, Kind::int64) && scope_.declare_variable(source.variable, Kind::int32);
@@ -314,7 +314,7 @@ class Verifier {
 
   bool check(const SkipGroup& node) {
     return scope_.use_row(node.row) &&
-           require(is_of(node.row, TableKind::persistent), "a group is skipped with no cursor");
+           require(table_of(node.row) != nullptr, "a group is skipped with no cursor");
   }
   bool check(const Reset& node) {
     if (node.keep)

@@ -60,6 +60,8 @@ class Builder {
   /// The statements that `body` adds. What it adds to the scope ends with them.
   loop::Block capture(const Body& body);
   void splice(loop::Block statements);
+  /// What has been added to the innermost block so far.
+  const loop::Block& block() const { return *block_; }
   /// Lowers both branches, since either may add fields to a buffer, but drops one that cannot be taken.
   void when(const Expr& condition, const Body& then, const Body& otherwise = nullptr);
   void fail_if(const Expr& condition, Code code, std::string message, std::string name = {});

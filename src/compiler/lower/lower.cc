@@ -233,6 +233,24 @@ void apply_to_rows(Lowering& lowering, const sql::Apply& apply, const planner::R
   });
 }
 
+// Unique keys are checked when a command's statement ends, so that one can shift or swap them.
+void check_keys_after(Builder& out, const Body& statement) {
+  using Action = loop::Effect::Action;
+  const auto earlier = std::ssize(out.block());
+  statement();
+  std::set<TableIndex> written;
+  loop::for_each_statement(
+      loop::Block(out.block().begin() + earlier, out.block().end()), [&](const loop::Statement& step) {
+        const auto* effect = std::get_if<loop::Effect>(&step.node);
+        if (effect != nullptr && effect->action >= Action::save_new && effect->action <= Action::save_update)
+          written.insert(effect->table);
+      });
+  for (const TableIndex table : written) {
+    if (std::ranges::count(out.catalog().tables[table].indexes, IndexKind::unique, &IndexInfo::kind) != 0)
+      out.add(loop::Effect{.action = Action::check_keys, .table = table});
+  }
+}
+
 Expr takes_alternative(Expressions& expressions, const planner::Alternative& alternative) {
   const auto rows = [&](sql::AliasId alias) {
     return loop::convert(expressions.size_of(alias), Kind::float64);
@@ -308,7 +326,9 @@ Result<loop::Program> lower_command(const Catalog& catalog, const sql::Command& 
                                    concat("the requirement ", require.failure, " failed"), require.failure);
           },
           [&](const sql::Apply& apply) {
-            apply.rows ? apply_to_rows(lowering, apply, plans) : lowering.clauses(apply.effects);
+            check_keys_after(lowering.out(), [&] {
+              apply.rows ? apply_to_rows(lowering, apply, plans) : lowering.clauses(apply.effects);
+            });
           });
     });
   }

@@ -27,10 +27,12 @@ bool has_listed_rows(const Catalog& catalog, const Program& program, const Loop&
   };
   return match(
       loop.source, [](const HashedRows&) { return false; },
-      [&](const IndexRows& source) { return table_of(source.row).kind == TableKind::ephemeral; },
+      [&](const IndexRows& source) {
+        return table_of(source.row).kind == TableKind::ephemeral && !skips_groups(loop);
+      },
       [&](const AllRows& source) {
         return program.rows[source.row].of != Row::Of::table ||
-               table_of(source.row).residency != Residency::disk;
+               (table_of(source.row).residency != Residency::disk && !source.descending);
       },
       [](const auto&) { return true; });
 }

@@ -14,6 +14,7 @@
 #include "storage/persistent/saved_store.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/program.h"
+#include "tidepool/detail/saved_table.h"
 
 namespace tidepool::detail {
 namespace {
@@ -102,7 +103,11 @@ World::~World() {
   runner_->close();
 }
 
-QueryScope::QueryScope(World& world) : world_(world), hold_(world) { world.saved_store().hold_reads(); }
+Grid& World::grid(TableIndex table, std::uint32_t position) const {
+  return saved_tables_[table] != nullptr ? saved(table).grid(position) : this->table(table).grid(position);
+}
+
+QueryScope::QueryScope(World& world) : PlainQueryScope(world) { world.saved_store().hold_reads(); }
 
 QueryScope::~QueryScope() { world_.saved_store().release_reads(); }
 

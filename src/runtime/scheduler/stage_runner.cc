@@ -146,7 +146,7 @@ void StageRunner::add_tasks(std::size_t first_member, std::size_t members, std::
 // False when out of memory, which the system then reports as it runs alone.
 bool StageRunner::prepare(const Member& member) {
   for (const Sharing::Probe& grid : member.code->sharing.grids) {
-    if (!world_.table(grid.table).grid(grid.index).settle()) return false;
+    if (!world_.grid(grid.table, grid.index).settle()) return false;
   }
   for (const std::unique_ptr<WorkerBuffer>& worker_buffer : worker_buffers_)
     worker_buffer->prepare(*member.products);

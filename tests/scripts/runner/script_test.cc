@@ -149,7 +149,8 @@ void move_tables_to_disk(Catalog& catalog) {
                          [&](const Access& access) { return access.table == index; });
     };
     TableInfo& table = catalog.tables[index];
-    const bool can_move = table.kind == TableKind::persistent && table.backing == Backing::save;
+    const bool can_move =
+        table.kind == TableKind::persistent && table.backing == Backing::save && table.grids.empty();
     if (can_move && std::none_of(catalog.systems.begin(), catalog.systems.end(), reads_it))
       table.residency = Residency::disk;
   }

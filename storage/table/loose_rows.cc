@@ -79,6 +79,30 @@ bool LooseRows::is_outside(std::uint32_t entry, const Box& box) const {
   return false;
 }
 
+void LooseRows::look_ahead(std::uint32_t id, const Point& point, bool to_entries) const {
+  // GCC otherwise drops the calls of a function that only prefetches.
+  asm volatile("");
+  const std::uint32_t& place = by_id_[scramble(id) & (by_id_.size() - 1)];
+  prefetch(to_entries && place != kNoEntry ? &entries_.ids[place] : &place);
+  Cell low{};
+  Cell high{};
+  for (std::size_t axis = 0; axis < dimensions_; ++axis) {
+    low[axis] = cell_of(point[axis] - 0.5F / scale_[axis], axis);
+    high[axis] = low[axis] + 1;
+  }
+  for (Cell cell = low; cell[2] <= high[2]; ++cell[2]) {
+    for (cell[1] = low[1]; cell[1] <= high[1]; ++cell[1]) {
+      for (cell[0] = low[0]; cell[0] <= high[0]; ++cell[0]) {
+        const std::uint32_t& head = chain_of(cell);
+        prefetch(&head);
+        if (!to_entries || head == kNoEntry) continue;
+        prefetch(&links_[head].next);
+        for (std::size_t axis = 0; axis < dimensions_; ++axis) prefetch(&entries_.axes[axis][head]);
+      }
+    }
+  }
+}
+
 std::uint32_t* LooseRows::search(const Box& box, std::uint32_t* ids) const {
   // Testing one entry on vectors is about this many times cheaper than looking up a cell.
   double cost = 32;
@@ -95,7 +119,7 @@ std::uint32_t* LooseRows::search(const Box& box, std::uint32_t* ids) const {
     for (cell[1] = low[1]; cell[1] <= high[1]; ++cell[1]) {
       for (cell[0] = low[0]; cell[0] <= high[0]; ++cell[0]) {
         for (std::uint32_t entry = chain_of(cell); entry != kNoEntry; entry = links_[entry].next) {
-          if (links_[entry].cell == cell && !is_outside(entry, box)) *ids++ = entries_.ids[entry];
+          if (!is_outside(entry, box) && links_[entry].cell == cell) *ids++ = entries_.ids[entry];
         }
       }
     }

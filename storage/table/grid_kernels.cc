@@ -1,11 +1,11 @@
 // Cells, buckets and box tests, a vector of entries at a time.
-#include "storage/ephemeral/grid_kernels.h"
+#include "storage/table/grid_kernels.h"
 
 #include <algorithm>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "storage/ephemeral/grid_kernels.cc"
+#define HWY_TARGET_INCLUDE "storage/table/grid_kernels.cc"
 #include "tidepool/detail/each_target.h"
 
 // It must follow the header that includes this file again.
@@ -97,7 +97,7 @@ class Search {
     do {
       const auto ids = hn::LoadU(ints, as_signed(entries.ids.data()) + i);
       auto inside = hn::RebindMask(
-          floats, hn::And(hn::FirstN(ints, std::min(kLanes, end - i)), hn::Gt(ids, hn::Zero(ints))));
+          floats, hn::And(hn::FirstN(ints, std::min(kLanes, end - i)), hn::Gt(ids, hn::Set(ints, -1))));
       for (std::size_t axis = 0; axis < kAxes; ++axis) {
         const auto values = hn::LoadU(floats, entries.axes[axis].data() + i);
         inside = hn::AndNot(hn::Or(hn::Lt(values, hn::Set(floats, box_[2 * axis])),
