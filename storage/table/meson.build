@@ -12,7 +12,7 @@ runtime_sources += files(
   'memory.cc',
   'resident_rows.cc',
   'slot_arrays.cc',
-  'text_pool.cc',
+  'text_heap.cc',
   'tree_index.cc',
 )
 kernel_sources += files('grid_kernels.cc')
