@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <cassert>
 
-#include "tidepool/detail/grid.h"
-
 namespace tidepool::detail {
 
 namespace {

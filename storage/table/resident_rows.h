@@ -10,6 +10,7 @@
 #include "storage/table/id_order.h"
 #include "storage/table/table_shape.h"
 #include "storage/table/text_heap.h"
+#include "tidepool/detail/grid.h"
 
 namespace tidepool::detail {
 

@@ -111,6 +111,7 @@ class TableModel {
     return row;
   }
 
+  // It points to the row's text.
   std::vector<std::byte> record_of(const ModelRow& row) const {
     const TableShape& shape = *shape_;
     std::vector<std::byte> record(shape.record_size);
@@ -119,7 +120,9 @@ class TableModel {
       const Value& value = row.cells[column];
       std::byte* const cell = shape.cell(record.data(), column);
       if (type.nullable) store(cell + shape.cells[column].presence, value.index() != 0);
-      if (const auto* text = std::get_if<std::string>(&value)) store_inline_text(cell, type.length, *text);
+      if (const auto* text = std::get_if<std::string>(&value))
+        type.kind == TypeKind::string ? store(cell, TextCell::of(*text))
+                                      : store_inline_text(cell, type.length, *text);
       if (const auto* number = std::get_if<long double>(&value))
         with_number(type.kind, [&]<class T>(T) { store(cell, static_cast<T>(*number)); });
     }
@@ -191,8 +194,14 @@ class TableModel {
     return write(id, std::move(row));
   }
 
-  bool swap_codes(std::uint32_t a, std::uint32_t b) {
-    if (a == b || !rows_.contains(a) || !rows_.contains(b)) return true;
+  bool swap_codes() {
+    const auto any_present = [&] {
+      const auto found = rows_.lower_bound(any_id());
+      return static_cast<std::uint32_t>(found != rows_.end() ? found->first : 0);
+    };
+    const std::uint32_t a = any_present();
+    const std::uint32_t b = any_present();
+    if (a == b || a == 0 || b == 0) return true;
     ModelRow first = rows_[a];
     ModelRow second = rows_[b];
     std::swap(first.cells[kCode], second.cells[kCode]);
@@ -210,7 +219,7 @@ class TableModel {
   bool run_statement() {
     written_.clear();
     is_in_statement_ = true;
-    bool has_memory = !values_.one_in(10) || swap_codes(any_id(), any_id());
+    bool has_memory = !values_.one_in(most_rows_ / 100) || swap_codes();
     for (std::uint32_t count = 0; has_memory && count < kWrites; ++count) has_memory = write_any();
     is_in_statement_ = false;
     if (!is_saved()) undo_log().close();

@@ -103,7 +103,9 @@ class Oracle {
       bounds[side] = part_of(ends[side].emplace_back(any_probe(index.columns[equal.size()], nullptr)));
       (side == 0 ? range.lower : range.upper) = {&bounds[side], values_.one_in(2)};
     }
+    const std::optional<ColumnIndex> filtered = index.filter.empty() ? std::nullopt : info_.find_column("z");
     Ids expected = ids_where([&](const ModelRow& row) {
+      if (filtered && std::get<long double>(row.cells[*filtered]) <= 0) return false;
       return order_of(index, row, ends[0]) >= (range.lower.inclusive ? 0 : 1) &&
              order_of(index, row, ends[1]) <= (range.upper.inclusive ? 0 : -1);
     });
