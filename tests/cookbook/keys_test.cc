@@ -111,8 +111,8 @@ TEST_CASE("a walker visits each waypoint in turn") {
   on_both_back_ends([](Database& db) {
     std::mt19937 random(4);
     const auto near = [&] { return static_cast<int>(random() % 9) - 4; };
-    std::vector<cookbook::Walker> expected(40);
-    for (cookbook::Walker& walker : expected) {
+    std::vector<cookbook::Traveller> expected(40);
+    for (cookbook::Traveller& walker : expected) {
       while (random() % 4 != 0) walker.path.push_back({near(), near()});
       REQUIRE_OK(db.spawn(walker));
     }
@@ -125,7 +125,7 @@ TEST_CASE("a walker visits each waypoint in turn") {
         arrivals += path.empty() ? 1 : 0;
       }
       REQUIRE_OK(db.frame().step());
-      REQUIRE(rows_of<cookbook::Walker>(db) == expected);
+      REQUIRE(rows_of<cookbook::Traveller>(db) == expected);
       CHECK(db.table<cookbook::Arrived>().size() == arrivals);
     }
   });
