@@ -175,7 +175,10 @@ TEST_CASE(
   std::size_t renamed = 0;
   std::set<std::string> methods;
   for (const std::string& line : SurfaceReader(public_headers()["database.h"]).lines) {
-    const std::size_t end = line.find('(');
+    // A result's type may have brackets of its own.
+    constexpr std::string_view kDeduced = "decltype(auto)";
+    const std::size_t deduced = line.find(kDeduced);
+    const std::size_t end = line.find('(', deduced != std::string::npos ? deduced + kDeduced.size() : 0);
     if (!line.starts_with("Database: ") || end == std::string::npos) continue;
     const std::size_t start = line.rfind(' ', end) + 1;
     methods.insert(line.substr(start, end - start));

@@ -112,7 +112,7 @@ TEST_CASE("the verifiers of plans refuse broken ones") {
   refuses("not of scans of one domain", [&](Plan& plan) { join(plan).node = AlignedJoin(); });
   refuses("a key does not fit its index", [&](Plan& plan) { join(plan).children[0].node = IndexAccess(); });
   refuses("there is no such alias", [&](Plan& plan) { join(plan).children[0].node = Scan{9}; });
-  refuses("as if it were on disk",
+  refuses("scanned backwards",
           [&](Plan& plan) { std::get<Scan>(join(plan).children[0].node).descending = true; });
   refuses("an estimate is negative", [](Plan& plan) { plan.rows = -1; });
 }

@@ -123,8 +123,9 @@ class Printer {
         alias(source.alias).including_disabled ? " +disabled" : "");
   }
   void show(const GenerateSource& source) {
-    put("generate(", source.count, ") ");
+    put(source.element ? "items(" : "generate(", source.count, ") ");
     define(source.variable);
+    if (source.element) show(' '), define(*source.element);
   }
   void show(const NestedSource& source) {
     put('[', *source.pipeline, ']');
@@ -150,7 +151,7 @@ class Printer {
   }
   void show(const AggregateCall& call) {
     define(call.variable);
-    put(" = ", word(call.function, "count count_distinct sum avg min max"), '(', call.argument, ')');
+    put(" = ", word(call.function, "count count_distinct sum avg min max list"), '(', call.argument, ')');
   }
   void show(const Aggregate& aggregate) { put("aggregate {", aggregate.keys, "} {", aggregate.calls, '}'); }
   void show(const Sort& sort) { put("sort ", sort.keys); }
