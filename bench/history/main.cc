@@ -49,8 +49,8 @@ void compare_snapshots(const char* name, tidepool::Database& db, std::size_t tex
     restores[round] = microseconds_of([&] { require(db.restore(snapshot)); });
   }
   const auto allocations = static_cast<unsigned long long>(allocated() - before);
-  std::printf("%s: %zu live bytes, %zu in a snapshot, %llu allocations\n", name, from.size(),
-              snapshot.size(), allocations);
+  std::printf("%s: %zu live bytes, %zu in a snapshot, %llu allocations\n", name, from.size(), snapshot.size(),
+              allocations);
   std::printf("snapshot %.0f us, memcpy %.0f us (%.2f x); restore %.0f us, memcpy back %.0f us (%.2f x)\n",
               median(saves), median(copies), median(saves) / median(copies), median(restores),
               median(copies_back), median(restores) / median(copies_back));

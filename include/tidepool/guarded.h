@@ -27,7 +27,7 @@ struct CellAddress {
   Status splice(const Splice& change) const;
   /// Faults the running system with a failure, or else logs it.
   Assigned report(Status outcome) const;
-  Status check() const;
+  Status check_writable() const;
 
   /// Null where the cell may not be written.
   World* world = nullptr;

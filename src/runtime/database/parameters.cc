@@ -9,7 +9,7 @@ void detail::abort_on_missing_row() {
   abort_on_missing_value({Code::not_found, "a lookup found no row; test its result before using it"});
 }
 
-Status detail::CellAddress::check() const {
+Status detail::CellAddress::check_writable() const {
   if (world == nullptr) return {Code::refused, "cannot write a singleton that the system did not declare"};
   if (world->is_shared()) return world->check_alone("write an indexed column, a text or a list");
   if (id == 0 || world->table(table).contains(id)) return {};
@@ -17,13 +17,13 @@ Status detail::CellAddress::check() const {
 }
 
 Status detail::CellAddress::store(const std::byte* value) const {
-  TIDEPOOL_TRY(check());
+  TIDEPOOL_TRY(check_writable());
   return id != 0 ? world->table(table).store(id, column, value)
                  : world->ephemeral().store_singleton(table, column, value);
 }
 
 Status detail::CellAddress::splice(const Splice& change) const {
-  TIDEPOOL_TRY(check());
+  TIDEPOOL_TRY(check_writable());
   return id != 0 ? world->table(table).splice(id, column, change)
                  : world->ephemeral().splice_singleton(table, column, change);
 }
