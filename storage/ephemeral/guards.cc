@@ -64,7 +64,8 @@ Guards::Guards(Memory& memory, TextHeap& text, const Catalog& catalog, const Tab
   const TableInfo& info = table.info();
   while (indexes_.size() < info.indexes.size()) indexes_.push_back(make_index(indexes_.size()));
   grids_.reserve(info.grids.size());
-  for (const GridInfo& grid : info.grids) grids_.emplace_back(memory, table, grid);
+  for (const GridInfo& grid : info.grids)
+    grids_.emplace_back(memory, static_cast<const GridRows&>(*this), grid);
   if (info.hierarchy) {
     hierarchy_ = &*info.hierarchy;
     children_index_ = index_on(info, hierarchy_->parent);

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "storage/ephemeral/handle_index.h"
-#include "storage/table/index.h"
+#include "storage/table/grid_rows.h"
 #include "storage/table/text_heap.h"
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/table.h"
@@ -43,7 +43,7 @@ struct Reference {
   }
 };
 
-class Guards final : IndexedRows {
+class Guards final : GridRows {
  public:
   Guards(Memory& memory, TextHeap& text, const Catalog& catalog, const Table& table);
   /// While that log is open, it hears of each cell that is written here.
@@ -117,6 +117,12 @@ class Guards final : IndexedRows {
     return table_.cell(table_.at(id), column);
   }
   std::int64_t id(std::uint32_t row) const override { return row; }
+  const TableInfo& table_info() const override { return table_.info(); }
+  std::size_t row_count() const override { return table_.size_including_disabled(); }
+  bool has_row(std::uint32_t id) const override { return table_.contains(id); }
+  void each_word(VisitWord visit) const override;
+  std::size_t stride(ColumnIndex column) const override;
+  void order_by_id(std::span<std::uint32_t> /*ids*/) const override {}
 
   /// Fails if the index's filter faults, or it would have a repeated key. That waits for a statement's end.
   Status check_index(std::uint32_t position, std::uint32_t id, CellOf cell_of) const;

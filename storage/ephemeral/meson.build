@@ -8,13 +8,12 @@ runtime_sources += files(
   'domain.cc',
   'ephemeral_store.cc',
   'event_log.cc',
-  'grid.cc',
+  'grid_rows.cc',
   'guards.cc',
   'handle_index.cc',
   'image.cc',
   'journal.cc',
   'link_order.cc',
-  'loose_rows.cc',
   'packed_events.cc',
   'playback.cc',
   'scenes.cc',
@@ -25,4 +24,3 @@ runtime_sources += files(
   'undo_log.cc',
   'worker_buffer.cc',
 )
-kernel_sources += files('grid_kernels.cc')

@@ -13,5 +13,6 @@ runtime_sources += files(
   'stored_table.cc',
   'transactions.cc',
   'trimming.cc',
+  'withheld_rows.cc',
   'world_tables.cc',
 )
