@@ -41,7 +41,7 @@ folders = [
   'storage/table', 'storage/ephemeral',
   'storage/persistent', 'storage/persistent/file', 'storage/persistent/integrity', 'storage/persistent/migration',
   'src/runtime/database', 'src/runtime/report', 'src/runtime/scheduler', 'src/runtime/snapshot', 'src/runtime/threads',
-  'src/runtime/views', 'src/import',
+  'src/runtime/views', 'src/import', 'src/import/json',
   'sql', 'sql/parse',
   'sql/bind', 'sql/bind/expression', 'sql/bind/query', 'sql/bind/schema', 'sql/bind/sql', 'sql/bind/system',
   'planner', 'planner/cost', 'planner/explain', 'planner/logical', 'planner/physical', 'planner/views',
@@ -59,7 +59,7 @@ foreach folder : folders
       part = static_library(library + '-' + folder.underscorify(), sources,
         cpp_args: library_args + (library == 'runtime' ? inlining_args : []) + (folder == 'src/c' ? version_args : []),
         include_directories: [public_includes, private_includes],
-        dependencies: runtime_dependencies,
+        dependencies: runtime_dependencies + (library == 'compiler' ? [json_dep] : []),
         override_options: as_one_unit,
         pic: true)
       parts += {library: parts[library] + [part.extract_all_objects(recursive: false)]}
@@ -131,6 +131,7 @@ if builds_tests
   subdir('examples/c')
   subdir('examples/race')
   subdir('examples/rollback')
+  subdir('examples/shop')
   subdir('examples/survivors')
   subdir('examples/tutorial')
   subdir('tests')

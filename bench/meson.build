@@ -25,7 +25,7 @@ executable('bench-colony', 'colony/main.cc', tidepool_generate.process('colony/c
 
 executable('bench-csv', 'csv/main.cc', tidepool_generate.process('saves/saves.tide'),
   kwargs: on_request,
-  dependencies: tidepool_dep)
+  dependencies: tidepool_compiler_dep)
 
 subdir('frames')
 executable('bench-frames', frames_sources,

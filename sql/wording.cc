@@ -2,7 +2,6 @@
 #include "sql/wording.h"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "sql/parse/lexer.h"
@@ -12,23 +11,6 @@ namespace tidepool::sql {
 namespace {
 
 constexpr std::size_t kLongestQuote = 64;
-
-// Insertions, deletions, substitutions and swaps of neighbours each cost one.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    older.swap(previous);
-    previous.swap(row);
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] != b[j - 1])});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-        row[j] = std::min(row[j], older[j - 2] + 1);
-    }
-  }
-  return row.back();
-}
 
 }  // namespace
 

@@ -62,6 +62,8 @@ struct ColumnInfo {
   std::optional<TableIndex> references;
   /// For a persistent `@relation`, or a column of handles with `@on_delete` or `@parent`.
   OnDelete on_delete = OnDelete::nothing;
+  /// Its `@heading`, or empty.
+  std::string heading = {};
   std::string renamed_from;
   std::vector<std::string> earlier_names = {};
 };
@@ -151,6 +153,8 @@ struct TableInfo {
   EventLifetime lifetime = EventLifetime::until_read;
 
   // Persistent tables.
+  /// Its `@key`.
+  std::optional<ColumnIndex> key_column = {};
   Residency residency = Residency::memory;
 
   /// A table of frame state with `none` is left out of saved worlds and scenes.

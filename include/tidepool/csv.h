@@ -17,16 +17,21 @@ class Database;
 struct CsvOptions {
   enum class Decimal : std::uint8_t { detect, point, comma };
   enum class Dates : std::uint8_t { detect, day_first, month_first };
+  /// For a row such as `#OldLamp,9`, which may be a comment or may start with a colour.
+  enum class Comments : std::uint8_t { detect, skip, data };
 
   Decimal decimal = Decimal::detect;
   Dates dates = Dates::detect;
   /// Called now and then with the share of the file that has been read, from 0 to 1. It must not use the
   /// database.
   Callback<void(double share)> progress = {};
+  Comments comments = Comments::detect;
+  /// Such as "windows-1251", for a file with no byte order mark. Empty is UTF-8.
+  std::string encoding = {};
 };
 
 /// Adds the file's rows to the table with this name, or sets a singleton's one row, or replaces a content
-/// table's rows. A failure names the line and its cause, and changes nothing. Call it on the database's
+/// table's rows. A failure lists up to 100 errors, each with its line and cause, and changes nothing. Call it on the database's
 /// thread; like a spawn, it is refused inside a system or an `each`. An unknown table or a missing file is
 /// Code::not_found.
 Status load_csv(Database& database, std::string_view table, const std::string& path,

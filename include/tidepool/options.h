@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -93,6 +94,8 @@ struct Options {
   std::string path = {};
   /// The file of the `source: content` tables, which is only read.
   std::string content = {};
+  /// In place of that: such a file's bytes, as from an archive of assets. They are copied during the open.
+  std::span<const std::uint8_t> content_bytes = {};
   /// Refuses writes to saved tables. The file must exist, and may be on read-only media.
   bool read_only = false;
   Durability durability = Durability::sync;

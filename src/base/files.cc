@@ -40,17 +40,24 @@ bool is_save(const std::string& path) {
   return start == std::string_view("SQLite format 3", bytes.size()) || start.starts_with("\x37\x7f\x06");
 }
 
+Status too_large(const std::string& path, std::size_t most_bytes) {
+  return {Code::invalid_argument, concat("`", path, "` is past the limit of ", most_bytes >> 20, " MiB; split it")};
+}
+
 Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) return failure("read", path, last_error());
   std::string contents;
+  // A pipe has no size.
+  std::error_code unknown;
+  if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) {
+    if (size > most_bytes) return too_large(path, most_bytes);
+    contents.reserve(size);
+  }
   std::array<char, 1 << 14> block{};
   while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
     contents.append(block.data(), size);
-    if (contents.size() > most_bytes) {
-      return Status(Code::invalid_argument,
-                    concat("`", path, "` is past the limit of ", most_bytes >> 20, " MiB; split it"));
-    }
+    if (contents.size() > most_bytes) return too_large(path, most_bytes);
   }
   if (std::ferror(file.get()) != 0) return failure("read", path, last_error());
   return contents;

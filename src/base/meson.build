@@ -4,7 +4,7 @@ runtime_sources += files(
   'float_mode.cc',
   'guid.cc',
   'layout.cc',
-  'list_text.cc',
+  'nested_text.cc',
   'pointers.cc',
   'record_text.cc',
   'row_buffers.cc',

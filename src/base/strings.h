@@ -44,6 +44,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string fold_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+/// Insertions, deletions, substitutions and swaps of neighbours each cost one.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 /// Pairs of hex digits.
 std::optional<std::string> parse_hex(std::string_view text);
 std::string format_hex(std::string_view bytes);

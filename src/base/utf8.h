@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace tidepool {
@@ -10,6 +11,9 @@ inline constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
 /// The bytes of the character at the start of `text`, or 0 if that is not valid UTF-8.
 std::size_t utf8_length(std::string_view text);
+
+/// Only its letters and digits, in lower case and composed, so that two spellings of a name compare equal.
+std::string letters_and_digits(std::string_view text);
 
 /// What a reader sees as one character: a letter with its accents, a flag, or an emoji of several parts.
 struct Glyph {

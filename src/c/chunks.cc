@@ -23,8 +23,8 @@ Result<ScalarPlace> find_scalar(const Catalog& catalog, const TableInfo& table,
   std::vector<std::string> names;
   for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
     if (column == table.id_column) continue;
-    for (const csv::Scalar& scalar :
-         csv::scalars_of(catalog, table.columns[column].name, table.columns[column].type, 0)) {
+    for (const sheets::Part& scalar :
+         sheets::scalars_of(catalog, table.columns[column].name, table.columns[column].type, 0)) {
       names.push_back(scalar.header);
       if (scalar.header != wanted.name) continue;
       if (scalar.type.is_unbounded())

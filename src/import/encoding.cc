@@ -1,4 +1,4 @@
-// Tells the encodings that spreadsheets write apart, and has iconv convert them.
+// One call of iconv.
 #include "src/import/encoding.h"
 
 #include <iconv.h>
@@ -6,63 +6,42 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "src/base/utf8.h"
 #include "tidepool/detail/concat.h"
 
-namespace tidepool::csv {
-namespace {
+namespace tidepool::sheets {
 
-std::string without_order_mark(std::string text) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kMark)) text.erase(0, kMark.size());
-  return text;
-}
+Result<std::string> to_utf8(std::string bytes, std::string encoding, const std::string& file) {
+  using detail::concat;
+  using namespace std::string_view_literals;
+  constexpr std::pair<std::string_view, const char*> kMarks[] = {{"\xEF\xBB\xBF", "UTF-8"},
+                                                                 {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+                                                                 {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+                                                                 {"\xFF\xFE", "UTF-16LE"},
+                                                                 {"\xFE\xFF", "UTF-16BE"}};
+  const auto* const mark = std::ranges::find_if(kMarks, [&](const auto& item) { return bytes.starts_with(item.first); });
+  const bool has_mark = mark != std::end(kMarks);
+  if (has_mark || encoding.empty()) encoding = has_mark ? mark->second : "UTF-8";
 
-Result<std::string> decode(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
     return Status(Code::invalid_argument,
-                  detail::concat("this system cannot read ", encoding, "; save the file again as UTF-8"));
-  // No byte of these encodings becomes more than three.
-  std::string text(3 * bytes.size(), '\0');
-  char* in = bytes.data();
+                  concat(file, ": there is no encoding `", encoding, "`; `iconv --list` has their names"));
+  }
+  std::string text((encoding == "UTF-8" ? 1 : 3) * bytes.size(), '\0');
+  char* in = bytes.data() + (has_mark ? mark->first.size() : 0);
   char* out = text.data();
-  std::size_t unread = bytes.size();
+  auto unread = static_cast<std::size_t>(bytes.data() + bytes.size() - in);
   std::size_t room = text.size();
   iconv(converter, &in, &unread, &out, &room);
+  // Some encodings hold a letter back, in case an accent follows.
+  iconv(converter, nullptr, nullptr, &out, &room);
   iconv_close(converter);
   text.resize(text.size() - room);
-  if (unread == 0) return without_order_mark(std::move(text));
+  if (unread == 0) return text;
+  const auto line = std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) + 1;
   return Status(Code::invalid_argument,
-                detail::concat("line ", std::ranges::count(text, '\n') + 1, " is neither UTF-8 nor ",
-                               encoding, "; save the file again as UTF-8"));
+                concat(file, ": line ", line, " is not ", encoding, "; save the file again as UTF-8",
+                       has_mark ? "" : ", or name its encoding, as in `--encoding windows-1252`"));
 }
 
-}  // namespace
-
-Result<std::string> to_utf8(std::string bytes) {
-  if (bytes.size() >= 2) {
-    if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0))
-      return decode(std::move(bytes), "UTF-16LE");
-    if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0))
-      return decode(std::move(bytes), "UTF-16BE");
-  }
-  bool has_utf8 = false;
-  std::size_t first_invalid = std::string::npos;
-  for (std::size_t at = 0; at < bytes.size();) {
-    const std::size_t length =
-        static_cast<unsigned char>(bytes[at]) < 0x80 ? 1 : utf8_length(std::string_view(bytes).substr(at));
-    if (length == 0) first_invalid = std::min(first_invalid, at);
-    has_utf8 |= length > 1;
-    at += std::max<std::size_t>(length, 1);
-  }
-  if (first_invalid == std::string::npos) return without_order_mark(std::move(bytes));
-  if (!has_utf8) return decode(std::move(bytes), "Windows-1252");
-  const auto line =
-      std::count(bytes.begin(), bytes.begin() + static_cast<std::ptrdiff_t>(first_invalid), '\n') + 1;
-  return Status(
-      Code::invalid_argument,
-      detail::concat("line ", line, " is not UTF-8, though other lines are; save the file again as UTF-8"));
-}
-
-}  // namespace tidepool::csv
+}  // namespace tidepool::sheets

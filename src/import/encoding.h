@@ -1,15 +1,14 @@
-// Finds a text file's encoding, and makes it UTF-8.
+// Makes a file's bytes UTF-8.
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "tidepool/status.h"
 
-namespace tidepool::csv {
+namespace tidepool::sheets {
 
-/// Takes UTF-8 or UTF-16, with or without a byte order mark. Anything else is read as Windows-1252, unless
-/// it also has UTF-8 characters.
-Result<std::string> to_utf8(std::string bytes);
+/// A byte order mark names the encoding, or else `encoding` does, as iconv knows it. If that is empty it is
+/// UTF-8. `file` is for messages.
+Result<std::string> to_utf8(std::string bytes, std::string encoding, const std::string& file);
 
-}  // namespace tidepool::csv
+}  // namespace tidepool::sheets

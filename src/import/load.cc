@@ -1,172 +1,137 @@
-// Hands a file's records to the store that owns the table, all or nothing.
-#include "tidepool/csv.h"
+// Opens a call's files, and has each store take its share of them only if all can.
+#include "src/import/load.h"
 
 #include <algorithm>
 
+#include "src/base/content.h"
 #include "src/base/files.h"
 #include "src/base/removals.h"
 #include "src/base/strings.h"
 #include "src/import/encoding.h"
-#include "src/import/records.h"
-#include "storage/ephemeral/link_order.h"
-#include "storage/persistent/stored_table.h"
 #include "tidepool/database.h"
-#include "tidepool/detail/concat.h"
 #include "tidepool/detail/float_mode.h"
-#include "tidepool/detail/saved_table.h"
 
-namespace tidepool::csv {
+namespace tidepool::sheets {
 namespace {
 
 using detail::concat;
 
-template <class Add>
-Status each_row(RecordReader& rows, Add add) {
-  for (;;) {
-    const Result<bool> more = rows.next();
-    if (!more || !*more) return more.status();
-    TIDEPOOL_TRY(rows.at_line(add()));
-  }
-}
-
-Status load_saved(detail::World& world, TableIndex table, RecordReader& rows) {
-  detail::Transaction transaction(world);
-  TIDEPOOL_TRY(transaction.status());
-  if (world.catalog().tables[table].backing == Backing::content)
-    TIDEPOOL_TRY(detail::StoredTable::of(world.saved(table)).clear());
-  TIDEPOOL_TRY(each_row(rows, [&] { return world.saved(table).insert(rows.record(), !rows.id()).status(); }));
-  return transaction.commit();
-}
-
-Status load_singleton(detail::World& world, TableIndex table, RecordReader& rows) {
-  const TableInfo& info = world.catalog().tables[table];
-  const detail::TableLayout layout = detail::lay_out_table(world.catalog(), info);
-  std::optional<std::vector<std::byte>> record;
-  TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
-    if (record)
-      return {Code::invalid_argument, concat("`", info.name, "` is a singleton, so it takes one row")};
-    if (!rows.links().empty()) return RecordReader::unresolved(rows.links()[0]);
-    record.emplace(layout.record.size + detail::text_bytes(rows.record(), layout.text_offsets));
-    std::byte* const text = std::copy_n(rows.record(), layout.record.size, record->data());
-    detail::copy_text(rows.record(), layout.text_offsets, text);
-    detail::point_at_text(record->data(), layout.text_offsets, text);
-    return {};
-  }));
-  if (!record) return rows.at_line({Code::invalid_argument, "a row should follow the header"});
-  return world.ephemeral().assign_singleton(table, record->data());
-}
-
-Status load_events(detail::World& world, TableIndex table, RecordReader& rows) {
-  detail::Batch batch(world.ephemeral());
-  TIDEPOOL_TRY(each_row(rows, [&] {
-    return rows.links().empty() ? batch.append(table, rows.record())
-                                : RecordReader::unresolved(rows.links()[0]);
-  }));
-  batch.commit();
-  return {};
-}
-
-Status resolve(detail::World& world, detail::Table& table, std::uint32_t id, const RecordReader::Link& link) {
-  const detail::RawHandle target = world.domain(link.domain).find(link.id);
-  if (!target) return RecordReader::unresolved(link);
-  if (table.info().columns[link.column].type.is_list())
-    return table.splice(
-        id, link.column,
-        {link.offset, sizeof(target), {reinterpret_cast<const char*>(&target), sizeof(target)}});
-  std::vector<std::byte> record(table.layout().record.size);
-  table.read(table.at(id), record.data());
-  detail::store(&record[link.offset], target);
-  return table.store(id, link.column, &record[table.layout().columns[link.column].record_offset]);
-}
-
-using WaitingLinks = std::vector<std::pair<std::uint32_t, RecordReader::Link>>;
-
-// The parents go last, from the roots down.
-WaitingLinks in_linking_order(const detail::Table& table, const WaitingLinks& links) {
-  const std::optional<HierarchyInfo>& hierarchy = table.info().hierarchy;
-  WaitingLinks ordered;
-  WaitingLinks to_parents;
-  std::vector<detail::ParentLink> pairs;
-  for (const auto& [id, link] : links) {
-    const bool is_parent = hierarchy && link.column == hierarchy->parent;
-    (is_parent ? to_parents : ordered).emplace_back(id, link);
-    if (is_parent) pairs.push_back({id, link.id});
-  }
-  for (const std::size_t position : detail::ancestors_first(table, pairs))
-    ordered.push_back(to_parents[position]);
-  return ordered;
-}
-
-// A row may refer to itself or to a later one, so such handles are filled in at the end.
-Status load_entities(detail::World& world, detail::Table& table, RecordReader& rows) {
-  detail::Batch batch(world.ephemeral());
-  WaitingLinks links;
-  TIDEPOOL_TRY(each_row(rows, [&]() -> Status {
-    if (rows.id() && (*rows.id() < 1 || *rows.id() > detail::kMaxEntityId)) {
-      return {Code::invalid_argument, concat("an entity's id must be from 1 to ", detail::kMaxEntityId)};
-    }
-    const Result<detail::RawHandle> entity =
-        batch.insert(table, rows.record(), static_cast<std::uint32_t>(rows.id().value_or(0)));
-    for (std::size_t i = 0; entity && i < rows.links().size(); ++i)
-      links.emplace_back(entity->id, rows.links()[i]);
-    return entity.status();
-  }));
-  for (const auto& [id, link] : in_linking_order(table, links))
-    TIDEPOOL_TRY(rows.at_line(resolve(world, table, id, link), link.line));
-  batch.commit();
-  return {};
-}
-
-Status load(detail::World& world, std::string_view table, Result<std::string> text, const std::string& path,
-            const CsvOptions& options) {
-  const detail::DefaultFloatMode float_mode;
-  const Catalog& catalog = world.catalog();
+Result<TableIndex> find_loadable(const Catalog& catalog, std::string_view table) {
   const std::optional<TableIndex> index = catalog.find_table(table);
-  if (!index || detail::holds_removals(catalog, *index)) {
-    std::vector<std::string_view> names;
-    for (TableIndex other = 0; other < catalog.tables.size(); ++other) {
-      if (!detail::holds_removals(catalog, other)) names.push_back(catalog.tables[other].name);
-    }
-    return {Code::not_found,
-            concat("there is no table `", table, "` to load; the schema has: ", join_text(names, ", "))};
+  if (index && !detail::holds_removals(catalog, *index)) return *index;
+  std::vector<std::string_view> names;
+  for (TableIndex other = 0; other < catalog.tables.size(); ++other) {
+    if (!detail::holds_removals(catalog, other)) names.push_back(catalog.tables[other].name);
   }
-  TIDEPOOL_TRY(world.may_restructure("load a file"));
-
-  if (catalog.tables[*index].backing == Backing::view)
-    return detail::StoredTable::of(world.saved(*index)).check_writable();
-  if (!text) return text.status();
-  text = to_utf8(std::move(*text));
-  if (!text) return {text.status().code(), concat(path, ": ", text.status().message())};
-
-  // Some old programs end a text file with Ctrl-Z.
-  if (text->ends_with('\x1A')) text->pop_back();
-
-  RecordReader rows(world, *index, path, *text, options);
-  TIDEPOOL_TRY(rows.start());
-  switch (catalog.tables[*index].kind) {
-    case TableKind::persistent: return load_saved(world, *index, rows);
-    case TableKind::singleton: return load_singleton(world, *index, rows);
-    case TableKind::event: return load_events(world, *index, rows);
-    case TableKind::ephemeral: break;
-  }
-  TIDEPOOL_TRY(load_entities(world, world.table(*index), rows));
-  world.refresh_views();
-  return {};
+  return Status(Code::not_found, concat("there is no table `", table, "` to load; the schema has: ", join_text(names, ", ")));
 }
 
 }  // namespace
-}  // namespace tidepool::csv
+
+Result<std::unique_ptr<Sheet>> open_sheet(Source source, const Recogniser& recognise, const CsvOptions& options) {
+  TIDEPOOL_TRY_VALUE(bytes, source.bytes ? Result<std::string>(*std::move(source.bytes)) : read_file(source.name, kMostFileBytes));
+  if (bytes.size() > kMostFileBytes) return too_large(source.name, kMostFileBytes);
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0"))
+    return Status(Code::invalid_argument, concat(source.name, ": this is a workbook or an archive; save its sheet as CSV"));
+  TIDEPOOL_TRY_VALUE(text, to_utf8(std::move(bytes), source.encoding.empty() ? options.encoding : source.encoding, source.name));
+  return source.open(std::move(source.name), std::move(text), source.table, recognise, options);
+}
+
+Status Load::add(Source source) {
+  const Catalog& catalog = world_.catalog();
+  TIDEPOOL_TRY_VALUE(table, find_loadable(catalog, source.table));
+  TIDEPOOL_TRY(world_.may_restructure("load a file"));
+  if (catalog.tables[table].kind == TableKind::persistent)
+    TIDEPOOL_TRY(detail::StoredTable::of(world_.saved(table)).check_writable());
+  auto targets = std::make_shared<const Targets>(catalog, catalog.tables[table]);
+  TIDEPOOL_TRY_VALUE(sheet, open_sheet(std::move(source), [targets](std::string_view heading) { return targets->find(heading) != nullptr; }, options_));
+  const auto resolve = [this](const Mention& mention) -> Result<std::int64_t> {
+    TIDEPOOL_TRY_VALUE(rows, numbering(mention.table));
+    return rows->resolve(mention);
+  };
+  sheets_.push_back(std::make_unique<RecordReader>(world_, table, std::move(targets), std::move(sheet), options_, resolve));
+  sheets_.back()->start();
+  return {};
+}
+
+Load::Store Load::store_of(TableIndex table) const {
+  const TableInfo& info = world_.catalog().tables[table];
+  return info.kind != TableKind::persistent ? Store::frame : detail::is_content(info) ? Store::content : Store::save;
+}
+
+std::vector<RecordReader*> Load::sheets_of(TableIndex table) const {
+  std::vector<RecordReader*> found = sheets_in(store_of(table));
+  std::erase_if(found, [&](const RecordReader* sheet) { return sheet->table() != table; });
+  return found;
+}
+
+std::vector<RecordReader*> Load::sheets_in(Store store) const {
+  std::vector<RecordReader*> found;
+  for (const std::unique_ptr<RecordReader>& sheet : sheets_) {
+    if (store_of(sheet->table()) == store) found.push_back(sheet.get());
+  }
+  return found;
+}
+
+// Planning one table asks for another's numbering only where its own id is a relation.
+Result<const Numbering*> Load::numbering(TableIndex table) {
+  const auto [entry, is_new] = numberings_.try_emplace(table, detail::StoredTable::of(world_.saved(table)));
+  if (!is_new) return &entry->second;
+  const std::vector<RecordReader*> sheets = sheets_of(table);
+  TIDEPOOL_TRY_VALUE(held, sheets.empty() ? Result(std::vector<detail::HeldKey>()) : world_.saved_store().content_ids().held_keys(table));
+  entry->second.plan(sheets, held);
+  return &entry->second;
+}
+
+Status Load::problems() const {
+  std::vector<Status> failures;
+  for (const std::unique_ptr<RecordReader>& sheet : sheets_) {
+    if (!sheet->problems().empty()) failures.push_back(sheet->problems().status());
+  }
+  if (failures.empty()) return {};
+  return {failures[0].code(), join_text(failures, "\n", [](const Status& failure) { return failure.message(); })};
+}
+
+Status Load::fill(Store store, Outcome outcome) {
+  return store == Store::frame ? fill_frame(outcome) : fill_file(store, outcome);
+}
+
+Status Load::run() {
+  TIDEPOOL_TRY(problems());
+  std::vector<Store> stores = {Store::content, Store::save, Store::frame};
+  std::erase_if(stores, [&](Store store) { return sheets_in(store).empty(); });
+  for (const std::unique_ptr<RecordReader>& sheet : sheets_) {
+    if (store_of(sheet->table()) != Store::frame) TIDEPOOL_TRY(numbering(sheet->table()).status());
+  }
+  // No transaction covers two stores, so each but the first is tried before any commits.
+  for (std::size_t i = 1; i < stores.size(); ++i) TIDEPOOL_TRY(fill(stores[i], Outcome::trial));
+  for (const Store store : stores) {
+    TIDEPOOL_TRY(fill(store, Outcome::kept));
+    TIDEPOOL_TRY(problems());
+  }
+  return {};
+}
+
+Status load(detail::World& world, std::vector<Source> sources, const CsvOptions& options) {
+  const detail::DefaultFloatMode float_mode;
+  Load all(world, options);
+  for (Source& source : sources) TIDEPOOL_TRY(all.add(std::move(source)));
+  return all.run();
+}
+
+}  // namespace tidepool::sheets
 
 namespace tidepool {
 
-Status load_csv(Database& database, std::string_view table, const std::string& path,
-                const CsvOptions& options) {
-  return csv::load(database.world(), table, read_file(path), path, options);
+Status load_csv(Database& database, std::string_view table, const std::string& path, const CsvOptions& options) {
+  return sheets::load(database.world(), {{table, path, std::nullopt}}, options);
 }
 
 Status load_csv_bytes(Database& database, std::string_view table, std::string bytes, const std::string& name,
                       const CsvOptions& options) {
-  return csv::load(database.world(), table, std::move(bytes), name, options);
+  std::vector<sheets::Source> sources;
+  sources.push_back({table, name, std::move(bytes)});
+  return sheets::load(database.world(), std::move(sources), options);
 }
 
 }  // namespace tidepool

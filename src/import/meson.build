@@ -1,8 +1,16 @@
 runtime_sources += files(
   'columns.cc',
+  'conventions.cc',
+  'csv_format.cc',
+  'csv_sheet.cc',
   'encoding.cc',
-  'format.cc',
+  'header.cc',
+  'headings.cc',
   'load.cc',
+  'load_frame.cc',
+  'load_saved.cc',
+  'numbering.cc',
   'records.cc',
+  'sheet.cc',
   'spelling.cc',
 )

@@ -1,389 +1,241 @@
-// Matches headings to columns, and cells to values.
+// Turns cells into values.
 #include "src/import/records.h"
 
 #include <algorithm>
 
+#include "src/base/content.h"
+#include "src/base/numbers.h"
 #include "src/base/strings.h"
-#include "tidepool/detail/concat.h"
-#include "tidepool/detail/scalar_text.h"
+#include "src/import/csv_format.h"
 #include "tidepool/detail/value_text.h"
 
-namespace tidepool::csv {
+namespace tidepool::sheets {
 namespace {
 
 using detail::concat;
 
-constexpr std::size_t kMostTitleRows = 10;
-constexpr std::size_t kMostQuotedBytes = 60;
 constexpr std::size_t kRowsBetweenReports = 4096;
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
-  while (!text.empty() && (is_space(text.front()) || text.starts_with(kNoBreakSpace)))
-    text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
-  while (!text.empty() && (is_space(text.back()) || text.ends_with(kNoBreakSpace)))
-    text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
-  return text;
-}
-
-std::string shown(std::string_view text) {
-  return concat("`", text.substr(0, kMostQuotedBytes), text.size() > kMostQuotedBytes ? "...`" : "`");
-}
-
-bool is_blank(const Field& field) { return trimmed(field.text).empty(); }
-
-bool is_whole(std::string_view number) {
-  const std::size_t point = number.find('.');
-  return point == std::string_view::npos ||
-         number.find_first_not_of('0', point + 1) == std::string_view::npos;
+// After any other, the rows that follow would fail for no fault of theirs.
+bool is_fault_of_row(Code code) {
+  return code == Code::invalid_argument || code == Code::already_exists || code == Code::constraint ||
+         code == Code::not_found || code == Code::overflow;
 }
 
 }  // namespace
 
-RecordReader::RecordReader(detail::World& world, TableIndex table, std::string file, std::string_view text,
-                           const CsvOptions& options)
-    : world_(world),
-      table_(world.catalog().tables[table]),
-      file_(std::move(file)),
-      text_(text),
-      options_(options),
-      reader_(text, ','),
-      defaults_(detail::default_record(world.catalog(), table_)) {
-  const detail::TableLayout layout = detail::lay_out_table(world.catalog(), table_);
-  // An ephemeral id is not part of the record, so it is read into some spare bytes after it.
-  defaults_.resize(layout.record.size + sizeof(std::int64_t));
-  for (ColumnIndex column = 0; column < table_.columns.size(); ++column) {
-    const ColumnInfo& info = table_.columns[column];
-    const std::uint32_t offset =
-        layout.columns[column].size != 0 ? layout.columns[column].record_offset : layout.record.size;
-    for (Scalar& scalar : scalars_of(world.catalog(), info.name, info.type, offset))
-      targets_.push_back({std::move(scalar), column});
-  }
+std::vector<std::byte> record_with_text(const detail::TableLayout& layout, const std::byte* record) {
+  std::vector<std::byte> copy(layout.record.size + detail::text_bytes(record, layout.text_offsets));
+  std::byte* const text = std::copy_n(record, layout.record.size, copy.data());
+  detail::copy_text(record, layout.text_offsets, text);
+  detail::point_at_text(copy.data(), layout.text_offsets, text);
+  return copy;
 }
 
-Status RecordReader::unresolved(const Link& link) {
+Status unresolved(const Link& link) {
   return {Code::not_found, concat("a handle refers to the id ", link.id,
-                                  ", which no entity has; load that entity first, or write `none`")};
+                                  ", which no entity has; load that entity too, or write `none`")};
 }
 
-Status RecordReader::at_line(const Status& failure, std::optional<std::size_t> line) const {
-  if (failure.ok()) return {};
-  return {failure.code(), concat(file_, ":", line.value_or(reader_.line()), ": ", failure.message())};
-}
-
-const RecordReader::Target* RecordReader::find_target(const Field& heading) const {
-  std::string name(trimmed(heading.text));
-  std::replace(name.begin(), name.end(), ' ', '_');
-  const Target* alike = nullptr;
-  std::size_t likenesses = 0;
-  for (const Target& target : targets_) {
-    if (target.scalar.header == name) return &target;
-    if (equal_ignoring_case(target.scalar.header, name) && likenesses++ == 0) alike = &target;
+RecordReader::RecordReader(detail::World& world, TableIndex table, std::shared_ptr<const Targets> targets,
+                           std::unique_ptr<Sheet> sheet, const CsvOptions& options, Resolver resolve)
+    : world_(world),
+      index_(table),
+      table_(world.catalog().tables[table]),
+      key_(detail::key_column(table_)),
+      targets_(std::move(targets)),
+      sheet_(std::move(sheet)),
+      options_(options),
+      resolve_(std::move(resolve)),
+      conventions_(*sheet_, options,
+                   [this](const Cell& cell) {
+                     const Target* const target = target_of(cell);
+                     return target != nullptr ? &target->part.type : nullptr;
+                   }),
+      given_(targets_->parts().size()),
+      defaults_(detail::default_record(world.catalog(), table_)) {
+  defaults_.resize(defaults_.size() + sizeof(std::int64_t));
+  for (const Target& target : targets_->parts()) {
+    const bool is_zeroless = target.part.type.is_scalar() && !table_.columns[target.column].default_value &&
+                             detail::enum_without_zero(world.catalog(), target.part.type) != nullptr;
+    if (is_zeroless || target.column == key_) required_.push_back(&target);
   }
-  return likenesses == 1 ? alike : nullptr;
 }
 
-Status RecordReader::start() {
-  // The header is the first row that names a column, under the separator with which it names the most. A lone
-  // cell may be a title all the same.
-  std::ptrdiff_t most = 0;
-  std::optional<Reader> best;
-  std::vector<Field> fields;
-  const bool has_decimal_comma = options_.decimal == CsvOptions::Decimal::comma;
-  for (const char separator : std::string_view(has_decimal_comma ? ";,\t|" : ",;\t|")) {
-    Reader reader(text_, separator);
-    for (std::size_t row = 0; row <= kMostTitleRows; ++row) {
-      const Reader before = reader;
-      if (const Result<bool> more = reader.next(fields); !more || !*more) break;
-      const auto named = std::count_if(fields.begin(), fields.end(),
-                                       [&](const Field& field) { return find_target(field) != nullptr; });
-      if (named > most) best = before;
-      most = std::max(most, named);
-      if (named > 0 && std::count_if(fields.begin(), fields.end(), is_blank) + 1 < std::ssize(fields)) break;
+void RecordReader::each_identity(const std::function<void(const Record& record)>& visit) {
+  record_ = {.bytes = defaults_};
+  static_cast<void>(sheet_->each_row([&](Row& row) {
+    if (const Result<bool> is_row = is_data(row); is_row && !*is_row) return true;
+    record_.place = row.place;
+    record_.id.reset();
+    record_.key.reset();
+    for (Cell& cell : row.cells) {
+      const Target* const target = target_of(cell);
+      const bool is_identity = target != nullptr && (target->column == table_.id_column || target->column == key_);
+      if (is_identity && !is_missing(*target, cell, row)) static_cast<void>(read_cell(*target, cell));
     }
-  }
-  if (best) reader_ = *best;
-  const Result<bool> more = reader_.next(fields_);
-  if (!more) return at_line(more.status());
-  if (!*more)
-    return at_line({Code::invalid_argument, "the file is empty; its first line should name the columns"});
-  rows_ = reader_;
-  return at_line(match_header());
+    visit(record_);
+    ++record_.position;
+    return true;
+  }));
 }
 
-Status RecordReader::match_header() {
-  const auto is_padded = [](const Field& heading) {
-    return !heading.quoted && heading.text.starts_with(' ');
-  };
-  pads_cells_ = fields_.size() > 1 && std::all_of(fields_.begin() + 1, fields_.end(), is_padded);
-  quotes_cells_ =
-      std::all_of(fields_.begin(), fields_.end(), [](const Field& heading) { return heading.quoted; });
-  const auto is_known = [&](const Field& heading) { return find_target(heading) != nullptr; };
-  const bool names_all = std::count_if(fields_.begin(), fields_.end(), is_known) == std::ssize(targets_);
-  for (const Field& heading : fields_) {
-    const Target* target = find_target(heading);
-    const bool is_unknown =
-        target == nullptr && !is_blank(heading) && !trimmed(heading.text).starts_with('#');
-    is_remark_.push_back(target == nullptr && !is_blank(heading));
-    if (is_unknown && names_all) {
-      world_.log(LogLevel::warning, concat(file_, ":", reader_.line(), ": `", table_.name, "` has no column ",
-                                           shown(heading.text), ", so it is ignored"));
-    } else if (is_unknown) {
-      const std::string names = join_first(std::min<std::size_t>(targets_.size(), 20), ", ",
-                                           [&](std::size_t i) { return targets_[i].scalar.header; });
-      return {Code::invalid_argument,
-              concat("`", table_.name, "` has no column ", shown(heading.text),
-                     "; the header should name some of: ", names, targets_.size() > 20 ? ", ..." : "",
-                     "; start a heading with # to have its column ignored")};
-    }
-    if (target != nullptr && std::count(header_.begin(), header_.end(), target) > 0) {
-      return {Code::invalid_argument,
-              concat("the header names `", target->scalar.header, "` twice; remove one")};
-    }
-    header_.push_back(target);
-  }
-  return check_omissions();
+void RecordReader::each_record(const std::function<Status(Record& record)>& take) {
+  std::size_t rows = 0;
+  problems_.add(sheet_->each_row([&](Row& row) {
+    const Result<bool> is_row = is_data(row);
+    if (is_row && !*is_row) return true;
+    record_.position = rows++;
+    Status status = is_row ? row.flaw : is_row.status();
+    if (status.ok() && read_row(row)) status = take(record_);
+    if (status.ok() && rows % kRowsBetweenReports == 0) status = options_.progress.call(row.share);
+    if (!status.ok()) report(row.place, status);
+    return !problems_.is_full() && (status.ok() || is_fault_of_row(status.code()));
+  }));
 }
 
-Status RecordReader::check_omissions() const {
-  for (const Target& target : targets_) {
-    const EnumInfo* info = detail::enum_without_zero(world_.catalog(), target.scalar.type);
-    if (info == nullptr || table_.columns[target.column].default_value ||
-        std::ranges::count(header_, &target) > 0)
-      continue;
-    // A nullable value stays null, unless the file has some other part of it.
-    const std::vector<std::uint32_t>& flags = target.scalar.flags;
-    const auto may_fill = [&](const Target* other) {
-      return other != nullptr && std::ranges::count(other->scalar.flags, flags.back()) > 0;
-    };
-    if (!flags.empty() && std::ranges::none_of(header_, may_fill)) continue;
-    return {Code::invalid_argument,
-            concat("the header leaves out `", target.scalar.header, "`, and 0 is no member of ", info->name,
-                   "; add the column, or give it a `@default`")};
-  }
-  return {};
+void RecordReader::report_cell(const Target& target, Place place, const Status& failure) {
+  report(place, {failure.code(), concat("column `", target.part.header, "`: ", failure.message())});
 }
 
-Result<bool> RecordReader::next() {
-  Result<bool> more = reader_.next(fields_);
-  if (!more) return at_line(more.status());
-  if (!*more) return false;
-  if (++rows_read_ % kRowsBetweenReports == 0)
-    TIDEPOOL_TRY(
-        options_.progress.call(static_cast<double>(reader_.position()) / static_cast<double>(text_.size())));
-  const auto last =
-      std::find_if(header_.rbegin(), header_.rend(), [](const Target* target) { return target != nullptr; });
-  const auto wanted = static_cast<std::size_t>(header_.rend() - last);
-  if (fields_.size() < wanted) {
-    return at_line(
-        {Code::invalid_argument, concat("the row has ", fields_.size(), " cells but the header has ", wanted,
-                                        "; add the missing separators")});
-  }
-  for (std::size_t i = 0; pads_cells_ && i < fields_.size(); ++i) {
-    if (!fields_[i].quoted) fields_[i].text = std::string(trimmed(fields_[i].text));
-  }
-  record_ = defaults_;
-  id_.reset();
-  links_.clear();
+bool RecordReader::read_row(Row& row) {
+  record_.place = row.place;
+  record_.bytes = defaults_;
+  record_.id.reset();
+  record_.key.reset();
+  record_.links.clear();
+  ++stamp_;
   // A nullable value is null unless one of its cells has something in it.
-  for (const Target* target : header_) {
-    if (target == nullptr) continue;
-    for (const std::uint32_t flag : target->scalar.flags) detail::store(&record_[flag], false);
+  bool names_column = row.cells.empty();
+  for (const Cell& cell : row.cells) {
+    const Target* const target = target_of(cell);
+    names_column |= target != nullptr;
+    if (target == nullptr || target->part.flags.empty()) continue;
+    for (const std::uint32_t flag : target->part.flags) detail::store(&record_.bytes[flag], false);
+    if (target->part.type.is_unbounded()) detail::store(&record_.bytes[target->part.offset], detail::TextCell());
   }
-  for (const bool blanks : {false, true}) {
-    for (std::size_t i = 0; i < fields_.size(); ++i) {
-      const Target* target = i < header_.size() ? header_[i] : nullptr;
-      if (target == nullptr && !is_blank(fields_[i]) && (i >= header_.size() || !is_remark_[i])) {
-        return at_line({Code::invalid_argument,
-                        concat("cell ", i + 1, ", ", shown(fields_[i].text),
-                               ", has no heading; name its column, or quote a value that holds a separator",
-                               header_.size() == 1 && reader_.separator() == ','
-                                   ? ", or for decimal commas pass `--decimal comma`"
-                                   : "")});
-      }
-      if (target == nullptr || blanks != is_missing(*target, fields_[i])) continue;
-      if (const Status status = blanks ? read_blank(*target) : read_cell(*target, fields_[i]); !status.ok()) {
-        return at_line({status.code(), concat("column `", target->scalar.header, "`: ", status.message())});
-      }
-    }
+  if (!names_column) {
+    report(row.place, {Code::invalid_argument, concat("the row names no column of `", table_.name, "`, such as `", table_.columns.back().name, "`")});
+    return false;
   }
-  return true;
+  bool is_sound = true;
+  for (Cell& cell : row.cells) {
+    const Target* const target = header_[cell.heading];
+    if (target == nullptr || is_missing(*target, cell, row)) continue;
+    const Status status = claim(*target) ? read_cell(*target, cell) : Status(Code::invalid_argument, "the row gives it twice; remove one");
+    if (!status.ok()) report_cell(*target, cell.place, status);
+    is_sound &= status.ok();
+  }
+  return check_omissions(row) && is_sound;
 }
 
-bool RecordReader::is_missing(const Target& target, const Field& field) const {
-  if (quotes_cells_ && field.text.empty() && !target.scalar.flags.empty()) return true;
-  const bool keeps_spaces = target.scalar.type.is_text();
-  if (field.quoted && (keeps_spaces || target.scalar.type.kind == TypeKind::binary)) return false;
-  if (keeps_spaces) return field.text.empty();
-  // An enum may have a member of that name.
-  const bool may_say_null = !target.scalar.flags.empty() && target.scalar.type.kind != TypeKind::enumeration;
-  return is_blank(field) || (may_say_null && equal_ignoring_case(trimmed(field.text), "null"));
+bool RecordReader::is_missing(const Target& target, const Cell& cell, const Row& row) const {
+  const Type& type = target.part.type;
+  if (cell.form == Cell::Form::null) return true;
+  const bool is_bare = cell.form == Cell::Form::bare;
+  if (!is_bare && (type.is_text() || type.kind == TypeKind::binary)) return false;
+  const std::string_view text = type.is_text() && target.column != table_.key_column ? std::string_view(cell.text) : trimmed(cell.text);
+  if (text.empty()) return true;
+  if (target.part.flags.empty() || text.size() != kNullRow.size() || !equal_ignoring_case(text, kNullRow)) return false;
+  // Text may say so, and an enum may have a member of that name.
+  if (!type.is_text() && type.kind != TypeKind::enumeration) return true;
+  const auto is_empty = [](const Cell& other) { return other.form == Cell::Form::bare && other.text.empty(); };
+  return is_bare && cell.text == kNullRow && std::ranges::count_if(row.cells, is_empty) + 1 == std::ssize(row.cells);
 }
 
-Status RecordReader::read_blank(const Target& target) {
-  const std::vector<std::uint32_t>& flags = target.scalar.flags;
-  const bool is_null = std::any_of(flags.begin(), flags.end(),
-                                   [&](std::uint32_t flag) { return !detail::load<bool>(&record_[flag]); });
-  if (target.scalar.type.is_unbounded()) detail::store(&record_[target.scalar.offset], detail::TextCell());
-  if (is_null || target.column == table_.id_column || target.scalar.type.kind == TypeKind::handle ||
-      target.scalar.type.is_list())
-    return {};
-  return {Code::invalid_argument,
-          concat("an empty cell is null, which this column cannot hold; fill it in",
-                 target.scalar.type.is_text() ? ", or write \"\" for empty text" : "")};
-}
-
-Status RecordReader::read_cell(const Target& target, Field& field) {
-  const Scalar& scalar = target.scalar;
-  std::byte* cell = &record_[scalar.offset];
-  for (const std::uint32_t flag : scalar.flags) detail::store(&record_[flag], true);
-  if (scalar.type.is_text()) {
-    unguard(field.text);
-  } else if (trimmed(field.text).size() != field.text.size()) {
-    field.text = std::string(trimmed(field.text));
-  }
-  std::string& written = field.text;
-  const bool is_date = scalar.type.kind == TypeKind::datetime;
-  const bool is_unusual =
-      is_date ? !parse_datetime(written)
-              : scalar.type.is_number() &&
-                    (options_.decimal == CsvOptions::Decimal::comma || !is_plain_number(written));
-  Status status;
-  if (is_unusual) {
-    spelling_ = written;
-    status = is_date ? respell_date(spelling_) : respell_number(scalar.type, spelling_);
-  }
-  if (status.ok()) {
-    status = scalar.type.kind == TypeKind::handle ? read_handle(target, written)
-             : scalar.type.is_list()
-                 ? read_list(target, written)
-                 : parse_scalar(world_.catalog(), scalar.type, is_unusual ? spelling_ : written, cell);
-  }
-  if (!status.ok()) return {status.code(), concat("cannot read ", shown(written), ": ", status.message())};
-  if (target.column == table_.id_column) {
-    id_ = scalar.type.kind == TypeKind::int64 ? detail::load<std::int64_t>(cell)
-                                              : detail::load<std::int32_t>(cell);
-  }
+Status RecordReader::read_cell(const Target& target, Cell& cell) {
+  const Part& part = target.part;
+  for (const std::uint32_t flag : part.flags) detail::store(&record_.bytes[flag], true);
+  if (cell.form == Cell::Form::bare || cell.form == Cell::Form::quoted) unguard(cell.text);
+  const bool is_relation = table_.columns[target.column].references.has_value();
+  // A stray space would make another key of it.
+  const bool is_typed_key = target.column == table_.key_column && cell.form == Cell::Form::bare;
+  if ((is_typed_key || (!part.type.is_text() && !is_relation)) && trimmed(cell.text).size() != cell.text.size())
+    cell.text = std::string(trimmed(cell.text));
+  const Status status = !part.type.is_scalar()            ? read_nested(target, cell)
+                        : cell.form == Cell::Form::nested ? Status(Code::invalid_argument, concat("expected one `", world_.catalog().spell(part.type), "`, not an array or an object"))
+                        : is_relation                     ? read_relation(target, cell)
+                        : part.type.kind == TypeKind::handle ? read_handle(target, cell)
+                                                             : read_scalar(target, cell);
+  if (!status.ok()) return {status.code(), concat("cannot read ", shown(cell.text), ": ", status.message())};
+  const std::byte* const value = &record_.bytes[part.offset];
+  if (target.column == table_.id_column) record_.id = detail::load_integer(part.type.kind, value);
+  if (target.column == key_) record_.key = format_value(world_.catalog(), part.type, value);
   return {};
 }
 
-// 1,234 in a column of whole numbers groups thousands, unless semicolons hint at decimal commas.
-Readings RecordReader::readings_of_number(const Type& type, std::string_view text) const {
-  Readings readings = read_number(text);
-  const bool may_be_fraction = !type.is_integer() || reader_.separator() == ';';
-  if (!may_be_fraction && readings.first && readings.second && !is_whole(*readings.second))
-    readings.second.reset();
-  return readings;
+// A `string` or `binary` points into the cell.
+Status RecordReader::read_scalar(const Target& target, Cell& cell) {
+  const Type& type = target.part.type;
+  const bool may_respell = type.is_number() || type.kind == TypeKind::datetime;
+  if (may_respell) {
+    spelling_ = cell.text;
+    TIDEPOOL_TRY(conventions_.respell(type, cell.form, spelling_));
+  }
+  return parse_scalar(world_.catalog(), type, may_respell ? spelling_ : cell.text, &record_.bytes[target.part.offset]);
 }
 
-const RecordReader::Habits& RecordReader::habits() {
-  if (habits_) return *habits_;
-  Habits& seen = habits_.emplace();
-  std::vector<Field> fields;
-  for (Result<bool> more = rows_->next(fields); more && *more; more = rows_->next(fields)) {
-    for (std::size_t i = 0; i < std::min(fields.size(), header_.size()); ++i) {
-      if (header_[i] == nullptr) continue;
-      const Type& type = header_[i]->scalar.type;
-      const std::string_view text = trimmed(fields[i].text);
-      if (type.kind == TypeKind::datetime) seen.dates.note(read_date(text));
-      if (type.is_number() && text.find_first_of(".,") != std::string_view::npos)
-        seen.numbers.note(readings_of_number(type, text));
-    }
+Status RecordReader::read_relation(const Target& target, const Cell& cell) {
+  const Type id_type{.kind = TypeKind::int64};
+  Mention mention{*table_.columns[target.column].references, cell.text, std::nullopt, target.reference};
+  spelling_ = trimmed(cell.text);
+  Status numeric = conventions_.respell(id_type, cell.form, spelling_);
+  std::int64_t number = 0;
+  if (numeric.ok()) numeric = parse_scalar(world_.catalog(), id_type, spelling_, reinterpret_cast<std::byte*>(&number));
+  if (numeric.ok()) mention.number = number;
+  const TableInfo& referred = world_.catalog().tables[mention.table];
+  if (detail::key_column(referred)) {
+    TIDEPOOL_TRY_VALUE(id, resolve_(mention));
+    number = id;
+  } else if (!numeric.ok()) {
+    return {numeric.code(), concat(numeric.message(), referred.kind == TableKind::persistent ? concat("; to name its rows, give `", referred.name, "` a `@key`") : "")};
   }
-  return seen;
+  spelling_ = concat(number);
+  return parse_scalar(world_.catalog(), target.part.type, spelling_, &record_.bytes[target.part.offset]);
 }
 
-// Text that is no number under either convention is left for the parser, which knows NaN and what to expect.
-Status RecordReader::respell_number(const Type& type, std::string& text) {
-  using Decimal = CsvOptions::Decimal;
-  const auto [with_point, with_comma] = read_number(text);
-  if (!with_point && !with_comma) return {};
-  Decimal mark = options_.decimal;
-  if (mark == Decimal::detect && (!with_point || !with_comma || with_point == with_comma))
-    mark = with_point ? Decimal::point : Decimal::comma;
-  if (mark == Decimal::detect) {
-    const Habit& habit = habits().numbers;
-    const bool is_usual = habit.is_unknown() && !type.is_integer() && text.find('.') != std::string::npos;
-    if (!habit.is_only_first() && !habit.is_only_second() && !is_usual) {
-      return {Code::invalid_argument,
-              "its mark may be for thousands or decimals, and the other cells do not tell; write it without "
-              "grouping, or give the `decimal` option: point or comma"};
-    }
-    mark = habit.is_only_second() ? Decimal::comma : Decimal::point;
-  }
-  const std::optional<std::string>& chosen = mark == Decimal::point ? with_point : with_comma;
-  if (!chosen)
-    return {Code::invalid_argument, concat("expected a decimal ", mark == Decimal::point ? "point" : "comma",
-                                           ", as the `decimal` option says")};
-  text = *chosen;
-  return {};
+detail::RawHandle RecordReader::find_entity(const Link& link) {
+  const detail::RawHandle handle = world_.domain(link.domain).find(link.id);
+  if (!handle) record_.links.push_back(link);
+  return handle;
 }
 
-Status RecordReader::respell_date(std::string& text) {
-  using Dates = CsvOptions::Dates;
-  const auto [day_first, month_first] = read_date(text);
-  Dates order = options_.dates;
-  if (order == Dates::detect &&
-      (!day_first || !month_first || parse_datetime(*day_first) == parse_datetime(*month_first)))
-    order = day_first ? Dates::day_first : Dates::month_first;
-  if (order == Dates::detect) {
-    const Habit& habit = habits().dates;
-    if (!habit.is_only_first() && !habit.is_only_second()) {
-      return {Code::invalid_argument,
-              "the day or the month may come first, and the other cells do not tell; write the year first, "
-              "or give the `dates` option: day-first or month-first"};
-    }
-    order = habit.is_only_first() ? Dates::day_first : Dates::month_first;
+// A list points into the cell, whose text becomes the elements' bytes.
+Status RecordReader::read_nested(const Target& target, Cell& cell) {
+  const Catalog& catalog = world_.catalog();
+  const Type& type = target.part.type;
+  std::byte* const value = &record_.bytes[target.part.offset];
+  if (type.is_list()) {
+    TIDEPOOL_TRY_VALUE(elements, parse_list(catalog, type, cell.text));
+    cell.text = std::move(elements);
+    detail::store(value, detail::TextCell::of(cell.text));
+  } else {
+    TIDEPOOL_TRY(parse_composite(catalog, type, cell.text, value));
   }
-  const std::optional<std::string>& chosen = order == Dates::day_first ? day_first : month_first;
-  if (!chosen && (day_first || month_first))
-    return {Code::invalid_argument, "its day and month are not in the order that the `dates` option says"};
-  if (!chosen)
-    return {
-        Code::invalid_argument,
-        "expected a date that exists, with a year of four digits, such as 2026-03-01 or 1 Mar 2026 14:30"};
-  text = *chosen;
+  std::byte* const base = type.is_list() ? reinterpret_cast<std::byte*>(cell.text.data()) : record_.bytes.data();
+  const std::uint32_t start = type.is_list() ? 0 : target.part.offset;
+  const std::uint32_t stride = detail::extent_of(catalog, type.is_list() ? *type.element : type).size;
+  const std::size_t end = type.is_list() ? cell.text.size() : start + stride;
+  for (const detail::HandlePlace& place : detail::handles_in(catalog, type)) {
+    for (std::uint32_t offset = start + place.offset; offset < end; offset += stride) {
+      if (const std::uint32_t id = detail::load<detail::RawHandle>(base + offset).id)
+        detail::store(base + offset, find_entity({target.column, offset, place.domain, id, cell.place}));
+    }
+  }
   return {};
 }
 
 // `none` or an id. A generation would mean nothing in another run, so files have none.
-detail::RawHandle RecordReader::find_entity(const Target& target, std::uint32_t offset, DomainIndex domain,
-                                            std::uint32_t id) {
-  const detail::RawHandle handle = world_.domain(domain).find(id);
-  if (!handle) links_.push_back({target.column, offset, domain, id, reader_.line()});
-  return handle;
-}
-
-// The cell points into `text`, which becomes the elements' bytes.
-Status RecordReader::read_list(const Target& target, std::string& text) {
-  const Type& list = target.scalar.type;
-  TIDEPOOL_TRY_VALUE(elements, parse_list(world_.catalog(), list, text));
-  text = std::move(elements);
-  const std::uint32_t stride = detail::extent_of(world_.catalog(), *list.element).size;
-  for (const detail::HandlePlace& place : detail::handles_in(world_.catalog(), list)) {
-    for (std::uint32_t offset = place.offset; offset < text.size(); offset += stride) {
-      auto* const cell = reinterpret_cast<std::byte*>(&text[offset]);
-      if (const std::uint32_t id = detail::load<detail::RawHandle>(cell).id)
-        detail::store(cell, find_entity(target, offset, place.domain, id));
-    }
-  }
-  detail::store(&record_[target.scalar.offset], detail::TextCell::of(text));
-  return {};
-}
-
-Status RecordReader::read_handle(const Target& target, std::string_view text) {
-  const Scalar& scalar = target.scalar;
+Status RecordReader::read_handle(const Target& target, const Cell& cell) {
+  const Part& part = target.part;
   detail::RawHandle handle;
-  if (!equal_ignoring_case(text, "none")) {
+  if (!equal_ignoring_case(cell.text, "none")) {
     std::uint32_t id = 0;
-    if (!parse_into(text, id)) {
-      return {Code::invalid_argument, "expected an entity's id, or `none`"};
-    }
-    handle = find_entity(target, scalar.offset, scalar.type.target, id);
+    if (!parse_into(cell.text, id)) return {Code::invalid_argument, "expected an entity's id, or `none`"};
+    handle = find_entity({target.column, part.offset, part.type.target, id, cell.place});
   }
-  detail::store(&record_[scalar.offset], handle);
+  detail::store(&record_.bytes[part.offset], handle);
   return {};
 }
 
-}  // namespace tidepool::csv
+}  // namespace tidepool::sheets

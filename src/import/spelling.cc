@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "src/base/strings.h"
+#include "src/import/sheet.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
 #include "tidepool/detail/value_text.h"
 
-namespace tidepool::csv {
+namespace tidepool::sheets {
 namespace {
 
 using detail::concat;
 using Spellings = std::initializer_list<std::string_view>;
 
-constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr std::string_view kNarrowSpace = "\xE2\x80\xAF";
 constexpr std::string_view kThinSpace = "\xE2\x80\x89";
 constexpr std::string_view kApostrophe = "\xE2\x80\x99";
@@ -70,6 +70,27 @@ std::optional<std::string> read_with(const Numeral& numeral, std::string_view de
     text += numeral.runs[group];
   }
   return concat(text, has_fraction ? concat(".", numeral.runs.back()) : "", numeral.exponent);
+}
+
+struct Scientific {
+  std::string_view sign;
+  std::string digits;
+  /// How many of the digits follow the point.
+  std::size_t fraction = 0;
+  int exponent = 0;
+};
+
+std::optional<Scientific> take_apart(std::string_view number) {
+  Scientific parts{.sign = eat(number, {"-"}), .digits = std::string(eat_while(number, is_digit))};
+  if (!eat(number, {"."}).empty()) {
+    const std::string_view fraction = eat_while(number, is_digit);
+    parts.digits += fraction;
+    parts.fraction = fraction.size();
+  }
+  if (parts.digits.empty()) return std::nullopt;
+  if (number.empty()) return parts;
+  if (eat(number, {"e+", "e"}).empty() || !parse_into(number, parts.exponent)) return std::nullopt;
+  return parts;
 }
 
 // The position, from 1, of the name that `word` is or shortens to three letters or more. Otherwise 0.
@@ -133,6 +154,25 @@ Readings read_number(std::string_view text) {
   return {read_with(numeral, "."), read_with(numeral, ",")};
 }
 
+std::optional<std::string> move_point(std::string_view number, int places) {
+  constexpr int kFarthest = 60;
+  const std::optional<Scientific> parts = take_apart(number);
+  if (!parts || parts->exponent < -kFarthest || parts->exponent > kFarthest) return std::nullopt;
+  std::string digits = parts->digits;
+  const std::ptrdiff_t fraction = static_cast<std::ptrdiff_t>(parts->fraction) - parts->exponent - places;
+  if (fraction <= 0) return concat(parts->sign, digits, std::string(static_cast<std::size_t>(-fraction), '0'));
+  const auto after = static_cast<std::size_t>(fraction);
+  if (digits.size() <= after) digits.insert(0, after + 1 - digits.size(), '0');
+  return concat(parts->sign, digits.insert(digits.size() - after, "."));
+}
+
+bool looks_rounded(std::string_view number) {
+  const std::optional<Scientific> parts = take_apart(number);
+  if (!parts || parts->exponent <= static_cast<std::ptrdiff_t>(parts->fraction)) return false;
+  const std::size_t first = parts->digits.find_first_not_of('0');
+  return first != std::string::npos && parts->digits.find_last_not_of('0') - first >= 2;
+}
+
 Readings read_date(std::string_view text) {
   constexpr std::array<std::string_view, 7> kDays = {"monday", "tuesday",  "wednesday", "thursday",
                                                      "friday", "saturday", "sunday"};
@@ -168,4 +208,4 @@ Readings read_date(std::string_view text) {
   return has_dots ? certain(reading(2, 1, 0)) : Readings{reading(2, 1, 0), reading(2, 0, 1)};
 }
 
-}  // namespace tidepool::csv
+}  // namespace tidepool::sheets

@@ -90,24 +90,18 @@ Status StoredTable::check_keys_on_disk(std::uint32_t index) const {
   });
 }
 
-Status StoredTable::insert_checked_row(const std::byte* record) {
-  TIDEPOOL_TRY_VALUE(exists, contains(shape_.id(record)));
-  if (exists) return {Code::corrupt, concat("two rows of ", shape_.info.name, " have one id")};
-  TIDEPOOL_TRY(find_covering(record));
-  return write(nullptr, record);
-}
-
 Status SavedStore::replace_rows(TableIndex index, const RowSource& rows) {
   StoredTable& target = table(index);
   if (target.file() != nullptr && target.file()->keeps_resident_rows()) {
     return {Code::refused, concat("the replay would have to write ", target.shape().info.name,
                                   "; give it a database with no file, or with Durability::none")};
   }
+  TIDEPOOL_TRY(target.check_writable());
   Transaction all(world_);
   TIDEPOOL_TRY(all.status());
   TIDEPOOL_TRY(target.clear());
   TIDEPOOL_TRY(
-      rows([&](std::int64_t /*id*/, const std::byte* record) { return target.insert_checked_row(record); }));
+      rows([&](std::int64_t /*id*/, const std::byte* record) { return target.insert_unrelated(record); }));
   return all.commit();
 }
 

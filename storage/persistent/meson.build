@@ -1,7 +1,11 @@
 runtime_sources += files(
   'catalog_text.cc',
   'changes.cc',
+  'content_ids.cc',
+  'content_lookup.cc',
+  'content_reload.cc',
   'disk_cursor.cc',
+  'foreign_tables.cc',
   'loading.cc',
   'relations.cc',
   'row_codec.cc',

@@ -9,11 +9,8 @@
 namespace tidepool::detail {
 namespace {
 
-FileSettings settings_for(Backing backing, const Options& options) {
-  if (backing == Backing::save)
-    return {options.path, options.read_only, options.durability, true, options.write_queue_limit};
-  const bool is_scratch = options.write_content && options.durability == Durability::none;
-  return {options.content, !options.write_content, is_scratch ? Durability::none : Durability::sync, false};
+FileSettings save_settings(const Options& options) {
+  return {options.path, options.read_only, options.durability, true, options.write_queue_limit};
 }
 
 // All at once, since SQLite has no index on its table of them.
@@ -28,7 +25,7 @@ Status read_highest_used(const Connection& connection, std::map<std::string, std
 
 }  // namespace
 
-SavedStore::SavedStore(World& world) : world_(world), undos_(world.memory()), events_(world.memory()) {}
+SavedStore::SavedStore(World& world) : world_(world), content_ids_(world, *this), undos_(world.memory()), events_(world.memory()) {}
 
 SavedStore::~SavedStore() {
   if (const Status flushed = save_ ? save_->flush() : Status(); !flushed)
@@ -43,6 +40,8 @@ Status SavedStore::open() {
   const Options& options = world_.options();
   if (is_same_file(options.path, options.content))
     return {Code::invalid_argument, concat("`", options.path, "` cannot be both the save and the content")};
+  if (!options.content_bytes.empty() && (!options.content.empty() || options.write_content))
+    return {Code::invalid_argument, "`content_bytes` is only read, and takes the place of `content`; leave out that and `write_content`"};
   tables_.resize(catalog.tables.size());
   const TableInfo* content_table = nullptr;
   for (TableIndex index = 0; index < tables_.size(); ++index) {
@@ -59,30 +58,48 @@ Status SavedStore::open() {
         table(*target).add_referrer(*referrer, column);
     }
   }
-  if (content_table != nullptr && options.content.empty() && !options.path.empty() &&
+  if (content_table != nullptr && options.content.empty() && options.content_bytes.empty() && !options.path.empty() &&
       !options.write_content) {
     return {Code::invalid_argument,
             concat(content_table->name,
                    " has `source: content`; give the content file, as `content` or `--content`")};
   }
-  if (content_table != nullptr || writes_scenes_to_content())
+  if (content_table != nullptr || writes_scenes_to_content() || !options.content_bytes.empty())
     TIDEPOOL_TRY(open_file(Backing::content, content_));
+  TIDEPOOL_TRY(content_ids_.read());
   return open_file(Backing::save, save_);
 }
 
-Status SavedStore::open_file(Backing backing, std::unique_ptr<SaveFile>& file) {
+FileSettings SavedStore::content_settings(std::span<const std::uint8_t> bytes) const {
   const Options& options = world_.options();
+  if (!bytes.empty()) return {.path = "the content in memory", .read_only = true, .is_save = false, .bytes = bytes};
+  const bool is_scratch = options.write_content && options.durability == Durability::none;
+  return {options.content, !options.write_content, is_scratch ? Durability::none : Durability::sync, false};
+}
+
+bool SavedStore::writes_content() const { return world_.options().write_content; }
+
+bool SavedStore::has_content_source() const { return content_ && !content_->settings().path.empty(); }
+
+std::vector<const RowCodec*> SavedStore::codecs_in(Backing backing) const {
   std::vector<const RowCodec*> codecs;
   for (const std::unique_ptr<StoredTable>& table : tables_) {
     if (table && table->shape().info.backing == backing) codecs.push_back(&table->codec());
   }
+  return codecs;
+}
+
+Status SavedStore::open_file(Backing backing, std::unique_ptr<SaveFile>& file) {
+  const Options& options = world_.options();
+  const std::vector<const RowCodec*> codecs = codecs_in(backing);
   // The version and the step are about the save.
   const MigrationOptions migration =
       backing == Backing::save ? options.migration
                                : MigrationOptions{.allow_data_loss = options.migration.allow_data_loss};
   Status loss;
   Result<std::unique_ptr<SaveFile>> opened =
-      SaveFile::open(settings_for(backing, options), world_.catalog(), codecs, migration, loss);
+      backing == Backing::save ? SaveFile::open(save_settings(options), world_.catalog(), codecs, migration, loss, &content_ids_)
+ : SaveFile::open(content_settings(options.content_bytes), world_.catalog(), codecs, migration, loss);
   if (!loss) world_.log(LogLevel::error, loss.message());
   if (!opened) return opened.status();
   if (backing == Backing::save) {
@@ -158,8 +175,11 @@ Status SavedStore::backup_without_file(const std::string& path, Status damage) c
   }
   if (!save_->is_overwritten()) {
     constexpr std::size_t kOwnTables = 2;
-    const Result<std::set<std::string>> in_file = tables_of(save_->connection());
-    if (!in_file || in_file->size() > saved.size() + kOwnTables) return damage;
+    Result<std::set<std::string>> in_file = tables_of(save_->connection());
+    const Result<bool> has_worlds = has_saved_worlds(save_->connection());
+    if (!in_file || !has_worlds || *has_worlds) return damage;
+    std::erase_if(*in_file, is_world_table);
+    if (in_file->size() > saved.size() + kOwnTables) return damage;
     world_.log(LogLevel::warning, concat("`", world_.options().path,
                                          "` is damaged, so the backup is of the rows in memory; restore it"));
   }
@@ -168,7 +188,9 @@ Status SavedStore::backup_without_file(const std::string& path, Status damage) c
                      SaveFile::open({}, world_.catalog(), codecs,
                                     {.schema_version = world_.options().migration.schema_version}, loss));
   TIDEPOOL_TRY(blank->finish_opening());
-  return write_backup(blank->connection(), saved, save_->unwritten_worlds(), path, save_->permissions());
+  WorldWrites worlds = save_->unwritten_worlds();
+  if (std::shared_ptr<WorldWrite> keys = content_ids_.keys_write()) merge_writes(worlds, {std::move(keys)});
+  return write_backup(blank->connection(), saved, worlds, path, save_->permissions());
 }
 
 void SavedStore::log_background_failure() {
@@ -185,8 +207,9 @@ Status SavedStore::check_disk_access(const TableInfo& table) const {
 
 void SavedStore::release_reads() {
   if (--read_holds_ != 0) return;
-  save_->end();
-  if (content_) content_->end();
+  for (SaveFile* file : {save_.get(), content_.get(), content_copy_.get()}) {
+    if (file != nullptr) file->end();
+  }
 }
 
 }  // namespace tidepool::detail

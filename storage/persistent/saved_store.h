@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/persistent/content_ids.h"
 #include "storage/persistent/migration/staging.h"
 #include "storage/persistent/world_tables.h"
 #include "storage/table/block_stack.h"
@@ -16,7 +17,9 @@ namespace tidepool::detail {
 
 class SaveFile;
 class StoredTable;
+class RowCodec;
 struct EncodedRow;
+struct FileSettings;
 enum class ChangeKind : std::uint8_t;
 
 /// What it takes to reverse one write, or to make it final.
@@ -62,6 +65,13 @@ class SavedStore {
   Status backup(const std::string& path);
   /// Frees the room that erased rows and long transactions left. No transaction may be open.
   void trim();
+
+  ContentIds& content_ids() { return content_ids_; }
+  /// From these bytes, or if there are none from the options' file.
+  Status reload_content(std::span<const std::uint8_t> bytes);
+  /// Whether it was given a content file, or one's bytes.
+  bool has_content_source() const;
+  bool writes_content() const;
 
   /// The higher of the option's and the save's.
   std::uint32_t schema_version() const { return schema_version_; }
@@ -125,16 +135,22 @@ class SavedStore {
   Status check_one_file(const SaveFile* file) const;
 
   Status backup_without_file(const std::string& path, Status damage) const;
+  FileSettings content_settings(std::span<const std::uint8_t> bytes) const;
+  std::vector<const RowCodec*> codecs_in(Backing backing) const;
   Status open_file(Backing backing, std::unique_ptr<SaveFile>& file);
   Status write_to_disk(std::string_view change);
   void join_change_pieces();
   Status commit_outermost();
+  Status commit_to_file();
   void leave();
   void log_background_failure();
 
   World& world_;
   std::unique_ptr<SaveFile> save_;
   std::unique_ptr<SaveFile> content_;
+  /// After a reload, it has the content tables that are on disk.
+  std::unique_ptr<SaveFile> content_copy_;
+  ContentIds content_ids_;
   Status lost_commits_;
   std::uint32_t schema_version_ = 0;
   std::vector<std::unique_ptr<StoredTable>> tables_;

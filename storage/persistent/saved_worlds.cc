@@ -76,7 +76,7 @@ Status SavedStore::read_file(SaveFile& file, const WorldReader& read) {
 
 // A schema with no content table leaves the content file closed.
 Status SavedStore::read_content(const WorldReader& read) {
-  if (world_.options().content.empty() || writes_scenes_to_content()) return {};
+  if ((world_.options().content.empty() && !has_content_source()) || writes_scenes_to_content()) return {};
   if (content_) return read_file(*content_, read);
   Status loss;
   TIDEPOOL_TRY_VALUE(connection, connect_for_reading(world_.options().content, loss));

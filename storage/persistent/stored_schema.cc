@@ -91,9 +91,9 @@ Result<SavedSource> read_saved_source(const std::string& path) {
   TIDEPOOL_TRY_VALUE(stored, read_stored_schema(connection));
   if (!stored || stored->source.empty())
     return Status(Code::incompatible, concat("`", path, "` holds no schema; give the .tide file too"));
-  TIDEPOOL_TRY_VALUE(tables, tables_of(connection));
+  const Result<bool> has_worlds = has_saved_worlds(connection);
   return SavedSource{std::move(stored->source), stored->schema_version,
-                     std::ranges::any_of(tables, is_world_table)};
+                     !has_worlds || *has_worlds};
 }
 
 Status write_stored_schema(const Connection& connection, const StoredSchema& schema) {

@@ -35,7 +35,7 @@ Status StoredTable::check_writable() const {
   if (shape_.info.backing == Backing::view)
     return {Code::refused,
             concat("cannot write ", shape_.info.name, ": it is a view; change the tables that it reads")};
-  if (file_ == nullptr || !file_->settings().read_only) return {};
+  if (shape_.info.backing == Backing::content ? store_.writes_content() : file_ == nullptr || !file_->settings().read_only) return {};
   return {Code::refused,
           concat("cannot write ", shape_.info.name,
                  shape_.info.backing == Backing::content
@@ -149,7 +149,7 @@ Result<bool> StoredTable::check_row(const std::byte* record, const std::byte* be
     if (twin && check == KeyCheck::at_once) return repeated_key(twin->index, twin->id, record);
     withholds = twin.has_value();
   }
-  for (ColumnIndex column = 0; column < shape_.cells.size(); ++column) {
+  for (ColumnIndex column = 0; checks_relations_ && column < shape_.cells.size(); ++column) {
     if (shape_.info.columns[column].references && !is_kept(column, record, before))
       TIDEPOOL_TRY(check_reference(column, record));
   }
@@ -190,6 +190,13 @@ Result<std::int64_t> StoredTable::insert_row(const std::byte* record, bool assig
   return id;
 }
 
+Status StoredTable::insert_unrelated(const std::byte* record) {
+  checks_relations_ = false;
+  Status inserted = insert_row(record, false).status();
+  checks_relations_ = true;
+  return inserted;
+}
+
 Status StoredTable::update_row(const std::byte* record, KeyCheck check) {
   SavedCursor cursor(*this, shape_.id(record));
   const RowRef row = cursor.next();
@@ -213,7 +220,6 @@ Result<bool> StoredTable::remove_one(std::int64_t id) {
 }
 
 Status StoredTable::clear() {
-  TIDEPOOL_TRY(check_writable());
   std::vector<std::int64_t> ids;
   {
     const Pushdown id_only;

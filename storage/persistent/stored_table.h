@@ -32,6 +32,17 @@ class StoredTable final : public SavedTable {
   const WithheldRows& withheld() const { return withheld_; }
   std::int64_t highest_id() const { return highest_id_; }
 
+  Result<bool> contains(std::int64_t id) const;
+
+  /// A file, and for a table on disk what it holds there.
+  struct Home {
+    SaveFile* file = nullptr;
+    std::size_t size = 0;
+    std::int64_t highest_id = 0;
+  };
+  /// Returns the one that it had. No cursor may be open.
+  Home move_to(Home home);
+
   /// Reads the table from a file that is being opened, or from none. `highest_used` is the highest id that
   /// the file remembers it to have had.
   Status load(SaveFile* file, std::int64_t highest_used = 0);
@@ -45,14 +56,14 @@ class StoredTable final : public SavedTable {
   Result<std::int64_t> insert_row(const std::byte* record, bool assign_id,
                                   KeyCheck check = KeyCheck::at_once);
   Status update_row(const std::byte* record, KeyCheck check = KeyCheck::at_once);
+  /// For a caller that answers for the relations itself, since their rows may still be to come.
+  Status insert_unrelated(const std::byte* record);
   /// See SavedTable::check_keys().
   Status check_withheld_rows();
   /// Applies the delete actions of the relations to it, however far they reach.
   Result<bool> erase_row(std::int64_t id);
   /// Makes way for a new set of rows: it applies no delete action, and ids are assigned from 1 again.
   Status clear();
-  /// Inserts a row that another database has already checked.
-  Status insert_checked_row(const std::byte* record);
 
   /// Moves the rows to arrays of their own size, if many slots are free and there is memory for that.
   void trim();
@@ -96,7 +107,6 @@ class StoredTable final : public SavedTable {
 
   Result<bool> run_filter(std::uint32_t index, const std::byte* record) const;
   Status find_covering(const std::byte* record);
-  Result<bool> contains(std::int64_t id) const;
   /// `before` is null for an insert. Returns whether the row is to be withheld.
   Result<bool> check_row(const std::byte* record, const std::byte* before, KeyCheck check);
   bool is_kept(ColumnIndex column, const std::byte* record, const std::byte* before) const;
@@ -126,6 +136,7 @@ class StoredTable final : public SavedTable {
   std::vector<const IndexFilterCode*> filters_;
   std::vector<Referrer> referrers_;
   std::int64_t highest_id_ = 0;
+  bool checks_relations_ = true;
 
   // Kept between writes, so that they allocate nothing once warm.
   std::vector<std::byte> old_record_;

@@ -73,14 +73,28 @@ void SavedStore::join_change_pieces() {
   change_pieces_.clear();
 }
 
+Status SavedStore::commit_to_file() {
+  join_change_pieces();
+  // The rows may hold ids of content that has come since the save last had its keys.
+  const bool writes_save = written_file_ == save_.get();
+  if (std::shared_ptr<WorldWrite> keys = writes_save ? content_ids_.unsaved_keys() : nullptr) world_writes_.push_back(std::move(keys));
+  for (const std::shared_ptr<WorldWrite>& write : world_writes_)
+    write->events.assign(events_.begin(), events_.end());
+  if (!content_ids_.known().empty()) {
+    for (std::size_t position = 0; position < undos_.size(); ++position)
+      content_ids_.note(undos_[position].table->shape().index, undos_[position].id);
+  }
+  TIDEPOOL_TRY(content_ids_.check());
+  if (written_file_ != nullptr) TIDEPOOL_TRY(written_file_->commit(changes_, world_writes_));
+  if (writes_save) content_ids_.mark_saved();
+  content_ids_.learn();
+  return {};
+}
+
 // The events go first, because they can be taken back and a commit to the file cannot.
 Status SavedStore::commit_outermost() {
   TIDEPOOL_TRY(send_events(world_.ephemeral(), unsent_events()));
-  join_change_pieces();
-  for (const std::shared_ptr<WorldWrite>& write : world_writes_)
-    write->events.assign(events_.begin(), events_.end());
-  if (Status written = written_file_ != nullptr ? written_file_->commit(changes_, world_writes_) : Status();
-      !written) {
+  if (Status written = commit_to_file(); !written) {
     take_back_events(world_.ephemeral(), unsent_events());
     return written;
   }
@@ -120,6 +134,7 @@ void SavedStore::leave() {
   release_reads();
   if (in_transaction()) return;
   written_file_ = nullptr;
+  content_ids_.forget_writes();
   doom_ = {};
   if (changes_.capacity() > kMostBytesKept) changes_.shrink_to_fit();
   if (undos_.bytes() > kMostBytesKept) undos_.release();

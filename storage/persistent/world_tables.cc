@@ -203,7 +203,12 @@ class WorldWriter {
 
 }  // namespace
 
-std::string_view to_string(WorldKind kind) { return kind == WorldKind::world ? "world" : "scene"; }
+std::string_view to_string(WorldKind kind) { return kind == WorldKind::world ? "world" : kind == WorldKind::scene ? "scene" : "keys"; }
+
+Result<bool> has_saved_worlds(const Connection& connection) {
+  TIDEPOOL_TRY_VALUE(rows, read_world_rows(connection, ""));
+  return std::ranges::any_of(rows, [](const WorldRow& row) { return row.kind != to_string(WorldKind::keys); });
+}
 
 bool is_world_table(std::string_view name) { return name == kWorldsTable || name == kPartsTable; }
 

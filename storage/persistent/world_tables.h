@@ -14,10 +14,11 @@ namespace tidepool::detail {
 
 class Connection;
 
-/// A scene is stored as a world that has only some entities, but under names of its own.
-enum class WorldKind : std::uint8_t { world, scene };
+/// A scene is stored as a world that has only some entities, but under names of its own. So is a save's
+/// list of the content's keys.
+enum class WorldKind : std::uint8_t { world, scene, keys };
 
-/// "world" or "scene".
+/// "world", "scene" or "keys".
 std::string_view to_string(WorldKind kind);
 
 /// The saving or the erasing of one world. Once it is committed any thread may use it, and none changes it.
@@ -52,6 +53,8 @@ Status check_worlds(const Connection& connection, const OnDamagedWorld& on_damag
 /// Whatever is left of it.
 Status erase_world_rows(const Connection& connection, std::string_view kind, std::string_view name);
 
+/// Or any scenes.
+Result<bool> has_saved_worlds(const Connection& connection);
 bool is_world_table(std::string_view name);
 
 }  // namespace tidepool::detail

@@ -1,6 +1,7 @@
 runtime_sources += files(
   'bitmap_index.cc',
   'btree.cc',
+  'content_keys.cc',
   'conversion.cc',
   'grid.cc',
   'id_map.cc',

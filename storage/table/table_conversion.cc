@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <map>
 
+#include "src/base/content.h"
 #include "src/base/strings.h"
 #include "storage/table/table_shape.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/value_text.h"
 
 namespace tidepool::detail {
 namespace {
@@ -121,12 +123,50 @@ void TableConversion::match_ids() {
   if (!id && !is_kept(*old_.id_column)) id = old_.id_column;
 }
 
+void TableConversion::follow(const ContentPatch& patch, TableIndex table) {
+  for (ColumnIndex column = 0; column < sources_.size(); ++column) {
+    const std::optional<TableIndex> content = keyed_content_of(to_, table, column);
+    const auto found = content ? patch.tables.find(*content) : patch.tables.end();
+    if (found != patch.tables.end() && !found->second.moved.empty() && sources_[column] && is_stored(column) &&
+        old_column(column).type.is_integer())
+      followers_.push_back({column, *content, &found->second});
+  }
+}
+
+bool TableConversion::renumber(Follower& follower, std::byte* cell) {
+  const Type& type = wanted_.columns[follower.column].type;
+  if (is_null(to_, type, cell)) return true;
+  const std::int64_t id = load_integer(type.kind, cell);
+  const std::optional<std::int64_t> moved = follower.renumbering->follow(id);
+  if (moved && store_integer(type.kind, cell, *moved)) return true;
+  // A default would be some other row of the content.
+  std::fill_n(cell, layout_.columns[follower.column].size, std::byte{0});
+  if (moved) return false;
+  has_lost_id_ |= follower.column == wanted_.id_column;
+  if (const std::string* key = follower.renumbering->old_key(id)) {
+    ++follower.losses;
+    follower.lost_keys.insert(*key);
+  }
+  return true;
+}
+
+void TableConversion::report_lost_keys(const Follower& follower, MigrationReport& report) const {
+  constexpr std::size_t kMostListed = 10;
+  if (follower.losses == 0) return;
+  const std::vector<std::string_view> keys(follower.lost_keys.begin(), follower.lost_keys.end());
+  const std::string listed = join_first(std::min(keys.size(), kMostListed), ", ", [&](std::size_t i) { return concat("`", keys[i], "`"); });
+  report.losses.push_back({subject(wanted_.columns[follower.column].name),
+                           concat("in ", counted(follower.losses, "row"), " it refers to ", to_.tables[follower.content].name, " ", listed,
+                                  keys.size() > kMostListed ? concat(" and ", keys.size() - kMostListed, " more") : "",
+                                  ", which the content no longer has")});
+}
+
 bool TableConversion::is_kept(ColumnIndex old_column) const {
   return std::ranges::find(sources_, old_column) != sources_.end();
 }
 
 bool TableConversion::is_same() const {
-  if (old_.columns.size() != sources_.size()) return false;
+  if (old_.columns.size() != sources_.size() || !followers_.empty()) return false;
   if (wanted_.id_column && sources_[*wanted_.id_column] != old_.id_column) return false;
   for (ColumnIndex column = 0; column < sources_.size(); ++column) {
     if (!keeps_type_[column] ||
@@ -142,7 +182,7 @@ bool TableConversion::keeps_records() const {
         old_layout_.columns[*sources_[column]].record_offset != layout_.columns[column].record_offset)
       return false;
   }
-  return old_layout_.record.size == layout_.record.size;
+  return old_layout_.record.size == layout_.record.size && followers_.empty();
 }
 
 bool TableConversion::renames() const {
@@ -164,13 +204,15 @@ Result<std::byte*> TableConversion::convert(const std::byte* old_record, std::in
                                             std::span<const ColumnIndex> unfit) {
   record_ = defaults_;
   values_.forget_lists();
+  has_lost_id_ = false;
   for (ColumnIndex column = 0; column < sources_.size(); ++column) {
     if (!sources_[column] && zeroless_[column] != nullptr) return refuse_unfilled(column, *zeroless_[column]);
     if (!sources_[column] || !is_stored(column)) continue;
     const std::byte* const value = old_record + old_layout_.columns[*sources_[column]].record_offset;
     std::byte* const cell = record_.data() + layout_.columns[column].record_offset;
     const bool may_fit = std::ranges::find(unfit, column) == unfit.end();
-    if (may_fit && keeps_type_[column]) {
+    const auto follower = std::ranges::find(followers_, column, &Follower::column);
+    if (may_fit && keeps_type_[column] && follower == followers_.end()) {
       copy_cell(cell, value, layout_.columns[column].size);
       continue;
     }
@@ -179,7 +221,8 @@ Result<std::byte*> TableConversion::convert(const std::byte* old_record, std::in
     if (const EnumInfo* unfilled =
             wanted.default_value ? nullptr : values_.unfilled_enum(before, value, wanted.type))
       return refuse_unfilled(column, *unfilled);
-    if (may_fit && values_.copy(before, value, wanted.type, cell)) continue;
+    if (may_fit && values_.copy(before, value, wanted.type, cell) && (follower == followers_.end() || renumber(*follower, cell)))
+      continue;
     if (misfits_[column].count++ == 0) misfits_[column].first_id = id;
   }
   return record_.data();
@@ -214,6 +257,7 @@ void TableConversion::describe(MigrationReport& report, bool with_types) const {
 }
 
 void TableConversion::report_misfits(MigrationReport& report, bool suspects_downgrade) const {
+  for (const Follower& follower : followers_) report_lost_keys(follower, report);
   for (ColumnIndex column = 0; column < sources_.size(); ++column) {
     const ColumnInfo& wanted = wanted_.columns[column];
     const auto& [count, first_id] = misfits_[column];

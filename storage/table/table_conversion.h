@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/base/former_names.h"
+#include "storage/table/content_keys.h"
 #include "storage/table/conversion.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/migration.h"
@@ -44,9 +45,12 @@ class TableConversion {
   TableConversion(const Catalog& from, const TableInfo& old, const Catalog& to, const TableInfo& wanted,
                   const HandleMap* handles = nullptr);
 
+  /// Has the columns that hold ids of content follow their keys. `table` is the wanted one's position.
+  void follow(const ContentPatch& patch, TableIndex table);
+
   std::optional<ColumnIndex> source(ColumnIndex column) const { return sources_[column]; }
   bool is_kept(ColumnIndex old_column) const;
-  /// Whether each column has the name and the type that it had, and none is gone.
+  /// Whether each column has the name and the type that it had, none is gone, and none is renumbered.
   bool is_same() const;
   /// Whether an old record is a new one, byte for byte.
   bool keeps_records() const;
@@ -59,6 +63,8 @@ class TableConversion {
   /// their column's default, as do the `unfit` columns. It fails if that leaves an enum with no member.
   Result<std::byte*> convert(const std::byte* old_record, std::int64_t id,
                              std::span<const ColumnIndex> unfit = {});
+  /// Whether the last row was about a content row that is gone, so that it has no id and goes too.
+  bool has_lost_id() const { return has_lost_id_; }
   bool has_misfits(ColumnIndex column) const { return misfits_[column].count != 0; }
 
   /// Adds a line for each change, but for dropped columns. `with_types` is false if the old ones are guesses.
@@ -75,7 +81,19 @@ class TableConversion {
     std::int64_t first_id = 0;
   };
 
+  struct Follower {
+    ColumnIndex column = 0;
+    TableIndex content = 0;
+    const Renumbering* renumbering = nullptr;
+    /// The rows whose key is gone, and those keys.
+    std::int64_t losses = 0;
+    std::set<std::string_view> lost_keys = {};
+  };
+
   void match_ids();
+  /// Returns false if the new id does not fit.
+  bool renumber(Follower& follower, std::byte* cell);
+  void report_lost_keys(const Follower& follower, MigrationReport& report) const;
   /// A frame table's id is its entity's, so it is in no record, and its name and type do not matter.
   bool is_stored(ColumnIndex column) const { return layout_.columns[column].size != 0; }
   const ColumnInfo& old_column(ColumnIndex column) const { return old_.columns[*sources_[column]]; }
@@ -93,6 +111,8 @@ class TableConversion {
   /// For each column that has no default: the enum that would hold no member in a zeroed cell.
   std::vector<const EnumInfo*> zeroless_;
   std::vector<Misfits> misfits_;
+  std::vector<Follower> followers_;
+  bool has_lost_id_ = false;
   std::vector<std::byte> defaults_;
   std::vector<std::byte> record_;
 };

@@ -44,7 +44,7 @@ const Layer kMayUse[] = {
 const Layer kConfined[] = {
     {"sqlite3", {"storage/persistent/"}},       {"absl/", {"src/", "storage/", "planner/", "sql/", "tools/"}},
     {"xxhash", {"src/", "storage/"}},           {"utf8proc", {"src/base/"}},
-    {"nlohmann/", {"src/compiler/", "tools/"}}, {"hwy/", {"include/tidepool/detail/", "src/", "storage/"}},
+    {"nlohmann/", {"src/import/json/", "tools/"}}, {"hwy/", {"include/tidepool/detail/", "src/", "storage/"}},
 };
 
 bool starts_with_any(std::string_view path, const Prefixes& prefixes) {

@@ -33,7 +33,7 @@ TEST_CASE("run fills a content file, and backs a save up; explain changes neithe
       "table Kind(source: content) { id: int @id; power: int }\ntable Item { id: int @id";
   shell.write("game.tide", tables + " }");
   shell.write("later.tide", tables + "; extra: int }");
-  shell.write("kinds.csv", "power\n10\n");
+  shell.write("kinds.csv", "id,power\n1,10\n");
   REQUIRE(shell.run("tidepool run game.tide --content content.db --load Kind=kinds.csv").status == 0);
   check_refusal(shell, "tidepool run game.tide --db save.db", 1, "--content");
   const std::string run = "tidepool run game.tide --content content.db --format csv ";
@@ -150,8 +150,8 @@ TEST_CASE(
   const Shell shell;
   shell.write("game.tide", R"(table Kind(source: content) { id: int @id; power: int }
       table Item { id: int @id; kind: int @relation(references: Kind.id, on_delete: cascade) })");
-  shell.write("kinds.csv", "power\n10\n");
-  shell.write("bad.csv", "power\n20\nmuch\n");
+  shell.write("kinds.csv", "id,power\n1,10\n");
+  shell.write("bad.csv", "id,power\n1,20\n2,much\n");
   const std::string run = "tidepool run game.tide --content content.db --db save.db --format csv ";
   REQUIRE(shell.run(run + "--load Kind=kinds.csv -q 'insert Item { kind = 1 }'").status == 0);
   CHECK(shell.run(run + "--load Kind=kinds.csv -q 'from Item'").out == "id,kind\n1,1\n");

@@ -122,19 +122,26 @@ bool run_sql(std::string_view input) {
   return game.step() && accepted;
 }
 
-bool run_csv(std::string_view input) {
+namespace {
+
+bool run_sheet(std::string_view input, const char* name) {
   Game game(world());
   Database& database = game.database();
   bool accepted = false;
   for (const char* table : {"Item", "Unit", "Setting"}) {
     const std::pair before(database.digest(), rows_in(database));
-    const bool loaded = load_csv_bytes(database, table, std::string(input), "fuzz.csv").ok();
+    const bool loaded = load_sheets(database, {{table, name, std::string(input)}}).ok();
     promise(loaded || before == std::pair(database.digest(), rows_in(database)),
             "a failed load changes nothing");
     accepted |= loaded;
   }
   return accepted;
 }
+
+}  // namespace
+
+bool run_csv(std::string_view input) { return run_sheet(input, "fuzz.csv"); }
+bool run_json(std::string_view input) { return run_sheet(input, "fuzz.json"); }
 
 bool run_snapshot(std::string_view input) {
   Game game(world());

@@ -13,6 +13,7 @@ bool run_schema(std::string_view input);
 /// SQL or pipeline statements, against `world.tide`.
 bool run_sql(std::string_view input);
 bool run_csv(std::string_view input);
+bool run_json(std::string_view input);
 /// Encoded state of `world.tide`, or of any other schema, whose checksum is made right first. A saved world
 /// has the same parts as a snapshot, and the same reader.
 bool run_snapshot(std::string_view input);
@@ -27,9 +28,9 @@ struct Target {
   bool takes_source = false;
 };
 
-inline constexpr std::array<Target, 7> kTargets = {{{"schema", run_schema, true},
+inline constexpr std::array<Target, 8> kTargets = {{{"schema", run_schema, true},
                                                     {"sql", run_sql, true},
-                                                    {"csv", run_csv},
+                                                    {"csv", run_csv}, {"json", run_json},
                                                     {"snapshot", run_snapshot},
                                                     {"scene", run_scene},
                                                     {"recording", run_recording},

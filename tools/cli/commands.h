@@ -37,6 +37,10 @@ struct Request {
   /// Each is TABLE=FILE.
   std::vector<std::string> loads;
   CsvOptions csv;
+  /// Each is NAME, for all files, or FILE=NAME.
+  std::vector<std::string> encodings;
+  /// Those to infer a schema from.
+  std::vector<std::string> files;
   std::uint64_t frames = 0;
   std::uint32_t workers = 1;
   std::uint32_t schema_version = 0;
@@ -63,6 +67,7 @@ struct Request {
 int check(const Request& request);
 int compile(const Request& request);
 int explain(const Request& request);
+int infer(const Request& request);
 int migrate(const Request& request);
 int recover(const Request& request);
 int replay(const Request& request);

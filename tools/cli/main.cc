@@ -21,6 +21,7 @@ class CommandLine {
     add_run();
     add_shell();
     add_stats();
+    add_infer();
     add_migrate();
     add_replay();
     add_save_checks();
@@ -79,6 +80,42 @@ class CommandLine {
                      "Migrate a save, or load a world, even if values would be lost");
   }
 
+  void add_sheet_options(CLI::App& command) {
+    const auto set_decimal = [this](const std::string& mark) {
+      request_.csv.decimal = mark == "point" ? CsvOptions::Decimal::point : CsvOptions::Decimal::comma;
+    };
+    const auto set_dates = [this](const std::string& order) {
+      request_.csv.dates =
+          order == "day-first" ? CsvOptions::Dates::day_first : CsvOptions::Dates::month_first;
+    };
+    command
+        .add_option_function<std::string>("--decimal", set_decimal,
+                                          "The decimal mark of CSV files that leave it in doubt")
+        ->type_name("MARK")
+        ->check(CLI::IsMember({"point", "comma"}));
+    command
+        .add_option_function<std::string>("--dates", set_dates,
+                                          "How to read 1/2/2026 in CSV files that leave it in doubt")
+        ->type_name("ORDER")
+        ->check(CLI::IsMember({"day-first", "month-first"}));
+    const auto set_comments = [this](const std::string& use) {
+      request_.csv.comments = use == "skip" ? CsvOptions::Comments::skip : CsvOptions::Comments::data;
+    };
+    command.add_option_function<std::string>("--comments", set_comments, "What a row that starts with # is, where it could be either")
+        ->type_name("USE")
+        ->check(CLI::IsMember({"skip", "data"}));
+    const auto set_encodings = [this](const std::vector<std::string>& names) {
+      for (const std::string& name : names) {
+        if (name.find('=') == std::string::npos && !std::exchange(request_.csv.encoding, name).empty())
+          throw CLI::ValidationError("--encoding", "one is for all files; give the others as FILE=NAME");
+      }
+      request_.encodings = names;
+    };
+    command.add_option_function<std::vector<std::string>>("--encoding", set_encodings, "The encoding of files with no byte order mark, or of one file. The default is UTF-8")
+        ->type_name("[FILE=]NAME")
+        ->allow_extra_args(false);
+  }
+
   void add_data(CLI::App& command) {
     const auto is_pair = [](const std::string& load) {
       const std::size_t equals = load.find('=');
@@ -103,27 +140,11 @@ class CommandLine {
         ->needs("--db")
         ->check([](const std::string& name) { return name.empty() ? "expected a name" : ""; });
     add_data_loss(command);
-    command.add_option("--load", request_.loads, "Fill a table from a CSV file; may be repeated")
+    command.add_option("--load", request_.loads, "Fill a table from a CSV or JSON file; may be repeated")
         ->type_name("TABLE=FILE")
         ->allow_extra_args(false)
         ->check(is_pair);
-    const auto set_decimal = [this](const std::string& mark) {
-      request_.csv.decimal = mark == "point" ? CsvOptions::Decimal::point : CsvOptions::Decimal::comma;
-    };
-    const auto set_dates = [this](const std::string& order) {
-      request_.csv.dates =
-          order == "day-first" ? CsvOptions::Dates::day_first : CsvOptions::Dates::month_first;
-    };
-    command
-        .add_option_function<std::string>("--decimal", set_decimal,
-                                          "The decimal mark of CSV files that leave it in doubt")
-        ->type_name("MARK")
-        ->check(CLI::IsMember({"point", "comma"}));
-    command
-        .add_option_function<std::string>("--dates", set_dates,
-                                          "How to read 1/2/2026 in CSV files that leave it in doubt")
-        ->type_name("ORDER")
-        ->check(CLI::IsMember({"day-first", "month-first"}));
+    add_sheet_options(command);
     command
         .add_option_function<std::string>(
             "--frames", [this](const std::string& count) { request_.frames = std::stoull(count); },
@@ -271,11 +292,18 @@ class CommandLine {
     add_data(command);
   }
 
+  void add_infer() {
+    CLI::App& command = add_bare("infer", infer, "Print a schema for CSV, JSON or SQLite files", "tidepool infer items.csv recipes.json > content.tide");
+    command.add_option("files", request_.files, "The files")->required()->type_name("FILE");
+    add_sheet_options(command);
+  }
+
   void add_migrate() {
     CLI::App& command = add("migrate", migrate, "Bring a save up to a schema, and list the changes",
                             "tidepool migrate game.tide --db save.db --dry-run");
     add_save(command);
     add_schema_version(command);
+    command.add_option("--content", request_.content, "The content file, whose keys the save is to follow")->type_name("FILE");
     command.add_flag("--dry-run", request_.dry_run, "Try it on a copy, and leave the file as it is");
     add_data_loss(command);
   }

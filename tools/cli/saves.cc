@@ -19,7 +19,7 @@ void print_losses(const std::vector<MigrationReport::Loss>& losses, std::string_
     print(detail::concat(prefix, "lose ", loss.subject, ": ", loss.reason, "\n"));
 }
 
-// The step sees the plan even if its losses then stop the open. Content tables are left empty, in memory.
+// The step sees the plan even if its losses then stop the open. With no content file, its tables are left empty.
 Result<Database> open_migrated(const std::shared_ptr<const compiler::Compilation>& compilation,
                                const Request& request, MigrationReport& plan) {
   // The only warnings are of losses, which are listed with the changes.
@@ -28,8 +28,9 @@ Result<Database> open_migrated(const std::shared_ptr<const compiler::Compilation
   };
   Result<Database> database = compiler::open_interpreted(
       compilation, {.path = request.database,
+ .content = request.content,
                     .durability = request.dry_run ? Durability::none : Durability::sync,
-                    .write_content = true,
+                    .write_content = request.content.empty(),
                     .migration = {.schema_version = request.schema_version,
                                   .allow_data_loss = request.allow_data_loss,
                                   .step = [&plan](MigrationStep& step) { plan = step.report(); }},

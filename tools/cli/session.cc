@@ -54,6 +54,14 @@ std::vector<std::string> changes_in(const MigrationReport& report) {
   return changes;
 }
 
+SheetFile sheet_file(const Request& request, std::string table, std::string path) {
+  SheetFile file{std::move(table), std::move(path)};
+  for (const std::string& encoding : request.encodings) {
+    if (encoding.starts_with(file.path + "=")) file.encoding = encoding.substr(file.path.size() + 1);
+  }
+  return file;
+}
+
 std::vector<std::string> text_inputs(const Request& request) {
   std::vector<std::string> inputs = {request.statistics};
   for (const std::string& load : request.loads) inputs.push_back(load.substr(load.find('=') + 1));
@@ -93,6 +101,11 @@ Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::C
                                               : Mode::reading;
   if (is_missing && (!request.world.empty() || (mode != Mode::writing && purpose != Purpose::shell)))
     return session->missing_save();
+  CsvOptions csv = request.csv;
+  csv.progress = [](double share) { show_progress("Loading", share); };
+  TIDEPOOL_TRY_VALUE(sheets, session->sheets());
+  if (!request.database.empty() && !is_missing && !request.content.empty() && purpose != Purpose::trial)
+    TIDEPOOL_TRY(session->fill_content(sheets, csv));
   TIDEPOOL_TRY_VALUE(database, session->open_database(mode));
   session->mode_ = mode;
   session->database_.emplace(std::move(database));
@@ -100,18 +113,39 @@ Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::C
     print_message(
         detail::concat("note: there is no file `", request.database, "`, so the first write will make it\n"));
 
-  CsvOptions csv = request.csv;
-  csv.progress = [](double share) { show_progress("Loading", share); };
   compiler::Console& console = session->console_.emplace(*session->compilation_, *session->database_);
   console.set_csv_options(csv);
   console.protect(text_inputs(request));
   if (request.database.empty() || is_missing) console.keep_other_saves();
   console.watch_frames([](double share) { return show_progress("Running frames", share), Status(); });
   if (!request.world.empty()) TIDEPOOL_TRY(session->database_->load_world(request.world));
-  for (const std::string& load : request.loads)
-    TIDEPOOL_TRY(load_csv(*session->database_, table_of(load), load.substr(load.find('=') + 1), csv));
+  TIDEPOOL_TRY(load_sheets(*session->database_, std::move(sheets), csv));
   TIDEPOOL_TRY(console.step(request.frames));
   return session;
+}
+
+Result<std::vector<SheetFile>> Session::sheets() const {
+  std::vector<SheetFile> files;
+  for (const std::string& load : request_.loads)
+    files.push_back(sheet_file(request_, std::string(table_of(load)), load.substr(load.find('=') + 1)));
+  for (const std::string& encoding : request_.encodings) {
+    const std::size_t equals = encoding.rfind('=');
+    if (equals != std::string::npos && std::ranges::count(files, encoding.substr(0, equals), &SheetFile::path) == 0)
+      return Status(Code::not_found, detail::concat("`--encoding ", encoding, "` names no file of a `--load`; spell its path as that does"));
+  }
+  return files;
+}
+
+// The content's sheets go first, and are taken off the list, so that the save follows them as it opens.
+Status Session::fill_content(std::vector<SheetFile>& sheets, const CsvOptions& options) const {
+  const auto is_content = [&](const SheetFile& file) { return loads(file.table, Backing::content); };
+  std::vector<SheetFile> content;
+  std::ranges::copy_if(sheets, std::back_inserter(content), is_content);
+  if (std::erase_if(sheets, is_content) == 0) return {};
+  if (std::error_code unknown; std::filesystem::equivalent(request_.database, request_.content, unknown)) return open_database(Mode::reading).status();
+  TIDEPOOL_TRY_VALUE(database, compiler::open_interpreted(compilation_, {.content = request_.content, .write_content = true,
+                                                                         .migration = {.allow_data_loss = request_.allow_data_loss}}));
+  return load_sheets(database, std::move(content), options);
 }
 
 Result<Database> Session::open_database(Mode mode) const {

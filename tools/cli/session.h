@@ -9,12 +9,16 @@
 #include <vector>
 
 #include "src/compiler/driver/console.h"
+#include "tidepool/sheets.h"
 #include "tools/cli/commands.h"
 
 namespace tidepool::cli {
 
 /// The files that the call reads besides its schema, its save and its content.
 std::vector<std::string> text_inputs(const Request& request);
+
+/// With the encoding that the call names for it.
+SheetFile sheet_file(const Request& request, std::string table, std::string path);
 
 /// Its changes, and that of the file's format.
 std::vector<std::string> changes_in(const MigrationReport& report);
@@ -49,6 +53,8 @@ class Session {
   bool loads(std::string_view table, Backing backing) const;
   bool frames_write_save() const;
   Result<Database> open_database(Mode mode) const;
+  Result<std::vector<SheetFile>> sheets() const;
+  Status fill_content(std::vector<SheetFile>& sheets, const CsvOptions& options) const;
   Status start_writing();
   Status missing_save() const;
 

@@ -27,7 +27,7 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 .schema              Show the schema
 .explain STATEMENT   Show a plan
 .frames N            Step N frames
-.load TABLE FILE     Fill a table from a CSV file
+.load TABLE FILE     Fill a table from a CSV or JSON file
 .backup FILE         Copy the save
 .digest              Show a checksum of the frame state
 .report FILE         Write the last frames, the tables and the schedule as HTML

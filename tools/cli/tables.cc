@@ -4,7 +4,7 @@
 #include "sql/excerpt.h"
 #include "src/base/strings.h"
 #include "src/import/columns.h"
-#include "src/import/format.h"
+#include "src/import/csv_format.h"
 #include "tidepool/detail/cells.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
@@ -30,8 +30,8 @@ std::string printable(std::string_view text) {
 }
 
 // A handle is loaded by its id alone, so one whose entity is gone must not keep it.
-std::string list_text(const Database& database, const Type& list, const std::byte* cell) {
-  std::string elements(detail::load<detail::TextCell>(cell).view());
+std::string list_text(const Database& database, const Type& list, std::string_view bytes) {
+  std::string elements(bytes);
   const std::size_t stride = detail::extent_of(database.catalog(), *list.element).size;
   for (const detail::HandlePlace& place : detail::handles_in(database.catalog(), list)) {
     for (std::size_t offset = place.offset; offset < elements.size(); offset += stride) {
@@ -44,16 +44,36 @@ std::string list_text(const Database& database, const Type& list, const std::byt
   return format_value(database.catalog(), list, reinterpret_cast<const std::byte*>(&living));
 }
 
-std::string csv_field(const Database& database, const csv::Scalar& scalar, const std::byte* record) {
+std::string csv_cell(const Database& database, const sheets::Part& part, const std::byte* record) {
   const auto is_set = [&](std::uint32_t flag) { return detail::load<bool>(record + flag); };
-  if (!std::all_of(scalar.flags.begin(), scalar.flags.end(), is_set)) return "";
-  if (scalar.type.kind == TypeKind::handle) {
-    const auto handle = detail::load<detail::RawHandle>(record + scalar.offset);
-    return database.world().domain(scalar.type.target).is_alive(handle) ? concat(handle.id) : "none";
+  if (!std::ranges::all_of(part.flags, is_set)) return "";
+  const std::byte* const value = record + part.offset;
+  if (part.type.kind == TypeKind::handle) {
+    const auto handle = detail::load<detail::RawHandle>(value);
+    return database.world().domain(part.type.target).is_alive(handle) ? concat(handle.id) : "none";
   }
-  if (scalar.type.is_list()) return csv::write_text(list_text(database, scalar.type, record + scalar.offset));
-  const std::string text = format_value(database.catalog(), scalar.type, record + scalar.offset);
-  return scalar.type.is_text() || text.empty() ? csv::write_text(text) : text;
+  if (part.type.is_list()) return sheets::write_text(list_text(database, part.type, detail::load<detail::TextCell>(value).view()));
+  if (part.type.is_composite()) {
+    const std::string_view bytes(reinterpret_cast<const char*>(value), detail::extent_of(database.catalog(), part.type).size);
+    const std::string alone = list_text(database, Type::list_of(part.type), bytes);
+    return sheets::write_text(std::string_view(alone).substr(1, alone.size() - 2));
+  }
+  const std::string text = format_value(database.catalog(), part.type, value);
+  const bool is_word = part.type.is_text() || (part.type.kind == TypeKind::enumeration && !text.starts_with('-'));
+  return is_word || text.empty() ? sheets::write_text(text) : text;
+}
+
+// A cell for each scalar, except that a nullable value with only nullable scalars stays whole: blank cells could not
+// tell its null from theirs.
+void add_cells(std::span<const sheets::Part> parts, std::vector<sheets::Part>& cells) {
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const sheets::Part& part = parts[i];
+    const auto shows_it = [&](const sheets::Part& inner) { return !inner.type.is_composite() && inner.flags == part.flags; };
+    const bool is_nullable = !part.flags.empty() && (i == 0 || parts[i - 1].flags != part.flags);
+    if (part.type.is_composite() && (!is_nullable || std::ranges::any_of(parts.subspan(i + 1, part.inner), shows_it))) continue;
+    cells.push_back(part);
+    i += part.inner;
+  }
 }
 
 }  // namespace
@@ -85,21 +105,16 @@ std::string rows_as_table(const Catalog& catalog, const compiler::ResultSet& row
 }
 
 std::string rows_as_csv(const Database& database, const compiler::ResultSet& rows) {
-  std::vector<csv::Scalar> scalars;
+  std::vector<sheets::Part> parts;
   for (std::size_t i = 0; i < rows.columns().size(); ++i) {
     const loop::Column& column = rows.columns()[i];
-    const std::vector<csv::Scalar> parts =
-        csv::scalars_of(database.catalog(), column.name, column.type, rows.record().offsets[i]);
-    scalars.insert(scalars.end(), parts.begin(), parts.end());
+    add_cells(sheets::parts_of(database.catalog(), column.name, column.type, rows.record().offsets[i]), parts);
   }
-  std::string text;
-  const auto add_line = [&](const auto& field) {
-    for (const csv::Scalar& scalar : scalars)
-      text += field(scalar) + (&scalar == &scalars.back() ? '\n' : ',');
-  };
-  add_line([](const csv::Scalar& scalar) { return csv::write_text(scalar.header); });
+  if (parts.empty()) return "";
+  std::string text = join_text(parts, ",", [](const sheets::Part& part) { return sheets::write_heading(part.header); }) + "\n";
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    add_line([&](const csv::Scalar& scalar) { return csv_field(database, scalar, rows.row(row)); });
+    const std::string line = join_text(parts, ",", [&](const sheets::Part& part) { return csv_cell(database, part, rows.row(row)); });
+    text += concat(line.size() + 1 == parts.size() ? sheets::kNullRow : "", line, "\n");
   }
   return text;
 }

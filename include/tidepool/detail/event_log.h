@@ -89,6 +89,7 @@ class EventLog {
   void rewind(std::size_t count);
   /// The records sent that nobody can read yet.
   EventRange unpublished() const { return range(readable_end(), count_); }
+  EventRange all() const { return range(head_, count_); }
   /// Passes each reader's id, its number of unread events and its Lag to `visit`.
   template <class Visit>
   void each_backlog(Visit visit) const {

@@ -68,6 +68,7 @@ void TableBinder::bind_attributes() {
   for (const syntax::Attribute& attribute : written_.attributes) {
     if (attribute.name.text != "@@group") bind_attribute(attribute, std::nullopt);
   }
+  add_key_index();
   add_implied_indexes();
   name_indexes();
 }
@@ -83,6 +84,8 @@ void TableBinder::bind_attribute(const syntax::Attribute& attribute, std::option
       {"@default", kAnyKind, &TableBinder::bind_default},
       {"@relation", kAnyKind, &TableBinder::bind_relation},
       {"@renamed_from", kAnyKind, &TableBinder::bind_renamed_from},
+      {"@key", kPersistent, &TableBinder::bind_key},
+      {"@heading", kAnyKind, &TableBinder::bind_heading},
       {"@parent", kEphemeral, &TableBinder::bind_parent},
       {"@on_delete", kEphemeral, &TableBinder::bind_on_delete},
       {"@index", kPersistent | kEphemeral, &TableBinder::bind_index},

@@ -1,5 +1,6 @@
 compiler_sources += files(
   'attributes.cc',
+  'content.cc',
   'definitions.cc',
   'grids.cc',
   'indexes.cc',

@@ -1,5 +1,5 @@
 // Binds one table: its shape in tables.cc, its attributes in attributes.cc, its indexes in indexes.cc
-// and grids.cc.
+// and grids.cc, and what its sheets need in content.cc.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +39,10 @@ class TableBinder {
   void bind_on_delete(const syntax::Attribute& attribute, std::optional<ColumnIndex> column);
   void bind_parent(const syntax::Attribute& attribute, std::optional<ColumnIndex> column);
   void bind_group(const syntax::Attribute& attribute, std::optional<ColumnIndex>);
+
+  void bind_key(const syntax::Attribute& attribute, std::optional<ColumnIndex> column);
+  void bind_heading(const syntax::Attribute& attribute, std::optional<ColumnIndex> column);
+  void add_key_index();
 
   void bind_index(const syntax::Attribute& attribute, std::optional<ColumnIndex> column);
   std::string bind_index_name(const Options& options);

@@ -9,8 +9,8 @@
 #include "src/compiler/driver/result_set.h"
 #include "src/compiler/driver/statements.h"
 #include "src/compiler/interpret/budget.h"
-#include "tidepool/csv.h"
 #include "tidepool/database.h"
+#include "tidepool/sheets.h"
 #include "tidepool/recording.h"
 
 namespace tidepool::compiler {

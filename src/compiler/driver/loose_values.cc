@@ -126,8 +126,8 @@ Status convert(LooseValue& value, TypeKind to) {
 LooseLayout::LooseLayout(std::shared_ptr<const Catalog> owner, const loop::Record& record)
     : catalog(std::move(owner)) {
   for (std::size_t i = 0; i < record.columns.size(); ++i) {
-    for (csv::Scalar& scalar :
-         csv::scalars_of(*catalog, record.columns[i].name, record.columns[i].type, record.offsets[i])) {
+    for (sheets::Part& scalar :
+         sheets::scalars_of(*catalog, record.columns[i].name, record.columns[i].type, record.offsets[i])) {
       infos.push_back({scalar.header, scalar.type.with_null(!scalar.flags.empty())});
       kinds.push_back(stored_kind(*catalog, scalar.type));
       cells.push_back({scalar.offset, scalar.flags.empty() ? Cell::kNeverNull : scalar.flags[0],
@@ -169,7 +169,7 @@ std::string LooseLayout::names() const {
 }
 
 LooseValue LooseLayout::read(std::size_t position, const std::byte* record) const {
-  const csv::Scalar& scalar = scalars[position];
+  const sheets::Part& scalar = scalars[position];
   const TypeKind kind = kinds[position];
   LooseValue value{kind == TypeKind::inline_string ? TypeKind::string : kind};
   for (const std::uint32_t flag : scalar.flags) value.is_null |= !load<bool>(record + flag);
@@ -195,7 +195,7 @@ bool LooseLayout::write_plainly(std::size_t position, const LooseValue& value, s
 
 Status LooseLayout::write(std::size_t position, const LooseValue& value, std::string& storage,
                           std::byte* record) const {
-  const csv::Scalar& scalar = scalars[position];
+  const sheets::Part& scalar = scalars[position];
   if (value.is_null) {
     if (scalar.flags.empty())
       return {Code::invalid_argument,
@@ -251,7 +251,7 @@ Result<std::string> ResultRow::format(std::size_t position) const {
   const detail::DefaultFloatMode float_mode;
   if (position >= layout().infos.size()) return no_column(layout(), concat(position));
   if (layout().read(position, record_).is_null) return std::string("null");
-  const csv::Scalar& scalar = layout().scalars[position];
+  const sheets::Part& scalar = layout().scalars[position];
   return format_value(*layout().catalog, scalar.type, record_ + scalar.offset);
 }
 

@@ -24,7 +24,7 @@ struct LooseLayout : PlainCells {
   Status write(std::size_t position, const LooseValue& value, std::string& storage, std::byte* record) const;
 
   std::shared_ptr<const Catalog> catalog;
-  std::vector<csv::Scalar> scalars;
+  std::vector<sheets::Part> scalars;
   std::vector<ValueInfo> infos;
   /// What each is stored as.
   std::vector<TypeKind> kinds;

@@ -81,7 +81,7 @@ class PreparedState {
  private:
   std::size_t bytes_to_keep(const std::byte* record) const {
     std::size_t bytes = routine_.program.outputs.size + sizeof(ResultRow);
-    for (const csv::Scalar& scalar : columns_->scalars) {
+    for (const sheets::Part& scalar : columns_->scalars) {
       if (scalar.type.is_unbounded())
         bytes += sizeof(std::string) + load<TextCell>(record + scalar.offset).view().size();
     }

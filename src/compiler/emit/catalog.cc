@@ -20,6 +20,7 @@ std::string spell_column(const ColumnInfo& column) {
            column.default_value.has_value())
       .position("references", column.references)
       .choice("on_delete", column.on_delete)
+      .text("heading", column.heading)
       .text("renamed_from", column.renamed_from)
       .names("earlier_names", column.earlier_names)
       .done();
@@ -70,6 +71,7 @@ std::string spell_table_options(const TableInfo& table) {
            table.hierarchy.has_value())
       .position("removals", table.removals)
       .choice("lifetime", table.lifetime)
+      .position("key_column", table.key_column)
       .choice("residency", table.residency)
       .choice("backing", table.backing)
       .text("renamed_from", table.renamed_from)

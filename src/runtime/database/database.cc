@@ -57,6 +57,12 @@ std::uint64_t Database::digest() const {
   return world().ephemeral().digest();
 }
 
+Status Database::reload_content(std::span<const std::uint8_t> bytes) {
+  const detail::DefaultFloatMode float_mode;
+  TIDEPOOL_TRY(world().runner().check_at_rest("reload the content"));
+  return world().saved_store().reload_content(bytes);
+}
+
 Status Database::trim_memory() {
   const detail::DefaultFloatMode float_mode;
   TIDEPOOL_TRY(world().runner().check_at_rest("trim memory"));

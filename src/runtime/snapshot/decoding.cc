@@ -303,12 +303,17 @@ Result<StateHead> decode_state(const Parts& parts, const Decoding& decoding, Eph
   TIDEPOOL_TRY_VALUE(stored, StoredState::open(parts, decoding.title));
   const StateHead& head = stored->head();
   TIDEPOOL_TRY(check_loadable(head, decoding));
+  std::optional<ContentKeys> held = parse_keys(store.catalog(), parts.find(kContentKeysPart));
+  if (!held) return stored->damage();
+  TIDEPOOL_TRY_VALUE(patch, decoding.compare ? decoding.compare(*std::move(held)) : ContentPatch());
   StateMigration migration(*stored, store, decoding.systems);
-  TIDEPOOL_TRY(as_load_failure(migration.plan(report), decoding));
+  TIDEPOOL_TRY(as_load_failure(migration.plan(patch, report), decoding));
 
   StagedState staged(migration);
-  SqlStep step(head.schema_version, report, [&](const std::string& sql) { return staged.connect(sql); });
+  SqlStep step(head.schema_version, report, patch, [&](const std::string& sql) { return staged.connect(sql); });
   const bool has_changed = !report.changes.empty() || !report.losses.empty();
+  const char* const misfit = report.changes.empty() && patch.moves_any() ? "content" : "schema";
+  patch.describe(report);
   if (has_changed || decoding.migration.schema_version > head.schema_version)
     TIDEPOOL_TRY(as_load_failure(step.run(decoding.migration.world_step), decoding));
   if (const std::string losses = step.list_open_losses(); !losses.empty()) {
@@ -316,7 +321,7 @@ Result<StateHead> decode_state(const Parts& parts, const Decoding& decoding, Eph
       return Status(
           Code::incompatible,
           concat(
-              decoding.title, " does not fit the schema, and loading it would lose data:", losses,
+              decoding.title, " does not fit the ", misfit, ", and loading it would lose data:", losses,
               "\nIf it is from a newer build, load it with that. Otherwise supply a `world_step`, or allow "
               "data loss (`allow_data_loss`, `--allow-data-loss`)"));
     }

@@ -63,7 +63,8 @@ Result<std::vector<std::uint8_t>> Database::encode(const Snapshot& snapshot) con
   TIDEPOOL_TRY(calls.send_late_events(mark, *spare));
   // Without its lineage, equal states give equal bytes.
   const detail::StateHead head{.schema_version = world().saved_store().schema_version(),
-                               .progress = {progress.clock, progress.has_started}};
+                               .progress = {progress.clock, progress.has_started},
+ .content = world().saved_store().content_ids().share()};
   return detail::join_parts([&, &store = *spare](const detail::PartSink& sink) {
     return detail::encode_world(store, world().runner().schedule().infos(), head, detail::Unsaved::kept,
                                 sink);

@@ -10,6 +10,7 @@
 
 #include "src/runtime/scheduler/clock.h"
 #include "storage/persistent/world_tables.h"
+#include "storage/table/content_keys.h"
 #include "storage/table/parts.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/ephemeral_store.h"
@@ -31,11 +32,14 @@ struct StateHead {
   WorldKind kind = WorldKind::world;
   std::uint32_t schema_version = 0;
   FrameProgress progress;
+  /// For writing: what the ids of content mean.
+  std::shared_ptr<const ContentKeys> content = {};
 };
 
 // The names of the parts. That of a table's ids and flags is the table's own.
 inline constexpr std::string_view kHeadPart = ":head";
 inline constexpr std::string_view kCatalogPart = ":catalog";
+inline constexpr std::string_view kContentKeysPart = ":keys";
 inline std::string ids_part(std::string_view domain) { return concat(domain, ":ids"); }
 inline std::string entities_part(std::string_view domain) { return concat(domain, ":entities"); }
 inline std::string unsaved_part(std::string_view domain) { return concat(domain, ":unsaved"); }
@@ -92,6 +96,8 @@ struct Decoding {
   MigrationOptions migration;
   /// Gets the losses that are allowed.
   std::function<void(const std::string& warning)> warn;
+  /// Says what has become of the keys that the state holds. Without it, ids stay as they are.
+  std::function<Result<ContentPatch>(ContentKeys held)> compare = {};
 };
 
 /// Fills a new store, which has the systems' readers, and says what that took. After a failure the store must

@@ -83,7 +83,7 @@ class SnapshotWriter {
   SnapshotWriter(const EphemeralStore& store, std::span<const SystemInfo> systems, const PartSink& sink)
       : store_(store), catalog_(store.catalog()), systems_(systems), sink_(sink) {}
 
-  Status write_world(const StateHead& head, Unsaved unsaved) const {
+  Status write_world(const StateHead& head, Unsaved unsaved) {
     TIDEPOOL_TRY(write_description(head));
     for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
       const Domain& domain = store_.domain(index);
@@ -95,13 +95,13 @@ class SnapshotWriter {
       const TableInfo& table = catalog_.tables[index];
       if (unsaved == Unsaved::left_out && !is_saved(table)) continue;
       if (table.kind == TableKind::ephemeral) TIDEPOOL_TRY(write_rows(store_.table(index)));
-      if (table.kind == TableKind::event) TIDEPOOL_TRY(write_events(store_.events(index)));
+      if (table.kind == TableKind::event) TIDEPOOL_TRY(write_events(index));
       if (table.kind == TableKind::singleton) TIDEPOOL_TRY(write_singleton(index));
     }
-    return {};
+    return write_keys(head);
   }
 
-  Status write_scene(const StateHead& head, Scene scene) const {
+  Status write_scene(const StateHead& head, Scene scene) {
     TIDEPOOL_TRY(write_description(head));
     for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
       const Domain& domain = store_.domain(index);
@@ -109,15 +109,21 @@ class SnapshotWriter {
       TIDEPOOL_TRY(write_members(domain, members));
       for (const Table* table : domain.tables()) {
         if (members.empty() || !is_saved(table->info())) continue;
-        TableWriter writer(catalog_, table->info(), {}, sink_);
+        TableWriter writer(catalog_, table->index(), {}, sink_, held_);
         for (const IdWord ids : members) add_rows(*table, ids, writer);
         TIDEPOOL_TRY(writer.finish());
       }
     }
-    return {};
+    return write_keys(head);
   }
 
  private:
+  Status write_keys(const StateHead& head) const {
+    std::string text;
+    for (const auto& [table, list] : head.content ? only_held(*head.content, held_) : ContentKeys()) text += serialise_keys(list);
+    return text.empty() ? Status() : sink_(kContentKeysPart, 0, text);
+  }
+
   Status write_description(const StateHead& head) const {
     TIDEPOOL_TRY(sink_(kHeadPart, 0, encode_head(head)));
     return sink_(kCatalogPart, 0, serialise_frame_catalog(catalog_));
@@ -185,7 +191,7 @@ class SnapshotWriter {
     return flags;
   }
 
-  Status write_rows(const Table& table) const {
+  Status write_rows(const Table& table) {
     std::vector<StoredReader> readers;
     std::vector<const Buffer<MarkPage>*> marks;
     Changes* const changes = table.info().removals ? &table.changes() : nullptr;
@@ -196,7 +202,7 @@ class SnapshotWriter {
       readers.push_back({systems_[reader.id].name});
       for (const Buffer<MarkPage>& pages : reader.marks) marks.push_back(&pages);
     }
-    TableWriter writer(catalog_, table.info(), readers, sink_);
+    TableWriter writer(catalog_, table.index(), readers, sink_, held_);
     for (const Chunk* chunk : table.chunks()) {
       for (const std::uint32_t word : SetBits(chunk->used)) {
         const std::uint64_t present = chunk->present[word];
@@ -209,11 +215,12 @@ class SnapshotWriter {
     return writer.finish();
   }
 
-  Status write_events(const EventLog& log) const {
+  Status write_events(TableIndex index) {
+    const EventLog& log = store_.events(index);
     std::vector<StoredReader> readers;
     for (const EventLog::Cursor& cursor : log.cursors_)
       readers.push_back({systems_[cursor.reader].name, cursor.lag});
-    TableWriter writer(catalog_, log.info(), readers, sink_);
+    TableWriter writer(catalog_, index, readers, sink_, held_);
     for (std::size_t event = log.head_; event < log.count_; ++event) {
       const auto id = static_cast<std::uint32_t>(event - log.head_ + 1);
       const std::span<std::uint64_t> flags = writer.add_rows({id, 1, bit_of(id)});
@@ -225,8 +232,8 @@ class SnapshotWriter {
     return writer.finish();
   }
 
-  Status write_singleton(TableIndex index) const {
-    TableWriter writer(catalog_, catalog_.tables[index], {}, sink_);
+  Status write_singleton(TableIndex index) {
+    TableWriter writer(catalog_, index, {}, sink_, held_);
     writer.add_rows({1, 1, bit_of(1)});
     writer.add_record(store_.singleton(index));
     return writer.finish();
@@ -236,6 +243,7 @@ class SnapshotWriter {
   const Catalog& catalog_;
   std::span<const SystemInfo> systems_;
   const PartSink& sink_;
+  HeldIds held_;
 };
 
 Status encode_world(const EphemeralStore& store, std::span<const SystemInfo> systems, const StateHead& head,

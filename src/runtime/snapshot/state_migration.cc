@@ -77,7 +77,7 @@ TableInfo StateMigration::as_wanted(TableIndex table, std::optional<TableIndex> 
   return wanted;
 }
 
-Status StateMigration::plan(MigrationReport& report) {
+Status StateMigration::plan(const ContentPatch& patch, MigrationReport& report) {
   TIDEPOOL_TRY(domains_.load(report));
   const Catalog& catalog = store_.catalog();
   const Sources owners = owners_of_removals(catalog);
@@ -88,6 +88,7 @@ Status StateMigration::plan(MigrationReport& report) {
     if (!sources_[table]) continue;
     Move& move = *(moves_[table] = std::make_unique<Move>(Move{as_wanted(table, owners[table])}));
     move.conversion.emplace(stored_.catalog(), source(table)->info(), catalog, move.wanted, &domains_);
+    if (catalog.tables[table].layout != Layout::external) move.conversion->follow(patch, table);
     const std::size_t changes = report.changes.size();
     TIDEPOOL_TRY(survey(table, report));
     if (owners[table]) report.changes.resize(changes);

@@ -11,8 +11,8 @@ class StateMigration {
   /// The store is a new one. All three must outlive it.
   StateMigration(const StoredState& stored, EphemeralStore& store, std::span<const SystemInfo> systems);
 
-  /// Gives the store its entities, and lists the changes and the losses. It adds no row.
-  Status plan(MigrationReport& report);
+  /// Gives the store its entities, and lists the changes and the losses. It adds no row. The patch must outlive it.
+  Status plan(const ContentPatch& patch, MigrationReport& report);
 
   const StoredState& stored() const { return stored_; }
   EphemeralStore& store() const { return store_; }

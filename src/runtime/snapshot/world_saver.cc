@@ -71,7 +71,7 @@ FrameProgress WorldSaver::progress() const {
 }
 
 StateHead WorldSaver::head(WorldKind kind) const {
-  return {kind, world_.saved_store().schema_version(), progress()};
+  return {kind, world_.saved_store().schema_version(), progress(), world_.saved_store().content_ids().share()};
 }
 
 // It is only ever compared, so no result depends on its value.
@@ -116,7 +116,8 @@ Result<std::shared_ptr<WorldWrite>> WorldSaver::copy_scene(std::string_view name
 Result<DecodedState> WorldSaver::decode(const Parts& parts, WorldKind kind, std::string title,
                                         const DecodeOptions& options) const {
   Decoding decoding{std::move(title), kind, world_.runner().schedule().infos(), world_.options().migration,
-                    [this](const std::string& warning) { world_.log(LogLevel::warning, warning); }};
+                    [this](const std::string& warning) { world_.log(LogLevel::warning, warning); },
+ [this](ContentKeys held) { return world_.saved_store().content_ids().compare(std::move(held)); }};
   decoding.migration.schema_version = world_.saved_store().schema_version();
   decoding.migration.allow_data_loss |= options.allow_data_loss;
   TIDEPOOL_TRY_VALUE(spare, make_spare());

@@ -1,6 +1,7 @@
 // Chooses how to open, and catches the damage that SQLite would not.
 #include "storage/persistent/file/connecting.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "storage/persistent/file/leftovers.h"
@@ -111,6 +112,23 @@ Result<Connection> connect_for_reading(const std::string& path, Status& loss) {
 Result<Connection> connect_privately(const std::string& name, const Connection* source) {
   TIDEPOOL_TRY_VALUE(connection, Connection::open("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, name));
   if (source != nullptr) TIDEPOOL_TRY(connection.copy_from(*source));
+  return std::move(connection);
+}
+
+Result<Connection> connect_to_bytes(const std::string& name, std::span<const std::uint8_t> bytes) {
+  TIDEPOOL_TRY_VALUE(connection, connect_privately(name, nullptr));
+  if (bytes.size() < kFileHeaderBytes) return connection.failure(SQLITE_NOTADB);
+  auto* const copy = static_cast<unsigned char*>(sqlite3_malloc64(bytes.size()));
+  if (copy == nullptr) return connection.failure(SQLITE_NOMEM);
+  std::ranges::copy(bytes, copy);
+  const std::string header(reinterpret_cast<const char*>(copy), kFileHeaderBytes);
+  // Memory has no write-ahead log.
+  if (is_in_wal_mode(header)) copy[18] = copy[19] = 1;
+  const auto size = static_cast<sqlite3_int64>(bytes.size());
+  TIDEPOOL_TRY(connection.check(sqlite3_deserialize(connection.handle(), "main", copy, size, size,
+                                                    SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE)));
+  TIDEPOOL_TRY(connection.execute("SELECT count(*) FROM sqlite_master"));
+  if (bytes.size() % page_size_in(header) != 0) return connection.failure(SQLITE_CORRUPT);
   return std::move(connection);
 }
 

@@ -1,6 +1,7 @@
 // Opens a file for SQLite so that one which is then refused stays exactly as it was.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "storage/persistent/file/sqlite.h"
@@ -24,5 +25,7 @@ Result<Connection> connect_for_reading(const std::string& path, Status& loss);
 /// A database of this connection's alone, in memory until it outgrows the cache: a copy of `source`, or
 /// empty.
 Result<Connection> connect_privately(const std::string& name, const Connection* source);
+/// The same, as a copy of a file's bytes.
+Result<Connection> connect_to_bytes(const std::string& name, std::span<const std::uint8_t> bytes);
 
 }  // namespace tidepool::detail

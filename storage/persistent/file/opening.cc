@@ -35,6 +35,10 @@ Result<OpenedFile> connect_as_owner(const std::string& path, const WantedSchema&
 
 Result<OpenedFile> connect_as_guest(const FileSettings& settings, Status& loss) {
   const std::string& path = settings.path;
+  if (!settings.bytes.empty()) {
+    TIDEPOOL_TRY_VALUE(copy, connect_to_bytes(path, settings.bytes));
+    return OpenedFile{{}, std::move(copy), true};
+  }
   if (path.empty() || (!file_exists(path) && !settings.read_only)) {
     TIDEPOOL_TRY_VALUE(blank, connect_privately(path.empty() ? "the database in memory" : path, nullptr));
     return OpenedFile{{}, std::move(blank), true};

@@ -18,6 +18,8 @@ struct FileSettings {
   /// A save has a write-ahead log. Content ships with the game, and is better without.
   bool is_save = true;
   std::size_t write_queue_limit = 0;
+  /// If there are any they are the file, and `path` only names it. They need last only through the open.
+  std::span<const std::uint8_t> bytes = {};
 };
 
 struct OpenedFile {

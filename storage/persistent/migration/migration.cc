@@ -7,6 +7,7 @@
 
 #include "src/base/former_names.h"
 #include "src/base/strings.h"
+#include "storage/persistent/content_ids.h"
 #include "storage/persistent/integrity/checking.h"
 #include "storage/persistent/migration/creation.h"
 #include "storage/persistent/migration/step.h"
@@ -74,8 +75,16 @@ class Migration {
     narrowing_ = {returns || is_upgrade(), returns ? stored_->filled : Fills()};
   }
 
-  Result<MigrationReport> run() {
+  /// Only reads.
+  Result<bool> renumbers() {
     TIDEPOOL_TRY(plan());
+    TIDEPOOL_TRY(follow_content());
+    return patch_.moves_any();
+  }
+
+  Result<MigrationReport> run() {
+    TIDEPOOL_TRY(renumbers().status());
+    patch_.describe(report_);
     if (is_new_file_) return create();
     TIDEPOOL_TRY(drop_own_triggers(connection_));
     TIDEPOOL_TRY(drop_stale_indexes());
@@ -132,6 +141,17 @@ class Migration {
     if (encoding[0][0] == "UTF-8") return {};
     return {Code::incompatible, concat("`", connection_.name(), "` keeps its text as ", encoding[0][0],
                                        "; dump it into a UTF-8 database with `sqlite3` first")};
+  }
+
+  Status follow_content() {
+    if (wanted_.content == nullptr) return {};
+    TIDEPOOL_TRY_VALUE(stale, wanted_.content->stale_keys(connection_));
+    HeldIds held;
+    for (const std::unique_ptr<TableMove>& move : moves_) TIDEPOOL_TRY(move->add_held_ids(connection_, held));
+    TIDEPOOL_TRY_VALUE(patch, wanted_.content->compare(only_held(stale ? *stale : wanted_.content->known(), held)));
+    patch_ = std::move(patch);
+    for (const std::unique_ptr<TableMove>& move : moves_) move->follow(patch_);
+    return {};
   }
 
   Result<MigrationReport> create() const {
@@ -239,7 +259,7 @@ class Migration {
   }
 
   Status run_step() {
-    const bool is_same = stored_ && stored_->catalog == catalog_ && !is_upgrade();
+    const bool is_same = stored_ && stored_->catalog == catalog_ && !is_upgrade() && report_.losses.empty();
     return is_same ? Status() : step_.run(wanted_.options.step);
   }
 
@@ -248,7 +268,7 @@ class Migration {
     if (list.empty() || wanted_.options.allow_data_loss) return {};
     return {
         Code::incompatible,
-        concat("`", connection_.name(), "` does not fit the schema, and migrating it would lose data:", list,
+        concat("`", connection_.name(), "` does not fit the ", stored_ && stored_->catalog == catalog_ ? "content" : "schema", ", and migrating it would lose data:", list,
                "\nThe file is unchanged. If it is from a newer build, open it with that. Otherwise supply a "
                "migration step, or allow data loss (`tidepool migrate --allow-data-loss`)")};
   }
@@ -351,8 +371,9 @@ class Migration {
   /// The name, SQL and type of each index and trigger that another program put on a table that is rebuilt.
   Connection::TextRows foreign_objects_;
 
+  ContentPatch patch_;
   MigrationReport report_;
-  SqlStep step_{from_version(), report_, [this](const std::string& /*sql*/) { return &connection_; }};
+  SqlStep step_{from_version(), report_, patch_, [this](const std::string& /*sql*/) { return &connection_; }};
 };
 
 }  // namespace
@@ -368,6 +389,13 @@ Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted
   if (stored->catalog != catalog || indexes != wanted_indexes(wanted) ||
       wanted.options.schema_version > stored->schema_version) {
     return Fit::different;
+  }
+  if (wanted.content != nullptr) {
+    TIDEPOOL_TRY_VALUE(stale, wanted.content->stale_keys(connection));
+    if (stale) {
+      TIDEPOOL_TRY_VALUE(renumbers, Migration(connection, wanted, stored).renumbers());
+      return renumbers ? Fit::different : Fit::same_tables;
+    }
   }
   TIDEPOOL_TRY_VALUE(checksums, Checksums::read(connection));
   const bool is_current = stored->source == wanted.catalog.source && checksums.covers(summed_tables(old));
@@ -393,6 +421,7 @@ Result<MigrationReport> migrate(const Connection& connection, const WantedSchema
     stored->source = wanted.catalog.source;
     TIDEPOOL_TRY(write_stored_schema(connection, *stored));
   }
+  if (wanted.content != nullptr) TIDEPOOL_TRY(wanted.content->record(connection));
   if (stored && stored->format < kFileFormat) report.earlier_format = stored->format;
   TIDEPOOL_TRY_VALUE(sums, current_sums(connection, catalog, recorded, Reread::edited_tables));
   TIDEPOOL_TRY(write_checksums(connection, catalog, recorded.stamp, sums).status());

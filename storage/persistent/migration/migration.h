@@ -8,6 +8,8 @@
 
 namespace tidepool::detail {
 
+class ContentIds;
+
 struct WantedSchema {
   const Catalog& catalog;
   /// Those that belong in the file.
@@ -15,11 +17,13 @@ struct WantedSchema {
   const MigrationOptions& options;
   /// Whether the file is only read, so that a content table which it lacks could never be filled.
   bool is_read_only = false;
+  /// For a save: the content that its relations follow.
+  ContentIds* content = nullptr;
 };
 
 enum class Fit : std::uint8_t {
   exact,
-  same_tables,  ///< Only the schema's source, the format or the checksums are out of date.
+  same_tables,  ///< Only the schema's source, the format, the checksums or the list of keys are out of date.
   different,
 };
 

@@ -3,11 +3,54 @@
 
 #include <limits>
 
+#include "src/base/content.h"
 #include "storage/persistent/file/sqlite.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
 namespace {
+
+std::string text_of(sqlite3_value* value) {
+  const auto* const text = reinterpret_cast<const char*>(sqlite3_value_text(value));
+  return {text != nullptr ? text : "", static_cast<std::size_t>(sqlite3_value_bytes(value))};
+}
+
+// Nothing after it has set the call's result: an error, or null for a null.
+std::optional<TableIndex> keyed_table(sqlite3_context* call, sqlite3_value** arguments) {
+  const Catalog* const catalog = static_cast<const ContentPatch*>(sqlite3_user_data(call))->catalog;
+  const std::string name = text_of(arguments[0]);
+  const std::optional<TableIndex> table = catalog != nullptr ? catalog->find_table(name) : std::nullopt;
+  if (table && is_content(catalog->tables[*table]) && key_column(catalog->tables[*table]))
+    return sqlite3_value_type(arguments[1]) != SQLITE_NULL ? table : std::nullopt;
+  sqlite3_result_error(call, concat("the schema has no content table `", name, "` with a key").c_str(), -1);
+  return std::nullopt;
+}
+
+void call_old_key(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
+  const auto& patch = *static_cast<const ContentPatch*>(sqlite3_user_data(call));
+  const std::optional<TableIndex> table = keyed_table(call, arguments);
+  if (!table || !patch.tables.contains(*table)) return;
+  if (const std::string* key = patch.tables.at(*table).old_key(sqlite3_value_int64(arguments[1])))
+    sqlite3_result_text64(call, key->data(), key->size(), SQLITE_STATIC, SQLITE_UTF8);
+}
+
+void call_id_of_key(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
+  const std::optional<TableIndex> table = keyed_table(call, arguments);
+  if (!table) return;
+  const std::string key = text_of(arguments[1]);
+  const auto id = static_cast<const ContentPatch*>(sqlite3_user_data(call))->find(*table, key);
+  if (id && *id) return sqlite3_result_int64(call, **id);
+  const std::string message = id ? concat("the content has no ", text_of(arguments[0]), " `", key, "`") : std::string(id.status().message());
+  sqlite3_result_error(call, message.c_str(), -1);
+}
+
+// With no patch, it takes the functions away again.
+void define_key_functions(const Connection& connection, const ContentPatch* patch) {
+  for (const auto& [name, function] : {std::pair("tidepool_old_key", &call_old_key), {"tidepool_id", &call_id_of_key}}) {
+    sqlite3_create_function(connection.handle(), name, 2, SQLITE_UTF8 | SQLITE_DIRECTONLY, const_cast<ContentPatch*>(patch),
+                            patch != nullptr ? function : nullptr, nullptr, nullptr);
+  }
+}
 
 // It may use a view or another file by name, but not end the transaction that makes the migration atomic.
 Status execute_as_host(const Connection& connection, const std::string& sql) {
@@ -39,7 +82,10 @@ void SqlStep::execute(const std::string& sql) {
   const Result<const Connection*> connection = connect_(sql);
   if (!connection) return fail(connection.status());
   const std::int64_t changes = sqlite3_total_changes64((*connection)->handle());
-  if (const Status done = execute_as_host(**connection, sql); !done)
+  define_key_functions(**connection, &patch_);
+  const Status done = execute_as_host(**connection, sql);
+  define_key_functions(**connection, nullptr);
+  if (!done)
     fail({done.code(), concat("the migration step failed: ", done.message())});
   has_changed_rows_ |= sqlite3_total_changes64((*connection)->handle()) != changes;
 }

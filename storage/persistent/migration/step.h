@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "storage/table/content_keys.h"
 #include "tidepool/migration.h"
 
 namespace tidepool::detail {
@@ -19,9 +20,9 @@ class SqlStep final : public MigrationStep {
   /// Gives a connection, inside a transaction, that has the tables which this SQL names.
   using Connect = std::function<Result<const Connection*>(const std::string& sql)>;
 
-  /// The report must outlive it.
-  SqlStep(std::uint32_t from_version, const MigrationReport& report, Connect connect)
-      : from_version_(from_version), report_(report), connect_(std::move(connect)) {}
+  /// The report and the patch must outlive it.
+  SqlStep(std::uint32_t from_version, const MigrationReport& report, const ContentPatch& patch, Connect connect)
+      : from_version_(from_version), report_(report), patch_(patch), connect_(std::move(connect)) {}
 
   /// Fails if the step did, or threw.
   Status run(const Callback<void(MigrationStep& step)>& step);
@@ -38,6 +39,7 @@ class SqlStep final : public MigrationStep {
  private:
   std::uint32_t from_version_;
   const MigrationReport& report_;
+  const ContentPatch& patch_;
   Connect connect_;
   std::set<std::string> accepted_;
   Status failure_;

@@ -40,6 +40,11 @@ class TableMove {
   /// Whether the rows are already known to satisfy this column's relation.
   bool had_relation(ColumnIndex column) const;
 
+  /// Adds the ids of content that the old rows hold.
+  Status add_held_ids(const Connection& connection, HeldIds& held) const;
+  /// The patch must outlive it.
+  void follow(const ContentPatch& patch);
+
   bool renames() const { return conversion_.renames(); }
   /// Adds to `after` the columns that this adds, and those of `before` that it keeps.
   void note_fills(const Fills& before, Fills& after) const;
@@ -63,6 +68,8 @@ class TableMove {
   bool adopts_;
   TableConversion conversion_;
   bool rebuilds_;
+  /// For an adopted table that has no id: what to number its rows by, as an SQL window.
+  std::optional<std::string> numbering_;
 };
 
 }  // namespace tidepool::detail

@@ -1,0 +1,1 @@
+shop_example = executable('shop', 'main.cc', tidepool_generate.process('shop.tide'), dependencies: tidepool_dep)

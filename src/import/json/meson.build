@@ -1,0 +1,1 @@
+compiler_sources += files('json_sheet.cc', 'sheets.cc')
