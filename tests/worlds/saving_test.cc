@@ -46,7 +46,8 @@ TEST_CASE("worlds are saved, listed, replaced and erased by name") {
     const std::vector<SavedWorld> worlds = must(db.worlds());
     REQUIRE(names_in(db) == "b it's \"a\" ");
     CHECK((worlds[0].frame == 3 && worlds[1].frame == 2 && worlds[0].schema_version == 3));
-    CHECK((worlds[0].saved_at >= worlds[1].saved_at && worlds[1].saved_at.microseconds > 0));
+    CHECK((worlds[0].saved_at.microseconds >= worlds[1].saved_at.microseconds &&
+           worlds[1].saved_at.microseconds > 0));
     CHECK(worlds[1].bytes > worlds[0].bytes + 8000 * 8);
 
     REQUIRE_OK(db.load_world("it's \"a\""));
