@@ -124,6 +124,21 @@ TEST_CASE("saving again writes only the columns of the chunks that changed") {
   CHECK(game.run(".load_world w\nfrom Unit | filter hp == 2 | select id") == "50000");
 }
 
+TEST_CASE("a column of more than a piece is stored in several, and in fewer once it shrinks") {
+  const Folder folder;
+  Interpreted game("ephemeral table Page { id: int @id; words: string }", {.path = folder / "save.db"});
+  const auto pieces_after = [&](const std::string& change) {
+    game.run(change + ";\n.save_world w");
+    const std::uint64_t digest = game.database().digest();
+    game.run("from Page p | delete p;\n.load_world w");
+    CHECK(game.database().digest() == digest);
+    return run_sql(folder / "save.db", "SELECT count(*) FROM tidepool_world_parts WHERE part = 'Page.words'");
+  };
+  CHECK(pieces_after("from generate(3000) i | insert Page { words = \"" + std::string(997, 'a') + "z\" }") ==
+        "3");
+  CHECK(pieces_after("from Page p | filter p.id > 1500 | delete p") == "2");
+}
+
 TEST_CASE("a world that the background queue cannot write is still read, backed up and written later") {
   const Folder folder;
   Interpreted game(kShop, {.path = folder / "save.db",
