@@ -46,7 +46,8 @@ TEST_CASE("worlds are saved, listed, replaced and erased by name") {
     const std::vector<SavedWorld> worlds = must(db.worlds());
     REQUIRE(names_in(db) == "b it's \"a\" ");
     CHECK((worlds[0].frame == 3 && worlds[1].frame == 2 && worlds[0].schema_version == 3));
-    CHECK((worlds[0].saved_at >= worlds[1].saved_at && worlds[1].saved_at.microseconds > 0));
+    CHECK((worlds[0].saved_at.microseconds >= worlds[1].saved_at.microseconds &&
+           worlds[1].saved_at.microseconds > 0));
     CHECK(worlds[1].bytes > worlds[0].bytes + 8000 * 8);
 
     REQUIRE_OK(db.load_world("it's \"a\""));
@@ -121,6 +122,21 @@ TEST_CASE("saving again writes only the columns of the chunks that changed") {
   game.run("from Unit u | filter u.id == 50000 | set { u.hp = 2 };\n.save_world w");
   CHECK(bytes_of(folder / "save.db-wal").size() < must(game.database().worlds())[0].bytes / 20);
   CHECK(game.run(".load_world w\nfrom Unit | filter hp == 2 | select id") == "50000");
+}
+
+TEST_CASE("a column of more than a piece is stored in several, and in fewer once it shrinks") {
+  const Folder folder;
+  Interpreted game("ephemeral table Page { id: int @id; words: string }", {.path = folder / "save.db"});
+  const auto pieces_after = [&](const std::string& change) {
+    game.run(change + ";\n.save_world w");
+    const std::uint64_t digest = game.database().digest();
+    game.run("from Page p | delete p;\n.load_world w");
+    CHECK(game.database().digest() == digest);
+    return run_sql(folder / "save.db", "SELECT count(*) FROM tidepool_world_parts WHERE part = 'Page.words'");
+  };
+  CHECK(pieces_after("from generate(3000) i | insert Page { words = \"" + std::string(997, 'a') + "z\" }") ==
+        "3");
+  CHECK(pieces_after("from Page p | filter p.id > 1500 | delete p") == "2");
 }
 
 TEST_CASE("a world that the background queue cannot write is still read, backed up and written later") {
