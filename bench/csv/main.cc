@@ -33,8 +33,8 @@ void write_rows(int rows) {
   for (int id = 1; id <= rows; ++id) {
     const std::string name = (id % 10 == 0 ? "\"Ada, the " : "\"player") + std::to_string(id) + '"';
     csv << id << ',' << name << ',' << id % 50 << ',' << id * 37LL << '\n';
-    json << (id == 1 ? "[" : ",\n") << R"({"id": )" << id << R"(, "name": )" << name << R"(, "level": )" << id % 50
-         << R"(, "gold": )" << id * 37LL << '}';
+    json << (id == 1 ? "[" : ",\n") << R"({"id": )" << id << R"(, "name": )" << name << R"(, "level": )"
+         << id % 50 << R"(, "gold": )" << id * 37LL << '}';
   }
   json << "]\n";
 }
@@ -82,9 +82,10 @@ void compare(int rows) {
     json.take_turn(kJson);
     check_files(rows);
   }
-  std::printf("%8d rows: CSV %.0f ms and %zu MB, JSON %.0f ms and %zu MB, sqlite3 %.0f ms, CSV / sqlite3 %.2f\n", rows,
-              median(csv.microseconds) / 1000, csv.peak_bytes >> 20, median(json.microseconds) / 1000,
-              json.peak_bytes >> 20, median(theirs) / 1000, median_ratio(csv.microseconds, theirs));
+  std::printf(
+      "%8d rows: CSV %.0f ms and %zu MB, JSON %.0f ms and %zu MB, sqlite3 %.0f ms, CSV / sqlite3 %.2f\n",
+      rows, median(csv.microseconds) / 1000, csv.peak_bytes >> 20, median(json.microseconds) / 1000,
+      json.peak_bytes >> 20, median(theirs) / 1000, median_ratio(csv.microseconds, theirs));
 }
 
 }  // namespace

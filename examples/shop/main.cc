@@ -10,7 +10,9 @@ tidepool::Status visit(std::span<char*> purchases) {
   auto db = shop::Database::open({.path = "save.db", .content = "content.db"});
   if (!db) return db.status();
   for (const char* name : purchases) TIDEPOOL_TRY(db->buy(name));
-  return db->owned([](const auto& item) { std::cout << item.name << " (id " << item.id << ") costs " << item.price << '\n'; });
+  return db->owned([](const auto& item) {
+    std::cout << item.name << " (id " << item.id << ") costs " << item.price << '\n';
+  });
 }
 
 }  // namespace

@@ -26,6 +26,18 @@ Status quick_save(Database& db) {
   });
 }
 
+// Makes a saved world of a quick save that is an encoded snapshot.
+Status upgrade_quick_save(Database& db) {
+  const auto old = db.table<QuickSave>().find(1);
+  if (!old || !old->state) return {};
+  TIDEPOOL_TRY_VALUE(snapshot, db.decode(*old->state));
+  TIDEPOOL_TRY(db.restore(snapshot));
+  return db.transaction([&]() -> Status {
+    TIDEPOOL_TRY(db.clear_old_state());
+    return db.save_world(kQuickSave);
+  });
+}
+
 Status quick_load(Database& db) {
   return db.transaction([&]() -> Status {
     TIDEPOOL_TRY(db.drop_later_items());
@@ -94,13 +106,10 @@ Status run(int count, char** arguments) {
   if (count > 4 || (count > 1 && arguments[1][0] == '-') || (count > 2 && (frames <= 0 || *end != '\0')))
     return {tidepool::Code::invalid_argument, "usage: survivors [SAVE [FRAMES [PICTURE.bmp]]]"};
   TIDEPOOL_TRY_VALUE(screen, Screen::open());
-  // A save of an earlier release keeps its bag, and gives up the quick save that it had in a column.
-  const tidepool::MigrationOptions migration{
-      .step = [](tidepool::MigrationStep& step) { step.accept_loss("QuickSave.state"); }};
   // Each pickup is a commit, and none may hold up a frame.
   TIDEPOOL_TRY_VALUE(db, Database::open({.path = count > 1 ? arguments[1] : "survivors.db",
-                                         .durability = tidepool::Durability::background,
-                                         .migration = migration}));
+                                         .durability = tidepool::Durability::background}));
+  TIDEPOOL_TRY(upgrade_quick_save(db));
   return frames != 0 ? play_alone(db, screen, frames, count > 3 ? arguments[3] : nullptr) : play(db, screen);
 }
 

@@ -31,9 +31,9 @@ struct CsvOptions {
 };
 
 /// Adds the file's rows to the table with this name, or sets a singleton's one row, or replaces a content
-/// table's rows. A failure lists up to 100 errors, each with its line and cause, and changes nothing. Call it on the database's
-/// thread; like a spawn, it is refused inside a system or an `each`. An unknown table or a missing file is
-/// Code::not_found.
+/// table's rows. A failure lists up to 100 errors, each with its line and cause, and changes nothing. Call it
+/// on the database's thread; like a spawn, it is refused inside a system or an `each`. An unknown table or a
+/// missing file is Code::not_found.
 Status load_csv(Database& database, std::string_view table, const std::string& path,
                 const CsvOptions& options = {});
 

@@ -342,9 +342,10 @@ class Database {
   Result<std::vector<std::uint8_t>> encode_scene(Scene scene) const;
   Status decode_scene(std::span<const std::uint8_t> bytes, Scene scene, const DecodeOptions& options = {});
 
-  /// Takes the content tables' rows from the content file again, or from these bytes of one, all or none. A key keeps
-  /// the id that it has until the database closes, so every id that the game holds stays good. It is refused if a row
-  /// that something refers to is gone. Between frames only, and references into content tables end.
+  /// Takes the content tables' rows from the content file again, or from these bytes of one, all or none. A
+  /// key keeps the id that it has until the database closes, so every id that the game holds stays good. It
+  /// is refused if a row that something refers to is gone. Between frames only, and references into content
+  /// tables end.
   Status reload_content(std::span<const std::uint8_t> bytes = {});
 
   /// A checksum of all entities, ephemeral rows, events and singletons. It depends on their values alone.

@@ -20,8 +20,8 @@ struct SheetFile {
   std::string encoding = {};
 };
 
-/// As load_csv(), but rows may refer to those of any of the files, and all of them are loaded or none. Several
-/// for one content table are layers: a later row replaces an earlier one with its key.
+/// As load_csv(), but rows may refer to those of any of the files, and all of them are loaded or none.
+/// Several for one content table are layers: a later row replaces an earlier one with its key.
 Status load_sheets(Database& database, std::vector<SheetFile> files, const CsvOptions& options = {});
 
 }  // namespace tidepool

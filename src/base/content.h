@@ -17,32 +17,45 @@ inline std::optional<std::uint32_t> unique_index_on(const TableInfo& table, Colu
   const auto found = std::ranges::find_if(table.indexes, [&](const IndexInfo& index) {
     return index.kind == IndexKind::unique && index.filter.empty() && index.columns == std::vector{column};
   });
-  return found != table.indexes.end() ? std::optional(static_cast<std::uint32_t>(found - table.indexes.begin())) : std::nullopt;
+  return found != table.indexes.end()
+             ? std::optional(static_cast<std::uint32_t>(found - table.indexes.begin()))
+             : std::nullopt;
 }
 
-/// Its `@key`, or else a content table's first unique column. One that may be null, or holds an id, cannot last.
+/// Its `@key`, or else a content table's first unique column. One that may be null, or holds an id, cannot
+/// last.
 inline std::optional<ColumnIndex> key_column(const TableInfo& table) {
   if (table.key_column || !is_content(table)) return table.key_column;
   for (const IndexInfo& index : table.indexes) {
     const ColumnIndex column = index.columns[0];
     const ColumnInfo& info = table.columns[column];
-    if (unique_index_on(table, column) && !info.type.nullable && !info.references && column != table.id_column) return column;
+    if (unique_index_on(table, column) && !info.type.nullable && !info.references &&
+        column != table.id_column)
+      return column;
   }
   return std::nullopt;
 }
 
-/// The content table with a key whose ids this column holds. A table whose own id is a relation shares the ids of
-/// the table that it refers to.
-inline std::optional<TableIndex> keyed_content_of(const Catalog& catalog, TableIndex table, ColumnIndex column) {
-  std::optional<TableIndex> owner = column == catalog.tables[table].id_column ? table : catalog.tables[table].columns[column].references;
+/// The content table whose ids this column holds. A table whose own id is a relation shares the ids of the
+/// table that it refers to.
+inline std::optional<TableIndex> content_of(const Catalog& catalog, TableIndex table, ColumnIndex column) {
+  std::optional<TableIndex> owner =
+      column == catalog.tables[table].id_column ? table : catalog.tables[table].columns[column].references;
   for (std::size_t steps = 0; owner && steps < catalog.tables.size(); ++steps) {
     const TableInfo& info = catalog.tables[*owner];
     if (info.kind != TableKind::persistent) break;
     const std::optional<TableIndex> next = info.columns[*info.id_column].references;
-    if (!next) return is_content(info) && key_column(info) ? owner : std::nullopt;
+    if (!next) return is_content(info) ? owner : std::nullopt;
     owner = next;
   }
   return std::nullopt;
+}
+
+/// The same, if that table has a key.
+inline std::optional<TableIndex> keyed_content_of(const Catalog& catalog, TableIndex table,
+                                                  ColumnIndex column) {
+  const std::optional<TableIndex> content = content_of(catalog, table, column);
+  return content && key_column(catalog.tables[*content]) ? content : std::nullopt;
 }
 
 /// Whether any `@relation` refers to the table.

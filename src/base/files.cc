@@ -41,7 +41,8 @@ bool is_save(const std::string& path) {
 }
 
 Status too_large(const std::string& path, std::size_t most_bytes) {
-  return {Code::invalid_argument, concat("`", path, "` is past the limit of ", most_bytes >> 20, " MiB; split it")};
+  return {Code::invalid_argument,
+          concat("`", path, "` is past the limit of ", most_bytes >> 20, " MiB; split it")};
 }
 
 Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {

@@ -1,4 +1,5 @@
-// Reads a list, a struct or an array from one piece of text, such as `[1, 2]`, `(R=1,G=0.5)` or `Vector2(1, 2)`.
+// Reads a list, a struct or an array from one piece of text, such as `[1, 2]`, `(R=1,G=0.5)` or `Vector2(1,
+// 2)`.
 #include <algorithm>
 
 #include "src/base/strings.h"
@@ -36,7 +37,9 @@ class NestedParser {
  private:
   static constexpr std::string_view kSpaces = " \t\r\n";
 
-  static bool is_letter(char letter) { return letter == '_' || ((letter | ' ') >= 'a' && (letter | ' ') <= 'z'); }
+  static bool is_letter(char letter) {
+    return letter == '_' || ((letter | ' ') >= 'a' && (letter | ' ') <= 'z');
+  }
 
   Status unexpected(std::string_view wanted) const {
     return {Code::invalid_argument, detail::concat("expected ", wanted, " at character ", at_ + 1)};
@@ -50,7 +53,9 @@ class NestedParser {
   std::string_view take_identifier() {
     skip_spaces();
     const std::size_t start = at_;
-    while (at_ < text_.size() && (is_letter(text_[at_]) || (at_ > start && text_[at_] >= '0' && text_[at_] <= '9'))) ++at_;
+    while (at_ < text_.size() &&
+           (is_letter(text_[at_]) || (at_ > start && text_[at_] >= '0' && text_[at_] <= '9')))
+      ++at_;
     return text_.substr(start, at_ - start);
   }
 
@@ -112,8 +117,10 @@ class NestedParser {
   std::optional<std::string> take_label() {
     skip_spaces();
     const std::size_t start = at_;
-    Result<std::string> label = text_.substr(at_).starts_with('"') ? take_word() : std::string(take_identifier());
-    if (label && !label->empty() && !text_.substr(at_).starts_with("::") && (accept('=') || accept(':'))) return *std::move(label);
+    Result<std::string> label =
+        text_.substr(at_).starts_with('"') ? take_word() : std::string(take_identifier());
+    if (label && !label->empty() && !text_.substr(at_).starts_with("::") && (accept('=') || accept(':')))
+      return *std::move(label);
     at_ = start;
     return std::nullopt;
   }
@@ -121,7 +128,8 @@ class NestedParser {
   static std::size_t find_field(const std::vector<StructInfo::Field>& fields, const std::string& label) {
     auto found = std::ranges::find(fields, label, &StructInfo::Field::name);
     if (found == fields.end())
-      found = std::ranges::find(fields, letters_and_digits(label), [](const auto& field) { return letters_and_digits(field.name); });
+      found = std::ranges::find(fields, letters_and_digits(label),
+                                [](const auto& field) { return letters_and_digits(field.name); });
     return static_cast<std::size_t>(found - fields.begin());
   }
 
@@ -135,14 +143,17 @@ class NestedParser {
       const std::optional<std::string> label = take_label();
       const std::size_t field = label ? find_field(fields, *label) : unnamed++;
       if (field >= fields.size() && label)
-        return {Code::invalid_argument, detail::concat('`', structure.name, "` has no field `", label->substr(0, 60), "`; add it to the schema")};
-      if (field >= fields.size() || is_given[field]) return unexpected(detail::concat("each field of `", structure.name, "` only once"));
+        return {Code::invalid_argument, detail::concat('`', structure.name, "` has no field `",
+                                                       label->substr(0, 60), "`; add it to the schema")};
+      if (field >= fields.size() || is_given[field])
+        return unexpected(detail::concat("each field of `", structure.name, "` only once"));
       if (!fields[field].type.nullable && peek_word() == "null") return at_ += peek_word().size(), Status();
       is_given[field] = true;
       return parse_value(fields[field].type, cell + layout.offsets[field]);
     }));
     for (std::size_t field = 0; field < fields.size(); ++field) {
-      if (!is_given[field] && (unnamed != 0 || detail::enum_without_zero(catalog_, fields[field].type) != nullptr))
+      if (!is_given[field] &&
+          (unnamed != 0 || detail::enum_without_zero(catalog_, fields[field].type) != nullptr))
         return unexpected(detail::concat("the field `", fields[field].name, '`'));
     }
     return {};

@@ -39,16 +39,19 @@ bool makes_wide(utf8proc_int32_t point) {
 std::size_t utf8_length(std::string_view text) { return first_code_point(text).size; }
 
 std::string letters_and_digits(std::string_view text) {
-  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_COMPAT);
+  constexpr auto kOptions =
+      static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_COMPAT);
   utf8proc_uint8_t* mapped = nullptr;
-  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped, kOptions);
+  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                             std::ssize(text), &mapped, kOptions);
   std::string_view rest(reinterpret_cast<const char*>(mapped), size > 0 ? static_cast<std::size_t>(size) : 0);
   std::string kept;
   while (!rest.empty()) {
     const CodePoint point = first_code_point(rest);
     const utf8proc_category_t category = utf8proc_category(point.value);
     // The letters, marks and numbers.
-    if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO) kept += rest.substr(0, point.size);
+    if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO)
+      kept += rest.substr(0, point.size);
     rest.remove_prefix(point.size);
   }
   std::free(mapped);

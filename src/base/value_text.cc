@@ -84,7 +84,8 @@ Status parse_bool(std::string_view text, std::byte* cell) {
 Status parse_enum(const EnumInfo& enumeration, std::string_view text, std::byte* cell) {
   const std::vector<EnumInfo::Member>& members = enumeration.members;
   if (text.starts_with(enumeration.name + ".")) text.remove_prefix(enumeration.name.size() + 1);
-  if (const std::size_t scope = text.rfind("::"); scope != std::string_view::npos) text.remove_prefix(scope + 2);
+  if (const std::size_t scope = text.rfind("::"); scope != std::string_view::npos)
+    text.remove_prefix(scope + 2);
   const auto is_like = [&](const EnumInfo::Member& member) { return equal_ignoring_case(member.name, text); };
   auto found = std::find_if(members.begin(), members.end(),
                             [&](const EnumInfo::Member& member) { return member.name == text; });

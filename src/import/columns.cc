@@ -36,13 +36,15 @@ void flatten(const Catalog& catalog, Part whole, std::vector<Part>& parts) {
 
 }  // namespace
 
-std::vector<Part> parts_of(const Catalog& catalog, const std::string& name, const Type& type, std::uint32_t offset) {
+std::vector<Part> parts_of(const Catalog& catalog, const std::string& name, const Type& type,
+                           std::uint32_t offset) {
   std::vector<Part> parts;
   flatten(catalog, {name, type, offset}, parts);
   return parts;
 }
 
-std::vector<Part> scalars_of(const Catalog& catalog, const std::string& name, const Type& type, std::uint32_t offset) {
+std::vector<Part> scalars_of(const Catalog& catalog, const std::string& name, const Type& type,
+                             std::uint32_t offset) {
   std::vector<Part> parts = parts_of(catalog, name, type, offset);
   std::erase_if(parts, [](const Part& part) { return part.type.is_composite(); });
   return parts;

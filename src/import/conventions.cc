@@ -30,13 +30,15 @@ Status Conventions::respell(const Type& type, Cell::Form form, std::string& text
 Status Conventions::respell_number(const Type& type, Cell::Form form, std::string& text) {
   const bool is_percentage = text.ends_with('%');
   if (is_percentage && type.is_integer())
-    return {Code::invalid_argument, "a percentage is a fraction; leave out the `%`, or make the column a `float`"};
+    return {Code::invalid_argument,
+            "a percentage is a fraction; leave out the `%`, or make the column a `float`"};
   text = std::string(without_percent(text));
   if (form != Cell::Form::literal) TIDEPOOL_TRY(settle_marks(type, text));
   if (!is_percentage && (type.is_float() || text.find_first_of("eE") == std::string::npos)) return {};
   if (form != Cell::Form::literal && !type.is_float() && looks_rounded(text)) {
-    return {Code::invalid_argument, "a spreadsheet has rounded its last digits away; format the column as a number "
-                                    "with no exponent, and save it again"};
+    return {Code::invalid_argument,
+            "a spreadsheet has rounded its last digits away; format the column as a number "
+            "with no exponent, and save it again"};
   }
   text = move_point(text, is_percentage ? -2 : 0).value_or("");
   return {};

@@ -1,5 +1,5 @@
-// Rewrites a sheet's numbers and dates in the form that the parsers take. Where one could mean two things, the
-// sheet's other cells decide.
+// Rewrites a sheet's numbers and dates in the form that the parsers take. Where one could mean two things,
+// the sheet's other cells decide.
 #pragma once
 
 #include <functional>

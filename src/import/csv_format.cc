@@ -73,12 +73,14 @@ Result<bool> CsvReader::next(std::vector<Cell>& cells) {
     bool has_content = false;
     for (bool more = true; more; ++count) {
       if (count == kMostHeadings)
-        return Status(Code::invalid_argument, detail::concat("the row is past the limit of ", kMostHeadings, " cells"));
+        return Status(Code::invalid_argument,
+                      detail::concat("the row is past the limit of ", kMostHeadings, " cells"));
       if (count == cells.size()) cells.emplace_back();
       cells[count].heading = static_cast<std::uint32_t>(count);
       cells[count].place = {line_};
       TIDEPOOL_TRY(read_cell(cells[count]));
-      has_content |= cells[count].form == Cell::Form::quoted || cells[count].text.find_first_not_of(" \t") != std::string::npos;
+      has_content |= cells[count].form == Cell::Form::quoted ||
+                     cells[count].text.find_first_not_of(" \t") != std::string::npos;
       more = !eat_line_break() && at_ < text_.size();
       if (more) ++at_;
     }
@@ -95,24 +97,28 @@ std::string write_heading(std::string_view text) {
 }
 
 std::string write_text(std::string_view text) {
-  const bool is_doubtful = text.starts_with('#') || equal_ignoring_case(text, kNullRow) || is_type_name(text) || is_total(text);
+  const bool is_doubtful =
+      text.starts_with('#') || equal_ignoring_case(text, kNullRow) || is_type_name(text) || is_total(text);
   return is_doubtful ? in_quotes(text) : write_heading(text);
 }
 
 bool is_total(std::string_view text) {
   constexpr std::string_view kWords[] = {"total", "totals", "total:", "grand total", "sum"};
-  return std::ranges::any_of(kWords, [&](std::string_view word) { return word.size() == text.size() && equal_ignoring_case(word, text); });
+  return std::ranges::any_of(kWords, [&](std::string_view word) {
+    return word.size() == text.size() && equal_ignoring_case(word, text);
+  });
 }
 
 bool is_type_name(std::string_view text) {
   constexpr std::string_view kNames[] = {
-      "array",  "binary",   "bool",  "boolean", "byte",   "char",   "date",   "datetime", "decimal",  "double",
-      "enum",   "fixed",    "float", "fname",   "fstring", "ftext", "guid",   "int",      "integer",  "list",
-      "long",   "number",   "real",  "sbyte",   "short",  "str",    "string", "text",     "timespan", "uint",
-      "ulong",  "ushort",   "varchar", "vector"};
+      "array",   "binary",   "bool",  "boolean", "byte",   "char",    "date",  "datetime", "decimal",
+      "double",  "enum",     "fixed", "float",   "fname",  "fstring", "ftext", "guid",     "int",
+      "integer", "list",     "long",  "number",  "real",   "sbyte",   "short", "str",      "string",
+      "text",    "timespan", "uint",  "ulong",   "ushort", "varchar", "vector"};
   const std::string_view stem = text.substr(0, text.find_first_of("0123456789[<(?"));
-  return text.find(' ') == std::string_view::npos &&
-         std::ranges::any_of(kNames, [&](std::string_view name) { return name.size() == stem.size() && equal_ignoring_case(name, stem); });
+  return text.find(' ') == std::string_view::npos && std::ranges::any_of(kNames, [&](std::string_view name) {
+           return name.size() == stem.size() && equal_ignoring_case(name, stem);
+         });
 }
 
 void unguard(std::string& text) {

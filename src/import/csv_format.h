@@ -37,7 +37,8 @@ class CsvReader {
 
 /// A heading as a cell. One that a spreadsheet would take for a formula gets a leading `'`.
 std::string write_heading(std::string_view text);
-/// The same for a value, which is also quoted if it could be taken for a comment, a total, a null or a type's name.
+/// The same for a value, which is also quoted if it could be taken for a comment, a total, a null or a type's
+/// name.
 std::string write_text(std::string_view text);
 /// Takes that `'` off again.
 void unguard(std::string& text);

@@ -16,7 +16,9 @@ constexpr std::size_t kMostLeadingComments = 1000;
 
 bool is_blank_cell(const Cell& cell) { return trimmed(cell.text).empty(); }
 bool is_quoted(const Cell& cell) { return cell.form == Cell::Form::quoted; }
-bool may_be_comment(std::span<const Cell> cells) { return !is_quoted(cells[0]) && trimmed(cells[0].text).starts_with('#'); }
+bool may_be_comment(std::span<const Cell> cells) {
+  return !is_quoted(cells[0]) && trimmed(cells[0].text).starts_with('#');
+}
 
 // Passes each of the rows that may be the header, with a reader that is about to read it.
 template <class Visit>
@@ -31,15 +33,20 @@ void each_leading_row(CsvReader reader, Visit visit) {
 }
 
 // The first row that names the most columns, under any separator. A lone cell may be a title all the same.
-std::optional<CsvReader> find_header(std::string_view text, std::string_view separators, const Recogniser& recognise) {
+std::optional<CsvReader> find_header(std::string_view text, std::string_view separators,
+                                     const Recogniser& recognise) {
   std::ptrdiff_t most = 0;
   std::optional<CsvReader> best;
   for (const char separator : separators) {
     each_leading_row(CsvReader(text, separator), [&](const CsvReader& at, const std::vector<Cell>& cells) {
       // Headings match whatever their punctuation, so `code;;` would pass for one.
-      if (cells.size() == 1 && !is_quoted(cells[0]) && cells[0].text.find_first_of(separators) != std::string::npos) return;
+      if (cells.size() == 1 && !is_quoted(cells[0]) &&
+          cells[0].text.find_first_of(separators) != std::string::npos)
+        return;
       const auto named = std::ranges::count_if(cells, [&](const Cell& cell) { return recognise(cell.text); });
-      const auto score = 2 * named - (named > 0 && std::ranges::count_if(cells, is_blank_cell) + 1 == std::ssize(cells) ? 1 : 0);
+      const auto score =
+          2 * named -
+          (named > 0 && std::ranges::count_if(cells, is_blank_cell) + 1 == std::ssize(cells) ? 1 : 0);
       if (score > most) best = at;
       most = std::max(most, score);
     });
@@ -70,7 +77,8 @@ std::optional<CsvReader> guess_header(std::string_view text, std::string_view se
 
 class CsvSheet final : public Sheet {
  public:
-  CsvSheet(std::string name, std::string text) : Sheet(std::move(name)), text_(std::move(text)), rows_({}, ',') {
+  CsvSheet(std::string name, std::string text)
+      : Sheet(std::move(name)), text_(std::move(text)), rows_({}, ',') {
     // Some old programs end a text file with Ctrl-Z.
     if (text_.ends_with('\x1A')) text_.pop_back();
   }
@@ -81,12 +89,14 @@ class CsvSheet final : public Sheet {
                 .value_or(CsvReader(text_, separators[0]));
     std::vector<Cell> cells;
     const Result<bool> more = rows_.next(cells);
-    if (std::string_view(text_).substr(0, 4).find('\0') != std::string_view::npos) {
-      return at({}, {Code::invalid_argument, "the file has zero bytes, so it is no UTF-8 text; save it as CSV in "
-                                             "UTF-8, or name its encoding, as in `--encoding utf-16le`"});
+    if (std::string_view(text_).substr(0, 2).find('\0') != std::string_view::npos) {
+      return at({}, {Code::invalid_argument,
+                     "the file has zero bytes, so it is no UTF-8 text; save it as CSV in "
+                     "UTF-8, or name its encoding, as in `--encoding utf-16le`"});
     }
     if (!more) return at(rows_.place(), more.status());
-    if (!*more) return at({}, {Code::invalid_argument, "the file is empty; its first line should name the columns"});
+    if (!*more)
+      return at({}, {Code::invalid_argument, "the file is empty; its first line should name the columns"});
     const auto is_padded = [](const Cell& cell) { return !is_quoted(cell) && cell.text.starts_with(' '); };
     pads_cells_ = cells.size() > 1 && std::all_of(cells.begin() + 1, cells.end(), is_padded);
     quotes_cells_ = std::ranges::all_of(cells, is_quoted);
@@ -95,7 +105,7 @@ class CsvSheet final : public Sheet {
       headings_.emplace_back(trimmed(cell.text));
       if (recognise ? recognise(cell.text) : !is_blank_cell(cell)) least_cells_ = headings_.size();
     }
-    return {};
+    return judge_titles();
   }
 
   std::optional<Place> header() const override { return rows_.place(); }
@@ -113,7 +123,8 @@ class CsvSheet final : public Sheet {
       tidy(cells);
       if (row.doubt == Row::Doubt::none && std::exchange(is_first, false) && names_types(cells))
         row.doubt = Row::Doubt::type_names;
-      if (headings_.size() > 1 && !is_quoted(cells[0]) && is_total(trimmed(cells[0].text)) && is_at_end(reader))
+      if (headings_.size() > 1 && !is_quoted(cells[0]) && is_total(trimmed(cells[0].text)) &&
+          is_at_end(reader))
         row.doubt = Row::Doubt::total;
       row.flaw = find_flaw(cells);
       row.cells = row.cells.first(std::min(cells.size(), headings_.size()));
@@ -123,6 +134,29 @@ class CsvSheet final : public Sheet {
   }
 
  private:
+  // A sheet that was sorted along with its header has data above it.
+  Status judge_titles() {
+    CsvReader reader(text_, rows_.separator());
+    std::vector<Cell> cells;
+    for (Result<bool> more = reader.next(cells); more && *more && reader.position() < rows_.position();
+         more = reader.next(cells)) {
+      const auto filled =
+          static_cast<std::size_t>(std::ssize(cells) - std::ranges::count_if(cells, is_blank_cell));
+      if (may_be_comment(cells) || filled < 2 || 2 * filled <= headings_.size()) continue;
+      const auto is_numeric = [](const Cell& cell) {
+        return trimmed(cell.text).find_first_of("-0123456789") == 0;
+      };
+      const std::string where = concat(" above the header, which is on line ", rows_.place().line);
+      if (cells.size() >= least_cells_ && std::ranges::any_of(cells, is_numeric))
+        return at(reader.place(),
+                  {Code::invalid_argument,
+                   concat("this row looks like data, but is", where,
+                          "; move the header to the top, or start the row with # to have it ignored")});
+      pass_over(reader.place(), concat("this row is", where, ", so it is ignored"));
+    }
+    return {};
+  }
+
   // A colour or a tag has no space after its `#`.
   bool is_surely_comment(std::span<const Cell> cells) const {
     const std::string_view first = trimmed(cells[0].text);
@@ -138,10 +172,14 @@ class CsvSheet final : public Sheet {
   }
 
   static bool names_types(std::span<const Cell> cells) {
-    const auto types = std::ranges::count_if(cells, [](const Cell& cell) { return is_type_name(trimmed(cell.text)); });
+    const auto types =
+        std::ranges::count_if(cells, [](const Cell& cell) { return is_type_name(trimmed(cell.text)); });
     // The rest may be the game's own types, but are no numbers.
-    const auto is_word = [](const Cell& cell) { return trimmed(cell.text).find_first_of("-0123456789") != 0; };
-    return 2 * types > std::ssize(cells) - std::ranges::count_if(cells, is_blank_cell) && std::ranges::all_of(cells, is_word);
+    const auto is_word = [](const Cell& cell) {
+      return trimmed(cell.text).find_first_of("-0123456789") != 0;
+    };
+    return 2 * types > std::ssize(cells) - std::ranges::count_if(cells, is_blank_cell) &&
+           std::ranges::all_of(cells, is_word);
   }
 
   // Takes off what the file puts around every cell.
@@ -155,15 +193,17 @@ class CsvSheet final : public Sheet {
 
   Status find_flaw(std::span<const Cell> cells) const {
     if (cells.size() < least_cells_) {
-      return {Code::invalid_argument, concat("the row has ", cells.size(), " cells but the header has ", least_cells_,
-                                             "; add the missing separators")};
+      return {Code::invalid_argument, concat("the row has ", cells.size(), " cells but the header has ",
+                                             least_cells_, "; add the missing separators")};
     }
     for (std::size_t i = 1; i < cells.size(); ++i) {
       if ((i < headings_.size() && !headings_[i].empty()) || is_blank_cell(cells[i])) continue;
       return {Code::invalid_argument,
               concat("cell ", i + 1, ", ", shown(cells[i].text),
                      ", has no heading; name its column, or quote a value that holds a separator",
-                     headings_.size() == 1 && rows_.separator() == ',' ? ", or for decimal commas pass `--decimal comma`" : "")};
+                     headings_.size() == 1 && rows_.separator() == ','
+                         ? ", or for decimal commas pass `--decimal comma`"
+                         : "")};
     }
     return {};
   }

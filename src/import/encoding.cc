@@ -18,7 +18,8 @@ Result<std::string> to_utf8(std::string bytes, std::string encoding, const std::
                                                                  {"\0\0\xFE\xFF"sv, "UTF-32BE"},
                                                                  {"\xFF\xFE", "UTF-16LE"},
                                                                  {"\xFE\xFF", "UTF-16BE"}};
-  const auto* const mark = std::ranges::find_if(kMarks, [&](const auto& item) { return bytes.starts_with(item.first); });
+  const auto* const mark =
+      std::ranges::find_if(kMarks, [&](const auto& item) { return bytes.starts_with(item.first); });
   const bool has_mark = mark != std::end(kMarks);
   if (has_mark || encoding.empty()) encoding = has_mark ? mark->second : "UTF-8";
 

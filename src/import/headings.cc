@@ -17,16 +17,19 @@ Targets::Targets(const Catalog& catalog, const TableInfo& table) {
     const ColumnInfo& info = table.columns[column];
     const bool is_stored = layout.columns[column].size != 0;
     wholes_.push_back(targets_.size());
-    for (Part& part : parts_of(catalog, info.name, info.type, is_stored ? layout.columns[column].record_offset : layout.record.size))
+    for (Part& part : parts_of(catalog, info.name, info.type,
+                               is_stored ? layout.columns[column].record_offset : layout.record.size))
       targets_.push_back({std::move(part), column, static_cast<std::uint32_t>(targets_.size())});
   }
   part_count_ = targets_.size();
   for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
     const std::optional<TableIndex> referred = table.columns[column].references;
-    const std::optional<ColumnIndex> key = referred ? detail::key_column(catalog.tables[*referred]) : std::nullopt;
+    const std::optional<ColumnIndex> key =
+        referred ? detail::key_column(catalog.tables[*referred]) : std::nullopt;
     if (!key) continue;
     const TableInfo& other = catalog.tables[*referred];
-    for (const auto& [named, reference] : {std::pair(*other.id_column, Reference::id), {*key, Reference::key}}) {
+    for (const auto& [named, reference] :
+         {std::pair(*other.id_column, Reference::id), {*key, Reference::key}}) {
       Target target = whole(column);
       target.part.header += "." + other.columns[named].name;
       target.reference = reference;
@@ -39,7 +42,8 @@ Targets::Targets(const Catalog& catalog, const TableInfo& table) {
     for (const Target& target : parts()) {
       const ColumnInfo& info = table.columns[target.column];
       if (by_heading && info.heading.empty()) continue;
-      const std::string name = by_heading ? info.heading + target.part.header.substr(info.name.size()) : target.part.header;
+      const std::string name =
+          by_heading ? info.heading + target.part.header.substr(info.name.size()) : target.part.header;
       exact_.emplace(name, target.position);
       const std::string letters = letters_and_digits(name);
       const auto [first, last] = loose_.equal_range(letters);
@@ -54,10 +58,13 @@ const Target* Targets::find(std::string_view heading) const {
   if (const auto found = exact_.find(heading); found != exact_.end()) return &targets_[found->second];
   if (heading.starts_with('#')) return nullptr;
   const std::string letters = letters_and_digits(heading);
-  if (loose_.count(letters) <= 1) return loose_.contains(letters) ? &targets_[loose_.find(letters)->second] : nullptr;
+  if (loose_.count(letters) <= 1)
+    return loose_.contains(letters) ? &targets_[loose_.find(letters)->second] : nullptr;
   // Punctuation tells them apart, as it does `HP` from `HP %`.
   const auto is_alike = [&](const auto& entry) { return equal_ignoring_case(entry.first, heading); };
-  return std::ranges::count_if(exact_, is_alike) == 1 ? &targets_[std::ranges::find_if(exact_, is_alike)->second] : nullptr;
+  return std::ranges::count_if(exact_, is_alike) == 1
+             ? &targets_[std::ranges::find_if(exact_, is_alike)->second]
+             : nullptr;
 }
 
 std::vector<const Target*> Targets::near(std::string_view heading) const {

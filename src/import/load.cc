@@ -23,17 +23,23 @@ Result<TableIndex> find_loadable(const Catalog& catalog, std::string_view table)
   for (TableIndex other = 0; other < catalog.tables.size(); ++other) {
     if (!detail::holds_removals(catalog, other)) names.push_back(catalog.tables[other].name);
   }
-  return Status(Code::not_found, concat("there is no table `", table, "` to load; the schema has: ", join_text(names, ", ")));
+  return Status(Code::not_found,
+                concat("there is no table `", table, "` to load; the schema has: ", join_text(names, ", ")));
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Sheet>> open_sheet(Source source, const Recogniser& recognise, const CsvOptions& options) {
-  TIDEPOOL_TRY_VALUE(bytes, source.bytes ? Result<std::string>(*std::move(source.bytes)) : read_file(source.name, kMostFileBytes));
+Result<std::unique_ptr<Sheet>> open_sheet(Source source, const Recogniser& recognise,
+                                          const CsvOptions& options) {
+  TIDEPOOL_TRY_VALUE(bytes, source.bytes ? Result<std::string>(*std::move(source.bytes))
+                                         : read_file(source.name, kMostFileBytes));
   if (bytes.size() > kMostFileBytes) return too_large(source.name, kMostFileBytes);
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0"))
-    return Status(Code::invalid_argument, concat(source.name, ": this is a workbook or an archive; save its sheet as CSV"));
-  TIDEPOOL_TRY_VALUE(text, to_utf8(std::move(bytes), source.encoding.empty() ? options.encoding : source.encoding, source.name));
+    return Status(Code::invalid_argument,
+                  concat(source.name, ": this is a workbook or an archive; save its sheet as CSV"));
+  TIDEPOOL_TRY_VALUE(
+      text,
+      to_utf8(std::move(bytes), source.encoding.empty() ? options.encoding : source.encoding, source.name));
   return source.open(std::move(source.name), std::move(text), source.table, recognise, options);
 }
 
@@ -44,19 +50,26 @@ Status Load::add(Source source) {
   if (catalog.tables[table].kind == TableKind::persistent)
     TIDEPOOL_TRY(detail::StoredTable::of(world_.saved(table)).check_writable());
   auto targets = std::make_shared<const Targets>(catalog, catalog.tables[table]);
-  TIDEPOOL_TRY_VALUE(sheet, open_sheet(std::move(source), [targets](std::string_view heading) { return targets->find(heading) != nullptr; }, options_));
+  TIDEPOOL_TRY_VALUE(
+      sheet,
+      open_sheet(
+          std::move(source),
+          [targets](std::string_view heading) { return targets->find(heading) != nullptr; }, options_));
   const auto resolve = [this](const Mention& mention) -> Result<std::int64_t> {
     TIDEPOOL_TRY_VALUE(rows, numbering(mention.table));
     return rows->resolve(mention);
   };
-  sheets_.push_back(std::make_unique<RecordReader>(world_, table, std::move(targets), std::move(sheet), options_, resolve));
+  sheets_.push_back(
+      std::make_unique<RecordReader>(world_, table, std::move(targets), std::move(sheet), options_, resolve));
   sheets_.back()->start();
   return {};
 }
 
 Load::Store Load::store_of(TableIndex table) const {
   const TableInfo& info = world_.catalog().tables[table];
-  return info.kind != TableKind::persistent ? Store::frame : detail::is_content(info) ? Store::content : Store::save;
+  return info.kind != TableKind::persistent ? Store::frame
+         : detail::is_content(info)         ? Store::content
+                                            : Store::save;
 }
 
 std::vector<RecordReader*> Load::sheets_of(TableIndex table) const {
@@ -78,7 +91,8 @@ Result<const Numbering*> Load::numbering(TableIndex table) {
   const auto [entry, is_new] = numberings_.try_emplace(table, detail::StoredTable::of(world_.saved(table)));
   if (!is_new) return &entry->second;
   const std::vector<RecordReader*> sheets = sheets_of(table);
-  TIDEPOOL_TRY_VALUE(held, sheets.empty() ? Result(std::vector<detail::HeldKey>()) : world_.saved_store().content_ids().held_keys(table));
+  TIDEPOOL_TRY_VALUE(held, sheets.empty() ? Result(std::vector<detail::HeldKey>())
+                                          : world_.saved_store().content_ids().held_keys(table));
   entry->second.plan(sheets, held);
   return &entry->second;
 }
@@ -89,7 +103,8 @@ Status Load::problems() const {
     if (!sheet->problems().empty()) failures.push_back(sheet->problems().status());
   }
   if (failures.empty()) return {};
-  return {failures[0].code(), join_text(failures, "\n", [](const Status& failure) { return failure.message(); })};
+  return {failures[0].code(),
+          join_text(failures, "\n", [](const Status& failure) { return failure.message(); })};
 }
 
 Status Load::fill(Store store, Outcome outcome) {
@@ -123,7 +138,8 @@ Status load(detail::World& world, std::vector<Source> sources, const CsvOptions&
 
 namespace tidepool {
 
-Status load_csv(Database& database, std::string_view table, const std::string& path, const CsvOptions& options) {
+Status load_csv(Database& database, std::string_view table, const std::string& path,
+                const CsvOptions& options) {
   return sheets::load(database.world(), {{table, path, std::nullopt}}, options);
 }
 

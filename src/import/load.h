@@ -20,7 +20,8 @@ struct Source {
 };
 
 /// A file's bytes as a sheet.
-Result<std::unique_ptr<Sheet>> open_sheet(Source source, const Recogniser& recognise, const CsvOptions& options);
+Result<std::unique_ptr<Sheet>> open_sheet(Source source, const Recogniser& recognise,
+                                          const CsvOptions& options);
 
 Status load(detail::World& world, std::vector<Source> sources, const CsvOptions& options);
 

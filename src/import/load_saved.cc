@@ -16,11 +16,14 @@ using detail::StoredTable;
 // A row's id, if its table has no other identity, must not depend on its place in a sheet.
 Status check_identity(const Catalog& catalog, TableIndex table) {
   const TableInfo& info = catalog.tables[table];
-  if (!detail::is_content(info) || detail::key_column(info) || !detail::is_referred_to(catalog, table)) return {};
-  return {Code::invalid_argument,
-          concat("the row has no `", info.columns[*info.id_column].name, "` and `", info.name,
-                 "` has no key, so a row added above it would change what refers to it; mark the column that names "
-                 "each row `@key`, or give each row an id")};
+  if (!detail::is_content(info) || detail::key_column(info) || !detail::is_referred_to(catalog, table))
+    return {};
+  return {
+      Code::invalid_argument,
+      concat(
+          "the row has no `", info.columns[*info.id_column].name, "` and `", info.name,
+          "` has no key, so a row added above it would change what refers to it; mark the column that names "
+          "each row `@key`, or give each row an id")};
 }
 
 // Each has its own text after it.
@@ -49,9 +52,10 @@ Status Load::check_relations(const detail::TableShape& shape, const std::byte* r
     TIDEPOOL_TRY_VALUE(rows, numbering(*info.references));
     TIDEPOOL_TRY_VALUE(exists, rows->has(id));
     if (exists && (id >= 0 || info.type.kind != TypeKind::uint64)) continue;
-    return {Code::constraint, concat("column `", info.name, "` refers to ", shape.catalog.tables[*info.references].name, " ",
-                                     format_value(shape.catalog, info.type, cell), ", which does not exist; ",
-                                     id == 0 ? "fill it in, or make the column nullable" : "load that row in the same call")};
+    return {Code::constraint,
+            concat("column `", info.name, "` refers to ", shape.catalog.tables[*info.references].name, " ",
+                   format_value(shape.catalog, info.type, cell), ", which does not exist; ",
+                   id == 0 ? "fill it in, or make the column nullable" : "load that row in the same call")};
   }
   return {};
 }
@@ -68,7 +72,8 @@ Status Load::insert_rows(TableIndex index) {
       if (!record.id && !identity.ok()) return std::exchange(has_advised, true) ? Status() : identity;
       TIDEPOOL_TRY_VALUE(id, rows->id_of(sheet, record));
       if (!id) return {};
-      detail::store_integer(shape.cells[shape.id_column].kind, shape.cell(record.bytes.data(), shape.id_column), *id);
+      detail::store_integer(shape.cells[shape.id_column].kind,
+                            shape.cell(record.bytes.data(), shape.id_column), *id);
       TIDEPOOL_TRY(check_relations(shape, record.bytes.data()));
       return table.insert_unrelated(record.bytes.data());
     });
@@ -100,9 +105,11 @@ Status Load::follow_keys(TableIndex index, const std::map<TableIndex, detail::Re
       has_moved |= now != id;
       if (now && detail::store_integer(shape.cells[column].kind, cell, *now)) continue;
       const std::string* const key = move != nullptr ? move->old_key(id) : nullptr;
-      lost.add({Code::constraint, concat(shape.info.name, ".", shape.info.columns[column].name, " of row ", row, " refers to ",
-                                         shape.catalog.tables[*referred].name, " ", key != nullptr ? shown(*key) : concat(id),
-                                         now ? ", whose new id does not fit it" : ", which the new rows lack", "; load ", shape.info.name, " in the same call")});
+      lost.add({Code::constraint,
+                concat(shape.info.name, ".", shape.info.columns[column].name, " of row ", row, " refers to ",
+                       shape.catalog.tables[*referred].name, " ", key != nullptr ? shown(*key) : concat(id),
+                       now ? ", whose new id does not fit it" : ", which the new rows lack", "; load ",
+                       shape.info.name, " in the same call")});
     }
   }
   if (!lost.empty() || !has_moved) return lost.status();
@@ -124,7 +131,8 @@ Status Load::fill_file(Store store, Outcome outcome) {
       const std::optional<TableIndex> referred = info.columns[column].references;
       const std::optional<TableIndex> owner = detail::keyed_content_of(catalog, table, column);
       const bool may_move = owner && tables.contains(*owner);
-      if ((may_move || (referred && tables.contains(*referred))) && !std::ranges::count(followers, table)) followers.push_back(table);
+      if ((may_move || (referred && tables.contains(*referred))) && !std::ranges::count(followers, table))
+        followers.push_back(table);
       if (!may_move || old_keys.contains(*owner)) continue;
       TIDEPOOL_TRY_VALUE(keys, detail::read_keys(StoredTable::of(world_.saved(*owner))));
       old_keys.emplace(*owner, std::move(keys));
@@ -140,7 +148,8 @@ Status Load::fill_file(Store store, Outcome outcome) {
   if (outcome == Outcome::trial || !problems().ok()) return {};
   std::map<TableIndex, detail::Renumbering> moves;
   for (auto& [table, before] : old_keys) {
-    TIDEPOOL_TRY_VALUE(renumbering, detail::find_again(std::move(before), StoredTable::of(world_.saved(table))));
+    TIDEPOOL_TRY_VALUE(renumbering,
+                       detail::find_again(std::move(before), StoredTable::of(world_.saved(table))));
     moves.emplace(table, std::move(renumbering));
   }
   for (const TableIndex table : followers) TIDEPOOL_TRY(follow_keys(table, moves));

@@ -1,5 +1,5 @@
-// The ids and keys that a persistent table will have once a load is done. They are worked out before any row is
-// written, so that a relation can name a row that comes later, or in another file.
+// The ids and keys that a persistent table will have once a load is done. They are worked out before any row
+// is written, so that a relation can name a row that comes later, or in another file.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -15,8 +15,8 @@ class Numbering {
  public:
   explicit Numbering(const detail::StoredTable& table) : table_(table) {}
 
-  /// For the table's sheets, in order. With none, it is the table as it is. `held` are the keys that had better keep
-  /// their ids.
+  /// For the table's sheets, in order. With none, it is the table as it is. `held` are the keys that had
+  /// better keep their ids.
   void plan(std::span<RecordReader* const> sheets, std::span<const detail::HeldKey> held);
 
   /// The id of a row of one of those sheets, or nothing if a later layer replaces it.
@@ -29,6 +29,8 @@ class Numbering {
   struct Slot {
     std::int64_t id = 0;
     bool has_id = false;
+    /// It has been given the id that is held for its key.
+    bool is_pinned = false;
     /// The last of them.
     std::uint32_t sheet = 0;
     std::uint32_t position = 0;

@@ -71,7 +71,8 @@ void RecordReader::each_identity(const std::function<void(const Record& record)>
     record_.key.reset();
     for (Cell& cell : row.cells) {
       const Target* const target = target_of(cell);
-      const bool is_identity = target != nullptr && (target->column == table_.id_column || target->column == key_);
+      const bool is_identity =
+          target != nullptr && (target->column == table_.id_column || target->column == key_);
       if (is_identity && !is_missing(*target, cell, row)) static_cast<void>(read_cell(*target, cell));
     }
     visit(record_);
@@ -112,17 +113,21 @@ bool RecordReader::read_row(Row& row) {
     names_column |= target != nullptr;
     if (target == nullptr || target->part.flags.empty()) continue;
     for (const std::uint32_t flag : target->part.flags) detail::store(&record_.bytes[flag], false);
-    if (target->part.type.is_unbounded()) detail::store(&record_.bytes[target->part.offset], detail::TextCell());
+    if (target->part.type.is_unbounded())
+      detail::store(&record_.bytes[target->part.offset], detail::TextCell());
   }
   if (!names_column) {
-    report(row.place, {Code::invalid_argument, concat("the row names no column of `", table_.name, "`, such as `", table_.columns.back().name, "`")});
+    report(row.place, {Code::invalid_argument, concat("the row names no column of `", table_.name,
+                                                      "`, such as `", table_.columns.back().name, "`")});
     return false;
   }
   bool is_sound = true;
   for (Cell& cell : row.cells) {
     const Target* const target = header_[cell.heading];
     if (target == nullptr || is_missing(*target, cell, row)) continue;
-    const Status status = claim(*target) ? read_cell(*target, cell) : Status(Code::invalid_argument, "the row gives it twice; remove one");
+    const Status status = claim(*target)
+                              ? read_cell(*target, cell)
+                              : Status(Code::invalid_argument, "the row gives it twice; remove one");
     if (!status.ok()) report_cell(*target, cell.place, status);
     is_sound &= status.ok();
   }
@@ -134,13 +139,18 @@ bool RecordReader::is_missing(const Target& target, const Cell& cell, const Row&
   if (cell.form == Cell::Form::null) return true;
   const bool is_bare = cell.form == Cell::Form::bare;
   if (!is_bare && (type.is_text() || type.kind == TypeKind::binary)) return false;
-  const std::string_view text = type.is_text() && target.column != table_.key_column ? std::string_view(cell.text) : trimmed(cell.text);
+  const std::string_view text =
+      type.is_text() && target.column != table_.key_column ? std::string_view(cell.text) : trimmed(cell.text);
   if (text.empty()) return true;
-  if (target.part.flags.empty() || text.size() != kNullRow.size() || !equal_ignoring_case(text, kNullRow)) return false;
+  if (target.part.flags.empty() || text.size() != kNullRow.size() || !equal_ignoring_case(text, kNullRow))
+    return false;
   // Text may say so, and an enum may have a member of that name.
   if (!type.is_text() && type.kind != TypeKind::enumeration) return true;
-  const auto is_empty = [](const Cell& other) { return other.form == Cell::Form::bare && other.text.empty(); };
-  return is_bare && cell.text == kNullRow && std::ranges::count_if(row.cells, is_empty) + 1 == std::ssize(row.cells);
+  const auto is_empty = [](const Cell& other) {
+    return other.form == Cell::Form::bare && other.text.empty();
+  };
+  return is_bare && cell.text == kNullRow &&
+         std::ranges::count_if(row.cells, is_empty) + 1 == std::ssize(row.cells);
 }
 
 Status RecordReader::read_cell(const Target& target, Cell& cell) {
@@ -150,13 +160,17 @@ Status RecordReader::read_cell(const Target& target, Cell& cell) {
   const bool is_relation = table_.columns[target.column].references.has_value();
   // A stray space would make another key of it.
   const bool is_typed_key = target.column == table_.key_column && cell.form == Cell::Form::bare;
-  if ((is_typed_key || (!part.type.is_text() && !is_relation)) && trimmed(cell.text).size() != cell.text.size())
+  if ((is_typed_key || (!part.type.is_text() && !is_relation)) &&
+      trimmed(cell.text).size() != cell.text.size())
     cell.text = std::string(trimmed(cell.text));
-  const Status status = !part.type.is_scalar()            ? read_nested(target, cell)
-                        : cell.form == Cell::Form::nested ? Status(Code::invalid_argument, concat("expected one `", world_.catalog().spell(part.type), "`, not an array or an object"))
-                        : is_relation                     ? read_relation(target, cell)
-                        : part.type.kind == TypeKind::handle ? read_handle(target, cell)
-                                                             : read_scalar(target, cell);
+  const Status status =
+      !part.type.is_scalar() ? read_nested(target, cell)
+      : cell.form == Cell::Form::nested
+          ? Status(Code::invalid_argument, concat("expected one `", world_.catalog().spell(part.type),
+                                                  "`, not an array or an object"))
+      : is_relation                        ? read_relation(target, cell)
+      : part.type.kind == TypeKind::handle ? read_handle(target, cell)
+                                           : read_scalar(target, cell);
   if (!status.ok()) return {status.code(), concat("cannot read ", shown(cell.text), ": ", status.message())};
   const std::byte* const value = &record_.bytes[part.offset];
   if (target.column == table_.id_column) record_.id = detail::load_integer(part.type.kind, value);
@@ -172,7 +186,8 @@ Status RecordReader::read_scalar(const Target& target, Cell& cell) {
     spelling_ = cell.text;
     TIDEPOOL_TRY(conventions_.respell(type, cell.form, spelling_));
   }
-  return parse_scalar(world_.catalog(), type, may_respell ? spelling_ : cell.text, &record_.bytes[target.part.offset]);
+  return parse_scalar(world_.catalog(), type, may_respell ? spelling_ : cell.text,
+                      &record_.bytes[target.part.offset]);
 }
 
 Status RecordReader::read_relation(const Target& target, const Cell& cell) {
@@ -181,14 +196,18 @@ Status RecordReader::read_relation(const Target& target, const Cell& cell) {
   spelling_ = trimmed(cell.text);
   Status numeric = conventions_.respell(id_type, cell.form, spelling_);
   std::int64_t number = 0;
-  if (numeric.ok()) numeric = parse_scalar(world_.catalog(), id_type, spelling_, reinterpret_cast<std::byte*>(&number));
+  if (numeric.ok())
+    numeric = parse_scalar(world_.catalog(), id_type, spelling_, reinterpret_cast<std::byte*>(&number));
   if (numeric.ok()) mention.number = number;
   const TableInfo& referred = world_.catalog().tables[mention.table];
   if (detail::key_column(referred)) {
     TIDEPOOL_TRY_VALUE(id, resolve_(mention));
     number = id;
   } else if (!numeric.ok()) {
-    return {numeric.code(), concat(numeric.message(), referred.kind == TableKind::persistent ? concat("; to name its rows, give `", referred.name, "` a `@key`") : "")};
+    return {numeric.code(),
+            concat(numeric.message(), referred.kind == TableKind::persistent
+                                          ? concat("; to name its rows, give `", referred.name, "` a `@key`")
+                                          : "")};
   }
   spelling_ = concat(number);
   return parse_scalar(world_.catalog(), target.part.type, spelling_, &record_.bytes[target.part.offset]);
@@ -212,7 +231,8 @@ Status RecordReader::read_nested(const Target& target, Cell& cell) {
   } else {
     TIDEPOOL_TRY(parse_composite(catalog, type, cell.text, value));
   }
-  std::byte* const base = type.is_list() ? reinterpret_cast<std::byte*>(cell.text.data()) : record_.bytes.data();
+  std::byte* const base =
+      type.is_list() ? reinterpret_cast<std::byte*>(cell.text.data()) : record_.bytes.data();
   const std::uint32_t start = type.is_list() ? 0 : target.part.offset;
   const std::uint32_t stride = detail::extent_of(catalog, type.is_list() ? *type.element : type).size;
   const std::size_t end = type.is_list() ? cell.text.size() : start + stride;

@@ -48,8 +48,8 @@ struct Record {
 class RecordReader {
  public:
   /// `targets` are the table's. The world and the options must outlive it.
-  RecordReader(detail::World& world, TableIndex table, std::shared_ptr<const Targets> targets, std::unique_ptr<Sheet> sheet,
-               const CsvOptions& options, Resolver resolve);
+  RecordReader(detail::World& world, TableIndex table, std::shared_ptr<const Targets> targets,
+               std::unique_ptr<Sheet> sheet, const CsvOptions& options, Resolver resolve);
   RecordReader(const RecordReader&) = delete;
   RecordReader& operator=(const RecordReader&) = delete;
 

@@ -10,8 +10,9 @@ using detail::concat;
 
 Status Sheet::at(Place place, const Status& failure) const {
   if (failure.ok()) return {};
-  return {failure.code(), concat(name_, ":", place.line, place.character != 0 ? concat(":", place.character) : "", ": ",
-                                 failure.message())};
+  return {failure.code(),
+          concat(name_, ":", place.line, place.character != 0 ? concat(":", place.character) : "", ": ",
+                 failure.message())};
 }
 
 void Problems::add(const Status& failure) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "tidepool/csv.h"
 
@@ -71,6 +72,8 @@ class Sheet {
   /// The failure with the file and the place in front.
   Status at(Place place, const Status& failure) const;
   const std::string& name() const { return name_; }
+  /// A warning for each part of the file that might have been rows, and is not read.
+  const std::vector<Status>& passed_over() const { return passed_over_; }
 
   /// Where the header is. Nothing if each row names its own cells, and headings() grows as they are read.
   virtual std::optional<Place> header() const = 0;
@@ -80,8 +83,14 @@ class Sheet {
   /// Starts from the first row each time, also from inside a visitor. It fails where the syntax is broken.
   virtual Status each_row(const Visitor& visit) const = 0;
 
+ protected:
+  void pass_over(Place place, std::string warning) {
+    passed_over_.push_back(at(place, {Code::invalid_argument, std::move(warning)}));
+  }
+
  private:
   std::string name_;
+  std::vector<Status> passed_over_;
 };
 
 /// Makes a sheet of a file's UTF-8 text. `table` is the name of the table that it is for.
@@ -113,6 +122,8 @@ std::string_view trimmed(std::string_view text);
 /// The start of it, in backquotes.
 std::string shown(std::string_view text);
 /// Whether this first heading is what Unreal or a data frame puts over the rows' names.
-inline bool heads_row_names(std::string_view heading) { return trimmed(heading).empty() || trimmed(heading) == "---"; }
+inline bool heads_row_names(std::string_view heading) {
+  return trimmed(heading).empty() || trimmed(heading) == "---";
+}
 
 }  // namespace tidepool::sheets

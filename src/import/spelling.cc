@@ -160,7 +160,8 @@ std::optional<std::string> move_point(std::string_view number, int places) {
   if (!parts || parts->exponent < -kFarthest || parts->exponent > kFarthest) return std::nullopt;
   std::string digits = parts->digits;
   const std::ptrdiff_t fraction = static_cast<std::ptrdiff_t>(parts->fraction) - parts->exponent - places;
-  if (fraction <= 0) return concat(parts->sign, digits, std::string(static_cast<std::size_t>(-fraction), '0'));
+  if (fraction <= 0)
+    return concat(parts->sign, digits, std::string(static_cast<std::size_t>(-fraction), '0'));
   const auto after = static_cast<std::size_t>(fraction);
   if (digits.size() <= after) digits.insert(0, after + 1 - digits.size(), '0');
   return concat(parts->sign, digits.insert(digits.size() - after, "."));

@@ -20,12 +20,12 @@ bool is_plain_number(std::string_view text);
 /// apostrophes.
 Readings read_number(std::string_view text);
 
-/// A plain number with its point moved by its exponent and by `places` more, so that it has no exponent. Nothing
-/// if it is no number, or is beyond any integer or fixed-point type.
+/// A plain number with its point moved by its exponent and by `places` more, so that it has no exponent.
+/// Nothing if it is no number, or is beyond any integer or fixed-point type.
 std::optional<std::string> move_point(std::string_view number, int places);
 
-/// Whether a number with an exponent stands for more digits than it has, as a spreadsheet's 1.23457E+11 does. One
-/// or two digits, as in 1.5E+06, are taken to be exact.
+/// Whether a number with an exponent stands for more digits than it has, as a spreadsheet's 1.23457E+11 does.
+/// One or two digits, as in 1.5E+06, are taken to be exact.
 bool looks_rounded(std::string_view number);
 
 /// As ISO 8601: with the day first, and with the month first. The year has four digits, and a month's name is

@@ -1,5 +1,6 @@
-// What each id of the content means for as long as a database is open. An id that the save or the frame state holds
-// never changes its meaning meanwhile: they follow the content as they are loaded, and later content follows them.
+// What each id of the content means for as long as a database is open. An id that the save or the frame state
+// holds never changes its meaning meanwhile: they follow the content as they are loaded, and later content
+// follows them.
 #pragma once
 
 #include <memory>
@@ -24,9 +25,13 @@ struct HeldKey {
 /// Every key of a content table that has one.
 Result<KeyList> read_keys(const StoredTable& table);
 /// The row with this text in a column that has a unique index of its own.
-Result<std::optional<std::int64_t>> find_by_key(const StoredTable& table, ColumnIndex column, std::string key);
+Result<std::optional<std::int64_t>> find_by_key(const StoredTable& table, ColumnIndex column,
+                                                std::string key);
 /// Finds each of the keys in the table as it is.
 Result<Renumbering> find_again(KeyList before, const StoredTable& table);
+/// The keys that a save has taken as the truth for the ids in one of its worlds that the world does not list.
+Result<ContentKeys> read_vouched_keys(SavedStore& store, const Catalog& catalog, WorldKind kind,
+                                      std::string_view name);
 /// Gives the keys of `incoming` the ids that `known` has for them, and the others ids that it has not used.
 Renumbering fit_to(KeyList incoming, const KeyList& known);
 
@@ -36,7 +41,8 @@ class ContentIds {
 
   /// Once the content is loaded.
   Status read();
-  /// For the tables that something outside the content can refer to. It includes keys that have gone since the open.
+  /// For the tables that something outside the content can refer to. It includes keys that have gone since
+  /// the open.
   const ContentKeys& known() const { return known_; }
   /// A copy that any thread may read.
   std::shared_ptr<const ContentKeys> share();
@@ -48,12 +54,12 @@ class ContentIds {
 
   /// The keys that the file has, unless they are today's.
   Result<std::optional<ContentKeys>> stale_keys(const Connection& save);
-  Status record(const Connection& save) const;
+  Status record(const Connection& save);
 
   // For commits.
 
-  /// Each written row of a content table is passed to note(). check() then refuses to change the meaning of an id that
-  /// is held, and learn() takes in the new keys after the commit.
+  /// Each written row of a content table is passed to note(). check() then refuses to change the meaning of
+  /// an id that is held, and learn() takes in the new keys after the commit.
   void note(TableIndex table, std::int64_t id);
   void note_all(TableIndex table);
   Status check();
@@ -71,6 +77,10 @@ class ContentIds {
   /// For such a table: takes these keys as those that it will have.
   Renumbering expect(TableIndex table, KeyList keys);
   std::string saved_text() const;
+  /// The frame tables' columns that hold keyed ids. One whose content is unfilled counts only if `before` has
+  /// it.
+  std::set<std::string> frame_holders(const std::set<std::string>& before) const;
+  Status vouch_for_worlds(const Connection& save) const;
 
   World& world_;
   SavedStore& store_;
@@ -78,6 +88,11 @@ class ContentIds {
   std::shared_ptr<const ContentKeys> shared_;
   /// Those that a saved table can refer to.
   std::set<TableIndex> in_save_;
+  /// The save's lists for unfilled tables that no longer have a key. They wait for an open that has the rows.
+  std::string waiting_lists_;
+  /// As frame_holders() gives them, and whether the save has not had them all before.
+  std::set<std::string> frame_holders_;
+  bool has_new_holder_ = false;
   bool is_saved_ = true;
   /// The known keys that have no row, and the id of each.
   std::map<TableIndex, std::map<std::string, std::int64_t>> absent_;

@@ -7,42 +7,90 @@
 
 namespace tidepool::detail {
 
-Result<KeyList> read_keys(const StoredTable& table) {
+namespace {
+
+Result<KeyList> read_column(const StoredTable& table, ColumnIndex column) {
   const TableShape& shape = table.shape();
-  const ColumnIndex column = *key_column(shape.info);
   const ColumnInfo& info = shape.info.columns[column];
   KeyList list{shape.info.name, info.name};
   const Pushdown key_only{.columns = {&column, 1}};
   SavedCursor cursor(table, &key_only);
   while (const RowRef row = cursor.next())
-    list.keys.emplace_hint(list.keys.end(), shape.id(row), format_value(shape.catalog, info.type, shape.cell(row, column)));
+    list.keys.emplace_hint(list.keys.end(), shape.id(row),
+                           format_value(shape.catalog, info.type, shape.cell(row, column)));
   TIDEPOOL_TRY(cursor.status());
   return list;
 }
 
-Result<std::optional<std::int64_t>> find_by_key(const StoredTable& table, ColumnIndex column, std::string key) {
+// If another column has become the key, or none is, the old keys are still in theirs.
+std::optional<ColumnIndex> column_of_old_keys(const TableInfo& info, const std::string& name) {
+  const std::optional<ColumnIndex> key = key_column(info);
+  if (key && std::ranges::count(former_names(info.columns[*key]), name) != 0) return key;
+  const std::optional<ColumnIndex> old = info.find_column(name);
+  return old && info.columns[*old].type.is_scalar() ? old : key;
+}
+
+/// Finds keys in a column that need not be unique any longer.
+class KeyFinder {
+ public:
+  KeyFinder(const StoredTable& table, ColumnIndex column) : table_(table), column_(column) {}
+
+  /// Of several rows that have the key, only the one that has kept its id will do.
+  Result<std::optional<std::int64_t>> find(const std::string& key, std::int64_t old_id) {
+    if (unique_index_on(table_.shape().info, column_)) return find_by_key(table_, column_, key);
+    if (ids_.empty()) {
+      TIDEPOOL_TRY_VALUE(list, read_column(table_, column_));
+      for (const auto& [id, value] : list.keys) ids_[*value].insert(id);
+    }
+    const std::set<std::int64_t>& ids = ids_[key];
+    if (ids.size() == 1) return std::optional(*ids.begin());
+    return ids.contains(old_id) ? std::optional(old_id) : std::nullopt;
+  }
+
+ private:
+  const StoredTable& table_;
+  ColumnIndex column_;
+  std::map<std::string, std::set<std::int64_t>> ids_;
+};
+
+Result<std::int64_t> find_vacant_id(const StoredTable& table) {
+  for (std::int64_t id = 0;; --id) {
+    TIDEPOOL_TRY_VALUE(has_row, table.contains(id));
+    if (!has_row) return id;
+  }
+}
+
+}  // namespace
+
+Result<KeyList> read_keys(const StoredTable& table) {
+  return read_column(table, *key_column(table.shape().info));
+}
+
+Result<std::optional<std::int64_t>> find_by_key(const StoredTable& table, ColumnIndex column,
+                                                std::string key) {
   const TableShape& shape = table.shape();
   std::vector<std::byte> cell(shape.cells[column].size);
-  if (!parse_scalar(shape.catalog, shape.info.columns[column].type, key, cell.data())) return std::optional<std::int64_t>();
+  if (!parse_scalar(shape.catalog, shape.info.columns[column].type, key, cell.data()))
+    return std::optional<std::int64_t>();
   const KeyPart part = load_part(shape.cells[column].kind, cell.data());
   const Pushdown id_only;
-  SavedCursor cursor(table, KeyRange{.index = *unique_index_on(shape.info, column), .equal = {&part, 1}}, &id_only);
+  SavedCursor cursor(table, KeyRange{.index = *unique_index_on(shape.info, column), .equal = {&part, 1}},
+                     &id_only);
   const RowRef row = cursor.next();
   TIDEPOOL_TRY(cursor.status());
   return row ? std::optional(shape.id(row)) : std::nullopt;
 }
 
 Result<Renumbering> find_again(KeyList before, const StoredTable& table) {
-  // If another column has become the key, the old keys are still in theirs.
-  const TableInfo& info = table.shape().info;
-  ColumnIndex column = *key_column(info);
-  const std::optional<ColumnIndex> old = info.find_column(before.column);
-  if (old && unique_index_on(info, *old) && std::ranges::count(former_names(info.columns[column]), before.column) == 0)
-    column = *old;
-  Renumbering renumbering{std::move(before)};
+  const std::optional<ColumnIndex> column = column_of_old_keys(table.shape().info, before.column);
+  TIDEPOOL_TRY_VALUE(vacant_id, find_vacant_id(table));
+  Renumbering renumbering{.before = std::move(before), .vacant_id = vacant_id};
+  // With neither, its sheets give its ids, and those are all that it is known by.
+  if (!column) return renumbering;
+  KeyFinder finder(table, *column);
   for (const auto& [id, key] : renumbering.before.keys) {
     if (key) {
-      TIDEPOOL_TRY_VALUE(found, find_by_key(table, column, *key));
+      TIDEPOOL_TRY_VALUE(found, finder.find(*key, id));
       if (found != id) renumbering.moved.emplace(id, found);
     } else {
       TIDEPOOL_TRY_VALUE(has_row, table.contains(id));

@@ -1,5 +1,6 @@
-// Takes new content into a running game. Its rows are given the ids that their keys already have, so nothing that
-// holds an id need change. Since the file has other ids, tables on disk are read from a private copy from then on.
+// Takes new content into a running game. Its rows are given the ids that their keys already have, so nothing
+// that holds an id need change. Since the file has other ids, tables on disk are read from a private copy
+// from then on.
 #include "src/base/content.h"
 #include "storage/persistent/stored_table.h"
 #include "tidepool/detail/concat.h"
@@ -28,7 +29,8 @@ Result<Renumbering> fit_to_table(const SaveFile& file, const StoredTable& table,
   const ColumnIndex column = *key_column(shape.info);
   KeyList incoming;
   TIDEPOOL_TRY(each_record_in(file, table.codec(), [&](const std::byte* record) {
-    incoming.keys[shape.id(record)] = format_value(shape.catalog, shape.info.columns[column].type, shape.cell(record, column));
+    incoming.keys[shape.id(record)] =
+        format_value(shape.catalog, shape.info.columns[column].type, shape.cell(record, column));
     return Status();
   }));
   if (known.contains(shape.index)) return fit_to(std::move(incoming), known.at(shape.index));
@@ -36,7 +38,8 @@ Result<Renumbering> fit_to_table(const SaveFile& file, const StoredTable& table,
   return fit_to(std::move(incoming), present);
 }
 
-Status copy_renumbered(const SaveFile& file, StoredTable& table, const std::map<TableIndex, Renumbering>& moves) {
+Status copy_renumbered(const SaveFile& file, StoredTable& table,
+                       const std::map<TableIndex, Renumbering>& moves) {
   const TableShape& shape = table.shape();
   std::vector<std::pair<ColumnIndex, const Renumbering*>> columns;
   for (ColumnIndex column = 0; column < shape.cells.size(); ++column) {
@@ -47,9 +50,12 @@ Status copy_renumbered(const SaveFile& file, StoredTable& table, const std::map<
     for (const auto& [column, renumbering] : columns) {
       std::byte* const cell = shape.cell(record, column);
       const TypeKind kind = shape.cells[column].kind;
-      if (shape.cells[column].is_null(cell) || store_integer(kind, cell, *renumbering->follow(load_integer(kind, cell)))) continue;
-      return {Code::overflow, concat(shape.info.name, ".", shape.info.columns[column].name,
-                                     " cannot hold the id that a new row would need; open the database again")};
+      if (shape.cells[column].is_null(cell) ||
+          store_integer(kind, cell, *renumbering->follow(load_integer(kind, cell))))
+        continue;
+      return {Code::overflow,
+              concat(shape.info.name, ".", shape.info.columns[column].name,
+                     " cannot hold the id that a new row would need; open the database again")};
     }
     return table.insert_unrelated(record);
   });
@@ -67,10 +73,14 @@ StoredTable::Home StoredTable::move_to(Home home) {
 
 Status SavedStore::reload_content(std::span<const std::uint8_t> bytes) {
   const Options& options = world_.options();
-  if (in_transaction()) return {Code::refused, "cannot reload the content inside a transaction; do it after the commit"};
-  if (options.write_content) return {Code::refused, "cannot reload the content of a database that has `write_content`; load its tables"};
+  if (in_transaction())
+    return {Code::refused, "cannot reload the content inside a transaction; do it after the commit"};
+  if (options.write_content)
+    return {Code::refused,
+            "cannot reload the content of a database that has `write_content`; load its tables"};
   if (bytes.empty() && options.content.empty())
-    return {Code::invalid_argument, "the database has no `content` file to read again; give the new content's bytes"};
+    return {Code::invalid_argument,
+            "the database has no `content` file to read again; give the new content's bytes"};
   const std::vector<const RowCodec*> codecs = codecs_in(Backing::content);
   Status loss;
   TIDEPOOL_TRY_VALUE(source, SaveFile::open(content_settings(bytes), world_.catalog(), codecs,

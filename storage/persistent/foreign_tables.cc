@@ -12,7 +12,8 @@ namespace tidepool::detail {
 namespace {
 
 std::size_t position_in(const ForeignTable& table, const std::string& name) {
-  const auto found = std::ranges::find_if(table.columns, [&](const ForeignColumn& column) { return same_name(column.name, name); });
+  const auto found = std::ranges::find_if(
+      table.columns, [&](const ForeignColumn& column) { return same_name(column.name, name); });
   return static_cast<std::size_t>(found - table.columns.begin());
 }
 
@@ -20,20 +21,21 @@ Status survey_values(const Connection& connection, ForeignTable& table) {
   const std::string names = join_text(table.columns, ", ", [](const ForeignColumn& column) {
     return column.is_generated ? "NULL" : quoted_name(column.name);
   });
-  return each_sql_row(connection, concat("SELECT ", names, " FROM ", quoted_name(table.name)), [&](std::span<const SqlValue> row) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      ForeignColumn& column = table.columns[i];
-      column.has_null |= row[i].kind == SqlValue::Kind::null;
-      column.has_real |= row[i].kind == SqlValue::Kind::real;
-      column.has_text |= row[i].kind == SqlValue::Kind::text;
-      column.has_blob |= row[i].kind == SqlValue::Kind::blob;
-      if (row[i].kind != SqlValue::Kind::integer) continue;
-      column.has_integer = true;
-      column.least = std::min(column.least, row[i].number);
-      column.most = std::max(column.most, row[i].number);
-    }
-    return Status();
-  });
+  return each_sql_row(connection, concat("SELECT ", names, " FROM ", quoted_name(table.name)),
+                      [&](std::span<const SqlValue> row) {
+                        for (std::size_t i = 0; i < row.size(); ++i) {
+                          ForeignColumn& column = table.columns[i];
+                          column.has_null |= row[i].kind == SqlValue::Kind::null;
+                          column.has_real |= row[i].kind == SqlValue::Kind::real;
+                          column.has_text |= row[i].kind == SqlValue::Kind::text;
+                          column.has_blob |= row[i].kind == SqlValue::Kind::blob;
+                          if (row[i].kind != SqlValue::Kind::integer) continue;
+                          column.has_integer = true;
+                          column.least = std::min(column.least, row[i].number);
+                          column.most = std::max(column.most, row[i].number);
+                        }
+                        return Status();
+                      });
 }
 
 Status survey_indexes(const Connection& connection, ForeignTable& table) {
@@ -53,18 +55,24 @@ Status survey_indexes(const Connection& connection, ForeignTable& table) {
   return {};
 }
 
-Status survey_relations(const Connection& connection, ForeignTable& table, const std::vector<ForeignTable>& all) {
-  TIDEPOOL_TRY_VALUE(keys, connection.query(concat("PRAGMA foreign_key_list(", quoted_name(table.name), ")")));
+Status survey_relations(const Connection& connection, ForeignTable& table,
+                        const std::vector<ForeignTable>& all) {
+  TIDEPOOL_TRY_VALUE(keys,
+                     connection.query(concat("PRAGMA foreign_key_list(", quoted_name(table.name), ")")));
   for (const std::vector<std::string>& key : keys) {
-    const auto target = std::ranges::find_if(all, [&](const ForeignTable& other) { return same_name(other.name, key[2]); });
+    const auto target =
+        std::ranges::find_if(all, [&](const ForeignTable& other) { return same_name(other.name, key[2]); });
     const std::size_t from = position_in(table, key[3]);
     if (target == all.end() || target->primary_key.size() != 1 || from == table.columns.size() ||
         std::ranges::count(keys, key[0], [](const auto& other) { return other[0]; }) != 1)
       continue;
     const std::string& id = target->columns[target->primary_key[0]].name;
     if (!key[4].empty() && !same_name(key[4], id)) continue;
-    TIDEPOOL_TRY_VALUE(strays, connection.query_integer(concat("SELECT count(*) FROM ", quoted_name(table.name), " WHERE ", quoted_name(key[3]),
-                                                               " IS NOT NULL AND ", quoted_name(key[3]), " NOT IN (SELECT ", quoted_name(id), " FROM ", quoted_name(target->name), ")")));
+    TIDEPOOL_TRY_VALUE(
+        strays, connection.query_integer(concat("SELECT count(*) FROM ", quoted_name(table.name), " WHERE ",
+                                                quoted_name(key[3]), " IS NOT NULL AND ", quoted_name(key[3]),
+                                                " NOT IN (SELECT ", quoted_name(id), " FROM ",
+                                                quoted_name(target->name), ")")));
     if (strays != 0) continue;
     table.columns[from].references = target->name;
     table.columns[from].on_delete = key[6];

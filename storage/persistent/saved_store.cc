@@ -25,7 +25,8 @@ Status read_highest_used(const Connection& connection, std::map<std::string, std
 
 }  // namespace
 
-SavedStore::SavedStore(World& world) : world_(world), content_ids_(world, *this), undos_(world.memory()), events_(world.memory()) {}
+SavedStore::SavedStore(World& world)
+    : world_(world), content_ids_(world, *this), undos_(world.memory()), events_(world.memory()) {}
 
 SavedStore::~SavedStore() {
   if (const Status flushed = save_ ? save_->flush() : Status(); !flushed)
@@ -41,7 +42,9 @@ Status SavedStore::open() {
   if (is_same_file(options.path, options.content))
     return {Code::invalid_argument, concat("`", options.path, "` cannot be both the save and the content")};
   if (!options.content_bytes.empty() && (!options.content.empty() || options.write_content))
-    return {Code::invalid_argument, "`content_bytes` is only read, and takes the place of `content`; leave out that and `write_content`"};
+    return {
+        Code::invalid_argument,
+        "`content_bytes` is only read, and takes the place of `content`; leave out that and `write_content`"};
   tables_.resize(catalog.tables.size());
   const TableInfo* content_table = nullptr;
   for (TableIndex index = 0; index < tables_.size(); ++index) {
@@ -58,8 +61,8 @@ Status SavedStore::open() {
         table(*target).add_referrer(*referrer, column);
     }
   }
-  if (content_table != nullptr && options.content.empty() && options.content_bytes.empty() && !options.path.empty() &&
-      !options.write_content) {
+  if (content_table != nullptr && options.content.empty() && options.content_bytes.empty() &&
+      !options.path.empty() && !options.write_content) {
     return {Code::invalid_argument,
             concat(content_table->name,
                    " has `source: content`; give the content file, as `content` or `--content`")};
@@ -72,7 +75,8 @@ Status SavedStore::open() {
 
 FileSettings SavedStore::content_settings(std::span<const std::uint8_t> bytes) const {
   const Options& options = world_.options();
-  if (!bytes.empty()) return {.path = "the content in memory", .read_only = true, .is_save = false, .bytes = bytes};
+  if (!bytes.empty())
+    return {.path = "the content in memory", .read_only = true, .is_save = false, .bytes = bytes};
   const bool is_scratch = options.write_content && options.durability == Durability::none;
   return {options.content, !options.write_content, is_scratch ? Durability::none : Durability::sync, false};
 }
@@ -98,8 +102,10 @@ Status SavedStore::open_file(Backing backing, std::unique_ptr<SaveFile>& file) {
                                : MigrationOptions{.allow_data_loss = options.migration.allow_data_loss};
   Status loss;
   Result<std::unique_ptr<SaveFile>> opened =
-      backing == Backing::save ? SaveFile::open(save_settings(options), world_.catalog(), codecs, migration, loss, &content_ids_)
- : SaveFile::open(content_settings(options.content_bytes), world_.catalog(), codecs, migration, loss);
+      backing == Backing::save
+          ? SaveFile::open(save_settings(options), world_.catalog(), codecs, migration, loss, &content_ids_)
+          : SaveFile::open(content_settings(options.content_bytes), world_.catalog(), codecs, migration,
+                           loss);
   if (!loss) world_.log(LogLevel::error, loss.message());
   if (!opened) return opened.status();
   if (backing == Backing::save) {

@@ -57,7 +57,12 @@ Status SavedStore::write_world(std::shared_ptr<WorldWrite> write) {
 
 Status SavedStore::erase_world(WorldKind kind, std::string_view name) {
   TIDEPOOL_TRY_VALUE(present, list_at_home(kind));
-  if (std::ranges::count(present, name, &SavedWorld::name) == 0) return no_such_world(kind, name, present);
+  if (std::ranges::count(present, name, &SavedWorld::name) == 0) {
+    TIDEPOOL_TRY_VALUE(all, list_worlds(kind));
+    if (std::ranges::count(all, name, &SavedWorld::name) == 0) return no_such_world(kind, name, present);
+    return {Code::refused, concat("the scene `", name,
+                                  "` is in the content file; erase it with `write_content` and no save")};
+  }
   return write_world(std::make_shared<WorldWrite>(WorldWrite{kind, {std::string(name)}}));
 }
 

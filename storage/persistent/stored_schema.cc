@@ -92,8 +92,7 @@ Result<SavedSource> read_saved_source(const std::string& path) {
   if (!stored || stored->source.empty())
     return Status(Code::incompatible, concat("`", path, "` holds no schema; give the .tide file too"));
   const Result<bool> has_worlds = has_saved_worlds(connection);
-  return SavedSource{std::move(stored->source), stored->schema_version,
-                     !has_worlds || *has_worlds};
+  return SavedSource{std::move(stored->source), stored->schema_version, !has_worlds || *has_worlds};
 }
 
 Status write_stored_schema(const Connection& connection, const StoredSchema& schema) {

@@ -35,12 +35,14 @@ Status StoredTable::check_writable() const {
   if (shape_.info.backing == Backing::view)
     return {Code::refused,
             concat("cannot write ", shape_.info.name, ": it is a view; change the tables that it reads")};
-  if (shape_.info.backing == Backing::content ? store_.writes_content() : file_ == nullptr || !file_->settings().read_only) return {};
+  if (shape_.info.backing == Backing::content ? store_.writes_content()
+                                              : file_ == nullptr || !file_->settings().read_only)
+    return {};
   return {Code::refused,
           concat("cannot write ", shape_.info.name,
-                 shape_.info.backing == Backing::content
-                     ? ": it has `source: content`; a tool that fills it opens with `write_content`"
-                     : ": the database was opened with `read_only`")};
+                 shape_.info.backing == Backing::content ? ": it has `source: content`; a tool that fills it "
+                                                           "opens with `write_content`, or passes `--load`"
+                                                         : ": the database was opened with `read_only`")};
 }
 
 Result<bool> StoredTable::run_filter(std::uint32_t index, const std::byte* record) const {

@@ -77,7 +77,8 @@ Status SavedStore::commit_to_file() {
   join_change_pieces();
   // The rows may hold ids of content that has come since the save last had its keys.
   const bool writes_save = written_file_ == save_.get();
-  if (std::shared_ptr<WorldWrite> keys = writes_save ? content_ids_.unsaved_keys() : nullptr) world_writes_.push_back(std::move(keys));
+  if (std::shared_ptr<WorldWrite> keys = writes_save ? content_ids_.unsaved_keys() : nullptr)
+    world_writes_.push_back(std::move(keys));
   for (const std::shared_ptr<WorldWrite>& write : world_writes_)
     write->events.assign(events_.begin(), events_.end());
   if (!content_ids_.known().empty()) {

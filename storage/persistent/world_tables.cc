@@ -203,11 +203,18 @@ class WorldWriter {
 
 }  // namespace
 
-std::string_view to_string(WorldKind kind) { return kind == WorldKind::world ? "world" : kind == WorldKind::scene ? "scene" : "keys"; }
+std::string_view to_string(WorldKind kind) {
+  return kind == WorldKind::world ? "world" : kind == WorldKind::scene ? "scene" : "keys";
+}
+
+std::string vouched_keys_name(WorldKind kind, std::string_view name) {
+  return concat(to_string(kind), " ", name);
+}
 
 Result<bool> has_saved_worlds(const Connection& connection) {
   TIDEPOOL_TRY_VALUE(rows, read_world_rows(connection, ""));
-  return std::ranges::any_of(rows, [](const WorldRow& row) { return row.kind != to_string(WorldKind::keys); });
+  return std::ranges::any_of(rows,
+                             [](const WorldRow& row) { return row.kind != to_string(WorldKind::keys); });
 }
 
 bool is_world_table(std::string_view name) { return name == kWorldsTable || name == kPartsTable; }
@@ -237,6 +244,9 @@ Result<std::uint64_t> write_worlds(const Connection& connection, const WorldWrit
   TIDEPOOL_TRY(connection.execute(kCreateWorldTables));
   TIDEPOOL_TRY(has_world_tables(connection).status());
   for (const std::shared_ptr<WorldWrite>& write : writes) {
+    if (write->kind != WorldKind::keys)
+      TIDEPOOL_TRY(erase_world_rows(connection, to_string(WorldKind::keys),
+                                    vouched_keys_name(write->kind, write->about.name)));
     if (!write->encode) {
       TIDEPOOL_TRY(erase_world_rows(connection, to_string(write->kind), write->about.name));
       hash = scramble(hash) + hash_bytes(write->about.name);

@@ -21,6 +21,9 @@ enum class WorldKind : std::uint8_t { world, scene, keys };
 /// "world", "scene" or "keys".
 std::string_view to_string(WorldKind kind);
 
+/// The name of the `keys` that go with a world or a scene until it is saved again or erased.
+std::string vouched_keys_name(WorldKind kind, std::string_view name);
+
 /// The saving or the erasing of one world. Once it is committed any thread may use it, and none changes it.
 struct WorldWrite {
   WorldKind kind = WorldKind::world;

@@ -12,8 +12,8 @@
 namespace tidepool::detail {
 namespace {
 
-// Content is rebuilt, so nothing makes a schema say that a table was renamed. If it does not, the list can still
-// only be that of the one table which is referred to and has none.
+// Content is rebuilt, so nothing makes a schema say that a table was renamed. If it does not, the list can
+// still only be that of the one table which is referred to and has none.
 ContentKeys match_to_tables(const Catalog& catalog, std::vector<KeyList> lists) {
   ContentKeys matched;
   std::vector<TableIndex> unlisted;
@@ -27,7 +27,7 @@ ContentKeys match_to_tables(const Catalog& catalog, std::vector<KeyList> lists) 
       if (key_column(info) && is_referred_to(catalog, table)) unlisted.push_back(table);
       continue;
     }
-    if (key_column(info)) matched.emplace(table, std::move(*list));
+    matched.emplace(table, std::move(*list));
     lists.erase(list);
   }
   if (lists.size() == 1 && unlisted.size() == 1) matched.emplace(unlisted[0], std::move(lists[0]));
@@ -38,7 +38,8 @@ ContentKeys match_to_tables(const Catalog& catalog, std::vector<KeyList> lists) 
 
 std::string serialise_keys(const KeyList& list) {
   std::string text = list.keys.empty() ? "" : concat("table ", list.table, " ", list.column, "\n");
-  for (const auto& [id, key] : list.keys) text += concat(id, key ? " " + absl::Utf8SafeCEscape(*key) : "", "\n");
+  for (const auto& [id, key] : list.keys)
+    text += concat(id, key ? " " + absl::Utf8SafeCEscape(*key) : "", "\n");
   return text;
 }
 
@@ -55,7 +56,8 @@ std::optional<ContentKeys> parse_keys(const Catalog& catalog, std::string_view t
     const std::optional<std::int64_t> id = parse_number<std::int64_t>(line.substr(0, space));
     if (lists.empty() || !id) return std::nullopt;
     std::optional<std::string>& key = lists.back().keys.try_emplace(lists.back().keys.end(), *id)->second;
-    if (space != std::string_view::npos && !absl::CUnescape(std::string(line.substr(space + 1)), &key.emplace()))
+    if (space != std::string_view::npos &&
+        !absl::CUnescape(std::string(line.substr(space + 1)), &key.emplace()))
       return std::nullopt;
   }
   return match_to_tables(catalog, std::move(lists));
@@ -69,10 +71,18 @@ ContentKeys only_held(const ContentKeys& lists, const HeldIds& held) {
     KeyList& kept = narrowed[table] = {list->second.table, list->second.column};
     for (const std::int64_t id : ids) {
       const auto found = list->second.keys.find(id);
-      kept.keys.emplace_hint(kept.keys.end(), id, found != list->second.keys.end() ? found->second : std::nullopt);
+      kept.keys.emplace_hint(kept.keys.end(), id,
+                             found != list->second.keys.end() ? found->second : std::nullopt);
     }
   }
   return narrowed;
+}
+
+void supplement(ContentKeys& lists, ContentKeys more) {
+  lists.merge(more);
+  for (auto& [table, list] : more) {
+    if (KeyList& own = lists.at(table); own.column == list.column) own.keys.merge(list.keys);
+  }
 }
 
 bool ContentPatch::moves_any() const {
@@ -81,9 +91,11 @@ bool ContentPatch::moves_any() const {
 
 void ContentPatch::describe(MigrationReport& report) const {
   for (const auto& [table, renumbering] : tables) {
-    const auto count = std::ranges::count_if(renumbering.moved, [](const auto& move) { return move.second.has_value(); });
+    const auto count =
+        std::ranges::count_if(renumbering.moved, [](const auto& move) { return move.second.has_value(); });
     if (count == 0) continue;
-    report.changes.push_back(concat("follow ", count, count == 1 ? " key of " : " keys of ", catalog->tables[table].name,
+    report.changes.push_back(concat("follow ", count, count == 1 ? " key of " : " keys of ",
+                                    catalog->tables[table].name,
                                     count == 1 ? " to its new id" : " to their new ids"));
   }
 }

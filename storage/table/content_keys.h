@@ -28,16 +28,22 @@ using HeldIds = std::map<TableIndex, std::set<std::int64_t>>;
 
 /// Those of several tables are simply joined.
 std::string serialise_keys(const KeyList& list);
-/// Nothing if they are damaged. It leaves out the lists of tables that no longer have a key.
+/// Nothing if they are damaged. It leaves out the lists of tables that are gone.
 std::optional<ContentKeys> parse_keys(const Catalog& catalog, std::string_view text);
 /// The entries for just these ids. An empty list says nothing of them, and is left out.
 ContentKeys only_held(const ContentKeys& lists, const HeldIds& held);
 
+/// Adds what `more` says of the ids that `lists` lacks.
+void supplement(ContentKeys& lists, ContentKeys more);
+
 /// What became of some ids of one content table.
 struct Renumbering {
   KeyList before;
-  /// Those that have changed. One has no new id if its key is gone, or if it had no row and would now have one.
+  /// Those that have changed. One has no new id if its key is gone, or if it had no row and would now have
+  /// one.
   std::map<std::int64_t, std::optional<std::int64_t>> moved = {};
+  /// An id that has no row, for what referred to a key that is gone.
+  std::int64_t vacant_id = 0;
 
   std::optional<std::int64_t> follow(std::int64_t id) const {
     const auto found = moved.find(id);

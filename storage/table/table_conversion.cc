@@ -125,10 +125,10 @@ void TableConversion::match_ids() {
 
 void TableConversion::follow(const ContentPatch& patch, TableIndex table) {
   for (ColumnIndex column = 0; column < sources_.size(); ++column) {
-    const std::optional<TableIndex> content = keyed_content_of(to_, table, column);
+    const std::optional<TableIndex> content = content_of(to_, table, column);
     const auto found = content ? patch.tables.find(*content) : patch.tables.end();
-    if (found != patch.tables.end() && !found->second.moved.empty() && sources_[column] && is_stored(column) &&
-        old_column(column).type.is_integer())
+    if (found != patch.tables.end() && !found->second.moved.empty() && sources_[column] &&
+        is_stored(column) && old_column(column).type.is_integer())
       followers_.push_back({column, *content, &found->second});
   }
 }
@@ -141,6 +141,8 @@ bool TableConversion::renumber(Follower& follower, std::byte* cell) {
   if (moved && store_integer(type.kind, cell, *moved)) return true;
   // A default would be some other row of the content.
   std::fill_n(cell, layout_.columns[follower.column].size, std::byte{0});
+  if (!type.nullable && !store_integer(type.kind, cell, follower.renumbering->vacant_id))
+    std::fill_n(cell, layout_.columns[follower.column].size, std::byte{0xFF});
   if (moved) return false;
   has_lost_id_ |= follower.column == wanted_.id_column;
   if (const std::string* key = follower.renumbering->old_key(id)) {
@@ -154,11 +156,14 @@ void TableConversion::report_lost_keys(const Follower& follower, MigrationReport
   constexpr std::size_t kMostListed = 10;
   if (follower.losses == 0) return;
   const std::vector<std::string_view> keys(follower.lost_keys.begin(), follower.lost_keys.end());
-  const std::string listed = join_first(std::min(keys.size(), kMostListed), ", ", [&](std::size_t i) { return concat("`", keys[i], "`"); });
-  report.losses.push_back({subject(wanted_.columns[follower.column].name),
-                           concat("in ", counted(follower.losses, "row"), " it refers to ", to_.tables[follower.content].name, " ", listed,
-                                  keys.size() > kMostListed ? concat(" and ", keys.size() - kMostListed, " more") : "",
-                                  ", which the content no longer has")});
+  const std::string listed = join_first(std::min(keys.size(), kMostListed), ", ",
+                                        [&](std::size_t i) { return concat("`", keys[i], "`"); });
+  report.losses.push_back(
+      {subject(wanted_.columns[follower.column].name),
+       concat("in ", counted(follower.losses, "row"), " it refers to ", to_.tables[follower.content].name,
+              " ", listed,
+              keys.size() > kMostListed ? concat(" and ", keys.size() - kMostListed, " more") : "",
+              ", which the content no longer has")});
 }
 
 bool TableConversion::is_kept(ColumnIndex old_column) const {
@@ -221,7 +226,8 @@ Result<std::byte*> TableConversion::convert(const std::byte* old_record, std::in
     if (const EnumInfo* unfilled =
             wanted.default_value ? nullptr : values_.unfilled_enum(before, value, wanted.type))
       return refuse_unfilled(column, *unfilled);
-    if (may_fit && values_.copy(before, value, wanted.type, cell) && (follower == followers_.end() || renumber(*follower, cell)))
+    if (may_fit && values_.copy(before, value, wanted.type, cell) &&
+        (follower == followers_.end() || renumber(*follower, cell)))
       continue;
     if (misfits_[column].count++ == 0) misfits_[column].first_id = id;
   }

@@ -42,9 +42,12 @@ const Layer kMayUse[] = {
 
 // Where a library's headers may be included.
 const Layer kConfined[] = {
-    {"sqlite3", {"storage/persistent/"}},       {"absl/", {"src/", "storage/", "planner/", "sql/", "tools/"}},
-    {"xxhash", {"src/", "storage/"}},           {"utf8proc", {"src/base/"}},
-    {"nlohmann/", {"src/import/json/", "tools/"}}, {"hwy/", {"include/tidepool/detail/", "src/", "storage/"}},
+    {"sqlite3", {"storage/persistent/"}},
+    {"absl/", {"src/", "storage/", "planner/", "sql/", "tools/"}},
+    {"xxhash", {"src/", "storage/"}},
+    {"utf8proc", {"src/base/"}},
+    {"nlohmann/", {"src/import/json/", "tools/"}},
+    {"hwy/", {"include/tidepool/detail/", "src/", "storage/"}},
 };
 
 bool starts_with_any(std::string_view path, const Prefixes& prefixes) {

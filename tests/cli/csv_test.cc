@@ -46,7 +46,8 @@ TEST_CASE("each way of saving a sheet gives the same rows") {
            "\xEF\xBB\xBF" + clean,
            std::string("id, name, price, tier, rare, note\n1, Épée, 1.5, High, true, \n2, \"a, \"\"b\"\"\", "
                        "20, Low, false, \"\"\n"),
-           std::string("id;name;price;tier;rare;note\r\n1;Épée;1,5;HIGH;TRUE;\r\n;;;;;\r\n2;\"a, \"\"b\"\"\";20;0;FALSE;\"\""),
+           std::string("id;name;price;tier;rare;note\r\n1;Épée;1,5;HIGH;TRUE;\r\n;;;;;\r\n2;\"a, "
+                       "\"\"b\"\"\";20;0;FALSE;\"\""),
            std::string("Shop stock\n\n Note ,Rare,TIER,Price,Name,ID,\r,1,Tier.High, 1.50 "
                        ",Épée,1.0,\r\"\",no,low,2e1,\"a, \"\"b\"\"\",,\r"),
            utf16(u"id\tname\tprice\ttier\trare\tnote\n1\tÉpée\t1.5\tHigh\ttrue\t\n2\t\"a, "

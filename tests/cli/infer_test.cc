@@ -22,11 +22,12 @@ void make_database(const Shell& shell, const std::string& sql) {
 
 TEST_CASE("each column of a sheet gets the narrowest type that holds it") {
   const Shell shell;
-  shell.write("2 weapons.csv",
-              "Weapons of the realm\n\nID;HPMax;HP %;hp;Цена;null;Zip;Big;Exact;Rare?;Made;At;Tags;Note;# todo\n"
-              "int;int;float;int;int;str;str;long;float;bool;date;vector2;int[];str;\n"
-              "axe;1;15%;1;3;x;007;5000000000;0,123456789;yes;2026-03-01;Vector2(1, 2.5);[1, 2];[old] one;x\n"
-              "bow;2;2,5%;;4;y;12;1;1;no;2026-03-02;Vector2(0, 0);[];(new);\n");
+  shell.write(
+      "2 weapons.csv",
+      "Weapons of the realm\n\nID;HPMax;HP %;hp;Цена;null;Zip;Big;Exact;Rare?;Made;At;Tags;Note;# todo\n"
+      "int;int;float;int;int;str;str;long;float;bool;date;vector2;int[];str;\n"
+      "axe;1;15%;1;3;x;007;5000000000;0,123456789;yes;2026-03-01;Vector2(1, 2.5);[1, 2];[old] one;x\n"
+      "bow;2;2,5%;;4;y;12;1;1;no;2026-03-02;Vector2(0, 0);[];(new);\n");
   CHECK(inferred(shell, "'2 weapons.csv'") == R"(struct At { x: float; y: float }
 
 // --load Sheet_2Weapons="2 weapons.csv"
@@ -119,18 +120,22 @@ table the_items(renamed_from: "the items") {
   REQUIRE(shell.run("tidepool migrate s.tide --db old.db && tidepool verify --db old.db").status == 0);
   const std::string run = "tidepool run s.tide --db old.db --format csv ";
   CHECK(shell.run(run + "-q 'from carries; from the_items; from log'").out ==
-        "id,hero,item,n\n1,7,rope,1\n2,9,rope,2\n\nrow_id,id,gold\n1,lamp,5\n2,rope,5000000000\n\nid,line\n1,b\n2,a\n");
+        "id,hero,item,n\n1,7,rope,1\n2,9,rope,2\n\nrow_id,id,gold\n1,lamp,5\n2,rope,5000000000\n\nid,line\n1,"
+        "b\n2,a\n");
   check_refusal(shell, run + "-q 'insert carries { hero = 7, item = \"rope\", n = 1 }'", 1, "must be unique");
   CHECK(shell.run("tidepool infer old.db").out == shell.read("s.tide"));
 }
 
 TEST_CASE("a table's primary key must stay unique for it to be given ids") {
   const Shell shell;
-  make_database(shell, "CREATE TABLE Item (id TEXT PRIMARY KEY, gold INTEGER); INSERT INTO Item VALUES ('rope', 3)");
+  make_database(shell,
+                "CREATE TABLE Item (id TEXT PRIMARY KEY, gold INTEGER); INSERT INTO Item VALUES ('rope', 3)");
   shell.write("s.tide", "table Item { id: int @id; code: string @renamed_from(\"id\"); gold: int }");
-  check_refusal(shell, "tidepool migrate s.tide --db old.db", 1, "whose primary key the schema would not keep unique");
+  check_refusal(shell, "tidepool migrate s.tide --db old.db", 1,
+                "whose primary key the schema would not keep unique");
   shell.write("s.tide", "table Item { id: int @id; code: string @key @renamed_from(\"id\"); gold: int }");
-  CHECK(shell.run("tidepool run s.tide --db old.db --format csv -q 'from Item'").out == "id,code,gold\n1,rope,3\n");
+  CHECK(shell.run("tidepool run s.tide --db old.db --format csv -q 'from Item'").out ==
+        "id,code,gold\n1,rope,3\n");
 }
 
 }  // namespace

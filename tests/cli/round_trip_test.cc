@@ -1,4 +1,5 @@
-// Random tables of every type, written as CSV and loaded back. JSON output, which shares none of that code, is the judge.
+// Random tables of every type, written as CSV and loaded back. JSON output, which shares none of that code,
+// is the judge.
 #include <functional>
 #include <random>
 #include <vector>
@@ -27,8 +28,10 @@ class Tables {
 
   Column any_column(bool may_hold_handles) {
     Column column = fixed_size(may_hold_handles);
-    if (pick(4) == 0) column = pick(3) == 0 ? one_of("binary", {"x\"\"", "x\"00ff\"", "x\"1e10\""}) : text("string");
-    else if (pick(4) == 0) column = several(column, pick(2) == 0);
+    if (pick(4) == 0)
+      column = pick(3) == 0 ? one_of("binary", {"x\"\"", "x\"00ff\"", "x\"1e10\""}) : text("string");
+    else if (pick(4) == 0)
+      column = several(column, pick(2) == 0);
     return column.type.starts_with("handle") || pick(2) == 0 ? column : nullable(column);
   }
   std::size_t pick(std::size_t count) { return random_() % count; }
@@ -38,9 +41,12 @@ class Tables {
     return {std::move(type), [this, values] { return values[pick(values.size())]; }};
   }
   Column text(std::string type) {
-    return one_of(std::move(type), {R"("")", R"(" ")", R"("=1+1")", R"("'=1")", R"("-x")", R"("@a")", R"("\t=1")", R"("#ff0000")", R"("# note")", R"("NULL")",
-                                    R"("null")", R"("int")", R"("a,b;c|d")", R"("\"q\" \\")", R"("a\r\nb\r")", R"(" pad ")", R"("灯é")", R"("007")",
-                                    R"("1,234")", R"("a\0b")", "\"[x])\"", R"("\x1A")", R"("#N/A")", R"("---")", R"("Total")"});
+    return one_of(std::move(type),
+                  {R"("")",      R"(" ")",    R"("=1+1")",    R"("'=1")",      R"("-x")",
+                   R"("@a")",    R"("\t=1")", R"("#ff0000")", R"("# note")",   R"("NULL")",
+                   R"("null")",  R"("int")",  R"("a,b;c|d")", R"("\"q\" \\")", R"("a\r\nb\r")",
+                   R"(" pad ")", R"("灯é")",  R"("007")",     R"("1,234")",    R"("a\0b")",
+                   "\"[x])\"",   R"("\x1A")", R"("#N/A")",    R"("---")",      R"("Total")"});
   }
   Column nullable(const Column& column) {
     return {column.type + "?", [this, column] { return pick(2) == 0 ? "null" : column.value(); }};
@@ -48,7 +54,8 @@ class Tables {
   Column several(const Column& element, bool is_list) {
     return {element.type + (is_list ? "[]" : "[2]"), [this, element, is_list] {
               std::string items;
-              for (std::size_t left = is_list ? pick(3) : 2; left > 0; --left) items += element.value() + ", ";
+              for (std::size_t left = is_list ? pick(3) : 2; left > 0; --left)
+                items += element.value() + ", ";
               return "[" + items + "]";
             }};
   }
@@ -73,7 +80,11 @@ class Tables {
         one_of("Tier", {"Tier.Low", "Tier.NULL", "Tier.Int", "-7 as Tier"}),
         word,
         {"Pair", [word] { return "Pair { n = -1, word = " + word.value() + " }"; }},
-        {"Loose", [this, word] { return std::string("Loose { a = ") + (pick(2) == 0 ? "null" : "1") + ", b = " + nullable(word).value() + " }"; }},
+        {"Loose",
+         [this, word] {
+           return std::string("Loose { a = ") + (pick(2) == 0 ? "null" : "1") +
+                  ", b = " + nullable(word).value() + " }";
+         }},
         one_of("handle(Pawn)", {"none", "entity_handle(p)"}),
     };
     return columns[pick(columns.size() - (may_hold_handles ? 0 : 1))];
@@ -98,7 +109,8 @@ TEST_CASE("any table that is written as CSV loads back equal, and no text in it 
     std::string script;
     for (int row = 0; row < 8; ++row) {
       script += "from Pawn p | insert T { ";
-      for (std::size_t i = 0; i < columns.size(); ++i) script += "c" + std::to_string(i) + " = " + columns[i].value() + ", ";
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        script += "c" + std::to_string(i) + " = " + columns[i].value() + ", ";
       script += "};\n";
     }
     shell.write("s.tide", schema + " }");
@@ -113,7 +125,8 @@ TEST_CASE("any table that is written as CSV loads back equal, and no text in it 
     const std::string original = shell.run(run + "-f fill.txt --format json" + query).out;
     CHECK(loaded.out == original.substr(original.rfind("{\"columns\"")));
     for (const char* start : {"\n", ",", "\n\"", ",\""}) {
-      for (const char* formula : {"=1", "@a", "-x", "\t="}) CHECK_FALSE(contains(written.out, std::string(start) + formula));
+      for (const char* formula : {"=1", "@a", "-x", "\t="})
+        CHECK_FALSE(contains(written.out, std::string(start) + formula));
     }
   }
 }

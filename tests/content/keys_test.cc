@@ -49,7 +49,8 @@ TEST_CASE_FIXTURE(Armoury, "a save follows a key once, and a reader changes no f
 
 TEST_CASE_FIXTURE(Armoury, "a step gives the rows of a key that is gone another") {
   build("code\nCord\nLamp\n");
-  CHECK_FAILS(incompatible, "Bag.item: in 1 row it refers to Item `Rope`, which the content no longer has", attempt());
+  CHECK_FAILS(incompatible, "Bag.item: in 1 row it refers to Item `Rope`, which the content no longer has",
+              attempt());
   options.migration.step = [](MigrationStep& step) { step.execute("SELECT tidepool_id('Item', 'Twine')"); };
   CHECK(attempt().status().message().find("the content has no Item `Twine`") != std::string::npos);
   options.migration.step = [](MigrationStep& step) {
@@ -116,7 +117,8 @@ TEST_CASE("a save of format 1 takes its first content as the truth") {
       table Bag { id: int @id; item: int @relation(references: Item.id) })";
   const std::string owned = "from Bag b | join Item i (i.id == b.item) | select { i.id, i.code }";
   CHECK(Interpreted(schema, options).run(owned) == "2,Rope");
-  must(load_csv_bytes(Interpreted(schema, {.content = options.content, .write_content = true}).database(), "Item", "code\nAxe\nLamp\nRope\n", "items.csv"));
+  must(load_csv_bytes(Interpreted(schema, {.content = options.content, .write_content = true}).database(),
+                      "Item", "code\nAxe\nLamp\nRope\n", "items.csv"));
   CHECK(Interpreted(schema, options).run(owned) == "3,Rope");
 }
 
@@ -124,16 +126,90 @@ TEST_CASE("keys are followed where the content's table is renamed, or another co
   const Folder folder;
   const auto owned = [&](const std::string& table, const std::string& columns, const std::string& rows) {
     const std::string schema = "table " + table + "(source: content) { id: int @id; " + columns +
-                               " }\ntable Bag { id: int @id; item: int @relation(references: " + table + ".id) }";
+                               " }\ntable Bag { id: int @id; item: int @relation(references: " + table +
+                               ".id) }";
     std::filesystem::remove(folder / "content.db");
-    must(load_csv_bytes(Interpreted(schema, {.content = folder / "content.db", .write_content = true}).database(), table, rows, "items.csv"));
+    must(load_csv_bytes(
+        Interpreted(schema, {.content = folder / "content.db", .write_content = true}).database(), table,
+        rows, "items.csv"));
     return Interpreted(schema, {.path = folder / "save.db", .content = folder / "content.db"})
-        .run("from generate(1) g | filter !exists(from Bag) | insert Bag { item = 2 }; from Bag b | select b.item");
+        .run(
+            "from generate(1) g | filter !exists(from Bag) | insert Bag { item = 2 }; from Bag b | select "
+            "b.item");
   };
   CHECK(owned("Item", "code: string @key", "code\nLamp\nRope\n") == "2");
   CHECK(owned("Thing", "code: string @key", "code\nRope\nLamp\n") == "1");
-  CHECK(owned("Thing", "code: string @unique; tag: string @key", "code,tag\nLamp,Rope\nAxe,b\nRope,c\n") == "3");
+  CHECK(owned("Thing", "code: string @unique; tag: string @key", "code,tag\nLamp,Rope\nAxe,b\nRope,c\n") ==
+        "3");
   CHECK(owned("Thing", "label: string @key", "label\nb\nc\n") == "2");
+  CHECK(owned("Thing", "label: string @index", "id,label\n1,c\n2,b\n") == "1");
+  CHECK(owned("Thing", "label: string @index", "id,label\n1,sea\n2,b\n") == "1");
+}
+
+TEST_CASE(
+    "a world that is older than its relation or its key takes the first content after them as the truth") {
+  const std::string keyed = "table Item(source: content) { id: int @id; code: string @key }\n";
+  const std::string related =
+      "ephemeral table Drop { id: int @id; item: int @relation(references: Item.id) }";
+  for (const std::string& first : {keyed + "ephemeral table Drop { id: int @id; item: int }",
+                                   "table Item(source: content) { id: int @id; code: string }\n" + related}) {
+    const Folder folder;
+    const auto open = [&](const std::string& schema, const std::string& rows) {
+      std::filesystem::remove(folder / "content.db");
+      must(load_csv_bytes(
+          Interpreted(schema, {.content = folder / "content.db", .write_content = true}).database(), "Item",
+          rows, "items.csv"));
+      return Interpreted(schema, {.path = folder / "save.db", .content = folder / "content.db"});
+    };
+    const std::string dropped = "from Drop d | join Item i (i.id == d.item) | select i.code";
+    open(first, "id,code\n1,Lamp\n2,Rope\n").run("insert Drop { item = 2 };\n.save_world camp");
+    open(keyed + related, "code\nLamp\nRope\n");
+    CHECK(open(keyed + related, "code\nAxe\nLamp\nRope\n").run(".load_world camp\n" + dropped) == "Rope");
+    open(keyed + related, "code\nRope\nLamp\n").run(".load_world camp\n.save_world camp");
+    CHECK(run_sql(folder / "save.db", "SELECT name FROM tidepool_worlds WHERE kind = 'keys'") == "content");
+    CHECK(open(keyed + related, "code\nAxe\nLamp\nRope\n").run(".load_world camp\n" + dropped) == "Rope");
+  }
+}
+
+TEST_CASE_FIXTURE(Armoury, "a key that is lost does not become the row with id 0") {
+  build("id,code\n0,Fist\n1,Lamp\n");
+  options.migration.allow_data_loss = true;
+  Database db = open();
+  must(db.load_world("camp"));
+  CHECK(ask(db, "from Bag b | select b.item") == "-1");
+  CHECK(ask(db, "from Drop d | select d.item") == "-1");
+}
+
+TEST_CASE("a singleton's default holds no id of the content in place") {
+  Interpreted tool(R"(table Item(source: content) { id: int @id; code: string @key }
+      singleton table Hand { item: int @relation(references: Item.id) })",
+                   {.write_content = true});
+  must(load_csv_bytes(tool.database(), "Item", "id,code\n0,Fist\n", "items.csv"));
+  must(load_csv_bytes(tool.database(), "Item", "code\nAxe\nFist\n", "items.csv"));
+  CHECK(tool.run("from Item i | filter i.code == \"Fist\" | select i.id") == "2");
+}
+
+TEST_CASE("a sheet that could be read as the wrong rows is refused, or says what it passes over") {
+  std::string warnings;
+  const auto log = [&](LogLevel /*level*/, std::string_view line) { warnings += line; };
+  Database db = must(open_armoury(BackEnd::generated, {.write_content = true, .log = log}));
+  const auto json = [&](const char* text) { return load_sheets(db, {{"Item", "sheet.json", text}}); };
+  must(json(R"({"code": "Sword", "price": 3, "effects": [{"kind": "fire"}]})"));
+  CHECK(ask(db, "from Item i | select { i.code, i.price }") == "Sword,3");
+  CHECK_FAILS(invalid_argument, "may be one row, or have its rows in `parts`",
+              json(R"({"code": "Sword", "parts": [{"code": "Hilt"}]})"));
+  must(json(R"({"items": [{"code": "Lamp"}], "dlc": [{"code": "Crown"}]})"));
+  CHECK(warnings.find("`dlc` is ignored") != std::string::npos);
+
+  CHECK_FAILS(invalid_argument, "sheet.csv:1: this row looks like data",
+              load_sheets(db, {sheet("Item", "Axe,9\ncode,price\nRope,3\n")}));
+  must(load_sheets(db, {sheet("Item", "What it is,What it costs\ncode,price\nRope,3\n")}));
+  CHECK(warnings.find("sheet.csv:1: this row is above the header") != std::string::npos);
+
+  CHECK_FAILS(not_found, "no row of Item has that code",
+              load_sheets(db, {sheet("Item", "code,made_from\nAxe,\nRope,1\n")}));
+  CHECK_FAILS(already_exists, "the id 1 of `Crown` is that of `Axe`",
+              load_sheets(db, {sheet("Item", "id,code\n1,Axe\n"), sheet("Item", "id,code\n1,Crown\n")}));
 }
 
 TEST_CASE_FIXTURE(Armoury, "content that is written beside an open save keeps the ids that are held") {
@@ -141,11 +217,14 @@ TEST_CASE_FIXTURE(Armoury, "content that is written beside an open save keeps th
   options.write_content = true;
   {
     Database db = open();
-    CHECK_FAILS(constraint, "Bag.item refers to Item `Rope` by the id 2", load_sheets(db, {sheet("Item", "id,code\n2,Axe\n")}));
-    CHECK_FAILS(constraint, "Bag.item refers to Item `Rope` by the id 2", load_sheets(db, {sheet("Item", "id,code\n7,Rope\n")}));
+    CHECK_FAILS(constraint, "Bag.item refers to Item `Rope` by the id 2",
+                load_sheets(db, {sheet("Item", "id,code\n2,Axe\n")}));
+    CHECK_FAILS(constraint, "Bag.item refers to Item `Rope` by the id 2",
+                load_sheets(db, {sheet("Item", "id,code\n7,Rope\n")}));
     must(load_sheets(db, {sheet("Item", "code\nAxe\nOil\nLamp\nRope\n")}));
     CHECK(ask(db, "from Item i | select i.code") == "Axe;Rope;Oil;Lamp");
-    CHECK_FAILS(constraint, "Bag.item refers to Item `Rope`", load_sheets(db, {sheet("Item", "code\nAxe\n")}));
+    CHECK_FAILS(constraint, "Bag.item refers to Item `Rope`",
+                load_sheets(db, {sheet("Item", "code\nAxe\n")}));
     ask(db, "insert Bag { item = 1 }");
   }
   options = {.path = options.path, .content = folder / "content.db"};
@@ -168,7 +247,8 @@ TEST_CASE_FIXTURE(Armoury, "content opens from bytes, which need not outlast the
   CHECK(keys_in(db, "Lore", "about") == "Rope");
   CHECK_FAILS(refused, "`source: content`", db.table<Item>().insert({.code = "Oil"}));
   CHECK_FAILS(invalid_argument, "give the new content's bytes", db.reload_content());
-  CHECK_FAILS(invalid_argument, "takes the place of `content`", open_armoury(BackEnd::generated, {.content = options.content, .content_bytes = bytes}));
+  CHECK_FAILS(invalid_argument, "takes the place of `content`",
+              open_armoury(BackEnd::generated, {.content = options.content, .content_bytes = bytes}));
 }
 
 TEST_CASE_FIXTURE(Armoury, "a reload changes rows and views, and no id that is held") {
@@ -178,7 +258,8 @@ TEST_CASE_FIXTURE(Armoury, "a reload changes rows and views, and no id that is h
     Database db = must(open_armoury(back_end, options));
     must(db.load_world("camp"));
     const Snapshot before = must(db.snapshot());
-    build_content(options.content, {sheet("Item", "code,price,made_from\nAxe,9,Rope\nRope,4,\n"), sheet("Lore", "code,about\nchopping,Axe\n")});
+    build_content(options.content, {sheet("Item", "code,price,made_from\nAxe,9,Rope\nRope,4,\n"),
+                                    sheet("Lore", "code,about\nchopping,Axe\n")});
     must(db.reload_content());
     const std::string items = "from Item i | select { i.id, i.code, i.price, i.made_from }";
     CHECK(ask(db, items) == "2,Rope,4,null;3,Axe,9,2");

@@ -21,7 +21,8 @@ std::string joined(const Keys& keys) {
 
 class PatchedGame {
  public:
-  explicit PatchedGame(unsigned seed) : random_(seed), back_end_(seed % 2 == 0 ? BackEnd::generated : BackEnd::interpreter) {
+  explicit PatchedGame(unsigned seed)
+      : random_(seed), back_end_(seed % 2 == 0 ? BackEnd::generated : BackEnd::interpreter) {
     options_.durability = seed % 3 == 0 ? Durability::background : Durability::sync;
     options_.log = [](LogLevel, std::string_view) {};
     for (int i = 0; i < 5; ++i) base_.push_back(new_key());
@@ -49,16 +50,21 @@ class PatchedGame {
   bool chance(unsigned one_in) { return random_() % one_in == 0; }
   std::string new_key() { return "k " + std::to_string(++keys_made_); }
   std::string any_key() { return present_[random_() % present_.size()]; }
-  bool is_gone(const std::string& key) const { return key != "null" && std::ranges::count(present_, key) == 0; }
+  bool is_gone(const std::string& key) const {
+    return key != "null" && std::ranges::count(present_, key) == 0;
+  }
 
   void patch() {
-    for (unsigned i = random_() % 3; i > 0; --i) base_.insert(base_.begin() + static_cast<std::ptrdiff_t>(random_() % base_.size()), new_key());
+    for (unsigned i = random_() % 3; i > 0; --i)
+      base_.insert(base_.begin() + static_cast<std::ptrdiff_t>(random_() % base_.size()), new_key());
     if (chance(2)) std::ranges::shuffle(base_, random_);
-    if (chance(3) && base_.size() > 3) base_.erase(base_.begin() + static_cast<std::ptrdiff_t>(random_() % base_.size()));
+    if (chance(3) && base_.size() > 3)
+      base_.erase(base_.begin() + static_cast<std::ptrdiff_t>(random_() % base_.size()));
     present_ = base_;
     const bool has_ids = chance(3);
     std::string rows = "id,code\n";
-    for (std::size_t i = 0; i < base_.size(); ++i) rows += (has_ids && !chance(4) ? std::to_string(90 - 3 * i) : "") + "," + base_[i] + "\n";
+    for (std::size_t i = 0; i < base_.size(); ++i)
+      rows += (has_ids && !chance(4) ? std::to_string(90 - 3 * i) : "") + "," + base_[i] + "\n";
     std::vector<SheetFile> sheets = {sheet("Item", rows)};
     if (!chance(4)) {
       sheets.push_back(sheet("Item", "code,price,made_from\nmod,1,\n" + any_key() + ",7,mod\n"));
@@ -87,7 +93,8 @@ class PatchedGame {
 
   void lose(Holdings& holdings) const {
     for (auto& [table, keys] : holdings) {
-      std::ranges::replace_if(keys, [&](const std::string& key) { return is_gone(key); }, "null");
+      std::ranges::replace_if(
+          keys, [&](const std::string& key) { return is_gone(key); }, "null");
       if (table == "Known" || table == "Bag") std::erase(keys, "null");
     }
   }
@@ -113,13 +120,15 @@ class PatchedGame {
   }
 
   void acquire(Database& db) {
-    const auto add = [&](Holdings& holdings, const std::string& table, const std::string& key, const std::string& statement) {
+    const auto add = [&](Holdings& holdings, const std::string& table, const std::string& key,
+                         const std::string& statement) {
       ask(db, statement + ask(db, "select " + id_of(key)) + " }");
       holdings[table].push_back(key);
     };
     const std::string key = any_key();
     if (std::ranges::count(saved_["Bag"], key) == 0) add(saved_, "Bag", key, "insert Bag { item = ");
-    if (std::ranges::count(saved_["Known"], key) == 0) add(saved_, "Known", key, "insert Known { since = " + std::to_string(++keys_made_) + ", id = ");
+    if (std::ranges::count(saved_["Known"], key) == 0)
+      add(saved_, "Known", key, "insert Known { since = " + std::to_string(++keys_made_) + ", id = ");
     add(saved_, "Note", key, "insert Note { known = ");
     add(saved_, "Vault", any_key(), "insert Vault { item = ");
     add(frame_, "Drop", any_key(), "insert Drop { item = ");
@@ -131,9 +140,13 @@ class PatchedGame {
   void reload(Database& db) {
     const Keys running = present_;
     patch();
-    const auto has_loss = [&](const auto& table) { return std::ranges::any_of(table.second, [&](const std::string& key) { return is_gone(key); }); };
+    const auto has_loss = [&](const auto& table) {
+      return std::ranges::any_of(table.second, [&](const std::string& key) { return is_gone(key); });
+    };
     const Status reloaded = db.reload_content();
-    REQUIRE_MESSAGE(reloaded.ok() != (std::ranges::any_of(saved_, has_loss) || std::ranges::any_of(frame_, has_loss)), reloaded.message());
+    REQUIRE_MESSAGE(
+        reloaded.ok() != (std::ranges::any_of(saved_, has_loss) || std::ranges::any_of(frame_, has_loss)),
+        reloaded.message());
     if (!reloaded) present_ = running;
     Keys sorted = present_;
     std::ranges::sort(sorted);
@@ -146,8 +159,11 @@ class PatchedGame {
     for (const auto& [table, keys] : holdings) {
       CAPTURE(table);
       const std::string column = table == "Known" ? "id" : table == "Note" ? "known" : "item";
-      const std::string order = table == "Known" ? " | sort t.since" : table == "Found" || table == "Hand" ? "" : " | sort t.id";
-      CHECK(ask(db, "from " + table + " t" + order + " | select (from Item i | filter i.id == t." + column + " | select i.code)") == joined(keys));
+      const std::string order = table == "Known"                      ? " | sort t.since"
+                                : table == "Found" || table == "Hand" ? ""
+                                                                      : " | sort t.id";
+      CHECK(ask(db, "from " + table + " t" + order + " | select (from Item i | filter i.id == t." + column +
+                        " | select i.code)") == joined(keys));
     }
   }
 

@@ -20,7 +20,9 @@ inline Result<Database> open_armoury(BackEnd back_end, const Options& options) {
   return Database(std::move(generated));
 }
 
-inline SheetFile sheet(std::string table, std::string text) { return {std::move(table), "sheet.csv", std::move(text)}; }
+inline SheetFile sheet(std::string table, std::string text) {
+  return {std::move(table), "sheet.csv", std::move(text)};
+}
 
 /// From nothing.
 inline void build_content(const std::string& path, std::vector<SheetFile> sheets) {
@@ -35,12 +37,15 @@ inline std::string ask(Database& db, const std::string& statement) {
   std::string text;
   PreparedStatement prepared = must(prepare(db, statement, {.allow_writes = true}));
   must(prepared.run([&](const ResultRow& row) {
-    for (std::size_t i = 0; i < prepared.columns().size(); ++i) text += (i != 0 ? "," : text.empty() ? "" : ";") + must(row.format(i));
+    for (std::size_t i = 0; i < prepared.columns().size(); ++i)
+      text += (i != 0 ? "," : text.empty() ? "" : ";") + must(row.format(i));
   }));
   return text;
 }
 
-inline std::string id_of(const std::string& code) { return "((from Item i | filter i.code == \"" + code + "\" | select i.id) ?? 0)"; }
+inline std::string id_of(const std::string& code) {
+  return "((from Item i | filter i.code == \"" + code + "\" | select i.id) ?? 0)";
+}
 
 /// The key behind each row's id, in the order of the rows.
 inline std::string keys_in(Database& db, const std::string& table, const std::string& column = "item") {

@@ -30,7 +30,8 @@ struct Target {
 
 inline constexpr std::array<Target, 8> kTargets = {{{"schema", run_schema, true},
                                                     {"sql", run_sql, true},
-                                                    {"csv", run_csv}, {"json", run_json},
+                                                    {"csv", run_csv},
+                                                    {"json", run_json},
                                                     {"snapshot", run_snapshot},
                                                     {"scene", run_scene},
                                                     {"recording", run_recording},

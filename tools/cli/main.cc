@@ -101,7 +101,9 @@ class CommandLine {
     const auto set_comments = [this](const std::string& use) {
       request_.csv.comments = use == "skip" ? CsvOptions::Comments::skip : CsvOptions::Comments::data;
     };
-    command.add_option_function<std::string>("--comments", set_comments, "What a row that starts with # is, where it could be either")
+    command
+        .add_option_function<std::string>("--comments", set_comments,
+                                          "What a row that starts with # is, where it could be either")
         ->type_name("USE")
         ->check(CLI::IsMember({"skip", "data"}));
     const auto set_encodings = [this](const std::vector<std::string>& names) {
@@ -111,7 +113,10 @@ class CommandLine {
       }
       request_.encodings = names;
     };
-    command.add_option_function<std::vector<std::string>>("--encoding", set_encodings, "The encoding of files with no byte order mark, or of one file. The default is UTF-8")
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--encoding", set_encodings,
+            "The encoding of files with no byte order mark, or of one file. The default is UTF-8")
         ->type_name("[FILE=]NAME")
         ->allow_extra_args(false);
   }
@@ -293,7 +298,8 @@ class CommandLine {
   }
 
   void add_infer() {
-    CLI::App& command = add_bare("infer", infer, "Print a schema for CSV, JSON or SQLite files", "tidepool infer items.csv recipes.json > content.tide");
+    CLI::App& command = add_bare("infer", infer, "Print a schema for CSV, JSON or SQLite files",
+                                 "tidepool infer items.csv recipes.json > content.tide");
     command.add_option("files", request_.files, "The files")->required()->type_name("FILE");
     add_sheet_options(command);
   }
@@ -303,7 +309,8 @@ class CommandLine {
                             "tidepool migrate game.tide --db save.db --dry-run");
     add_save(command);
     add_schema_version(command);
-    command.add_option("--content", request_.content, "The content file, whose keys the save is to follow")->type_name("FILE");
+    command.add_option("--content", request_.content, "The content file, whose keys the save is to follow")
+        ->type_name("FILE");
     command.add_flag("--dry-run", request_.dry_run, "Try it on a copy, and leave the file as it is");
     add_data_loss(command);
   }

@@ -19,7 +19,8 @@ void print_losses(const std::vector<MigrationReport::Loss>& losses, std::string_
     print(detail::concat(prefix, "lose ", loss.subject, ": ", loss.reason, "\n"));
 }
 
-// The step sees the plan even if its losses then stop the open. With no content file, its tables are left empty.
+// The step sees the plan even if its losses then stop the open. With no content file, its tables are left
+// empty.
 Result<Database> open_migrated(const std::shared_ptr<const compiler::Compilation>& compilation,
                                const Request& request, MigrationReport& plan) {
   // The only warnings are of losses, which are listed with the changes.
@@ -28,7 +29,7 @@ Result<Database> open_migrated(const std::shared_ptr<const compiler::Compilation
   };
   Result<Database> database = compiler::open_interpreted(
       compilation, {.path = request.database,
- .content = request.content,
+                    .content = request.content,
                     .durability = request.dry_run ? Durability::none : Durability::sync,
                     .write_content = request.content.empty(),
                     .migration = {.schema_version = request.schema_version,
@@ -52,7 +53,9 @@ int try_worlds(const Database& database, const Request& request) {
       const std::string prefix = detail::concat(to_string(kind), " ", world.name, ": ");
       for (const std::string& change : plan.changes) print(detail::concat(prefix, change, "\n"));
       if (loaded) print_losses(plan.losses, prefix);
-      if (loaded && plan.changes.empty()) print(prefix + "no change\n");
+      if (loaded && !plan.losses.empty())
+        print(prefix + "it is not rewritten, so each load must allow this loss until it is saved again\n");
+      if (loaded && plan.changes.empty() && plan.losses.empty()) print(prefix + "no change\n");
       status = std::max(status, report(loaded, request));
     }
   }

@@ -36,7 +36,7 @@ bool writes_scenes(const compiler::StatementText& statement) {
 std::string_view table_of(std::string_view load) { return load.substr(0, load.find('=')); }
 
 void announce_migration(const std::string& path, const MigrationReport& report) {
-  if (report.changes.empty() && report.earlier_format == 0) return;
+  if (report.changes.empty() && report.losses.empty() && report.earlier_format == 0) return;
   std::string message =
       detail::concat("note: `", path, "` was migrated, so an earlier build may no longer open it:\n");
   for (const std::string& change : changes_in(report)) message += detail::concat("  ", change, "\n");
@@ -130,8 +130,11 @@ Result<std::vector<SheetFile>> Session::sheets() const {
     files.push_back(sheet_file(request_, std::string(table_of(load)), load.substr(load.find('=') + 1)));
   for (const std::string& encoding : request_.encodings) {
     const std::size_t equals = encoding.rfind('=');
-    if (equals != std::string::npos && std::ranges::count(files, encoding.substr(0, equals), &SheetFile::path) == 0)
-      return Status(Code::not_found, detail::concat("`--encoding ", encoding, "` names no file of a `--load`; spell its path as that does"));
+    if (equals != std::string::npos &&
+        std::ranges::count(files, encoding.substr(0, equals), &SheetFile::path) == 0)
+      return Status(Code::not_found,
+                    detail::concat("`--encoding ", encoding,
+                                   "` names no file of a `--load`; spell its path as that does"));
   }
   return files;
 }
@@ -142,15 +145,27 @@ Status Session::fill_content(std::vector<SheetFile>& sheets, const CsvOptions& o
   std::vector<SheetFile> content;
   std::ranges::copy_if(sheets, std::back_inserter(content), is_content);
   if (std::erase_if(sheets, is_content) == 0) return {};
-  if (std::error_code unknown; std::filesystem::equivalent(request_.database, request_.content, unknown)) return open_database(Mode::reading).status();
-  TIDEPOOL_TRY_VALUE(database, compiler::open_interpreted(compilation_, {.content = request_.content, .write_content = true,
-                                                                         .migration = {.allow_data_loss = request_.allow_data_loss}}));
+  if (std::error_code unknown; std::filesystem::equivalent(request_.database, request_.content, unknown))
+    return open_database(Mode::reading).status();
+  TIDEPOOL_TRY_VALUE(database, open_with({.content = request_.content,
+                                          .write_content = true,
+                                          .migration = {.allow_data_loss = request_.allow_data_loss}}));
   return load_sheets(database, std::move(content), options);
 }
 
+Result<Database> Session::open_with(const Options& options) const {
+  Result<Database> database = compiler::open_interpreted(compilation_, options);
+  const Status& failure = database.status();
+  if (failure.code() != Code::incompatible || !options.write_content ||
+      !failure.message().starts_with(detail::concat("`", options.content, "`")))
+    return database;
+  return Status(failure.code(), failure.message() +
+                                    "\nContent can also be built from nothing: move the file away, and load "
+                                    "all of its sheets in one call");
+}
+
 Result<Database> Session::open_database(Mode mode) const {
-  Result<Database> database = compiler::open_interpreted(
-      compilation_,
+  Result<Database> database = open_with(
       {.path = request_.database,
        .content = request_.content,
        .read_only = mode == Mode::reading,

@@ -52,6 +52,7 @@ class Session {
   bool writes_save(const compiler::StatementText& statement) const;
   bool loads(std::string_view table, Backing backing) const;
   bool frames_write_save() const;
+  Result<Database> open_with(const Options& options) const;
   Result<Database> open_database(Mode mode) const;
   Result<std::vector<SheetFile>> sheets() const;
   Status fill_content(std::vector<SheetFile>& sheets, const CsvOptions& options) const;

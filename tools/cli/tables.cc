@@ -52,25 +52,32 @@ std::string csv_cell(const Database& database, const sheets::Part& part, const s
     const auto handle = detail::load<detail::RawHandle>(value);
     return database.world().domain(part.type.target).is_alive(handle) ? concat(handle.id) : "none";
   }
-  if (part.type.is_list()) return sheets::write_text(list_text(database, part.type, detail::load<detail::TextCell>(value).view()));
+  if (part.type.is_list())
+    return sheets::write_text(list_text(database, part.type, detail::load<detail::TextCell>(value).view()));
   if (part.type.is_composite()) {
-    const std::string_view bytes(reinterpret_cast<const char*>(value), detail::extent_of(database.catalog(), part.type).size);
+    const std::string_view bytes(reinterpret_cast<const char*>(value),
+                                 detail::extent_of(database.catalog(), part.type).size);
     const std::string alone = list_text(database, Type::list_of(part.type), bytes);
     return sheets::write_text(std::string_view(alone).substr(1, alone.size() - 2));
   }
   const std::string text = format_value(database.catalog(), part.type, value);
-  const bool is_word = part.type.is_text() || (part.type.kind == TypeKind::enumeration && !text.starts_with('-'));
+  const bool is_word =
+      part.type.is_text() || (part.type.kind == TypeKind::enumeration && !text.starts_with('-'));
   return is_word || text.empty() ? sheets::write_text(text) : text;
 }
 
-// A cell for each scalar, except that a nullable value with only nullable scalars stays whole: blank cells could not
-// tell its null from theirs.
+// A cell for each scalar, except that a nullable value with only nullable scalars stays whole: blank cells
+// could not tell its null from theirs.
 void add_cells(std::span<const sheets::Part> parts, std::vector<sheets::Part>& cells) {
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const sheets::Part& part = parts[i];
-    const auto shows_it = [&](const sheets::Part& inner) { return !inner.type.is_composite() && inner.flags == part.flags; };
+    const auto shows_it = [&](const sheets::Part& inner) {
+      return !inner.type.is_composite() && inner.flags == part.flags;
+    };
     const bool is_nullable = !part.flags.empty() && (i == 0 || parts[i - 1].flags != part.flags);
-    if (part.type.is_composite() && (!is_nullable || std::ranges::any_of(parts.subspan(i + 1, part.inner), shows_it))) continue;
+    if (part.type.is_composite() &&
+        (!is_nullable || std::ranges::any_of(parts.subspan(i + 1, part.inner), shows_it)))
+      continue;
     cells.push_back(part);
     i += part.inner;
   }
@@ -108,12 +115,16 @@ std::string rows_as_csv(const Database& database, const compiler::ResultSet& row
   std::vector<sheets::Part> parts;
   for (std::size_t i = 0; i < rows.columns().size(); ++i) {
     const loop::Column& column = rows.columns()[i];
-    add_cells(sheets::parts_of(database.catalog(), column.name, column.type, rows.record().offsets[i]), parts);
+    add_cells(sheets::parts_of(database.catalog(), column.name, column.type, rows.record().offsets[i]),
+              parts);
   }
   if (parts.empty()) return "";
-  std::string text = join_text(parts, ",", [](const sheets::Part& part) { return sheets::write_heading(part.header); }) + "\n";
+  std::string text =
+      join_text(parts, ",", [](const sheets::Part& part) { return sheets::write_heading(part.header); }) +
+      "\n";
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    const std::string line = join_text(parts, ",", [&](const sheets::Part& part) { return csv_cell(database, part, rows.row(row)); });
+    const std::string line = join_text(
+        parts, ",", [&](const sheets::Part& part) { return csv_cell(database, part, rows.row(row)); });
     text += concat(line.size() + 1 == parts.size() ? sheets::kNullRow : "", line, "\n");
   }
   return text;

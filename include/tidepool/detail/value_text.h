@@ -20,8 +20,8 @@ std::string format_value(const Catalog& catalog, const Type& type, const std::by
 /// Reads what format_value() writes, for a scalar other than a handle. It leaves a nullable's flag alone. A
 /// `string` or `binary` cell points into `text`, which may be changed. The message says what was expected.
 Status parse_scalar(const Catalog& catalog, const Type& type, std::string& text, std::byte* cell);
-/// The same for a struct or an array, which may also be as JSON, Unreal or Godot writes it. Fields that the text leaves
-/// out stay as they are. A handle with no generation gets 0 for it.
+/// The same for a struct or an array, which may also be as JSON, Unreal or Godot writes it. Fields that the
+/// text leaves out stay as they are. A handle with no generation gets 0 for it.
 Status parse_composite(const Catalog& catalog, const Type& type, std::string_view text, std::byte* cell);
 /// The same for a list, and it gives the elements' bytes.
 Result<std::string> parse_list(const Catalog& catalog, const Type& list, std::string_view text);

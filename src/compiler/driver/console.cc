@@ -186,7 +186,8 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return no_rows(database_.trim_memory());
   } else if (word == ".load") {
     const std::string_view table = take_word(rest);
-    if (!rest.empty()) return no_rows(load_sheets(database_, {{std::string(table), unquoted(rest)}}, csv_options_));
+    if (!rest.empty())
+      return no_rows(load_sheets(database_, {{std::string(table), unquoted(rest)}}, csv_options_));
   } else if (word == ".explain" && !rest.empty()) {
     const Result<planner::Explanation> plan = explain(compilation_, live_statistics(database_),
                                                       {std::string(rest), statement.origin, statement.line});

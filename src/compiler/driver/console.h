@@ -10,8 +10,8 @@
 #include "src/compiler/driver/statements.h"
 #include "src/compiler/interpret/budget.h"
 #include "tidepool/database.h"
-#include "tidepool/sheets.h"
 #include "tidepool/recording.h"
+#include "tidepool/sheets.h"
 
 namespace tidepool::compiler {
 
@@ -48,6 +48,8 @@ class Console {
   /// The dot lines of worlds, scenes and recordings. Nothing if this is none of them.
   std::optional<Result<ResultSet>> run_world_line(std::string_view word, std::string_view rest);
   std::optional<Status> run_scene_line(std::string_view word, std::string_view rest);
+  Status save_world(const std::string& name);
+  Status load_world(const std::string& name);
   Result<ResultSet> list(const Result<std::vector<SavedWorld>>& worlds) const;
   Status check_output(const std::string& path) const;
   Status write_bytes(const std::string& path, const Result<std::vector<std::uint8_t>>& bytes) const;
@@ -65,6 +67,8 @@ class Console {
   CsvOptions csv_options_;
   std::vector<std::string> inputs_;
   std::optional<std::set<std::string>> own_backups_;
+  /// The worlds that are in the save and have failed to load.
+  std::set<std::string> unloaded_worlds_;
   std::function<Status(double share)> frame_watcher_;
 };
 

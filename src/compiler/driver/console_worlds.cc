@@ -34,6 +34,21 @@ Status Console::write_bytes(const std::string& path, const Result<std::vector<st
   return write_file(path, {reinterpret_cast<const char*>(bytes->data()), bytes->size()});
 }
 
+Status Console::load_world(const std::string& name) {
+  Status loaded = database_.load_world(name);
+  unloaded_worlds_.erase(name);
+  if (!loaded && loaded.code() != Code::not_found) unloaded_worlds_.insert(name);
+  return loaded;
+}
+
+// The shell goes on after a failure, so its next lines would put an empty world in the real one's place.
+Status Console::save_world(const std::string& name) {
+  if (!unloaded_worlds_.contains(name)) return database_.save_world(name);
+  return {Code::refused,
+          "the world `" + name +
+              "` failed to load, and this would replace it; use another name, or `.erase_world` it first"};
+}
+
 // Each takes a name or a path, and then a scene's number.
 std::optional<Status> Console::run_scene_line(std::string_view word, std::string_view rest) {
   const std::size_t space = rest.find_last_of(kSpace);
@@ -64,11 +79,12 @@ std::optional<Result<ResultSet>> Console::run_world_line(std::string_view word, 
     done = recording_ ? write_bytes(unquoted(rest), recording_->encode())
                       : Status(Code::refused, "nothing has been recorded; run `.record` first");
   } else if (word == ".save_world") {
-    done = database_.save_world(unquoted(rest));
+    done = save_world(unquoted(rest));
   } else if (word == ".load_world") {
-    done = database_.load_world(unquoted(rest));
+    done = load_world(unquoted(rest));
   } else if (word == ".erase_world") {
     done = database_.erase_world(unquoted(rest));
+    if (done->ok()) unloaded_worlds_.erase(unquoted(rest));
   } else if (word == ".erase_scene") {
     done = database_.erase_scene(unquoted(rest));
   } else {

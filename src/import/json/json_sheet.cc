@@ -47,15 +47,16 @@ class CountingIterator {
 /// Boils the parser's events down to four, and keeps the depth within its limit.
 class Events : public nlohmann::json_sax<Json> {
  public:
-  /// Reads each top-level value in turn. It stops early, with success, if an event returns false with no failure.
+  /// Reads each top-level value in turn. It stops early, with success, if an event returns false with no
+  /// failure.
   Status read(const Sheet& sheet, std::string_view text) {
     const char* const end = text.data() + text.size();
     progress_.at = text.data();
     size_ = text.size();
     start_ = text.data();
     while (std::string_view(progress_.at, end).find_first_not_of(" \t\r\n") != std::string_view::npos) {
-      if (!Json::sax_parse(CountingIterator(progress_.at, &progress_), CountingIterator(end, &progress_), this,
-                           Json::input_format_t::json, false, true))
+      if (!Json::sax_parse(CountingIterator(progress_.at, &progress_), CountingIterator(end, &progress_),
+                           this, Json::input_format_t::json, false, true))
         break;
       ++values_;
     }
@@ -65,7 +66,9 @@ class Events : public nlohmann::json_sax<Json> {
   bool null() final { return on_scalar(Cell::Form::null, "null"); }
   bool boolean(bool value) final { return on_scalar(Cell::Form::literal, value ? "true" : "false"); }
   bool number_integer(number_integer_t value) final { return on_scalar(Cell::Form::literal, concat(value)); }
-  bool number_unsigned(number_unsigned_t value) final { return on_scalar(Cell::Form::literal, concat(value)); }
+  bool number_unsigned(number_unsigned_t value) final {
+    return on_scalar(Cell::Form::literal, concat(value));
+  }
   bool number_float(number_float_t /*value*/, const string_t& text) final {
     // The parser has put the C locale's decimal mark in.
     return on_scalar(Cell::Form::literal, absl::StrReplaceAll(text, {{",", "."}}));
@@ -79,13 +82,20 @@ class Events : public nlohmann::json_sax<Json> {
   bool end_array() final { return --depth_, on_close(']'); }
   bool parse_error(std::size_t /*position*/, const std::string& token, const Json::exception& error) final {
     // Only comments followed the last value.
-    if (values_ > 0 && depth_ == 0 && std::string_view(error.what()).find("unexpected end of input") != std::string_view::npos) return false;
+    if (values_ > 0 && depth_ == 0 &&
+        std::string_view(error.what()).find("unexpected end of input") != std::string_view::npos)
+      return false;
     std::string_view cause = error.what();
-    cause.remove_prefix(std::min(cause.find(" - ") != std::string_view::npos ? cause.find(" - ") + 3 : cause.find("] ") + 2, cause.size()));
+    cause.remove_prefix(
+        std::min(cause.find(" - ") != std::string_view::npos ? cause.find(" - ") + 3 : cause.find("] ") + 2,
+                 cause.size()));
     const bool may_follow_comma = cause.starts_with("unexpected ']'") || cause.starts_with("unexpected '}'");
     constexpr std::size_t kMostCauseBytes = 120;
-    return fail(concat("this is not JSON, near ", shown(std::string_view(token).substr(token.size() - std::min<std::size_t>(token.size(), 30))), ": ",
-                       cause.substr(0, std::min(kMostCauseBytes, cause.find("; last read"))), may_follow_comma ? "; JSON has no comma after the last item" : ""));
+    return fail(
+        concat("this is not JSON, near ",
+               shown(std::string_view(token).substr(token.size() - std::min<std::size_t>(token.size(), 30))),
+               ": ", cause.substr(0, std::min(kMostCauseBytes, cause.find("; last read"))),
+               may_follow_comma ? "; JSON has no comma after the last item" : ""));
   }
 
  protected:
@@ -107,7 +117,8 @@ class Events : public nlohmann::json_sax<Json> {
 
  private:
   bool open(char bracket) {
-    if (depth_ == kDeepestJson) return fail(concat("arrays and objects are nested past the limit of ", kDeepestJson, "; flatten them"));
+    if (depth_ == kDeepestJson)
+      return fail(concat("arrays and objects are nested past the limit of ", kDeepestJson, "; flatten them"));
     const bool goes_on = on_open(bracket);
     ++depth_;
     return goes_on;
@@ -134,19 +145,42 @@ class Survey final : public Events {
  public:
   Survey(std::string_view table, const Recogniser& recognise) : table_(table), recognise_(recognise) {}
 
-  Shape shape() const {
-    if (!is_one_object_) return {};
-    if (named_) return *named_;
-    if (holders_ == 1) return {holder_};
-    return {std::nullopt, members_ > 0 && rows_ == members_};
+  /// A member that is no column, and holds objects.
+  struct Holder {
+    Shape shape;
+    Place place;
+    bool names_column = false;
+  };
+
+  Result<Shape> shape() const {
+    if (!is_one_object_) return Shape();
+    for (const Holder& holder : holders_) {
+      const std::string& name = *holder.shape.member;
+      if (equal_ignoring_case(name, table_) || equal_ignoring_case(name, concat(table_, "s")))
+        return holder.shape;
+    }
+    const auto is_array = [](const Holder& holder) { return !holder.shape.is_keyed; };
+    if (std::ranges::count_if(holders_, is_array) != 1)
+      return Shape{std::nullopt, members_ > 0 && rows_ == members_};
+    const Holder& holder = *std::ranges::find_if(holders_, is_array);
+    if (!has_column_) return holder.shape;
+    if (!holder.names_column) return Shape();
+    return Status(Code::invalid_argument,
+                  concat("the object may be one row, or have its rows in ", shown(*holder.shape.member),
+                         "; put it in [ ] for the first, or for the second name that member `", table_, "`"));
   }
+  const std::vector<Holder>& holders() const { return holders_; }
 
  private:
   bool on_scalar(Cell::Form /*form*/, std::string_view /*text*/) override { return go_on(' '); }
   bool on_key(const std::string& name) override {
+    if (depth() == 3 && is_holder_ && !holders_.back().names_column)
+      holders_.back().names_column = recognise_ && recognise_(name);
     if (depth() != 1) return true;
     name_ = name;
+    is_holder_ = false;
     is_column_ = recognise_ && recognise_(name);
+    has_column_ |= is_column_;
     if (!name.starts_with('$')) ++members_;
     return true;
   }
@@ -160,8 +194,8 @@ class Survey final : public Events {
       is_first_inside_ = true;
       if (bracket == '{' && !is_column_) ++rows_;
     } else if (depth() == 2 && std::exchange(is_first_inside_, false) && bracket == '{' && !is_column_) {
-      if (equal_ignoring_case(name_, table_) || equal_ignoring_case(name_, concat(table_, "s"))) named_ = {name_, bracket_ == '{'};
-      if (bracket_ == '[' && holders_++ == 0) holder_ = name_;
+      is_holder_ = true;
+      holders_.push_back({{name_, bracket_ == '{'}, place()});
     }
     return true;
   }
@@ -174,13 +208,12 @@ class Survey final : public Events {
   bool is_column_ = false;
   char bracket_ = ' ';
   bool is_first_inside_ = false;
-  /// The counts of all members, of the objects, and of the arrays of objects. The last two leave out columns.
+  bool is_holder_ = false;
+  /// The counts of all members, and of the objects that are no column.
   std::size_t members_ = 0;
   std::size_t rows_ = 0;
-  std::size_t holders_ = 0;
-  std::string holder_;
-  /// One that holds objects, and has the table's name.
-  std::optional<Shape> named_;
+  bool has_column_ = false;
+  std::vector<Holder> holders_;
 };
 
 class JsonSheet final : public Sheet {
@@ -192,7 +225,14 @@ class JsonSheet final : public Sheet {
       return at({}, {Code::invalid_argument, "the file is empty; for no rows write `[]`"});
     Survey members(table, recognise);
     TIDEPOOL_TRY(members.read(*this, text_));
-    shape_ = members.shape();
+    Result<Shape> shape = members.shape();
+    if (!shape) return at({}, shape.status());
+    shape_ = *std::move(shape);
+    for (const Survey::Holder& holder : members.holders()) {
+      if (shape_.member && holder.shape.member != shape_.member && (holder.names_column || !recognise))
+        pass_over(holder.place, concat("the rows are taken from ", shown(*shape_.member), ", so ",
+                                       shown(*holder.shape.member), " is ignored"));
+    }
     return {};
   }
 
@@ -209,7 +249,10 @@ class JsonSheet final : public Sheet {
    private:
     bool is_in_row() const { return row_depth_ && depth() > *row_depth_; }
     bool is_in_cell() const { return row_depth_ && depth() > *row_depth_ + 1; }
-    bool is_aside() const { return depth() > 0 && (shape_.member ? top_name_ != *shape_.member : shape_.is_keyed && top_name_.starts_with('$')); }
+    bool is_aside() const {
+      return depth() > 0 &&
+             (shape_.member ? top_name_ != *shape_.member : shape_.is_keyed && top_name_.starts_with('$'));
+    }
     std::string& nested() { return cells_[count_ - 1].text; }
 
     bool add_cell(const std::string& heading) {
@@ -230,7 +273,11 @@ class JsonSheet final : public Sheet {
 
     void write(std::string_view text, bool is_quoted) {
       if (!nested().ends_with('[') && !nested().ends_with('{') && !nested().ends_with(':')) nested() += ',';
-      nested() += is_quoted ? concat('"', absl::StrReplaceAll({text.data(), text.size()}, {{"\\", "\\\\"}, {"\"", "\\\""}}), '"') : std::string(text);
+      nested() +=
+          is_quoted
+              ? concat('"', absl::StrReplaceAll({text.data(), text.size()}, {{"\\", "\\\\"}, {"\"", "\\\""}}),
+                       '"')
+              : std::string(text);
     }
 
     bool on_scalar(Cell::Form form, std::string_view text) override {
@@ -289,7 +336,9 @@ class JsonSheet final : public Sheet {
   mutable absl::flat_hash_map<std::string, std::size_t> positions_;
 };
 
-bool is_lines(std::string_view name) { return fold_case(name).ends_with(".jsonl") || fold_case(name).ends_with(".ndjson"); }
+bool is_lines(std::string_view name) {
+  return fold_case(name).ends_with(".jsonl") || fold_case(name).ends_with(".ndjson");
+}
 
 Result<std::unique_ptr<Sheet>> open_json(std::string name, std::string text, std::string_view table,
                                          const Recogniser& recognise, const CsvOptions& /*options*/) {
@@ -300,6 +349,8 @@ Result<std::unique_ptr<Sheet>> open_json(std::string name, std::string text, std
 
 }  // namespace
 
-Opener opener_for(std::string_view name) { return fold_case(name).ends_with(".json") || is_lines(name) ? open_json : open_csv; }
+Opener opener_for(std::string_view name) {
+  return fold_case(name).ends_with(".json") || is_lines(name) ? open_json : open_csv;
+}
 
 }  // namespace tidepool::sheets

@@ -11,7 +11,8 @@ Status load_sheets(Database& database, std::vector<SheetFile> files, const CsvOp
   std::vector<sheets::Source> sources;
   sources.reserve(files.size());
   for (SheetFile& file : files)
-    sources.push_back({file.table, file.path, std::move(file.bytes), file.encoding, sheets::opener_for(file.path)});
+    sources.push_back(
+        {file.table, file.path, std::move(file.bytes), file.encoding, sheets::opener_for(file.path)});
   return sheets::load(database.world(), std::move(sources), options);
 }
 

@@ -310,7 +310,8 @@ Result<StateHead> decode_state(const Parts& parts, const Decoding& decoding, Eph
   TIDEPOOL_TRY(as_load_failure(migration.plan(patch, report), decoding));
 
   StagedState staged(migration);
-  SqlStep step(head.schema_version, report, patch, [&](const std::string& sql) { return staged.connect(sql); });
+  SqlStep step(head.schema_version, report, patch,
+               [&](const std::string& sql) { return staged.connect(sql); });
   const bool has_changed = !report.changes.empty() || !report.losses.empty();
   const char* const misfit = report.changes.empty() && patch.moves_any() ? "content" : "schema";
   patch.describe(report);

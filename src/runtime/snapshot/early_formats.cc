@@ -219,7 +219,8 @@ class EarlyReader {
     if (!leaves || table.kind != early.kind) return false;
     const PartSink sink = parts_.keeper();
     HeldIds unknown;
-    TableWriter writer(catalog, static_cast<TableIndex>(&table - catalog.tables.data()), early.readers, sink, unknown);
+    TableWriter writer(catalog, static_cast<TableIndex>(&table - catalog.tables.data()), early.readers, sink,
+                       unknown);
     std::vector<std::byte> record(lay_out_table(catalog, table).record.size);
     ByteReader rows(early.rows);
     for (std::uint32_t row = 0, last = 0; row < early.count; ++row) {

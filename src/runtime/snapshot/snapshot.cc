@@ -64,7 +64,7 @@ Result<std::vector<std::uint8_t>> Database::encode(const Snapshot& snapshot) con
   // Without its lineage, equal states give equal bytes.
   const detail::StateHead head{.schema_version = world().saved_store().schema_version(),
                                .progress = {progress.clock, progress.has_started},
- .content = world().saved_store().content_ids().share()};
+                               .content = world().saved_store().content_ids().share()};
   return detail::join_parts([&, &store = *spare](const detail::PartSink& sink) {
     return detail::encode_world(store, world().runner().schedule().infos(), head, detail::Unsaved::kept,
                                 sink);

@@ -84,7 +84,12 @@ void SnapshotReader::read_cursors(EventLog& log, const StoredRows& stored, std::
     return count;
   };
   log.settled_ = log.published_ = count_flagged(0, rows.size());
+  // Only an `until_read` table has readers. In any other, what was readable has been read.
+  for (std::size_t position = 0;
+       log.info().lifetime != EventLifetime::until_read && position < readers.size(); ++position)
+    log.published_ = count_flagged(reader_flag(TableKind::event, position), log.published_);
   for (EventLog::Cursor& cursor : log.cursors_) {
+    if (readers.empty()) cursor.position = cursor.next = log.published_;
     for (std::size_t position = 0; position < readers.size(); ++position) {
       if (readers[position] != cursor.reader) continue;
       cursor.lag = stored.readers()[position].lag;

@@ -120,7 +120,8 @@ class SnapshotWriter {
  private:
   Status write_keys(const StateHead& head) const {
     std::string text;
-    for (const auto& [table, list] : head.content ? only_held(*head.content, held_) : ContentKeys()) text += serialise_keys(list);
+    for (const auto& [table, list] : head.content ? only_held(*head.content, held_) : ContentKeys())
+      text += serialise_keys(list);
     return text.empty() ? Status() : sink_(kContentKeysPart, 0, text);
   }
 

@@ -153,6 +153,20 @@ void StateMigration::survey_cursors(TableIndex table, MigrationReport& report) c
     had_some |=
         known[position] == kNoReader && source(table)->flag(1, reader_flag(TableKind::event, position));
   const EventLog& log = store_.events(table);
+  bool readers_differ = false;
+  source(table)->each_id([&](std::uint32_t id) {
+    const auto has_had = [&](std::size_t reader) {
+      return source(table)->flag(id, reader_flag(TableKind::event, reader));
+    };
+    for (std::size_t reader = 1; reader < known.size(); ++reader)
+      readers_differ |= has_had(reader) != has_had(0);
+  });
+  if (readers_differ && log.info().lifetime != EventLifetime::until_read) {
+    report.losses.push_back({log.info().name,
+                             "it is no longer `until_read`, so the systems that have had its waiting events "
+                             "would get them again"});
+    return;
+  }
   log.each_backlog([&](ReaderId reader, std::size_t /*unread*/, const Lag& /*lag*/) {
     if (!had_some || std::ranges::count(known, reader) != 0) return;
     report.losses.push_back(

@@ -11,7 +11,8 @@ class StateMigration {
   /// The store is a new one. All three must outlive it.
   StateMigration(const StoredState& stored, EphemeralStore& store, std::span<const SystemInfo> systems);
 
-  /// Gives the store its entities, and lists the changes and the losses. It adds no row. The patch must outlive it.
+  /// Gives the store its entities, and lists the changes and the losses. It adds no row. The patch must
+  /// outlive it.
   Status plan(const ContentPatch& patch, MigrationReport& report);
 
   const StoredState& stored() const { return stored_; }

@@ -7,7 +7,9 @@ namespace tidepool::detail {
 
 TableWriter::TableWriter(const Catalog& catalog, TableIndex index, std::span<const StoredReader> readers,
                          const PartSink& sink, HeldIds& held)
-    : sink_(sink), name_(catalog.tables[index].name), flags_(reader_flag(catalog.tables[index].kind, readers.size())) {
+    : sink_(sink),
+      name_(catalog.tables[index].name),
+      flags_(reader_flag(catalog.tables[index].kind, readers.size())) {
   const TableInfo& table = catalog.tables[index];
   const TableLayout layout = lay_out_table(catalog, table);
   for (ColumnIndex column = 0; column < table.columns.size() && table.layout != Layout::external; ++column) {
@@ -51,7 +53,8 @@ void TableWriter::add_cells(std::size_t position, CellRun<const std::byte> cells
   codecs_[position].write(cells, cells_[position]);
   const std::optional<Holder>& holder = holders_[position];
   for (std::size_t row = 0; holder && row < cells.count; ++row) {
-    if (!holder->format.is_null(cells[row])) holder->ids->insert(load_integer(holder->format.kind, cells[row]));
+    if (!holder->format.is_null(cells[row]))
+      holder->ids->insert(load_integer(holder->format.kind, cells[row]));
   }
 }
 

@@ -71,7 +71,8 @@ FrameProgress WorldSaver::progress() const {
 }
 
 StateHead WorldSaver::head(WorldKind kind) const {
-  return {kind, world_.saved_store().schema_version(), progress(), world_.saved_store().content_ids().share()};
+  return {kind, world_.saved_store().schema_version(), progress(),
+          world_.saved_store().content_ids().share()};
 }
 
 // It is only ever compared, so no result depends on its value.
@@ -114,10 +115,16 @@ Result<std::shared_ptr<WorldWrite>> WorldSaver::copy_scene(std::string_view name
 }
 
 Result<DecodedState> WorldSaver::decode(const Parts& parts, WorldKind kind, std::string title,
-                                        const DecodeOptions& options) const {
-  Decoding decoding{std::move(title), kind, world_.runner().schedule().infos(), world_.options().migration,
+                                        const DecodeOptions& options, const ContentKeys& vouched) const {
+  Decoding decoding{std::move(title),
+                    kind,
+                    world_.runner().schedule().infos(),
+                    world_.options().migration,
                     [this](const std::string& warning) { world_.log(LogLevel::warning, warning); },
- [this](ContentKeys held) { return world_.saved_store().content_ids().compare(std::move(held)); }};
+                    [&](ContentKeys held) {
+                      supplement(held, vouched);
+                      return world_.saved_store().content_ids().compare(std::move(held));
+                    }};
   decoding.migration.schema_version = world_.saved_store().schema_version();
   decoding.migration.allow_data_loss |= options.allow_data_loss;
   TIDEPOOL_TRY_VALUE(spare, make_spare());
@@ -134,7 +141,8 @@ Result<DecodedState> WorldSaver::decode_saved(WorldKind kind, std::string_view n
                                               const DecodeOptions& options) const {
   if (options.report != nullptr) *options.report = {};
   TIDEPOOL_TRY_VALUE(parts, world_.saved_store().read_world(kind, name));
-  return decode(parts, kind, concat("the ", to_string(kind), " `", name, "`"), options);
+  TIDEPOOL_TRY_VALUE(vouched, read_vouched_keys(world_.saved_store(), world_.catalog(), kind, name));
+  return decode(parts, kind, concat("the ", to_string(kind), " `", name, "`"), options, vouched);
 }
 
 }  // namespace tidepool::detail

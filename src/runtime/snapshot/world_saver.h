@@ -35,9 +35,9 @@ class WorldSaver {
   Result<std::shared_ptr<WorldWrite>> copy_world(std::string_view name);
   Result<std::shared_ptr<WorldWrite>> copy_scene(std::string_view name, Scene scene) const;
 
-  /// `title` names the parts in messages.
+  /// `title` names the parts in messages. `vouched` has keys for the ids of content that they list none for.
   Result<DecodedState> decode(const Parts& parts, WorldKind kind, std::string title,
-                              const DecodeOptions& options) const;
+                              const DecodeOptions& options, const ContentKeys& vouched = {}) const;
   /// The same for what the save, or the content, has under this name.
   Result<DecodedState> decode_saved(WorldKind kind, std::string_view name,
                                     const DecodeOptions& options) const;

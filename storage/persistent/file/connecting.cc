@@ -125,8 +125,9 @@ Result<Connection> connect_to_bytes(const std::string& name, std::span<const std
   // Memory has no write-ahead log.
   if (is_in_wal_mode(header)) copy[18] = copy[19] = 1;
   const auto size = static_cast<sqlite3_int64>(bytes.size());
-  TIDEPOOL_TRY(connection.check(sqlite3_deserialize(connection.handle(), "main", copy, size, size,
-                                                    SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE)));
+  TIDEPOOL_TRY(
+      connection.check(sqlite3_deserialize(connection.handle(), "main", copy, size, size,
+                                           SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE)));
   TIDEPOOL_TRY(connection.execute("SELECT count(*) FROM sqlite_master"));
   if (bytes.size() % page_size_in(header) != 0) return connection.failure(SQLITE_CORRUPT);
   return std::move(connection);

@@ -8,8 +8,10 @@ namespace tidepool::detail {
 
 Result<std::unique_ptr<SaveFile>> SaveFile::open(FileSettings settings, const Catalog& catalog,
                                                  std::vector<const RowCodec*> tables,
-                                                 const MigrationOptions& migration, Status& loss, ContentIds* content) {
-  const WantedSchema wanted{catalog, tables, migration, settings.read_only && !settings.path.empty(), content};
+                                                 const MigrationOptions& migration, Status& loss,
+                                                 ContentIds* content) {
+  const WantedSchema wanted{catalog, tables, migration, settings.read_only && !settings.path.empty(),
+                            content};
   TIDEPOOL_TRY_VALUE(opened, open_file(settings, wanted, loss));
   TIDEPOOL_TRY_VALUE(checksums, Checksums::read(opened.connection));
   std::unique_ptr<SaveFile> file(new SaveFile(std::move(settings), std::move(opened), std::move(tables)));

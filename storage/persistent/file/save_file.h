@@ -22,7 +22,8 @@ class SaveFile {
   /// crash left was not played in full, even if the open fails.
   static Result<std::unique_ptr<SaveFile>> open(FileSettings settings, const Catalog& catalog,
                                                 std::vector<const RowCodec*> tables,
-                                                const MigrationOptions& migration, Status& loss, ContentIds* content = nullptr);
+                                                const MigrationOptions& migration, Status& loss,
+                                                ContentIds* content = nullptr);
   /// `sum` is that of the rows as they were read.
   Status check_loaded(const RowCodec& table, std::uint64_t sum) const;
   Status finish_opening();

@@ -148,7 +148,8 @@ class Migration {
     TIDEPOOL_TRY_VALUE(stale, wanted_.content->stale_keys(connection_));
     HeldIds held;
     for (const std::unique_ptr<TableMove>& move : moves_) TIDEPOOL_TRY(move->add_held_ids(connection_, held));
-    TIDEPOOL_TRY_VALUE(patch, wanted_.content->compare(only_held(stale ? *stale : wanted_.content->known(), held)));
+    TIDEPOOL_TRY_VALUE(patch,
+                       wanted_.content->compare(only_held(stale ? *stale : wanted_.content->known(), held)));
     patch_ = std::move(patch);
     for (const std::unique_ptr<TableMove>& move : moves_) move->follow(patch_);
     return {};
@@ -268,7 +269,9 @@ class Migration {
     if (list.empty() || wanted_.options.allow_data_loss) return {};
     return {
         Code::incompatible,
-        concat("`", connection_.name(), "` does not fit the ", stored_ && stored_->catalog == catalog_ ? "content" : "schema", ", and migrating it would lose data:", list,
+        concat("`", connection_.name(), "` does not fit the ",
+               stored_ && stored_->catalog == catalog_ ? "content" : "schema",
+               ", and migrating it would lose data:", list,
                "\nThe file is unchanged. If it is from a newer build, open it with that. Otherwise supply a "
                "migration step, or allow data loss (`tidepool migrate --allow-data-loss`)")};
   }
@@ -303,7 +306,10 @@ class Migration {
     }
     return create_all(connection_, statements, [&](std::size_t position, Status failure) {
       if (failure.code() != Code::constraint) return failure;
-      return needs_step(concat("rows repeat a key of the unique index ", titles[position]));
+      const char* const cause = patch_.moves_any() && !report_.losses.empty()
+                                    ? ", perhaps where keys that are gone left the same blank"
+                                    : "";
+      return needs_step(concat("rows repeat a key of the unique index ", titles[position], cause));
     });
   }
 

@@ -40,15 +40,18 @@ void call_id_of_key(sqlite3_context* call, int /*count*/, sqlite3_value** argume
   const std::string key = text_of(arguments[1]);
   const auto id = static_cast<const ContentPatch*>(sqlite3_user_data(call))->find(*table, key);
   if (id && *id) return sqlite3_result_int64(call, **id);
-  const std::string message = id ? concat("the content has no ", text_of(arguments[0]), " `", key, "`") : std::string(id.status().message());
+  const std::string message = id ? concat("the content has no ", text_of(arguments[0]), " `", key, "`")
+                                 : std::string(id.status().message());
   sqlite3_result_error(call, message.c_str(), -1);
 }
 
 // With no patch, it takes the functions away again.
 void define_key_functions(const Connection& connection, const ContentPatch* patch) {
-  for (const auto& [name, function] : {std::pair("tidepool_old_key", &call_old_key), {"tidepool_id", &call_id_of_key}}) {
-    sqlite3_create_function(connection.handle(), name, 2, SQLITE_UTF8 | SQLITE_DIRECTONLY, const_cast<ContentPatch*>(patch),
-                            patch != nullptr ? function : nullptr, nullptr, nullptr);
+  for (const auto& [name, function] :
+       {std::pair("tidepool_old_key", &call_old_key), {"tidepool_id", &call_id_of_key}}) {
+    sqlite3_create_function(connection.handle(), name, 2, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                            const_cast<ContentPatch*>(patch), patch != nullptr ? function : nullptr, nullptr,
+                            nullptr);
   }
 }
 
@@ -85,8 +88,7 @@ void SqlStep::execute(const std::string& sql) {
   define_key_functions(**connection, &patch_);
   const Status done = execute_as_host(**connection, sql);
   define_key_functions(**connection, nullptr);
-  if (!done)
-    fail({done.code(), concat("the migration step failed: ", done.message())});
+  if (!done) fail({done.code(), concat("the migration step failed: ", done.message())});
   has_changed_rows_ |= sqlite3_total_changes64((*connection)->handle()) != changes;
 }
 

@@ -21,7 +21,8 @@ class SqlStep final : public MigrationStep {
   using Connect = std::function<Result<const Connection*>(const std::string& sql)>;
 
   /// The report and the patch must outlive it.
-  SqlStep(std::uint32_t from_version, const MigrationReport& report, const ContentPatch& patch, Connect connect)
+  SqlStep(std::uint32_t from_version, const MigrationReport& report, const ContentPatch& patch,
+          Connect connect)
       : from_version_(from_version), report_(report), patch_(patch), connect_(std::move(connect)) {}
 
   /// Fails if the step did, or threw.

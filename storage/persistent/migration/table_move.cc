@@ -22,31 +22,39 @@ std::uint64_t checksum_of_column(const RowCodec& codec, ColumnIndex column,
       values.subspan(first, (is_last ? values.size() : codec.position_of(column + 1)) - first));
 }
 
-// A table with no id is given ids in the order of its primary key, which must stay unique. `sources` has the old
-// name of each wanted column.
-Result<std::string> numbering_of(const Connection& connection, const std::string& table, const std::vector<DeclaredColumn>& present,
-                                 const TableInfo& wanted, const std::vector<std::string>& sources) {
+// A table with no id is given ids in the order of its primary key, which must stay unique. `sources` has the
+// old name of each wanted column.
+Result<std::string> numbering_of(const Connection& connection, const std::string& table,
+                                 const std::vector<DeclaredColumn>& present, const TableInfo& wanted,
+                                 const std::vector<std::string>& sources) {
   std::vector<std::string> key;
   bool has_all = true;
   for (const DeclaredColumn& column : present) {
     if (column.is_key) key.push_back(column.name);
-    const bool is_wanted = std::ranges::any_of(sources, [&](const std::string& name) { return same_name(name, column.name); });
+    const bool is_wanted =
+        std::ranges::any_of(sources, [&](const std::string& name) { return same_name(name, column.name); });
     has_all &= is_wanted || (!column.is_key && std::ranges::any_of(present, &DeclaredColumn::is_key));
   }
   if (!has_all) {
-    return Status(Code::incompatible, concat("`", connection.name(), "` has a table ", table, " that is not this schema's: it has no `",
-                                             wanted.columns[*wanted.id_column].name, "` column; check the path, or rename one of the two"));
+    return Status(
+        Code::incompatible,
+        concat("`", connection.name(), "` has a table ", table, " that is not this schema's: it has no `",
+               wanted.columns[*wanted.id_column].name, "` column; check the path, or rename one of the two"));
   }
   const auto is_in_key = [&](ColumnIndex column) {
-    return std::ranges::any_of(key, [&](const std::string& name) { return same_name(name, sources[column]); });
+    return std::ranges::any_of(key,
+                               [&](const std::string& name) { return same_name(name, sources[column]); });
   };
   const auto keeps_key = [&](const IndexInfo& index) {
-    return index.kind == IndexKind::unique && index.filter.empty() && std::ranges::all_of(index.columns, is_in_key);
+    return index.kind == IndexKind::unique && index.filter.empty() &&
+           std::ranges::all_of(index.columns, is_in_key);
   };
   if (key.empty()) return std::string();
   if (std::ranges::any_of(wanted.indexes, keeps_key)) return "ORDER BY " + join_text(key, ", ", quoted_name);
-  return Status(Code::incompatible, concat("`", connection.name(), "` has a table ", table, " whose primary key the schema would not keep "
-                                           "unique; add `@@unique(fields: [", join_text(key, ", "), "])`"));
+  return Status(Code::incompatible, concat("`", connection.name(), "` has a table ", table,
+                                           " whose primary key the schema would not keep "
+                                           "unique; add `@@unique(fields: [",
+                                           join_text(key, ", "), "])`"));
 }
 
 }  // namespace
@@ -84,8 +92,12 @@ Result<std::unique_ptr<TableMove>> TableMove::adopt(const Connection& connection
     names.push_back(wanted.name);
     std::erase_if(names, [&](const std::string& name) { return !has(name + suffix); });
     // As in `code: string @renamed_from("id")`.
-    const auto takes_name = [&](const ColumnInfo& other) { return std::ranges::any_of(former_names(other), [&](const std::string& name) { return same_name(name, wanted.name); }); };
-    if (column == shape.id_column && std::ranges::any_of(shape.info.columns, takes_name)) std::erase(names, wanted.name);
+    const auto takes_name = [&](const ColumnInfo& other) {
+      return std::ranges::any_of(former_names(other),
+                                 [&](const std::string& name) { return same_name(name, wanted.name); });
+    };
+    if (column == shape.id_column && std::ranges::any_of(shape.info.columns, takes_name))
+      std::erase(names, wanted.name);
     if (names.empty()) continue;
     sources[column] = names.back();
     if (column == shape.id_column) table.id_column = static_cast<ColumnIndex>(table.columns.size());
@@ -106,7 +118,8 @@ Result<std::unique_ptr<TableMove>> TableMove::adopt(const Connection& connection
   }
   Catalog catalog{
       .enums = shape.catalog.enums, .structs = shape.catalog.structs, .tables = {std::move(table)}};
-  auto move = std::make_unique<TableMove>(std::make_shared<const Catalog>(std::move(catalog)), 0, target, true);
+  auto move =
+      std::make_unique<TableMove>(std::make_shared<const Catalog>(std::move(catalog)), 0, target, true);
   move->numbering_ = std::move(numbering);
   return move;
 }
@@ -122,14 +135,16 @@ bool TableMove::had_relation(ColumnIndex column) const {
 Status TableMove::add_held_ids(const Connection& connection, HeldIds& held) const {
   const TableShape& shape = target_.shape();
   for (ColumnIndex column = 0; column < shape.cells.size(); ++column) {
-    const std::optional<TableIndex> content = keyed_content_of(shape.catalog, shape.index, column);
+    const std::optional<TableIndex> content = content_of(shape.catalog, shape.index, column);
     const std::optional<ColumnIndex> source = conversion_.source(column);
     if (!content || !source || adopts_ || !old_shape_.info.columns[*source].type.is_integer()) continue;
     const auto add = [&](std::span<const SqlValue> row) {
       if (row[0].kind == SqlValue::Kind::integer) held[*content].insert(row[0].number);
       return Status();
     };
-    TIDEPOOL_TRY(each_sql_row(connection, concat("SELECT DISTINCT ", old_codec_.column_sql(*source), " FROM ", old_codec_.table_sql()), add));
+    TIDEPOOL_TRY(each_sql_row(
+        connection,
+        concat("SELECT DISTINCT ", old_codec_.column_sql(*source), " FROM ", old_codec_.table_sql()), add));
   }
   return {};
 }
@@ -157,7 +172,9 @@ void TableMove::note_fills(const Fills& before, Fills& after) const {
 std::string TableMove::select_old_rows() const {
   const std::string table = quoted_name(set_aside_name(old_name()));
   return concat("SELECT ", old_codec_.names_sql(old_codec_.all()), " FROM ",
-                numbering_ ? concat("(SELECT row_number() OVER (", *numbering_, ") AS ", old_codec_.id_sql(), ", * FROM ", table, ")") : table);
+                numbering_ ? concat("(SELECT row_number() OVER (", *numbering_, ") AS ", old_codec_.id_sql(),
+                                    ", * FROM ", table, ")")
+                           : table);
 }
 
 Result<std::int64_t> TableMove::count_unlike(const Connection& connection, ColumnIndex source,

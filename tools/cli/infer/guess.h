@@ -32,10 +32,20 @@ class TypeGuess {
   bool is_whole() const { return !has_nested_ && has_scalar_ && (may_be_ & kLong) != 0; }
   bool is_text() const { return has_scalar_ && (has_nested_ || may_be_ == 0) && !is_from_json_; }
   /// With no `?`. Nothing if no type holds all the values. `name` is for a struct.
-  std::optional<std::string> spell(std::string_view name, InferredStructs& structs, bool is_inner = false) const;
+  std::optional<std::string> spell(std::string_view name, InferredStructs& structs,
+                                   bool is_inner = false) const;
 
  private:
-  enum Kind : unsigned { kBool = 1, kInt = 2, kLong = 4, kFloat = 8, kDouble = 16, kDate = 32, kSpan = 64, kGuid = 128 };
+  enum Kind : unsigned {
+    kBool = 1,
+    kInt = 2,
+    kLong = 4,
+    kFloat = 8,
+    kDouble = 16,
+    kDate = 32,
+    kSpan = 64,
+    kGuid = 128
+  };
   struct Field {
     std::string name;
     std::unique_ptr<TypeGuess> type;
@@ -47,7 +57,8 @@ class TypeGuess {
   bool see_value(std::string_view& text, std::size_t depth);
   bool see_items(std::string_view& text, char close, bool is_vector, std::size_t depth);
   TypeGuess* field(const std::string& name);
-  std::optional<std::string> spell_nested(std::string_view name, InferredStructs& structs, bool is_inner) const;
+  std::optional<std::string> spell_nested(std::string_view name, InferredStructs& structs,
+                                          bool is_inner) const;
 
   unsigned may_be_ = ~0U;
   bool has_scalar_ = false;

@@ -11,11 +11,15 @@ namespace tidepool::cli {
 namespace {
 
 // `database` is opened as a copy.
-Status try_schema(std::string text, const std::string& database, std::vector<SheetFile> sheets, const CsvOptions& options) {
+Status try_schema(std::string text, const std::string& database, std::vector<SheetFile> sheets,
+                  const CsvOptions& options) {
   sql::Diagnostics diagnostics;
-  const std::shared_ptr<const compiler::Compilation> compilation = compiler::compile("the schema", std::move(text), {}, diagnostics);
+  const std::shared_ptr<const compiler::Compilation> compilation =
+      compiler::compile("the schema", std::move(text), {}, diagnostics);
   if (!compilation) return compiler::compile_failure(diagnostics);
-  TIDEPOOL_TRY_VALUE(opened, compiler::open_interpreted(compilation, {.path = database, .durability = Durability::none, .write_content = true}));
+  TIDEPOOL_TRY_VALUE(
+      opened, compiler::open_interpreted(
+                  compilation, {.path = database, .durability = Durability::none, .write_content = true}));
   return load_sheets(opened, std::move(sheets), options);
 }
 
@@ -41,7 +45,10 @@ int infer(const Request& request) {
   if (tried && !sheets.empty()) tried = try_schema(*content, "", std::move(sheets), request.csv);
   text += *content;
   print(std::string_view(text).substr(text.starts_with('\n') ? 1 : 0));
-  return report(tried ? tried : Status(tried.code(), "the files do not load with this schema as it is:\n" + tried.message()), request);
+  return report(
+      tried ? tried
+            : Status(tried.code(), "the files do not load with this schema as it is:\n" + tried.message()),
+      request);
 }
 
 }  // namespace tidepool::cli
