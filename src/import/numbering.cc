@@ -33,8 +33,12 @@ void Numbering::add_row(std::uint32_t sheet, const Record& record) {
     slots_.emplace_back();
   }
   Slot& row = slots_[slot];
-  row = {record.id.value_or(row.id), row.has_id || record.id, sheet,
-         static_cast<std::uint32_t>(record.position), static_cast<std::uint32_t>(record.place.line)};
+  row = {record.id.value_or(row.id),
+         row.has_id || record.id,
+         false,
+         sheet,
+         static_cast<std::uint32_t>(record.position),
+         static_cast<std::uint32_t>(record.place.line)};
   slot_of_row_[sheet].push_back(slot);
 }
 

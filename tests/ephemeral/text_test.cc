@@ -215,7 +215,7 @@ TEST_CASE("a sheet gives lists as they are printed") {
   REQUIRE_OK(load_csv_bytes(db, "Camp", "title,stock\nfort,\"[ 7,8 ]\"\n", "camp"));
   CHECK(Camp(db.singleton<Camp>()) == Camp{"fort", {7, 8}});
   CHECK_FAILS(invalid_argument, "pawns:2: column `path`",
-              load_csv_bytes(db, "Pawn", "name,path\ncy,[{x = 1}]\n", "pawns"));
+              load_csv_bytes(db, "Pawn", "name,path\ncy,[{z = 1}]\n", "pawns"));
   CHECK_FAILS(invalid_argument, "expected `,` or `]` at character 3",
               load_csv_bytes(db, "Camp", "stock\n[1\n", "camp"));
 }

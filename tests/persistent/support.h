@@ -63,6 +63,7 @@ class Interpreted {
 
   const Status& opened() const { return database_.status(); }
   Database& database() { return *database_; }
+  const compiler::Compilation& compilation() const { return *compilation_; }
   Status attempt(const std::string& statement);
   /// Runs a script that must succeed, and gives its last rows as OtherProgram::run() does.
   std::string run(const std::string& script);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "src/compiler/driver/console.h"
 #include "tests/persistent/support.h"
 
 namespace tidepool::testing {
@@ -308,36 +309,29 @@ TEST_CASE("a save follows lists of former names, and renamed fields") {
 
 TEST_CASE("an event is read once across a change of its lifetime") {
   const auto schema = [](const std::string& lifetime, const std::string& every) {
-    return "singleton table Total { sum: int }
-event table Hit(lifetime: " + lifetime +
-           ") { size: int }
-system add(phase: update" + every + ") {
-      from Hit h | set { Total.sum += h.size } }";
+    return "singleton table Total { sum: int }\nevent table Hit(lifetime: " + lifetime +
+           ") { size: int }\nsystem add(phase: update" + every +
+           ") { from Hit h | set { Total.sum += h.size } }";
   };
   const Folder folder;
   const Options options{.path = folder / "save.db"};
-  const std::string play_on = ".load_world w
-.frames 3
-from Total t | select t.sum";
-  Interpreted(schema("until_read", ", every: 100"), options).run(".frames 2
-insert Hit { size = 5 };
-.frames 2
-.save_world w");
+  const std::string play_on = ".load_world w\n.frames 3\nfrom Total t | select t.sum";
+  Interpreted(schema("until_read", ", every: 100"), options)
+      .run(".frames 2\nevent Hit { size = 5 };\n.frames 2\n.save_world w");
   CHECK(Interpreted(schema("next_frame", ""), options).run(play_on) == "5");
-  Interpreted(schema("next_frame", ""), options).run("insert Hit { size = 7 };
-.frames 1
-.save_world w");
+  Interpreted(schema("next_frame", ""), options).run("event Hit { size = 7 };\n.frames 1\n.save_world w");
   CHECK(Interpreted(schema("until_read", ""), options).run(play_on) == "7");
 }
 
 TEST_CASE("the console does not save over a world that it failed to load") {
   const Folder folder;
   const Options options{.path = folder / "save.db"};
-  Interpreted("ephemeral table Unit { id: int @id; hp: int }", options).run("insert Unit { hp = 3 };
-.save_world w");
+  Interpreted("ephemeral table Unit { id: int @id; hp: int }", options)
+      .run("insert Unit { hp = 3 };\n.save_world w");
   Interpreted later("ephemeral table Unit { id: int @id }", options);
-  CHECK_FAILS(incompatible, "Unit.hp", later.attempt(".load_world w"));
-  CHECK_FAILS(refused, "the world `w` failed to load", later.attempt(".save_world w"));
+  compiler::Console console(later.compilation(), later.database());
+  CHECK_FAILS(incompatible, "Unit.hp", console.run({".load_world w"}));
+  CHECK_FAILS(refused, "the world `w` failed to load", console.run({".save_world w"}));
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ TEST_CASE("scenes come from the content file, unless the save has one of that na
   CHECK(game.run(".load_scene cave 1\nfrom Node | select name") == "looted;looted");
   CHECK(game.run(".unload 1\n.erase_scene cave\n.load_scene cave 1\nfrom Node | sort name | select name") ==
         "cave;guard");
-  CHECK_FAILS(not_found, "`cave`", game.database().erase_scene("cave"));
+  CHECK_FAILS(refused, "`cave` is in the content file", game.database().erase_scene("cave"));
   CHECK((bytes_of(folder / "content.db") == content));
 }
 
