@@ -47,9 +47,9 @@ class Load {
 
   // In load_saved.cc.
   Status fill_file(Store store, Outcome outcome);
-  Status insert_rows(TableIndex table);
+  Status insert_rows(TableIndex index);
   Status check_relations(const detail::TableShape& shape, const std::byte* record);
-  Status follow_keys(TableIndex table, const std::map<TableIndex, detail::Renumbering>& moves);
+  Status follow_keys(TableIndex index, const std::map<TableIndex, detail::Renumbering>& moves);
 
   // In load_frame.cc.
   Status fill_frame(Outcome outcome);

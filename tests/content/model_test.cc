@@ -76,8 +76,9 @@ class PatchedGame {
   // Each table with a key that is gone must be named, with that key.
   bool check_refusal(const Status& status, const Holdings& holdings) {
     bool has_loss = false;
-    for (const auto& [table, keys] : holdings) {
-      for (const std::string& key : keys) {
+    for (const auto& holding : holdings) {
+      const std::string& table = holding.first;
+      for (const std::string& key : holding.second) {
         if (!is_gone(key)) continue;
         has_loss = true;
         INFO(table, ": ", key);
@@ -156,7 +157,9 @@ class PatchedGame {
   }
 
   static void check(Database& db, const Holdings& holdings) {
-    for (const auto& [table, keys] : holdings) {
+    for (const auto& holding : holdings) {
+      const std::string& table = holding.first;
+      const auto& keys = holding.second;
       CAPTURE(table);
       const std::string column = table == "Known" ? "id" : table == "Note" ? "known" : "item";
       const std::string order = table == "Known"                      ? " | sort t.since"

@@ -227,7 +227,9 @@ class TextTrial {
       REQUIRE(Pawn(*pawns.find(entity.handle)) == entity.pawn);
       REQUIRE(Diary(*db.table<const Diary>().find(entity.handle)) == entity.diary);
       REQUIRE(pawns.by_name(entity.pawn.name).first()->id == static_cast<int>(id));
-      const auto has_motto = [&](const auto& other) { return other.second.pawn.motto == entity.pawn.motto; };
+      const auto has_motto = [&motto = entity.pawn.motto](const auto& other) {
+        return other.second.pawn.motto == motto;
+      };
       if (entity.pawn.motto)
         REQUIRE(pawns.by_motto(*entity.pawn.motto).size() ==
                 static_cast<std::size_t>(std::ranges::count_if(model_.entities, has_motto)));
