@@ -129,6 +129,7 @@ subdir('packaging')
 if builds_tests
   subdir('examples/arena')
   subdir('examples/c')
+  subdir('examples/colony')
   subdir('examples/race')
   subdir('examples/rollback')
   subdir('examples/shop')

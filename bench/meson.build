@@ -13,6 +13,7 @@ arena_baselines = static_library('arena-baselines', 'arena/arrays_arm.cc', 'aren
   cpp_args: baseline_args,
   kwargs: on_request)
 executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_counter,
+  tidepool_generate.process('arena/reused.tide'),
   cpp_args: source_dir_args,
   link_with: arena_baselines,
   kwargs: on_request,

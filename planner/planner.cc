@@ -73,6 +73,7 @@ class PipelinePlanner {
 
   // `runs` is how often it runs in one statement with no table changed in between.
   void plan_pipeline(const sql::Pipeline& pipeline, double runs = 1) {
+    tables_hold_still_ = runs != kAmidChanges;
     Plan physical = plan_rows(pipeline);
     const double rows = most_rows_handled(context_, physical);
     if (runs > 1 && is_correlated(pipeline) && context_.rules.allow(Rule::decorrelate)) {
@@ -101,6 +102,18 @@ class PipelinePlanner {
   void plan_statement(const sql::Apply& apply) {
     if (apply.rows) plan_pipeline(*apply.rows);
     for_each_expr(apply.effects, [&](const sql::Expr& expr) { plan_subqueries(expr, kAmidChanges); });
+    for_each_clause(apply.effects, [&](const sql::Clause& clause) {
+      if (const auto* inner = std::get_if<sql::InnerCommand>(&clause.node)) plan_statements(*inner->body);
+    });
+  }
+
+  void plan_statements(const sql::CommandBody& command) {
+    for (const auto& statement : command.statements) {
+      match(
+          statement, [&](const sql::Require& require) { plan_subqueries(require.condition); },
+          [&](const sql::Apply& apply) { plan_statement(apply); });
+    }
+    if (command.result) plan_subqueries(*command.result);
   }
 
   void plan_subqueries(const sql::Expr& expr, double runs = 1) {
@@ -177,6 +190,11 @@ class PipelinePlanner {
           std::vector<Plan> inputs;
           inputs.reserve(combination.inputs.size());
           for (const Subplan& input : combination.inputs) inputs.push_back(plan(input));
+          const auto* chain = std::get_if<SetChain>(&combination.how);
+          const bool may_hash = chain != nullptr && chain->loops() && tables_hold_still_ &&
+                                context_.rules.allow(Rule::decorrelate);
+          for (std::size_t step = 1; may_hash && step < inputs.size(); ++step)
+            decorrelate(context_, rows_of_loop(inputs[0]), inputs[step]);
           return std::visit(
               [&](const auto& how) { return plan_combination(context_, how, std::move(inputs)); },
               combination.how);
@@ -311,6 +329,8 @@ class PipelinePlanner {
   References read_later_;
   /// Set within a system.
   bool as_if_scanned_ = false;
+  /// Whether the pipeline at hand may hash a table once for its whole statement.
+  bool tables_hold_still_ = true;
 };
 
 }  // namespace
@@ -350,14 +370,7 @@ void plan_sub_pipelines(const Environment& environment, const sql::System& syste
 
 RoutinePlan plan_command(const Environment& environment, const sql::Command& command) {
   RoutinePlan result;
-  PipelinePlanner planner(environment, command, result);
-  const ExprVisitor plan_subqueries = [&](const sql::Expr& expr) { planner.plan_subqueries(expr); };
-  for (const auto& statement : command.statements) {
-    match(
-        statement, [&](const sql::Require& require) { plan_subqueries(require.condition); },
-        [&](const sql::Apply& apply) { planner.plan_statement(apply); });
-  }
-  if (command.result) plan_subqueries(*command.result);
+  PipelinePlanner(environment, command, result).plan_statements(command);
   return result;
 }
 

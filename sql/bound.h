@@ -32,7 +32,9 @@ struct GenerateSource {
   std::optional<VariableId> element;
 };
 
-enum class SetOperator : std::uint8_t { unite, intersect, except };
+/// The operands of a `loop` come last. Each runs once for every row so far, its own included, and reads that
+/// row as the variables of their NestedSource.
+enum class SetOperator : std::uint8_t { unite, intersect, except, loop };
 
 /// The right side of a set operation. Nulls match each other, and without `all` no row comes twice.
 struct SetOperand {
@@ -166,6 +168,8 @@ struct Pipeline {
   std::vector<Stage> stages;
   /// Unique names. Empty under `exists` and for the rows that a command picks.
   std::vector<Output> outputs;
+  /// For a declared query that is used as a source: derived columns that come ahead of even the source.
+  std::vector<Definition> arguments = {};
 };
 
 // The clauses of a system, and the effects of a command.
@@ -180,6 +184,7 @@ struct SystemJoin {
     id,           ///< `on id (key)`, or an id equality across domains. The key is a long, maybe null.
     scan,         ///< `on scan (predicate)`, `join generate(n) i` and `join (pipeline) a`.
     index,        ///< `on index (predicate)`.
+    any,          ///< The rows that a scan would give, by an index where that is sure to give the same.
   };
   Method method = Method::scan;
   Source source;
@@ -187,7 +192,7 @@ struct SystemJoin {
   bool keeps_misses = false;
   AliasId other = 0;
   std::optional<Expr> key;
-  /// The whole predicate for `scan` and `index`; for the other methods, what else must hold.
+  /// The whole predicate for `scan`, `index` and `any`; for the other methods, what else must hold.
   std::optional<Expr> predicate;
   /// `pin (name)`: a position in the table's indexes, and past those in its grids.
   std::optional<std::uint32_t> pinned_index;
@@ -197,6 +202,8 @@ struct SystemJoin {
   Span span;
   /// It finds the row that leads each row of the pipeline that the clause before it joins.
   bool finds_leader = false;
+  /// It is the `from` of a statement.
+  bool is_from = false;
 };
 
 /// `draw variable from state`, where `state` is a place as in Assignment, of type uint.
@@ -207,7 +214,8 @@ struct Draw {
 
 struct Match {
   struct Arm {
-    /// Absent for `_`. `miss a` arrives as `!RowFound(a)`.
+    /// Absent for `_`. `miss a` arrives as `!RowFound(a)`. A statement or a procedure whose filters and joins
+    /// must not steer what follows it is a Match of just such an arm.
     std::optional<Expr> guard;
     std::vector<Clause> body;
   };
@@ -291,10 +299,31 @@ struct CallCommand {
   std::vector<Expr> arguments;
 };
 
+struct CommandBody;
+
+/// One command inside another. To the walks over clauses it has only its arguments, since its statements are
+/// planned and run by themselves.
+struct InnerCommand {
+  std::string name;
+  std::vector<Definition> arguments;
+  std::shared_ptr<const CommandBody> body;
+  std::optional<VariableId> result = {};
+};
+
+/// A string that is not null, for the log.
+struct Print {
+  Expr line;
+};
+
+/// The result of an `on call` system.
+struct Return {
+  Expr value;
+};
+
 /// `let` is a Derive. A Filter in a match arm ends that arm only.
 struct Clause {
   std::variant<Filter, Derive, SystemJoin, Draw, Match, Set, SendEvent, Insert, Upsert, ChangeEntity,
-               EraseRow, CallCommand>
+               EraseRow, CallCommand, InnerCommand, Print, Return>
       node;
   Span span;
 };
@@ -355,16 +384,28 @@ struct Require {
   std::string failure;
 };
 
-/// Integer arithmetic is checked, in 64 bits.
-struct Command : Routine {
+struct CommandBody {
   std::vector<std::variant<Require, Apply>> statements;
   /// The closing `return`.
   std::optional<Expr> result;
 };
 
+/// Integer arithmetic is checked, in 64 bits.
+struct Command : Routine, CommandBody {
+  /// Stands for `@now`, if that is read.
+  std::optional<VariableId> now;
+};
+
 /// A `fn`, or a `const` (which has no parameters), with a system's arithmetic.
 struct Function : Routine {
   Expr value;
+};
+
+struct Extern {
+  std::string name;
+  std::vector<Variable> parameters;
+  Type result;
+  std::string location;
 };
 
 /// A `@default`, of the column's type. The compiler evaluates it into ColumnInfo::default_value.
@@ -386,7 +427,9 @@ struct Declarations;
 struct Schema {
   Catalog catalog;
   std::vector<Function> constants;
+  /// Those that need no database, which C++ can call.
   std::vector<Function> functions;
+  std::vector<Extern> externs;
   std::vector<ColumnDefault> defaults;
   std::vector<IndexFilter> index_filters;
   std::vector<Query> queries;

@@ -4,7 +4,7 @@
 // - A node's type is nullable exactly when it can be null. Operands may differ in that and, for text,
 //   in being `string` or `string(N)`; where an Operation says "one type" they differ in nothing else.
 // - A value that is stored, passed, returned or composed already has its target's exact type.
-// - Constants and `fn` calls are inlined.
+// - Constants, functions, procedures and queries are inlined where they are used.
 #pragma once
 
 #include <cstdint>

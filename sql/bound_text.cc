@@ -45,6 +45,8 @@ class RoutineText {
   }
 
   void print(const Pipeline& pipeline) {
+    for (const Definition& argument : pipeline.arguments)
+      print("with " + parts_.text(argument), argument.value);
     pipeline.source ? print_source("from " + parts_.text(*pipeline.source), *pipeline.source)
                     : line("from one row");
     for (const Stage& stage : pipeline.stages) {
@@ -66,6 +68,12 @@ class RoutineText {
   void print(const Apply& apply) {
     if (apply.rows) print(*apply.rows);
     print(apply.effects);
+  }
+
+  void print(const CommandBody& body) {
+    for (const auto& statement : body.statements)
+      std::visit([&](const auto& node) { this->print(node); }, statement);
+    print("return ", body.result);
   }
 
   void print(const System& system) {
@@ -127,6 +135,9 @@ class RoutineText {
     for (const Clause& clause : clauses) {
       match(
           clause.node, [&](const SystemJoin& node) { print(node); }, [&](const Match& node) { print(node); },
+          [&](const InnerCommand& node) {
+            print_under(concat("command ", node.name, "(", parts_.list(node.arguments), ")"), *node.body);
+          },
           [&](const auto& node) {
             line(this->words(node));
             for_each_expr(clause, [&](const Expr& expr) { print_subqueries(expr); });
@@ -135,7 +146,7 @@ class RoutineText {
   }
 
   void print(const SystemJoin& join) {
-    constexpr std::array kMethods = {" on the entity of ", " on ref", " on id", " on scan", " on index"};
+    constexpr std::array kMethods = {" on the entity of ", " on ref", " on id", " on scan", " on index", ""};
     std::string text = concat(join.keeps_misses ? "left join " : "join ", parts_.text(join.source),
                               kMethods[static_cast<std::size_t>(join.method)]);
     if (join.method == SystemJoin::Method::same_entity) text += alias(join.other).name;
@@ -193,6 +204,8 @@ class RoutineText {
                   kVerbs[static_cast<std::size_t>(node.kind)], table(node.table).name, " for ",
                   parts_.text(node.target));
   }
+  std::string words(const Print& node) const { return "print " + parts_.text(node.line); }
+  std::string words(const Return& node) const { return "return " + parts_.text(node.value); }
   std::string words(const EraseRow& node) const { return "delete " + alias(node.alias).name; }
   std::string words(const CallCommand& node) const {
     return concat("call ", node.name, "(", parts_.list(node.arguments), ")");
@@ -214,7 +227,7 @@ std::string routine_text(const Catalog& catalog, const Routine& routine, std::st
 }  // namespace
 
 std::string set_operator_text(SetOperator operation, bool all) {
-  constexpr std::array kOperators = {"union", "intersect", "except"};
+  constexpr std::array kOperators = {"union", "intersect", "except", "loop"};
   return concat(kOperators[static_cast<std::size_t>(operation)], all ? " all" : "");
 }
 
@@ -313,11 +326,7 @@ std::string to_text(const Catalog& catalog, const System& system) {
 }
 
 std::string to_text(const Catalog& catalog, const Command& command) {
-  RoutineText text(catalog, command, "command");
-  for (const auto& statement : command.statements)
-    std::visit([&](const auto& node) { text.print(node); }, statement);
-  text.print("return ", command.result);
-  return text.take();
+  return routine_text<CommandBody>(catalog, command, "command", command);
 }
 
 std::string_view spelling_of(AggregateFunction function) {

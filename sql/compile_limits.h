@@ -14,7 +14,7 @@ struct Limit {
 inline constexpr Limit kSourceBytes{16 << 20, "bytes of source (16 MiB)"};
 inline constexpr Limit kNesting{200, "levels of nesting"};
 inline constexpr Limit kInlinedNesting{400, "levels of nesting once definitions are expanded"};
-inline constexpr Limit kExpansion{400'000, "terms from expanding functions, constants, structs and rows"};
+inline constexpr Limit kExpansion{400'000, "terms from expanding definitions, structs and rows"};
 inline constexpr Limit kNameBytes{255, "bytes in a name"};
 inline constexpr Limit kSteps{1024, "stages, clauses and match arms in one declaration"};
 inline constexpr Limit kJoinSources{64, "sources in one join"};
@@ -30,6 +30,8 @@ inline constexpr Limit kValueBytes{64 << 20, "bytes in one value (64 MiB)"};
 inline constexpr Limit kInlineStringBytes{65535, "bytes in a `string(N)`"};
 inline constexpr Limit kRowBytes{256 << 10, "bytes in a row that is not persistent (256 KiB)"};
 inline constexpr Limit kPersistentRowBytes{256 << 20, "bytes in the fixed part of a row (256 MiB)"};
+inline constexpr Limit kOverloads{64, "functions of one name"};
+inline constexpr Limit kLoopRows{1 << 24, "rows from one recursion"};
 inline constexpr Limit kProbeKeys{16, "keys in the `in` list of an index join"};
 
 }  // namespace tidepool::sql

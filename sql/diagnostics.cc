@@ -33,16 +33,18 @@ std::uint32_t Diagnostics::add_file(std::string name, std::string text, std::uin
   return static_cast<std::uint32_t>(files_.size() - 1);
 }
 
-void Diagnostics::report(Problem problem, Span span, std::string message, std::string help) {
-  Diagnostic item{problem, span, std::move(message), std::move(help)};
+void Diagnostics::report(Problem problem, Span span, std::string message, std::string help,
+                         std::string note) {
+  Diagnostic item{problem, span, std::move(message), std::move(help), std::move(note)};
   std::size_t& count = item.severity() == Severity::error ? error_count_ : warning_count_;
   if (++count > kMaxKept) return;
   items_.insert(std::upper_bound(items_.begin(), items_.end(), item, comes_before), std::move(item));
 }
 
-bool Diagnostics::check_limit(const Limit& limit, std::size_t count, Span span) {
+bool Diagnostics::check_limit(const Limit& limit, std::size_t count, Span span, std::string note) {
   if (count <= limit.most) return true;
-  report(Problem::limit_exceeded, span, concat("this is past the limit of ", limit.most, ' ', limit.what));
+  report(Problem::limit_exceeded, span, concat("this is past the limit of ", limit.most, ' ', limit.what), {},
+         std::move(note));
   return false;
 }
 
@@ -93,6 +95,7 @@ std::string Diagnostics::render_item(const Diagnostic& item, bool colour) const 
     out += concat(margin, "| ", std::string(excerpt.indent, ' '),
                   paint(style, std::string(excerpt.width, '^')), '\n');
   }
+  if (!item.note.empty()) out += concat(margin, "= ", paint(kCyan, "note"), ": ", printable(item.note), '\n');
   if (!item.help.empty()) out += concat(margin, "= ", paint(kCyan, "help"), ": ", printable(item.help), '\n');
   return out;
 }

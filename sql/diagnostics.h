@@ -20,6 +20,8 @@ struct Diagnostic {
   std::string message;
   /// The way out, or empty.
   std::string help;
+  /// For an error that a use of a definition causes: where in that definition it arises. Or empty.
+  std::string note = {};
 
   std::string_view code() const { return info_of(problem).code; }
   Severity severity() const { return info_of(problem).severity; }
@@ -39,11 +41,12 @@ class Diagnostics {
   /// Returns the file's position, for Span::file. `first_line` is the number of the text's first line.
   std::uint32_t add_file(std::string name, std::string text, std::uint32_t first_line = 1);
   /// The file's text, without a byte order mark. It stays valid for as long as this object.
+  std::string_view file_name(std::uint32_t file) const { return files_[file].name; }
   std::string_view file_text(std::uint32_t file) const { return files_[file].text; }
 
-  void report(Problem problem, Span span, std::string message, std::string help = {});
+  void report(Problem problem, Span span, std::string message, std::string help = {}, std::string note = {});
   /// Whether `count` is within `limit`. Reports it if not.
-  bool check_limit(const Limit& limit, std::size_t count, Span span);
+  bool check_limit(const Limit& limit, std::size_t count, Span span, std::string note = {});
 
   bool has_errors() const { return error_count_ > 0; }
   std::size_t error_count() const { return error_count_; }

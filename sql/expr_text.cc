@@ -112,6 +112,10 @@ struct ExprPrinter {
   std::string operation(Operation node, const std::vector<Expr>& operands, Precedence context) const {
     const OperationInfo& info = info_of(node);
     if (node == Operation::remove_at) return concat(info.name, "(", list({operands[0], operands[1]}), ")");
+    if (node == Operation::to_text) return concat("(", print(operands[0], Precedence::unary), " as string)");
+    if (node == Operation::host_function)
+      return concat(std::get<std::string>(std::get<Literal>(operands[1].node).value), "(", list(operands, 3),
+                    ")");
     if (info.notation == Notation::call) return concat(info.name, "(", list(operands), ")");
     const Precedence tighter = tighter_than(info.precedence);
     std::string text = print(operands[0], info.notation == Notation::ternary ? tighter : info.precedence);

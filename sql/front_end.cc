@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "sql/bind/id_domains.h"
+#include "sql/bind/schema/declarations.h"
 #include "sql/bind/schema/schema.h"
 #include "sql/bind/statement.h"
+#include "sql/modules.h"
 #include "sql/parse/loader.h"
 #include "sql/parse/parser.h"
 
@@ -17,10 +19,13 @@ std::optional<Schema> compile_schema(std::string file_name, std::string text, co
   LoadedSchema loaded = load_schema(std::move(file_name), std::move(text), read_import, diagnostics);
   if (!loaded.complete || diagnostics.error_count() - errors_before >= Diagnostics::kMaxKept)
     return std::nullopt;
-  Schema schema = bind_schema(std::move(loaded.declarations), diagnostics);
+  std::string origins = list_origins(loaded.declarations, loaded.files.front(), diagnostics);
+  extend_tables(loaded.declarations, diagnostics);
+  Schema schema = bind_schema(std::move(loaded.declarations), std::move(loaded.callables), diagnostics);
   if (diagnostics.error_count() == errors_before) check_id_domains(schema, diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   schema.catalog.source = std::move(loaded.source);
+  schema.catalog.origins = std::move(origins);
   schema.files = std::move(loaded.files);
   return schema;
 }
@@ -33,7 +38,8 @@ std::optional<Statement> compile_statement(const Schema& schema, std::string fil
   if (bytes > kSourceBytes.most) text.clear();
   const std::uint32_t file = diagnostics.add_file(std::move(file_name), std::move(text), first_line);
   if (!diagnostics.check_limit(kSourceBytes, bytes, {.file = file})) return std::nullopt;
-  const std::optional<syntax::Statement> parsed = parse_statement(diagnostics, file);
+  const std::optional<syntax::Statement> parsed =
+      parse_statement(diagnostics, file, schema.declarations->callables);
   if (!parsed) return std::nullopt;
   std::vector<syntax::Field> declared;
   if (!parameters.empty()) {

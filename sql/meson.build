@@ -4,6 +4,7 @@ compiler_sources += files(
   'excerpt.cc',
   'expr_text.cc',
   'front_end.cc',
+  'modules.cc',
   'operations.cc',
   'problems.cc',
   'walk.cc',

@@ -53,8 +53,9 @@ enum class Operation : std::uint8_t {
   floor,
   ceil,
   round,
-  lerp,  ///< Not for integers.
-  // Operands and result of one float type.
+  lerp,      ///< Not for integers.
+  round_to,  ///< The second operand is a long: the number of places.
+  // Operands and result of one float type. `sqrt`, `sin`, `cos` and `atan2` also take fixed point.
   sqrt,
 #define TIDEPOOL_ENUMERATOR(name, operands, kinds) name,
   TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_ENUMERATOR)
@@ -67,6 +68,24 @@ enum class Operation : std::uint8_t {
   upper,
   trim,
   substring,  ///< (text, long start from 1, long count), in characters.
+  replace,
+  contains,
+  starts_with,
+  ends_with,
+  index_of,  ///< In characters from 1, or 0, as an int.
+  to_text,   ///< Any scalar that is not text.
+  // The parts of a datetime, as ints, in the order of DatePart.
+  year,
+  month,
+  day,
+  hour,
+  minute,
+  second,
+  weekday,
+  /// An `extern fn`: its position in Schema::externs, its name and its location, as literals, and then its
+  /// arguments. No null
+  /// argument makes the result null.
+  host_function,
   // Lists. The first operand and the result have one type, and no other operand makes the result null.
   append,     ///< (list, element).
   remove,     ///< (list, element): without the first that equals it.
@@ -104,6 +123,7 @@ enum class Family : std::uint8_t {
   handle_part,
   hash,
   tracking,
+  implied,  ///< No text calls it by this name.
 };
 
 /// How tightly an operator binds. The order is the meaning, loosest first.

@@ -77,6 +77,8 @@ constexpr ProblemInfo kProblems[] = {
     TIDEPOOL_PROBLEM("T0701", error, schedule_conflict, "Two systems conflict and have no order"),
     TIDEPOOL_PROBLEM("T0702", error, schedule_cycle, "The order of systems has a cycle"),
     TIDEPOOL_PROBLEM("T0703", warning, missed_events, "Fixed ticks may miss or repeat these events"),
+    TIDEPOOL_PROBLEM("T0704", warning, continued_pipeline,
+                     "A line that looks like a statement runs for each row"),
 };
 #undef TIDEPOOL_PROBLEM
 

@@ -84,6 +84,7 @@ enum class Problem : std::uint8_t {
   schedule_conflict,
   schedule_cycle,
   missed_events,
+  continued_pipeline,
 };
 
 struct ProblemInfo {

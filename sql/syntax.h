@@ -125,6 +125,8 @@ struct Source {
   /// `removed(table)`.
   bool is_removed = false;
   bool is_items = false;
+  /// For a declared query, whose name `origin` is.
+  std::optional<Items> arguments = {};
 };
 
 struct From {
@@ -184,6 +186,10 @@ struct Combine {
   SetOperator operation = SetOperator::unite;
   bool all = false;
   Steps operand;
+};
+
+struct Loop {
+  Steps body;
 };
 
 struct Pick {
@@ -259,10 +265,14 @@ struct Change {
   std::optional<Name> result;
 };
 
-/// A `call` of a command, or a console's call of any declared routine.
+/// A step that names a procedure, a command or `print`, or a console's call of any declared routine.
 struct Invocation {
   Name routine;
   Items arguments;
+  /// Whether the word `call` comes first.
+  bool has_call = false;
+  /// From `let result = routine(...)`.
+  std::optional<Name> result = {};
 };
 
 struct Require {
@@ -313,6 +323,7 @@ struct CommonTable {
   Name name;
   std::vector<Name> columns;
   Steps query;
+  bool may_recur = false;
 };
 struct SqlQuery {
   std::vector<CommonTable> with;
@@ -338,7 +349,7 @@ struct SqlChange {
 struct Step {
   using Node = std::variant<From, Join, Filter, Derive, Select, Aggregate, Group, Sort, Skip, Take, Distinct,
                             Let, Draw, Match, Set, Event, Insert, Upsert, Change, Require, Return, Combine,
-                            SqlQuery, SqlChange, Pick, Invocation>;
+                            SqlQuery, SqlChange, Pick, Invocation, Loop>;
   Node node;
   /// The word that opens it.
   Name keyword;
@@ -379,7 +390,15 @@ struct Constant {
 struct Function {
   std::vector<Field> parameters;
   std::optional<TypeName> result;
-  Expr value;
+  std::vector<Let> lets = {};
+  /// Absent for an `extern fn`.
+  std::optional<Expr> value = {};
+};
+
+struct Procedure {
+  std::vector<Field> parameters;
+  std::optional<TypeName> result;
+  Steps steps = {};
 };
 
 struct Enum {
@@ -408,6 +427,16 @@ struct Domain {
   std::vector<Name> tables;
 };
 
+/// `extend domain`.
+struct Extension {
+  std::vector<Name> tables;
+};
+
+/// `extend table`.
+struct TableExtension {
+  Table table;
+};
+
 struct Query {
   std::vector<Field> parameters;
   /// The word after `->`.
@@ -417,12 +446,15 @@ struct Query {
 
 struct View {
   Steps steps;
+  /// It has only attributes.
+  Table table = {};
 };
 
 struct System {
   bool on_call = false;
   Items options;
   std::vector<Field> parameters;
+  std::optional<TypeName> result;
   Steps steps;
 };
 
@@ -436,7 +468,7 @@ struct Broken {};
 
 struct Declaration {
   using Node = std::variant<Broken, Import, Constant, Function, Enum, Struct, Table, Domain, Query, System,
-                            Command, View>;
+                            Command, View, Procedure, Extension, TableExtension>;
   Node node;
   Name name;
   Span span;

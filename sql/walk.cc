@@ -34,7 +34,7 @@ struct Walk {
   void operator()(const SetOperand& item) const { all(*item.pipeline); }
   void operator()(const WindowCall& item) const { all(item.call, item.offset, item.fallback); }
   void operator()(const Window& item) const { all(item.keys, item.order, item.calls); }
-  void operator()(const Pipeline& item) const { all(item.source, item.stages, item.outputs); }
+  void operator()(const Pipeline& item) const { all(item.arguments, item.source, item.stages, item.outputs); }
   void operator()(const Filter& item) const { all(item.predicate); }
   void operator()(const Derive& item) const { all(item.definitions); }
   void operator()(const Join& item) const { all(item.source, item.predicate, item.nullable_copies); }
@@ -60,6 +60,9 @@ struct Walk {
   void operator()(const EraseRow& /*item*/) const {}
   void operator()(const Pick& item) const { all(item.weight, item.random); }
   void operator()(const CallCommand& item) const { all(item.arguments); }
+  void operator()(const InnerCommand& item) const { all(item.arguments); }
+  void operator()(const Print& item) const { all(item.line); }
+  void operator()(const Return& item) const { all(item.value); }
 };
 
 }  // namespace

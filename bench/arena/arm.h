@@ -59,6 +59,8 @@ class Arm {
 };
 
 std::unique_ptr<Arm> make_tidepool_arm(const Workload& workload, std::uint32_t workers);
+/// The same game, written with functions and procedures.
+std::unique_ptr<Arm> make_reused_arm(const Workload& workload);
 std::unique_ptr<Arm> make_interpreted_arm(const Workload& workload, std::uint32_t workers);
 std::unique_ptr<Arm> make_arrays_arm(const Workload& workload);
 /// Null if the build has no EnTT.

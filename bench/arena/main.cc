@@ -46,11 +46,12 @@ bool agree(Arm& a, Arm& b) {
 }
 
 bool compare(const Workload& workload) {
-  std::array<Contender, 6> all = {
+  std::array<Contender, 7> all = {
       {{"Tidepool", [](const Workload& work) { return make_tidepool_arm(work, 1); }},
        {"with two workers", [](const Workload& work) { return make_tidepool_arm(work, 2); }},
        {"interpreted", [](const Workload& work) { return make_interpreted_arm(work, 1); }},
        {"interpreted on two", [](const Workload& work) { return make_interpreted_arm(work, 2); }},
+       {"with procedures", make_reused_arm},
        {"struct of arrays", make_arrays_arm},
        {"EnTT", make_entt_arm}}};
   for (int round = 0; round < kRounds; ++round) {

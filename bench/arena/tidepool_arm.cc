@@ -5,6 +5,7 @@
 #include "arena.tide.h"
 #include "bench/arena/arm.h"
 #include "bench/interpreted.h"
+#include "reused.tide.h"
 #include "tidepool/prepare.h"
 
 namespace bench {
@@ -77,6 +78,10 @@ class TidepoolArm : public Arm {
 std::unique_ptr<Arm> make_tidepool_arm(const Workload& workload, std::uint32_t workers) {
   return std::make_unique<TidepoolArm<arena::Database>>(workload,
                                                         *arena::Database::open({.workers = workers}));
+}
+
+std::unique_ptr<Arm> make_reused_arm(const Workload& workload) {
+  return std::make_unique<TidepoolArm<reused::Database>>(workload, *reused::Database::open());
 }
 
 std::unique_ptr<Arm> make_interpreted_arm(const Workload& workload, std::uint32_t workers) {

@@ -59,7 +59,11 @@ typedef enum TidepoolDurability {
   TIDEPOOL_DURABILITY_BACKGROUND,
   TIDEPOOL_DURABILITY_NONE,
 } TidepoolDurability;
-typedef enum TidepoolLogLevel { TIDEPOOL_LOG_WARNING, TIDEPOOL_LOG_ERROR } TidepoolLogLevel;
+typedef enum TidepoolLogLevel {
+  TIDEPOOL_LOG_WARNING,
+  TIDEPOOL_LOG_ERROR,
+  TIDEPOOL_LOG_PRINT
+} TidepoolLogLevel;
 
 /// It must not use the database. `message` lasts until it returns.
 typedef void (*TidepoolLogFunction)(void* context, TidepoolLogLevel level, const char* message);

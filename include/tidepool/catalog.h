@@ -224,6 +224,8 @@ struct Catalog {
   std::vector<SystemInfo> systems;
   /// The schema's text, with that of its imports in place of the `import` lines.
   std::string source;
+  /// Internal: which of its files declares each table, if there are several.
+  std::string origins = {};
 
   /// Nothing if no table has exactly this name.
   std::optional<TableIndex> find_table(std::string_view name) const;

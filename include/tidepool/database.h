@@ -266,10 +266,10 @@ class Database {
   Status reset_frame_state();
 
   /// Calls `function(const Notice<Domain>&)` after each boundary, for what has happened to the rows of a
-  /// table with `track: changes`, until the database closes. It may read and write rows, but not make or
+  /// table with `track: changes`, until the result is ended. It may read and write rows, but not make or
   /// remove them. What it throws is logged, and it goes on getting notices.
   template <detail::TrackedRow Row, class Function>
-  Status observe(Function function) {
+  Subscription observe(Function function) {
     TIDEPOOL_TRY(world().may_restructure("add an observer"));
     using Domain = detail::DomainOf<Row>;
     auto pass_on = [function = std::move(function), &world = world()](NoticeKind kind,
@@ -284,9 +284,9 @@ class Database {
   }
 
   /// Calls `function(const Delta<View>&)` for each row that a commit, a boundary or a restore changes in a
-  /// view, until the database closes. By then every view is current. It may do what an observer may.
+  /// view, until the result is ended. By then every view is current. It may do what an observer may.
   template <detail::ViewRow View, class Function>
-  Status subscribe(Function function) {
+  Subscription subscribe(Function function) {
     using Found = FoundSaved<detail::Grant<View, false>>;
     auto pass_on = [function = std::move(function), &world = world()](detail::RowRef before,
                                                                       detail::RowRef after) mutable {

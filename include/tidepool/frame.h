@@ -20,6 +20,9 @@ struct Frame {
   /// The frames and the ticks that have finished.
   std::int64_t frame = 0;
   std::int64_t fixed_tick = 0;
+  /// The seconds that the host gave for this frame, whatever the time scale and the phase. A step's are one
+  /// tick's. It is for menus and cameras, and is no part of a recording.
+  float unscaled_dt = 0;
 };
 
 /// One system's share of a frame, summed over its runs.

@@ -9,6 +9,7 @@
 
 #include "tidepool/callback.h"
 #include "tidepool/catalog.h"
+#include "tidepool/date_time.h"
 #include "tidepool/migration.h"
 
 namespace tidepool {
@@ -37,7 +38,8 @@ enum class Durability : std::uint8_t {
   none,        ///< Never: the database works on a private copy, and no file is made or changed.
 };
 
-enum class LogLevel : std::uint8_t { warning, error };
+/// `print` is for the lines of the clause of that name.
+enum class LogLevel : std::uint8_t { warning, error, print };
 
 /// Brackets each system and each boundary. A name lives as long as the database.
 struct Profiler {
@@ -131,8 +133,11 @@ struct Options {
   /// (times its `every`). It then misses the oldest, which the log and Scheduler::missed_events() tell.
   std::size_t backlog_limit = 65536;
   OnFault on_fault = OnFault::abort_frame;
-  /// Gets the failures that have no caller to return to. Without it they go to stderr.
+  /// Gets what `print` writes, and the failures that have no caller to return to. Without it they go to
+  /// stderr.
   Callback<void(LogLevel level, std::string_view message)> log = {};
+  /// Gives `@now` in place of the system's clock. It never throws.
+  DateTime (*clock)() = nullptr;
   Profiler profiler = {};
   Callback<void(const TracedEffect& effect)> effect_trace = {};
 };

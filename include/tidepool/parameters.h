@@ -367,6 +367,26 @@ class Query {
   detail::RunPermit permit_;
 };
 
+/// Queues a command for the end of the frame, as `call` does. Name it by its method, as in
+/// `Call<&game::Database::buy>`, and give that method's arguments, which are copied.
+template <auto kMethod>
+class Call {
+ public:
+  explicit Call(detail::RunContext& context) : permit_(context.run.world) {}
+  static void declare(detail::Manifest& /*manifest*/) {}
+
+  template <class... Arguments>
+  void operator()(Arguments&&... arguments) const {
+    detail::World& world = permit_.world();
+    if (!world.may_act_alone("queue a call")) return;
+    const Status queued = detail::CommandTraits<kMethod>::queue(world, std::forward<Arguments>(arguments)...);
+    if (!queued) world.report(queued);
+  }
+
+ private:
+  detail::RunPermit permit_;
+};
+
 /// Working memory for one run: up to SystemOptions::scratch_bytes, all free again at the next run.
 class Scratch {
  public:

@@ -28,6 +28,8 @@ struct SystemOptions {
   std::uint32_t every = 1;
   /// The size of its Scratch, if it has one.
   std::size_t scratch_bytes = kDefaultScratchBytes;
+  /// A function that says whether to run this time. It may take a `Read` of singletons, and the Frame.
+  detail::HostCondition when = {};
 };
 
 /// Lasts as long as its database, and belongs to the same thread. Frames are refused inside a system, a

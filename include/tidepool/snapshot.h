@@ -16,6 +16,7 @@ struct MigrationReport;
 namespace detail {
 class Imager;
 struct CallMark;
+struct DormantState;
 }  // namespace detail
 
 struct RestoreOptions {
@@ -54,6 +55,7 @@ class Snapshot {
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
     std::swap(calls_, other.calls_);
+    std::swap(dormant_, other.dormant_);
     return *this;
   }
   ~Snapshot() { delete[] bytes_; }
@@ -70,6 +72,7 @@ class Snapshot {
   std::size_t capacity_ = 0;
   /// Null if it was decoded.
   detail::Shared<detail::CallMark> calls_;
+  detail::Shared<const detail::DormantState> dormant_;
 };
 
 }  // namespace tidepool

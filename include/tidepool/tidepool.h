@@ -1,5 +1,5 @@
-// What every game needs, which a generated header includes. csv.h, prepare.h and the headers for other
-// threads are apart.
+// What every game needs, which a generated header includes. csv.h, maths.h, prepare.h and the headers for
+// other threads are apart.
 #pragma once
 
 #if __cplusplus < 202002L && (!defined(_MSVC_LANG) || _MSVC_LANG < 202002L)

@@ -64,7 +64,29 @@ class Explainer {
     Explanation step{.op = "Apply", .detail = effects(apply.effects)};
     if (apply.rows) step.children.push_back(explain(plans_.pipelines.at(&*apply.rows)));
     for_each_expr(apply.effects, [&](const sql::Expr& expr) { add_subqueries(expr, step); });
+    for_each_clause(apply.effects, [&](const sql::Clause& clause) {
+      if (const auto* inner = std::get_if<sql::InnerCommand>(&clause.node))
+        step.children.push_back(explain(inner->name, *inner->body));
+    });
     return step;
+  }
+
+  Explanation explain(const std::string& title, const sql::CommandBody& command) const {
+    Explanation root{.op = "Command", .detail = title};
+    for (const auto& statement : command.statements) {
+      Explanation& step = root.children.emplace_back();
+      if (const auto* require = std::get_if<sql::Require>(&statement)) {
+        step = {.op = "Require", .detail = concat(text(require->condition), " else ", require->failure)};
+        add_subqueries(require->condition, step);
+        continue;
+      }
+      step = explain(std::get<sql::Apply>(statement));
+    }
+    if (command.result) {
+      root.children.push_back({.op = "Return", .detail = text(*command.result)});
+      add_subqueries(*command.result, root.children.back());
+    }
+    return root;
   }
 
   Explanation explain(const sql::SystemJoin& join) const {
@@ -112,7 +134,7 @@ class Explainer {
         [&](const sql::SystemJoin& node) { return "join " + source_name(node.source); },
         [&](const sql::Draw& node) { return "draw " + name(node.variable); },
         [&](const sql::Match& node) {
-          return concat("match { ",
+          return concat(node.arms.size() == 1 && !node.arms[0].guard ? "{ " : "match { ",
                         listed(
                             node.arms, [&](const sql::Match::Arm& arm) { return effects(arm.body); }, " | "),
                         " }");
@@ -131,6 +153,9 @@ class Explainer {
           return kVerbs[static_cast<std::size_t>(node.kind)] + table(node.table);
         },
         [](const sql::CallCommand& node) { return "call " + node.name; },
+        [](const sql::InnerCommand& node) { return "command " + node.name; },
+        [](const sql::Print&) { return std::string("print"); },
+        [&](const sql::Return& node) { return "return " + text(node.value); },
         [&](const sql::EraseRow& node) { return "delete " + table_of(node.alias).name; });
   }
 
@@ -291,6 +316,7 @@ class Explainer {
   }
 
   static Explanation describe(const SetChain& op, const Plan& /*plan*/) {
+    if (op.loops()) return {.op = "Loop", .detail = op.inputs.back().all ? "keeping repeats" : ""};
     return {.op = op.only_appends() ? "Append"
                   : op.uses_bitmaps ? "BitmapSetOperation"
                                     : "HashSetOperation",
@@ -367,22 +393,7 @@ Explanation explain_query(const Catalog& catalog, const sql::Query& query, const
 
 Explanation explain_command(const Catalog& catalog, const sql::Command& command, const RoutinePlan& plans) {
   const Explainer explainer(catalog, command, plans);
-  Explanation root{.op = "Command", .detail = command.name};
-  for (const auto& statement : command.statements) {
-    Explanation& step = root.children.emplace_back();
-    if (const auto* require = std::get_if<sql::Require>(&statement)) {
-      step = {.op = "Require",
-              .detail = concat(explainer.text(require->condition), " else ", require->failure)};
-      explainer.add_subqueries(require->condition, step);
-      continue;
-    }
-    step = explainer.explain(std::get<sql::Apply>(statement));
-  }
-  if (command.result) {
-    root.children.push_back({.op = "Return", .detail = explainer.text(*command.result)});
-    explainer.add_subqueries(*command.result, root.children.back());
-  }
-  return root;
+  return explainer.explain(command.name, command);
 }
 
 Explanation explain_system(const Context& context, const sql::System& system, const RoutinePlan& plans) {

@@ -13,6 +13,7 @@ class LogicalBuilder {
       : catalog_(catalog), symbols_(symbols), definitions_(definitions) {}
 
   LogicalPlan build(const sql::Pipeline& pipeline) {
+    add(sql::Derive{pipeline.arguments});
     if (pipeline.source) add_relation(*pipeline.source, false);
     for (const sql::Stage& stage : pipeline.stages) {
       std::visit([this](const auto& node) { add(node); }, stage);
@@ -170,7 +171,10 @@ class LogicalBuilder {
     };
     add_input({sql::SetOperator::unite, true, nested.pipeline});
     for (const sql::SetOperand& operand : nested.operands) add_input(operand);
-    for (const sql::VariableId variable : nested.variables) ties_.push_back(read(variable));
+    for (const sql::VariableId variable : nested.variables) {
+      ties_.push_back(read(variable));
+      relation.reads.erase(Reference::variable(variable));
+    }
     combination.how = std::move(chain);
     relation.source = std::move(combination);
   }

@@ -67,6 +67,8 @@ struct SetChain {
   /// Set in a physical plan whose rows are small integers, which are kept as bits.
   bool uses_bitmaps = false;
 
+  /// The first input is then where it starts, and each other reads `variables`.
+  bool loops() const { return inputs.back().operation == sql::SetOperator::loop; }
   bool only_appends() const {
     return std::all_of(inputs.begin(), inputs.end(), [](const Input& input) {
       return input.all && input.operation == sql::SetOperator::unite;

@@ -155,7 +155,8 @@ bool can_fault(const sql::Expr& expr) {
                 (node.operands[0].type.nullable && !node.type.nullable);
     } else {
       faults |= std::holds_alternative<sql::ElementRead>(node.node) ||
-                is_operation(node, Operation::remove_at) || std::holds_alternative<sql::Subquery>(node.node);
+                is_operation(node, Operation::remove_at) || is_operation(node, Operation::host_function) ||
+                std::holds_alternative<sql::Subquery>(node.node);
     }
   });
   return faults;

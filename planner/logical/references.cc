@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/base/hierarchy.h"
 #include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
@@ -20,6 +21,7 @@ void add_defined_in(const sql::Pipeline& pipeline, Names& names) {
     add_defined_in(*nested->pipeline, names);
     for (const sql::SetOperand& operand : nested->operands) add_defined_in(*operand.pipeline, names);
   };
+  add_definitions(pipeline.arguments, names);
   if (pipeline.source) add_source(*pipeline.source);
   for (const sql::Stage& stage : pipeline.stages) {
     match(
@@ -140,6 +142,29 @@ const sql::Expr& Definitions::resolve(const sql::Expr& expr) const {
     current = value;
   }
   return *current;
+}
+
+TableColumn table_column_of(const sql::Symbols& symbols, const Reference& reference) {
+  return {reference.is_of_alias() ? symbols.aliases[reference.owner].table : reference.owner,
+          reference.column};
+}
+
+std::set<TableColumn> stored_columns(const Catalog& catalog, const sql::System& system) {
+  std::set<TableColumn> stored;
+  const auto note = [&](const sql::Expr& place) {
+    const TableColumn column = table_column_of(system.symbols, *reference_of(root_of(place)));
+    stored.insert(column);
+    if (const std::optional<ColumnIndex> derived =
+            detail::column_stored_with(catalog.tables[column.table], column.column))
+      stored.insert({column.table, *derived});
+  };
+  for_each_clause(system.clauses, [&](const sql::Clause& clause) {
+    if (const auto* draw = std::get_if<sql::Draw>(&clause.node)) note(draw->state);
+    if (const auto* set = std::get_if<sql::Set>(&clause.node)) {
+      for (const sql::Assignment& assignment : set->assignments) note(assignment.place);
+    }
+  });
+  return stored;
 }
 
 void for_each_node(const sql::Expr& expr, const ExprVisitor& visit) {

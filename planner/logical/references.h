@@ -70,6 +70,17 @@ class Definitions {
   std::map<sql::VariableId, Entry> entries_;
 };
 
+struct TableColumn {
+  TableIndex table = 0;
+  ColumnIndex column = 0;
+  auto operator<=>(const TableColumn&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+/// For a column of an alias or of a singleton.
+TableColumn table_column_of(const sql::Symbols& symbols, const Reference& reference);
+/// Those that the system stores to, and those that the engine stores with them.
+std::set<TableColumn> stored_columns(const Catalog& catalog, const sql::System& system);
+
 using sql::ExprVisitor;
 using sql::for_each_clause;
 using sql::for_each_expr;

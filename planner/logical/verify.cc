@@ -61,9 +61,9 @@ class LogicalVerifier {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       check_.require(chain.inputs[i].values.size() == chain.variables.size(),
                      "the sides of a set operation differ in width");
-      check_.reads(chain.inputs[i].values, check(inputs[i], around));
+      check_.reads(chain.inputs[i].values, check(inputs[i], chain.loops() ? seen : around));
+      seen.variables.insert(chain.variables.begin(), chain.variables.end());
     }
-    seen.variables.insert(chain.variables.begin(), chain.variables.end());
     return seen;
   }
 

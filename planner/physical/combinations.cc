@@ -46,9 +46,21 @@ bool fits_bitmaps(const Context& context, const SetChain& chain, double rows) {
          std::all_of(chain.inputs.begin(), chain.inputs.end(), fits);
 }
 
+Plan plan_loop(const SetChain& chain, std::vector<Plan> inputs) {
+  Plan plan{.node = chain, .rows = rows_of_loop(inputs[0]), .cost = inputs[0].cost};
+  for (const Plan& step : std::span(inputs).subspan(1))
+    plan.cost += plan.rows * (step.cost + step.rows * cost::kHashInsert);
+  plan.children = std::move(inputs);
+  return plan;
+}
+
 }  // namespace
 
+// Nothing says how far it goes, so this is a guess.
+double rows_of_loop(const Plan& seed) { return 32 * std::max(seed.rows, 1.0); }
+
 Plan plan_combination(const Context& context, const SetChain& chain, std::vector<Plan> inputs) {
+  if (chain.loops()) return plan_loop(chain, std::move(inputs));
   Plan plan{.node = chain, .rows = 0};
   double incoming = 0;
   for (const Plan& input : inputs) incoming += input.rows;

@@ -8,6 +8,7 @@
 
 namespace tidepool::planner {
 
+double rows_of_loop(const Plan& seed);
 Plan plan_combination(const Context& context, const SetChain& chain, std::vector<Plan> inputs);
 Plan plan_combination(const Context& context, const OuterPairing& pairing, std::vector<Plan> inputs);
 

@@ -65,7 +65,8 @@ void decorrelate(const Context& context, double runs, Plan& subquery) {
     // A table on disk may be too large to hold.
     if (context.table_of(scan->alias).residency != Residency::disk)
       consider_hashing(context, runs, scan->alias, subquery);
-  } else if (!std::holds_alternative<AlignedJoin>(subquery.node)) {
+  } else if (!std::holds_alternative<AlignedJoin>(subquery.node) &&
+             !std::holds_alternative<HashedLookup>(subquery.node)) {
     for (Plan& child : subquery.children) {
       const double cost_before = child.cost;
       decorrelate(context, runs, child);

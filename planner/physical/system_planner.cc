@@ -1,6 +1,7 @@
 // Plans a system. Its meaning is sequential, so it visits the same rows in the same order under every plan.
 // Only its sub-pipelines are planned by cost.
 #include <algorithm>
+#include <span>
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
@@ -45,10 +46,7 @@ class SystemPlanner {
   std::optional<RoutinePlan> plan() {
     const std::size_t errors = diagnostics_.error_count();
     plan_driver();
-    for_each_clause(system_.clauses, [&](const sql::Clause& clause) {
-      const auto* join = std::get_if<sql::SystemJoin>(&clause.node);
-      if (join != nullptr && !result_.joins.contains(join)) result_.joins.emplace(join, plan_join(*join));
-    });
+    plan_joins(system_.clauses);
     refuse_stores_to_walked_keys();
     if (diagnostics_.error_count() > errors) return std::nullopt;
     keep_one_age_of_grids();
@@ -82,25 +80,42 @@ class SystemPlanner {
     const auto* table = std::get_if<sql::TableSource>(&*system_.driver);
     if (table == nullptr) return;
     if (system_.order) {
-      result_.driver.node = IndexAccess{
-          .alias = table->alias, .index = system_.order->index, .descending = system_.order->descending};
-      result_.driver.cost = result_.driver.rows * cost::random_row(result_.driver.rows);
-      walked_.emplace_back(table->alias, system_.order->index);
-    } else if (context_.rules.allow(Rule::aligned_join)) {
-      align_joins(table->alias);
+      result_.driver = walk(table->alias, *system_.order);
+    } else {
+      align_joins(result_.driver, table->alias, system_.clauses);
+    }
+  }
+
+  Plan walk(sql::AliasId alias, sql::DriverOrder order) {
+    const double rows = scan(sql::TableSource{alias}).rows;
+    walked_.emplace_back(alias, order.index);
+    return {.node = IndexAccess{.alias = alias, .index = order.index, .descending = order.descending},
+            .rows = rows,
+            .cost = rows * cost::random_row(rows)};
+  }
+
+  void plan_joins(std::span<const sql::Clause> clauses) {
+    for (std::size_t i = 0; i < clauses.size(); ++i) {
+      const auto* join = std::get_if<sql::SystemJoin>(&clauses[i].node);
+      if (join != nullptr && !result_.joins.contains(join))
+        result_.joins.emplace(join, plan_join(*join, clauses.subspan(i + 1)));
+      const auto* choice = std::get_if<sql::Match>(&clauses[i].node);
+      for (std::size_t arm = 0; choice != nullptr && arm < choice->arms.size(); ++arm)
+        plan_joins(choice->arms[arm].body);
     }
   }
 
   // A join by entity can move into the driver's scan if nothing before it has an effect or can fault.
-  void align_joins(sql::AliasId driver) {
-    std::set<sql::AliasId> aligned = {driver};
-    for (const sql::Clause& clause : system_.clauses) {
+  void align_joins(Plan& driver, sql::AliasId alias, std::span<const sql::Clause> later) {
+    if (!context_.rules.allow(Rule::aligned_join)) return;
+    std::set<sql::AliasId> aligned = {alias};
+    for (const sql::Clause& clause : later) {
       const auto* join = std::get_if<sql::SystemJoin>(&clause.node);
       if (join != nullptr) {
         if (join->method != Method::same_entity || join->keeps_misses || !aligned.contains(join->other))
           return;
         aligned.insert(std::get<sql::TableSource>(join->source).alias);
-        add_aligned(*join);
+        add_aligned(driver, *join);
       } else if (!std::holds_alternative<sql::Filter>(clause.node) &&
                  !std::holds_alternative<sql::Derive>(clause.node)) {
         return;
@@ -111,8 +126,7 @@ class SystemPlanner {
     }
   }
 
-  void add_aligned(const sql::SystemJoin& join) {
-    Plan& driver = result_.driver;
+  void add_aligned(Plan& driver, const sql::SystemJoin& join) {
     if (!std::holds_alternative<AlignedJoin>(driver.node)) {
       driver = {.node = AlignedJoin{}, .children = {driver}, .rows = driver.rows, .cost = driver.cost};
     }
@@ -132,16 +146,68 @@ class SystemPlanner {
     return plan;
   }
 
-  Plan plan_join(const sql::SystemJoin& join) {
+  Plan plan_join(const sql::SystemJoin& join, std::span<const sql::Clause> later) {
     if (join.method == Method::scan) return with_predicate(scan(join.source), join);
     const sql::AliasId alias = std::get<sql::TableSource>(join.source).alias;
     if (join.method == Method::index) return plan_index_join(join, alias);
+    if (join.method == Method::any) return plan_any_join(join, alias, later);
     const sql::Expr key =
         join.key ? *join.key
                  : sql::Expr{sql::ColumnRead{join.other, *context_.table_of(join.other).id_column},
                              {.kind = TypeKind::int32, .nullable = true}};
     return with_predicate(
         {.node = DirectLookup{alias, key}, .cost = cost::random_row(table_rows(context_, alias))}, join);
+  }
+
+  // A scan tests each row as the clauses have left it, so only what they cannot change may be tested ahead.
+  bool reads_stored(const sql::Expr& test) const {
+    return std::ranges::any_of(context_.definitions.reads(test), [&](const Reference& read) {
+      const bool is_cell = read.kind == Reference::Kind::column || read.kind == Reference::Kind::singleton;
+      return is_cell && !read.old && stored_.contains(table_column_of(system_.symbols, read));
+    });
+  }
+
+  bool is_changed_under_walk(sql::AliasId alias, const AccessPath& path) const {
+    return path.kind == AccessPath::Kind::index &&
+           std::ranges::any_of(stored_, [&](const TableColumn& stored) {
+             return stored.table == system_.symbols.aliases[alias].table &&
+                    detail::depends_on(context_.table_of(alias).indexes[path.index], stored.column);
+           });
+  }
+
+  // The tests that an index may make: those of the join, and of the filters just after it, up to the first
+  // that can fault. All are made again on the rows that it gives.
+  std::vector<sql::Expr> early_tests(const sql::SystemJoin& join, std::span<const sql::Clause> later) const {
+    std::vector<sql::Expr> tests;
+    if (join.predicate) split_conjunction(*join.predicate, tests);
+    for (; !join.keeps_misses && !later.empty() && std::holds_alternative<sql::Filter>(later[0].node);
+         later = later.subspan(1))
+      split_conjunction(std::get<sql::Filter>(later[0].node).predicate, tests);
+    tests.erase(std::ranges::find_if(tests, can_fault), tests.end());
+    std::erase_if(tests, [&](const sql::Expr& test) { return reads_stored(test); });
+    return tests;
+  }
+
+  Plan plan_any_join(const sql::SystemJoin& join, sql::AliasId alias, std::span<const sql::Clause> later) {
+    if (join.order) return walk(alias, {*join.pinned_index, join.order->descending});
+    const std::vector<sql::Expr> tests = early_tests(join, later);
+    const Conditions conditions(context_, tests);
+    std::vector<AccessPath> paths = access_paths(context_, alias, conditions.all());
+    std::erase_if(paths, [&](const AccessPath& path) {
+      return (path.keys.empty() && !path.box) || !is_allowed(path, context_.rules) ||
+             is_changed_under_walk(alias, path);
+    });
+    if (paths.empty()) {
+      Plan rows = scan(join.source);
+      if (join.is_from) align_joins(rows, alias, later);
+      return with_predicate(std::move(rows), join);
+    }
+    Plan probe = plan_access(alias, *std::ranges::max_element(paths, {}, strength));
+    if (auto* access = std::get_if<IndexAccess>(&probe.node))
+      access->as_scanned = access->any_of.size() > 1 || !access->is_probe(context_.table_of(alias));
+    probe.filters.clear();
+    if (join.predicate) probe.filters.push_back(*join.predicate);
+    return probe;
   }
 
   Plan plan_index_join(const sql::SystemJoin& join, sql::AliasId alias) {
@@ -263,6 +329,7 @@ class SystemPlanner {
   sql::Diagnostics& diagnostics_;
   RoutinePlan result_;
   Context context_;
+  std::set<TableColumn> stored_ = stored_columns(context_.schema.catalog, system_);
   std::vector<std::pair<sql::AliasId, std::uint32_t>> walked_;
   std::vector<std::pair<sql::AliasId, std::uint32_t>> searched_;
 };

@@ -136,11 +136,12 @@ class PhysicalVerifier {
   }
   Names check(const SetChain& node, const Plan& plan, const Names& around) {
     if (!has_children(plan, node.inputs.size())) return around;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i)
-      check_.reads(node.inputs[i].values, check(plan.children[i], around));
-    check_.require(!node.uses_bitmaps || node.variables.size() == 1, "a bitmap holds more than one column");
     Names seen = around;
-    seen.variables.insert(node.variables.begin(), node.variables.end());
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      check_.reads(node.inputs[i].values, check(plan.children[i], node.loops() ? seen : around));
+      seen.variables.insert(node.variables.begin(), node.variables.end());
+    }
+    check_.require(!node.uses_bitmaps || node.variables.size() == 1, "a bitmap holds more than one column");
     return seen;
   }
 

@@ -55,6 +55,12 @@ bool keeps_a_row(const LogicalStep& step) {
       [](const auto&) { return false; });
 }
 
+// Such as a total. Joining it to every row adds none.
+bool is_one_row(const ViewOperator& input) {
+  return std::ranges::any_of(input.unique, &References::empty) ||
+         (input.kind == OperatorKind::top && input.take <= 1);
+}
+
 // The runtime compares ids as longs.
 bool can_be_id(const Type& type) { return type.is_integer() && type.kind != TypeKind::uint64; }
 
@@ -91,7 +97,10 @@ class OperatorBuilder {
       if (subquery != nullptr && !joined_.contains(subquery->pipeline.get()))
         refuse(node.span, "this subquery",
                "`exists`, `!exists` and `in` work as whole terms of a filter, and may read only the row just "
-               "around them; for a value, join a grouped pipeline");
+               "around them; a value may be a total, or of a row found by its id; for any other, join a "
+               "grouped pipeline");
+      if (is_operation(node, sql::Operation::host_function))
+        refuse(node.span, "an `extern fn`", "call it in the query or system that reads the view");
       if (std::holds_alternative<sql::SingletonRead>(node.node))
         refuse(node.span, "a singleton", "use it in the query or system that reads the view");
     });
@@ -142,9 +151,13 @@ class OperatorBuilder {
         [&](const sql::GenerateSource& generate) -> Built {
           return refuse(generate.count.span, generate.element ? "`items`" : "`generate`", kUseQuery);
         },
-        [&](const Combination&) -> Built {
-          return refuse(scope_.view.span, "a set operation, or a right or full join",
-                        "use `left join`, `exists` or `!exists`, or make it a `query`");
+        [&](Combination& combination) -> Built {
+          const auto* chain = std::get_if<SetChain>(&combination.how);
+          if (chain != nullptr && chain->only_appends()) return append(*chain, combination.inputs);
+          if (chain != nullptr && chain->loops()) return refuse(scope_.view.span, "a recursion", kUseQuery);
+          return refuse(scope_.view.span, "a set operation other than `union all`, or a right or full join",
+                        "use `union all` and then `distinct`, `left join`, `exists` or `!exists`, or make it "
+                        "a `query`");
         },
         [&](Subplan& nested) {
           Built inner = build(std::move(nested.plan[0]), &correlated);
@@ -157,6 +170,25 @@ class OperatorBuilder {
         });
     if (part && relation.left) scope_.note_may_miss(part->provides);
     return part;
+  }
+
+  Built append(const SetChain& chain, std::vector<Subplan>& inputs) {
+    Built left = build(std::move(inputs[0].plan[0]), nullptr);
+    std::vector<sql::Expr> values = chain.inputs[0].values;
+    for (std::size_t i = 1; left && i < inputs.size(); ++i) {
+      Built right = count_step() ? build(std::move(inputs[i].plan[0]), nullptr) : std::nullopt;
+      if (!right) return std::nullopt;
+      ViewOperator both{.kind = OperatorKind::append,
+                        .provides = {.variables = {chain.variables.begin(), chain.variables.end()}},
+                        .variables = chain.variables,
+                        .values = {values, chain.inputs[i].values}};
+      both.inputs.push_back(*std::move(left));
+      both.inputs.push_back(*std::move(right));
+      left = std::move(both);
+      for (std::size_t column = 0; column < values.size(); ++column)
+        values[column] = {sql::VariableRead{chain.variables[column]}, values[column].type};
+    }
+    return left;
   }
 
   Built source(sql::AliasId alias) {
@@ -235,7 +267,8 @@ class OperatorBuilder {
         const Conjuncts& on = part.second->on;
         Names both = result.provides;
         both.add(part.first.provides);
-        return has_key(result, part.first, part.second->left ? on : pending) &&
+        return (has_key(result, part.first, part.second->left ? on : pending) || is_one_row(part.first) ||
+                (is_one_row(result) && !part.second->left)) &&
                std::all_of(on.begin(), on.end(),
                            [&](const sql::Expr& test) { return provides_all(both, scope_.reads(test)); });
       });
@@ -313,6 +346,8 @@ class OperatorBuilder {
       // An index finds NaN for NaN, which `==` does not.
       if (equality.operands[0].type.is_float()) conjuncts.push_back(equality);
     }
+    for (std::size_t side = 0; equalities.empty() && side < 2; ++side)
+      join.keys[side].push_back({sql::Literal{true}, {TypeKind::boolean}});
   }
 
   ViewOperator join(OperatorKind kind, ViewOperator left, ViewOperator right, Conjuncts& conjuncts) const {
@@ -351,14 +386,13 @@ class OperatorBuilder {
     Built result = match(
         step, [&](const sql::Aggregate& aggregate) { return group(aggregate); },
         [&](const SortStep& sort) { return top(input, sort); },
+        [&](const GroupSliceStep& slice) { return top_of_groups(input, slice); },
         [&](const sql::Slice& slice) -> Built {
           return refuse((slice.take ? slice.take : slice.skip)->span,
                         "a `take` or `skip` that has no order of its own",
                         "write `sort`, at most one `skip`, and one `take`, with nothing between them");
         },
-        [&](const auto&) -> Built {
-          return refuse(scope_.view.span, "a window, a `pick`, or a `sort` for each group", kUseQuery);
-        });
+        [&](const auto&) -> Built { return refuse(scope_.view.span, "a window or a `pick`", kUseQuery); });
     if (result) result->inputs.push_back(std::move(input));
     return result;
   }
@@ -404,6 +438,23 @@ class OperatorBuilder {
     const std::optional<std::uint64_t> take = count_of(*sort.slice->take);
     if (!skip || !take) return std::nullopt;
     return top(input, sort.order, *skip, *take);
+  }
+
+  Built top_of_groups(const ViewOperator& input, const GroupSliceStep& step) {
+    if (step.order.keys.empty() || !step.slice.take)
+      return refuse(scope_.view.span, "a group's `sort` or `take` without the other",
+                    "write `group keys (sort ... | take n)`");
+    const std::optional<std::uint64_t> skip = step.slice.skip ? count_of(*step.slice.skip) : 0;
+    const std::optional<std::uint64_t> take = count_of(*step.slice.take);
+    if (!skip || !take) return std::nullopt;
+    return ViewOperator{.kind = OperatorKind::top_of_groups,
+                        .provides = input.provides,
+                        .ids = input.ids,
+                        .unique = input.unique,
+                        .groups = step.keys,
+                        .order = step.order,
+                        .skip = *skip,
+                        .take = *take};
   }
 
   static ViewOperator top(const ViewOperator& input, const Ordering& order, std::uint64_t skip,

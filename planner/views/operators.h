@@ -36,6 +36,12 @@ struct ViewOperator {
   std::vector<sql::Expr> tests;
   bool multiplies = false;
   sql::Aggregate aggregate;
+  /// For an append: each of its variables, and its value on each side.
+  std::vector<sql::VariableId> variables;
+  std::array<std::vector<sql::Expr>, 2> values;
+
+  /// For a top of each group.
+  std::vector<sql::Definition> groups;
   Ordering order;
   std::uint64_t skip = 0;
   std::uint64_t take = 0;

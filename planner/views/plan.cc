@@ -29,6 +29,10 @@ class WantedColumns {
       if (reference_of(outputs_[column].value) == read && outputs_[column].value.type == value.type)
         return column;
     }
+    return add_new(value);
+  }
+
+  ColumnIndex add_new(const sql::Expr& value) {
     outputs_.push_back({"value", value});
     return static_cast<ColumnIndex>(outputs_.size() - 1);
   }
@@ -81,7 +85,9 @@ class StepPlanner {
     switch (node.kind) {
       case ViewStep::Kind::source: add_source(node, step); break;
       case ViewStep::Kind::group: add_group(node, step, wanted[0]); break;
-      case ViewStep::Kind::top: add_top(node, step, wanted); break;
+      case ViewStep::Kind::top:
+      case ViewStep::Kind::top_of_groups: add_top(node, step, wanted); break;
+      case ViewStep::Kind::append: add_append(node, step, wanted); break;
       default: add_join(node, step, wanted);
     }
     for (const ViewStep::Input& input : step.shape.inputs)
@@ -181,11 +187,24 @@ class StepPlanner {
       wanted[0].add_scalars(value, keys);
       step.shape.descending.resize(keys.size(), descending);
     };
+    for (const sql::Definition& key : node.groups) add_key(key.value, false);
+    step.shape.group_keys = static_cast<std::uint32_t>(keys.size());
     for (const sql::SortKey& key : node.order.keys) add_key(key.value, key.descending);
     for (const sql::Expr& tie : node.order.ties) add_key(tie, node.order.keys.back().descending);
     step.shape.skip = node.skip;
     step.shape.take = node.take;
     step.shape.output = take_from_inputs(node, step.output, wanted);
+  }
+
+  void add_append(const ViewOperator& node, ViewPlan::Node& step, std::vector<WantedColumns>& wanted) {
+    step.shape.output = take_arguments(
+        node, step.output, [&](const Reference& need) -> std::optional<ViewFunction::Argument> {
+          const auto position = static_cast<std::size_t>(
+              std::ranges::find(node.variables, need, &Reference::variable) - node.variables.begin());
+          if (position == node.variables.size()) return std::nullopt;
+          wanted[1].add_new(node.values[1][position]);
+          return {{0, wanted[0].add_new(node.values[0][position])}};
+        });
   }
 
   static ViewStep::Tally tally_of(const sql::AggregateCall& call, WantedColumns& wanted) {

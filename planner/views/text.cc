@@ -15,8 +15,8 @@ class ViewExplainer {
 
   Explanation explain(const ViewOperator& node) const {
     // In the order of ViewOperator::Kind.
-    constexpr std::array kNames = {"Changes",      "KeptJoin",   "KeptLeftJoin", "KeptSemiJoin",
-                                   "KeptAntiJoin", "KeptGroups", "KeptTopN"};
+    constexpr std::array kNames = {"Changes",    "KeptJoin", "KeptLeftJoin",  "KeptSemiJoin", "KeptAntiJoin",
+                                   "KeptGroups", "KeptTopN", "KeptGroupTopN", "KeptAppend"};
     Explanation result{.op = kNames[static_cast<std::size_t>(node.kind)]};
     std::string& words = result.detail;
     const auto list = [&](const std::string& item) {
@@ -31,8 +31,11 @@ class ViewExplainer {
                                                         : "at each commit";
       if (alias.name != table.name) words = alias.name;
     }
-    for (std::size_t i = 0; i < node.keys[0].size(); ++i)
-      list(detail::concat(text(node.keys[0][i]), " = ", text(node.keys[1][i])));
+    for (std::size_t i = 0; i < node.keys[0].size(); ++i) {
+      const bool has_no_key = std::holds_alternative<sql::Literal>(node.keys[0][i].node);
+      list(has_no_key ? "one row to all"
+                      : detail::concat(text(node.keys[0][i]), " = ", text(node.keys[1][i])));
+    }
     for (const sql::Expr& test : node.tests) list(text(test));
     for (const sql::Definition& key : node.aggregate.keys)
       list((words.empty() ? "by " : "") + text(key.value));
@@ -41,6 +44,8 @@ class ViewExplainer {
                           : node.take == INT64_MAX ? "all by "
                                                    : detail::concat(node.take, " by "),
                           key.descending ? "-" : "", text(key.value)));
+    for (const sql::Definition& key : node.groups)
+      words += (&key == node.groups.data() ? " for each " : ", ") + text(key.value);
     for (std::size_t i = 0; i < node.filters.size(); ++i)
       words += detail::concat(i != 0 ? ", " : words.empty() ? "where " : " where ", text(node.filters[i]));
     if (node.multiplies)
@@ -61,7 +66,8 @@ class ViewExplainer {
 Explanation explain_view(const Catalog& catalog, const sql::View& view, const ViewOperator& root) {
   Explanation result{.op = "View", .table = view.name};
   for (const IndexInfo& index : catalog.tables[view.table].indexes)
-    result.notes.push_back("has the lookup index " + index.name);
+    result.notes.push_back((index.is_sorted() ? "has the sorted index " : "has the lookup index ") +
+                           index.name);
   result.children.push_back(ViewExplainer(catalog, view).explain(root));
   return result;
 }

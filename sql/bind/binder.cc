@@ -42,6 +42,8 @@ Hint operand_hint(const Catalog& catalog, Freedom freedom, const Hint& others, c
   return whole ? whole : first_leaf(catalog, *hint, false);
 }
 
+}  // namespace
+
 bool is_cheap(const Expr& expr) {
   if (const auto* literal = std::get_if<Literal>(&expr.node)) {
     const auto* text = std::get_if<std::string>(&literal->value);
@@ -52,8 +54,6 @@ bool is_cheap(const Expr& expr) {
   return root->operands.empty() && !std::holds_alternative<Subquery>(root->node);
 }
 
-}  // namespace
-
 Freedom freedom_of(const Binder& binder, const syntax::Expr& expr) {
   if (const auto* number = expr.as<syntax::Number>())
     return number->is_real ? Freedom::real : Freedom::literal;
@@ -62,9 +62,11 @@ Freedom freedom_of(const Binder& binder, const syntax::Expr& expr) {
     return *keyword == syntax::Keyword::null || *keyword == syntax::Keyword::none ? Freedom::open
                                                                                   : Freedom::typed;
   }
+  if (is_pi(binder, expr)) return Freedom::real;
   if (const auto* parameter = expr.as<syntax::Parameter>())
     return is_inferred(binder, parameter->name) ? Freedom::open : Freedom::typed;
-  if (const auto* call = expr.as<syntax::Call>(); call != nullptr && is_maths_function(call->function.text)) {
+  if (const auto* call = expr.as<syntax::Call>();
+      call != nullptr && is_maths_function(call->function.text) && !expr.operands.empty()) {
     return std::min(Freedom::real, least_freedom(binder, expr.operands));
   }
   const auto* operation = expr.as<Operation>();
@@ -82,14 +84,18 @@ Arithmetic Binder::arithmetic() const {
 }
 
 Bound Binder::bind(const syntax::Expr& expr, const Hint& hint) {
+  if (auto early = bound_early.extract(&expr)) return std::move(early.mapped());
   const Environment::Nested nested(environment, expr.span);
   if (!nested || (environment.use_site && !environment.spend(1, expr.span))) return std::nullopt;
-  if (aggregation != nullptr && environment.in_sql()) {
+  if (aggregation != nullptr && environment.is_sql) {
     for (const auto& [term, key] : aggregation->keys) {
       if (is_same_term(*term, expr)) return Expr{key.node, key.type, {}, expr.span};
     }
   }
-  return std::visit([&](const auto& node) { return bind_node(*this, node, expr, hint); }, expr.node);
+  Bound value = std::visit([&](const auto& node) { return bind_node(*this, node, expr, hint); }, expr.node);
+  // The console does not have the text that a definition is in.
+  if (value && environment.use_site && !environment.resolve_pending) value->span = *environment.use_site;
+  return value;
 }
 
 Bound Binder::bind_as(const syntax::Expr& expr, const Type& target) {
@@ -100,7 +106,7 @@ Bound Binder::bind_as(const syntax::Expr& expr, const Type& target) {
 Bound Binder::bind_predicate(const syntax::Expr& expr) {
   Bound value = bind(expr, kBool);
   if (!value || value->type.kind == TypeKind::boolean) return value;
-  if (environment.in_sql() && value->type.is_number()) {
+  if (environment.is_sql && value->type.is_number()) {
     return make_comparison(*this, Operation::not_equal,
                            operands_of(*std::move(value), make_integer({}, kInt, expr.span)), expr.span);
   }
@@ -143,18 +149,18 @@ VariableId Binder::add_variable(std::string name, Type type) {
   return static_cast<VariableId>(routine.symbols.variables.size() - 1);
 }
 
-VariableId Binder::add_parameter(std::string name, Type type) {
+VariableId Binder::add_parameter(const std::string& name, Type type) {
   const VariableId variable = add_variable(name, std::move(type));
-  parameters_.emplace(std::move(name), variable);
+  parameters.emplace(name, Field{.name = name, .value = read(variable, {})});
   routine.parameters.push_back(variable);
   return variable;
 }
 
-void Binder::declare_parameters(const std::vector<syntax::Field>& parameters) {
-  for (const syntax::Field& parameter : parameters) {
+void Binder::declare_parameters(const std::vector<syntax::Field>& declared) {
+  for (const syntax::Field& parameter : declared) {
     const syntax::Name& name = parameter.name;
     std::optional<Type> type = resolve_type(environment, parameter.type);
-    if (parameters_.contains(name.text)) {
+    if (parameters.contains(name.text)) {
       environment.fail(Problem::duplicate_name, name.span,
                        concat("there is already a parameter ", quote(name.text)));
     } else if (context == Context::system && is_frame_value(name.text)) {
@@ -163,7 +169,7 @@ void Binder::declare_parameters(const std::vector<syntax::Field>& parameters) {
     } else if (type) {
       add_parameter(name.text, *std::move(type));
     } else {
-      parameters_.emplace(name.text, std::nullopt);
+      parameters.emplace(name.text, Field{name.text});
     }
   }
 }

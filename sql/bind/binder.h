@@ -17,11 +17,9 @@
 namespace tidepool::sql {
 
 /// What kind of text is being bound. It decides the arithmetic and what may be read.
-enum class Context : std::uint8_t { constant, index_filter, when, system, query, command };
+enum class Context : std::uint8_t { constant, index_filter, when, function, system, query, command };
 
-constexpr bool reads_tables(Context context) {
-  return context == Context::system || context == Context::query || context == Context::command;
-}
+constexpr bool reads_tables(Context context) { return context >= Context::function; }
 
 /// The type that a literal should take if it can. It never forces a conversion.
 using Hint = std::optional<Type>;
@@ -62,20 +60,11 @@ struct CommonTables {
   /// What is around the WITH.
   const CommonTables* outer = nullptr;
   Scope* scope = nullptr;
-};
-
-/// Gives a variable a value until the end of the block.
-template <class T>
-class Override {
- public:
-  Override(T& variable, std::type_identity_t<T> value)
-      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
-  Override(const Override&) = delete;
-  ~Override() { variable_ = std::move(saved_); }
-
- private:
-  T& variable_;
-  T saved_;
+  /// The entry of a WITH RECURSIVE that is being bound.
+  const syntax::CommonTable* recurring = nullptr;
+  /// In a SELECT of it that names it: where it does so, and the row that it stands for.
+  const syntax::Source* recursion = nullptr;
+  std::span<const VariableId> newest_row = {};
 };
 
 class Binder {
@@ -105,6 +94,15 @@ class Binder {
   bool infers_parameters = false;
   /// The names that may be provisional handles, in the value that is being bound.
   std::vector<const syntax::Expr*> provisional_places;
+  /// Arguments that were bound to choose among overloads. The next bind() of each takes it from here.
+  std::map<const syntax::Expr*, Expr> bound_early;
+  /// What each `@name` stands for.
+  using Parameters = std::map<std::string, Field, std::less<>>;
+  Parameters parameters;
+  /// Stands for `@now`, once that is read.
+  std::optional<VariableId> now;
+  /// For each tracked singleton that `changed` is asked of, the answer.
+  std::map<TableIndex, VariableId> watched_singletons;
 
   Arithmetic arithmetic() const;
 
@@ -119,13 +117,9 @@ class Binder {
   Bound bind_beside(const Type& left, const syntax::Expr& expr);
 
   VariableId add_variable(std::string name, Type type);
-  VariableId add_parameter(std::string name, Type type);
+  VariableId add_parameter(const std::string& name, Type type);
   /// Adds the parameters that a routine declares.
-  void declare_parameters(const std::vector<syntax::Field>& parameters);
-  /// By name. One whose type was refused has no variable.
-  const std::map<std::string, std::optional<VariableId>, std::less<>>& parameters() const {
-    return parameters_;
-  }
+  void declare_parameters(const std::vector<syntax::Field>& declared);
   Expr read(VariableId variable, Span span) const;
 
   /// Counts one stage, clause or arm. False past the limit.
@@ -133,9 +127,11 @@ class Binder {
 
  private:
   Scope outermost_;
-  std::map<std::string, std::optional<VariableId>, std::less<>> parameters_;
   std::size_t steps_ = 0;
 };
+
+/// Whether it may be copied freely: it costs nothing, and defines no name.
+bool is_cheap(const Expr& expr);
 
 /// Makes values safe to use several times, by naming those that cost something to compute.
 class SharedValues {

@@ -14,8 +14,16 @@ std::string_view to_string(TableKind kind) {
   return kNames[static_cast<std::size_t>(kind)];
 }
 
+std::string Environment::note_on(Span span) const {
+  if (!use_site) return {};
+  // A bound expression in a definition has the place of the use.
+  const bool is_known = resolve_pending && (span.file != use_site->file || span.begin != use_site->begin);
+  return concat("this arises in ", quote(expanding->declaration->name.text), ", at ",
+                is_known ? diagnostics.where(span) : expanding->location);
+}
+
 std::nullopt_t Environment::fail(Problem problem, Span span, std::string message, std::string help) {
-  diagnostics.report(problem, use_site.value_or(span), std::move(message), std::move(help));
+  diagnostics.report(problem, use_site.value_or(span), std::move(message), std::move(help), note_on(span));
   return std::nullopt;
 }
 
@@ -24,7 +32,7 @@ std::nullopt_t Environment::refuse(Span span, std::string_view feature, std::str
 }
 
 bool Environment::check_limit(const Limit& limit, std::size_t count, Span span) {
-  return diagnostics.check_limit(limit, count, use_site.value_or(span));
+  return count <= limit.most || diagnostics.check_limit(limit, count, use_site.value_or(span), note_on(span));
 }
 
 bool Environment::spend(std::size_t terms, Span span) {
@@ -34,22 +42,34 @@ bool Environment::spend(std::size_t terms, Span span) {
 const Entity* Environment::find(std::string_view name) const {
   const auto found = declarations.names.find(name);
   if (found != declarations.names.end()) return &found->second;
-  for (std::size_t i = 0; in_sql() && i < catalog.tables.size(); ++i) {
+  for (std::size_t i = 0; is_sql && i < catalog.tables.size(); ++i) {
     const std::string& spelled = catalog.tables[i].name;
     if (spelled != name && equal_ignoring_case(spelled, name)) return find(spelled);
   }
   return nullptr;
 }
 
+const Entity* Environment::find_routine(std::string_view name) const {
+  const auto found = declarations.routines.find(name);
+  return found != declarations.routines.end() ? &found->second : nullptr;
+}
+
 bool Environment::require(const Entity& entity, Span use) {
   if (entity.state == Entity::State::resolving) {
     fail(Problem::recursive_definition, use,
          concat(quote(entity.declaration->name.text), " is defined in terms of itself"),
-         "functions, constants, types and views cannot be recursive");
+         entity.kind >= Entity::Kind::function
+             ? "nothing that is called can be recursive; to walk a tree or a graph, use `loop`"
+             : "constants, types and views cannot be recursive");
   }
   if (entity.state == Entity::State::pending) {
-    if (const Nested nested(*this, use); nested) resolve_pending(entity);
+    // It is checked on its own, wherever it is first used.
+    const Override own_language(is_sql, false);
+    const Nested nested(*this, use);
+    const Override own_blame(use_site, std::nullopt);
+    if (nested) resolve_pending(entity);
   }
+  failed_uses_ += entity.state == Entity::State::resolved ? 0 : 1;
   return entity.state == Entity::State::resolved;
 }
 
@@ -70,12 +90,14 @@ std::optional<TableIndex> Environment::find_table(const syntax::Name& name) {
   if (entity != nullptr && entity->kind == Entity::Kind::table)
     return require(*entity, name.span) ? std::optional(entity->index) : std::nullopt;
   return fail(Problem::unknown_table, name.span, concat("there is no table ", quote(name.text)),
-              suggest(name.text, {Entity::Kind::table}).help());
+              find_routine(name.text) != nullptr && find_routine(name.text)->kind == Entity::Kind::query
+                  ? concat("to read the query, give it brackets and an alias, as in `", name.text, "(...) a`")
+                  : suggest(name.text, {Entity::Kind::table}).help());
 }
 
 std::optional<ColumnIndex> Environment::find_column(TableIndex index, const syntax::Name& name) {
   std::optional<ColumnIndex> column = table(index).find_column(name.text);
-  for (ColumnIndex i = 0; !column && in_sql() && i < table(index).columns.size(); ++i) {
+  for (ColumnIndex i = 0; !column && is_sql && i < table(index).columns.size(); ++i) {
     if (equal_ignoring_case(table(index).columns[i].name, name.text)) column = i;
   }
   if (column) return is_broken(index, *column) ? std::nullopt : column;

@@ -18,6 +18,20 @@
 
 namespace tidepool::sql {
 
+/// Gives a variable a value until the end of the block.
+template <class T>
+class Override {
+ public:
+  Override(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  Override(const Override&) = delete;
+  ~Override() { variable_ = std::move(saved_); }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
 class Environment {
  public:
   Environment(const Catalog& known_catalog, const Declarations& known_names, Diagnostics& sink)
@@ -26,17 +40,20 @@ class Environment {
   const Catalog& catalog;
   const Declarations& declarations;
   Diagnostics& diagnostics;
-  /// The schema's commands, once they are bound.
-  std::span<const Command> commands;
   /// Resolves a pending entity. Unset once the schema is complete.
   std::function<void(const Entity&)> resolve_pending;
-  /// While a definition is being inlined, the outermost use, which takes the blame for any error.
+  /// While a definition is being inlined, the outermost use, which takes the blame for any error, and the
+  /// innermost definition.
   std::optional<Span> use_site;
-  /// Set while an SQL statement is being bound.
+  const Entity* expanding = nullptr;
+  /// Set while an SQL statement is being bound. A definition that it uses keeps the rules of its own
+  /// language.
   bool is_sql = false;
+  /// Until then a definition can read no table.
+  bool has_tables = true;
 
-  /// Whether SQL's rules apply here. A definition that SQL uses keeps the rules of its own language.
-  bool in_sql() const { return is_sql && !use_site; }
+  /// Rises with each error, and with each use of something that had one.
+  std::size_t failures() const { return diagnostics.error_count() + failed_uses_; }
 
   std::nullopt_t fail(Problem problem, Span span, std::string message, std::string help = {});
   std::nullopt_t refuse(Span span, std::string_view feature, std::string help = {});
@@ -47,6 +64,7 @@ class Environment {
   bool spend_on_columns(std::size_t columns, Span span) { return spend(columns / 16, span); }
 
   const Entity* find(std::string_view name) const;
+  const Entity* find_routine(std::string_view name) const;
   /// Whether `entity` can be used, resolving it first if need be.
   bool require(const Entity& entity, Span use);
   /// Starts with the declared names of these kinds. It does no work for an error that will not be shown.
@@ -81,6 +99,9 @@ class Environment {
   };
 
  private:
+  std::string note_on(Span span) const;
+
+  std::size_t failed_uses_ = 0;
   std::size_t depth_ = 0;
   std::size_t spent_ = 0;
   bool reported_depth_ = false;

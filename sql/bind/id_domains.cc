@@ -25,6 +25,7 @@ class IdTracer {
 
   /// Returns the domain of each output.
   std::vector<IdDomain> trace(const Pipeline& pipeline) {
+    define(pipeline.arguments);
     if (pipeline.source) trace(*pipeline.source);
     for (const Stage& stage : pipeline.stages) trace(stage);
     std::vector<IdDomain> outputs;
@@ -39,7 +40,7 @@ class IdTracer {
     if (system.statement) trace(*system.statement);
   }
 
-  void trace(const Command& command) {
+  void trace(const CommandBody& command) {
     for (const auto& statement : command.statements)
       match(
           statement, [&](const Require& node) { trace(node.condition); },
@@ -59,9 +60,10 @@ class IdTracer {
     if (nested == nullptr) return;
     std::vector<IdDomain> outputs = trace(*nested->pipeline);
     for (const SetOperand& operand : nested->operands) {
+      define(nested->variables, outputs);
       const std::vector<IdDomain> others = trace(*operand.pipeline);
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        if (operand.operation != SetOperator::unite) {
+        if (operand.operation == SetOperator::intersect || operand.operation == SetOperator::except) {
           compare(outputs[i], others[i], operand.pipeline->outputs[i].value.span);
         } else if (outputs[i] != others[i]) {
           outputs[i].reset();
@@ -103,6 +105,10 @@ class IdTracer {
       match(
           clause.node, [&](const Derive& node) { define(node.definitions); },
           [&](const SystemJoin& node) { trace(node); },
+          [&](const InnerCommand& node) {
+            define(node.arguments);
+            trace(*node.body);
+          },
           [&](const Match& node) {
             for (const Match::Arm& arm : node.arms) {
               if (arm.guard) trace(*arm.guard);

@@ -29,6 +29,8 @@ struct Field {
   bool is_implicit = false;
   /// Nullable only because its row may be missing.
   bool is_null_if_missed = false;
+  /// A function's parameter or `let`, which no column of a pipeline inside the function hides.
+  bool outranks_columns = false;
   std::uint32_t layer = 0;
 };
 

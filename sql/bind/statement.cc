@@ -56,6 +56,10 @@ class PersistentWrites {
   bool writes(const syntax::Insert& insert) { return persistent_table(insert.table) != nullptr; }
   bool writes(const syntax::Upsert& upsert) { return persistent_table(upsert.table) != nullptr; }
   bool writes(const syntax::SqlChange&) { return true; }
+  bool writes(const syntax::Invocation& call) {
+    const Entity* callee = environment_.find_routine(call.routine.text);
+    return !call.has_call && callee != nullptr && callee->kind == Entity::Kind::command;
+  }
   bool writes(const syntax::Change& change) {
     return change.table ? persistent_table(*change.table) != nullptr : names_persistent_row(change.target);
   }
@@ -133,13 +137,12 @@ Statement bind_steps(Environment& environment, const syntax::Steps& steps,
   return once;
 }
 
-// The position of the parameter that an argument is for.
-std::vector<Function> bind_arguments(Environment& environment, const Routine& callee,
+std::vector<Function> bind_arguments(Environment& environment, const Entity& entity, const Routine& callee,
                                      const syntax::Invocation& call) {
   std::vector<Function> arguments;
-  const auto values = match_arguments(environment, callee, call);
+  const auto values = match_arguments(environment, entity, call.arguments, call.routine.span);
   for (std::size_t i = 0; values && i < values->size(); ++i) {
-    const Variable& parameter = parameter_of(callee, i);
+    const Variable& parameter = callee.symbols.variables[callee.parameters[i]];
     Function& argument = arguments.emplace_back(Function{{parameter.name, (*values)[i]->span}});
     argument.value = Binder(environment, argument, Context::constant)
                          .bind_as(*(*values)[i], parameter.type)
@@ -148,7 +151,7 @@ std::vector<Function> bind_arguments(Environment& environment, const Routine& ca
   return arguments;
 }
 
-Invocation bind_invocation(Environment& environment, const Schema& schema, const syntax::Invocation& call) {
+Invocation bind_direct_call(Environment& environment, const Schema& schema, const syntax::Invocation& call) {
   using Kind = Entity::Kind;
   const syntax::Name& name = call.routine;
   const auto found = environment.declarations.routines.find(name.text);
@@ -164,12 +167,15 @@ Invocation bind_invocation(Environment& environment, const Schema& schema, const
   const std::uint32_t index = found->second.index;
   switch (found->second.kind) {
     case Kind::query:
-      return {Invocation::Kind::query, index, bind_arguments(environment, schema.queries[index], call)};
+      return {Invocation::Kind::query, index,
+              bind_arguments(environment, found->second, schema.queries[index], call)};
     case Kind::command:
-      return {Invocation::Kind::command, index, bind_arguments(environment, schema.commands[index], call)};
+      return {Invocation::Kind::command, index,
+              bind_arguments(environment, found->second, schema.commands[index], call)};
     default:
       if (!schema.catalog.systems[index].phase)
-        return {Invocation::Kind::system, index, bind_arguments(environment, schema.systems[index], call)};
+        return {Invocation::Kind::system, index,
+                bind_arguments(environment, found->second, schema.systems[index], call)};
       environment.fail(Problem::invalid_target, name.span,
                        concat(quote(name.text), " runs in its phase, and cannot be called"),
                        "only a system declared `on call` can");
@@ -182,9 +188,12 @@ Invocation bind_invocation(Environment& environment, const Schema& schema, const
 Statement bind_statement(const Schema& schema, const syntax::Statement& statement,
                          const std::vector<syntax::Field>& parameters, Diagnostics& diagnostics) {
   Environment environment(schema.catalog, *schema.declarations, diagnostics);
-  environment.commands = schema.commands;
-  if (const auto* call = std::get_if<syntax::Invocation>(&statement))
-    return bind_invocation(environment, schema, *call);
+  if (const auto* call = std::get_if<syntax::Invocation>(&statement)) {
+    const Entity* callee = environment.find_routine(call->routine.text);
+    if (callee != nullptr ? callee->kind != Entity::Kind::procedure : call->routine.text != "print")
+      return bind_direct_call(environment, schema, *call);
+    return bind_steps(environment, {{*call, call->routine, call->routine.span}}, parameters);
+  }
   return bind_steps(environment, std::get<syntax::Steps>(statement), parameters);
 }
 

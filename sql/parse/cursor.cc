@@ -8,7 +8,8 @@
 
 namespace tidepool::sql {
 
-Cursor::Cursor(Diagnostics& diagnostics, std::uint32_t file) : diagnostics_(diagnostics), file_(file) {
+Cursor::Cursor(Diagnostics& diagnostics, std::uint32_t file, const Callables& callables)
+    : diagnostics_(diagnostics), file_(file), callables_(callables) {
   Lexer lexer(diagnostics.file_text(file));
   do {
     tokens_.push_back(lexer.next());

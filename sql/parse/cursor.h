@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,9 +17,13 @@
 
 namespace tidepool::sql {
 
+/// The names that are steps when a `(` follows them. Without these, `a | f(x)` would be a bitwise or.
+using Callables = std::set<std::string, std::less<>>;
+
 class Cursor {
  public:
-  Cursor(Diagnostics& diagnostics, std::uint32_t file);
+  /// `callables` must outlive it.
+  Cursor(Diagnostics& diagnostics, std::uint32_t file, const Callables& callables);
 
   const Token& peek(std::size_t ahead = 0) const;
   const Token& previous() const { return tokens_[at_ > 0 ? at_ - 1 : 0]; }
@@ -27,6 +32,9 @@ class Cursor {
   /// Whether the next token is this one, on the same line as the last.
   bool continues_with(std::string_view spelling) const { return at(spelling) && !peek().starts_line; }
 
+  bool at_callable(std::size_t ahead = 0) const {
+    return peek(ahead + 1).is("(") && !peek(ahead + 1).starts_line && callables_.contains(peek(ahead).text);
+  }
   const Token& advance();
   bool accept(std::string_view spelling);
   void expect(std::string_view spelling);
@@ -78,6 +86,7 @@ class Cursor {
  private:
   Diagnostics& diagnostics_;
   std::uint32_t file_;
+  const Callables& callables_;
   std::vector<Token> tokens_;
   std::size_t at_ = 0;
   std::size_t depth_ = 0;

@@ -11,10 +11,10 @@ namespace {
 using Node = syntax::Declaration::Node;
 
 // `(name: value, ...)`, if it is there.
-syntax::Items parse_options(Cursor& cursor) {
+syntax::Items parse_options(Cursor& cursor, Place place = Place::enclosed) {
   syntax::Items options;
   if (!cursor.at("(")) return options;
-  parse_list(cursor, "(", ")", Separator::comma, [&] { options.push_back(parse_item(cursor, ":")); });
+  parse_list(cursor, "(", ")", Separator::comma, [&] { options.push_back(parse_item(cursor, ":", place)); });
   return options;
 }
 
@@ -80,12 +80,40 @@ Node parse_constant(Cursor& cursor) {
   return constant;
 }
 
+std::optional<syntax::TypeName> parse_result(Cursor& cursor) {
+  return cursor.accept("->") || cursor.accept(":") ? std::optional(parse_type(cursor)) : std::nullopt;
+}
+
 Node parse_function(Cursor& cursor) {
-  syntax::Function function{.parameters = parse_parameters(cursor)};
-  if (cursor.accept("->") || cursor.accept(":")) function.result = parse_type(cursor);
-  cursor.expect("=");
+  syntax::Function function{parse_parameters(cursor), parse_result(cursor)};
+  if (!cursor.accept("{")) {
+    cursor.expect("=");
+    function.value = parse_expression(cursor);
+    return function;
+  }
+  while (cursor.accept("let")) {
+    cursor.check_limit(kNesting, function.lets.size(), cursor.here());
+    syntax::Name name = cursor.expect_name("a name");
+    cursor.expect("=");
+    function.lets.push_back({std::move(name), parse_expression(cursor)});
+    cursor.accept(";");
+  }
+  if (!cursor.accept("return"))
+    cursor.fail_expecting("`let` or `return`", "a function only computes; for effects, write a `procedure`");
   function.value = parse_expression(cursor);
+  cursor.accept(";");
+  cursor.expect("}");
   return function;
+}
+
+Node parse_extern(Cursor& cursor) {
+  syntax::Function function{parse_parameters(cursor), parse_result(cursor)};
+  if (!function.result) cursor.fail_expecting("`->` and the type of its result");
+  return function;
+}
+
+Node parse_procedure(Cursor& cursor) {
+  return syntax::Procedure{parse_parameters(cursor), parse_result(cursor), parse_routine_body(cursor)};
 }
 
 Node parse_enum(Cursor& cursor) {
@@ -107,9 +135,7 @@ Node parse_struct(Cursor& cursor) {
   return structure;
 }
 
-template <TableKind kKind>
-Node parse_table(Cursor& cursor) {
-  syntax::Table table{.kind = kKind, .options = parse_options(cursor)};
+syntax::Table parse_columns(Cursor& cursor, syntax::Table table) {
   parse_body(cursor, [&] {
     if (cursor.peek().kind == TokenKind::table_attribute)
       return table.attributes.push_back(parse_attribute(cursor));
@@ -118,12 +144,22 @@ Node parse_table(Cursor& cursor) {
   return table;
 }
 
-Node parse_domain(Cursor& cursor) {
-  syntax::Domain domain{.options = parse_options(cursor)};
-  parse_list(cursor, "{", "}", Separator::comma_or_line,
-             [&] { domain.tables.push_back(cursor.expect_name("a table")); });
-  return domain;
+template <TableKind kKind>
+Node parse_table(Cursor& cursor) {
+  return parse_columns(cursor, {.kind = kKind, .options = parse_options(cursor)});
 }
+
+Node parse_table_extension(Cursor& cursor) { return syntax::TableExtension{parse_columns(cursor, {})}; }
+
+std::vector<syntax::Name> parse_members(Cursor& cursor) {
+  std::vector<syntax::Name> tables;
+  parse_list(cursor, "{", "}", Separator::comma_or_line,
+             [&] { tables.push_back(cursor.expect_name("a table")); });
+  return tables;
+}
+
+Node parse_domain(Cursor& cursor) { return syntax::Domain{parse_options(cursor), parse_members(cursor)}; }
+Node parse_extension(Cursor& cursor) { return syntax::Extension{parse_members(cursor)}; }
 
 Node parse_query(Cursor& cursor) {
   syntax::Query query{.parameters = parse_parameters(cursor)};
@@ -132,24 +168,26 @@ Node parse_query(Cursor& cursor) {
   return query;
 }
 
-// Whether `on` follows the parentheses, which then hold parameters and not options.
+// Whether `on` or a result follows the parentheses, which then hold parameters and not options.
 bool is_on_call(const Cursor& cursor) {
   if (!cursor.at("(")) return cursor.at("on");
   std::size_t ahead = 1;
   for (; cursor.peek(ahead).level > cursor.peek().level; ++ahead) {
     if (cursor.peek(ahead).kind == TokenKind::end || cursor.peek(ahead).is("{")) return false;
   }
-  return cursor.peek(ahead + 1).is("on");
+  return cursor.peek(ahead + 1).is("on") || cursor.peek(ahead + 1).is("->");
 }
 
 Node parse_system(Cursor& cursor) {
   syntax::System system{.on_call = is_on_call(cursor)};
   if (system.on_call) {
     system.parameters = parse_parameters(cursor);
+    system.result = parse_result(cursor);
     cursor.expect("on");
     cursor.expect("call");
+    if (!system.result) system.result = parse_result(cursor);
   } else {
-    system.options = parse_options(cursor);
+    system.options = parse_options(cursor, Place::ordering);
   }
   system.steps = parse_routine_body(cursor);
   return system;
@@ -159,7 +197,19 @@ Node parse_command(Cursor& cursor) {
   return syntax::Command{parse_parameters(cursor), parse_routine_body(cursor)};
 }
 
-Node parse_view(Cursor& cursor) { return syntax::View{parse_routine_body(cursor)}; }
+// SQL runs to the closing brace, so indexes may follow that too.
+Node parse_view(Cursor& cursor) {
+  cursor.expect("{");
+  syntax::View view{parse_steps(cursor)};
+  const auto parse_indexes = [&] {
+    for (; cursor.peek().kind == TokenKind::table_attribute; cursor.accept(";"))
+      view.table.attributes.push_back(parse_attribute(cursor));
+  };
+  parse_indexes();
+  cursor.expect("}");
+  parse_indexes();
+  return view;
+}
 
 Node parse_import(Cursor& cursor) {
   if (cursor.peek().kind == TokenKind::string) return syntax::Import{cursor.take_literal()};
@@ -190,13 +240,19 @@ constexpr DeclarationRule kDeclarations[] = {
     {"system", "", parse_system},
     {"command", "", parse_command},
     {"view", "", parse_view},
+    {"procedure", "", parse_procedure},
+    {"extern", "fn", parse_extern},
+    {"extend", "domain", parse_extension},
+    {"extend", "table", parse_table_extension},
 };
 
-const DeclarationRule* find_rule(const Token& token) {
+const DeclarationRule* find_rule(const Cursor& cursor) {
+  const DeclarationRule* found = nullptr;
   for (const DeclarationRule& rule : kDeclarations) {
-    if (token.is(rule.name)) return &rule;
+    if (cursor.peek().is(rule.name) && (found == nullptr || cursor.peek(1).is(rule.second_word)))
+      found = &rule;
   }
-  return nullptr;
+  return found;
 }
 
 // The last word before the brackets of a declaration whose keyword is misspelt.
@@ -211,7 +267,7 @@ syntax::Declaration parse_declaration(Cursor& cursor) {
   syntax::Declaration declaration{.name = guess_name(cursor)};
   const Span first = cursor.here();
   const std::size_t failures = cursor.failure_count();
-  const DeclarationRule* rule = find_rule(cursor.peek());
+  const DeclarationRule* rule = find_rule(cursor);
   if (rule == nullptr) {
     cursor.fail_expecting("a declaration", Suggestion(cursor.peek().text).among(kDeclarations).help());
     return declaration;
@@ -236,7 +292,7 @@ bool at_invocation(const Cursor& cursor) {
 }  // namespace
 
 bool at_declaration(const Cursor& cursor) {
-  const DeclarationRule* rule = cursor.peek().starts_line ? find_rule(cursor.peek()) : nullptr;
+  const DeclarationRule* rule = cursor.peek().starts_line ? find_rule(cursor) : nullptr;
   if (rule == nullptr) return false;
   const Token& next = cursor.peek(1);
   if (!rule->second_word.empty()) return next.is(rule->second_word);
@@ -244,11 +300,12 @@ bool at_declaration(const Cursor& cursor) {
          next.kind == (rule->parse == parse_import ? TokenKind::string : TokenKind::word);
 }
 
-std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint32_t file) {
-  Cursor cursor(diagnostics, file);
+std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint32_t file,
+                                            const Callables& callables) {
+  Cursor cursor(diagnostics, file, callables);
   std::vector<syntax::Declaration> declarations;
   const auto at_keyword = [&] {
-    return cursor.peek().level == 0 && cursor.peek().starts_line && find_rule(cursor.peek()) != nullptr;
+    return cursor.peek().level == 0 && cursor.peek().starts_line && find_rule(cursor) != nullptr;
   };
   while (!cursor.at_end() && cursor.failure_count() < Diagnostics::kMaxKept) {
     const std::size_t start = cursor.position();
@@ -260,14 +317,16 @@ std::vector<syntax::Declaration> parse_file(Diagnostics& diagnostics, std::uint3
 }
 
 std::vector<syntax::Field> parse_parameter_list(Diagnostics& diagnostics, std::uint32_t file) {
-  Cursor cursor(diagnostics, file);
+  const Callables none;
+  Cursor cursor(diagnostics, file, none);
   std::vector<syntax::Field> parameters = parse_parameters(cursor);
   if (!cursor.at_end()) cursor.fail_expecting("the end of the parameters");
   return parameters;
 }
 
-std::optional<syntax::Statement> parse_statement(Diagnostics& diagnostics, std::uint32_t file) {
-  Cursor cursor(diagnostics, file);
+std::optional<syntax::Statement> parse_statement(Diagnostics& diagnostics, std::uint32_t file,
+                                                 const Callables& callables) {
+  Cursor cursor(diagnostics, file, callables);
   syntax::Statement statement;
   if (cursor.at_end()) cursor.fail_expecting("a statement");
   if (at_invocation(cursor)) {

@@ -32,6 +32,14 @@ TypeName parse_named_type(Cursor& cursor) {
   return type;
 }
 
+// Empty unless it is a name, a dotted path or a string.
+std::string name_in(const syntax::Expr& expr) {
+  if (const auto* text = expr.as<syntax::Text>()) return text->bytes;
+  if (const auto* member = expr.as<syntax::Member>())
+    return name_in(expr.operands[0]) + "." + member->name.text;
+  return expr.as<syntax::Identifier>() ? expr.as<syntax::Identifier>()->name : "";
+}
+
 class ExpressionParser {
  public:
   ExpressionParser(Cursor& cursor, Place place) : cursor_(cursor), place_(place) {}
@@ -39,6 +47,9 @@ class ExpressionParser {
   syntax::Expr parse_conditional() {
     syntax::Expr condition = parse_binary(Precedence::logical_or);
     if (!cursor_.accept("?")) return condition;
+    const bool ends = cursor_.at(",") || cursor_.at("]") || cursor_.at(")");
+    if (place_ == Place::ordering && ends && !name_in(condition).empty())
+      return make(condition.span, syntax::Text{name_in(condition) + "?"});
     const Cursor::Nested nested(cursor_);
     syntax::Expr chosen = parse_expression(cursor_);
     cursor_.expect(":");
@@ -61,7 +72,7 @@ class ExpressionParser {
   // A word that is followed by `=`, `:` or `.` is the name that starts the next entry of a list.
   bool at_operator(std::string_view spelling) const {
     if (!cursor_.at(spelling)) return false;
-    if (spelling == "|") return place_ == Place::enclosed || !at_pipe(cursor_);
+    if (spelling == "|") return place_ == Place::enclosed || place_ == Place::ordering || !at_pipe(cursor_);
     const Token& next = cursor_.peek(1);
     return cursor_.peek().kind != TokenKind::word || !(next.is("=") || next.is(":") || next.is("."));
   }
@@ -217,8 +228,9 @@ class ExpressionParser {
 
   std::vector<syntax::Expr> parse_operands(std::string_view open, std::string_view close) {
     std::vector<syntax::Expr> operands;
-    parse_list(cursor_, open, close, Separator::comma,
-               [&] { operands.push_back(parse_expression(cursor_)); });
+    parse_list(cursor_, open, close, Separator::comma, [&] {
+      operands.push_back(parse_expression(cursor_, place_ == Place::ordering ? place_ : Place::enclosed));
+    });
     return operands;
   }
 

@@ -14,6 +14,7 @@ enum class Place : std::uint8_t {
   enclosed,   ///< Within brackets of its own.
   step,       ///< A `|` may open the next step.
   group_key,  ///< As `step`, and a `(` may open the group's pipeline.
+  ordering,   ///< As `enclosed`, in a system's options, where a `?` may end a name.
   target,     ///< As `step`, and a `{` opens a payload.
 };
 
@@ -40,6 +41,8 @@ syntax::Item parse_item(Cursor& cursor, std::string_view sign, Place place = Pla
 /// `{ name = value, ... }`, with every name given.
 syntax::Items parse_payload(Cursor& cursor);
 
+/// `(value, name = value, ...)`.
+syntax::Items parse_arguments(Cursor& cursor);
 /// `name(arguments)`.
 syntax::Invocation parse_invocation(Cursor& cursor);
 

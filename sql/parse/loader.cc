@@ -2,6 +2,7 @@
 #include "sql/parse/loader.h"
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -14,10 +15,32 @@ namespace {
 
 std::string normalise(const std::filesystem::path& path) { return path.lexically_normal().generic_string(); }
 
+std::string path_of_import(const std::string& importer, const std::string& path) {
+  return normalise(std::filesystem::path(importer).parent_path() / path);
+}
+
 class Loader {
  public:
   Loader(const FileReader& read_import, Diagnostics& diagnostics)
       : read_import_(read_import), diagnostics_(diagnostics) {}
+
+  // A file cannot be parsed until all the names that are steps are known, wherever they are declared.
+  void find_callables(const std::string& name, std::string_view text) {
+    std::multimap<std::string, std::string> declared;
+    // The first file is not read again, even if another imports it.
+    texts_.emplace(normalise(name), std::string());
+    skim(name, text, 0, declared);
+    const auto is_function = [&](const std::string& word) {
+      const auto [first, last] = declared.equal_range(word);
+      return std::any_of(first, last, [](const auto& entry) { return entry.second == "fn"; }) ||
+             std::ranges::count(all_operations(), word, &OperationInfo::name) != 0;
+    };
+    declared.emplace("print", "command");
+    for (const auto& [word, keyword] : declared) {
+      if (keyword == "procedure" || (keyword == "command" && !is_function(word)))
+        loaded_.callables.insert(word);
+    }
+  }
 
   void load(const std::string& name, std::string text, std::size_t depth) {
     seen_.insert(normalise(name));
@@ -32,7 +55,7 @@ class Loader {
     }
     const std::string_view source = diagnostics_.file_text(file);
     std::size_t copied = 0;
-    for (syntax::Declaration& declaration : parse_file(diagnostics_, file)) {
+    for (syntax::Declaration& declaration : parse_file(diagnostics_, file, loaded_.callables)) {
       const auto* import = declaration.as<syntax::Import>();
       if (import == nullptr) {
         loaded_.declarations.push_back(std::move(declaration));
@@ -40,8 +63,7 @@ class Loader {
       }
       loaded_.source += source.substr(copied, declaration.span.begin - copied);
       copied = declaration.span.end;
-      follow(normalise(std::filesystem::path(name).parent_path() / import->path), declaration.span,
-             depth + 1);
+      follow(path_of_import(name, import->path), declaration.span, depth + 1);
     }
     loaded_.source += source.substr(copied);
     // An imported file may end in a comment, which must not swallow the rest of the importing line.
@@ -51,6 +73,30 @@ class Loader {
   LoadedSchema finish() && { return std::move(loaded_); }
 
  private:
+  Result<std::string>& read(const std::string& path) {
+    if (const auto found = texts_.find(path); found != texts_.end()) return found->second;
+    return texts_
+        .emplace(path,
+                 read_import_ ? read_import_(path) : Status(Code::refused, "imports are not available here"))
+        .first->second;
+  }
+
+  void skim(const std::string& name, std::string_view text, std::size_t depth,
+            std::multimap<std::string, std::string>& declared) {
+    if (depth > kNesting.most || (skimmed_bytes_ += text.size()) > kSourceBytes.most) return;
+    Lexer lexer(text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text);
+    for (Token last, token = lexer.next(); token.kind != TokenKind::end;
+         last = std::exchange(token, lexer.next())) {
+      if (token.kind == TokenKind::word && token.level == 0 &&
+          (last.is("procedure") || last.is("command") || last.is("fn")))
+        declared.emplace(token.text, last.text);
+      if (token.kind != TokenKind::string || !last.is("import")) continue;
+      const std::string path = path_of_import(name, decode_literal(token).value_or(""));
+      if (skimmed_bytes_ <= kSourceBytes.most && !texts_.contains(path) && read(path))
+        skim(path, *read(path), depth + 1, declared);
+    }
+  }
+
   void follow(const std::string& path, Span span, std::size_t depth) {
     if (abandoned_ || bytes_ > kSourceBytes.most || !seen_.insert(path).second) return;
     if (!diagnostics_.check_limit(kNesting, depth, span)) {
@@ -58,8 +104,7 @@ class Loader {
       loaded_.complete = false;
       return;
     }
-    Result<std::string> text =
-        read_import_ ? read_import_(path) : Status(Code::refused, "imports are not available here");
+    Result<std::string>& text = read(path);
     if (text) return load(path, *std::move(text), depth);
     diagnostics_.report(Problem::import_failed, span,
                         concat("cannot import ", quote(path), ": ", text.status().message()),
@@ -71,6 +116,8 @@ class Loader {
   Diagnostics& diagnostics_;
   LoadedSchema loaded_;
   std::set<std::string> seen_;
+  std::map<std::string, Result<std::string>> texts_;
+  std::size_t skimmed_bytes_ = 0;
   std::size_t bytes_ = 0;
   bool abandoned_ = false;
 };
@@ -80,6 +127,7 @@ class Loader {
 LoadedSchema load_schema(std::string file_name, std::string text, const FileReader& read_import,
                          Diagnostics& diagnostics) {
   Loader loader(read_import, diagnostics);
+  loader.find_callables(file_name, text);
   loader.load(file_name, std::move(text), 0);
   return std::move(loader).finish();
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sql/front_end.h"
+#include "sql/parse/cursor.h"
 #include "sql/syntax.h"
 
 namespace tidepool::sql {
@@ -15,6 +16,7 @@ struct LoadedSchema {
   /// The text, spliced in the same way.
   std::string source;
   std::vector<std::string> files;
+  Callables callables;
   /// False if a file could not be read, so that any name may be missing.
   bool complete = true;
 };

@@ -38,7 +38,6 @@ constexpr Unsupported kUnsupported[] = {
     {"MATCH", "MATCH"},
     {"NATURAL", "NATURAL JOIN", "write the condition with ON"},
     {"PRAGMA", "PRAGMA"},
-    {"RECURSIVE", "WITH RECURSIVE"},
     {"REGEXP", "REGEXP", "use LIKE"},
     {"REPLACE", "REPLACE", "use `upsert`"},
     {"RETURNING", "RETURNING"},

@@ -62,7 +62,12 @@ syntax::Source parse_sql_source(Cursor& cursor, std::size_t position) {
     source.origin = parse_enclosed_query(cursor);
   } else {
     source.origin = expect_sql_name(cursor, "a table");
-    if (cursor.at("(")) cursor.refuse(first, "table-valued functions");
+    if (cursor.accept("(")) {
+      source.arguments.emplace();
+      for (syntax::Expr& value : cursor.at(")") ? std::vector<syntax::Expr>() : parse_sql_expressions(cursor))
+        source.arguments->push_back({.value = std::move(value)});
+      expect_sql(cursor, ")");
+    }
   }
   source.alias = parse_alias(cursor);
   source.span = cursor.since(first);
@@ -131,12 +136,13 @@ void parse_core(Cursor& cursor, syntax::SelectCore& core) {
 std::vector<syntax::CommonTable> parse_with(Cursor& cursor) {
   std::vector<syntax::CommonTable> tables;
   if (!cursor.accept("WITH")) return tables;
-  if (cursor.at("RECURSIVE")) refuse_unsupported_sql(cursor);
+  const bool may_recur = cursor.accept("RECURSIVE");
   do {
     cursor.check_limit(kSteps, tables.size() + 1, cursor.here());
     syntax::CommonTable table{expect_sql_name(cursor, "a name"), parse_column_names(cursor)};
     cursor.expect("AS");
     table.query = parse_enclosed_query(cursor);
+    table.may_recur = may_recur;
     tables.push_back(std::move(table));
   } while (cursor.accept(","));
   return tables;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sql/parse/grammar.h"
+#include "sql/parse/parser.h"
 #include "sql/parse/sql_grammar.h"
 #include "sql/wording.h"
 
@@ -26,7 +27,10 @@ bool is_word_operator(const Token& token) {
   return token.is("as") || token.is("in") || token.is("like") || token.is("between");
 }
 
-bool at_closer(const Cursor& cursor) { return cursor.at("}") || cursor.at(")") || cursor.at_end(); }
+bool at_closer(const Cursor& cursor) {
+  return cursor.at("}") || cursor.at(")") || cursor.at_end() ||
+         cursor.peek().kind == TokenKind::table_attribute;
+}
 
 syntax::Expr parse_parenthesised(Cursor& cursor) {
   cursor.expect("(");
@@ -68,15 +72,16 @@ bool at_alias(const Cursor& cursor) {
   return !(cursor.at("on") && cursor.peek(1).kind == TokenKind::word && !cursor.peek(1).is("on"));
 }
 
-// A table may be called `items`, and `join items (predicate)` joins it. No alias follows that.
-bool at_items(const Cursor& cursor, bool is_joined) {
-  if (!cursor.at("items") || !cursor.peek(1).is("(")) return false;
+// `join T (predicate)` joins a table, even one called `items`. No alias follows that.
+bool at_arguments(const Cursor& cursor, bool is_joined) {
+  if (!cursor.peek(1).is("(")) return false;
   std::size_t ahead = 2;
   for (std::size_t depth = 1; is_joined && depth != 0 && cursor.peek(ahead).kind != TokenKind::end; ++ahead) {
     if (cursor.peek(ahead).is("(")) ++depth;
     if (cursor.peek(ahead).is(")")) --depth;
   }
-  return !is_joined || (cursor.peek(ahead).kind == TokenKind::word && !cursor.peek(ahead).starts_line);
+  return !is_joined || (cursor.peek(ahead).kind == TokenKind::word && !cursor.peek(ahead).starts_line &&
+                        !cursor.peek(ahead).is("pin"));
 }
 
 syntax::Source parse_source(Cursor& cursor, bool is_joined = false) {
@@ -91,12 +96,14 @@ syntax::Source parse_source(Cursor& cursor, bool is_joined = false) {
     source.origin = parse_enclosed_steps(cursor, "(", ")");
   } else if (cursor.peek(1).is("(") && cursor.accept("generate")) {
     source.origin = parse_parenthesised(cursor);
-  } else if (at_items(cursor, is_joined)) {
+  } else if (cursor.at("items") && at_arguments(cursor, is_joined)) {
     cursor.advance();
     source.is_items = true;
     source.origin = parse_parenthesised(cursor);
   } else {
+    const bool is_query = at_arguments(cursor, is_joined);
     source.origin = cursor.expect_name("a table");
+    if (is_query) source.arguments = parse_arguments(cursor);
   }
   source.including_disabled = accept_including_disabled(cursor);
   if (at_alias(cursor)) source.alias = cursor.take_name();
@@ -171,7 +178,13 @@ syntax::Set parse_assignments(Cursor& cursor) {
   return set;
 }
 
-syntax::Insert parse_insert(Cursor& cursor) { return {cursor.expect_name("a table"), parse_payload(cursor)}; }
+syntax::Items parse_any_payload(Cursor& cursor) {
+  return cursor.at("{") ? parse_payload(cursor) : syntax::Items();
+}
+
+syntax::Insert parse_insert(Cursor& cursor) {
+  return {cursor.expect_name("a table"), parse_any_payload(cursor)};
+}
 
 // Whether a target starts this far ahead, on the same line.
 bool at_target(const Cursor& cursor, std::size_t ahead) {
@@ -186,7 +199,12 @@ syntax::Change parse_clone(Cursor& cursor) {
 StepNode parse_let(Cursor& cursor) {
   syntax::Name name = cursor.expect_name("a name");
   cursor.expect("=");
-  if (cursor.peek(2).is("{") && !cursor.peek(1).starts_line && cursor.accept("insert")) {
+  if (cursor.at_callable()) {
+    syntax::Invocation call = parse_invocation(cursor);
+    call.result = std::move(name);
+    return call;
+  }
+  if (at_target(cursor, 1) && !is_word_operator(cursor.peek(1)) && cursor.accept("insert")) {
     syntax::Insert insert = parse_insert(cursor);
     insert.result = std::move(name);
     return insert;
@@ -235,7 +253,7 @@ StepNode parse_match(Cursor& cursor) {
 StepNode parse_upsert(Cursor& cursor) {
   syntax::Upsert upsert{.table = cursor.expect_name("a table")};
   if (cursor.accept("for")) upsert.target = parse_expression(cursor, Place::target);
-  upsert.payload = parse_payload(cursor);
+  upsert.payload = parse_any_payload(cursor);
   if (cursor.accept("else")) {
     cursor.expect("set");
     upsert.merge = parse_assignments(cursor);
@@ -260,6 +278,12 @@ StepNode parse_require(Cursor& cursor) {
   syntax::Expr condition = parse_expression(cursor, Place::step);
   cursor.expect("else");
   return syntax::Require{std::move(condition), cursor.expect_name("the name of the failure")};
+}
+
+StepNode parse_call(Cursor& cursor) {
+  syntax::Invocation call = parse_invocation(cursor);
+  call.has_call = true;
+  return call;
 }
 
 template <class Kind>
@@ -300,7 +324,7 @@ constexpr StepRule kSteps[] = {
     {"set", [](Cursor& cursor) -> StepNode { return parse_assignments(cursor); }},
     {"event",
      [](Cursor& cursor) -> StepNode {
-       return syntax::Event{cursor.expect_name("an event table"), parse_payload(cursor)};
+       return syntax::Event{cursor.expect_name("an event table"), parse_any_payload(cursor)};
      }},
     {"insert", [](Cursor& cursor) -> StepNode { return parse_insert(cursor); }},
     {"upsert", parse_upsert},
@@ -315,7 +339,9 @@ constexpr StepRule kSteps[] = {
     {"intersect", parse_combine<SetOperator::intersect>},
     {"except", parse_combine<SetOperator::except>},
     {"pick", parse_pick},
-    {"call", [](Cursor& cursor) -> StepNode { return parse_invocation(cursor); }},
+    {"call", parse_call},
+    {"loop", [](Cursor& cursor) -> StepNode { return syntax::Loop{parse_enclosed_steps(cursor, "(", ")")}; },
+     true},
     {"clone", [](Cursor& cursor) -> StepNode { return parse_clone(cursor); }, true},
 };
 
@@ -332,6 +358,12 @@ bool is_step_word(const Token& token) {
 
 syntax::Step parse_step(Cursor& cursor, bool piped) {
   const StepRule* rule = find_step_rule(cursor.peek());
+  if (rule == nullptr && cursor.peek().kind == TokenKind::word && cursor.peek(1).is("(") &&
+      (cursor.at_callable() || !at_step(cursor, 2))) {
+    syntax::Invocation call = parse_invocation(cursor);
+    const syntax::Name name = call.routine;
+    return {std::move(call), name, cursor.since(name.span), piped};
+  }
   if (rule == nullptr) {
     cursor.fail_expecting("a stage or an effect", Suggestion(cursor.peek().text).among(kSteps).help());
     return {};
@@ -353,12 +385,17 @@ void recover_at_pipe(Cursor& cursor, std::uint32_t level) {
 
 }  // namespace
 
-syntax::Invocation parse_invocation(Cursor& cursor) {
-  syntax::Invocation invocation{cursor.expect_name("a command")};
-  parse_list(cursor, "(", ")", Separator::comma,
-             [&] { invocation.arguments.push_back(parse_item(cursor, "=")); });
-  return invocation;
+syntax::Items parse_arguments(Cursor& cursor) {
+  syntax::Items arguments;
+  parse_list(cursor, "(", ")", Separator::comma, [&] { arguments.push_back(parse_item(cursor, "=")); });
+  return arguments;
 }
+
+syntax::Invocation parse_invocation(Cursor& cursor) {
+  return {cursor.expect_name("a command"), parse_arguments(cursor)};
+}
+
+bool is_step_name(std::string_view word) { return find_step_rule({.text = word}) != nullptr; }
 
 bool at_step(const Cursor& cursor, std::size_t ahead) {
   if (!is_step_word(cursor.peek(ahead))) return false;
@@ -373,6 +410,8 @@ bool at_pipe(const Cursor& cursor) {
   if (!cursor.at("|") || cursor.peek(1).kind != TokenKind::word) return false;
   if (cursor.peek().starts_line && !cursor.peek(2).is(".")) return true;
   if (is_step_word(cursor.peek(1))) return !cursor.peek(2).is(".");
+  if (cursor.at_callable(1) || (cursor.peek(1).is("loop") && cursor.peek(2).is("(") && at_step(cursor, 3)))
+    return true;
   // Any other step, or a misspelt one: no operand is followed by another.
   const Token& next = cursor.peek(2);
   if (next.starts_line || next.kind == TokenKind::end) return false;

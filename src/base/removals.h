@@ -12,4 +12,12 @@ inline bool holds_removals(const Catalog& catalog, TableIndex table) {
                      [&](const TableInfo& other) { return other.removals == table; });
 }
 
+/// Starts the name of a singleton in which one system keeps what it last saw of another.
+inline constexpr std::string_view kSeenPrefix = "tidepool_seen_";
+
+/// Whether the compiler added it, to track another table's changes.
+inline bool serves_tracking(const Catalog& catalog, TableIndex table) {
+  return holds_removals(catalog, table) || catalog.tables[table].name.starts_with(kSeenPrefix);
+}
+
 }  // namespace tidepool::detail

@@ -10,15 +10,15 @@
 #include <cstring>
 #include <limits>
 
+#include "src/base/short_text.h"
 #include "src/base/strings.h"
-#include "tidepool/detail/arithmetic.h"
-#include "tidepool/detail/concat.h"
+#include "tidepool/detail/cells.h"
 #include "tidepool/detail/exact_floats.h"
+#include "tidepool/detail/maths.h"
 
 namespace tidepool {
 namespace {
 
-using detail::concat;
 using Wide = absl::int128;
 
 constexpr std::int64_t kSecond = 1'000'000;
@@ -70,34 +70,13 @@ std::optional<std::int64_t> eat_clock(std::string_view& text, std::int64_t most_
   return total;
 }
 
-std::string padded(std::int64_t value, std::size_t width) {
-  const std::string digits = std::to_string(value);
-  return std::string(width - std::min(width, digits.size()), '0') + digits;
+std::pair<absl::CivilDay, std::int64_t> date_and_time(std::int64_t microseconds) {
+  const std::int64_t rest = microseconds % kDay;
+  return {kEpoch + (microseconds / kDay - (rest < 0 ? 1 : 0)), rest < 0 ? rest + kDay : rest};
 }
 
-// ".25" for 250 of three places, and nothing for 0.
-std::string fraction_text(std::int64_t fraction, std::size_t places) {
-  if (fraction == 0) return "";
-  const std::string digits = padded(fraction, places);
-  return "." + digits.substr(0, digits.find_last_not_of('0') + 1);
-}
-
-std::string format_clock(std::int64_t time) {
-  return concat(padded(time / kHour, 2), ":", padded(time / kMinute % 60, 2), ":",
-                padded(time / kSecond % 60, 2), fraction_text(time % kSecond, 6));
-}
-
-template <class Float>
-std::string shortest(Float value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
-  std::array<char, 32> digits{};
-  const bool is_plain = value == 0 || (std::fabs(value) >= Float{1e-4F} && std::fabs(value) < Float{1e7F});
-  char* const begin = digits.data();
-  char* const limit = begin + digits.size();
-  return {begin, (is_plain ? std::to_chars(begin, limit, value, std::chars_format::fixed)
-                           : std::to_chars(begin, limit, value))
-                     .ptr};
+std::string text_of(TypeKind kind, const void* value) {
+  return std::string(detail::ShortText(kind, value).view());
 }
 
 // The number in `text` times `one`, rounded to the nearest integer unless it must be `exact`.
@@ -164,12 +143,7 @@ std::optional<std::int64_t> parse_datetime(std::string_view text) {
   return text.empty() ? narrow(total) : std::nullopt;
 }
 
-std::string format_datetime(std::int64_t microseconds) {
-  const std::int64_t rest = microseconds % kDay;
-  const absl::CivilDay date = kEpoch + (microseconds / kDay - (rest < 0 ? 1 : 0));
-  return concat(date.year() < 0 ? "-" : "", padded(std::abs(date.year()), 4), "-", padded(date.month(), 2),
-                "-", padded(date.day(), 2), "T", format_clock(rest < 0 ? rest + kDay : rest), "Z");
-}
+std::string format_datetime(std::int64_t microseconds) { return text_of(TypeKind::datetime, &microseconds); }
 
 std::optional<std::int64_t> parse_timespan(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, std::int64_t>, 6> kUnits = {
@@ -187,11 +161,7 @@ std::optional<std::int64_t> parse_timespan(std::string_view text) {
   return narrow(negative ? -total : total);
 }
 
-std::string format_timespan(std::int64_t microseconds) {
-  const std::int64_t days = std::abs(microseconds / kDay);
-  return concat(microseconds < 0 ? "-" : "", days > 0 ? concat(days, ".") : "",
-                format_clock(std::abs(microseconds % kDay)));
-}
+std::string format_timespan(std::int64_t microseconds) { return text_of(TypeKind::timespan, &microseconds); }
 
 std::optional<GuidBytes> parse_guid(std::string_view text) {
   if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
@@ -209,11 +179,7 @@ std::optional<GuidBytes> parse_guid(std::string_view text) {
   return guid;
 }
 
-std::string format_guid(const GuidBytes& bytes) {
-  std::string text = format_hex({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  for (const std::size_t dash : {8, 13, 18, 23}) text.insert(dash, 1, '-');
-  return text;
-}
+std::string format_guid(const GuidBytes& bytes) { return text_of(TypeKind::guid, bytes.data()); }
 
 std::optional<std::int64_t> parse_scaled(TypeKind kind, std::string_view text) {
   const std::optional<std::int64_t> count = parse_multiple(text, scale_of(kind), kind == TypeKind::decimal);
@@ -221,23 +187,119 @@ std::optional<std::int64_t> parse_scaled(TypeKind kind, std::string_view text) {
   return count;
 }
 
-std::string format_scaled(TypeKind kind, std::int64_t count) {
+std::string format_scaled(TypeKind kind, std::int64_t count) { return text_of(kind, &count); }
+
+std::string format_float(float value) { return text_of(TypeKind::float32, &value); }
+
+std::string format_float(double value) { return text_of(TypeKind::float64, &value); }
+
+namespace detail {
+
+ShortText::ShortText(TypeKind kind, const void* value) {
+  const auto* const cell = static_cast<const std::byte*>(value);
+  switch (kind) {
+    case TypeKind::float32: add_float(load<float>(cell)); break;
+    case TypeKind::float64: add_float(load<double>(cell)); break;
+    case TypeKind::guid: add_guid(static_cast<const std::uint8_t*>(value)); break;
+    case TypeKind::datetime: add_datetime(load<std::int64_t>(cell)); break;
+    case TypeKind::timespan: add_timespan(load<std::int64_t>(cell)); break;
+    case TypeKind::fixed32:
+    case TypeKind::fixed64:
+    case TypeKind::decimal: add_scaled(kind, load<std::int64_t>(cell)); break;
+    case TypeKind::uint64: add_number(load<std::uint64_t>(cell)); break;
+    default: add_number(load<std::int64_t>(cell));
+  }
+}
+
+void ShortText::add_padded(std::int64_t value, std::size_t width, int base) {
+  for (std::int64_t rest = value / base; --width != 0; rest /= base) {
+    if (rest == 0) add("0");
+  }
+  add_number(value, base);
+}
+
+// ".25" for 250 of three places, and nothing for 0.
+void ShortText::add_fraction(std::int64_t fraction, std::size_t places) {
+  if (fraction == 0) return;
+  add(".");
+  add_padded(fraction, places);
+  size_ = view().find_last_not_of('0') + 1;
+}
+
+void ShortText::add_clock(std::int64_t time) {
+  add_padded(time / kHour, 2);
+  for (const std::int64_t unit : {kMinute, kSecond}) {
+    add(":");
+    add_padded(time / unit % 60, 2);
+  }
+  add_fraction(time % kSecond, 6);
+}
+
+void ShortText::add_datetime(std::int64_t microseconds) {
+  const auto [date, time] = date_and_time(microseconds);
+  if (date.year() < 0) add("-");
+  add_padded(std::abs(date.year()), 4);
+  for (const int part : {date.month(), date.day()}) {
+    add("-");
+    add_padded(part, 2);
+  }
+  add("T");
+  add_clock(time);
+  add("Z");
+}
+
+void ShortText::add_timespan(std::int64_t microseconds) {
+  if (microseconds < 0) add("-");
+  if (const std::int64_t days = std::abs(microseconds / kDay); days > 0) {
+    add_number(days);
+    add(".");
+  }
+  add_clock(std::abs(microseconds % kDay));
+}
+
+void ShortText::add_scaled(TypeKind kind, std::int64_t count) {
   const std::int64_t one = scale_of(kind);
   const std::int64_t fraction = std::abs(count % one);
   // The fewest decimal places that read back as this count.
   std::size_t places = 0;
   std::int64_t power = 1;
-  while (detail::op::rescale_rounded(detail::op::rescale_rounded(fraction, power, one), one, power) !=
-         fraction) {
+  while (op::rescale_rounded(op::rescale_rounded(fraction, power, one), one, power) != fraction) {
     power *= 10;
     ++places;
   }
-  return concat(count < 0 ? "-" : "", std::abs(count / one),
-                fraction_text(detail::op::rescale_rounded(fraction, power, one), places));
+  if (count < 0) add("-");
+  add_number(std::abs(count / one));
+  add_fraction(op::rescale_rounded(fraction, power, one), places);
 }
 
-std::string format_float(float value) { return shortest(value); }
+void ShortText::add_guid(const std::uint8_t* bytes) {
+  for (std::size_t i = 0; i < GuidBytes().size(); ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) add("-");
+    add_padded(bytes[i], 2, 16);
+  }
+}
 
-std::string format_float(double value) { return shortest(value); }
+template <class Float>
+void ShortText::add_float(Float value) {
+  if (std::isnan(value)) return add("NaN");
+  if (std::isinf(value)) return add(value < 0 ? "-Infinity" : "Infinity");
+  const bool is_plain = value == 0 || (std::fabs(value) >= Float{1e-4F} && std::fabs(value) < Float{1e7F});
+  is_plain ? add_number(value, std::chars_format::fixed) : add_number(value);
+}
 
+std::int32_t op::date_part(std::int64_t microseconds, std::int64_t part) {
+  const auto [date, time] = date_and_time(microseconds);
+  switch (static_cast<DatePart>(part)) {
+    case DatePart::year: return static_cast<std::int32_t>(date.year());
+    case DatePart::month: return date.month();
+    case DatePart::day: return date.day();
+    case DatePart::hour: return static_cast<std::int32_t>(time / kHour);
+    case DatePart::minute: return static_cast<std::int32_t>(time / kMinute % 60);
+    case DatePart::second: return static_cast<std::int32_t>(time / kSecond % 60);
+    case DatePart::weekday: break;
+  }
+  return static_cast<std::int32_t>(absl::GetWeekday(date)) + 1;
+}
+
+}  // namespace detail
 }  // namespace tidepool

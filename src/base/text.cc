@@ -79,6 +79,11 @@ std::string_view substring(std::string_view text, std::int64_t start, std::int64
   return text.substr(begin, advance(text, begin, std::max(anchor, other) - first) - begin);
 }
 
+std::int64_t find_bytes(std::string_view text, std::string_view part) {
+  const std::size_t position = text.find(part);
+  return position == std::string_view::npos ? -1 : static_cast<std::int64_t>(position);
+}
+
 std::uint64_t hash_text(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 }  // namespace tidepool::detail::op

@@ -6,6 +6,7 @@
 #include <deque>
 #include <vector>
 
+#include "src/base/short_text.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/world.h"
 
@@ -97,6 +98,20 @@ Status Workspace::make_text(std::string_view& text, std::string_view first, std:
   if (function == TextFunction::lower) std::transform(start, start + size, start, to_lower);
   if (function == TextFunction::upper) std::transform(start, start + size, start, to_upper);
   text = {start, size};
+  return {};
+}
+
+Status Workspace::format(std::string_view& text, TypeKind kind, std::string_view value) {
+  if (kind != TypeKind::binary)
+    return make_text(text, ShortText(kind, value.data()).view(), {}, TextFunction::concatenate);
+  // Twice the bytes are just the room for their digits.
+  TIDEPOOL_TRY(make_text(text, value, value, TextFunction::concatenate));
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  char* digit = const_cast<char*>(text.data());
+  for (const unsigned char byte : value) {
+    *digit++ = kDigits[byte >> 4];
+    *digit++ = kDigits[byte & 15];
+  }
   return {};
 }
 

@@ -7,7 +7,7 @@ namespace tidepool::c {
 
 static_assert(static_cast<int>(Code::exception) == TIDEPOOL_EXCEPTION);
 static_assert(static_cast<int>(Durability::none) == TIDEPOOL_DURABILITY_NONE);
-static_assert(static_cast<int>(LogLevel::error) == TIDEPOOL_LOG_ERROR);
+static_assert(static_cast<int>(LogLevel::print) == TIDEPOOL_LOG_PRINT);
 
 TidepoolCode LastFailure::note(Status status) {
   if (status.ok()) return TIDEPOOL_OK;

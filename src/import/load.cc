@@ -18,10 +18,10 @@ using detail::concat;
 
 Result<TableIndex> find_loadable(const Catalog& catalog, std::string_view table) {
   const std::optional<TableIndex> index = catalog.find_table(table);
-  if (index && !detail::holds_removals(catalog, *index)) return *index;
+  if (index && !detail::serves_tracking(catalog, *index)) return *index;
   std::vector<std::string_view> names;
   for (TableIndex other = 0; other < catalog.tables.size(); ++other) {
-    if (!detail::holds_removals(catalog, other)) names.push_back(catalog.tables[other].name);
+    if (!detail::serves_tracking(catalog, other)) names.push_back(catalog.tables[other].name);
   }
   return Status(Code::not_found,
                 concat("there is no table `", table, "` to load; the schema has: ", join_text(names, ", ")));

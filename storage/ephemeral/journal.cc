@@ -1,18 +1,20 @@
 // Keeps notices within their bound, and hands them out.
 #include "tidepool/detail/journal.h"
 
+#include <algorithm>
+
 #include "tidepool/detail/changes.h"
 
 namespace tidepool::detail {
 
 Journal::Journal(Memory& memory) : memory_(memory), entries_(memory) {}
 
-Status Journal::add_observer(const Table& table, Observer observer, std::size_t limit) {
+Subscription Journal::add_observer(const Table& table, Observer observer, std::size_t limit) {
   if (!entries_.reserve(limit)) return memory_.exhausted("the observers' journal");
   limit_ = limit;
-  observers_.push_back({&table, std::move(observer)});
-  table.changes().observe();
-  return {};
+  observers_.push_back({&table, {std::move(observer)}});
+  table.changes().set_observed(true);
+  return observers_.back().observer.subscription();
 }
 
 void Journal::add(TableIndex table, NoticeKind kind, RawHandle entity) {
@@ -32,8 +34,8 @@ void Journal::take_back(TableIndex table, RawHandle entity) {
 }
 
 void Journal::tell(TableIndex table, NoticeKind kind, RawHandle entity) const {
-  for (const Subscription& subscription : observers_) {
-    if (subscription.table->index() == table) subscription.observer(kind, entity);
+  for (const Watch& watch : observers_) {
+    if (watch.table->index() == table) watch.observer(kind, entity);
   }
 }
 
@@ -42,19 +44,31 @@ void Journal::tell(TableIndex table, NoticeKind kind, RawHandle entity) const {
 void Journal::deliver_all() {
   if (std::exchange(has_overflowed_, false)) {
     entries_.clear();
-    for (const Subscription& subscription : observers_) subscription.observer(NoticeKind::overflow, {});
+    for (const Watch& watch : observers_) watch.observer(NoticeKind::overflow, {});
   }
   const std::size_t due = entries_.size();
   for (std::size_t i = 0; i < due; ++i) tell(entries_[i].table, entries_[i].kind, entries_[i].entity);
   if (due != 0) std::memmove(entries_.data(), entries_.data() + due, (entries_.size() - due) * sizeof(Entry));
   entries_.truncate(entries_.size() - due);
-  for (const Subscription& subscription : observers_) subscription.table->changes().announce_stores();
+  for (const Watch& watch : observers_) watch.table->changes().announce_stores();
+  drop_ended();
+}
+
+void Journal::drop_ended() {
+  const auto has_ended = [](const Watch& watch) { return *watch.observer.has_ended; };
+  if (std::ranges::none_of(observers_, has_ended)) return;
+  for (const Watch& watch : observers_) watch.table->changes().set_observed(false);
+  std::erase_if(observers_, has_ended);
+  for (const Watch& watch : observers_) watch.table->changes().set_observed(true);
+  if (!observers_.empty()) return;
+  entries_.clear();
+  has_overflowed_ = false;
 }
 
 void Journal::announce_reset() {
   entries_.clear();
   has_overflowed_ = false;
-  for (const Subscription& subscription : observers_) subscription.observer(NoticeKind::reset, {});
+  for (const Watch& watch : observers_) watch.observer(NoticeKind::reset, {});
 }
 
 }  // namespace tidepool::detail

@@ -318,20 +318,17 @@ class CatalogReader {
 
 }  // namespace
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    parts.push_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
-  }
-  return parts;
-}
-
 std::string serialise_catalog(const Catalog& catalog, std::span<const RowCodec* const> tables) {
   std::map<std::string_view, const TableInfo*> by_name;
   for (const RowCodec* table : tables) by_name[table->shape().info.name] = &table->shape().info;
   CatalogWriter writer(catalog);
   for (const auto& [name, table] : by_name) writer.add(*table);
+  return writer.text();
+}
+
+std::string serialise_catalog(const Catalog& catalog) {
+  CatalogWriter writer(catalog);
+  for (const TableInfo& table : catalog.tables) writer.add(table);
   return writer.text();
 }
 

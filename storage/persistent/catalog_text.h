@@ -15,6 +15,8 @@ class RowCodec;
 
 /// These tables of a save or a content file, sorted by name.
 std::string serialise_catalog(const Catalog& catalog, std::span<const RowCodec* const> tables);
+/// All the tables of one that was parsed.
+std::string serialise_catalog(const Catalog& catalog);
 /// The enums, structs and tables, without their indexes. Nothing if the text is damaged.
 std::optional<Catalog> parse_catalog(std::string_view text);
 
@@ -25,8 +27,5 @@ std::optional<Catalog> parse_frame_catalog(std::string_view text);
 
 /// The table without the columns that are the host's memory, which is all but the id of an external one.
 TableInfo without_lent_columns(const TableInfo& table);
-
-/// With no empty part after a last separator.
-std::vector<std::string_view> split(std::string_view text, char separator);
 
 }  // namespace tidepool::detail

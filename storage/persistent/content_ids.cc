@@ -96,6 +96,12 @@ Result<ContentKeys> read_vouched_keys(SavedStore& store, const Catalog& catalog,
   return keys_in(catalog, store.read_world(WorldKind::keys, vouched_keys_name(kind, name)), "the save");
 }
 
+Result<std::string> read_saved_keys(const Connection& save) {
+  const Result<Parts> parts = read_world(save, WorldKind::keys, kKeysName);
+  if (!parts && parts.status().code() != Code::not_found) return parts.status();
+  return std::string(parts ? parts->find(kKeysPartName) : "");
+}
+
 Status ContentIds::read() {
   const Catalog& catalog = world_.catalog();
   each_holder(catalog, [&](TableIndex table, ColumnIndex /*column*/, TableIndex content) {

@@ -32,6 +32,8 @@ Result<Renumbering> find_again(KeyList before, const StoredTable& table);
 /// The keys that a save has taken as the truth for the ids in one of its worlds that the world does not list.
 Result<ContentKeys> read_vouched_keys(SavedStore& store, const Catalog& catalog, WorldKind kind,
                                       std::string_view name);
+/// The text of the keys that a save has for the ids in its tables.
+Result<std::string> read_saved_keys(const Connection& save);
 /// Gives the keys of `incoming` the ids that `known` has for them, and the others ids that it has not used.
 Renumbering fit_to(KeyList incoming, const KeyList& known);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "src/base/origins.h"
 #include "src/base/strings.h"
 #include "storage/persistent/file/connecting.h"
 #include "storage/persistent/file/pages.h"
@@ -28,6 +29,28 @@ std::string as_lines(const std::set<std::string>& lines) {
   return text;
 }
 
+std::string dormant_key(std::size_t position, std::string_view item) {
+  return concat("dormant ", position, " ", item);
+}
+
+Status write_origins(const Connection& connection, const StoredSchema& schema) {
+  MetaRows rows;
+  if (!schema.origins.empty()) rows["origins"] = schema.origins;
+  for (std::size_t i = 0; i < schema.dormant.size(); ++i) {
+    rows[dormant_key(i, "origin")] = schema.dormant[i].origin;
+    rows[dormant_key(i, "catalog")] = schema.dormant[i].catalog;
+    rows[dormant_key(i, "keys")] = schema.dormant[i].keys;
+  }
+  TIDEPOOL_TRY(connection.execute("DELETE FROM tidepool_meta WHERE key = 'origins' OR key GLOB 'dormant *'"));
+  for (const auto& [key, value] : rows) {
+    TIDEPOOL_TRY(
+        connection
+            .query("INSERT INTO tidepool_meta VALUES (?, ?)", {SqlValue::text(key), SqlValue::text(value)})
+            .status());
+  }
+  return {};
+}
+
 }  // namespace
 
 Status check_format(const MetaRows& rows, const std::string& file) {
@@ -51,7 +74,13 @@ std::optional<StoredSchema> parse_stored_schema(MetaRows rows) {
                       lines_in(rows["history"]),
                       lines_in(rows["peers"]),
                       {},
-                      format};
+                      format,
+                      std::move(rows["origins"])};
+  for (std::size_t i = 0; rows.contains(dormant_key(i, "origin")); ++i) {
+    const DormantTables& tables = schema.dormant.emplace_back(DormantTables{
+        rows[dormant_key(i, "origin")], rows[dormant_key(i, "catalog")], rows[dormant_key(i, "keys")]});
+    if (parse_origins(tables.origin).size() != 1 || !parse_catalog(tables.catalog)) return std::nullopt;
+  }
   for (const std::string_view line : split(rows["filled"], '\n')) {
     if (const std::vector<std::string_view> words = split(line, ' '); words.size() == 2)
       schema.filled.emplace(words[0], words[1]);
@@ -100,6 +129,7 @@ Status write_stored_schema(const Connection& connection, const StoredSchema& sch
       connection.execute("CREATE TABLE IF NOT EXISTS tidepool_meta (key TEXT PRIMARY KEY, value NOT NULL)"));
   TIDEPOOL_TRY_VALUE(application, connection.query_integer("PRAGMA application_id"));
   if (application == 0) TIDEPOOL_TRY(connection.execute(concat("PRAGMA application_id = ", kApplicationId)));
+  TIDEPOOL_TRY(write_origins(connection, schema));
   std::string filled;
   for (const auto& [column, checksum] : schema.filled) filled += concat(column, " ", checksum, "\n");
   return connection

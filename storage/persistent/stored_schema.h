@@ -18,6 +18,15 @@ inline constexpr std::uint32_t kFileFormat = 2;
 /// For each `Table.column` that a migration added, the checksum of the value that its rows were given.
 using Fills = std::map<std::string, std::string>;
 
+/// What a file keeps of a DLC or a mod that its schema now lacks.
+struct DormantTables {
+  /// Its line of the origins.
+  std::string origin;
+  /// Its share of the catalog, and the keys of the content, as they were when it was last there.
+  std::string catalog;
+  std::string keys;
+};
+
 struct StoredSchema {
   std::uint32_t schema_version = 0;
   /// From serialise_catalog().
@@ -30,6 +39,9 @@ struct StoredSchema {
   Fills filled;
   /// As it was read. Writing gives kFileFormat.
   std::uint32_t format = kFileFormat;
+  /// As Catalog::origins.
+  std::string origins = {};
+  std::vector<DormantTables> dormant = {};
 };
 
 /// The rows of `tidepool_meta`, by key.

@@ -241,6 +241,17 @@ Status TableConversion::refuse_unfilled(ColumnIndex column, const EnumInfo& enum
                  sources_[column] ? ", or if a member was renamed, say so with `@renamed_from`" : "")};
 }
 
+void forget_dropped_column(MigrationReport& report, const std::string& subject) {
+  std::erase(report.changes, "drop column " + subject);
+  std::erase_if(report.losses, [&](const MigrationReport::Loss& loss) { return loss.subject == subject; });
+}
+
+void TableConversion::leave_other_columns() {
+  for (ColumnIndex column = 0; column < sources_.size(); ++column) {
+    if (!sources_[column]) zeroless_[column] = nullptr;
+  }
+}
+
 void TableConversion::describe(MigrationReport& report, bool with_types) const {
   if (old_.name != wanted_.name)
     report.changes.push_back(concat("rename table ", old_.name, " to ", wanted_.name));

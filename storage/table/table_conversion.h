@@ -39,6 +39,9 @@ MigrationReport::Loss possible_downgrade(std::string subject, std::string_view c
 /// `unit` is what it has `count` of, such as "row".
 MigrationReport::Loss dropped_table(std::string table, std::int64_t count, std::string_view unit);
 
+/// Takes back what TableConversion::report_dropped() said of a column.
+void forget_dropped_column(MigrationReport& report, const std::string& subject);
+
 class TableConversion {
  public:
   /// All of these must outlive it.
@@ -47,6 +50,9 @@ class TableConversion {
 
   /// Has the columns that hold ids of content follow their keys. `table` is the wanted one's position.
   void follow(const ContentPatch& patch, TableIndex table);
+
+  /// For rows that are there already, and get only the columns which have a source.
+  void leave_other_columns();
 
   std::optional<ColumnIndex> source(ColumnIndex column) const { return sources_[column]; }
   bool is_kept(ColumnIndex old_column) const;

@@ -4,6 +4,9 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cfloat>
+#include <map>
+#include <numbers>
 #include <random>
 #include <vector>
 
@@ -22,24 +25,81 @@ bool close(double actual, double expected, double tolerance) {
   return std::fabs(actual - expected) <= tolerance * std::fabs(expected);
 }
 
-TEST_CASE("maths functions are within a few ulps of the C library") {
+// In units of the last place of a T near `exact`.
+template <class T>
+long double error_of(T actual, long double exact) {
+  const auto nearest = static_cast<T>(exact);
+  if (!std::isfinite(nearest)) return close(actual, nearest, 0) ? 0 : INFINITY;
+  const int exponent = std::max(std::ilogb(exact), std::numeric_limits<T>::min_exponent - 1);
+  return std::fabs(actual - exact) / std::ldexp(1.0L, exponent + 1 - std::numeric_limits<T>::digits);
+}
+
+template <class T>
+void check_accuracy() {
   std::mt19937_64 random(1);
   std::uniform_real_distribution<double> unit(-1, 1);
-  double worst_wave = 0;
-  int misses = 0;
-  for (int i = 0; i < 20000; ++i) {
-    const double x = unit(random) * std::pow(10, i % 12 - 2);
-    const double y = unit(random) * 30;
-    worst_wave =
-        std::max({worst_wave, std::fabs(op::sin(x) - std::sin(x)), std::fabs(op::cos(x) - std::cos(x))});
-    misses += close(op::atan2(y, x), std::atan2(y, x), 1e-15) ? 0 : 1;
-    misses += close(op::pow(std::fabs(x), y), std::pow(std::fabs(x), y), 1e-13) ? 0 : 1;
-    misses += close(op::exp(y * 23), std::exp(y * 23), 5e-16) ? 0 : 1;
-    misses += close(op::log(std::fabs(x)), std::log(std::fabs(x)), 5e-16) ? 0 : 1;
-    misses += op::round(x) == std::round(x) ? 0 : 1;
+  std::map<std::string, long double> worst;
+  const auto note = [&](const char* name, T actual, long double exact) {
+    const long double error = error_of(actual, exact);
+    if (!(error <= worst[name])) worst[name] = error;
+  };
+  for (int i = 0; i < 30000; ++i) {
+    const int range = std::numeric_limits<T>::max_exponent;
+    const int exponent = static_cast<int>(unit(random) * (i % 3 == 0 ? range : 12));
+    // Some are beside a multiple of a right angle, or beside 1, where most digits cancel.
+    const auto x = static_cast<T>(i % 7 == 0 ? i * std::numbers::pi_v<long double> / 2
+                                             : std::ldexp(unit(random), exponent));
+    const auto near_one = static_cast<T>(1 - std::ldexp(std::fabs(unit(random)), -(i % 50)));
+    const auto share = i % 2 == 0 ? near_one : static_cast<T>(unit(random));
+    const T size = i % 4 == 0 ? near_one : std::fabs(x);
+    const auto y = static_cast<T>(unit(random) * (i % 4 == 0 ? 1e6 : 30));
+    const auto power = static_cast<T>(unit(random) * range * 0.75);
+    using Exact = long double;
+    note("sin", op::sin(x), std::sin(Exact{x}));
+    note("cos", op::cos(x), std::cos(Exact{x}));
+    note("tan", op::tan(x), std::tan(Exact{x}));
+    note("asin", op::asin(share), std::asin(Exact{share}));
+    note("acos", op::acos(share), std::acos(Exact{share}));
+    note("atan", op::atan(x), std::atan(Exact{x}));
+    note("atan2", op::atan2(y, x), std::atan2(Exact{y}, Exact{x}));
+    note("exp", op::exp(power), std::exp(Exact{power}));
+    note("log", op::log(size), std::log(Exact{size}));
+    note("log2", op::log2(size), std::log2(Exact{size}));
+    note("pow", op::pow(size, y), std::pow(Exact{size}, Exact{y}));
+    note("round", op::round(x), std::round(x));
   }
-  CHECK(worst_wave < 1e-15);
-  CHECK(misses == 0);
+  for (const auto& entry : worst) CHECK_MESSAGE(entry.second <= 2, entry.first);
+}
+
+TEST_CASE("maths functions of floats are within 2 ulp") { check_accuracy<float>(); }
+
+// It needs a `long double` that has more digits.
+TEST_CASE("maths functions of doubles are within 2 ulp" * doctest::skip(LDBL_MANT_DIG == DBL_MANT_DIG)) {
+  check_accuracy<double>();
+}
+
+TEST_CASE("fixed-point functions are within a step") {
+  std::mt19937_64 random(3);
+  for (const std::int64_t one : {std::int64_t{1} << 16, std::int64_t{1} << 32}) {
+    const auto unit = static_cast<double>(one);
+    double worst = 0;
+    for (int i = 0; i < 5000; ++i) {
+      const auto draw = [&] {
+        return static_cast<std::int64_t>(random()) >> (one > 65536 ? 20 : 32) >> (i % 28);
+      };
+      const std::int64_t a = draw();
+      const std::int64_t b = draw();
+      const double x = static_cast<double>(a) / unit;
+      const auto note = [&](std::int64_t count, double exact) {
+        worst = std::max(worst, std::fabs(static_cast<double>(count) - exact * unit));
+      };
+      note(op::fixed_sin(a, one), std::sin(x));
+      note(op::fixed_cos(a, one), std::cos(x));
+      note(op::fixed_atan2(b, a, one), std::atan2(static_cast<double>(b) / unit, x));
+      note(op::fixed_sqrt(a, one), a > 0 ? std::sqrt(x) : 0);
+    }
+    CHECK(worst <= 1);
+  }
 }
 
 TEST_CASE("special values match the C library") {
@@ -49,13 +109,18 @@ TEST_CASE("special values match the C library") {
     for (const double b : values) {
       CAPTURE(a);
       CAPTURE(b);
-      CHECK(close(op::pow(a, b), std::pow(a, b), 1e-13));
+      CHECK(close(op::pow(a, b), std::pow(a, b), 5e-16));
       CHECK(close(op::atan2(a, b), std::atan2(a, b), 1e-15));
     }
     CAPTURE(a);
     CHECK(close(op::exp(a), std::exp(a), 5e-16));
     CHECK(close(op::exp(-a), std::exp(-a), 5e-16));
     CHECK(close(op::log(a), std::log(a), 5e-16));
+    CHECK(close(op::log2(a), std::log2(a), 5e-16));
+    CHECK(close(op::tan(a), std::tan(a), 5e-16));
+    CHECK(close(op::asin(a), std::asin(a), 5e-16));
+    CHECK(close(op::acos(a), std::acos(a), 5e-16));
+    CHECK(close(op::atan(a), std::atan(a), 5e-16));
   }
   CHECK(op::exp(-745.0) == std::numeric_limits<double>::denorm_min());
   CHECK(close(op::log(5e-324), std::log(5e-324), 5e-16));
@@ -109,6 +174,11 @@ void check_arrays() {
   };
   CHECK(misses(op::Function::sin, [](T a, T /*b*/) { return op::sin(a); }) == 0);
   CHECK(misses(op::Function::cos, [](T a, T /*b*/) { return op::cos(a); }) == 0);
+  CHECK(misses(op::Function::tan, [](T a, T /*b*/) { return op::tan(a); }) == 0);
+  CHECK(misses(op::Function::asin, [](T a, T /*b*/) { return op::asin(a); }) == 0);
+  CHECK(misses(op::Function::acos, [](T a, T /*b*/) { return op::acos(a); }) == 0);
+  CHECK(misses(op::Function::atan, [](T a, T /*b*/) { return op::atan(a); }) == 0);
+  CHECK(misses(op::Function::log2, [](T a, T /*b*/) { return op::log2(a); }) == 0);
   CHECK(misses(op::Function::exp, [](T a, T /*b*/) { return op::exp(a); }) == 0);
   CHECK(misses(op::Function::log, [](T a, T /*b*/) { return op::log(a); }) == 0);
   CHECK(misses(op::Function::atan2, [](T a, T b) { return op::atan2(a, b); }) == 0);

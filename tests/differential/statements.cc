@@ -25,6 +25,8 @@ class Writer {
       const Kinds kinds = {Kind::integer, any_kind()};
       with = text({"WITH w AS (", nested_select(kinds, {}, 1), ") "});
       tables_.push_back({"w", result_columns(kinds)});
+    } else if (dice_.one_in(7)) {
+      with = recursion();
     }
     Kinds kinds(1 + dice_.below(3));
     for (Kind& kind : kinds) kind = any_kind();
@@ -286,6 +288,30 @@ class Writer {
       whole += text({dice_.pick({" UNION ", " UNION ALL ", " INTERSECT ", " EXCEPT "}),
                      select(kinds, outer, depth - 1)});
     return whole;
+  }
+
+  // A walk along a table's columns. It ends because the columns hold few values or, where repeats are kept,
+  // because it counts its steps. The statement is then likely to read it.
+  std::string recursion() {
+    const Kinds kinds = {Kind::integer, any_kind()};
+    const bool keeps_repeats = dice_.one_in(3);
+    const From first = source({}, 0);
+    std::string whole = text({"WITH RECURSIVE r(v0, v1, steps) AS (SELECT ", column(kinds[0], first.columns),
+                              ", ", column(kinds[1], first.columns), ", 0 FROM ", first.text, " WHERE ",
+                              predicate(first.columns, 0)});
+    const Columns reached = {{"r.v0", kinds[0]}, {"r.v1", kinds[1]}};
+    for (int steps = 1 + dice_.below(2); steps > 0; --steps) {
+      const From next = source({}, 0);
+      const Columns both = next.columns + reached;
+      whole +=
+          text({keeps_repeats ? " UNION ALL" : " UNION", " SELECT ", column(kinds[0], next.columns), ", ",
+                column(kinds[1], both), keeps_repeats ? ", steps + 1" : ", 1", " FROM r",
+                dice_.pick({" JOIN ", " JOIN ", " LEFT JOIN "}), next.text,
+                " ON r.v0 = ", keeps_repeats ? next.columns[0].name : column(Kind::integer, next.columns),
+                " WHERE steps < 2", dice_.one_in(2) ? " AND " + predicate(both, 0) : ""});
+    }
+    tables_.insert(tables_.end(), tables_.size(), {"r", result_columns(kinds)});
+    return whole + ") ";
   }
 
   std::string nested_select(const Kinds& kinds, const Columns& outer, int depth) {

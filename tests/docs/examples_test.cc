@@ -25,7 +25,7 @@ std::string without_spaces(std::string text) {
 
 std::vector<fs::path> pages() {
   std::vector<fs::path> found = {kRoot / "README.md", kRoot / "third_party/README.md"};
-  for (const fs::directory_entry& entry : fs::directory_iterator(kRoot / "docs")) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(kRoot / "docs")) {
     if (entry.path().extension() == ".md") found.push_back(entry.path());
   }
   return found;
@@ -68,6 +68,8 @@ TEST_CASE("the examples are real code") {
         ++count;
       }
     }
+    // The language's pages are one schema, which tests/sql/docs_test.cc compiles.
+    if (page.parent_path().filename() == "language") continue;
     std::string schema;
     for (const std::string& example : examples_in(page, "tide")) {
       if (!is_excerpt(example)) schema += example;
@@ -88,7 +90,7 @@ TEST_CASE("links lead to files, and the README lists every page") {
         CHECK_MESSAGE(fs::exists(page.parent_path() / target), page.string(), " links to ", target);
     }
     const std::string link = "(" + fs::relative(page, kRoot).string() + ")";
-    if (page.parent_path() != kRoot)
+    if (page.parent_path() != kRoot && page.parent_path().filename() != "language")
       CHECK_MESSAGE(text_of(kRoot / "README.md").find(link) != std::string::npos, link);
   }
 }

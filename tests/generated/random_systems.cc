@@ -270,7 +270,9 @@ class SystemWriter {
       return text({dice_.pick({"(", "(~"}), operand(), dice_.pick({" & ", " | ", " ^ ", " << ", " >> "}),
                    operand(), ")"});
     if (choice == 4 && type.family == Family::real)
-      return text({dice_.pick({"sqrt(", "sin(", "cos(", "exp(", "log(", "-("}), operand(), ")"});
+      return text({dice_.pick({"sqrt(", "sin(", "cos(", "exp(", "log(", "tan(", "asin(", "acos(", "atan(",
+                               "log2(", "sign(", "trunc(", "fract(", "-("}),
+                   operand(), ")"});
     if (choice == 5 && type.family == Family::real)
       return text({dice_.pick({"pow(", "atan2("}), operand(), ", ", operand(), ")"});
     if (choice == 6) return text({"lerp(", operand(), ", ", operand(), ", ", operand(), ")"});

@@ -40,7 +40,7 @@ bool operation_holds(Operation operation, const Expr& expr) {
     case Family::equality:
     case Family::ordering:
     case Family::logic: return type.kind == TypeKind::boolean && all_are(expr, operands[0].type);
-    case Family::floats: return type.is_float() && all_are(expr, type);
+    case Family::floats: return is_wide_number(type) && !type.is_integer() && all_are(expr, type);
     case Family::pattern:
     case Family::joined_text: return operands[0].type.is_text();
     default: return family != Family::fixed || !type.is_text() || operands[0].type.is_text();

@@ -20,8 +20,10 @@ TEST_CASE("docs/diagnostics.md has the table of problems") {
   CHECK(page.substr(page.find("| T0")) == rows);
 }
 
-TEST_CASE("each example in docs/language.md binds, after those before it") {
-  const std::string page = read_project_file("docs/language.md");
+TEST_CASE("each example in the language's pages binds, after those before it") {
+  std::string page = read_project_file("docs/language.md");
+  for (const char* topic : {"values", "tables", "queries", "systems", "reuse"})
+    page += read_project_file(detail::concat("docs/language/", topic, ".md"));
   constexpr std::string_view kFence = "```tide\n";
   std::string text;
   for (std::size_t at = page.find(kFence); at != std::string::npos; at = page.find(kFence, at)) {

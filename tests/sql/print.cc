@@ -129,10 +129,10 @@ class Printer {
   }
   void show(const NestedSource& source) {
     put('[', *source.pipeline, ']');
-    for (const SetOperand& operand : source.operands)
-      put(' ', word(operand.operation, "union intersect except"), operand.all ? " all [" : " [",
-          *operand.pipeline, ']');
     for (const VariableId variable : source.variables) show(' '), define(variable);
+    for (const SetOperand& operand : source.operands)
+      put(' ', word(operand.operation, "union intersect except loop"), operand.all ? " all [" : " [",
+          *operand.pipeline, ']');
   }
   void show(const WindowCall& call) {
     put(word(call.function, "row_number rank dense_rank lag lead first_value last_value aggregate"), ' ',
@@ -162,6 +162,7 @@ class Printer {
   }
   void show(const Output& output) { put(output.name, ':', output.value.type); }
   void show(const Pipeline& pipeline) {
+    if (!pipeline.arguments.empty()) put("with ", pipeline.arguments, ' ');
     put("from ", pipeline.source);
     for (const Stage& stage : pipeline.stages) put(" | ", stage);
     put(" -> (", pipeline.outputs, ')');
@@ -172,7 +173,7 @@ class Printer {
   void show(const Clause& clause) { show(clause.node); }
   void show(const SystemJoin& join) {
     put(join.keeps_misses ? "left join " : "join ", join.source, ' ',
-        word(join.method, "same_entity handle id scan index"));
+        word(join.method, "same_entity handle id scan index any"));
     if (join.method == SystemJoin::Method::same_entity) put(' ', alias(join.other).name);
     label("key", join.key);
     label("where", join.predicate);
@@ -214,6 +215,12 @@ class Printer {
         change.target);
   }
   void show(const CallCommand& call) { put("call ", call.name, '(', call.arguments, ')'); }
+  void show(const InnerCommand& call) {
+    put(call.name, '(', call.arguments, ") {", call.body->statements, " return ", call.body->result, '}');
+    if (call.result) show(' '), define(*call.result);
+  }
+  void show(const Print& print) { put("print ", print.line); }
+  void show(const Return& result) { put("return ", result.value); }
   void show(const EraseRow& erase) { put("erase ", alias(erase.alias).name); }
 
   // Declarations.
@@ -250,6 +257,7 @@ class Printer {
   void show(const Apply& apply) { put('[', apply.rows, " do ", apply.effects, ']'); }
   void show(const Command& command) {
     open("command", command);
+    if (command.now) define(*command.now), show(' ');
     put(command.statements, " return ", command.result);
   }
   void show(const AdHocSystem& once) { put(once.system, once.info); }

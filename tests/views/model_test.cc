@@ -19,7 +19,11 @@ std::string pipeline_of(const Catalog& catalog, const std::string& view) {
   std::size_t end = begin;
   for (int depth = 1; (depth += catalog.source[end] == '{' ? 1 : catalog.source[end] == '}' ? -1 : 0) != 0;)
     ++end;
-  return catalog.source.substr(begin, end - begin);
+  return catalog.source.substr(begin, std::min(end, catalog.source.find("@@", begin)) - begin);
+}
+
+bool is_ranked(const std::string& pipeline) {
+  return pipeline.find("take") != std::string::npos && pipeline.find("group") == std::string::npos;
 }
 
 class Watched {
@@ -29,8 +33,7 @@ class Watched {
         index_(index),
         info_(db.catalog().tables[index]),
         layout_(detail::lay_out_table(db.catalog(), info_)),
-        is_ranked_(info_.name != "Elite" &&
-                   pipeline_of(db.catalog(), info_.name).find("take") != std::string::npos),
+        is_ranked_(is_ranked(pipeline_of(db.catalog(), info_.name))),
         afresh_(*prepare(db, pipeline_of(db.catalog(), info_.name))),
         stored_(*prepare(db, "from " + info_.name)),
         mirror_(contents()) {

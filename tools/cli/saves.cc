@@ -25,7 +25,7 @@ Result<Database> open_migrated(const std::shared_ptr<const compiler::Compilation
                                const Request& request, MigrationReport& plan) {
   // The only warnings are of losses, which are listed with the changes.
   const auto log = [](LogLevel level, std::string_view line) {
-    if (level == LogLevel::error) print_message(detail::concat("tidepool: ", line, "\n"));
+    if (level != LogLevel::warning) print_message(detail::concat("tidepool: ", line, "\n"));
   };
   Result<Database> database = compiler::open_interpreted(
       compilation, {.path = request.database,

@@ -77,8 +77,8 @@ class Changes {
   void save_word(std::uint32_t id, std::byte* to);
   void put_back_word(std::uint32_t id, const std::byte* from);
 
-  /// From now on the journal hears of this table.
-  void observe() { is_observed_ = true; }
+  /// Whether the journal hears of this table.
+  void set_observed(bool is_observed) { is_observed_ = is_observed; }
   /// Tells the observers of each row that was stored to since the last call.
   void announce_stores();
 

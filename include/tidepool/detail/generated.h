@@ -12,6 +12,7 @@
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/operations.h"
 #include "tidepool/detail/program.h"
+#include "tidepool/detail/records.h"
 #include "tidepool/detail/results.h"
 #include "tidepool/detail/saved_table.h"
 #include "tidepool/detail/set_bits.h"
@@ -266,6 +267,38 @@ Result<bool> run_filter(void* /*context*/, const std::byte* record) {
 template <Status (*kFunction)(const std::byte*, RowSink<RecordBytes>)>
 Status run_view_function(void* /*context*/, const std::byte* arguments, RowSink<RecordBytes> sink) {
   return kFunction(arguments, sink);
+}
+
+template <class Value>
+Value value_of(const Returned& returned) {
+  if constexpr (kHasText<Value>) {
+    const TextCell cell = TextCell::of(returned.bytes);
+    return owned(CellOfMember<Value>::read(reinterpret_cast<const std::byte*>(&cell)));
+  } else {
+    return returned.bytes.empty() ? Value{}
+                                  : load<Value>(reinterpret_cast<const std::byte*>(returned.bytes.data()));
+  }
+}
+
+/// Adapts a call of the host's function to ExternCode.
+template <class Call>
+Status run_extern(Workspace& workspace, std::string_view& result, std::string_view name, const Call& call) {
+  Status kept;
+  const Status thrown = catch_as_status([&] {
+    const auto value = call();
+    using Value = std::remove_const_t<decltype(value)>;
+    if constexpr (kHasText<Value>) {
+      kept =
+          workspace.make_text(result, CellOfMember<Value>::cell(value).view(), {}, TextFunction::concatenate);
+    } else {
+      kept = workspace.make_text(result, {reinterpret_cast<const char*>(&value), sizeof(value)}, {},
+                                 TextFunction::concatenate);
+    }
+  });
+  DefaultFloatMode::enforce();
+  if (thrown.ok()) [[likely]]
+    return kept;
+  return {thrown.code(), "`" + std::string(name) + "` failed: " + std::string(thrown.message())};
 }
 
 /// A scratch buffer's row as the struct that describes it.

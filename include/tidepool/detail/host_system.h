@@ -23,8 +23,9 @@ struct HostSystem {
 /// A type is a parameter if it has `declare(Manifest&)` and can be made from a RunContext.
 template <class Parameter>
 struct ParameterOf {
-  static_assert(std::is_constructible_v<Parameter, RunContext&>,
-                "a system's parameters are Read, Write, Emit, Commands, Query, Scratch and const Frame&");
+  static_assert(
+      std::is_constructible_v<Parameter, RunContext&>,
+      "a system's parameters are Read, Write, Emit, Commands, Call, Query, Scratch and const Frame&");
   static void declare(Manifest& manifest) { Parameter::declare(manifest); }
   static Parameter make(RunContext& context) { return Parameter(context); }
 };
@@ -37,7 +38,7 @@ struct ParameterOf<Frame> {
 
 template <class Return, class... Parameters>
 struct Signature {
-  static_assert(std::is_void_v<Return> || std::is_same_v<Return, Status>, "a system returns void or Status");
+  using Outcome = Return;
 
   static void declare([[maybe_unused]] Manifest& manifest) {
     (ParameterOf<std::remove_cvref_t<Parameters>>::declare(manifest), ...);
@@ -66,6 +67,8 @@ HostSystem make_host_system(const Catalog& catalog, Function function, std::size
       requires { signature_of(function); },
       "a system's parameter types are its manifest, so they cannot be `auto`");
   using Called = decltype(signature_of(function));
+  static_assert(std::is_void_v<typename Called::Outcome> || std::is_same_v<typename Called::Outcome, Status>,
+                "a system returns void or Status");
   struct State {
     Function function;
     std::size_t scratch_bytes;
@@ -74,7 +77,7 @@ HostSystem make_host_system(const Catalog& catalog, Function function, std::size
     State& state = *static_cast<State*>(erased);
     RunContext context{run, state.scratch_bytes};
     Status thrown = catch_as_status([&] {
-      if constexpr (std::is_void_v<decltype(Called::call(state.function, context))>) {
+      if constexpr (std::is_void_v<typename Called::Outcome>) {
         Called::call(state.function, context);
       } else if (Status status = Called::call(state.function, context); !status) {
         run.fail(std::move(status));
@@ -88,5 +91,26 @@ HostSystem make_host_system(const Catalog& catalog, Function function, std::size
   return {std::move(manifest.access), manifest.uses_scratch, scratch_bytes, run_state,
           share<State>(State{std::move(function), scratch_bytes})};
 }
+
+/// A hand-written system's `when`, or nothing.
+struct HostCondition {
+  HostCondition() = default;
+  template <class Function, class Called = decltype(signature_of(std::declval<Function>()))>
+  HostCondition(Function function) : declare(Called::declare), state(share<Function>(std::move(function))) {
+    static_assert(std::is_same_v<typename Called::Outcome, bool>, "a `when` returns bool");
+    holds = [](void* erased, Run& run) {
+      RunContext context{run};
+      bool is_wanted = false;
+      Status thrown =
+          catch_as_status([&] { is_wanted = Called::call(*static_cast<Function*>(erased), context); });
+      DefaultFloatMode::enforce();
+      return thrown.ok() ? is_wanted : run.fail(std::move(thrown));
+    };
+  }
+
+  void (*declare)(Manifest& manifest) = nullptr;
+  bool (*holds)(void* state, Run& run) = nullptr;
+  Shared<void> state;
+};
 
 }  // namespace tidepool::detail

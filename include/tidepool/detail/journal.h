@@ -7,6 +7,7 @@
 #include "tidepool/callback.h"
 #include "tidepool/detail/table.h"
 #include "tidepool/notice.h"
+#include "tidepool/subscription.h"
 
 namespace tidepool::detail {
 
@@ -17,7 +18,7 @@ class Journal {
   explicit Journal(Memory& memory);
 
   /// The first takes the memory for `limit` notices.
-  Status add_observer(const Table& table, Observer observer, std::size_t limit);
+  Subscription add_observer(const Table& table, Observer observer, std::size_t limit);
 
   void add(TableIndex table, NoticeKind kind, RawHandle entity);
   /// While it is set, rows that go were never seen, and their notices are taken back.
@@ -51,19 +52,20 @@ class Journal {
     TableIndex table = 0;
     NoticeKind kind = {};
   };
-  struct Subscription {
+  struct Watch {
     const Table* table = nullptr;
-    Observer observer;
+    Listener<void(NoticeKind, RawHandle)> observer;
   };
 
   void deliver_all();
+  void drop_ended();
 
   Memory& memory_;
   Buffer<Entry> entries_;
   std::size_t limit_ = 0;
   bool has_overflowed_ = false;
   bool is_undoing_ = false;
-  std::vector<Subscription> observers_;
+  std::vector<Watch> observers_;
 };
 
 }  // namespace tidepool::detail

@@ -51,13 +51,12 @@ T sqrt(T a) {
   return std::sqrt(a);
 }
 
-template <int kOperands>
-using OnDoubles = std::conditional_t<kOperands == 1, double(double), double(double, double)>;
+template <class T, int kOperands>
+using OfReals = std::conditional_t<kOperands == 1, T(T), T(T, T)>;
 
-// Each function on doubles, and on floats by way of doubles.
 #define TIDEPOOL_DECLARE(name, operands, kinds) \
-  OnDoubles<operands> name;                     \
-  float name(std::same_as<float> auto... values) { return static_cast<float>(name(double{values}...)); }
+  OfReals<double, operands> name;               \
+  OfReals<float, operands> name;
 TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_DECLARE)
 #undef TIDEPOOL_DECLARE
 
@@ -69,5 +68,22 @@ enum class Function : std::uint8_t { TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_ENUMERATO
 /// and `second` must be readable even for a function of one operand.
 void apply(Function function, const float* first, const float* second, float* results, std::size_t count);
 void apply(Function function, const double* first, const double* second, double* results, std::size_t count);
+
+/// To this many decimal places, or with a negative count to tens, hundreds and so on.
+double round_to(double value, std::int64_t places);
+
+// On the stored counts of a type whose 1 is `one`, in integers alone. All but the first are for fixed point.
+
+std::int64_t round_count_to(std::int64_t count, std::int64_t one, std::int64_t places);
+/// It rounds down, and is 0 for a negative number.
+std::int64_t fixed_sqrt(std::int64_t count, std::int64_t one);
+std::int64_t fixed_sin(std::int64_t count, std::int64_t one);
+std::int64_t fixed_cos(std::int64_t count, std::int64_t one);
+std::int64_t fixed_atan2(std::int64_t y, std::int64_t x, std::int64_t one);
+
+/// Monday is 1, and Sunday 7.
+enum class DatePart : std::uint8_t { year, month, day, hour, minute, second, weekday };
+/// In UTC. `part` is a DatePart.
+std::int32_t date_part(std::int64_t microseconds, std::int64_t part);
 
 }  // namespace tidepool::detail::op

@@ -7,7 +7,12 @@
 #define TIDEPOOL_MATHS_FUNCTIONS(X) \
   X(sin, 1, Floats)                 \
   X(cos, 1, Floats)                 \
+  X(tan, 1, Floats)                 \
+  X(asin, 1, Floats)                \
+  X(acos, 1, Floats)                \
+  X(atan, 1, Floats)                \
   X(exp, 1, Floats)                 \
   X(log, 1, Floats)                 \
+  X(log2, 1, Floats)                \
   X(atan2, 2, Floats)               \
   X(pow, 2, Floats)

@@ -57,6 +57,15 @@ struct CommandCode {
   std::vector<std::uint32_t> text_offsets;
 };
 
+class Workspace;
+
+/// The host's definition of an `extern fn`.
+struct ExternCode {
+  std::string name;
+  /// The arguments are a record. `result` is set to the bytes of the value, or of its text or elements.
+  Status (*run)(Workspace& workspace, std::string_view& result, const std::byte* arguments) = nullptr;
+};
+
 struct Program {
   Catalog catalog;
   /// One for each of Catalog::systems.
@@ -65,6 +74,8 @@ struct Program {
   std::vector<IndexFilterCode> index_filters;
   /// One for each of the schema's commands.
   std::vector<CommandCode> commands;
+  /// One for each `extern fn`, or none where the program is not the game's own.
+  std::vector<ExternCode> externs;
   /// Each comes after those that it reads.
   std::vector<ViewCode> views;
   /// Keeps the contexts alive.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "tidepool/catalog.h"
@@ -48,6 +49,14 @@ struct Outputs {
   std::byte* const* singletons = nullptr;
 };
 
+/// The result of an `on call` system.
+struct Returned {
+  /// If so, the call ends by giving a provisional one its entity.
+  bool is_handle = false;
+  /// Those of the value, or of its text or elements. None if the system did not reach its `return`.
+  std::string bytes = {};
+};
+
 /// One run of one system. It inherits `dt`, `fixed_dt`, `alpha`, `frame` and `fixed_tick`.
 struct Run : Frame {
   static constexpr std::int64_t kNoRow = -1;
@@ -65,6 +74,10 @@ struct Run : Frame {
   EventLog& outbox(TableIndex events) const;
   std::byte* singleton(TableIndex table) const;
 
+  void give_back(std::string_view bytes) const {
+    if (returned != nullptr) returned->bytes = bytes;
+  }
+
   /// This run's share of a driver with `count` positions.
   Slice positions(std::int64_t count) {
     extent = count < 0 ? 0 : static_cast<std::uint32_t>(count);
@@ -76,6 +89,8 @@ struct Run : Frame {
   ReaderId reader;
   /// For an `on call` system, in whatever form its back end chose.
   const std::byte* arguments = nullptr;
+  /// Where its `return` goes, or null.
+  Returned* returned = nullptr;
   /// The system adds the rows that it visits, for the report.
   std::uint64_t rows = 0;
   Status failure;

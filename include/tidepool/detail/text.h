@@ -41,6 +41,9 @@ std::string_view trim(std::string_view text);
 /// negative count takes the characters before the start.
 std::string_view substring(std::string_view text, std::int64_t start, std::int64_t count);
 
+/// How many bytes come before the first `part`, or -1 if there is none.
+std::int64_t find_bytes(std::string_view text, std::string_view part);
+
 std::uint64_t hash_text(std::string_view text);
 
 // A list is the bytes of its elements. These read them, and give 0 or less text past the end, so that they

@@ -10,7 +10,7 @@
 namespace tidepool::detail {
 
 /// Raised whenever `detail/` changes in a way that code generated before cannot follow.
-inline constexpr std::uint32_t kFormatVersion = 5;
+inline constexpr std::uint32_t kFormatVersion = 6;
 
 /// Specialised for each row struct. Every table has `kIndex`, `kKind`, `kRecordBytes`, `Columns` (a
 /// ColumnList of what it stores) and `Ref<Cells>`, an aggregate with a member for each of those columns. A
@@ -26,6 +26,10 @@ struct DomainTraits;
 /// Specialised for each query's tag, with `kReads`, `kReadsDisk` and both forms of `run(world, ...)`.
 template <class Tag>
 struct QueryTraits;
+
+/// Specialised for each command's method, with `run(world, ...)` and `queue(world, ...)`.
+template <auto kMethod>
+struct CommandTraits;
 
 template <class Row>
 using TraitsOf = TableTraits<std::remove_const_t<Row>>;

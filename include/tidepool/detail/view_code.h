@@ -36,7 +36,17 @@ struct ViewFunction {
 };
 
 struct ViewStep {
-  enum class Kind : std::uint8_t { source, inner_join, left_join, semi_join, anti_join, group, top };
+  enum class Kind : std::uint8_t {
+    source,
+    inner_join,
+    left_join,
+    semi_join,
+    anti_join,
+    group,
+    top,
+    top_of_groups,
+    append
+  };
 
   struct Input {
     /// An earlier step.
@@ -75,7 +85,11 @@ struct ViewStep {
   std::vector<ColumnIndex> carried;
   std::vector<Tally> tallies;
 
-  // A top.
+  // An append has two inputs with the same columns. Its function reads either as side 0.
+
+  // A top, or one for each group.
+  /// How many of the input's keys make a group. The rest give the order, and `descending` is for all.
+  std::uint32_t group_keys = 0;
   std::vector<bool> descending;
   std::uint64_t skip = 0;
   std::uint64_t take = 0;

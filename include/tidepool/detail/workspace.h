@@ -10,6 +10,7 @@
 #include "tidepool/detail/pointers.h"
 #include "tidepool/detail/row_buffers.h"
 #include "tidepool/detail/text.h"
+#include "tidepool/type.h"
 
 namespace tidepool::detail {
 
@@ -39,6 +40,9 @@ class Workspace {
   /// Sets `text` to `first` and then `second`. It lasts until release_text() or the end of the run.
   Status make_text(std::string_view& text, std::string_view first, std::string_view second,
                    TextFunction function);
+  /// The same for a scalar as the console shows it. `value` is the bytes of a guid or of binary, or else of
+  /// an int64, a uint64 or a float.
+  Status format(std::string_view& text, TypeKind kind, std::string_view value);
   void release_text();
 
   /// The failure to report when a buffer could not grow.

@@ -13,6 +13,7 @@
 #include "tidepool/detail/pointers.h"
 #include "tidepool/detail/run.h"
 #include "tidepool/options.h"
+#include "tidepool/subscription.h"
 
 namespace tidepool::detail {
 
@@ -75,12 +76,14 @@ class World {
   /// With `was_replaced`, they compare every row, since no change was marked.
   void refresh_views(bool was_replaced);
   /// It is given the row before and after.
-  Status subscribe(TableIndex view, Callback<void(RowRef, RowRef)> subscriber);
+  Subscription subscribe(TableIndex view, Callback<void(RowRef, RowRef)> subscriber);
+  /// `@now`, in microseconds.
+  std::int64_t now() const;
 
   /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.
-  Status call(std::uint32_t system, const std::byte* arguments = nullptr);
+  Status call(std::uint32_t system, const std::byte* arguments = nullptr, Returned* returned = nullptr);
   /// The same as a console's statement, which changes nothing if it fails, given SystemCode::is_undoable.
-  Status call_as_statement(std::uint32_t system, const std::byte* arguments);
+  Status call_as_statement(std::uint32_t system, const std::byte* arguments, Returned* returned);
   /// The same for a system that is not in the catalog. It sees the events that a query sees.
   Status run_once(const SystemInfo& system, const SystemCode& code, const std::byte* arguments = nullptr);
 

@@ -25,7 +25,7 @@ Type sum_type(const Type& type) {
 Bound prepare_argument(Binder& binder, const AggregateInfo& aggregate, Expr argument) {
   const bool adds =
       aggregate.function == AggregateFunction::sum || aggregate.function == AggregateFunction::avg;
-  if (adds && binder.environment.in_sql() && argument.type.kind == TypeKind::boolean)
+  if (adds && binder.environment.is_sql && argument.type.kind == TypeKind::boolean)
     argument = cast_value(std::move(argument), kLong);
   const Type type = argument.type;
   const std::string user = quote(aggregate.name);
@@ -49,6 +49,68 @@ Bound prepare_argument(Binder& binder, const AggregateInfo& aggregate, Expr argu
   }
 }
 
+bool check_aggregate_arguments(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call) {
+  return check_argument_count(binder.environment, call,
+                              aggregate.function == AggregateFunction::count ? 0 : 1, 1);
+}
+
+std::optional<AggregateCall> call_of(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call,
+                                     Bound argument) {
+  AggregateCall bound{.function = aggregate.function, .distinct = call.as<syntax::Call>()->distinct};
+  if (argument && !(bound.argument = prepare_argument(binder, aggregate, *std::move(argument))))
+    return std::nullopt;
+  const bool counts = aggregate.function == AggregateFunction::count ||
+                      aggregate.function == AggregateFunction::count_distinct;
+  const Type type = counts ? kLong
+                    : aggregate.function == AggregateFunction::list
+                        ? Type::list_of(bound.argument->type.without_null())
+                        : bound.argument->type.with_null();
+  bound.variable = binder.add_variable(std::string(aggregate.name), type);
+  return bound;
+}
+
+// A struct's fields are aggregated one by one, and keep their types. `path` leads to one of them. The
+// argument is bound for each, so that no name in it is defined twice.
+Bound aggregate_part(Binder& binder, Aggregation& aggregation, const AggregateInfo& aggregate,
+                     const syntax::Expr& call, std::vector<std::uint32_t> path) {
+  Environment& environment = binder.environment;
+  const Override no_windows(binder.windows, nullptr);
+  if (!check_aggregate_arguments(binder, aggregate, call) ||
+      !environment.spend(path.empty() ? 0 : call.span.end - call.span.begin, call.span))
+    return std::nullopt;
+  Bound argument = call.operands.empty() ? std::nullopt : binder.bind(call.operands[0]);
+  if (!argument && !call.operands.empty()) return std::nullopt;
+  for (const std::uint32_t field : path) {
+    const Type type = nullable_if(argument->type.nullable,
+                                  environment.catalog.structs[argument->type.target].fields[field].type);
+    argument = Expr{FieldRead{field}, type, operands_of(*std::move(argument)), call.span};
+  }
+  const bool computes =
+      aggregate.function >= AggregateFunction::sum && aggregate.function <= AggregateFunction::max;
+  if (!computes || argument->type.kind != TypeKind::structure) {
+    std::optional<AggregateCall> bound = call_of(binder, aggregate, call, std::move(argument));
+    if (!bound) return std::nullopt;
+    aggregation.calls.push_back(*std::move(bound));
+    return binder.read(aggregation.calls.back().variable, call.span);
+  }
+  Expr whole{Compose{}, argument->type.without_null(), {}, call.span};
+  const std::size_t first = aggregation.calls.size();
+  path.push_back(0);
+  for (const StructInfo::Field& field : environment.catalog.structs[whole.type.target].fields) {
+    Bound part = aggregate_part(binder, aggregation, aggregate, call, path);
+    if (!part) return std::nullopt;
+    const bool is_checked = binder.arithmetic() == Arithmetic::checked && part->type.is_integer();
+    whole.operands.push_back(cast_exactly(*std::move(part), field.type, is_checked));
+    ++path.back();
+  }
+  if (path.size() > 1) return whole;
+  const Type type = whole.type.with_null();
+  return Expr{Operation::conditional, type,
+              operands_of(make_null_test(binder.read(aggregation.calls[first].variable, call.span)),
+                          Expr{Literal{}, type, {}, call.span}, cast_exactly(std::move(whole), type)),
+              call.span};
+}
+
 }  // namespace
 
 std::span<const AggregateInfo> all_aggregates() { return kAggregates; }
@@ -66,38 +128,22 @@ Bound bind_aggregate_call(Binder& binder, const AggregateInfo& aggregate, const 
     return binder.environment.fail(
         Problem::misplaced_function, call.span,
         concat("the aggregate ", quote(aggregate.name), " cannot be used here"),
-        binder.environment.in_sql()
+        binder.environment.is_sql
             ? "it belongs in the columns, HAVING or ORDER BY, and not inside another aggregate"
             : "it belongs in an `aggregate { ... }` stage, and not inside another aggregate");
   }
   const Override inside(binder.scope, aggregation->input);
   const Override no_aggregates(binder.aggregation, nullptr);
-  std::optional<AggregateCall> bound = make_aggregate_call(binder, aggregate, call);
-  if (!bound) return std::nullopt;
-  aggregation->calls.push_back(*std::move(bound));
-  return binder.read(aggregation->calls.back().variable, call.span);
+  return aggregate_part(binder, *aggregation, aggregate, call, {});
 }
 
 std::optional<AggregateCall> make_aggregate_call(Binder& binder, const AggregateInfo& aggregate,
                                                  const syntax::Expr& call) {
-  if (!check_argument_count(binder.environment, call, aggregate.function == AggregateFunction::count ? 0 : 1,
-                            1))
-    return std::nullopt;
-  AggregateCall bound{.function = aggregate.function, .distinct = call.as<syntax::Call>()->distinct};
-  if (!call.operands.empty()) {
-    const Override no_windows(binder.windows, nullptr);
-    if (Bound argument = binder.bind(call.operands[0]))
-      bound.argument = prepare_argument(binder, aggregate, *std::move(argument));
-    if (!bound.argument) return std::nullopt;
-  }
-  const bool counts = aggregate.function == AggregateFunction::count ||
-                      aggregate.function == AggregateFunction::count_distinct;
-  const Type type = counts ? kLong
-                    : aggregate.function == AggregateFunction::list
-                        ? Type::list_of(bound.argument->type.without_null())
-                        : bound.argument->type.with_null();
-  bound.variable = binder.add_variable(std::string(aggregate.name), type);
-  return bound;
+  if (!check_aggregate_arguments(binder, aggregate, call)) return std::nullopt;
+  const Override no_windows(binder.windows, nullptr);
+  Bound argument = call.operands.empty() ? std::nullopt : binder.bind(call.operands[0]);
+  if (!argument && !call.operands.empty()) return std::nullopt;
+  return call_of(binder, aggregate, call, std::move(argument));
 }
 
 }  // namespace tidepool::sql

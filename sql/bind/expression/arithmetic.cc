@@ -62,10 +62,25 @@ Bound make_time_arithmetic(Binder& binder, Operation operation, std::vector<Expr
       "a timespan can be added to a datetime, and scaled by an integer");
 }
 
-// Field by field. An operand that is not a struct is used for every field.
-Bound make_struct_arithmetic(Binder& binder, Operation operation, std::vector<Expr> operands, Span span) {
-  Environment& environment = binder.environment;
+Bound make_bitwise(Binder& binder, Operation operation, std::vector<Expr> operands, Span span) {
   const std::string user = quote(spelling_of(operation));
+  for (const Expr& operand : operands) {
+    if (!operand.type.is_integer()) return refuse_operand(binder, user, operand, "integers");
+  }
+  // A shift has the type of its left side, whatever that of the count.
+  const bool is_shift = operation == Operation::shift_left || operation == Operation::shift_right;
+  const std::optional<Type> type = is_shift ? promoted(operands[0].type, binder.arithmetic())
+                                            : find_number_type(binder, operands, user, span);
+  if (!type) return std::nullopt;
+  for (Expr& operand : operands) operand = cast_value(std::move(operand), *type);
+  return make_operation(operation, *type, std::move(operands), span);
+}
+
+}  // namespace
+
+Bound field_by_field(Binder& binder, std::string_view user, std::vector<Expr> operands, Span span,
+                     const ForField& compute) {
+  Environment& environment = binder.environment;
   if (std::all_of(operands.begin(), operands.end(), is_struct) &&
       !find_common_type(binder, operands, user, span))
     return std::nullopt;
@@ -91,29 +106,13 @@ Bound make_struct_arithmetic(Binder& binder, Operation operation, std::vector<Ex
       parts.push_back(is_struct(operand) ? Expr{FieldRead{i}, fields[i].type, {operand}, operand.span}
                                          : operand);
     }
-    Bound part = make_arithmetic(binder, operation, std::move(parts), span);
+    Bound part = compute(std::move(parts));
     if (part) part = convert_back(binder, *std::move(part), fields[i].type);
     if (!part) return std::nullopt;
     result.operands.push_back(*std::move(part));
   }
   return std::move(shared).wrap(std::move(result));
 }
-
-Bound make_bitwise(Binder& binder, Operation operation, std::vector<Expr> operands, Span span) {
-  const std::string user = quote(spelling_of(operation));
-  for (const Expr& operand : operands) {
-    if (!operand.type.is_integer()) return refuse_operand(binder, user, operand, "integers");
-  }
-  // A shift has the type of its left side, whatever that of the count.
-  const bool is_shift = operation == Operation::shift_left || operation == Operation::shift_right;
-  const std::optional<Type> type = is_shift ? promoted(operands[0].type, binder.arithmetic())
-                                            : find_number_type(binder, operands, user, span);
-  if (!type) return std::nullopt;
-  for (Expr& operand : operands) operand = cast_value(std::move(operand), *type);
-  return make_operation(operation, *type, std::move(operands), span);
-}
-
-}  // namespace
 
 std::nullopt_t refuse_operand(Binder& binder, std::string_view user, const Expr& operand,
                               std::string_view wanted) {
@@ -137,11 +136,20 @@ Bound make_arithmetic(Binder& binder, Operation operation, std::vector<Expr> ope
   if (operation == Operation::add && (operands[0].type.is_list() || operands[1].type.is_list()))
     return join_lists(binder, std::move(operands), span);
   if (std::any_of(operands.begin(), operands.end(), is_struct))
-    return make_struct_arithmetic(binder, operation, std::move(operands), span);
+    return field_by_field(
+        binder, quote(spelling_of(operation)), std::move(operands), span,
+        [&](std::vector<Expr> parts) { return make_arithmetic(binder, operation, std::move(parts), span); });
   if (std::any_of(operands.begin(), operands.end(), is_time))
     return make_time_arithmetic(binder, operation, std::move(operands), span);
   if (operation == Operation::add && std::all_of(operands.begin(), operands.end(), is_text)) {
     return make_operation(Operation::concatenate, kString, std::move(operands), span);
+  }
+  if (operation == Operation::add && std::any_of(operands.begin(), operands.end(), is_text)) {
+    const Expr& other = operands[is_text(operands[0]) ? 1 : 0];
+    return binder.environment.fail(
+        Problem::invalid_operands, other.span,
+        concat("`+` joins text only to text, but this is ", binder.environment.spell(other.type)),
+        "convert it with `as string`, or write `concat(a, b)`");
   }
   const std::optional<Type> type = find_number_type(binder, operands, quote(spelling_of(operation)), span);
   if (!type) return std::nullopt;

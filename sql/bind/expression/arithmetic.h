@@ -11,6 +11,12 @@ namespace tidepool::sql {
 /// An arithmetic or bitwise operator, on numbers, structs, times or (for `+`) text.
 Bound make_arithmetic(Binder& binder, Operation operation, std::vector<Expr> operands, Span span);
 
+/// Makes a struct of what `compute` gives for each field. An operand that is not a struct is used for every
+/// field.
+using ForField = std::function<Bound(std::vector<Expr> operands)>;
+Bound field_by_field(Binder& binder, std::string_view user, std::vector<Expr> operands, Span span,
+                     const ForField& compute);
+
 /// A comparison, or an `in` list.
 Bound make_comparison(Binder& binder, Operation operation, std::vector<Expr> operands, Span span);
 

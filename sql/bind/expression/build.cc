@@ -34,6 +34,20 @@ Expr make_operation(Operation operation, const Type& type, std::vector<Expr> ope
   return {operation, type.with_null(nullable), std::move(operands), span};
 }
 
+Expr chain(Operation operation, const Type& type, std::vector<Expr> operands, Span span) {
+  Expr result = std::move(operands[0]);
+  for (std::size_t i = 1; i < operands.size(); ++i)
+    result = make_operation(operation, type, operands_of(std::move(result), std::move(operands[i])), span);
+  return result;
+}
+
+Expr text_of(Expr scalar) {
+  const Span span = scalar.span;
+  return scalar.type.is_text()
+             ? std::move(scalar)
+             : make_operation(Operation::to_text, kString, operands_of(std::move(scalar)), span);
+}
+
 Expr make_null_test(Expr subject) {
   const Span span = subject.span;
   return {Operation::is_null, kBool, operands_of(std::move(subject)), span};

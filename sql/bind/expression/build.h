@@ -25,6 +25,10 @@ std::vector<Expr> operands_of(Exprs... exprs) {
 /// An operation whose result is `type`, and is null when an operand is.
 Expr make_operation(Operation operation, const Type& type, std::vector<Expr> operands, Span span);
 
+/// Applies an operation of two operands to any number of them, from the left.
+Expr chain(Operation operation, const Type& type, std::vector<Expr> operands, Span span);
+/// A scalar as text.
+Expr text_of(Expr scalar);
 Expr make_null_test(Expr subject);
 /// `number` must fit `type`, an integer or an enum.
 Expr make_integer(WholeNumber number, const Type& type, Span span);

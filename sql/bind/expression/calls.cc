@@ -7,7 +7,9 @@
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/expression/inlining.h"
 #include "sql/bind/expression/lists.h"
+#include "sql/bind/expression/maths.h"
 #include "sql/bind/expression/names.h"
+#include "sql/bind/expression/overloads.h"
 #include "sql/bind/expression/windows.h"
 #include "sql/bind/schema/tracking.h"
 #include "sql/bind/sql/functions.h"
@@ -23,37 +25,6 @@ struct CallSite {
   const syntax::Expr& expr;
   const Hint& hint;
 };
-
-// Applies an operation of two operands to any number of them, from the left.
-Bound chain(const CallSite& call, const Type& type, std::vector<Expr> operands) {
-  Expr result = std::move(operands[0]);
-  for (std::size_t i = 1; i < operands.size(); ++i) {
-    result = make_operation(call.function.operation, type,
-                            operands_of(std::move(result), std::move(operands[i])), call.expr.span);
-  }
-  return result;
-}
-
-// An integer argument becomes a float where it must.
-Bound bind_maths(const CallSite& call) {
-  const Family family = call.function.family;
-  Binder& binder = call.binder;
-  const std::string user = quote(call.function.name);
-  const bool hint_suits = call.hint && (family != Family::floats || call.hint->is_float());
-  std::optional<std::vector<Expr>> operands =
-      binder.bind_together(call.expr.operands, hint_suits ? call.hint : Hint());
-  std::optional<Type> type =
-      operands ? find_number_type(binder, *operands, user, call.expr.span) : std::nullopt;
-  if (!type) return std::nullopt;
-  if (family != Family::numbers && type->is_integer())
-    type =
-        call.hint && call.hint->kind == TypeKind::float32 && !binder.environment.in_sql() ? kFloat : kDouble;
-  widen_all(binder, *operands, *type);
-  if (family == Family::floats && !type->is_float())
-    return refuse_operand(binder, user, operands->front(), "floats");
-  if (call.function.least != call.function.most) return chain(call, *type, *std::move(operands));
-  return make_operation(call.function.operation, *type, *std::move(operands), call.expr.span);
-}
 
 // Arguments of the types in the signature, any of which may be null. Text of either kind stays as it is.
 std::optional<std::vector<Expr>> bind_arguments(const CallSite& call) {
@@ -99,8 +70,13 @@ std::optional<std::vector<Expr>> bind_each(const CallSite& call, const Hint& hin
 Bound bind_length(const CallSite& call) {
   auto operands = bind_each(
       call, kString,
-      [](const Type& type) { return type.is_text() || type.is_unbounded() || type.kind == TypeKind::array; },
-      "text, binary, an array or a list");
+      [](const Type& type) {
+        return type.is_text() || type.is_unbounded() || type.kind == TypeKind::array ||
+               type.kind == TypeKind::structure;
+      },
+      "text, binary, an array, a list or a struct of numbers");
+  if (operands && operands->front().type.kind == TypeKind::structure)
+    return vector_length(call.binder, std::move(operands->front()), call.hint);
   if (operands && operands->front().type.kind == TypeKind::array) {
     const Type array = operands->front().type;
     if (!array.nullable) return make_integer({false, array.length}, kInt, call.expr.span);
@@ -112,8 +88,10 @@ Bound bind_length(const CallSite& call) {
 
 Bound bind_concat(const CallSite& call) {
   auto operands = bind_each(
-      call, kString, [](const Type& type) { return type.is_text(); }, "text");
-  return operands ? chain(call, kString, *std::move(operands)) : std::nullopt;
+      call, kString, [](const Type& type) { return type.is_scalar(); }, "text, numbers and other scalars");
+  if (!operands) return std::nullopt;
+  for (Expr& operand : *operands) operand = text_of(std::move(operand));
+  return chain(Operation::concatenate, kString, *std::move(operands), call.expr.span);
 }
 
 Bound bind_handle_part(const CallSite& call) {
@@ -172,7 +150,8 @@ constexpr SpecialForm kSpecialForms[] = {{"entity_handle", bind_entity_handle}, 
 
 const OperationInfo* find_built_in(std::string_view name) {
   for (const OperationInfo& function : all_operations()) {
-    if (function.notation == Notation::call && function.name == name) return &function;
+    if (function.notation == Notation::call && function.family != Family::implied && function.name == name)
+      return &function;
   }
   return nullptr;
 }
@@ -182,20 +161,40 @@ bool computes_with_numbers(Family family) {
 }
 
 Bound refuse_unknown_function(Environment& environment, const syntax::Name& name) {
+  const auto refuse = [&](std::string help) {
+    return environment.fail(Problem::unknown_function, name.span,
+                            concat("there is no function ", quote(name.text)), std::move(help));
+  };
+  if (name.text == "now")
+    return refuse("a command has the time of day as `@now`, and a system counts time by `@frame` and `@dt`");
+  if (const Entity* routine = environment.find_routine(name.text);
+      routine != nullptr && routine->kind != Entity::Kind::system) {
+    return refuse(
+        routine->kind == Entity::Kind::query
+            ? concat("a query is a source, as in `(from ", name.text, "(...) a | select a.x)`")
+            : concat("it has effects, so it is a step of its own, as in `let x = ", name.text, "(...)`"));
+  }
   Suggestion suggestion = environment.suggest(name.text, {Entity::Kind::function});
   for (const OperationInfo& function : all_operations()) {
-    if (function.notation == Notation::call) suggestion.consider(function.name);
+    if (function.notation == Notation::call && function.family != Family::implied)
+      suggestion.consider(function.name);
   }
-  return environment.fail(Problem::unknown_function, name.span,
-                          concat("there is no function ", quote(name.text)),
-                          suggestion.among(kSpecialForms).among(all_aggregates()).help());
+  return refuse(suggestion.among(kSpecialForms).among(all_aggregates()).among(all_formulas()).help());
 }
 
 }  // namespace
 
+bool is_built_in_function(std::string_view name) {
+  return find_built_in(name) != nullptr || find_formula(name) != nullptr || find_aggregate(name) != nullptr ||
+         find_window_function(name) != nullptr ||
+         std::ranges::count(kSpecialForms, name, &SpecialForm::name) != 0;
+}
+
 bool is_maths_function(std::string_view name) {
   const OperationInfo* function = find_built_in(name);
-  return function != nullptr && computes_with_numbers(function->family);
+  const Formula* formula = find_formula(name);
+  return function != nullptr ? computes_with_numbers(function->family)
+                             : formula != nullptr && !formula->is_of_vectors;
 }
 
 Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax::Expr& expr,
@@ -205,7 +204,7 @@ Bound bind_built_in(Binder& binder, const OperationInfo& function, const syntax:
   const Environment::Nested nested(binder.environment, expr.span,
                                    std::max<std::size_t>(expr.operands.size(), 2) - 2);
   const CallSite call{binder, function, expr, hint};
-  if (computes_with_numbers(function.family)) return bind_maths(call);
+  if (computes_with_numbers(function.family)) return bind_maths(binder, function, expr, hint);
   switch (function.family) {
     case Family::joined_text: return bind_concat(call);
     case Family::length: return bind_length(call);
@@ -221,7 +220,7 @@ Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& ex
   Environment& environment = binder.environment;
   const syntax::Name& name = call.function;
   const Entity* entity = environment.find(name.text);
-  const std::string spelled = environment.in_sql() ? fold_case(name.text) : name.text;
+  const std::string spelled = environment.is_sql ? fold_case(name.text) : name.text;
   const OperationInfo* function = find_built_in(spelled);
   // `min` and `max` aggregate one argument and compare several.
   const AggregateInfo* aggregate =
@@ -231,16 +230,25 @@ Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& ex
     return environment.refuse(
         name.span, concat(quote(name.text), call.over ? " as a window function" : " with DISTINCT"));
   }
-  if (entity != nullptr && entity->kind == Entity::Kind::function)
-    return inline_function(binder, *entity, expr);
+  const Formula* formula = find_formula(spelled);
+  // An aggregate's argument is of other rows than a function's, so where one may stand it comes first.
+  if (entity != nullptr && entity->kind == Entity::Kind::function &&
+      (aggregate == nullptr || binder.aggregation == nullptr)) {
+    const bool has_built_in = (function != nullptr && function->family != Family::tracking) ||
+                              formula != nullptr || aggregate != nullptr;
+    const std::optional<const Entity*> chosen = choose_overload(binder, *entity, expr, has_built_in);
+    if (!chosen) return std::nullopt;
+    if (*chosen != nullptr) return inline_function(binder, **chosen, expr);
+  }
   if (entity != nullptr && entity->kind == Entity::Kind::broken) return std::nullopt;
   if (window != nullptr) return bind_window_call(binder, *window, expr);
   if (aggregate != nullptr)
     return is_running(binder, call) ? bind_running_aggregate(binder, *aggregate, expr)
                                     : bind_aggregate_call(binder, *aggregate, expr);
-  if (const SqlFunction* own = environment.in_sql() ? find_sql_function(spelled) : nullptr)
+  if (const SqlFunction* own = environment.is_sql ? find_sql_function(spelled) : nullptr)
     return bind_sql_function(binder, *own, expr, hint);
   if (function != nullptr) return bind_built_in(binder, *function, expr, hint);
+  if (formula != nullptr) return bind_formula(binder, *formula, expr, hint);
   for (const SpecialForm& form : kSpecialForms) {
     if (form.name == spelled)
       return check_argument_count(environment, expr, 1, 1) ? form.bind(binder, expr) : std::nullopt;

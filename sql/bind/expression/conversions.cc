@@ -69,7 +69,7 @@ std::nullopt_t refuse_conversion(Environment& environment, const Expr& value, co
 }  // namespace
 
 Bound convert_keeping_null(Binder& binder, Expr value, const Type& target) {
-  if (binder.environment.in_sql() && sql_converts(value.type, target))
+  if (binder.environment.is_sql && sql_converts(value.type, target))
     return cast_value(std::move(value), target);
   const bool checked = may_overflow(binder, value.type, target);
   if (converts_implicitly(value.type, target)) {
@@ -91,7 +91,7 @@ Bound convert(Binder& binder, Expr value, const Type& target) {
   if (!converted->type.nullable || target.nullable) return cast_exactly(*std::move(converted), target);
   const std::string wanted = binder.environment.spell(target);
   // SQL tests for null when it runs.
-  if (binder.environment.in_sql() && !is_null_literal(*converted))
+  if (binder.environment.is_sql && !is_null_literal(*converted))
     return cast_exactly(*std::move(converted), target);
   if (is_null_literal(*converted)) {
     return binder.environment.fail(Problem::nullable_value, converted->span,
@@ -115,7 +115,7 @@ std::optional<Type> find_common_type(Binder& binder, std::span<const Expr> value
   const bool has_number =
       std::any_of(values.begin(), values.end(), [](const Expr& value) { return value.type.is_number(); });
   const auto type_of = [&](const Expr& value) {
-    return environment.in_sql() ? sql_operand_type(value.type, has_number) : value.type.without_null();
+    return environment.is_sql ? sql_operand_type(value.type, has_number) : value.type.without_null();
   };
   Type type = type_of(values.front());
   for (const Expr& value : values.subspan(1)) {
@@ -151,6 +151,8 @@ Bound bind_node(Binder& binder, const syntax::Conversion& conversion, const synt
       operand,
       operand.operands.empty() || (target->is_list() && is_plain_literal(operand)) ? target : Hint());
   if (!value || !check_text_fits(environment, *value, *target)) return std::nullopt;
+  if (target->is_text() && value->type.is_scalar() && !converts_explicitly(value->type, *target))
+    value = text_of(*std::move(value));
   if (!converts_explicitly(value->type, *target)) {
     return environment.fail(
         Problem::invalid_cast, expr.span,

@@ -47,6 +47,7 @@ enum class Freedom : std::uint8_t {
 
 Freedom freedom_of(const Binder& binder, const syntax::Expr& expr);
 
+bool is_built_in_function(std::string_view name);
 /// Whether this built-in function gives a number of the type of its arguments.
 bool is_maths_function(std::string_view name);
 /// `expr` is a call, under any name.

@@ -86,7 +86,7 @@ Bound bind_node(Binder& binder, const syntax::Number& number, const syntax::Expr
   Environment& environment = binder.environment;
   if (environment.use_site && !environment.spend(number.digits.size() / kTextBytesPerTerm, expr.span))
     return std::nullopt;
-  const bool wants_fraction = hint && (hint->is_scaled() || (hint->is_float() && !environment.in_sql()));
+  const bool wants_fraction = hint && (hint->is_scaled() || (hint->is_float() && !environment.is_sql));
   if (number.is_real)
     return bind_fraction(environment, number.digits, wants_fraction ? *hint : kDouble, expr.span);
   if (const std::optional<WholeNumber> whole = parse_whole(number.digits)) {
@@ -107,7 +107,7 @@ Bound bind_node(Binder& binder, const syntax::Text& text, const syntax::Expr& ex
   if (environment.use_site && !environment.spend(text.bytes.size() / kTextBytesPerTerm, expr.span))
     return std::nullopt;
   if (text.is_binary) return make_literal(text.bytes, {.kind = TypeKind::binary}, expr.span);
-  if (environment.in_sql() && hint && hint->kind == TypeKind::enumeration) {
+  if (environment.is_sql && hint && hint->kind == TypeKind::enumeration) {
     for (const EnumInfo::Member& member : environment.catalog.enums[hint->target].members) {
       if (member.name == text.bytes) return make_literal(member.value, *hint, expr.span);
     }

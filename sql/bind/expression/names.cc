@@ -6,6 +6,7 @@
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/expression/inlining.h"
 #include "sql/bind/expression/lists.h"
+#include "sql/bind/expression/references.h"
 #include "sql/bind/schema/types.h"
 #include "sql/bind/sql/terms.h"
 
@@ -42,12 +43,18 @@ struct Lookup {
 };
 
 Lookup look_up(const Binder& binder, std::string_view qualifier, std::string_view name, bool sees_hidden) {
-  const bool any_case = binder.environment.in_sql();
+  const bool any_case = binder.environment.is_sql;
   const Seal* seal = nullptr;
   for (const Scope* scope = binder.scope; scope != nullptr; seal = scope->seal(), scope = scope->outer()) {
     Lookup found{scope->find(qualifier, name, sees_hidden, any_case),
                  scope->find_row(qualifier.empty() ? name : qualifier, sees_hidden, any_case), seal};
-    if (!found.fields.empty() || found.row != nullptr) return found;
+    if (found.fields.empty() && found.row == nullptr) continue;
+    const bool is_bare_column = qualifier.empty() && !found.fields.empty() && found.fields.front()->is_column;
+    for (const Scope* outer = scope->outer(); is_bare_column && outer != nullptr; outer = outer->outer()) {
+      const std::vector<const Field*> rivals = outer->find({}, name, false);
+      if (!rivals.empty() && rivals.front()->outranks_columns) return {rivals};
+    }
+    return found;
   }
   return {};
 }
@@ -91,8 +98,14 @@ std::nullopt_t refuse_unknown(Binder& binder, const std::string& name, const syn
     if (scope->has_broken_row()) return std::nullopt;
     suggestion.among(scope->rows()).among(scope->fields());
   }
+  for (const Scope* scope = binder.scope; scope != nullptr; scope = scope->outer()) {
+    const auto field = std::ranges::find(scope->fields(), name, &Field::name);
+    if (field != scope->fields().end() && !field->qualifier.empty())
+      return environment.fail(Problem::unknown_name, expr.span, concat("there is no ", quote(name), " here"),
+                              concat("did you mean `", field->qualifier, '.', name, "`?"));
+  }
   const bool is_parameter =
-      binder.parameters().contains(name) || (binder.context == Context::system && is_frame_value(name));
+      binder.parameters.contains(name) || (binder.context == Context::system && is_frame_value(name));
   return environment.fail(Problem::unknown_name, expr.span, concat("there is no ", quote(name), " here"),
                           is_parameter ? concat("did you mean `@", name, "`?") : suggestion.help());
 }
@@ -123,10 +136,9 @@ Bound bind_enum_member(Environment& environment, const Entity& entity, const syn
 Bound bind_singleton_column(Binder& binder, TableIndex table, const syntax::Name& name, Span span) {
   Environment& environment = binder.environment;
   if (binder.context == Context::constant || binder.context == Context::index_filter) {
-    return environment.fail(Problem::not_constant, span,
-                            concat(environment.describe(table), " cannot be read here"),
-                            "constants, defaults, functions and index filters read no tables; a function can "
-                            "take the value as an argument");
+    return environment.fail(
+        Problem::not_constant, span, concat(environment.describe(table), " cannot be read here"),
+        "constants, defaults and index filters read no tables, nor do the functions that they use");
   }
   if (environment.table(table).kind != TableKind::singleton) {
     return environment.fail(Problem::not_a_value, span,
@@ -140,20 +152,32 @@ Bound bind_singleton_column(Binder& binder, TableIndex table, const syntax::Name
   return Expr{SingletonRead{table, *column}, environment.table(table).columns[*column].type, {}, span};
 }
 
-Bound bind_struct_field(Binder& binder, const syntax::Name& name, const syntax::Expr& expr) {
+Bound bind_member_of(Binder& binder, Bound owner, const syntax::Name& name, const syntax::Expr& expr) {
   Environment& environment = binder.environment;
-  Bound owner = binder.bind(expr.operands[0]);
   if (!owner) return std::nullopt;
-  if (owner->type.kind != TypeKind::structure) {
-    return environment.fail(
-        Problem::unknown_member, name.span, concat(environment.spell(owner->type), " has no fields"),
-        owner->type.kind == TypeKind::handle ? "to read its row, join the table `on ref (...)`" : "");
-  }
+  if (owner->type.kind != TypeKind::structure)
+    return follow_reference(binder, *std::move(owner), std::nullopt, name, expr.span);
   const std::optional<std::uint32_t> field = find_field(environment, owner->type, name);
   if (!field) return std::nullopt;
   Type type =
       nullable_if(owner->type.nullable, environment.catalog.structs[owner->type.target].fields[*field].type);
   return Expr{FieldRead{*field}, std::move(type), operands_of(*std::move(owner)), expr.span};
+}
+
+// In `a.target.Body.at`, the table says which of a domain's columns is meant.
+Bound bind_struct_field(Binder& binder, const syntax::Name& name, const syntax::Expr& expr) {
+  const syntax::Expr& owner = expr.operands[0];
+  const auto* step = owner.as<syntax::Member>();
+  const Entity* table = step != nullptr ? binder.environment.find(step->name.text) : nullptr;
+  const auto is_value = [&](const syntax::Expr& first) {
+    return !first.as<syntax::Identifier>() || peek_field(binder, first) != nullptr;
+  };
+  if (table == nullptr || table->kind != Entity::Kind::table || !is_value(owner.operands[0]))
+    return bind_member_of(binder, binder.bind(owner), name, expr);
+  Bound first = binder.bind(owner.operands[0]);
+  if (first && first->type.kind == TypeKind::handle)
+    return follow_reference(binder, *std::move(first), table->index, name, expr.span);
+  return bind_member_of(binder, bind_member_of(binder, std::move(first), step->name, owner), name, expr);
 }
 
 // What else `qualifier.member` could mean, where a row or a struct in scope is called `qualifier`. In SQL an
@@ -162,7 +186,7 @@ std::optional<std::string> rival_meaning(Binder& binder, const std::string& qual
                                          const std::string& member, const Row* row) {
   Environment& environment = binder.environment;
   const Entity* entity = environment.find(qualifier);
-  if (entity == nullptr || entity->state != Entity::State::resolved || environment.in_sql() ||
+  if (entity == nullptr || entity->state != Entity::State::resolved || environment.is_sql ||
       binder.context == Context::constant || binder.context == Context::index_filter)
     return std::nullopt;
   const auto has_member = [&](const auto& items) {
@@ -297,11 +321,17 @@ std::optional<VariableId> declare_value(Binder& binder, const syntax::Name& name
   return variable;
 }
 
+bool is_pi(const Binder& binder, const syntax::Expr& expr) {
+  const auto* identifier = expr.as<syntax::Identifier>();
+  return identifier != nullptr && identifier->name == "pi" && binder.environment.find("pi") == nullptr &&
+         look_up(binder, {}, "pi", true).fields.empty();
+}
+
 bool is_frame_value(std::string_view name) { return find_frame_parameter(name) != nullptr; }
 
 bool is_inferred(const Binder& binder, std::string_view name) {
   const bool is_frames = binder.context == Context::system && is_frame_value(name);
-  return binder.infers_parameters && !is_frames && !binder.parameters().contains(name);
+  return binder.infers_parameters && !is_frames && !binder.parameters.contains(name);
 }
 
 Bound bind_node(Binder& binder, const syntax::Identifier& identifier, const syntax::Expr& expr,
@@ -310,7 +340,7 @@ Bound bind_node(Binder& binder, const syntax::Identifier& identifier, const synt
   const Lookup found = look_up(binder, {}, identifier.name, binder.sees_hidden);
   if (!found.fields.empty()) return read_found(binder, found, expr);
   if (const syntax::Item* item =
-          environment.in_sql() ? find_aliased(binder.result_columns, identifier.name) : nullptr)
+          environment.is_sql ? find_aliased(binder.result_columns, identifier.name) : nullptr)
     return bind_again(binder, item->value, hint);
   const Entity* entity = environment.find(identifier.name);
   if (entity != nullptr && entity->kind == Entity::Kind::constant)
@@ -320,6 +350,8 @@ Bound bind_node(Binder& binder, const syntax::Identifier& identifier, const synt
         Problem::not_a_value, expr.span, concat(quote(identifier.name), " is a whole row, not a value"),
         concat("name one of its columns, or write `entity_handle(", identifier.name, ")` for its handle"));
   }
+  if (is_pi(binder, expr))
+    return binder.bind({syntax::Number{"3.14159265358979323846", true}, {}, expr.span}, hint);
   if (entity == nullptr) return refuse_unknown(binder, identifier.name, expr);
   if (entity->state == Entity::State::failed) return std::nullopt;
   return environment.fail(Problem::not_a_value, expr.span, concat(quote(identifier.name), " is not a value"),
@@ -330,8 +362,8 @@ Bound bind_node(Binder& binder, const syntax::Parameter& parameter, const syntax
                 const Hint& hint) {
   Environment& environment = binder.environment;
   const std::string& name = parameter.name;
-  if (const auto declared = binder.parameters().find(name); declared != binder.parameters().end()) {
-    return declared->second ? Bound(binder.read(*declared->second, expr.span)) : std::nullopt;
+  if (const auto declared = binder.parameters.find(name); declared != binder.parameters.end()) {
+    return read_found(binder, {{&declared->second}}, expr);
   }
   const bool in_system = binder.context == Context::system || binder.context == Context::when;
   const FrameParameter* frame = find_frame_parameter(name);
@@ -340,21 +372,27 @@ Bound bind_node(Binder& binder, const syntax::Parameter& parameter, const syntax
     if (!hint)
       return environment.fail(Problem::cannot_infer_type, expr.span,
                               concat("nothing gives `@", name, "` a type"),
-                              concat("write one, as in `@", name, " as int`"));
+                              name == "now" ? "only a declared command has the time of day"
+                                            : concat("write one, as in `@", name, " as int`"));
     return binder.read(binder.add_parameter(name, hint->is_text() ? kString : hint->without_null()),
                        expr.span);
   }
+  if (name == "now" && binder.context == Context::command) {
+    if (!binder.now) binder.now = binder.add_variable(name, kDatetime);
+    return binder.read(*binder.now, expr.span);
+  }
   Suggestion suggestion = environment.suggest(concat('@', name));
-  for (const auto& [declared, variable] : binder.parameters()) suggestion.consider(concat('@', declared));
+  for (const auto& [declared, variable] : binder.parameters) suggestion.consider(concat('@', declared));
   for (const FrameParameter& other : kFrameParameters) {
     if (in_system) suggestion.consider(concat('@', other.name));
   }
   const bool is_bare = !look_up(binder, {}, name, false).fields.empty();
-  return environment.fail(Problem::unknown_parameter, expr.span,
-                          concat("there is no parameter `@", name, "` here"),
-                          suggestion.help(is_bare            ? concat("did you mean ", quote(name), '?')
-                                          : frame != nullptr ? "only systems have it"
-                                                             : ""));
+  return environment.fail(
+      Problem::unknown_parameter, expr.span, concat("there is no parameter `@", name, "` here"),
+      suggestion.help(is_bare            ? concat("did you mean ", quote(name), '?')
+                      : frame != nullptr ? "only systems have it"
+                      : name == "now"    ? "only commands have it, so that the rest depend on no clock"
+                                         : ""));
 }
 
 Bound bind_node(Binder& binder, const syntax::Member& member, const syntax::Expr& expr, const Hint&) {

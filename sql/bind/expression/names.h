@@ -32,6 +32,8 @@ bool check_fresh(Binder& binder, const syntax::Name& name);
 std::optional<VariableId> declare_value(Binder& binder, const syntax::Name& name,
                                         const std::optional<Type>& type, bool is_provisional = false);
 
+/// Whether it is the built-in constant, which is typed as a literal is.
+bool is_pi(const Binder& binder, const syntax::Expr& expr);
 /// Whether `@name` is one of the values that every system has.
 bool is_frame_value(std::string_view name);
 /// Whether a use of `@name` would declare it.

@@ -20,8 +20,8 @@ Bound bind_arithmetic(Binder& binder, Operation operation, const syntax::Expr& e
   std::optional<std::vector<Expr>> operands =
       binder.bind_together(expr.operands, stays_whole ? Hint() : hint);
   if (!operands) return std::nullopt;
-  return (binder.environment.in_sql() ? make_sql_arithmetic : make_arithmetic)(
-      binder, operation, *std::move(operands), expr.span);
+  return (binder.environment.is_sql ? make_sql_arithmetic : make_arithmetic)(binder, operation,
+                                                                             *std::move(operands), expr.span);
 }
 
 Bound bind_shift(Binder& binder, Operation operation, const syntax::Expr& expr, const Hint& hint) {
@@ -36,7 +36,7 @@ Bound bind_comparison(Binder& binder, Operation operation, const syntax::Expr& e
   if (!operands) return std::nullopt;
   if (operands->size() == 1) return Expr{Literal{false}, kBool, {}, expr.span};  // `x in ()`
   const bool is_equality = operation == Operation::equal || operation == Operation::not_equal;
-  if (!is_equality || binder.environment.in_sql() ||
+  if (!is_equality || binder.environment.is_sql ||
       !(is_null_keyword(expr.operands[0]) || is_null_keyword(expr.operands[1]))) {
     return make_comparison(binder, operation, *std::move(operands), expr.span);
   }

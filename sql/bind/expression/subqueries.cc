@@ -32,10 +32,11 @@ Bound bind_contains(Binder& binder, Pipeline pipeline, const syntax::Expr& expr)
 Bound bind_node(Binder& binder, const syntax::Subquery& subquery, const syntax::Expr& expr, const Hint&) {
   Environment& environment = binder.environment;
   if (!reads_tables(binder.context)) {
-    return environment.fail(Problem::not_constant, expr.span, "a pipeline cannot be used here",
-                            binder.context == Context::when
-                                ? "`when` reads only singletons"
-                                : "constants, defaults, functions and index filters read no tables");
+    return environment.fail(
+        Problem::not_constant, expr.span, "a pipeline cannot be used here",
+        binder.context == Context::when
+            ? "`when` reads only singletons"
+            : "constants, defaults and index filters read no tables, nor do the functions that they use");
   }
   const bool is_exists = subquery.kind == Subquery::Kind::exists;
   std::optional<Pipeline> pipeline =

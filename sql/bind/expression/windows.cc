@@ -36,10 +36,10 @@ std::optional<Window> bind_over(Binder& binder, const syntax::Over& over) {
 Window* find_window(Binder& binder, const syntax::Expr& expr) {
   Environment& environment = binder.environment;
   const syntax::Call& call = *expr.as<syntax::Call>();
-  if (binder.windows == nullptr || environment.use_site || (environment.in_sql() && !call.over)) {
+  if (binder.windows == nullptr || (environment.is_sql && !call.over)) {
     environment.fail(Problem::misplaced_function, expr.span,
                      concat("the window function ", quote(call.function.text), " cannot be used here"),
-                     environment.in_sql()
+                     environment.is_sql
                          ? "it takes OVER (...), and belongs in the columns or ORDER BY of a SELECT"
                          : "it belongs in a `derive`, and not inside another window function");
     return nullptr;

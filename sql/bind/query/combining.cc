@@ -22,8 +22,11 @@ void PipelineBinder::bind_set_operations(std::span<const syntax::Step> steps) {
       operands.emplace_back(SetOperand{combine.operation, combine.all}, *std::move(operand));
   }
   std::optional<Pipeline> first = take();
-  std::optional<NestedSource> source =
-      first ? make_set_source(binder_, *std::move(first), std::move(operands), span) : std::nullopt;
+  restart_from(first ? make_set_source(binder_, *std::move(first), std::move(operands), span) : std::nullopt,
+               span);
+}
+
+void PipelineBinder::restart_from(std::optional<NestedSource> source, Span span) {
   pipeline_ = {};
   if (!succeeded(source)) return scope_.add(Row{.is_broken = true});
   for (const VariableId variable : source->variables) {

@@ -47,6 +47,14 @@ std::optional<Pipeline> bind_pipeline(Binder& binder, std::span<const syntax::St
   return stages.take();
 }
 
+bool gives_one_row(const Pipeline& pipeline) {
+  const auto last = std::find_if(pipeline.stages.rbegin(), pipeline.stages.rend(),
+                                 [](const Stage& stage) { return !std::holds_alternative<Derive>(stage); });
+  if (last == pipeline.stages.rend()) return !pipeline.source;
+  const auto* aggregate = std::get_if<Aggregate>(&*last);
+  return aggregate != nullptr && aggregate->keys.empty();
+}
+
 PipelineBinder::PipelineBinder(Binder& binder)
     : binder_(binder),
       environment_(binder.environment),

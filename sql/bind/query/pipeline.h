@@ -17,6 +17,9 @@ enum class Outputs : std::uint8_t { none, all };
 std::optional<Pipeline> bind_pipeline(Binder& binder, std::span<const syntax::Step> steps, Span span,
                                       Outputs outputs);
 
+/// Whether it gives exactly one, whatever the tables hold.
+bool gives_one_row(const Pipeline& pipeline);
+
 /// While it lives, the binder's scope is that of the stages bound so far, so effects can follow them.
 class PipelineBinder {
  public:
@@ -50,6 +53,7 @@ class PipelineBinder {
   void bind_stage(const syntax::Pick& pick, const syntax::Step& step);
   void bind_stage(const syntax::Distinct&, const syntax::Step& step);
   void bind_stage(const syntax::Combine&, const syntax::Step& step);
+  void bind_stage(const syntax::Loop& loop, const syntax::Step& step);
   template <class Other>
   void bind_stage(const Other&, const syntax::Step& step);
 
@@ -58,6 +62,8 @@ class PipelineBinder {
   std::vector<Definition> allow_missing(std::size_t fields, std::size_t rows, Span span);
   /// `steps` are set operations, one after another.
   void bind_set_operations(std::span<const syntax::Step> steps);
+  /// Makes these the pipeline's rows so far, and their variables its names.
+  void restart_from(std::optional<NestedSource> source, Span span);
   void derive_value(const syntax::Name& name, const syntax::Expr& value);
   void add_window(Window window);
   /// Makes the keys of a group cheap to read again, and puts them in scope.

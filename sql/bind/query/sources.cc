@@ -3,9 +3,12 @@
 
 #include <memory>
 
+#include "sql/bind/expression/arguments.h"
 #include "sql/bind/expression/conversions.h"
+#include "sql/bind/expression/inlining.h"
 #include "sql/bind/expression/lists.h"
 #include "sql/bind/expression/names.h"
+#include "sql/bind/query/loops.h"
 #include "sql/bind/query/pipeline.h"
 #include "sql/bind/schema/tracking.h"
 #include "sql/bind/sql/terms.h"
@@ -99,11 +102,13 @@ std::optional<Source> declare_nested(Binder& binder, const syntax::Source& sourc
   return nested;
 }
 
-std::optional<Pipeline> bind_nested(Binder& binder, const syntax::Steps& steps, Span span, const Seal* seal) {
+std::optional<Pipeline> bind_nested(Binder& binder, const syntax::Source& source, const Seal* seal) {
   // In SQL, a subquery in FROM does not see the sources beside it.
-  Scope beside = binder.environment.in_sql() ? Scope(binder.scope->outer()) : Scope(binder.scope, seal);
+  Scope beside = binder.environment.is_sql ? Scope(binder.scope->outer()) : Scope(binder.scope, seal);
   const Override inside(binder.scope, &beside);
-  return bind_pipeline(binder, steps, span, Outputs::all);
+  const auto* steps = std::get_if<syntax::Steps>(&source.origin);
+  return steps != nullptr ? bind_pipeline(binder, *steps, source.span, Outputs::all)
+                          : expand_query(binder, source);
 }
 
 // Each use of an entry of a WITH is a query of its own. `earlier` is what the entry itself can name.
@@ -128,18 +133,29 @@ std::optional<Pipeline> bind_common_table(Binder& binder, const syntax::CommonTa
 std::optional<Source> bind_named(Binder& binder, const syntax::Source& source, const syntax::Name& name,
                                  bool may_miss) {
   for (const CommonTables* with = binder.common_tables; with != nullptr; with = with->outer) {
+    if (with->recursion == &source)
+      return declare_newest_row(binder, source.alias.value_or(name).text, with->newest_row, source.span);
+    if (with->recurring != nullptr && equal_ignoring_case(with->recurring->name.text, name.text)) {
+      binder.environment.fail(Problem::recursive_definition, name.span,
+                              concat(quote(name.text), " cannot name itself here"),
+                              "it may do so once in the FROM of each SELECT after a UNION, and not in a "
+                              "subquery or on the side of a join that may miss");
+      return declare_broken(binder, source);
+    }
     for (std::size_t i = with->tables.size(); i-- > 0;) {
       if (!equal_ignoring_case(with->tables[i].name.text, name.text)) continue;
-      return declare_nested(
-          binder, source, source.alias.value_or(name),
-          bind_common_table(binder, with->tables[i], {with->tables.first(i), with->outer, with->scope}),
-          may_miss);
+      return declare_nested(binder, source, source.alias.value_or(name),
+                            bind_common_table(binder, with->tables[i],
+                                              {with->tables.first(i), with->outer, with->scope,
+                                               with->tables[i].may_recur ? &with->tables[i] : nullptr}),
+                            may_miss);
     }
   }
   return bind_table(binder, source, name);
 }
 
-// Brings one column of each input of a set operation to their common type. A bare null takes any.
+}  // namespace
+
 bool unify_column(Binder& binder, const std::vector<Pipeline*>& inputs, std::size_t column, Span span) {
   std::vector<Expr> typed;
   bool nullable = false;
@@ -164,7 +180,49 @@ bool unify_column(Binder& binder, const std::vector<Pipeline*>& inputs, std::siz
   return true;
 }
 
-}  // namespace
+bool is_pipeline(const Binder& binder, const syntax::Source& source) {
+  const auto* name = std::get_if<syntax::Name>(&source.origin);
+  if (name == nullptr || source.arguments)
+    return source.arguments || std::holds_alternative<syntax::Steps>(source.origin);
+  const Entity* routine = binder.environment.find(name->text) == nullptr && !source.is_removed
+                              ? binder.environment.find_routine(name->text)
+                              : nullptr;
+  return routine != nullptr && routine->kind == Entity::Kind::query && parameters_of(*routine).empty();
+}
+
+std::optional<Pipeline> expand_query(Binder& binder, const syntax::Source& source) {
+  Environment& environment = binder.environment;
+  const auto& name = std::get<syntax::Name>(source.origin);
+  const Entity* query = environment.find_routine(name.text);
+  if (query == nullptr || (query->kind != Entity::Kind::query && query->kind != Entity::Kind::broken)) {
+    return environment.fail(Problem::unknown_routine, name.span,
+                            concat("there is no query ", quote(name.text)),
+                            environment.suggest(name.text, {Entity::Kind::query})
+                                .help("only a query takes arguments as a source"));
+  }
+  if (!environment.require(*query, name.span)) return std::nullopt;
+  const syntax::Items none;
+  const auto values =
+      match_arguments(environment, *query, source.arguments ? *source.arguments : none, name.span);
+  if (!values) return std::nullopt;
+  std::vector<Argument> arguments;
+  std::vector<Definition> computed;
+  for (std::size_t i = 0; i < values->size(); ++i) {
+    Bound value = binder.bind_as(*(*values)[i], query->parameters[i].type);
+    if (!value) return std::nullopt;
+    if (!is_cheap(*value)) {
+      const VariableId variable = binder.add_variable(parameters_of(*query)[i].name.text, value->type);
+      computed.push_back({variable, std::exchange(*value, binder.read(variable, name.span))});
+    }
+    arguments.push_back({{.value = std::move(value)}});
+  }
+  const Expansion inside(binder, *query, name.span);
+  declare_arguments(binder, *query, std::move(arguments));
+  std::optional<Pipeline> rows =
+      bind_pipeline(binder, query->declaration->as<syntax::Query>()->steps, name.span, Outputs::all);
+  if (rows) rows->arguments = std::move(computed);
+  return rows;
+}
 
 std::optional<NestedSource> make_set_source(Binder& binder, Pipeline first,
                                             std::vector<std::pair<SetOperand, Pipeline>> operands,
@@ -196,39 +254,49 @@ std::optional<NestedSource> make_set_source(Binder& binder, Pipeline first,
 std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, bool may_miss,
                                   bool may_read_beside) {
   const Seal* seal = may_read_beside ? nullptr : &kKeptAlone;
-  if (const auto* name = std::get_if<syntax::Name>(&source.origin))
+  const auto* name = std::get_if<syntax::Name>(&source.origin);
+  if (name != nullptr && (binder.environment.is_sql ? !source.arguments : !is_pipeline(binder, source)))
     return bind_named(binder, source, *name, may_miss);
   if (source.including_disabled)
     binder.environment.fail(Problem::misplaced_option, source.span,
                             "only an ephemeral table has disabled rows");
   if (const auto* count = std::get_if<syntax::Expr>(&source.origin))
     return (source.is_items ? bind_items : bind_generate)(binder, source, *count, seal);
-  return declare_nested(binder, source, source.alias,
-                        bind_nested(binder, std::get<syntax::Steps>(source.origin), source.span, seal),
-                        may_miss);
+  return declare_nested(binder, source, name != nullptr ? source.alias.value_or(*name) : source.alias,
+                        bind_nested(binder, source, seal), may_miss);
+}
+
+AliasId add_alias(Binder& binder, std::string name, TableIndex table, bool including_disabled) {
+  binder.routine.symbols.aliases.push_back({std::move(name), table, including_disabled});
+  binder.row_states.emplace_back();
+  return static_cast<AliasId>(binder.routine.symbols.aliases.size() - 1);
 }
 
 AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table, bool including_disabled) {
-  const auto alias = static_cast<AliasId>(binder.routine.symbols.aliases.size());
-  binder.routine.symbols.aliases.push_back({name.text, table, including_disabled});
-  binder.row_states.emplace_back();
+  const AliasId alias = add_alias(binder, name.text, table, including_disabled);
+  declare_row(binder, name, alias, Columns::bare);
+  return alias;
+}
+
+void declare_row(Binder& binder, const syntax::Name& name, AliasId alias, Columns naming) {
   binder.scope->add(Row{name.text, alias});
+  const TableIndex table = binder.routine.symbols.aliases[alias].table;
   const TableInfo& info = binder.environment.table(table);
   const std::vector<ColumnInfo>& columns = info.columns;
   for (ColumnIndex column = 0; column < columns.size(); ++column) {
     Field field{.name = columns[column].name, .qualifier = name.text, .is_column = true};
+    field.needs_qualifier = naming == Columns::qualified;
     field.is_implicit = info.backing == Backing::view && column == info.id_column;
     if (!binder.environment.is_broken(table, column))
       field.value = Expr{ColumnRead{alias, column}, columns[column].type, {}, name.span};
     binder.scope->add(std::move(field));
   }
-  return alias;
 }
 
 Bound bind_join_key(Binder& binder, const syntax::Join& join) {
   Environment& environment = binder.environment;
   const auto* name = std::get_if<syntax::Name>(&join.source.origin);
-  if (name == nullptr || join.source.is_removed)
+  if (name == nullptr || join.source.is_removed || is_pipeline(binder, join.source))
     return environment.fail(Problem::invalid_join, join.source.span,
                             "only a table can be joined by a handle or an id");
   const Entity* entity = environment.find(name->text);

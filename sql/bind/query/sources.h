@@ -17,6 +17,19 @@ std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, 
 std::optional<NestedSource> make_set_source(Binder& binder, Pipeline first,
                                             std::vector<std::pair<SetOperand, Pipeline>> operands, Span span);
 
+/// Whether its rows are those of a pipeline in parentheses or of a declared query.
+bool is_pipeline(const Binder& binder, const syntax::Source& source);
+/// The rows of the declared query that it names.
+std::optional<Pipeline> expand_query(Binder& binder, const syntax::Source& source);
+
+/// Brings one column of each pipeline to their common type. A bare null takes any.
+bool unify_column(Binder& binder, const std::vector<Pipeline*>& inputs, std::size_t column, Span span);
+
+/// A new alias that is in no scope.
+AliasId add_alias(Binder& binder, std::string name, TableIndex table, bool including_disabled = false);
+/// Whether a row's columns can be named without it.
+enum class Columns : bool { bare, qualified };
+void declare_row(Binder& binder, const syntax::Name& name, AliasId alias, Columns naming);
 /// Adds an alias of `table`, with its columns, to the scope.
 AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table,
                       bool including_disabled = false);

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "sql/parse/cursor.h"
 #include "sql/syntax.h"
 
 namespace tidepool::sql {
@@ -25,9 +26,11 @@ struct Entity {
     function,
     query,
     command,
-    system
+    system,
+    procedure,
+    extension
   };
-  /// Types, constants and functions may use each other in any order, so each is resolved on first use.
+  /// Definitions may use each other in any order, so each is resolved on first use.
   enum class State : std::uint8_t { pending, resolving, resolved, failed };
 
   Kind kind = Kind::broken;
@@ -35,11 +38,22 @@ struct Entity {
   const syntax::Declaration* declaration = nullptr;
   /// Its position among those of its kind, in the catalog or the schema.
   std::uint32_t index = 0;
-  /// A constant's type, or a function's declared result.
+  /// A constant's type, or the declared result of a function or a procedure.
   std::optional<Type> type;
-  std::vector<Type> parameters;
+  struct Parameter {
+    Type type;
+    /// For one that takes a row of this table, by its alias.
+    std::optional<TableIndex> row = {};
+    bool operator==(const Parameter&) const = default;
+  };
+  std::vector<Parameter> parameters;
   /// An integer constant's value.
   std::optional<Expr> folded;
+  /// The functions of this name. Resolving the name resolves their signatures, and resolving one checks its
+  /// body.
+  std::vector<Entity> overloads;
+  /// As in "game.tide:3:4", for the console, which does not have the schema's text.
+  std::string location;
 };
 
 /// How much a type expands to.
@@ -54,8 +68,11 @@ struct Declarations {
   std::vector<syntax::Declaration> syntax;
   /// Tables, domains, types, constants and functions.
   Names names;
-  /// Queries, commands and systems.
+  /// Queries, commands, systems and procedures.
   Names routines;
+  Callables callables;
+  /// The singletons with `track: changes`.
+  std::set<TableIndex> tracked_singletons;
   /// In the order of Catalog::structs.
   std::vector<Footprint> struct_footprints;
   /// Columns whose type was refused. Their uses are not checked.

@@ -123,26 +123,6 @@ class Resolver {
     return add(schema_.constants, std::move(constant));
   }
 
-  bool resolve(const syntax::Function& written) {
-    Function function{{name_.text, name_.span}};
-    Binder binder(environment_, function, Context::constant);
-    for (const syntax::Field& parameter : written.parameters) {
-      const std::optional<Type> type = resolve_type(environment_, parameter.type);
-      if (!claim(parameter.name)) continue;
-      Field field{parameter.name.text};
-      if (type) {
-        entity_.parameters.push_back(*type);
-        function.parameters.push_back(binder.add_variable(field.name, *type));
-        field.value = binder.read(function.parameters.back(), parameter.name.span);
-      }
-      binder.scope->add(std::move(field));
-    }
-    if (!bind_value(binder, written.value, written.result, function) ||
-        function.parameters.size() != written.parameters.size())
-      return false;
-    return add(schema_.functions, std::move(function));
-  }
-
   template <class Other>
   bool resolve(const Other&) {
     return true;
@@ -193,13 +173,10 @@ class Resolver {
 
 }  // namespace
 
-void resolve_definition(Environment& environment, Declarations& declarations, Entity& entity,
+bool resolve_definition(Environment& environment, Declarations& declarations, Entity& entity,
                         Schema& schema) {
-  entity.state = Entity::State::resolving;
   Resolver resolver(environment, declarations, entity, schema);
-  const bool resolved =
-      std::visit([&](const auto& written) { return resolver.resolve(written); }, entity.declaration->node);
-  entity.state = resolved ? Entity::State::resolved : Entity::State::failed;
+  return std::visit([&](const auto& written) { return resolver.resolve(written); }, entity.declaration->node);
 }
 
 }  // namespace tidepool::sql

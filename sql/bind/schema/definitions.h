@@ -1,4 +1,4 @@
-// Resolves enums, structs, constants and functions, each on its first use.
+// Resolves enums, structs and constants, each on its first use.
 #pragma once
 
 #include "sql/bind/environment.h"
@@ -6,7 +6,7 @@
 
 namespace tidepool::sql {
 
-/// `entity` is pending, and ends resolved or failed. What it declares is added to `schema`.
-void resolve_definition(Environment& environment, Declarations& declarations, Entity& entity, Schema& schema);
+/// Adds what it declares to `schema`, or returns false.
+bool resolve_definition(Environment& environment, Declarations& declarations, Entity& entity, Schema& schema);
 
 }  // namespace tidepool::sql

@@ -61,6 +61,23 @@ void TableBinder::bind_index(const syntax::Attribute& attribute, std::optional<C
   table_.indexes.push_back(std::move(index));
 }
 
+void TableBinder::bind_view_indexes() {
+  for (const syntax::Attribute& attribute : written_.attributes) {
+    const auto is_refused = [](const syntax::Item& option) {
+      const std::string kind = option.name && option.name->text == "kind" ? path_of(option.value) : "";
+      return (option.name && option.name->text == "filter") || kind == "unique" || kind == "grid";
+    };
+    if (attribute.name.text == "@@index" && std::ranges::none_of(attribute.arguments, is_refused)) {
+      bind_index(attribute, std::nullopt);
+    } else {
+      environment_.fail(Problem::invalid_index, attribute.name.span,
+                        "a view takes only an `@@index` with no filter",
+                        "its kind may be `lookup`, `sorted_set` or `grouped_sorted`");
+    }
+  }
+  name_indexes();
+}
+
 std::string TableBinder::bind_index_name(const Options& options) {
   const std::optional<syntax::Name> name = options.name("name");
   if (!name) return {};

@@ -2,6 +2,7 @@ compiler_sources += files(
   'attributes.cc',
   'content.cc',
   'definitions.cc',
+  'functions.cc',
   'grids.cc',
   'indexes.cc',
   'options.cc',
@@ -9,5 +10,6 @@ compiler_sources += files(
   'tables.cc',
   'tracking.cc',
   'types.cc',
+  'view_joins.cc',
   'views.cc',
 )

@@ -4,14 +4,17 @@
 #include <algorithm>
 #include <memory>
 
+#include "sql/bind/expression/expressions.h"
 #include "sql/bind/routines.h"
 #include "sql/bind/schema/definitions.h"
+#include "sql/bind/schema/functions.h"
 #include "sql/bind/schema/options.h"
 #include "sql/bind/schema/tables.h"
 #include "sql/bind/schema/tracking.h"
 #include "sql/bind/schema/types.h"
 #include "sql/bind/schema/views.h"
 #include "sql/parse/lexer.h"
+#include "sql/parse/parser.h"
 #include "src/base/former_names.h"
 #include "src/base/strings.h"
 
@@ -27,7 +30,8 @@ Kind kind_of(const syntax::Declaration& declaration) {
   // In the order of syntax::Declaration::Node.
   constexpr Kind kKinds[] = {Kind::broken,      Kind::broken,    Kind::constant, Kind::function,
                              Kind::enumeration, Kind::structure, Kind::table,    Kind::domain,
-                             Kind::query,       Kind::system,    Kind::command,  Kind::table};
+                             Kind::query,       Kind::system,    Kind::command,  Kind::table,
+                             Kind::procedure,   Kind::extension, Kind::extension};
   static_assert(std::size(kKinds) == std::variant_size_v<syntax::Declaration::Node>);
   return kKinds[declaration.node.index()];
 }
@@ -36,24 +40,26 @@ bool is_view(const Entity& entity) { return entity.declaration->as<syntax::View>
 
 class SchemaBinder {
  public:
-  SchemaBinder(std::vector<syntax::Declaration> written, Diagnostics& diagnostics)
+  SchemaBinder(std::vector<syntax::Declaration> written, Callables callables, Diagnostics& diagnostics)
       : environment_(schema_.catalog, *declarations_, diagnostics) {
     declarations_->syntax = std::move(written);
-    environment_.resolve_pending = [this](const Entity& entity) {
-      Entity& own = declarations_->names.at(entity.declaration->name.text);
-      is_view(own) ? bind_view(environment_, own, schema_)
-                   : resolve_definition(environment_, *declarations_, own, schema_);
-    };
+    declarations_->callables = std::move(callables);
+    environment_.has_tables = false;
+    // Every entity is in `declarations_`, which only the environment sees as const.
+    environment_.resolve_pending = [this](const Entity& entity) { resolve(const_cast<Entity&>(entity)); };
   }
 
   Schema bind() && {
     declare_names();
     bind_domains();
-    bind_definitions();
+    require_all({Kind::enumeration, Kind::structure, Kind::constant});
     bind_tables();
     add_removal_tables(environment_, *declarations_, schema_.catalog);
     bind_views();
-    bind_routines();
+    require_all({Kind::function, Kind::query, Kind::command, Kind::procedure});
+    std::vector<const syntax::Declaration*> systems;
+    for (const Entity* entity : declared(Kind::system)) systems.push_back(entity->declaration);
+    bind_systems(environment_, systems, schema_);
     schema_.declarations = std::move(declarations_);
     return std::move(schema_);
   }
@@ -61,7 +67,8 @@ class SchemaBinder {
  private:
   void declare_names() {
     for (const syntax::Declaration& declaration : declarations_->syntax) {
-      if (kind_of(declaration) != Kind::broken) declare(declaration);
+      if (kind_of(declaration) != Kind::broken && kind_of(declaration) != Kind::extension)
+        declare(declaration);
     }
     for (const syntax::Declaration& declaration : declarations_->syntax) {
       if (kind_of(declaration) != Kind::broken) continue;
@@ -69,26 +76,37 @@ class SchemaBinder {
       declarations_->names.emplace(declaration.name.text, broken);
       declarations_->routines.emplace(declaration.name.text, broken);
     }
+    for (const Entity* procedure : declared(Kind::procedure)) check_can_be_step(procedure->declaration->name);
     // Expressions hold references into these while the definitions that they use are being added.
     schema_.catalog.enums.reserve(declared(Kind::enumeration).size());
     schema_.catalog.structs.reserve(declared(Kind::structure).size());
+    schema_.queries.resize(declared(Kind::query).size());
+    schema_.commands.resize(declared(Kind::command).size());
   }
 
   void declare(const syntax::Declaration& declaration) {
     const syntax::Name& name = declaration.name;
     const Kind kind = kind_of(declaration);
-    const bool is_routine = kind == Kind::query || kind == Kind::command || kind == Kind::system;
+    const bool is_routine =
+        kind == Kind::query || kind == Kind::command || kind == Kind::system || kind == Kind::procedure;
     const auto [entry, is_new] = (is_routine ? declarations_->routines : declarations_->names)
                                      .emplace(name.text, Entity{kind, Entity::State::resolved, &declaration});
     Entity& entity = entry->second;
-    if (!is_new) return refuse_repeat(name, entity.declaration->name);
+    if (is_new) entity.location = environment_.diagnostics.where(name.span);
+    if (kind == Kind::function && entity.kind == kind &&
+        environment_.check_limit(kOverloads, entity.overloads.size() + 1, name.span)) {
+      entity.overloads.push_back({kind, Entity::State::pending, &declaration});
+      entity.overloads.back().location = environment_.diagnostics.where(name.span);
+    }
+    if (!is_new && (kind != Kind::function || entity.kind != kind))
+      refuse_repeat(name, entity.declaration->name);
+    if (!is_new) return;
     if (!is_routine) check_not_reserved(name, kind);
     if (kind == Kind::table && !declare_table(declaration)) {
       entity.state = Entity::State::failed;
       return;
     }
-    if (kind == Kind::enumeration || kind == Kind::structure || kind == Kind::constant ||
-        kind == Kind::function)
+    if (kind != Kind::table && kind != Kind::domain && kind != Kind::system)
       entity.state = Entity::State::pending;
     entity.index = static_cast<std::uint32_t>(declared(kind).size());
     declared(kind).push_back(&entity);
@@ -100,6 +118,16 @@ class SchemaBinder {
         Problem::duplicate_name, name.span,
         concat(quote(first.text), " is already declared at ", environment_.diagnostics.where(first.span)),
         name.text == first.text ? "rename one of them" : "SQLite ignores case in names");
+  }
+
+  // `let x = name(...)` and `| name(...)` must mean one thing.
+  void check_can_be_step(const syntax::Name& name) {
+    const Entity* rival = environment_.find(name.text);
+    if (rival != nullptr && rival->kind == Kind::function)
+      return refuse_repeat(name, rival->declaration->name);
+    if (is_step_name(name.text) || is_built_in_function(name.text))
+      environment_.fail(Problem::reserved_name, name.span,
+                        concat(quote(name.text), " is built into the language"), "choose another name");
   }
 
   void check_not_reserved(const syntax::Name& name, Kind kind) {
@@ -142,7 +170,13 @@ class SchemaBinder {
       catalog.domains.push_back({domain.text});
       if (members.empty())
         environment_.fail(Problem::invalid_domain, domain.span, "a domain needs at least one table");
-      for (const syntax::Name& member : members) add_to_last_domain(member, placed);
+      for (const syntax::Name& member : members) add_to_domain(entity->index, member, placed);
+    }
+    for (const syntax::Declaration& declaration : declarations_->syntax) {
+      const auto* extension = declaration.as<syntax::Extension>();
+      const Entity* domain = extension != nullptr ? find_domain(declaration.name) : nullptr;
+      for (std::size_t i = 0; domain != nullptr && i < extension->tables.size(); ++i)
+        add_to_domain(domain->index, extension->tables[i], placed);
     }
     for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
       if (placed[table] || catalog.tables[table].kind != TableKind::ephemeral) continue;
@@ -170,7 +204,18 @@ class SchemaBinder {
     }
   }
 
-  void add_to_last_domain(const syntax::Name& member, std::vector<bool>& placed) {
+  const Entity* find_domain(const syntax::Name& name) {
+    const Entity* entity = environment_.find(name.text);
+    if (entity != nullptr && entity->kind == Kind::domain) return entity;
+    if (entity != nullptr && entity->kind == Kind::broken) return nullptr;
+    environment_.fail(Problem::invalid_domain, name.span,
+                      concat("there is no domain ", quote(name.text), " to extend"),
+                      environment_.suggest(name.text, {Kind::domain})
+                          .help("declare it with `entity domain`, even if it has only one table"));
+    return nullptr;
+  }
+
+  void add_to_domain(DomainIndex domain, const syntax::Name& member, std::vector<bool>& placed) {
     Catalog& catalog = schema_.catalog;
     const std::optional<TableIndex> index = environment_.find_table(member);
     if (!index) return;
@@ -185,15 +230,45 @@ class SchemaBinder {
           concat(quote(table.name), " is already in the domain ", quote(catalog.domains[table.domain].name)));
     } else {
       placed[*index] = true;
-      table.domain = static_cast<DomainIndex>(catalog.domains.size() - 1);
-      catalog.domains.back().tables.push_back(*index);
+      table.domain = domain;
+      catalog.domains[domain].tables.push_back(*index);
     }
   }
 
-  void bind_definitions() {
-    for (const Kind kind : {Kind::enumeration, Kind::structure, Kind::constant, Kind::function}) {
-      for (const Entity* entity : declared(kind))
-        environment_.require(*entity, entity->declaration->name.span);
+  void require_all(std::initializer_list<Kind> kinds) {
+    for (const Kind kind : kinds) {
+      for (const Entity* entity : declared(kind)) {
+        if (!environment_.require(*entity, entity->declaration->name.span)) continue;
+        for (const Entity& overload : entity->overloads)
+          environment_.require(overload, overload.declaration->name.span);
+      }
+    }
+  }
+
+  void resolve(Entity& entity) {
+    entity.state = Entity::State::resolving;
+    const std::size_t failures = environment_.failures();
+    const bool is_sound =
+        bind_alone(entity) && (entity.kind < Kind::function || environment_.failures() == failures);
+    entity.state = is_sound ? Entity::State::resolved : Entity::State::failed;
+  }
+
+  bool bind_alone(Entity& entity) {
+    const auto keep = [&]<class Bound>(std::vector<Bound>& routines, Bound routine) {
+      for (const VariableId parameter : routine.parameters)
+        entity.parameters.push_back({routine.symbols.variables[parameter].type});
+      routines[entity.index] = std::move(routine);
+      return true;
+    };
+    switch (entity.kind) {
+      case Kind::table: return bind_view(environment_, *declarations_, entity, schema_);
+      case Kind::function:
+        return entity.overloads.empty() ? check_function(environment_, entity, schema_)
+                                        : resolve_signatures(environment_, entity);
+      case Kind::query: return keep(schema_.queries, bind_query(environment_, *entity.declaration));
+      case Kind::command: return keep(schema_.commands, bind_command(environment_, *entity.declaration));
+      case Kind::procedure: return check_procedure(environment_, entity);
+      default: return resolve_definition(environment_, *declarations_, entity, schema_);
     }
   }
 
@@ -208,22 +283,12 @@ class SchemaBinder {
 
   // Until now a view was only a name, which no table may refer to.
   void bind_views() {
+    environment_.has_tables = true;
     for (auto& [name, entity] : declarations_->names) {
       if (is_view(entity) && entity.state == Entity::State::resolved) entity.state = Entity::State::pending;
     }
     for (const Entity* entity : declared(Kind::table))
       environment_.require(*entity, entity->declaration->name.span);
-  }
-
-  void bind_routines() {
-    for (const Entity* entity : declared(Kind::query))
-      schema_.queries.push_back(bind_query(environment_, *entity->declaration));
-    for (const Entity* entity : declared(Kind::command))
-      schema_.commands.push_back(bind_command(environment_, *entity->declaration));
-    environment_.commands = schema_.commands;
-    std::vector<const syntax::Declaration*> systems;
-    for (const Entity* entity : declared(Kind::system)) systems.push_back(entity->declaration);
-    bind_systems(environment_, systems, schema_);
   }
 
   /// In the order of their declarations.
@@ -239,8 +304,9 @@ class SchemaBinder {
 
 }  // namespace
 
-Schema bind_schema(std::vector<syntax::Declaration> declarations, Diagnostics& diagnostics) {
-  return SchemaBinder(std::move(declarations), diagnostics).bind();
+Schema bind_schema(std::vector<syntax::Declaration> declarations, Callables callables,
+                   Diagnostics& diagnostics) {
+  return SchemaBinder(std::move(declarations), std::move(callables), diagnostics).bind();
 }
 
 }  // namespace tidepool::sql

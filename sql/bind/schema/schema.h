@@ -5,11 +5,13 @@
 
 #include "sql/bound.h"
 #include "sql/diagnostics.h"
+#include "sql/parse/cursor.h"
 #include "sql/syntax.h"
 
 namespace tidepool::sql {
 
 /// After an error the result is incomplete and must not be used.
-Schema bind_schema(std::vector<syntax::Declaration> declarations, Diagnostics& diagnostics);
+Schema bind_schema(std::vector<syntax::Declaration> declarations, Callables callables,
+                   Diagnostics& diagnostics);
 
 }  // namespace tidepool::sql

@@ -91,7 +91,8 @@ TableBinder::TableBinder(Environment& environment, Declarations& declarations, S
       declarations_(declarations),
       schema_(schema),
       name_(entity.declaration->name),
-      written_(*entity.declaration->as<syntax::Table>()),
+      written_(entity.declaration->as<syntax::View>() ? entity.declaration->as<syntax::View>()->table
+                                                      : *entity.declaration->as<syntax::Table>()),
       index_(entity.index),
       table_(schema.catalog.tables[entity.index]) {}
 
@@ -127,7 +128,8 @@ void TableBinder::bind_options() {
                   {"capacity", "max_capacity", "ids", "layout", "storage", "track", "lifetime", "residency",
                    "persistence", "source", "renamed_from"});
   for (const auto& [option, kind] : kOptionOwners) {
-    if (kind != table_.kind) options.forbid(option, concat("applies only to ", to_string(kind), " tables"));
+    if (kind != table_.kind && !(option == "track" && table_.kind == TableKind::singleton))
+      options.forbid(option, concat("applies only to ", to_string(kind), " tables"));
   }
   if (table_.kind == TableKind::singleton) {
     for (const std::string_view option : {"capacity", "max_capacity"})
@@ -144,6 +146,8 @@ void TableBinder::bind_options() {
   table_.lifetime = static_cast<EventLifetime>(
       options.choice("lifetime", {"until_read", "frame", "next_frame"}).value_or(0));
   bind_ephemeral_options(options, table_);
+  if (table_.kind == TableKind::singleton && std::exchange(table_.removals, std::nullopt))
+    declarations_.tracked_singletons.insert(index_);
   bind_persistent_options(environment_, options, table_);
   for (const syntax::Name& former : options.names("renamed_from")) bind_former_name(former);
 

@@ -22,6 +22,8 @@ class TableBinder {
   void bind_shape();
   /// The other attributes, and the indexes that they imply.
   void bind_attributes();
+  /// In place of both, for a view that has its columns.
+  void bind_view_indexes();
 
  private:
   void bind_options();

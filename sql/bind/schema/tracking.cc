@@ -3,13 +3,16 @@
 
 #include "sql/bind/expression/build.h"
 #include "sql/bind/expression/names.h"
+#include "src/base/removals.h"
 
 namespace tidepool::sql {
 namespace {
 
 bool check_tracked(Binder& binder, TableIndex table, std::string_view function, Span span) {
   Environment& environment = binder.environment;
-  if (binder.context != Context::system || binder.is_console) {
+  const bool is_singleton = environment.table(table).kind == TableKind::singleton;
+  if ((binder.context != Context::system && !(is_singleton && binder.context == Context::when)) ||
+      binder.is_console) {
     environment.fail(
         Problem::invalid_target, span,
         concat(quote(function),
@@ -17,15 +20,73 @@ bool check_tracked(Binder& binder, TableIndex table, std::string_view function, 
     return false;
   }
   const TableInfo& info = environment.table(table);
-  if (info.removals) return true;
+  if (info.removals || (function == "changed" && environment.declarations.tracked_singletons.contains(table)))
+    return true;
   environment.fail(Problem::invalid_target, span,
                    concat(environment.describe(table), " does not track its changes"),
-                   info.kind == TableKind::ephemeral ? "give the table the option `track: changes`"
-                                                     : "only an ephemeral table can");
+                   info.kind == TableKind::ephemeral || (is_singleton && function == "changed")
+                       ? "give the table the option `track: changes`"
+                       : "only an ephemeral table can, or for `changed` a singleton");
   return false;
 }
 
+// Unlike `==`, it is never null.
+Expr is_same(const Expr& a, const Expr& b) {
+  Expr equal = make_operation(Operation::equal, kBool, {a, b}, a.span);
+  if (!equal.type.nullable) return equal;
+  return {Operation::coalesce, kBool,
+          operands_of(std::move(equal), *all_of({make_null_test(a), make_null_test(b)})), a.span};
+}
+
+// Adds the copy, and gives the clauses that define `answer` and then bring the copy up to date.
+std::vector<Clause> watch_singleton(const System& system, TableIndex watched, VariableId answer,
+                                    Catalog& catalog) {
+  const Span span = system.span;
+  const TableInfo source = catalog.tables[watched];
+  const auto position = static_cast<TableIndex>(catalog.tables.size());
+  TableInfo copy{.name = concat(detail::kSeenPrefix, system.name, '_', source.name),
+                 .kind = TableKind::singleton,
+                 .backing = source.backing};
+  while (catalog.find_table(copy.name)) copy.name += '_';
+  std::vector<Expr> tests;
+  Set update;
+  const auto add = [&](ColumnInfo column, const Expr& value) {
+    const Expr seen{
+        SingletonRead{position, static_cast<ColumnIndex>(copy.columns.size())}, column.type, {}, span};
+    tests.push_back(is_same(seen, value));
+    update.assignments.push_back({seen, cast_exactly(value, column.type)});
+    copy.columns.push_back(std::move(column));
+  };
+  for (ColumnIndex column = 0; column < source.columns.size(); ++column) {
+    const ColumnInfo& kept = source.columns[column];
+    add({.name = kept.name, .type = nullable_if(true, kept.type)},
+        {SingletonRead{watched, column}, kept.type, {}, span});
+  }
+  add({.name = concat(detail::kSeenPrefix, "any"), .type = kBool}, {Literal{true}, kBool, {}, span});
+  catalog.tables.push_back(std::move(copy));
+  const Expr differs = make_operation(Operation::logical_not, kBool, {*all_of(std::move(tests))}, span);
+  const Match if_changed{{{Expr{VariableRead{answer}, kBool, {}, span}, {{std::move(update), span}}}}};
+  return {{Derive{{{answer, differs}}}, span}, {if_changed, span}};
+}
+
 }  // namespace
+
+void watch_singletons(Binder& binder, System& system, Catalog& catalog) {
+  std::vector<Clause> first;
+  for (const auto& [table, answer] : binder.watched_singletons)
+    std::ranges::move(watch_singleton(system, table, answer, catalog), std::back_inserter(first));
+  bool is_in_condition = false;
+  if (system.when) {
+    for_each_node(*system.when, [&](const Expr& node) {
+      const auto* read = std::get_if<VariableRead>(&node.node);
+      for (const auto& [table, answer] : binder.watched_singletons)
+        is_in_condition |= read != nullptr && read->variable == answer;
+    });
+  }
+  // The copy must follow the singleton while the condition fails too, and a `when` can store nothing.
+  if (is_in_condition) first.push_back({Filter{*std::exchange(system.when, std::nullopt)}, system.span});
+  system.clauses.insert(system.clauses.begin(), first.begin(), first.end());
+}
 
 void add_removal_tables(Environment& environment, Declarations& declarations, Catalog& catalog) {
   for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
@@ -62,9 +123,23 @@ std::optional<TableIndex> find_removals(Binder& binder, const syntax::Name& name
 }
 
 Bound bind_mark(Binder& binder, Operation mark, std::string_view function, const syntax::Expr& call) {
+  const Entity* named = peek_row(binder, call.operands[0]) == nullptr
+                            ? binder.environment.find(path_of(call.operands[0]))
+                            : nullptr;
+  if (named != nullptr && named->kind == Entity::Kind::table && named->state == Entity::State::resolved &&
+      binder.environment.table(named->index).kind == TableKind::singleton) {
+    if (!check_tracked(binder, named->index, function, call.span)) return std::nullopt;
+    const auto [entry, is_new] = binder.watched_singletons.try_emplace(named->index);
+    if (is_new) entry->second = binder.add_variable("changed", kBool);
+    return binder.read(entry->second, call.span);
+  }
   const std::optional<AliasId> alias = bind_alias(binder, call.operands[0]);
   if (!alias) return std::nullopt;
   const TableIndex table = binder.routine.symbols.aliases[*alias].table;
+  if (binder.environment.table(table).kind == TableKind::singleton)
+    return binder.environment.fail(
+        Problem::invalid_target, call.span,
+        concat(quote(function), " takes a singleton by its name, and not by an alias"));
   if (!check_tracked(binder, table, function, call.span)) return std::nullopt;
   const Expr entity{HandleOf{*alias}, binder.environment.handle_type(table), {}, call.span};
   return Expr{mark, kBool, {entity, {Literal{std::uint64_t{table}}, kUint, {}, call.span}}, call.span};

@@ -11,7 +11,12 @@ void add_removal_tables(Environment& environment, Declarations& declarations, Ca
 /// The table that `removed(name)` reads.
 std::optional<TableIndex> find_removals(Binder& binder, const syntax::Name& name);
 
-/// `changed(alias)` or `added(alias)`.
+/// Has the system keep a copy of each singleton that it asks `changed` of, in a singleton of its own, and
+/// start by comparing the two. Values are compared, since the host stores to a singleton through a plain
+/// reference.
+void watch_singletons(Binder& binder, System& system, Catalog& catalog);
+
+/// `changed(alias)`, `added(alias)` or `changed(Singleton)`.
 Bound bind_mark(Binder& binder, Operation mark, std::string_view function, const syntax::Expr& call);
 
 }  // namespace tidepool::sql

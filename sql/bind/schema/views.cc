@@ -6,6 +6,7 @@
 #include <map>
 
 #include "sql/bind/query/pipeline.h"
+#include "sql/bind/schema/tables.h"
 #include "sql/parse/lexer.h"
 #include "src/base/strings.h"
 
@@ -71,22 +72,18 @@ void shape_table(const Pipeline& pipeline, TableInfo& table) {
 
 }  // namespace
 
-void bind_view(Environment& environment, Entity& entity, Schema& schema) {
-  entity.state = Entity::State::resolving;
-  // Its first use may be inside another view.
-  const Override own_language(environment.is_sql, false);
-  const Override own_blame(environment.use_site, std::nullopt);
+bool bind_view(Environment& environment, Declarations& declarations, const Entity& entity, Schema& schema) {
   const syntax::Declaration& declaration = *entity.declaration;
   View view{{declaration.name.text, declaration.name.span}, entity.index};
   Binder binder(environment, view, Context::query);
   std::optional<Pipeline> pipeline =
       bind_pipeline(binder, declaration.as<syntax::View>()->steps, view.span, Outputs::all);
-  const bool is_bound = pipeline && check_column_names(environment, *pipeline);
-  entity.state = is_bound ? Entity::State::resolved : Entity::State::failed;
-  if (!is_bound) return;
+  if (!pipeline || !check_column_names(environment, *pipeline)) return false;
   shape_table(*pipeline, schema.catalog.tables[view.table]);
-  view.pipeline = *std::move(pipeline);
+  TableBinder(environment, declarations, schema, entity).bind_view_indexes();
+  view.pipeline = join_subqueries(binder, *std::move(pipeline));
   schema.views.push_back(std::move(view));
+  return true;
 }
 
 }  // namespace tidepool::sql

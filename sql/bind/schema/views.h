@@ -6,7 +6,11 @@
 
 namespace tidepool::sql {
 
-/// `entity` is pending, and ends resolved or failed.
-void bind_view(Environment& environment, Entity& entity, Schema& schema);
+/// Adds it to `schema`, or returns false.
+bool bind_view(Environment& environment, Declarations& declarations, const Entity& entity, Schema& schema);
+
+class Binder;
+/// A view can follow a join, so each `(pipeline)` of at most one row becomes one. In view_joins.cc.
+Pipeline join_subqueries(Binder& binder, Pipeline pipeline);
 
 }  // namespace tidepool::sql

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "sql/bind/expression/names.h"
+#include "sql/bind/query/loops.h"
 #include "sql/bind/query/sources.h"
 #include "sql/bind/sql/statements.h"
 #include "sql/bind/sql/terms.h"
@@ -237,22 +238,83 @@ Bound bind_compound_term(Binder& binder, const syntax::Expr& term, const std::ve
                                  "give a column's position, or its name in the first SELECT");
 }
 
-std::optional<Pipeline> bind_compound(Binder& binder, const syntax::SqlQuery& query, Span span) {
+Pipeline rows_of(const Binder& binder, NestedSource source, Span span) {
+  Pipeline pipeline;
+  for (const VariableId variable : source.variables)
+    pipeline.outputs.push_back(
+        {binder.routine.symbols.variables[variable].name, binder.read(variable, span)});
+  pipeline.source = std::move(source);
+  return pipeline;
+}
+
+std::optional<Pipeline> bind_cores(Binder& binder, std::span<const syntax::SelectCore> cores, Span span) {
   std::vector<std::pair<SetOperand, Pipeline>> operands;
-  for (const syntax::SelectCore& core : query.cores) {
+  for (const syntax::SelectCore& core : cores) {
     if (std::optional<Pipeline> operand = SelectBinder(binder, core, {}).bind())
       operands.emplace_back(SetOperand{core.operation, core.all}, *std::move(operand));
   }
-  if (operands.size() != query.cores.size()) return std::nullopt;
+  if (operands.size() != cores.size()) return std::nullopt;
   Pipeline first = std::move(operands.front().second);
   operands.erase(operands.begin());
+  if (operands.empty()) return first;
   std::optional<NestedSource> source = make_set_source(binder, std::move(first), std::move(operands), span);
-  if (!source) return std::nullopt;
-  Pipeline pipeline;
-  for (const VariableId variable : source->variables)
-    pipeline.outputs.push_back(
-        {binder.routine.symbols.variables[variable].name, binder.read(variable, span)});
-  pipeline.source = *std::move(source);
+  return source ? std::optional(rows_of(binder, *std::move(source), span)) : std::nullopt;
+}
+
+// The first source of the SELECT that is the entry, and whose rows are all kept. Null if there is none.
+const syntax::Source* find_recursion(const syntax::SelectCore& core, const syntax::CommonTable& entry) {
+  for (const syntax::Step& step : core.sources) {
+    const auto* join = step.as<syntax::Join>();
+    const syntax::Source& source = join != nullptr ? join->source : step.as<syntax::From>()->source;
+    const auto* name = std::get_if<syntax::Name>(&source.origin);
+    if (name != nullptr && equal_ignoring_case(name->text, entry.name.text) &&
+        (join == nullptr || !join->left))
+      return &source;
+  }
+  return nullptr;
+}
+
+// `seeds` is how many of its SELECTs come before the first that names the entry.
+std::optional<Pipeline> bind_recursive(Binder& binder, const syntax::SqlQuery& query,
+                                       const syntax::CommonTable& entry, std::size_t seeds, Span span) {
+  Environment& environment = binder.environment;
+  const std::span steps = std::span(query.cores).subspan(seeds);
+  for (const syntax::SelectCore& core : steps) {
+    if (core.operation != SetOperator::unite || core.all != steps[0].all ||
+        find_recursion(core, entry) == nullptr)
+      return environment.fail(
+          Problem::recursive_definition, core.span,
+          "the recursive SELECTs must come last, each after UNION or each after UNION ALL");
+  }
+  if (!query.order.empty())
+    return environment.refuse(query.order[0].value.span, "ORDER BY inside a recursive query",
+                              "order its rows where they are used");
+  std::optional<Pipeline> seed = bind_cores(binder, std::span(query.cores).first(seeds), span);
+  if (!seed) return std::nullopt;
+  for (std::size_t i = 0; i < std::min(entry.columns.size(), seed->outputs.size()); ++i)
+    seed->outputs[i].name = entry.columns[i].text;
+  const auto bind_step = [&](std::size_t position, std::span<const VariableId> newest) {
+    const CommonTables itself{.outer = binder.common_tables,
+                              .recursion = find_recursion(steps[position], entry),
+                              .newest_row = newest};
+    const Override sees_itself(binder.common_tables, &itself);
+    return SelectBinder(binder, steps[position], {}).bind();
+  };
+  std::optional<NestedSource> source =
+      make_loop_source(binder, *std::move(seed), steps.size(), steps[0].all, bind_step, entry.name.span);
+  return source ? std::optional(rows_of(binder, *std::move(source), span)) : std::nullopt;
+}
+
+// `entry` is that of a WITH RECURSIVE whose query this is, or null.
+std::optional<Pipeline> bind_compound(Binder& binder, const syntax::SqlQuery& query,
+                                      const syntax::CommonTable* entry, Span span) {
+  for (std::size_t seeds = 1; entry != nullptr && seeds < query.cores.size(); ++seeds) {
+    if (find_recursion(query.cores[seeds], *entry) != nullptr)
+      return bind_recursive(binder, query, *entry, seeds, span);
+  }
+  std::optional<Pipeline> rows = bind_cores(binder, query.cores, span);
+  if (!rows) return std::nullopt;
+  Pipeline pipeline = *std::move(rows);
   Sort sort;
   for (const syntax::OrderTerm& term : query.order) {
     if (!add_sort_keys(binder, bind_compound_term(binder, term.value, pipeline.outputs), term, sort.keys))
@@ -288,10 +350,14 @@ std::optional<Slice> bind_limit(Binder& binder, const syntax::SqlQuery& query) {
 
 std::optional<Pipeline> bind_sql_query(Binder& binder, const syntax::Step& step, Outputs outputs) {
   const syntax::SqlQuery& query = *step.as<syntax::SqlQuery>();
+  const syntax::CommonTable* entry =
+      binder.common_tables != nullptr ? binder.common_tables->recurring : nullptr;
   const SqlStatementScope sql(binder, query.with);
-  std::optional<Pipeline> pipeline = query.cores.size() == 1
-                                         ? SelectBinder(binder, query.cores[0], query.order).bind()
-                                         : bind_compound(binder, query, step.span);
+  std::optional<Pipeline> pipeline =
+      query.cores.size() == 1
+          ? SelectBinder(binder, query.cores[0], query.order).bind()
+          : bind_compound(binder, query, entry != nullptr && entry->query.data() == &step ? entry : nullptr,
+                          step.span);
   if (!pipeline) return std::nullopt;
   if (outputs == Outputs::none) pipeline->outputs.clear();
   if (!query.limit) return pipeline;

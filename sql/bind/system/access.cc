@@ -116,8 +116,11 @@ class AccessCollector {
     }
     visit(pipeline);
   }
-  // The binder refuses this in a system.
+  // The binder refuses these two in a system.
   void visit(const EraseRow&) {}
+  void visit(const InnerCommand&) {}
+  void visit(const Print& print) { visit(print.line); }
+  void visit(const Return& result) { visit(result.value); }
 
   void visit(const CallCommand& call) { visit(call.arguments); }
   void visit(const Clause& clause) { visit(clause.node); }

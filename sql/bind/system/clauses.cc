@@ -5,6 +5,8 @@
 
 #include "sql/bind/expression/names.h"
 #include "sql/bind/system/effects.h"
+#include "sql/bind/system/invocations.h"
+#include "sql/bind/system/statements.h"
 #include "sql/bind/system/sub_pipelines.h"
 #include "sql/bind/system/system_join.h"
 
@@ -62,6 +64,7 @@ Match::Arm bind_arm(Binder& binder, const syntax::Match::Arm& arm) {
   Scope scope(binder.scope);
   const Override inside(binder.scope, &scope);
   bound.body = bind_clauses(binder, arm.body);
+  open_last_block(bound.body);
   restore(binder, before);
   if (missed) binder.row_states[*missed].presence = Presence::found;
   return bound;
@@ -100,12 +103,13 @@ BoundClause bind_clause(Binder& binder, const syntax::Sort&, const syntax::Step&
 
 template <class Other>
 BoundClause bind_clause(Binder& binder, const Other&, const syntax::Step& step) {
-  const bool is_statement = step.as<syntax::Require>() || step.as<syntax::Return>();
   const bool in_system = binder.context == Context::system;
   const std::string_view help =
-      is_statement                ? "it is a statement of a command, on a line of its own"
-      : step.as<syntax::From>()   ? "it can only start a pipeline"
-      : step.as<syntax::Derive>() ? "name a value with `let`"
+      step.as<syntax::Return>()
+          ? "it is the last statement of a command, a procedure or an `on call` system, on a line of its own"
+      : step.as<syntax::Require>() ? "it is a statement of a command, on a line of its own"
+      : step.as<syntax::From>()    ? "it can only start a pipeline"
+      : step.as<syntax::Derive>()  ? "name a value with `let`"
       : in_system
           ? "it is a stage of a pipeline, as in `join (from T t | ...) a` or `let r = (from T t | ...)`"
           : "a command picks its rows first: put it after `from` and before the effects";
@@ -123,7 +127,21 @@ std::vector<Clause> bind_clauses(Binder& binder, std::span<const syntax::Step> s
   std::vector<Clause> clauses;
   while (!steps.empty() && binder.count_step(steps.front().span)) {
     const syntax::Step& step = steps.front();
+    if (step.as<syntax::From>() && !step.piped && binder.context == Context::system) {
+      const auto end = std::ranges::find(steps.subspan(1), false, &syntax::Step::piped);
+      const std::vector<RowState> before = binder.row_states;
+      Scope own(binder.scope);
+      const Override inside(binder.scope, &own);
+      append_block(clauses, bind_from(binder, {steps.begin(), end}), step.span);
+      restore(binder, before);
+      steps = {end, steps.end()};
+      continue;
+    }
     steps = steps.subspan(1);
+    if (const auto* call = step.as<syntax::Invocation>()) {
+      bind_invocation(binder, *call, step, clauses);
+      continue;
+    }
     if (step.as<syntax::Join>() && binder.context == Context::system) {
       for (Clause& clause : bind_system_join(binder, step, steps)) clauses.push_back(std::move(clause));
       continue;

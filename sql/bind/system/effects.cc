@@ -1,9 +1,8 @@
-// The effects that wait: `event`, `call`, `insert`, `upsert`, `clone`, `delete`, `enable` and `disable`.
+// The effects that wait: `event`, `insert`, `upsert`, `clone`, `delete`, `enable` and `disable`.
 #include "sql/bind/system/effects.h"
 
 #include <algorithm>
 
-#include "sql/bind/expression/arguments.h"
 #include "sql/bind/expression/conversions.h"
 #include "sql/bind/expression/names.h"
 #include "sql/bind/query/sources.h"
@@ -45,7 +44,7 @@ bool check_structural(Binder& binder, TableIndex index, Structural change, Span 
 // A provisional handle is rewritten at the boundary, so nothing may be computed from it before.
 void find_provisional_places(Environment& environment, const syntax::Expr& expr,
                              std::vector<const syntax::Expr*>& places) {
-  if (expr.as<syntax::Identifier>()) places.push_back(&expr);
+  if (expr.as<syntax::Identifier>() || expr.as<syntax::Parameter>()) places.push_back(&expr);
   const auto* call = expr.as<syntax::Call>();
   const auto* operation = expr.as<Operation>();
   const bool only_joins =
@@ -303,36 +302,6 @@ BoundClause bind_clause(Binder& binder, const syntax::Event& event, const syntax
   std::optional<Payload> payload = bind_payload(binder, *table, event.table, event.payload, false);
   if (!payload) return std::nullopt;
   return SendEvent{*table, *std::move(payload)};
-}
-
-BoundClause bind_clause(Binder& binder, const syntax::Invocation& call, const syntax::Step& step) {
-  Environment& environment = binder.environment;
-  if (binder.context != Context::system) {
-    return environment.fail(Problem::misplaced_step, step.keyword.span, "only a system can `call` a command",
-                            "write the command's statements here");
-  }
-  const syntax::Name& name = call.routine;
-  const auto found = environment.declarations.routines.find(name.text);
-  const Entity* entity = found != environment.declarations.routines.end() ? &found->second : nullptr;
-  if (entity != nullptr && entity->kind == Entity::Kind::broken) return std::nullopt;
-  if (entity == nullptr || entity->kind != Entity::Kind::command) {
-    return environment.fail(
-        Problem::unknown_routine, name.span, concat("there is no command ", quote(name.text)),
-        environment.suggest(name.text, {Entity::Kind::command}).help("`call` takes a command"));
-  }
-  const Command& command = environment.commands[entity->index];
-  // A parameter whose type was refused is left out.
-  if (command.parameters.size() != entity->declaration->as<syntax::Command>()->parameters.size())
-    return std::nullopt;
-  const auto values = match_arguments(environment, command, call);
-  if (!values) return std::nullopt;
-  CallCommand bound{entity->index, command.name};
-  for (std::size_t i = 0; i < values->size(); ++i) {
-    if (Bound value = binder.bind_as(*(*values)[i], parameter_of(command, i).type))
-      bound.arguments.push_back(*std::move(value));
-  }
-  if (bound.arguments.size() != values->size()) return std::nullopt;
-  return bound;
 }
 
 BoundClause bind_clause(Binder& binder, const syntax::Insert& insert, const syntax::Step&) {

@@ -21,7 +21,6 @@ BoundClause bind_clause(Binder& binder, const syntax::Event& event, const syntax
 BoundClause bind_clause(Binder& binder, const syntax::Insert& insert, const syntax::Step&);
 BoundClause bind_clause(Binder& binder, const syntax::Upsert& upsert, const syntax::Step& step);
 BoundClause bind_clause(Binder& binder, const syntax::Change& change, const syntax::Step& step);
-BoundClause bind_clause(Binder& binder, const syntax::Invocation& call, const syntax::Step& step);
 
 /// Reports a table that this kind of routine may not change.
 bool check_writable(Binder& binder, TableIndex index, Span span);

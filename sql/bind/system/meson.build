@@ -3,6 +3,8 @@ compiler_sources += files(
   'clauses.cc',
   'commands.cc',
   'effects.cc',
+  'invocations.cc',
+  'statements.cc',
   'stores.cc',
   'sub_pipelines.cc',
   'system_join.cc',

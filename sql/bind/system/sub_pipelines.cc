@@ -10,14 +10,6 @@
 namespace tidepool::sql {
 namespace {
 
-bool gives_one_row(const Pipeline& pipeline) {
-  const auto last = std::find_if(pipeline.stages.rbegin(), pipeline.stages.rend(),
-                                 [](const Stage& stage) { return !std::holds_alternative<Derive>(stage); });
-  if (last == pipeline.stages.rend()) return !pipeline.source;
-  const auto* aggregate = std::get_if<Aggregate>(&*last);
-  return aggregate != nullptr && aggregate->keys.empty();
-}
-
 // An output with no name is the engine's own.
 std::vector<VariableId> declare_outputs(Binder& binder, const syntax::Name& row, const Pipeline& pipeline,
                                         bool may_miss, bool needs_qualifier) {
@@ -68,16 +60,23 @@ struct JoinedRows {
 };
 
 // The last output has no name, and is never null.
-JoinedRows bind_joined_rows(Binder& binder, const syntax::Steps& steps, Span span) {
+JoinedRows bind_joined_rows(Binder& binder, const syntax::Source& source) {
+  const Span span = source.span;
   const Environment::Nested nested(binder.environment, span);
   if (!nested) return {};
+  const Output marker{"", {Literal{true}, kBool, {}, span}};
+  if (std::holds_alternative<syntax::Name>(source.origin)) {
+    std::optional<Pipeline> rows = expand_query(binder, source);
+    if (rows) rows->outputs.push_back(marker);
+    return {std::move(rows)};
+  }
+  const auto& steps = std::get<syntax::Steps>(source.origin);
   if (steps.empty()) return {bind_pipeline(binder, steps, span, Outputs::all)};
   PipelineBinder stages(binder);
   stages.bind_stages(steps);
   const std::optional<AliasId> leader = leading_row(binder);
   if (!leader) stages.bind_outputs(span);
-  const std::vector<Output> more = leader ? outputs_beside(binder, *leader, span)
-                                          : std::vector<Output>{{"", {Literal{true}, kBool, {}, span}}};
+  const std::vector<Output> more = leader ? outputs_beside(binder, *leader, span) : std::vector{marker};
   std::optional<Pipeline> pipeline = stages.take();
   if (pipeline) pipeline->outputs.insert(pipeline->outputs.end(), more.begin(), more.end());
   return {std::move(pipeline), leader};
@@ -123,7 +122,7 @@ std::vector<Clause> bind_pipeline_join(Binder& binder, const syntax::Join& join,
                                        Span span) {
   check_pipeline_join(binder.environment, join, keeps_misses, span);
   const syntax::Name name = join.source.alias.value_or(syntax::Name{"", span});
-  JoinedRows rows = bind_joined_rows(binder, std::get<syntax::Steps>(join.source.origin), join.source.span);
+  JoinedRows rows = bind_joined_rows(binder, join.source);
   if (!rows.pipeline || (join.source.alias && !check_fresh(binder, name))) {
     binder.scope->add(Row{.name = name.text, .is_broken = true});
     return {};

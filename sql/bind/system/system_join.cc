@@ -1,10 +1,11 @@
-// A system's joins say how they find their rows, so nothing here is left for costs to decide.
+// The schema decides how a system's joins find their rows, so nothing here is left for costs to decide.
 #include "sql/bind/system/system_join.h"
 
 #include <algorithm>
 
 #include "sql/bind/query/sources.h"
 #include "sql/bind/system/sub_pipelines.h"
+#include "sql/walk.h"
 
 namespace tidepool::sql {
 namespace {
@@ -49,20 +50,29 @@ void join_by_id(Binder& binder, SystemJoin& join, AliasId alias, Expr key) {
   }
 }
 
+bool reads_row(const Expr& expr, AliasId alias) {
+  bool found = false;
+  for_each_node_within(expr,
+                       [&](const Expr& node) { found |= node.operands.empty() && uses_alias(node, alias); });
+  return found;
+}
+
 // Finds `alias.id == key` among the terms of the predicate, and leaves the others in it.
 bool extract_id_equality(Binder& binder, SystemJoin& join, AliasId alias) {
-  std::vector<Expr> terms = conjuncts_of(*std::exchange(join.predicate, std::nullopt));
+  const Expr whole = *std::exchange(join.predicate, std::nullopt);
+  std::vector<Expr> terms = conjuncts_of(whole);
   for (auto term = terms.begin(); term != terms.end(); ++term) {
     if (!is_operation(*term, Operation::equal)) continue;
     for (const std::size_t side : {0, 1}) {
       Expr& key = term->operands[1 - side];
-      if (id_owner(binder, term->operands[side]) != alias || uses_alias(key, alias)) continue;
+      if (id_owner(binder, term->operands[side]) != alias || reads_row(key, alias)) continue;
       join_by_id(binder, join, alias, std::move(key));
       terms.erase(term);
       join.predicate = all_of(std::move(terms));
       return true;
     }
   }
+  join.predicate = whole;
   return false;
 }
 
@@ -130,10 +140,7 @@ void choose_method(Binder& binder, const syntax::Join& written, SystemJoin& join
       if (written.pin) join.pinned_index = find_index(environment, table_of(binder, alias), *written.pin);
       break;
     case Written::plain:
-      if (join.predicate && extract_id_equality(binder, join, alias)) break;
-      environment.fail(Problem::invalid_join, join.span, "a system's join must say how it finds its rows",
-                       "compare ids, as in `(b.id == a.id)`, or write `on ref (handle)`, `on index "
-                       "(predicate)` or `on scan (predicate)`");
+      if (!join.predicate || !extract_id_equality(binder, join, alias)) join.method = Method::any;
   }
 }
 
@@ -160,7 +167,7 @@ std::vector<Clause> bind_system_join(Binder& binder, const syntax::Step& step,
     binder.environment.fail(Problem::invalid_join, written.source.span, "a system has no right or full joins",
                             "drive it from the other table, with a `left join`");
   }
-  if (std::holds_alternative<syntax::Steps>(written.source.origin)) {
+  if (is_pipeline(binder, written.source)) {
     const std::optional<syntax::Name>& name = written.source.alias;
     return bind_pipeline_join(binder, written, written.left || (name && has_miss_arm(later, name->text)),
                               step.span);

@@ -7,10 +7,15 @@
 #include "sql/bind/query/sources.h"
 #include "sql/bind/routines.h"
 #include "sql/bind/schema/options.h"
+#include "sql/bind/schema/tracking.h"
+#include "sql/bind/schema/types.h"
 #include "sql/bind/system/access.h"
 #include "sql/bind/system/clauses.h"
+#include "sql/bind/system/invocations.h"
+#include "sql/bind/system/statements.h"
 #include "sql/bind/system/sub_pipelines.h"
 #include "sql/bind/system/system_join.h"
+#include "sql/walk.h"
 
 namespace tidepool::sql {
 namespace {
@@ -42,14 +47,16 @@ std::vector<std::string> bind_neighbours(Environment& environment, const Options
   std::vector<std::string> neighbours;
   for (const syntax::Name& name : options.names(option)) {
     const auto found = routines.find(name.text);
-    if (groups.contains(name.text) ||
+    if (name.text.ends_with('?') || groups.contains(name.text) ||
         (found != routines.end() && found->second.kind == Entity::Kind::system)) {
       neighbours.push_back(name.text);
     } else if (!environment.diagnostics.is_full() &&
                std::none_of(routines.begin(), routines.end(), is_broken)) {
       environment.fail(Problem::unknown_routine, name.span,
                        concat("there is no system or group ", quote(name.text)),
-                       environment.suggest(name.text, {Entity::Kind::system}).among(groups).help());
+                       environment.suggest(name.text, {Entity::Kind::system})
+                           .among(groups)
+                           .help(concat("if it may be absent, write `", name.text, "?`")));
     }
   }
   return neighbours;
@@ -76,22 +83,6 @@ void bind_options(Binder& binder, const syntax::Declaration& declaration, const 
   }
 }
 
-std::optional<DriverOrder> bind_driver_order(Binder& binder, const syntax::Step& sort, AliasId alias) {
-  const std::optional<SortKey> key = bind_walk_key(binder, sort, alias);
-  if (!key) return std::nullopt;
-  const ColumnIndex column = std::get<ColumnRead>(key->value.node).column;
-  const TableInfo& table = binder.environment.table(binder.routine.symbols.aliases[alias].table);
-  for (std::uint32_t i = 0; i < table.indexes.size(); ++i) {
-    const IndexInfo& index = table.indexes[i];
-    const bool keeps_order = (index.kind == IndexKind::bucketed || index.is_sorted()) && index.filter.empty();
-    if (keeps_order && index.columns == std::vector{column}) return DriverOrder{i, key->descending};
-  }
-  return binder.environment.fail(
-      Problem::invalid_order, key->value.span,
-      concat("a system never sorts, and ", quote(table.columns[column].name), " has no index to walk"),
-      table.id_column ? "add `@index(kind: sorted_set)` to the column" : "");
-}
-
 void warn_of_missed_events(Binder& binder, const SystemInfo& info) {
   if (info.phase != Phase::fixed_update) return;
   for (const Access& access : info.access) {
@@ -106,29 +97,81 @@ void warn_of_missed_events(Binder& binder, const SystemInfo& info) {
   }
 }
 
+// Lines after a system's one `from` go on with its pipeline, though they may look like statements of their
+// own.
+void warn_of_continued_line(Binder& binder, std::span<const syntax::Step> steps,
+                            const std::vector<Clause>& clauses) {
+  const Diagnostics& diagnostics = binder.environment.diagnostics;
+  const auto last_piped = std::ranges::find(steps.rbegin(), steps.rend(), true, &syntax::Step::piped);
+  if (last_piped == steps.rend() || last_piped == steps.rbegin()) return;
+  const Span span = last_piped.base()->span;
+  bool reads_row =
+      diagnostics.locate({span.file, last_piped->span.end}).line == diagnostics.locate(span).line;
+  for (const Clause& clause : clauses) {
+    if (clause.span.file == span.file && clause.span.begin >= steps[0].span.begin &&
+        clause.span.begin < span.begin)
+      continue;
+    for_each_expr(clause, [&](const Expr& expr) {
+      for_each_node_within(expr, [&](const Expr& node) {
+        reads_row |= std::holds_alternative<ColumnRead>(node.node) ||
+                     std::holds_alternative<HandleOf>(node.node) ||
+                     std::holds_alternative<VariableRead>(node.node);
+      });
+    });
+  }
+  if (reads_row) return;
+  binder.environment.fail(Problem::continued_pipeline, span,
+                          "this runs once for each row of the `from` above it",
+                          "start it with `|` to say so; to run it once, move it above the `from`, or write "
+                          "`from generate(1) | ...`");
+}
+
+// `result` is the closing `return`, if there is one.
+std::vector<Clause> bind_statements(Binder& binder, std::span<const syntax::Step> steps,
+                                    const syntax::Step* result = nullptr, const Hint& type = {}) {
+  const auto starts_statement = [](const syntax::Step& step) {
+    return step.as<syntax::From>() && !step.piped;
+  };
+  if (result == nullptr && !steps.empty() && steps[0].as<syntax::From>() &&
+      std::ranges::none_of(steps.subspan(1), starts_statement)) {
+    const std::size_t failures = binder.environment.failures();
+    std::vector<Clause> clauses = bind_from(binder, steps);
+    if (binder.environment.failures() == failures) warn_of_continued_line(binder, steps, clauses);
+    return clauses;
+  }
+  std::vector<Clause> clauses = bind_clauses(binder, steps);
+  Bound value = result != nullptr ? bind_returned(binder, result->as<syntax::Return>()->value, type).value
+                                  : std::nullopt;
+  if (value && value->type.nullable && value->type.is_unbounded())
+    binder.environment.fail(Problem::nullable_value, value->span,
+                            "a system cannot return text or a list that may be null",
+                            "give a value for null with `??`");
+  if (value) clauses.push_back({Return{*std::move(value)}, result->span});
+  return clauses;
+}
+
+std::vector<Clause> bind_on_call(Binder& binder, const syntax::System& written, const syntax::Name& name) {
+  std::span<const syntax::Step> steps = written.steps;
+  const syntax::Step* const result = take_return(steps);
+  if (written.result && result == nullptr)
+    binder.environment.fail(Problem::type_mismatch, name.span,
+                            concat("`", name.text, "` declares a result, but does not end with a `return`"));
+  return bind_statements(binder, steps, result,
+                         written.result ? resolve_type(binder.environment, *written.result) : std::nullopt);
+}
+
+void finish_system(Binder& binder, System& system, SystemInfo& info) {
+  open_last_block(system.clauses);
+  promote_to_driver(system);
+  info.access = derive_access(binder.environment.catalog, system);
+  warn_of_missed_events(binder, info);
+}
+
 }  // namespace
 
 void bind_system_body(Binder& binder, std::span<const syntax::Step> steps, System& system, SystemInfo& info) {
-  const auto* from = steps.empty() ? nullptr : steps.front().as<syntax::From>();
-  if (from != nullptr && std::holds_alternative<syntax::Steps>(from->source.origin)) {
-    system.clauses = bind_pipeline_join(binder, {.source = from->source}, false, steps.front().span);
-    steps = steps.subspan(1);
-  } else if (from != nullptr) {
-    system.driver = bind_source(binder, from->source);
-    steps = steps.subspan(1);
-    // Filters do not disturb the driver's order, so its `sort` may come after them.
-    const auto sort = std::find_if(steps.begin(), steps.end(),
-                                   [](const syntax::Step& step) { return !step.as<syntax::Filter>(); });
-    const std::optional<AliasId> alias = alias_of(system.driver);
-    if (sort != steps.end() && sort->as<syntax::Sort>() && (alias || !system.driver)) {
-      system.clauses = bind_clauses(binder, {steps.begin(), sort});
-      if (alias) system.order = bind_driver_order(binder, *sort, *alias);
-      steps = {sort + 1, steps.end()};
-    }
-  }
-  for (Clause& clause : bind_clauses(binder, steps)) system.clauses.push_back(std::move(clause));
-  info.access = derive_access(binder.environment.catalog, system);
-  warn_of_missed_events(binder, info);
+  system.clauses = bind_statements(binder, steps);
+  finish_system(binder, system, info);
 }
 
 void bind_systems(Environment& environment, const std::vector<const syntax::Declaration*>& declarations,
@@ -141,7 +184,10 @@ void bind_systems(Environment& environment, const std::vector<const syntax::Decl
     Binder binder(environment, system, Context::system);
     binder.declare_parameters(written.parameters);
     if (!written.on_call) bind_options(binder, *declaration, groups, system, info);
-    bind_system_body(binder, written.steps, system, info);
+    system.clauses = written.on_call ? bind_on_call(binder, written, declaration->name)
+                                     : bind_statements(binder, written.steps);
+    watch_singletons(binder, system, schema.catalog);
+    finish_system(binder, system, info);
     schema.systems.push_back(std::move(system));
     schema.catalog.systems.push_back(std::move(info));
   }

@@ -286,6 +286,13 @@ loop::Module module_of(const Compilation& compilation) {
   const auto programs = [](const std::vector<Routine>& routines) {
     return std::vector<loop::Routine>(routines.begin(), routines.end());
   };
+  std::vector<loop::Extern> externs;
+  for (const sql::Extern& host : compilation.schema.externs) {
+    std::vector<loop::Column> columns;
+    for (const auto& [name, type] : host.parameters) columns.push_back({name, type});
+    externs.push_back(
+        {host.name, loop::Record::of(compilation.catalog(), std::move(columns)), host.result, host.location});
+  }
   return {compilation.catalog(),
           compilation.constants,
           compilation.functions,
@@ -293,7 +300,8 @@ loop::Module module_of(const Compilation& compilation) {
           {compilation.views.begin(), compilation.views.end()},
           programs(compilation.queries),
           programs(compilation.commands),
-          programs(compilation.systems)};
+          programs(compilation.systems),
+          std::move(externs)};
 }
 
 Result<std::string> read_source(const std::string& path) {

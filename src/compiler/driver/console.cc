@@ -104,7 +104,16 @@ Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagno
                           diagnostics))
     return compile_failure(diagnostics);
   if (invocation.kind != sql::Invocation::Kind::system) return call(program, arguments.data());
-  return no_rows(database_.world().call_as_statement(invocation.routine, arguments.data()));
+  const std::vector<loop::Column>& outputs = program.outputs.columns;
+  detail::Returned returned{.is_handle = !outputs.empty() && outputs[0].type.kind == TypeKind::handle};
+  TIDEPOOL_TRY(database_.world().call_as_statement(invocation.routine, arguments.data(), &returned));
+  ResultSet rows(program.outputs);
+  if (outputs.empty()) return rows;
+  const detail::TextCell text = detail::TextCell::of(returned.bytes);
+  if (!outputs[0].type.is_unbounded()) returned.bytes.resize(program.outputs.size);
+  rows.add(outputs[0].type.is_unbounded() ? reinterpret_cast<const std::byte*>(&text)
+                                          : reinterpret_cast<const std::byte*>(returned.bytes.data()));
+  return rows;
 }
 
 Status Console::step(std::uint64_t frames) {
@@ -140,7 +149,7 @@ ResultSet Console::tables() const {
       loop::Record::of(catalog, {{"table", text}, {"kind", text}, {"rows", {.kind = TypeKind::int64}}}));
   const planner::Statistics statistics = live_statistics(database_);
   for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
-    if (detail::holds_removals(catalog, table)) continue;
+    if (detail::serves_tracking(catalog, table)) continue;
     const TableInfo& info = catalog.tables[table];
     const Row row{detail::TextCell::of(info.name),
                   detail::TextCell::of(

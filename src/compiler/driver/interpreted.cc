@@ -57,11 +57,12 @@ detail::ViewCode interpret_view(const View& view, Owner& owner) {
 }  // namespace
 
 Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options,
-                                  interpret::Budget* budget) {
+                                  interpret::Budget* budget, std::vector<detail::ExternCode> externs) {
   const auto owner = detail::share<Owner>();
   owner->compilation = std::move(compilation);
   const Catalog& catalog = owner->compilation->catalog();
   detail::Program program{.catalog = catalog, .owner = owner};
+  program.externs = std::move(externs);
   owner->batch_memory.resize(std::clamp(options.workers, 1U, kMostWorkers));
   for (const Routine& routine : owner->compilation->systems) {
     System& system = *owner->systems.emplace_back(std::make_unique<System>());

@@ -12,9 +12,10 @@
 namespace tidepool::compiler {
 
 /// The database keeps the compilation alive. A `budget` holds each run of a system or a queued call. It must
-/// outlive the database, which must have one worker.
+/// outlive the database, which must have one worker. `externs` are those of the same schema's generated code.
 Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options,
-                                  interpret::Budget* budget = nullptr);
+                                  interpret::Budget* budget = nullptr,
+                                  std::vector<detail::ExternCode> externs = {});
 
 /// What the scheduler needs to run `system`, which must outlive it.
 detail::SystemCode code_of(interpret::Executable& system);

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <filesystem>
 
 #include "src/base/strings.h"
 #include "src/compiler/emit/names.h"
@@ -93,7 +95,11 @@ std::string ApiWriter::tag_of(const loop::Program& query) const {
 
 Signature ApiWriter::signature_of(const loop::Program& program) const {
   constexpr std::array kPrefixes = {"query_", "command_", "system_", "when_", "merge_", "function_"};
-  const std::string name = kPrefixes[static_cast<std::size_t>(program.role)] + program.name;
+  std::string name = kPrefixes[static_cast<std::size_t>(program.role)] + program.name;
+  // Functions may share a name.
+  for (std::size_t i = 0; program.role == Role::function && i < unit_.functions.size(); ++i) {
+    if (&unit_.functions[i] == &program) name = concat("function_", i, "_", program.name);
+  }
   Signature signature{name, "Arguments_" + name};
   if (program.role == Role::query) {
     signature.row = concat(qualifier_, tag_of(program), "::RowView");
@@ -149,6 +155,11 @@ void ApiWriter::write_declarations(CodeWriter& out) const {
   out.blank();
   for (const loop::Program& function : unit_.functions)
     out.line(head(function, return_type(function), ""), ";");
+  if (!unit_.externs.empty()) out.line("// The game defines these.");
+  for (const loop::Extern& host : unit_.externs) {
+    out.line("auto ", cpp_name(host.name, NameScope::global), "(",
+             parameters({.arguments = host.arguments}, true), ") -> ", owned_type(host.result), ";");
+  }
   for (const loop::Routine& query : unit_.queries) write_rows(out, query.program);
   write_database(out);
 }
@@ -219,7 +230,8 @@ void ApiWriter::write_database(CodeWriter& out) const {
     out.line(head(command.program, return_type(command.program), ""), ";");
   }
   for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
-    if (!catalog_.systems[i].phase) out.line(head(unit_.systems[i].program, "tidepool::Status", ""), ";");
+    if (!catalog_.systems[i].phase)
+      out.line(head(unit_.systems[i].program, return_type(unit_.systems[i].program), ""), ";");
   }
   out.blank();
   out.label("private:");
@@ -240,7 +252,8 @@ void ApiWriter::write_structs(CodeWriter& out, const loop::Program& program) con
   };
   if (program.role != Role::system || !program.arguments.columns.empty())
     write_struct(signature.arguments, program.arguments);
-  if (program.role != Role::query && !signature.row.empty()) write_struct(signature.row, program.outputs);
+  if (program.role != Role::query && program.role != Role::system && !signature.row.empty())
+    write_struct(signature.row, program.outputs);
 }
 
 void ApiWriter::define_open_and_functions(CodeWriter& out) const {
@@ -262,17 +275,80 @@ void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) cons
     if (is_wanted(command)) define_command(out, command.program);
   }
   for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
-    const loop::Program& system = unit_.systems[i].program;
-    if (catalog_.systems[i].phase || !is_wanted(unit_.systems[i])) continue;
+    if (!catalog_.systems[i].phase && is_wanted(unit_.systems[i])) define_call_of_system(out, i);
+  }
+}
+
+void ApiWriter::define_call_of_system(CodeWriter& out, std::size_t position) const {
+  const loop::Program& system = unit_.systems[position].program;
+  const bool has_arguments = !system.arguments.columns.empty();
+  const std::string call = concat("tidepool::Database::world().call(", position,
+                                  has_arguments ? ", tidepool::detail::bytes_of(arguments)" : ", nullptr");
+  out.blank();
+  out.open(head(system, return_type(system), "Database::"));
+  if (has_arguments)
+    out.line("const tidepool::detail::", inner_, "::", signature_of(system).arguments, " arguments",
+             packed_arguments(system), ";");
+  if (system.outputs.columns.empty()) {
+    out.line("return ", call, ");");
+  } else {
+    const Type& type = system.outputs.columns[0].type;
+    out.line("tidepool::detail::Returned result{.is_handle = ",
+             type.kind == TypeKind::handle ? "true" : "false", "};");
+    out.line("TIDEPOOL_TRY(", call, ", &result));");
+    out.line("return tidepool::detail::value_of<", owned_type(type), ">(result);");
+  }
+  out.close();
+}
+
+std::string ApiWriter::traits_of_command(const loop::Program& command) const {
+  return concat("CommandTraits<&", qualifier_, "Database::", method_name(command), ">");
+}
+
+void ApiWriter::declare_command_traits(CodeWriter& out) const {
+  for (const loop::Routine& routine : unit_.commands) {
+    const loop::Program& command = routine.program;
+    const std::string list = concat("(World& world", command.arguments.columns.empty() ? "" : ", ",
+                                    parameters(command, true), ")");
     out.blank();
-    out.open(head(system, "tidepool::Status", "Database::"));
-    if (system.arguments.columns.empty()) {
-      out.line("return tidepool::Database::world().call(", i, ");");
-    } else {
-      out.line("const tidepool::detail::", inner_, "::", signature_of(system).arguments, " arguments",
-               packed_arguments(system), ";");
-      out.line("return tidepool::Database::world().call(", i, ", tidepool::detail::bytes_of(arguments));");
+    out.line("template <>");
+    out.open("struct ", traits_of_command(command));
+    out.line("static auto run", list, " -> ", return_type(command), ";");
+    out.line("static tidepool::Status queue", list, ";");
+    out.close(";");
+  }
+}
+
+void ApiWriter::define_command_traits(CodeWriter& out, const Selection& is_wanted) const {
+  for (std::size_t position = 0; position < unit_.commands.size(); ++position) {
+    if (!is_wanted(unit_.commands[position])) continue;
+    const loop::Program& command = unit_.commands[position].program;
+    const loop::Record& record = command.arguments;
+    const std::string list =
+        concat("(World& world", record.columns.empty() ? "" : ", ", parameters(command, true), ")");
+    out.blank();
+    out.open("auto ", traits_of_command(command), "::run", list, " -> ", return_type(command));
+    const std::string sink = keep_result(out, command);
+    out.line("tidepool::detail::Transaction transaction(world);");
+    out.line("TIDEPOOL_TRY(transaction.status());");
+    out.line("TIDEPOOL_TRY(", entry(command), "(world, transaction, ", packed_arguments(command), sink,
+             "));");
+    out.line(sink.empty() ? "return transaction.commit();" : "TIDEPOOL_TRY(transaction.commit());");
+    if (!sink.empty()) out.line("return result;");
+    out.close();
+
+    const std::vector<std::string> members = member_names(record);
+    out.blank();
+    out.open("tidepool::Status ", traits_of_command(command), "::queue", list);
+    out.line("[[maybe_unused]] const tidepool::detail::", inner_, "::", signature_of(command).arguments,
+             " arguments", packed_arguments(command), ";");
+    out.line("alignas(8) std::array<std::byte, ", record.size, "> result{};");
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      out.line("tidepool::detail::store(result.data() + ", record.offsets[i],
+               ", tidepool::detail::CellOfMember<", owned_type(record.columns[i].type), ">::cell(arguments.",
+               members[i], "));");
     }
+    out.line("return world.calls().push(", position, ", result.data());");
     out.close();
   }
 }
@@ -378,22 +454,42 @@ std::string ApiWriter::keep_result(CodeWriter& out, const loop::Program& program
 void ApiWriter::define_command(CodeWriter& out, const loop::Program& command) const {
   out.blank();
   out.open(head(command, return_type(command), "Database::"));
-  const std::string sink = keep_result(out, command);
-  out.line("tidepool::detail::Transaction transaction(tidepool::Database::world());");
-  out.line("TIDEPOOL_TRY(transaction.status());");
-  out.line("TIDEPOOL_TRY(", entry(command), "(tidepool::Database::world(), transaction, ",
-           packed_arguments(command), sink, "));");
-  out.line(sink.empty() ? "return transaction.commit();" : "TIDEPOOL_TRY(transaction.commit());");
-  if (!sink.empty()) out.line("return result;");
+  out.line("return tidepool::detail::", traits_of_command(command), "::run(tidepool::Database::world()",
+           command.arguments.columns.empty() ? "" : ", ", parameters(command, false), ");");
   out.close();
+}
+
+std::string ApiWriter::unpacked_arguments(const loop::Record& record) const {
+  return join_first(record.columns.size(), ", ", [&](std::size_t i) {
+    return concat("CellOfMember<", owned_type(record.columns[i].type), ">::read(arguments + ",
+                  record.offsets[i], ")");
+  });
+}
+
+void ApiWriter::write_extern_calls(CodeWriter& out) const {
+  for (std::size_t i = 0; i < unit_.externs.size(); ++i) {
+    const loop::Extern& host = unit_.externs[i];
+    out.blank();
+    // If the game does not define it, the linker names this function.
+    std::string place = std::filesystem::path(host.location).filename().string();
+    std::erase_if(place, [](char letter) {
+      return std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != ':';
+    });
+    std::ranges::replace(place, ':', '_');
+    const std::string name = concat("extern_", i, "_declared_at_", place);
+    out.open("Status ", name,
+             "(Workspace& workspace, std::string_view& result, [[maybe_unused]] const std::byte* arguments)");
+    out.line("return run_extern(workspace, result, ", string_literal(host.name), ", [&] { return ",
+             qualifier_, cpp_name(host.name, NameScope::global), "(", unpacked_arguments(host.arguments),
+             "); });");
+    out.close();
+    out.line("[[maybe_unused]] constexpr auto* extern_", i, " = ", name, ";");
+  }
 }
 
 void ApiWriter::write_queued_call(CodeWriter& out, const loop::Program& command) const {
   const Signature signature = signature_of(command);
-  const std::string arguments = join_first(command.arguments.columns.size(), ", ", [&](std::size_t i) {
-    return concat("CellOfMember<", owned_type(command.arguments.columns[i].type), ">::read(arguments + ",
-                  command.arguments.offsets[i], ")");
-  });
+  const std::string arguments = unpacked_arguments(command.arguments);
   out.blank();
   out.open("Status call_", command.name, "(void*, World& world, const std::byte* arguments)");
   if (!signature.row.empty()) out.line("const auto ignore = [](const ", signature.row, "&) {};");

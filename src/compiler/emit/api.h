@@ -31,6 +31,13 @@ class ApiWriter {
   void define_methods(CodeWriter& out, const Selection& is_wanted) const;
   /// Into the source, inside inner_namespace(): `call_<name>`, which runs a command as CommandCode does.
   void write_queued_call(CodeWriter& out, const loop::Program& command) const;
+  /// Into the source, inside inner_namespace(): `extern_<position>`, which calls the host's function as
+  /// ExternCode does.
+  void write_extern_calls(CodeWriter& out) const;
+  /// What `Call<&Database::command>` and an Inbox need, inside `tidepool::detail`: into the header, and into
+  /// the source.
+  void declare_command_traits(CodeWriter& out) const;
+  void define_command_traits(CodeWriter& out, const Selection& is_wanted) const;
   /// What `Query<Q>` needs, inside `tidepool::detail`: into the header, and into the source.
   void declare_query_traits(CodeWriter& out) const;
   void define_query_traits(CodeWriter& out, const Selection& is_wanted) const;
@@ -42,6 +49,10 @@ class ApiWriter {
   /// The names of a routine's parameters, as a declaration and as a list.
   std::string parameters(const loop::Program& program, bool with_types) const;
   std::string packed_arguments(const loop::Program& program) const;
+  /// A call's arguments, read from the record `arguments`.
+  std::string unpacked_arguments(const loop::Record& record) const;
+  void define_call_of_system(CodeWriter& out, std::size_t position) const;
+  std::string traits_of_command(const loop::Program& command) const;
   std::string entry(const loop::Program& program) const;
   std::string return_type(const loop::Program& program) const;
   std::string return_type(const loop::Routine& query) const;

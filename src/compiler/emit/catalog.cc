@@ -125,13 +125,13 @@ void write_list(CodeWriter& out, std::string_view target, const std::vector<Item
   out.close(";");
 }
 
-// Compilers limit the length of one literal, so the source goes in pieces.
-void write_source(CodeWriter& out, std::string_view source) {
+// Compilers limit the length of one literal, so a long text goes in pieces.
+void write_long_text(CodeWriter& out, std::string_view target, std::string_view source) {
   constexpr std::size_t kPieceBytes = 8000;
   for (std::size_t begin = 0; begin < source.size(); begin += kPieceBytes) {
     std::string_view piece = source.substr(begin, kPieceBytes);
     const std::size_t size = piece.size();
-    out.line("catalog.source.append(");
+    out.line(target, ".append(");
     while (!piece.empty()) {
       const std::size_t end = std::min(piece.find('\n'), piece.size() - 1) + 1;
       out.line("    ", string_literal(piece.substr(0, end)),
@@ -196,7 +196,8 @@ void write_catalog(CodeWriter& out, const Catalog& catalog, std::string_view fun
     out.line("catalog.tables.push_back(", function_name, "_table_", i, "());");
   for (std::size_t i = 0; i < catalog.systems.size(); ++i)
     out.line("catalog.systems.push_back(", function_name, "_system_", i, "());");
-  write_source(out, catalog.source);
+  write_long_text(out, "catalog.source", catalog.source);
+  write_long_text(out, "catalog.origins", catalog.origins);
   out.line("return catalog;");
   out.close();
   out.line("#pragma GCC diagnostic pop");

@@ -92,7 +92,10 @@ class Emitter {
     CodeWriter body;
     write_tables(body, catalog_, target_.cpp_namespace);
     in_namespace(body, target_.cpp_namespace, [&] { api_.write_declarations(body); });
-    in_namespace(body, "tidepool::detail", [&] { api_.declare_query_traits(body); });
+    in_namespace(body, "tidepool::detail", [&] {
+      api_.declare_query_traits(body);
+      api_.declare_command_traits(body);
+    });
     return concat(out.text(), "\n", without_macros(body.text()));
   }
 
@@ -160,6 +163,7 @@ class Emitter {
     for (const loop::Program* program : programs_) {
       if (program->role != Role::condition) api_.write_structs(out, *program);
     }
+    api_.write_extern_calls(out);
     in_namespace(out, "scalar", [&] {
       for (const loop::Program* program : programs_) {
         const Signature signature = api_.signature_of(*program);
@@ -279,6 +283,8 @@ class Emitter {
                ", run_filter<scalar::", filter_name(filter), ">});");
     }
     for (const loop::View& view : unit_.views) out.line("program.views.push_back(", view_maker(view), "());");
+    for (std::size_t i = 0; i < unit_.externs.size(); ++i)
+      out.line("program.externs.push_back({", string_literal(unit_.externs[i].name), ", extern_", i, "});");
     out.line("return program;");
     out.close();
   }
@@ -303,7 +309,10 @@ class Emitter {
       if (part_ == 0) api_.define_open_and_functions(out);
       api_.define_methods(out, is_here);
     });
-    in_namespace(out, "tidepool::detail", [&] { api_.define_query_traits(out, is_here); });
+    in_namespace(out, "tidepool::detail", [&] {
+      api_.define_query_traits(out, is_here);
+      api_.define_command_traits(out, is_here);
+    });
   }
 
   const loop::Module& unit_;

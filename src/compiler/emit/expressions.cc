@@ -90,6 +90,7 @@ std::string ExprPrinter::text(const loop::Expr& expr) const {
     case Op::table_size:
       return concat("static_cast<std::int64_t>(", locals_.table_of(number).table,
                     locals_.row_info(number).including_disabled ? ".size_including_disabled())" : ".size())");
+    case Op::clock: return "world.now()";
     case Op::view_failed: return concat("!world.saved(", number, ").status().ok()");
     case Op::parents_first: return locals_.table(number).table + ".has_parents_first()";
     case Op::is_member:

@@ -77,6 +77,13 @@ class StatementWriter final : BlockWriter {
     const std::string& name = locals_.variable(node.variable);
     const std::string second = node.second ? exprs_.text(node.second) : write_elements(node);
     out_.line("std::string_view ", name, ";");
+    if (const auto* format = std::get_if<loop::MakeText::Format>(&node.maker))
+      return failures_.pass_on(
+          concat("workspace.format(", name, ", ", cpp_enum(format->kind), ", ", second, ")"));
+    if (const auto* host = std::get_if<loop::MakeText::Host>(&node.maker))
+      return failures_.pass_on(concat("extern_", host->position, "(workspace, ", name,
+                                      ", reinterpret_cast<const std::byte*>(std::string_view", second,
+                                      ".data()))"));
     failures_.pass_on(concat("workspace.make_text(", name, ", ", exprs_.text(node.first), ", ", second,
                              ", TextFunction::", kFunctions[static_cast<std::size_t>(node.function)], ")"));
   }
@@ -89,6 +96,11 @@ class StatementWriter final : BlockWriter {
       out_.line(exprs_.in_bytes(concat("bytes_of(", elements, ")"), 0, field.cell, exprs_.text(field.value)),
                 ";");
     return concat("{", elements, ".data(), ", node.size, "}");
+  }
+
+  void write(const loop::Tell& node) {
+    out_.line(node.to == loop::Tell::To::log ? "world.log(LogLevel::print, " : "run.give_back(",
+              exprs_.text(node.text), ");");
   }
 
   void write(const loop::ReleaseText& /*node*/) { out_.line("workspace.release_text();"); }

@@ -22,8 +22,8 @@ void write_function_shape(CodeWriter& out, const loop::View& view, std::size_t s
 }
 
 void write_view_step(CodeWriter& out, const loop::View& view, std::size_t position) {
-  constexpr std::array kKinds = {"source",    "inner_join", "left_join", "semi_join",
-                                 "anti_join", "group",      "top"};
+  constexpr std::array kKinds = {"source", "inner_join", "left_join",     "semi_join", "anti_join",
+                                 "group",  "top",        "top_of_groups", "append"};
   const auto spell_input = [](const detail::ViewStep::Input& input) {
     return concat("{", input.step, ", ", numbers(input.keys), input.key_is_id ? ", true}" : ", false}");
   };
@@ -51,6 +51,7 @@ void write_view_step(CodeWriter& out, const loop::View& view, std::size_t positi
   set("tallies", braced(step.tallies, spell_tally), !step.tallies.empty());
   set("descending", braced(step.descending, [](bool descends) { return descends ? "true" : "false"; }),
       !step.descending.empty());
+  set("group_keys", step.group_keys, step.group_keys != 0);
   set("skip", number(step.skip), step.skip != 0);
   set("take", number(step.take), step.take != 0);
   out.close();

@@ -1,5 +1,7 @@
 // The instructions for scratch memory: lists, hash tables, sets, heaps, sorts and text.
 #include "src/compiler/interpret/statements.h"
+#include "tidepool/detail/overloaded.h"
+#include "tidepool/detail/program.h"
 
 namespace tidepool::interpret {
 namespace {
@@ -99,13 +101,28 @@ const Instruction* admit_candidate(const Instruction* self, std::byte* frame, Ma
   return self->target;
 }
 
+Status call_host(const Machine& machine, const loop::MakeText::Host& host, std::string_view& result,
+                 const std::byte* arguments) {
+  if (machine.world == nullptr || host.position >= machine.world->program().externs.size())
+    return {Code::not_found, host.if_missing};
+  return machine.world->program().externs[host.position].run(*machine.workspace, result, arguments);
+}
+
 bool make_text(Running at) {
   const auto& node = at.details<const loop::MakeText>();
   const std::string_view second =
       node.second ? at.operand<std::string_view>(1)
                   : std::string_view(reinterpret_cast<const char*>(at.place_of(1)), node.size);
   std::string_view text;
-  Status made = at.machine.workspace->make_text(text, at.operand<std::string_view>(0), second, node.function);
+  Status made = match(
+      node.maker,
+      [&](std::monostate) {
+        return at.machine.workspace->make_text(text, at.operand<std::string_view>(0), second, node.function);
+      },
+      [&](const loop::MakeText::Format& format) {
+        return at.machine.workspace->format(text, format.kind, second);
+      },
+      [&](const loop::MakeText::Host& host) { return call_host(at.machine, host, text, at.place_of(1)); });
   at.give(text);
   const std::size_t copied = node.function == loop::MakeText::Function::grow ? second.size() : text.size();
   return at.machine.check(std::move(made)) && at.machine.spend(copied / kBytesInAStep);

@@ -148,6 +148,9 @@ bool queue_call(Running at) {
   return at.machine.check(at.machine.world->calls().push(at.self.number, at.place_of(kRecord)));
 }
 
+void print_line(Running at) { at.machine.world->log(LogLevel::print, at.operand<std::string_view>(0)); }
+void give_back(Running at) { at.machine.run->give_back(at.operand<std::string_view>(0)); }
+
 void yield_row(Running at) { (*at.machine.sink)(at.place_of(kRecord)); }
 
 Slot new_record(Context& context, const loop::Record& layout, const std::vector<loop::Field>& fields) {
@@ -188,6 +191,12 @@ void compile(Context& context, const loop::Effect& node) {
 
 void compile(Context& context, const loop::Call& node) {
   context.out.add({checked<queue_call>, 0, {new_record(context, node.arguments, node.fields)}, node.command});
+}
+
+void compile(Context& context, const loop::Tell& node) {
+  context.out.add({node.to == loop::Tell::To::log ? always<print_line> : always<give_back>,
+                   0,
+                   {context.values.value(node.text)}});
 }
 
 void foresee(Context& context, const loop::Yield& node) {

@@ -84,6 +84,8 @@ void give_saved_size(Running at) { at.give(std::uint64_t{at.machine.world->saved
 void give_enabled_size(Running at) { at.give(std::uint64_t{at.table().size()}); }
 void give_whole_size(Running at) { at.give(std::uint64_t{at.table().size_including_disabled()}); }
 
+void give_now(Running at) { at.give(at.machine.world->now()); }
+
 template <auto kMember>
 void give_frame_value(Running at) {
   at.give(at.machine.run->*kMember);
@@ -107,6 +109,7 @@ ScalarForms forms_of(const Catalog& catalog, const loop::Program& program, const
     case Op::row_id:
       return {node.kind == Kind::int32 ? always<give_row_id<std::int32_t>>
                                        : always<give_row_id<std::int64_t>>};
+    case Op::clock: return {always<give_now>};
     case Op::frame: return {kFrameValues[node.number]};
     case Op::table_size: {
       const loop::Row& row = program.rows[node.number];

@@ -89,6 +89,7 @@ void compile(Context& context, const loop::WatchDisabled& node);
 // In effects.cc.
 void compile(Context& context, const loop::Effect& node);
 void compile(Context& context, const loop::Call& node);
+void compile(Context& context, const loop::Tell& node);
 void compile(Context& context, const loop::Yield& node);
 /// Has the variables that the Yield hands over computed straight into its record. They must be declared next.
 void foresee(Context& context, const loop::Yield& node);

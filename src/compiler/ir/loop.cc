@@ -116,7 +116,7 @@ void for_each_expr(const Statement& statement, const std::function<void(const Ex
         each({node.hash, node.matches, node.place});
       },
       [&](const Admit& node) { visit(node.before); }, [&](const Yield& node) { each_field(node.fields); },
-      [&](const Call& node) { each_field(node.fields); },
+      [&](const Call& node) { each_field(node.fields); }, [&](const Tell& node) { visit(node.text); },
       [&](const Effect& node) {
         each({node.target, node.origin});
         each_field(node.fields);

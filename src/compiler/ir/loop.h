@@ -84,6 +84,18 @@ struct MakeText {
   /// In place of `second`: this many bytes of a list's elements, which are zero but for the fields.
   std::uint32_t size = 0;
   std::vector<Field> fields;
+
+  /// In place of `function`: Workspace::format() of those bytes, or with no `size` of `second`.
+  struct Format {
+    TypeKind kind = TypeKind::int64;
+  };
+  /// Or the bytes of what an `extern fn` gives, where the fields are a record of its arguments.
+  struct Host {
+    std::uint32_t position = 0;
+    /// The message for a database that lacks it.
+    std::string if_missing;
+  };
+  std::variant<std::monostate, Format, Host> maker = {};
 };
 
 struct ReleaseText {};
@@ -448,6 +460,14 @@ struct Call {
   std::vector<Field> fields;
 };
 
+/// Hands text to the host: a line for its log, or the bytes of a system's result, as detail::Returned holds
+/// them.
+struct Tell {
+  enum class To : bool { log, caller };
+  To to = To::log;
+  Expr text;
+};
+
 /// Hands the caller one row of outputs.
 struct Yield {
   std::vector<Field> fields;
@@ -466,7 +486,7 @@ struct Mark {
 struct Statement {
   std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
                Reset, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, WatchDisabled, Call, Effect,
-               Yield, Mark>
+               Yield, Tell, Mark>
       node;
 };
 

@@ -97,6 +97,14 @@ constexpr bool fits_32_bits(Kind kind) { return fits_int32(kind) || kind == Kind
   X(trim, 1, Fixed)                      \
   X(substring, 3, Fixed)                 \
   X(bytes_at, 3, Fixed)                  \
+  X(find_bytes, 2, Fixed)                \
+  X(round_to, 2, Fixed)                  \
+  X(round_count_to, 3, Fixed)            \
+  X(fixed_sqrt, 2, Fixed)                \
+  X(fixed_sin, 2, Fixed)                 \
+  X(fixed_cos, 2, Fixed)                 \
+  X(fixed_atan2, 3, Fixed)               \
+  X(date_part, 2, Fixed)                 \
   X(bits_at, 3, Fixed)                   \
   X(float_at, 2, Fixed)                  \
   X(double_at, 2, Fixed)                 \
@@ -116,6 +124,8 @@ enum class Op : std::uint8_t {
   row_handle,
   /// A sql::FrameValue.
   frame,
+  /// The time of day, as an int64 of microseconds. It may differ each time, so a command reads it once.
+  clock,
   /// How many rows a scan for this row would visit, as an int64. The row need not be declared.
   table_size,
   /// Whether a fault has emptied the view that is the table `number`.
@@ -187,7 +197,8 @@ Expr zero(Kind kind);
 /// The ends of a number's range. A float's are the infinities.
 Expr lowest(Kind kind);
 Expr highest(Kind kind);
-/// For `variable`, `found`, `row_id`, `row_handle`, `frame`, `table_size`, `view_failed` and `parents_first`.
+/// For `variable`, `found`, `row_id`, `row_handle`, `frame`, `clock`, `table_size`, `view_failed` and
+/// `parents_first`.
 Expr leaf(Op op, Kind kind, std::uint32_t number);
 Expr is_member(std::uint32_t buffer, Expr value);
 Expr load(RowId row, Cell cell);

@@ -32,6 +32,15 @@ struct Constant {
   std::optional<std::vector<std::uint8_t>> value;
 };
 
+/// An `extern fn`.
+struct Extern {
+  std::string name;
+  Record arguments;
+  Type result;
+  /// As in "game.tide:4:11".
+  std::string location;
+};
+
 struct IndexFilter {
   TableIndex table = 0;
   std::uint32_t index = 0;
@@ -60,6 +69,7 @@ struct Module {
   std::vector<Routine> queries;
   std::vector<Routine> commands;
   std::vector<Routine> systems;
+  std::vector<Extern> externs = {};
 };
 
 }  // namespace tidepool::loop

@@ -74,8 +74,12 @@ class BlockText {
     const auto field = [&](const Field& part) {
       return concat(part.cell.offset, ": ", names_.text(part.value));
     };
-    line("let ", names_.variable(node.variable),
-         ": text = ", kFunctions[static_cast<std::size_t>(node.function)], "(", names_.text(node.first), ", ",
+    const std::string function = match(
+        node.maker,
+        [&](std::monostate) { return std::string(kFunctions[static_cast<std::size_t>(node.function)]); },
+        [](const MakeText::Format&) { return std::string("format"); },
+        [](const MakeText::Host& host) { return concat("extern ", host.position); });
+    line("let ", names_.variable(node.variable), ": text = ", function, "(", names_.text(node.first), ", ",
          node.second ? names_.text(node.second)
                      : concat(node.size, " bytes {", join_text(node.fields, ", ", field), "}"),
          ")");
@@ -307,6 +311,9 @@ class BlockText {
   }
   void print(const Call& node) {
     line("call command ", node.command, " ", fields(node.arguments.columns, node.fields));
+  }
+  void print(const Tell& node) {
+    line(node.to == Tell::To::log ? "print " : "return ", names_.text(node.text));
   }
   void print(const Yield& node) { line("yield ", fields(program_.outputs.columns, node.fields)); }
   void print(const Mark& node) {

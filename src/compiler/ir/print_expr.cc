@@ -106,6 +106,7 @@ std::string ExprText::text(const Expr& expr) {
     case Op::row_handle: return concat("handle(", row(number), ")");
     case Op::frame: return kFrameValues[number];
     case Op::table_size: return concat("size(", source(number), ")");
+    case Op::clock: return "@now";
     case Op::view_failed: return concat("failed(", table(), ")");
     case Op::parents_first: return concat("parents_first(", table(), ")");
     case Op::changed: return concat("changed(", table(), ", ", list(node.operands), ")");

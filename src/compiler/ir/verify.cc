@@ -370,6 +370,7 @@ class Verifier {
            (node.row ? scope_.use_row(*node.row) : require(!node.drivers.empty(), "a touch names no rows"));
   }
   bool check(const WatchDisabled& node) { return scope_.use_table(node.table); }
+  bool check(const Tell& node) { return scope_.check(node.text, Kind::text); }
   bool check(const Call& node) { return check(node.fields, node.arguments.columns.size()); }
   bool check(const Yield& node) { return check(node.fields, program_.outputs.columns.size()); }
   bool check(const Mark& node) { return require(node.meter < program_.meters, "there is no such meter"); }

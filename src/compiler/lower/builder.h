@@ -100,6 +100,7 @@ class Builder {
   /// The same, where `first` is followed by `size` bytes that are zero but for the fields.
   Expr make_text(loop::MakeText::Function function, Expr first, std::uint32_t size,
                  std::vector<loop::Field> fields);
+  Expr add_text(loop::MakeText made);
   /// Joins two texts or lists of the language's.
   Expr concatenate(const Expr& first, const Expr& second);
   /// From now on, text that outlives its statement is copied, because the row that holds it may change.
@@ -122,8 +123,6 @@ class Builder {
   void add_fields(std::uint32_t column, const Value& value, std::vector<loop::Field>& fields);
 
  private:
-  Expr add_text(loop::MakeText made);
-
   const Catalog& catalog_;
   loop::Program program_;
   loop::Block* block_ = &program_.body;

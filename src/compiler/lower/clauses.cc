@@ -86,6 +86,13 @@ void Lowering::join(const sql::SystemJoin& node, const Body& rest) {
   const auto matches = [&](const Body& each) {
     nested != nullptr ? subqueries_.join(*nested, each) : pipelines_.produce(plan, {}, each);
   };
+  if (const auto* table = std::get_if<sql::TableSource>(&node.source);
+      node.is_from && !driver_ && table != nullptr &&
+      expressions_.table_of(table->alias).kind == TableKind::ephemeral) {
+    driver_ = table->alias;
+    matches(rest);
+    return driver_.reset();
+  }
   if (!node.keeps_misses) return matches(rest);
   if (std::holds_alternative<planner::DirectLookup>(plan.node)) {
     AccessPaths(pipelines_).look_up_or_miss(plan);

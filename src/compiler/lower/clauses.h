@@ -24,6 +24,12 @@ class Lowering {
   void inherit_scene(sql::AliasId driver) { driver_ = driver; }
   void yield(const std::vector<sql::Output>& outputs);
   void clauses(std::span<const sql::Clause> list);
+  // In commands.cc.
+  /// `give_result` lowers its `return`, if it has one.
+  void run(const sql::CommandBody& command, const Body& give_result);
+  /// Picks the rows into a buffer, then runs the effects on each.
+  void apply_to_rows(const sql::Apply& statement);
+
   Result<loop::Program> finish();
 
  private:
@@ -41,6 +47,9 @@ class Lowering {
   void apply(const sql::ChangeEntity& node);
   void apply(const sql::EraseRow& node);
   void apply(const sql::CallCommand& node);
+  void apply(const sql::InnerCommand& node);
+  void apply(const sql::Print& node);
+  void apply(const sql::Return& node);
 
   // In stores.cc.
   struct Write {

@@ -233,6 +233,18 @@ void Lowering::apply(const sql::CallCommand& node) {
   out_.add(std::move(call));
 }
 
+void Lowering::apply(const sql::Print& node) {
+  out_.add(loop::Tell{loop::Tell::To::log, expressions_.value(node.line).bare()});
+}
+
+void Lowering::apply(const sql::Return& node) {
+  const Type& type = node.value.type;
+  const Value value{type, expressions_.value(node.value).as(type.nullable).leaves};
+  out_.program().outputs = loop::Record::of(out_.catalog(), {{"result", type}});
+  out_.add(
+      loop::Tell{loop::Tell::To::caller, type.is_unbounded() ? value.bare() : pack(out_, std::array{value})});
+}
+
 void Lowering::apply(const sql::EraseRow& node) {
   const Value id =
       expressions_.read({Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column});

@@ -88,7 +88,6 @@ class Expressions {
   // In operators.cc.
   Value operation(sql::Operation operation, const sql::Expr& expr);
   Value strict_operation(sql::Operation operation, const sql::Expr& expr);
-  Expr text_operation(sql::Operation operation, const sql::Expr& expr, const std::vector<Expr>& operands);
   Value logical(bool is_and, const sql::Expr& expr);
   Value choose(const Expr& condition, const Type& type, const std::function<Value()>& then,
                const std::function<Value()>& otherwise);
@@ -97,6 +96,11 @@ class Expressions {
   Expr equal(const Value& left, const Value& right);
   /// The same, where two nulls are equal.
   Expr is_same(const Value& left, const Value& right);
+
+  // In text.cc.
+  Expr text_operation(sql::Operation operation, const sql::Expr& expr, const std::vector<Expr>& operands);
+  Expr text_of(const Value& scalar);
+  Value call_host(const sql::Expr& expr);
 
   // In lists.cc.
   /// Cheap to use many times within one expression.

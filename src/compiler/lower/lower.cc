@@ -15,6 +15,7 @@ namespace {
 using detail::concat;
 using planner::Reference;
 using planner::References;
+using planner::TableColumn;
 using Role = loop::Program::Role;
 
 std::optional<sql::AliasId> ephemeral_alias(const Catalog& catalog, const sql::System& system,
@@ -33,35 +34,6 @@ std::optional<sql::AliasId> scene_source(const Catalog& catalog, const sql::Syst
   const auto* row = std::get_if<sql::SystemJoin>(&system.clauses[1].node);
   if (row == nullptr || row->keeps_misses || !row->finds_leader) return std::nullopt;
   return ephemeral_alias(catalog, system, row->source);
-}
-
-struct TableColumn {
-  TableIndex table = 0;
-  ColumnIndex column = 0;
-  auto operator<=>(const TableColumn&) const = default;  // NOLINT(modernize-use-nullptr)
-};
-
-TableColumn column_of(const sql::Symbols& symbols, const Reference& reference) {
-  return {reference.is_of_alias() ? symbols.aliases[reference.owner].table : reference.owner,
-          reference.column};
-}
-
-std::set<TableColumn> stored_columns(const Catalog& catalog, const sql::System& system) {
-  std::set<TableColumn> stored;
-  const auto note = [&](const sql::Expr& place) {
-    const TableColumn column = column_of(system.symbols, *planner::reference_of(planner::root_of(place)));
-    stored.insert(column);
-    if (const std::optional<ColumnIndex> derived =
-            detail::column_stored_with(catalog.tables[column.table], column.column))
-      stored.insert({column.table, *derived});
-  };
-  planner::for_each_clause(system.clauses, [&](const sql::Clause& clause) {
-    if (const auto* draw = std::get_if<sql::Draw>(&clause.node)) note(draw->state);
-    if (const auto* set = std::get_if<sql::Set>(&clause.node)) {
-      for (const sql::Assignment& assignment : set->assignments) note(assignment.place);
-    }
-  });
-  return stored;
 }
 
 void copy_column(Lowering& lowering, TableColumn source) {
@@ -135,7 +107,7 @@ Subqueries::Clauses describe_clauses(const Catalog& catalog, const sql::System& 
       });
       for_each_read(expr, [&](const Reference& read) {
         const bool is_cell = read.kind == Reference::Kind::column || read.kind == Reference::Kind::singleton;
-        changes |= is_cell && !read.old && stored.contains(column_of(system.symbols, read));
+        changes |= is_cell && !read.old && stored.contains(planner::table_column_of(system.symbols, read));
       });
     });
     return changes;
@@ -155,7 +127,7 @@ void keep_old_values(Lowering& lowering, const sql::System& system, std::set<Tab
   Builder& out = lowering.out();
   for (const Reference& read : reads) {
     if (!read.old) continue;
-    const TableColumn column = column_of(system.symbols, read);
+    const TableColumn column = planner::table_column_of(system.symbols, read);
     if (out.catalog().tables[column.table].kind == TableKind::singleton) {
       const Value value =
           lowering.expressions().read({Reference::Kind::singleton, column.table, column.column});
@@ -171,85 +143,6 @@ bool holds_text(const Catalog& catalog, TableColumn column) {
       detail::leaves_of(catalog, catalog.tables[column.table].columns[column.column].type);
   return std::any_of(leaves.begin(), leaves.end(),
                      [](const detail::Leaf& leaf) { return loop::kind_of(leaf.type) == Kind::text; });
-}
-
-// Picks the rows into a buffer, then runs the effects on each. A persistent row is found again by its
-// id, so that it shows what earlier rows did to it; one that they deleted is skipped.
-void apply_to_rows(Lowering& lowering, const sql::Apply& apply, const planner::RoutinePlan& plans) {
-  Builder& out = lowering.out();
-  Expressions& expressions = lowering.expressions();
-  const planner::Plan& plan = plans.pipelines.at(&*apply.rows);
-  planner::Names names = planner::names_provided_by(plan);
-  References needs;
-  // Derived columns are computed as the rows are picked, before any effect can change what they read.
-  References derived;
-  planner::for_each_expr(apply.effects, [&](const sql::Expr& expr) {
-    plans.definitions.collect(expr, needs);
-    planner::Definitions().collect(expr, derived);
-  });
-  std::erase_if(derived, [&](const Reference& read) {
-    return read.kind != Reference::Kind::variable || plans.definitions.find(read.owner) == nullptr;
-  });
-  for (const Reference& read : derived) {
-    needs.insert(read);
-    names.variables.insert(read.owner);
-  }
-  std::set<sql::AliasId> changed;
-  planner::for_each_clause(apply.effects, [&](const sql::Clause& clause) {
-    if (const auto* erase = std::get_if<sql::EraseRow>(&clause.node)) changed.insert(erase->alias);
-    const auto* set = std::get_if<sql::Set>(&clause.node);
-    for (std::size_t i = 0; set != nullptr && i < set->assignments.size(); ++i) {
-      changed.insert(planner::reference_of(planner::root_of(set->assignments[i].place))->owner);
-    }
-  });
-  const auto id_of = [&](sql::AliasId alias) {
-    return Reference{Reference::Kind::column, alias, *expressions.table_of(alias).id_column};
-  };
-  const auto is_singleton = [&](sql::AliasId alias) {
-    return expressions.table_of(alias).kind == TableKind::singleton;
-  };
-  for (const sql::AliasId alias : changed) {
-    if (!is_singleton(alias)) needs.insert(id_of(alias));
-  }
-
-  Scratch picked(out, "picked");
-  out.add(loop::Reset{picked.id()});
-  lowering.pipelines().produce(plan, needs,
-                               [&] { picked.carry(expressions, picked.append(), needs, names); });
-  const loop::RowId row = picked.new_row("entry");
-  out.repeat(loop::AllRows{row}, [&] {
-    picked.restore(row);
-    Expr survives = loop::boolean(true);
-    for (const sql::AliasId alias : changed) {
-      if (is_singleton(alias)) {
-        expressions.open_row(alias);
-        continue;
-      }
-      const Expr was_found = expressions.found(alias);
-      const Expr is_found = AccessPaths(lowering.pipelines()).find(alias, expressions.read(id_of(alias)));
-      survives = loop::both(survives, loop::either(loop::negation(was_found), is_found));
-      expressions.set_found(alias, was_found);
-    }
-    out.when(survives, [&] { lowering.clauses(apply.effects); });
-  });
-}
-
-// Unique keys are checked when a command's statement ends, so that one can shift or swap them.
-void check_keys_after(Builder& out, const Body& statement) {
-  using Action = loop::Effect::Action;
-  const auto earlier = std::ssize(out.block());
-  statement();
-  std::set<TableIndex> written;
-  loop::for_each_statement(
-      loop::Block(out.block().begin() + earlier, out.block().end()), [&](const loop::Statement& step) {
-        const auto* effect = std::get_if<loop::Effect>(&step.node);
-        if (effect != nullptr && effect->action >= Action::save_new && effect->action <= Action::save_update)
-          written.insert(effect->table);
-      });
-  for (const TableIndex table : written) {
-    if (std::ranges::count(out.catalog().tables[table].indexes, IndexKind::unique, &IndexInfo::kind) != 0)
-      out.add(loop::Effect{.action = Action::check_keys, .table = table});
-  }
 }
 
 Expr takes_alternative(Expressions& expressions, const planner::Alternative& alternative) {
@@ -317,23 +210,11 @@ Result<loop::Program> lower_command(const Catalog& catalog, const sql::Command& 
   Lowering lowering(catalog, command, plans, Role::command);
   lowering.begin();
   lowering.out().protect_text();
-  for (const auto& statement : command.statements) {
-    lowering.subqueries().statement([&] {
-      match(
-          statement,
-          [&](const sql::Require& require) {
-            lowering.out().fail_if(loop::negation(lowering.expressions().holds(require.condition)),
-                                   Code::requirement_failed,
-                                   concat("the requirement ", require.failure, " failed"), require.failure);
-          },
-          [&](const sql::Apply& apply) {
-            check_keys_after(lowering.out(), [&] {
-              apply.rows ? apply_to_rows(lowering, apply, plans) : lowering.clauses(apply.effects);
-            });
-          });
-    });
+  if (command.now) {
+    const Expr now = lowering.out().mutable_variable("now", loop::leaf(Op::clock, Kind::int64, 0));
+    lowering.expressions().define(*command.now, Value::scalar({.kind = TypeKind::datetime}, now));
   }
-  if (command.result) lowering.subqueries().statement([&] { lowering.yield({{"result", *command.result}}); });
+  lowering.run(command, [&] { lowering.yield({{"result", *command.result}}); });
   return lowering.finish();
 }
 
@@ -345,10 +226,10 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
   if (system.statement) {
     lowering.expressions().check_overflow();
     out.protect_text();
-    lowering.subqueries().statement([&] { apply_to_rows(lowering, *system.statement, plans); });
+    lowering.subqueries().statement([&] { lowering.apply_to_rows(*system.statement); });
     return lowering.finish();
   }
-  const std::set<TableColumn> stored = stored_columns(catalog, system);
+  const std::set<TableColumn> stored = planner::stored_columns(catalog, system);
   if (std::any_of(stored.begin(), stored.end(),
                   [&](TableColumn column) { return holds_text(catalog, column); })) {
     out.protect_text();

@@ -5,6 +5,7 @@ compiler_sources += files(
   'buffers.cc',
   'builder.cc',
   'clauses.cc',
+  'commands.cc',
   'effects.cc',
   'expressions.cc',
   'joins.cc',
@@ -17,5 +18,6 @@ compiler_sources += files(
   'set_operations.cc',
   'stores.cc',
   'subqueries.cc',
+  'text.cc',
   'windows.cc',
 )

@@ -34,6 +34,16 @@ int magnitude_bits(const Expr& value) {
 
 Expr wide(Expr value) { return loop::convert(std::move(value), Kind::int64); }
 
+std::optional<Op> fixed_op(Operation operation) {
+  switch (operation) {
+    case Operation::sqrt: return Op::fixed_sqrt;
+    case Operation::sin: return Op::fixed_sin;
+    case Operation::cos: return Op::fixed_cos;
+    case Operation::atan2: return Op::fixed_atan2;
+    default: return std::nullopt;
+  }
+}
+
 std::optional<Op> direct_op(Operation operation) {
   switch (operation) {
     case Operation::bit_and: return Op::bit_and;
@@ -55,6 +65,17 @@ std::optional<Op> direct_op(Operation operation) {
 
 }  // namespace
 
+// Rounding moves a count only a little, unless it wraps.
+Expr Numbers::round_count(const Expr& count, const Expr& places) {
+  const Expr rounded =
+      out_.bind(apply(Op::round_count_to, {count, type_.is_scaled() ? one() : loop::int64(1), places}));
+  if (is_checked()) {
+    overflow_if(compare(Op::not_equal, compare(Op::less, rounded, count),
+                        compare(Op::less, apply(Op::subtract, {rounded, count}), loop::int64(0))));
+  }
+  return narrow(rounded);
+}
+
 Expr Numbers::compute(Operation operation, const std::vector<Expr>& operands) {
   if (operation == Operation::shift_left && is_checked()) {
     const Expr value = out_.bind(operands[0]);
@@ -63,8 +84,19 @@ Expr Numbers::compute(Operation operation, const std::vector<Expr>& operands) {
     overflow_if(compare(Op::not_equal, apply(Op::shift_right, {shifted, count}), value));
     return shifted;
   }
+  if (const std::optional<Op> op = type_.is_scaled() ? fixed_op(operation) : std::nullopt) {
+    std::vector<Expr> counts;
+    std::ranges::transform(operands, std::back_inserter(counts), wide);
+    counts.push_back(one());
+    return loop::convert(apply(*op, std::move(counts)), kind());
+  }
   if (const std::optional<Op> op = direct_op(operation)) return apply(*op, operands);
   switch (operation) {
+    case Operation::round_to:
+      if (type_.is_float())
+        return loop::convert(apply(Op::round_to, {loop::convert(operands[0], Kind::float64), operands[1]}),
+                             kind());
+      return round_count(out_.bind(wide(operands[0])), operands[1]);
     case Operation::add: return add(operands[0], operands[1]);
     case Operation::subtract: return subtract(operands[0], operands[1]);
     case Operation::multiply: return multiply(operands[0], operands[1]);

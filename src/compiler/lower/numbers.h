@@ -28,6 +28,7 @@ class Numbers {
   Expr to_whole(sql::Operation operation, Expr value);
   Expr rescale(Expr value, Expr times, Expr over);
   Expr narrow(Expr value);
+  Expr round_count(const Expr& count, const Expr& places);
   void overflow_if(const Expr& condition);
   bool is_checked() const { return checked_ && !type_.is_float(); }
   Kind kind() const;

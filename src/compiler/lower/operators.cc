@@ -37,6 +37,7 @@ Value Expressions::operation(Operation operation, const sql::Expr& expr) {
     case Operation::logical_or: return logical(false, expr);
     case Operation::is_null: return boolean(loop::negation(lower(operands[0]).present()));
     case Operation::in_list: return in_list(expr);
+    case Operation::host_function: return call_host(expr);
     case Operation::member_of:
     case Operation::append:
     case Operation::remove:
@@ -88,6 +89,18 @@ Value Expressions::strict_operation(Operation operation, const sql::Expr& expr) 
           loop::Node{.op = operation == Operation::changed ? Op::changed : Op::added,
                      .operands = {operands[0]},
                      .number = operands[1]->number}));
+    case Operation::to_text:
+      return result(text_of({expr.operands[0].type.with_null(values[0].type.nullable), values[0].leaves}));
+    case Operation::year:
+    case Operation::month:
+    case Operation::day:
+    case Operation::hour:
+    case Operation::minute:
+    case Operation::second:
+    case Operation::weekday:
+      return result(
+          apply(Op::date_part, Kind::int32,
+                {operands[0], loop::int64(static_cast<int>(operation) - static_cast<int>(Operation::year))}));
     case Operation::rand_int: return result(apply(Op::random_int, Kind::int32, operands));
     case Operation::rand_float: {
       const Expr unit = apply(Op::random_float, Kind::float32, {operands[0]});
@@ -103,25 +116,6 @@ Value Expressions::strict_operation(Operation operation, const sql::Expr& expr) 
     default:
       if (operands[0]->kind == Kind::text) return result(text_operation(operation, expr, operands));
       return result(Numbers(out_, expr.type, checked_, present).compute(operation, operands));
-  }
-}
-
-Expr Expressions::text_operation(Operation operation, const sql::Expr& expr,
-                                 const std::vector<Expr>& operands) {
-  using Function = loop::MakeText::Function;
-  switch (operation) {
-    case Operation::like: return apply(Op::like, Kind::boolean, operands);
-    case Operation::concatenate: return out_.concatenate(operands[0], operands[1]);
-    case Operation::lower: return out_.make_text(Function::lower, operands[0]);
-    case Operation::upper: return out_.make_text(Function::upper, operands[0]);
-    case Operation::trim: return apply(Op::trim, operands);
-    case Operation::substring: return apply(Op::substring, operands);
-    default: {
-      const Type& type = expr.operands[0].type;
-      if (type.is_list()) return loop::convert(Lists(out_, type).length(operands[0]), Kind::int32);
-      const Op measure = type.kind == TypeKind::binary ? Op::byte_count : Op::character_count;
-      return loop::convert(apply(measure, Kind::int64, operands), Kind::int32);
-    }
   }
 }
 

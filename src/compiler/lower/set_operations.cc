@@ -2,6 +2,9 @@
 // buffer, so that the consumer's code appears once.
 #include "src/compiler/lower/set_operations.h"
 
+#include "sql/compile_limits.h"
+#include "tidepool/detail/concat.h"
+
 namespace tidepool::lower {
 namespace {
 
@@ -98,9 +101,55 @@ void SetOperations::combine_bitmaps(const SetChain& node, const Plan& plan, cons
   });
 }
 
+// The rows so far are also the queue of those to go on from. Each is consumed as its turn comes, so a `take`
+// ends it.
+void SetOperations::add_loop(const SetChain& node, const Plan& plan, const Body& consume) {
+  Scratch rows(out_, "reached");
+  std::vector<std::vector<std::uint32_t>> fields;
+  const auto add_rows_of = [&](std::size_t input) {
+    pipelines_.produce(plan.children[input], with({}, node.inputs[input].values), [&] {
+      std::vector<Value> values;
+      std::vector<Expr> key;
+      for (const sql::Expr& value : node.inputs[input].values) {
+        values.push_back(out_.bind(expressions_.value(value).as(value.type.nullable), "next"));
+        if (!node.inputs.back().all) std::ranges::copy(out_.key_of(values.back()), std::back_inserter(key));
+      }
+      const auto fill = [&](loop::RowId row) {
+        for (std::size_t i = 0; i < values.size(); ++i) {
+          if (input == 0) fields.push_back(rows.store_new(row, "value", values[i].leaves));
+          for (std::size_t leaf = 0; input != 0 && leaf < fields[i].size(); ++leaf)
+            rows.set(row, fields[i][leaf], values[i].leaves[leaf]);
+        }
+      };
+      node.inputs.back().all ? fill(rows.append()) : static_cast<void>(rows.find_or_append(key, fill));
+    });
+  };
+  out_.add(loop::Reset{rows.id()});
+  add_rows_of(0);
+  const Expr most = loop::int64(static_cast<std::int64_t>(sql::kLoopRows.most));
+  out_.section([&](loop::LabelId done) {
+    const loop::VariableId turn = out_.new_variable("turn", Kind::int32);
+    out_.repeat(loop::Counter{turn, most}, [&] {
+      const loop::RowId row = rows.find_position(loop::convert(out_.read(turn), Kind::int64));
+      out_.when(loop::negation(loop::leaf(Op::found, Kind::boolean, row)),
+                [&] { out_.add(loop::Leave{done}); });
+      for (std::size_t i = 0; i < fields.size(); ++i)
+        expressions_.define(
+            node.variables[i],
+            rows.get(row, expressions_.type_of(Reference::variable(node.variables[i])), fields[i]));
+      out_.splice(out_.capture(consume));
+      for (std::size_t input = 1; input < node.inputs.size(); ++input) add_rows_of(input);
+    });
+    out_.fail_if(loop::leaf(Op::found, Kind::boolean, rows.find_position(most)), Code::overflow,
+                 detail::concat("a recursion is past the limit of ", sql::kLoopRows.most,
+                                " rows; end it with a filter"));
+  });
+}
+
 // One hash table serves the whole chain. It counts each distinct row's copies so far, and in the input at
 // hand.
 void SetOperations::add(const SetChain& node, const Plan& plan, const Needs& needs, const Body& consume) {
+  if (node.loops()) return add_loop(node, plan, consume);
   if (node.only_appends()) return append_inputs(node, plan, needs, consume);
   if (node.uses_bitmaps) return combine_bitmaps(node, plan, consume);
   Needs every_column;

@@ -15,6 +15,7 @@ class SetOperations : OperatorLowering {
   void append_inputs(const planner::SetChain& node, const planner::Plan& plan, const Needs& needs,
                      const Body& consume);
   void combine_bitmaps(const planner::SetChain& node, const planner::Plan& plan, const Body& consume);
+  void add_loop(const planner::SetChain& node, const planner::Plan& plan, const Body& consume);
   void define_row(const std::vector<sql::VariableId>& variables, const std::vector<sql::Expr>& values,
                   const Needs& needs);
 };

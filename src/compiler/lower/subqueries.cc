@@ -15,7 +15,9 @@ Subqueries::Subqueries(Pipelines& pipelines) : OperatorLowering(pipelines) {
 }
 
 void Subqueries::statement(const Body& body) {
-  fixed_.clear();
+  // It may be that of a command inside another's statement.
+  const planner::References outer = std::exchange(fixed_, {});
+  loop::Block outer_prelude = pipelines_.prelude().take();
   for (const auto& [reference, value] : out_.scope().values) fixed_.insert(reference);
   // What the statement defines stays in scope after it.
   Scope after = out_.scope();
@@ -26,6 +28,8 @@ void Subqueries::statement(const Body& body) {
   out_.splice(pipelines_.prelude().take());
   out_.splice(std::move(steps));
   out_.scope() = std::move(after);
+  pipelines_.prelude().add(std::move(outer_prelude));
+  fixed_ = outer;
 }
 
 bool Subqueries::is_uncorrelated(const sql::Pipeline& pipeline) const {

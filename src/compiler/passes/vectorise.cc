@@ -65,6 +65,7 @@ class WholeBodyCheck {
           return node.marks ? Reason::marks_some_rows : Reason::touches_each_row;
         },
         [](const MakeText&) -> Obstacle { return Reason::handles_text; },
+        [](const Tell&) -> Obstacle { return Reason::handles_text; },
         [](const ReleaseText&) -> Obstacle { return Reason::handles_text; },
         [](const Yield&) -> Obstacle { return Reason::gives_rows; },
         [](const Append&) -> Obstacle { return Reason::keeps_rows; },

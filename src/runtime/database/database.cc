@@ -42,7 +42,11 @@ const MigrationReport& Database::migration_report() const { return world().saved
 
 const Status& Database::lost_commits() const { return world().saved_store().lost_commits(); }
 
-Status Database::reset_frame_state() { return world().runner().reset(); }
+Status Database::reset_frame_state() {
+  TIDEPOOL_TRY(world().runner().reset());
+  world().saver().forget_dormant_state();
+  return {};
+}
 
 Status Database::unload_scene(Scene scene) {
   TIDEPOOL_TRY(world().may_restructure("unload a scene"));

@@ -1,6 +1,7 @@
 // Opens a World, and words its refusals.
 #include "tidepool/detail/world.h"
 
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -117,23 +118,28 @@ void World::refresh_views(bool was_replaced) {
   if (views_ != nullptr) views_->follow_frame_state(was_replaced);
 }
 
-Status World::subscribe(TableIndex view, Callback<void(RowRef, RowRef)> subscriber) {
+Subscription World::subscribe(TableIndex view, Callback<void(RowRef, RowRef)> subscriber) {
   TIDEPOOL_TRY(may_restructure("subscribe to a view"));
-  views_->subscribe(view, std::move(subscriber));
-  return {};
+  return views_->subscribe(view, std::move(subscriber));
 }
 
-Status World::call(std::uint32_t system, const std::byte* arguments) {
-  return runner_->call(system, arguments, false);
+std::int64_t World::now() const {
+  if (options_.clock != nullptr) return options_.clock().microseconds;
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
 }
 
-Status World::call_as_statement(std::uint32_t system, const std::byte* arguments) {
-  return runner_->call(system, arguments, true);
+Status World::call(std::uint32_t system, const std::byte* arguments, Returned* returned) {
+  return runner_->call(system, {arguments, returned, false});
+}
+
+Status World::call_as_statement(std::uint32_t system, const std::byte* arguments, Returned* returned) {
+  return runner_->call(system, {arguments, returned, true});
 }
 
 Status World::run_once(const SystemInfo& system, const SystemCode& code, const std::byte* arguments) {
   const Schedule::Entry entry{.code = {code.run, code.when, code.context}, .when_context = code.context};
-  return runner_->run_once(system, entry, kNoReader, arguments, code.is_undoable);
+  return runner_->run_once(system, entry, kNoReader, {arguments, nullptr, code.is_undoable});
 }
 
 Status World::refuse(std::string_view action) const {
@@ -239,7 +245,9 @@ void World::log(LogLevel level, std::string_view message) const {
     if (thrown) return;
     print_thrown(thrown);
   }
-  std::fprintf(stderr, "tidepool: %.*s\n", static_cast<int>(message.size()), message.data());
+  std::fprintf(stderr, "%s%.*s\n",
+               level == LogLevel::print ? "" : "tidepool: ", static_cast<int>(message.size()),
+               message.data());
 }
 
 void World::log_thrown(std::string_view culprit, const Status& outcome) const {

@@ -12,11 +12,12 @@ Status check_time_scale(double scale) {
   return {Code::invalid_argument, "a time scale must be finite and not negative"};
 }
 
-void Clock::advance(double seconds) {
+void Clock::advance(double seconds, bool is_paused) {
   // 7 ms and 3 ms must make a 10 ms tick, though their sum in binary may fall just short.
   constexpr double kRoundingSlack = 1e-6;
   constexpr double kLongestFrame = std::numeric_limits<float>::max();
-  frame_seconds_ = std::min(seconds * time_scale_, kLongestFrame);
+  unscaled_seconds_ = static_cast<float>(std::min(seconds, kLongestFrame));
+  frame_seconds_ = is_paused ? 0 : std::min(seconds * time_scale_, kLongestFrame);
   const double carried_before = carried_;
   const double elapsed = carried_ + frame_seconds_ / fixed_step_;
   const double whole = std::floor(elapsed + kRoundingSlack);
@@ -28,14 +29,16 @@ void Clock::advance(double seconds) {
 
 void Clock::advance_one_tick() {
   frame_seconds_ = fixed_step_;
+  unscaled_seconds_ = static_cast<float>(fixed_step_);
   ticks_due_ = 1;
   dropped_seconds_ = 0;
 }
 
 Frame Clock::time(Phase phase) const {
   const double dt = phase == Phase::fixed_update ? fixed_step_ : phase == Phase::startup ? 0 : frame_seconds_;
-  return {static_cast<float>(dt), static_cast<float>(fixed_step_), static_cast<float>(carried_), frames_,
-          ticks_};
+  return {
+      static_cast<float>(dt), static_cast<float>(fixed_step_), static_cast<float>(carried_), frames_, ticks_,
+      unscaled_seconds_};
 }
 
 void Clock::finish_tick() {
@@ -50,6 +53,7 @@ void Clock::finish_frame() {
 
 void Clock::reset() {
   carried_ = frame_seconds_ = dropped_seconds_ = 0;
+  unscaled_seconds_ = 0;
   frames_ = ticks_ = 0;
 }
 

@@ -18,7 +18,7 @@ class Clock {
   void set_time_scale(double scale) { time_scale_ = scale; }
 
   /// Starts a frame that took `seconds` of real time, which is finite and not negative.
-  void advance(double seconds);
+  void advance(double seconds, bool is_paused = false);
   /// Starts a frame of exactly one tick, and leaves the time that is carried over alone.
   void advance_one_tick();
 
@@ -70,6 +70,7 @@ class Clock {
   /// Game time since the last tick that is due, in ticks. Below 1.
   double carried_ = 0;
   double frame_seconds_ = 0;
+  float unscaled_seconds_ = 0;
   double dropped_seconds_ = 0;
   std::uint32_t ticks_due_ = 0;
   std::int64_t frames_ = 0;

@@ -139,7 +139,7 @@ Status FrameRunner::start_frame(double seconds) {
   if (hooks_.take_requests()) {
     clock_.advance_one_tick();
   } else {
-    clock_.advance(paused_ ? 0 : seconds);
+    clock_.advance(seconds, paused_);
   }
   return open_frame();
 }
@@ -468,23 +468,30 @@ Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Statu
   return {};
 }
 
-Status FrameRunner::call(SystemIndex system, const std::byte* arguments, bool as_statement) {
+Status FrameRunner::call(SystemIndex system, Invocation invocation) {
   const SystemInfo& info = world_.catalog().systems[system];
   if (!schedule_.entry(system).active) {
     return {Code::refused,
             concat("cannot call system `", info.name, "`: it is disabled; enable it with set_enabled()")};
   }
-  return run_once(info, schedule_.entry(system), system, arguments,
-                  as_statement && schedule_.entry(system).code.is_undoable);
+  invocation.is_statement &= schedule_.entry(system).code.is_undoable;
+  TIDEPOOL_TRY(run_once(info, schedule_.entry(system), system, invocation));
+  if (Returned* returned = invocation.returned;
+      returned != nullptr && returned->is_handle && !returned->bytes.empty()) {
+    auto* const cell = reinterpret_cast<std::byte*>(returned->bytes.data());
+    detail::store(cell, store_.commands().resolve(load<RawHandle>(cell)));
+  }
+  return {};
 }
 
 Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entry, ReaderId reader,
-                             const std::byte* arguments, bool as_statement) {
+                             const Invocation& invocation) {
   TIDEPOOL_TRY(check_between_frames("call a system"));
   const DefaultFloatMode float_mode;
   Run run(world_, clock_.time(Phase::update), info, reader);
-  run.arguments = arguments;
-  if (as_statement) return run_statement(entry, run);
+  run.arguments = invocation.arguments;
+  run.returned = invocation.returned;
+  if (invocation.is_statement) return run_statement(entry, run);
   std::optional<Hold> hold(std::in_place, world_);
   world_.refresh_views();
   store_.commands().start_epoch();

@@ -41,10 +41,17 @@ class FrameRunner {
   /// Any phase after `frame_start`, of a frame that start_frame() opened.
   Status continue_frame(Phase phase);
 
-  /// Runs one system between frames, then a boundary. As a statement it is all or nothing.
-  Status call(SystemIndex system, const std::byte* arguments, bool as_statement);
+  struct Invocation {
+    /// As in Run.
+    const std::byte* arguments = nullptr;
+    Returned* returned = nullptr;
+    /// A statement is all or nothing.
+    bool is_statement = false;
+  };
+  /// Runs one system between frames, then a boundary.
+  Status call(SystemIndex system, Invocation invocation);
   Status run_once(const SystemInfo& info, const Schedule::Entry& entry, ReaderId reader,
-                  const std::byte* arguments, bool as_statement);
+                  const Invocation& invocation);
 
   /// Empties the store and starts again from `startup`.
   Status reset();

@@ -117,14 +117,18 @@ class Orderer {
 
   void add_edges(const Constraint& constraint) {
     for (const SystemIndex owner : members_) {
-      for (const std::string& target : systems_[owner].*constraint.names)
-        add_edges(constraint, owner, target);
+      for (const std::string& target : systems_[owner].*constraint.names) {
+        const std::string bare = target.ends_with('?') ? target.substr(0, target.size() - 1) : target;
+        if (bare == target || called_.contains(bare)) add_edges(constraint, owner, bare);
+      }
     }
   }
 
   void add_edges(const Constraint& constraint, SystemIndex owner, const std::string& target) {
     const std::string reason = concat(name(owner), " has ", constraint.keyword, ": [", target, "]");
-    const std::vector<SystemIndex>& targets = called_[target];
+    const auto found = called_.find(target);
+    const std::span<const SystemIndex> targets =
+        found != called_.end() ? found->second : std::span<const SystemIndex>();
     for (const SystemIndex other : targets) {
       const bool named = name(other) == target;
       if (systems_[other].phase != phase_) {

@@ -80,7 +80,7 @@ Status Schedule::check_open(std::string_view action, std::string_view name) cons
                  "and use set_enabled() to switch systems later")};
 }
 
-Status Schedule::add(SystemInfo info, SystemCode code, Shared<void> owner) {
+Status Schedule::add(SystemInfo info, SystemCode code, Shared<void> owner, Shared<void> condition) {
   TIDEPOOL_TRY(check_open("add the system", info.name));
   if (info.name.empty())
     return {Code::invalid_argument, "a system needs a name, for ordering and for reports"};
@@ -97,7 +97,10 @@ Status Schedule::add(SystemInfo info, SystemCode code, Shared<void> owner) {
     return {Code::already_exists,
             concat("the group `", other.name, "` has the name of a system; choose another name")};
   }
-  append(std::move(info), {.code = std::move(code), .owner = std::move(owner)});
+  append(std::move(info), {.code = std::move(code),
+                           .when_context = condition.get(),
+                           .when_owner = condition,
+                           .owner = std::move(owner)});
   return {};
 }
 

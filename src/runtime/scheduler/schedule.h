@@ -29,6 +29,7 @@ class Schedule {
     SystemCode code;
     /// A substitute has a context of its own, but the original's `when`.
     void* when_context = nullptr;
+    Shared<void> when_owner = {};
     Shared<void> owner;
     bool enabled = true;
 
@@ -43,7 +44,7 @@ class Schedule {
   Schedule(EphemeralStore& store, const Program& program, bool fuse);
 
   /// These two are refused once the schedule is sealed.
-  Status add(SystemInfo info, SystemCode code, Shared<void> owner);
+  Status add(SystemInfo info, SystemCode code, Shared<void> owner, Shared<void> condition = {});
   Status substitute(std::string_view name, std::span<const Access> access, SystemCode code,
                     Shared<void> owner);
   /// Fixes the order, or reports every problem with it and stays open.

@@ -20,6 +20,25 @@ Status reserve_scratch(detail::World& world, const detail::HostSystem& system) {
   return world.memory().exhausted("a system's Scratch");
 }
 
+// Adds what a `when` reads to its system's manifest.
+Status declare_condition(const Catalog& catalog, const SystemOptions& options, std::vector<Access>& access) {
+  if (options.when.declare == nullptr) return {};
+  detail::Manifest own{catalog, {}};
+  options.when.declare(own);
+  const auto reads_singleton = [&](const Access& line) {
+    return line.mode == AccessMode::read && catalog.tables[line.table].kind == TableKind::singleton;
+  };
+  if (own.uses_scratch || !std::ranges::all_of(own.access, reads_singleton)) {
+    return {Code::invalid_argument,
+            detail::concat("the `when` of system `", options.name,
+                           "` may only read singletons; test the rest in the system")};
+  }
+  detail::Manifest both{catalog, std::move(access)};
+  for (const Access& line : own.access) both.add(line);
+  access = std::move(both.access);
+  return {};
+}
+
 }  // namespace
 
 Status Scheduler::add(SystemOptions options, detail::HostSystem system) {
@@ -28,6 +47,7 @@ Status Scheduler::add(SystemOptions options, detail::HostSystem system) {
     return {Code::invalid_argument, detail::concat("system `", options.name, "` has no valid phase")};
   }
   TIDEPOOL_TRY(reserve_scratch(*world_, system));
+  TIDEPOOL_TRY(declare_condition(world_->catalog(), options, system.access));
   SystemInfo info{std::move(options.name),
                   options.phase,
                   std::move(options.before),
@@ -36,7 +56,9 @@ Status Scheduler::add(SystemOptions options, detail::HostSystem system) {
                   std::move(options.group),
                   options.every,
                   std::move(system.access)};
-  return world_->runner().schedule().add(std::move(info), code_of(system), system.state);
+  detail::SystemCode code = code_of(system);
+  code.when = options.when.holds;
+  return world_->runner().schedule().add(std::move(info), std::move(code), system.state, options.when.state);
 }
 
 Status Scheduler::replace(std::string_view name, detail::HostSystem system) {

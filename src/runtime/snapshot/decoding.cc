@@ -1,278 +1,13 @@
-// Fills a new store from encoded frame state. The bytes may be anything, so rows go in by the store's checked
-// calls.
+// Takes encoded frame state through its migration, its step and the check of its losses, to a new store.
 #include <algorithm>
+#include <deque>
 
-#include "src/runtime/snapshot/snapshot_reader.h"
-#include "src/runtime/snapshot/state_step.h"
-#include "storage/ephemeral/link_order.h"
+#include "src/runtime/snapshot/dormant_state.h"
+#include "src/runtime/snapshot/store_filler.h"
 #include "storage/persistent/migration/step.h"
 
 namespace tidepool::detail {
 namespace {
-
-/// Notes the handles that a Conversion comes upon and whose entities are gone.
-class DeadHandles final : public HandleMap {
- public:
-  explicit DeadHandles(const EphemeralStore& store) : store_(store) {}
-
-  bool keeps(DomainIndex /*from*/, DomainIndex /*to*/) const override { return false; }
-  std::optional<RawHandle> carry(DomainIndex from, RawHandle handle, DomainIndex /*to*/) const override {
-    if (handle && !store_.domain(from).is_alive(handle)) found.emplace_back(from, handle);
-    return handle;
-  }
-
-  mutable std::vector<std::pair<DomainIndex, RawHandle>> found;
-
- private:
-  const EphemeralStore& store_;
-};
-
-class StoreFiller {
- public:
-  StoreFiller(const StateMigration& migration, StagedState& staged)
-      : migration_(migration), staged_(staged), store_(migration.store()), catalog_(store_.catalog()) {}
-
-  Status fill(bool has_changed) {
-    for (TableIndex table = 0; table < catalog_.tables.size(); ++table) {
-      const TableKind kind = catalog_.tables[table].kind;
-      if (kind == TableKind::ephemeral) TIDEPOOL_TRY(fill_table(store_.table(table)));
-      if (kind == TableKind::event) TIDEPOOL_TRY(fill_events(table));
-      if (kind == TableKind::singleton) TIDEPOOL_TRY(fill_singleton(table));
-    }
-    TIDEPOOL_TRY(reserve_removals());
-    TIDEPOOL_TRY(delete_orphans());
-    // A scene's handles to the rest of its world only look dead.
-    if (migration_.stored().head().kind == WorldKind::world) follow_earlier_deletes();
-    if (has_changed || staged_.is_used()) end_emptied_entities();
-    TIDEPOOL_TRY(end_unsaved_entities());
-    end_entities_without_only_row();
-    return {};
-  }
-
- private:
-  /// A row that its dead parent's cascade deletes, or its whole entity, once every table is filled.
-  struct Orphan {
-    Table* table = nullptr;
-    RawHandle entity;
-    bool is_whole = false;
-  };
-
-  // Passes `visit` each row's origin and record, from the step's table if there is one.
-  template <class Visit>
-  Status each_row(TableIndex table, Visit visit) {
-    if (!staged_.has(table)) {
-      return migration_.each_row(table, [&](std::int64_t id, const std::byte* record) {
-        const auto stored_id = static_cast<std::uint32_t>(id);
-        return visit(RowOrigin{migration_.new_id(table, stored_id), stored_id}, record);
-      });
-    }
-    std::unordered_map<std::int64_t, std::uint32_t> stored_ids;
-    if (const StoredRows* source = migration_.source(table))
-      source->each_id([&](std::uint32_t id) { stored_ids[migration_.new_id(table, id)] = id; });
-    return staged_.each_row(table, [&](std::int64_t id, const std::byte* record) -> Status {
-      if (catalog_.tables[table].kind == TableKind::ephemeral)
-        TIDEPOOL_TRY(staged_.entity(store_.table(table).domain(), id).status());
-      const auto found = stored_ids.find(id);
-      return visit(RowOrigin{static_cast<std::uint32_t>(id), found != stored_ids.end() ? found->second : 0},
-                   record);
-    });
-  }
-
-  // Most rows of a large world are in tables like this, which take a word of them at a time.
-  Status fill_plain_table(Table& table) {
-    return migration_.source(table.index())->each_word([&](const StoredRows::Word& word) -> Status {
-      const EntityChunk* const entities = table.domain().chunk(chunk_of(word.ids.first));
-      if (entities == nullptr || (word.ids.bits & ~entities->alive[word_of(word.ids.first)]) != 0)
-        return migration_.stored().damage();
-      if (!table.make_room(word.ids)) return table.out_of_memory();
-      table.add_many(word.ids);
-      table.write_many(word.ids, word.records.records, word.records.stride);
-      for (const std::uint32_t id : SetBits(word.ids.bits & ~word.enabled, word.ids.first))
-        table.set_enabled(id, false);
-      return {};
-    });
-  }
-
-  // A parent may have a higher id than its child, so every row starts as a root.
-  Status fill_table(Table& table) {
-    const TableInfo& info = table.info();
-    const bool takes_any_rows = table.is_plain() && !info.dense_ids && info.max_capacity == 0;
-    if (takes_any_rows && !staged_.has(table.index()) && migration_.is_verbatim(table.index()))
-      return fill_plain_table(table);
-    const StoredRows* const source = migration_.source(table.index());
-    std::vector<RowOrigin> origins;
-    std::vector<ParentLink> links;
-    std::vector<RawHandle> parents;
-    std::vector<std::byte> root(table.layout().record.size);
-    const auto add = [&](RowOrigin row, const std::byte* record) -> Status {
-      if (!table.domain().find(row.id) || table.contains(row.id)) return migration_.stored().damage();
-      if (info.hierarchy) {
-        const std::uint32_t offset = table.layout().columns[info.hierarchy->parent].record_offset;
-        if (const auto parent = load<RawHandle>(record + offset))
-          links.push_back({row.id, parents.emplace_back(parent).id});
-        std::copy_n(record, root.size(), root.data());
-        store(&root[offset], RawHandle{});
-        record = root.data();
-      }
-      if (info.removals) origins.push_back(row);
-      TIDEPOOL_TRY(add_row(table, row.id, record));
-      const bool is_enabled = row.stored_id != 0 ? source->flag(row.stored_id, 0)
-                                                 : !migration_.domains().was_disabled(info.domain, row.id);
-      if (!is_enabled) table.set_enabled(row.id, false);
-      return {};
-    };
-    TIDEPOOL_TRY(each_row(table.index(), add));
-    for (const std::size_t position : ancestors_first(table, links))
-      TIDEPOOL_TRY(link(table, links[position].child, parents[position]));
-    if (!info.removals || source == nullptr) return {};
-    return SnapshotReader::read_marks(table, *source, migration_.readers(table.index()), origins);
-  }
-
-  Status add_row(Table& table, std::uint32_t id, const std::byte* record) {
-    const TableInfo& info = table.info();
-    if ((info.dense_ids || info.layout == Layout::external) && id != table.size_including_disabled() + 1)
-      return {Code::incompatible, concat("the ids of ", info.name, " have gaps, which it no longer allows")};
-    return store_.add_row(table, id, record);
-  }
-
-  bool may_hold_dead_handles(const Table& table, ColumnIndex column) const {
-    return staged_.has(table.index()) || !migration_.has_followed_deletes(table.index(), column);
-  }
-
-  Status link(Table& table, std::uint32_t id, RawHandle parent) {
-    const ColumnIndex column = table.info().hierarchy->parent;
-    if (table.find_including_disabled(parent) || !may_hold_dead_handles(table, column))
-      return table.store(id, column, reinterpret_cast<const std::byte*>(&parent));
-    const OnDelete action = table.info().columns[column].on_delete;
-    if (action != OnDelete::clear)
-      orphans_.push_back(
-          {&table, table.handle_of(id), action == OnDelete::destroy || !table.domain().is_alive(parent)});
-    return {};
-  }
-
-  Status fill_events(TableIndex table) {
-    EventLog& log = store_.events(table);
-    std::vector<RowOrigin> origins;
-    TIDEPOOL_TRY(each_row(table, [&](RowOrigin row, const std::byte* record) {
-      origins.push_back(row);
-      return log.send(record);
-    }));
-    if (const StoredRows* source = migration_.source(table))
-      SnapshotReader::read_cursors(log, *source, migration_.readers(table), origins);
-    return {};
-  }
-
-  // With no row it keeps its defaults.
-  Status fill_singleton(TableIndex table) {
-    return each_row(table, [&](RowOrigin /*row*/, const std::byte* record) {
-      return store_.assign_singleton(table, record);
-    });
-  }
-
-  // Deleting must not allocate.
-  Status reserve_removals() {
-    for (TableIndex index = 0; index < catalog_.tables.size(); ++index) {
-      const std::optional<TableIndex> removals = catalog_.tables[index].removals;
-      if (!removals) continue;
-      EventLog& log = store_.events(*removals);
-      if (!log.reserve(log.count() + store_.table(index).size_including_disabled()))
-        return store_.table(index).out_of_memory();
-    }
-    return {};
-  }
-
-  Status delete_orphans() {
-    for (const auto& [table, entity, is_whole] : orphans_) {
-      if (is_whole && EphemeralStore::check_destroyable(table->domain(), entity.id)) {
-        TIDEPOOL_TRY(store_.destroy(table->domain(), entity));
-      } else if (table->find_including_disabled(entity)) {
-        TIDEPOOL_TRY(store_.detach(*table, entity));
-      }
-    }
-    return {};
-  }
-
-  // A column that has gained `@on_delete` acts on the entities that died before it did.
-  void follow_earlier_deletes() {
-    const DeadHandles dead(store_);
-    Conversion search(catalog_, catalog_, &dead);
-    for (TableIndex index = 0; index < catalog_.tables.size(); ++index) {
-      const TableInfo& info = catalog_.tables[index];
-      for (ColumnIndex column = 0; column < info.columns.size() && info.kind == TableKind::ephemeral;
-           ++column) {
-        const Table& table = store_.table(index);
-        const ColumnInfo& about = info.columns[column];
-        if (about.on_delete == OnDelete::nothing || !may_hold_dead_handles(table, column)) continue;
-        std::vector<std::byte> unused(table.layout().columns[column].size);
-        for (const Chunk* chunk : table.chunks()) {
-          each_index(chunk->present, chunk->used, [&](std::uint32_t row) {
-            search.copy(about.type, table.cell(table.row(*chunk, row), column), about.type, unused.data());
-            search.forget_lists();
-          });
-        }
-      }
-    }
-    for (const auto& [domain, handle] : dead.found) store_.follow_delete(store_.domain(domain), handle);
-  }
-
-  void end_if_empty(Domain& domain, std::uint32_t id) {
-    const RawHandle entity = domain.find(id);
-    if (entity &&
-        std::ranges::none_of(domain.tables(), [&](const Table* table) { return table->contains(id); }))
-      store_.delete_entity(domain, entity);
-  }
-
-  // An entity whose rows have all been dropped or moved away would otherwise live for ever, out of all reach.
-  void end_emptied_entities() {
-    const StoredState& stored = migration_.stored();
-    for (DomainIndex from = 0; from < stored.catalog().domains.size(); ++from) {
-      for (const DomainIndex to : migration_.domains().destinations(from)) {
-        for (const TableIndex table : stored.catalog().domains[from].tables) {
-          stored.rows(table).each_id([&](std::uint32_t id) {
-            end_if_empty(store_.domain(to), migration_.domains().new_id(from, id, to));
-          });
-        }
-      }
-    }
-    for (const auto& [domain, entity] : staged_.made()) end_if_empty(*domain, entity.id);
-  }
-
-  Status end_unsaved_entities() {
-    const StoredState& stored = migration_.stored();
-    for (DomainIndex from = 0; from < stored.catalog().domains.size(); ++from) {
-      const std::optional<DomainIndex> heir = migration_.domains().heir(from);
-      ByteReader words(heir ? stored.parts().find(unsaved_part(stored.catalog().domains[from].name)) : "");
-      while (words.has_more()) {
-        const std::uint32_t first = words.take_count() * kWordRows;
-        for (const std::uint32_t id : SetBits(words.take<std::uint64_t>(), first))
-          end_if_empty(store_.domain(*heir), id);
-      }
-      if (!words.is_done()) return stored.damage();
-    }
-    return {};
-  }
-
-  // A domain of one table has no entity without its row.
-  void end_entities_without_only_row() {
-    for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
-      Domain& domain = store_.domain(index);
-      if (domain.tables().size() != 1 || domain.size() == domain.tables()[0]->size_including_disabled())
-        continue;
-      for (std::uint32_t number = 0; number < domain.chunk_limit(); ++number) {
-        const EntityChunk* entities = domain.chunk(number);
-        if (entities == nullptr) continue;
-        each_index(entities->alive, entities->used,
-                   [&](std::uint32_t place) { end_if_empty(domain, number * kChunkRows + place); });
-      }
-    }
-  }
-
-  const StateMigration& migration_;
-  StagedState& staged_;
-  EphemeralStore& store_;
-  const Catalog& catalog_;
-  std::vector<Orphan> orphans_;
-};
 
 Status check_loadable(const StateHead& head, const Decoding& decoding) {
   if (head.kind != decoding.kind) {
@@ -296,40 +31,116 @@ Status as_load_failure(const Status& cause, const Decoding& decoding) {
           is_named ? std::string(cause.name()) : ""};
 }
 
+class Decoder {
+ public:
+  Decoder(const Decoding& decoding, EphemeralStore& store, MigrationReport& report)
+      : decoding_(decoding), store_(store), report_(report) {}
+
+  Result<StateHead> decode(const Parts& parts) {
+    TIDEPOOL_TRY_VALUE(stored, StoredState::open(parts, decoding_.title));
+    StateHead head = stored->head();
+    TIDEPOOL_TRY(check_loadable(head, decoding_));
+    TIDEPOOL_TRY_VALUE(patch, compare_keys(*stored));
+    StateMigration migration(*stored, store_, decoding_.systems);
+    TIDEPOOL_TRY(as_load_failure(migration.plan(patch, filled_, report_), decoding_));
+
+    StagedState staged(migration);
+    SqlStep step(head.schema_version, report_, patch,
+                 [&](const std::string& sql) { return staged.connect(sql); });
+    const bool has_changed = !report_.changes.empty() || !report_.losses.empty();
+    const char* const misfit = report_.changes.empty() && patch.moves_any() ? "content" : "schema";
+    patch.describe(report_);
+    if (has_changed || decoding_.migration.schema_version > head.schema_version)
+      TIDEPOOL_TRY(as_load_failure(step.run(decoding_.migration.world_step), decoding_));
+    TIDEPOOL_TRY(check_losses(step, misfit));
+    const Filling filling{migration, staged, has_changed};
+    TIDEPOOL_TRY(as_load_failure(fill_store({&filling, 1}), decoding_));
+
+    DormantState dormant;
+    TIDEPOOL_TRY(bring_back(parts.all(kDormantPart), step, dormant));
+    TIDEPOOL_TRY(put_away(*stored, migration.absent(), migration.domains(), dormant, report_));
+    if (!dormant.worlds.empty()) head.progress.dormant = share<DormantState>(std::move(dormant));
+    if (const std::string losses = step.list_open_losses(); !losses.empty())
+      decoding_.warn(concat(decoding_.title, " is loaded with these losses:", losses));
+    return head;
+  }
+
+ private:
+  /// A dormant world whose origin is in the schema again.
+  struct Return {
+    Return(Parts its_parts, Origin its_origin) : parts(std::move(its_parts)), origin(std::move(its_origin)) {}
+
+    Parts parts;
+    Origin origin;
+    std::unique_ptr<StoredState> stored;
+    ContentPatch patch;
+    std::optional<StateMigration> migration;
+    std::optional<StagedState> unused;
+  };
+
+  Result<ContentPatch> compare_keys(const StoredState& stored) const {
+    std::optional<ContentKeys> held = parse_keys(store_.catalog(), stored.parts().find(kContentKeysPart));
+    if (!held) return stored.damage();
+    return decoding_.compare ? decoding_.compare(*std::move(held)) : ContentPatch();
+  }
+
+  Status check_losses(const SqlStep& step, const char* misfit) const {
+    const std::string losses = step.list_open_losses();
+    if (losses.empty() || decoding_.migration.allow_data_loss) return {};
+    return {
+        Code::incompatible,
+        concat(decoding_.title, " does not fit the ", misfit, ", and loading it would lose data:", losses,
+               "\nIf it is from a newer build, load it with that. Otherwise supply a `world_step`, or allow "
+               "data loss (`allow_data_loss`, `--allow-data-loss`)")};
+  }
+
+  // Those whose origins are still absent go to `dormant` as they are. The latest comes first, since it knows
+  // best which entities of a domain that they share are alive.
+  Status bring_back(const Parts::Numbered& worlds, const SqlStep& step, DormantState& dormant) {
+    std::deque<Return> returns;
+    std::vector<Filling> fillings;
+    for (auto world = worlds.rbegin(); world != worlds.rend(); ++world) {
+      const std::span bytes(reinterpret_cast<const std::uint8_t*>(world->second.data()),
+                            world->second.size());
+      TIDEPOOL_TRY_VALUE(parts, split_parts(bytes, decoding_.title));
+      const std::vector<Origin> origins = parse_origins(parts.find(kOriginsPart));
+      if (origins.size() != 1) return damaged_state(decoding_.title);
+      if (!origins[0].is_in(store_.catalog())) {
+        dormant.worlds.emplace(dormant.worlds.begin(), bytes.begin(), bytes.end());
+        continue;
+      }
+      Return& back = returns.emplace_back(std::move(parts), origins[0]);
+      TIDEPOOL_TRY(plan(back));
+      fillings.push_back({*back.migration, back.unused.emplace(*back.migration)});
+    }
+    TIDEPOOL_TRY(check_losses(step, "schema"));
+    return as_load_failure(fill_store(fillings), decoding_);
+  }
+
+  Status plan(Return& back) {
+    TIDEPOOL_TRY_VALUE(stored, StoredState::open(back.parts, decoding_.title));
+    back.stored = std::move(stored);
+    TIDEPOOL_TRY_VALUE(patch, compare_keys(*back.stored));
+    back.patch = std::move(patch);
+    back.migration.emplace(*back.stored, store_, decoding_.systems, &back.origin);
+    MigrationReport own;
+    TIDEPOOL_TRY(as_load_failure(back.migration->plan(back.patch, filled_, own), decoding_));
+    report_.changes.push_back("bring back the data of " + back.origin.file);
+    std::ranges::move(own.losses, std::back_inserter(report_.losses));
+    return {};
+  }
+
+  const Decoding& decoding_;
+  EphemeralStore& store_;
+  MigrationReport& report_;
+  std::set<DomainIndex> filled_;
+};
+
 }  // namespace
 
 Result<StateHead> decode_state(const Parts& parts, const Decoding& decoding, EphemeralStore& store,
                                MigrationReport& report) {
-  TIDEPOOL_TRY_VALUE(stored, StoredState::open(parts, decoding.title));
-  const StateHead& head = stored->head();
-  TIDEPOOL_TRY(check_loadable(head, decoding));
-  std::optional<ContentKeys> held = parse_keys(store.catalog(), parts.find(kContentKeysPart));
-  if (!held) return stored->damage();
-  TIDEPOOL_TRY_VALUE(patch, decoding.compare ? decoding.compare(*std::move(held)) : ContentPatch());
-  StateMigration migration(*stored, store, decoding.systems);
-  TIDEPOOL_TRY(as_load_failure(migration.plan(patch, report), decoding));
-
-  StagedState staged(migration);
-  SqlStep step(head.schema_version, report, patch,
-               [&](const std::string& sql) { return staged.connect(sql); });
-  const bool has_changed = !report.changes.empty() || !report.losses.empty();
-  const char* const misfit = report.changes.empty() && patch.moves_any() ? "content" : "schema";
-  patch.describe(report);
-  if (has_changed || decoding.migration.schema_version > head.schema_version)
-    TIDEPOOL_TRY(as_load_failure(step.run(decoding.migration.world_step), decoding));
-  if (const std::string losses = step.list_open_losses(); !losses.empty()) {
-    if (!decoding.migration.allow_data_loss) {
-      return Status(
-          Code::incompatible,
-          concat(
-              decoding.title, " does not fit the ", misfit, ", and loading it would lose data:", losses,
-              "\nIf it is from a newer build, load it with that. Otherwise supply a `world_step`, or allow "
-              "data loss (`allow_data_loss`, `--allow-data-loss`)"));
-    }
-    decoding.warn(concat(decoding.title, " is loaded with these losses:", losses));
-  }
-  TIDEPOOL_TRY(as_load_failure(StoreFiller(migration, staged).fill(has_changed), decoding));
-  return head;
+  return Decoder(decoding, store, report).decode(parts);
 }
 
 }  // namespace tidepool::detail

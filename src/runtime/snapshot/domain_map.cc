@@ -37,21 +37,32 @@ void DomainMap::match_domains() {
     if (sources_[table] && catalog.tables[table].kind == TableKind::ephemeral)
       inherit(old.tables[*sources_[table]].domain, catalog.tables[table].domain);
   }
+  // A dormant world lacks the tables of the other domains that its handles refer to.
+  for (DomainIndex from = 0; from < old.domains.size(); ++from) {
+    const DomainInfo& domain = old.domains[from];
+    if (!domain.tables.empty()) continue;
+    for (const TableInfo& table : catalog.tables) {
+      if (table.kind == TableKind::ephemeral && (table.name == domain.name || was_named(table, domain.name)))
+        inherit(from, table.domain);
+    }
+  }
 }
 
 const StoredRows* DomainMap::mover(TableIndex table) const {
   const TableInfo& info = store_.catalog().tables[table];
   if (!sources_[table] || info.kind != TableKind::ephemeral) return nullptr;
   const StoredRows& rows = stored_.rows(*sources_[table]);
-  return keeps(rows.info().domain, info.domain) ? nullptr : &rows;
+  return heirs_[rows.info().domain] == info.domain ? nullptr : &rows;
 }
 
-Status DomainMap::load(MigrationReport& report) {
+Status DomainMap::load(std::set<DomainIndex>& filled, MigrationReport& report) {
   for (DomainIndex from = 0; from < heirs_.size(); ++from) {
     const DomainInfo& old = stored_.catalog().domains[from];
-    if (!heirs_[from]) stand_ins_[from] = std::make_unique<Domain>(store_.memory(), old, 0);
-    Domain& domain = heirs_[from] ? store_.domain(*heirs_[from]) : *stand_ins_[from];
+    const bool fills = heirs_[from] && filled.insert(*heirs_[from]).second;
+    if (!fills) stand_ins_[from] = std::make_unique<Domain>(store_.memory(), old, 0);
+    Domain& domain = fills ? store_.domain(*heirs_[from]) : *stand_ins_[from];
     TIDEPOOL_TRY_VALUE(has_left_scenes, stored_.read_domain(from, domain, store_));
+    if (heirs_[from] && !fills) TIDEPOOL_TRY(revive(from));
     const DomainInfo& info = domain.info();
     if (old.name != info.name && !(old.implicit && info.implicit))
       report.changes.push_back(concat("rename domain ", old.name, " to ", info.name));
@@ -66,6 +77,7 @@ Status DomainMap::load(MigrationReport& report) {
       TIDEPOOL_TRY_VALUE(renumbered, move_entities(table, keeps_ids));
       const TableInfo& info = store_.catalog().tables[table];
       const std::string& domain = store_.catalog().domains[info.domain].name;
+      filled.insert(info.domain);
       if (keeps_ids) report.changes.push_back(concat("move table ", info.name, " to domain ", domain));
       // A scene's entities get new ids whenever it is loaded.
       if (keeps_ids || renumbered == 0 || stored_.head().kind == WorldKind::scene) continue;
@@ -77,6 +89,23 @@ Status DomainMap::load(MigrationReport& report) {
     }
   }
   return {};
+}
+
+Status DomainMap::revive(DomainIndex from) {
+  Domain& to = store_.domain(*heirs_[from]);
+  Moved& moved = moved_[{from, to.index()}];
+  ByteReader words(stored_.parts().find(ended_part(stored_.catalog().domains[from].name)));
+  while (words.has_more()) {
+    const std::uint32_t first = words.take_count() * kWordRows;
+    for (const std::uint32_t id : SetBits(words.take<std::uint64_t>(), first)) {
+      if (!before(from).find(id) || moved.contains(id)) return stored_.damage();
+      const SceneScope scope(store_, before(from).scenes().scene_of(id));
+      TIDEPOOL_TRY_VALUE(entity, Result<RawHandle>(to.create(to.tables().back()->shape())));
+      if (!entity) return store_.cannot_create(to);
+      moved[id] = entity;
+    }
+  }
+  return words.is_done() ? Status() : stored_.damage();
 }
 
 Result<std::int64_t> DomainMap::move_entities(TableIndex table, bool keeps_ids) {
@@ -104,7 +133,7 @@ Result<std::int64_t> DomainMap::move_entities(TableIndex table, bool keeps_ids) 
 }
 
 std::uint32_t DomainMap::new_id(DomainIndex from, std::uint32_t id, DomainIndex to) const {
-  if (keeps(from, to)) return id;
+  if (keeps(from, to) || (heirs_[from] == to && store_.domain(to).is_alive(before(from).find(id)))) return id;
   const auto moved = moved_.find({from, to});
   if (moved == moved_.end()) return 0;
   const auto found = moved->second.find(id);
@@ -113,9 +142,11 @@ std::uint32_t DomainMap::new_id(DomainIndex from, std::uint32_t id, DomainIndex 
 
 std::optional<RawHandle> DomainMap::carry(DomainIndex from, RawHandle handle, DomainIndex to) const {
   if (keeps(from, to)) return handle;
-  if (!before(from).is_alive(handle)) return RawHandle{};
-  const std::uint32_t id = new_id(from, handle.id, to);
-  return id != 0 ? std::optional(store_.domain(to).find(id)) : std::nullopt;
+  const bool was_alive = before(from).is_alive(handle);
+  if (const std::uint32_t id = was_alive ? new_id(from, handle.id, to) : 0) return store_.domain(to).find(id);
+  // One whose entity has died since is left for its `@on_delete`.
+  if (heirs_[from] == to) return handle;
+  return was_alive ? std::nullopt : std::optional(RawHandle{});
 }
 
 std::vector<DomainIndex> DomainMap::destinations(DomainIndex from) const {

@@ -20,7 +20,8 @@ void Imager::walk(Image& image, EphemeralStore& store, Header& header) {
 }
 
 Status Imager::save(EphemeralStore& store, const FrameProgress& progress, Snapshot& into) const {
-  Header header{systems_.size(), fingerprint(systems_.size()), progress};
+  Header header{systems_.size(), fingerprint(systems_.size()), progress.clock, progress.has_started,
+                progress.lineage};
   Image measured(Image::Pass::measure, nullptr, store.memory());
   walk(measured, store, header);
   if (const std::size_t size = measured.size(); size > into.capacity_) {
@@ -35,6 +36,7 @@ Status Imager::save(EphemeralStore& store, const FrameProgress& progress, Snapsh
   Image saved(Image::Pass::save, start_of(into), store.memory());
   walk(saved, store, header);
   into.size_ = saved.size();
+  into.dormant_ = progress.dormant;
   return {};
 }
 
@@ -56,7 +58,7 @@ Result<FrameProgress> Imager::load(EphemeralStore& store, const Snapshot& from,
   Image loaded(Image::Pass::load, start_of(from), store.memory());
   loaded.is_spare = prepared.is_spare;
   walk(loaded, store, header);
-  return header.progress;
+  return FrameProgress{header.clock, header.has_started, header.lineage, from.dormant_};
 }
 
 Result<std::unique_ptr<EphemeralStore>> Imager::make_spare(Memory& memory,

@@ -35,7 +35,9 @@ class Imager {
   struct Header {
     std::size_t systems = 0;
     std::uint64_t fingerprint = 0;
-    FrameProgress progress;
+    Clock::Position clock;
+    bool has_started = false;
+    std::uint64_t lineage = 0;
   };
 
   static std::byte* start_of(const Snapshot& snapshot);

@@ -43,7 +43,7 @@ Status Database::restore(const Snapshot& snapshot, const RestoreOptions& options
   calls.rewind(mark);
   runner.clock().move_to(progress.clock);
   runner.schedule().set_started(progress.has_started);
-  world().saver().join_lineage(progress.lineage);
+  world().saver().take_on(progress);
   const detail::Hold hold(world());
   world().refresh_views(true);
   world().ephemeral().announce_restore();
@@ -63,7 +63,7 @@ Result<std::vector<std::uint8_t>> Database::encode(const Snapshot& snapshot) con
   TIDEPOOL_TRY(calls.send_late_events(mark, *spare));
   // Without its lineage, equal states give equal bytes.
   const detail::StateHead head{.schema_version = world().saved_store().schema_version(),
-                               .progress = {progress.clock, progress.has_started},
+                               .progress = {progress.clock, progress.has_started, 0, progress.dormant},
                                .content = world().saved_store().content_ids().share()};
   return detail::join_parts([&, &store = *spare](const detail::PartSink& sink) {
     return detail::encode_world(store, world().runner().schedule().infos(), head, detail::Unsaved::kept,

@@ -20,12 +20,20 @@ namespace tidepool::detail {
 
 inline constexpr std::uint32_t kStateFormat = 3;
 
+/// What a world has of DLC and mods that the schema lacks: for each, the joined parts of a world that has
+/// only that. It never changes.
+struct DormantState {
+  std::vector<std::vector<std::uint8_t>> worlds;
+};
+
 /// The frame state that is outside the store.
 struct FrameProgress {
   Clock::Position clock;
   bool has_started = false;
   /// Tells a world, and all that are restored or loaded from it, from any other. 0 if it is not known.
   std::uint64_t lineage = 0;
+  /// Null if there is none.
+  Shared<const DormantState> dormant = {};
 };
 
 struct StateHead {
@@ -40,9 +48,12 @@ struct StateHead {
 inline constexpr std::string_view kHeadPart = ":head";
 inline constexpr std::string_view kCatalogPart = ":catalog";
 inline constexpr std::string_view kContentKeysPart = ":keys";
+inline constexpr std::string_view kOriginsPart = ":origins";
+inline constexpr std::string_view kDormantPart = ":dormant";
 inline std::string ids_part(std::string_view domain) { return concat(domain, ":ids"); }
 inline std::string entities_part(std::string_view domain) { return concat(domain, ":entities"); }
 inline std::string unsaved_part(std::string_view domain) { return concat(domain, ":unsaved"); }
+inline std::string ended_part(std::string_view domain) { return concat(domain, ":ended"); }
 inline std::string readers_part(std::string_view table) { return concat(table, ":readers"); }
 inline std::string column_part(std::string_view table, std::string_view column) {
   return concat(table, ".", column);

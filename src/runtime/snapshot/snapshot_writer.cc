@@ -98,6 +98,7 @@ class SnapshotWriter {
       if (table.kind == TableKind::event) TIDEPOOL_TRY(write_events(index));
       if (table.kind == TableKind::singleton) TIDEPOOL_TRY(write_singleton(index));
     }
+    TIDEPOOL_TRY(write_origins(head.progress.dormant.get()));
     return write_keys(head);
   }
 
@@ -123,6 +124,15 @@ class SnapshotWriter {
     for (const auto& [table, list] : head.content ? only_held(*head.content, held_) : ContentKeys())
       text += serialise_keys(list);
     return text.empty() ? Status() : sink_(kContentKeysPart, 0, text);
+  }
+
+  Status write_origins(const DormantState* dormant) const {
+    if (!catalog_.origins.empty()) TIDEPOOL_TRY(sink_(kOriginsPart, 0, catalog_.origins));
+    for (std::uint32_t i = 0; dormant != nullptr && i < dormant->worlds.size(); ++i) {
+      const std::vector<std::uint8_t>& bytes = dormant->worlds[i];
+      TIDEPOOL_TRY(sink_(kDormantPart, i, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+    }
+    return {};
   }
 
   Status write_description(const StateHead& head) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "src/base/removals.h"
 #include "storage/persistent/catalog_text.h"
 
 namespace tidepool::detail {
@@ -36,10 +37,12 @@ struct DeclaredTables {
 }  // namespace
 
 StateMigration::StateMigration(const StoredState& stored, EphemeralStore& store,
-                               std::span<const SystemInfo> systems)
+                               std::span<const SystemInfo> systems, const Origin* owner)
     : stored_(stored),
       store_(store),
       systems_(systems),
+      owner_(owner),
+      absent_(absent_origins(stored.parts().find(kOriginsPart), store.catalog())),
       sources_(match_tables(stored.catalog(), store.catalog())),
       domains_(stored, store, sources_),
       stored_owners_(owners_of_removals(stored.catalog())),
@@ -77,8 +80,9 @@ TableInfo StateMigration::as_wanted(TableIndex table, std::optional<TableIndex> 
   return wanted;
 }
 
-Status StateMigration::plan(const ContentPatch& patch, MigrationReport& report) {
-  TIDEPOOL_TRY(domains_.load(report));
+Status StateMigration::plan(const ContentPatch& patch, std::set<DomainIndex>& filled,
+                            MigrationReport& report) {
+  TIDEPOOL_TRY(domains_.load(filled, report));
   const Catalog& catalog = store_.catalog();
   const Sources owners = owners_of_removals(catalog);
   for (TableIndex table = 0; table < sources_.size(); ++table) {
@@ -89,12 +93,18 @@ Status StateMigration::plan(const ContentPatch& patch, MigrationReport& report) 
     Move& move = *(moves_[table] = std::make_unique<Move>(Move{as_wanted(table, owners[table])}));
     move.conversion.emplace(stored_.catalog(), source(table)->info(), catalog, move.wanted, &domains_);
     if (catalog.tables[table].layout != Layout::external) move.conversion->follow(patch, table);
+    if (returning_columns(table)) move.conversion->leave_other_columns();
     const std::size_t changes = report.changes.size();
     TIDEPOOL_TRY(survey(table, report));
     if (owners[table]) report.changes.resize(changes);
     if (catalog.tables[table].kind == TableKind::event) survey_cursors(table, report);
   }
   survey_dropped(report);
+  // At worst a system then sees a singleton as changed.
+  std::erase_if(report.changes,
+                [](const std::string& change) { return change.find(kSeenPrefix) != std::string::npos; });
+  std::erase_if(report.losses,
+                [](const MigrationReport::Loss& loss) { return loss.subject.starts_with(kSeenPrefix); });
   std::set<std::string> subjects;
   std::erase_if(report.losses,
                 [&](const MigrationReport::Loss& loss) { return !subjects.insert(loss.subject).second; });
@@ -129,6 +139,11 @@ Status StateMigration::survey(TableIndex table, MigrationReport& report) const {
   for (ColumnIndex column = 0; column < layout.columns.size(); ++column) {
     if (conversion.is_kept(column)) continue;
     const ColumnInfo& old = rows.info().columns[column];
+    const std::optional<TableIndex> owner = stored_owners_[*sources_[table]];
+    const auto has_it = [&](const Origin& origin) {
+      return origin.has_column(stored_.catalog().tables[owner.value_or(*sources_[table])].name, old.name);
+    };
+    if (std::ranges::any_of(absent_, has_it)) continue;
     dropped.push_back({old.name});
     if (old.type.nullable)
       dropped.back().flag =
@@ -183,7 +198,7 @@ void StateMigration::survey_dropped(MigrationReport& report) const {
     if (source) is_kept[*source] = true;
   }
   for (TableIndex table = 0; table < old.size(); ++table) {
-    if (is_kept[table]) continue;
+    if (is_kept[table] || is_absent(table)) continue;
     const std::optional<TableIndex> owner = stored_owners_[table];
     if (!owner) report.changes.push_back("drop table " + old[table].name);
     std::int64_t count = 0;
@@ -193,6 +208,23 @@ void StateMigration::survey_dropped(MigrationReport& report) const {
     report.losses.push_back(dropped_table(old[owner && !is_kept[*owner] ? *owner : table].name, count,
                                           old[table].kind == TableKind::event ? "unread event" : "row"));
   }
+}
+
+bool StateMigration::is_absent(TableIndex stored) const {
+  const std::string& name = stored_.catalog().tables[stored_owners_[stored].value_or(stored)].name;
+  return std::ranges::any_of(absent_, [&](const Origin& origin) { return origin.has_table(name); });
+}
+
+std::optional<std::vector<ColumnIndex>> StateMigration::returning_columns(TableIndex table) const {
+  if (owner_ == nullptr || !sources_[table] || stored_owners_[*sources_[table]] ||
+      owner_->has_table(source(table)->info().name))
+    return std::nullopt;
+  std::vector<ColumnIndex> columns;
+  for (ColumnIndex column = 0; column < moves_[table]->wanted.columns.size(); ++column) {
+    if (column != moves_[table]->wanted.id_column && moves_[table]->conversion->source(column))
+      columns.push_back(column);
+  }
+  return columns;
 }
 
 std::vector<ReaderId> StateMigration::readers(TableIndex table) const {
@@ -235,7 +267,7 @@ Status StateMigration::each_row(TableIndex table, const RowVisitor& visit) const
 bool StateMigration::has_followed_deletes(TableIndex table, ColumnIndex column) const {
   if (!sources_[table] || store_.catalog().tables[table].layout == Layout::external) return true;
   const std::optional<ColumnIndex> old = moves_[table]->conversion->source(column);
-  return !old || source(table)->info().columns[*old].on_delete != OnDelete::nothing;
+  return !old || (owner_ == nullptr && source(table)->info().columns[*old].on_delete != OnDelete::nothing);
 }
 
 }  // namespace tidepool::detail

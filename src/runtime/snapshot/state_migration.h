@@ -2,18 +2,27 @@
 // they now are.
 #pragma once
 
+#include "src/base/origins.h"
 #include "src/runtime/snapshot/domain_map.h"
 
 namespace tidepool::detail {
 
 class StateMigration {
  public:
-  /// The store is a new one. All three must outlive it.
-  StateMigration(const StoredState& stored, EphemeralStore& store, std::span<const SystemInfo> systems);
+  /// The store is a new one, unless the state is a dormant world of `owner` that returns to it. All must
+  /// outlive it.
+  StateMigration(const StoredState& stored, EphemeralStore& store, std::span<const SystemInfo> systems,
+                 const Origin* owner = nullptr);
 
   /// Gives the store its entities, and lists the changes and the losses. It adds no row. The patch must
-  /// outlive it.
-  Status plan(const ContentPatch& patch, MigrationReport& report);
+  /// outlive it. `filled` is as for DomainMap::load().
+  Status plan(const ContentPatch& patch, std::set<DomainIndex>& filled, MigrationReport& report);
+
+  bool is_return() const { return owner_ != nullptr; }
+  /// The DLC and mods that the state has and the schema lacks.
+  const std::vector<Origin>& absent() const { return absent_; }
+  /// Whether a stored table is one of theirs.
+  bool is_absent(TableIndex stored) const;
 
   const StoredState& stored() const { return stored_; }
   EphemeralStore& store() const { return store_; }
@@ -25,9 +34,11 @@ class StateMigration {
   const StoredRows* source(TableIndex table) const {
     return sources_[table] ? &stored_.rows(*sources_[table]) : nullptr;
   }
+  /// For a table that has its rows already: the columns that return to them.
+  std::optional<std::vector<ColumnIndex>> returning_columns(TableIndex table) const;
   /// Each stored reader's ReaderId, or kNoReader for a system that is gone.
   std::vector<ReaderId> readers(TableIndex table) const;
-  /// Today's id for one of its stored rows.
+  /// Today's id for one of its stored rows, or 0 if its entity died while it lay dormant.
   std::uint32_t new_id(TableIndex table, std::uint32_t stored_id) const;
   /// Whether its stored rows need no converting, and keep their ids.
   bool is_verbatim(TableIndex table) const;
@@ -53,6 +64,8 @@ class StateMigration {
   const StoredState& stored_;
   EphemeralStore& store_;
   std::span<const SystemInfo> systems_;
+  const Origin* owner_;
+  std::vector<Origin> absent_;
   Sources sources_;
   DomainMap domains_;
   /// For each stored table that holds another's removals, that other.

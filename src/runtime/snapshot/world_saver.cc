@@ -58,7 +58,7 @@ class WorldSaver::WorldImage {
   Snapshot image_;
 };
 
-WorldSaver::WorldSaver(World& world) : world_(world), shelf_(std::make_shared<Shelf>()) { join_lineage(0); }
+WorldSaver::WorldSaver(World& world) : world_(world), shelf_(std::make_shared<Shelf>()) { take_on({}); }
 
 Imager WorldSaver::imager() const { return {world_.catalog(), world_.runner().schedule().infos()}; }
 
@@ -67,7 +67,7 @@ Result<std::unique_ptr<EphemeralStore>> WorldSaver::make_spare() const {
 }
 
 FrameProgress WorldSaver::progress() const {
-  return {world_.runner().clock().position(), world_.runner().schedule().has_started(), lineage_};
+  return {world_.runner().clock().position(), world_.runner().schedule().has_started(), lineage_, dormant_};
 }
 
 StateHead WorldSaver::head(WorldKind kind) const {
@@ -75,10 +75,11 @@ StateHead WorldSaver::head(WorldKind kind) const {
           world_.saved_store().content_ids().share()};
 }
 
-// It is only ever compared, so no result depends on its value.
-void WorldSaver::join_lineage(std::uint64_t lineage) {
-  lineage_ = lineage;
-  if (lineage != 0) return;
+// A lineage is only ever compared, so no result depends on its value.
+void WorldSaver::take_on(const FrameProgress& progress) {
+  dormant_ = progress.dormant;
+  lineage_ = progress.lineage;
+  if (lineage_ != 0) return;
   std::random_device entropy;
   lineage_ = (std::uint64_t{entropy()} << 32 | entropy()) | 1;
 }

@@ -27,8 +27,10 @@ class WorldSaver {
   Result<std::unique_ptr<EphemeralStore>> make_spare() const;
   FrameProgress progress() const;
   StateHead head(WorldKind kind) const;
-  /// Takes on the lineage of a state that has been restored. One that is not known starts a new one.
-  void join_lineage(std::uint64_t lineage);
+  /// Takes on the lineage and the dormant data of a state that has been restored. A lineage that is not known
+  /// starts a new one.
+  void take_on(const FrameProgress& progress);
+  void forget_dormant_state() { dormant_ = {}; }
   bool is_own_lineage(std::uint64_t lineage) const { return lineage == lineage_; }
 
   /// Only takes an image. The write encodes it.
@@ -53,6 +55,7 @@ class WorldSaver {
 
   World& world_;
   std::uint64_t lineage_ = 0;
+  Shared<const DormantState> dormant_;
   std::shared_ptr<Shelf> shelf_;
   /// A copy of the schedule's, which another thread may read while systems are being added.
   std::shared_ptr<const std::vector<SystemInfo>> systems_;

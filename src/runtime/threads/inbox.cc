@@ -20,6 +20,8 @@ class InboxState final : public FrameHook {
     std::uint64_t steps = 0;
   };
 
+  using Command = Callback<void(World*, const Status&)>;
+
   InboxState(const World& world, std::size_t capacity)
       : program_(world.shared_program()), capacity_(capacity) {
     layouts_.resize(world.catalog().tables.size());
@@ -69,7 +71,24 @@ class InboxState final : public FrameHook {
     return {};
   }
 
+  void post(Command command) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    if (!is_closed_ && commands_.size() < capacity_) return commands_.push_back(std::move(command));
+    const Status refusal =
+        is_closed_ ? closed()
+                   : Status(Code::busy,
+                            concat("the inbox is full with ", capacity_,
+                                   " commands; send again after a frame, or open it with a larger capacity"));
+    lock.unlock();
+    command(nullptr, refusal);
+  }
+
+  void refuse_commands(const Status& refusal) {
+    for (const Command& command : take_commands()) command(nullptr, refusal);
+  }
+
   bool take_requests(World& world) override {
+    for (const Command& command : take_commands()) command(&world, {});
     const std::lock_guard<std::mutex> lock(mutex_);
     if (requests_.paused.has_value()) world.runner().set_paused(*requests_.paused);
     if (requests_.time_scale.has_value()) world.runner().clock().set_time_scale(*requests_.time_scale);
@@ -103,12 +122,20 @@ class InboxState final : public FrameHook {
   }
 
   void on_closing() override {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    is_closed_ = true;
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      is_closed_ = true;
+    }
+    refuse_commands(closed());
   }
 
  private:
   static Status closed() { return {Code::refused, "cannot use an inbox: its database is closed"}; }
+
+  std::vector<Command> take_commands() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return std::exchange(commands_, {});
+  }
 
   std::size_t waiting() {
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -133,6 +160,7 @@ class InboxState final : public FrameHook {
   std::size_t head_ = 0;
   std::size_t size_ = 0;
   Requests requests_;
+  std::vector<Command> commands_;
   bool is_closed_ = false;
 };
 
@@ -147,12 +175,18 @@ Result<Inbox> Inbox::open(Database& database, const InboxOptions& options) {
     return Status(Code::out_of_memory, detail::concat("out of memory for an inbox of ", options.capacity,
                                                       " events; give it a smaller capacity"));
   }
-  return Inbox(detail::attach_hook(world, state));
+  const auto end = [attached = detail::attach_hook(world, state)](detail::InboxState* /*same*/) {
+    attached->refuse_commands(
+        {Code::refused, "the command did not run: the last copy of its inbox ended first"});
+  };
+  return Inbox(std::shared_ptr<detail::InboxState>(state.get(), end));
 }
 
 Status Inbox::send_record(TableIndex table, const std::byte* record, std::size_t size) const {
   return state_->send(table, record, size);
 }
+
+void Inbox::post(detail::InboxState::Command command) const { state_->post(std::move(command)); }
 
 Status Inbox::pause() const { return state_->request({.paused = true}); }
 Status Inbox::resume() const { return state_->request({.paused = false}); }

@@ -89,9 +89,12 @@ std::unique_ptr<IncrementalOperator> make_source_step(const StepSetting& setting
 std::unique_ptr<IncrementalOperator> make_join_step(const StepSetting& setting);
 std::unique_ptr<IncrementalOperator> make_group_step(const StepSetting& setting);
 std::unique_ptr<IncrementalOperator> make_top_step(const StepSetting& setting);
+std::unique_ptr<IncrementalOperator> make_group_top_step(const StepSetting& setting);
+std::unique_ptr<IncrementalOperator> make_append_step(const StepSetting& setting);
 
 /// The indexes that a step needs on the rows of an input.
 std::vector<IndexInfo> join_indexes(const ViewStep::Input& input);
 std::vector<IndexInfo> group_indexes(const ViewStep& group);
+std::vector<IndexInfo> group_top_indexes(const ViewStep& step);
 
 }  // namespace tidepool::detail

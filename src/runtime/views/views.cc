@@ -25,7 +25,11 @@ class Views::View {
 
   TableIndex index() const { return code_.table; }
   const std::vector<TableIndex>& sources() const { return sources_; }
-  void subscribe(Subscriber subscriber) { subscribers_.push_back(std::move(subscriber)); }
+  Subscription subscribe(Subscriber subscriber) {
+    std::erase_if(subscribers_, has_ended);
+    subscribers_.push_back({std::move(subscriber)});
+    return subscribers_.back().subscription();
+  }
 
   void update() {
     const auto has_changed = [&](TableIndex source) { return !owner_.dirty_rows_[source]->empty(); };
@@ -60,7 +64,8 @@ class Views::View {
                  concat(table_.status().message(), " (its readers fail until that is mended)"));
     const SavedView view = table_.view();
     const auto row_at = [&](std::uint32_t slot) { return slot != kNoSlot ? view.at(slot) : RowRef(); };
-    for (const Subscriber& subscriber : subscribers_) {
+    std::erase_if(subscribers_, has_ended);
+    for (const Audience& subscriber : subscribers_) {
       for (const StepRows::Change& change : rows_.changes())
         subscriber(row_at(change.before), row_at(change.after));
     }
@@ -75,6 +80,9 @@ class Views::View {
     std::unique_ptr<IncrementalOperator> step;
   };
 
+  using Audience = Listener<void(RowRef, RowRef)>;
+
+  static bool has_ended(const Audience& subscriber) { return *subscriber.has_ended; }
   const std::string& name() const { return table_.shape().info.name; }
 
   const Status* source_fault() const {
@@ -99,8 +107,14 @@ class Views::View {
   std::vector<IndexInfo> indexes_on(std::size_t position) const {
     for (const ViewStep& reader : code_.steps) {
       for (const ViewStep::Input& input : reader.inputs) {
-        if (input.step != position || reader.kind == ViewStep::Kind::top) continue;
-        return reader.kind == ViewStep::Kind::group ? group_indexes(reader) : join_indexes(input);
+        if (input.step != position) continue;
+        switch (reader.kind) {
+          case ViewStep::Kind::top:
+          case ViewStep::Kind::append: return {};
+          case ViewStep::Kind::top_of_groups: return group_top_indexes(reader);
+          case ViewStep::Kind::group: return group_indexes(reader);
+          default: return join_indexes(input);
+        }
       }
     }
     return {};
@@ -117,6 +131,8 @@ class Views::View {
       case ViewStep::Kind::source: return make_source_step(setting, *owner_.dirty_rows_[code.table]);
       case ViewStep::Kind::group: return make_group_step(setting);
       case ViewStep::Kind::top: return make_top_step(setting);
+      case ViewStep::Kind::top_of_groups: return make_group_top_step(setting);
+      case ViewStep::Kind::append: return make_append_step(setting);
       default: return make_join_step(setting);
     }
   }
@@ -155,7 +171,7 @@ class Views::View {
   std::vector<TableIndex> sources_;
   /// Empty before the first update, and after running out of memory or a disk's error.
   std::vector<Part> parts_;
-  std::vector<Subscriber> subscribers_;
+  std::vector<Audience> subscribers_;
   bool has_news_ = false;
   bool has_new_failure_ = false;
 };
@@ -178,9 +194,9 @@ Views::Views(World& world) : world_(world), dirty_rows_(world.catalog().tables.s
 
 Views::~Views() { world_.saved_store().set_listener(nullptr); }
 
-void Views::subscribe(TableIndex view, Subscriber subscriber) {
+Subscription Views::subscribe(TableIndex view, Subscriber subscriber) {
   const auto is_it = [&](const std::unique_ptr<View>& other) { return other->index() == view; };
-  (*std::find_if(views_.begin(), views_.end(), is_it))->subscribe(std::move(subscriber));
+  return (*std::find_if(views_.begin(), views_.end(), is_it))->subscribe(std::move(subscriber));
 }
 
 void Views::on_written(TableIndex table, std::int64_t id) {

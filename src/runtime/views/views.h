@@ -6,7 +6,7 @@
 
 #include "src/runtime/views/step.h"
 #include "storage/persistent/saved_store.h"
-#include "tidepool/callback.h"
+#include "tidepool/subscription.h"
 
 namespace tidepool::detail {
 
@@ -22,7 +22,7 @@ class Views final : CommitListener {
   Views& operator=(const Views&) = delete;
   ~Views();
 
-  void subscribe(TableIndex view, Subscriber subscriber);
+  Subscription subscribe(TableIndex view, Subscriber subscriber);
   /// As World::refresh_views().
   void follow_frame_state(bool was_replaced);
 

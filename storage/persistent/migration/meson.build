@@ -1,5 +1,6 @@
 runtime_sources += files(
   'creation.cc',
+  'dormancy.cc',
   'foreign_indexes.cc',
   'migration.cc',
   'staging.cc',

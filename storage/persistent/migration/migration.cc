@@ -10,6 +10,7 @@
 #include "storage/persistent/content_ids.h"
 #include "storage/persistent/integrity/checking.h"
 #include "storage/persistent/migration/creation.h"
+#include "storage/persistent/migration/dormancy.h"
 #include "storage/persistent/migration/step.h"
 #include "storage/persistent/migration/table_move.h"
 #include "tidepool/detail/concat.h"
@@ -63,6 +64,11 @@ Status check_not_newer(const Connection& connection, const StoredSchema& stored,
                  "with the newer build, or to go back, raise schema_version or allow data loss")};
 }
 
+// The source that a save keeps is one text, so a tool that opens the save by that knows no origins.
+bool has_same_source(const StoredSchema& stored, const Catalog& catalog) {
+  return stored.source == catalog.source && (catalog.origins.empty() || stored.origins == catalog.origins);
+}
+
 class Migration {
  public:
   Migration(const Connection& connection, const WantedSchema& wanted, std::optional<StoredSchema> stored)
@@ -88,17 +94,23 @@ class Migration {
     if (is_new_file_) return create();
     TIDEPOOL_TRY(drop_own_triggers(connection_));
     TIDEPOOL_TRY(drop_stale_indexes());
+    std::ranges::move(dormancy_.take_tables(), std::back_inserter(moves_));
+    TIDEPOOL_TRY(dormancy_.put_columns_away());
     HighestIds highest_ids;
     TIDEPOOL_TRY(take_highest_ids(connection_, highest_ids));
     TIDEPOOL_TRY(set_old_tables_aside(highest_ids));
     TIDEPOOL_TRY(build_new_tables(highest_ids));
     TIDEPOOL_TRY(put_back_highest_ids(connection_, highest_ids));
+    TIDEPOOL_TRY(dormancy_.bring_columns_back(moves_));
+    TIDEPOOL_TRY(dormancy_.follow_deletes());
     TIDEPOOL_TRY(run_step());
     TIDEPOOL_TRY(check_losses());
+    TIDEPOOL_TRY(dormancy_.put_tables_away(step_, set_aside_));
     TIDEPOOL_TRY(drop_old_tables());
     TIDEPOOL_TRY(create_indexes());
-    for (const std::unique_ptr<TableMove>& move : moves_)
-      TIDEPOOL_TRY(check_relations(move->target(), move.get()));
+    for (const std::unique_ptr<TableMove>& move : moves_) {
+      if (!dormancy_.has_returned(move->target())) TIDEPOOL_TRY(check_relations(move->target(), move.get()));
+    }
     for (const RowCodec* table : added_) TIDEPOOL_TRY(check_relations(*table, nullptr));
     TIDEPOOL_TRY(write_stored_schema(connection_, new_schema()));
     return std::move(report_);
@@ -112,6 +124,11 @@ class Migration {
     TIDEPOOL_TRY_VALUE(foreign, tables_of(connection_));
     is_new_file_ = foreign.empty() && !stored_;
     for (const TableInfo& table : old_->tables) foreign.erase(table.name);
+    TIDEPOOL_TRY(dormancy_.plan(foreign));
+    for (const Dormancy::Spent& table : dormancy_.spent()) {
+      if (table.is_unwanted) TIDEPOOL_TRY(plan_drop(table.name));
+      if (!table.is_unwanted) set_aside_.push_back(table.name);
+    }
     std::vector<Naming> old_names;
     for (const TableInfo& table : old_->tables) old_names.emplace_back(table);
     std::vector<Naming> names;
@@ -123,7 +140,8 @@ class Migration {
     std::vector<bool> is_kept(old_->tables.size());
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (!sources[i]) {
-        TIDEPOOL_TRY(plan_new_table(*wanted_.tables[i], foreign));
+        if (!dormancy_.has_returned(*wanted_.tables[i]))
+          TIDEPOOL_TRY(plan_new_table(*wanted_.tables[i], foreign));
         continue;
       }
       is_kept[*sources[i]] = true;
@@ -192,6 +210,7 @@ class Migration {
   Status plan_drop(const std::string& table) {
     TIDEPOOL_TRY_VALUE(rows, connection_.query_integer("SELECT count(*) FROM " + quoted_name(table)));
     set_aside_.push_back(table);
+    if (dormancy_.keeps(table)) return {};
     report_.changes.push_back("drop table " + table);
     if (rows != 0) {
       report_.losses.push_back(dropped_table(table, rows, "row"));
@@ -346,7 +365,9 @@ class Migration {
   StoredSchema new_schema() const {
     StoredSchema schema{std::max(wanted_.options.schema_version, from_version()), catalog_,
                         wanted_.catalog.source};
+    schema.origins = wanted_.catalog.origins;
     if (!stored_) return schema;
+    schema.dormant = dormancy_.dormant();
     schema.history = stored_->history;
     schema.peers = stored_->peers;
     schema.peers.insert(fingerprint_of(stored_->catalog));
@@ -379,6 +400,7 @@ class Migration {
 
   ContentPatch patch_;
   MigrationReport report_;
+  Dormancy dormancy_{connection_, wanted_, stored_, *old_, report_};
   SqlStep step_{from_version(), report_, patch_, [this](const std::string& /*sql*/) { return &connection_; }};
 };
 
@@ -404,7 +426,7 @@ Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted
     }
   }
   TIDEPOOL_TRY_VALUE(checksums, Checksums::read(connection));
-  const bool is_current = stored->source == wanted.catalog.source && checksums.covers(summed_tables(old));
+  const bool is_current = has_same_source(*stored, wanted.catalog) && checksums.covers(summed_tables(old));
   return is_current ? Fit::exact : Fit::same_tables;
 }
 
@@ -424,6 +446,7 @@ Result<MigrationReport> migrate(const Connection& connection, const WantedSchema
     // A step may have done anything.
     TIDEPOOL_TRY(check_declarations(connection, catalog));
   } else {
+    if (!has_same_source(*stored, wanted.catalog)) stored->origins = wanted.catalog.origins;
     stored->source = wanted.catalog.source;
     TIDEPOOL_TRY(write_stored_schema(connection, *stored));
   }

@@ -28,6 +28,7 @@ class SqlStep final : public MigrationStep {
   /// Fails if the step did, or threw.
   Status run(const Callback<void(MigrationStep& step)>& step);
   bool has_changed_rows() const { return has_changed_rows_; }
+  bool has_accepted(const std::string& subject) const { return accepted_.contains(subject); }
   /// An indented line for each loss that it has not accepted, each after a line break.
   std::string list_open_losses() const;
 

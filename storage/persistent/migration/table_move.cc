@@ -284,4 +284,37 @@ Status TableMove::copy_rows(const Connection& connection, const Narrowing& narro
   return report_dropped_columns(connection, narrowing, report);
 }
 
+Status TableMove::copy_columns(const Connection& connection, MigrationReport& report) {
+  const ColumnIndex id_column = target_.shape().id_column;
+  std::vector<std::uint32_t> positions;
+  for (const std::uint32_t position : target_.all()) {
+    const ColumnIndex column = target_.columns()[position].column;
+    if (column != id_column && conversion_.source(column)) positions.push_back(position);
+  }
+  TIDEPOOL_TRY(report_dropped_columns(connection, {.is_meant = true}, report));
+  if (positions.empty()) return {};
+  TIDEPOOL_TRY_VALUE(
+      update, connection.prepare(
+                  concat("UPDATE ", target_.table_sql(), " SET (", target_.names_sql(positions), ") = (",
+                         join_text(positions, ", ", [](std::uint32_t /*position*/) { return "?"; }),
+                         ") WHERE ", target_.id_sql(), " = ?")));
+  conversion_.leave_other_columns();
+  std::vector<std::byte> old_record(old_shape_.record_size);
+  EncodedRow encoded;
+  std::vector<SqlValue> arguments;
+  const auto copy_row = [&](std::span<const SqlValue> values) -> Status {
+    TIDEPOOL_TRY(old_codec_.decode(old_codec_.all(), values.data(), old_record.data(), connection.name()));
+    const std::int64_t id = old_shape_.id(old_record.data());
+    TIDEPOOL_TRY_VALUE(record, conversion_.convert(old_record.data(), id));
+    target_.encode(record, encoded);
+    arguments.clear();
+    for (const std::uint32_t position : positions) arguments.push_back(encoded.values[position]);
+    arguments.push_back(SqlValue::integer(id));
+    return run_with(connection, update, arguments);
+  };
+  TIDEPOOL_TRY(each_sql_row(connection, select_old_rows(), copy_row));
+  conversion_.report_misfits(report);
+  return {};
+}
+
 }  // namespace tidepool::detail

@@ -37,6 +37,8 @@ class TableMove {
   std::string subject(const std::string& column) const { return conversion_.subject(column); }
   /// If not, the SQLite table stays as it is.
   bool rebuilds() const { return rebuilds_; }
+  /// Whether it has values for this column of the new table.
+  bool feeds(ColumnIndex column) const { return conversion_.source(column).has_value(); }
   /// Whether the rows are already known to satisfy this column's relation.
   bool had_relation(ColumnIndex column) const;
 
@@ -51,6 +53,9 @@ class TableMove {
 
   /// Fills the new table from the one set aside, and reports what changed and what was lost.
   Status copy_rows(const Connection& connection, const Narrowing& narrowing, MigrationReport& report);
+  /// In place of that, for an old table that has only some of the columns: stores those to the rows of the
+  /// new one that have their ids.
+  Status copy_columns(const Connection& connection, MigrationReport& report);
 
  private:
   std::string select_old_rows() const;

@@ -1,0 +1,119 @@
+// Lowers the statements of a command, which may be inside another's.
+#include <algorithm>
+
+#include "src/compiler/lower/access_paths.h"
+#include "src/compiler/lower/buffers.h"
+#include "src/compiler/lower/clauses.h"
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/overloaded.h"
+
+namespace tidepool::lower {
+namespace {
+
+using planner::Reference;
+using planner::References;
+
+// Unique keys are checked when a command's statement ends, so that one can shift or swap them.
+void check_keys_after(Builder& out, const Body& statement) {
+  using Action = loop::Effect::Action;
+  const auto earlier = std::ssize(out.block());
+  statement();
+  std::set<TableIndex> written;
+  loop::for_each_statement(
+      loop::Block(out.block().begin() + earlier, out.block().end()), [&](const loop::Statement& step) {
+        const auto* effect = std::get_if<loop::Effect>(&step.node);
+        if (effect != nullptr && effect->action >= Action::save_new && effect->action <= Action::save_update)
+          written.insert(effect->table);
+      });
+  for (const TableIndex table : written) {
+    if (std::ranges::count(out.catalog().tables[table].indexes, IndexKind::unique, &IndexInfo::kind) != 0)
+      out.add(loop::Effect{.action = Action::check_keys, .table = table});
+  }
+}
+
+}  // namespace
+
+// A persistent row is found again by its id, so that it shows what earlier rows did to it; one that they
+// deleted is skipped.
+void Lowering::apply_to_rows(const sql::Apply& statement) {
+  const planner::Plan& plan = plans_.pipelines.at(&*statement.rows);
+  planner::Names names = planner::names_provided_by(plan);
+  References needs;
+  // Derived columns are computed as the rows are picked, before any effect can change what they read.
+  References derived;
+  planner::for_each_expr(statement.effects, [&](const sql::Expr& expr) {
+    plans_.definitions.collect(expr, needs);
+    planner::Definitions().collect(expr, derived);
+  });
+  std::erase_if(derived, [&](const Reference& read) {
+    return read.kind != Reference::Kind::variable || plans_.definitions.find(read.owner) == nullptr;
+  });
+  for (const Reference& read : derived) {
+    needs.insert(read);
+    names.variables.insert(read.owner);
+  }
+  std::set<sql::AliasId> changed;
+  planner::for_each_clause(statement.effects, [&](const sql::Clause& clause) {
+    if (const auto* erase = std::get_if<sql::EraseRow>(&clause.node)) changed.insert(erase->alias);
+    const auto* set = std::get_if<sql::Set>(&clause.node);
+    for (std::size_t i = 0; set != nullptr && i < set->assignments.size(); ++i) {
+      changed.insert(planner::reference_of(planner::root_of(set->assignments[i].place))->owner);
+    }
+  });
+  const auto id_of = [&](sql::AliasId alias) {
+    return Reference{Reference::Kind::column, alias, *expressions_.table_of(alias).id_column};
+  };
+  const auto is_singleton = [&](sql::AliasId alias) {
+    return expressions_.table_of(alias).kind == TableKind::singleton;
+  };
+  for (const sql::AliasId alias : changed) {
+    if (!is_singleton(alias)) needs.insert(id_of(alias));
+  }
+
+  Scratch picked(out_, "picked");
+  out_.add(loop::Reset{picked.id()});
+  pipelines_.produce(plan, needs, [&] { picked.carry(expressions_, picked.append(), needs, names); });
+  const loop::RowId row = picked.new_row("entry");
+  out_.repeat(loop::AllRows{row}, [&] {
+    picked.restore(row);
+    Expr survives = loop::boolean(true);
+    for (const sql::AliasId alias : changed) {
+      if (is_singleton(alias)) {
+        expressions_.open_row(alias);
+        continue;
+      }
+      const Expr was_found = expressions_.found(alias);
+      const Expr is_found = AccessPaths(pipelines_).find(alias, expressions_.read(id_of(alias)));
+      survives = loop::both(survives, loop::either(loop::negation(was_found), is_found));
+      expressions_.set_found(alias, was_found);
+    }
+    out_.when(survives, [&] { clauses(statement.effects); });
+  });
+}
+
+void Lowering::run(const sql::CommandBody& command, const Body& give_result) {
+  for (const auto& statement : command.statements) {
+    subqueries_.statement([&] {
+      match(
+          statement,
+          [&](const sql::Require& require) {
+            out_.fail_if(loop::negation(expressions_.holds(require.condition)), Code::requirement_failed,
+                         detail::concat("the requirement ", require.failure, " failed"), require.failure);
+          },
+          [&](const sql::Apply& step) {
+            check_keys_after(out_, [&] { step.rows ? apply_to_rows(step) : clauses(step.effects); });
+          });
+    });
+  }
+  if (command.result) subqueries_.statement(give_result);
+}
+
+void Lowering::apply(const sql::InnerCommand& node) {
+  apply(sql::Derive{node.arguments});
+  run(*node.body, [&] {
+    const Value result = expressions_.value(*node.body->result);
+    if (node.result) expressions_.define(*node.result, result);
+  });
+}
+
+}  // namespace tidepool::lower
