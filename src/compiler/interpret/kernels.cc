@@ -314,18 +314,32 @@ std::uint32_t count_lanes(const Vector& mask) {
   return static_cast<std::uint32_t>(count);
 }
 
-// Which lanes are set is seldom predictable, so this has no branch on them.
+// For each byte, the positions of its bits.
+constexpr auto kBitsOfByte = [] {
+  std::array<std::array<std::uint32_t, 8>, 256> table{};
+  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+    std::size_t count = 0;
+    for (std::uint32_t bit = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) table[byte][count++] = bit;
+    }
+  }
+  return table;
+}();
+
+// Which lanes are set is seldom predictable, so this has no branch on them. Only the widest vectors have an
+// instruction that compresses, and Highway's stand-in for the others is several times as slow as a table.
 std::uint32_t list_lanes(const Vector& mask, std::uint32_t* lanes) {
   using L = Lanes<4>;
+  const L::Widest tag;
   const std::uint64_t* bitmap = mask.mask();
   std::size_t count = 0;
   for (const std::uint32_t word : SetBits(mask.words)) {
     const std::uint64_t bits = bitmap[word];
-    const auto first = hn::Add(hn::Iota(L::Widest(), 0), L::splat(word * kWordRows));
     for (std::uint32_t lane = 0; lane < kWordRows; lane += L::kCount) {
       const std::uint64_t some = bits >> lane & low_bits(L::kCount);
-      hn::StoreU(hn::Compress(hn::Add(first, L::splat(lane)), mask_from(L::Widest(), some)), L::Widest(),
-                 lanes + count);
+      const auto places = L::kCount > 8 ? hn::Compress(hn::Iota(tag, 0), mask_from(tag, some))
+                                        : hn::LoadU(tag, kBitsOfByte[some].data());
+      hn::StoreU(hn::Add(places, L::splat(word * kWordRows + lane)), tag, lanes + count);
       count += hwy::PopCount(some);
     }
   }
