@@ -1,4 +1,5 @@
 test('bridge', executable('bridge-test',
+  'autosave_test.cc',
   'inbox_test.cc',
   'output_test.cc',
   'runner_test.cc',
