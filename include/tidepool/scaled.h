@@ -33,6 +33,7 @@ class Scaled {
   constexpr explicit operator double() const { return to_double(); }
   constexpr explicit operator float() const { return static_cast<float>(to_double()); }
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the 0 is in the comparison that the compiler writes.
   friend constexpr auto operator<=>(const Scaled&, const Scaled&) = default;
   friend constexpr Scaled operator-(Scaled a) { return from_raw(detail::op::negate(a.count_)); }
   friend constexpr Scaled operator+(Scaled a, Scaled b) {

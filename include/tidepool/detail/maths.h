@@ -54,9 +54,11 @@ T sqrt(T a) {
 template <class T, int kOperands>
 using OfReals = std::conditional_t<kOperands == 1, T(T), T(T, T)>;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is being declared.
 #define TIDEPOOL_DECLARE(name, operands, kinds) \
   OfReals<double, operands> name;               \
   OfReals<float, operands> name;
+// NOLINTEND(bugprone-macro-parentheses)
 TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_DECLARE)
 #undef TIDEPOOL_DECLARE
 

@@ -99,9 +99,10 @@ class Decoder {
   Status bring_back(const Parts::Numbered& worlds, const SqlStep& step, DormantState& dormant) {
     std::deque<Return> returns;
     std::vector<Filling> fillings;
-    for (auto world = worlds.rbegin(); world != worlds.rend(); ++world) {
-      const std::span bytes(reinterpret_cast<const std::uint8_t*>(world->second.data()),
-                            world->second.size());
+    std::deque<std::string_view> latest_first;
+    for (const auto& [number, world] : worlds) latest_first.push_front(world);
+    for (const std::string_view world : latest_first) {
+      const std::span bytes(reinterpret_cast<const std::uint8_t*>(world.data()), world.size());
       TIDEPOOL_TRY_VALUE(parts, split_parts(bytes, decoding_.title));
       const std::vector<Origin> origins = parse_origins(parts.find(kOriginsPart));
       if (origins.size() != 1) return damaged_state(decoding_.title);
