@@ -30,14 +30,16 @@ enum class Rule : std::uint8_t {
   prefer_scan,
   listed_lookup,
   simple_tests_first,
+  split_disjunctions,
 };
 
 /// In the order of Rule.
-inline constexpr std::array<std::string_view, 20> kRuleNames = {
-    "push_filters",    "top_n",          "reorder_joins", "aligned_join",         "hash_join",
-    "direct_lookup",   "index_probe",    "index_order",   "simplify_outer_joins", "transitive_equalities",
-    "decorrelate",     "fold_constants", "prune_columns", "count_from_size",      "bitmap_join",
-    "dense_aggregate", "choose_at_call", "prefer_scan",   "listed_lookup",        "simple_tests_first"};
+inline constexpr std::array<std::string_view, 21> kRuleNames = {
+    "push_filters",      "top_n",          "reorder_joins", "aligned_join",         "hash_join",
+    "direct_lookup",     "index_probe",    "index_order",   "simplify_outer_joins", "transitive_equalities",
+    "decorrelate",       "fold_constants", "prune_columns", "count_from_size",      "bitmap_join",
+    "dense_aggregate",   "choose_at_call", "prefer_scan",   "listed_lookup",        "simple_tests_first",
+    "split_disjunctions"};
 
 inline std::string_view name_of(Rule rule) { return kRuleNames[static_cast<std::size_t>(rule)]; }
 

@@ -142,6 +142,9 @@ struct Join {
   /// The key for `ref` and `id`, and otherwise the predicate.
   std::optional<Expr> condition;
   std::optional<Name> pin;
+  /// SQL's USING, and NATURAL.
+  std::vector<Name> shared_columns = {};
+  bool is_natural = false;
 };
 
 struct Filter {

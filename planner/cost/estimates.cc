@@ -206,6 +206,8 @@ double selectivity(const Context& context, const sql::Expr& predicate) {
         any += equality_share(context, operands[0], operands[i]);
       return std::min(1.0, any);
     }
+    case Operation::member_of:
+      return std::min(1.0, kUnknownListLength / distinct_values(context, operands[0]));
     case Operation::less:
     case Operation::less_equal:
     case Operation::greater:
@@ -234,8 +236,7 @@ std::optional<ValueRange> value_range(const Context& context, const sql::Expr& e
 
 double rows_of(const sql::GenerateSource& source) {
   constexpr double kUnknownCount = 1000;
-  constexpr double kUnknownLength = 10;
-  return source.element ? kUnknownLength : count_estimate(source.count, kUnknownCount);
+  return source.element ? kUnknownListLength : count_estimate(source.count, kUnknownCount);
 }
 
 double count_estimate(const sql::Expr& count, double otherwise) {

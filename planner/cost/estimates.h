@@ -5,6 +5,8 @@
 
 namespace tidepool::planner {
 
+inline constexpr double kUnknownListLength = 10;
+
 double table_rows(const Context& context, sql::AliasId alias);
 
 /// The share of rows for which `predicate` holds.

@@ -122,7 +122,8 @@ using Evaluator = std::function<std::optional<sql::Literal>(const sql::Expr&)>;
 void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate,
              const std::function<void(Rule)>& after);
 
-/// For the plan itself, and not those inside it.
+/// These are for the plan itself, and not those inside it.
 void fold_constants(LogicalPlan& plan, const Evaluator& evaluate);
+void split_disjunctions(LogicalPlan& plan);
 
 }  // namespace tidepool::planner

@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'disjunctions.cc',
   'folding.cc',
   'logical.cc',
   'logical_text.cc',

@@ -33,15 +33,23 @@ bool keeps_values(const Type& from, const Type& to) {
          (from.is_text() && to.kind == TypeKind::string);
 }
 
-// Whether `mine`, over `alias`, is the same computation as `theirs`, over alias 0.
-bool same(const sql::Expr& mine, sql::AliasId alias, const sql::Expr& theirs) {
+// Whether they are the same computation. With an `alias`, `mine` has that where `theirs` has alias 0.
+bool same(const sql::Expr& mine, std::optional<sql::AliasId> alias, const sql::Expr& theirs) {
   if (mine.node.index() != theirs.node.index() || mine.type != theirs.type) return false;
   const bool same_node = match(
       mine.node,
       [&](const sql::Literal& node) { return node.value == std::get<sql::Literal>(theirs.node).value; },
       [&](const Operation& node) { return node == std::get<Operation>(theirs.node); },
       [&](const sql::ColumnRead& node) {
-        return node.alias == alias && node.column == std::get<sql::ColumnRead>(theirs.node).column;
+        const auto& other = std::get<sql::ColumnRead>(theirs.node);
+        return node.alias == alias.value_or(other.alias) && node.column == other.column &&
+               (alias || node.old == other.old);
+      },
+      [&](const sql::HandleOf& node) {
+        return !alias && node.alias == std::get<sql::HandleOf>(theirs.node).alias;
+      },
+      [&](const sql::VariableRead& node) {
+        return !alias && node.variable == std::get<sql::VariableRead>(theirs.node).variable;
       },
       [&](const sql::FieldRead& node) { return node.field == std::get<sql::FieldRead>(theirs.node).field; },
       [](const sql::Cast&) { return true; }, [](const sql::ElementRead&) { return true; },
@@ -97,6 +105,27 @@ bool is_operation(const sql::Expr& expr, Operation operation) {
   return found != nullptr && *found == operation;
 }
 
+bool is_same_expr(const sql::Expr& a, const sql::Expr& b) { return same(a, std::nullopt, b); }
+
+const sql::Literal* listed_constant(const sql::Expr& item) {
+  const auto* literal = std::get_if<sql::Literal>(&without_widening(item).node);
+  const bool is_key = literal != nullptr &&
+                      (item.type.is_text()       ? std::holds_alternative<std::string>(literal->value)
+                       : item.type.is_unsigned() ? item.type.kind != TypeKind::uint64 && constant_count(item)
+                                                 : std::holds_alternative<std::int64_t>(literal->value));
+  return is_key ? literal : nullptr;
+}
+
+bool is_long_constant_list(std::span<const sql::Expr> items) {
+  return items.size() > kMostListedKeys && std::ranges::all_of(items, listed_constant);
+}
+
+bool searches_integers(const sql::Expr& expr) {
+  const auto is_key = [](const Type& type) { return type.is_integer() && type.kind != TypeKind::uint64; };
+  return is_operation(expr, Operation::member_of) && is_key(expr.operands[0].type) &&
+         is_key(*expr.operands[1].type.element) && !expr.operands[1].type.element->nullable;
+}
+
 void split_conjunction(const sql::Expr& predicate, std::vector<sql::Expr>& conjuncts) {
   if (!is_operation(predicate, Operation::logical_and)) return conjuncts.push_back(predicate);
   for (const sql::Expr& operand : predicate.operands) split_conjunction(operand, conjuncts);
@@ -115,9 +144,9 @@ std::vector<Comparison> comparisons_in(const sql::Expr& conjunct, const Definiti
   const auto* operation = std::get_if<Operation>(&conjunct.node);
   if (operation == nullptr) return found;
   const std::vector<sql::Expr>& operands = conjunct.operands;
-  if (*operation == Operation::in_list) {
+  if (*operation == Operation::in_list || searches_integers(conjunct)) {
     if (const std::optional<Reference> subject = subject_of(operands[0], definitions)) {
-      found.push_back({*subject, *operation, {}});
+      found.push_back({*subject, Operation::in_list, {}});
       for (std::size_t i = 1; i < operands.size(); ++i) found.back().values.push_back(&operands[i]);
     }
   } else if (*operation == Operation::equal || is_ordering(*operation)) {
@@ -178,7 +207,9 @@ bool is_simple_test(const sql::Expr& predicate, const Definitions& definitions) 
     const auto* operation = std::get_if<Operation>(&node.node);
     const bool is_slow = operation != nullptr && (sql::info_of(*operation).expense == sql::Expense::dear ||
                                                   (*operation == Operation::divide && !node.type.is_float()));
-    const bool is_bytes = detail::is_bytes(node.type.kind);
+    const bool is_searched =
+        is_operation(node, Operation::in_list) && is_long_constant_list(std::span(node.operands).subspan(1));
+    const bool is_bytes = is_searched || detail::is_bytes(node.type.kind);
     // A derived column may hide anything, and be as long as the query.
     const sql::Expr& value = definitions.resolve(node);
     is_simple = is_simple && !is_slow && !is_bytes && (&value == &node || value.operands.empty());

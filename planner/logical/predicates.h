@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "planner/logical/references.h"
@@ -13,6 +14,17 @@ bool is_operation(const sql::Expr& expr, sql::Operation operation);
 /// `expr` without the conversions around it that keep every value and their order.
 const sql::Expr& without_widening(const sql::Expr& expr);
 
+/// Whether they are the same computation. False when unsure.
+bool is_same_expr(const sql::Expr& a, const sql::Expr& b);
+
+/// The items of a longer `in` list are not compared one by one, if they are constants.
+inline constexpr std::size_t kMostListedKeys = 64;
+/// Null unless it is text, or is stored as an integer that a `long` holds.
+const sql::Literal* listed_constant(const sql::Expr& item);
+bool is_long_constant_list(std::span<const sql::Expr> items);
+/// Whether it is `x in list`, for integers that a `long` holds, none of them null.
+bool searches_integers(const sql::Expr& expr);
+
 /// Appends the parts of `a && b && c`, in order.
 void split_conjunction(const sql::Expr& predicate, std::vector<sql::Expr>& conjuncts);
 
@@ -22,7 +34,7 @@ struct Comparison {
   Reference subject;
   /// `equal`, one of the four orderings, or `in_list`.
   sql::Operation operation = sql::Operation::equal;
-  /// One value, or the list. They may be of a wider type than the column.
+  /// One value, the items of a list, or one list of integers. They may be of a wider type than the column.
   std::vector<const sql::Expr*> values;
 };
 

@@ -123,7 +123,8 @@ struct Pass {
   void (*apply)(LogicalPlan&);
 };
 
-constexpr std::array<Pass, 5> kPasses = {{{Rule::push_filters, push_filters},
+constexpr std::array<Pass, 6> kPasses = {{{Rule::push_filters, push_filters},
+                                          {Rule::split_disjunctions, split_disjunctions},
                                           {Rule::simplify_outer_joins, simplify_outer_joins},
                                           {Rule::transitive_equalities, add_transitive_equalities},
                                           {Rule::simple_tests_first, put_simple_tests_first},

@@ -12,8 +12,6 @@ namespace {
 
 using sql::Operation;
 
-// A longer `in` list is only ever a filter, since each key is compared with those before it.
-constexpr std::size_t kMostProbeKeys = 64;
 // A partial index's filter usually keeps few rows, but the query's own conjuncts already count that.
 constexpr double kPartialIndexShare = 0.5;
 // Vector loops take this many rows at a time.
@@ -23,6 +21,18 @@ constexpr int kVectorRows = 64;
 constexpr double kBoxShare = 0.1;
 constexpr double kBoxRows = 20;
 constexpr double kBoxRuns = 3;
+
+// Each key of a list that is not constant is compared with those before it, so a long one is only a filter.
+bool can_probe(const Comparison& comparison) {
+  const auto is_constant = [](const sql::Expr* value) { return listed_constant(*value) != nullptr; };
+  return !comparison.values.empty() &&
+         (comparison.values.size() <= kMostListedKeys || std::ranges::all_of(comparison.values, is_constant));
+}
+
+double key_count(const Comparison& comparison) {
+  return comparison.values[0]->type.is_list() ? kUnknownListLength
+                                              : static_cast<double>(comparison.values.size());
+}
 
 class PathFinder {
  public:
@@ -50,8 +60,10 @@ class PathFinder {
     AccessPath path{.kind = AccessPath::Kind::id_list, .keys = {match.comparison}, .residual = conditions_};
     std::erase(path.residual, match.condition);
     path.rows = passing_rows();
-    const auto ids = static_cast<double>(match.comparison->values.size());
-    path.cost = ids * (lookup_cost(context_, alias_) + ids * cost::kCompute) + test_cost(ids, path.residual);
+    const double ids = key_count(*match.comparison);
+    const double compared = ids <= kMostListedKeys ? ids : 1;
+    path.cost =
+        ids * (lookup_cost(context_, alias_) + compared * cost::kCompute) + test_cost(ids, path.residual);
     return path;
   }
 
@@ -70,7 +82,7 @@ class PathFinder {
       for (const Condition* condition : conditions_) {
         for (const auto& [comparison, reads] : condition->readings) {
           if (comparison.subject == subject && comparison.operation == operation && !own.provide_any(reads) &&
-              !comparison.values.empty() && comparison.values.size() <= kMostProbeKeys) {
+              can_probe(comparison)) {
             return {condition, &comparison};
           }
         }
@@ -185,7 +197,7 @@ class PathFinder {
       fetched *= match.condition->selectivity;
       // An index finds NaN by NaN, which `==` does not.
       if (!table_.columns[key].type.is_float()) std::erase(path.residual, match.condition);
-      probes = static_cast<double>(match.comparison->values.size());
+      probes = key_count(*match.comparison);
       listed = match.comparison->operation == Operation::in_list;
       if (listed) break;
     }
@@ -232,7 +244,9 @@ Condition analyse(const Context& context, const sql::Expr& conjunct) {
   Condition condition{&conjunct, context.definitions.reads(conjunct), selectivity(context, conjunct),
                       is_simple_test(conjunct, context.definitions), cost::kCompute};
   for_each_node(conjunct, [&](const sql::Expr& node) {
-    if (std::holds_alternative<sql::Subquery>(node.node)) condition.cost += cost::kIndexProbe;
+    const bool searches =
+        is_operation(node, Operation::member_of) || node.operands.size() > kMostListedKeys + 1;
+    if (searches || std::holds_alternative<sql::Subquery>(node.node)) condition.cost += cost::kIndexProbe;
     if (!node.operands.empty() && node.operands[0].type.is_text() && !node.type.is_text())
       condition.cost += cost::kTextTest;
   });

@@ -109,6 +109,12 @@ std::vector<AccessPath> JoinGraph::paths(std::size_t relation, const Edges& edge
   return {path};
 }
 
+bool JoinGraph::is_linked(RelationSet joined, std::size_t relation) const {
+  return (prerequisites_[relation] & joined) != 0 || std::ranges::any_of(edges_, [&](const Edge& edge) {
+           return (edge.relations & ~joined) == bit(relation) && (edge.relations & joined) != 0;
+         });
+}
+
 std::vector<JoinStep> JoinGraph::steps(const JoinState& state, std::size_t relation) const {
   const bool left = logical_.relations[relation].left;
   const bool first = state.joined == 0;

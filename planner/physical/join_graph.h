@@ -48,6 +48,8 @@ class JoinGraph {
 
   std::size_t size() const { return logical_.relations.size(); }
 
+  /// Whether `relation` reads some of `joined`, or a condition needs just it and some of those.
+  bool is_linked(RelationSet joined, std::size_t relation) const;
   /// Every way to add `relation`. None if it must wait for others.
   std::vector<JoinStep> steps(const JoinState& state, std::size_t relation) const;
 

@@ -1,8 +1,9 @@
-// Searches the left-deep join orders: all of them for a small join, and greedily for a large one.
+// Searches the left-deep join orders by dynamic programming: all of them for a small join, and for a large
+// one the most promising of those that follow its conditions.
 #include "planner/physical/join_order.h"
 
 #include <algorithm>
-#include <bit>
+#include <map>
 
 #include "planner/physical/join_graph.h"
 
@@ -10,8 +11,9 @@ namespace tidepool::planner {
 namespace {
 
 constexpr std::size_t kMostExhaustive = 7;
-// A large join tries this many of the most promising drivers.
-constexpr std::size_t kGreedyDrivers = 3;
+// How many joins the search of a large one may cost out. It is a count and not a time, so that a plan is the
+// same on every machine.
+constexpr std::size_t kBudget = 10'000;
 
 struct Order {
   std::vector<std::size_t> relations;
@@ -33,50 +35,54 @@ std::optional<Order> extend(const JoinGraph& graph, const Order& order, std::siz
   return longer;
 }
 
-// Dynamic programming over the sets of relations that contain the driver.
-Order finish_exhaustively(const JoinGraph& graph, const Order& start) {
-  std::vector<std::optional<Order>> best(std::size_t{1} << graph.size());
-  best[start.state.joined] = start;
-  for (std::size_t set = 0; set < best.size(); ++set) {
-    for (std::size_t relation = 0; best[set] && relation < graph.size(); ++relation) {
-      std::optional<Order> longer = extend(graph, *best[set], relation);
-      if (!longer) continue;
-      std::optional<Order>& slot = best[longer->state.joined];
-      if (!slot || longer->state.cost < slot->state.cost) slot = std::move(longer);
-    }
-  }
-  return *best.back();
-}
-
 // The cost so far, plus a charge for each row that later joins must carry.
 double promise(const Order& order) { return order.state.cost + 4 * order.state.rows; }
 
-Order finish_greedily(const JoinGraph& graph, Order order) {
-  while (order.relations.size() < graph.size()) {
-    std::optional<Order> best;
-    for (std::size_t relation = 0; relation < graph.size(); ++relation) {
-      std::optional<Order> longer = extend(graph, order, relation);
-      if (longer && (!best || promise(*longer) < promise(*best))) best = std::move(longer);
-    }
-    order = std::move(*best);
+// The cheapest order for each set of relations.
+using Level = std::map<RelationSet, Order>;
+
+// Returns whether there was any such way to go on.
+bool grow(const JoinGraph& graph, const Order& order, bool may_cross, Level& next) {
+  bool has_grown = false;
+  for (std::size_t relation = 0; relation < graph.size(); ++relation) {
+    if (!may_cross && !graph.is_linked(order.state.joined, relation)) continue;
+    std::optional<Order> longer = extend(graph, order, relation);
+    if (!longer) continue;
+    has_grown = true;
+    const auto [slot, is_new] = next.try_emplace(longer->state.joined, *longer);
+    if (!is_new && longer->state.cost < slot->second.state.cost) slot->second = *std::move(longer);
   }
-  return order;
+  return has_grown;
 }
 
-// The best order for each driver that was tried, cheapest first.
+// `orders` have as many relations each. A large join takes a cross product only where it has at most a row so
+// far, or no other way on.
+Order finish(const JoinGraph& graph, std::vector<Order> orders) {
+  const bool is_small = graph.size() <= kMostExhaustive;
+  const std::size_t width = std::max<std::size_t>(2 * kBudget / (graph.size() * graph.size()), 1);
+  while (orders.front().relations.size() < graph.size()) {
+    if (orders.size() > width) {
+      std::ranges::stable_sort(orders, {}, promise);
+      orders.resize(width);
+    }
+    Level next;
+    for (const Order& order : orders) {
+      if (!grow(graph, order, is_small || order.state.rows <= 1, next)) grow(graph, order, true, next);
+    }
+    orders.clear();
+    for (auto& [set, order] : next) orders.push_back(std::move(order));
+  }
+  return orders.front();
+}
+
+// The best order, and in a small join that for each other driver, cheapest first.
 std::vector<Order> search(const JoinGraph& graph) {
   std::vector<Order> orders;
   for (std::size_t relation = 0; relation < graph.size(); ++relation) {
     if (std::optional<Order> start = extend(graph, {}, relation)) orders.push_back(std::move(*start));
   }
-  const bool exhaustive = graph.size() <= kMostExhaustive;
-  if (!exhaustive) {
-    std::stable_sort(orders.begin(), orders.end(),
-                     [](const Order& a, const Order& b) { return promise(a) < promise(b); });
-    orders.resize(std::min(orders.size(), kGreedyDrivers));
-  }
-  for (Order& order : orders)
-    order = exhaustive ? finish_exhaustively(graph, order) : finish_greedily(graph, order);
+  if (graph.size() > kMostExhaustive) return {finish(graph, std::move(orders))};
+  for (Order& order : orders) order = finish(graph, {order});
   std::stable_sort(orders.begin(), orders.end(),
                    [](const Order& a, const Order& b) { return a.state.cost < b.state.cost; });
   return orders;

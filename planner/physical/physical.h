@@ -70,6 +70,7 @@ struct IndexAccess {
   bool as_scanned = false;
   std::vector<PushedTest> pushed;
 
+  bool has_many_keys() const { return any_of.size() > 1 || (!any_of.empty() && any_of[0].type.is_list()); }
   /// Whether the key fixes every column of the index.
   bool is_probe(const TableInfo& table) const {
     return equal.size() + (any_of.empty() ? 0 : 1) == table.indexes[index].columns.size();

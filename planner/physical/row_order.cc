@@ -112,7 +112,7 @@ bool joins_one_entity(const Context& context, const LogicalPlan& logical) {
 
 void give_id_order(const Context& context, const LogicalPlan& logical, Plan& joined) {
   change_each<IndexAccess>(logical, joined, [&](IndexAccess& access) {
-    access.as_scanned = access.any_of.size() > 1 || !access.is_probe(context.table_of(access.alias));
+    access.as_scanned = access.has_many_keys() || !access.is_probe(context.table_of(access.alias));
   });
 }
 

@@ -204,7 +204,7 @@ class SystemPlanner {
     }
     Plan probe = plan_access(alias, *std::ranges::max_element(paths, {}, strength));
     if (auto* access = std::get_if<IndexAccess>(&probe.node))
-      access->as_scanned = access->any_of.size() > 1 || !access->is_probe(context_.table_of(alias));
+      access->as_scanned = access->has_many_keys() || !access->is_probe(context_.table_of(alias));
     probe.filters.clear();
     if (join.predicate) probe.filters.push_back(*join.predicate);
     return probe;

@@ -64,6 +64,8 @@ class Scope {
   /// Hides all that is here, as `select` does. Only a sort still sees it.
   void start_layer() { ++layer_; }
   void replace_value(std::size_t field, Expr value) { fields_[field].value = std::move(value); }
+  /// Its bare name no longer finds it, nor does SQL's bare `*`.
+  void require_qualifier(std::size_t field) { fields_[field].needs_qualifier = true; }
   /// Puts `leaders` first, in place of any visible fields with the same name and qualifier.
   void lead_with(std::vector<Field> leaders);
 

@@ -1,4 +1,5 @@
 // Parses SQL's expressions, with SQLite's precedence.
+#include <algorithm>
 #include <utility>
 
 #include "sql/parse/sql_grammar.h"
@@ -96,7 +97,8 @@ class SqlExpressionParser {
   }
 
   bool at_subquery() const {
-    return cursor_.at("(") && (cursor_.peek(1).is("SELECT") || cursor_.peek(1).is("WITH"));
+    return cursor_.at("(") &&
+           (cursor_.peek(1).is("SELECT") || cursor_.peek(1).is("WITH") || cursor_.peek(1).is("VALUES"));
   }
 
   bool at_test() const {
@@ -183,6 +185,8 @@ class SqlExpressionParser {
       return make(first, syntax::Text{cursor_.take_literal(), kind == TokenKind::binary});
     if (kind == TokenKind::attribute)
       return make(first, syntax::Parameter{cursor_.take_name().text.erase(0, 1)});
+    if (cursor_.accept(":"))
+      return make(first, syntax::Parameter{cursor_.expect_name("a parameter's name").text});
     for (const auto& [spelling, keyword] : kSqlKeywords) {
       if (cursor_.accept(spelling)) return make(first, keyword);
     }
@@ -255,11 +259,27 @@ class SqlExpressionParser {
     if (call.distinct || (!cursor_.accept("*") && !cursor_.at(")")))
       operands = parse_sql_expressions(cursor_);
     expect_sql(cursor_, ")");
-    if (cursor_.at("FILTER") && cursor_.peek(1).is("(")) refuse_unsupported_sql(cursor_);
+    if (cursor_.peek(1).is("(") && cursor_.at("FILTER")) parse_filter(call.function, operands);
     const std::uint32_t tallest_outside = std::exchange(cursor_.tallest, 0);
     if (cursor_.accept("OVER")) call.over = std::make_shared<const syntax::Over>(parse_over());
     const std::uint32_t height = std::exchange(cursor_.tallest, tallest_outside);
     return make_node(cursor_, first, std::move(call), std::move(operands), height);
+  }
+
+  // An aggregate passes over nulls, so that is what the other rows give it.
+  void parse_filter(const syntax::Name& function, std::vector<syntax::Expr>& operands) {
+    constexpr std::string_view kAggregates[] = {"avg", "count", "max", "min", "sum"};
+    const Span first = cursor_.here();
+    if (std::ranges::count(kAggregates, fold_case(function.text)) == 0 || operands.size() > 1)
+      cursor_.fail(Problem::misplaced_function, first, "only an aggregate takes a FILTER");
+    cursor_.advance();
+    cursor_.expect("(");
+    expect_sql(cursor_, "WHERE");
+    syntax::Expr test = parse();
+    expect_sql(cursor_, ")");
+    if (operands.empty()) operands.push_back(make(first, syntax::Number{"1"}));
+    operands[0] = make(first, Operation::conditional,
+                       list_of(std::move(test), std::move(operands[0]), make(first, syntax::Keyword::null)));
   }
 
   syntax::Over parse_over() {

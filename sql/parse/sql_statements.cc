@@ -26,7 +26,14 @@ syntax::Step make_step(const Cursor& cursor, syntax::Name keyword, syntax::Step:
 
 std::optional<syntax::Name> parse_alias(Cursor& cursor) {
   const auto is_next = [&](std::string_view word) { return cursor.at(word); };
-  if (cursor.accept("AS") ||
+  const bool has_as = cursor.accept("AS");
+  if (const Span span = cursor.here(); has_as && cursor.peek().kind == TokenKind::string) {
+    syntax::Name name{cursor.take_literal(), span};
+    cursor.check_limit(kNameBytes, name.text.size(), span);
+    if (name.text.empty()) cursor.fail(Problem::invalid_token, span, "a name cannot be empty");
+    return name;
+  }
+  if (has_as ||
       (at_sql_name(cursor) && std::none_of(std::begin(kNotAliases), std::end(kNotAliases), is_next)))
     return expect_sql_name(cursor, "an alias");
   return std::nullopt;
@@ -93,10 +100,18 @@ syntax::Steps parse_sources(Cursor& cursor) {
   steps.push_back(make_step(cursor, keyword, syntax::From{parse_sql_source(cursor, 0)}));
   while (true) {
     keyword = next_word(cursor);
+    const bool is_natural = cursor.accept("NATURAL");
     std::optional<syntax::Join> join = parse_join_kind(cursor);
+    if (!join && is_natural) cursor.expect("JOIN");
     if (!join) return steps;
+    join->is_natural = is_natural;
     join->source = parse_sql_source(cursor, steps.size());
-    if (cursor.accept("ON")) join->condition = parse_sql_expression(cursor);
+    if (!is_natural && cursor.accept("ON")) {
+      join->condition = parse_sql_expression(cursor);
+    } else if (!is_natural && cursor.accept("USING")) {
+      if (!cursor.at("(")) cursor.expect("(");
+      join->shared_columns = parse_column_names(cursor);
+    }
     steps.push_back(make_step(cursor, keyword, *std::move(join)));
   }
 }
@@ -155,12 +170,38 @@ std::optional<SetOperator> parse_set_operator(Cursor& cursor) {
   return std::nullopt;
 }
 
+// `VALUES (1), (2)` is `SELECT * FROM (SELECT 1 AS column1 UNION ALL SELECT 2)`.
+void parse_values(Cursor& cursor, syntax::SelectCore& whole) {
+  const syntax::Name keyword = next_word(cursor);
+  cursor.advance();
+  syntax::SqlQuery rows;
+  do {
+    cursor.check_limit(kSteps, rows.cores.size() + 1, cursor.here());
+    const Span first = cursor.here();
+    syntax::SelectCore& row = rows.cores.emplace_back(syntax::SelectCore{.all = true});
+    cursor.expect("(");
+    for (syntax::Expr& value : parse_sql_expressions(cursor))
+      row.columns.emplace_back(
+          syntax::Item{syntax::Name{concat("column", row.columns.size() + 1), first}, std::move(value)});
+    expect_sql(cursor, ")");
+    row.span = cursor.since(first);
+  } while (cursor.accept(","));
+  whole.span = cursor.since(keyword.span);
+  syntax::Steps query;
+  query.push_back(make_step(cursor, keyword, std::move(rows)));
+  syntax::Source source{.origin = std::move(query), .alias = keyword, .span = whole.span};
+  whole.sources.push_back(make_step(cursor, keyword, syntax::From{std::move(source)}));
+  whole.columns.emplace_back(syntax::Star{{"", keyword.span}});
+}
+
 syntax::SqlQuery parse_select(Cursor& cursor, std::vector<syntax::CommonTable> with) {
   syntax::SqlQuery query{std::move(with)};
-  parse_core(cursor, query.cores.emplace_back());
-  while (const std::optional<SetOperator> operation = parse_set_operator(cursor)) {
+  query.cores.emplace_back();
+  while (true) {
+    (cursor.at("VALUES") ? parse_values : parse_core)(cursor, query.cores.back());
+    const std::optional<SetOperator> operation = parse_set_operator(cursor);
+    if (!operation) break;
     query.cores.push_back({*operation, cursor.accept("ALL")});
-    parse_core(cursor, query.cores.back());
   }
   query.order = parse_order_by(cursor);
   if (!cursor.accept("LIMIT")) return query;

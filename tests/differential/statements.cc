@@ -95,7 +95,7 @@ class Writer {
     const auto comparison = [&] {
       return dice_.pick({" = ", " = ", " <> ", " < ", " <= ", " > ", " >= ", " IS ", " IS NOT "});
     };
-    switch (dice_.below(depth > 0 ? 15 : 9)) {
+    switch (dice_.below(depth > 0 ? 18 : 9)) {
       case 0: return text({operand(), " IS", maybe_not(), "NULL"});
       case 1: return text({operand(), maybe_not(), "BETWEEN ", literal(), " AND ", operand()});
       case 2:
@@ -117,6 +117,16 @@ class Writer {
       case 14:
         return text({operand(), maybe_not(), "IN (",
                      compound({kind}, dice_.one_in(2) ? scope : Columns(), depth - 1), ")"});
+      case 15: {
+        const std::string shared = predicate(scope, 0);
+        return text({"((", shared, " AND ", predicate(scope, 0), ") OR (", predicate(scope, 0), " AND ",
+                     shared, "))"});
+      }
+      case 16: {
+        const std::string subject = column(kind, scope);
+        return text({"(", subject, " = ", literal(), " OR ", subject, " = ", operand(), ")"});
+      }
+      case 17: return text({column(kind, scope), maybe_not(), "IN (", long_list(kind), ")"});
       default: return text({operand(), comparison(), operand()});
     }
   }
@@ -141,6 +151,18 @@ class Writer {
     std::erase_if(scope, [&](const Column& column) { return column.kind != kind; });
     return scope.empty() ? make_literal(dice_, kind)
                          : scope[dice_.below(static_cast<int>(scope.size()))].name;
+  }
+
+  // More keys than are compared one by one, most of which no row has.
+  std::string long_list(Kind kind) {
+    std::string list = make_literal(dice_, kind);
+    for (int i = 0; i < 70; ++i) {
+      const std::string absent = std::to_string(i % 2 == 0 ? 20 + i : -20 - i);
+      list += ", " + (dice_.one_in(30)     ? make_literal(dice_, kind)
+                      : kind == Kind::text ? text({"'p", absent, "'"})
+                                           : absent);
+    }
+    return list;
   }
 
   std::string operation(Kind kind, const Columns& scope, int depth) {
@@ -174,7 +196,8 @@ class Writer {
     if (kind == Kind::real && may_be_distinct && dice_.one_in(3))
       return text({"(CAST(avg(", distinct, column(Kind::integer, scope), ") * 8 AS INTEGER) / 8.0)"});
     return text({kind == Kind::text || dice_.one_in(2) ? dice_.pick({"min(", "max("}) : "sum(", distinct,
-                 value(kind, scope, dice_.one_in(4) ? 1 : 0), ")"});
+                 value(kind, scope, dice_.one_in(4) ? 1 : 0), ")",
+                 dice_.one_in(5) ? text({" FILTER (WHERE ", predicate(scope, 0), ")"}) : ""});
   }
 
   std::string aggregate_subquery(Kind kind, const Columns& outer, int depth) {
@@ -250,7 +273,14 @@ class Writer {
           std::count(on.begin(), on.end(), ' ') == 2 && on.find_first_of("xX") != std::string::npos;
       if (kind == " JOIN " && !is_plain) on = text({"(", on, ") OR ", next.columns[0].name, " > 1000000"});
       if (kind == ", ") require(on);
-      rows.text += text({kind, next.text, kind == ", " ? "" : " ON " + on});
+      // The first table and this one have the same columns, unless one is a subquery.
+      const bool shares = rows.columns.size() == 2 * next.columns.size() && !next.identity.empty() &&
+                          rows.identity.size() == next.identity.size() &&
+                          (kind == " JOIN " || kind == " LEFT JOIN ") && joins == 1 && dice_.one_in(2);
+      rows.text += text({kind, next.text,
+                         kind == ", " ? ""
+                         : shares     ? dice_.pick({" USING (a)", " USING (b, s)"})
+                                      : " ON " + on});
       rows.identity = rows.identity.empty() || next.identity.empty() ? "" : rows.identity + next.identity;
     }
     if (!outer.empty() && !dice_.one_in(4)) require(equality(rows.columns, outer));

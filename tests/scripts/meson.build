@@ -1,4 +1,5 @@
 scripts = files(
+  'cliffs.script',
   'commands.script',
   'entities.script',
   'events.script',

@@ -1,6 +1,7 @@
 // What set operations, and right and full joins, do to the names of a pipeline.
 #include "sql/bind/query/pipeline.h"
 #include "sql/bind/query/sources.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 
@@ -34,6 +35,46 @@ void PipelineBinder::restart_from(std::optional<NestedSource> source, Span span)
                      .value = binder_.read(variable, span)});
   }
   pipeline_.source = *std::move(source);
+}
+
+Bound PipelineBinder::bind_shared_columns(const syntax::Join& join, std::size_t first, Span span) {
+  if (join.right)
+    return environment_.refuse(span, "USING or NATURAL in a RIGHT or FULL join",
+                               "write the condition with ON");
+  const std::span<const Field> fields = scope_.fields();
+  const auto find = [](std::span<const Field> side, const std::string& name) {
+    const auto found = std::ranges::find_if(side, [&](const Field& field) {
+      return !field.needs_qualifier && !field.is_implicit && equal_ignoring_case(field.name, name);
+    });
+    return found != side.end() ? &*found : nullptr;
+  };
+  std::vector<syntax::Name> names = join.shared_columns;
+  for (const Field& field : join.is_natural ? fields.subspan(first) : fields.first(0)) {
+    if (!field.is_implicit && find(fields.first(first), field.name) != nullptr)
+      names.push_back({field.name, span});
+  }
+  std::vector<Expr> tests;
+  std::vector<std::size_t> merged;
+  for (const syntax::Name& name : names) {
+    const Field* const left = find(fields.first(first), name.text);
+    const Field* const right = find(fields.subspan(first), name.text);
+    if (left == nullptr || right == nullptr) {
+      return environment_.fail(Problem::unknown_member, name.span,
+                               concat("the ", left == nullptr ? "left" : "right",
+                                      " side of this join has no column ", quote(name.text)));
+    }
+    const auto read = [&](const Field& field) {
+      return syntax::Expr{syntax::Member{{field.name, name.span}},
+                          {{syntax::Identifier{field.qualifier}, {}, name.span}},
+                          name.span};
+    };
+    Bound test = binder_.bind_predicate({Operation::equal, {read(*left), read(*right)}, name.span});
+    if (!succeeded(test)) return std::nullopt;
+    tests.push_back(*std::move(test));
+    merged.push_back(static_cast<std::size_t>(right - fields.data()));
+  }
+  for (const std::size_t field : merged) scope_.require_qualifier(field);
+  return all_of(std::move(tests));
 }
 
 std::vector<Definition> PipelineBinder::allow_missing(std::size_t fields, std::size_t rows, Span span) {

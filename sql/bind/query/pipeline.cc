@@ -160,6 +160,8 @@ void PipelineBinder::bind_stage(const syntax::Join& join, const syntax::Step& st
     predicate =
         is_keyed ? bind_join_predicate(join, std::move(key), alias) : binder_.bind_predicate(*join.condition);
     succeeded(predicate);
+  } else if (source && (join.is_natural || !join.shared_columns.empty())) {
+    predicate = bind_shared_columns(join, fields_before, step.span);
   }
   if (alias && join.left) binder_.row_states[*alias].presence = RowState::Presence::may_miss;
   std::vector<Definition> copies;

@@ -57,6 +57,8 @@ class PipelineBinder {
   template <class Other>
   void bind_stage(const Other&, const syntax::Step& step);
 
+  /// For USING or NATURAL. The joined source's fields start at `first`. It gives nothing if there are none.
+  Bound bind_shared_columns(const syntax::Join& join, std::size_t first, Span span);
   Bound bind_join_predicate(const syntax::Join& join, Bound key, std::optional<AliasId> alias);
   /// Lets the first `fields` fields and `rows` rows in scope be missing, as after a right or full join.
   std::vector<Definition> allow_missing(std::size_t fields, std::size_t rows, Span span);

@@ -138,6 +138,12 @@ Bound bind_round(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/)
   return make_operation(Operation::round, type, operands_of(cast_value(*std::move(value), type)), call.span);
 }
 
+Bound bind_instr(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  OperationInfo instr = info_of(Operation::index_of);
+  instr.name = "instr";
+  return bind_built_in(binder, instr, call, hint);
+}
+
 Bound bind_ln(Binder& binder, const syntax::Expr& call, const Hint& hint) {
   OperationInfo ln = info_of(Operation::log);
   ln.name = "ln";
@@ -154,6 +160,7 @@ constexpr SqlFunction kSqlFunctions[] = {
     {"coalesce", 2, kParameters.most, bind_first_present},
     {"ifnull", 2, 2, bind_first_present},
     {"iif", 3, 3, bind_iif},
+    {"instr", 2, 2, bind_instr},
     {"is", 2, 2, bind_is},
     {"ln", 1, 1, bind_ln},
     {"log", 1, 2, refuse_log},

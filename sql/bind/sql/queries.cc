@@ -96,7 +96,7 @@ class SelectBinder {
   bool expand(const syntax::Name& qualifier) {
     const std::size_t before = items_.size();
     for (const Field& field : input_.fields()) {
-      if (field.is_implicit) continue;
+      if (field.is_implicit || (field.needs_qualifier && qualifier.text.empty())) continue;
       if (!qualifier.text.empty() && !equal_ignoring_case(field.qualifier, qualifier.text)) continue;
       const syntax::Expr row{syntax::Identifier{field.qualifier}, {}, qualifier.span};
       items_.push_back({std::nullopt, {syntax::Member{{field.name, qualifier.span}}, {row}, qualifier.span}});

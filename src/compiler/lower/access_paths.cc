@@ -4,6 +4,9 @@
 #include <limits>
 #include <utility>
 
+#include "planner/logical/predicates.h"
+#include "src/compiler/lower/lists.h"
+#include "src/compiler/lower/sorted_keys.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::lower {
@@ -226,6 +229,25 @@ void AccessPaths::in_id_order(sql::AliasId alias, const std::function<void(const
 // One loop over the list, so that the consumer's code appears once.
 void AccessPaths::each_listed(const std::vector<sql::Expr>& list,
                               const std::function<void(const Expr&)>& body) {
+  if (list[0].type.is_list()) {
+    const Value value = out_.bind(expressions_.value(list[0]), "list");
+    Scratch seen(out_, "seen");
+    out_.add(loop::Reset{seen.id()});
+    return out_.when(value.present(), [&] {
+      Lists(out_, value.type).each(value.bare(), [&](const Expr& /*position*/, const Value& element) {
+        const Expr key = key_part(element);
+        const Expr is_new = out_.mutable_variable("is_new", loop::boolean(false));
+        seen.find_or_append({key}, [&](loop::RowId /*row*/) { out_.assign(is_new, loop::boolean(true)); });
+        out_.when(is_new, [&] { body(key); });
+      });
+    });
+  }
+  if (planner::is_long_constant_list(list)) {
+    const SortedKeys sorted(out_, list);
+    const loop::VariableId step = out_.new_variable("listed", Kind::int32);
+    return out_.repeat(loop::Counter{step, loop::int64(sorted.size())},
+                       [&] { body(sorted.at(loop::convert(out_.read(step), Kind::int64))); });
+  }
   std::vector<Expr> keys;
   std::vector<Expr> wanted;
   for (const sql::Expr& item : list) {

@@ -7,6 +7,12 @@ namespace tidepool::lower {
 
 using Function = sql::AggregateFunction;
 
+namespace {
+
+Expr high_half(const Expr& number) { return loop::apply(Op::shift_right, {number, loop::int64(32)}); }
+
+}  // namespace
+
 Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::AggregateCall& call,
                          bool has_few_rows)
     : out_(out),
@@ -21,6 +27,7 @@ Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::Aggr
   }
   if (call.function == Function::count || call.function == Function::count_distinct) return;
   for (const Expr& leaf : out.zero(value_type()).leaves) initial_.push_back(leaf);
+  if (is_wide_sum()) initial_.push_back(loop::int64(0));
   if (is_integer_extreme())
     initial_[1] = (call.function == Function::min ? loop::highest : loop::lowest)(initial_[1]->kind);
 }
@@ -33,6 +40,17 @@ Type Accumulator::value_type() const {
 bool Accumulator::is_integer_extreme() const {
   return (call_.function == Function::min || call_.function == Function::max) && initial_.size() == 2 &&
          loop::is_integer(initial_[1]->kind);
+}
+
+// Such a sum may pass the end of its type and come back, so it wraps, and a second one of its terms' high
+// halves says whether the total fits. That holds for up to 2^32 terms.
+bool Accumulator::is_wide_sum() const {
+  if (call_.function != Function::sum || initial_[1]->kind != Kind::int64) return false;
+  const sql::Expr& term = *call_.argument;
+  const bool is_narrow = std::holds_alternative<sql::Cast>(term.node) && term.type.is_integer() &&
+                         term.operands[0].type.is_integer() &&
+                         detail::kind_info(term.operands[0].type.kind).size <= 4;
+  return !is_narrow;
 }
 
 // Any other extreme reads its count midway.
@@ -85,6 +103,11 @@ Value Accumulator::result(loop::RowId row) {
   if (initial_.size() == 1) return Value::scalar({.kind = TypeKind::int64}, get(0));
   Value value = stored();
   if (call_.function == Function::list) return value;
+  if (is_wide_sum()) {
+    const Expr carries = loop::apply(Op::subtract, {high_half(get(1)), get(2)});
+    Numbers(out_, value.type, true, loop::boolean(true))
+        .overflow_if(compare(Op::not_equal, high_half(carries), loop::int64(0)));
+  }
   if (call_.function == Function::avg) {
     value.leaves[0] = loop::apply(Op::divide, {get(1), loop::convert(get(0), Kind::float64)});
   }
@@ -106,12 +129,17 @@ void Accumulator::count() {
 
 Value Accumulator::stored() const {
   Value value{value_type()};
-  for (std::size_t slot = 1; slot < initial_.size(); ++slot) value.leaves.push_back(get(slot));
+  for (std::size_t slot = 1; slot < initial_.size() - (is_wide_sum() ? 1 : 0); ++slot)
+    value.leaves.push_back(get(slot));
   return value;
 }
 
 void Accumulator::add_value(const Value& value) {
-  if (call_.function == Function::sum || call_.function == Function::avg) {
+  if (is_wide_sum()) {
+    const Expr term = out_.bind(value.bare(), "term");
+    set(1, loop::apply(Op::add, {get(1), term}));
+    set(2, loop::apply(Op::add, {get(2), high_half(term)}));
+  } else if (call_.function == Function::sum || call_.function == Function::avg) {
     const Expr& term = value.bare();
     const bool is_narrow = term->op == Op::convert && loop::fits_32_bits(term->operands[0]->kind) &&
                            loop::is_signed(term->operands[0]->kind) == loop::is_signed(term->kind);

@@ -40,6 +40,7 @@ class Accumulator {
   void keep_extreme(const Value& value);
   /// Whether it is the least or greatest of integers, which starts at the far end of their range.
   bool is_integer_extreme() const;
+  bool is_wide_sum() const;
   bool sees_every_row() const { return !distinct_ && (!call_.argument || !call_.argument->type.nullable); }
 
   Builder& out_;

@@ -22,6 +22,9 @@ class Expressions {
 
   void check_overflow() { checked_ = true; }
   void on_subquery(SubqueryLowering lowering) { lower_subquery_ = std::move(lowering); }
+  /// It is offered each `x in list`, and may have a quicker way than to try each element.
+  using ListSearch = std::function<std::optional<Value>(const sql::Expr&)>;
+  void on_list_search(ListSearch search) { search_set_ = std::move(search); }
 
   Value value(const sql::Expr& expr);
   /// The same, but it means something and may fault only where `condition` holds.
@@ -119,6 +122,7 @@ class Expressions {
   const planner::Definitions& definitions_;
   bool checked_;
   SubqueryLowering lower_subquery_;
+  ListSearch search_set_;
   std::map<TableIndex, loop::RowId> singleton_rows_;
   std::map<std::pair<TableIndex, ColumnIndex>, loop::BufferId> shadows_;
 };

@@ -200,7 +200,10 @@ Splice Expressions::splice_of(const sql::Expr& expr, const Value& list) {
 }
 
 Value Expressions::list_operation(sql::Operation operation, const sql::Expr& expr) {
-  if (operation == sql::Operation::member_of) return membership(expr);
+  if (operation == sql::Operation::member_of) {
+    const std::optional<Value> found = search_set_ ? search_set_(expr) : std::nullopt;
+    return found ? *found : membership(expr);
+  }
   const Value list = fixed(expr.operands[0]);
   const auto result = [&](Expr bytes) {
     return Value::scalar(expr.type.without_null(), std::move(bytes)).as(expr.type.nullable, list.present());

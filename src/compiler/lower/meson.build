@@ -16,6 +16,7 @@ compiler_sources += files(
   'ordering.cc',
   'pipelines.cc',
   'set_operations.cc',
+  'sorted_keys.cc',
   'stores.cc',
   'subqueries.cc',
   'text.cc',

@@ -17,6 +17,7 @@ class Numbers {
   Expr compute(sql::Operation operation, const std::vector<Expr>& operands);
   /// From another scalar type to this one.
   Expr convert(const Expr& value, const Type& from);
+  void overflow_if(const Expr& condition);
 
  private:
   Expr exact(Op op, Op overflows, Expr left, Expr right);
@@ -29,7 +30,6 @@ class Numbers {
   Expr rescale(Expr value, Expr times, Expr over);
   Expr narrow(Expr value);
   Expr round_count(const Expr& count, const Expr& places);
-  void overflow_if(const Expr& condition);
   bool is_checked() const { return checked_ && !type_.is_float(); }
   Kind kind() const;
   Expr one() const;

@@ -4,6 +4,7 @@
 #include "planner/logical/predicates.h"
 #include "src/compiler/lower/buffers.h"
 #include "src/compiler/lower/numbers.h"
+#include "src/compiler/lower/sorted_keys.h"
 
 namespace tidepool::lower {
 namespace {
@@ -171,6 +172,11 @@ Value Expressions::only_if(const Expr& condition, const Type& type, const std::f
 
 Value Expressions::in_list(const sql::Expr& expr) {
   const Value subject = out_.bind(lower(expr.operands[0]), "subject");
+  if (const std::span items = std::span(expr.operands).subspan(1); planner::is_long_constant_list(items)) {
+    const Expr key = subject.type.is_text() ? subject.bare()
+                                            : out_.bind(loop::convert(subject.bare(), Kind::int64), "key");
+    return boolean(SortedKeys(out_, items).contains(key)).as(expr.type.nullable, subject.present());
+  }
   std::vector<Expr> matches;
   std::vector<Expr> presences;
   for (std::size_t i = 1; i < expr.operands.size(); ++i) {

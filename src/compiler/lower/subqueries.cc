@@ -7,11 +7,13 @@
 
 #include "planner/logical/predicates.h"
 #include "src/compiler/lower/joins.h"
+#include "src/compiler/lower/lists.h"
 
 namespace tidepool::lower {
 
 Subqueries::Subqueries(Pipelines& pipelines) : OperatorLowering(pipelines) {
   expressions_.on_subquery([this](const sql::Expr& expr) { return subquery(expr); });
+  expressions_.on_list_search([this](const sql::Expr& expr) { return search_parameter(expr); });
 }
 
 void Subqueries::statement(const Body& body) {
@@ -148,6 +150,27 @@ void Subqueries::join(const sql::NestedSource& source, const Body& consume) {
     picked.restore(row);
     consume();
   });
+}
+
+// A list that stays the same for the whole statement is made into a set, once.
+std::optional<Value> Subqueries::search_parameter(const sql::Expr& expr) {
+  const std::optional<planner::Reference> read = planner::reference_of(expr.operands[1]);
+  if (clauses_ || !planner::searches_integers(expr) || !read || !fixed_.contains(*read)) return std::nullopt;
+  const Value list = expressions_.value(expr.operands[1]);
+  Scratch members(out_, "members");
+  const Expr known = pipelines_.prelude().variable("known", loop::boolean(false));
+  out_.when(loop::negation(known), [&] {
+    out_.assign(known, loop::boolean(true));
+    out_.add(loop::Reset{members.id()});
+    Lists(out_, list.type).each(list.bare(), [&](const Expr& /*position*/, const Value& element) {
+      members.add_member(loop::convert(element.bare(), Kind::int64));
+    });
+  });
+  const Value subject = out_.bind(expressions_.value(expr.operands[0]), "subject");
+  const Expr listed =
+      out_.mutable_variable("listed", members.has_member(loop::convert(subject.bare(), Kind::int64)));
+  return Value::scalar({.kind = TypeKind::boolean}, listed)
+      .as(expr.type.nullable, loop::both(subject.present(), list.present()));
 }
 
 // `x in (pipeline)` is true on a match, false for no rows, and otherwise null if either side has a null.

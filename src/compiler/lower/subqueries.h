@@ -31,6 +31,7 @@ class Subqueries : OperatorLowering {
  private:
   Value subquery(const sql::Expr& expr);
   Value contains(const sql::Expr& expr, const sql::Pipeline& pipeline);
+  std::optional<Value> search_parameter(const sql::Expr& expr);
   Value record(const sql::Subquery& node);
   /// Those of a pipeline's outputs that are read, under these variables.
   std::vector<sql::Definition> wanted_outputs(const sql::Pipeline& pipeline,
