@@ -203,10 +203,34 @@ class SqlExpressionParser {
 
   syntax::Expr parse_parenthesised(Span first) {
     syntax::Expr inner = parse();
-    if (cursor_.at(",")) cursor_.refuse(cursor_.here(), "row values", "compare the columns one by one");
+    if (cursor_.accept(",")) return parse_row_comparison(first, std::move(inner));
     expect_sql(cursor_, ")");
     inner.span = cursor_.since(first);
     return inner;
+  }
+
+  // `(a, b) = (c, d)` is `a = c AND b = d`. The first value and its comma have been read.
+  syntax::Expr parse_row_comparison(Span first, syntax::Expr leader) {
+    std::vector<syntax::Expr> left = parse_sql_expressions(cursor_);
+    left.insert(left.begin(), std::move(leader));
+    expect_sql(cursor_, ")");
+    const bool negated = cursor_.accept("<>") || cursor_.accept("!=");
+    if (!(negated || cursor_.accept("=") || cursor_.accept("==")) || at_subquery())
+      cursor_.refuse(first, "row values, other than two that meet by `=` or `<>`",
+                     "compare the columns one by one");
+    cursor_.expect("(");
+    std::vector<syntax::Expr> right = parse_sql_expressions(cursor_);
+    expect_sql(cursor_, ")");
+    if (left.size() != right.size())
+      cursor_.fail(Problem::type_mismatch, cursor_.since(first),
+                   "these rows have different numbers of values");
+    syntax::Expr whole;
+    for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
+      syntax::Expr test = make(first, Operation::equal, list_of(std::move(left[i]), std::move(right[i])));
+      whole = i == 0 ? std::move(test)
+                     : make(first, Operation::logical_and, list_of(std::move(whole), std::move(test)));
+    }
+    return negated_if(negated, std::move(whole));
   }
 
   syntax::Expr parse_cast(Span first) {

@@ -95,7 +95,7 @@ class Writer {
     const auto comparison = [&] {
       return dice_.pick({" = ", " = ", " <> ", " < ", " <= ", " > ", " >= ", " IS ", " IS NOT "});
     };
-    switch (dice_.below(depth > 0 ? 18 : 9)) {
+    switch (dice_.below(depth > 0 ? 19 : 9)) {
       case 0: return text({operand(), " IS", maybe_not(), "NULL"});
       case 1: return text({operand(), maybe_not(), "BETWEEN ", literal(), " AND ", operand()});
       case 2:
@@ -126,6 +126,9 @@ class Writer {
         const std::string subject = column(kind, scope);
         return text({"(", subject, " = ", literal(), " OR ", subject, " = ", operand(), ")"});
       }
+      case 18:
+        return text({"((", operand(), ", ", column(Kind::integer, scope), dice_.pick({") = (", ") <> ("}),
+                     operand(), ", ", column(Kind::integer, scope), "))"});
       case 17: return text({column(kind, scope), maybe_not(), "IN (", long_list(kind), ")"});
       default: return text({operand(), comparison(), operand()});
     }
@@ -169,7 +172,8 @@ class Writer {
     const auto of = [&](Kind operand) { return value(operand, scope, depth); };
     const int choice = dice_.below(6);
     if (kind == Kind::text) {
-      if (choice < 2) return text({"(", of(kind), " || ", of(kind), ")"});
+      if (choice < 2)
+        return text({"(", of(kind), " || ", dice_.one_in(4) ? column(Kind::integer, scope) : of(kind), ")"});
       if (choice < 4) return text({dice_.pick({"upper(", "lower(", "trim("}), of(kind), ")"});
       return text(
           {"substr(", of(kind), ", ", of(Kind::integer), choice == 4 ? ", " + of(Kind::integer) : "", ")"});

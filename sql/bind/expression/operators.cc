@@ -63,12 +63,18 @@ Bound bind_null_test(Binder& binder, const syntax::Expr& expr) {
 // `like`, and SQL's `||`.
 Bound bind_text_operator(Binder& binder, Operation operation, const syntax::Expr& expr) {
   const bool is_like = operation == Operation::like;
-  std::optional<std::vector<Expr>> operands = binder.bind_together(expr.operands, kString);
-  if (!operands) return std::nullopt;
-  for (const Expr& operand : *operands) {
-    if (!operand.type.is_text()) return refuse_operand(binder, is_like ? "`like`" : "`||`", operand, "text");
+  std::vector<Expr> operands;
+  for (const syntax::Expr& written : expr.operands) {
+    Bound operand = binder.bind(written, kString);
+    // SQLite writes integers as the console does, and floats another way.
+    if (operand && !is_like && operand->type.is_integer()) operand = text_of(*std::move(operand));
+    if (operand && !operand->type.is_text())
+      operand = refuse_operand(binder, is_like ? "`like`" : "`||`", *operand,
+                               is_like ? "text" : "text or integers");
+    if (!operand) return std::nullopt;
+    operands.push_back(*std::move(operand));
   }
-  return make_operation(operation, is_like ? kBool : kString, *std::move(operands), expr.span);
+  return make_operation(operation, is_like ? kBool : kString, std::move(operands), expr.span);
 }
 
 Bound bind_coalesce(Binder& binder, const syntax::Expr& expr, const Hint& hint) {

@@ -128,14 +128,19 @@ Bound bind_substring(Binder& binder, const syntax::Expr& call, const Hint& /*hin
 }
 
 Bound bind_round(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/) {
-  if (call.operands.size() > 1)
-    return binder.environment.refuse(call.span, "`round` to a number of places",
-                                     "write `round(x * 100) / 100`");
   Bound value = binder.bind(call.operands[0]);
   if (value && !value->type.is_number()) value = refuse_operand(binder, "`round`", *value, "numbers");
   if (!value) return std::nullopt;
   const Type type = value->type.is_scaled() ? value->type : kDouble;
-  return make_operation(Operation::round, type, operands_of(cast_value(*std::move(value), type)), call.span);
+  std::vector<Expr> operands = operands_of(cast_value(*std::move(value), type));
+  if (call.operands.size() == 1)
+    return make_operation(Operation::round, type, std::move(operands), call.span);
+  Bound places = binder.bind_as(call.operands[1], kLong);
+  if (!places) return std::nullopt;
+  // SQLite takes a negative number of places for none.
+  operands.push_back(make_operation(
+      Operation::max, kLong, operands_of(*std::move(places), make_integer({}, kLong, call.span)), call.span));
+  return make_operation(Operation::round_to, type, std::move(operands), call.span);
 }
 
 Bound bind_instr(Binder& binder, const syntax::Expr& call, const Hint& hint) {

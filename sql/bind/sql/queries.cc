@@ -62,6 +62,7 @@ class SelectBinder {
     if (core_.where) add_filter(binder_.bind_predicate(*core_.where));
     const bool groups = is_grouped();
     if (groups) bind_keys();
+    if (groups) add_determined_keys();
     const Override inside(binder_.scope, groups ? &grouped_ : &input_);
     const Override aggregating(binder_.aggregation, groups ? &aggregation_ : nullptr);
     Bound having = core_.having && !failed_ ? binder_.bind_predicate(*core_.having) : Bound();
@@ -144,6 +145,45 @@ class SelectBinder {
       // Subqueries find a key by its name.
       if (!field.name.empty() && grouped_.find(field.qualifier, field.name, false, true).empty())
         grouped_.add(std::move(field));
+    }
+  }
+
+  // Whether the keys have the row's id, or all of a unique key that no null can repeat.
+  bool determines(AliasId alias) const {
+    const TableInfo& table = environment_.table(binder_.routine.symbols.aliases[alias].table);
+    const auto is_key = [&](ColumnIndex column) {
+      return !table.columns[column].type.nullable && std::ranges::any_of(keys_, [&](const Definition& key) {
+        const auto* read = std::get_if<ColumnRead>(&key.value.node);
+        return read != nullptr && read->alias == alias && read->column == column;
+      });
+    };
+    return (table.id_column && is_key(*table.id_column)) ||
+           std::ranges::any_of(table.indexes, [&](const IndexInfo& index) {
+             return index.kind == IndexKind::unique && index.filter.empty() &&
+                    std::ranges::all_of(index.columns, is_key);
+           });
+  }
+
+  // A row's other columns have one value in each group, so those that are used become keys too.
+  void add_determined_keys() {
+    std::set<std::string> used;
+    for (const syntax::Item& item : items_) add_names_outside_aggregates(item.value, used);
+    for (const syntax::OrderTerm& term : order_) add_names_outside_aggregates(term.value, used);
+    if (core_.having) add_names_outside_aggregates(*core_.having, used);
+    for (const Field& column : input_.fields()) {
+      const auto* read = column.value ? std::get_if<ColumnRead>(&column.value->node) : nullptr;
+      if (read == nullptr || !used.contains(fold_case(column.name)) ||
+          !grouped_.find(column.qualifier, column.name, false).empty() || !determines(read->alias))
+        continue;
+      Bound value = read_field(binder_, column, core_.span);
+      failed_ |= !value;
+      if (!value) continue;
+      const VariableId variable = binder_.add_variable(column.name, value->type);
+      keys_.push_back({variable, *std::move(value)});
+      grouped_.add(Field{.name = column.name,
+                         .qualifier = column.qualifier,
+                         .value = binder_.read(variable, core_.span),
+                         .needs_qualifier = column.needs_qualifier});
     }
   }
 

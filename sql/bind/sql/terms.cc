@@ -54,6 +54,12 @@ bool is_same_node(const syntax::Expr& a, const syntax::Expr& b) {
       [](const auto&) { return true; });
 }
 
+bool is_aggregate(const syntax::Expr& expr) {
+  const auto* call = expr.as<syntax::Call>();
+  return call != nullptr && !call->over && expr.operands.size() <= 1 &&
+         find_aggregate(fold_case(call->function.text)) != nullptr;
+}
+
 }  // namespace
 
 bool is_same_term(const syntax::Expr& a, const syntax::Expr& b) {
@@ -69,6 +75,13 @@ bool is_same_window(const syntax::Over& a, const syntax::Over& b) {
          std::equal(a.order.begin(), a.order.end(), b.order.begin(), b.order.end(), is_same_order);
 }
 
+void add_names_outside_aggregates(const syntax::Expr& expr, std::set<std::string>& names) {
+  if (is_aggregate(expr)) return;
+  if (const auto* identifier = expr.as<syntax::Identifier>()) names.insert(fold_case(identifier->name));
+  if (const auto* member = expr.as<syntax::Member>()) names.insert(fold_case(member->name.text));
+  for (const syntax::Expr& operand : expr.operands) add_names_outside_aggregates(operand, names);
+}
+
 bool has_aggregate(const syntax::Expr& expr) {
   const auto* call = expr.as<syntax::Call>();
   if (call != nullptr && call->over) {
@@ -77,11 +90,8 @@ bool has_aggregate(const syntax::Expr& expr) {
         std::any_of(over.order.begin(), over.order.end(),
                     [](const syntax::OrderTerm& term) { return has_aggregate(term.value); }))
       return true;
-  } else if (call != nullptr && expr.operands.size() <= 1 &&
-             find_aggregate(fold_case(call->function.text)) != nullptr) {
-    return true;
   }
-  return std::any_of(expr.operands.begin(), expr.operands.end(), has_aggregate);
+  return is_aggregate(expr) || std::any_of(expr.operands.begin(), expr.operands.end(), has_aggregate);
 }
 
 const syntax::Item* find_aliased(std::span<const syntax::Item> items, std::string_view name) {

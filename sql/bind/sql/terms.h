@@ -1,6 +1,7 @@
 // How SQL's clauses refer to each other's terms: by alias, by position, or by saying the same thing.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ bool is_same_term(const syntax::Expr& a, const syntax::Expr& b);
 bool is_same_window(const syntax::Over& a, const syntax::Over& b);
 /// Whether `expr` calls an aggregate that gathers the rows of its own SELECT.
 bool has_aggregate(const syntax::Expr& expr);
+/// In lower case. It does not look into subqueries or windows.
+void add_names_outside_aggregates(const syntax::Expr& expr, std::set<std::string>& names);
 
 const syntax::Item* find_aliased(std::span<const syntax::Item> items, std::string_view name);
 /// Charges for binding the text at `span` once more. False when the budget has run out.
