@@ -173,7 +173,7 @@ class SelectBinder {
     for (const Field& column : input_.fields()) {
       const auto* read = column.value ? std::get_if<ColumnRead>(&column.value->node) : nullptr;
       if (read == nullptr || !used.contains(fold_case(column.name)) ||
-          !grouped_.find(column.qualifier, column.name, false).empty() || !determines(read->alias))
+          !grouped_.find(column.qualifier, column.name, false, true).empty() || !determines(read->alias))
         continue;
       Bound value = read_field(binder_, column, core_.span);
       failed_ |= !value;
