@@ -218,6 +218,28 @@ TEST_CASE("a world keeps the frame state of an absent DLC") {
   }
 }
 
+TEST_CASE("the base game's handles to an entity of the DLC's stay good") {
+  const Game game;
+  game.write("base", kBase + std::string(R"(
+      ephemeral table Oath { id: int @id; rank: int; to: handle(Thing) @on_delete(cascade) }
+      ephemeral table Memo { id: int @id; rank: int; of: handle(Thing) })"));
+  {
+    Interpreted full = game.open({"base", "magic"});
+    full.run(R"(from generate(3) i | insert Aura { power = i };
+                from Aura a | insert Oath { rank = a.power, to = entity_handle(a) }
+                            | insert Memo { rank = a.power, of = entity_handle(a) })");
+    must(full.database().save_world("w"));
+  }
+  visit(game, {"base"},
+        R"(insert Pawn { name = "Ada" }; from Memo m | filter m.rank == 0 | delete entity m.of)");
+  visit(game, {"base"}, R"(from Memo m | join Pawn p on ref (m.of) | delete m;
+                           from Memo m | filter m.rank == 2 | upsert Pawn for m.of { name = "Bo" })");
+  Interpreted full = game.open({"base", "magic"});
+  must(full.database().load_world("w"));
+  CHECK(full.run("from Oath o | sort o.rank | select o.to.power") == "1;2");
+  CHECK(full.run("from Memo m | sort m.rank | select { m.of.power, m.of.name }") == "null,null;1,null;2,Bo");
+}
+
 TEST_CASE("dormant frame state goes with its world") {
   const Game game;
   fill_world(game);

@@ -58,7 +58,7 @@ class Decoder {
 
     DormantState dormant;
     TIDEPOOL_TRY(bring_back(parts.all(kDormantPart), step, dormant));
-    TIDEPOOL_TRY(put_away(*stored, migration.absent(), migration.domains(), dormant, report_));
+    TIDEPOOL_TRY(put_away(*stored, migration.absent(), dormant, report_));
     if (!dormant.worlds.empty()) head.progress.dormant = share<DormantState>(std::move(dormant));
     if (const std::string losses = step.list_open_losses(); !losses.empty())
       decoding_.warn(concat(decoding_.title, " is loaded with these losses:", losses));

@@ -62,7 +62,6 @@ Status DomainMap::load(std::set<DomainIndex>& filled, MigrationReport& report) {
     if (!fills) stand_ins_[from] = std::make_unique<Domain>(store_.memory(), old, 0);
     Domain& domain = fills ? store_.domain(*heirs_[from]) : *stand_ins_[from];
     TIDEPOOL_TRY_VALUE(has_left_scenes, stored_.read_domain(from, domain, store_));
-    if (heirs_[from] && !fills) TIDEPOOL_TRY(revive(from));
     const DomainInfo& info = domain.info();
     if (old.name != info.name && !(old.implicit && info.implicit))
       report.changes.push_back(concat("rename domain ", old.name, " to ", info.name));
@@ -89,23 +88,6 @@ Status DomainMap::load(std::set<DomainIndex>& filled, MigrationReport& report) {
     }
   }
   return {};
-}
-
-Status DomainMap::revive(DomainIndex from) {
-  Domain& to = store_.domain(*heirs_[from]);
-  Moved& moved = moved_[{from, to.index()}];
-  ByteReader words(stored_.parts().find(ended_part(stored_.catalog().domains[from].name)));
-  while (words.has_more()) {
-    const std::uint32_t first = words.take_count() * kWordRows;
-    for (const std::uint32_t id : SetBits(words.take<std::uint64_t>(), first)) {
-      if (!before(from).find(id) || moved.contains(id)) return stored_.damage();
-      const SceneScope scope(store_, before(from).scenes().scene_of(id));
-      TIDEPOOL_TRY_VALUE(entity, Result<RawHandle>(to.create(to.tables().back()->shape())));
-      if (!entity) return store_.cannot_create(to);
-      moved[id] = entity;
-    }
-  }
-  return words.is_done() ? Status() : stored_.damage();
 }
 
 Result<std::int64_t> DomainMap::move_entities(TableIndex table, bool keeps_ids) {

@@ -26,8 +26,6 @@ class DomainMap final : public HandleMap {
   /// The id in `to` of a stored entity, or 0 if it is not there.
   std::uint32_t new_id(DomainIndex from, std::uint32_t id, DomainIndex to) const;
   std::optional<DomainIndex> heir(DomainIndex from) const { return heirs_[from]; }
-  /// Whether its domain goes on without it.
-  bool has_ended(DomainIndex from, std::uint32_t id) const { return heirs_[from] && !before(from).find(id); }
   /// The domains that have some of its entities.
   std::vector<DomainIndex> destinations(DomainIndex from) const;
   /// Whether one of the stored tables had a row for it, and none had one that was enabled.
@@ -42,8 +40,6 @@ class DomainMap final : public HandleMap {
   const Domain& before(DomainIndex from) const {
     return stand_ins_[from] ? *stand_ins_[from] : store_.domain(*heirs_[from]);
   }
-  /// For a domain that joins: makes new entities for those that ended for want of a row.
-  Status revive(DomainIndex from);
   /// The stored table of one that moves.
   const StoredRows* mover(TableIndex table) const;
   /// Makes an entity for each of a moving table's rows that has none yet. With `keeps_ids`, it passes over

@@ -8,21 +8,6 @@
 namespace tidepool::detail {
 namespace {
 
-// The entities of the origin's tables that could not stay, for want of any other row.
-std::string list_ended(const StoredState& stored, DomainIndex domain, const Origin& origin,
-                       const DomainMap& domains) {
-  std::map<std::uint32_t, std::uint64_t> words;
-  for (const TableIndex table : stored.catalog().domains[domain].tables) {
-    if (!origin.has_table(stored.catalog().tables[table].name)) continue;
-    stored.rows(table).each_id([&](std::uint32_t id) {
-      if (domains.has_ended(domain, id)) words[id / kWordRows] |= bit_of(id);
-    });
-  }
-  std::string out;
-  for (const auto& [position, bits] : words) put_values(out, position, bits);
-  return out;
-}
-
 Status send_share(const StoredState& stored, const Catalog& share, const PartSink& sink) {
   std::vector<std::string> names = {std::string(kHeadPart), std::string(kContentKeysPart)};
   for (const DomainInfo& domain : share.domains) {
@@ -42,16 +27,13 @@ Status send_share(const StoredState& stored, const Catalog& share, const PartSin
 
 }  // namespace
 
-Status put_away(const StoredState& stored, const std::vector<Origin>& absent, const DomainMap& domains,
-                DormantState& dormant, MigrationReport& report) {
+Status put_away(const StoredState& stored, const std::vector<Origin>& absent, DormantState& dormant,
+                MigrationReport& report) {
   for (const Origin& origin : absent) {
     const Catalog share = share_of(origin, stored.catalog(), absent);
     if (share.tables.empty()) continue;
     const auto encode = [&](const PartSink& sink) {
       TIDEPOOL_TRY(send_share(stored, share, sink));
-      for (DomainIndex domain = 0; domain < share.domains.size(); ++domain)
-        TIDEPOOL_TRY(
-            sink(ended_part(share.domains[domain].name), 0, list_ended(stored, domain, origin, domains)));
       return sink(kOriginsPart, 0, origin.line());
     };
     TIDEPOOL_TRY_VALUE(bytes, join_parts(encode));

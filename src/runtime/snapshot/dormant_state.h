@@ -2,12 +2,12 @@
 #pragma once
 
 #include "src/base/origins.h"
-#include "src/runtime/snapshot/domain_map.h"
+#include "src/runtime/snapshot/stored_state.h"
 
 namespace tidepool::detail {
 
-/// Adds one for each of `absent` that has any frame state. The store has the rest of the world by now.
-Status put_away(const StoredState& stored, const std::vector<Origin>& absent, const DomainMap& domains,
-                DormantState& dormant, MigrationReport& report);
+/// Adds one for each of `absent` that has any frame state.
+Status put_away(const StoredState& stored, const std::vector<Origin>& absent, DormantState& dormant,
+                MigrationReport& report);
 
 }  // namespace tidepool::detail

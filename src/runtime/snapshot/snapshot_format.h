@@ -53,7 +53,6 @@ inline constexpr std::string_view kDormantPart = ":dormant";
 inline std::string ids_part(std::string_view domain) { return concat(domain, ":ids"); }
 inline std::string entities_part(std::string_view domain) { return concat(domain, ":entities"); }
 inline std::string unsaved_part(std::string_view domain) { return concat(domain, ":unsaved"); }
-inline std::string ended_part(std::string_view domain) { return concat(domain, ":ended"); }
 inline std::string readers_part(std::string_view table) { return concat(table, ":readers"); }
 inline std::string column_part(std::string_view table, std::string_view column) {
   return concat(table, ".", column);

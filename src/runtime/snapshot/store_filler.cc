@@ -283,8 +283,11 @@ class StoreFiller {
     return {};
   }
 
-  // A domain of one table has no entity without its row.
+  // A domain of one table has no entity without its row, but for those whose rows lie dormant.
   void end_entities_without_only_row() {
+    if (migration_.is_return() || !migration_.absent().empty() ||
+        !migration_.stored().parts().all(kDormantPart).empty())
+      return;
     for (DomainIndex index = 0; index < catalog_.domains.size(); ++index) {
       Domain& domain = store_.domain(index);
       if (domain.tables().size() != 1 || domain.size() == domain.tables()[0]->size_including_disabled())
