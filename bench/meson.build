@@ -45,21 +45,35 @@ executable('bench-neighbours', 'neighbours/main.cc', tidepool_generate.process('
 realm_sources = files('realm/realm.cc')
 
 subdir('planner')
-# Its few hundred plans take minutes to compile, so it is built for fewer vector units.
+# Many plans take minutes to compile, so they are built for fewer vector units.
+fewer_targets = ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)']
 executable('bench-planner', planner_bench_sources, realm_sources,
-  cpp_args: source_dir_args + ['-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)'],
+  cpp_args: source_dir_args + fewer_targets,
   override_options: generated_options,
   build_by_default: false,
   include_directories: [private_includes, include_directories('planner')],
   dependencies: tidepool_compiler_dep)
 
-executable('bench-queries', 'queries/main.cc', 'queries/sqlite_copy.cc', realm_sources,
+executable('bench-queries', 'queries/main.cc', 'realm/sqlite_copy.cc', realm_sources,
   tidepool_generate.process('queries/queries.tide',
     extra_args: ['--stats', meson.current_source_dir() / 'realm/realm.stats']),
   cpp_args: source_dir_args,
   link_with: static_library('queries-baseline', 'queries/by_hand.cc',
     cpp_args: baseline_args + cpp.get_supported_arguments('-mprefer-vector-width=512', '-falign-loops=64'),
     kwargs: on_request),
+  kwargs: on_request,
+  dependencies: [tidepool_compiler_dep, sqlite_dep])
+
+duckdb = get_option('duckdb_prefix')
+duckdb_dep = duckdb == '' ? [] : declare_dependency(
+  compile_args: ['-isystem', duckdb / 'include'],
+  link_args: [duckdb / 'lib/libduckdb.so', '-Wl,-rpath,' + duckdb / 'lib'])
+executable('bench-reports', 'reports/main.cc', 'realm/sqlite_copy.cc',
+  tidepool_generate.process('reports/reports.tide',
+    extra_args: ['--stats', meson.current_source_dir() / 'reports/economy.stats']),
+  cpp_args: source_dir_args + fewer_targets,
+  link_with: static_library('duckdb-copy', 'reports/duckdb_copy.cc',
+    kwargs: on_request, dependencies: [duckdb_dep, tidepool_compiler_dep.partial_dependency(compile_args: true)]),
   kwargs: on_request,
   dependencies: [tidepool_compiler_dep, sqlite_dep])
 

@@ -5,14 +5,16 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
+#include "planner/logical/memberships.h"
 #include "planner/logical/verify.h"
-#include "planner/physical/access_paths.h"
 #include "planner/physical/aggregation.h"
 #include "planner/physical/choice.h"
 #include "planner/physical/combinations.h"
 #include "planner/physical/decorrelation.h"
+#include "planner/physical/early_stops.h"
 #include "planner/physical/join_order.h"
 #include "planner/physical/row_order.h"
+#include "planner/physical/sharing.h"
 #include "planner/physical/verify.h"
 #include "src/base/verified.h"
 #include "tidepool/detail/overloaded.h"
@@ -23,72 +25,61 @@ namespace {
 // The runs of a subquery in an effect, which may change its tables before the next.
 constexpr double kAmidChanges = 0;
 
-double count_or(const std::optional<sql::Expr>& count, double absent) {
-  return count ? count_estimate(*count, kUnknownTake) : absent;
-}
-
-// The rows that must be read to fill `slice`, and the rows that it then holds.
-double rows_read(const sql::Slice& slice, double rows) {
-  return std::min(rows, count_or(slice.skip, 0) + count_or(slice.take, rows));
-}
-double rows_kept(const sql::Slice& slice, double rows) {
-  return std::max(0.0, rows_read(slice, rows) - count_or(slice.skip, 0));
-}
-
-Plan above(Plan child, decltype(Plan::node) node, double rows, double own_cost) {
-  Plan plan{.node = std::move(node), .rows = rows, .cost = child.cost + own_cost};
-  plan.children.push_back(std::move(child));
-  return plan;
-}
-
 class PipelinePlanner {
  public:
-  PipelinePlanner(const Environment& environment, const sql::Routine& routine, RoutinePlan& result)
+  PipelinePlanner(const Environment& environment, const sql::Routine& routine, RoutinePlan& result,
+                  Purpose purpose = Purpose::query)
       : result_(result),
         routine_(routine),
         environment_(environment),
-        context_{environment.schema, routine.symbols, environment.statistics, environment.rules,
-                 result.definitions} {
+        purpose_(purpose),
+        context_{environment.schema,     routine.symbols,
+                 environment.statistics, environment.rules,
+                 result.definitions,     purpose == Purpose::query ? &result.subqueries : nullptr} {
     result.prunes_columns = environment.rules.allow(Rule::prune_columns);
   }
 
-  // Leaves its subqueries unplanned.
+  // Its subqueries are planned first, since their costs decide where they go.
   Plan plan_rows(const sql::Pipeline& pipeline) {
-    LogicalPlan logical =
-        build_logical_plan(pipeline, context_.schema.catalog, context_.symbols, result_.definitions);
+    LogicalPlan logical = build_logical_plan(pipeline, context_.schema.catalog, context_.symbols,
+                                             context_.rules, purpose_, result_.definitions);
     check(pipeline, logical, "building");
-    rewrite(logical, context_.rules, environment_.evaluate,
-            [&](Rule rule) { check(pipeline, logical, name_of(rule)); });
+    rewrite(logical, result_.definitions, context_.rules, purpose_, environment_.evaluate,
+            [&](std::string_view after) { check(pipeline, logical, after); });
     for (const sql::Output& output : pipeline.outputs) note_read(output.value);
-    if (as_if_scanned_) {
+    if (as_if_scanned()) {
       hold_back_faults(result_.definitions, logical);
       check(pipeline, logical, "holding back faults");
     }
-    if (environment_.watch_logical)
+    if (environment_.watch_logical && !is_rewritten_)
       environment_.watch_logical(routine_, pipeline, logical, result_.definitions);
-    Plan physical = plan(logical, as_if_scanned_ && pipeline.outputs.empty());
+    for_each_expr(pipeline, [&](const sql::Expr& expr) { estimate_subqueries(expr); });
+    Plan physical = plan(logical, as_if_scanned() && pipeline.outputs.empty());
     check(pipeline, physical, "planning");
     return physical;
   }
 
   // `runs` is how often it runs in one statement with no table changed in between.
   void plan_pipeline(const sql::Pipeline& pipeline, double runs = 1) {
+    if (!settled_.insert(&pipeline).second) return;
     tables_hold_still_ = runs != kAmidChanges;
-    Plan physical = plan_rows(pipeline);
+    Plan& physical = plan_once(pipeline);
     const double rows = most_rows_handled(context_, physical);
     if (runs > 1 && is_correlated(pipeline) && context_.rules.allow(Rule::decorrelate)) {
       decorrelate(context_, runs, physical);
       check(pipeline, physical, name_of(Rule::decorrelate));
     }
-    result_.cost += physical.cost * (runs > 1 && is_correlated(pipeline) ? runs : 1);
-    result_.pipelines.emplace(&pipeline, std::move(physical));
-    for_each_expr(pipeline, [&](const sql::Expr& expr) {
+    // A query's joins have counted the subqueries of their tests.
+    if (!result_.subqueries.estimates.contains(&pipeline))
+      result_.cost += physical.cost * (runs > 1 && is_correlated(pipeline) ? runs : 1);
+    const ExprVisitor settle = [&](const sql::Expr& expr) {
       plan_subqueries(expr, runs == kAmidChanges ? runs : std::max(runs, rows));
-    });
+    };
+    for_each_expr(physical, settle);
+    for_each_expr(pipeline, settle);
   }
 
   void plan_within(const sql::System& system) {
-    as_if_scanned_ = true;
     const ExprVisitor plan_each = [&](const sql::Expr& expr) { plan_subqueries(expr, kAmidChanges); };
     for_each_clause(system.clauses, [&](const sql::Clause& clause) {
       const auto* join = std::get_if<sql::SystemJoin>(&clause.node);
@@ -102,6 +93,8 @@ class PipelinePlanner {
   void plan_statement(const sql::Apply& apply) {
     if (apply.rows) plan_pipeline(*apply.rows);
     for_each_expr(apply.effects, [&](const sql::Expr& expr) { plan_subqueries(expr, kAmidChanges); });
+    for (std::size_t i = 0; apply.returning && i < apply.returning->outputs.size(); ++i)
+      plan_subqueries(apply.returning->outputs[i].value, kAmidChanges);
     for_each_clause(apply.effects, [&](const sql::Clause& clause) {
       if (const auto* inner = std::get_if<sql::InnerCommand>(&clause.node)) plan_statements(*inner->body);
     });
@@ -119,9 +112,7 @@ class PipelinePlanner {
   void plan_subqueries(const sql::Expr& expr, double runs = 1) {
     for_each_node(expr, [&](const sql::Expr& node) {
       const auto* subquery = std::get_if<sql::Subquery>(&node.node);
-      if (subquery != nullptr && !result_.pipelines.contains(subquery->pipeline.get())) {
-        plan_pipeline(*subquery->pipeline, runs);
-      }
+      if (subquery != nullptr) plan_pipeline(*subquery->pipeline, runs);
     });
   }
 
@@ -131,14 +122,43 @@ class PipelinePlanner {
     if (context_.rules.verifies()) detail::require_verified(verify(context_, pipeline, any), after);
   }
 
+  bool as_if_scanned() const { return purpose_ == Purpose::system; }
+
+  bool varies(const Reference& read) const {
+    return read.is_of_alias() || (read.kind == Reference::Kind::variable &&
+                                  std::ranges::count(routine_.parameters, read.owner) == 0);
+  }
+
   bool is_correlated(const sql::Pipeline& pipeline) const {
     References reads;
     result_.definitions.collect(pipeline, reads);
-    return std::any_of(reads.begin(), reads.end(), [&](const Reference& read) {
-      return read.is_of_alias() || (read.kind == Reference::Kind::variable &&
-                                    std::find(routine_.parameters.begin(), routine_.parameters.end(),
-                                              read.owner) == routine_.parameters.end());
-    });
+    return std::ranges::any_of(reads, [&](const Reference& read) { return varies(read); });
+  }
+
+  Plan& plan_once(const sql::Pipeline& pipeline) {
+    if (!result_.pipelines.contains(&pipeline)) result_.pipelines.emplace(&pipeline, plan_rows(pipeline));
+    return result_.pipelines.at(&pipeline);
+  }
+
+  void estimate_subqueries(const sql::Expr& expr) {
+    const bool is_negation = is_operation(expr, sql::Operation::logical_not);
+    const sql::Expr& member = is_negation ? expr.operands[0] : expr;
+    const auto* subquery = std::get_if<sql::Subquery>(&member.node);
+    for (const sql::Expr& operand : (subquery != nullptr ? member : expr).operands)
+      estimate_subqueries(operand);
+    if (as_if_scanned() || subquery == nullptr || context_.estimate_of(member) != nullptr) return;
+    const sql::Pipeline& pipeline = *subquery->pipeline;
+    const Plan& planned = plan_once(pipeline);
+    result_.subqueries.estimates[&pipeline] =
+        estimate_subquery(context_, subquery->kind, planned, is_correlated(pipeline),
+                          tables_hold_still_ && context_.rules.allow(Rule::decorrelate));
+    if (is_rewritten_ || !tables_hold_still_ || !context_.rules.allow(Rule::semi_join)) return;
+    std::optional<sql::Expr> other =
+        other_membership(expr, result_.definitions, [&](const Reference& read) { return varies(read); });
+    if (!other) return;
+    is_rewritten_ = true;
+    estimate_subqueries(result_.subqueries.other_forms.emplace(&pipeline, *std::move(other)).first->second);
+    is_rewritten_ = false;
   }
 
   void note_read(const sql::Expr& expr) { result_.definitions.collect(expr, read_later_); }
@@ -147,35 +167,58 @@ class PipelinePlanner {
     for_each_own_expr({.node = step}, [&](const sql::Expr& expr) { note_read(expr); });
   }
 
-  Plan join_in_order(const LogicalPlan& logical, const std::vector<Plan>& inputs, bool only_exists) const {
-    const bool is_seen = order_matters(result_.definitions, logical, only_exists);
-    Rules rules = context_.rules;
-    if (as_if_scanned_ && is_seen && !joins_one_entity(context_, logical)) rules.disable(Rule::reorder_joins);
-    Plan joined =
-        plan_joins({context_.schema, context_.symbols, context_.statistics, rules, context_.definitions},
-                   logical, inputs, read_later_);
-    if (!is_seen) give_any_order(logical, joined);
-    if (is_seen && as_if_scanned_) give_id_order(context_, logical, joined);
-    return joined;
-  }
-
   Plan plan(const LogicalPlan& logical, bool only_exists = false) {
     for (const LogicalStep& step : logical.steps)
       std::visit([this](const auto& node) { this->note_reads(node); }, step);
+    for (const sql::Expr& filter : logical.filters) note_read(filter);
     std::vector<Plan> inputs;
     inputs.reserve(logical.relations.size());
     for (const Relation& relation : logical.relations) inputs.push_back(plan_input(relation));
-    Plan current = join_in_order(logical, inputs, only_exists);
+
+    const bool is_seen = order_matters(result_.definitions, logical, only_exists);
+    Rules rules = context_.rules;
+    if (as_if_scanned() && is_seen && !joins_one_entity(context_, logical))
+      rules.disable(Rule::reorder_joins);
+    const Context context{context_.schema, context_.symbols,     context_.statistics,
+                          rules,           context_.definitions, context_.subqueries};
+    JoinGraph graph(context, logical, inputs, read_later_);
+    Plan current = logical.relations.empty() ? Plan{.filters = logical.conditions} : *order_joins(graph);
+    if (!is_seen) give_any_order(logical, current);
+    if (is_seen && as_if_scanned()) give_id_order(context_, logical, current);
     for (const sql::Expr& filter : logical.filters) {
       current.filters.push_back(filter);
       current.cost += current.rows * cost::kCompute;
       current.rows *= selectivity(context_, filter);
     }
-    for (const LogicalStep& step : logical.steps) {
-      current = std::visit([&](const auto& node) { return add_step(std::move(current), node); }, step);
-      if (&step == &logical.steps.front()) consider_index_order(logical, current);
+
+    const std::size_t checked_steps = logical.fault_check ? logical.fault_check->plan[0].steps.size() : 0;
+    for (std::size_t i = 0; i <= logical.steps.size(); ++i) {
+      // A `take` of rows in no order is to stop the check too, even once its joins are chosen again.
+      const bool checks_under_take = i == 0 && checked_steps == 0 && !logical.steps.empty() &&
+                                     std::holds_alternative<sql::Slice>(logical.steps[0]);
+      if (logical.fault_check && i == checked_steps && !checks_under_take)
+        add_check(*logical.fault_check, i > 0, current);
+      if (i == logical.steps.size()) break;
+      const double rows = current.rows;
+      current =
+          std::visit([&](const auto& node) { return add_step(std::move(current), node); }, logical.steps[i]);
+      if (i > 0 || logical.relations.empty()) continue;
+      const auto* grouped = std::get_if<GroupSliceStep>(&logical.steps[0]);
+      grouped != nullptr ? consider_group_walk(context, logical, *grouped, current)
+                         : consider_early_stop(context, logical, graph, rows, current);
+      if (logical.fault_check && checks_under_take)
+        add_check(*logical.fault_check, false, current.children[0]);
     }
     return current;
+  }
+
+  void add_check(const FaultCheck& check, bool waits, Plan& current) {
+    for (const sql::Expr& test : check.tests) note_read(test);
+    Plan doubtful = plan(check.plan[0]);
+    doubtful.filters.insert(doubtful.filters.end(), check.tests.begin(), check.tests.end());
+    const double rows = current.rows;
+    current = above(std::move(current), CheckFaults{waits}, rows, 0);
+    current.children.push_back(std::move(doubtful));
   }
 
   Plan plan_input(const Relation& relation) {
@@ -232,7 +275,7 @@ class PipelinePlanner {
   }
 
   Plan add_step(Plan child, const PickStep& step) const {
-    if (step.order && !as_if_scanned_) child = add_step(std::move(child), SortStep{*step.order});
+    if (step.order && !as_if_scanned()) child = add_step(std::move(child), SortStep{*step.order});
     const double rows = child.rows;
     return above(std::move(child), step.pick, std::min(rows, 1.0), 2 * rows * cost::kRow);
   }
@@ -243,92 +286,16 @@ class PipelinePlanner {
     return above(std::move(child), step, groups * rows_kept(step.slice, rows / groups), cost::sort(rows));
   }
 
-  // Replaces `current`, which sorts one table, with a walk of a sorted index if that is cheaper.
-  void consider_index_order(const LogicalPlan& logical, Plan& current) const {
-    const auto* sort = std::get_if<SortStep>(&logical.steps.front());
-    const auto* grouped = std::get_if<GroupSliceStep>(&logical.steps.front());
-    if ((sort == nullptr && grouped == nullptr) || logical.relations.size() != 1 ||
-        logical.relations[0].left || !logical.filters.empty() || !context_.rules.allow(Rule::index_order)) {
-      return;
-    }
-    const auto* table = std::get_if<sql::TableSource>(&logical.relations[0].source);
-    const std::vector<sql::SortKey>& order = sort != nullptr ? sort->order.keys : grouped->order.keys;
-    const bool descending = !order.empty() && order.back().descending;
-    std::vector<const sql::Expr*> keys;
-    for (std::size_t i = 0; grouped != nullptr && i < grouped->keys.size(); ++i) {
-      const std::optional<Reference> key = subject_of(grouped->keys[i].value, context_.definitions);
-      // Groups by id are single rows, so there is nothing to skip.
-      if (!key || key->column == context_.table_of(key->owner).id_column) return;
-      keys.push_back(&grouped->keys[i].value);
-    }
-    for (const sql::SortKey& key : order) {
-      if (key.descending != descending) return;
-      keys.push_back(&key.value);
-    }
-    if (table == nullptr || (grouped != nullptr && grouped->keys.empty())) return;
-    // A walk down an index gives the groups from the highest key, and a sort gives them from the lowest.
-    if (grouped != nullptr && descending && as_if_scanned_) return;
-
-    const Conditions conditions(context_, logical.conditions);
-    for (const AccessPath& path : access_paths(context_, table->alias, conditions.all())) {
-      const bool scans = path.kind == AccessPath::Kind::scan;
-      if (!is_allowed(path, context_.rules) || !gives_order(context_, table->alias, path, keys)) continue;
-      const TableInfo& info = context_.table_of(table->alias);
-      // Chunks are only scanned upwards.
-      if (scans && descending && info.kind != TableKind::persistent) continue;
-      Plan walk = plan_access(table->alias, path);
-      (scans ? std::get<Scan>(walk.node).descending : std::get<IndexAccess>(walk.node).descending) =
-          descending;
-      if (scans && descending && info.residency != Residency::disk)
-        walk.cost = row_by_row_cost(context_, table->alias, path);
-      walk = sort != nullptr ? slice_walk(std::move(walk), *sort) : slice_walk(std::move(walk), *grouped);
-      if (walk.cost < current.cost || (!scans && !context_.rules.allow(Rule::prefer_scan))) {
-        walk.rejected.push_back({sort != nullptr && sort->slice ? "TopN" : "Sort", "", current.cost});
-        current = std::move(walk);
-      } else {
-        current.rejected.push_back({std::string(operator_name(info, path)),
-                                    "in the order of " + (scans ? "ids" : info.indexes[path.index].name),
-                                    walk.cost});
-      }
-    }
-  }
-
-  // A walk that stops early costs its share of the whole, and a search for each place where it starts.
-  Plan stop_early(Plan walk, double rows, double searches) const {
-    const double size = table_rows(context_, *names_provided_by(walk).aliases.begin());
-    walk.cost =
-        walk.cost * std::min(1.0, rows / std::max(walk.rows, 1e-9)) + searches * cost::tree_search(size);
-    return walk;
-  }
-
-  Plan slice_walk(Plan walk, const SortStep& sort) const {
-    if (!sort.slice) return walk;
-    const double rows = rows_read(*sort.slice, walk.rows);
-    return add_step(stop_early(std::move(walk), rows, 1), *sort.slice);
-  }
-
-  Plan slice_walk(Plan walk, const GroupSliceStep& step) const {
-    const double groups = group_count(context_, step.keys, walk.rows);
-    const double each = walk.rows / groups;
-    const auto& access = std::get<IndexAccess>(walk.node);
-    const std::vector<ColumnIndex>& columns = context_.table_of(access.alias).indexes[access.index].columns;
-    auto end = columns.begin() + std::ssize(access.equal);
-    for (const sql::Definition& key : step.keys) {
-      const ColumnIndex column = subject_of(key.value, context_.definitions)->column;
-      end = std::max(end, std::find(columns.begin(), columns.end(), column) + 1);
-    }
-    const IndexGroupSlice slice{step.keys, step.slice, static_cast<std::uint32_t>(end - columns.begin())};
-    return above(stop_early(std::move(walk), groups * rows_read(step.slice, each), groups), slice,
-                 groups * rows_kept(step.slice, each), 0);
-  }
-
   RoutinePlan& result_;
   const sql::Routine& routine_;
   const Environment& environment_;
+  Purpose purpose_;
   Context context_;
   References read_later_;
-  /// Set within a system.
-  bool as_if_scanned_ = false;
+  /// The pipelines whose number of runs is known.
+  std::set<const sql::Pipeline*> settled_;
+  /// Set while it plans the other form of a subquery.
+  bool is_rewritten_ = false;
   /// Whether the pipeline at hand may hash a table once for its whole statement.
   bool tables_hold_still_ = true;
 };
@@ -337,18 +304,25 @@ class PipelinePlanner {
 
 RoutinePlan plan_query(const Environment& environment, const sql::Query& query) {
   RoutinePlan result;
-  PipelinePlanner(environment, query, result).plan_pipeline(query.pipeline);
+  PipelinePlanner planner(environment, query, result);
+  planner.plan_pipeline(query.pipeline);
   const Rules& rules = environment.rules;
+  const Context context{environment.schema, query.symbols,     environment.statistics, rules,
+                        result.definitions, &result.subqueries};
+  Plan& chosen = result.pipelines.at(&query.pipeline);
+  if (rules.allow(Rule::share_scans)) share_costliest_scan(context, query, result);
   if (environment.statistics.is_live || !rules.allow(Rule::choose_at_call) || rules.forced_driver())
     return result;
   const Replan replan = [&](const Statistics& statistics, const Rules& forced) {
-    RoutinePlan scratch;
     const Environment supposed{environment.schema, statistics, forced, environment.evaluate};
-    return PipelinePlanner(supposed, query, scratch).plan_rows(query.pipeline);
+    return PipelinePlanner(supposed, query, result).plan_rows(query.pipeline);
   };
-  result.alternative =
-      find_alternative({environment.schema, query.symbols, environment.statistics, rules, result.definitions},
-                       result.pipelines.at(&query.pipeline), replan);
+  result.alternative = find_alternative(context, chosen, replan);
+  if (result.alternative) {
+    const double runs = most_rows_handled(context, result.alternative->plan);
+    for_each_expr(result.alternative->plan,
+                  [&](const sql::Expr& expr) { planner.plan_subqueries(expr, runs); });
+  }
   return result;
 }
 
@@ -365,7 +339,7 @@ void plan_sub_pipelines(const Environment& environment, const sql::System& syste
                            rules_within_systems(environment.rules),
                            {},
                            environment.watch_logical};
-  PipelinePlanner(within, system, result).plan_within(system);
+  PipelinePlanner(within, system, result, Purpose::system).plan_within(system);
 }
 
 RoutinePlan plan_command(const Environment& environment, const sql::Command& command) {

@@ -80,7 +80,12 @@ struct Join {
   std::vector<Definition> nullable_copies;
 };
 
-enum class AggregateFunction : std::uint8_t { count, count_distinct, sum, avg, min, max, list };
+/// `concatenate` joins text with nothing between, and is null for no rows.
+enum class AggregateFunction : std::uint8_t { count, count_distinct, sum, avg, min, max, list, concatenate };
+
+constexpr bool shows_order(AggregateFunction function) {
+  return function == AggregateFunction::list || function == AggregateFunction::concatenate;
+}
 
 struct AggregateCall {
   AggregateFunction function = AggregateFunction::count;
@@ -124,18 +129,29 @@ enum class WindowFunction : std::uint8_t {
   lead,
   first_value,
   last_value,
+  ntile,
   aggregate
 };
 
-/// Where the rows that an aggregate or `last_value` sees end. They start with the group's first.
-enum class FrameEnd : std::uint8_t { current_row, last_peer, last_row };
+/// The rows of its group that an aggregate, `first_value` or `last_value` sees.
+struct WindowFrame {
+  /// Rows, runs of peers, or the values of the last sort key, which is a number.
+  enum class Unit : std::uint8_t { rows, groups, range };
+  Unit unit = Unit::groups;
+  /// How far after the current row each end is. Absent for the group's own ends.
+  std::optional<double> start;
+  std::optional<double> end = 0;
+
+  /// Otherwise it holds every row from the first to the current one, its last peer or the last of all.
+  bool slides() const { return start || end.value_or(0) != 0; }
+};
 
 struct WindowCall {
   WindowFunction function = WindowFunction::row_number;
-  FrameEnd end = FrameEnd::current_row;
+  WindowFrame frame = {};
   /// The argument and the variable of any function, and which aggregate it is if it is one.
   AggregateCall call;
-  /// For `lag` and `lead`: a long, and the value where the group has no such row.
+  /// For `ntile`, a long. For `lag` and `lead`: a long, and the value where the group has no such row.
   std::optional<Expr> offset;
   std::optional<Expr> fallback;
 };
@@ -263,6 +279,9 @@ struct Upsert {
   std::optional<std::uint32_t> unique_index;
   Payload payload;
   std::optional<Merge> merge;
+  /// For SQL, on a persistent table: whether to merge, and the row's id, or null if nothing was stored.
+  std::optional<Expr> updates = {};
+  std::optional<VariableId> result = {};
 };
 
 /// A recorded change to the row of `table` for the entity `target`, a handle, or to the whole entity.
@@ -361,11 +380,22 @@ struct DriverOrder {
   bool descending = false;
 };
 
+/// SQL's RETURNING. It reads a persistent row after each effect, or before one that deletes it.
+struct Returning {
+  AliasId alias = 0;
+  /// For each effect, the id of its row.
+  std::vector<Expr> ids;
+  std::vector<Output> outputs;
+  /// In a declared command: takes the one output, or null, in place of giving rows.
+  std::optional<VariableId> result;
+};
+
 /// Picks the rows, then runs the effects for each. With no pipeline the effects run once, and the
 /// variables that they define stay in scope for later statements.
 struct Apply {
   std::optional<Pipeline> rows;
   std::vector<Clause> effects;
+  std::optional<Returning> returning = {};
 };
 
 /// Integer arithmetic wraps. Its phase, order and manifest are in Catalog::systems, at the same position.

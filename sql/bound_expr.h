@@ -93,7 +93,8 @@ struct Subquery {
     exists,
     value,     ///< The only output of the first row, or null.
     contains,  ///< Operand 0 `in` the only output, of one type.
-    record     ///< As `exists`, and it gives `variables` the first row's outputs, or null.
+    record,    ///< As `exists`, and it gives `variables` the first row's outputs, or null.
+    keys       ///< The only output of each row. Only the planner makes it, as the list of an access path.
   };
   Kind kind = Kind::exists;
   /// It may read the aliases and variables around it.

@@ -5,6 +5,7 @@
 
 #include "sql/walk.h"
 #include "tidepool/detail/overloaded.h"
+#include "tidepool/detail/scalar_text.h"
 
 namespace tidepool::sql {
 namespace {
@@ -190,7 +191,10 @@ class RoutineText {
   std::string words(const Upsert& node) const {
     return concat("upsert ", payload(node.table, node.payload), labelled(parts_, " for ", node.target),
                   node.unique_index ? " by " + table(node.table).indexes[*node.unique_index].name : "",
-                  node.merge ? " else " + words(node.merge->set) : "");
+                  !node.merge                           ? ""
+                  : node.merge->set.assignments.empty() ? " else nothing"
+                                                        : " else " + words(node.merge->set),
+                  labelled(parts_, " if ", node.updates));
   }
   std::string words(const ChangeEntity& node) const {
     constexpr std::array kVerbs = {"delete ",
@@ -258,15 +262,25 @@ std::string PartText::text(const AggregateCall& call) const {
 
 std::string PartText::text(const WindowCall& call) const {
   constexpr std::array kFunctions = {"row_number", "rank",        "dense_rank", "lag",
-                                     "lead",       "first_value", "last_value"};
-  constexpr std::array kEnds = {"", " up to its last peer", " over the whole group"};
-  const std::string function =
-      call.function == WindowFunction::aggregate
-          ? aggregate_text(*this, call.call)
-          : concat(kFunctions[static_cast<std::size_t>(call.function)], "(",
-                   labelled(*this, "", call.call.argument), labelled(*this, ", ", call.offset),
-                   labelled(*this, ", ", call.fallback), ")");
-  return concat(text(call.call.variable), " = ", function, kEnds[static_cast<std::size_t>(call.end)]);
+                                     "lead",       "first_value", "last_value", "ntile"};
+  constexpr std::array kUnits = {" over rows ", " over groups ", " over the range "};
+  const WindowFrame& frame = call.frame;
+  const auto end = [](const std::optional<double>& offset, const char* unbounded) {
+    return offset ? format_float(*offset) : unbounded;
+  };
+  const std::string rows = frame.slides()
+                               ? concat(kUnits[static_cast<std::size_t>(frame.unit)], "from ",
+                                        end(frame.start, "the first"), " to ", end(frame.end, "the last"))
+                           : !frame.end                            ? " over the whole group"
+                           : frame.unit == WindowFrame::Unit::rows ? ""
+                                                                   : " up to its last peer";
+  const std::string function = call.function == WindowFunction::aggregate
+                                   ? aggregate_text(*this, call.call)
+                                   : concat(kFunctions[static_cast<std::size_t>(call.function)], "(",
+                                            labelled(*this, "", call.call.argument),
+                                            labelled(*this, call.call.argument ? ", " : "", call.offset),
+                                            labelled(*this, ", ", call.fallback), ")");
+  return concat(text(call.call.variable), " = ", function, rows);
 }
 
 std::string PartText::text(const Source& source) const {
@@ -330,8 +344,9 @@ std::string to_text(const Catalog& catalog, const Command& command) {
 }
 
 std::string_view spelling_of(AggregateFunction function) {
-  constexpr std::array kNames = {"count", "count_distinct", "sum", "avg", "min", "max", "list"};
-  static_assert(kNames.size() == static_cast<std::size_t>(AggregateFunction::list) + 1);
+  constexpr std::array kNames = {"count", "count_distinct", "sum",         "avg", "min",
+                                 "max",   "list",           "group_concat"};
+  static_assert(kNames.size() == static_cast<std::size_t>(AggregateFunction::concatenate) + 1);
   return kNames[static_cast<std::size_t>(function)];
 }
 

@@ -32,6 +32,7 @@ inline constexpr Limit kRowBytes{256 << 10, "bytes in a row that is not persiste
 inline constexpr Limit kPersistentRowBytes{256 << 20, "bytes in the fixed part of a row (256 MiB)"};
 inline constexpr Limit kOverloads{64, "functions of one name"};
 inline constexpr Limit kLoopRows{1 << 24, "rows from one recursion"};
+inline constexpr Limit kListedRows{1024, "row values in a list"};
 inline constexpr Limit kProbeKeys{16, "keys in the `in` list of an index join"};
 
 }  // namespace tidepool::sql

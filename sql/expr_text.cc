@@ -125,6 +125,7 @@ struct ExprPrinter {
       text += concat(" ? ", print(operands[1], tighter), " : ", print(operands[2], info.precedence));
     } else if (info.notation == Notation::infix) {
       text += concat(" ", info.name, " ", print(operands[1], tighter));
+      if (operands.size() > 2) text += concat(" escape ", print(operands[2], tighter));
     } else {
       text = info.notation == Notation::prefix ? concat(info.name, text) : concat(text, " ", info.name);
     }

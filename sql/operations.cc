@@ -98,6 +98,9 @@ constexpr auto make_operations() {
       typed(callable(Op::weekday, "weekday", Family::fixed, 1, 1), int32, datetime),
       callable(Op::round_to, "round", Family::implied, 2, 2),
       callable(Op::to_text, "text of", Family::implied, 1, 1),
+      callable(Op::real_text, "text of", Family::implied, 1, 1),
+      callable(Op::leading_integer, "integer in", Family::implied, 1, 1),
+      callable(Op::leading_real, "number in", Family::implied, 1, 1),
       callable(Op::host_function, "extern fn", Family::implied, 3, kMany),
       callable(Op::append, "append", Family::list, 2, 2),
       callable(Op::remove, "remove", Family::list, 2, 2),
@@ -111,6 +114,7 @@ constexpr auto make_operations() {
       callable(Op::rand_hash, "rand_hash", Family::hash, 1, kMany),
       callable(Op::changed, "changed", Family::tracking, 1, 1),
       callable(Op::added, "added", Family::tracking, 1, 1),
+      callable(Op::quietly, "try", Family::implied, 1, 1),
   });
   // clang-format on
 #undef TIDEPOOL_ROW

@@ -61,7 +61,7 @@ enum class Operation : std::uint8_t {
   TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_ENUMERATOR)
 #undef TIDEPOOL_ENUMERATOR
   // Text. Results that are text have the type `string`.
-  like,
+  like,         ///< A third operand is the escape character.
   concatenate,  ///< Also of two lists of one type.
   length,       ///< In characters for text, bytes for binary and elements for a list, as an int.
   lower,
@@ -74,6 +74,10 @@ enum class Operation : std::uint8_t {
   ends_with,
   index_of,  ///< In characters from 1, or 0, as an int.
   to_text,   ///< Any scalar that is not text.
+  // As SQLite converts: a double to text, and the start of a text to a long or a double.
+  real_text,
+  leading_integer,
+  leading_real,
   // The parts of a datetime, as ints, in the order of DatePart.
   year,
   month,
@@ -102,6 +106,9 @@ enum class Operation : std::uint8_t {
   // Change tracking: an alias's handle, and its table's index as a literal, to a bool.
   changed,
   added,
+  /// Its operand, or null if computing that would fault. Only the planner makes it, so even a handle may be
+  /// null here. See planner/logical/faults.h.
+  quietly,
 };
 
 /// Which operands an operation takes, and so how it is bound.

@@ -51,7 +51,7 @@ struct Identifier {
   std::string name;
 };
 
-/// `@name`.
+/// `@name`. SQL's `?` has its number, from 1, for a name.
 struct Parameter {
   std::string name;
 };
@@ -90,6 +90,9 @@ struct StructLiteral {
 struct Subquery {
   sql::Subquery::Kind kind = sql::Subquery::Kind::exists;
   std::shared_ptr<const Steps> steps;
+  /// For one value of SQL's `(a, b) = (SELECT ...)`.
+  std::uint32_t column = 0;
+  std::uint32_t columns = 1;
 };
 
 struct Expr {
@@ -127,6 +130,8 @@ struct Source {
   bool is_items = false;
   /// For a declared query, whose name `origin` is.
   std::optional<Items> arguments = {};
+  /// SQL's joins in parentheses: the steps are a From and its Joins, whose names stay in scope.
+  bool is_join_group = false;
 };
 
 struct From {
@@ -292,28 +297,41 @@ struct Return {
 /// The name under which the arms of `CASE x WHEN ...` read `x`.
 inline constexpr std::string_view kCaseSubject = "the subject of CASE";
 
+// Calls that the parser makes. It takes the first three away wherever they have a meaning.
+inline constexpr std::string_view kRowValue = "row value";
+inline constexpr std::string_view kCollateBinary = "collate binary";
+inline constexpr std::string_view kCollateNocase = "collate nocase";
+/// Text in lower case, and any other value as it is.
+inline constexpr std::string_view kWithoutCase = "without case";
+
+inline bool is_call(const Expr& expr, std::string_view function) {
+  return expr.as<Call>() != nullptr && expr.as<Call>()->function.text == function;
+}
+
 struct OrderTerm {
   Expr value;
   bool descending = false;
   /// Whether nulls go to the other end from where the direction puts them.
   bool moves_nulls = false;
+  bool ignores_case = false;
 };
 struct Over {
   std::vector<Expr> partition;
   std::vector<OrderTerm> order;
-  FrameEnd end = FrameEnd::last_peer;
+  WindowFrame frame;
 };
 /// `*`, or `qualifier.*`.
 struct Star {
   Name qualifier;
 };
+using ResultColumns = std::vector<std::variant<Item, Star>>;
 /// One SELECT, up to its set operator or ORDER BY.
 struct SelectCore {
   /// How it combines with the cores before it.
   SetOperator operation = SetOperator::unite;
   bool all = false;
   bool distinct = false;
-  std::vector<std::variant<Item, Star>> columns;
+  ResultColumns columns;
   /// A From and its Joins, or nothing.
   Steps sources;
   std::optional<Expr> where;
@@ -337,6 +355,13 @@ struct SqlQuery {
 };
 struct SqlChange {
   enum class Kind : std::uint8_t { insert, update, erase };
+  /// ON CONFLICT, or OR IGNORE. DO NOTHING has no assignments.
+  struct Conflict {
+    std::vector<Name> key;
+    Set set;
+    std::optional<Expr> where;
+    Span span;
+  };
 
   Kind kind = Kind::insert;
   std::vector<CommonTable> with;
@@ -345,8 +370,11 @@ struct SqlChange {
   std::vector<Name> columns;
   /// The rows of VALUES, or the one row of an UPDATE's new values.
   std::vector<std::vector<Expr>> values;
-  /// The rows that it works on: a From of the table or of an INSERT's query, and perhaps a Filter.
+  /// The rows that it works on: a From of the table or of an INSERT's query, perhaps a Join for an UPDATE's
+  /// FROM, and perhaps a Filter.
   Steps rows;
+  std::optional<Conflict> conflict;
+  ResultColumns returning;
 };
 
 struct Step {

@@ -55,7 +55,7 @@ struct Walk {
   void operator()(const SendEvent& item) const { all(item.payload); }
   void operator()(const Insert& item) const { all(item.payload); }
   void operator()(const Merge& item) const { all(item.set); }
-  void operator()(const Upsert& item) const { all(item.target, item.payload, item.merge); }
+  void operator()(const Upsert& item) const { all(item.target, item.payload, item.merge, item.updates); }
   void operator()(const ChangeEntity& item) const { all(item.target); }
   void operator()(const EraseRow& /*item*/) const {}
   void operator()(const Pick& item) const { all(item.weight, item.random); }

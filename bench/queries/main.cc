@@ -3,11 +3,11 @@
 //
 //   bench-queries [KIND | NAME | frame]
 #include <array>
-#include <cmath>
 
 #include "bench/queries/by_hand.h"
 #include "bench/queries/cases.h"
-#include "bench/queries/sqlite_copy.h"
+#include "bench/realm/declared.h"
+#include "bench/realm/sqlite_copy.h"
 #include "bench/realm/turns.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/prepare.h"
@@ -45,17 +45,6 @@ int Arguments::*number_named(std::string_view name) {
                              : nullptr;
 }
 
-// What is between the braces of a declared query.
-std::string text_of(const tidepool::Catalog& catalog, const std::string& name) {
-  const std::size_t begin = catalog.source.find('{', catalog.source.find(concat("query ", name, "("))) + 1;
-  return catalog.source.substr(begin, catalog.source.find('}', begin) - begin);
-}
-
-template <class T>
-void add_value(const tidepool::ResultRow& row, std::size_t column, Checksum& rows) {
-  rows.add(*row.get<tidepool::Nullable<T>>(column));
-}
-
 // One query on each engine. It has at most one parameter.
 class Arms {
  public:
@@ -76,19 +65,11 @@ class Arms {
 
   Checksum interpreted(std::span<const Arguments> calls) {
     Checksum rows;
-    const std::span<const tidepool::ValueInfo> columns = prepared_.columns();
     for (const Arguments& with : calls) {
       if (!parameter_.empty())
         require(number_ != nullptr ? prepared_.bind(parameter_, with.*number_)
                                    : prepared_.bind(parameter_, with.name));
-      require(prepared_.run([&](const tidepool::ResultRow& row) {
-        for (std::size_t i = 0; i < columns.size(); ++i) {
-          columns[i].type.is_text()    ? add_value<std::string_view>(row, i, rows)
-          : columns[i].type.is_float() ? add_value<double>(row, i, rows)
-                                       : add_value<std::int64_t>(row, i, rows);
-        }
-        rows.end_row();
-      }));
+      read_rows(prepared_, rows);
     }
     return rows;
   }
@@ -141,17 +122,6 @@ Speedups compare(queries::Database& database, const SqliteCopy& sqlite, const Ca
   return {times[2] / times[0], times[2] / times[1]};
 }
 
-void summarise(const char* label, const std::vector<Speedups>& all, double Speedups::*arm) {
-  double logs = 0;
-  double least = HUGE_VAL;
-  for (const Speedups& speedups : all) {
-    logs += std::log(speedups.*arm);
-    least = std::min(least, speedups.*arm);
-  }
-  std::printf("%s: a geometric mean of %.1f times as fast as SQLite over %zu queries, and at least %.1f\n",
-              label, std::exp(logs / static_cast<double>(all.size())), all.size(), least);
-}
-
 void compare_with_a_loop(queries::Database& database, const Arguments& with) {
   alignas(64) static std::array<std::int32_t, kUnits> health;
   std::size_t filled = 0;
@@ -188,14 +158,18 @@ int main(int count, char** words) {
 
   std::printf("\nMicroseconds a call, and times as fast as SQLite\n%-15s %-19s %7s %10s %11s %10s %9s %11s\n",
               "kind", "query", "rows", "compiled", "interpreted", "SQLite", "compiled", "interpreted");
-  std::vector<Speedups> speedups;
+  std::vector<double> compiled;
+  std::vector<double> interpreted;
   for (const Case& query : game_queries()) {
-    if (wants(query)) speedups.push_back(compare(*database, sqlite, query, calls));
+    if (!wants(query)) continue;
+    const Speedups speedups = compare(*database, sqlite, query, calls);
+    compiled.push_back(speedups.compiled);
+    interpreted.push_back(speedups.interpreted);
   }
   if (wants(mixed_join())) compare(*database, sqlite, mixed_join(), calls);
-  if (!speedups.empty()) {
-    summarise("Compiled", speedups, &Speedups::compiled);
-    summarise("Interpreted", speedups, &Speedups::interpreted);
+  if (!compiled.empty()) {
+    summarise("Compiled", "SQLite", compiled);
+    summarise("Interpreted", "SQLite", interpreted);
   }
   if (wants(filter_and_count())) compare_with_a_loop(*database, calls[0]);
 }

@@ -1,7 +1,7 @@
 // Fills the tables with seeded random rows.
 #include "bench/realm/realm.h"
 
-#include "bench/measure.h"
+#include "bench/realm/declared.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/prepare.h"
 #include "tidepool/random.h"
@@ -10,8 +10,6 @@ namespace bench {
 namespace {
 
 using tidepool::detail::concat;
-
-constexpr const char* kStatisticsFile = TIDEPOOL_SOURCE_DIR "/bench/realm/realm.stats";
 
 tidepool::PreparedStatement writer(tidepool::Database& database, const std::string& text) {
   auto statement = tidepool::prepare(database, text, {.allow_writes = true, .limits = {0, 0}});
@@ -34,20 +32,6 @@ void add_named(tidepool::Database& database, int count, const std::string& text)
     }
     return {};
   }));
-}
-
-void check_statistics(const tidepool::Database& database) {
-  const auto live = database.statistics();
-  require(live.status());
-  if (std::getenv("TIDEPOOL_RECORD") != nullptr) {
-    require(live->save(kStatisticsFile));
-    std::exit(0);
-  }
-  const auto recorded = tidepool::Statistics::load(kStatisticsFile);
-  require(recorded.status());
-  if (recorded->to_text() == live->to_text()) return;
-  require({tidepool::Code::incompatible,
-           "realm.stats is out of date; run this with TIDEPOOL_RECORD=1, and build again"});
 }
 
 }  // namespace
@@ -85,7 +69,7 @@ void fill_realm(tidepool::Database& database) {
                                   " == 0 | upsert Burning for u { heat = u.health }"))
               .run()
               .status());
-  check_statistics(database);
+  check_statistics(database, TIDEPOOL_SOURCE_DIR "/bench/realm/realm.stats");
 }
 
 }  // namespace bench

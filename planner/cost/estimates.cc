@@ -18,6 +18,8 @@ constexpr double kRangeShare = 1.0 / 3;
 constexpr double kBetweenShare = 1.0 / 64;
 constexpr double kNullShare = 0.1;
 constexpr double kUnknownShare = 0.5;
+// However many matches there are on average, skew leaves some rows with none.
+constexpr double kLeastMissShare = 0.05;
 
 const ColumnStatistics* statistics_of(const Context& context, const std::optional<Reference>& subject) {
   if (!context.statistics.column || !subject || subject->kind != Reference::Kind::column ||
@@ -124,6 +126,16 @@ double range_share(const Context& context, const sql::Expr& predicate) {
   return kRangeShare;
 }
 
+// Two bounds on one column are not independent.
+double conjunction_share(const Context& context, const sql::Expr& a, const sql::Expr& b) {
+  const double first = selectivity(context, a);
+  const double second = selectivity(context, b);
+  const std::vector<Comparison> earlier = comparisons_in(a, context.definitions);
+  const std::vector<Comparison> later = comparisons_in(b, context.definitions);
+  if (earlier.size() != 1 || later.size() != 1) return first * second;
+  return share_between(context, earlier[0], first, later[0], second).value_or(first * second);
+}
+
 // A column that cannot hold null is null only where an outer join missed, which statistics do not tell.
 double null_share(const Context& context, const sql::Expr& value) {
   const ColumnStatistics* column = statistics_of(context, value);
@@ -189,13 +201,21 @@ double selectivity(const Context& context, const sql::Expr& predicate) {
   const std::vector<sql::Expr>& operands = predicate.operands;
   const auto share = [&](std::size_t operand) { return selectivity(context, operands[operand]); };
   if (std::holds_alternative<sql::Let>(predicate.node)) return share(1);
+  if (const SubqueryEstimate* inner = context.estimate_of(predicate)) {
+    // The matches that a row can expect, which are taken to fall at random.
+    const double matches =
+        operands.empty() ? inner->rows : inner->rows / distinct_values(context, operands[0]);
+    return std::clamp(1 - std::exp(-matches), 1e-6, 1 - kLeastMissShare);
+  }
   const auto* operation = std::get_if<Operation>(&predicate.node);
   if (operation == nullptr) {
     const ColumnStatistics* flag = statistics_of(context, predicate);
     return flag != nullptr ? std::max(share_of_value(*flag, 1), 1e-6) : kUnknownShare;
   }
   switch (*operation) {
-    case Operation::logical_and: return share(0) * share(1);
+    case Operation::quietly:
+    case Operation::coalesce: return share(0);
+    case Operation::logical_and: return conjunction_share(context, operands[0], operands[1]);
     case Operation::logical_or: return 1 - (1 - share(0)) * (1 - share(1));
     case Operation::logical_not: return std::max(1 - share(0), 1e-6);
     case Operation::equal: return equality_share(context, operands[0], operands[1]);
@@ -218,11 +238,20 @@ double selectivity(const Context& context, const sql::Expr& predicate) {
   }
 }
 
-double share_between(const Context& context, const Reference& column, double above, double below,
-                     bool are_known) {
-  const ColumnStatistics* known = are_known ? statistics_of(context, column) : nullptr;
-  if (known == nullptr || known->histogram.empty()) return std::min(kBetweenShare, above * below);
-  return at_least_a_row(context, column, above + below - (1 - known->null_share));
+std::optional<double> share_between(const Context& context, const Comparison& first, double first_share,
+                                    const Comparison& second, double second_share) {
+  const auto side = [](Operation operation) {
+    return operation == Operation::less || operation == Operation::less_equal         ? 1
+           : operation == Operation::greater || operation == Operation::greater_equal ? -1
+                                                                                      : 0;
+  };
+  if (first.subject != second.subject || side(first.operation) * side(second.operation) >= 0)
+    return std::nullopt;
+  const bool are_known = constant_value(*first.values[0]) && constant_value(*second.values[0]);
+  const ColumnStatistics* known = are_known ? statistics_of(context, first.subject) : nullptr;
+  if (known == nullptr || known->histogram.empty())
+    return std::min(kBetweenShare, first_share * second_share);
+  return at_least_a_row(context, first.subject, first_share + second_share - (1 - known->null_share));
 }
 
 double distinct_values(const Context& context, const sql::Expr& expr) {

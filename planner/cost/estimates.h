@@ -2,6 +2,7 @@
 #pragma once
 
 #include "planner/context.h"
+#include "planner/logical/predicates.h"
 
 namespace tidepool::planner {
 
@@ -12,10 +13,10 @@ double table_rows(const Context& context, sql::AliasId alias);
 /// The share of rows for which `predicate` holds.
 double selectivity(const Context& context, const sql::Expr& predicate);
 
-/// The share of rows that lie between a lower and an upper bound on one column, from the share that passes
-/// each.
-double share_between(const Context& context, const Reference& column, double above, double below,
-                     bool are_known);
+/// If the two are a lower and an upper bound on one column: the share of rows that lie between them, from
+/// the share that passes each.
+std::optional<double> share_between(const Context& context, const Comparison& first, double first_share,
+                                    const Comparison& second, double second_share);
 
 /// The number of different values that `expr` takes.
 double distinct_values(const Context& context, const sql::Expr& expr);

@@ -50,12 +50,19 @@ class Explainer {
 
   Explanation explain(const Plan& plan) const {
     Explanation node = std::visit([&](const auto& op) { return describe(op, plan); }, plan.node);
-    if (!plan.filters.empty()) append(node.detail, " ", "where " + texts(plan.filters, " && "));
+    if (!plan.filters.empty()) append(node.detail, " ", "where " + conjunction(plan.filters));
+    if (plan.is_shared) append(node.detail, " ", "(shared by workers)");
     node.rows = plan.rows;
     node.cost = plan.cost;
     node.rejected = plan.rejected;
     node.meter = plan.meter;
     for (const Plan& child : plan.children) node.children.push_back(explain(child));
+    if (std::holds_alternative<CheckFaults>(plan.node)) {
+      node.children.back() = {.op = "Recheck",
+                              .detail = "only after a `try` has faulted",
+                              .children = {node.children.back()},
+                              .role = Explanation::Role::alternative};
+    }
     for_each_own_expr(plan, [&](const sql::Expr& expr) { add_subqueries(expr, node); });
     return node;
   }
@@ -175,9 +182,17 @@ class Explainer {
     const auto* numbers = std::get_if<sql::GenerateSource>(&source);
     return numbers == nullptr ? "a pipeline" : numbers->element ? "items" : "generate";
   }
-  std::string texts(const std::vector<sql::Expr>& exprs, std::string_view separator = ", ") const {
-    return listed(
-        exprs, [&](const sql::Expr& expr) { return text(expr); }, separator);
+  std::string texts(const std::vector<sql::Expr>& exprs) const {
+    return listed(exprs, [&](const sql::Expr& expr) { return text(expr); });
+  }
+  std::string conjunction(const std::vector<sql::Expr>& tests) const {
+    const auto term = [&](const sql::Expr& test) {
+      const auto* operation = std::get_if<sql::Operation>(&test.node);
+      const bool is_loose =
+          operation != nullptr && sql::info_of(*operation).precedence < sql::Precedence::logical_and;
+      return is_loose && tests.size() > 1 ? concat("(", text(test), ")") : text(test);
+    };
+    return listed(tests, term, " && ");
   }
   std::string names(const std::vector<sql::Definition>& definitions) const {
     return listed(definitions, [&](const sql::Definition& item) { return name(item.variable); });
@@ -231,6 +246,18 @@ class Explainer {
                   concat("by id in (", texts(op.ids), ")"));
   }
 
+  Explanation describe(const IdRange& op, const Plan& /*plan*/) const {
+    return access("DirectLookup", op.alias, concat("by id from ", text(op.low), " to ", text(op.high)));
+  }
+
+  Explanation describe(const ProbeUnion& op, const Plan& /*plan*/) const {
+    return access("ProbeUnion", op.alias);
+  }
+
+  static Explanation describe(const CheckFaults& /*op*/, const Plan& /*plan*/) {
+    return {.op = "CheckFaults"};
+  }
+
   Explanation describe(const RowCount& op, const Plan& /*plan*/) const {
     return access("RowCount", op.alias);
   }
@@ -242,7 +269,11 @@ class Explainer {
   }
 
   Explanation describe(const DenseAggregate& op, const Plan& plan) const {
-    return {.op = "DenseAggregate", .detail = describe(op.aggregate, plan).detail};
+    std::string detail = describe(op.aggregate, plan).detail;
+    if (op.regroups())
+      detail += ", first by " +
+                listed(op.finders, [&](const DenseAggregate::Finder& finder) { return text(finder.value); });
+    return {.op = "DenseAggregate", .detail = detail};
   }
 
   Explanation describe(const IndexAccess& op, const Plan& /*plan*/) const {
@@ -297,7 +328,7 @@ class Explainer {
     for (std::size_t i = 0; i < op.probe_keys.size(); ++i) {
       append(on, " && ", concat(text(op.probe_keys[i]), " == ", text(op.build_keys[i])));
     }
-    append(on, " && ", texts(op.conditions, " && "));
+    append(on, " && ", conjunction(op.conditions));
     return on.empty() ? "on true" : "on " + on;
   }
 
@@ -348,7 +379,9 @@ class Explainer {
 
   Explanation describe(const SortStep& op, const Plan& /*plan*/) const {
     if (!op.slice) return {.op = "Sort", .detail = "by " + keys(op.order)};
-    return {.op = "TopN", .detail = concat(window(*op.slice), " by ", keys(op.order))};
+    return {.op = "TopN",
+            .detail =
+                concat(window(*op.slice), " by ", keys(op.order), op.is_presorted ? ", stopping early" : "")};
   }
 
   Explanation describe(const sql::Slice& op, const Plan& /*plan*/) const {

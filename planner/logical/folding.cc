@@ -1,7 +1,7 @@
 // The `fold_constants` rewrite: computes before the run what no row or parameter can change.
 #include <algorithm>
 
-#include "planner/logical/logical.h"
+#include "planner/logical/faults.h"
 #include "planner/logical/predicates.h"
 
 namespace tidepool::planner {
@@ -17,7 +17,8 @@ bool is_truth(const sql::Expr& expr, bool truth) {
 
 class Folder {
  public:
-  explicit Folder(const Evaluator& evaluate) : evaluate_(evaluate) {}
+  Folder(const Definitions& definitions, const Evaluator& evaluate)
+      : definitions_(definitions), evaluate_(evaluate) {}
 
   // What faults is left alone, since it may never be reached.
   void fold(sql::Expr& expr) const {
@@ -52,9 +53,9 @@ class Folder {
 
  private:
   // `decisive` is the value of one side that settles the whole.
-  static void drop_side(sql::Expr& expr, bool decisive) {
+  void drop_side(sql::Expr& expr, bool decisive) const {
     for (const std::size_t side : {0, 1}) {
-      if (is_truth(expr.operands[side], decisive)) {
+      if (is_truth(expr.operands[side], decisive) && !FaultFinder(definitions_).in(expr.operands[0])) {
         expr = {sql::Literal{decisive}, expr.type, {}, expr.span};
         return;
       }
@@ -65,13 +66,14 @@ class Folder {
     }
   }
 
+  const Definitions& definitions_;
   const Evaluator& evaluate_;
 };
 
 }  // namespace
 
-void fold_constants(LogicalPlan& plan, const Evaluator& evaluate) {
-  const Folder folder(evaluate);
+void fold_constants(LogicalPlan& plan, const Definitions& definitions, const Evaluator& evaluate) {
+  const Folder folder(definitions, evaluate);
   for (Relation& relation : plan.relations) {
     folder.fold(relation.on);
     if (auto* generate = std::get_if<sql::GenerateSource>(&relation.source)) folder.fold(generate->count);
@@ -83,6 +85,7 @@ void fold_constants(LogicalPlan& plan, const Evaluator& evaluate) {
   }
   const bool joins_rows = folder.fold(plan.conditions);
   if (folder.fold(plan.filters) && joins_rows) return;
+  if (std::ranges::any_of(plan.relations, &Relation::can_fault)) return;
   const sql::Expr none{sql::Literal{std::int64_t{0}}, {.kind = TypeKind::int64}};
   plan.steps.insert(plan.steps.begin(), sql::Slice{.take = none});
 }

@@ -1,7 +1,9 @@
 // Builds the logical plan of a pipeline, one stage at a time.
 #include "planner/logical/logical.h"
 
+#include "planner/logical/faults.h"
 #include "planner/logical/predicates.h"
+#include "sql/compile_limits.h"
 #include "tidepool/detail/overloaded.h"
 
 namespace tidepool::planner {
@@ -9,19 +11,26 @@ namespace {
 
 class LogicalBuilder {
  public:
-  LogicalBuilder(const Catalog& catalog, const sql::Symbols& symbols, Definitions& definitions)
-      : catalog_(catalog), symbols_(symbols), definitions_(definitions) {}
+  LogicalBuilder(const Catalog& catalog, const sql::Symbols& symbols, const Rules& rules, Purpose purpose,
+                 Definitions& definitions)
+      : catalog_(catalog), symbols_(symbols), rules_(rules), purpose_(purpose), definitions_(definitions) {}
 
   LogicalPlan build(const sql::Pipeline& pipeline) {
     add(sql::Derive{pipeline.arguments});
+    joins_left_ = std::ranges::count_if(
+        pipeline.stages, [](const sql::Stage& stage) { return std::holds_alternative<sql::Join>(stage); });
     if (pipeline.source) add_relation(*pipeline.source, false);
     for (const sql::Stage& stage : pipeline.stages) {
       std::visit([this](const auto& node) { add(node); }, stage);
+      if (purpose_ == Purpose::query && !std::holds_alternative<sql::Derive>(stage))
+        can_fault_ = can_fault_ || faults_.in(stage);
     }
     return std::move(plan_);
   }
 
  private:
+  LogicalBuilder for_nested() const { return {catalog_, symbols_, rules_, purpose_, definitions_}; }
+
   void add(const sql::Filter& filter) {
     close_steps();
     split_conjunction(filter.predicate, plan_.filters);
@@ -32,6 +41,7 @@ class LogicalBuilder {
   }
 
   void add(const sql::Join& join) {
+    --joins_left_;
     if (join.right) return add_outer_join(join);
     close_steps();
     add_relation(join.source, join.left);
@@ -51,6 +61,7 @@ class LogicalBuilder {
     both.how = std::move(pairing);
     plan_ = {};
     plan_.relations.push_back({.source = std::move(both), .provides = provides_});
+    plan_.relations[0].can_fault = can_fault_ || (purpose_ == Purpose::query && faults_.in(sql::Stage(join)));
     sorted_ = false;
   }
 
@@ -66,9 +77,7 @@ class LogicalBuilder {
 
   // `list` shows the order of its rows, so that must not be left to the plan.
   void order_for_lists(const sql::Aggregate& aggregate) {
-    const auto gathers = [](const sql::AggregateCall& call) {
-      return call.function == sql::AggregateFunction::list;
-    };
+    const auto gathers = [](const sql::AggregateCall& call) { return sql::shows_order(call.function); };
     const bool counts_up = plan_.steps.empty() && plan_.relations.size() == 1 &&
                            std::holds_alternative<sql::GenerateSource>(plan_.relations[0].source);
     if (sorted_ || counts_up || ties_.empty() || std::ranges::none_of(aggregate.calls, gathers)) return;
@@ -117,12 +126,13 @@ class LogicalBuilder {
   // Makes the plan so far the first relation of a new one.
   void close_steps() {
     if (plan_.steps.empty()) return;
-    Relation earlier{.source = Subplan{{std::move(plan_)}}, .provides = provides_};
+    Relation earlier{.source = Subplan{{std::move(plan_)}}, .provides = provides_, .can_fault = can_fault_};
     plan_ = {.relations = {std::move(earlier)}, .keeps_order = sorted_};
   }
 
   void add_relation(const sql::Source& source, bool left) {
-    Relation relation{.left = left};
+    Relation relation{.left = left, .can_fault = purpose_ == Purpose::query && faults_.in(source)};
+    can_fault_ |= relation.can_fault;
     relation.provides.add(source);
     match(
         source,
@@ -139,11 +149,30 @@ class LogicalBuilder {
           nested.operands.empty() ? nest(nested, relation) : combine(nested, relation);
         });
     provides_.add(relation.provides);
-    plan_.relations.push_back(std::move(relation));
+    if (!flatten(relation)) plan_.relations.push_back(std::move(relation));
+  }
+
+  // The tables of a nested pipeline that only joins and filters become this plan's own, and its outputs
+  // derived columns.
+  bool flatten(Relation& relation) {
+    auto* nested = std::get_if<Subplan>(&relation.source);
+    if (nested == nullptr || purpose_ != Purpose::query || !rules_.allow(Rule::flatten) || relation.left ||
+        relation.can_fault)
+      return false;
+    LogicalPlan& inner = nested->plan[0];
+    const auto relations = std::ssize(plan_.relations) + std::ssize(inner.relations) + joins_left_;
+    if (!inner.steps.empty() || inner.keeps_order || inner.relations.empty() || inner.relations[0].left ||
+        std::cmp_greater(relations, sql::kJoinSources.most))
+      return false;
+    add(sql::Derive{nested->outputs});
+    std::ranges::move(inner.relations, std::back_inserter(plan_.relations));
+    std::ranges::move(inner.conditions, std::back_inserter(plan_.conditions));
+    std::ranges::move(inner.filters, std::back_inserter(plan_.conditions));
+    return true;
   }
 
   void nest(const sql::NestedSource& nested, Relation& relation) {
-    LogicalBuilder inner(catalog_, symbols_, definitions_);
+    LogicalBuilder inner = for_nested();
     Subplan subplan{{inner.build(*nested.pipeline)}};
     for (std::size_t i = 0; i < nested.variables.size(); ++i) {
       subplan.outputs.push_back({nested.variables[i], nested.pipeline->outputs[i].value});
@@ -162,8 +191,7 @@ class LogicalBuilder {
     Combination combination;
     SetChain chain{.variables = nested.variables};
     const auto add_input = [&](const sql::SetOperand& operand) {
-      combination.inputs.push_back(
-          {{LogicalBuilder(catalog_, symbols_, definitions_).build(*operand.pipeline)}});
+      combination.inputs.push_back({{for_nested().build(*operand.pipeline)}});
       definitions_.collect(*operand.pipeline, relation.reads);
       chain.inputs.push_back({operand.operation, operand.all});
       for (const sql::Output& output : operand.pipeline->outputs)
@@ -195,18 +223,25 @@ class LogicalBuilder {
 
   const Catalog& catalog_;
   const sql::Symbols& symbols_;
+  const Rules& rules_;
+  Purpose purpose_;
   Definitions& definitions_;
+  FaultFinder faults_{definitions_};
   LogicalPlan plan_;
   Names provides_;
   std::vector<sql::Expr> ties_;
   bool sorted_ = false;
+  /// Whether the stages so far can.
+  bool can_fault_ = false;
+  std::ptrdiff_t joins_left_ = 0;
 };
 
 }  // namespace
 
 LogicalPlan build_logical_plan(const sql::Pipeline& pipeline, const Catalog& catalog,
-                               const sql::Symbols& symbols, Definitions& definitions) {
-  return LogicalBuilder(catalog, symbols, definitions).build(pipeline);
+                               const sql::Symbols& symbols, const Rules& rules, Purpose purpose,
+                               Definitions& definitions) {
+  return LogicalBuilder(catalog, symbols, rules, purpose, definitions).build(pipeline);
 }
 
 }  // namespace tidepool::planner

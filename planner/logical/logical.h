@@ -23,6 +23,9 @@ struct SortStep {
   Ordering order;
   /// Set by the `top_n` rule.
   std::optional<sql::Slice> slice;
+  /// With `slice`, in a physical plan: the rows come in the order of the first key, so the first that is past
+  /// the worst one kept ends them.
+  bool is_presorted = false;
 };
 
 struct GroupSliceStep {
@@ -96,6 +99,16 @@ struct Relation {
   bool left = false;
   /// A left join's conjuncts.
   std::vector<sql::Expr> on;
+  /// Whether giving its rows can fault. It then runs whole whatever it is joined to, or if it reads other
+  /// relations, at its place in the order written.
+  bool can_fault = false;
+};
+
+/// Finds the rows that a test would fault for, if any did while it was computed quietly. See faults.h.
+struct FaultCheck {
+  /// Exactly one. Its steps stand for as many of the first steps of the plan that it checks.
+  std::vector<LogicalPlan> plan;
+  std::vector<sql::Expr> tests;
 };
 
 /// Joins, then filters, then steps.
@@ -108,22 +121,27 @@ struct LogicalPlan {
   /// Conjuncts to test after the joins.
   std::vector<sql::Expr> filters;
   std::vector<LogicalStep> steps;
+  std::optional<FaultCheck> fault_check = {};
 };
+
+/// A system's pipelines and a view keep faults in order in their own ways.
+enum class Purpose : std::uint8_t { query, system, view };
 
 /// Adds the pipeline's derived columns to `definitions`.
 LogicalPlan build_logical_plan(const sql::Pipeline& pipeline, const Catalog& catalog,
-                               const sql::Symbols& symbols, Definitions& definitions);
+                               const sql::Symbols& symbols, const Rules& rules, Purpose purpose,
+                               Definitions& definitions);
 
 /// Computes a scalar that reads nothing, with a query's arithmetic. Gives nothing if it faults.
 using Evaluator = std::function<std::optional<sql::Literal>(const sql::Expr&)>;
 
-/// Applies each allowed rewrite, in order, and calls `after` with its rule. Constants are folded only with an
+/// Applies each allowed rewrite, in order, and calls `after` with its name. Constants are folded only with an
 /// evaluator.
-void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate,
-             const std::function<void(Rule)>& after);
+void rewrite(LogicalPlan& plan, const Definitions& definitions, const Rules& rules, Purpose purpose,
+             const Evaluator& evaluate, const std::function<void(std::string_view)>& after);
 
 /// These are for the plan itself, and not those inside it.
-void fold_constants(LogicalPlan& plan, const Evaluator& evaluate);
+void fold_constants(LogicalPlan& plan, const Definitions& definitions, const Evaluator& evaluate);
 void split_disjunctions(LogicalPlan& plan);
 
 }  // namespace tidepool::planner

@@ -51,6 +51,10 @@ class LogicalText {
     for (const sql::Expr& filter : plan.filters)
       line(indent, "after the joins, filter " + parts_.text(filter));
     for (const LogicalStep& step : plan.steps) line(indent, words(step));
+    if (!plan.fault_check) return;
+    line(indent, "if a `try` has faulted");
+    print(plan.fault_check->plan[0], indent + 2);
+    line(indent + 2, "test " + parts_.list(plan.fault_check->tests));
   }
 
   void print(const Relation& relation, const char* verb, std::size_t indent) {

@@ -90,6 +90,23 @@ bool comparison_implies(const Comparison& known, const sql::Expr& wanted) {
   return false;
 }
 
+// Whether it is an operator whose result is null whenever any operand is.
+bool is_strict_operator(sql::Operation operation) {
+  switch (sql::family_of(operation)) {
+    case sql::Family::arithmetic:
+    case sql::Family::bitwise:
+    case sql::Family::ordering:
+    case sql::Family::pattern: return true;
+    case sql::Family::equality: return operation != sql::Operation::in_list;
+    default: return operation == sql::Operation::logical_not;
+  }
+}
+
+bool is_null_constant(const sql::Expr& expr) {
+  const auto* literal = std::get_if<sql::Literal>(&expr.node);
+  return literal != nullptr && std::holds_alternative<std::monostate>(literal->value);
+}
+
 bool is_nonzero_literal(const sql::Expr& expr) { return constant_count(expr).value_or(0) != 0; }
 
 }  // namespace
@@ -103,6 +120,23 @@ const sql::Expr& without_widening(const sql::Expr& expr) {
 bool is_operation(const sql::Expr& expr, Operation operation) {
   const auto* found = std::get_if<Operation>(&expr.node);
   return found != nullptr && *found == operation;
+}
+
+bool needs_row(const sql::Expr& expr, sql::AliasId alias) {
+  if (const auto* read = std::get_if<sql::ColumnRead>(&expr.node))
+    return read->alias == alias && expr.type.nullable;
+  const auto* operation = std::get_if<sql::Operation>(&expr.node);
+  const bool is_strict =
+      operation != nullptr ? is_strict_operator(*operation) : std::holds_alternative<sql::Cast>(expr.node);
+  return is_strict && expr.type.nullable &&
+         std::any_of(expr.operands.begin(), expr.operands.end(),
+                     [&](const sql::Expr& operand) { return needs_row(operand, alias); });
+}
+
+sql::Expr or_false(const sql::Expr& predicate) {
+  const Type boolean{.kind = TypeKind::boolean};
+  if (!predicate.type.nullable) return predicate;
+  return {Operation::coalesce, boolean, {predicate, {sql::Literal{false}, boolean}}, predicate.span};
 }
 
 bool is_same_expr(const sql::Expr& a, const sql::Expr& b) { return same(a, std::nullopt, b); }
@@ -127,8 +161,18 @@ bool searches_integers(const sql::Expr& expr) {
 }
 
 void split_conjunction(const sql::Expr& predicate, std::vector<sql::Expr>& conjuncts) {
+  // SQL's `(a, b) IN (SELECT ...)` has such an arm, which can only turn false into null.
+  if (is_operation(predicate, Operation::logical_or) &&
+      is_operation(predicate.operands[1], Operation::logical_and) &&
+      is_null_constant(predicate.operands[1].operands[1]))
+    return split_conjunction(predicate.operands[0], conjuncts);
   if (!is_operation(predicate, Operation::logical_and)) return conjuncts.push_back(predicate);
   for (const sql::Expr& operand : predicate.operands) split_conjunction(operand, conjuncts);
+}
+
+void split(const sql::Expr& predicate, Operation junction, std::vector<const sql::Expr*>& parts) {
+  if (!is_operation(predicate, junction)) return parts.push_back(&predicate);
+  for (const sql::Expr& operand : predicate.operands) split(operand, junction, parts);
 }
 
 std::optional<Reference> subject_of(const sql::Expr& expr, const Definitions& definitions) {

@@ -14,6 +14,12 @@ bool is_operation(const sql::Expr& expr, sql::Operation operation);
 /// `expr` without the conversions around it that keep every value and their order.
 const sql::Expr& without_widening(const sql::Expr& expr);
 
+/// Whether `expr` is null whenever the row of `alias` is missing.
+bool needs_row(const sql::Expr& expr, sql::AliasId alias);
+
+/// `predicate`, with false for null.
+sql::Expr or_false(const sql::Expr& predicate);
+
 /// Whether they are the same computation. False when unsure.
 bool is_same_expr(const sql::Expr& a, const sql::Expr& b);
 
@@ -25,8 +31,17 @@ bool is_long_constant_list(std::span<const sql::Expr> items);
 /// Whether it is `x in list`, for integers that a `long` holds, none of them null.
 bool searches_integers(const sql::Expr& expr);
 
+/// Whether it is a pipeline that gives the keys of an access path.
+inline bool is_key_pipeline(const sql::Expr& expr) {
+  const auto* subquery = std::get_if<sql::Subquery>(&expr.node);
+  return subquery != nullptr && subquery->kind == sql::Subquery::Kind::keys;
+}
+
 /// Appends the parts of `a && b && c`, in order.
 void split_conjunction(const sql::Expr& predicate, std::vector<sql::Expr>& conjuncts);
+
+/// The same for the parts of `a && b && c` or `a || b || c`, as pointers into it.
+void split(const sql::Expr& predicate, sql::Operation junction, std::vector<const sql::Expr*>& parts);
 
 /// `column <operation> value`, whichever way round it was written.
 struct Comparison {

@@ -3,35 +3,11 @@
 #include <map>
 #include <utility>
 
-#include "planner/logical/logical.h"
+#include "planner/logical/faults.h"
 #include "planner/logical/predicates.h"
 
 namespace tidepool::planner {
 namespace {
-
-// Whether it is an operator whose result is null whenever any operand is.
-bool is_strict_operator(sql::Operation operation) {
-  switch (sql::family_of(operation)) {
-    case sql::Family::arithmetic:
-    case sql::Family::bitwise:
-    case sql::Family::ordering:
-    case sql::Family::pattern: return true;
-    case sql::Family::equality: return operation != sql::Operation::in_list;
-    default: return operation == sql::Operation::logical_not;
-  }
-}
-
-// Whether `expr` is null whenever the row of `alias` is missing.
-bool needs_row(const sql::Expr& expr, sql::AliasId alias) {
-  if (const auto* read = std::get_if<sql::ColumnRead>(&expr.node))
-    return read->alias == alias && expr.type.nullable;
-  const auto* operation = std::get_if<sql::Operation>(&expr.node);
-  const bool is_strict =
-      operation != nullptr ? is_strict_operator(*operation) : std::holds_alternative<sql::Cast>(expr.node);
-  return is_strict && expr.type.nullable &&
-         std::any_of(expr.operands.begin(), expr.operands.end(),
-                     [&](const sql::Expr& operand) { return needs_row(operand, alias); });
-}
 
 // Makes a left join an inner one where a later test drops every row that it missed. The last join goes
 // first, since its predicate may then do the same for an earlier one.
@@ -79,32 +55,23 @@ void add_transitive_equalities(LogicalPlan& plan) {
   }
 }
 
-// Whether `conjunct` has no arithmetic to overflow, and no derived column that may hide some.
-bool only_compares(const sql::Expr& conjunct) {
-  const std::vector<Comparison> tests = comparisons_in(conjunct, {});
-  const auto is_plain = [](const sql::Expr* value) {
-    return constant_value(*value) || subject_of(*value, {});
-  };
-  return subject_of(conjunct, {}) ||
-         (!tests.empty() && std::all_of(tests[0].values.begin(), tests[0].values.end(), is_plain));
-}
-
-// Lets filters run as soon as their relations are joined, and moves them ahead of a sort.
-void push_filters(LogicalPlan& plan) {
+// Lets filters run as soon as their relations are joined, and moves them ahead of a sort. One that can fault
+// stays behind the sort, where a `take` may keep rows from it.
+void push_filters(LogicalPlan& plan, FaultFinder* faults) {
   auto* only = plan.relations.size() == 1 ? std::get_if<Subplan>(&plan.relations[0].source) : nullptr;
   const auto is_sort = [](const LogicalStep& step) { return std::holds_alternative<SortStep>(step); };
-  const bool passes = only != nullptr && only->outputs.empty() &&
+  const bool passes = only != nullptr && only->outputs.empty() && !plan.relations[0].can_fault &&
                       std::all_of(only->plan[0].steps.begin(), only->plan[0].steps.end(), is_sort);
-  std::vector<sql::Expr>& target = passes ? only->plan[0].filters : plan.conditions;
-  target.insert(target.end(), plan.filters.begin(), plan.filters.end());
-  plan.filters.clear();
+  for (sql::Expr& filter : std::exchange(plan.filters, {})) {
+    const bool moves = passes && (faults == nullptr || !faults->in(filter));
+    (moves ? only->plan[0].filters : plan.conditions).push_back(std::move(filter));
+  }
 }
 
-// These cannot fault, so they may pass the others, and then run on vectors.
-void put_simple_tests_first(LogicalPlan& plan) {
-  std::stable_partition(plan.conditions.begin(), plan.conditions.end(), [](const sql::Expr& conjunct) {
-    return is_simple_test(conjunct, {}) && only_compares(conjunct);
-  });
+// They then run on vectors.
+void put_simple_tests_first(LogicalPlan& plan, const Definitions& definitions) {
+  std::stable_partition(plan.conditions.begin(), plan.conditions.end(),
+                        [&](const sql::Expr& conjunct) { return is_simple_test(conjunct, definitions); });
 }
 
 // Turns a sort and a `take` into a heap that keeps only the rows that can still win.
@@ -118,20 +85,9 @@ void fuse_top_n(LogicalPlan& plan) {
   }
 }
 
-struct Pass {
-  Rule rule;
-  void (*apply)(LogicalPlan&);
-};
-
-constexpr std::array<Pass, 6> kPasses = {{{Rule::push_filters, push_filters},
-                                          {Rule::split_disjunctions, split_disjunctions},
-                                          {Rule::simplify_outer_joins, simplify_outer_joins},
-                                          {Rule::transitive_equalities, add_transitive_equalities},
-                                          {Rule::simple_tests_first, put_simple_tests_first},
-                                          {Rule::top_n, fuse_top_n}}};
-
 void apply_everywhere(const std::function<void(LogicalPlan&)>& pass, LogicalPlan& plan) {
   pass(plan);
+  if (plan.fault_check) apply_everywhere(pass, plan.fault_check->plan[0]);
   for (Relation& relation : plan.relations) {
     if (auto* subplan = std::get_if<Subplan>(&relation.source)) apply_everywhere(pass, subplan->plan[0]);
     if (auto* combination = std::get_if<Combination>(&relation.source)) {
@@ -142,15 +98,28 @@ void apply_everywhere(const std::function<void(LogicalPlan&)>& pass, LogicalPlan
 
 }  // namespace
 
-void rewrite(LogicalPlan& plan, const Rules& rules, const Evaluator& evaluate,
-             const std::function<void(Rule)>& after) {
+void rewrite(LogicalPlan& plan, const Definitions& definitions, const Rules& rules, Purpose purpose,
+             const Evaluator& evaluate, const std::function<void(std::string_view)>& after) {
   const auto apply = [&](Rule rule, const std::function<void(LogicalPlan&)>& pass) {
     if (!rules.allow(rule)) return;
     apply_everywhere(pass, plan);
-    after(rule);
+    after(name_of(rule));
   };
-  if (evaluate) apply(Rule::fold_constants, [&](LogicalPlan& part) { fold_constants(part, evaluate); });
-  for (const Pass& pass : kPasses) apply(pass.rule, pass.apply);
+  FaultFinder faults(definitions);
+  if (evaluate)
+    apply(Rule::fold_constants, [&](LogicalPlan& part) { fold_constants(part, definitions, evaluate); });
+  apply(Rule::push_filters,
+        [&](LogicalPlan& part) { push_filters(part, purpose == Purpose::query ? &faults : nullptr); });
+  if (purpose == Purpose::query) {
+    apply_everywhere([&](LogicalPlan& part) { separate_faults(part, definitions); }, plan);
+    after("separating faults");
+  }
+  apply(Rule::split_disjunctions, split_disjunctions);
+  apply(Rule::simplify_outer_joins, simplify_outer_joins);
+  apply(Rule::transitive_equalities, add_transitive_equalities);
+  if (purpose == Purpose::query)
+    apply(Rule::simple_tests_first, [&](LogicalPlan& part) { put_simple_tests_first(part, definitions); });
+  apply(Rule::top_n, fuse_top_n);
 }
 
 }  // namespace tidepool::planner

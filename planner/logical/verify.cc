@@ -22,6 +22,7 @@ class LogicalVerifier {
     check_.require(!plan.keeps_order || !plan.relations.empty(), "the order of no relation is kept");
     check_.tests(plan.conditions, seen);
     check_.tests(plan.filters, seen);
+    if (plan.fault_check) check_.tests(plan.fault_check->tests, check(plan.fault_check->plan[0], around));
     for (const LogicalStep& step : plan.steps) seen = check_.step(step, std::move(seen), around);
     return seen;
   }

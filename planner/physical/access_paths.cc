@@ -29,9 +29,18 @@ bool can_probe(const Comparison& comparison) {
          (comparison.values.size() <= kMostListedKeys || std::ranges::all_of(comparison.values, is_constant));
 }
 
-double key_count(const Comparison& comparison) {
-  return comparison.values[0]->type.is_list() ? kUnknownListLength
-                                              : static_cast<double>(comparison.values.size());
+double key_count(const Context& context, const Comparison& comparison) {
+  const sql::Expr& first = *comparison.values[0];
+  if (!first.type.is_list()) return static_cast<double>(comparison.values.size());
+  const SubqueryEstimate* rows = is_key_pipeline(first) ? context.estimate_of(first) : nullptr;
+  return rows != nullptr ? rows->rows : kUnknownListLength;
+}
+
+// A pipeline of keys runs each time that its path does.
+double listing_cost(const Context& context, const Comparison& comparison) {
+  const sql::Expr& first = *comparison.values[0];
+  const SubqueryEstimate* rows = is_key_pipeline(first) ? context.estimate_of(first) : nullptr;
+  return rows != nullptr ? rows->costs.once + rows->rows * cost::kHashInsert : 0;
 }
 
 class PathFinder {
@@ -60,10 +69,46 @@ class PathFinder {
     AccessPath path{.kind = AccessPath::Kind::id_list, .keys = {match.comparison}, .residual = conditions_};
     std::erase(path.residual, match.condition);
     path.rows = passing_rows();
-    const double ids = key_count(*match.comparison);
+    const double ids = key_count(context_, *match.comparison);
     const double compared = ids <= kMostListedKeys ? ids : 1;
-    path.cost =
-        ids * (lookup_cost(context_, alias_) + compared * cost::kCompute) + test_cost(ids, path.residual);
+    path.cost = listing_cost(context_, *match.comparison) +
+                ids * (lookup_cost(context_, alias_) + compared * cost::kCompute) +
+                test_cost(ids, path.residual);
+    return path;
+  }
+
+  std::optional<AccessPath> find_id_range() const {
+    if (!table_.id_column || table_.residency == Residency::disk) return std::nullopt;
+    AccessPath path{.kind = AccessPath::Kind::id_range, .residual = conditions_};
+    const double ids = rows_ * add_bounds(column(*table_.id_column), path);
+    const auto fits_long = [](const Comparison* bound) {
+      return bound == nullptr || bound->values[0]->type.kind != TypeKind::uint64;
+    };
+    // An entity's id is at least 1, but a persistent row may have any.
+    if (path.lower == nullptr && table_.kind == TableKind::persistent) return std::nullopt;
+    if (path.upper == nullptr || !fits_long(path.lower) || !fits_long(path.upper)) return std::nullopt;
+    return finish(std::move(path), cost::kHashInsert, ids, 2 * (cost::kRow + cost::kLookup));
+  }
+
+  std::optional<AccessPath> find_union(const Condition& either) const {
+    if (!table_.id_column) return std::nullopt;
+    AccessPath path{.kind = AccessPath::Kind::any_arm, .united = &either};
+    double found = 0;
+    for (const std::vector<Condition>& arm : either.arms) {
+      std::vector<const Condition*> tests;
+      tests.reserve(arm.size());
+      for (const Condition& test : arm) tests.push_back(&test);
+      std::vector<AccessPath> paths = query_paths(context_, alias_, tests);
+      std::erase_if(paths, std::not_fn(has_key));
+      if (paths.empty()) return std::nullopt;
+      path.arms.push_back(*std::ranges::min_element(paths, {}, &AccessPath::cost));
+      found += path.arms.back().rows;
+      path.cost += path.arms.back().cost;
+    }
+    std::ranges::remove_copy(conditions_, std::back_inserter(path.residual), &either);
+    path.rows = passing_rows();
+    path.cost +=
+        cost::sort(found + 1) + found * lookup_cost(context_, alias_) + test_cost(found, path.residual);
     return path;
   }
 
@@ -154,6 +199,7 @@ class PathFinder {
     if (!match) return;
     AccessPath path{.kind = AccessPath::Kind::lookup, .keys = {match.comparison}, .residual = conditions_};
     std::erase(path.residual, match.condition);
+    path.is_unique = true;
     paths.push_back(finish(std::move(path), 0, 1, cost::random_row(rows_)));
   }
 
@@ -197,7 +243,7 @@ class PathFinder {
       fetched *= match.condition->selectivity;
       // An index finds NaN by NaN, which `==` does not.
       if (!table_.columns[key].type.is_float()) std::erase(path.residual, match.condition);
-      probes = key_count(*match.comparison);
+      probes = key_count(context_, *match.comparison);
       listed = match.comparison->operation == Operation::in_list;
       if (listed) break;
     }
@@ -206,12 +252,14 @@ class PathFinder {
       if (!listed) fetched *= add_bounds(column(index.columns[path.keys.size()]), path);
     } else if (index.kind == IndexKind::unique) {
       fetched = std::min(fetched, probes);
+      path.is_unique = !listed;
     }
     const bool is_saved = table_.kind == TableKind::persistent;
     const double search = index.is_sorted() ? cost::tree_search(rows_)
                           : is_saved        ? cost::kIndexProbe
                                             : cost::hash_probe(rows_) + cost::kWrongBranch;
-    paths.push_back(finish(std::move(path), probes * search, fetched,
+    const double listing = listed ? listing_cost(context_, *path.keys.back()) : 0;
+    paths.push_back(finish(std::move(path), listing + probes * search, fetched,
                            cost::random_row(rows_) + (is_saved ? cost::kIndexRow : cost::kRow)));
   }
 
@@ -238,6 +286,37 @@ std::optional<RangeBound> bound_of(const Comparison* comparison) {
                                                 comparison->operation == Operation::greater_equal};
 }
 
+// `column in (pipeline)` is a list of keys, if the pipeline reads no row around it.
+void add_pipeline_reading(const Context& context, Condition& condition) {
+  const sql::Expr& test = *condition.expr;
+  const SubqueryEstimate* rows = context.estimate_of(test);
+  if (rows == nullptr || rows->is_correlated || test.operands.empty() ||
+      !context.rules.allow(Rule::semi_join))
+    return;
+  const std::optional<Reference> subject = subject_of(test.operands[0], context.definitions);
+  if (!subject || !test.operands[0].type.is_scalar()) return;
+  const auto& pipeline = std::get<sql::Subquery>(test.node).pipeline;
+  condition.keys =
+      std::make_shared<const sql::Expr>(sql::Expr{sql::Subquery{sql::Subquery::Kind::keys, pipeline},
+                                                  Type::list_of(pipeline->outputs[0].value.type),
+                                                  {},
+                                                  test.span});
+  condition.readings.push_back({{*subject, Operation::in_list, {condition.keys.get()}}, {}});
+}
+
+void add_condition(const Context& context, const sql::Expr& conjunct, std::vector<Condition>& conditions) {
+  Condition condition = analyse(context, conjunct);
+  for (const Condition& earlier : conditions) pair_bounds(context, earlier, condition);
+  conditions.push_back(std::move(condition));
+}
+
+sql::Expr as_long(const Comparison* bound, std::int64_t otherwise) {
+  if (bound == nullptr) return {sql::Literal{otherwise}, {TypeKind::int64}};
+  const sql::Expr& value = *bound->values[0];
+  if (value.type.kind == TypeKind::int64) return value;
+  return {sql::Cast{}, {TypeKind::int64, value.type.nullable}, {value}, value.span};
+}
+
 }  // namespace
 
 Condition analyse(const Context& context, const sql::Expr& conjunct) {
@@ -246,7 +325,11 @@ Condition analyse(const Context& context, const sql::Expr& conjunct) {
   for_each_node(conjunct, [&](const sql::Expr& node) {
     const bool searches =
         is_operation(node, Operation::member_of) || node.operands.size() > kMostListedKeys + 1;
-    if (searches || std::holds_alternative<sql::Subquery>(node.node)) condition.cost += cost::kIndexProbe;
+    if (const SubqueryEstimate* inner = context.estimate_of(node)) {
+      condition.cost += inner->costs.each;
+    } else if (searches || std::holds_alternative<sql::Subquery>(node.node)) {
+      condition.cost += cost::kIndexProbe;
+    }
     if (!node.operands.empty() && node.operands[0].type.is_text() && !node.type.is_text())
       condition.cost += cost::kTextTest;
   });
@@ -255,23 +338,27 @@ Condition analyse(const Context& context, const sql::Expr& conjunct) {
     for (const sql::Expr* value : comparison.values) context.definitions.collect(*value, reads);
     condition.readings.push_back({std::move(comparison), std::move(reads)});
   }
+  add_pipeline_reading(context, condition);
+  std::vector<const sql::Expr*> arms;
+  if (context.subqueries != nullptr && context.rules.allow(Rule::probe_union))
+    split(conjunct, Operation::logical_or, arms);
+  for (std::size_t i = 0; arms.size() > 1 && arms.size() <= kMostListedKeys && i < arms.size(); ++i) {
+    std::vector<const sql::Expr*> conjuncts;
+    split(*arms[i], Operation::logical_and, conjuncts);
+    std::vector<Condition>& arm = condition.arms.emplace_back();
+    for (const sql::Expr* part : conjuncts) add_condition(context, *part, arm);
+  }
   return condition;
 }
 
 void pair_bounds(const Context& context, const Condition& earlier, Condition& later) {
-  if (earlier.readings.size() != 1 || later.readings.size() != 1) return;
-  const Comparison& first = earlier.readings[0].comparison;
-  const Comparison& second = later.readings[0].comparison;
-  const auto side = [](Operation operation) {
-    return operation == Operation::less || operation == Operation::less_equal         ? 1
-           : operation == Operation::greater || operation == Operation::greater_equal ? -1
-                                                                                      : 0;
-  };
-  if (first.subject != second.subject || side(first.operation) * side(second.operation) >= 0) return;
-  const bool are_known = constant_value(*first.values[0]) && constant_value(*second.values[0]);
-  const double both = share_between(context, first.subject, earlier.selectivity,
-                                    selectivity(context, *later.expr), are_known);
-  later.selectivity = std::min(1.0, both / earlier.selectivity);
+  if (earlier.readings.size() != 1 || later.readings.size() != 1 ||
+      earlier.readings[0].comparison.subject != later.readings[0].comparison.subject)
+    return;
+  const std::optional<double> both =
+      share_between(context, earlier.readings[0].comparison, earlier.selectivity,
+                    later.readings[0].comparison, selectivity(context, *later.expr));
+  if (both) later.selectivity = std::min(1.0, *both / earlier.selectivity);
 }
 
 double test_cost(double rows, std::span<const Condition* const> conditions) {
@@ -284,11 +371,7 @@ double test_cost(double rows, std::span<const Condition* const> conditions) {
 }
 
 Conditions::Conditions(const Context& context, const std::vector<sql::Expr>& conjuncts) {
-  for (const sql::Expr& conjunct : conjuncts) {
-    Condition condition = analyse(context, conjunct);
-    for (const Condition& earlier : items_) pair_bounds(context, earlier, condition);
-    items_.push_back(std::move(condition));
-  }
+  for (const sql::Expr& conjunct : conjuncts) add_condition(context, conjunct, items_);
 }
 
 std::vector<const Condition*> Conditions::all() const {
@@ -303,9 +386,33 @@ std::vector<AccessPath> access_paths(const Context& context, sql::AliasId alias,
   return PathFinder(context, alias, conditions).find();
 }
 
-std::optional<AccessPath> id_list_path(const Context& context, sql::AliasId alias,
-                                       const std::vector<const Condition*>& conditions) {
-  return PathFinder(context, alias, conditions).find_id_list();
+std::vector<AccessPath> query_paths(const Context& context, sql::AliasId alias,
+                                    const std::vector<const Condition*>& conditions) {
+  const PathFinder finder(context, alias, conditions);
+  std::vector<AccessPath> paths = finder.find();
+  const auto add = [&](std::optional<AccessPath> path) {
+    if (path) paths.push_back(*std::move(path));
+  };
+  add(finder.find_id_list());
+  add(finder.find_id_range());
+  for (const Condition* condition : conditions) {
+    if (!condition->arms.empty()) add(finder.find_union(*condition));
+  }
+  std::erase_if(paths, [&](const AccessPath& path) { return !is_allowed(path, context.rules); });
+  return paths;
+}
+
+bool has_key(const AccessPath& path) {
+  return path.kind == AccessPath::Kind::box || !path.keys.empty() || path.lower != nullptr ||
+         path.upper != nullptr || path.united != nullptr;
+}
+
+bool is_keyed_by(const AccessPath& path, const Condition& condition) {
+  return path.united == &condition ||
+         std::ranges::any_of(condition.readings, [&](const Condition::Reading& reading) {
+           const Comparison* own = &reading.comparison;
+           return own == path.lower || own == path.upper || std::ranges::count(path.keys, own) != 0;
+         });
 }
 
 double lookup_cost(const Context& context, sql::AliasId alias) {
@@ -321,6 +428,8 @@ double row_by_row_cost(const Context& context, sql::AliasId alias, const AccessP
 bool is_allowed(const AccessPath& path, const Rules& rules) {
   switch (path.kind) {
     case AccessPath::Kind::scan: return true;
+    case AccessPath::Kind::any_arm: return rules.allow(Rule::probe_union);
+    case AccessPath::Kind::id_range:
     case AccessPath::Kind::id_list: return rules.allow(Rule::listed_lookup);
     case AccessPath::Kind::lookup: return rules.allow(Rule::direct_lookup);
     case AccessPath::Kind::box:
@@ -357,6 +466,15 @@ bool gives_order(const Context& context, sql::AliasId alias, const AccessPath& p
   return next == index.columns.end();
 }
 
+bool leads_with(const Context& context, sql::AliasId alias, const AccessPath& path, const sql::Expr& key) {
+  if (path.kind != AccessPath::Kind::index) return gives_order(context, alias, path, {&key});
+  const IndexInfo& index = context.table_of(alias).indexes[path.index];
+  return index.is_sorted() && path.keys.size() < index.columns.size() &&
+         (path.keys.empty() || path.keys.back()->operation != Operation::in_list) &&
+         subject_of(key, context.definitions) ==
+             Reference{Reference::Kind::column, alias, index.columns[path.keys.size()]};
+}
+
 Plan plan_access(sql::AliasId alias, const AccessPath& path) {
   std::vector<PushedTest> pushed;
   pushed.reserve(path.pushed.size());
@@ -365,6 +483,10 @@ Plan plan_access(sql::AliasId alias, const AccessPath& path) {
   Plan plan{.node = Scan{alias, pushed}, .rows = path.rows, .cost = path.cost};
   if (path.kind == AccessPath::Kind::lookup) plan.node = DirectLookup{alias, *path.keys[0]->values[0]};
   if (path.kind == AccessPath::Kind::box) plan.node = *path.box;
+  if (path.kind == AccessPath::Kind::id_range)
+    plan.node = IdRange{alias, as_long(path.lower, 1), as_long(path.upper, 0)};
+  if (path.kind == AccessPath::Kind::any_arm) plan.node = ProbeUnion{alias};
+  for (const AccessPath& arm : path.arms) plan.children.push_back(plan_access(alias, arm));
   if (path.kind == AccessPath::Kind::id_list) {
     auto& lookup = plan.node.emplace<ListedLookup>(ListedLookup{alias});
     for (const sql::Expr* id : path.keys[0]->values) lookup.ids.push_back(*id);
@@ -386,6 +508,8 @@ Plan plan_access(sql::AliasId alias, const AccessPath& path) {
 }
 
 std::string_view operator_name(const TableInfo& table, const AccessPath& path) {
+  if (path.kind == AccessPath::Kind::any_arm) return "ProbeUnion";
+  if (path.kind == AccessPath::Kind::id_range) return "DirectLookup";
   if (table.residency == Residency::disk)
     return path.kind == AccessPath::Kind::scan ? "SqliteScan" : "SqliteProbe";
   if (path.kind == AccessPath::Kind::lookup || path.kind == AccessPath::Kind::id_list) return "DirectLookup";

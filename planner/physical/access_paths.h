@@ -26,6 +26,10 @@ struct Condition {
     References reads;
   };
   std::vector<Reading> readings;
+  /// For an `in` of a pipeline: the value of its reading.
+  std::shared_ptr<const sql::Expr> keys = {};
+  /// For an `||`: the conjuncts of each arm.
+  std::vector<std::vector<Condition>> arms = {};
 };
 
 Condition analyse(const Context& context, const sql::Expr& conjunct);
@@ -48,7 +52,7 @@ class Conditions {
 };
 
 struct AccessPath {
-  enum class Kind : std::uint8_t { scan, lookup, box, index, id_list };
+  enum class Kind : std::uint8_t { scan, lookup, box, index, id_list, id_range, any_arm };
   Kind kind = Kind::scan;
   std::uint32_t index = 0;
   /// The lookup's key, or the comparisons on the index's leading columns. Only the last may be a list.
@@ -57,6 +61,11 @@ struct AccessPath {
   const Comparison* upper = nullptr;
   /// For a grid, whose position `index` is.
   std::shared_ptr<const BoxAccess> box;
+  /// For `any_arm`: an `||`, and a path for each of its arms.
+  const Condition* united = nullptr;
+  std::vector<AccessPath> arms;
+  /// Whether it can find at most one row.
+  bool is_unique = false;
   /// The conditions that still need a test.
   std::vector<const Condition*> residual;
   /// Those of them that SQLite can apply first, for a table on disk.
@@ -71,9 +80,14 @@ struct AccessPath {
 std::vector<AccessPath> access_paths(const Context& context, sql::AliasId alias,
                                      const std::vector<const Condition*>& conditions);
 
-/// A lookup of each id of an `in` list, if a condition is one.
-std::optional<AccessPath> id_list_path(const Context& context, sql::AliasId alias,
-                                       const std::vector<const Condition*>& conditions);
+/// Those of them that the rules allow, and the paths that only a query takes: lookups of a list or a range of
+/// ids, and a union of probes.
+std::vector<AccessPath> query_paths(const Context& context, sql::AliasId alias,
+                                    const std::vector<const Condition*>& conditions);
+
+/// Whether `path` goes to its rows by some key, and whether it has one from `condition`.
+bool has_key(const AccessPath& path);
+bool is_keyed_by(const AccessPath& path, const Condition& condition);
 
 /// The cost of finding one row by its id.
 double lookup_cost(const Context& context, sql::AliasId alias);
@@ -87,6 +101,9 @@ bool is_allowed(const AccessPath& path, const Rules& rules);
 /// Whether `path` gives rows in the order of `keys`, all taken in one direction, with ties in id order.
 bool gives_order(const Context& context, sql::AliasId alias, const AccessPath& path,
                  const std::vector<const sql::Expr*>& keys);
+
+/// The same for `key` alone, with ties in any order.
+bool leads_with(const Context& context, sql::AliasId alias, const AccessPath& path, const sql::Expr& key);
 
 Plan plan_access(sql::AliasId alias, const AccessPath& path);
 

@@ -10,4 +10,9 @@ double group_count(const Context& context, const std::vector<sql::Definition>& k
 
 Plan plan_aggregate(const Context& context, const sql::Aggregate& aggregate, Plan input);
 
+/// Whether its state over some rows can be made from its states over parts of them.
+bool can_merge(const sql::AggregateCall& call);
+/// Whether it is an average of integers so narrow that their sum is kept as an integer.
+bool adds_integers(const sql::AggregateCall& call);
+
 }  // namespace tidepool::planner

@@ -6,6 +6,7 @@
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
+#include "planner/logical/faults.h"
 #include "planner/logical/predicates.h"
 
 namespace tidepool::planner {
@@ -87,15 +88,21 @@ Plan plan_combination(const Context& context, const OuterPairing& pairing, std::
   HashJoin join{.left = pairing.full};
   double compared = probe.rows * build.rows;
   double matches = compared;
+  FaultFinder faults(context.definitions);
   for (const sql::Expr& conjunct : pairing.on) {
     const double share = selectivity(context, conjunct);
     matches *= share;
-    if (context.rules.allow(Rule::hash_join) && add_key(context, conjunct, probed, built, join)) {
+    // A key is computed for every row, so one that can fault must have no test before it to guard it.
+    const bool may_be_key =
+        faults.in(conjunct) ? &conjunct == pairing.on.data() : context.rules.allow(Rule::hash_join);
+    if (may_be_key && add_key(context, conjunct, probed, built, join)) {
       compared *= share;
     } else {
       join.conditions.push_back(conjunct);
     }
   }
+  std::stable_partition(join.conditions.begin(), join.conditions.end(),
+                        [&](const sql::Expr& test) { return !faults.in(test); });
   const double rows = std::max({matches, build.rows, pairing.full ? probe.rows : 0.0});
   const double own = build.rows * cost::kHashInsert + probe.rows * cost::hash_probe(build.rows) +
                      (compared + rows) * cost::kRow;

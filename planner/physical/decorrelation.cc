@@ -46,6 +46,7 @@ void consider_hashing(const Context& context, double runs, sql::AliasId alias, P
                scan.rows * cost::kRow;
   if (lookup.probe_keys.empty() || probe.cost >= scan.cost) return;
   probe.node = std::move(lookup);
+  probe.ahead = scan.ahead;
   probe.rejected.push_back({"Scan", "for each outer row", scan.cost});
   probe.children.push_back(std::move(build));
   scan = std::move(probe);
@@ -67,12 +68,39 @@ void decorrelate(const Context& context, double runs, Plan& subquery) {
       consider_hashing(context, runs, scan->alias, subquery);
   } else if (!std::holds_alternative<AlignedJoin>(subquery.node) &&
              !std::holds_alternative<HashedLookup>(subquery.node)) {
-    for (Plan& child : subquery.children) {
+    // The check for faults must test only the rows that it reaches.
+    const bool checks = std::holds_alternative<CheckFaults>(subquery.node);
+    for (Plan& child : std::span(subquery.children).first(checks ? 1 : subquery.children.size())) {
       const double cost_before = child.cost;
       decorrelate(context, runs, child);
       subquery.cost -= cost_before - child.cost;
     }
   }
+}
+
+SubqueryEstimate estimate_subquery(const Context& context, sql::Subquery::Kind kind, const Plan& plan,
+                                   bool is_correlated, bool may_hash) {
+  const bool gathers = kind == sql::Subquery::Kind::contains;
+  const auto cost_of = [&](const Plan& rows) {
+    // The others stop at their first row, unless a sort or a hash table stands in the way.
+    const bool stops = !gathers && (rows.children.empty() || std::holds_alternative<LoopJoin>(rows.node));
+    return gathers ? rows.cost + rows.rows * cost::kBitmap
+                   : rows.cost / (stops ? std::clamp(rows.rows, 1.0, 2.0) : 1);
+  };
+  SubqueryEstimate estimate{.rows = plan.rows, .is_correlated = is_correlated};
+  estimate.costs = is_correlated ? SubqueryEstimate::Costs{0, cost_of(plan) + cost::kWrongBranch}
+                                 : SubqueryEstimate::Costs{cost_of(plan), cost::kBitmap};
+  estimate.hashed = estimate.costs;
+  if (!is_correlated || !may_hash) return estimate;
+  // The cost of a run falls with the number of runs, and two of those tell its parts.
+  constexpr double kRuns = 1e6;
+  Plan often = plan;
+  Plan more_often = plan;
+  decorrelate(context, kRuns, often);
+  decorrelate(context, 2 * kRuns, more_often);
+  const double once = std::max(0.0, often.cost - more_often.cost) * 2 * kRuns;
+  if (once > 0) estimate.hashed = {once, std::max(0.0, often.cost - once / kRuns) + cost::kWrongBranch};
+  return estimate;
 }
 
 }  // namespace tidepool::planner

@@ -13,4 +13,7 @@ double most_rows_handled(const Context& context, const Plan& plan);
 /// that is cheaper over `runs` runs. No table may change between those runs.
 void decorrelate(const Context& context, double runs, Plan& subquery);
 
+SubqueryEstimate estimate_subquery(const Context& context, sql::Subquery::Kind kind, const Plan& plan,
+                                   bool is_correlated, bool may_hash);
+
 }  // namespace tidepool::planner

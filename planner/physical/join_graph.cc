@@ -1,24 +1,17 @@
-// Enumerates and costs the join methods: probe, nested loop, hash and aligned.
+// Finds what links the relations and what must come first, and turns a chosen step into operators.
 #include "planner/physical/join_graph.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "planner/cost/costs.h"
-#include "planner/cost/estimates.h"
+#include "planner/logical/faults.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::planner {
 namespace {
 
-RelationSet bit(std::size_t relation) { return RelationSet{1} << relation; }
-
-bool within(RelationSet part, RelationSet whole) { return (part & ~whole) == 0; }
-
-bool has_key(const AccessPath& path) {
-  return path.kind == AccessPath::Kind::box || !path.keys.empty() || path.lower != nullptr ||
-         path.upper != nullptr;
-}
+// With fewer rows than this so far there may well be none, and it is not worth keeping their loop simple.
+constexpr double kFewRows = 64;
 
 void append_exprs(const std::vector<const Condition*>& conditions, std::vector<sql::Expr>& exprs) {
   for (const Condition* condition : conditions) exprs.push_back(*condition->expr);
@@ -28,259 +21,209 @@ void append_exprs(const std::vector<const Condition*>& conditions, std::vector<s
 
 JoinGraph::JoinGraph(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs,
                      const References& read_later)
-    : context_(context), logical_(logical), inputs_(inputs) {
-  for (std::size_t i = 0; i < size(); ++i) {
-    const Relation& relation = logical.relations[i];
-    RelationSet before = relations_in(relation.reads);
-    for (const sql::Expr& conjunct : relation.on) {
-      add_edge(conjunct, i);
-      before |= edges_.back().relations;
-    }
-    if (logical.keeps_order) before |= bit(0);
-    if (!context.rules.allow(Rule::reorder_joins)) before |= bit(i) - 1;
-    prerequisites_.push_back(before & ~bit(i));
+    : context_(context),
+      logical_(logical),
+      inputs_(inputs),
+      can_fault_(std::ranges::any_of(logical.relations, &Relation::can_fault)),
+      joins_joins_(!can_fault_ && context.rules.allow(Rule::bushy_joins)) {
+  for (std::size_t i = 0; i < relations(); ++i) {
+    for (const sql::Expr& conjunct : logical.relations[i].on) add_edge(edge_of(conjunct, i));
   }
-  for (const sql::Expr& conjunct : logical.conditions) add_edge(conjunct, std::nullopt);
-  if (const std::optional<sql::AliasId> driver = context.rules.forced_driver()) force_driver(*driver);
+  for (const sql::Expr& conjunct : logical.conditions) {
+    Edge edge = edge_of(conjunct, std::nullopt);
+    if (!add_test(edge)) add_edge(std::move(edge));
+  }
+  add_prerequisites();
+  discount_implied_edges();
 
-  References fetched = read_later;
-  for (const Edge& edge : edges_) {
-    if (!std::has_single_bit(edge.relations))
-      fetched.insert(edge.condition.reads.begin(), edge.condition.reads.end());
-  }
-  std::erase_if(fetched, [&](const Reference& read) {
-    return read.kind != Reference::Kind::column || read.column == context.table_of(read.owner).id_column;
-  });
-  fetched_ = relations_in(fetched);
+  const auto fetched_in = [&](References reads) {
+    std::erase_if(reads, [&](const Reference& read) {
+      return read.kind != Reference::Kind::column || read.column == context.table_of(read.owner).id_column;
+    });
+    return relations_in(reads);
+  };
+  read_later_ = relations_in(read_later);
+  fetched_later_ = fetched_in(read_later);
+  neighbours_.resize(size());
+  const auto note = [&](const Edge& edge, RelationSet members) {
+    fetches_.emplace_back(members, fetched_in(edge.condition.reads));
+    for (std::size_t i = 0; i < size(); ++i)
+      neighbours_[i] |= (members & bit_of(i)) != 0 ? members & ~bit_of(i) : 0;
+  };
+  for (const Edge& edge : edges_) note(edge, edge.relations | (edge.on ? bit_of(*edge.on) : 0));
+  for (std::size_t i = 0; i < tests_.size(); ++i)
+    note(tests_[i][0], tests_[i][0].relations | bit_of(relations() + i));
+  steps_.resize(size());
 }
 
-void JoinGraph::force_driver(sql::AliasId alias) {
-  for (std::size_t driver = 0; driver < size(); ++driver) {
-    const sql::TableSource* table = table_at(driver);
-    if (table == nullptr || table->alias != alias || prerequisites_[driver] != 0 ||
-        logical_.relations[driver].left)
-      continue;
-    for (std::size_t other = 0; other < size(); ++other)
-      prerequisites_[other] |= other != driver ? bit(driver) : 0;
+void JoinGraph::add_prerequisites() {
+  RelationSet pinned = logical_.keeps_order ? bit_of(0) : 0;
+  for (std::size_t i = 0; i < relations(); ++i) {
+    const Relation& relation = logical_.relations[i];
+    RelationSet before = pinned | relations_in(relation.reads);
+    for (const Edge& edge : edges_) before |= edge.on == i ? edge.relations : 0;
+    const bool is_pinned = relation.can_fault && is_lateral(i);
+    if (is_pinned || !context_.rules.allow(Rule::reorder_joins)) before |= bit_of(i) - 1;
+    if (is_pinned) pinned |= bit_of(i);
+    prerequisites_.push_back(before & ~bit_of(i));
   }
+  for (const Test& test : tests_) prerequisites_.push_back(test[0].relations);
+  for (std::size_t i = 0; i < relations(); ++i) {
+    const sql::TableSource* table = table_at(i);
+    if (table != nullptr && table->alias == context_.rules.forced_driver() && prerequisites_[i] == 0 &&
+        !logical_.relations[i].left)
+      lead_with(i, 0);
+  }
+}
+
+// Where `a.x == 5` and `b.y == 5`, `a.x == b.y` rejects no more rows.
+void JoinGraph::discount_implied_edges() {
+  std::set<Reference> fixed;
+  for (const Edge& edge : edges_) {
+    const std::vector<Condition::Reading>& readings = edge.condition.readings;
+    if (!edge.on && readings.size() == 1 && readings[0].comparison.operation == sql::Operation::equal &&
+        relations_in(readings[0].reads) == 0)
+      fixed.insert(readings[0].comparison.subject);
+  }
+  for (Edge& edge : edges_) {
+    const std::vector<Condition::Reading>& readings = edge.condition.readings;
+    const auto is_fixed = [&](const Condition::Reading& reading) {
+      return reading.comparison.operation == sql::Operation::equal &&
+             fixed.contains(reading.comparison.subject);
+    };
+    if (readings.size() != 2 || !std::ranges::all_of(readings, is_fixed)) continue;
+    // The index is to be probed by the constant, whose share is known.
+    edge.condition.selectivity = 1;
+    edge.condition.readings.clear();
+  }
+}
+
+void JoinGraph::lead_with(std::size_t leader, RelationSet before) {
+  for (std::size_t other = 0; other < relations(); ++other) {
+    if (other != leader && (before & bit_of(other)) == 0) prerequisites_[other] |= bit_of(leader);
+  }
+  prerequisites_[leader] |= before;
+}
+
+RelationSet JoinGraph::single_rows() const {
+  RelationSet singles = 0;
+  for (RelationSet before = ~RelationSet{0}; std::exchange(before, singles) != singles;) {
+    for (std::size_t i = 0; i < relations(); ++i) {
+      if ((singles & bit_of(i)) != 0 || logical_.relations[i].left) continue;
+      const auto is_single = [](const JoinStep& step) { return step.path.is_unique; };
+      if (std::ranges::any_of(steps(singles, i), is_single)) singles |= bit_of(i);
+    }
+  }
+  return singles;
+}
+
+void JoinGraph::stop_early(EarlyStop stop) {
+  if (stop.walked) lead_with(*stop.walked, single_rows() & ~bit_of(*stop.walked));
+  stop_ = std::move(stop);
+  joins_joins_ = false;
+  steps_.assign(size(), {});
 }
 
 RelationSet JoinGraph::relations_in(const References& references) const {
   RelationSet set = 0;
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (logical_.relations[i].provides.provide_any(references)) set |= bit(i);
+  for (std::size_t i = 0; i < relations(); ++i) {
+    if (logical_.relations[i].provides.provide_any(references)) set |= bit_of(i);
   }
   return set;
 }
 
-void JoinGraph::add_edge(const sql::Expr& conjunct, std::optional<std::size_t> on) {
+JoinGraph::Edge JoinGraph::edge_of(const sql::Expr& conjunct, std::optional<std::size_t> on) const {
   Edge edge{.condition = analyse(context_, conjunct), .on = on};
   edge.relations = relations_in(edge.condition.reads);
   if (is_operation(conjunct, sql::Operation::equal) && conjunct.operands[0].type.is_scalar()) {
-    for (const std::size_t side : {0, 1}) {
+    for (const std::size_t side : {0, 1})
       edge.sides[side] = relations_in(context_.definitions.reads(conjunct.operands[side]));
-    }
   }
+  return edge;
+}
+
+void JoinGraph::add_edge(Edge edge) {
   for (const Edge& earlier : edges_) {
-    if (earlier.on == on && earlier.relations == edge.relations)
+    if (earlier.on == edge.on && earlier.relations == edge.relations)
       pair_bounds(context_, earlier.condition, edge.condition);
   }
   edges_.push_back(std::move(edge));
+}
+
+// An equality that links two relations stays an edge, since a join may need it as its key.
+bool JoinGraph::add_test(const Edge& edge) {
+  const sql::Expr* inner = nullptr;
+  for_each_node(*edge.condition.expr, [&](const sql::Expr& node) {
+    if (inner == nullptr && context_.estimate_of(node) != nullptr) inner = &node;
+  });
+  const bool links = edge.sides[0] != 0 && edge.sides[1] != 0 && (edge.sides[0] & edge.sides[1]) == 0 &&
+                     edge.condition.readings.empty();
+  if (inner == nullptr || edge.relations == 0 || links || can_fault_ || size() == 64 ||
+      !context_.rules.allow(Rule::semi_join))
+    return false;
+  Test& forms = tests_.emplace_back(Test{edge});
+  const auto& others = context_.subqueries->other_forms;
+  const auto other = others.find(std::get<sql::Subquery>(inner->node).pipeline.get());
+  const sql::Expr& whole = *edge.condition.expr;
+  const bool is_whole =
+      inner == &whole || (is_operation(whole, sql::Operation::logical_not) && inner == &whole.operands[0]);
+  if (other == others.end() || !is_whole ||
+      is_operation(other->second, sql::Operation::logical_not) != (inner != &whole))
+    return true;
+  forms.push_back(edge_of(other->second, std::nullopt));
+  forms[1].condition.selectivity = forms[0].condition.selectivity;
+  return true;
 }
 
 const sql::TableSource* JoinGraph::table_at(std::size_t relation) const {
   return std::get_if<sql::TableSource>(&logical_.relations[relation].source);
 }
 
-std::vector<AccessPath> JoinGraph::paths(std::size_t relation, const Edges& edges) const {
-  std::vector<const Condition*> conditions;
-  for (const Edge* edge : edges) conditions.push_back(&edge->condition);
-  if (const sql::TableSource* table = table_at(relation)) {
-    std::vector<AccessPath> found = access_paths(context_, table->alias, conditions);
-    if (std::optional<AccessPath> listed = id_list_path(context_, table->alias, conditions))
-      found.push_back(std::move(*listed));
-    std::erase_if(found, [&](const AccessPath& path) { return !is_allowed(path, context_.rules); });
-    return found;
-  }
-  const Plan& input = inputs_[relation];
-  AccessPath path{.residual = conditions, .rows = input.rows, .cost = input.cost};
-  path.cost += test_cost(input.rows, conditions);
-  for (const Condition* condition : conditions) path.rows *= condition->selectivity;
-  return {path};
+bool JoinGraph::is_lateral(std::size_t relation) const {
+  return (relations_in(logical_.relations[relation].reads) & ~bit_of(relation)) != 0;
 }
 
-bool JoinGraph::is_linked(RelationSet joined, std::size_t relation) const {
-  return (prerequisites_[relation] & joined) != 0 || std::ranges::any_of(edges_, [&](const Edge& edge) {
-           return (edge.relations & ~joined) == bit(relation) && (edge.relations & joined) != 0;
+bool JoinGraph::is_linked(RelationSet joined, std::size_t member) const {
+  if ((prerequisites_[member] & joined) != 0) return true;
+  return (neighbours_[member] & joined) != 0 && std::ranges::any_of(edges_, [&](const Edge& edge) {
+           return (edge.relations & ~joined) == bit_of(member) && (edge.relations & joined) != 0;
          });
 }
 
-std::vector<JoinStep> JoinGraph::steps(const JoinState& state, std::size_t relation) const {
-  const bool left = logical_.relations[relation].left;
-  const bool first = state.joined == 0;
-  if (!within(prerequisites_[relation], state.joined) || (first && left && relation != 0)) return {};
-
-  JoinStep base{.relation = relation, .result = {.joined = state.joined | bit(relation)}};
-  Edges matching;
-  double kept = 1;
-  for (const Edge& edge : edges_) {
-    const bool ready =
-        within(edge.relations, base.result.joined) && (first || !within(edge.relations, state.joined));
-    if (edge.on ? edge.on != relation : !ready) continue;
-    if (left && !edge.on) {
-      base.output_conditions.push_back(&edge.condition);
-      kept *= edge.condition.selectivity;
-    } else {
-      matching.push_back(&edge);
-    }
-  }
-
-  std::vector<JoinStep> out;
-  std::vector<AccessPath> found = paths(relation, matching);
-  if (!context_.rules.allow(Rule::prefer_scan) && std::any_of(found.begin(), found.end(), has_key))
-    std::erase_if(found, std::not_fn(has_key));
-  for (AccessPath& path : found) {
-    base.result.rows = state.rows * std::max(path.rows, left ? 1.0 : 0.0) * kept;
-    JoinStep step = base;
-    step.method = first && !left ? JoinStep::Method::drive : JoinStep::Method::loop;
-    // Fewer than one outer row is a guess too weak to justify a whole scan for each.
-    step.result.cost = state.cost + std::max(state.rows, first ? 1.0 : 2.0) * path.cost;
-    const sql::TableSource* table = table_at(relation);
-    if (step.method == JoinStep::Method::drive && path.kind == AccessPath::Kind::scan && table != nullptr &&
-        context_.table_of(table->alias).kind == TableKind::ephemeral) {
-      step.result.walked_rows = table_rows(context_, table->alias);
-    }
-    step.path = std::move(path);
-    out.push_back(std::move(step));
-  }
-  if (!first) {
-    add_hash_join(state, base, matching, out);
-    add_aligned_join(state, base, matching, out);
-  }
-  return out;
-}
-
-void JoinGraph::add_hash_join(const JoinState& state, JoinStep step, const Edges& edges,
-                              std::vector<JoinStep>& out) const {
-  const RelationSet own = bit(step.relation);
-  const bool is_lateral = (relations_in(logical_.relations[step.relation].reads) & ~own) != 0;
-  if (is_lateral) return;
-  Edges local;
-  double key_share = 1;
-  for (const Edge* edge : edges) {
-    const std::size_t build = edge->sides[0] == own ? 0 : 1;
-    const RelationSet other = edge->sides[1 - build];
-    if (within(edge->relations, own)) {
-      local.push_back(edge);
-    } else if (edge->sides[build] == own && other != 0 && within(other, state.joined)) {
-      const std::vector<sql::Expr>& operands = edge->condition.expr->operands;
-      step.keys.push_back({&operands[1 - build], &operands[build]});
-      key_share *= edge->condition.selectivity;
-    } else {
-      step.pair_conditions.push_back(&edge->condition);
-    }
-  }
-  if (step.keys.empty()) return;
-  const std::vector<AccessPath> found = paths(step.relation, local);
-  step.path = *std::min_element(found.begin(), found.end(),
-                                [](const AccessPath& a, const AccessPath& b) { return a.cost < b.cost; });
-  const double built = step.path.rows;
-  const double matches = built * key_share;
-  step.method = JoinStep::Method::hash;
-  step.result.cost = state.cost + step.path.cost + built * cost::kHashInsert +
-                     state.rows * (cost::hash_probe(built) + matches * cost::kRow) +
-                     test_cost(state.rows * matches, step.pair_conditions);
-  // Where each row has one match or none, that is one branch. Otherwise it is the end of a loop.
-  step.result.cost += state.rows * cost::branch(matches <= 1 ? matches : 0.5);
-  add_bitmap_join(step, state, out);
-  if (context_.rules.allow(Rule::hash_join)) out.push_back(std::move(step));
-}
-
-// A hash join whose one key is its table's id needs only a bit for each row.
-void JoinGraph::add_bitmap_join(JoinStep hashed, const JoinState& state, std::vector<JoinStep>& out) const {
-  const sql::TableSource* table = table_at(hashed.relation);
-  if (!context_.rules.allow(Rule::bitmap_join) || table == nullptr ||
-      logical_.relations[hashed.relation].left || hashed.keys.size() != 1) {
-    return;
-  }
-  const std::optional<Reference> key = subject_of(*hashed.keys[0].build, context_.definitions);
-  if (!key || key->kind != Reference::Kind::column ||
-      key->column != context_.table_of(table->alias).id_column)
-    return;
-  const double share = std::min(1.0, hashed.path.rows / table_rows(context_, table->alias));
-  const double fetch = (fetched_ & bit(hashed.relation)) != 0 ? lookup_cost(context_, table->alias) : 0;
-  hashed.method = JoinStep::Method::bitmap;
-  hashed.output_conditions = std::exchange(hashed.pair_conditions, {});
-  hashed.result.cost = state.cost + hashed.path.cost + cost::kHashInsert + hashed.path.rows * cost::kBitmap +
-                       state.rows * (cost::kBitmap + cost::branch(share) + share * fetch) +
-                       test_cost(state.rows * share, hashed.output_conditions);
-  out.push_back(std::move(hashed));
-}
-
-// Whether `edge` says that `alias` and another table of its domain are rows of one entity.
-bool JoinGraph::joins_by_entity(const Edge& edge, sql::AliasId alias) const {
-  const std::vector<Condition::Reading>& readings = edge.condition.readings;
-  if (readings.size() != 2 || edge.sides[0] == 0 || edge.sides[1] == 0 || edge.sides[0] == edge.sides[1]) {
-    return false;
-  }
-  return std::all_of(readings.begin(), readings.end(), [&](const Condition::Reading& reading) {
-    const Reference& subject = reading.comparison.subject;
-    const TableInfo& table = context_.table_of(subject.owner);
-    return table.kind == TableKind::ephemeral && table.domain == context_.table_of(alias).domain &&
-           (subject.kind == Reference::Kind::handle || subject.column == table.id_column);
-  });
-}
-
-void JoinGraph::add_aligned_join(const JoinState& state, JoinStep step, const Edges& edges,
-                                 std::vector<JoinStep>& out) const {
+Plan JoinGraph::plan_relation(const JoinStep& step) const {
   const sql::TableSource* table = table_at(step.relation);
-  if (!context_.rules.allow(Rule::aligned_join) || !state.walked_rows || table == nullptr ||
-      logical_.relations[step.relation].left) {
-    return;
+  if (table == nullptr) {
+    Plan nested = inputs_[step.relation];
+    append_exprs(step.path.residual, nested.filters);
+    nested.rows = step.path.rows;
+    nested.cost = step.path.cost;
+    return nested;
   }
-  const auto link = std::find_if(edges.begin(), edges.end(),
-                                 [&](const Edge* edge) { return joins_by_entity(*edge, table->alias); });
-  if (link == edges.end()) return;
-  Edges local;
-  for (const Edge* edge : edges) {
-    if (within(edge->relations, bit(step.relation))) {
-      local.push_back(edge);
-    } else if (edge != *link) {
-      step.output_conditions.push_back(&edge->condition);
-    }
+  Plan access = plan_access(table->alias, step.path);
+  if (stop_ && stop_->walked == step.relation) {
+    auto* scan = std::get_if<Scan>(&access.node);
+    (scan != nullptr ? scan->descending : std::get<IndexAccess>(access.node).descending) = stop_->descending;
   }
-  step.method = JoinStep::Method::aligned;
-  step.path = paths(step.relation, local).front();
-  step.path.cost = *state.walked_rows * cost::kAlignedRow;
-  for (const Edge* edge : local) {
-    const Condition* test = &edge->condition;
-    step.path.cost +=
-        test->is_simple ? *state.walked_rows * cost::kVectorTest : test_cost(state.rows, {&test, 1});
-  }
-  step.result.cost = state.cost + step.path.cost;
-  step.result.walked_rows = std::min(*state.walked_rows, table_rows(context_, table->alias));
-  out.push_back(std::move(step));
+  return access;
 }
 
-Plan JoinGraph::apply(Plan outer, const JoinStep& step) const {
-  Plan inner;
-  if (const sql::TableSource* table = table_at(step.relation)) {
-    inner = plan_access(table->alias, step.path);
-  } else {
-    inner = inputs_[step.relation];
-    append_exprs(step.path.residual, inner.filters);
-    inner.rows = step.path.rows;
-    inner.cost = step.path.cost;
-  }
-  if (step.method == JoinStep::Method::drive) return inner;
+Plan JoinGraph::apply(Plan outer, const JoinState& state, const JoinStep& step,
+                      std::optional<Plan> inner) const {
+  using Method = JoinStep::Method;
+  if (!inner && step.method != Method::test) inner = plan_relation(step);
+  if (step.method == Method::drive) return *std::move(inner);
 
-  const bool left = logical_.relations[step.relation].left;
+  const bool left =
+      step.method != Method::test && std::has_single_bit(step.adds) && logical_.relations[step.relation].left;
+  const Building building = can_fault_                                            ? Building::at_once
+                            : state.rows < kFewRows && 4 * step.once > state.cost ? Building::on_demand
+                                                                                  : Building::ahead;
   Plan plan{.node = LoopJoin{left}};
-  if (step.method == JoinStep::Method::aligned) plan.node = AlignedJoin{};
-  if (step.method == JoinStep::Method::bitmap)
-    plan.node = BitmapJoin{table_at(step.relation)->alias, *step.keys[0].probe};
-  if (step.method == JoinStep::Method::hash) {
-    HashJoin join{.left = left};
+  if (step.method == Method::aligned) plan.node = AlignedJoin{};
+  if (step.method == Method::bitmap)
+    plan.node = BitmapJoin{table_at(step.relation)->alias, *step.keys[0].probe, building};
+  if (step.method == Method::hash) {
+    HashJoin join{.left = left, .building = building};
     for (const JoinStep::Key& key : step.keys) {
       join.probe_keys.push_back(*key.probe);
       join.build_keys.push_back(*key.build);
@@ -288,20 +231,31 @@ Plan JoinGraph::apply(Plan outer, const JoinStep& step) const {
     append_exprs(step.pair_conditions, join.conditions);
     plan.node = std::move(join);
   }
-  if (step.method == JoinStep::Method::aligned && std::holds_alternative<AlignedJoin>(outer.node)) {
+  if (step.method == Method::test ||
+      (step.method == Method::aligned && std::holds_alternative<AlignedJoin>(outer.node))) {
     plan = std::move(outer);
   } else {
     plan.children.push_back(std::move(outer));
   }
-  plan.children.push_back(std::move(inner));
+  if (step.method == Method::aligned) inner->cost = after(state, step)->cost - state.cost;
+  if (inner) plan.children.push_back(*std::move(inner));
   append_exprs(step.output_conditions, plan.filters);
-  plan.rows = step.result.rows;
-  plan.cost = step.result.cost;
+  if (step.method == Method::test && state.rows >= kFewRows) {
+    for_each_node(plan.filters.back(), [&](const sql::Expr& node) {
+      const SubqueryEstimate* rows = context_.estimate_of(node);
+      if (rows != nullptr && !rows->is_correlated &&
+          !FaultFinder(context_.definitions).in(*std::get<sql::Subquery>(node.node).pipeline))
+        plan.ahead.push_back(node);
+    });
+  }
+  const JoinState result = *after(state, step);
+  plan.rows = result.rows;
+  plan.cost = result.cost;
   return plan;
 }
 
-Rejected JoinGraph::as_rejected(const JoinStep& step) const {
-  const double cost = step.result.cost;
+Rejected JoinGraph::as_rejected(const JoinStep& step, double cost) const {
+  if (step.method == JoinStep::Method::test) return {"Subquery", "in another form", cost};
   if (step.method == JoinStep::Method::aligned) return {"AlignedJoin", "", cost};
   if (step.method == JoinStep::Method::hash) return {"HashJoin", "", cost};
   if (step.method == JoinStep::Method::bitmap) return {"BitmapJoin", "", cost};

@@ -1,15 +1,20 @@
-// The relations and conditions of one logical plan, and the ways to join one more relation to some others.
+// The relations and conditions of one logical plan, and the ways to join some of them to some others.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "planner/physical/access_paths.h"
 
 namespace tidepool::planner {
 
-/// One bit for each relation. A join has at most 64.
+/// One bit for each relation, and past those for each test that runs a subquery, which is ordered as a
+/// relation is. There are at most 64.
 using RelationSet = std::uint64_t;
+
+constexpr RelationSet bit_of(std::size_t member) { return RelationSet{1} << member; }
+constexpr bool within(RelationSet part, RelationSet whole) { return (part & ~whole) == 0; }
 
 /// What the cost of the next join depends on.
 struct JoinState {
@@ -18,17 +23,21 @@ struct JoinState {
   double cost = 0;
   /// While the plan is only scans of one domain walked together: the rows that the walk visits.
   std::optional<double> walked_rows;
+  /// The table that drives, while each of its rows gives at most one.
+  std::optional<std::size_t> keyed_by;
 };
 
-/// One way to add a relation.
+/// One way to add a relation, a test, or the join of several. It holds for any number of rows so far.
 struct JoinStep {
-  enum class Method : std::uint8_t { drive, aligned, loop, hash, bitmap };
+  enum class Method : std::uint8_t { drive, aligned, loop, hash, bitmap, test };
   struct Key {
     const sql::Expr* probe;
     const sql::Expr* build;
   };
 
+  /// For a bitmap of several, the one whose ids it holds.
   std::size_t relation = 0;
+  RelationSet adds = 0;
   Method method = Method::drive;
   /// For a relation that is not a table, only its residual tests and estimates mean anything.
   AccessPath path;
@@ -37,7 +46,25 @@ struct JoinStep {
   std::vector<const Condition*> pair_conditions;
   /// Tested on the join's output.
   std::vector<const Condition*> output_conditions;
-  JoinState result;
+
+  /// The rows that it gives for each so far.
+  double fan_out = 1;
+  /// Its cost: once, for each row so far, and for each row that an aligned walk visits.
+  double once = 0;
+  double each = 0;
+  double each_walked = 0;
+  bool is_cross_product = false;
+};
+
+/// For a plan that stops early. It reads only a share of its driver's rows.
+struct EarlyStop {
+  double share = 1;
+  /// The table that must give its rows in the order of `keys`. Only relations of one row come before it.
+  std::optional<std::size_t> walked;
+  std::vector<const sql::Expr*> keys;
+  bool descending = false;
+  /// Whether ties too must come as a sort would put them. Otherwise there is one key.
+  bool is_exact = true;
 };
 
 class JoinGraph {
@@ -46,17 +73,28 @@ class JoinGraph {
   JoinGraph(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs,
             const References& read_later);
 
-  std::size_t size() const { return logical_.relations.size(); }
+  /// Relations and tests.
+  std::size_t size() const { return relations() + tests_.size(); }
+  std::size_t relations() const { return logical_.relations.size(); }
+  bool joins_joins() const { return joins_joins_; }
+  /// The tables that can give at most one row, whatever the rest give.
+  RelationSet single_rows() const;
+  /// Holds for all later calls.
+  void stop_early(EarlyStop stop);
 
-  /// Whether `relation` reads some of `joined`, or a condition needs just it and some of those.
-  bool is_linked(RelationSet joined, std::size_t relation) const;
-  /// Every way to add `relation`. None if it must wait for others.
-  std::vector<JoinStep> steps(const JoinState& state, std::size_t relation) const;
+  /// Whether `member` reads some of `joined`, or a condition needs just it and some of those.
+  bool is_linked(RelationSet joined, std::size_t member) const;
+  /// Every way to add `member`. None if it must wait for others.
+  const std::vector<JoinStep>& steps(RelationSet joined, std::size_t member) const;
+  /// The cheapest way to hash the rows of `inner` and join them, if an equality links the two.
+  std::optional<JoinStep> step_to(RelationSet joined, const JoinState& inner) const;
+  /// Nothing if the step does not suit the state.
+  std::optional<JoinState> after(const JoinState& state, const JoinStep& step) const;
 
-  /// Adds `step` to `outer`, the plan of the steps before it.
-  Plan apply(Plan outer, const JoinStep& step) const;
+  /// Adds `step` to `outer`, the plan of `state`. `inner` is the plan that step_to() was given the state of.
+  Plan apply(Plan outer, const JoinState& state, const JoinStep& step, std::optional<Plan> inner = {}) const;
 
-  Rejected as_rejected(const JoinStep& step) const;
+  Rejected as_rejected(const JoinStep& step, double cost) const;
   std::string name_of(std::size_t relation) const;
 
  private:
@@ -69,27 +107,54 @@ class JoinGraph {
     std::optional<std::size_t> on;
   };
   using Edges = std::vector<const Edge*>;
+  /// A conjunct that runs a subquery, in each of its forms.
+  using Test = std::vector<Edge>;
 
+  // In join_graph.cc.
   RelationSet relations_in(const References& references) const;
-  void add_edge(const sql::Expr& conjunct, std::optional<std::size_t> on);
+  Edge edge_of(const sql::Expr& conjunct, std::optional<std::size_t> on) const;
+  void add_edge(Edge edge);
+  bool add_test(const Edge& edge);
+  void add_prerequisites();
+  void discount_implied_edges();
+  void lead_with(std::size_t leader, RelationSet before);
   const sql::TableSource* table_at(std::size_t relation) const;
+  bool is_lateral(std::size_t relation) const;
+  Plan plan_relation(const JoinStep& step) const;
+
+  // In join_steps.cc.
   std::vector<AccessPath> paths(std::size_t relation, const Edges& edges) const;
-  void add_hash_join(const JoinState& state, JoinStep step, const Edges& edges,
-                     std::vector<JoinStep>& out) const;
-  void add_bitmap_join(JoinStep hashed, const JoinState& state, std::vector<JoinStep>& out) const;
-  void force_driver(sql::AliasId alias);
-  void add_aligned_join(const JoinState& state, JoinStep step, const Edges& edges,
-                        std::vector<JoinStep>& out) const;
+  void add_steps(RelationSet joined, std::size_t relation, const Edge* key_test, RelationSet adds,
+                 std::vector<JoinStep>& out) const;
+  bool cut_short(bool is_first, JoinStep& step) const;
+  void add_test_steps(std::size_t member, std::vector<JoinStep>& out) const;
+  void add_hash_join(RelationSet joined, JoinStep step, const Edges& edges, std::vector<JoinStep>& out) const;
+  /// Takes the keys and pair conditions from `edges`, and returns the share of pairs whose keys match.
+  static double add_keys(RelationSet joined, const Edges& edges, JoinStep& step);
+  static void cost_hash_join(JoinStep& step, double key_share);
+  std::optional<JoinStep> as_bitmap_join(JoinStep hashed) const;
+  void add_aligned_join(JoinStep step, const Edges& edges, std::vector<JoinStep>& out) const;
   bool joins_by_entity(const Edge& edge, sql::AliasId alias) const;
 
   const Context& context_;
   const LogicalPlan& logical_;
   const std::vector<Plan>& inputs_;
   std::vector<Edge> edges_;
-  /// The relations of which more than the id is read after their own conditions have been tested.
-  RelationSet fetched_ = 0;
-  /// For each relation, those that must come before it.
+  std::vector<Test> tests_;
+  bool can_fault_ = false;
+  bool joins_joins_ = false;
+  std::optional<EarlyStop> stop_;
+  /// The relations that the plan's steps and outputs read at all, and those of which they read more than the
+  /// id.
+  RelationSet read_later_ = 0;
+  RelationSet fetched_later_ = 0;
+  /// For each edge and each test: its members, and the relations of which it reads more than the id.
+  std::vector<std::pair<RelationSet, RelationSet>> fetches_;
+  /// For each member, those that must come before it, and those that its steps depend on.
   std::vector<RelationSet> prerequisites_;
+  std::vector<RelationSet> neighbours_;
+  /// By member, and by which of its neighbours are joined. The member's own bit stands for no others at all.
+  mutable std::vector<std::map<RelationSet, std::vector<JoinStep>>> steps_;
 };
 
 }  // namespace tidepool::planner

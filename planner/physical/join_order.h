@@ -1,16 +1,13 @@
-// Chooses the order of a logical plan's joins, and a method and an access path for each.
+// Chooses the order and the methods of a plan's joins.
 #pragma once
 
-#include <vector>
+#include <optional>
 
-#include "planner/context.h"
-#include "planner/physical/physical.h"
+#include "planner/physical/join_graph.h"
 
 namespace tidepool::planner {
 
-/// Plans the relations and conditions of `logical`. `inputs` holds, for each relation that is not a
-/// table, the plan that produces it. `read_later` is what is read of the joined rows, and only affects costs.
-Plan plan_joins(const Context& context, const LogicalPlan& logical, const std::vector<Plan>& inputs,
-                const References& read_later);
+/// The cheapest plan that the search finds. Nothing only if the graph asks for an order that no path gives.
+std::optional<Plan> order_joins(const JoinGraph& graph);
 
 }  // namespace tidepool::planner

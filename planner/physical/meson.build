@@ -5,10 +5,13 @@ compiler_sources += files(
   'choice.cc',
   'combinations.cc',
   'decorrelation.cc',
+  'early_stops.cc',
   'join_graph.cc',
   'join_order.cc',
+  'join_steps.cc',
   'physical.cc',
   'row_order.cc',
+  'sharing.cc',
   'system_planner.cc',
   'verify.cc',
 )

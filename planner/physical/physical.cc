@@ -17,6 +17,7 @@ Names names_provided_by(const Plan& plan) {
   match(
       plan.node, [&](const Scan& node) { names.aliases.insert(node.alias); },
       [&](const ListedLookup& node) { names.aliases.insert(node.alias); },
+      [&](const IdRange& node) { names.aliases.insert(node.alias); },
       [&](const RowCount& node) { names.variables.insert(node.variables.begin(), node.variables.end()); },
       [&](const DirectLookup& node) { names.aliases.insert(node.alias); },
       [&](const IndexAccess& node) { names.aliases.insert(node.alias); },
@@ -48,6 +49,10 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
       plan.node, [&](const DirectLookup& node) { visit(node.key); },
       [&](const ListedLookup& node) { each(node.ids); }, [&](const BitmapJoin& node) { visit(node.key); },
       [&](const DenseAggregate& node) { each_in({node.aggregate}); },
+      [&](const IdRange& node) {
+        visit(node.low);
+        visit(node.high);
+      },
       [&](const IndexAccess& node) {
         each(node.equal);
         each(node.any_of);
@@ -95,7 +100,24 @@ bool probes(const Plan& plan) {
   if (std::holds_alternative<sql::Slice>(plan.node)) return probes(plan.children[0]);
   return std::holds_alternative<DirectLookup>(plan.node) || std::holds_alternative<HashedLookup>(plan.node) ||
          std::holds_alternative<IndexAccess>(plan.node) || std::holds_alternative<BoxAccess>(plan.node) ||
-         std::holds_alternative<ListedLookup>(plan.node);
+         std::holds_alternative<ListedLookup>(plan.node) || std::holds_alternative<IdRange>(plan.node) ||
+         std::holds_alternative<ProbeUnion>(plan.node);
+}
+
+const sql::Aggregate* aggregate_of(const Plan& plan) {
+  const auto* dense = std::get_if<DenseAggregate>(&plan.node);
+  return dense != nullptr ? &dense->aggregate : std::get_if<sql::Aggregate>(&plan.node);
+}
+
+bool is_streaming_join(const Plan& plan) {
+  return std::holds_alternative<LoopJoin>(plan.node) || std::holds_alternative<HashJoin>(plan.node) ||
+         std::holds_alternative<BitmapJoin>(plan.node);
+}
+
+Plan above(Plan child, decltype(Plan::node) node, double rows, double own_cost) {
+  Plan plan{.node = std::move(node), .rows = rows, .cost = child.cost + own_cost};
+  plan.children.push_back(std::move(child));
+  return plan;
 }
 
 std::optional<sql::AliasId> driver_of(const Plan& plan) {

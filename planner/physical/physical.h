@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "planner/context.h"
 #include "planner/logical/logical.h"
 
 namespace tidepool::planner {
@@ -40,6 +41,14 @@ struct DirectLookup {
 struct ListedLookup {
   sql::AliasId alias = 0;
   std::vector<sql::Expr> ids;
+};
+
+/// The rows whose ids lie between two longs, in id order, and perhaps others: the plan's filters test them
+/// all again. It scans if there are more such ids than rows.
+struct IdRange {
+  sql::AliasId alias = 0;
+  sql::Expr low;
+  sql::Expr high;
 };
 
 /// One row, in which each variable is the number of rows that the alias would give.
@@ -89,7 +98,19 @@ struct BoxAccess {
   bool in_id_order = true;
 };
 
+/// The rows that any of its children find, each once and in id order. They are access paths of its table.
+struct ProbeUnion {
+  sql::AliasId alias = 0;
+};
+
 // Joins. The first child drives.
+
+/// When a join reads its second child.
+enum class Building : std::uint8_t {
+  at_once,  ///< Whatever else happens, since that child or another can fault.
+  ahead,    ///< Just before the driver starts, in the order of the joins. Having no rows ends an inner join.
+  on_demand,  ///< For the first row that needs it.
+};
 
 /// Its children are Scans of one domain, walked together.
 struct AlignedJoin {};
@@ -106,6 +127,7 @@ struct HashJoin {
   std::vector<sql::Expr> build_keys;
   /// What else a pair of rows must satisfy to match.
   std::vector<sql::Expr> conditions;
+  Building building = Building::ahead;
 };
 
 /// Sets a bit for the id of each row of its second child, then tests the key of each row of its first. The
@@ -113,11 +135,18 @@ struct HashJoin {
 struct BitmapJoin {
   sql::AliasId alias = 0;
   sql::Expr key;
+  Building building = Building::ahead;
 };
 
 /// A hash join, perhaps with no keys, that ends with the rows of its second child that matched nothing.
 struct OuterJoin {
   HashJoin join;
+};
+
+/// The rows of its first child. If a test among them faulted quietly, it runs its second, which may fault.
+struct CheckFaults {
+  /// It gives no row until it has checked, since a row that is missing would change the order.
+  bool waits = false;
 };
 
 // Operators with one child. So are the logical Steps, which need no further choice.
@@ -135,8 +164,21 @@ struct DenseAggregate {
     std::uint32_t count = 0;
   };
   sql::Aggregate aggregate;
-  /// One for each key.
-  std::vector<Span> spans;
+  /// What finds a row's group: a key, or the id of a row that decides some keys, which spares hashing text.
+  struct Finder {
+    sql::Expr value;
+    Span span;
+    /// Its position among the keys, if it is one.
+    std::optional<std::size_t> key;
+  };
+  std::vector<Finder> finders;
+  /// By the variable of a call that takes each integer once: where those lie.
+  std::map<sql::VariableId, Span> distinct_spans;
+
+  /// Whether two groups so found may have the same keys, and are merged afterwards.
+  bool regroups() const {
+    return std::ranges::any_of(finders, [](const Finder& finder) { return !finder.key; });
+  }
 };
 
 /// Names the outputs of a nested source.
@@ -163,7 +205,7 @@ struct Plan {
   std::variant<SingleRow, Scan, DirectLookup, IndexAccess, sql::GenerateSource, AlignedJoin, LoopJoin,
                HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice,
                OuterJoin, SetChain, WindowStep, BoxAccess, sql::Pick, HashedLookup, ListedLookup, RowCount,
-               BitmapJoin, DenseAggregate>
+               BitmapJoin, DenseAggregate, IdRange, ProbeUnion, CheckFaults>
       node;
   std::vector<Plan> children;
   /// Tested in order on each row that the operator produces.
@@ -174,6 +216,10 @@ struct Plan {
   std::vector<Rejected> rejected;
   /// Set where the run is to count its rows and time.
   std::optional<std::uint32_t> meter = {};
+  /// Those of the filters' subqueries that are to run before the driver starts, so that its loop is simple.
+  std::vector<sql::Expr> ahead = {};
+  /// Workers may divide the rows of its driver among them. At most one operator of a query has this.
+  bool is_shared = false;
 };
 
 /// The aliases and variables that `plan` defines.
@@ -182,6 +228,15 @@ Names names_provided_by(const Plan& plan);
 /// Visits each whole expression of `plan`, without and with those of its children.
 void for_each_own_expr(const Plan& plan, const ExprVisitor& visit);
 void for_each_expr(const Plan& plan, const ExprVisitor& visit);
+
+/// Null unless it is an aggregate with a child.
+const sql::Aggregate* aggregate_of(const Plan& plan);
+
+/// Whether it is a join that gives its rows as its first child gives them.
+bool is_streaming_join(const Plan& plan);
+
+/// `child` under one more operator.
+Plan above(Plan child, decltype(Plan::node) node, double rows, double own_cost);
 
 /// Whether `plan` goes straight to its rows by a key, and does not scan.
 bool probes(const Plan& plan);
@@ -203,6 +258,7 @@ struct RoutinePlan {
   Definitions definitions;
   /// A query's pipeline, those of a command's statements, and each subquery.
   std::map<const sql::Pipeline*, Plan> pipelines;
+  PlannedSubqueries subqueries;
   /// A system's driver.
   Plan driver;
   /// The access path of each of a system's joins. One that is part of the driver's AlignedJoin is a
@@ -211,6 +267,8 @@ struct RoutinePlan {
   std::optional<Alternative> alternative;
   /// Whether a sort or a hash table keeps only the columns that are read later.
   bool prunes_columns = true;
+  /// If an operator is shared by workers: its cost for each row of the table that they divide.
+  double shared_row_cost = 0;
   /// Of every pipeline, times its expected runs.
   double cost = 0;
   /// How many meters there are, and those that count the rows that pass a system's filters and joins.

@@ -32,6 +32,7 @@ auto first_fault(const Definitions& definitions, Tests& tests) {
 bool depends_on_order(const sql::AggregateCall& call) {
   using Function = sql::AggregateFunction;
   if (call.function == Function::count || call.function == Function::count_distinct) return false;
+  if (sql::shows_order(call.function)) return true;
   if (call.function == Function::min || call.function == Function::max) return call.argument->type.is_float();
   const Type& added = without_widening(*call.argument).type;
   return call.function == Function::avg || !added.is_integer() || detail::kind_info(added.kind).size == 8;

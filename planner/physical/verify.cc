@@ -45,6 +45,21 @@ class PhysicalVerifier {
     check_.require(!node.ids.empty(), "a list of ids is empty");
     return access(node.alias, plan, around);
   }
+  Names check(const IdRange& node, const Plan& plan, const Names& around) {
+    return access(node.alias, plan, around);
+  }
+  Names check(const ProbeUnion& node, const Plan& plan, Names seen) {
+    for (const Plan& arm : plan.children)
+      check_.require(probes(arm) && check(arm, seen).aliases.contains(node.alias),
+                     "a union is not of probes");
+    seen.aliases.insert(node.alias);
+    return seen;
+  }
+  Names check(const CheckFaults& /*node*/, const Plan& plan, const Names& around) {
+    if (!has_children(plan, 2)) return around;
+    check(plan.children[1], around);
+    return check(plan.children[0], around);
+  }
   Names check(const Scan& node, const Plan& plan, const Names& around) {
     if (check_.has_alias(node.alias)) {
       const TableInfo& table = context_.table_of(node.alias);
@@ -152,7 +167,7 @@ class PhysicalVerifier {
     return seen;
   }
   Names check(const DenseAggregate& node, const Plan& plan, const Names& around) {
-    check_.require(node.spans.size() == node.aggregate.keys.size(), "a key of a dense aggregate has no span");
+    check_.require(!node.finders.empty(), "nothing finds the groups of a dense aggregate");
     return check(node.aggregate, plan, around);
   }
   Names check(const IndexGroupSlice& node, const Plan& plan, const Names& around) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "planner/logical/faults.h"
 #include "planner/logical/predicates.h"
 #include "planner/logical/verify.h"
 #include "sql/compile_limits.h"
@@ -107,17 +108,36 @@ class OperatorBuilder {
   }
 
   LogicalPlan logical(const sql::Pipeline& pipeline) {
-    LogicalPlan plan = build_logical_plan(pipeline, scope_.catalog, scope_.view.symbols, scope_.derived);
     const Rules every_rule;
+    LogicalPlan plan = build_logical_plan(pipeline, scope_.catalog, scope_.view.symbols, every_rule,
+                                          Purpose::view, scope_.derived);
     const Context context{environment_.schema, scope_.view.symbols, environment_.statistics, every_rule,
                           scope_.derived};
     // Folding would turn a filter that never holds into a `take`.
-    rewrite(plan, every_rule, {}, [&](Rule rule) {
-      if (environment_.rules.verifies())
-        detail::require_verified(verify(context, pipeline, plan), name_of(rule));
+    rewrite(plan, scope_.derived, every_rule, Purpose::view, {}, [&](std::string_view rule) {
+      if (environment_.rules.verifies()) detail::require_verified(verify(context, pipeline, plan), rule);
     });
     if (environment_.watch_logical) environment_.watch_logical(scope_.view, pipeline, plan, scope_.derived);
     return plan;
+  }
+
+  // Takes out the tests that can fault, for after the joins, and leaves forms of them that pass what would.
+  // A join needs its key, so that is computed for every row of its side.
+  Conjuncts hold_back_faults(Conjuncts& conjuncts, bool has_joins) const {
+    const Definitions definitions = scope_.all_definitions();
+    FaultFinder faults(definitions);
+    Conjuncts held;
+    move_conjuncts(conjuncts, held, [&](const sql::Expr& test) {
+      const bool may_be_key = has_joins && is_operation(test, sql::Operation::equal) &&
+                              !scope_.reads(test.operands[0]).empty() &&
+                              !scope_.reads(test.operands[1]).empty();
+      return !may_be_key && membership_in(test) == nullptr && faults.in(test);
+    });
+    for (sql::Expr& test : held) {
+      if (has_joins || held.size() > 1) conjuncts.push_back(faults.lenient(test));
+      test = faults.strict(test);
+    }
+    return held;
   }
 
   // Conjuncts that read the rows around the plan go to `correlated`, if they can be tested after it.
@@ -131,11 +151,15 @@ class OperatorBuilder {
       if (!part) return part;
       parts.emplace_back(*std::move(part), &relation);
     }
+    Conjuncts held = hold_back_faults(pending, parts.size() > 1);
     for (auto& [part, relation] : parts) {
+      const Conjuncts held_on = hold_back_faults(relation->on, true);
       if (!attach(part, relation->left ? relation->on : pending)) return std::nullopt;
+      relation->on.insert(relation->on.end(), held_on.begin(), held_on.end());
     }
     Built result = join_all(parts, pending);
-    if (!result) return result;
+    if (!result || !attach(*result, held)) return std::nullopt;
+    pending.insert(pending.end(), held.begin(), held.end());
     if (!pending.empty() && (correlated == nullptr || !plan.steps.empty()))
       return refuse(pending[0].span, "a pipeline that reads an outer row before it groups or takes",
                     "group it by the value that it compares, and join on that key");
@@ -412,8 +436,9 @@ class OperatorBuilder {
       if (call.distinct || call.function == sql::AggregateFunction::count_distinct)
         return refuse(call.argument->span, "an aggregate of distinct values",
                       "put `select` and `distinct` before the grouping");
-      if (call.function == sql::AggregateFunction::list)
-        return refuse(call.argument->span, "`list`", kUseQuery);
+      if (shows_order(call.function))
+        return refuse(call.argument->span,
+                      call.function == sql::AggregateFunction::list ? "`list`" : "`group_concat`", kUseQuery);
       result.provides.variables.insert(call.variable);
     }
     return result;

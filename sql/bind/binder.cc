@@ -171,6 +171,7 @@ void Binder::declare_parameters(const std::vector<syntax::Field>& declared) {
     } else {
       parameters.emplace(name.text, Field{name.text});
     }
+    parameters.emplace(concat(&parameter - declared.data() + 1), parameters[name.text]);
   }
 }
 

@@ -96,7 +96,7 @@ class Binder {
   std::vector<const syntax::Expr*> provisional_places;
   /// Arguments that were bound to choose among overloads. The next bind() of each takes it from here.
   std::map<const syntax::Expr*, Expr> bound_early;
-  /// What each `@name` stands for.
+  /// What each `@name` stands for. One that is declared is also there under its number, for SQL's `?`.
   using Parameters = std::map<std::string, Field, std::less<>>;
   Parameters parameters;
   /// Stands for `@now`, once that is read.

@@ -40,6 +40,17 @@ void Scope::lead_with(std::vector<Field> leaders) {
     if (!replaced[i]) leaders.push_back(std::move(fields_[i]));
   }
   fields_ = std::move(leaders);
+  index_fields();
+}
+
+void Scope::merge_into(std::size_t left, Field merged) {
+  require_qualifier(left);
+  merged.layer = layer_;
+  fields_.insert(fields_.begin() + static_cast<std::ptrdiff_t>(left), std::move(merged));
+  index_fields();
+}
+
+void Scope::index_fields() {
   positions_.clear();
   for (std::size_t i = 0; i < fields_.size(); ++i) positions_.emplace(fold_case(fields_[i].name), i);
 }

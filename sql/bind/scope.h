@@ -66,6 +66,8 @@ class Scope {
   void replace_value(std::size_t field, Expr value) { fields_[field].value = std::move(value); }
   /// Its bare name no longer finds it, nor does SQL's bare `*`.
   void require_qualifier(std::size_t field) { fields_[field].needs_qualifier = true; }
+  /// Puts `merged` where the field `left` is, which from now on needs its qualifier.
+  void merge_into(std::size_t left, Field merged);
   /// Puts `leaders` first, in place of any visible fields with the same name and qualifier.
   void lead_with(std::vector<Field> leaders);
 
@@ -83,6 +85,8 @@ class Scope {
   const std::vector<Row>& rows() const { return rows_; }
 
  private:
+  void index_fields();
+
   const Scope* outer_;
   const Seal* seal_;
   std::vector<Field> fields_;

@@ -82,6 +82,12 @@ class Cursor {
 
   /// The height of the tallest expression made since this was last set.
   std::uint32_t tallest = 0;
+  /// The highest number that a `?` has had in this SQL text.
+  std::uint32_t numbered_parameters = 0;
+
+  /// The tokens so far, counting those that the tree has more than once.
+  std::size_t terms() const { return at_ + repeated_; }
+  void repeat(std::size_t terms, Span span) { check_limit(kExpansion, repeated_ += terms, span); }
 
  private:
   Diagnostics& diagnostics_;
@@ -89,6 +95,7 @@ class Cursor {
   const Callables& callables_;
   std::vector<Token> tokens_;
   std::size_t at_ = 0;
+  std::size_t repeated_ = 0;
   std::size_t depth_ = 0;
   std::size_t failure_count_ = 0;
   bool failed_ = false;

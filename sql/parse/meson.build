@@ -5,6 +5,8 @@ compiler_sources += files(
   'lexer.cc',
   'loader.cc',
   'script.cc',
+  'sql_changes.cc',
+  'sql_comparisons.cc',
   'sql_expressions.cc',
   'sql_names.cc',
   'sql_statements.cc',

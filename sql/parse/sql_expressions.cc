@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "sql/parse/sql_grammar.h"
+#include "sql/wording.h"
 #include "src/base/strings.h"
+#include "tidepool/detail/text.h"
 
 namespace tidepool::sql {
 namespace {
@@ -41,6 +43,8 @@ constexpr SqlOperator kOperators[] = {
     {">=", Operation::greater_equal, Level::relation},
     {"&", Operation::bit_and, Level::bits},
     {"|", Operation::bit_or, Level::bits},
+    {"<<", Operation::shift_left, Level::bits},
+    {">>", Operation::shift_right, Level::bits},
     {"+", Operation::add, Level::sum},
     {"-", Operation::subtract, Level::sum},
     {"*", Operation::multiply, Level::product},
@@ -65,10 +69,12 @@ class SqlExpressionParser {
 
   syntax::Expr parse(Level loosest = Level::disjunction) {
     const Span first = cursor_.here();
+    TestStart start{first, cursor_.terms()};
     syntax::Expr left = parse_unary();
     while (true) {
+      start.terms_after_subject = cursor_.terms();
       if (loosest <= Level::equality && at_test()) {
-        left = parse_test(first, std::move(left));
+        left = parse_test(start, std::move(left));
         continue;
       }
       const SqlOperator* found = binary_operator();
@@ -76,6 +82,8 @@ class SqlExpressionParser {
       cursor_.advance();
       syntax::Expr right = parse(static_cast<Level>(static_cast<int>(found->level) + 1));
       left = make(first, found->operation, list_of(std::move(left), std::move(right)));
+      if (found->level == Level::equality || found->level == Level::relation)
+        left = expand_test(cursor_, start, std::move(left));
     }
   }
 
@@ -106,24 +114,38 @@ class SqlExpressionParser {
            cursor_.at("IN") || cursor_.at("LIKE") || cursor_.at("BETWEEN");
   }
 
-  syntax::Expr parse_test(Span first, syntax::Expr subject) {
+  syntax::Expr parse_test(const TestStart& start, syntax::Expr subject) {
     const Cursor::Nested nested(cursor_);
-    if (cursor_.accept("IS")) return parse_is(first, std::move(subject));
+    const Span first = start.span;
+    if (cursor_.accept("IS")) return parse_is(start, std::move(subject));
     const bool negated = cursor_.at("NOTNULL") || cursor_.accept("NOT");
     if (cursor_.accept("ISNULL") || cursor_.accept("NOTNULL") || cursor_.accept("NULL"))
       return negated_if(negated, make(first, Operation::is_null, list_of(std::move(subject))));
-    if (cursor_.accept("IN")) return negated_if(negated, parse_membership(first, std::move(subject)));
-    if (cursor_.accept("LIKE"))
-      return negated_if(negated,
-                        make(first, Operation::like, list_of(std::move(subject), parse(Level::relation))));
+    if (cursor_.accept("IN"))
+      return negated_if(negated, expand_test(cursor_, start, parse_membership(first, std::move(subject))));
+    if (cursor_.accept("LIKE")) return negated_if(negated, parse_like(first, std::move(subject)));
     expect_sql(cursor_, "BETWEEN");
     syntax::Expr low = parse(Level::equality);
     expect_sql(cursor_, "AND");
-    return negated_if(negated, make(first, syntax::Between{},
-                                    list_of(std::move(subject), std::move(low), parse(Level::relation))));
+    syntax::Expr test =
+        make(first, syntax::Between{}, list_of(std::move(subject), std::move(low), parse(Level::relation)));
+    return negated_if(negated, expand_test(cursor_, start, std::move(test)));
   }
 
-  syntax::Expr parse_is(Span first, syntax::Expr subject) {
+  syntax::Expr parse_like(Span first, syntax::Expr subject) {
+    std::vector<syntax::Expr> operands = list_of(std::move(subject), parse(Level::relation));
+    for (syntax::Expr& operand : operands) take_collation(operand);
+    if (cursor_.accept("ESCAPE")) {
+      const auto* escape = operands.emplace_back(parse_unary()).as<syntax::Text>();
+      if (escape == nullptr || detail::op::character_count(escape->bytes) != 1)
+        cursor_.fail(Problem::invalid_literal, operands.back().span,
+                     "ESCAPE takes one character, in single quotes");
+    }
+    return make(first, Operation::like, std::move(operands));
+  }
+
+  syntax::Expr parse_is(const TestStart& start, syntax::Expr subject) {
+    const Span first = start.span;
     bool negated = cursor_.accept("NOT");
     if (cursor_.accept("DISTINCT")) {
       cursor_.expect("FROM");
@@ -135,8 +157,9 @@ class SqlExpressionParser {
       return negated_if(negated, make(first, Operation::is_null, list_of(std::move(subject))));
     // `IS TRUE` asks whether a value holds, and not whether it is 1.
     if (keyword != nullptr) subject = negated_if(true, negated_if(true, std::move(subject)));
-    return negated_if(
-        negated, make(first, syntax::Call{{"is", first}}, list_of(std::move(subject), std::move(other))));
+    syntax::Expr test =
+        make(first, syntax::Call{{"is", first}}, list_of(std::move(subject), std::move(other)));
+    return negated_if(negated, expand_test(cursor_, start, std::move(test)));
   }
 
   syntax::Expr parse_membership(Span first, syntax::Expr subject) {
@@ -165,7 +188,28 @@ class SqlExpressionParser {
     while (cursor_.accept("."))
       value = make(first, syntax::Member{expect_any_sql_name(cursor_, "a name after `.`")},
                    list_of(std::move(value)));
-    return value;
+    if (!cursor_.accept("COLLATE")) return value;
+    const bool ignores_case = cursor_.accept("NOCASE");
+    if (!ignores_case && !cursor_.accept("BINARY"))
+      cursor_.refuse(cursor_.here(), "collations other than BINARY and NOCASE");
+    return make(
+        first,
+        syntax::Call{{std::string(ignores_case ? syntax::kCollateNocase : syntax::kCollateBinary), first}},
+        list_of(std::move(value)));
+  }
+
+  // A bare `?` has the number after the highest so far.
+  syntax::Expr parse_numbered_parameter(Span first) {
+    std::uint32_t number = cursor_.numbered_parameters + 1;
+    if (cursor_.peek().kind == TokenKind::integer && cursor_.here().begin == first.end) {
+      number = static_cast<std::uint32_t>(
+          std::min<std::int64_t>(detail::op::leading_integer(cursor_.advance().text), UINT32_MAX));
+      if (number == 0)
+        cursor_.fail(Problem::invalid_literal, cursor_.since(first), "parameters are numbered from 1");
+    }
+    cursor_.check_limit(kParameters, number, cursor_.since(first));
+    cursor_.numbered_parameters = std::max(cursor_.numbered_parameters, number);
+    return make(first, syntax::Parameter{concat(number)});
   }
 
   bool at_number() const {
@@ -185,6 +229,7 @@ class SqlExpressionParser {
       return make(first, syntax::Text{cursor_.take_literal(), kind == TokenKind::binary});
     if (kind == TokenKind::attribute)
       return make(first, syntax::Parameter{cursor_.take_name().text.erase(0, 1)});
+    if (cursor_.accept("?")) return parse_numbered_parameter(first);
     if (cursor_.accept(":"))
       return make(first, syntax::Parameter{cursor_.expect_name("a parameter's name").text});
     for (const auto& [spelling, keyword] : kSqlKeywords) {
@@ -202,35 +247,18 @@ class SqlExpressionParser {
   }
 
   syntax::Expr parse_parenthesised(Span first) {
-    syntax::Expr inner = parse();
-    if (cursor_.accept(",")) return parse_row_comparison(first, std::move(inner));
+    std::vector<syntax::Expr> values = parse_sql_expressions(cursor_);
     expect_sql(cursor_, ")");
-    inner.span = cursor_.since(first);
-    return inner;
+    cursor_.check_limit(kColumns, values.size(), cursor_.since(first));
+    if (values.size() > 1)
+      return make(first, syntax::Call{{std::string(syntax::kRowValue), first}}, std::move(values));
+    values[0].span = cursor_.since(first);
+    return std::move(values[0]);
   }
 
-  // `(a, b) = (c, d)` is `a = c AND b = d`. The first value and its comma have been read.
-  syntax::Expr parse_row_comparison(Span first, syntax::Expr leader) {
-    std::vector<syntax::Expr> left = parse_sql_expressions(cursor_);
-    left.insert(left.begin(), std::move(leader));
-    expect_sql(cursor_, ")");
-    const bool negated = cursor_.accept("<>") || cursor_.accept("!=");
-    if (!(negated || cursor_.accept("=") || cursor_.accept("==")) || at_subquery())
-      cursor_.refuse(first, "row values, other than two that meet by `=` or `<>`",
-                     "compare the columns one by one");
-    cursor_.expect("(");
-    std::vector<syntax::Expr> right = parse_sql_expressions(cursor_);
-    expect_sql(cursor_, ")");
-    if (left.size() != right.size())
-      cursor_.fail(Problem::type_mismatch, cursor_.since(first),
-                   "these rows have different numbers of values");
-    syntax::Expr whole;
-    for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
-      syntax::Expr test = make(first, Operation::equal, list_of(std::move(left[i]), std::move(right[i])));
-      whole = i == 0 ? std::move(test)
-                     : make(first, Operation::logical_and, list_of(std::move(whole), std::move(test)));
-    }
-    return negated_if(negated, std::move(whole));
+  // For a value that is only ever compared with others of its kind.
+  void apply_collation(syntax::Expr& value) {
+    if (take_collation(value).value_or(false)) value = without_case(cursor_, std::move(value));
   }
 
   syntax::Expr parse_cast(Span first) {
@@ -283,6 +311,7 @@ class SqlExpressionParser {
     if (call.distinct || (!cursor_.accept("*") && !cursor_.at(")")))
       operands = parse_sql_expressions(cursor_);
     expect_sql(cursor_, ")");
+    if (call.distinct && equal_ignoring_case(call.function.text, "count")) apply_collation(operands[0]);
     if (cursor_.peek(1).is("(") && cursor_.at("FILTER")) parse_filter(call.function, operands);
     const std::uint32_t tallest_outside = std::exchange(cursor_.tallest, 0);
     if (cursor_.accept("OVER")) call.over = std::make_shared<const syntax::Over>(parse_over());
@@ -292,9 +321,10 @@ class SqlExpressionParser {
 
   // An aggregate passes over nulls, so that is what the other rows give it.
   void parse_filter(const syntax::Name& function, std::vector<syntax::Expr>& operands) {
-    constexpr std::string_view kAggregates[] = {"avg", "count", "max", "min", "sum"};
+    constexpr std::string_view kAggregates[] = {"avg", "count", "max", "min", "sum", "total"};
     const Span first = cursor_.here();
-    if (std::ranges::count(kAggregates, fold_case(function.text)) == 0 || operands.size() > 1)
+    const std::string name = fold_case(function.text);
+    if (name != "group_concat" && (std::ranges::count(kAggregates, name) == 0 || operands.size() > 1))
       cursor_.fail(Problem::misplaced_function, first, "only an aggregate takes a FILTER");
     cursor_.advance();
     cursor_.expect("(");
@@ -314,26 +344,51 @@ class SqlExpressionParser {
     if (cursor_.accept("PARTITION")) {
       cursor_.expect("BY");
       over.partition = parse_sql_expressions(cursor_);
+      for (syntax::Expr& key : over.partition) apply_collation(key);
     }
     over.order = parse_order_by(cursor_);
-    if (cursor_.at("ROWS") || cursor_.at("RANGE") || cursor_.at("GROUPS")) over.end = parse_frame();
+    if (cursor_.at("ROWS") || cursor_.at("RANGE") || cursor_.at("GROUPS")) over.frame = parse_frame();
     expect_sql(cursor_, ")");
     return over;
   }
 
-  FrameEnd parse_frame() {
-    const Span first = cursor_.here();
-    const FrameEnd current = cursor_.advance().is("ROWS") ? FrameEnd::current_row : FrameEnd::last_peer;
-    const bool has_end = cursor_.accept("BETWEEN");
-    if (cursor_.accept("UNBOUNDED") && cursor_.accept("PRECEDING")) {
-      if (!has_end) return current;
-      cursor_.expect("AND");
-      if (cursor_.accept("CURRENT") && cursor_.accept("ROW")) return current;
-      if (cursor_.accept("UNBOUNDED") && cursor_.accept("FOLLOWING")) return FrameEnd::last_row;
+  // One end of a frame. `outward` is the word that may follow UNBOUNDED there.
+  std::optional<double> parse_frame_end(WindowFrame::Unit unit, std::string_view outward) {
+    if (cursor_.accept("UNBOUNDED")) {
+      cursor_.expect(outward);
+      return std::nullopt;
     }
-    cursor_.refuse(first, "sliding window frames",
-                   "a frame runs from UNBOUNDED PRECEDING to CURRENT ROW or UNBOUNDED FOLLOWING");
-    return current;
+    if (cursor_.accept("CURRENT")) {
+      cursor_.expect("ROW");
+      return 0;
+    }
+    if (!at_number())
+      cursor_.refuse(cursor_.here(), "frames whose size is computed", "write a number that is not negative");
+    if (cursor_.peek().kind == TokenKind::real && unit != WindowFrame::Unit::range)
+      cursor_.fail(Problem::invalid_literal, cursor_.here(), "ROWS and GROUPS take whole numbers");
+    constexpr double kFarthest = 0x1p62;
+    const double size = std::min(detail::op::leading_real(cursor_.advance().text), kFarthest);
+    if (cursor_.accept("PRECEDING")) return 0 - size;
+    cursor_.expect("FOLLOWING");
+    return size;
+  }
+
+  WindowFrame parse_frame() {
+    using Unit = WindowFrame::Unit;
+    const Span first = cursor_.here();
+    WindowFrame frame{cursor_.at("ROWS") ? Unit::rows : cursor_.at("RANGE") ? Unit::range : Unit::groups};
+    cursor_.advance();
+    const bool has_end = cursor_.accept("BETWEEN");
+    frame.start = parse_frame_end(frame.unit, "PRECEDING");
+    if (has_end) {
+      cursor_.expect("AND");
+      frame.end = parse_frame_end(frame.unit, "FOLLOWING");
+    }
+    if (frame.start.value_or(0) > 0 && frame.end.value_or(1) < 0)
+      cursor_.fail(Problem::invalid_literal, cursor_.since(first), "this frame ends before it starts");
+    if (frame.unit == Unit::range && frame.start.value_or(0) == 0 && frame.end.value_or(0) == 0)
+      frame.unit = Unit::groups;
+    return frame;
   }
 
   Cursor& cursor_;

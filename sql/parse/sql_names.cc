@@ -24,12 +24,10 @@ constexpr std::string_view kUseCommand = "each statement, or each command, is on
 constexpr Unsupported kUnsupported[] = {
     {"ALTER", "ALTER", kDeclareIt},
     {"BEGIN", "BEGIN", kUseCommand},
-    {"COLLATE", "COLLATE", "compare `lower(...)` of each side"},
     {"COMMIT", "COMMIT", kUseCommand},
     {"CREATE", "CREATE", kDeclareIt},
     {"DEFAULT", "DEFAULT", "leave the column out"},
     {"DROP", "DROP", kDeclareIt},
-    {"ESCAPE", "LIKE with ESCAPE"},
     {"EXCLUDE", "EXCLUDE in a window"},
     {"EXPLAIN", "EXPLAIN", "write `.explain` before the statement"},
     {"GLOB", "GLOB", "use LIKE"},
@@ -37,14 +35,10 @@ constexpr Unsupported kUnsupported[] = {
     {"MATCH", "MATCH"},
     {"PRAGMA", "PRAGMA"},
     {"REGEXP", "REGEXP", "use LIKE"},
-    {"REPLACE", "REPLACE", "use `upsert`"},
-    {"RETURNING", "RETURNING"},
+    {"REPLACE", "REPLACE", "write `INSERT ... ON CONFLICT (...) DO UPDATE`"},
     {"ROLLBACK", "ROLLBACK", kUseCommand},
     {"WINDOW", "named windows", "write the window after each OVER"},
-    {"<<", "shifts in SQL", "multiply by a power of two"},
-    {">>", "shifts in SQL", "divide by a power of two"},
     {"->", "JSON operators"},
-    {"?", "numbered parameters", "write `@name`"},
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Parses SELECT, INSERT, UPDATE and DELETE.
+// Parses SELECT, and lists of statements.
 #include <algorithm>
 #include <utility>
 
@@ -8,48 +8,12 @@
 namespace tidepool::sql {
 namespace {
 
-using SqlVerb = syntax::SqlChange::Kind;
-
 // Words that may name a column, but are never taken as an alias that has no AS.
 constexpr std::string_view kNotAliases[] = {"FULL",  "GLOB",    "INDEXED", "INNER", "LEFT",
                                             "MATCH", "NATURAL", "REGEXP",  "RIGHT", "WINDOW"};
 
 constexpr std::pair<std::string_view, SetOperator> kSetOperators[] = {
     {"UNION", SetOperator::unite}, {"INTERSECT", SetOperator::intersect}, {"EXCEPT", SetOperator::except}};
-
-syntax::Name next_word(const Cursor& cursor) { return {std::string(cursor.peek().text), cursor.here()}; }
-
-syntax::Step make_step(const Cursor& cursor, syntax::Name keyword, syntax::Step::Node node) {
-  const Span span = cursor.since(keyword.span);
-  return {std::move(node), std::move(keyword), span};
-}
-
-std::optional<syntax::Name> parse_alias(Cursor& cursor) {
-  const auto is_next = [&](std::string_view word) { return cursor.at(word); };
-  const bool has_as = cursor.accept("AS");
-  if (const Span span = cursor.here(); has_as && cursor.peek().kind == TokenKind::string) {
-    syntax::Name name{cursor.take_literal(), span};
-    cursor.check_limit(kNameBytes, name.text.size(), span);
-    if (name.text.empty()) cursor.fail(Problem::invalid_token, span, "a name cannot be empty");
-    return name;
-  }
-  if (has_as ||
-      (at_sql_name(cursor) && std::none_of(std::begin(kNotAliases), std::end(kNotAliases), is_next)))
-    return expect_sql_name(cursor, "an alias");
-  return std::nullopt;
-}
-
-// `(a, b)`, if it is there.
-std::vector<syntax::Name> parse_column_names(Cursor& cursor) {
-  std::vector<syntax::Name> names;
-  if (!cursor.accept("(")) return names;
-  do {
-    cursor.check_limit(kColumns, names.size() + 1, cursor.here());
-    names.push_back(expect_any_sql_name(cursor, "a column"));
-  } while (cursor.accept(","));
-  cursor.expect(")");
-  return names;
-}
 
 syntax::Steps parse_enclosed_query(Cursor& cursor) {
   cursor.expect("(");
@@ -58,14 +22,30 @@ syntax::Steps parse_enclosed_query(Cursor& cursor) {
   return query;
 }
 
-syntax::Source parse_sql_source(Cursor& cursor, std::size_t position) {
+// Under an alias of its own it is a subquery, whose sources' names are hidden.
+syntax::Source parse_enclosed_sources(Cursor& cursor) {
+  const syntax::Name keyword = next_word(cursor);
+  cursor.advance();
+  syntax::Source group = parse_join_group(cursor);
+  expect_sql(cursor, ")");
+  if (const std::optional<syntax::Name> alias = parse_alias(cursor)) group.alias = alias;
+  if (!group.alias || !std::exchange(group.is_join_group, false)) return group;
+  syntax::SqlQuery query;
+  query.cores.push_back({.columns = {syntax::Star{{"", keyword.span}}},
+                         .sources = std::get<syntax::Steps>(std::move(group.origin)),
+                         .span = group.span});
+  group.origin = syntax::Steps();
+  std::get<syntax::Steps>(group.origin).push_back(make_step(cursor, keyword, std::move(query)));
+  return group;
+}
+
+syntax::Source parse_sql_source(Cursor& cursor) {
   syntax::Source source;
   const Span first = cursor.here();
   const bool is_nested = cursor.at("(");
   if (is_nested) {
     const Token& word = cursor.peek(1);
-    if (!word.is("SELECT") && !word.is("WITH") && !word.is("VALUES"))
-      cursor.refuse(first, "joins in parentheses", "put a whole SELECT in them");
+    if (!word.is("SELECT") && !word.is("WITH") && !word.is("VALUES")) return parse_enclosed_sources(cursor);
     source.origin = parse_enclosed_query(cursor);
   } else {
     source.origin = expect_sql_name(cursor, "a table");
@@ -78,7 +58,8 @@ syntax::Source parse_sql_source(Cursor& cursor, std::size_t position) {
   }
   source.alias = parse_alias(cursor);
   source.span = cursor.since(first);
-  if (is_nested && !source.alias) source.alias = syntax::Name{concat("subquery ", position + 1), source.span};
+  if (is_nested && !source.alias)
+    source.alias = syntax::Name{concat("subquery at ", first.begin), source.span};
   return source;
 }
 
@@ -97,7 +78,7 @@ std::optional<syntax::Join> parse_join_kind(Cursor& cursor) {
 syntax::Steps parse_sources(Cursor& cursor) {
   syntax::Steps steps;
   syntax::Name keyword = next_word(cursor);
-  steps.push_back(make_step(cursor, keyword, syntax::From{parse_sql_source(cursor, 0)}));
+  steps.push_back(make_step(cursor, keyword, syntax::From{parse_sql_source(cursor)}));
   while (true) {
     keyword = next_word(cursor);
     const bool is_natural = cursor.accept("NATURAL");
@@ -105,8 +86,10 @@ syntax::Steps parse_sources(Cursor& cursor) {
     if (!join && is_natural) cursor.expect("JOIN");
     if (!join) return steps;
     join->is_natural = is_natural;
-    join->source = parse_sql_source(cursor, steps.size());
-    if (!is_natural && cursor.accept("ON")) {
+    join->source = parse_sql_source(cursor);
+    const bool at_conflict =
+        cursor.peek(1).is("CONFLICT") && (cursor.peek(2).is("(") || cursor.peek(2).is("DO"));
+    if (!is_natural && !at_conflict && cursor.accept("ON")) {
       join->condition = parse_sql_expression(cursor);
     } else if (!is_natural && cursor.accept("USING")) {
       if (!cursor.at("(")) cursor.expect("(");
@@ -133,10 +116,7 @@ void parse_core(Cursor& cursor, syntax::SelectCore& core) {
   const Span first = cursor.here();
   expect_sql(cursor, "SELECT");
   core.distinct = !cursor.accept("ALL") && cursor.accept("DISTINCT");
-  do {
-    cursor.check_limit(kColumns, core.columns.size() + 1, cursor.here());
-    core.columns.push_back(parse_result_column(cursor));
-  } while (cursor.accept(","));
+  core.columns = parse_result_columns(cursor);
   if (cursor.accept("FROM")) core.sources = parse_sources(cursor);
   if (cursor.accept("WHERE")) core.where = parse_sql_expression(cursor);
   if (cursor.accept("GROUP")) {
@@ -214,73 +194,68 @@ syntax::SqlQuery parse_select(Cursor& cursor, std::vector<syntax::CommonTable> w
   return query;
 }
 
-void refuse_conflict_clause(Cursor& cursor, std::string_view word) {
-  if (cursor.at(word))
-    cursor.refuse(cursor.here(), "conflict clauses, such as OR REPLACE and ON CONFLICT", "use `upsert`");
-}
-
-void parse_insert(Cursor& cursor, syntax::SqlChange& change) {
-  refuse_conflict_clause(cursor, "OR");
-  cursor.expect("INTO");
-  change.table = expect_sql_name(cursor, "a table");
-  change.columns = parse_column_names(cursor);
-  if (cursor.accept("VALUES")) {
-    do {
-      cursor.expect("(");
-      change.values.push_back(parse_sql_expressions(cursor));
-      expect_sql(cursor, ")");
-    } while (cursor.accept(","));
-  } else {
-    const syntax::Name keyword = next_word(cursor);
-    syntax::Source source{.origin = parse_sql_query(cursor), .span = cursor.since(keyword.span)};
-    change.rows.push_back(make_step(cursor, keyword, syntax::From{std::move(source)}));
-  }
-  refuse_conflict_clause(cursor, "ON");
-}
-
-void parse_assignments(Cursor& cursor, syntax::SqlChange& change) {
-  expect_sql(cursor, "SET");
-  change.values.emplace_back();
-  do {
-    if (cursor.at("(")) cursor.refuse(cursor.here(), "row values", "set the columns one by one");
-    change.columns.push_back(expect_any_sql_name(cursor, "a column"));
-    cursor.expect("=");
-    change.values[0].push_back(parse_sql_expression(cursor));
-  } while (cursor.accept(","));
-  if (cursor.at("FROM")) cursor.refuse(cursor.here(), "UPDATE with FROM", "use a correlated subquery");
-}
-
-void parse_update_or_delete(Cursor& cursor, syntax::SqlChange& change) {
-  refuse_conflict_clause(cursor, "OR");
-  if (change.kind == SqlVerb::erase) cursor.expect("FROM");
-  change.table = expect_sql_name(cursor, "a table");
-  change.rows.push_back(make_step(
-      cursor, change.table, syntax::From{{change.table, parse_alias(cursor), false, change.table.span}}));
-  if (change.kind == SqlVerb::update) parse_assignments(cursor, change);
-  const syntax::Name keyword = next_word(cursor);
-  if (cursor.accept("WHERE"))
-    change.rows.push_back(make_step(cursor, keyword, syntax::Filter{parse_sql_expression(cursor)}));
-  if (cursor.at("ORDER") || cursor.at("LIMIT"))
-    cursor.refuse(cursor.here(), "ORDER BY and LIMIT on a change",
-                  "pick the ids with `WHERE id IN (SELECT ...)`");
-}
-
 syntax::Step::Node parse_statement(Cursor& cursor) {
-  syntax::SqlChange change{.with = parse_with(cursor)};
-  if (cursor.accept("INSERT")) {
-    parse_insert(cursor, change);
-  } else if (cursor.at("UPDATE") || cursor.at("DELETE")) {
-    change.kind = cursor.advance().is("UPDATE") ? SqlVerb::update : SqlVerb::erase;
-    parse_update_or_delete(cursor, change);
-  } else {
-    return parse_select(cursor, std::move(change.with));
-  }
-  return change;
+  std::vector<syntax::CommonTable> with = parse_with(cursor);
+  std::optional<syntax::SqlChange> change = parse_change(cursor);
+  if (!change) return parse_select(cursor, std::move(with));
+  change->with = std::move(with);
+  return *std::move(change);
 }
 
 }  // namespace
 
+syntax::Name next_word(const Cursor& cursor) { return {std::string(cursor.peek().text), cursor.here()}; }
+
+syntax::Step make_step(const Cursor& cursor, syntax::Name keyword, syntax::Step::Node node) {
+  const Span span = cursor.since(keyword.span);
+  return {std::move(node), std::move(keyword), span};
+}
+
+std::optional<syntax::Name> parse_alias(Cursor& cursor) {
+  const auto is_next = [&](std::string_view word) { return cursor.at(word); };
+  const bool has_as = cursor.accept("AS");
+  if (const Span span = cursor.here(); has_as && cursor.peek().kind == TokenKind::string) {
+    syntax::Name name{cursor.take_literal(), span};
+    cursor.check_limit(kNameBytes, name.text.size(), span);
+    if (name.text.empty()) cursor.fail(Problem::invalid_token, span, "a name cannot be empty");
+    return name;
+  }
+  if (has_as ||
+      (at_sql_name(cursor) && std::none_of(std::begin(kNotAliases), std::end(kNotAliases), is_next)))
+    return expect_sql_name(cursor, "an alias");
+  return std::nullopt;
+}
+
+std::vector<syntax::Name> parse_column_names(Cursor& cursor) {
+  std::vector<syntax::Name> names;
+  if (!cursor.accept("(")) return names;
+  do {
+    cursor.check_limit(kColumns, names.size() + 1, cursor.here());
+    names.push_back(expect_any_sql_name(cursor, "a column"));
+  } while (cursor.accept(","));
+  cursor.expect(")");
+  return names;
+}
+
+syntax::ResultColumns parse_result_columns(Cursor& cursor) {
+  syntax::ResultColumns columns;
+  do {
+    cursor.check_limit(kColumns, columns.size() + 1, cursor.here());
+    columns.push_back(parse_result_column(cursor));
+  } while (cursor.accept(","));
+  return columns;
+}
+
+syntax::Source parse_join_group(Cursor& cursor) {
+  const Cursor::Nested nested(cursor);
+  const Span first = cursor.here();
+  syntax::Steps steps = parse_sources(cursor);
+  if (steps.size() == 1) return std::move(std::get<syntax::From>(steps[0].node).source);
+  return {.origin = std::move(steps), .span = cursor.since(first), .is_join_group = true};
+}
+
 syntax::Steps parse_sql_statements(Cursor& cursor) {
+  cursor.numbered_parameters = 0;
   syntax::Steps steps;
   const auto has_ended = [&] { return cursor.at_end() || !cursor.peek().is_sql; };
   while (!has_ended()) {
@@ -308,6 +283,7 @@ std::vector<syntax::OrderTerm> parse_order_by(Cursor& cursor) {
   do {
     cursor.check_limit(kColumns, terms.size() + 1, cursor.here());
     syntax::OrderTerm term{parse_sql_expression(cursor), !cursor.accept("ASC") && cursor.accept("DESC")};
+    term.ignores_case = take_collation(term.value).value_or(false);
     if (cursor.accept("NULLS")) {
       const bool is_last = cursor.accept("LAST");
       if (!is_last) cursor.expect("FIRST");

@@ -38,6 +38,15 @@ void RowHashTable::make_dense(std::uint32_t places) {
   std::memset(heads_.data(), 0xFF, places * sizeof(std::uint32_t));
 }
 
+bool RowList::append_all(const RowList& other) {
+  if (other.count_ == 0) return true;
+  std::byte* first = other.count_ < kEnd - 1 - count_ ? rows_.extend(other.count_ * stride_) : nullptr;
+  if (first == nullptr) return false;
+  std::memcpy(first, other.rows_.data(), other.count_ * stride_);
+  count_ += other.count_;
+  return true;
+}
+
 std::byte* IntegerSet::add_far_member(std::uint64_t value) {
   if (value < kFirstFarMember) {
     const std::size_t words = std::bit_ceil(static_cast<std::size_t>(value) / kWordRows + 1);

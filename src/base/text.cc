@@ -4,6 +4,8 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <charconv>
+#include <limits>
 
 tidepool::Status tidepool::detail::failure_with(Code code, std::string_view message,
                                                 std::initializer_list<std::int64_t> values) {
@@ -34,29 +36,81 @@ char fold(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 'a' - 'A') : letter;
 }
 
-}  // namespace
-
-bool like(std::string_view text, std::string_view pattern) {
+template <bool kHasEscape>
+bool matches(std::string_view text, std::string_view pattern, std::string_view escape) {
+  const auto is_escape = [&](std::size_t step) {
+    return kHasEscape && pattern.substr(step).starts_with(escape);
+  };
   std::size_t at = 0;
   std::size_t step = 0;
   // Only the latest `%` ever needs to take more, so a mismatch goes back to just there.
   std::size_t retry_step = std::string_view::npos;
   std::size_t retry_at = 0;
   while (at < text.size()) {
+    const bool is_escaped = is_escape(step);
+    if (is_escaped) step += escape.size();
     const bool more = step < pattern.size();
-    if (more && pattern[step] == '%') {
-      retry_step = ++step;
+    const char wildcard = more && !is_escaped ? pattern[step] : '\0';
+    if (wildcard == '%') {
+      if (++step == pattern.size()) return true;
+      retry_step = step;
       retry_at = at;
-    } else if (more && (pattern[step] == '_' || fold(pattern[step]) == fold(text[at]))) {
-      at = pattern[step++] == '_' ? advance(text, at, 1) : at + 1;
-    } else if (retry_step != std::string_view::npos) {
-      step = retry_step;
+    } else if (wildcard == '_' || (more && fold(pattern[step]) == fold(text[at]))) {
+      at = wildcard == '_' ? advance(text, at, 1) : at + 1;
+      ++step;
+    } else if (retry_step == std::string_view::npos) {
+      return false;
+    } else if (step = retry_step; pattern[step] == '_' || is_escape(step)) {
       at = retry_at = advance(text, retry_at, 1);
     } else {
-      return false;
+      // Setting one bit makes a letter's two cases alike. Other bytes may then pass too, and are tested
+      // above.
+      const int wanted = pattern[step] | ' ';
+      do {
+        ++retry_at;
+      } while (retry_at < text.size() && (text[retry_at] | ' ') != wanted);
+      at = retry_at;
     }
   }
-  return pattern.find_first_not_of('%', step) == std::string_view::npos;
+  while (step < pattern.size() && pattern[step] == '%' && !is_escape(step)) ++step;
+  return step == pattern.size();
+}
+
+// From its first digit or point, or its minus sign. Empty if the text does not start as a number.
+std::string_view number_in(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\n\v\f\r"), text.size()));
+  const bool has_sign = text.starts_with('+') || text.starts_with('-');
+  if (text.substr(has_sign, 1).find_first_of("0123456789.") != 0) return {};
+  return text.substr(text.starts_with('+'));
+}
+
+}  // namespace
+
+bool like(std::string_view text, std::string_view pattern) { return matches<false>(text, pattern, {}); }
+
+bool like_escaped(std::string_view text, std::string_view pattern, std::string_view escape) {
+  return matches<true>(text, pattern, escape);
+}
+
+std::int64_t leading_integer(std::string_view text) {
+  text = number_in(text);
+  std::int64_t value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc::result_out_of_range)
+    return value;
+  return text[0] == '-' ? INT64_MIN : INT64_MAX;
+}
+
+double leading_real(std::string_view text) {
+  text = number_in(text);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc::result_out_of_range) return value;
+  const std::string_view digits(text.data(), end);
+  const std::size_t exponent = digits.find_first_of("eE");
+  const bool is_tiny = exponent != std::string_view::npos
+                           ? digits[exponent + 1] == '-'
+                           : digits.find('.') < digits.find_first_of("123456789");
+  return (text[0] == '-' ? -1 : 1) * (is_tiny ? 0 : std::numeric_limits<double>::infinity());
 }
 
 std::int64_t character_count(std::string_view text) {

@@ -2,7 +2,11 @@
 #include "tidepool/detail/workspace.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
 #include <deque>
 #include <vector>
 
@@ -101,7 +105,27 @@ Status Workspace::make_text(std::string_view& text, std::string_view first, std:
   return {};
 }
 
-Status Workspace::format(std::string_view& text, TypeKind kind, std::string_view value) {
+Status Workspace::format(std::string_view& text, TypeKind kind, std::string_view value, bool is_as_sqlite) {
+  if (is_as_sqlite) {
+    double number = 0;
+    std::memcpy(&number, value.data(), sizeof number);
+    if (!std::isfinite(number))
+      return make_text(text,
+                       std::isnan(number) ? "NaN"
+                       : number < 0       ? "-Inf"
+                                          : "Inf",
+                       {}, TextFunction::concatenate);
+    std::array<char, 32> digits;
+    char* end =
+        std::to_chars(digits.begin(), digits.end(), number == 0 ? 0 : number, std::chars_format::general, 15)
+            .ptr;
+    if (std::find(digits.begin(), end, '.') == end) {
+      char* const exponent = std::find(digits.begin(), end, 'e');
+      end = std::copy_n(".0", 2, end);
+      std::rotate(exponent, end - 2, end);
+    }
+    return make_text(text, {digits.begin(), end}, {}, TextFunction::concatenate);
+  }
   if (kind != TypeKind::binary)
     return make_text(text, ShortText(kind, value.data()).view(), {}, TextFunction::concatenate);
   // Twice the bytes are just the room for their digits.

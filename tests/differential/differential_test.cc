@@ -2,7 +2,6 @@
 // rule off, and for a sample through generated code. TIDEPOOL_LONG=1 runs 100,000 queries, and
 // TIDEPOOL_SEED=n starts from that seed.
 #include <doctest/doctest.h>
-#include <sqlite3.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -13,6 +12,7 @@
 #include "src/compiler/driver/console.h"
 #include "src/compiler/driver/interpreted.h"
 #include "tests/differential/sample.h"
+#include "tests/differential/sqlite.h"
 #include "tests/scripts/runner/compiled.h"
 #include "tests/scripts/runner/script.h"
 #include "tests/support/targets.h"
@@ -27,59 +27,11 @@ constexpr int kQuickQueries = 100;
 constexpr int kQueriesForEachLongSeed = 100;
 constexpr int kLongQueries = 100'000;
 
-using Rows = std::vector<std::string>;
-
-// Every number is spelt as a double, and -0 as 0.
-std::string spell(double number) { return std::to_string(number + 0.0); }
-
-std::string lines(const Rows& rows) {
-  std::string all;
-  for (const std::string& row : rows) all += "\n    " + row;
-  return all;
-}
-
-class Sqlite {
- public:
-  explicit Sqlite(const std::string& schema) {
-    sqlite3* opened = nullptr;
-    REQUIRE(sqlite3_open(":memory:", &opened) == SQLITE_OK);
-    database_.reset(opened);
-    REQUIRE(sqlite3_exec(opened, schema.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
-  }
-
-  Rows run(const std::string& sql) {
-    sqlite3_stmt* statement = nullptr;
-    sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr);
-    if (statement == nullptr) return {text({"SQLite refuses it: ", sqlite3_errmsg(database_.get())})};
-    Rows rows;
-    while (sqlite3_step(statement) == SQLITE_ROW) {
-      std::string& row = rows.emplace_back();
-      for (int i = 0; i < sqlite3_column_count(statement); ++i) {
-        const int type = sqlite3_column_type(statement, i);
-        row += text({type == SQLITE_NULL   ? "null"
-                     : type == SQLITE_TEXT ? reinterpret_cast<const char*>(sqlite3_column_text(statement, i))
-                                           : spell(sqlite3_column_double(statement, i)),
-                     "|"});
-      }
-    }
-    if (sqlite3_finalize(statement) != SQLITE_OK)
-      return {text({"SQLite fails: ", sqlite3_errmsg(database_.get())})};
-    return rows;
-  }
-
-  Rows run_unoptimised(const std::string& sql) {
-    sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, database_.get(), ~0U);
-    Rows rows = run(sql);
-    sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, database_.get(), 0U);
-    return rows;
-  }
-
- private:
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close};
-};
+constexpr const char* kOverflow = "an overflow";
 
 Rows rows_of(const Catalog& catalog, const Result<compiler::ResultSet>& result) {
-  if (!result) return {std::string(result.status().message())};
+  if (!result)
+    return {result.status().code() == Code::overflow ? kOverflow : std::string(result.status().message())};
   Rows rows(result->size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (std::size_t i = 0; i < result->columns().size(); ++i) {
@@ -143,6 +95,7 @@ class Tidepool {
 struct Tally {
   int compared = 0;
   int with_rows = 0;
+  int faulted = 0;
   /// SQLite 3.40 takes a few valid queries with right joins for wrong ones.
   int refused = 0;
 };
@@ -151,11 +104,12 @@ class Comparison {
  public:
   /// Unless it is thorough, a query runs once on each storage, and the indexes and the rules that are off
   /// take turns.
-  Comparison(std::uint32_t seed, int queries, bool is_thorough)
+  Comparison(std::uint32_t seed, int queries, bool is_thorough, bool may_fault = false)
       : seed_(seed),
-        trial_(make_trial(seed, queries)),
+        trial_(make_trial(seed, queries, may_fault)),
         sqlite_(sqlite_schema(trial_.tables)),
         is_thorough_(is_thorough),
+        may_fault_(may_fault),
         turn_(seed) {
     for (const Storage storage : {Storage::ephemeral, Storage::resident, Storage::disk, Storage::mixed}) {
       for (const bool indexed : {true, false})
@@ -171,7 +125,11 @@ class Comparison {
         ++tally.refused;
         continue;
       }
-      compare(query, expected);
+      // SQLite goes on in floats. So the first run says whether it is a fault, and the others must agree.
+      const bool faults =
+          may_fault_ && query.is_random && engines_[0]->run(query.text, "") == Rows{kOverflow};
+      compare(query, faults ? Rows{kOverflow} : expected);
+      tally.faulted += faults ? 1 : 0;
       tally.compared += query.is_random ? 1 : 0;
       tally.with_rows += query.is_random && !expected.empty() ? 1 : 0;
     }
@@ -181,7 +139,7 @@ class Comparison {
   // The optimiser of SQLite 3.40 gets about one of these queries in 20,000 wrong, always with an outer join.
   // So where the first answer differs, SQLite is asked again without it.
   void compare(const Query& query, Rows expected) {
-    bool may_ask_again = query.is_random;
+    bool may_ask_again = query.is_random && expected != Rows{kOverflow};
     bool agreed = true;
     const auto run_on = [&](std::size_t position, std::string_view rule_off) {
       Tidepool& engine = *engines_[position % engines_.size()];
@@ -213,6 +171,7 @@ class Comparison {
   Sqlite sqlite_;
   std::vector<std::unique_ptr<Tidepool>> engines_;
   bool is_thorough_;
+  bool may_fault_;
   std::size_t turn_;
   std::string changes_;
 };
@@ -261,12 +220,52 @@ TEST_CASE("a comma join of 64 tables gives SQLite's answer") {
   CHECK(lines(engine.run(query, "")) == lines(expected));
 }
 
-TEST_CASE("random SQL gives SQLite's answers") {
+std::uint32_t first_seed() {
   const char* start = std::getenv("TIDEPOOL_SEED");
-  const auto first = static_cast<std::uint32_t>(start != nullptr ? std::strtoul(start, nullptr, 10) : 1);
+  return static_cast<std::uint32_t>(start != nullptr ? std::strtoul(start, nullptr, 10) : 1);
+}
+
+TEST_CASE("random upserts give SQLite's rows and return the same") {
+  for (const char* options : {"", "(residency: disk)"}) {
+    Sqlite sqlite("CREATE TABLE t (id INTEGER PRIMARY KEY, k INTEGER UNIQUE, n INTEGER NOT NULL, s TEXT)");
+    Tidepool engine(text({"table t", options, " { id: int @id; k: int? @unique; n: int; s: string? }"}));
+    Dice dice(first_seed());
+    const auto small = [&] { return std::to_string(dice.below(12)); };
+    const auto values = [&](int id) {
+      return text({"(", std::to_string(id), ", ", dice.one_in(6) ? "NULL" : small(), ", ", small(), ", ",
+                   make_literal(dice, Kind::text), ")"});
+    };
+    for (int i = 1; i <= 150; ++i) {
+      const std::string change =
+          dice.one_in(5)   ? "DELETE FROM t WHERE n % 12 = " + small()
+          : dice.one_in(5) ? "UPDATE t SET n = n + 1, s = NULL WHERE k > " + small()
+          : dice.one_in(5)
+              ? text({"INSERT INTO t (id, n) SELECT id, n + 1 FROM t WHERE k < ", small(),
+                      " ON CONFLICT (id) DO UPDATE SET n = excluded.n"})
+              : text({"INSERT INTO t VALUES ", values(2 * i), ", ", values(2 * i + 1), " ON CONFLICT (k) DO ",
+                      dice.pick({"NOTHING", "UPDATE SET n = n + excluded.n",
+                                 "UPDATE SET (n, s) = (0, t.s || excluded.s) WHERE excluded.n > n"})});
+      for (const std::string& statement :
+           {change + dice.pick({"", " RETURNING *", " RETURNING n * 2, s"}), std::string("SELECT * FROM t")})
+        REQUIRE(agree({statement}, sqlite.run(statement), engine.run(statement, ""), [] { return ""; }));
+    }
+  }
+}
+
+TEST_CASE("a random query faults alike on each storage and with each rule off") {
   const bool is_long = std::getenv("TIDEPOOL_LONG") != nullptr;
   Tally tally;
-  for (std::uint32_t seed = first; tally.compared < (is_long ? kLongQueries : kQuickQueries); ++seed) {
+  for (std::uint32_t seed = first_seed(); tally.compared < (is_long ? kLongQueries / 50 : kQuickQueries / 2);
+       ++seed)
+    Comparison(seed, kQueriesForEachSeed, true, true).run(tally);
+  CHECK(tally.faulted > tally.compared / 50);
+  CHECK(tally.faulted < tally.compared / 2);
+}
+
+TEST_CASE("random SQL gives SQLite's answers") {
+  const bool is_long = std::getenv("TIDEPOOL_LONG") != nullptr;
+  Tally tally;
+  for (std::uint32_t seed = first_seed(); tally.compared < (is_long ? kLongQueries : kQuickQueries); ++seed) {
     Comparison(seed, is_long ? kQueriesForEachLongSeed : kQueriesForEachSeed, !is_long).run(tally);
     if (is_long && seed % 50 == 0)
       std::cout << "seed " << seed << ": " << tally.compared << " queries" << std::endl;

@@ -13,3 +13,6 @@ test('differential', executable('differential-tests', 'differential_test.cc', sa
   cpp_args: '-DTIDEPOOL_SAMPLE_DIR="@0@"'.format(meson.current_build_dir()),
   link_with: [random_statements, script_reader],
   dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep], override_options: test_options), timeout: 1800)
+
+test('cliffs', executable('cliff-tests', 'cliff_test.cc', 'large_joins.cc',
+  dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep], override_options: test_options), timeout: 600)

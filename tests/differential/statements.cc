@@ -17,7 +17,8 @@ Columns operator+(Columns first, const Columns& second) {
 
 class Writer {
  public:
-  Writer(Dice& dice, std::vector<Table> tables) : dice_(dice), tables_(std::move(tables)) {}
+  Writer(Dice& dice, std::vector<Table> tables, bool may_fault = false)
+      : dice_(dice), tables_(std::move(tables)), may_fault_(may_fault) {}
 
   Query query() {
     std::string with;
@@ -95,15 +96,19 @@ class Writer {
     const auto comparison = [&] {
       return dice_.pick({" = ", " = ", " <> ", " < ", " <= ", " > ", " >= ", " IS ", " IS NOT "});
     };
-    switch (dice_.below(depth > 0 ? 19 : 9)) {
+    // The product overflows for 6 and more.
+    if (may_fault_ && dice_.one_in(4))
+      return text({column(Kind::integer, scope), " * 1537228672809129302", dice_.pick({" > 0", " < 1"})});
+    switch (dice_.below(depth > 0 ? 22 : 9)) {
       case 0: return text({operand(), " IS", maybe_not(), "NULL"});
       case 1: return text({operand(), maybe_not(), "BETWEEN ", literal(), " AND ", operand()});
       case 2:
         return text({operand(), maybe_not(), "IN (", literal(), ", ", operand(), ", ",
                      dice_.one_in(4) ? "NULL" : literal(), ")"});
       case 3:
-        return text(
-            {column(Kind::text, scope), maybe_not(), "LIKE ", dice_.pick({"'p%'", "'%Q'", "'_'", "'%r%'"})});
+        return text({column(Kind::text, scope), maybe_not(), "LIKE ",
+                     dice_.pick({"'p%'", "'%Q'", "'_'", "'%r%'", "'%q_'", "'%rq%' ESCAPE 'r'",
+                                 "'pp_' ESCAPE 'p'", "'%%p_' ESCAPE '%'"})});
       case 4: return text({column(Kind::integer, scope), comparison(), value(Kind::real, scope, depth - 1)});
       case 5:
       case 6: return text({column(kind, scope), comparison(), literal()});
@@ -127,8 +132,29 @@ class Writer {
         return text({"(", subject, " = ", literal(), " OR ", subject, " = ", operand(), ")"});
       }
       case 18:
-        return text({"((", operand(), ", ", column(Kind::integer, scope), dice_.pick({") = (", ") <> ("}),
-                     operand(), ", ", column(Kind::integer, scope), "))"});
+      case 19: {
+        const Kinds kinds = {kind, Kind::integer};
+        const auto row = [&] { return text({"(", operand(), ", ", value(Kind::integer, scope, 0), ")"}); };
+        switch (dice_.below(6)) {
+          case 0:
+            return text({"(", row(), maybe_not(), "IN (",
+                         select(kinds, dice_.one_in(2) ? scope : Columns(), 0), "))"});
+          case 1:
+            return text(
+                {"(", row(), maybe_not(), "IN (VALUES (", literal(), ", 2), (", literal(), ", NULL)))"});
+          case 2: return text({"(", row(), maybe_not(), "BETWEEN ", row(), " AND ", row(), ")"});
+          case 3:
+            return text({"(", row(), comparison(), "(", select(kinds, scope, 0), " ORDER BY 1, 2 LIMIT 1))"});
+          default: return text({"(", row(), comparison(), row(), ")"});
+        }
+      }
+      case 20:
+        return text({column(Kind::text, scope), " COLLATE NOCASE",
+                     dice_.one_in(3) ? dice_.pick({" IN ('PQ', 'Q')", " BETWEEN 'P' AND 'PZ'"})
+                                     : comparison() + column(Kind::text, scope)});
+      case 21:
+        return text({"(", column(kind, scope), " = ", literal(), " OR ", column(Kind::integer, scope),
+                     comparison(), make_literal(dice_, Kind::integer), ")"});
       case 17: return text({column(kind, scope), maybe_not(), "IN (", long_list(kind), ")"});
       default: return text({operand(), comparison(), operand()});
     }
@@ -173,10 +199,17 @@ class Writer {
     const int choice = dice_.below(6);
     if (kind == Kind::text) {
       if (choice < 2)
-        return text({"(", of(kind), " || ", dice_.one_in(4) ? column(Kind::integer, scope) : of(kind), ")"});
+        return text({"(", of(kind), " || ", dice_.one_in(3) ? column(any_kind(), scope) : of(kind), ")"});
+      if (choice == 2 && dice_.one_in(2))
+        return dice_.one_in(2) ? text({"CAST(", column(any_kind(), scope), " AS TEXT)"})
+                               : text({"replace(", of(kind), ", 'p', ", of(kind), ")"});
       if (choice < 4) return text({dice_.pick({"upper(", "lower(", "trim("}), of(kind), ")"});
       return text(
           {"substr(", of(kind), ", ", of(Kind::integer), choice == 4 ? ", " + of(Kind::integer) : "", ")"});
+    }
+    if (choice == 0 && dice_.one_in(3)) {
+      return text({"CAST(", dice_.pick({"", "' ' || "}), column(any_kind(), scope), " || ",
+                   column(Kind::text, scope), kind == Kind::real ? " AS REAL)" : " AS INTEGER)"});
     }
     if (choice == 0) return text({dice_.pick({"abs(", "-("}), of(kind), ")"});
     if (kind == Kind::real) {
@@ -188,6 +221,11 @@ class Writer {
     if (choice == 1)
       return dice_.one_in(2) ? text({"length(", of(Kind::text), ")"})
                              : text({"CAST(", of(Kind::real), " AS INTEGER)"});
+    if (choice == 3 && dice_.one_in(2)) {
+      return dice_.one_in(3) ? text({"instr(", of(Kind::text), ", ", column(Kind::text, scope), ")"})
+                             : text({"((", of(kind), dice_.pick({" << ", " >> "}), column(kind, scope),
+                                     dice_.pick({"", " * 16"}), ") % 11)"});
+    }
     if (choice == 2) return text({"((", predicate(scope, depth), ") + 1)"});
     return text({"(", of(kind), dice_.pick({" + ", " - ", " * ", " / ", " % ", " & "}), of(kind), ")"});
   }
@@ -196,6 +234,12 @@ class Writer {
     const std::string distinct = may_be_distinct && dice_.one_in(4) ? "DISTINCT " : "";
     if (kind == Kind::integer && dice_.one_in(2))
       return dice_.one_in(2) ? "count(*)" : text({"count(", distinct, column(any_kind(), scope), ")"});
+    // The order of its parts is open, but their length is not.
+    if (kind == Kind::integer && may_be_distinct && dice_.one_in(6))
+      return text({"length(group_concat(", distinct, "'#' || ", column(any_kind(), scope),
+                   distinct.empty() ? dice_.pick({"", ", '; '"}) : "", "))"});
+    if (kind == Kind::real && dice_.one_in(5))
+      return text({"total(", distinct, column(dice_.one_in(2) ? kind : Kind::integer, scope), ")"});
     // An average is rounded down to a number of eighths, which keeps later sums exact.
     if (kind == Kind::real && may_be_distinct && dice_.one_in(3))
       return text({"(CAST(avg(", distinct, column(Kind::integer, scope), ") * 8 AS INTEGER) / 8.0)"});
@@ -209,6 +253,15 @@ class Writer {
     return text({"(SELECT ", aggregate(kind, rows.columns), rows.text, ")"});
   }
 
+  std::string sliding_frame() {
+    if (dice_.one_in(4))
+      return dice_.pick(
+          {" 1 PRECEDING", " BETWEEN 3 PRECEDING AND 1 PRECEDING", " BETWEEN 1 FOLLOWING AND 2 FOLLOWING",
+           " BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING", " BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING"});
+    return text({" BETWEEN ", dice_.pick({"UNBOUNDED PRECEDING", "2 PRECEDING", "CURRENT ROW"}), " AND ",
+                 dice_.pick({"CURRENT ROW", "1 FOLLOWING", "UNBOUNDED FOLLOWING"})});
+  }
+
   std::string window(Kind kind, const From& rows) {
     const std::string partition =
         dice_.one_in(3) ? "" : text({"PARTITION BY ", column(any_kind(), rows.columns), " "});
@@ -219,21 +272,30 @@ class Writer {
       const std::string call = kind == Kind::integer && dice_.one_in(2)
                                    ? dice_.pick({"rank()", "dense_rank()"})
                                    : aggregate(kind, rows.columns, false);
+      if (dice_.one_in(3)) {
+        return text({call, " OVER (", partition, "ORDER BY ",
+                     column(dice_.one_in(2) ? Kind::real : Kind::integer, rows.columns), " + 0",
+                     dice_.pick({"", " DESC", " NULLS LAST"}), dice_.pick({" RANGE", " GROUPS"}),
+                     sliding_frame(), ")"});
+      }
       return text({call, " OVER (", partition, dice_.one_in(4) ? "" : order, ")"});
     }
-    const std::string over = text({" OVER (", partition, order, rows.identity,
-                                   dice_.pick({"", " ROWS UNBOUNDED PRECEDING",
-                                               " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"}),
-                                   ")"});
+    const std::string over =
+        text({" OVER (", partition, order, rows.identity,
+              dice_.one_in(2) ? " ROWS" + sliding_frame()
+                              : dice_.pick({"", " ROWS UNBOUNDED PRECEDING",
+                                            " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"}),
+              ")"});
     switch (dice_.below(4)) {
       case 0:
         return text({dice_.pick({"lag(", "lead("}), operand(), dice_.one_in(2) ? ", 2, " + operand() : "",
                      ")", over});
       case 1: return text({dice_.pick({"first_value(", "last_value("}), operand(), ")", over});
       default:
-        return text(
-            {kind == Kind::integer && dice_.one_in(2) ? "row_number()" : aggregate(kind, rows.columns, false),
-             over});
+        return text({kind == Kind::integer && dice_.one_in(2)
+                         ? dice_.pick({"row_number()", "ntile(2)", "ntile(4)"})
+                         : aggregate(kind, rows.columns, false),
+                     over});
     }
   }
 
@@ -251,6 +313,16 @@ class Writer {
     return rows;
   }
 
+  // A source, or two in parentheses.
+  From joined_source(const Columns& outer, int depth) {
+    From first = source(outer, depth);
+    if (!dice_.one_in(8)) return first;
+    const From second = source({}, 0);
+    return {text({"(", first.text, dice_.pick({" JOIN ", " JOIN ", " LEFT JOIN "}), second.text, " ON ",
+                  first.columns[0].name, " = ", column(Kind::integer, second.columns), ")"}),
+            first.columns + second.columns, ""};
+  }
+
   std::string equality(const Columns& one, const Columns& other) {
     if (dice_.one_in(4) && other[0].kind != Kind::text) return text({one[0].name, " = ", other[0].name});
     const Kind kind = any_kind();
@@ -265,7 +337,7 @@ class Writer {
       where += text({where.empty() ? " WHERE " : " AND ", term});
     };
     for (int joins = dice_.below(depth + 2); joins > 0; --joins) {
-      const From next = source(outer, depth);
+      const From next = joined_source(outer, depth);
       const std::string kind = dice_.pick(
           {", ", ", ", " JOIN ", " JOIN ", " LEFT JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN "});
       std::string on =
@@ -279,12 +351,13 @@ class Writer {
       if (kind == ", ") require(on);
       // The first table and this one have the same columns, unless one is a subquery.
       const bool shares = rows.columns.size() == 2 * next.columns.size() && !next.identity.empty() &&
-                          rows.identity.size() == next.identity.size() &&
-                          (kind == " JOIN " || kind == " LEFT JOIN ") && joins == 1 && dice_.one_in(2);
+                          rows.identity.size() == next.identity.size() && kind != ", " && joins == 1 &&
+                          dice_.one_in(2);
       rows.text += text({kind, next.text,
                          kind == ", " ? ""
-                         : shares     ? dice_.pick({" USING (a)", " USING (b, s)"})
+                         : shares     ? dice_.pick({" USING (a)", " USING (a, s)"})
                                       : " ON " + on});
+      if (shares && outer.empty()) rows.columns.push_back({"a", Kind::integer});
       rows.identity = rows.identity.empty() || next.identity.empty() ? "" : rows.identity + next.identity;
     }
     if (!outer.empty() && !dice_.one_in(4)) require(equality(rows.columns, outer));
@@ -363,6 +436,7 @@ class Writer {
 
   Dice& dice_;
   std::vector<Table> tables_;
+  bool may_fault_;
   int aliases_ = 0;
 };
 
@@ -374,12 +448,16 @@ std::string make_change(Dice& dice, const std::vector<Table>& tables, const Tabl
   std::erase_if(others, [&](const Table& table) {
     return table.name == target.name || table.name == kOnDiskWhenMixed;
   });
+  const std::string source = others[0].name;
   Writer writer(dice, std::move(others));
   Columns own = target.columns;
   for (Column& column : own) column.name = text({target.name, ".", column.name});
   const std::string where = " WHERE " + writer.predicate(own, 1);
   const std::string number = text({"(", writer.value(Kind::integer, own, 2), ") % 7"});
-  switch (dice.below(4)) {
+  switch (dice.below(5)) {
+    case 2:
+      return text({"UPDATE ", target.name, " SET (a, b) = (o.a, ", target.name, ".b - o.b % 2) FROM ", source,
+                   " o", where, " AND o.id = ", target.name, ".c"});
     case 0: return text({"DELETE FROM ", target.name, where, " AND id % 2 = 0"});
     case 1:
       return text({"INSERT INTO ", target.name, " SELECT id + ", std::to_string(new_id), ", ", number,
@@ -398,7 +476,7 @@ std::string make_gaps(Dice& dice, const Table& target, int new_id) {
 
 }  // namespace
 
-Trial make_trial(std::uint32_t seed, int queries) {
+Trial make_trial(std::uint32_t seed, int queries, bool may_fault) {
   constexpr int kQueriesForEachChange = 6;
   const bool is_long = seed % 8 == 4;
   Dice dice(seed);
@@ -411,7 +489,7 @@ Trial make_trial(std::uint32_t seed, int queries) {
     if (!table.insert.empty()) change(table.insert, table);
   }
   for (int i = 1; i <= queries; ++i) {
-    Writer writer(dice, trial.tables);
+    Writer writer(dice, trial.tables, may_fault);
     trial.statements.push_back(is_long ? writer.scan() : writer.query());
     if (i % kQueriesForEachChange != 0) continue;
     const Table& target = trial.tables[dice.below(static_cast<int>(trial.tables.size()))];

@@ -25,7 +25,8 @@ struct Trial {
   std::vector<Query> statements;
 };
 
-/// One seed in eight has long tables, and queries that read each once.
-Trial make_trial(std::uint32_t seed, int queries);
+/// One seed in eight has long tables, and queries that read each once. With `may_fault`, some tests
+/// overflow for some rows.
+Trial make_trial(std::uint32_t seed, int queries, bool may_fault = false);
 
 }  // namespace tidepool::differential

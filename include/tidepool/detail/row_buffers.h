@@ -56,6 +56,9 @@ class RowList {
     return row;
   }
 
+  /// The rows of `other`, which are of this size, as they were added. Returns false when out of memory.
+  [[nodiscard]] bool append_all(const RowList& other);
+
   /// A radix sort. Rows with equal fields stay as they were added. Returns false when out of memory.
   [[nodiscard]] bool sort(std::span<const SortField> fields);
 

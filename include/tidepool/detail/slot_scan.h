@@ -59,15 +59,23 @@ class SlotScan {
   void open(const SavedTable& table);
   /// Has just this row, if it is one.
   void open(std::uint32_t slot) {
-    stretches_.restart();
+    restart(nullptr).restart();
     at_ = slot;
     end_ = slot + (slot != kNoSlot ? 1 : 0);
   }
   /// For storage/table: the cursor that is to give each stretch's first slot.
   IndexCursor& restart(const std::uint32_t* lengths) {
     lengths_ = lengths;
-    at_ = end_ = 0;
+    at_ = end_ = rest_ = 0;
+    allowed_ = ~std::uint32_t{0};
     return stretches_;
+  }
+  /// Once the rows so far have all been read: passes over `skipped` more, and has the `count` after those.
+  void go_on(std::uint32_t skipped, std::uint32_t count) {
+    for (allowed_ = skipped; next_stretch();) {
+    }
+    at_ = end_;
+    allowed_ = count;
   }
 
   /// kNoSlot at the end.
@@ -84,15 +92,26 @@ class SlotScan {
 
  private:
   bool next_stretch() {
-    const std::uint32_t first = stretches_.next();
-    if (first == kNoSlot) return false;
-    at_ = first;
-    end_ = first + lengths_[first];
+    if (allowed_ == 0) return false;
+    if (rest_ == 0) {
+      const std::uint32_t first = stretches_.next();
+      if (first == kNoSlot) return false;
+      end_ = first;
+      rest_ = lengths_[first];
+    }
+    const std::uint32_t count = rest_ < allowed_ ? rest_ : allowed_;
+    at_ = end_;
+    end_ += count;
+    rest_ -= count;
+    allowed_ -= count;
     return true;
   }
 
   std::uint32_t at_ = 0;
   std::uint32_t end_ = 0;
+  /// The rows of the stretch after `end_`, and how many more rows the scan may give.
+  std::uint32_t rest_ = 0;
+  std::uint32_t allowed_ = ~std::uint32_t{0};
   /// By the first slot of a stretch.
   const std::uint32_t* lengths_ = nullptr;
   IndexCursor stretches_;
@@ -138,7 +157,7 @@ class SlotWords {
     std::uint32_t end_;
   };
 
-  explicit SlotWords(const SavedTable& table) : scan_(table) {}
+  explicit SlotWords(SlotScan& scan) : scan_(scan) {}
 
   Iterator begin() { return Iterator(*this); }
   static std::nullptr_t end() { return nullptr; }
@@ -154,7 +173,7 @@ class SlotWords {
   }
 
  private:
-  SlotScan scan_;
+  SlotScan& scan_;
   SlotBatch batch_;
   std::uint32_t list_[kWordRows];
 };

@@ -29,6 +29,12 @@ namespace tidepool::detail::op {
 
 /// `%` matches any run of characters and `_` any one. Case is ignored.
 bool like(std::string_view text, std::string_view pattern);
+/// In the pattern, what follows the character `escape` stands for itself.
+bool like_escaped(std::string_view text, std::string_view pattern, std::string_view escape);
+
+/// The number that the text starts with, after any spaces, or 0. One that is too large gives the nearest.
+std::int64_t leading_integer(std::string_view text);
+double leading_real(std::string_view text);
 
 std::int64_t character_count(std::string_view text);
 

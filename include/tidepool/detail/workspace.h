@@ -41,8 +41,8 @@ class Workspace {
   Status make_text(std::string_view& text, std::string_view first, std::string_view second,
                    TextFunction function);
   /// The same for a scalar as the console shows it. `value` is the bytes of a guid or of binary, or else of
-  /// an int64, a uint64 or a float.
-  Status format(std::string_view& text, TypeKind kind, std::string_view value);
+  /// an int64, a uint64 or a float. `is_as_sqlite` gives a double 15 digits and a point.
+  Status format(std::string_view& text, TypeKind kind, std::string_view value, bool is_as_sqlite = false);
   void release_text();
 
   /// The failure to report when a buffer could not grow.

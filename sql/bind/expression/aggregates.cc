@@ -4,6 +4,7 @@
 #include "sql/bind/expression/arithmetic.h"
 #include "sql/bind/expression/inlining.h"
 #include "sql/bind/schema/types.h"
+#include "sql/bind/sql/functions.h"
 
 namespace tidepool::sql {
 namespace {
@@ -15,6 +16,23 @@ constexpr AggregateInfo kAggregates[] = {
     {"list", AggregateFunction::list},
 };
 
+constexpr AggregateInfo kTotal{"total", AggregateFunction::sum};
+constexpr AggregateInfo kGroupConcat{"group_concat", AggregateFunction::concatenate};
+
+// What `group_concat` puts between values. It is the same for every row, and may be copied.
+Bound bind_separator(Binder& binder, const syntax::Expr& call) {
+  if (call.operands.size() == 1) return Expr{Literal{std::string(",")}, kString, {}, call.span};
+  Environment& environment = binder.environment;
+  const syntax::Expr& written = call.operands[1];
+  if (call.as<syntax::Call>()->distinct)
+    return environment.fail(Problem::wrong_arguments, written.span,
+                            "with DISTINCT, `group_concat` takes no separator", "`replace` its commas");
+  Bound separator = binder.bind_as(written, kString);
+  if (!separator || written.as<syntax::Parameter>() || std::holds_alternative<Literal>(separator->node))
+    return separator;
+  return environment.refuse(written.span, "separators that are computed", "write text or a parameter");
+}
+
 Type sum_type(const Type& type) {
   if (type.is_float()) return kDouble;
   return type.kind == TypeKind::fixed32 ? Type{.kind = TypeKind::fixed64}
@@ -22,14 +40,23 @@ Type sum_type(const Type& type) {
 }
 
 // The argument at the type in which the function computes.
-Bound prepare_argument(Binder& binder, const AggregateInfo& aggregate, Expr argument) {
+Bound prepare_argument(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call,
+                       Expr argument) {
   const bool adds =
       aggregate.function == AggregateFunction::sum || aggregate.function == AggregateFunction::avg;
   if (adds && binder.environment.is_sql && argument.type.kind == TypeKind::boolean)
     argument = cast_value(std::move(argument), kLong);
   const Type type = argument.type;
   const std::string user = quote(aggregate.name);
-  switch (aggregate.function) {
+  switch (&aggregate == &kTotal ? AggregateFunction::avg : aggregate.function) {
+    case AggregateFunction::concatenate: {
+      argument = sql_text_of(std::move(argument));
+      if (!argument.type.is_text()) return refuse_operand(binder, user, argument, "text or numbers");
+      Bound separator = bind_separator(binder, call);
+      if (!separator) return std::nullopt;
+      return make_operation(Operation::concatenate, kString,
+                            operands_of(*std::move(separator), std::move(argument)), call.span);
+    }
     case AggregateFunction::sum:
       if (!type.is_number() && type.kind != TypeKind::timespan)
         return refuse_operand(binder, user, argument, "numbers or timespans");
@@ -51,13 +78,14 @@ Bound prepare_argument(Binder& binder, const AggregateInfo& aggregate, Expr argu
 
 bool check_aggregate_arguments(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call) {
   return check_argument_count(binder.environment, call,
-                              aggregate.function == AggregateFunction::count ? 0 : 1, 1);
+                              aggregate.function == AggregateFunction::count ? 0 : 1,
+                              &aggregate == &kGroupConcat ? 2 : 1);
 }
 
 std::optional<AggregateCall> call_of(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call,
                                      Bound argument) {
   AggregateCall bound{.function = aggregate.function, .distinct = call.as<syntax::Call>()->distinct};
-  if (argument && !(bound.argument = prepare_argument(binder, aggregate, *std::move(argument))))
+  if (argument && !(bound.argument = prepare_argument(binder, aggregate, call, *std::move(argument))))
     return std::nullopt;
   const bool counts = aggregate.function == AggregateFunction::count ||
                       aggregate.function == AggregateFunction::count_distinct;
@@ -85,13 +113,13 @@ Bound aggregate_part(Binder& binder, Aggregation& aggregation, const AggregateIn
                                   environment.catalog.structs[argument->type.target].fields[field].type);
     argument = Expr{FieldRead{field}, type, operands_of(*std::move(argument)), call.span};
   }
-  const bool computes =
-      aggregate.function >= AggregateFunction::sum && aggregate.function <= AggregateFunction::max;
+  const bool computes = &aggregate != &kTotal && aggregate.function >= AggregateFunction::sum &&
+                        aggregate.function <= AggregateFunction::max;
   if (!computes || argument->type.kind != TypeKind::structure) {
     std::optional<AggregateCall> bound = call_of(binder, aggregate, call, std::move(argument));
     if (!bound) return std::nullopt;
     aggregation.calls.push_back(*std::move(bound));
-    return binder.read(aggregation.calls.back().variable, call.span);
+    return finish_call(binder, aggregate, call, binder.read(aggregation.calls.back().variable, call.span));
   }
   Expr whole{Compose{}, argument->type.without_null(), {}, call.span};
   const std::size_t first = aggregation.calls.size();
@@ -113,6 +141,26 @@ Bound aggregate_part(Binder& binder, Aggregation& aggregation, const AggregateIn
 
 }  // namespace
 
+Bound finish_call(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call, Expr value) {
+  const Span span = call.span;
+  if (&aggregate == &kTotal)
+    return Expr{Operation::coalesce, kDouble,
+                operands_of(std::move(value), Expr{Literal{0.0}, kDouble, {}, span}), span};
+  if (&aggregate != &kGroupConcat) return value;
+  // Each value has a separator before it.
+  Bound separator = bind_separator(binder, call);
+  if (!separator) return std::nullopt;
+  Expr length =
+      cast_value(make_operation(Operation::length, kInt, operands_of(*std::move(separator)), span), kLong);
+  return make_operation(
+      Operation::substring, kString,
+      operands_of(std::move(value),
+                  make_operation(Operation::add, kLong,
+                                 operands_of(std::move(length), make_integer({false, 1}, kLong, span)), span),
+                  make_integer({false, INT64_MAX}, kLong, span)),
+      span);
+}
+
 std::span<const AggregateInfo> all_aggregates() { return kAggregates; }
 
 const AggregateInfo* find_aggregate(std::string_view name) {
@@ -120,6 +168,11 @@ const AggregateInfo* find_aggregate(std::string_view name) {
     if (aggregate.name == name) return &aggregate;
   }
   return nullptr;
+}
+
+const AggregateInfo* find_aggregate(const Environment& environment, std::string_view name) {
+  if (!has_sql_function(environment, name)) return find_aggregate(name);
+  return name == kTotal.name ? &kTotal : name == kGroupConcat.name ? &kGroupConcat : find_aggregate(name);
 }
 
 Bound bind_aggregate_call(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call) {

@@ -15,7 +15,11 @@ struct AggregateInfo {
 
 std::span<const AggregateInfo> all_aggregates();
 const AggregateInfo* find_aggregate(std::string_view name);
+/// Also those that only SQL has.
+const AggregateInfo* find_aggregate(const Environment& environment, std::string_view name);
 
+/// The result of a call, given that of the AggregateFunction that computes it.
+Bound finish_call(Binder& binder, const AggregateInfo& aggregate, const syntax::Expr& call, Expr value);
 /// The call, with its arguments bound in the binder's scope and a new variable for its result.
 std::optional<AggregateCall> make_aggregate_call(Binder& binder, const AggregateInfo& aggregate,
                                                  const syntax::Expr& call);

@@ -126,6 +126,7 @@ void declare_arguments(Binder& binder, const Entity& callee, std::vector<Argumen
     } else if (callee.kind == Entity::Kind::function) {
       binder.scope->add(std::move(field));
     } else {
+      binder.parameters.emplace(concat(i + 1), field);
       binder.parameters.emplace(name.text, std::move(field));
     }
   }

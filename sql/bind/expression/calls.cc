@@ -224,15 +224,15 @@ Bound bind_node(Binder& binder, const syntax::Call& call, const syntax::Expr& ex
   const OperationInfo* function = find_built_in(spelled);
   // `min` and `max` aggregate one argument and compare several.
   const AggregateInfo* aggregate =
-      function == nullptr || expr.operands.size() == 1 ? find_aggregate(spelled) : nullptr;
-  const WindowInfo* window = find_window_function(spelled);
+      function == nullptr || expr.operands.size() == 1 ? find_aggregate(environment, spelled) : nullptr;
+  const WindowInfo* window = spelled == kNtile.name && call.over ? &kNtile : find_window_function(spelled);
   if ((call.distinct && aggregate == nullptr) || (call.over && aggregate == nullptr && window == nullptr)) {
     return environment.refuse(
         name.span, concat(quote(name.text), call.over ? " as a window function" : " with DISTINCT"));
   }
   const Formula* formula = find_formula(spelled);
   // An aggregate's argument is of other rows than a function's, so where one may stand it comes first.
-  if (entity != nullptr && entity->kind == Entity::Kind::function &&
+  if (entity != nullptr && entity->kind == Entity::Kind::function && window != &kNtile &&
       (aggregate == nullptr || binder.aggregation == nullptr)) {
     const bool has_built_in = (function != nullptr && function->family != Family::tracking) ||
                               formula != nullptr || aggregate != nullptr;

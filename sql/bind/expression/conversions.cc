@@ -6,6 +6,7 @@
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/expression/fold.h"
 #include "sql/bind/schema/types.h"
+#include "sql/bind/sql/functions.h"
 
 namespace tidepool::sql {
 namespace {
@@ -151,6 +152,12 @@ Bound bind_node(Binder& binder, const syntax::Conversion& conversion, const synt
       operand,
       operand.operands.empty() || (target->is_list() && is_plain_literal(operand)) ? target : Hint());
   if (!value || !check_text_fits(environment, *value, *target)) return std::nullopt;
+  if (environment.is_sql && target->is_text()) value = sql_text_of(*std::move(value));
+  if (environment.is_sql && target->is_number() && value->type.is_text()) {
+    value = target->is_integer()
+                ? make_operation(Operation::leading_integer, kLong, operands_of(*std::move(value)), expr.span)
+                : make_operation(Operation::leading_real, kDouble, operands_of(*std::move(value)), expr.span);
+  }
   if (target->is_text() && value->type.is_scalar() && !converts_explicitly(value->type, *target))
     value = text_of(*std::move(value));
   if (!converts_explicitly(value->type, *target)) {

@@ -368,6 +368,15 @@ Bound bind_node(Binder& binder, const syntax::Parameter& parameter, const syntax
   const bool in_system = binder.context == Context::system || binder.context == Context::when;
   const FrameParameter* frame = find_frame_parameter(name);
   if (frame != nullptr && in_system) return Expr{frame->value, {.kind = frame->kind}, {}, expr.span};
+  const bool is_numbered = name[0] >= '0' && name[0] <= '9';
+  if (is_numbered && !is_inferred(binder, name))
+    return environment.fail(Problem::unknown_parameter, expr.span,
+                            concat("this is parameter ", name, ", and fewer are declared"),
+                            "each `?` is the next parameter; write `?1` to use the first again");
+  if (is_numbered && !hint)
+    return environment.fail(Problem::cannot_infer_type, expr.span,
+                            concat("nothing gives parameter ", name, " a type"),
+                            "write one, as in `CAST(? AS INTEGER)`");
   if (is_inferred(binder, name)) {
     if (!hint)
       return environment.fail(Problem::cannot_infer_type, expr.span,
@@ -382,7 +391,7 @@ Bound bind_node(Binder& binder, const syntax::Parameter& parameter, const syntax
     return binder.read(*binder.now, expr.span);
   }
   Suggestion suggestion = environment.suggest(concat('@', name));
-  for (const auto& [declared, variable] : binder.parameters) suggestion.consider(concat('@', declared));
+  for (const auto& [declared, field] : binder.parameters) suggestion.consider(concat('@', field.name));
   for (const FrameParameter& other : kFrameParameters) {
     if (in_system) suggestion.consider(concat('@', other.name));
   }

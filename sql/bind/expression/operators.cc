@@ -25,6 +25,7 @@ Bound bind_arithmetic(Binder& binder, Operation operation, const syntax::Expr& e
 }
 
 Bound bind_shift(Binder& binder, Operation operation, const syntax::Expr& expr, const Hint& hint) {
+  if (binder.environment.is_sql) return bind_sql_shift(binder, operation, expr);
   Bound value = binder.bind(expr.operands[0], hint && hint->is_integer() ? hint : Hint());
   Bound count = binder.bind(expr.operands[1], kInt);
   if (!value || !count) return std::nullopt;
@@ -66,11 +67,10 @@ Bound bind_text_operator(Binder& binder, Operation operation, const syntax::Expr
   std::vector<Expr> operands;
   for (const syntax::Expr& written : expr.operands) {
     Bound operand = binder.bind(written, kString);
-    // SQLite writes integers as the console does, and floats another way.
-    if (operand && !is_like && operand->type.is_integer()) operand = text_of(*std::move(operand));
+    if (operand && !is_like) operand = sql_text_of(*std::move(operand));
     if (operand && !operand->type.is_text())
-      operand = refuse_operand(binder, is_like ? "`like`" : "`||`", *operand,
-                               is_like ? "text" : "text or integers");
+      operand =
+          refuse_operand(binder, is_like ? "`like`" : "`||`", *operand, is_like ? "text" : "text or numbers");
     if (!operand) return std::nullopt;
     operands.push_back(*std::move(operand));
   }

@@ -4,6 +4,7 @@
 #include "sql/bind/expression/conversions.h"
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/query/pipeline.h"
+#include "sql/bind/sql/functions.h"
 
 namespace tidepool::sql {
 namespace {
@@ -15,6 +16,7 @@ Expr make_subquery(Subquery::Kind kind, Pipeline pipeline, Type type, std::vecto
 
 Bound bind_contains(Binder& binder, Pipeline pipeline, const syntax::Expr& expr) {
   Expr& output = pipeline.outputs[0].value;
+  if (is_call(expr.operands[0], syntax::kWithoutCase)) output = without_case(std::move(output));
   Bound subject = binder.bind_beside(output.type, expr.operands[0]);
   if (!subject) return std::nullopt;
   std::vector<Expr> sides = operands_of(*std::move(subject), std::move(output));
@@ -43,12 +45,14 @@ Bound bind_node(Binder& binder, const syntax::Subquery& subquery, const syntax::
       bind_pipeline(binder, *subquery.steps, expr.span, is_exists ? Outputs::none : Outputs::all);
   if (!pipeline) return std::nullopt;
   if (is_exists) return make_subquery(subquery.kind, *std::move(pipeline), kBool, {}, expr.span);
-  if (pipeline->outputs.size() != 1) {
+  if (pipeline->outputs.size() != subquery.columns) {
     return environment.fail(
         Problem::subquery_columns, expr.span,
-        concat("this pipeline gives ", pipeline->outputs.size(), " columns where one is needed"),
-        "end it with a `select` of one value");
+        concat("this pipeline gives ", count_of(pipeline->outputs.size(), "column"), " where ",
+               subquery.columns == 1 ? "one is" : concat(subquery.columns, " are"), " needed"),
+        subquery.columns == 1 ? "end it with a `select` of one value" : "");
   }
+  pipeline->outputs = {Output(std::move(pipeline->outputs[subquery.column]))};
   if (subquery.kind == Subquery::Kind::contains) return bind_contains(binder, *std::move(pipeline), expr);
   Type type = nullable_if(true, pipeline->outputs[0].value.type);
   return make_subquery(subquery.kind, *std::move(pipeline), std::move(type), {}, expr.span);

@@ -54,9 +54,30 @@ Window* find_window(Binder& binder, const syntax::Expr& expr) {
   return &entries.back().window;
 }
 
-Expr add_call(Binder& binder, Window& window, WindowCall call, const syntax::Expr& expr) {
+WindowFrame frame_of(const Window& window, WindowFunction function, const syntax::Expr& expr) {
   const syntax::Over* over = expr.as<syntax::Call>()->over.get();
-  call.end = over != nullptr ? over->end : window.order.empty() ? FrameEnd::last_row : FrameEnd::current_row;
+  if (over == nullptr)
+    return {.unit = WindowFrame::Unit::rows, .end = window.order.empty() ? std::nullopt : std::optional(0.0)};
+  const bool has_frame = function == WindowFunction::aggregate || function == WindowFunction::first_value ||
+                         function == WindowFunction::last_value;
+  return has_frame ? over->frame : WindowFrame();
+}
+
+Bound add_call(Binder& binder, Window& window, WindowCall call, const syntax::Expr& expr) {
+  Environment& environment = binder.environment;
+  call.frame = frame_of(window, call.function, expr);
+  if (call.frame.unit == WindowFrame::Unit::range) {
+    const Type key =
+        expr.as<syntax::Call>()->over->order.size() == 1 ? window.order.back().value.type : kString;
+    if (!key.is_float() && (!key.is_integer() || key.kind == TypeKind::uint64))
+      return environment.fail(Problem::invalid_operands, expr.span,
+                              "a RANGE with a distance needs one ORDER BY term, an integer or a float",
+                              "CAST the term, or use ROWS or GROUPS");
+  }
+  if (call.frame.slides() && (call.call.distinct || call.call.function == AggregateFunction::count_distinct ||
+                              shows_order(call.call.function)))
+    return environment.refuse(expr.span, "DISTINCT, `list` and `group_concat` over a sliding frame",
+                              "use a subquery");
   window.calls.push_back(std::move(call));
   return binder.read(window.calls.back().call.variable, expr.span);
 }
@@ -65,9 +86,14 @@ Expr add_call(Binder& binder, Window& window, WindowCall call, const syntax::Exp
 std::optional<Type> bind_arguments(Binder& binder, const WindowInfo& function, const syntax::Expr& expr,
                                    WindowCall& call) {
   const Override no_windows(binder.windows, nullptr);
+  if (function.function == WindowFunction::ntile) {
+    call.offset = binder.bind_as(expr.operands[0], kLong);
+    return call.offset ? std::optional(kLong) : std::nullopt;
+  }
   Bound& value = call.call.argument = binder.bind(expr.operands[0]);
   if (!value) return std::nullopt;
-  if (function.most == 1) return value->type;
+  const syntax::Over* over = expr.as<syntax::Call>()->over.get();
+  if (function.most == 1) return nullable_if(over != nullptr && over->frame.slides(), value->type);
   call.offset = expr.operands.size() > 1 ? binder.bind_as(expr.operands[1], kLong)
                                          : make_integer({false, 1}, kLong, expr.span);
   if (!call.offset) return std::nullopt;
@@ -116,7 +142,9 @@ Bound bind_running_aggregate(Binder& binder, const AggregateInfo& aggregate, con
   std::optional<AggregateCall> bound =
       window != nullptr ? make_aggregate_call(binder, aggregate, call) : std::nullopt;
   if (!bound) return std::nullopt;
-  return add_call(binder, *window, {.function = WindowFunction::aggregate, .call = *std::move(bound)}, call);
+  Bound value =
+      add_call(binder, *window, {.function = WindowFunction::aggregate, .call = *std::move(bound)}, call);
+  return value ? finish_call(binder, aggregate, call, *std::move(value)) : std::nullopt;
 }
 
 }  // namespace tidepool::sql

@@ -14,6 +14,9 @@ struct WindowInfo {
   std::size_t most;
 };
 
+/// Only SQL has it, and only with OVER.
+inline constexpr WindowInfo kNtile{"ntile", WindowFunction::ntile, 1, 1};
+
 const WindowInfo* find_window_function(std::string_view name);
 /// Whether this call of an aggregate is over a window, and does not gather rows.
 bool is_running(const Binder& binder, const syntax::Call& call);

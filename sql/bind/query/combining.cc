@@ -1,6 +1,7 @@
 // What set operations, and right and full joins, do to the names of a pipeline.
 #include "sql/bind/query/pipeline.h"
 #include "sql/bind/query/sources.h"
+#include "sql/bind/sql/terms.h"
 #include "src/base/strings.h"
 
 namespace tidepool::sql {
@@ -37,10 +38,8 @@ void PipelineBinder::restart_from(std::optional<NestedSource> source, Span span)
   pipeline_.source = *std::move(source);
 }
 
-Bound PipelineBinder::bind_shared_columns(const syntax::Join& join, std::size_t first, Span span) {
-  if (join.right)
-    return environment_.refuse(span, "USING or NATURAL in a RIGHT or FULL join",
-                               "write the condition with ON");
+Bound PipelineBinder::bind_shared_columns(const syntax::Join& join, std::size_t first, Span span,
+                                          SharedColumns& shared) {
   const std::span<const Field> fields = scope_.fields();
   const auto find = [](std::span<const Field> side, const std::string& name) {
     const auto found = std::ranges::find_if(side, [&](const Field& field) {
@@ -54,7 +53,6 @@ Bound PipelineBinder::bind_shared_columns(const syntax::Join& join, std::size_t 
       names.push_back({field.name, span});
   }
   std::vector<Expr> tests;
-  std::vector<std::size_t> merged;
   for (const syntax::Name& name : names) {
     const Field* const left = find(fields.first(first), name.text);
     const Field* const right = find(fields.subspan(first), name.text);
@@ -63,18 +61,34 @@ Bound PipelineBinder::bind_shared_columns(const syntax::Join& join, std::size_t 
                                concat("the ", left == nullptr ? "left" : "right",
                                       " side of this join has no column ", quote(name.text)));
     }
-    const auto read = [&](const Field& field) {
-      return syntax::Expr{syntax::Member{{field.name, name.span}},
-                          {{syntax::Identifier{field.qualifier}, {}, name.span}},
-                          name.span};
-    };
-    Bound test = binder_.bind_predicate({Operation::equal, {read(*left), read(*right)}, name.span});
+    Bound test = binder_.bind_predicate(
+        {Operation::equal, {read_qualified(*left, name.span), read_qualified(*right, name.span)}, name.span});
     if (!succeeded(test)) return std::nullopt;
     tests.push_back(*std::move(test));
-    merged.push_back(static_cast<std::size_t>(right - fields.data()));
+    shared.emplace(left - fields.data(), right - fields.data());
   }
-  for (const std::size_t field : merged) scope_.require_qualifier(field);
+  for (const auto& [left, right] : shared) scope_.require_qualifier(right);
   return all_of(std::move(tests));
+}
+
+void PipelineBinder::merge_shared_columns(const syntax::Join& join, const SharedColumns& shared, Span span) {
+  Derive merged;
+  std::vector<std::pair<std::size_t, Field>> fields;
+  for (const auto& [left, right] : shared) {
+    const syntax::Expr kept = read_qualified(scope_.fields()[right], span);
+    Bound value = binder_.bind(
+        join.left
+            ? syntax::Expr{Operation::coalesce, {read_qualified(scope_.fields()[left], span), kept}, span}
+            : kept);
+    if (!succeeded(value)) return;
+    const std::string& name = scope_.fields()[left].name;
+    const VariableId variable = binder_.add_variable(name, value->type);
+    merged.definitions.push_back({variable, *std::move(value)});
+    fields.emplace_back(left + fields.size(),
+                        Field{name, concat("join ", span.begin), binder_.read(variable, span), true});
+  }
+  for (auto& [left, field] : fields) scope_.merge_into(left, std::move(field));
+  pipeline_.stages.emplace_back(std::move(merged));
 }
 
 std::vector<Definition> PipelineBinder::allow_missing(std::size_t fields, std::size_t rows, Span span) {

@@ -156,12 +156,13 @@ void PipelineBinder::bind_stage(const syntax::Join& join, const syntax::Step& st
   std::optional<Source> source = bind_source(binder_, join.source, join.left, !join.right);
   const std::optional<AliasId> alias = alias_of(source);
   Bound predicate;
+  SharedColumns shared;
   if (join.condition) {
     predicate =
         is_keyed ? bind_join_predicate(join, std::move(key), alias) : binder_.bind_predicate(*join.condition);
     succeeded(predicate);
   } else if (source && (join.is_natural || !join.shared_columns.empty())) {
-    predicate = bind_shared_columns(join, fields_before, step.span);
+    predicate = bind_shared_columns(join, fields_before, step.span, shared);
   }
   if (alias && join.left) binder_.row_states[*alias].presence = RowState::Presence::may_miss;
   std::vector<Definition> copies;
@@ -169,6 +170,7 @@ void PipelineBinder::bind_stage(const syntax::Join& join, const syntax::Step& st
   if (succeeded(source))
     pipeline_.stages.emplace_back(
         Join{join.left, join.right, *std::move(source), std::move(predicate), std::move(copies)});
+  if (join.right && !shared.empty()) merge_shared_columns(join, shared, step.span);
 }
 
 Bound PipelineBinder::bind_join_predicate(const syntax::Join& join, Bound key, std::optional<AliasId> alias) {

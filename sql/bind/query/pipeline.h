@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -57,8 +58,12 @@ class PipelineBinder {
   template <class Other>
   void bind_stage(const Other&, const syntax::Step& step);
 
+  /// From the position of a field on the left to that of its namesake on the right.
+  using SharedColumns = std::map<std::size_t, std::size_t>;
+  /// After a right or full join, the bare name of a shared column is that of whichever side is there.
+  void merge_shared_columns(const syntax::Join& join, const SharedColumns& shared, Span span);
   /// For USING or NATURAL. The joined source's fields start at `first`. It gives nothing if there are none.
-  Bound bind_shared_columns(const syntax::Join& join, std::size_t first, Span span);
+  Bound bind_shared_columns(const syntax::Join& join, std::size_t first, Span span, SharedColumns& shared);
   Bound bind_join_predicate(const syntax::Join& join, Bound key, std::optional<AliasId> alias);
   /// Lets the first `fields` fields and `rows` rows in scope be missing, as after a right or full join.
   std::vector<Definition> allow_missing(std::size_t fields, std::size_t rows, Span span);

@@ -111,6 +111,39 @@ std::optional<Pipeline> bind_nested(Binder& binder, const syntax::Source& source
                           : expand_query(binder, source);
 }
 
+// A nested pipeline whose outputs keep the names that they have inside it.
+std::optional<Source> bind_join_group(Binder& binder, const syntax::Source& source, bool may_miss) {
+  std::vector<Field> fields;
+  std::vector<Row> rows;
+  std::optional<Pipeline> pipeline = [&]() -> std::optional<Pipeline> {
+    const Environment::Nested nested(binder.environment, source.span);
+    if (!nested) return std::nullopt;
+    Scope beside(binder.scope->outer());
+    const Override inside(binder.scope, &beside);
+    PipelineBinder joins(binder);
+    joins.bind_stages(std::get<syntax::Steps>(source.origin));
+    fields = binder.scope->fields();
+    rows = binder.scope->rows();
+    return joins.take();
+  }();
+  if (!pipeline || !binder.environment.spend_on_columns(fields.size(), source.span))
+    return declare_broken(binder, source);
+  for (const Row& row : rows) {
+    if (check_fresh(binder, {row.name, source.span})) binder.scope->add(Row{row.name});
+  }
+  NestedSource nested;
+  for (Field& field : fields) {
+    if (Bound value = read_field(binder, field, source.span)) {
+      nested.variables.push_back(binder.add_variable(field.name, nullable_if(may_miss, value->type)));
+      pipeline->outputs.push_back({field.name, *std::move(value)});
+      field.value = binder.read(nested.variables.back(), source.span);
+    }
+    binder.scope->add(std::move(field));
+  }
+  nested.pipeline = std::make_shared<const Pipeline>(*std::move(pipeline));
+  return nested;
+}
+
 // Each use of an entry of a WITH is a query of its own. `earlier` is what the entry itself can name.
 std::optional<Pipeline> bind_common_table(Binder& binder, const syntax::CommonTable& table,
                                           const CommonTables& earlier) {
@@ -253,6 +286,7 @@ std::optional<NestedSource> make_set_source(Binder& binder, Pipeline first,
 
 std::optional<Source> bind_source(Binder& binder, const syntax::Source& source, bool may_miss,
                                   bool may_read_beside) {
+  if (source.is_join_group) return bind_join_group(binder, source, may_miss);
   const Seal* seal = may_read_beside ? nullptr : &kKeptAlone;
   const auto* name = std::get_if<syntax::Name>(&source.origin);
   if (name != nullptr && (binder.environment.is_sql ? !source.arguments : !is_pipeline(binder, source)))

@@ -160,7 +160,27 @@ Bound refuse_log(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/)
   return binder.environment.refuse(call.span, "`log`", "write `ln(x)`, or `ln(x) / ln(10)` for base 10");
 }
 
+Bound bind_without_case(Binder& binder, const syntax::Expr& call, const Hint& hint) {
+  Bound value = binder.bind(call.operands[0], hint.value_or(kString));
+  return value ? Bound(without_case(*std::move(value))) : std::nullopt;
+}
+
+Bound refuse_collation(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/) {
+  return binder.environment.refuse(call.span, "COLLATE in this place",
+                                   "put it on one side of a comparison, on a term of ORDER BY, GROUP BY or "
+                                   "PARTITION BY, or after DISTINCT");
+}
+
+Bound refuse_row_value(Binder& binder, const syntax::Expr& call, const Hint& /*hint*/) {
+  return binder.environment.fail(Problem::not_a_value, call.span, "this is a row, where one value is needed",
+                                 "a row can be compared with another, or given to `SET (a, b) =`");
+}
+
 constexpr SqlFunction kSqlFunctions[] = {
+    {syntax::kCollateBinary, 1, 1, refuse_collation},
+    {syntax::kCollateNocase, 1, 1, refuse_collation},
+    {syntax::kRowValue, 2, kColumns.most, refuse_row_value},
+    {syntax::kWithoutCase, 1, 1, bind_without_case},
     {"case", 2, 2, bind_case},
     {"coalesce", 2, kParameters.most, bind_first_present},
     {"ifnull", 2, 2, bind_first_present},
@@ -179,6 +199,11 @@ constexpr SqlFunction kSqlFunctions[] = {
 
 }  // namespace
 
+bool has_sql_function(const Environment& environment, std::string_view name) {
+  const Entity* entity = environment.is_sql ? environment.find(name) : nullptr;
+  return environment.is_sql && (entity == nullptr || entity->kind != Entity::Kind::function);
+}
+
 const SqlFunction* find_sql_function(std::string_view name) {
   for (const SqlFunction& function : kSqlFunctions) {
     if (function.name == name) return &function;
@@ -190,6 +215,63 @@ Bound bind_sql_function(Binder& binder, const SqlFunction& function, const synta
                         const Hint& hint) {
   if (!check_argument_count(binder.environment, call, function.least, function.most)) return std::nullopt;
   return function.bind(binder, call, hint);
+}
+
+Expr without_case(Expr value) {
+  const Span span = value.span;
+  return value.type.is_text() ? make_operation(Operation::lower, kString, operands_of(std::move(value)), span)
+                              : std::move(value);
+}
+
+Expr sql_text_of(Expr value) {
+  const Span span = value.span;
+  if (value.type.is_float())
+    return make_operation(Operation::real_text, kString, operands_of(cast_value(std::move(value), kDouble)),
+                          span);
+  if (value.type.kind == TypeKind::boolean) value = cast_value(std::move(value), kLong);
+  return value.type.is_number() ? text_of(std::move(value)) : std::move(value);
+}
+
+Bound bind_sql_shift(Binder& binder, Operation operation, const syntax::Expr& expr) {
+  std::vector<Expr> operands;
+  for (const syntax::Expr& written : expr.operands) {
+    Bound operand = binder.bind(written, kLong);
+    if (operand && !operand->type.is_integer() && operand->type.kind != TypeKind::boolean)
+      operand = refuse_operand(binder, quote(info_of(operation).name), *operand, "integers");
+    if (!operand) return std::nullopt;
+    operands.push_back(cast_value(*std::move(operand), kLong));
+  }
+  SharedValues shared(binder);
+  const auto number = [&](std::int64_t n) { return Expr{Literal{n}, kLong, {}, expr.span}; };
+  const auto apply = [&](Operation how, Expr a, Expr b) {
+    const Type type = a.type.without_null();
+    return make_operation(how, type, operands_of(std::move(a), std::move(b)), expr.span);
+  };
+  // Bits that would leave are cleared first, so this never overflows.
+  const auto shift = [&](Operation how, Expr bits, const Expr& places) {
+    if (how == Operation::shift_right) return apply(how, std::move(bits), places);
+    const Expr count = cast_value(places, kUlong);
+    Expr kept = apply(Operation::shift_right, make_integer({false, UINT64_MAX}, kUlong, expr.span), count);
+    return cast_value(
+        apply(how, apply(Operation::bit_and, cast_value(std::move(bits), kUlong), std::move(kept)), count),
+        kLong);
+  };
+  const std::optional<WholeNumber> known = integer_value(operands[1]);
+  if (known && !known->negative && known->magnitude < 64)
+    return shift(operation, std::move(operands[0]), operands[1]);
+  // Two shifts of up to 32 places can move every bit out. One direction's count is 0.
+  const Expr reach = shared.share(
+      apply(Operation::min, apply(Operation::max, std::move(operands[1]), number(-64)), number(64)), "reach");
+  const auto shift_twice = [&](Operation how, Expr bits, Expr signed_places) {
+    const Expr places = shared.share(apply(Operation::max, std::move(signed_places), number(0)), "places");
+    const Expr half = apply(Operation::shift_right, places, number(1));
+    return shift(how, shift(how, std::move(bits), half), apply(Operation::subtract, places, half));
+  };
+  Expr forward = shift_twice(operation, std::move(operands[0]), reach);
+  Expr result =
+      shift_twice(operation == Operation::shift_left ? Operation::shift_right : Operation::shift_left,
+                  std::move(forward), apply(Operation::subtract, number(0), reach));
+  return std::move(shared).wrap(std::move(result));
 }
 
 Bound make_sql_arithmetic(Binder& binder, Operation operation, std::vector<Expr> operands, Span span) {

@@ -6,9 +6,10 @@
 #include "sql/bind/expression/names.h"
 #include "sql/bind/query/loops.h"
 #include "sql/bind/query/sources.h"
+#include "sql/bind/sql/functions.h"
 #include "sql/bind/sql/statements.h"
 #include "sql/bind/sql/terms.h"
-#include "sql/parse/lexer.h"
+#include "sql/parse/sql_grammar.h"
 #include "src/base/strings.h"
 
 namespace tidepool::sql {
@@ -30,13 +31,6 @@ std::optional<std::size_t> bind_position(Binder& binder, const syntax::Expr& ter
   if (!number.negative && number.magnitude >= 1 && number.magnitude <= columns) return number.magnitude - 1;
   return binder.environment.fail(Problem::invalid_literal, term.span,
                                  concat("the columns of this SELECT are numbered 1 to ", columns));
-}
-
-// The name and the qualifier of a term that is a column. The name is empty for any other term.
-Field column_named_by(const Binder& binder, const syntax::Expr& term) {
-  if (const Field* field = peek_field(binder, term)) return {field->name, field->qualifier};
-  const auto* member = term.as<syntax::Member>();
-  return member != nullptr ? Field{member->name.text, path_of(term.operands[0])} : Field{};
 }
 
 class SelectBinder {
@@ -83,37 +77,18 @@ class SelectBinder {
   }
 
   bool list_columns() {
-    for (const auto& column : core_.columns) {
-      if (const auto* item = std::get_if<syntax::Item>(&column)) {
-        items_.push_back(*item);
-      } else if (!expand(std::get<syntax::Star>(column).qualifier)) {
-        return false;
-      }
-      if (!environment_.check_limit(kColumns, items_.size(), core_.span)) return false;
-    }
-    return environment_.spend_on_columns(items_.size(), core_.span) && binder_.count_step(core_.span);
-  }
-
-  bool expand(const syntax::Name& qualifier) {
-    const std::size_t before = items_.size();
-    for (const Field& field : input_.fields()) {
-      if (field.is_implicit || (field.needs_qualifier && qualifier.text.empty())) continue;
-      if (!qualifier.text.empty() && !equal_ignoring_case(field.qualifier, qualifier.text)) continue;
-      const syntax::Expr row{syntax::Identifier{field.qualifier}, {}, qualifier.span};
-      items_.push_back({std::nullopt, {syntax::Member{{field.name, qualifier.span}}, {row}, qualifier.span}});
-    }
-    if (items_.size() > before) return true;
-    environment_.fail(Problem::unknown_table, qualifier.span,
-                      qualifier.text.empty()
-                          ? "`*` needs a FROM"
-                          : concat("there is no ", quote(qualifier.text), " in this FROM"));
-    return false;
+    std::optional<syntax::Items> items = expand_stars(binder_, core_.columns, core_.span);
+    if (!items) return false;
+    items_ = *std::move(items);
+    for (syntax::Item& item : items_)
+      ignores_case_.push_back(core_.distinct && take_collation(item.value).value_or(false));
+    return true;
   }
 
   bool is_grouped() const {
     return !core_.group.empty() || core_.having ||
            std::any_of(items_.begin(), items_.end(),
-                       [](const syntax::Item& item) { return has_aggregate(item.value); });
+                       [&](const syntax::Item& item) { return has_aggregate(environment_, item.value); });
   }
 
   // What a GROUP BY term stands for. A column of the sources hides an alias. Null after an error.
@@ -129,19 +104,42 @@ class SelectBinder {
     return item != nullptr ? &item->value : &term;
   }
 
+  Definition key_without_case(Expr text) {
+    Expr key = without_case(std::move(text));
+    return {binder_.add_variable("key", key.type), std::move(key)};
+  }
+
+  // A group whose key ignores case shows the least of its spellings.
+  static AggregateCall least_of(Definition text) {
+    return {.function = AggregateFunction::min, .argument = std::move(text.value), .variable = text.variable};
+  }
+
   void bind_keys() {
-    for (const syntax::Expr& written : core_.group) {
+    terms_ = core_.group;
+    for (syntax::Expr& written : terms_) {
+      const bool ignores_case = take_collation(written).value_or(false);
       const syntax::Expr* term = resolve_key(written);
       Bound value = term == nullptr    ? std::nullopt
                     : term == &written ? binder_.bind(written)
                                        : bind_again(binder_, *term, {});
       failed_ |= !value;
       if (!value) continue;
+      const bool has_spellings = ignores_case && value->type.is_text();
+      if (has_spellings) {
+        Bound again = bind_again(binder_, *term, {});
+        failed_ |= !again;
+        if (again) keys_.push_back(key_without_case(*std::move(again)));
+      }
       Field field = column_named_by(binder_, *term);
-      const VariableId variable = binder_.add_variable(field.name.empty() ? "key" : field.name, value->type);
+      const VariableId variable = binder_.add_variable(field.name.empty() ? "key" : field.name,
+                                                       nullable_if(has_spellings, value->type));
       field.value = binder_.read(variable, written.span);
       if (!std::holds_alternative<Literal>(value->node)) aggregation_.keys.emplace_back(term, *field.value);
-      keys_.push_back({variable, *std::move(value)});
+      if (has_spellings) {
+        aggregation_.calls.push_back(least_of({variable, *std::move(value)}));
+      } else {
+        keys_.push_back({variable, *std::move(value)});
+      }
       // Subqueries find a key by its name.
       if (!field.name.empty() && grouped_.find(field.qualifier, field.name, false, true).empty())
         grouped_.add(std::move(field));
@@ -167,9 +165,9 @@ class SelectBinder {
   // A row's other columns have one value in each group, so those that are used become keys too.
   void add_determined_keys() {
     std::set<std::string> used;
-    for (const syntax::Item& item : items_) add_names_outside_aggregates(item.value, used);
-    for (const syntax::OrderTerm& term : order_) add_names_outside_aggregates(term.value, used);
-    if (core_.having) add_names_outside_aggregates(*core_.having, used);
+    for (const syntax::Item& item : items_) add_names_outside_aggregates(environment_, item.value, used);
+    for (const syntax::OrderTerm& term : order_) add_names_outside_aggregates(environment_, term.value, used);
+    if (core_.having) add_names_outside_aggregates(environment_, *core_.having, used);
     for (const Field& column : input_.fields()) {
       const auto* read = column.value ? std::get_if<ColumnRead>(&column.value->node) : nullptr;
       if (read == nullptr || !used.contains(fold_case(column.name)) ||
@@ -187,17 +185,6 @@ class SelectBinder {
     }
   }
 
-  std::string unique_name(const syntax::Item& item) {
-    std::string stem = item.name ? item.name->text : column_named_by(binder_, item.value).name;
-    const auto* call = item.value.as<syntax::Call>();
-    if (stem.empty())
-      stem =
-          call != nullptr ? fold_case(call->function.text) : concat("column_", pipeline_.outputs.size() + 1);
-    std::string name = stem;
-    for (std::size_t copy = 2; !names_.insert(fold_case(name)).second; ++copy) name = concat(stem, '_', copy);
-    return name;
-  }
-
   // A literal stays one, so that a set operation or an INSERT can give a bare NULL its type.
   void bind_columns() {
     const Override no_aliases(binder_.result_columns, {});
@@ -205,12 +192,19 @@ class SelectBinder {
       Bound value = binder_.bind(item.value);
       failed_ |= !value;
       if (!value) continue;
-      std::string name = unique_name(item);
-      const VariableId variable = binder_.add_variable(name, value->type);
+      std::string name = name_column(binder_, item, names_);
+      const bool has_spellings = ignores_case_[&item - items_.data()] && value->type.is_text();
+      const VariableId variable = binder_.add_variable(name, nullable_if(has_spellings, value->type));
       pipeline_.outputs.push_back({std::move(name), std::holds_alternative<Literal>(value->node)
                                                         ? *value
                                                         : binder_.read(variable, value->span)});
-      columns_.push_back({variable, *std::move(value)});
+      if (has_spellings) {
+        spellings_.push_back(least_of({variable, *std::move(value)}));
+        if (Bound again = bind_again(binder_, item.value, {}))
+          columns_.push_back(key_without_case(*std::move(again)));
+      } else {
+        columns_.push_back({variable, *std::move(value)});
+      }
     }
   }
 
@@ -238,7 +232,7 @@ class SelectBinder {
   void add_last_stages() {
     for (Windows::Entry& entry : windows_.entries) pipeline_.stages.emplace_back(std::move(entry.window));
     if (core_.distinct) {
-      pipeline_.stages.emplace_back(Aggregate{.keys = std::move(columns_)});
+      pipeline_.stages.emplace_back(Aggregate{std::move(columns_), std::move(spellings_)});
     } else {
       pipeline_.stages.emplace_back(Derive{std::move(columns_)});
     }
@@ -256,6 +250,11 @@ class SelectBinder {
   Windows windows_;
   /// The result columns, with each `*` spelt out.
   syntax::Items items_;
+  /// For each of them, whether DISTINCT does.
+  std::vector<bool> ignores_case_;
+  std::vector<AggregateCall> spellings_;
+  /// Those of GROUP BY, with no COLLATE.
+  std::vector<syntax::Expr> terms_;
   std::set<std::string> names_;
   std::vector<Definition> keys_;
   std::vector<Definition> columns_;

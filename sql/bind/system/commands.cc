@@ -75,7 +75,13 @@ void bind_statement(Binder& binder, Steps steps, bool is_last, CommandBody& comm
                               "`return` must be a command's last statement");
     command.result = binder.bind(result->value);
   } else if (first.as<syntax::SqlChange>()) {
-    command.statements.emplace_back(bind_sql_change(binder, first));
+    Apply change = bind_sql_change(binder, first);
+    if (change.returning && !is_last)
+      binder.environment.fail(Problem::misplaced_step, first.span,
+                              "only the last statement can have RETURNING");
+    if (change.returning && change.returning->result)
+      command.result = binder.read(*change.returning->result, first.span);
+    command.statements.emplace_back(std::move(change));
   } else {
     command.statements.emplace_back(first.as<syntax::From>() ? bind_pipeline_statement(binder, steps)
                                                              : bind_lone_effects(binder, steps));

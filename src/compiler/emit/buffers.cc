@@ -75,6 +75,17 @@ void BufferWriter::write(const loop::Sort& node) {
   failures_.fail_unless(concat(buffer.name, ".sort(", order, ")"), "workspace.out_of_memory()");
 }
 
+void BufferWriter::write(const loop::Gather& node) {
+  write(loop::Reset{node.buffer});
+  const Signature part = locals_.part(node.part);
+  out_.open("const bool ", locals_.variable(node.succeeded), " = detail::gather_rows(world, ", node.table,
+            ", detail::workers_for_scan(world, ", node.table, ", ", node.weight, "), ",
+            locals_.buffer(node.buffer).name, ", [&](detail::Stripes& stripes)",
+            part.prefix.empty() ? "" : " HWY_ATTR");
+  out_.line("return ", part.prefix, part.name, "(world, arguments, stripes);");
+  out_.close(");");
+}
+
 void BufferWriter::write(const loop::Admit& node) {
   const Locals::Buffer& buffer = locals_.buffer_of(node.first);
   const std::string before = locals_.fresh("before");

@@ -16,6 +16,7 @@ class BufferWriter : PartWriter {
   void write(const loop::FindOrAppend& node);
   void write(const loop::Sort& node);
   void write(const loop::Admit& node);
+  void write(const loop::Gather& node);
 
  private:
   /// The view of each hash table's dense array.

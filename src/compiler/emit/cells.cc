@@ -43,7 +43,8 @@ const detail::TableLayout& CellNames::layout(TableIndex table) {
 }
 
 std::string CellNames::name(TableIndex table, const loop::Cell& cell) {
-  const auto [entry, is_new] = entries_.try_emplace({table, cell.column, cell.offset});
+  const auto [entry, is_new] =
+      entries_.try_emplace({table, cell.column, cell.offset, loop::kind_of(cell.type)});
   if (is_new) {
     const TableInfo& info = catalog_.tables[table];
     const detail::ColumnLayout& column = layout(table).columns[cell.column];

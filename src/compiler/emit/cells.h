@@ -37,7 +37,7 @@ class CellNames {
   const Catalog& catalog_;
   Identifiers identifiers_;
   std::map<TableIndex, detail::TableLayout> layouts_;
-  std::map<std::tuple<TableIndex, ColumnIndex, std::uint32_t>, Entry> entries_;
+  std::map<std::tuple<TableIndex, ColumnIndex, std::uint32_t, loop::Kind>, Entry> entries_;
 };
 
 }  // namespace tidepool::emit

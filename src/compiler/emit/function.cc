@@ -15,7 +15,9 @@ std::string function_head(const Locals& locals) {
   const std::string arguments = signature.arguments.empty()
                                     ? "const std::byte* arguments"
                                     : concat("const ", signature.arguments, "& arguments");
-  const std::string sink = signature.row.empty() ? "" : concat(", RowSink<", signature.row, "> sink");
+  const std::string sink = locals.program().result ? ", detail::Stripes& stripes"
+                           : signature.row.empty() ? ""
+                                                   : concat(", RowSink<", signature.row, "> sink");
   const std::string name = signature.prefix + signature.name;
   switch (locals.program().role) {
     case Role::system:
@@ -58,15 +60,20 @@ void write_support(CodeWriter& out, const loop::Program& program, const Signatur
   }
   for (std::size_t i = 0; i < program.merges.size(); ++i)
     write_merge(out, program.merges[i], locals.merge(i), cells);
+  for (std::size_t i = 0; i < program.parts.size(); ++i)
+    write_support(out, program.parts[i], locals.part(i), cells);
 }
 
 void write_function(CodeWriter& out, const loop::Program& program, const Signature& signature,
                     CellNames& cells) {
   Locals locals(program, signature, cells);
+  for (std::size_t i = 0; i < program.parts.size(); ++i)
+    write_function(out, program.parts[i], locals.part(i), cells);
   out.blank();
   out.open(function_head(locals));
   locals.declare(out);
   write_statements(out, locals);
+  if (program.result) out.line("stripes.rows = &", locals.buffer(*program.result).name, ";");
   if (program.role != Role::condition) out.line(program.role == Role::system ? "return true;" : "return {};");
   out.close();
 }

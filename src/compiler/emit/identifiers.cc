@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto kFixedLocals = std::to_array<std::string_view>(
     {"aligned_handle", "arguments", "bytes_of", "commands", "event_row", "handle_from", "index_key", "live",
-     "now", "row_as", "run", "sink", "status", "table", "transaction", "workspace", "world"});
+     "now", "row_as", "run", "sink", "status", "stripes", "table", "transaction", "workspace", "world"});
 
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }

@@ -61,6 +61,10 @@ std::string Locals::merge(std::size_t position) const {
   return concat("merge", position, "_", signature_.name);
 }
 
+Signature Locals::part(std::size_t position) const {
+  return {concat("part", position, "_", signature_.name), signature_.arguments, "", signature_.prefix};
+}
+
 std::string Locals::cells_used(const loop::Block& body, loop::RowId id) const {
   std::set<std::string> used;
   loop::for_each_statement(body, [&](const loop::Statement& statement) {
@@ -171,6 +175,7 @@ void Locals::declare_buffers(CodeWriter& out) const {
   if (!loop::needs_workspace(program_)) return;
   const std::string_view owner = program_.role == Role::system  ? "run"
                                  : program_.role == Role::merge ? "table.scratch_pool(), table.memory()"
+                                 : program_.result              ? "*stripes.scratch, world.memory()"
                                                                 : "world";
   out.line("Workspace workspace",
            program_.role != Role::function ? concat("(", owner, ", ", buffers_.size(), ")") : "", ";");

@@ -52,6 +52,7 @@ class Locals {
   /// `bytes`, as a pointer of the type that this row of a buffer has.
   std::string as_row(loop::RowId id, const std::string& bytes) const;
   std::string merge(std::size_t position) const;
+  Signature part(std::size_t position) const;
 
   CellNames& cells() const { return cells_; }
   std::string cell(loop::RowId id, const loop::Cell& part) const {

@@ -118,7 +118,8 @@ void LoopWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
     return walk_cursor(source.row, open_cursor(source.row, "", source.hints, source.descending), node);
   if (table.kind == TableKind::persistent) {
     count_rows(node, names.table + ".size()");
-    out_.open("for (const std::uint32_t ", position, " : SlotScan(", names.table, "))");
+    out_.open("for (const std::uint32_t ", position, " : ",
+              source.is_striped ? "stripes.slots" : concat("SlotScan(", names.table, ")"), ")");
     out_.line("const RowRef ", name, " = ", names.view, ".at(", position, ");");
     return blocks_.finish_loop(node, node.body, saved_id(node, source.row));
   }
@@ -132,7 +133,9 @@ void LoopWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
 
 void LoopWriter::repeat(const loop::Counter& source, const loop::Loop& node) {
   const std::string& counter = locals_.variable(source.variable);
-  count_to(node, "std::int32_t", counter, exprs_.operand(source.count));
+  source.claims_stripes
+      ? out_.open("for (std::int32_t ", counter, "; (", counter, " = stripes.claim()) >= 0;)")
+      : count_to(node, "std::int32_t", counter, exprs_.operand(source.count));
   blocks_.finish_loop(node, node.body, counter);
 }
 

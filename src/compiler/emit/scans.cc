@@ -76,7 +76,7 @@ void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   if (node.drives) count_table(source.rows[0]);
   scan.totals = open_totals(node);
   open_chunk(scan);
-  if (!scan.totals.vectors.empty() && !node.drives) reduce_full_chunk(scan);
+  if (!scan.totals.vectors.empty() && !node.drives && !source.is_striped) reduce_full_chunk(scan);
   const loop::Filters filters = loop::filters_of(node);
   const std::string is_rare = filters.conditions.empty() ? "" : locals_.fresh("is_rare");
   if (!filters.conditions.empty()) out_.line("bool ", is_rare, " = true;");
@@ -118,7 +118,8 @@ void ScanWriter::open_chunk(ChunkScan& scan) {
       join_text(rows, ", ", [&](loop::RowId row) { return locals_.table_of(row).table; });
   std::string chunks =
       concat(rows.size() == 1 ? tables : concat("detail::fewest_chunks(", tables, ")"), ".chunks()");
-  if (scan.node.drives) chunks = concat("run.slice.chunks(", chunks, ")");
+  const std::string slice = scan.node.drives ? "run.slice" : scan.source.is_striped ? "stripes.slice" : "";
+  if (!slice.empty()) chunks = concat(slice, ".chunks(", chunks, ")");
   if (is_whole(scan.node))
     chunks = concat("FromEitherEnd(", chunks, scan.node.drives ? ", run.descends)" : ", true)");
   out_.open("for (const Chunk* ", scan.chunk, " : ", chunks, ")");
@@ -136,7 +137,7 @@ void ScanWriter::open_chunk(ChunkScan& scan) {
   scan.words = join_text(words, " & ");
   scan.bits = join_text(bits, " & ");
   if (scan.source.mark) narrow_to_marks(scan);
-  if (scan.node.drives) scan.words += concat(" & run.slice.words(*", scan.chunk, ")");
+  if (!slice.empty()) scan.words += concat(" & ", slice, ".words(*", scan.chunk, ")");
 }
 
 // Marked rows are scattered, so it also asks early for those of a later chunk.
@@ -283,7 +284,9 @@ void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
                        locals_.fresh("word"),
                        locals_.fresh("slot"),
                        open_totals(node)};
-  out_.line("SlotWords ", scan.words, "(", table, ");");
+  const std::string slots = source.is_striped ? "stripes.slots" : locals_.fresh("slots");
+  if (!source.is_striped) out_.line("SlotScan ", slots, "(", table, ");");
+  out_.line("SlotWords ", scan.words, "(", slots, ");");
   out_.open("for (const SlotWord ", scan.word, " : ", scan.words, ")");
   out_.line("using L = ", lanes_class(node), ";");
   is_whole(node) ? open_whole_slots(scan) : open_filtered_slots(scan);

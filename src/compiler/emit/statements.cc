@@ -78,8 +78,8 @@ class StatementWriter final : BlockWriter {
     const std::string second = node.second ? exprs_.text(node.second) : write_elements(node);
     out_.line("std::string_view ", name, ";");
     if (const auto* format = std::get_if<loop::MakeText::Format>(&node.maker))
-      return failures_.pass_on(
-          concat("workspace.format(", name, ", ", cpp_enum(format->kind), ", ", second, ")"));
+      return failures_.pass_on(concat("workspace.format(", name, ", ", cpp_enum(format->kind), ", ", second,
+                                      format->is_as_sqlite ? ", true)" : ")"));
     if (const auto* host = std::get_if<loop::MakeText::Host>(&node.maker))
       return failures_.pass_on(concat("extern_", host->position, "(workspace, ", name,
                                       ", reinterpret_cast<const std::byte*>(std::string_view", second,
@@ -212,6 +212,7 @@ class StatementWriter final : BlockWriter {
   void write(const loop::FindOrAppend& node) { buffers_.write(node); }
   void write(const loop::Sort& node) { buffers_.write(node); }
   void write(const loop::Admit& node) { buffers_.write(node); }
+  void write(const loop::Gather& node) { buffers_.write(node); }
   void write(const loop::Effect& node) { effects_.write(node); }
   void write(const loop::Yield& node) { effects_.write(node); }
   void write(const loop::Call& node) { effects_.write(node); }

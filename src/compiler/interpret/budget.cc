@@ -9,8 +9,6 @@
 namespace tidepool::interpret {
 namespace {
 
-constexpr std::uint64_t kStepsBetweenLooks = 1024;
-
 // The undo log counts only beyond this many times the database's size. So a statement may change every row of
 // a large world, and one that stores to the same rows without end is still stopped.
 constexpr std::size_t kFreeUndoFactor = 16;
@@ -43,12 +41,34 @@ Status Budget::grant(std::int64_t& fuel) {
   if (limits_.interrupt != nullptr && limits_.interrupt->load(std::memory_order_relaxed)) [[unlikely]]
     return {Code::interrupted, "the statement was interrupted"};
   fuel = granted_ = static_cast<std::int64_t>(
-      limits_.work != 0 ? std::min(kStepsBetweenLooks, limits_.work - spent_) : kStepsBetweenLooks);
+      std::min<std::uint64_t>(kStepsBetweenLooks, limits_.work != 0 ? limits_.work - spent_ : UINT64_MAX));
   return {};
+}
+
+void Budget::start_parts(std::uint32_t workers) {
+  if (part_scratch_.size() < workers) part_scratch_.resize(workers);
+  spent_by_parts_ = 0;
+}
+
+void Budget::finish_parts(bool succeeded) {
+  spent_ += succeeded ? spent_by_parts_.load() : 0;
+  if (succeeded) return;
+  part_scratch_.clear();
+  was_refused_ = false;
+}
+
+// The run on one thread that follows a failure gives the message.
+Status Budget::refuel_part(std::int64_t& fuel) {
+  const std::uint64_t by_parts = spent_by_parts_ += static_cast<std::uint64_t>(kStepsBetweenLooks - fuel);
+  fuel = kStepsBetweenLooks;
+  const bool must_stop = (limits_.work != 0 && spent_ + by_parts > limits_.work) ||
+                         (limits_.interrupt != nullptr && limits_.interrupt->load(std::memory_order_relaxed));
+  return must_stop ? Status(Code::limit_exceeded, "a worker has stopped") : Status();
 }
 
 Status Budget::finish_refused(Status outcome) {
   scratch_ = {};
+  part_scratch_.clear();
   return outcome.ok() || outcome.code() == Code::out_of_memory ? out_of_room() : std::move(outcome);
 }
 

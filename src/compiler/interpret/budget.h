@@ -1,7 +1,9 @@
 // Holds a run of the interpreter to its limits on work and memory.
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <vector>
 
 #include "tidepool/detail/ephemeral_store.h"
 #include "tidepool/detail/memory.h"
@@ -12,6 +14,8 @@ namespace tidepool::interpret {
 /// It has scratch memory of its own, which stays warm between runs.
 class Budget {
  public:
+  static constexpr std::int64_t kStepsBetweenLooks = 1024;
+
   Budget(const RunLimits& limits, const Allocator& allocator);
   Budget(const Budget&) = delete;
   Budget& operator=(const Budget&) = delete;
@@ -30,6 +34,14 @@ class Budget {
     return was_refused_ ? finish_refused(std::move(outcome)) : std::move(outcome);
   }
 
+  /// Around the parts of a query that workers run. What failed parts have used is forgotten, since the query
+  /// then runs again on one thread.
+  void start_parts(std::uint32_t workers);
+  void finish_parts(bool succeeded);
+  /// As refuel(), on a worker, whose fuel starts at kStepsBetweenLooks.
+  Status refuel_part(std::int64_t& fuel);
+  detail::Shared<void>& part_scratch(std::uint32_t worker) { return part_scratch_[worker]; }
+
   detail::Shared<void>& scratch() { return scratch_; }
   detail::Memory& memory() { return memory_; }
 
@@ -45,6 +57,8 @@ class Budget {
   detail::Memory host_;
   detail::Memory memory_;
   detail::Shared<void> scratch_;
+  std::vector<detail::Shared<void>> part_scratch_;
+  std::atomic<std::uint64_t> spent_by_parts_ = 0;
   const detail::EphemeralStore* database_ = nullptr;
   std::size_t database_bytes_ = 0;
   std::size_t kept_ = 0;

@@ -1,4 +1,6 @@
 // The instructions for scratch memory: lists, hash tables, sets, heaps, sorts and text.
+#include <deque>
+
 #include "src/compiler/interpret/statements.h"
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/program.h"
@@ -101,6 +103,33 @@ const Instruction* admit_candidate(const Instruction* self, std::byte* frame, Ma
   return self->target;
 }
 
+// Each worker has a copy of the part, with a frame of its own.
+struct PartCopies {
+  PartCopies(const Catalog& tables, const loop::Program& program, const loop::Gather& gather)
+      : catalog(tables), part(program), node(gather) {}
+
+  const Catalog& catalog;
+  const loop::Program& part;
+  const loop::Gather& node;
+  std::deque<Executable> copies;
+};
+
+void gather_parts(Running at) {
+  auto& parts = at.details<PartCopies>();
+  Machine& machine = at.machine;
+  const std::uint32_t workers = detail::workers_for_scan(*machine.world, parts.node.table, parts.node.weight);
+  if (workers == 1) return at.give(false);
+  while (parts.copies.size() < workers) parts.copies.emplace_back(parts.catalog, parts.part);
+  if (machine.budget != nullptr) machine.budget->start_parts(workers);
+  const bool succeeded = detail::gather_rows(
+      *machine.world, parts.node.table, workers, at.list(), [&](detail::Stripes& stripes) {
+        return parts.copies[stripes.worker].run_part(*machine.world, machine.arguments, machine.budget,
+                                                     stripes);
+      });
+  if (machine.budget != nullptr) machine.budget->finish_parts(succeeded);
+  at.give(succeeded);
+}
+
 Status call_host(const Machine& machine, const loop::MakeText::Host& host, std::string_view& result,
                  const std::byte* arguments) {
   if (machine.world == nullptr || host.position >= machine.world->program().externs.size())
@@ -120,7 +149,7 @@ bool make_text(Running at) {
         return at.machine.workspace->make_text(text, at.operand<std::string_view>(0), second, node.function);
       },
       [&](const loop::MakeText::Format& format) {
-        return at.machine.workspace->format(text, format.kind, second);
+        return at.machine.workspace->format(text, format.kind, second, format.is_as_sqlite);
       },
       [&](const loop::MakeText::Host& host) { return call_host(at.machine, host, text, at.place_of(1)); });
   at.give(text);
@@ -206,6 +235,15 @@ void compile(Context& context, const loop::Admit& node) {
   context.values.evaluate(node.before, is_before);
   out.stop();
   out.place(end);
+}
+
+void compile(Context& context, const loop::Gather& node) {
+  compile(context, loop::Reset{node.buffer});
+  context.out.add(
+      {.handler = always<gather_parts>,
+       .result = context.values.declare(node.succeeded),
+       .number = node.buffer,
+       .details = &context.out.keep<PartCopies>(context.catalog, context.program.parts[node.part], node)});
 }
 
 void compile(Context& context, const loop::MakeText& node) {

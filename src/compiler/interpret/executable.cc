@@ -16,7 +16,9 @@ void find_singleton(Running at) {
 
 }  // namespace
 
-bool Machine::refuel() { return check(budget->refuel(fuel)); }
+bool Machine::refuel() {
+  return check(stripes != nullptr ? budget->refuel_part(fuel) : budget->refuel(fuel));
+}
 
 bool Machine::lack_scratch() { return check(workspace->out_of_memory()); }
 
@@ -43,6 +45,7 @@ Status Executable::execute(detail::World* world, const std::byte* arguments, con
   if (arguments_) write_value(&code_.frame[*arguments_], detail::RowRef{const_cast<std::byte*>(arguments)});
   machine_.world = world;
   machine_.sink = sink;
+  machine_.arguments = arguments;
   machine_.driver_row = detail::Run::kNoRow;
   if (loop::needs_workspace(program_)) {
     run_with_workspace();
@@ -96,6 +99,24 @@ bool Executable::test(detail::Run& run) {
   machine_.run = &run;
   Status status = execute(&run.world, nullptr, &sink);
   return status.ok() ? holds : run.fail(std::move(status));
+}
+
+Status Executable::run_part(detail::World& world, const std::byte* arguments, Budget* budget,
+                            detail::Stripes& stripes) {
+  if (arguments_) write_value(&code_.frame[*arguments_], detail::RowRef{const_cast<std::byte*>(arguments)});
+  detail::Workspace workspace(budget != nullptr ? budget->part_scratch(stripes.worker) : *stripes.scratch,
+                              budget != nullptr ? budget->memory() : world.memory(), program_.buffers.size());
+  machine_.world = &world;
+  machine_.workspace = &workspace;
+  machine_.stripes = &stripes;
+  machine_.budget = budget;
+  machine_.fuel = budget != nullptr ? Budget::kStepsBetweenLooks : INT64_MAX;
+  if (run_from(code_.instructions.data(), code_.frame.data(), machine_) && budget != nullptr)
+    machine_.refuel();
+  stripes.rows = &machine_.list(*program_.result);
+  machine_.workspace = nullptr;
+  for (Cursor& cursor : cursors_) cursor.reset();
+  return std::move(machine_.failure);
 }
 
 Status Executable::merge(detail::World& world, detail::RowRef existing, const std::byte* captures) {

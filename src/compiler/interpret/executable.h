@@ -50,6 +50,8 @@ class Executable {
   /// For a system, and for its condition: whether it ran to the end, and whether the condition holds.
   bool run(detail::Run& run);
   bool test(detail::Run& run);
+  /// For a part, on any thread. `budget` is that of its query, or null.
+  Status run_part(detail::World& world, const std::byte* arguments, Budget* budget, detail::Stripes& stripes);
   /// For a merge.
   Status merge(detail::World& world, detail::RowRef existing, const std::byte* captures);
 

@@ -86,10 +86,11 @@ void open_buffer(Running at) {
                          buffer.row_size()};
 }
 
+// It has no scan of its own if it takes a stripe.
 void open_slots(Running at) {
   const detail::SavedTable& table = at.machine.world->saved(at.self.number);
-  auto& scan = at.details<detail::SlotScan>();
-  scan.open(table);
+  auto& scan = at.self.details != nullptr ? at.details<detail::SlotScan>() : at.machine.stripes->slots;
+  if (at.self.details != nullptr) scan.open(table);
   at.state<Listing>() = {
       .end = static_cast<std::uint32_t>(table.size()), .block = table.view().at(0).block, .slots = &scan};
 }
@@ -132,6 +133,12 @@ bool next_number(Running at) {
   auto& listing = at.state<Listing>();
   at.give(listing.next);
   return listing.next++ < listing.end;
+}
+
+bool next_stripe(Running at) {
+  const std::int32_t stripe = at.machine.stripes->claim();
+  at.give(stripe);
+  return stripe >= 0;
 }
 
 // A record's id is its position.
@@ -232,6 +239,7 @@ class LoopOpener {
   OpenLoop operator()(const loop::Chunks& node) const {
     auto& source = out_.keep<ChunkSource>();
     source.drives = drives_;
+    source.is_striped = node.is_striped;
     for (const loop::RowId row : node.rows)
       source.members.push_back(
           {row_of(row).source, row_of(row).including_disabled, context_.values.row(row)});
@@ -245,6 +253,7 @@ class LoopOpener {
   }
 
   OpenLoop operator()(const loop::Counter& node) const {
+    if (node.claims_stripes) return {{repeat_while<next_stripe, 0>, context_.values.declare(node.variable)}};
     const Slot count = context_.values.value(node.count);
     return listed({drives_ ? always<open_numbers<true>> : always<open_numbers<false>>, 0, {0, count}},
                   repeat_while<next_number>, context_.values.declare(node.variable), Listing::Of::positions);
@@ -264,9 +273,10 @@ class LoopOpener {
                     repeat_while<next_record>, result, Listing::Of::positions);
     }
     if (table.residency != Residency::disk && !node.descending) {
-      return listed(
-          {.handler = always<open_slots>, .number = row.source, .details = &out_.keep<detail::SlotScan>()},
-          repeat_while<next_slot>, result, Listing::Of::slots);
+      return listed({.handler = always<open_slots>,
+                     .number = row.source,
+                     .details = node.is_striped ? nullptr : &out_.keep<detail::SlotScan>()},
+                    repeat_while<next_slot>, result, Listing::Of::slots);
     }
     open_cursor(context_, node);
     OpenLoop walk = over_cursor(node.row);

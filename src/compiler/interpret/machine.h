@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "src/compiler/interpret/meters.h"
+#include "tidepool/detail/stripes.h"
 #include "tidepool/detail/workspace.h"
 #include "tidepool/detail/world.h"
 
@@ -58,6 +59,9 @@ struct Machine {
   detail::Workspace* workspace = nullptr;
   detail::Transaction* transaction = nullptr;
   const RowSink* sink = nullptr;
+  const std::byte* arguments = nullptr;
+  /// Null outside the part of a query that workers share.
+  detail::Stripes* stripes = nullptr;
   /// The steps until the budget is next asked. With no budget it never runs out.
   std::int64_t fuel = INT64_MAX;
   Budget* budget = nullptr;

@@ -23,7 +23,9 @@ struct ChunkSource {
     detail::Mark mark = detail::Mark::changed;
   };
 
-  detail::Slice slice(const Machine& machine) const { return drives ? machine.run->slice : detail::Slice(); }
+  detail::Slice slice(const Machine& machine) const {
+    return drives ? machine.run->slice : is_striped ? machine.stripes->slice : detail::Slice();
+  }
 
   /// Some table's chunks, among which are all that have such an entity.
   std::span<const detail::Chunk* const> chunks(const Machine& machine) const {
@@ -56,6 +58,7 @@ struct ChunkSource {
   std::vector<Member> members;
   std::optional<Marked> marked;
   bool drives = false;
+  bool is_striped = false;
 };
 
 /// A range of positions, each of which stands for one row. It lives in the frame.

@@ -77,6 +77,7 @@ void compile(Context& context, const loop::Append& node);
 void compile(Context& context, const loop::FindOrAppend& node);
 void compile(Context& context, const loop::Sort& node);
 void compile(Context& context, const loop::Admit& node);
+void compile(Context& context, const loop::Gather& node);
 void compile(Context& context, const loop::MakeText& node);
 void compile(Context& context, const loop::ReleaseText& node);
 

@@ -203,7 +203,7 @@ Filters filters_of(const Loop& loop) {
 bool uses_vectors(const Program& program) {
   bool uses = false;
   for_each_loop(program.body, [&](const Loop& loop) { uses |= loop.vectors || sweep_of(loop) != nullptr; });
-  return uses;
+  return uses || std::ranges::any_of(program.parts, uses_vectors);
 }
 
 void remove_vectors(Loop& loop) {
@@ -221,6 +221,7 @@ Program without_vectors(Program program) {
     if (auto* search = std::get_if<BoxRows>(&loop.source)) search->sweep.reset();
     if (auto* scan = std::get_if<Chunks>(&loop.source)) scan->cell_order.reset();
   });
+  for (Program& part : program.parts) part = without_vectors(std::move(part));
   return program;
 }
 
@@ -264,6 +265,7 @@ std::optional<VariableId> declared_variable(const Statement& statement) {
       statement.node, [](const Declare& node) { return Answer(node.variable); },
       [](const MakeText& node) { return Answer(node.variable); },
       [](const Effect& node) { return node.result; },
+      [](const Gather& node) { return Answer(node.succeeded); },
       [](const Loop& node) {
         const auto* counter = std::get_if<Counter>(&node.source);
         return counter != nullptr ? Answer(counter->variable) : Answer();

@@ -88,6 +88,7 @@ struct MakeText {
   /// In place of `function`: Workspace::format() of those bytes, or with no `size` of `second`.
   struct Format {
     TypeKind kind = TypeKind::int64;
+    bool is_as_sqlite = false;
   };
   /// Or the bytes of what an `extern fn` gives, where the fields are a record of its arguments.
   struct Host {
@@ -172,6 +173,8 @@ struct Chunks {
   /// `cell_order`: the rows may come in any order, and best in that of the cells of the grid that is swept
   /// for this row. Each search then finds in the cache what the last one read.
   std::optional<RowId> cell_order;
+  /// Only those of the stripe that a Counter around it has claimed.
+  bool is_striped = false;
 };
 
 /// One column of an index key, or a value to compare a column with. An integer is 64 bits wide and a float
@@ -193,12 +196,16 @@ struct AllRows {
   std::vector<Hint> hints;
   /// Only for a persistent table. The rows then come one at a time.
   bool descending = false;
+  /// As in Chunks.
+  bool is_striped = false;
 };
 
 /// An int32 from 0, below `count`, which is an int64 that fits.
 struct Counter {
   VariableId variable = 0;
   Expr count;
+  /// In a part: it takes only the numbers of the stripes that this worker claims.
+  bool claims_stripes = false;
 };
 
 struct IndexRows {
@@ -473,6 +480,18 @@ struct Yield {
   std::vector<Field> fields;
 };
 
+/// Has workers run one of Program::parts, each over some stripes of a table. Declares `succeeded`, and if
+/// that holds has filled the list `buffer` with their rows. Otherwise there is one worker, or a part has
+/// failed.
+struct Gather {
+  std::uint32_t part = 0;
+  TableIndex table = 0;
+  /// How many ordinary rows each of the table's is worth.
+  std::uint32_t weight = 1;
+  BufferId buffer = 0;
+  VariableId succeeded = 0;
+};
+
 /// For `explain --analyze`, which only the interpreter runs: something that an operator did.
 struct Mark {
   enum class Event : std::uint8_t { start, row, resume, end };
@@ -486,7 +505,7 @@ struct Mark {
 struct Statement {
   std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
                Reset, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, WatchDisabled, Call, Effect,
-               Yield, Tell, Mark>
+               Yield, Tell, Gather, Mark>
       node;
 };
 
@@ -511,6 +530,9 @@ struct Program {
   bool makes_text = false;
   Block body;
   std::vector<Program> merges;
+  /// A part is a query with the same arguments, which yields nothing and leaves its rows in `result`.
+  std::vector<Program> parts;
+  std::optional<BufferId> result;
   /// `workers`, `slices` and `fusion`, for a system: how it may share threads and scans, and why no further.
   detail::Sharing sharing;
   std::optional<Refusal> not_sliced;

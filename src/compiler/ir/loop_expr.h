@@ -92,6 +92,9 @@ constexpr bool fits_32_bits(Kind kind) { return fits_int32(kind) || kind == Kind
   X(hash_mix, 2, Fixed)                  \
   X(hash_text, 1, Fixed)                 \
   X(like, 2, Fixed)                      \
+  X(like_escaped, 3, Fixed)              \
+  X(leading_integer, 1, Fixed)           \
+  X(leading_real, 1, Fixed)              \
   X(character_count, 1, Fixed)           \
   X(byte_count, 1, Fixed)                \
   X(trim, 1, Fixed)                      \
@@ -172,7 +175,7 @@ struct Cell {
 
 /// Of two cells of one row, ignoring `extra`.
 inline bool is_same_cell(const Cell& a, const Cell& b) {
-  return a.column == b.column && a.offset == b.offset;
+  return a.column == b.column && a.offset == b.offset && kind_of(a.type) == kind_of(b.type);
 }
 
 struct Node {

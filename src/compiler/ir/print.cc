@@ -135,6 +135,7 @@ class BlockText {
     return concat(row, source.descending ? " descending" : "", hints(source.row, source.hints));
   }
   std::string head(const Counter& source) {
+    if (source.claims_stripes) return names_.variable(source.variable) + " of those claimed";
     return concat(names_.variable(source.variable), " below ", names_.text(source.count));
   }
   std::string head(const HashedRows& source) {
@@ -312,6 +313,10 @@ class BlockText {
   void print(const Call& node) {
     line("call command ", node.command, " ", fields(node.arguments.columns, node.fields));
   }
+  void print(const Gather& node) {
+    line(names_.variable(node.succeeded), " = gather ", names_.buffer(node.buffer), " from ",
+         program_.parts[node.part].name);
+  }
   void print(const Tell& node) {
     line(node.to == Tell::To::log ? "print " : "return ", names_.text(node.text));
   }
@@ -362,6 +367,7 @@ std::string to_text(const Catalog& catalog, const Program& program) {
   }
   text += to_text(names, program.body, 2);
   for (const Program& merge : program.merges) text += "\n" + to_text(catalog, merge);
+  for (const Program& part : program.parts) text += "\n" + to_text(catalog, part);
   return text;
 }
 

@@ -370,6 +370,12 @@ class Verifier {
            (node.row ? scope_.use_row(*node.row) : require(!node.drivers.empty(), "a touch names no rows"));
   }
   bool check(const WatchDisabled& node) { return scope_.use_table(node.table); }
+  bool check(const Gather& node) {
+    return require(node.part < program_.parts.size() && program_.parts[node.part].result,
+                   "there is no such part") &&
+           scope_.use_buffer(node.buffer, {Use::list}) &&
+           scope_.declare_variable(node.succeeded, Kind::boolean);
+  }
   bool check(const Tell& node) { return scope_.check(node.text, Kind::text); }
   bool check(const Call& node) { return check(node.fields, node.arguments.columns.size()); }
   bool check(const Yield& node) { return check(node.fields, program_.outputs.columns.size()); }

@@ -16,17 +16,20 @@ using planner::Reference;
 
 void AccessPaths::add(const planner::Scan& node, const Body& consume) {
   const loop::RowId row = expressions_.open_row(node.alias);
+  const bool is_striped = pipelines_.takes_stripe();
   switch (expressions_.table_of(node.alias).kind) {
     case TableKind::singleton: return consume();
-    case TableKind::ephemeral: return out_.repeat(loop::Chunks{{row}}, consume, pipelines_.is_driving());
+    case TableKind::ephemeral:
+      return out_.repeat(loop::Chunks{.rows = {row}, .is_striped = is_striped}, consume,
+                         pipelines_.is_driving());
     default:
-      return out_.repeat(loop::AllRows{row, hints(node.pushed), node.descending}, consume,
+      return out_.repeat(loop::AllRows{row, hints(node.pushed), node.descending, is_striped}, consume,
                          pipelines_.is_driving());
   }
 }
 
 void AccessPaths::add_aligned(const Plan& plan, const Body& consume) {
-  loop::Chunks chunks;
+  loop::Chunks chunks{.is_striped = pipelines_.takes_stripe()};
   // A child's meter counts the entities that are left after its filters. It never ends, as it does not see
   // all its rows.
   const auto mark = [&](const Plan& child, loop::Mark::Event event) {
@@ -209,7 +212,7 @@ void AccessPaths::probe(const planner::IndexAccess& node, const loop::IndexRows&
 }
 
 void AccessPaths::in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows,
-                              const Body& consume) {
+                              const Body& consume, bool may_repeat) {
   const Reference id{Reference::Kind::column, alias, *expressions_.table_of(alias).id_column};
   Scratch ids(out_, "ids");
   const std::uint32_t field = ids.add_field("id", Kind::int64);
@@ -221,14 +224,86 @@ void AccessPaths::in_id_order(sql::AliasId alias, const std::function<void(const
   });
   out_.add(loop::Sort{ids.id(), {{field}}});
   const loop::RowId row = ids.new_row("entry");
+  const Expr is_first = may_repeat ? out_.mutable_variable("is_first", loop::boolean(true)) : nullptr;
+  const Expr last = may_repeat ? out_.mutable_variable("last", loop::int64(0)) : nullptr;
   out_.repeat(loop::AllRows{row}, [&] {
-    out_.when(find(alias, Value::scalar({.kind = TypeKind::int64}, ids.get(row, field))), consume);
+    const Expr next = ids.get(row, field);
+    const Body visit = [&] {
+      out_.when(find(alias, Value::scalar({.kind = TypeKind::int64}, next)), consume);
+    };
+    if (!may_repeat) return visit();
+    out_.when(loop::either(is_first, compare(Op::not_equal, next, last)), [&] {
+      out_.assign(is_first, loop::boolean(false));
+      out_.assign(last, next);
+      visit();
+    });
   });
+}
+
+void AccessPaths::add(const planner::ProbeUnion& node, const Plan& plan, const Body& consume) {
+  const Reference id{Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column};
+  const auto each_arm = [&](const Body& each) {
+    for (const Plan& arm : plan.children) pipelines_.produce(arm, {id}, each);
+  };
+  in_id_order(node.alias, each_arm, consume, true);
+}
+
+// The ids go through a list, so that the consumer's code appears once.
+void AccessPaths::add(const planner::IdRange& node, const Body& consume) {
+  const Type type{.kind = TypeKind::int64};
+  const Value low = out_.bind(expressions_.value(node.low), "low");
+  const Value high = out_.bind(expressions_.value(node.high), "high");
+  const Expr width = out_.bind(loop::apply(Op::subtract, {high.bare(), low.bare()}), "width");
+  Scratch ids(out_, "ids");
+  const std::uint32_t field = ids.add_field("id", Kind::int64);
+  const auto count_up = [&] {
+    const loop::VariableId step = out_.new_variable("step", Kind::int32);
+    out_.repeat(loop::Counter{step, increment(width)}, [&] {
+      ids.set(ids.append(), field,
+              loop::apply(Op::add, {low.bare(), loop::convert(out_.read(step), Kind::int64)}));
+    });
+  };
+  const auto scan = [&] {
+    add(planner::Scan{node.alias}, [&] {
+      const Reference column{Reference::Kind::column, node.alias,
+                             *expressions_.table_of(node.alias).id_column};
+      const Expr id = out_.bind(loop::convert(expressions_.read(column).bare(), Kind::int64), "id");
+      out_.when(loop::both(compare(Op::less_equal, low.bare(), id), compare(Op::less_equal, id, high.bare())),
+                [&] { ids.set(ids.append(), field, id); });
+    });
+  };
+  out_.when(
+      loop::all_hold({low.present(), high.present(), compare(Op::less_equal, low.bare(), high.bare())}), [&] {
+        out_.add(loop::Reset{ids.id()});
+        out_.when(compare(Op::less, loop::convert(width, Kind::uint64),
+                          loop::convert(expressions_.size_of(node.alias), Kind::uint64)),
+                  count_up, scan);
+        const loop::RowId row = ids.new_row("entry");
+        out_.repeat(loop::AllRows{row},
+                    [&] { out_.when(find(node.alias, Value::scalar(type, ids.get(row, field))), consume); });
+      });
 }
 
 // One loop over the list, so that the consumer's code appears once.
 void AccessPaths::each_listed(const std::vector<sql::Expr>& list,
                               const std::function<void(const Expr&)>& body) {
+  if (planner::is_key_pipeline(list[0])) {
+    const sql::Pipeline& pipeline = *std::get<sql::Subquery>(list[0].node).pipeline;
+    Scratch keys(out_, "keys");
+    std::uint32_t field = 0;
+    out_.add(loop::Reset{keys.id()});
+    pipelines_.produce(
+        plans_.pipelines.at(&pipeline), plans_.definitions.reads(pipeline.outputs[0].value), [&] {
+          const Value value = expressions_.value(pipeline.outputs[0].value);
+          out_.when(value.present(), [&] {
+            const Expr key = key_part(value);
+            keys.find_or_append(out_.key_of(Value::scalar(loop::type_of(key->kind), key)),
+                                [&](loop::RowId row) { field = keys.store_new(row, "value", {key})[0]; });
+          });
+        });
+    const loop::RowId row = keys.new_row("entry");
+    return out_.repeat(loop::AllRows{row}, [&] { body(out_.bind(keys.get(row, field), "key")); });
+  }
   if (list[0].type.is_list()) {
     const Value value = out_.bind(expressions_.value(list[0]), "list");
     Scratch seen(out_, "seen");

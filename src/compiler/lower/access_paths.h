@@ -12,6 +12,8 @@ class AccessPaths : OperatorLowering {
   void add(const planner::Scan& node, const Body& consume);
   void add(const planner::DirectLookup& node, const Body& consume);
   void add(const planner::ListedLookup& node, const Body& consume);
+  void add(const planner::IdRange& node, const Body& consume);
+  void add(const planner::ProbeUnion& node, const planner::Plan& plan, const Body& consume);
   void add(const planner::IndexAccess& node, const Body& consume);
   void add(const planner::BoxAccess& node, const Body& consume);
   void add(const sql::GenerateSource& node, const Body& consume);
@@ -31,8 +33,9 @@ class AccessPaths : OperatorLowering {
   void walk_keys(const planner::IndexAccess& node, const Body& consume);
   void walk_buckets(const planner::IndexAccess& node, const Body& consume);
   void probe(const planner::IndexAccess& node, const loop::IndexRows& rows, const Body& consume);
-  /// Finds again, in id order, each row that `rows` gives the alias.
-  void in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows, const Body& consume);
+  /// Finds again, in id order, each row that `rows` gives the alias. With `may_repeat`, it does so once.
+  void in_id_order(sql::AliasId alias, const std::function<void(const Body&)>& rows, const Body& consume,
+                   bool may_repeat = false);
   /// Runs `body` for each distinct value of a list that is not null, as a key part.
   void each_listed(const std::vector<sql::Expr>& list, const std::function<void(const Expr&)>& body);
   std::vector<loop::Hint> hints(const std::vector<planner::PushedTest>& tests);

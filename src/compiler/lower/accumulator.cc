@@ -1,6 +1,7 @@
 // Counts, sums, extremes and lists, one row at a time.
 #include "src/compiler/lower/accumulator.h"
 
+#include "planner/physical/aggregation.h"
 #include "src/compiler/lower/numbers.h"
 
 namespace tidepool::lower {
@@ -33,6 +34,7 @@ Accumulator::Accumulator(Builder& out, Expressions& expressions, const sql::Aggr
 }
 
 Type Accumulator::value_type() const {
+  if (planner::adds_integers(call_)) return {.kind = TypeKind::int64};
   const Type argument = call_.argument->type.without_null();
   return call_.function == Function::list ? Type::list_of(argument) : argument;
 }
@@ -88,14 +90,69 @@ void Accumulator::restart() {
 void Accumulator::add_row(loop::RowId row, const std::vector<Expr>& group_key) {
   row_ = row;
   if (!call_.argument) return count();
-  const Value argument = expressions_.value(*call_.argument);
+  const bool widens = planner::adds_integers(call_);
+  const Value argument = expressions_.value(widens ? call_.argument->operands[0] : *call_.argument);
   out_.when(argument.present(), [&] {
-    const Value value = argument.without_null();
-    if (!distinct_) return add_value(value);
+    const Value value = widens ? Value::scalar(value_type(), loop::convert(argument.bare(), Kind::int64))
+                               : argument.without_null();
+    distinct_ ? add_if_new(value, group_key) : add_value(value);
+  });
+}
+
+void Accumulator::count_densely(planner::DenseAggregate::Span span, std::uint32_t places) {
+  out_.add(loop::Reset{bits_.emplace(out_, "seen").id()});
+  span_ = span;
+  places_ = places;
+}
+
+void Accumulator::add_if_new(const Value& value, const std::vector<Expr>& group_key) {
+  const auto add_member = [&](const Scratch& set, const Expr& member) {
+    out_.when(loop::negation(set.has_member(member)), [&] {
+      set.add_member(member);
+      add_value(value);
+    });
+  };
+  const Body by_hash = [&] {
     std::vector<Expr> key = group_key;
     for (const Expr& part : out_.key_of(value)) key.push_back(part);
     distinct_->find_or_append(key, [&](loop::RowId /*row*/) { add_value(value); });
-  });
+  };
+  if (group_key.empty() && value.type.is_integer())
+    return add_member(*distinct_, out_.bind(loop::convert(value.bare(), Kind::int64), "member"));
+  if (!bits_ || !loop::is_integer(value.bare()->kind)) return by_hash();
+  const auto number = [](std::int64_t constant) { return loop::integer(Kind::uint64, constant); };
+  const Expr digit = out_.bind(
+      loop::apply(Op::subtract, {loop::convert(value.bare(), Kind::uint64), number(span_.first)}), "digit");
+  const Expr bit = loop::apply(Op::add, {loop::apply(Op::multiply, {digit, number(places_)}), place_});
+  out_.when(
+      loop::both(compare(Op::less, digit, number(span_.count)), compare(Op::less, place_, number(places_))),
+      [&] { add_member(*bits_, out_.bind(loop::convert(bit, Kind::int64), "bit")); }, by_hash);
+}
+
+std::vector<Expr> Accumulator::read(const Scratch& rows, loop::RowId row, const Stored& stored) {
+  std::vector<Expr> state;
+  state.reserve(stored.fields.size());
+  for (const std::uint32_t field : stored.fields)
+    state.push_back(state.empty() && !stored.counts ? loop::int64(1) : rows.get(row, field));
+  return state;
+}
+
+void Accumulator::merge(loop::RowId row, const std::vector<Expr>& state) {
+  row_ = row;
+  const auto add = [&](std::size_t slot) { set(slot, loop::apply(Op::add, {get(slot), state[slot]})); };
+  if (is_wide_sum()) {
+    add(1);
+    add(2);
+  } else if (call_.function == Function::sum || call_.function == Function::avg) {
+    set(1, Numbers(out_, value_type(), true, loop::boolean(true))
+               .compute(sql::Operation::add, {get(1), state[1]}));
+  } else if (call_.function != Function::count) {
+    out_.when(is_integer_extreme() ? loop::boolean(true) : compare(Op::greater, state[0], loop::int64(0)),
+              [&] {
+                add_extreme({value_type(), {state.begin() + 1, state.end()}});
+              });
+  }
+  if (counts_ && counter_ == nullptr) add(0);
 }
 
 Value Accumulator::result(loop::RowId row) {
@@ -109,7 +166,9 @@ Value Accumulator::result(loop::RowId row) {
         .overflow_if(compare(Op::not_equal, high_half(carries), loop::int64(0)));
   }
   if (call_.function == Function::avg) {
-    value.leaves[0] = loop::apply(Op::divide, {get(1), loop::convert(get(0), Kind::float64)});
+    value = Value::scalar({.kind = TypeKind::float64},
+                          loop::apply(Op::divide, {loop::convert(get(1), Kind::float64),
+                                                   loop::convert(get(0), Kind::float64)}));
   }
   return value.as(true, counts_ ? compare(Op::greater, get(0), loop::int64(0)) : loop::boolean(true));
 }
@@ -148,16 +207,21 @@ void Accumulator::add_value(const Value& value) {
   } else if (call_.function == Function::list) {
     const Value element{*value_type().element, value.leaves};
     set(1, pack(out_, std::array{element}, get(1), loop::MakeText::Function::grow));
-  } else if (is_integer_extreme()) {
-    const Kind kind = value.bare()->kind;
-    const Kind wide = loop::size_of(kind) < 4 ? Kind::int32 : kind;
-    set(1, loop::convert(loop::apply(call_.function == Function::min ? Op::lesser : Op::greater_of,
-                                     {loop::convert(get(1), wide), loop::convert(value.bare(), wide)}),
-                         kind));
+  } else if (call_.function == Function::concatenate) {
+    set(1, out_.make_text(loop::MakeText::Function::grow, get(1), value.bare()));
   } else if (call_.function == Function::min || call_.function == Function::max) {
-    keep_extreme(out_.bind(value, "candidate"));
+    add_extreme(value);
   }
   count();
+}
+
+void Accumulator::add_extreme(const Value& value) {
+  if (!is_integer_extreme()) return keep_extreme(out_.bind(value, "candidate"));
+  const Kind kind = value.bare()->kind;
+  const Kind wide = loop::size_of(kind) < 4 ? Kind::int32 : kind;
+  set(1, loop::convert(loop::apply(call_.function == Function::min ? Op::lesser : Op::greater_of,
+                                   {loop::convert(get(1), wide), loop::convert(value.bare(), wide)}),
+                       kind));
 }
 
 void Accumulator::keep_extreme(const Value& value) {

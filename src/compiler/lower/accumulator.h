@@ -30,13 +30,32 @@ class Accumulator {
   void add_row(loop::RowId row, const std::vector<Expr>& group_key);
   Value result(loop::RowId row);
 
+  /// Where groups have places below `places`, and its distinct values are likely to lie in `span`, a bit
+  /// stands for each pair. `place` is then to be set before each add_row().
+  void count_densely(planner::DenseAggregate::Span span, std::uint32_t places);
+  void set_place(Expr place) { place_ = std::move(place); }
+
+  /// The fields of a buffer that hold a state. There may be none for the count of rows.
+  struct Stored {
+    std::vector<std::uint32_t> fields;
+    bool counts = true;
+  };
+  Stored stored_fields() const { return {fields_, counts_}; }
+  /// The state that is in variables.
+  const std::vector<Expr>& state() const { return variables_; }
+  /// Adds the rows of another state of this call, which planner::can_merge().
+  void merge(loop::RowId row, const std::vector<Expr>& state);
+  static std::vector<Expr> read(const Scratch& rows, loop::RowId row, const Stored& stored);
+
  private:
   Type value_type() const;
   Expr get(std::size_t slot) const;
   void set(std::size_t slot, const Expr& value);
   void count();
   Value stored() const;
+  void add_if_new(const Value& value, const std::vector<Expr>& group_key);
   void add_value(const Value& value);
+  void add_extreme(const Value& value);
   void keep_extreme(const Value& value);
   /// Whether it is the least or greatest of integers, which starts at the far end of their range.
   bool is_integer_extreme() const;
@@ -53,6 +72,11 @@ class Accumulator {
   const Accumulator* counter_ = nullptr;
   std::vector<Expr> initial_;
   std::optional<Scratch> distinct_;
+  /// See count_densely().
+  std::optional<Scratch> bits_;
+  planner::DenseAggregate::Span span_;
+  std::uint32_t places_ = 0;
+  Expr place_;
   std::vector<Expr> variables_;
   Scratch* groups_ = nullptr;
   std::vector<std::uint32_t> fields_;

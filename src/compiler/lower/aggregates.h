@@ -13,11 +13,6 @@ class Aggregates : OperatorLowering {
   void add(const planner::DenseAggregate& node, const planner::Plan& plan, const Needs& needs,
            const Body& consume);
   void add(const planner::RowCount& node, const Body& consume);
-
- private:
-  /// With no spans, groups are hashed.
-  void aggregate(const sql::Aggregate& node, const std::vector<planner::DenseAggregate::Span>& spans,
-                 const planner::Plan& input, const Needs& needs, const Body& consume);
 };
 
 }  // namespace tidepool::lower

@@ -25,6 +25,11 @@ Scratch::Scratch(Builder& out, std::string name, Use use)
   out.program().buffers.push_back({.name = std::move(name), .use = use});
 }
 
+Scratch::Scratch(Builder& out, std::string name, const Scratch& other) : Scratch(out, std::move(name)) {
+  out.program().buffers[id_].fields = other.out_.program().buffers[other.id_].fields;
+  carried_ = other.carried_;
+}
+
 void Scratch::use_as(Use use) const {
   Use& own = out_.program().buffers[id_].use;
   assert(own == Use::list || own == use);

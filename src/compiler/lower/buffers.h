@@ -13,6 +13,9 @@ class Scratch {
   /// A list becomes a hash table or a set when it is first used as one.
   Scratch(Builder& out, std::string name, Use use = Use::list);
 
+  /// A list with the fields of `other`, which is a buffer of another program, and that carries the same.
+  Scratch(Builder& out, std::string name, const Scratch& other);
+
   loop::BufferId id() const { return id_; }
   /// Names a row of this buffer. The caller adds the statement that declares it.
   loop::RowId new_row(std::string name) const;

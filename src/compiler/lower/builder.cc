@@ -139,6 +139,7 @@ Expr Builder::bind(Expr value, std::string name) {
   const bool is_fixed = value->op == Op::variable && !program_.variables[value->number].is_mutable;
   if (is_fixed || value->op == Op::constant || value->op == Op::frame || value->op == Op::found) return value;
   const loop::VariableId variable = new_variable(std::move(name), value->kind);
+  if (value->op == Op::load && value->kind == Kind::text) loaded_texts_[variable] = value;
   add(loop::Declare{variable, std::move(value)});
   return read(variable);
 }
@@ -230,6 +231,35 @@ std::vector<Expr> Builder::key_of(const Value& value) {
     part = bind(part, "key");
   }
   return parts;
+}
+
+// The bytes past its end are zero, except in the host's own memory.
+std::vector<Expr> Builder::words_of(const Expr& text, std::size_t bytes) const {
+  constexpr std::size_t kMostBytes = 32;
+  const auto loaded = text->op == Op::variable ? loaded_texts_.find(text->number) : loaded_texts_.end();
+  const loop::Node& load = loaded != loaded_texts_.end() ? *loaded->second : *text;
+  if (load.op != Op::load || load.cell.type.kind != TypeKind::inline_string || load.cell.offset != 0 ||
+      load.cell.extra || protects_text_ || program_.role == loop::Program::Role::merge)
+    return {};
+  const auto row = static_cast<loop::RowId>(load.number);
+  if (program_.rows[row].of != loop::Row::Of::table) return {};
+  const TableInfo& table = catalog_.tables[program_.rows[row].source];
+  const std::uint32_t size = sizeof(std::uint16_t) + load.cell.type.length;
+  const std::size_t wanted = sizeof(std::uint16_t) + std::min<std::size_t>(bytes, load.cell.type.length);
+  if (wanted > kMostBytes || table.residency == Residency::disk || table.layout == Layout::external)
+    return {};
+  std::vector<Expr> words;
+  for (std::uint32_t offset = 0; offset < wanted;) {
+    const std::uint32_t room = size - offset;
+    const Kind kind = room >= 8   ? Kind::uint64
+                      : room >= 4 ? Kind::uint32
+                      : room >= 2 ? Kind::uint16
+                                  : Kind::uint8;
+    words.push_back(loop::load(row, {load.cell.column, loop::type_of(kind), offset,
+                                     detail::concat(load.cell.path, ".word", words.size())}));
+    offset += loop::size_of(kind);
+  }
+  return words;
 }
 
 void Builder::add_fields(std::uint32_t column, const Value& value, std::vector<loop::Field>& fields) {

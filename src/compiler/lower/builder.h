@@ -34,12 +34,22 @@ struct Value {
   Value as(bool nullable, const Expr& presence = loop::boolean(true)) const;
 };
 
+class Scratch;
+
+/// What a subquery has found. For an `in`: whether it has any row and any null, and its set.
+struct Answer {
+  Value value;
+  std::shared_ptr<const Scratch> members = {};
+};
+
 /// What the names of the bound tree stand for at one point of the program.
 struct Scope {
   /// The aliases whose rows can be read here.
   std::map<sql::AliasId, loop::RowId> rows;
   /// Variables, columns that came through a buffer, and `found` for each alias that may be missing.
   std::map<planner::Reference, Value> values;
+  /// Of the subqueries that have run ahead.
+  std::map<const sql::Pipeline*, Answer> answers;
 };
 
 using Body = std::function<void()>;
@@ -119,6 +129,9 @@ class Builder {
   std::vector<Expr> canonical(const Value& value);
   /// Leaves that order, match and hash as the value does: nulls first, NaN last, and -0 as 0.
   std::vector<Expr> key_of(const Value& value);
+  /// If `text` is a table's `string(N)` cell: integers that hold its size, and at least its first `bytes`
+  /// bytes. They can be compared on vectors. Otherwise none.
+  std::vector<Expr> words_of(const Expr& text, std::size_t bytes) const;
   /// Appends a field of `column` for each leaf of `value`.
   void add_fields(std::uint32_t column, const Value& value, std::vector<loop::Field>& fields);
 
@@ -134,6 +147,8 @@ class Builder {
   bool copies_text_ = false;
   /// The variables that make_text() declared, which last already.
   std::set<loop::VariableId> made_texts_;
+  /// The load that each variable of text stands for, if it is one.
+  std::map<std::uint64_t, Expr> loaded_texts_;
   std::optional<Subject> stored_to_;
 };
 

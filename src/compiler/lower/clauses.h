@@ -51,6 +51,10 @@ class Lowering {
   void apply(const sql::Print& node);
   void apply(const sql::Return& node);
 
+  // In commands.cc.
+  Value start_result(sql::VariableId variable);
+  void return_row(const sql::Returning& returning, const Value& id, const Value& result);
+
   // In stores.cc.
   struct Write {
     Expressions::Place place;

@@ -41,6 +41,9 @@ void Lowering::apply_to_rows(const sql::Apply& statement) {
   References needs;
   // Derived columns are computed as the rows are picked, before any effect can change what they read.
   References derived;
+  const std::optional<sql::Returning>& returning = statement.returning;
+  for (std::size_t i = 0; returning && i < returning->ids.size(); ++i)
+    plans_.definitions.collect(returning->ids[i], needs);
   planner::for_each_expr(statement.effects, [&](const sql::Expr& expr) {
     plans_.definitions.collect(expr, needs);
     planner::Definitions().collect(expr, derived);
@@ -70,6 +73,7 @@ void Lowering::apply_to_rows(const sql::Apply& statement) {
     if (!is_singleton(alias)) needs.insert(id_of(alias));
   }
 
+  const Value result = returning && returning->result ? start_result(*returning->result) : Value();
   Scratch picked(out_, "picked");
   out_.add(loop::Reset{picked.id()});
   pipelines_.produce(plan, needs, [&] { picked.carry(expressions_, picked.append(), needs, names); });
@@ -87,8 +91,43 @@ void Lowering::apply_to_rows(const sql::Apply& statement) {
       survives = loop::both(survives, loop::either(loop::negation(was_found), is_found));
       expressions_.set_found(alias, was_found);
     }
-    out_.when(survives, [&] { clauses(statement.effects); });
+    out_.when(survives, [&] {
+      if (!returning) return clauses(statement.effects);
+      for (std::size_t i = 0; i < statement.effects.size(); ++i) {
+        const sql::Clause& effect = statement.effects[i];
+        const bool erases = std::holds_alternative<sql::EraseRow>(effect.node);
+        const bool adds = !erases && !std::holds_alternative<sql::Set>(effect.node);
+        const Value known_id = adds ? Value() : out_.bind(expressions_.value(returning->ids[i]), "id");
+        if (!erases) clauses({&effect, 1});
+        return_row(*returning, adds ? expressions_.value(returning->ids[i]) : known_id, result);
+        if (erases) clauses({&effect, 1});
+      }
+    });
   });
+}
+
+// Its first leaf says whether a row has come, and the rest are the variable's.
+Value Lowering::start_result(sql::VariableId variable) {
+  Value result = out_.zero(expressions_.type_of(Reference::variable(variable)));
+  for (Expr& leaf : result.leaves) leaf = out_.mutable_variable("returned", leaf);
+  out_.scope().values.insert_or_assign(Reference::variable(variable), result);
+  result.leaves.insert(result.leaves.begin(), out_.mutable_variable("has_returned", loop::boolean(false)));
+  return result;
+}
+
+void Lowering::return_row(const sql::Returning& returning, const Value& id, const Value& result) {
+  out_.splice(out_.capture([&] {
+    out_.when(AccessPaths(pipelines_).find(returning.alias, id), [&] {
+      if (!returning.result) return yield(returning.outputs);
+      out_.fail_if(
+          result.leaves[0], Code::constraint,
+          "a command returns one value, but its RETURNING has more than one row; narrow the statement");
+      out_.assign(result.leaves[0], loop::boolean(true));
+      const Value value = expressions_.value(returning.outputs[0].value).as(result.type.nullable);
+      for (std::size_t i = 0; i < value.leaves.size(); ++i)
+        out_.assign(result.leaves[i + 1], out_.lasting(value.leaves[i]));
+    });
+  }));
 }
 
 void Lowering::run(const sql::CommandBody& command, const Body& give_result) {

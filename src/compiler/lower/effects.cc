@@ -165,10 +165,15 @@ void Lowering::save_upsert(const sql::Upsert& node) {
   };
 
   const loop::RowId row = out_.new_row({.name = "existing", .source = node.table});
+  const Expr is_written = node.result ? out_.mutable_variable("is_written", loop::boolean(true)) : nullptr;
   const auto overwrite = [&] {
     if (node.merge) {
       out_.scope().rows[node.merge->existing] = row;
-      return apply(node.merge->set);
+      const Expr updates = node.merge->set.assignments.empty() ? loop::boolean(false)
+                           : node.updates ? out_.bind(expressions_.holds(*node.updates), "updates")
+                                          : loop::boolean(true);
+      if (is_written) out_.assign(is_written, updates);
+      return out_.when(updates, [&] { apply(node.merge->set); });
     }
     loop::Effect update = insert;
     update.action = Action::save_update;
@@ -205,8 +210,15 @@ void Lowering::save_upsert(const sql::Upsert& node) {
     id = loop::convert(given(id_column).bare(), Kind::int64);
   }
   out_.add(loop::Find{row, loop::Find::By::id, id});
-  out_.when(loop::both(exists, loop::leaf(Op::found, Kind::boolean, row)), overwrite,
-            [&] { out_.add(insert); });
+  const Expr written_id = node.result ? out_.mutable_variable("written_id", id) : nullptr;
+  out_.when(loop::both(exists, loop::leaf(Op::found, Kind::boolean, row)), overwrite, [&] {
+    if (node.result) insert.result = out_.new_variable("new_id", Kind::int64);
+    out_.add(insert);
+    if (node.result) out_.assign(written_id, out_.read(*insert.result));
+  });
+  if (node.result)
+    expressions_.define(*node.result,
+                        Value::scalar({.kind = TypeKind::int64}, written_id).as(true, is_written));
 }
 
 void Lowering::apply(const sql::ChangeEntity& node) {

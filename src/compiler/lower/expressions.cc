@@ -1,6 +1,7 @@
 // Lowers the nodes of an expression other than operators, and the reading of rows and variables.
 #include "src/compiler/lower/expressions.h"
 
+#include "planner/logical/predicates.h"
 #include "src/compiler/lower/numbers.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
@@ -21,6 +22,11 @@ loop::Cell cell_within(const loop::Cell& whole, const detail::Leaf& leaf) {
 }  // namespace
 
 void Expressions::compute_derived(const sql::Expr& expr) {
+  // What is computed quietly must not fault ahead of that.
+  bool is_quiet = false;
+  planner::for_each_node(
+      expr, [&](const sql::Expr& node) { is_quiet |= planner::is_operation(node, sql::Operation::quietly); });
+  if (is_quiet) return;
   planner::for_each_node(expr, [&](const sql::Expr& node) {
     const auto* variable = std::get_if<sql::VariableRead>(&node.node);
     if (variable != nullptr && definitions_.find(variable->variable) != nullptr)

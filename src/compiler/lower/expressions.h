@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "planner/physical/physical.h"
 #include "src/compiler/lower/lists.h"
@@ -25,6 +26,9 @@ class Expressions {
   /// It is offered each `x in list`, and may have a quicker way than to try each element.
   using ListSearch = std::function<std::optional<Value>(const sql::Expr&)>;
   void on_list_search(ListSearch search) { search_set_ = std::move(search); }
+
+  /// Sets the bool that a quiet fault is to raise, which may be null, and returns the one before.
+  Expr note_faults_in(Expr flag) { return std::exchange(fault_flag_, std::move(flag)); }
 
   Value value(const sql::Expr& expr);
   /// The same, but it means something and may fault only where `condition` holds.
@@ -95,6 +99,7 @@ class Expressions {
   Value choose(const Expr& condition, const Type& type, const std::function<Value()>& then,
                const std::function<Value()>& otherwise);
   Value only_if(const Expr& condition, const Type& type, const std::function<Value()>& compute);
+  Value quietly(const sql::Expr& expr);
   Value in_list(const sql::Expr& expr);
   Expr equal(const Value& left, const Value& right);
   /// The same, where two nulls are equal.
@@ -102,7 +107,9 @@ class Expressions {
 
   // In text.cc.
   Expr text_operation(sql::Operation operation, const sql::Expr& expr, const std::vector<Expr>& operands);
-  Expr text_of(const Value& scalar);
+  Expr text_of(const Value& scalar, bool is_as_sqlite = false);
+  /// Null unless one is a constant and the other has Builder::words_of().
+  Expr equal_words(const Expr& left, const Expr& right);
   Value call_host(const sql::Expr& expr);
 
   // In lists.cc.
@@ -121,6 +128,7 @@ class Expressions {
   const sql::Symbols& symbols_;
   const planner::Definitions& definitions_;
   bool checked_;
+  Expr fault_flag_;
   SubqueryLowering lower_subquery_;
   ListSearch search_set_;
   std::map<TableIndex, loop::RowId> singleton_rows_;

@@ -10,15 +10,44 @@ namespace tidepool::lower {
 using planner::Plan;
 using planner::Reference;
 
+void Joins::build_and_probe(planner::Building building, const std::function<Expr()>& build,
+                            const std::function<void(const Body&)>& probe) {
+  if (building == planner::Building::at_once) {
+    build();
+    return probe([] {});
+  }
+  out_.section([&](loop::LabelId done) {
+    const Body build_or_end = [&] { out_.when(build(), [&] { out_.add(loop::Leave{done}); }); };
+    if (building == planner::Building::ahead) {
+      pipelines_.defer(build_or_end);
+      return probe([] {});
+    }
+    const Expr is_built = out_.mutable_variable("is_built", loop::boolean(false));
+    probe([&] {
+      out_.when(loop::negation(is_built), [&] {
+        out_.assign(is_built, loop::boolean(true));
+        build_or_end();
+      });
+    });
+  });
+}
+
 void Joins::add(const planner::BitmapJoin& node, const Plan& plan, const Needs& needs, const Body& consume) {
   const Reference id{Reference::Kind::column, node.alias, *expressions_.table_of(node.alias).id_column};
   const Scratch ids(out_, "ids");
-  out_.add(loop::Reset{ids.id()});
-  pipelines_.produce(plan.children[1], {id}, [&] { ids.add_member(expressions_.read(id).bare()); });
+  const auto build = [&] {
+    const Expr count = out_.mutable_variable("count", loop::int64(0));
+    out_.add(loop::Reset{ids.id()});
+    pipelines_.produce(plan.children[1], {id}, [&] {
+      ids.add_member(expressions_.read(id).bare());
+      out_.assign(count, increment(count));
+    });
+    return compare(Op::equal, count, loop::int64(0));
+  };
   const bool fetches = std::any_of(needs.begin(), needs.end(), [&](const Reference& need) {
     return need.is_of_row() && need.owner == node.alias && need != id;
   });
-  pipelines_.produce(plan.children[0], with(needs, {node.key}), [&] {
+  const auto test_key = [&] {
     const Value key = out_.bind(expressions_.value(node.key), "key");
     out_.when(loop::both(key.present(), ids.has_member(key.bare())), [&] {
       if (fetches) return out_.when(AccessPaths(pipelines_).find(node.alias, key.without_null()), consume);
@@ -26,6 +55,12 @@ void Joins::add(const planner::BitmapJoin& node, const Plan& plan, const Needs& 
       out_.scope().values.insert_or_assign(
           id, Value::scalar(type, loop::convert(key.bare(), loop::kind_of(type))));
       consume();
+    });
+  };
+  build_and_probe(node.building, build, [&](const Body& prepare) {
+    pipelines_.produce(plan.children[0], with(needs, {node.key}), [&] {
+      prepare();
+      test_key();
     });
   });
 }
@@ -97,7 +132,11 @@ void Joins::add(const planner::HashJoin& node, const Plan& plan, const Needs& ne
   const Plan& build = plan.children[1];
   const Needs paired = with(needs, node.conditions);
   Scratch table(out_, "hashed");
-  hash_rows(table, build, node.build_keys, paired);
+  const auto hash = [&] {
+    hash_rows(table, build, node.build_keys, paired);
+    if (node.left) return loop::boolean(false);
+    return loop::negation(loop::leaf(Op::found, Kind::boolean, table.find_position(loop::int64(0))));
+  };
   const auto matches = [&](const Body& matched) {
     const JoinKey key = join_key(node.probe_keys);
     out_.when(key.usable, [&] {
@@ -107,8 +146,12 @@ void Joins::add(const planner::HashJoin& node, const Plan& plan, const Needs& ne
       });
     });
   };
-  pipelines_.produce(plan.children[0], with(paired, node.probe_keys),
-                     [&] { node.left ? keep_misses(build, needs, matches, consume) : matches(consume); });
+  build_and_probe(node.building, hash, [&](const Body& prepare) {
+    pipelines_.produce(plan.children[0], with(paired, node.probe_keys), [&] {
+      prepare();
+      node.left ? keep_misses(build, needs, matches, consume) : matches(consume);
+    });
+  });
 }
 
 void Joins::add(const planner::HashedLookup& node, const planner::Plan& plan, const Needs& needs,

@@ -28,6 +28,10 @@ class Joins : OperatorLowering {
   JoinKey join_key(const std::vector<sql::Expr>& exprs);
 
  private:
+  /// Runs `probe`, and `build` when `building` says. That gives whether the join can have no rows. `probe`
+  /// is to call its argument for each row, before it looks for a match.
+  void build_and_probe(planner::Building building, const std::function<Expr()>& build,
+                       const std::function<void(const Body&)>& probe);
   void keep_misses(const planner::Plan& inner, const Needs& needs,
                    const std::function<void(const Body&)>& matches, const Body& consume);
   /// Fills `table` with `needs` from each row of `build` whose key can match.

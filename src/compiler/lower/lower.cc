@@ -3,9 +3,11 @@
 
 #include <algorithm>
 
+#include "planner/logical/predicates.h"
 #include "src/base/hierarchy.h"
 #include "src/compiler/lower/access_paths.h"
 #include "src/compiler/lower/clauses.h"
+#include "src/compiler/lower/parts.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -155,11 +157,6 @@ Expr takes_alternative(Expressions& expressions, const planner::Alternative& alt
       loop::apply(Op::multiply, {rows(alternative.large), loop::real(Kind::float64, alternative.ratio)}));
 }
 
-sql::Expr or_false(const sql::Expr& predicate) {
-  const Type boolean{.kind = TypeKind::boolean};
-  return {sql::Operation::coalesce, boolean, {predicate, {sql::Literal{false}, boolean}}};
-}
-
 Result<loop::Program> lower_value(const Catalog& catalog, const sql::Routine& routine, const sql::Expr& value,
                                   Role role, const std::vector<Reference>& arguments) {
   const planner::RoutinePlan no_plans;
@@ -191,7 +188,9 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
     });
   };
   lowering.subqueries().statement([&] {
-    const Body usual = [&] { run(plans.pipelines.at(&query.pipeline)); };
+    const Body usual = [&] {
+      Parts(lowering, query, plans).lower([&] { run(plans.pipelines.at(&query.pipeline)); });
+    };
     if (!plans.alternative) return usual();
     out.when(
         takes_alternative(lowering.expressions(), *plans.alternative), [&] { run(plans.alternative->plan); },
@@ -254,7 +253,7 @@ Result<loop::Program> lower_system(const Catalog& catalog, const sql::System& sy
 }
 
 Result<loop::Program> lower_condition(const Catalog& catalog, const sql::System& system) {
-  return lower_value(catalog, system, or_false(*system.when), Role::condition, {});
+  return lower_value(catalog, system, planner::or_false(*system.when), Role::condition, {});
 }
 
 Result<loop::Program> lower_function(const Catalog& catalog, const sql::Function& function) {
@@ -286,7 +285,8 @@ Result<loop::Program> lower_index_filter(const Catalog& catalog, const sql::Inde
     if (table.kind == TableKind::persistent || column != table.id_column)
       columns.push_back({Reference::Kind::column, 0, column});
   }
-  return lower_value(catalog, filter.function, or_false(filter.function.value), Role::function, columns);
+  return lower_value(catalog, filter.function, planner::or_false(filter.function.value), Role::function,
+                     columns);
 }
 
 }  // namespace tidepool::lower

@@ -38,6 +38,7 @@ Value Expressions::operation(Operation operation, const sql::Expr& expr) {
     case Operation::logical_or: return logical(false, expr);
     case Operation::is_null: return boolean(loop::negation(lower(operands[0]).present()));
     case Operation::in_list: return in_list(expr);
+    case Operation::quietly: return quietly(expr);
     case Operation::host_function: return call_host(expr);
     case Operation::member_of:
     case Operation::append:
@@ -92,6 +93,7 @@ Value Expressions::strict_operation(Operation operation, const sql::Expr& expr) 
                      .number = operands[1]->number}));
     case Operation::to_text:
       return result(text_of({expr.operands[0].type.with_null(values[0].type.nullable), values[0].leaves}));
+    case Operation::real_text: return result(text_of(values[0], true));
     case Operation::year:
     case Operation::month:
     case Operation::day:
@@ -170,6 +172,49 @@ Value Expressions::only_if(const Expr& condition, const Type& type, const std::f
   return result;
 }
 
+// Arithmetic gives some number even where it fails, so it can go on with no branch. Anything else must stop.
+Value Expressions::quietly(const sql::Expr& expr) {
+  Value result = out_.zero(expr.type);
+  loop::Block steps = out_.capture([&] { result.leaves = value(expr.operands[0]).as(true).leaves; });
+  const auto failure_test = [](const loop::Statement& step) -> Expr {
+    const auto* test = std::get_if<loop::If>(&step.node);
+    if (test == nullptr || !loop::only_fails(*test) || !test->otherwise.empty()) return nullptr;
+    const Code code = std::get<loop::Fail>(test->then[0].node).code;
+    return code == Code::overflow || code == Code::division_by_zero ? test->condition : nullptr;
+  };
+  const auto is_simple = [&](const loop::Statement& step) {
+    return std::holds_alternative<loop::Declare>(step.node) || failure_test(step);
+  };
+  Expr faulted = loop::boolean(false);
+  if (std::ranges::all_of(steps, is_simple)) {
+    std::vector<Expr> failures;
+    for (const loop::Statement& step : steps) {
+      if (Expr failure = failure_test(step)) failures.push_back(std::move(failure));
+    }
+    std::erase_if(steps, failure_test);
+    out_.splice(std::move(steps));
+    faulted = out_.bind(reduce(failures, loop::either, faulted), "faulted");
+    result = result.as(true, loop::negation(faulted));
+    if (expr.type.kind == TypeKind::handle) result.leaves = out_.canonical(result);
+  } else {
+    faulted = out_.mutable_variable("faulted", loop::boolean(true));
+    Value kept = out_.zero(expr.type);
+    for (Expr& leaf : kept.leaves) leaf = out_.mutable_variable("tried", leaf);
+    out_.section([&](loop::LabelId end) {
+      loop::edit_each_statement(steps, [&](loop::Statement& step) {
+        if (std::holds_alternative<loop::Fail>(step.node)) step.node = loop::Leave{end};
+      });
+      out_.splice(std::move(steps));
+      for (std::size_t i = 0; i < kept.leaves.size(); ++i)
+        out_.assign(kept.leaves[i], out_.lasting(result.leaves[i]));
+      out_.assign(faulted, loop::boolean(false));
+    });
+    result = kept;
+  }
+  if (fault_flag_) out_.when(faulted, [&] { out_.assign(fault_flag_, loop::boolean(true)); });
+  return result;
+}
+
 Value Expressions::in_list(const sql::Expr& expr) {
   const Value subject = out_.bind(lower(expr.operands[0]), "subject");
   if (const std::span items = std::span(expr.operands).subspan(1); planner::is_long_constant_list(items)) {
@@ -192,6 +237,7 @@ Value Expressions::in_list(const sql::Expr& expr) {
 // Compares two values that are both present. Inside a struct, an array or a list, two nulls are equal.
 Expr Expressions::equal(const Value& left, const Value& right) {
   if (left.type.is_list()) return equal_lists(left, right);
+  if (Expr quick = left.type.is_text() ? equal_words(left.bare(), right.bare()) : nullptr) return quick;
   const std::vector<Expr> a = out_.canonical(left.without_null());
   const std::vector<Expr> b = out_.canonical(right.without_null());
   return all_equal(a, b);

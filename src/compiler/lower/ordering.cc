@@ -1,6 +1,8 @@
 // Lowers sorts, top-N heaps, slices and picks.
 #include "src/compiler/lower/ordering.h"
 
+#include "planner/logical/faults.h"
+
 namespace tidepool::lower {
 namespace {
 
@@ -8,9 +10,11 @@ namespace {
 // held in a variable, the bar. Most rows then fail one comparison, which can run on vectors.
 class Contest {
  public:
-  Contest(Builder& out, Scratch& best, const loop::Sort& order, const std::vector<sql::SortKey>& keys)
+  Contest(Builder& out, Scratch& best, const loop::Sort& order, const std::vector<sql::SortKey>& keys,
+          bool can_fault)
       : out_(out), best_(best), order_(order) {
-    if (keys.empty() || keys[0].value.type.nullable || keys[0].value.type.is_composite()) return;
+    // A row under the bar would not compute its later keys.
+    if (can_fault || keys.empty() || keys[0].value.type.nullable || keys[0].value.type.is_composite()) return;
     const Kind kind = out.zero(keys[0].value.type).bare()->kind;
     if (kind == Kind::boolean || kind == Kind::text) return;
     first_ = &keys[0];
@@ -105,16 +109,20 @@ void Sorts::add(const planner::SortStep& node, const Plan& plan, const Needs& ne
   const Window window = window_of(*node.slice);
   const Expr seen = out_.mutable_variable("seen", loop::int64(0));
   out_.when(compare(Op::greater, window.end, window.skip), [&] {
-    sort(plan.children[0], node.order, window.end, needs, [&] {
-      out_.assign(seen, increment(seen));
-      out_.when(node.slice->skip ? compare(Op::greater, seen, window.skip) : loop::boolean(true), consume);
-    });
+    sort(
+        plan.children[0], node.order, window.end, needs,
+        [&] {
+          out_.assign(seen, increment(seen));
+          out_.when(node.slice->skip ? compare(Op::greater, seen, window.skip) : loop::boolean(true),
+                    consume);
+        },
+        node.is_presorted);
   });
 }
 
 // With `keep`, only that many rows are ever held.
 void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
-                 const Body& consume) {
+                 const Body& consume, bool is_presorted) {
   std::vector<sql::SortKey> keys = order.keys;
   for (const sql::Expr& tie : order.ties)
     keys.push_back({tie, !order.keys.empty() && order.keys.back().descending});
@@ -125,7 +133,9 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
   loop::Sort by{sorted.id()};
   out_.add(loop::Reset{sorted.id(), keep});
   std::optional<Contest> contest;
-  if (keep) contest.emplace(out_, sorted, by, keys);
+  planner::FaultFinder faults(plans_.definitions);
+  const auto can_fault = [&](const sql::SortKey& key) { return &key != keys.data() && faults.in(key.value); };
+  if (keep) contest.emplace(out_, sorted, by, keys, std::ranges::any_of(keys, can_fault));
   const Body add_row = [&] {
     std::vector<Expr> parts;
     std::set<planner::Reference> columns;
@@ -153,9 +163,13 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
       if (contest) contest->admit(row);
     });
   };
-  pipelines_.produce(input, input_needs, [&] {
-    out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row);
-  });
+  const auto add_rows = [&](const Body& otherwise) {
+    pipelines_.produce(input, input_needs, [&] {
+      out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row, otherwise);
+    });
+  };
+  is_presorted ? out_.section([&](loop::LabelId done) { add_rows([&] { out_.add(loop::Leave{done}); }); })
+               : add_rows(nullptr);
   out_.add(std::move(by));
   const loop::RowId row = sorted.new_row("entry");
   out_.repeat(loop::AllRows{row}, [&] {

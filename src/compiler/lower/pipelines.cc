@@ -1,6 +1,7 @@
 // What every operator has in common: its filters, its meter, and what it must keep for its consumer.
 #include "src/compiler/lower/pipelines.h"
 
+#include <algorithm>
 #include <cassert>
 #include <iterator>
 
@@ -8,6 +9,7 @@
 #include "src/compiler/lower/aggregates.h"
 #include "src/compiler/lower/joins.h"
 #include "src/compiler/lower/ordering.h"
+#include "src/compiler/lower/parts.h"
 #include "src/compiler/lower/set_operations.h"
 #include "src/compiler/lower/windows.h"
 #include "tidepool/detail/overloaded.h"
@@ -33,6 +35,7 @@ Pipelines::Pipelines(Builder& out, Expressions& expressions, const planner::Rout
 }
 
 void Pipelines::produce(const Plan& plan, const Needs& needs, const Body& consume) {
+  const bool is_gathered = plan.is_shared && parts_ != nullptr && planner::aggregate_of(plan) == nullptr;
   Needs wanted = needs;
   for (const sql::Expr& predicate : plan.filters) plans_.definitions.collect(predicate, wanted);
   for (const sql::AliasId alias :
@@ -41,7 +44,17 @@ void Pipelines::produce(const Plan& plan, const Needs& needs, const Body& consum
       wanted.insert({Reference::Kind::column, alias, column});
   }
   const auto rows = [&](const Body& each) {
-    out_.splice(out_.capture([&] { add_operator(plan, wanted, [&] { filter(plan.filters, each); }); }));
+    out_.splice(out_.capture([&] {
+      for (std::size_t i = is_gathered ? 0 : plan.ahead.size(); i-- > 0;)
+        defer([&, i] { run_ahead_(plan.ahead[i]); });
+      if (is_gathered || !planner::is_streaming_join(plan)) {
+        const std::vector<Body> work = std::exchange(deferred_, {});
+        std::for_each(work.rbegin(), work.rend(), [](const Body& next) { next(); });
+      }
+      if (is_gathered) return parts_->each_row(plan, needs, each);
+      const Body filtered = [&] { filter(plan.filters, each); };
+      &plan == striped_ ? add_striped(plan, wanted, filtered) : add_operator(plan, wanted, filtered);
+    }));
   };
   metering_.around(plan.meter, rows, consume);
 }
@@ -52,6 +65,8 @@ void Pipelines::add_operator(const Plan& plan, const Needs& needs, const Body& c
       plan.node, [&](const planner::SingleRow&) { consume(); },
       [&](const planner::Project& node) { project(node, plan.children[0], needs, consume); },
       [&](const planner::AlignedJoin&) { AccessPaths(*this).add_aligned(plan, consume); },
+      [&](const planner::ProbeUnion& node) { AccessPaths(*this).add(node, plan, consume); },
+      [&](const planner::CheckFaults& node) { check_faults(node, plan, needs, consume); },
       [&](const planner::RowCount& node) { Aggregates(*this).add(node, consume); },
       [&](const planner::LoopJoin& node) { with_input(Joins(*this), node); },
       [&](const planner::HashJoin& node) { with_input(Joins(*this), node); },
@@ -68,6 +83,41 @@ void Pipelines::add_operator(const Plan& plan, const Needs& needs, const Body& c
       [&](const planner::SetChain& node) { with_input(SetOperations(*this), node); },
       [&](const planner::WindowStep& node) { with_input(Windows(*this), node); },
       [&](const auto& node) { AccessPaths(*this).add(node, consume); });
+}
+
+void Pipelines::add_striped(const Plan& plan, const Needs& needs, const Body& consume) {
+  const loop::VariableId stripe = out_.new_variable("stripe", Kind::int32);
+  out_.repeat(loop::Counter{stripe, loop::int64(INT32_MAX), true}, [&] {
+    stripe_number_ = out_.read(stripe);
+    takes_stripe_ = true;
+    add_operator(plan, needs, consume);
+    stripe_number_ = nullptr;
+  });
+}
+
+// The flag lasts for the statement, since a table that is hashed once raises it only once.
+void Pipelines::check_faults(const planner::CheckFaults& node, const Plan& plan, const Needs& needs,
+                             const Body& consume) {
+  const Expr flag = prelude_.variable("has_faulted", loop::boolean(false));
+  std::optional<Scratch> held;
+  if (node.waits) out_.add(loop::Reset{held.emplace(out_, "held").id()});
+  const Expr outer = expressions_.note_faults_in(flag);
+  produce(plan.children[0], needs, [&] {
+    if (held)
+      return held->carry(expressions_, held->append(), needs, planner::names_provided_by(plan.children[0]));
+    expressions_.note_faults_in(outer);
+    consume();
+    expressions_.note_faults_in(flag);
+  });
+  expressions_.note_faults_in(nullptr);
+  out_.when(flag, [&] { produce(plan.children[1], {}, [] {}); });
+  expressions_.note_faults_in(outer);
+  if (!held) return;
+  const loop::RowId row = held->new_row("entry");
+  out_.repeat(loop::AllRows{row}, [&] {
+    held->restore(row);
+    consume();
+  });
 }
 
 void Pipelines::project(const planner::Project& node, const Plan& input, Needs needs, const Body& consume) {

@@ -29,6 +29,8 @@ class Prelude {
   loop::Block block_;
 };
 
+class Parts;
+
 /// Hands each operator of a plan to the class that lowers its kind.
 class Pipelines {
  public:
@@ -41,6 +43,21 @@ class Pipelines {
   /// Runs `consume` where the predicates from `first` on all hold.
   void filter(const std::vector<sql::Expr>& predicates, const Body& consume, std::size_t first = 0);
 
+  /// Has `work` run just before the driver of the joins that are being lowered, and before what was deferred
+  /// earlier.
+  void defer(Body work) { deferred_.push_back(std::move(work)); }
+  void on_ahead(std::function<void(const sql::Expr&)> run) { run_ahead_ = std::move(run); }
+
+  /// Null unless workers have run the operator that is shared.
+  Parts* parts() const { return parts_; }
+  void use_parts(Parts* parts) { parts_ = parts; }
+  /// In a part: `scan` is to take only the stripes that its worker claims.
+  void stripe(const planner::Plan& scan) { striped_ = &scan; }
+  /// The number of the current stripe, or null outside one.
+  const Expr& stripe_number() const { return stripe_number_; }
+  /// Whether the scan that is about to be added is that one.
+  bool takes_stripe() { return std::exchange(takes_stripe_, false); }
+
   /// Whether the next loop is a system's driver.
   bool is_driving() const { return driving_; }
   Metering& metering() { return metering_; }
@@ -50,6 +67,9 @@ class Pipelines {
   friend class OperatorLowering;
 
   void add_operator(const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add_striped(const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void check_faults(const planner::CheckFaults& node, const planner::Plan& plan, const Needs& needs,
+                    const Body& consume);
   void project(const planner::Project& node, const planner::Plan& input, Needs needs, const Body& consume);
 
   Builder& out_;
@@ -58,6 +78,12 @@ class Pipelines {
   Metering metering_;
   Prelude prelude_;
   bool driving_ = false;
+  std::vector<Body> deferred_;
+  std::function<void(const sql::Expr&)> run_ahead_;
+  Parts* parts_ = nullptr;
+  const planner::Plan* striped_ = nullptr;
+  Expr stripe_number_;
+  bool takes_stripe_ = false;
 };
 
 /// The base of each class that lowers one kind of operator.

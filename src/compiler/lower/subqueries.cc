@@ -14,6 +14,10 @@ namespace tidepool::lower {
 Subqueries::Subqueries(Pipelines& pipelines) : OperatorLowering(pipelines) {
   expressions_.on_subquery([this](const sql::Expr& expr) { return subquery(expr); });
   expressions_.on_list_search([this](const sql::Expr& expr) { return search_parameter(expr); });
+  pipelines.on_ahead([this](const sql::Expr& expr) {
+    Answer early = answer(expr);
+    out_.scope().answers.emplace(std::get<sql::Subquery>(expr.node).pipeline.get(), std::move(early));
+  });
 }
 
 void Subqueries::statement(const Body& body) {
@@ -32,6 +36,16 @@ void Subqueries::statement(const Body& body) {
   out_.scope() = std::move(after);
   pipelines_.prelude().add(std::move(outer_prelude));
   fixed_ = outer;
+}
+
+void Subqueries::begin_whole_program() {
+  for (const auto& [reference, value] : out_.scope().values) fixed_.insert(reference);
+}
+
+// A query's prelude only declares variables, with constants.
+void Subqueries::end_whole_program() {
+  const loop::Block prelude = pipelines_.prelude().take();
+  out_.program().body.insert(out_.program().body.begin(), prelude.begin(), prelude.end());
 }
 
 bool Subqueries::is_uncorrelated(const sql::Pipeline& pipeline) const {
@@ -62,16 +76,25 @@ void Subqueries::evaluate(const sql::Pipeline& pipeline, const Body& body) {
   }
   const Expr known = state(pipeline, "known", loop::boolean(false));
   out_.when(loop::negation(known), [&] {
-    out_.assign(known, loop::boolean(true));
+    // A fault that is passed over quietly leaves it unfinished.
     body();
+    out_.assign(known, loop::boolean(true));
   });
 }
 
 Value Subqueries::subquery(const sql::Expr& expr) {
   const auto& node = std::get<sql::Subquery>(expr.node);
-  const sql::Pipeline& pipeline = *node.pipeline;
-  if (node.kind == sql::Subquery::Kind::contains) return contains(expr, pipeline);
   if (node.kind == sql::Subquery::Kind::record) return record(node);
+  const Answer found = answer(expr);
+  return node.kind == sql::Subquery::Kind::contains ? contains(expr, found) : found.value;
+}
+
+Answer Subqueries::answer(const sql::Expr& expr) {
+  const auto& node = std::get<sql::Subquery>(expr.node);
+  const sql::Pipeline& pipeline = *node.pipeline;
+  if (const auto early = out_.scope().answers.find(&pipeline); early != out_.scope().answers.end())
+    return early->second;
+  if (node.kind == sql::Subquery::Kind::contains) return gather_members(pipeline);
   const bool exists = node.kind == sql::Subquery::Kind::exists;
 
   Value result = out_.zero(expr.type);
@@ -90,7 +113,7 @@ Value Subqueries::subquery(const sql::Expr& expr) {
           });
     });
   });
-  return result;
+  return {result};
 }
 
 std::vector<sql::Definition> Subqueries::wanted_outputs(const sql::Pipeline& pipeline,
@@ -173,31 +196,43 @@ std::optional<Value> Subqueries::search_parameter(const sql::Expr& expr) {
       .as(expr.type.nullable, loop::both(subject.present(), list.present()));
 }
 
-// `x in (pipeline)` is true on a match, false for no rows, and otherwise null if either side has a null.
-Value Subqueries::contains(const sql::Expr& expr, const sql::Pipeline& pipeline) {
+Answer Subqueries::gather_members(const sql::Pipeline& pipeline) {
   const std::vector<sql::Expr> item = {pipeline.outputs[0].value};
-  Scratch members(out_, "members");
+  const auto kept = std::make_shared<Scratch>(out_, "members");
+  Scratch& members = *kept;
   const bool is_integer = item[0].type.is_integer();
-  const Expr any_row = state(pipeline, "any_row", loop::boolean(false));
+  const Expr rows = state(pipeline, "rows", loop::int64(0));
   const Expr any_null = state(pipeline, "any_null", loop::boolean(false));
   evaluate(pipeline, [&] {
     out_.add(loop::Reset{members.id()});
     pipelines_.produce(plans_.pipelines.at(&pipeline), with({}, item), [&] {
       const JoinKey key = Joins(pipelines_).join_key(item);
-      out_.assign(any_row, loop::boolean(true));
-      out_.assign(any_null, loop::either(any_null, loop::negation(key.present)));
+      out_.assign(rows, increment(rows));
+      out_.when(loop::negation(key.present), [&] { out_.assign(any_null, loop::boolean(true)); });
       out_.when(key.usable, [&] {
         if (is_integer) return members.add_member(key.parts[0]);
         members.find_or_append(key.parts, [](loop::RowId /*row*/) {});
       });
     });
   });
+  return {{{}, {compare(Op::greater, rows, loop::int64(0)), any_null}}, kept};
+}
+
+// `x in (pipeline)` is true on a match, false for no rows, and otherwise null if either side has a null.
+Value Subqueries::contains(const sql::Expr& expr, const Answer& set) {
+  const Expr& any_row = set.value.leaves[0];
+  const Expr& any_null = set.value.leaves[1];
   const JoinKey key = Joins(pipelines_).join_key({expr.operands[0]});
-  const Expr listed = out_.mutable_variable("listed", loop::boolean(false));
-  out_.when(key.usable, [&] {
-    if (is_integer) return out_.assign(listed, members.has_member(key.parts[0]));
-    members.each_match(key.parts, [&](loop::RowId /*row*/) { out_.assign(listed, loop::boolean(true)); });
-  });
+  Expr listed;
+  if (expr.operands[0].type.is_integer()) {
+    listed = out_.bind(loop::both(key.usable, set.members->has_member(key.parts[0])), "listed");
+  } else {
+    listed = out_.mutable_variable("listed", loop::boolean(false));
+    out_.when(key.usable, [&] {
+      set.members->each_match(key.parts,
+                              [&](loop::RowId /*row*/) { out_.assign(listed, loop::boolean(true)); });
+    });
+  }
   const Expr known = loop::either(loop::either(listed, loop::negation(any_row)),
                                   loop::both(key.present, loop::negation(any_null)));
   return Value::scalar({.kind = TypeKind::boolean}, listed).as(expr.type.nullable, known);

@@ -25,12 +25,18 @@ class Subqueries : OperatorLowering {
 
   /// Lowers one statement, with the state of its uncorrelated subqueries declared ahead of it.
   void statement(const Body& body);
+  /// The same for a statement that is all the rest of its program, and is lowered between these.
+  void begin_whole_program();
+  void end_whole_program();
   /// Picks all the rows of a pipeline, and then runs `consume` for each.
   void join(const sql::NestedSource& source, const Body& consume);
 
  private:
   Value subquery(const sql::Expr& expr);
-  Value contains(const sql::Expr& expr, const sql::Pipeline& pipeline);
+  /// Runs it, unless it has run ahead.
+  Answer answer(const sql::Expr& expr);
+  Answer gather_members(const sql::Pipeline& pipeline);
+  Value contains(const sql::Expr& expr, const Answer& set);
   std::optional<Value> search_parameter(const sql::Expr& expr);
   Value record(const sql::Subquery& node);
   /// Those of a pipeline's outputs that are read, under these variables.

@@ -1,9 +1,11 @@
 // Lowers the functions of text, the text of other values, and the calls of the host, whose results come as
 // text.
 #include <algorithm>
+#include <cstring>
 
 #include "src/compiler/lower/expressions.h"
 #include "src/compiler/lower/lists.h"
+#include "tidepool/detail/cells.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::lower {
@@ -53,7 +55,10 @@ Expr Expressions::text_operation(Operation operation, const sql::Expr& expr,
                                  const std::vector<Expr>& operands) {
   using Function = loop::MakeText::Function;
   switch (operation) {
-    case Operation::like: return apply(Op::like, Kind::boolean, operands);
+    case Operation::like:
+      return apply(operands.size() == 2 ? Op::like : Op::like_escaped, Kind::boolean, operands);
+    case Operation::leading_integer: return apply(Op::leading_integer, Kind::int64, operands);
+    case Operation::leading_real: return apply(Op::leading_real, Kind::float64, operands);
     case Operation::concatenate: return out_.concatenate(operands[0], operands[1]);
     case Operation::lower: return out_.make_text(Function::lower, operands[0]);
     case Operation::upper: return out_.make_text(Function::upper, operands[0]);
@@ -89,7 +94,24 @@ Expr Expressions::text_operation(Operation operation, const sql::Expr& expr,
   }
 }
 
-Expr Expressions::text_of(const Value& scalar) {
+Expr Expressions::equal_words(const Expr& left, const Expr& right) {
+  if (!loop::is_constant(right)) return loop::is_constant(left) ? equal_words(right, left) : nullptr;
+  const std::vector<Expr> words = out_.words_of(left, right->text.size());
+  if (words.empty() || right->text.size() > UINT16_MAX) return nullptr;
+  std::string cell(sizeof(std::uint16_t), '\0');
+  detail::store(reinterpret_cast<std::byte*>(cell.data()), static_cast<std::uint16_t>(right->text.size()));
+  cell += right->text + std::string(sizeof(std::uint64_t), '\0');
+  std::vector<Expr> tests;
+  for (const Expr& word : words) {
+    std::int64_t bits = 0;
+    std::memcpy(&bits, cell.data() + word->cell.offset, loop::size_of(word->kind));
+    const Kind kind = loop::size_of(word->kind) < 4 ? Kind::uint32 : word->kind;
+    tests.push_back(compare(Op::equal, loop::convert(word, kind), loop::integer(kind, bits)));
+  }
+  return loop::all_hold(tests);
+}
+
+Expr Expressions::text_of(const Value& scalar, bool is_as_sqlite) {
   const Type type = scalar.type.without_null();
   const Expr value = out_.bind(scalar.bare());
   const auto format = [&](TypeKind kind, const Expr& number) {
@@ -97,7 +119,7 @@ Expr Expressions::text_of(const Value& scalar) {
     return out_.add_text({.first = loop::text(""),
                           .size = loop::size_of(number->kind),
                           .fields = {{cell, number}},
-                          .maker = loop::MakeText::Format{kind}});
+                          .maker = loop::MakeText::Format{kind, is_as_sqlite}});
   };
   if (type.kind == TypeKind::boolean) return loop::select(value, loop::text("true"), loop::text("false"));
   if (type.is_float()) return format(type.kind, value);

@@ -7,6 +7,7 @@
 
 #include "src/compiler/lower/accumulator.h"
 #include "src/compiler/lower/ordering.h"
+#include "src/compiler/lower/sliding_frame.h"
 
 namespace tidepool::lower {
 namespace {
@@ -28,6 +29,14 @@ bool numbers_rows(const sql::WindowCall& call) {
 
 bool reads_frame_end(const sql::WindowCall& call) {
   return call.function == Function::aggregate || call.function == Function::last_value;
+}
+
+bool slides(const sql::WindowCall& call) {
+  return call.frame.slides() && (reads_frame_end(call) || call.function == Function::first_value);
+}
+
+bool ends_at_row(const sql::WindowCall& call) {
+  return call.frame.end && call.frame.unit == sql::WindowFrame::Unit::rows;
 }
 
 // The runs of rows with equal keys: the groups, or the peers within them. Positions count from 1.
@@ -53,11 +62,17 @@ class WindowPasses {
         peers_{RunKey(out, expressions, values_of(window.order)), counter("peer_start")} {
     for (const sql::WindowCall* call : calls) {
       Column& column = columns_.emplace_back(Column{*call});
+      if (slides(*call)) {
+        column.frame.emplace(out, expressions, rows_, window, *call);
+        streams_ = false;
+        continue;
+      }
       if (call->function == Function::aggregate)
         column.accumulator.emplace(out, expressions, call->call).keep_in_variables();
-      if (reads_frame_end(*call) && call->end != sql::FrameEnd::current_row) keep_ends(runs_of(call->end));
-      streams_ = streams_ && (numbers_rows(*call) || (call->function == Function::aggregate &&
-                                                      call->end == sql::FrameEnd::current_row));
+      if (reads_frame_end(*call) && !ends_at_row(*call)) keep_ends(runs_of(*call));
+      if (call->function == Function::ntile) keep_ends(groups_);
+      streams_ =
+          streams_ && (numbers_rows(*call) || (call->function == Function::aggregate && ends_at_row(*call)));
     }
     if (!streams_) out.add(loop::Reset{rows_.id()});
   }
@@ -91,6 +106,10 @@ class WindowPasses {
       if (runs->end_field) rows_.set(row_at(runs->start), *runs->end_field, position_);
     }
     for (Column& column : columns_) {
+      if (column.frame) {
+        column.frame->store(row, {position_, groups_.start, peer_runs_});
+        continue;
+      }
       const Value value = running_value(column);
       column.type = value.type;
       column.fields = rows_.store_new(row, "value", value.leaves);
@@ -105,8 +124,9 @@ class WindowPasses {
     out_.repeat(loop::AllRows{row}, [&] {
       out_.assign(position_, increment(position_));
       rows_.restore(row);
-      for (const Column& column : columns_)
-        expressions_.define(column.call.call.variable, final_value(column, row));
+      for (Column& column : columns_)
+        expressions_.define(column.call.call.variable,
+                            column.frame ? column.frame->value(row) : final_value(column, row));
       consume();
     });
   }
@@ -115,12 +135,13 @@ class WindowPasses {
   struct Column {
     const sql::WindowCall& call;
     std::optional<Accumulator> accumulator;
+    std::optional<SlidingFrame> frame;
     Type type;
     std::vector<std::uint32_t> fields;
   };
 
   Expr counter(std::string name) { return out_.mutable_variable(std::move(name), loop::int64(0)); }
-  Runs& runs_of(sql::FrameEnd end) { return end == sql::FrameEnd::last_row ? groups_ : peers_; }
+  Runs& runs_of(const sql::WindowCall& call) { return call.frame.end ? peers_ : groups_; }
 
   void keep_ends(Runs& runs) {
     if (!runs.end_field) runs.end_field = rows_.add_field("last", Kind::int64);
@@ -136,6 +157,7 @@ class WindowPasses {
       return Value::scalar(count, increment(loop::apply(Op::subtract, {position, groups_.start})));
     };
     switch (column.call.function) {
+      case Function::ntile:
       case Function::row_number: return within_group(position_);
       case Function::rank: return within_group(peers_.start);
       case Function::dense_rank: return Value::scalar(count, peer_runs_);
@@ -152,13 +174,33 @@ class WindowPasses {
       return loop::apply(call.function == Function::lag ? Op::subtract : Op::add,
                          {position_, expressions_.value(*call.offset).bare()});
     if (call.function == Function::first_value) return rows_.get(row, groups_.start_field);
-    if (!reads_frame_end(call) || call.end == sql::FrameEnd::current_row) return nullptr;
-    const Runs& runs = runs_of(call.end);
+    if (!reads_frame_end(call) || ends_at_row(call)) return nullptr;
+    const Runs& runs = runs_of(call);
     return rows_.get(row_at(rows_.get(row, runs.start_field)), *runs.end_field);
+  }
+
+  // The first tiles take one each of the rows that are left over.
+  Value tile_of(const Column& column, loop::RowId row) {
+    const auto compute = [&](Op op, const Expr& left, const Expr& right) {
+      return out_.bind(loop::apply(op, {left, right}));
+    };
+    const Expr tiles = out_.bind(expressions_.value(*column.call.offset).bare(), "tiles");
+    out_.fail_if(compare(Op::less, tiles, loop::int64(1)), Code::out_of_range,
+                 "`ntile` needs at least one tile");
+    const Expr start = rows_.get(row, groups_.start_field);
+    const Expr size = increment(compute(Op::subtract, rows_.get(row_at(start), *groups_.end_field), start));
+    const Expr index = compute(Op::subtract, rows_.get(row, column.fields[0]), loop::int64(1));
+    const Expr each = compute(Op::divide, size, tiles);
+    const Expr larger = compute(Op::remainder, size, tiles);
+    const Expr is_in_larger = compare(Op::less, index, compute(Op::multiply, larger, increment(each)));
+    return Value::scalar(column.type, increment(loop::select(
+                                          is_in_larger, compute(Op::divide, index, increment(each)),
+                                          compute(Op::divide, compute(Op::subtract, index, larger), each))));
   }
 
   Value final_value(const Column& column, loop::RowId row) {
     const sql::WindowCall& call = column.call;
+    if (call.function == Function::ntile) return tile_of(column, row);
     const Expr position = position_read(call, row);
     if (!position) return rows_.get(row, column.type, column.fields);
     const Type type = expressions_.type_of(Reference::variable(call.call.variable));

@@ -27,6 +27,7 @@ bool has_listed_rows(const Catalog& catalog, const Program& program, const Loop&
   };
   return match(
       loop.source, [](const HashedRows&) { return false; },
+      [](const Counter& source) { return !source.claims_stripes; },
       [&](const IndexRows& source) {
         return table_of(source.row).kind == TableKind::ephemeral && !skips_groups(loop);
       },

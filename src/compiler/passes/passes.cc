@@ -45,6 +45,7 @@ bool PassSwitches::disable(std::string_view name) {
 
 void run_passes(const Catalog& catalog, Program& program, const PassSwitches& switches, bool verifies) {
   for (Program& merge : program.merges) run_passes(catalog, merge, switches, verifies);
+  for (Program& part : program.parts) run_passes(catalog, part, switches, verifies);
   if (verifies) detail::require_verified(verify(catalog, program), "lowering");
   for (const Pass& pass : kPasses) {
     if (!switches.allow(pass)) continue;

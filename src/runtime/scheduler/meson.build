@@ -11,6 +11,7 @@ runtime_sources += files(
   'scheduler.cc',
   'stage_runner.cc',
   'stopwatch.cc',
+  'stripes.cc',
   'waiting_calls.cc',
   'worker_pool.cc',
 )

@@ -5,6 +5,7 @@
 #include <bit>
 #include <chrono>
 
+#include "src/runtime/scheduler/slices.h"
 #include "storage/ephemeral/guards.h"
 #include "tidepool/detail/saved_table.h"
 
@@ -14,27 +15,10 @@ namespace {
 // Enough that a worker which falls behind can be helped out.
 constexpr std::uint32_t kSlicesPerWorker = 8;
 
-std::uint64_t words_of(const Table& table) {
-  const std::span<const Chunk* const> chunks = table.chunks();
-  return chunks.empty() ? 0 : (chunks.size() - 1) * kChunkWords + std::bit_width(chunks.back()->used);
-}
-
 std::uint32_t slices_for(std::uint32_t workers, std::uint64_t units) {
   return workers == 1
              ? 1
              : static_cast<std::uint32_t>(std::clamp<std::uint64_t>(units, 1, workers * kSlicesPerWorker));
-}
-
-// Cuts at the first id, or with no table the first position, of each of `slices` even parts.
-Slice nth_slice(const Table* table, std::uint64_t units, std::uint32_t slice, std::uint32_t slices) {
-  const auto start_of = [&](std::uint32_t part) -> std::uint32_t {
-    if (part == 0 || part == slices) return part == 0 ? 0 : Slice::kEnd;
-    const auto unit = static_cast<std::uint32_t>(units * part / slices);
-    return table == nullptr
-               ? unit
-               : table->chunks()[unit / kChunkWords]->first_id() + unit % kChunkWords * kWordRows;
-  };
-  return {start_of(slice), start_of(slice + 1)};
 }
 
 Run part_of(const Run& whole, Slice slice) {
@@ -53,6 +37,7 @@ StageRunner::StageRunner(World& world) : world_(world), options_(world.options()
 void StageRunner::trim() {
   worker_buffers_.clear();
   for (Task& task : tasks_) task.scratch_pool = {};
+  query_scratch_.clear();
 }
 
 const Table& StageRunner::driver_of(const Sharing& sharing) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "src/runtime/scheduler/passes.h"
 #include "src/runtime/scheduler/worker_pool.h"
 #include "storage/ephemeral/worker_buffer.h"
+#include "tidepool/detail/stripes.h"
 #include "tidepool/detail/world.h"
 
 namespace tidepool::detail {
@@ -46,6 +48,10 @@ class StageRunner {
 
   /// As in World.
   void share_rows(const Table& table, void (*visit)(const void* context, Slice slice), const void* context);
+  /// As in stripes.h.
+  bool gather_rows(TableIndex table, std::uint32_t workers, RowList& rows,
+                   Status (*part)(const void* context, Stripes& stripes), const void* context);
+  std::uint32_t workers_for(std::uint64_t rows) const;
 
  private:
   /// One slice of one pass.
@@ -67,7 +73,6 @@ class StageRunner {
 
   std::span<Task> tasks() { return {tasks_.data(), task_count_}; }
   const Table& driver_of(const Sharing& sharing) const;
-  std::uint32_t workers_for(std::uint64_t rows) const;
   std::uint64_t measure(const Member& member);
   void add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows, std::uint32_t& next_home);
   bool prepare(const Member& member);
@@ -85,6 +90,9 @@ class StageRunner {
   /// The tasks in order of their homes, and where each home's end.
   std::vector<std::uint32_t> queue_;
   std::vector<std::uint32_t> ends_;
+  /// For each worker of a query.
+  std::deque<Stripes> stripes_;
+  std::deque<Shared<void>> query_scratch_;
   WorkerPool pool_;
 };
 

@@ -6,7 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "bench/realm/realm.h"
+#include "bench/realm/checksum.h"
+#include "tidepool/database.h"
 
 namespace bench {
 

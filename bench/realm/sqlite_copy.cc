@@ -1,5 +1,5 @@
 // Copies each table of the catalog, ephemeral ones too.
-#include "bench/queries/sqlite_copy.h"
+#include "bench/realm/sqlite_copy.h"
 
 #include "bench/measure.h"
 #include "tidepool/detail/concat.h"
@@ -29,18 +29,19 @@ void SqliteCopy::copy(tidepool::Database& source, const tidepool::TableInfo& tab
   }
   execute(concat("CREATE TABLE \"", table.name, "\" (", columns, ")"));
   const Statement insert = prepare(concat("INSERT INTO \"", table.name, "\" VALUES (", marks, ")"));
-  require(tidepool::prepare(source, "from " + table.name)->run([&](const tidepool::ResultRow& row) {
-    for (std::size_t i = 0; i < table.columns.size(); ++i) {
-      const tidepool::Type& type = table.columns[i].type;
-      const int mark = static_cast<int>(i) + 1;
-      type.is_text()
-          ? sqlite3_bind_text(insert.get(), mark, row.get<std::string>(i)->c_str(), -1, SQLITE_TRANSIENT)
-      : type.is_float() ? sqlite3_bind_double(insert.get(), mark, *row.get<double>(i))
-                        : sqlite3_bind_int64(insert.get(), mark, *row.get<std::int64_t>(i));
-    }
-    Checksum none;
-    run(insert.get(), none);
-  }));
+  require(tidepool::prepare(source, "from " + table.name, {.limits = {0, 0}})
+              ->run([&](const tidepool::ResultRow& row) {
+                for (std::size_t i = 0; i < table.columns.size(); ++i) {
+                  const tidepool::Type& type = table.columns[i].type;
+                  const int mark = static_cast<int>(i) + 1;
+                  type.is_text() ? sqlite3_bind_text(insert.get(), mark, row.get<std::string>(i)->c_str(), -1,
+                                                     SQLITE_TRANSIENT)
+                  : type.is_float() ? sqlite3_bind_double(insert.get(), mark, *row.get<double>(i))
+                                    : sqlite3_bind_int64(insert.get(), mark, *row.get<std::int64_t>(i));
+                }
+                Checksum none;
+                run(insert.get(), none);
+              }));
   for (const tidepool::IndexInfo& index : table.indexes) {
     std::string key;
     for (const tidepool::ColumnIndex column : index.columns)

@@ -1,0 +1,55 @@
+// How workers divide a query's scan: each claims stripes of its table in turn.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "tidepool/detail/pointers.h"
+#include "tidepool/detail/row_buffers.h"
+#include "tidepool/detail/run.h"
+#include "tidepool/detail/slot_scan.h"
+
+namespace tidepool::detail {
+
+class Table;
+
+/// One worker's.
+struct alignas(kBlockAlignment) Stripes {
+  /// The number of the next stripe, which is higher than the last, or -1.
+  std::int32_t claim();
+
+  /// The rows of that stripe, for an ephemeral table and for a persistent one.
+  Slice slice;
+  SlotScan slots;
+
+  std::uint32_t worker = 0;
+  /// For its Workspace. It lasts from query to query.
+  Shared<void>* scratch = nullptr;
+  /// What it hands over, in that scratch.
+  const RowList* rows = nullptr;
+
+  std::atomic<std::uint32_t>* next = nullptr;
+  std::uint32_t count = 0;
+  /// Null for a persistent table.
+  const Table* table = nullptr;
+  std::uint64_t words = 0;
+  /// The words that `slots` has passed.
+  std::uint64_t passed = 0;
+};
+
+/// How many workers should share a scan now. Each of the table's rows is worth `weight` ordinary ones.
+std::uint32_t workers_for_scan(World& world, TableIndex table, std::uint32_t weight);
+
+/// Runs `part` on that many workers, and appends their rows to `rows`. False if there is one, or any fails.
+bool gather_rows(World& world, TableIndex table, std::uint32_t workers, RowList& rows,
+                 Status (*part)(const void* context, Stripes& stripes), const void* context);
+
+template <class Part>
+bool gather_rows(World& world, TableIndex table, std::uint32_t workers, RowList& rows, const Part& part) {
+  const auto call = [](const void* context, Stripes& stripes) {
+    return (*static_cast<const Part*>(context))(stripes);
+  };
+  return gather_rows(world, table, workers, rows, call, &part);
+}
+
+}  // namespace tidepool::detail
