@@ -162,9 +162,19 @@ class PipelinePlanner {
   }
 
   void note_read(const sql::Expr& expr) { result_.definitions.collect(expr, read_later_); }
-  void note_reads(const PickStep& step) { note_read(step.pick.weight); }
   void note_reads(const auto& step) {
     for_each_own_expr({.node = step}, [&](const sql::Expr& expr) { note_read(expr); });
+    if constexpr (requires { step.order; }) note_ties(step.order);
+    if constexpr (requires { step.ties; }) note_ties(step);
+  }
+  void note_reads(const PickStep& step) {
+    note_read(step.pick.weight);
+    if (!step.order) return;
+    for (const sql::SortKey& key : step.order->keys) note_read(key.value);
+    note_ties(*step.order);
+  }
+  void note_ties(const auto& order) {
+    for (const sql::Expr& tie : order.ties) note_read(tie);
   }
 
   Plan plan(const LogicalPlan& logical, bool only_exists = false) {

@@ -68,6 +68,7 @@ std::vector<Timed> compare_engines(reports::Database& database, std::span<char*>
     std::printf("%-18s", report.name);
     for (const double time : all.back().times) std::printf(" %10.3f", time / 1000);
     std::printf("\n");
+    std::fflush(stdout);
   }
   return all;
 }

@@ -185,12 +185,12 @@ class Explainer {
   std::string texts(const std::vector<sql::Expr>& exprs) const {
     return listed(exprs, [&](const sql::Expr& expr) { return text(expr); });
   }
-  std::string conjunction(const std::vector<sql::Expr>& tests) const {
+  std::string conjunction(const std::vector<sql::Expr>& tests, bool follows_others = false) const {
     const auto term = [&](const sql::Expr& test) {
       const auto* operation = std::get_if<sql::Operation>(&test.node);
       const bool is_loose =
           operation != nullptr && sql::info_of(*operation).precedence < sql::Precedence::logical_and;
-      return is_loose && tests.size() > 1 ? concat("(", text(test), ")") : text(test);
+      return is_loose && (tests.size() > 1 || follows_others) ? concat("(", text(test), ")") : text(test);
     };
     return listed(tests, term, " && ");
   }
@@ -328,7 +328,7 @@ class Explainer {
     for (std::size_t i = 0; i < op.probe_keys.size(); ++i) {
       append(on, " && ", concat(text(op.probe_keys[i]), " == ", text(op.build_keys[i])));
     }
-    append(on, " && ", conjunction(op.conditions));
+    append(on, " && ", conjunction(op.conditions, !on.empty()));
     return on.empty() ? "on true" : "on " + on;
   }
 

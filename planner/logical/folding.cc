@@ -83,7 +83,7 @@ void fold_constants(LogicalPlan& plan, const Definitions& definitions, const Eva
     if (slice != nullptr && slice->skip) folder.fold(*slice->skip);
     if (slice != nullptr && slice->take) folder.fold(*slice->take);
   }
-  const bool joins_rows = folder.fold(plan.conditions);
+  const bool joins_rows = folder.fold(plan.conditions) && !contradict(plan.conditions);
   if (folder.fold(plan.filters) && joins_rows) return;
   if (std::ranges::any_of(plan.relations, &Relation::can_fault)) return;
   const sql::Expr none{sql::Literal{std::int64_t{0}}, {.kind = TypeKind::int64}};

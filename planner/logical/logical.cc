@@ -54,7 +54,8 @@ class LogicalBuilder {
   void add_outer_join(const sql::Join& join) {
     Combination both{.inputs = {Subplan{{std::exchange(plan_, {})}, join.nullable_copies}}};
     for (const sql::Definition& copy : join.nullable_copies) provides_.variables.insert(copy.variable);
-    add_relation(join.source, false);
+    // Its outputs must stay variables of their own, which are null for a row that it misses.
+    add_relation(join.source, false, false);
     both.inputs.push_back({{std::move(plan_)}});
     OuterPairing pairing{.full = join.left};
     if (join.predicate) split_conjunction(*join.predicate, pairing.on);
@@ -130,7 +131,7 @@ class LogicalBuilder {
     plan_ = {.relations = {std::move(earlier)}, .keeps_order = sorted_};
   }
 
-  void add_relation(const sql::Source& source, bool left) {
+  void add_relation(const sql::Source& source, bool left, bool may_flatten = true) {
     Relation relation{.left = left, .can_fault = purpose_ == Purpose::query && faults_.in(source)};
     can_fault_ |= relation.can_fault;
     relation.provides.add(source);
@@ -149,7 +150,7 @@ class LogicalBuilder {
           nested.operands.empty() ? nest(nested, relation) : combine(nested, relation);
         });
     provides_.add(relation.provides);
-    if (!flatten(relation)) plan_.relations.push_back(std::move(relation));
+    if (!may_flatten || !flatten(relation)) plan_.relations.push_back(std::move(relation));
   }
 
   // The tables of a nested pipeline that only joins and filters become this plan's own, and its outputs
@@ -236,12 +237,31 @@ class LogicalBuilder {
   std::ptrdiff_t joins_left_ = 0;
 };
 
+// Where the outputs are all among the last sort's keys, rows that tie look alike. Floats may not: 0 ties with
+// -0.
+void drop_unseen_ties(LogicalPlan& plan, const std::vector<sql::Output>& outputs,
+                      const Definitions& definitions) {
+  const auto last = std::find_if(plan.steps.rbegin(), plan.steps.rend(), [](const LogicalStep& step) {
+    return !std::holds_alternative<sql::Slice>(step);
+  });
+  auto* sort = last != plan.steps.rend() ? std::get_if<SortStep>(&*last) : nullptr;
+  const auto is_key = [&](const sql::Output& output) {
+    return !output.value.type.is_float() &&
+           std::ranges::any_of(sort->order.keys, [&](const sql::SortKey& key) {
+             return is_same_expr(definitions.resolve(key.value), definitions.resolve(output.value));
+           });
+  };
+  if (sort != nullptr && !outputs.empty() && std::ranges::all_of(outputs, is_key)) sort->order.ties.clear();
+}
+
 }  // namespace
 
 LogicalPlan build_logical_plan(const sql::Pipeline& pipeline, const Catalog& catalog,
                                const sql::Symbols& symbols, const Rules& rules, Purpose purpose,
                                Definitions& definitions) {
-  return LogicalBuilder(catalog, symbols, rules, purpose, definitions).build(pipeline);
+  LogicalPlan plan = LogicalBuilder(catalog, symbols, rules, purpose, definitions).build(pipeline);
+  if (purpose == Purpose::query) drop_unseen_ties(plan, pipeline.outputs, definitions);
+  return plan;
 }
 
 }  // namespace tidepool::planner

@@ -32,25 +32,47 @@ bool is_fixed(const sql::Expr& expr) {
          std::holds_alternative<sql::VariableRead>(expr.node);
 }
 
-// From `a.x == b.y` and `b.y == 5` adds `a.x == 5`, so that either table can start with a probe.
+// `test` compares a column with fixed values. This is the same for `other`, if that can stand in its place.
+std::optional<sql::Expr> test_instead(sql::Expr test, const sql::Expr& other) {
+  sql::Expr& subject = test.operands[subject_of(test.operands[0], {}) ? 0 : 1];
+  const sql::Expr& column = without_widening(other);
+  if (other.type.without_null() == subject.type.without_null()) {
+    subject = other;
+  } else if (column.type.without_null() == without_widening(subject).type.without_null()) {
+    const Type type = subject.type.with_null(column.type.nullable);
+    subject = type == column.type ? column : sql::Expr{sql::Cast{}, type, {column}, column.span};
+  } else {
+    return std::nullopt;
+  }
+  test.type.nullable =
+      std::ranges::any_of(test.operands, [](const sql::Expr& operand) { return operand.type.nullable; });
+  return test;
+}
+
+// From `a.x == b.y` and `b.y == 5` adds `a.x == 5`, so that either table can start with a probe. A short `in`
+// list is passed on too.
 void add_transitive_equalities(LogicalPlan& plan) {
   std::map<Reference, sql::Expr> fixed;
   std::vector<std::pair<Reference, sql::Expr>> links;
   for (const sql::Expr& conjunct : plan.conditions) {
     for (const Comparison& test : comparisons_in(conjunct, {})) {
-      if (test.operation != sql::Operation::equal) continue;
-      if (is_fixed(*test.values[0])) fixed.emplace(test.subject, *test.values[0]);
-      if (subject_of(*test.values[0], {})) links.emplace_back(test.subject, *test.values[0]);
+      const bool is_equality = test.operation == sql::Operation::equal;
+      const auto is_fixed_value = [](const sql::Expr* value) { return is_fixed(*value); };
+      if (is_equality && is_fixed(*test.values[0])) fixed.insert_or_assign(test.subject, conjunct);
+      if (is_operation(conjunct, sql::Operation::in_list) &&
+          std::ranges::all_of(test.values, is_fixed_value) && test.values.size() <= kMostListedKeys)
+        fixed.emplace(test.subject, conjunct);
+      if (is_equality && subject_of(*test.values[0], {})) links.emplace_back(test.subject, *test.values[0]);
     }
   }
   for (bool grew = true; std::exchange(grew, false);) {
     for (const auto& [column, other] : links) {
       const auto known = fixed.find(column);
-      if (known == fixed.end() || known->second.type.without_null() != other.type.without_null()) continue;
-      if (!fixed.emplace(*subject_of(other, {}), known->second).second) continue;
-      const Type type{TypeKind::boolean, other.type.nullable || known->second.type.nullable};
-      plan.conditions.push_back({sql::Operation::equal, type, {other, known->second}, other.span});
-      grew = true;
+      if (known == fixed.end() || fixed.contains(*subject_of(other, {}))) continue;
+      if (std::optional<sql::Expr> test = test_instead(known->second, other)) {
+        plan.conditions.push_back(fixed.emplace(*subject_of(other, {}), *std::move(test)).first->second);
+        grew = true;
+      }
     }
   }
 }

@@ -14,6 +14,9 @@ using sql::Operation;
 
 // A partial index's filter usually keeps few rows, but the query's own conjuncts already count that.
 constexpr double kPartialIndexShare = 0.5;
+// A key that reaches at most this share of the rows is taken before a scan that saves at most this much.
+constexpr double kNarrowShare = 1.0 / 32;
+constexpr double kNarrowAllowance = 400;
 // Vector loops take this many rows at a time.
 constexpr int kVectorRows = 64;
 
@@ -70,6 +73,7 @@ class PathFinder {
     std::erase(path.residual, match.condition);
     path.rows = passing_rows();
     const double ids = key_count(context_, *match.comparison);
+    path.fetched = ids;
     const double compared = ids <= kMostListedKeys ? ids : 1;
     path.cost = listing_cost(context_, *match.comparison) +
                 ids * (lookup_cost(context_, alias_) + compared * cost::kCompute) +
@@ -107,6 +111,7 @@ class PathFinder {
     }
     std::ranges::remove_copy(conditions_, std::back_inserter(path.residual), &either);
     path.rows = passing_rows();
+    path.fetched = found;
     path.cost +=
         cost::sort(found + 1) + found * lookup_cost(context_, alias_) + test_cost(found, path.residual);
     return path;
@@ -137,6 +142,7 @@ class PathFinder {
   }
 
   AccessPath finish(AccessPath path, double start_cost, double fetched, double row_cost) const {
+    path.fetched = fetched;
     path.cost = start_cost + fetched * row_cost + test_cost(fetched, path.residual);
     path.rows = passing_rows();
     if (table_.residency == Residency::disk) push_down(path, fetched);
@@ -399,6 +405,12 @@ std::vector<AccessPath> query_paths(const Context& context, sql::AliasId alias,
     if (!condition->arms.empty()) add(finder.find_union(*condition));
   }
   std::erase_if(paths, [&](const AccessPath& path) { return !is_allowed(path, context.rules); });
+  // The scan would lose by far once the table has grown.
+  for (const AccessPath& path : paths) {
+    if (has_key(path) && path.fetched <= kNarrowShare * table_rows(context, alias) &&
+        path.cost <= paths[0].cost + kNarrowAllowance)
+      paths[0].cost = std::max(paths[0].cost, 1.01 * path.cost);
+  }
   return paths;
 }
 

@@ -73,6 +73,8 @@ struct AccessPath {
   /// For one run: the rows that pass every condition, and the cost of finding them.
   double rows = 0;
   double cost = 0;
+  /// The rows that it reaches, ahead of the residual tests.
+  double fetched = 0;
 };
 
 /// The scan first, then each lookup and index that fits. Everything that `conditions` read, apart from

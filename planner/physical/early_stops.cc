@@ -92,7 +92,8 @@ void consider_walk(const Context& context, const LogicalPlan& logical, const Sor
       std::ranges::count(order, stop.descending, &sql::SortKey::descending) == std::ssize(order);
   const char* sorter = sort.slice ? "TopN" : "Sort";
   const double kept = sort.slice ? rows_kept(*sort.slice, rows) : rows;
-  if (std::optional<Plan> walk = is_alone && goes_one_way ? plan_walk(true) : std::nullopt)
+  if (std::optional<Plan> walk =
+          (is_alone || sort.order.ties.empty()) && goes_one_way ? plan_walk(true) : std::nullopt)
     return choose(context, alias, sorter,
                   sort.slice ? above(*std::move(walk), *sort.slice, kept, 0) : *std::move(walk), current);
   if (!has_bar(context, sort) || context.subqueries == nullptr) return;

@@ -13,6 +13,11 @@ namespace {
 // With fewer rows than this so far there may well be none, and it is not worth keeping their loop simple.
 constexpr double kFewRows = 64;
 
+// Whether work that costs `once` should wait for a first row that needs it.
+bool may_be_empty(const JoinState& state, double once) {
+  return (state.rows < kFewRows && 4 * once > state.cost) || state.least_rows < 3;
+}
+
 void append_exprs(const std::vector<const Condition*>& conditions, std::vector<sql::Expr>& exprs) {
   for (const Condition* condition : conditions) exprs.push_back(*condition->expr);
 }
@@ -76,25 +81,29 @@ void JoinGraph::add_prerequisites() {
   }
 }
 
-// Where `a.x == 5` and `b.y == 5`, `a.x == b.y` rejects no more rows.
+// Where `a.x == 5` and `b.y == 5`, `a.x == b.y` rejects no more rows. With lists it rejects fewer.
 void JoinGraph::discount_implied_edges() {
-  std::set<Reference> fixed;
+  std::map<Reference, const Condition*> fixed;
   for (const Edge& edge : edges_) {
     const std::vector<Condition::Reading>& readings = edge.condition.readings;
-    if (!edge.on && readings.size() == 1 && readings[0].comparison.operation == sql::Operation::equal &&
-        relations_in(readings[0].reads) == 0)
-      fixed.insert(readings[0].comparison.subject);
+    if (edge.on || readings.size() != 1 || relations_in(readings[0].reads) != 0) continue;
+    const Comparison& test = readings[0].comparison;
+    if (test.operation == sql::Operation::equal) fixed[test.subject] = &edge.condition;
+    if (test.operation == sql::Operation::in_list) fixed.emplace(test.subject, &edge.condition);
   }
   for (Edge& edge : edges_) {
-    const std::vector<Condition::Reading>& readings = edge.condition.readings;
+    std::vector<Condition::Reading>& readings = edge.condition.readings;
     const auto is_fixed = [&](const Condition::Reading& reading) {
       return reading.comparison.operation == sql::Operation::equal &&
              fixed.contains(reading.comparison.subject);
     };
     if (readings.size() != 2 || !std::ranges::all_of(readings, is_fixed)) continue;
+    const Comparison& one = fixed[readings[0].comparison.subject]->readings[0].comparison;
+    const Comparison& other = fixed[readings[1].comparison.subject]->readings[0].comparison;
+    if (one.values[0]->type.is_list() || other.values[0]->type.is_list()) continue;
+    edge.condition.selectivity = 1.0 / static_cast<double>(std::max(one.values.size(), other.values.size()));
     // The index is to be probed by the constant, whose share is known.
-    edge.condition.selectivity = 1;
-    edge.condition.readings.clear();
+    if (edge.condition.selectivity == 1) readings.clear();
   }
 }
 
@@ -215,9 +224,9 @@ Plan JoinGraph::apply(Plan outer, const JoinState& state, const JoinStep& step,
 
   const bool left =
       step.method != Method::test && std::has_single_bit(step.adds) && logical_.relations[step.relation].left;
-  const Building building = can_fault_                                            ? Building::at_once
-                            : state.rows < kFewRows && 4 * step.once > state.cost ? Building::on_demand
-                                                                                  : Building::ahead;
+  const Building building = can_fault_                       ? Building::at_once
+                            : may_be_empty(state, step.once) ? Building::on_demand
+                                                             : Building::ahead;
   Plan plan{.node = LoopJoin{left}};
   if (step.method == Method::aligned) plan.node = AlignedJoin{};
   if (step.method == Method::bitmap)
@@ -240,7 +249,7 @@ Plan JoinGraph::apply(Plan outer, const JoinState& state, const JoinStep& step,
   if (step.method == Method::aligned) inner->cost = after(state, step)->cost - state.cost;
   if (inner) plan.children.push_back(*std::move(inner));
   append_exprs(step.output_conditions, plan.filters);
-  if (step.method == Method::test && state.rows >= kFewRows) {
+  if (step.method == Method::test && state.rows >= kFewRows && !may_be_empty(state, 0)) {
     for_each_node(plan.filters.back(), [&](const sql::Expr& node) {
       const SubqueryEstimate* rows = context_.estimate_of(node);
       if (rows != nullptr && !rows->is_correlated &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct JoinState {
   RelationSet joined = 0;
   double rows = 1;
   double cost = 0;
+  /// The fewest at any step so far, other than from lookups of one row.
+  double least_rows = std::numeric_limits<double>::infinity();
+  /// Whether it surely has one row at most.
+  bool is_single = true;
   /// While the plan is only scans of one domain walked together: the rows that the walk visits.
   std::optional<double> walked_rows;
   /// The table that drives, while each of its rows gives at most one.

@@ -274,9 +274,10 @@ void JoinGraph::add_aligned_join(JoinStep step, const Edges& edges, std::vector<
 std::optional<JoinState> JoinGraph::after(const JoinState& state, const JoinStep& step) const {
   if (step.method == Method::aligned && !state.walked_rows) return std::nullopt;
   // Fewer than one row so far is a guess too weak to justify a whole scan for each, or a cross product.
-  const double runs = step.method == Method::loop && state.joined != 0 ? std::max(state.rows, 2.0)
-                      : step.method == Method::test                    ? std::max(state.rows, 1.0)
-                                                                       : state.rows;
+  const double runs = state.is_single               ? state.rows
+                      : step.method == Method::loop ? std::max(state.rows, 2.0)
+                      : step.method == Method::test ? std::max(state.rows, 1.0)
+                                                    : state.rows;
   JoinState next{
       .joined = state.joined | step.adds,
       .rows =
@@ -286,6 +287,9 @@ std::optional<JoinState> JoinGraph::after(const JoinState& state, const JoinStep
   const bool adds_no_rows = step.method == Method::test || step.method == Method::aligned ||
                             step.method == Method::bitmap ||
                             (step.method == Method::loop && step.path.is_unique);
+  next.is_single = state.is_single && (adds_no_rows || step.path.is_unique);
+  next.least_rows =
+      next.is_single && next.rows >= 1 ? state.least_rows : std::min(state.least_rows, next.rows);
   if (adds_no_rows) next.keyed_by = state.keyed_by;
   if (step.method == Method::test) next.walked_rows = state.walked_rows;
   if (step.method == Method::aligned)

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <functional>
 #include <iostream>
 #include <memory>
 
@@ -51,11 +50,9 @@ bool are_same(const Query& query, Rows expected, Rows actual) {
   return actual == expected;
 }
 
-bool agree(const Query& query, const Rows& expected, const Rows& actual,
-           const std::function<std::string()>& setting) {
+bool agree(const Query& query, const Rows& expected, const Rows& actual) {
   const bool same = are_same(query, expected, actual);
-  CHECK_MESSAGE(same, text({setting(), "query: ", query.text, "\n  SQLite:", lines(expected),
-                            "\n  Tidepool:", lines(actual)}));
+  CHECK_MESSAGE(same, text({"SQLite:", lines(expected), "\n  Tidepool:", lines(actual)}));
   return same;
 }
 
@@ -143,13 +140,17 @@ class Comparison {
     bool agreed = true;
     const auto run_on = [&](std::size_t position, std::string_view rule_off) {
       Tidepool& engine = *engines_[position % engines_.size()];
+      if (FILE* f = getenv("LAST") ? fopen(getenv("LAST"), "w") : nullptr) {
+        fprintf(f, "seed %u, rule off: %s\n%s%squery: %s\n", seed_, std::string(rule_off).c_str(),
+                engine.schema().c_str(), changes_.c_str(), query.text.c_str());
+        fclose(f);
+      }  // TEMPORARY
+      INFO("seed ", seed_, ", rule off: ", std::string(rule_off), "\n", engine.schema(), changes_,
+           "query: ", query.text);
       const Rows actual = engine.run(query.text, rule_off);
       if (std::exchange(may_ask_again, false) && !are_same(query, expected, actual))
         expected = sqlite_.run_unoptimised(query.text);
-      agreed = agreed && agree(query, expected, actual, [&] {
-                 return text({"seed ", std::to_string(seed_), ", rule off: ", std::string(rule_off), "\n",
-                              engine.schema(), changes_});
-               });
+      agreed = agreed && agree(query, expected, actual);
     };
     const auto rule = [](std::size_t position) {
       return planner::kRuleNames[position % planner::kRuleNames.size()];
@@ -191,10 +192,15 @@ void compare_generated(const Sample& sample, const scripts::CompiledScript& comp
       TIDEPOOL_TRY(compiled.run(*database, step++, rows));
       return rows;
     };
-    for (const Query& query : trial.statements)
-      agree(query, sqlite.run(query.text), rows_of(database->catalog(), run(query)), [&] {
-        return text({sample.name(), " on ", target, "\n"});
-      });
+    for (const Query& query : trial.statements) {
+      INFO(sample.name(), " on ", target, ": ", query.text);
+      const Rows actual = rows_of(database->catalog(), run(query));
+      const Rows expected = sqlite.run(query.text);
+      agree(query,
+            !query.is_random || are_same(query, expected, actual) ? expected
+                                                                  : sqlite.run_unoptimised(query.text),
+            actual);
+    }
   });
 }
 
@@ -245,9 +251,11 @@ TEST_CASE("random upserts give SQLite's rows and return the same") {
               : text({"INSERT INTO t VALUES ", values(2 * i), ", ", values(2 * i + 1), " ON CONFLICT (k) DO ",
                       dice.pick({"NOTHING", "UPDATE SET n = n + excluded.n",
                                  "UPDATE SET (n, s) = (0, t.s || excluded.s) WHERE excluded.n > n"})});
-      for (const std::string& statement :
-           {change + dice.pick({"", " RETURNING *", " RETURNING n * 2, s"}), std::string("SELECT * FROM t")})
-        REQUIRE(agree({statement}, sqlite.run(statement), engine.run(statement, ""), [] { return ""; }));
+      for (const std::string& statement : {change + dice.pick({"", " RETURNING *", " RETURNING n * 2, s"}),
+                                           std::string("SELECT * FROM t")}) {
+        INFO(statement);
+        REQUIRE(agree({statement}, sqlite.run(statement), engine.run(statement, "")));
+      }
     }
   }
 }
