@@ -91,10 +91,13 @@ class PipelinePlanner {
   }
 
   void plan_statement(const sql::Apply& apply) {
+    for_each_expr(apply.effects, [&](const sql::Expr& expr) { note_read(expr); });
+    for_each_clause(apply.effects, [&](const sql::Clause& clause) {
+      if (const auto* erase = std::get_if<sql::EraseRow>(&clause.node))
+        read_later_.insert(Reference::found(erase->alias));
+    });
     if (apply.rows) plan_pipeline(*apply.rows);
     for_each_expr(apply.effects, [&](const sql::Expr& expr) { plan_subqueries(expr, kAmidChanges); });
-    for (std::size_t i = 0; apply.returning && i < apply.returning->outputs.size(); ++i)
-      plan_subqueries(apply.returning->outputs[i].value, kAmidChanges);
     for_each_clause(apply.effects, [&](const sql::Clause& clause) {
       if (const auto* inner = std::get_if<sql::InnerCommand>(&clause.node)) plan_statements(*inner->body);
     });
@@ -177,12 +180,32 @@ class PipelinePlanner {
     for (const sql::Expr& tie : order.ties) note_read(tie);
   }
 
+  // What this plan's joins read of the tables inside its nested relations.
+  void note_reads_of_nested(const LogicalPlan& logical) {
+    const auto is_nested = [](const Relation& relation) {
+      return !std::holds_alternative<sql::TableSource>(relation.source);
+    };
+    if (std::ranges::none_of(logical.relations, is_nested)) return;
+    References reads;
+    for (const sql::Expr& test : logical.conditions) result_.definitions.collect(test, reads);
+    for (const Relation& relation : logical.relations) {
+      for (const sql::Expr& test : relation.on) result_.definitions.collect(test, reads);
+      reads.insert(relation.reads.begin(), relation.reads.end());
+    }
+    for (const Relation& relation : logical.relations) {
+      for (const Reference& read : reads) {
+        if (is_nested(relation) && relation.provides.provide(read)) read_later_.insert(read);
+      }
+    }
+  }
+
   Plan plan(const LogicalPlan& logical, bool only_exists = false) {
     for (const LogicalStep& step : logical.steps)
       std::visit([this](const auto& node) { this->note_reads(node); }, step);
     for (const sql::Expr& filter : logical.filters) note_read(filter);
     std::vector<Plan> inputs;
     inputs.reserve(logical.relations.size());
+    note_reads_of_nested(logical);
     for (const Relation& relation : logical.relations) inputs.push_back(plan_input(relation));
 
     const bool is_seen = order_matters(result_.definitions, logical, only_exists);
@@ -242,8 +265,13 @@ class PipelinePlanner {
         [&](const Combination& combination) {
           std::vector<Plan> inputs;
           inputs.reserve(combination.inputs.size());
-          for (const Subplan& input : combination.inputs) inputs.push_back(plan(input));
           const auto* chain = std::get_if<SetChain>(&combination.how);
+          if (chain != nullptr) {
+            note_reads(*chain);
+          } else {
+            for (const sql::Expr& test : std::get<OuterPairing>(combination.how).on) note_read(test);
+          }
+          for (const Subplan& input : combination.inputs) inputs.push_back(plan(input));
           const bool may_hash = chain != nullptr && chain->loops() && tables_hold_still_ &&
                                 context_.rules.allow(Rule::decorrelate);
           for (std::size_t step = 1; may_hash && step < inputs.size(); ++step)

@@ -98,7 +98,21 @@ double equality_share(const Context& context, const sql::Expr& a, const sql::Exp
     if (column != nullptr) return at_least_a_row(context, *subject, share_of_value(*column, *value));
   }
   const double known = std::max(key_space(context, a).value_or(0), key_space(context, b).value_or(0));
-  return present_share(context, a) * present_share(context, b) / (known >= 1 ? known : kUnknownDistinct);
+  const double even =
+      present_share(context, a) * present_share(context, b) / (known >= 1 ? known : kUnknownDistinct);
+  // Values that are common on both sides can make most of the pairs.
+  const ColumnStatistics* one = statistics_of(context, a);
+  const ColumnStatistics* other = statistics_of(context, b);
+  if (one == nullptr || other == nullptr) return even;
+  double common = 0;
+  double rest = 1;
+  for (const ColumnStatistics::Common& value : one->common) {
+    const auto same = std::ranges::find(other->common, value.value, &ColumnStatistics::Common::value);
+    if (same == other->common.end()) continue;
+    common += value.share * same->share;
+    rest -= value.share;
+  }
+  return common + std::max(0.0, rest) * even;
 }
 
 // The share of a histogram's rows that are below `value`, or with `inclusive` not above it.

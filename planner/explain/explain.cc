@@ -333,6 +333,10 @@ class Explainer {
   }
 
   Explanation describe(const HashJoin& op, const Plan& /*plan*/) const {
+    if (op.probe_keys.empty())
+      return {.op = "NestedLoopJoin",
+              .detail = concat(op.left ? "left " : "", "over kept rows",
+                               op.conditions.empty() ? "" : " " + predicate(op))};
     return {.op = "HashJoin", .detail = concat(op.left ? "left " : "", predicate(op))};
   }
 

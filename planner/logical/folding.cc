@@ -1,5 +1,6 @@
 // The `fold_constants` rewrite: computes before the run what no row or parameter can change.
 #include <algorithm>
+#include <map>
 
 #include "planner/logical/faults.h"
 #include "planner/logical/predicates.h"
@@ -51,7 +52,42 @@ class Folder {
     return std::none_of(conjuncts.begin(), conjuncts.end(), is_literal);
   }
 
+  // Whether one test says that a column equals a literal which another rules out.
+  bool contradict(const LogicalPlan& plan) const {
+    std::map<Reference, const sql::Expr*> fixed;
+    std::vector<const sql::Expr*> others;
+    for (const std::vector<sql::Expr>* tests : {&plan.conditions, &plan.filters}) {
+      for (const sql::Expr& test : *tests) {
+        const std::vector<Comparison> readings =
+            is_operation(test, sql::Operation::equal) ? comparisons_in(test, {}) : std::vector<Comparison>();
+        if (readings.size() != 1 || listed_constant(*readings[0].values[0]) == nullptr ||
+            !fixed.emplace(readings[0].subject, readings[0].values[0]).second)
+          others.push_back(&test);
+      }
+    }
+    return !fixed.empty() && std::ranges::any_of(others, [&](const sql::Expr* test) {
+      sql::Expr supposed = *test;
+      if (!substitute(supposed, fixed)) return false;
+      fold(supposed);
+      return is_truth(supposed, false);
+    });
+  }
+
  private:
+  static bool substitute(sql::Expr& expr, const std::map<Reference, const sql::Expr*>& fixed) {
+    const std::optional<Reference> column = subject_of(expr, {});
+    if (const auto known = column ? fixed.find(*column) : fixed.end();
+        known != fixed.end() && known->second->type.without_null() == expr.type.without_null()) {
+      sql::Expr value = *known->second;
+      expr = value.type == expr.type ? std::move(value)
+                                     : sql::Expr{sql::Cast{}, expr.type, {std::move(value)}, expr.span};
+      return true;
+    }
+    bool has_changed = false;
+    for (sql::Expr& operand : expr.operands) has_changed |= substitute(operand, fixed);
+    return has_changed;
+  }
+
   // `decisive` is the value of one side that settles the whole.
   void drop_side(sql::Expr& expr, bool decisive) const {
     for (const std::size_t side : {0, 1}) {
@@ -83,8 +119,8 @@ void fold_constants(LogicalPlan& plan, const Definitions& definitions, const Eva
     if (slice != nullptr && slice->skip) folder.fold(*slice->skip);
     if (slice != nullptr && slice->take) folder.fold(*slice->take);
   }
-  const bool joins_rows = folder.fold(plan.conditions) && !contradict(plan.conditions);
-  if (folder.fold(plan.filters) && joins_rows) return;
+  const bool joins_rows = folder.fold(plan.conditions);
+  if (folder.fold(plan.filters) && joins_rows && !folder.contradict(plan)) return;
   if (std::ranges::any_of(plan.relations, &Relation::can_fault)) return;
   const sql::Expr none{sql::Literal{std::int64_t{0}}, {.kind = TypeKind::int64}};
   plan.steps.insert(plan.steps.begin(), sql::Slice{.take = none});

@@ -2,7 +2,6 @@
 #include "planner/logical/predicates.h"
 
 #include <algorithm>
-#include <map>
 
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/statistics.h"
@@ -217,28 +216,6 @@ bool implies(const std::vector<const sql::Expr*>& conjuncts, sql::AliasId alias,
   }
   return is_operation(filter, Operation::logical_or) &&
          std::any_of(filter.operands.begin(), filter.operands.end(), implied);
-}
-
-bool contradict(const std::vector<sql::Expr>& conjuncts) {
-  std::multimap<Reference, Comparison> tests;
-  const auto is_constant = [](const sql::Expr* value) { return listed_constant(*value) != nullptr; };
-  for (const sql::Expr& conjunct : conjuncts) {
-    for (Comparison& test : comparisons_in(conjunct, {})) {
-      if (std::ranges::all_of(test.values, is_constant)) tests.emplace(test.subject, std::move(test));
-    }
-  }
-  std::map<Reference, const sql::Expr*> fixed;
-  for (const auto& [column, test] : tests) {
-    if (test.operation == Operation::equal) fixed.emplace(column, test.values[0]);
-  }
-  return std::ranges::any_of(tests, [&](const auto& entry) {
-    const auto known = fixed.find(entry.first);
-    return known != fixed.end() && std::ranges::none_of(entry.second.values, [&](const sql::Expr* value) {
-             return listed_constant(*value)->value.index() !=
-                        listed_constant(*known->second)->value.index() ||
-                    bound_implies(Operation::equal, *known->second, entry.second.operation, *value);
-           });
-  });
 }
 
 bool can_fault(const sql::Expr& expr) {

@@ -63,9 +63,6 @@ std::optional<Reference> subject_of(const sql::Expr& expr, const Definitions& de
 /// is over alias 0. False when unsure.
 bool implies(const std::vector<const sql::Expr*>& conjuncts, sql::AliasId alias, const sql::Expr& filter);
 
-/// Whether one says that a column equals a literal which another rules out.
-bool contradict(const std::vector<sql::Expr>& conjuncts);
-
 /// Whether a system can fault while it evaluates `expr`. True when unsure.
 bool can_fault(const sql::Expr& expr);
 

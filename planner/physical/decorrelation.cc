@@ -29,12 +29,17 @@ bool add_key(const Context& context, const sql::Expr& filter, const Names& own, 
   return false;
 }
 
-void consider_hashing(const Context& context, double runs, sql::AliasId alias, Plan& scan) {
+// `scan` may also be a probe, whose key is then given as tests.
+void consider_hashing(const Context& context, double runs, sql::AliasId alias, Plan& scan,
+                      std::vector<sql::Expr> filters = {}) {
   const Names own{.aliases = {alias}};
-  Plan build{.node = Scan{alias}, .rows = table_rows(context, alias), .cost = scan.cost};
+  const double rows = table_rows(context, alias);
+  Plan build{.node = Scan{alias}, .rows = rows, .cost = filters.empty() ? scan.cost : rows * cost::kChunkRow};
+  const std::size_t known_keys = filters.size();
+  filters.insert(filters.end(), scan.filters.begin(), scan.filters.end());
   Plan probe{.rows = scan.rows};
   HashedLookup lookup;
-  for (const sql::Expr& filter : scan.filters) {
+  for (const sql::Expr& filter : filters) {
     if (reads_only(own, context.definitions.reads(filter))) {
       build.filters.push_back(filter);
       build.rows *= selectivity(context, filter);
@@ -44,12 +49,31 @@ void consider_hashing(const Context& context, double runs, sql::AliasId alias, P
   }
   probe.cost = (build.cost + build.rows * cost::kHashInsert) / runs + cost::hash_probe(build.rows) +
                scan.rows * cost::kRow;
-  if (lookup.probe_keys.empty() || probe.cost >= scan.cost) return;
+  if (lookup.probe_keys.size() <= known_keys || probe.cost >= scan.cost) return;
   probe.node = std::move(lookup);
   probe.ahead = scan.ahead;
-  probe.rejected.push_back({"Scan", "for each outer row", scan.cost});
+  probe.rejected.push_back(
+      {std::holds_alternative<Scan>(scan.node) ? "Scan" : "IndexProbe", "for each outer row", scan.cost});
   probe.children.push_back(std::move(build));
   scan = std::move(probe);
+}
+
+// Hashing can take in more of the key than the index has. A sorted index may be there for its order.
+void consider_hashing(const Context& context, double runs, const IndexAccess& access, Plan& probe) {
+  const TableInfo& table = context.table_of(access.alias);
+  const IndexInfo& index = table.indexes[access.index];
+  if (context.subqueries == nullptr || table.residency == Residency::disk || index.is_sorted() ||
+      !index.filter.empty() || !access.any_of.empty() || probe.filters.empty())
+    return;
+  std::vector<sql::Expr> tests;
+  for (std::size_t i = 0; i < access.equal.size(); ++i) {
+    const sql::Expr& key = access.equal[i];
+    sql::Expr column{sql::ColumnRead{access.alias, index.columns[i]}, table.columns[index.columns[i]].type};
+    if (column.type.without_null() != key.type.without_null()) return;
+    const Type type{TypeKind::boolean, column.type.nullable || key.type.nullable};
+    tests.push_back({sql::Operation::equal, type, {std::move(column), key}, key.span});
+  }
+  consider_hashing(context, runs, access.alias, probe, std::move(tests));
 }
 
 }  // namespace
@@ -66,14 +90,17 @@ void decorrelate(const Context& context, double runs, Plan& subquery) {
     // A table on disk may be too large to hold.
     if (context.table_of(scan->alias).residency != Residency::disk)
       consider_hashing(context, runs, scan->alias, subquery);
-  } else if (!std::holds_alternative<AlignedJoin>(subquery.node) &&
+  } else if (const auto* access = std::get_if<IndexAccess>(&subquery.node)) {
+    consider_hashing(context, runs, *access, subquery);
+  } else if (!std::holds_alternative<ProbeUnion>(subquery.node) &&
+             !std::holds_alternative<AlignedJoin>(subquery.node) &&
              !std::holds_alternative<HashedLookup>(subquery.node)) {
     // The check for faults must test only the rows that it reaches.
     const bool checks = std::holds_alternative<CheckFaults>(subquery.node);
     for (Plan& child : std::span(subquery.children).first(checks ? 1 : subquery.children.size())) {
       const double cost_before = child.cost;
       decorrelate(context, runs, child);
-      subquery.cost -= cost_before - child.cost;
+      subquery.cost = std::max(0.0, subquery.cost - (cost_before - child.cost));
     }
   }
 }

@@ -224,9 +224,11 @@ Plan JoinGraph::apply(Plan outer, const JoinState& state, const JoinStep& step,
 
   const bool left =
       step.method != Method::test && std::has_single_bit(step.adds) && logical_.relations[step.relation].left;
-  const Building building = can_fault_                       ? Building::at_once
-                            : may_be_empty(state, step.once) ? Building::on_demand
-                                                             : Building::ahead;
+  // What may well be empty is built first, since the join then ends at once.
+  const bool may_end = std::min(step.path.rows, step.least_rows) < 3 && !left && step.once < state.cost;
+  const Building building = can_fault_                                   ? Building::at_once
+                            : may_be_empty(state, step.once) && !may_end ? Building::on_demand
+                                                                         : Building::ahead;
   Plan plan{.node = LoopJoin{left}};
   if (step.method == Method::aligned) plan.node = AlignedJoin{};
   if (step.method == Method::bitmap)

@@ -24,6 +24,8 @@ struct JoinState {
   double cost = 0;
   /// The fewest at any step so far, other than from lookups of one row.
   double least_rows = std::numeric_limits<double>::infinity();
+  /// The share of its rows that the next join is given, before a `take` is full.
+  double reached = 1;
   /// Whether it surely has one row at most.
   bool is_single = true;
   /// While the plan is only scans of one domain walked together: the rows that the walk visits.
@@ -54,6 +56,10 @@ struct JoinStep {
 
   /// The rows that it gives for each so far.
   double fan_out = 1;
+  /// What it multiplies JoinState::reached by.
+  double reached = 1;
+  /// As in the JoinState of what it hashes.
+  double least_rows = std::numeric_limits<double>::infinity();
   /// Its cost: once, for each row so far, and for each row that an aligned walk visits.
   double once = 0;
   double each = 0;

@@ -130,10 +130,15 @@ bool JoinGraph::cut_short(bool is_first, JoinStep& step) const {
       (!stop_->walked && path.kind != AccessPath::Kind::scan && path.kind != AccessPath::Kind::index))
     return true;
   const bool searches = stop_->walked || path.kind == AccessPath::Kind::index;
-  path.cost =
-      path.cost * stop_->share + (searches ? cost::tree_search(table_rows(context_, table->alias)) : 0);
-  path.rows *= stop_->share;
-  step.fan_out *= stop_->share;
+  // So few rows as one are too likely to be the wrong ones.
+  constexpr double kFewestRead = 8;
+  const double share = relations() == 1
+                           ? stop_->share
+                           : std::min(1.0, std::max(stop_->share, kFewestRead / std::max(path.rows, 1.0)));
+  path.cost = path.cost * share + (searches ? cost::tree_search(table_rows(context_, table->alias)) : 0);
+  path.rows *= share;
+  step.fan_out *= share;
+  step.reached = stop_->share / share;
   return true;
 }
 
@@ -214,7 +219,10 @@ std::optional<JoinStep> JoinGraph::as_bitmap_join(JoinStep hashed) const {
 
 std::optional<JoinStep> JoinGraph::step_to(RelationSet joined, const JoinState& inner) const {
   Edges links;
-  JoinStep step{.relation = inner.keyed_by.value_or(0), .adds = inner.joined, .fan_out = inner.rows};
+  JoinStep step{.relation = inner.keyed_by.value_or(0),
+                .adds = inner.joined,
+                .fan_out = inner.rows,
+                .least_rows = inner.least_rows};
   for (const Edge& edge : edges_) {
     if ((edge.relations & joined) == 0 || (edge.relations & inner.joined) == 0 ||
         !within(edge.relations, joined | inner.joined))
@@ -282,7 +290,8 @@ std::optional<JoinState> JoinGraph::after(const JoinState& state, const JoinStep
       .joined = state.joined | step.adds,
       .rows =
           (step.is_cross_product && step.fan_out > 1 ? std::max(state.rows, 1.0) : state.rows) * step.fan_out,
-      .cost = state.cost + step.once + runs * step.each + state.walked_rows.value_or(0) * step.each_walked};
+      .cost = state.cost + step.once + std::max(runs * state.reached, std::min(runs, 1.0)) * step.each +
+              state.walked_rows.value_or(0) * step.each_walked};
   const sql::TableSource* table = step.method != Method::test ? table_at(step.relation) : nullptr;
   const bool adds_no_rows = step.method == Method::test || step.method == Method::aligned ||
                             step.method == Method::bitmap ||
@@ -290,6 +299,9 @@ std::optional<JoinState> JoinGraph::after(const JoinState& state, const JoinStep
   next.is_single = state.is_single && (adds_no_rows || step.path.is_unique);
   next.least_rows =
       next.is_single && next.rows >= 1 ? state.least_rows : std::min(state.least_rows, next.rows);
+  if (step.method == Method::hash || step.method == Method::bitmap)
+    next.least_rows = std::min({next.least_rows, step.path.rows, step.least_rows});
+  next.reached = state.reached * step.reached;
   if (adds_no_rows) next.keyed_by = state.keyed_by;
   if (step.method == Method::test) next.walked_rows = state.walked_rows;
   if (step.method == Method::aligned)

@@ -36,6 +36,26 @@ char fold(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 'a' - 'A') : letter;
 }
 
+// The first position from `from` on where the text may go on as `start` does, which is a plain byte and
+// perhaps one more. It tests eight at a time. Setting one bit makes a letter's two cases alike, and lets a
+// few other bytes pass.
+std::size_t next_candidate(std::string_view text, std::size_t from, std::string_view start) {
+  constexpr std::uint64_t kEach = 0x0101010101010101;
+  const auto differences = [&](std::size_t offset) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text.data() + from + offset, sizeof word);
+    return (word | ' ' * kEach) ^ (static_cast<unsigned char>(start[offset] | ' ') * kEach);
+  };
+  const bool has_second = start.size() > 1 && start[1] != '%' && start[1] != '_';
+  for (; from + sizeof kEach < text.size(); from += sizeof kEach) {
+    const std::uint64_t word = differences(0) | (has_second ? differences(1) : 0);
+    if (const std::uint64_t zeros = (word - kEach) & ~word & 0x80 * kEach)
+      return from + std::countr_zero(zeros) / 8;
+  }
+  while (from < text.size() && (text[from] | ' ') != (start[0] | ' ')) ++from;
+  return from;
+}
+
 template <bool kHasEscape>
 bool matches(std::string_view text, std::string_view pattern, std::string_view escape) {
   const auto is_escape = [&](std::size_t step) {
@@ -63,13 +83,7 @@ bool matches(std::string_view text, std::string_view pattern, std::string_view e
     } else if (step = retry_step; pattern[step] == '_' || is_escape(step)) {
       at = retry_at = advance(text, retry_at, 1);
     } else {
-      // Setting one bit makes a letter's two cases alike. Other bytes may then pass too, and are tested
-      // above.
-      const int wanted = pattern[step] | ' ';
-      do {
-        ++retry_at;
-      } while (retry_at < text.size() && (text[retry_at] | ' ') != wanted);
-      at = retry_at;
+      at = retry_at = next_candidate(text, retry_at + 1, pattern.substr(step, kHasEscape ? 1 : 2));
     }
   }
   while (step < pattern.size() && pattern[step] == '%' && !is_escape(step)) ++step;

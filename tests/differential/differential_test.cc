@@ -140,11 +140,6 @@ class Comparison {
     bool agreed = true;
     const auto run_on = [&](std::size_t position, std::string_view rule_off) {
       Tidepool& engine = *engines_[position % engines_.size()];
-      if (FILE* f = getenv("LAST") ? fopen(getenv("LAST"), "w") : nullptr) {
-        fprintf(f, "seed %u, rule off: %s\n%s%squery: %s\n", seed_, std::string(rule_off).c_str(),
-                engine.schema().c_str(), changes_.c_str(), query.text.c_str());
-        fclose(f);
-      }  // TEMPORARY
       INFO("seed ", seed_, ", rule off: ", std::string(rule_off), "\n", engine.schema(), changes_,
            "query: ", query.text);
       const Rows actual = engine.run(query.text, rule_off);

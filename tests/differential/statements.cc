@@ -357,7 +357,6 @@ class Writer {
                          kind == ", " ? ""
                          : shares     ? dice_.pick({" USING (a)", " USING (a, s)"})
                                       : " ON " + on});
-      if (shares && outer.empty()) rows.columns.push_back({"a", Kind::integer});
       rows.identity = rows.identity.empty() || next.identity.empty() ? "" : rows.identity + next.identity;
     }
     if (!outer.empty() && !dice_.one_in(4)) require(equality(rows.columns, outer));

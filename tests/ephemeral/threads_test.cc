@@ -51,6 +51,26 @@ TEST_CASE("every team ends on the same digest") {
   });
 }
 
+TEST_CASE("workers share a query, with the rows and the faults of one thread") {
+  const auto run = [](Options options) {
+    threads::Database db = open_bodies(std::move(options));
+    std::vector<std::array<std::int64_t, 3>> rows;
+    const auto keep = [&](const auto& row) { rows.push_back({row.team, *row.most, row.pairs}); };
+    CHECK(db.best_by_team(kBodies - 5, keep).code() == Code::division_by_zero);
+    REQUIRE_OK(db.best_by_team(0, keep));
+    return rows;
+  };
+  const auto alone = run({});
+  CHECK(alone.size() == 3000);
+  CHECK(run(kFourWorkers) == alone);
+  int rounds = 0;
+  const auto backwards = [&](std::uint32_t count, Job job) {
+    for (++rounds; count > 0;) job(--count);
+  };
+  CHECK(run({.workers = 3, .executor = backwards}) == alone);
+  CHECK(rounds == 2);
+}
+
 TEST_CASE("an executor runs the work on the host's threads, unless there is too little") {
   int rounds = 0;
   const auto on_threads = [&](std::uint32_t count, Job job) {

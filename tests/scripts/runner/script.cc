@@ -51,6 +51,15 @@ std::optional<Prepared::Call> add_routine(compiler::Compilation& compilation, sq
       });
 }
 
+// A command that is generated gives one value.
+bool returns_rows(const sql::Statement& statement) {
+  const auto* command = std::get_if<sql::Command>(&statement);
+  const auto* last = command != nullptr && !command->statements.empty()
+                         ? std::get_if<sql::Apply>(&command->statements.back())
+                         : nullptr;
+  return last != nullptr && last->returning;
+}
+
 }  // namespace
 
 Result<Script> read_script(const std::string& path) {
@@ -94,6 +103,7 @@ Result<Prepared> prepare(const Script& script) {
     std::optional<sql::Statement> bound;
     if (!step.is_dot_line())
       bound = sql::compile_statement(prepared.compilation->schema, script.path, step.statement.text, ignored);
+    if (bound && returns_rows(*bound)) bound.reset();
     const std::string name = detail::concat("line_", step.statement.line);
     prepared.calls.push_back(bound ? add_routine(*prepared.compilation, std::move(*bound), name, ignored)
                                    : std::nullopt);

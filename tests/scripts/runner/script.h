@@ -43,7 +43,7 @@ struct Prepared {
     std::vector<compiler::Constant> arguments;
   };
   std::shared_ptr<compiler::Compilation> compilation;
-  /// For each step. Absent for a dot line and for a statement that does not compile.
+  /// For each step. Absent for a dot line, a RETURNING and a statement that does not compile.
   std::vector<std::optional<Call>> calls;
 };
 
