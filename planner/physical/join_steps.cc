@@ -138,7 +138,7 @@ bool JoinGraph::cut_short(bool is_first, JoinStep& step) const {
   path.cost = path.cost * share + (searches ? cost::tree_search(table_rows(context_, table->alias)) : 0);
   path.rows *= share;
   step.fan_out *= share;
-  step.reached = stop_->share / share;
+  step.reached = std::max(stop_->share / share, 1 / kFewestRead);
   return true;
 }
 
@@ -290,7 +290,7 @@ std::optional<JoinState> JoinGraph::after(const JoinState& state, const JoinStep
       .joined = state.joined | step.adds,
       .rows =
           (step.is_cross_product && step.fan_out > 1 ? std::max(state.rows, 1.0) : state.rows) * step.fan_out,
-      .cost = state.cost + step.once + std::max(runs * state.reached, std::min(runs, 1.0)) * step.each +
+      .cost = state.cost + step.once + runs * state.reached * step.each +
               state.walked_rows.value_or(0) * step.each_walked};
   const sql::TableSource* table = step.method != Method::test ? table_at(step.relation) : nullptr;
   const bool adds_no_rows = step.method == Method::test || step.method == Method::aligned ||
