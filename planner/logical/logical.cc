@@ -81,7 +81,9 @@ class LogicalBuilder {
     const auto gathers = [](const sql::AggregateCall& call) { return sql::shows_order(call.function); };
     const bool counts_up = plan_.steps.empty() && plan_.relations.size() == 1 &&
                            std::holds_alternative<sql::GenerateSource>(plan_.relations[0].source);
-    if (sorted_ || counts_up || ties_.empty() || std::ranges::none_of(aggregate.calls, gathers)) return;
+    if (purpose_ == Purpose::view || sorted_ || counts_up || ties_.empty() ||
+        std::ranges::none_of(aggregate.calls, gathers))
+      return;
     sql::Sort sort;
     for (const sql::Expr& tie : ties_) sort.keys.push_back({tie});
     add(sort);

@@ -34,7 +34,11 @@ void consider_hashing(const Context& context, double runs, sql::AliasId alias, P
                       std::vector<sql::Expr> filters = {}) {
   const Names own{.aliases = {alias}};
   const double rows = table_rows(context, alias);
-  Plan build{.node = Scan{alias}, .rows = rows, .cost = filters.empty() ? scan.cost : rows * cost::kChunkRow};
+  const double row_cost = context.table_of(alias).residency == Residency::disk
+                              ? cost::kSqliteRow + cost::kSqliteFetch
+                              : cost::kChunkRow;
+  Plan build{
+      .node = Scan{alias}, .rows = rows, .cost = std::max(filters.empty() ? scan.cost : 0, rows * row_cost)};
   const std::size_t known_keys = filters.size();
   filters.insert(filters.end(), scan.filters.begin(), scan.filters.end());
   Plan probe{.rows = scan.rows};
@@ -87,9 +91,8 @@ double most_rows_handled(const Context& context, const Plan& plan) {
 
 void decorrelate(const Context& context, double runs, Plan& subquery) {
   if (const auto* scan = std::get_if<Scan>(&subquery.node)) {
-    // A table on disk may be too large to hold.
-    if (context.table_of(scan->alias).residency != Residency::disk)
-      consider_hashing(context, runs, scan->alias, subquery);
+    // A scan backwards is there for its order.
+    if (!scan->descending) consider_hashing(context, runs, scan->alias, subquery);
   } else if (const auto* access = std::get_if<IndexAccess>(&subquery.node)) {
     consider_hashing(context, runs, *access, subquery);
   } else if (!std::holds_alternative<ProbeUnion>(subquery.node) &&

@@ -90,10 +90,13 @@ void consider_walk(const Context& context, const LogicalPlan& logical, const Sor
   };
   const bool goes_one_way =
       std::ranges::count(order, stop.descending, &sql::SortKey::descending) == std::ssize(order);
+  const bool is_whole_order =
+      sort.order.ties.empty() &&
+      std::ranges::all_of(order, [&](const sql::SortKey& key) { return table_of(key) == walked; });
   const char* sorter = sort.slice ? "TopN" : "Sort";
   const double kept = sort.slice ? rows_kept(*sort.slice, rows) : rows;
   if (std::optional<Plan> walk =
-          (is_alone || sort.order.ties.empty()) && goes_one_way ? plan_walk(true) : std::nullopt)
+          (is_alone || is_whole_order) && goes_one_way ? plan_walk(true) : std::nullopt)
     return choose(context, alias, sorter,
                   sort.slice ? above(*std::move(walk), *sort.slice, kept, 0) : *std::move(walk), current);
   if (!has_bar(context, sort) || context.subqueries == nullptr) return;

@@ -224,7 +224,7 @@ std::optional<JoinStep> JoinGraph::step_to(RelationSet joined, const JoinState& 
                 .fan_out = inner.rows,
                 .least_rows = inner.least_rows};
   for (const Edge& edge : edges_) {
-    if ((edge.relations & joined) == 0 || (edge.relations & inner.joined) == 0 ||
+    if (edge.on || (edge.relations & joined) == 0 || (edge.relations & inner.joined) == 0 ||
         !within(edge.relations, joined | inner.joined))
       continue;
     links.push_back(&edge);

@@ -82,8 +82,12 @@ class Cursor {
 
   /// The height of the tallest expression made since this was last set.
   std::uint32_t tallest = 0;
-  /// The highest number that a `?` has had in this SQL text.
-  std::uint32_t numbered_parameters = 0;
+  /// Those of the SQL text at hand.
+  struct Parameters {
+    std::uint32_t highest_number = 0;
+    bool has_bare = false;
+    bool has_named = false;
+  } parameters;
 
   /// The tokens so far, counting those that the tree has more than once.
   std::size_t terms() const { return at_ + repeated_; }

@@ -95,7 +95,17 @@ class TestExpander {
     Values arms;
     for (std::size_t i = 1; i < rows.size() && !cursor_.failed(); ++i)
       arms.push_back(each_pair(Operation::equal, rows[0], rows[i]));
-    return arms.empty() ? make(syntax::Keyword::false_value) : join(Operation::logical_or, arms);
+    if (arms.empty()) return make(syntax::Keyword::false_value);
+    // A plain list of the first values can be probed, and spares most rows the arms.
+    Values firsts = {rows[0][0]};
+    for (const Values& row : std::span(rows).subspan(1)) {
+      if (!row[0].as<syntax::Number>() && !row[0].as<syntax::Text>())
+        return join(Operation::logical_or, arms);
+      firsts.push_back(row[0]);
+    }
+    return make(Operation::logical_and,
+                collate(make_node(cursor_, start_.span, Operation::in_list, std::move(firsts))),
+                join(Operation::logical_or, arms));
   }
 
   // With no row equal, the answer is null if a null stands in the way. The last search is the slow one, so
@@ -105,7 +115,7 @@ class TestExpander {
     cursor_.repeat(2 * terms_, start_.span);
     if (cursor_.failed()) return {};
     const Values& subject = test.operands[0].operands;
-    const syntax::Name name{"the row before IN", test.span};
+    const syntax::Name name{"IN", test.span};
     syntax::CommonTable table{name, {}, *test.as<syntax::Subquery>()->steps};
     Values columns;
     Values null_columns;

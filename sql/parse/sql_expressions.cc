@@ -200,16 +200,29 @@ class SqlExpressionParser {
 
   // A bare `?` has the number after the highest so far.
   syntax::Expr parse_numbered_parameter(Span first) {
-    std::uint32_t number = cursor_.numbered_parameters + 1;
+    std::uint32_t number = cursor_.parameters.highest_number + 1;
     if (cursor_.peek().kind == TokenKind::integer && cursor_.here().begin == first.end) {
       number = static_cast<std::uint32_t>(
           std::min<std::int64_t>(detail::op::leading_integer(cursor_.advance().text), UINT32_MAX));
       if (number == 0)
         cursor_.fail(Problem::invalid_literal, cursor_.since(first), "parameters are numbered from 1");
+    } else {
+      cursor_.parameters.has_bare = true;
     }
     cursor_.check_limit(kParameters, number, cursor_.since(first));
-    cursor_.numbered_parameters = std::max(cursor_.numbered_parameters, number);
-    return make(first, syntax::Parameter{concat(number)});
+    cursor_.parameters.highest_number = std::max(cursor_.parameters.highest_number, number);
+    return make_parameter(first, concat(number));
+  }
+
+  // Whether a name counts towards the number of a later `?` would be a guess.
+  syntax::Expr make_parameter(Span first, std::string name) {
+    Cursor::Parameters& seen = cursor_.parameters;
+    seen.has_named |= name != "now" && name.find_first_not_of("0123456789") != std::string::npos;
+    if (seen.has_named && seen.has_bare)
+      cursor_.fail(Problem::unknown_parameter, cursor_.since(first),
+                   "a bare `?` cannot stand beside named parameters",
+                   "name them all, or number each `?`, as in `?2`");
+    return make(first, syntax::Parameter{std::move(name)});
   }
 
   bool at_number() const {
@@ -227,11 +240,9 @@ class SqlExpressionParser {
     if (at_number()) return parse_number(first, "");
     if (kind == TokenKind::string || kind == TokenKind::binary)
       return make(first, syntax::Text{cursor_.take_literal(), kind == TokenKind::binary});
-    if (kind == TokenKind::attribute)
-      return make(first, syntax::Parameter{cursor_.take_name().text.erase(0, 1)});
+    if (kind == TokenKind::attribute) return make_parameter(first, cursor_.take_name().text.erase(0, 1));
     if (cursor_.accept("?")) return parse_numbered_parameter(first);
-    if (cursor_.accept(":"))
-      return make(first, syntax::Parameter{cursor_.expect_name("a parameter's name").text});
+    if (cursor_.accept(":")) return make_parameter(first, cursor_.expect_name("a parameter's name").text);
     for (const auto& [spelling, keyword] : kSqlKeywords) {
       if (cursor_.accept(spelling)) return make(first, keyword);
     }

@@ -255,7 +255,7 @@ syntax::Source parse_join_group(Cursor& cursor) {
 }
 
 syntax::Steps parse_sql_statements(Cursor& cursor) {
-  cursor.numbered_parameters = 0;
+  cursor.parameters = {};
   syntax::Steps steps;
   const auto has_ended = [&] { return cursor.at_end() || !cursor.peek().is_sql; };
   while (!has_ended()) {

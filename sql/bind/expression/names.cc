@@ -116,9 +116,13 @@ std::nullopt_t refuse_column(Binder& binder, const Row& row, const syntax::Name&
     binder.environment.find_column(binder.routine.symbols.aliases[*row.alias].table, name);
     return std::nullopt;
   }
-  return binder.environment.fail(Problem::unknown_member, name.span,
-                                 concat(quote(row.name), " has no column ", quote(name.text)),
-                                 binder.environment.suggest(name.text).among(binder.scope->fields()).help());
+  Suggestion suggestion = binder.environment.suggest(name.text);
+  for (const Field& field : binder.scope->fields()) {
+    if (field.qualifier == row.name) suggestion.consider(field.name);
+  }
+  return binder.environment.fail(
+      Problem::unknown_member, name.span, concat(quote(row.name), " has no column ", quote(name.text)),
+      suggestion.help(row.name == "excluded" ? "it has the columns that the INSERT gives" : ""));
 }
 
 Bound bind_enum_member(Environment& environment, const Entity& entity, const syntax::Name& name, Span span) {

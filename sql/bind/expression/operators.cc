@@ -50,7 +50,10 @@ Bound bind_comparison(Binder& binder, Operation operation, const syntax::Expr& e
 Bound bind_logic(Binder& binder, Operation operation, const syntax::Expr& expr) {
   std::vector<Expr> operands;
   for (const syntax::Expr& operand : expr.operands) {
-    if (Bound value = binder.bind_predicate(operand)) operands.push_back(*std::move(value));
+    Bound value = binder.bind_predicate(operand);
+    // The parts that stand for one test of row values would each say the same.
+    if (!value && operand.span.begin == expr.operands.back().span.begin) break;
+    if (value) operands.push_back(*std::move(value));
   }
   if (operands.size() != expr.operands.size()) return std::nullopt;
   return make_operation(operation, kBool, std::move(operands), expr.span);

@@ -6,6 +6,8 @@
 #include "sql/bind/sql/statements.h"
 #include "sql/bind/sql/terms.h"
 #include "sql/bind/system/effects.h"
+#include "sql/walk.h"
+#include "src/base/strings.h"
 
 namespace tidepool::sql {
 namespace {
@@ -123,14 +125,35 @@ std::optional<std::vector<std::optional<std::uint32_t>>> find_conflict_keys(
       keys.emplace_back(i);
   }
   if (keys.size() > 1) {
-    return environment.fail(Problem::no_upsert_key, conflict.span,
-                            concat("a ", quote(table.name), " could conflict on more than one key"),
-                            "name the one that is meant, as in `ON CONFLICT (a, b) DO ...`");
+    std::vector<std::string> names;
+    for (const ColumnIndex column : table.indexes[*keys.back()].columns)
+      names.push_back(table.columns[column].name);
+    return environment.fail(
+        Problem::no_upsert_key, conflict.span,
+        concat("a ", quote(table.name), " could conflict on more than one key"),
+        concat("name the one that is meant, as in `ON CONFLICT (", join_text(names, ", "), ") DO NOTHING`"));
   }
   if (named.empty() || !keys.empty()) return keys;
   return environment.fail(Problem::no_upsert_key, conflict.span,
                           concat("these columns are not a key of ", quote(table.name)),
                           "name its id, or the columns of a unique index");
+}
+
+// The subqueries in `value` that do not depend on the row `existing`, or on a name that `value` defines.
+void compute_subqueries_early(Binder& binder, Expr& value, AliasId existing, std::set<VariableId>& inner,
+                              Derive& early) {
+  if (const auto* let = std::get_if<Let>(&value.node)) inner.insert(let->variable);
+  bool moves = std::holds_alternative<Subquery>(value.node);
+  if (moves) {
+    for_each_node_within(value, [&](const Expr& node) {
+      const auto* column = std::get_if<ColumnRead>(&node.node);
+      const auto* variable = std::get_if<VariableRead>(&node.node);
+      moves &= column != nullptr ? column->alias != existing
+                                 : variable == nullptr || !inner.contains(variable->variable);
+    });
+  }
+  if (moves) return compute_early(binder, value, early);
+  for (Expr& operand : value.operands) compute_subqueries_early(binder, operand, existing, inner, early);
 }
 
 BoundClause bind_conflict(Binder& binder, const syntax::SqlChange& change, Insert insert, Derive& early) {
@@ -156,6 +179,10 @@ BoundClause bind_conflict(Binder& binder, const syntax::SqlChange& change, Inser
   std::optional<Set> set = bind_set(binder, conflict.set, existing);
   Bound updates = conflict.where ? binder.bind_predicate(*conflict.where) : std::nullopt;
   if (!set || (conflict.where && !updates)) return std::nullopt;
+  std::set<VariableId> inner;
+  for (Assignment& assignment : set->assignments)
+    compute_subqueries_early(binder, assignment.value, existing, inner, early);
+  if (updates) compute_subqueries_early(binder, *updates, existing, inner, early);
   return Upsert{.table = insert.table,
                 .unique_index = keys->front(),
                 .payload = std::move(insert.payload),
