@@ -151,7 +151,26 @@ JoinGraph::Edge JoinGraph::edge_of(const sql::Expr& conjunct, std::optional<std:
   return edge;
 }
 
+// Each table of an `||` has already passed the filter that the arms imply for it.
+void JoinGraph::discount_disjunction(Edge& edge) const {
+  Condition& either = edge.condition;
+  if (either.arms.empty() || std::has_single_bit(edge.relations) || edge.on ||
+      !context_.rules.allow(Rule::split_disjunctions))
+    return;
+  for (std::size_t i = 0; i < relations(); ++i) {
+    double rejected = (edge.relations & bit_of(i)) != 0 && table_at(i) != nullptr ? 1 : 0;
+    for (const std::vector<Condition>& arm : either.arms) {
+      double passed = 1;
+      for (const Condition& test : arm)
+        passed *= relations_in(test.reads) == bit_of(i) && !can_fault(*test.expr) ? test.selectivity : 1;
+      rejected *= 1 - passed;
+    }
+    either.selectivity = std::min(1.0, either.selectivity / std::max(1 - rejected, 1e-9));
+  }
+}
+
 void JoinGraph::add_edge(Edge edge) {
+  discount_disjunction(edge);
   for (const Edge& earlier : edges_) {
     if (earlier.on == edge.on && earlier.relations == edge.relations)
       pair_bounds(context_, earlier.condition, edge.condition);

@@ -124,6 +124,7 @@ class JoinGraph {
   // In join_graph.cc.
   RelationSet relations_in(const References& references) const;
   Edge edge_of(const sql::Expr& conjunct, std::optional<std::size_t> on) const;
+  void discount_disjunction(Edge& edge) const;
   void add_edge(Edge edge);
   bool add_test(const Edge& edge);
   void add_prerequisites();

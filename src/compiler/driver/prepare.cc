@@ -148,8 +148,10 @@ Result<PreparedStatement> PreparedState::make(Database& database, std::string_vi
       compiler::bind_or_name(**schema, {std::string(text)}, diagnostics, options.parameters);
   if (!bound) return bound.status();
   TIDEPOOL_TRY(check_allowed(*bound, options));
-  std::optional<compiler::Routine> routine =
-      compiler::compile_statement({**schema, compiler::live_statistics(database)}, *bound, diagnostics);
+  compiler::Settings settings;
+  if (database.world().options().workers == 1) settings.rules.disable(planner::Rule::share_scans);
+  std::optional<compiler::Routine> routine = compiler::compile_statement(
+      {**schema, compiler::live_statistics(database), settings}, *bound, diagnostics);
   if (!routine) return compiler::compile_failure(diagnostics);
 
   auto state = std::make_shared<PreparedState>(database, *schema, std::move(*routine), options.limits);
