@@ -91,8 +91,7 @@ double most_rows_handled(const Context& context, const Plan& plan) {
 
 void decorrelate(const Context& context, double runs, Plan& subquery) {
   if (const auto* scan = std::get_if<Scan>(&subquery.node)) {
-    // A scan backwards is there for its order.
-    if (!scan->descending) consider_hashing(context, runs, scan->alias, subquery);
+    if (!scan->gives_order) consider_hashing(context, runs, scan->alias, subquery);
   } else if (const auto* access = std::get_if<IndexAccess>(&subquery.node)) {
     consider_hashing(context, runs, *access, subquery);
   } else if (!std::holds_alternative<ProbeUnion>(subquery.node) &&

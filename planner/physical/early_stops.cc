@@ -7,6 +7,7 @@
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
 #include "planner/logical/faults.h"
+#include "planner/logical/predicates.h"
 #include "planner/physical/aggregation.h"
 #include "planner/physical/join_order.h"
 
@@ -29,9 +30,23 @@ const Plan* find_access(const Plan& plan, sql::AliasId alias) {
   return nullptr;
 }
 
+// A correlated subquery's table is better hashed once by such a test, and a hash table keeps no order.
+bool is_keyed_from_outside(const Context& context, const Plan& whole, const Plan& scan) {
+  const Names own = names_provided_by(whole);
+  return std::ranges::any_of(scan.filters, [&](const sql::Expr& test) {
+    return is_operation(test, sql::Operation::equal) &&
+           std::ranges::any_of(context.definitions.reads(test), [&](const Reference& read) {
+             return read.is_of_alias() && !own.provide(read);
+           });
+  });
+}
+
 void choose(const Context& context, sql::AliasId alias, const char* sorter, Plan walk, Plan& current) {
   const TableInfo& table = context.table_of(alias);
   const auto* access = std::get_if<IndexAccess>(&find_access(walk, alias)->node);
+  if (access == nullptr && context.subqueries != nullptr &&
+      is_keyed_from_outside(context, walk, *find_access(walk, alias)))
+    return;
   if (walk.cost < current.cost || (access != nullptr && !context.rules.allow(Rule::prefer_scan))) {
     walk.rejected.push_back({sorter, "", current.cost});
     current = std::move(walk);

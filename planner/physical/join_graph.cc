@@ -230,6 +230,7 @@ Plan JoinGraph::plan_relation(const JoinStep& step) const {
   Plan access = plan_access(table->alias, step.path);
   if (stop_ && stop_->walked == step.relation) {
     auto* scan = std::get_if<Scan>(&access.node);
+    if (scan != nullptr) scan->gives_order = true;
     (scan != nullptr ? scan->descending : std::get<IndexAccess>(access.node).descending) = stop_->descending;
   }
   return access;

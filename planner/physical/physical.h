@@ -29,6 +29,8 @@ struct Scan {
   std::vector<PushedTest> pushed;
   /// From the highest id down. Only for a persistent table.
   bool descending = false;
+  /// Whether it stands in for a sort.
+  bool gives_order = false;
 };
 
 struct DirectLookup {
