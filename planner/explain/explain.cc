@@ -64,6 +64,12 @@ class Explainer {
                               .role = Explanation::Role::alternative};
     }
     for_each_own_expr(plan, [&](const sql::Expr& expr) { add_subqueries(expr, node); });
+    for (const Plan& part : plan.prechecks) {
+      node.children.push_back({.op = "Precheck",
+                               .detail = "ends the join at once if this has no row",
+                               .children = {explain(part)},
+                               .role = Explanation::Role::alternative});
+    }
     return node;
   }
 

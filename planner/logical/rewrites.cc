@@ -1,6 +1,7 @@
 // The named rewrites of a logical plan, in the order that they run.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "planner/logical/faults.h"
@@ -77,6 +78,39 @@ void add_transitive_equalities(LogicalPlan& plan) {
   }
 }
 
+// From `a.x == b.y` and `b.y == c.z` adds `a.x == c.z`, so that any two of the tables can be joined first.
+// The join search tests no more of these than it needs.
+void add_transitive_links(LogicalPlan& plan) {
+  // The pairs grow as the square.
+  constexpr std::size_t kMostColumns = 8;
+  std::vector<std::map<Reference, sql::Expr>> classes;
+  std::set<std::pair<Reference, Reference>> linked;
+  for (const sql::Expr& test : plan.conditions) {
+    if (!is_operation(test, sql::Operation::equal) || comparisons_in(test, {}).size() != 2) continue;
+    std::map<Reference, sql::Expr> columns;
+    for (const sql::Expr& side : test.operands)
+      columns.emplace(*subject_of(side, {}), without_widening(side));
+    linked.emplace(columns.begin()->first, columns.rbegin()->first);
+    for (auto& other : classes) {
+      if (std::ranges::any_of(other, [&](const auto& column) { return columns.contains(column.first); }))
+        columns.merge(std::exchange(other, {}));
+    }
+    classes.push_back(std::move(columns));
+  }
+  for (const auto& columns : classes) {
+    for (auto one = columns.begin(); one != columns.end() && columns.size() <= kMostColumns; ++one) {
+      for (auto other = std::next(one); other != columns.end(); ++other) {
+        const sql::Expr& a = one->second;
+        const sql::Expr& b = other->second;
+        if (linked.contains({one->first, other->first}) || a.type.without_null() != b.type.without_null())
+          continue;
+        plan.conditions.push_back(
+            {sql::Operation::equal, {TypeKind::boolean, a.type.nullable || b.type.nullable}, {a, b}, a.span});
+      }
+    }
+  }
+}
+
 // Lets filters run as soon as their relations are joined, and moves them ahead of a sort. One that can fault
 // stays behind the sort, where a `take` may keep rows from it.
 void push_filters(LogicalPlan& plan, FaultFinder* faults) {
@@ -138,7 +172,10 @@ void rewrite(LogicalPlan& plan, const Definitions& definitions, const Rules& rul
   }
   apply(Rule::split_disjunctions, split_disjunctions);
   apply(Rule::simplify_outer_joins, simplify_outer_joins);
-  apply(Rule::transitive_equalities, add_transitive_equalities);
+  apply(Rule::transitive_equalities, [&](LogicalPlan& part) {
+    add_transitive_equalities(part);
+    if (purpose == Purpose::query) add_transitive_links(part);
+  });
   if (purpose == Purpose::query)
     apply(Rule::simple_tests_first, [&](LogicalPlan& part) { put_simple_tests_first(part, definitions); });
   apply(Rule::top_n, fuse_top_n);

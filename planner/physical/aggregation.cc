@@ -155,7 +155,13 @@ bool adds_integers(const sql::AggregateCall& call) {
 
 double group_count(const Context& context, const std::vector<sql::Definition>& keys, double rows) {
   double groups = 1;
-  for (const sql::Definition& key : keys) groups *= distinct_values(context, key.value);
+  // The keys that one table's row decides have no more values between them than it has rows.
+  std::map<sql::AliasId, double> by_table;
+  for (const sql::Definition& key : keys) {
+    const std::optional<sql::AliasId> alias = only_alias_in(context, key.value);
+    (alias ? by_table.try_emplace(*alias, 1).first->second : groups) *= distinct_values(context, key.value);
+  }
+  for (const auto& [alias, values] : by_table) groups *= std::min(values, table_rows(context, alias));
   return std::max(1.0, std::min(groups, rows));
 }
 

@@ -29,6 +29,12 @@ bool add_key(const Context& context, const sql::Expr& filter, const Names& own, 
   return false;
 }
 
+sql::Expr equality(sql::Expr a, sql::Expr b) {
+  const Type type{TypeKind::boolean, a.type.nullable || b.type.nullable};
+  const sql::Span span = b.span;
+  return {sql::Operation::equal, type, {std::move(a), std::move(b)}, span};
+}
+
 // `scan` may also be a probe, whose key is then given as tests.
 void consider_hashing(const Context& context, double runs, sql::AliasId alias, Plan& scan,
                       std::vector<sql::Expr> filters = {}) {
@@ -74,10 +80,42 @@ void consider_hashing(const Context& context, double runs, const IndexAccess& ac
     const sql::Expr& key = access.equal[i];
     sql::Expr column{sql::ColumnRead{access.alias, index.columns[i]}, table.columns[index.columns[i]].type};
     if (column.type.without_null() != key.type.without_null()) return;
-    const Type type{TypeKind::boolean, column.type.nullable || key.type.nullable};
-    tests.push_back({sql::Operation::equal, type, {std::move(column), key}, key.span});
+    tests.push_back(equality(std::move(column), key));
   }
   consider_hashing(context, runs, access.alias, probe, std::move(tests));
+}
+
+std::optional<HashJoin> as_hash_join(const Context& context, const Plan& plan) {
+  if (const auto* join = std::get_if<HashJoin>(&plan.node)) return *join;
+  const auto* bitmap = std::get_if<BitmapJoin>(&plan.node);
+  if (bitmap == nullptr) return std::nullopt;
+  const TableInfo& table = context.table_of(bitmap->alias);
+  const sql::Expr id{sql::ColumnRead{bitmap->alias, *table.id_column}, table.columns[*table.id_column].type};
+  if (id.type != bitmap->key.type.without_null()) return std::nullopt;
+  return HashJoin{.probe_keys = {bitmap->key}, .build_keys = {id}, .building = bitmap->building};
+}
+
+// A hash join reads both its sides in every run. Where one is a scan, that can be hashed once for all runs.
+void consider_keeping_a_side(const Context& context, double runs, Plan& plan) {
+  const std::optional<HashJoin> join = as_hash_join(context, plan);
+  if (!join || join->building == Building::at_once || context.subqueries == nullptr) return;
+  std::optional<Plan> best;
+  for (std::size_t side = join->left ? 1 : 0; side < 2; ++side) {
+    const auto* scan = std::get_if<Scan>(&plan.children[side].node);
+    if (scan == nullptr || scan->gives_order) continue;
+    const Plan& outer = plan.children[1 - side];
+    Plan kept = plan.children[side];
+    kept.rows = plan.rows / std::max(outer.rows, 1e-9);
+    for (std::size_t i = 0; i < join->probe_keys.size(); ++i)
+      kept.filters.push_back(equality(join->probe_keys[i], join->build_keys[i]));
+    kept.filters.insert(kept.filters.end(), join->conditions.begin(), join->conditions.end());
+    consider_hashing(context, runs * outer.rows, scan->alias, kept);
+    const double cost = outer.cost + outer.rows * kept.cost;
+    if (std::holds_alternative<HashedLookup>(kept.node) && cost < (best ? best->cost : plan.cost))
+      best = {
+          LoopJoin{join->left}, {outer, std::move(kept)}, plan.filters, plan.rows, cost, {}, {}, plan.ahead};
+  }
+  if (best) plan = *std::move(best);
 }
 
 }  // namespace
@@ -90,6 +128,7 @@ double most_rows_handled(const Context& context, const Plan& plan) {
 }
 
 void decorrelate(const Context& context, double runs, Plan& subquery) {
+  if (runs > 1) subquery.prechecks.clear();
   if (const auto* scan = std::get_if<Scan>(&subquery.node)) {
     if (!scan->gives_order) consider_hashing(context, runs, scan->alias, subquery);
   } else if (const auto* access = std::get_if<IndexAccess>(&subquery.node)) {
@@ -104,6 +143,7 @@ void decorrelate(const Context& context, double runs, Plan& subquery) {
       decorrelate(context, runs, child);
       subquery.cost = std::max(0.0, subquery.cost - (cost_before - child.cost));
     }
+    consider_keeping_a_side(context, runs, subquery);
   }
 }
 

@@ -39,7 +39,7 @@ JoinGraph::JoinGraph(const Context& context, const LogicalPlan& logical, const s
     if (!add_test(edge)) add_edge(std::move(edge));
   }
   add_prerequisites();
-  discount_implied_edges();
+  discount_listed_edges();
 
   const auto fetched_in = [&](References reads) {
     std::erase_if(reads, [&](const Reference& read) {
@@ -81,30 +81,46 @@ void JoinGraph::add_prerequisites() {
   }
 }
 
-// Where `a.x == 5` and `b.y == 5`, `a.x == b.y` rejects no more rows. With lists it rejects fewer.
-void JoinGraph::discount_implied_edges() {
-  std::map<Reference, const Condition*> fixed;
+// Where `a.x` and `b.y` are each in a list, `a.x == b.y` rejects fewer rows.
+void JoinGraph::discount_listed_edges() {
+  std::map<Reference, std::size_t> lengths;
   for (const Edge& edge : edges_) {
     const std::vector<Condition::Reading>& readings = edge.condition.readings;
     if (edge.on || readings.size() != 1 || relations_in(readings[0].reads) != 0) continue;
     const Comparison& test = readings[0].comparison;
-    if (test.operation == sql::Operation::equal) fixed[test.subject] = &edge.condition;
-    if (test.operation == sql::Operation::in_list) fixed.emplace(test.subject, &edge.condition);
+    if (test.operation == sql::Operation::equal) lengths[test.subject] = 1;
+    if (test.operation == sql::Operation::in_list && !test.values.empty() && !test.values[0]->type.is_list())
+      lengths.emplace(test.subject, test.values.size());
   }
   for (Edge& edge : edges_) {
-    std::vector<Condition::Reading>& readings = edge.condition.readings;
-    const auto is_fixed = [&](const Condition::Reading& reading) {
+    const std::vector<Condition::Reading>& readings = edge.condition.readings;
+    const auto is_listed = [&](const Condition::Reading& reading) {
       return reading.comparison.operation == sql::Operation::equal &&
-             fixed.contains(reading.comparison.subject);
+             lengths.contains(reading.comparison.subject);
     };
-    if (readings.size() != 2 || !std::ranges::all_of(readings, is_fixed)) continue;
-    const Comparison& one = fixed[readings[0].comparison.subject]->readings[0].comparison;
-    const Comparison& other = fixed[readings[1].comparison.subject]->readings[0].comparison;
-    if (one.values[0]->type.is_list() || other.values[0]->type.is_list()) continue;
-    edge.condition.selectivity = 1.0 / static_cast<double>(std::max(one.values.size(), other.values.size()));
-    // The index is to be probed by the constant, whose share is known.
-    if (edge.condition.selectivity == 1) readings.clear();
+    if (readings.size() != 2 || !std::ranges::all_of(readings, is_listed)) continue;
+    edge.condition.selectivity = 1.0 / static_cast<double>(std::max(lengths[readings[0].comparison.subject],
+                                                                    lengths[readings[1].comparison.subject]));
   }
+}
+
+void JoinGraph::number_terms(Edge& edge) {
+  const sql::Expr& test = *edge.condition.expr;
+  if (edge.on || !is_operation(test, sql::Operation::equal) || edge.condition.readings.empty() ||
+      !context_.rules.allow(Rule::transitive_equalities))
+    return;
+  std::array<std::size_t, 2> terms{};
+  for (const std::size_t side : {0, 1}) {
+    const sql::Expr& term = without_widening(test.operands[side]);
+    if (!term.operands.empty()) return;
+    const std::optional<Reference> column = subject_of(term, context_.definitions);
+    const auto known = std::ranges::find_if(terms_, [&](const sql::Expr* other) {
+      return column ? column == subject_of(*other, context_.definitions) : is_same_expr(term, *other);
+    });
+    terms[side] = static_cast<std::size_t>(known - terms_.begin());
+    if (known == terms_.end()) terms_.push_back(&term);
+  }
+  if (terms[0] != terms[1]) edge.terms = terms;
 }
 
 void JoinGraph::lead_with(std::size_t leader, RelationSet before) {
@@ -171,6 +187,7 @@ void JoinGraph::discount_disjunction(Edge& edge) const {
 
 void JoinGraph::add_edge(Edge edge) {
   discount_disjunction(edge);
+  number_terms(edge);
   for (const Edge& earlier : edges_) {
     if (earlier.on == edge.on && earlier.relations == edge.relations)
       pair_bounds(context_, earlier.condition, edge.condition);

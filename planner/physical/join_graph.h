@@ -28,6 +28,8 @@ struct JoinState {
   double reached = 1;
   /// Whether it surely has one row at most.
   bool is_single = true;
+  /// Whether the last step dropped many of the rows that it could have given.
+  bool has_narrowed = false;
   /// While the plan is only scans of one domain walked together: the rows that the walk visits.
   std::optional<double> walked_rows;
   /// The table that drives, while each of its rows gives at most one.
@@ -88,6 +90,9 @@ class JoinGraph {
   std::size_t size() const { return relations() + tests_.size(); }
   std::size_t relations() const { return logical_.relations.size(); }
   bool joins_joins() const { return joins_joins_; }
+  bool may_precheck() const {
+    return !can_fault_ && !stop_ && context_.subqueries != nullptr && context_.rules.allow(Rule::precheck);
+  }
   /// The tables that can give at most one row, whatever the rest give.
   RelationSet single_rows() const;
   /// Holds for all later calls.
@@ -116,6 +121,8 @@ class JoinGraph {
     std::array<RelationSet, 2> sides{};
     /// The left-joined relation whose predicate it is part of.
     std::optional<std::size_t> on;
+    /// For an equality of two different columns or fixed values: their positions in `terms_`.
+    std::optional<std::array<std::size_t, 2>> terms = {};
   };
   using Edges = std::vector<const Edge*>;
   /// A conjunct that runs a subquery, in each of its forms.
@@ -128,13 +135,15 @@ class JoinGraph {
   void add_edge(Edge edge);
   bool add_test(const Edge& edge);
   void add_prerequisites();
-  void discount_implied_edges();
+  void number_terms(Edge& edge);
+  void discount_listed_edges();
   void lead_with(std::size_t leader, RelationSet before);
   const sql::TableSource* table_at(std::size_t relation) const;
   bool is_lateral(std::size_t relation) const;
   Plan plan_relation(const JoinStep& step) const;
 
   // In join_steps.cc.
+  void drop_implied(RelationSet joined, RelationSet adds, Edges& edges) const;
   std::vector<AccessPath> paths(std::size_t relation, const Edges& edges) const;
   void add_steps(RelationSet joined, std::size_t relation, const Edge* key_test, RelationSet adds,
                  std::vector<JoinStep>& out) const;
@@ -153,6 +162,7 @@ class JoinGraph {
   const std::vector<Plan>& inputs_;
   std::vector<Edge> edges_;
   std::vector<Test> tests_;
+  std::vector<const sql::Expr*> terms_;
   bool can_fault_ = false;
   bool joins_joins_ = false;
   std::optional<EarlyStop> stop_;

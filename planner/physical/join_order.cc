@@ -15,6 +15,13 @@ constexpr std::size_t kMostExhaustive = 7;
 // They are counts and not times, so that a plan is the same on every machine.
 constexpr std::size_t kStepBudget = 100'000;
 constexpr std::size_t kPairBudget = 4'000'000;
+// A join's prechecks together cost at most this share of it, and each expects fewer than this many rows.
+constexpr double kPrecheckShare = 0.25;
+constexpr double kPrecheckRows = 8;
+constexpr std::size_t kMostPrechecks = 4;
+
+// Tests are seldom independent, so the tail is heavier than it would be if rows passed at random.
+double chance_of_none(double rows) { return 1 / ((1 + rows) * (1 + rows)); }
 
 class Search {
  public:
@@ -37,6 +44,7 @@ class Search {
     if (whole.empty()) return std::nullopt;
     std::ranges::stable_sort(whole, {}, [&](std::size_t entry) { return entries_[entry].state.cost; });
     Plan plan = plan_of(whole[0]);
+    if (graph_.may_precheck()) plan.prechecks = prechecks_of(whole[0]);
     for (const std::size_t other : std::span(whole).subspan(1)) {
       plan.rejected.push_back(
           {"JoinOrder", "driven by " + graph_.name_of(entries_[other].driver), entries_[other].state.cost});
@@ -122,6 +130,39 @@ class Search {
     if (kept.size() <= width) return;
     std::ranges::stable_sort(kept, {}, [&](std::size_t entry) { return promise(entries_[entry].state); });
     kept.resize(width);
+  }
+
+  // What `whole` has spent by the time that it has joined all of `members`.
+  double cost_to_reach(std::size_t whole, RelationSet members) const {
+    const std::size_t outer = entries_[whole].outer;
+    return within(members, state_of(outer).joined) ? cost_to_reach(outer, members) : state_of(whole).cost;
+  }
+
+  std::vector<Plan> prechecks_of(std::size_t whole) const {
+    double budget = kPrecheckShare * entries_[whole].state.cost;
+    std::vector<std::size_t> parts;
+    for (std::size_t part = 0; part < entries_.size(); ++part) {
+      const JoinState& state = entries_[part].state;
+      if (state.cost < budget && state.rows < kPrecheckRows && state.has_narrowed) parts.push_back(part);
+    }
+    std::ranges::stable_sort(parts, {}, [&](std::size_t part) { return entries_[part].state.cost; });
+    std::vector<JoinState> taken;
+    std::vector<Plan> plans;
+    for (const std::size_t part : parts) {
+      const JoinState& state = entries_[part].state;
+      if (state.cost > budget || plans.size() == kMostPrechecks) break;
+      const auto says_as_much = [&](const JoinState& other) {
+        return within(other.joined, state.joined) && 2 * state.rows > other.rows;
+      };
+      const double saved = cost_to_reach(whole, state.joined) - state.cost;
+      if (chance_of_none(state.rows) * saved <= state.cost / std::max(1.0, state.rows) ||
+          std::ranges::any_of(taken, says_as_much))
+        continue;
+      budget -= state.cost;
+      taken.push_back(state);
+      plans.push_back(plan_of(part));
+    }
+    return plans;
   }
 
   Plan plan_of(std::size_t position) const {

@@ -1,6 +1,7 @@
 // Enumerates and costs the join methods: probe, nested loop, hash, bitmap and aligned.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "planner/cost/costs.h"
 #include "planner/cost/estimates.h"
@@ -9,6 +10,33 @@
 namespace tidepool::planner {
 
 using Method = JoinStep::Method;
+
+// Removes the equalities between `joined` and `adds` that follow from those on either side and from the rest.
+// Of several that say the same, the one that keeps most rows has the right share.
+void JoinGraph::drop_implied(RelationSet joined, RelationSet adds, Edges& edges) const {
+  Edges links;
+  std::ranges::copy_if(edges, std::back_inserter(links),
+                       [&](const Edge* edge) { return edge->terms && !within(edge->relations, adds); });
+  if (links.empty()) return;
+  std::vector<std::size_t> leaders(terms_.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto unite = [&](const Edge& edge) {
+    std::array<std::size_t, 2> terms = *edge.terms;
+    for (std::size_t& term : terms) {
+      while (leaders[term] != term) term = leaders[term];
+    }
+    leaders[terms[1]] = terms[0];
+    return terms[0] != terms[1];
+  };
+  for (const Edge& edge : edges_) {
+    if (edge.terms && (within(edge.relations, joined) || within(edge.relations, adds))) unite(edge);
+  }
+  std::ranges::stable_sort(links, std::greater(),
+                           [](const Edge* edge) { return edge->condition.selectivity; });
+  for (const Edge* link : links) {
+    if (!unite(*link)) std::erase(edges, link);
+  }
+}
 
 std::vector<AccessPath> JoinGraph::paths(std::size_t relation, const Edges& edges) const {
   std::vector<const Condition*> conditions;
@@ -84,6 +112,7 @@ void JoinGraph::add_steps(RelationSet joined, std::size_t relation, const Edge* 
       matching.push_back(&edge);
     }
   }
+  drop_implied(joined & neighbours_[relation], bit_of(relation), matching);
   if (key_test != nullptr) matching.push_back(key_test);
 
   std::vector<AccessPath> found = paths(relation, matching);
@@ -228,8 +257,9 @@ std::optional<JoinStep> JoinGraph::step_to(RelationSet joined, const JoinState& 
         !within(edge.relations, joined | inner.joined))
       continue;
     links.push_back(&edge);
-    step.fan_out *= edge.condition.selectivity;
   }
+  drop_implied(joined, inner.joined, links);
+  for (const Edge* link : links) step.fan_out *= link->condition.selectivity;
   const double key_share = add_keys(joined, links, step);
   if (step.keys.empty()) return std::nullopt;
   step.path.rows = inner.rows;
@@ -302,6 +332,8 @@ std::optional<JoinState> JoinGraph::after(const JoinState& state, const JoinStep
   if (step.method == Method::hash || step.method == Method::bitmap)
     next.least_rows = std::min({next.least_rows, step.path.rows, step.least_rows});
   next.reached = state.reached * step.reached;
+  next.has_narrowed =
+      state.joined == 0 ? has_key(step.path) || !step.path.residual.empty() : step.fan_out < 0.5;
   if (adds_no_rows) next.keyed_by = state.keyed_by;
   if (step.method == Method::test) next.walked_rows = state.walked_rows;
   if (step.method == Method::aligned)

@@ -94,6 +94,7 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
 void for_each_expr(const Plan& plan, const ExprVisitor& visit) {
   for_each_own_expr(plan, visit);
   for (const Plan& child : plan.children) for_each_expr(child, visit);
+  for (const Plan& part : plan.prechecks) for_each_expr(part, visit);
 }
 
 bool probes(const Plan& plan) {
@@ -130,6 +131,7 @@ void add_meters(RoutinePlan& plans, const std::vector<sql::Clause>& clauses) {
   const std::function<void(Plan&)> add = [&](Plan& plan) {
     plan.meter = plans.meters++;
     for (Plan& child : plan.children) add(child);
+    for (Plan& part : plan.prechecks) add(part);
   };
   for (auto& [pipeline, plan] : plans.pipelines) add(plan);
   for (auto& [join, plan] : plans.joins) add(plan);

@@ -222,6 +222,9 @@ struct Plan {
   std::vector<sql::Expr> ahead = {};
   /// Workers may divide the rows of its driver among them. At most one operator of a query has this.
   bool is_shared = false;
+  /// Cheap parts of this join that may well have no row. Each is run first, up to one row, and if it has none
+  /// the join has none either.
+  std::vector<Plan> prechecks = {};
 };
 
 /// The aliases and variables that `plan` defines.

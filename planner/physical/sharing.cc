@@ -10,9 +10,10 @@
 namespace tidepool::planner {
 namespace {
 
-// Waking the workers takes some microseconds, and a row that one hands over is copied, sorted and read.
+// Waking the workers takes some microseconds, and a row that one hands over is stored, copied between caches
+// and read.
 constexpr double kLeastSharingGain = 30'000;
-constexpr double kHandedRow = 12;
+constexpr double kHandedRow = 6;
 
 // Whether the parts give the same bits as the whole.
 bool merges_exactly(const sql::AggregateCall& call) {
@@ -36,7 +37,7 @@ class Chooser {
     const auto* chain = std::get_if<SetChain>(&plan.node);
     const sql::Aggregate* aggregate = aggregate_of(plan);
     if (aggregate != nullptr && std::ranges::all_of(aggregate->calls, merges_exactly))
-      consider(plan, plan.children[0], 2 * plan.rows);
+      consider(plan, plan.children[0], 3 * plan.rows);
     if (!may_stop) consider(plan, plan, plan.rows);
     for_each_own_expr(plan, [&](const sql::Expr& expr) { visit_subqueries(expr); });
     const bool passes_on = is_streaming_join(plan) || std::holds_alternative<Project>(plan.node) ||

@@ -13,6 +13,7 @@ class PhysicalVerifier {
 
   Names check(const Plan& plan, const Names& around) {
     check_.require(plan.rows >= 0 && plan.cost >= 0, "an estimate is negative or no number");
+    for (const Plan& part : plan.prechecks) check(part, around);
     Names seen = std::visit([&](const auto& node) { return this->check(node, plan, around); }, plan.node);
     check_.tests(plan.filters, seen);
     return seen;

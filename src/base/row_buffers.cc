@@ -38,12 +38,13 @@ void RowHashTable::make_dense(std::uint32_t places) {
   std::memset(heads_.data(), 0xFF, places * sizeof(std::uint32_t));
 }
 
-bool RowList::append_all(const RowList& other) {
-  if (other.count_ == 0) return true;
-  std::byte* first = other.count_ < kEnd - 1 - count_ ? rows_.extend(other.count_ * stride_) : nullptr;
-  if (first == nullptr) return false;
-  std::memcpy(first, other.rows_.data(), other.count_ * stride_);
-  count_ += other.count_;
+bool RowList::append_range(const RowList& other, std::uint32_t first, std::uint32_t end) {
+  const std::uint32_t count = end - first;
+  if (count == 0) return true;
+  std::byte* rows = count < kEnd - 1 - count_ ? rows_.extend(count * stride_) : nullptr;
+  if (rows == nullptr) return false;
+  std::memcpy(rows, other.at(first), count * stride_);
+  count_ += count;
   return true;
 }
 

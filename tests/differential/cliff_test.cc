@@ -104,8 +104,8 @@ TEST_CASE("random joins give SQLite's rows, and few take over five times its ste
     for (int i = 0; i < kQueriesForEachSeed; ++i) ++tally[hunt.next()];
   }
   for (const auto& [verdict, queries] : tally) std::cout << queries << " queries " << verdict << "\n";
-  CHECK(tally[kNear] <= done / 20);
-  CHECK(tally[kBeyond] <= done / 100);
+  CHECK(tally[kNear] <= done / 50);
+  CHECK(tally[kBeyond] <= done / 1000);
 }
 
 }  // namespace

@@ -56,8 +56,8 @@ class RowList {
     return row;
   }
 
-  /// The rows of `other`, which are of this size, as they were added. Returns false when out of memory.
-  [[nodiscard]] bool append_all(const RowList& other);
+  /// The rows of `other`, which are of this size, from position `first` to `end`. False when out of memory.
+  [[nodiscard]] bool append_range(const RowList& other, std::uint32_t first, std::uint32_t end);
 
   /// A radix sort. Rows with equal fields stay as they were added. Returns false when out of memory.
   [[nodiscard]] bool sort(std::span<const SortField> fields);

@@ -27,6 +27,8 @@ struct alignas(kBlockAlignment) Stripes {
   Shared<void>* scratch = nullptr;
   /// What it hands over, in that scratch.
   const RowList* rows = nullptr;
+  /// How many of those have been taken.
+  std::uint32_t taken = 0;
 
   std::atomic<std::uint32_t>* next = nullptr;
   std::uint32_t count = 0;
@@ -40,16 +42,22 @@ struct alignas(kBlockAlignment) Stripes {
 /// How many workers should share a scan now. Each of the table's rows is worth `weight` ordinary ones.
 std::uint32_t workers_for_scan(World& world, TableIndex table, std::uint32_t weight);
 
-/// Runs `part` on that many workers, and appends their rows to `rows`. False if there is one, or any fails.
-bool gather_rows(World& world, TableIndex table, std::uint32_t workers, RowList& rows,
+/// Where the workers' rows go, in the order of their stripes. Each row holds that number, as an int32.
+struct MergedRows {
+  RowList& rows;
+  std::size_t stripe_offset;
+};
+
+/// Runs `part` on that many workers, and gathers their rows. False if there is one worker, or any fails.
+bool gather_rows(World& world, TableIndex table, std::uint32_t workers, MergedRows merged,
                  Status (*part)(const void* context, Stripes& stripes), const void* context);
 
 template <class Part>
-bool gather_rows(World& world, TableIndex table, std::uint32_t workers, RowList& rows, const Part& part) {
+bool gather_rows(World& world, TableIndex table, std::uint32_t workers, MergedRows merged, const Part& part) {
   const auto call = [](const void* context, Stripes& stripes) {
     return (*static_cast<const Part*>(context))(stripes);
   };
-  return gather_rows(world, table, workers, rows, call, &part);
+  return gather_rows(world, table, workers, merged, call, &part);
 }
 
 }  // namespace tidepool::detail

@@ -105,12 +105,14 @@ const Instruction* admit_candidate(const Instruction* self, std::byte* frame, Ma
 
 // Each worker has a copy of the part, with a frame of its own.
 struct PartCopies {
-  PartCopies(const Catalog& tables, const loop::Program& program, const loop::Gather& gather)
-      : catalog(tables), part(program), node(gather) {}
+  PartCopies(const Catalog& tables, const loop::Program& program, const loop::Gather& gather,
+             std::size_t offset)
+      : catalog(tables), part(program), node(gather), stripe_offset(offset) {}
 
   const Catalog& catalog;
   const loop::Program& part;
   const loop::Gather& node;
+  std::size_t stripe_offset;
   std::deque<Executable> copies;
 };
 
@@ -121,11 +123,12 @@ void gather_parts(Running at) {
   if (workers == 1) return at.give(false);
   while (parts.copies.size() < workers) parts.copies.emplace_back(parts.catalog, parts.part);
   if (machine.budget != nullptr) machine.budget->start_parts(workers);
-  const bool succeeded = detail::gather_rows(
-      *machine.world, parts.node.table, workers, at.list(), [&](detail::Stripes& stripes) {
-        return parts.copies[stripes.worker].run_part(*machine.world, machine.arguments, machine.budget,
-                                                     stripes);
-      });
+  const bool succeeded =
+      detail::gather_rows(*machine.world, parts.node.table, workers, {at.list(), parts.stripe_offset},
+                          [&](detail::Stripes& stripes) {
+                            return parts.copies[stripes.worker].run_part(*machine.world, machine.arguments,
+                                                                         machine.budget, stripes);
+                          });
   if (machine.budget != nullptr) machine.budget->finish_parts(succeeded);
   at.give(succeeded);
 }
@@ -239,11 +242,12 @@ void compile(Context& context, const loop::Admit& node) {
 
 void compile(Context& context, const loop::Gather& node) {
   compile(context, loop::Reset{node.buffer});
-  context.out.add(
-      {.handler = always<gather_parts>,
-       .result = context.values.declare(node.succeeded),
-       .number = node.buffer,
-       .details = &context.out.keep<PartCopies>(context.catalog, context.program.parts[node.part], node)});
+  context.out.add({.handler = always<gather_parts>,
+                   .result = context.values.declare(node.succeeded),
+                   .number = node.buffer,
+                   .details = &context.out.keep<PartCopies>(
+                       context.catalog, context.program.parts[node.part], node,
+                       context.layouts.of_buffer(node.buffer).offsets[node.stripe_field])});
 }
 
 void compile(Context& context, const loop::MakeText& node) {

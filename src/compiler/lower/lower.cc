@@ -5,9 +5,9 @@
 
 #include "planner/logical/predicates.h"
 #include "src/base/hierarchy.h"
-#include "src/compiler/lower/access_paths.h"
-#include "src/compiler/lower/clauses.h"
-#include "src/compiler/lower/parts.h"
+#include "src/compiler/lower/clauses/clauses.h"
+#include "src/compiler/lower/plans/access_paths.h"
+#include "src/compiler/lower/plans/parts.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 

@@ -9,6 +9,19 @@
 #include "tidepool/detail/saved_table.h"
 
 namespace tidepool::detail {
+namespace {
+
+// A worker's rows are in the order of their stripes.
+bool take_stripe(Stripes& worker, std::uint32_t stripe, MergedRows merged) {
+  if (worker.rows == nullptr) return true;
+  const std::uint32_t first = worker.taken;
+  while (worker.taken < worker.rows->size() &&
+         load<std::uint32_t>(worker.rows->at(worker.taken) + merged.stripe_offset) == stripe)
+    ++worker.taken;
+  return merged.rows.append_range(*worker.rows, first, worker.taken);
+}
+
+}  // namespace
 
 std::int32_t Stripes::claim() {
   const std::uint32_t stripe = next->fetch_add(1, std::memory_order_relaxed);
@@ -24,7 +37,7 @@ std::int32_t Stripes::claim() {
   return static_cast<std::int32_t>(stripe);
 }
 
-bool StageRunner::gather_rows(TableIndex table, std::uint32_t workers, RowList& rows,
+bool StageRunner::gather_rows(TableIndex table, std::uint32_t workers, MergedRows merged,
                               Status (*part)(const void*, Stripes&), const void* context) {
   // Filters often keep the rows of one stretch, so each worker's share is in many places.
   constexpr std::uint64_t kStripesPerWorker = 32;
@@ -39,6 +52,7 @@ bool StageRunner::gather_rows(TableIndex table, std::uint32_t workers, RowList& 
     own.worker = worker;
     own.scratch = worker < query_scratch_.size() ? &query_scratch_[worker] : &query_scratch_.emplace_back();
     own.rows = nullptr;
+    own.taken = 0;
     own.next = &next;
     own.count = static_cast<std::uint32_t>(std::min(words, workers * kStripesPerWorker));
     own.table = is_saved ? nullptr : &world_.table(table);
@@ -53,8 +67,9 @@ bool StageRunner::gather_rows(TableIndex table, std::uint32_t workers, RowList& 
     has_failed = true;
     next = stripes_[worker].count;
   });
-  for (std::uint32_t worker = 0; worker < workers && !has_failed; ++worker) {
-    if (const RowList* own = stripes_[worker].rows) has_failed = !rows.append_all(*own);
+  for (std::uint32_t stripe = 0; stripe < std::max(stripes_[0].count, 1U); ++stripe) {
+    for (std::uint32_t worker = 0; worker < workers && !has_failed; ++worker)
+      has_failed = !take_stripe(stripes_[worker], stripe, merged);
   }
   // The query now runs on one thread, and may need this memory.
   if (has_failed) query_scratch_.clear();
@@ -69,9 +84,9 @@ std::uint32_t workers_for_scan(World& world, TableIndex table, std::uint32_t wei
   return world.runner().stage_runner().workers_for(rows * weight);
 }
 
-bool gather_rows(World& world, TableIndex table, std::uint32_t workers, RowList& rows,
+bool gather_rows(World& world, TableIndex table, std::uint32_t workers, MergedRows merged,
                  Status (*part)(const void* context, Stripes& stripes), const void* context) {
-  return workers > 1 && world.runner().stage_runner().gather_rows(table, workers, rows, part, context);
+  return workers > 1 && world.runner().stage_runner().gather_rows(table, workers, merged, part, context);
 }
 
 }  // namespace tidepool::detail
