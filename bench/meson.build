@@ -19,8 +19,22 @@ executable('bench-arena', 'arena/main.cc', 'arena/tidepool_arm.cc', allocation_c
   kwargs: on_request,
   dependencies: [arena_dep, tidepool_compiler_dep])
 
-executable('bench-colony', 'colony/main.cc', tidepool_generate.process('colony/colony.tide'), allocation_counter,
+colony_generated = custom_target('colony-generated',
+  input: 'colony/colony.tide',
+  output: ['colony.tide.h', 'colony.tide.cc'],
+  command: [schema_compiler, 'compile', '@INPUT@', '-o', '@OUTDIR@'])
+executable('bench-colony', 'colony/main.cc', colony_generated, allocation_counter,
   cpp_args: source_dir_args,
+  link_with: static_library('colony-by-hand', 'colony/entt_arm.cc', 'colony/lambdas_arm.cc', colony_generated[0],
+    cpp_args: baseline_args,
+    kwargs: on_request,
+    dependencies: tidepool_dep.partial_dependency(compile_args: true, includes: true)),
+  kwargs: on_request,
+  dependencies: tidepool_compiler_dep)
+
+executable('bench-tiles', 'tiles/main.cc', tidepool_generate.process('tiles/tiles.tide'),
+  cpp_args: source_dir_args,
+  link_with: static_library('hand-tiles', 'tiles/by_hand.cc', cpp_args: baseline_args, kwargs: on_request),
   kwargs: on_request,
   dependencies: tidepool_compiler_dep)
 

@@ -13,6 +13,7 @@
 #include "planner/physical/decorrelation.h"
 #include "planner/physical/early_stops.h"
 #include "planner/physical/join_order.h"
+#include "planner/physical/nearest.h"
 #include "planner/physical/row_order.h"
 #include "planner/physical/sharing.h"
 #include "planner/physical/verify.h"
@@ -239,6 +240,7 @@ class PipelinePlanner {
       const auto* grouped = std::get_if<GroupSliceStep>(&logical.steps[0]);
       grouped != nullptr ? consider_group_walk(context, logical, *grouped, current)
                          : consider_early_stop(context, logical, graph, rows, current);
+      consider_nearest(context, logical, current);
       if (logical.fault_check && checks_under_take)
         add_check(*logical.fault_check, false, current.children[0]);
     }

@@ -38,16 +38,39 @@ enum class Rule : std::uint8_t {
   group_by_id,
   share_scans,
   precheck,
+  nearest,
 };
 
 /// In the order of Rule.
-inline constexpr std::array<std::string_view, 28> kRuleNames = {
-    "push_filters",       "top_n",          "reorder_joins", "aligned_join",         "hash_join",
-    "direct_lookup",      "index_probe",    "index_order",   "simplify_outer_joins", "transitive_equalities",
-    "decorrelate",        "fold_constants", "prune_columns", "count_from_size",      "bitmap_join",
-    "dense_aggregate",    "choose_at_call", "prefer_scan",   "listed_lookup",        "simple_tests_first",
-    "split_disjunctions", "probe_union",    "semi_join",     "bushy_joins",          "flatten",
-    "group_by_id",        "share_scans",    "precheck"};
+inline constexpr std::array<std::string_view, 29> kRuleNames = {"push_filters",
+                                                                "top_n",
+                                                                "reorder_joins",
+                                                                "aligned_join",
+                                                                "hash_join",
+                                                                "direct_lookup",
+                                                                "index_probe",
+                                                                "index_order",
+                                                                "simplify_outer_joins",
+                                                                "transitive_equalities",
+                                                                "decorrelate",
+                                                                "fold_constants",
+                                                                "prune_columns",
+                                                                "count_from_size",
+                                                                "bitmap_join",
+                                                                "dense_aggregate",
+                                                                "choose_at_call",
+                                                                "prefer_scan",
+                                                                "listed_lookup",
+                                                                "simple_tests_first",
+                                                                "split_disjunctions",
+                                                                "probe_union",
+                                                                "semi_join",
+                                                                "bushy_joins",
+                                                                "flatten",
+                                                                "group_by_id",
+                                                                "share_scans",
+                                                                "precheck",
+                                                                "nearest"};
 
 inline std::string_view name_of(Rule rule) { return kRuleNames[static_cast<std::size_t>(rule)]; }
 

@@ -104,6 +104,23 @@ void HandGrid::count_neighbours(Swarm& swarm) {
   });
 }
 
+void HandGrid::find_nearest(Swarm& swarm) {
+  rebuild(swarm, false);
+  each_member([&](std::uint32_t a, const std::array<Run, 3>& runs) {
+    float gap = INFINITY;
+    const auto search = [&](Run run) {
+      for (std::uint32_t b = run.begin; b < run.end; ++b) {
+        const float across = sorted_.x[b] - sorted_.x[a];
+        const float down = sorted_.y[b] - sorted_.y[a];
+        gap = std::min(gap, b != a ? across * across + down * down : INFINITY);
+      }
+    };
+    for (const Run run : runs) search(run);
+    if (gap > reach_ * reach_) search({0, static_cast<std::uint32_t>(members_.size())});
+    swarm.gap[members_[a]] = gap;
+  });
+}
+
 void HandGrid::move(Swarm& swarm, float dt) {
   for (std::size_t i = 0; i < swarm.x.size(); ++i) {
     swarm.x[i] += swarm.vx[i] * dt;

@@ -12,6 +12,8 @@ struct Swarm {
   std::vector<float> vx;
   std::vector<float> vy;
   std::vector<std::int32_t> crowd;
+  /// The square of the distance to the nearest other.
+  std::vector<float> gap;
 };
 
 /// It copies what a search reads into cell order, and takes the searchers in that order too.
@@ -21,6 +23,7 @@ class HandGrid {
 
   void flock(Swarm& swarm);
   void count_neighbours(Swarm& swarm);
+  void find_nearest(Swarm& swarm);
   static void move(Swarm& swarm, float dt);
 
  private:

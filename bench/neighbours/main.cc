@@ -1,4 +1,5 @@
-// Boids and a neighbour count, with the grid's upkeep included, beside a hand-written grid.
+// Boids, a neighbour count and a search for the nearest, with the grid's upkeep included, beside a
+// hand-written grid.
 #include <cmath>
 #include <random>
 
@@ -11,6 +12,7 @@ namespace {
 
 using neighbours::Actor;
 using neighbours::Boid;
+using neighbours::Hunter;
 
 constexpr float kDt = static_cast<float>(1.0 / 60);
 constexpr int kCheckedFrames = 3;
@@ -26,7 +28,12 @@ Swarm scatter(std::size_t count) {
     for (float& value : result) value = std::uniform_real_distribution(-most, most)(random);
     return result;
   };
-  return {values(half), values(half), values(30), values(30), std::vector<std::int32_t>(count)};
+  return {values(half),
+          values(half),
+          values(30),
+          values(30),
+          std::vector<std::int32_t>(count),
+          std::vector<float>(count)};
 }
 
 // The baseline adds in cell order, so a mean may round the other way.
@@ -34,6 +41,7 @@ bool agrees(const Boid& row, const Swarm& swarm, std::size_t i) {
   return std::abs(row.vx - swarm.vx[i]) < 1e-3F && std::abs(row.vy - swarm.vy[i]) < 1e-3F;
 }
 bool agrees(const Actor& row, const Swarm& swarm, std::size_t i) { return row.crowd == swarm.crowd[i]; }
+bool agrees(const Hunter& row, const Swarm& swarm, std::size_t i) { return row.gap == swarm.gap[i]; }
 
 template <class Row, class ByHand>
 void compare(const char* name, std::size_t count, ByHand by_hand) {
@@ -75,5 +83,9 @@ int main() {
   bench::compare<bench::Actor>("neighbour count", 20'000, [](HandGrid& grid, Swarm& swarm) {
     HandGrid::move(swarm, bench::kDt);
     grid.count_neighbours(swarm);
+  });
+  bench::compare<bench::Hunter>("nearest neighbour", 20'000, [](HandGrid& grid, Swarm& swarm) {
+    HandGrid::move(swarm, bench::kDt);
+    grid.find_nearest(swarm);
   });
 }

@@ -316,6 +316,13 @@ class Explainer {
     return node;
   }
 
+  Explanation describe(const NearbyAccess& op, const Plan& /*plan*/) const {
+    const GridInfo& grid = table_of(op.alias).grids[op.grid];
+    Explanation node = access("IndexRange", op.alias, concat("using ", grid.name, " (the grid, outward)"));
+    node.index = grid.name;
+    return node;
+  }
+
   Explanation describe(const sql::Pick& op, const Plan& /*plan*/) const {
     return {.op = "Pick", .detail = concat("by ", text(op.weight), " using ", text(op.random))};
   }

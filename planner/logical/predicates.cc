@@ -52,6 +52,10 @@ bool same(const sql::Expr& mine, std::optional<sql::AliasId> alias, const sql::E
         return !alias && node.variable == std::get<sql::VariableRead>(theirs.node).variable;
       },
       [&](const sql::FieldRead& node) { return node.field == std::get<sql::FieldRead>(theirs.node).field; },
+      [&](const sql::SingletonRead& node) {
+        const auto& other = std::get<sql::SingletonRead>(theirs.node);
+        return node.table == other.table && node.column == other.column && node.old == other.old;
+      },
       [](const sql::Cast&) { return true; }, [](const sql::ElementRead&) { return true; },
       [](const auto&) { return false; });
   return same_node && std::equal(mine.operands.begin(), mine.operands.end(), theirs.operands.begin(),

@@ -6,24 +6,6 @@ namespace {
 
 using sql::Operation;
 
-bool is_axis(const Context& context, const sql::Expr& written, const Reference& column,
-             std::string_view path) {
-  const sql::Expr& expr = context.definitions.resolve(without_widening(written));
-  if (&expr != &written) return is_axis(context, expr, column, path);
-  if (std::holds_alternative<sql::Cast>(expr.node)) {
-    const Type& from = expr.operands[0].type;
-    const bool rounds_once = expr.type.kind == TypeKind::float32 || detail::kind_info(from.kind).size < 8;
-    return from.is_integer() && expr.type.is_float() && rounds_once &&
-           is_axis(context, expr.operands[0], column, path);
-  }
-  const auto* field = std::get_if<sql::FieldRead>(&expr.node);
-  if (field == nullptr) return path.empty() && reference_of(expr) == column;
-  const std::string last =
-      '.' + context.schema.catalog.structs[expr.operands[0].type.target].fields[field->field].name;
-  return path.ends_with(last) &&
-         is_axis(context, expr.operands[0], column, path.substr(0, path.size() - last.size()));
-}
-
 void add_bounds(const Context& context, const sql::Expr& test, const GridInfo& grid, BoxAccess& box) {
   const bool equal = is_operation(test, Operation::equal);
   const bool rises = is_operation(test, Operation::less) || is_operation(test, Operation::less_equal);
@@ -44,6 +26,24 @@ void add_bounds(const Context& context, const sql::Expr& test, const GridInfo& g
 }
 
 }  // namespace
+
+bool is_axis(const Context& context, const sql::Expr& written, const Reference& column,
+             std::string_view path) {
+  const sql::Expr& expr = context.definitions.resolve(without_widening(written));
+  if (&expr != &written) return is_axis(context, expr, column, path);
+  if (std::holds_alternative<sql::Cast>(expr.node)) {
+    const Type& from = expr.operands[0].type;
+    const bool rounds_once = expr.type.kind == TypeKind::float32 || detail::kind_info(from.kind).size < 8;
+    return from.is_integer() && expr.type.is_float() && rounds_once &&
+           is_axis(context, expr.operands[0], column, path);
+  }
+  const auto* field = std::get_if<sql::FieldRead>(&expr.node);
+  if (field == nullptr) return path.empty() && reference_of(expr) == column;
+  const std::string last =
+      '.' + context.schema.catalog.structs[expr.operands[0].type.target].fields[field->field].name;
+  return path.ends_with(last) &&
+         is_axis(context, expr.operands[0], column, path.substr(0, path.size() - last.size()));
+}
 
 std::optional<BoxAccess> find_box(const Context& context, sql::AliasId alias, std::uint32_t grid,
                                   const std::vector<const Condition*>& conditions) {

@@ -9,6 +9,7 @@ compiler_sources += files(
   'join_graph.cc',
   'join_order.cc',
   'join_steps.cc',
+  'nearest.cc',
   'physical.cc',
   'row_order.cc',
   'sharing.cc',

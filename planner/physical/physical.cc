@@ -21,6 +21,7 @@ Names names_provided_by(const Plan& plan) {
       [&](const RowCount& node) { names.variables.insert(node.variables.begin(), node.variables.end()); },
       [&](const DirectLookup& node) { names.aliases.insert(node.alias); },
       [&](const IndexAccess& node) { names.aliases.insert(node.alias); },
+      [&](const NearbyAccess& node) { names.aliases.insert(node.alias); },
       [&](const BoxAccess& node) { names.aliases.insert(node.alias); },
       [&](const sql::GenerateSource& node) { names.add(sql::Source(node)); },
       [&](const Project& node) { define(node.outputs); },
@@ -64,6 +65,11 @@ void for_each_own_expr(const Plan& plan, const ExprVisitor& visit) {
         for (std::size_t axis = 0; axis < node.low.size(); ++axis) {
           if (node.low[axis]) visit(*node.low[axis]);
           if (node.high[axis]) visit(*node.high[axis]);
+        }
+      },
+      [&](const NearbyAccess& node) {
+        for (const std::optional<sql::Expr>& coordinate : node.centre) {
+          if (coordinate) visit(*coordinate);
         }
       },
       [&](const sql::Pick& node) { each_in({node}); },

@@ -100,6 +100,18 @@ struct BoxAccess {
   bool in_id_order = true;
 };
 
+/// The rows of a grid index within some reach of a centre, and perhaps others. The SortStep above sets the
+/// reach.
+struct NearbyAccess {
+  sql::AliasId alias = 0;
+  std::uint32_t grid = 0;
+  /// A float for each axis, or nothing for one that is left open.
+  std::vector<std::optional<sql::Expr>> centre;
+  /// A table in which each entity must also have a row. If that has very few, they are all taken in place of
+  /// a search.
+  std::optional<sql::AliasId> partner;
+};
+
 /// The rows that any of its children find, each once and in id order. They are access paths of its table.
 struct ProbeUnion {
   sql::AliasId alias = 0;
@@ -207,7 +219,7 @@ struct Plan {
   std::variant<SingleRow, Scan, DirectLookup, IndexAccess, sql::GenerateSource, AlignedJoin, LoopJoin,
                HashJoin, Project, sql::Aggregate, SortStep, sql::Slice, GroupSliceStep, IndexGroupSlice,
                OuterJoin, SetChain, WindowStep, BoxAccess, sql::Pick, HashedLookup, ListedLookup, RowCount,
-               BitmapJoin, DenseAggregate, IdRange, ProbeUnion, CheckFaults>
+               BitmapJoin, DenseAggregate, IdRange, ProbeUnion, CheckFaults, NearbyAccess>
       node;
   std::vector<Plan> children;
   /// Tested in order on each row that the operator produces.

@@ -55,10 +55,10 @@ void change_each(const LogicalPlan& logical, Plan& plan, const Change& change) {
 }  // namespace
 
 Rules rules_within_systems(const Rules& rules) {
-  constexpr std::array kSafe = {Rule::push_filters,   Rule::top_n,         Rule::reorder_joins,
-                                Rule::aligned_join,   Rule::direct_lookup, Rule::index_probe,
-                                Rule::index_order,    Rule::prune_columns, Rule::count_from_size,
-                                Rule::dense_aggregate};
+  constexpr std::array kSafe = {Rule::push_filters,    Rule::top_n,         Rule::reorder_joins,
+                                Rule::aligned_join,    Rule::direct_lookup, Rule::index_probe,
+                                Rule::index_order,     Rule::prune_columns, Rule::count_from_size,
+                                Rule::dense_aggregate, Rule::nearest};
   Rules allowed = rules;
   for (std::size_t i = 0; i < kRuleNames.size(); ++i) {
     if (std::find(kSafe.begin(), kSafe.end(), static_cast<Rule>(i)) == kSafe.end())

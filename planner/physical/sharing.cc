@@ -22,7 +22,8 @@ bool merges_exactly(const sql::AggregateCall& call) {
 }
 
 bool searches_a_grid(const Plan& plan) {
-  return std::holds_alternative<BoxAccess>(plan.node) || std::ranges::any_of(plan.children, searches_a_grid);
+  return std::holds_alternative<BoxAccess>(plan.node) || std::holds_alternative<NearbyAccess>(plan.node) ||
+         std::ranges::any_of(plan.children, searches_a_grid);
 }
 
 class Chooser {

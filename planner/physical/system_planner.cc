@@ -309,6 +309,12 @@ class SystemPlanner {
                         concat("store to it in another system, or ", way_out));
   }
 
+  void add_searched_outward(const Plan& plan, std::set<const GridInfo*>& grids) const {
+    if (const auto* search = std::get_if<NearbyAccess>(&plan.node))
+      grids.insert(&context_.table_of(search->alias).grids[search->grid]);
+    for (const Plan& child : plan.children) add_searched_outward(child, grids);
+  }
+
   // A grid holds the rows either as they were or as they are, so where both are wanted, the old are scanned.
   void keep_one_age_of_grids() {
     const auto each_box = [&](const auto& visit) {
@@ -316,6 +322,7 @@ class SystemPlanner {
       for (auto& [join, plan] : result_.joins) for_each_box(plan, visit);
     };
     std::set<const GridInfo*> current;
+    for (const auto& [pipeline, plan] : result_.pipelines) add_searched_outward(plan, current);
     const auto grid_of = [&](const BoxAccess& box) { return &context_.table_of(box.alias).grids[box.grid]; };
     each_box([&](Plan& /*plan*/, const BoxAccess& box) {
       if (!box.old) current.insert(grid_of(box));

@@ -87,6 +87,10 @@ class PhysicalVerifier {
                       node.high.size() == node.low.size();
     return check_.require(fits, "a box does not fit its grid") ? access(node.alias, plan, around) : around;
   }
+  Names check(const NearbyAccess& node, const Plan& plan, const Names& around) {
+    const std::vector<std::optional<sql::Expr>> sides(node.centre.size());
+    return check(BoxAccess{node.alias, node.grid, sides, sides}, plan, around);
+  }
   Names check(const RowCount& node, const Plan& plan, Names seen) {
     has_children(plan, 0);
     check_.has_alias(node.alias);

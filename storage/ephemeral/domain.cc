@@ -97,7 +97,11 @@ IdWord Domain::create_many(Shape shape, std::size_t most) {
   const std::uint32_t word = word_of(first.id);
   std::uint64_t more = ~block.chunk->taken[word];
   auto count = static_cast<std::uint32_t>(std::popcount(more));
-  for (; count >= most; --count) more ^= std::bit_floor(more);
+  if (count >= most) {
+    std::uint64_t unwanted = more;
+    for (count = 0; count + 1 < most; ++count) unwanted &= unwanted - 1;
+    more ^= unwanted;
+  }
   block.chunk->alive[word] |= more;
   if (~(block.chunk->taken[word] |= more) == 0) block.open &= ~bit_of(word);
   size_ += count;

@@ -99,6 +99,7 @@ class SystemWriter {
   std::string body() {
     has_b_ = has_target_ = false;
     if (dice_.one_in(10)) return totals();
+    if (dice_.one_in(4)) return dice_.one_in(2) ? stencil() : late_branch();
     if (dice_.one_in(3)) {
       constexpr std::array kShapes = {&SystemWriter::descent, &SystemWriter::search, &SystemWriter::search,
                                       &SystemWriter::watch, &SystemWriter::pursuit};
@@ -265,7 +266,7 @@ class SystemWriter {
     if (choice == 2) return text({"clamp(", operand(), ", ", operand(), ", ", operand(), ")"});
     if (choice == 3)
       return text({operand(), dice_.pick({" / ", " % "}),
-                   type.family == Family::real ? operand() : dice_.pick({"3", "7", "64"})});
+                   type.family == Family::real ? operand() : dice_.pick({"1", "3", "7", "64", "100"})});
     if (choice < 7 && type.family == Family::integer)
       return text({dice_.pick({"(", "(~"}), operand(), dice_.pick({" & ", " | ", " ^ ", " << ", " >> "}),
                    operand(), ")"});
@@ -332,6 +333,25 @@ class SystemWriter {
                  dice_.pick({"", " | filter changed(w)", " | filter changed(w) && w.x > 3",
                              " | filter w.x > 3 | filter added(w)", " | filter changed(w) || w.x > 7"}),
                  " | set { ", dice_.pick({"w.y", "Total.whole"}), " += w.x }"});
+  }
+
+  std::string stencil() {
+    const Scalar& type = any_type();
+    const std::string key =
+        dice_.pick({"a.id - 1", "a.id + 70", "a.id % 10 > 0 ? a.id - 64 : 0", "max(a.id - 3, 1)",
+                    "a.id / 20 * 20 + (a.id + 1) % 20", "a.a_byte", "a.a_long"});
+    const std::string cell = dice_.pick({"a_", "maybe_"}) + type.name;
+    const std::string read = dice_.one_in(3) ? "n." + cell : text({"old(n.", cell, ")"});
+    return text({"from A a | left lookup A n on id (", key, ") | set { a.a_", type.name, " = ", read, " ?? ",
+                 value(type, 1), " }"});
+  }
+
+  // Stores, then perhaps a join by entity, and a last branch that has no form on vectors.
+  std::string late_branch() {
+    std::string stages = text({"from A a | ", stores(), " | let kept = ", value(any_number(), 1)});
+    if ((has_b_ = dice_.one_in(2))) stages += text({" | join B b (b.id == a.id) | ", stores()});
+    return text({stages, " | set { Total.whole -= a.a_int } | filter ", condition(1), " | ", stores(),
+                 " | insert Watched { x = kept as int, y = a.id }"});
   }
 
   std::string pursuit() {

@@ -80,7 +80,7 @@ const Case kCases[] = {
      [](const Program& program) { return program.sharing.threads != Threads::owner; }},
     {"slices", "tally", "number_units",
      [](const Program& program) { return program.sharing.threads == Threads::many; }},
-    {"fusion", "heal", "tally", [](const Program& program) { return program.sharing.may_fuse; }},
+    {"fusion", "tally", "strike", [](const Program& program) { return program.sharing.may_fuse; }},
     {"batch", "heal", "number_units",
      [](const Program& program) {
        return has<Loop>(program, [](const Loop& loop) { return loop.batches != nullptr; });

@@ -51,7 +51,8 @@ TEST_CASE("the verifier of loop programs refuses broken ones") {
   refuses("a section is left from outside it",
           [&](Program& program) { body(program).push_back({Leave{0}}); });
   refuses("there is no such buffer", [&](Program& program) { body(program).push_back({Reset{0}}); });
-  refuses("no vector form", [&](Program& program) { body(program).push_back({Fail{Code::overflow}}); });
+  refuses("no vector form",
+          [&](Program& program) { driver_of(program)->vectors->body.push_back({Fail{Code::overflow}}); });
   refuses("a system with no driver is sliced", [&](Program& program) { driver_of(program)->drives = false; });
 
   refusals("wounded")("a branch of masked sums does something else", [](Program& program) {

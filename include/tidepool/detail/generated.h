@@ -16,6 +16,7 @@
 #include "tidepool/detail/results.h"
 #include "tidepool/detail/saved_table.h"
 #include "tidepool/detail/set_bits.h"
+#include "tidepool/detail/shadows.h"
 #include "tidepool/detail/stripes.h"
 #include "tidepool/detail/sweep.h"
 #include "tidepool/detail/workspace.h"

@@ -42,19 +42,20 @@ struct Lanes {
     return HWY_UNLIKELY(rows != ~std::uint64_t{0}) && hwy::PopCount(rows) <= kWordRows / kCount;
   }
 
-  /// Calls `body(index, live)` for each vector of the word whose first row is `first`.
+  /// Calls `body(index, live)` for each vector of the word whose first row is `first`. `live` is AllLanes
+  /// only if `others` too has every bit.
   template <class Body>
-  static HWY_INLINE void each(std::size_t first, std::uint64_t rows, const Body& body) {
-    if (HWY_LIKELY(rows == ~std::uint64_t{0})) {
+  static HWY_INLINE void each(std::size_t first, std::uint64_t rows, const Body& body,
+                              std::uint64_t others = ~std::uint64_t{0}) {
+    if (HWY_LIKELY((rows & others) == ~std::uint64_t{0})) {
       // Unrolled further, each load would stride too far for the processor to fetch ahead of it.
       HWY_UNROLL(2)
       for (std::size_t lane = 0; lane < kWordRows; lane += kCount) body(first + lane, AllLanes());
     } else {
       HWY_UNROLL(1)
       for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
-        const std::uint64_t bits = rows >> lane;
-        if (bits == 0) break;
-        body(first + lane, hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&bits)));
+        if (rows >> lane == 0) break;
+        body(first + lane, mask(rows >> lane));
       }
     }
   }
@@ -64,11 +65,7 @@ struct Lanes {
   static HWY_INLINE std::uint64_t passing(std::size_t first, const Test& test) {
     std::uint64_t rows = 0;
     HWY_UNROLL(4)
-    for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
-      std::uint64_t bits = 0;
-      hn::StoreMaskBits(Widest(), test(first + lane), reinterpret_cast<std::uint8_t*>(&bits));
-      rows |= bits << lane;
-    }
+    for (std::size_t lane = 0; lane < kWordRows; lane += kCount) rows |= bits(test(first + lane)) << lane;
     return rows;
   }
 
@@ -103,6 +100,11 @@ struct Lanes {
   template <class T>
   static HWY_INLINE auto get(Gathered<T>& cells, std::size_t index) {
     return get<detail::Cell<T, 0, 0, sizeof(T)>>({bytes_of(cells), index % kWordRows, 0});
+  }
+
+  template <class T>
+  static HWY_INLINE void put(Gathered<T>& cells, std::size_t index, Vector<T> value) {
+    hn::StoreU(value, Tag<T>(), cells.values.data() + index % kWordRows);
   }
 
   /// Whether the handles in `Key` found the rows that gather() gave these stamps for, except where unsure().
@@ -140,6 +142,18 @@ struct Lanes {
 
   // Masks.
 
+  /// Of the lowest bits.
+  static HWY_INLINE Mask mask(std::uint64_t rows) {
+    return hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&rows));
+  }
+  /// The same for bits that were among the `others` of the each() that gave `live`.
+  static HWY_INLINE Mask mask(std::uint64_t rows, Mask /*live*/) { return mask(rows); }
+  static HWY_INLINE Mask mask(std::uint64_t /*rows*/, AllLanes /*live*/) { return splat(true); }
+  static HWY_INLINE std::uint64_t bits(Mask lanes) {
+    std::uint64_t rows = 0;
+    hn::StoreMaskBits(Widest(), lanes, reinterpret_cast<std::uint8_t*>(&rows));
+    return rows;
+  }
   static HWY_INLINE bool any(Mask lanes) { return !hn::AllFalse(Widest(), lanes); }
   static HWY_INLINE Mask logical_and(Mask a, Mask b) { return hn::And(a, b); }
   static HWY_INLINE Mask logical_and(AllLanes /*all*/, Mask b) { return b; }
@@ -198,6 +212,47 @@ struct Lanes {
   }
   static HWY_INLINE Vector<std::int32_t> remainder(Vector<std::int32_t> a, Vector<std::int32_t> b) {
     return select(equal(b, splat(0)), b, hn::Sub(a, hn::Mul(divide(a, b), b)));
+  }
+  /// By a constant, for any integer: a shift, or in 32 bits a multiplication.
+  template <auto kDivisor, class V>
+  static HWY_INLINE V divide_by(V a) {
+    using T = hn::TFromV<V>;
+    using Unsigned = std::make_unsigned_t<T>;
+    constexpr auto kSize = static_cast<Unsigned>(kDivisor);
+    if constexpr (kDivisor <= 0 || (sizeof(T) == 8 && !std::has_single_bit(kSize))) {
+      return by_lane<T>([](T lane) { return op::divide(lane, kDivisor); }, a);
+    } else if constexpr (!std::has_single_bit(kSize)) {
+      if constexpr (std::is_signed_v<T>) {
+        const V sign = hn::BroadcastSignBit(a);
+        const auto size = divide_by<kSize>(hn::BitCast(Tag<Unsigned>(), hn::Abs(a)));
+        return hn::Sub(hn::Xor(hn::BitCast(Tag<T>(), size), sign), sign);
+      } else {
+        // Granlund and Montgomery's method, whose multiplier has a 33rd bit that is added by itself.
+        constexpr int kBits = std::bit_width(kSize);
+        const V high =
+            multiply_high(a, static_cast<T>((((std::uint64_t{1} << kBits) - kSize) << 32) / kSize + 1));
+        return hn::ShiftRight<kBits - 1>(hn::Add(high, hn::ShiftRight<1>(hn::Sub(a, high))));
+      }
+    } else if constexpr (std::is_signed_v<T>) {
+      return hn::ShiftRight<std::countr_zero(kSize)>(hn::Add(a, rounding<kDivisor>(a)));
+    } else {
+      return hn::ShiftRight<std::countr_zero(kSize)>(a);
+    }
+  }
+  template <auto kDivisor, class V>
+  static HWY_INLINE V remainder_by(V a) {
+    using T = hn::TFromV<V>;
+    if constexpr (kDivisor > 0 && std::has_single_bit(static_cast<std::make_unsigned_t<T>>(kDivisor))) {
+      if constexpr (std::is_signed_v<T>)
+        return hn::Sub(hn::And(hn::Add(a, rounding<kDivisor>(a)), splat(kDivisor - 1)),
+                       rounding<kDivisor>(a));
+      else
+        return hn::And(a, splat(kDivisor - 1));
+    } else if constexpr (kDivisor > 0 && sizeof(T) == 4) {
+      return hn::Sub(a, hn::Mul(divide_by<kDivisor>(a), splat(kDivisor)));
+    } else {
+      return by_lane<T>([](T lane) { return op::remainder(lane, kDivisor); }, a);
+    }
   }
 #define TIDEPOOL_ON_LANES(name, operands, kinds) \
   static HWY_INLINE auto name(auto... values) { return apply(op::Function::name, values...); }
@@ -266,6 +321,19 @@ struct Lanes {
       const auto beyond = select(less(value, splat(0.0F)), splat(INT32_MIN),
                                  select(less(splat(0.0F), value), splat(INT32_MAX), splat(0)));
       return select(fits, hn::ConvertTo(target, select(fits, value, splat(0.0F))), beyond);
+    } else if constexpr (std::is_same_v<From, double> && std::is_same_v<To, std::int32_t>) {
+      const auto within = lesser(greater_of(value, splat(-0x1p31)), splat(0x1p31 - 1));
+      return hn::DemoteTo(target, hn::IfThenElseZero(hn::Eq(value, value), within));
+    } else if constexpr (std::is_same_v<From, std::uint32_t> && std::is_same_v<To, double>) {
+      const auto lowered = hn::Xor(hn::BitCast(Tag<std::int32_t>(), value), splat(INT32_MIN));
+      return hn::Add(hn::PromoteTo(target, lowered), splat(0x1p31));
+    } else if constexpr (std::is_same_v<From, std::uint32_t> && std::is_same_v<To, float>) {
+      // Each half is exact, so only their sum rounds.
+      const auto half = [&](V bits) HWY_ATTR {
+        return hn::ConvertTo(target, hn::BitCast(Tag<std::int32_t>(), bits));
+      };
+      return hn::Add(hn::Mul(half(hn::ShiftRight<16>(value)), splat(0x1p16F)),
+                     half(hn::And(value, splat(0xFFFFU))));
     } else {
       return by_lane<To>([](Source lane) { return op::convert<To>(lane); }, value);
     }
@@ -299,6 +367,21 @@ struct Lanes {
     std::array<hn::TFromV<V>, kCount> results;
     op::apply(function, to_array(first).data(), to_array(second).data(), results.data(), kCount);
     return hn::LoadU(hn::DFromV<V>(), results.data());
+  }
+
+  // What makes a shift of a negative number round towards zero.
+  template <auto kPowerOfTwo, class V>
+  static HWY_INLINE V rounding(V a) {
+    return hn::And(hn::BroadcastSignBit(a), splat(kPowerOfTwo - 1));
+  }
+
+  static HWY_INLINE Vector<std::uint32_t> multiply_high(Vector<std::uint32_t> a, std::uint32_t factor) {
+    const Tag<std::uint32_t> narrow;
+    const hn::Repartition<std::uint64_t, Tag<std::uint32_t>> wide;
+    const auto even = hn::MulEven(a, splat(factor));
+    const auto odd =
+        hn::MulEven(hn::BitCast(narrow, hn::ShiftRight<32>(hn::BitCast(wide, a))), splat(factor));
+    return hn::OddEven(hn::BitCast(narrow, odd), hn::BitCast(narrow, hn::ShiftRight<32>(even)));
   }
 
   template <class V>

@@ -275,6 +275,8 @@ class RowsById {
     heads_.clear();
   }
 
+  std::size_t row_size() const { return stride_; }
+
   [[nodiscard]] std::byte* append_for(std::uint32_t id) {
     const bool has_chunk = chunk_of(id) < heads_.size() && heads_[chunk_of(id)] != kNoChunk;
     return has_chunk || add_chunk(chunk_of(id)) ? row_for(id) : nullptr;

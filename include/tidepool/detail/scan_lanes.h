@@ -1,5 +1,5 @@
-// What scans add to lanes.h: totals that are kept in lanes, and the rows of persistent tables. Its guard
-// toggles too.
+// What scans add to lanes.h: totals that are kept in lanes, lookups, and the rows of persistent tables. Its
+// guard toggles too.
 #if defined(TIDEPOOL_DETAIL_SCAN_LANES_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TIDEPOOL_DETAIL_SCAN_LANES_H
 #undef TIDEPOOL_DETAIL_SCAN_LANES_H
@@ -9,7 +9,8 @@
 
 #include <hwy/cache_control.h>
 
-#include "tidepool/detail/lanes.h"
+#include "tidepool/detail/id_windows.h"
+#include "tidepool/detail/mixed_lanes.h"
 #include "tidepool/detail/slot_scan.h"
 
 #if TIDEPOOL_HAS_LANES
@@ -34,6 +35,17 @@ HWY_INLINE typename L::Mask members(const IntegerSet& set, V values) {
                                      hn::BitCast(hn::DFromV<V>(), indexes));
   const auto bits = hn::And(hn::Shr(words, hn::And(places, hn::Set(tag, kBits - 1))), hn::Set(tag, 1));
   return L::not_equal(hn::IfThenElseZero(is_near, bits), hn::Zero(tag));
+}
+
+/// The lanes of `live` for which `find(lane, key)` holds.
+template <class L, class V, class Find>
+HWY_INLINE typename L::Mask find_each(V keys, typename L::Mask live, const Find& find) {
+  std::array<hn::TFromV<V>, L::kCount> ids;
+  hn::StoreU(keys, hn::DFromV<V>(), ids.data());
+  std::uint64_t found = 0;
+  for (const std::uint32_t lane : SetBits(L::bits(live)))
+    found |= std::uint64_t{find(lane, ids[lane])} << lane;
+  return L::mask(found);
 }
 
 /// The persistent row in a vector's first lane.
@@ -75,9 +87,8 @@ class ReadAhead {
   const std::byte* next_;
 };
 
-template <std::size_t kBytes>
+template <class L>
 struct Totals {
-  using L = Lanes<kBytes>;
   using Widest = typename L::Widest;
   /// Rows counted in each lane. No table has enough to overflow one.
   using Tally = hn::Vec<Widest>;
@@ -115,10 +126,14 @@ struct Totals {
   /// Combines `total` with each lane.
   template <class T, class V>
   static HWY_INLINE T fold(T total, V lanes, T (*combine)(T, T)) {
-    std::array<hn::TFromV<V>, L::kCount> values;
+    std::array<hn::TFromV<V>, hn::MaxLanes(hn::DFromV<V>())> values;
     hn::StoreU(lanes, hn::DFromV<V>(), values.data());
     for (const auto value : values) total = combine(total, static_cast<T>(value));
     return total;
+  }
+  template <class T>
+  static HWY_INLINE T fold(T total, Halves<T> lanes, T (*combine)(T, T)) {
+    return fold(fold(total, lanes.low, combine), lanes.high, combine);
   }
 };
 

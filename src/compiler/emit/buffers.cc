@@ -21,6 +21,12 @@ void BufferWriter::write(const loop::Reset& node) {
   out_.line("RowHashTable::Dense ", dense, " = ", buffer.name, ".dense();");
 }
 
+void BufferWriter::write(const loop::CopyColumn& node) {
+  failures_.fail_unless(concat("detail::copy_column(world.table(", node.table, "), ", node.column, ", ",
+                               locals_.buffer(node.buffer).name, ")"),
+                        "workspace.out_of_memory()");
+}
+
 void BufferWriter::write(const loop::Append& node) {
   constexpr std::array kCalls = {".append(", ".append(", ".candidate(", ".append_for(", ".add_member("};
   const std::string call = concat(locals_.buffer_of(node.row).name, kCalls[static_cast<std::size_t>(node.as)],

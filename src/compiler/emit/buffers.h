@@ -12,6 +12,7 @@ class BufferWriter : PartWriter {
   explicit BufferWriter(const PartWriter& part) : PartWriter(part) {}
 
   void write(const loop::Reset& node);
+  void write(const loop::CopyColumn& node);
   void write(const loop::Append& node);
   void write(const loop::FindOrAppend& node);
   void write(const loop::Sort& node);

@@ -1,7 +1,10 @@
 // Vector values and masked statements as C++.
 #include "src/compiler/emit/lanes.h"
 
+#include <algorithm>
+
 #include "src/base/strings.h"
+#include "src/compiler/emit/lane_lookups.h"
 #include "src/compiler/ir/op_traits.h"
 
 namespace tidepool::emit {
@@ -11,10 +14,12 @@ using detail::concat;
 using loop::Kind;
 using loop::Op;
 
-bool has_costly_function(const loop::Block& block) {
-  bool found = false;
-  loop::for_each_node(block, [&](const loop::Node& node) { found |= loop::is_costly(node.op); });
-  return found;
+// Whether C++ can compute it as a template's argument.
+bool is_integer_constant(const loop::Expr& expr) {
+  const bool computes = expr->op == Op::add || expr->op == Op::subtract || expr->op == Op::multiply ||
+                        expr->op == Op::divide || expr->op == Op::shift_left;
+  return loop::is_integer(expr->kind) && loop::size_of(expr->kind) >= 4 &&
+         (loop::is_constant(expr) || (computes && std::ranges::all_of(expr->operands, is_integer_constant)));
 }
 
 }  // namespace
@@ -60,6 +65,10 @@ std::string LaneWriter::load(loop::RowId row, const loop::Cell& cell) const {
 }
 
 std::string LaneWriter::function(const loop::Node& node) const {
+  if ((node.op == Op::divide || node.op == Op::remainder) && is_integer_constant(node.operands[1])) {
+    return concat("L::", loop::name_of(node.op), "_by<", cpp_kind(node.kind), "{",
+                  exprs_.text(node.operands[1]), "}>(", text(node.operands[0]), ")");
+  }
   const bool takes_masks = loop::is_lazy(node.op) || node.op == Op::logical_not;
   const std::string arguments = join_text(node.operands, ", ", [&](const loop::Expr& item) {
     // Masks have no order, so bools are compared as numbers.
@@ -91,12 +100,18 @@ void LaneWriter::write_tests(const std::vector<loop::Declare>& declarations,
 void LaneWriter::write(const loop::Block& block, const Totals& totals, const std::string& live) {
   for (const loop::Statement& statement : block) {
     if (const auto* declaration = std::get_if<loop::Declare>(&statement.node)) {
-      declare(*declaration);
+      if (lookups_ == nullptr || !lookups_->reach_tail(*declaration, {index_, "live", live}, *this))
+        declare(*declaration);
+    } else if (const auto* find = std::get_if<loop::Find>(&statement.node)) {
+      lookups_->write(*find, {index_, "live", live}, *this);
     } else if (const auto* assign = std::get_if<loop::Assign>(&statement.node)) {
       write(*assign, totals, live);
     } else if (const auto* store = std::get_if<loop::Store>(&statement.node)) {
-      const std::string cell = locals_.cell(store->row, store->cell);
-      out_.line("L::set<", cell, ">(", locals_.row(store->row), ", ", text(store->value), ", ", live, ");");
+      const loop::Cell& cell = store->cell;
+      const std::string call =
+          scans(store->row) ? concat("L::set<", locals_.cell(store->row, cell), ">(", locals_.row(store->row))
+                            : copied_.at(store->row).stores.at({cell.column, cell.offset});
+      out_.line(call, ", ", text(store->value), ", ", live, ");");
     } else {
       write(std::get<loop::If>(statement.node), totals, live);
     }
@@ -124,7 +139,7 @@ void LaneWriter::write(const loop::If& node, const Totals& totals, const std::st
     const std::string taken = locals_.fresh("taken");
     out_.line("const auto ", taken, " = L::logical_and(", live, ", ",
               side == &node.then ? holds : concat("L::logical_not(", holds, ")"), ");");
-    const bool is_skipped = has_costly_function(*side);
+    const bool is_skipped = loop::is_dear_on_vectors(*side);
     if (is_skipped) out_.open("if (L::any(", taken, "))");
     write(*side, totals, taken);
     if (is_skipped) out_.close();

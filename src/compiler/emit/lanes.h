@@ -8,6 +8,8 @@
 
 namespace tidepool::emit {
 
+class LookupWriter;
+
 /// One is made for each C++ lambda that takes a vector of rows. `L` must name the Lanes there.
 class LaneWriter : PartWriter {
  public:
@@ -19,12 +21,22 @@ class LaneWriter : PartWriter {
     /// The vector of each cell, by column and offset.
     std::map<std::pair<ColumnIndex, std::uint32_t>, std::string> cells;
     std::string ids;
+    /// The start of the call that stores to each.
+    std::map<std::pair<ColumnIndex, std::uint32_t>, std::string> stores;
   };
   using CopiedRows = std::map<loop::RowId, CopiedRow>;
 
   /// The caller declares each of `scanned` as a row of lanes.
   LaneWriter(const PartWriter& part, const std::vector<loop::RowId>& scanned, CopiedRows copied = {})
       : PartWriter(part), scanned_(scanned.begin(), scanned.end()), copied_(std::move(copied)) {}
+
+  bool scans(loop::RowId row) const { return scanned_.contains(row); }
+  CopiedRow& copied(loop::RowId row) { return copied_[row]; }
+  /// For a body that has lookups or tails, in a lambda whose parameters are `index` and `live`.
+  void use(LookupWriter& lookups, std::string index) {
+    lookups_ = &lookups;
+    index_ = std::move(index);
+  }
 
   std::string text(const loop::Expr& expr) const;
   void declare(const loop::Declare& node);
@@ -49,6 +61,8 @@ class LaneWriter : PartWriter {
 
   std::set<loop::RowId> scanned_;
   CopiedRows copied_;
+  LookupWriter* lookups_ = nullptr;
+  std::string index_;
   /// Those that hold vectors.
   std::set<loop::VariableId> variables_;
 };

@@ -41,9 +41,21 @@ Locals::Locals(const loop::Program& program, Signature signature, CellNames& cel
   for (const loop::Row& info : program.rows)
     rows_.push_back(info.of == Of::arguments ? "arguments" : fresh(info.name));
   // Only the variables that are still declared get a name, so that the good ones are not used up.
-  loop::for_each_statement(program.body, [&](const loop::Statement& statement) {
-    const std::optional<loop::VariableId> id = loop::declared_variable(statement);
+  const auto name = [&](std::optional<loop::VariableId> id) {
     if (id && variables_[*id].empty()) variables_[*id] = fresh(program.variables[*id].name);
+  };
+  const auto name_declared = [&](const loop::Statement& statement) {
+    name(loop::declared_variable(statement));
+  };
+  loop::for_each_statement(program.body, name_declared);
+  loop::for_each_loop(program.body, [&](const loop::Loop& scan) {
+    if (!scan.vectors) return;
+    loop::for_each_statement(scan.vectors->before, name_declared);
+    loop::for_each_statement(scan.vectors->body, name_declared);
+    name(scan.vectors->sample);
+    for (const loop::LaneLookup& lookup : scan.vectors->lookups) {
+      if (lookup.key) name(lookup.lane_key);
+    }
   });
   for (const loop::Buffer& info : program.buffers) {
     Buffer names{fresh(info.name), concat("Row_", signature_.name, "_", buffers_.size())};

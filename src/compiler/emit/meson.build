@@ -9,6 +9,7 @@ compiler_sources += files(
   'expressions.cc',
   'function.cc',
   'identifiers.cc',
+  'lane_lookups.cc',
   'lanes.cc',
   'locals.cc',
   'loops.cc',

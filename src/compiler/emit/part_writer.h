@@ -13,6 +13,8 @@ class BlockWriter {
   virtual void write(const loop::Declare& node) = 0;
   /// Writes what a loop does for one row, and closes the C++ loop. `row` is its id or position.
   virtual void finish_loop(const loop::Loop& node, const loop::Block& body, const std::string& row) = 0;
+  /// The failures that `body` writes name `row`, the id of the driver's row.
+  virtual void naming_row(const std::string& row, const std::function<void()>& body) = 0;
 
  protected:
   ~BlockWriter() = default;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cassert>
 #include "src/base/strings.h"
+#include "src/compiler/emit/lane_lookups.h"
 
 namespace tidepool::emit {
 namespace {
@@ -22,6 +23,7 @@ bool tests_a_set(const loop::Expr& condition) {
 }
 
 std::string lanes_class(const loop::Loop& node) {
+  if (node.vectors->is_mixed) return "detail::HWY_NAMESPACE::MixedLanes";
   return concat("detail::HWY_NAMESPACE::Lanes<", node.vectors->lane_bytes, ">");
 }
 
@@ -29,7 +31,8 @@ std::string lanes_class(const loop::Loop& node) {
 
 LaneWriter::Totals ScanWriter::open_totals(const loop::Loop& node) {
   if (!node.vectors) return {};
-  LaneWriter::Totals totals{concat("detail::HWY_NAMESPACE::Totals<", node.vectors->lane_bytes, ">")};
+  blocks_.write(node.vectors->before);
+  LaneWriter::Totals totals{concat("detail::HWY_NAMESPACE::Totals<", lanes_class(node), ">")};
   for (const loop::Reduction& step : node.vectors->reductions) {
     const std::string& variable = locals_.variable(step.variable);
     const std::string& name = totals.vectors[step.variable] = locals_.fresh(variable + "_lanes");
@@ -49,6 +52,7 @@ void ScanWriter::close_totals(const loop::Loop& node, const LaneWriter::Totals& 
     out_.line(variable, " = ", totals.helper, "::fold(", variable, ", ", totals.vectors.at(step.variable),
               ", op::", loop::name_of(step.op), "<", cpp_kind(step.term->kind), ">);");
   }
+  blocks_.write(node.vectors->after);
 }
 
 // Ephemeral tables.
@@ -66,6 +70,8 @@ struct ScanWriter::ChunkScan {
   /// The bits of the chunk's words that may have rows, and of the word's rows.
   std::string words;
   std::string bits;
+  /// For the form `whole`.
+  std::optional<LookupWriter> lookups = {};
 
   std::string first() const { return word + " * kWordRows"; }
 };
@@ -75,6 +81,8 @@ void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   ChunkScan scan{source, node, locals_.fresh("chunk"), locals_.fresh("word"), locals_.fresh("index")};
   if (node.drives) count_table(source.rows[0]);
   scan.totals = open_totals(node);
+  if (is_whole(node))
+    scan.lookups.emplace(static_cast<const PartWriter&>(*this), *node.vectors).declare_room();
   open_chunk(scan);
   if (!scan.totals.vectors.empty() && !node.drives && !source.is_striped) reduce_full_chunk(scan);
   const loop::Filters filters = loop::filters_of(node);
@@ -120,7 +128,7 @@ void ScanWriter::open_chunk(ChunkScan& scan) {
       concat(rows.size() == 1 ? tables : concat("detail::fewest_chunks(", tables, ")"), ".chunks()");
   const std::string slice = scan.node.drives ? "run.slice" : scan.source.is_striped ? "stripes.slice" : "";
   if (!slice.empty()) chunks = concat(slice, ".chunks(", chunks, ")");
-  if (is_whole(scan.node))
+  if (is_whole(scan.node) && scan.node.vectors->tails.empty() && !scan.node.vectors->may_fault)
     chunks = concat("FromEitherEnd(", chunks, scan.node.drives ? ", run.descends)" : ", true)");
   out_.open("for (const Chunk* ", scan.chunk, " : ", chunks, ")");
   std::vector<std::string> words;
@@ -179,7 +187,7 @@ void ScanWriter::reduce_full_chunk(const ChunkScan& scan) {
   out_.line("using L = ", lanes_class(scan.node), ";");
   out_.open(helper, "::each([&](std::size_t ", scan.index, ", auto live) HWY_ATTR");
   declare_lanes(scan);
-  LaneWriter(*this, scan.source.rows).write(scan.node.body, scan.totals, "live");
+  LaneWriter(*this, scan.source.rows).write(scan.node.vectors->body, scan.totals, "live");
   std::string ahead;
   for (const loop::RowId row : scan.source.rows) {
     ahead += concat(", detail::HWY_NAMESPACE::ReadAhead<", locals_.cells_used(scan.node.body, row), ">(",
@@ -190,19 +198,40 @@ void ScanWriter::reduce_full_chunk(const ChunkScan& scan) {
   out_.close();
 }
 
-void ScanWriter::write_whole_word(const ChunkScan& scan) {
+void ScanWriter::write_whole_word(ChunkScan& scan) {
+  const loop::Vectors& vectors = *scan.node.vectors;
   const std::string rows = locals_.fresh("rows");
-  out_.line("const std::uint64_t ", rows, " = ", scan.bits, ";");
-  out_.open("if (L::is_sparse(", rows, "))");
-  out_.open("for (const std::uint32_t ", scan.index, " : SetBits(", rows, ", ", scan.first(), "))");
-  declare_rows(scan);
-  blocks_.finish_loop(scan.node, scan.node.body, "");
+  const std::string id = locals_.row(scan.source.rows[0]) + ".id";
+  const auto each_row = [&](const std::string& bits) {
+    out_.open("for (const std::uint32_t ", scan.index, " : SetBits(", bits, ", ", scan.first(), "))");
+    declare_rows(scan);
+  };
+  const std::string may_fault = vectors.may_fault ? exprs_.operand(vectors.may_fault) : "";
+  out_.line(vectors.first_test ? "" : "const ", "std::uint64_t ", rows, " = ", scan.bits, ";");
+  if (vectors.first_test) {
+    out_.open(may_fault.empty() ? "" : concat("if (!", may_fault, ") "), rows, " &= L::passing(",
+              scan.first(), ", [&](std::size_t ", scan.index, ") HWY_ATTR");
+    declare_lanes(scan);
+    LaneWriter(*this, scan.source.rows)
+        .write_tests(vectors.first_test->declarations, {vectors.first_test->test});
+    out_.close(");");
+  }
+  out_.open("if (L::is_sparse(", rows, ")", may_fault.empty() ? "" : " || " + may_fault, ")");
+  each_row(rows);
+  blocks_.finish_loop(scan.node, scan.node.body, id);
   out_.line("continue;");
   out_.close();
+  const std::string found = scan.lookups->open_word(concat(scan.chunk, "->first_id() + ", scan.first()));
   out_.open("L::each(", scan.first(), ", ", rows, ", [&](std::size_t ", scan.index, ", auto live) HWY_ATTR");
   declare_lanes(scan);
-  LaneWriter(*this, scan.source.rows).write(scan.node.body, scan.totals, "live");
-  out_.close(");");
+  LaneWriter lanes(*this, scan.source.rows);
+  lanes.use(*scan.lookups, scan.index);
+  lanes.write(vectors.body, scan.totals, "live");
+  out_.close(found.empty() ? ");" : concat(", ", found, ");"));
+  if (vectors.tails.empty()) return;
+  each_row(scan.lookups->rows_with_tails());
+  blocks_.naming_row(id, [&] { scan.lookups->write_tails(scan.index); });
+  out_.close();
 }
 
 std::string ScanWriter::filter_word(const ChunkScan& scan, const loop::Filters& filters,
@@ -311,7 +340,7 @@ void ScanWriter::open_whole_slots(const SavedScan& scan) {
   out_.open("L::each(", scan.word, ".first, ~std::uint64_t{0}, [&](std::size_t ", scan.slot,
             ", auto live) HWY_ATTR");
   declare_lanes(scan);
-  LaneWriter(*this, {scan.row}).write(scan.node.body, scan.totals, "live");
+  LaneWriter(*this, {scan.row}).write(scan.node.vectors->body, scan.totals, "live");
   out_.close(");");
   out_.line("continue;");
   out_.close();

@@ -27,7 +27,7 @@ class ScanWriter : PartWriter {
   void declare_rows(const ChunkScan& scan);
   void declare_lanes(const ChunkScan& scan);
   void reduce_full_chunk(const ChunkScan& scan);
-  void write_whole_word(const ChunkScan& scan);
+  void write_whole_word(ChunkScan& scan);
   /// Returns the name of the word's rows that pass.
   std::string filter_word(const ChunkScan& scan, const loop::Filters& filters, const std::string& is_rare);
   LaneWriter::CopiedRows write_gathers(const ChunkScan& scan, const loop::PreFilter& filter);

@@ -48,6 +48,10 @@ class StatementWriter final : BlockWriter {
     out_.close();
   }
 
+  void naming_row(const std::string& row, const std::function<void()>& body) override {
+    failures_.naming_row(row, body);
+  }
+
   // A test that guards the rest of a loop's body becomes a `continue`, which keeps the code flat.
   void write_turn(const loop::Block& body) {
     for (const loop::Statement& statement : body) {
@@ -208,6 +212,7 @@ class StatementWriter final : BlockWriter {
   void write(const loop::Find& node) { loops_.write(node); }
   void write(const loop::SkipGroup& node) { loops_.write(node); }
   void write(const loop::Reset& node) { buffers_.write(node); }
+  void write(const loop::CopyColumn& node) { buffers_.write(node); }
   void write(const loop::Append& node) { buffers_.write(node); }
   void write(const loop::FindOrAppend& node) { buffers_.write(node); }
   void write(const loop::Sort& node) { buffers_.write(node); }

@@ -1,4 +1,5 @@
 // Loads, stores and totals of a batch's cells.
+#include "src/compiler/interpret/id_runs.h"
 #include "src/compiler/interpret/kernels.h"
 #include "src/compiler/interpret/primitives.h"
 #include "src/compiler/interpret/signatures.h"
@@ -32,6 +33,13 @@ struct InArray {
   std::size_t stride;
 };
 
+struct InShadows {
+  static constexpr std::uint32_t kNoRow = 0;
+  std::byte* operator()(std::uint32_t id) const { return shadows->row_for(id) + offset; }
+  const detail::RowsById* shadows;
+  std::size_t offset;
+};
+
 struct InAnyRow {
   static constexpr std::uint32_t kNoRow = 0;
   std::byte* operator()(std::uint32_t id) const {
@@ -54,15 +62,24 @@ InArray array_of(const Step& step, const Batch& batch) {
   return {listing.block, cell.offset, listing.stride};
 }
 
+InChunks in_chunks(const Step& step, const Batch& batch) {
+  const detail::Table& table = batch.machine->world->table(step.rows.number);
+  return {table.view<Layout::aligned>().directory, step.cell.offset, step.cell.stride};
+}
+
+InShadows in_shadows(const Step& step, const Batch& batch) {
+  return {&batch.machine->buffer<detail::RowsById>(step.rows.number), step.cell.offset};
+}
+
 // Runs `Loop::run` with the quickest way to the step's cells.
 template <class Loop>
 bool on_cells(const Step& step, Batch& batch) {
   if (step.guard->words == 0) return true;
   const std::span<const std::uint32_t> lanes = batch.lanes_of(*step.guard);
   if (step.rows.form == Form::aligned) {
-    const detail::Table& table = batch.machine->world->table(step.rows.number);
-    Loop::run(step, lanes,
-              InChunks{table.view<Layout::aligned>().directory, step.cell.offset, step.cell.stride});
+    Loop::run(step, lanes, in_chunks(step, batch));
+  } else if (step.rows.form == Form::shadow) {
+    Loop::run(step, lanes, in_shadows(step, batch));
   } else if (step.rows.no_row() == InAnyRow::kNoRow) {
     Loop::run(step, lanes, InAnyRow{&step, batch.machine});
   } else {
@@ -101,6 +118,34 @@ struct Loading {
       const std::uint32_t key = keys[lane];
       results.set(lane, key != Cells::kNoRow ? Codec<Stored>::read(cells(key)) : Value{});
     }
+  }
+
+  // A lane of a run that has no row gets the cell of its dead slot.
+  template <class Cells>
+  static bool along_runs(const Step& step, const Cells cells, std::size_t stride) {
+    const Values<std::uint32_t> keys(*step.operands[0]);
+    const Results<Value> results(*step.result);
+    const auto whole = [&](std::uint32_t lane, std::uint32_t first) {
+      constexpr std::uint32_t kMiddle = detail::kWordRows / 2;
+      std::array<Value, detail::kWordRows> values;
+      std::memcpy(values.data(), cells(first + kMiddle) - kMiddle * sizeof(Value), sizeof(values));
+      std::array<LaneOf<Value>, detail::kWordRows> lanes;
+      std::ranges::copy(values, lanes.begin());
+      std::memcpy(results.place_of(lane), lanes.data(), sizeof(lanes));
+    };
+    return stride == sizeof(Value) && each_id_run(step, whole, [&](std::uint32_t lane) {
+             results.set(lane, keys[lane] != 0 ? Codec<Stored>::read(cells(keys[lane])) : Value{});
+           });
+  }
+
+  static bool by_key(const Step& step, Batch& batch) {
+    if (step.rows.form == Form::aligned && along_runs(step, in_chunks(step, batch), step.cell.stride))
+      return true;
+    if (step.rows.form == Form::shadow) {
+      const InShadows cells = in_shadows(step, batch);
+      if (along_runs(step, cells, cells.shadows->row_size())) return true;
+    }
+    return on_cells<Loading>(step, batch);
   }
 
   static bool in_run(const Step& step, Batch& batch) {
@@ -231,7 +276,7 @@ Primitive gather_primitive(const Type& type) {
   if (type.kind == TypeKind::inline_string) return on_cells<Loading<detail::InlineText<0>>>;
   if (type.kind == TypeKind::guid) return on_cells<Loading<detail::GuidText>>;
   if (loop::kind_of(type) == loop::Kind::text) return on_cells<Loading<detail::TextCell>>;
-  return with_number(loop::kind_of(type), []<class T>(T) -> Primitive { return on_cells<Loading<T>>; });
+  return with_number(loop::kind_of(type), []<class T>(T) -> Primitive { return Loading<T>::by_key; });
 }
 
 Primitive load_primitive(const Type& type, Form form) {

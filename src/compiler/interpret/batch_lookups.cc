@@ -1,9 +1,11 @@
 // Finds a batch's rows by id, handle, position, hash and index.
 #include "src/compiler/interpret/cursors.h"
+#include "src/compiler/interpret/id_runs.h"
 #include "src/compiler/interpret/kernels.h"
 #include "src/compiler/interpret/primitives.h"
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/codecs.h"
+#include "tidepool/detail/id_windows.h"
 
 namespace tidepool::interpret {
 namespace {
@@ -34,9 +36,18 @@ std::uint32_t id_if_seen(const detail::TableView<Layout::aligned>& view, std::ui
 
 template <bool kSeesDisabled>
 bool find_ids(const Step& step, Batch& batch) {
-  return answer_each<std::uint32_t>(step, batch, [view = view_of(step, batch)](std::uint32_t id) {
-    return id_if_seen<kSeesDisabled>(view, id);
-  });
+  const detail::TableView<Layout::aligned> view = view_of(step, batch);
+  const Values<std::uint32_t> ids(*step.operands[0]);
+  const Results<std::uint32_t> results(*step.result);
+  const auto whole = [&](std::uint32_t lane, std::uint32_t first) {
+    std::memmove(results.place_of(lane), ids.place_of(lane), detail::kWordRows * sizeof(std::uint32_t));
+    for (const std::uint32_t missing :
+         detail::SetBits(~detail::IdWindow(view, first, kSeesDisabled).rows, lane))
+      results.set(missing, 0);
+  };
+  const auto answer = [view](std::uint32_t id) { return id_if_seen<kSeesDisabled>(view, id); };
+  return each_id_run(step, whole, [&](std::uint32_t lane) { results.set(lane, answer(ids[lane])); }) ||
+         answer_each<std::uint32_t>(step, batch, answer);
 }
 
 template <bool kSeesDisabled>

@@ -4,6 +4,7 @@
 #include "src/compiler/interpret/statements.h"
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/program.h"
+#include "tidepool/detail/shadows.h"
 
 namespace tidepool::interpret {
 namespace {
@@ -24,6 +25,14 @@ void reset_set(Running at) { at.buffer<detail::IntegerSet>().reset(); }
 bool make_dense(Running at) {
   at.hash_table().make_dense(at.operand<std::uint32_t>(0));
   return at.machine.spend(at.operand<std::uint32_t>(0) / kBytesInAStep);
+}
+
+bool copy_to_shadows(Running at) {
+  const auto& node = at.details<const loop::CopyColumn>();
+  const detail::Table& table = at.machine.world->table(node.table);
+  return (detail::copy_column(table, node.column, at.buffer<detail::RowsById>()) ||
+          at.machine.lack_scratch()) &&
+         at.machine.spend(table.size_including_disabled());
 }
 
 Instruction::Handler resetter_of(loop::Buffer::Use use) {
@@ -172,6 +181,10 @@ void compile(Context& context, const loop::Reset& node) {
             node.keep ? context.values.value(node.keep) : 0},
            node.buffer});
   if (node.places != 0) out.add({checked<make_dense>, 0, {out.constant(node.places)}, node.buffer});
+}
+
+void compile(Context& context, const loop::CopyColumn& node) {
+  context.out.add({.handler = checked<copy_to_shadows>, .number = node.buffer, .details = &node});
 }
 
 void compile(Context& context, const loop::Append& node) {

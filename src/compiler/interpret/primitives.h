@@ -11,7 +11,7 @@ namespace tidepool::interpret {
 /// The row with this key, or none.
 detail::RowRef row_of(RowSource rows, std::uint32_t key, const Machine& machine, const std::byte* frame);
 
-/// Operand 0 has the keys. A missing row gives zeros.
+/// Operand 0 has the keys. A missing row gives empty text, and any number.
 Primitive gather_primitive(const Type& type);
 /// For the rows with the batch's own keys, in an aligned table, or in a persistent one with operand 0 too.
 /// The result may be the column itself.

@@ -73,6 +73,7 @@ void compile(Context& context, const loop::Find& node);
 
 // In buffers.cc.
 void compile(Context& context, const loop::Reset& node);
+void compile(Context& context, const loop::CopyColumn& node);
 void compile(Context& context, const loop::Append& node);
 void compile(Context& context, const loop::FindOrAppend& node);
 void compile(Context& context, const loop::Sort& node);

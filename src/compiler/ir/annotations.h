@@ -70,21 +70,78 @@ struct PreFilter {
   Expr test;
 };
 
+/// A Find by id in a body that runs on vectors, which stays there to mark its place.
+struct LaneLookup {
+  enum class Way : std::uint8_t {
+    own,       ///< The key is the scanned row's id. Only such a row may be stored to.
+    shifted,   ///< It is that id plus what is the same for every row, so neighbours find neighbours.
+    guessed,   ///< It may be. Each vector checks, and gathers where it is not.
+    gathered,  ///< Each lane finds its row by itself.
+  };
+  /// A cell that the body reads or stores, of the row or of a shadow of it.
+  struct Input {
+    RowId row = 0;
+    Cell cell;
+  };
+  RowId row = 0;
+  Way way = Way::gathered;
+  /// The row is missing where `is_wanted` does not hold. Elsewhere its id is `key`, which is null unless the
+  /// lookup may gather.
+  Expr is_wanted;
+  Expr key;
+  /// The key of the row whose id is Vectors::sample. It reads nothing else that differs between rows.
+  Expr sampled_key;
+  std::vector<Input> inputs;
+  /// To gather: finds the row and its shadows for one lane, whose key is in the variable.
+  VariableId lane_key = 0;
+  Block finds;
+};
+
+/// The last branch of a row's turn, which has no form on vectors. After each word, the rows that have taken
+/// one run it in order.
+struct ScalarTail {
+  /// Its declaration stands for the branch in the body on vectors.
+  VariableId marker = 0;
+  /// The variables that the body hands to it.
+  std::vector<VariableId> inputs;
+  Block body;
+};
+
 /// How a scan runs on vectors.
 struct Vectors {
   enum class Form : std::uint8_t {
     /// The leading filters and the pre-filters are tested on vectors, and the rows that pass run one by one.
     filters,
-    /// The body has only Declare, Assign, If, and Store to its own rows, so all of it runs on vectors.
+    /// `body` runs on vectors.
     whole,
   };
   Form form = Form::filters;
   /// The size of the widest value.
   std::uint32_t lane_bytes = 4;
-  /// For `whole`: one for each variable that outlives a row.
-  std::vector<Reduction> reductions;
+
+  // For `whole`.
+
+  /// So few values are 8 bytes wide that each takes two vectors, and the rest fill theirs.
+  bool is_mixed = false;
+  /// The loop's own, with only Declare, Assign, If, Find, and Store to the entity's own rows.
+  Block body = {};
+  /// One for each variable that outlives a row.
+  std::vector<Reduction> reductions = {};
+  /// Around the loop: these declare a variable for each sum into a singleton, and add it to its cell.
+  Block before = {};
+  Block after = {};
+  std::vector<LaneLookup> lookups = {};
+  /// An int32 for the id of the row in the middle of each word.
+  std::optional<VariableId> sample = {};
+  std::vector<ScalarTail> tails = {};
+  /// The filter that `body` starts with, if much follows it. Where few rows of a word pass, they run one by
+  /// one.
+  std::optional<PreFilter> first_test = {};
+  /// Null, or the same for every row. Where it holds a row may fault, and they all run one by one.
+  Expr may_fault = {};
+
   /// For `filters`, from `pre_filter`: each is stricter and dearer than the one before.
-  std::vector<PreFilter> pre_filters;
+  std::vector<PreFilter> pre_filters = {};
 };
 
 }  // namespace tidepool::loop

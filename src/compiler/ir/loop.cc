@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "src/compiler/ir/op_traits.h"
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/table.h"
 
@@ -70,6 +71,17 @@ void for_each_node(const Expr& expr, const std::function<void(const Node&)>& vis
   visit(*expr);
   if (expr->cell.extra) for_each_node(expr->cell.extra, visit);
   for (const Expr& operand : expr->operands) for_each_node(operand, visit);
+}
+
+Expr replaced(const Expr& expr, const std::function<Expr(const Node&)>& replacement) {
+  if (Expr other = replacement(*expr)) return other;
+  std::vector<Expr> operands;
+  operands.reserve(expr->operands.size());
+  for (const Expr& operand : expr->operands) operands.push_back(replaced(operand, replacement));
+  if (operands == expr->operands) return expr;
+  Node node = *expr;
+  node.operands = std::move(operands);
+  return std::make_shared<const Node>(std::move(node));
 }
 
 void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit) {
@@ -198,6 +210,16 @@ Filters filters_of(const Loop& loop) {
     filters.rest = &test->then;
   }
   return filters;
+}
+
+bool is_dear_on_vectors(const Block& block) {
+  constexpr int kMostOperations = 48;
+  int operations = 0;
+  for_each_node(block, [&](const Node& node) {
+    if (node.op != Op::constant && node.op != Op::variable)
+      operations += is_costly(node.op) ? kMostOperations : 1;
+  });
+  return operations >= kMostOperations;
 }
 
 bool uses_vectors(const Program& program) {

@@ -287,6 +287,13 @@ struct Reset {
   std::uint32_t places = 0;
 };
 
+/// Fills a buffer of shadows with a column of each row of an ephemeral table. It holds no text or list.
+struct CopyColumn {
+  BufferId buffer = 0;
+  TableIndex table = 0;
+  ColumnIndex column = 0;
+};
+
 /// Declares a new row, whose fields must then be stored. A buffer's other rows may move.
 struct Append {
   enum class As : std::uint8_t {
@@ -428,8 +435,8 @@ struct Mark {
 
 struct Statement {
   std::variant<Declare, Assign, MakeText, ReleaseText, Store, If, Fail, Section, Leave, Find, Loop, SkipGroup,
-               Reset, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, WatchDisabled, Call, Effect,
-               Yield, Tell, Gather, Mark>
+               Reset, CopyColumn, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, WatchDisabled, Call,
+               Effect, Yield, Tell, Gather, Mark>
       node;
 };
 
@@ -474,6 +481,8 @@ void for_each_inner_block(const Statement& statement, const std::function<void(c
 void edit_each_inner_block(Statement& statement, const std::function<void(Block&)>& visit);
 /// Visits each node of `expr`, parents first.
 void for_each_node(const Expr& expr, const std::function<void(const Node&)>& visit);
+/// `expr`, with each node for which `replacement` gives one replaced by that.
+Expr replaced(const Expr& expr, const std::function<Expr(const Node&)>& replacement);
 /// Visits each whole expression of one statement, but not those of the blocks inside it or of annotations.
 void for_each_expr(const Statement& statement, const std::function<void(const Expr&)>& visit);
 /// Visits each node of each expression of each statement, however deep.
@@ -507,6 +516,8 @@ struct Filters {
 };
 Filters filters_of(const Loop& loop);
 
+/// Whether it pays to skip the block for a vector in which no lane runs it, though that may be guessed wrong.
+bool is_dear_on_vectors(const Block& block);
 /// Whether any loop is annotated to run on vectors.
 bool uses_vectors(const Program& program);
 /// The same program with no such annotation.

@@ -35,6 +35,11 @@ Expr narrowed(const Expr& value, const Expr& other) {
   return fits ? convert(value, Kind::int32) : nullptr;
 }
 
+bool is_same_test(const Expr& a, const Expr& b) {
+  return a == b ||
+         ((a->op == Op::variable || a->op == Op::found) && a->op == b->op && a->number == b->number);
+}
+
 }  // namespace
 
 Kind kind_of(const Type& type) {
@@ -159,6 +164,7 @@ Expr convert(Expr value, Kind kind) {
 
 Expr select(Expr condition, Expr then, Expr otherwise) {
   if (is_constant(condition)) return is_true(condition) ? then : otherwise;
+  if (then->op == Op::select && is_same_test(then->operands[0], condition)) then = Expr(then->operands[1]);
   if (is_zero(then) && is_zero(otherwise)) return then;
   const Kind kind = then->kind;
   if (kind == Kind::boolean && is_false(otherwise)) return both(std::move(condition), std::move(then));

@@ -218,8 +218,19 @@ class BlockText {
       return concat(names_.variable(step.variable), " by ", name_of(step.op));
     };
     line(vectors.form == Vectors::Form::whole ? "[all on vectors of " : "[filters on vectors of ",
-         vectors.lane_bytes, "-byte lanes",
+         vectors.is_mixed ? "4- and 8" : concat(vectors.lane_bytes), "-byte lanes",
          vectors.reductions.empty() ? "" : ", reducing " + comma_list(vectors.reductions, spell), "]");
+    for (const LaneLookup& lookup : vectors.lookups) {
+      constexpr std::array kWays = {"in place", "by shifted loads", "by shifted loads where they fit",
+                                    "by gathers"};
+      line("[finds ", names_.row(lookup.row), " ", kWays[static_cast<std::size_t>(lookup.way)], "]");
+    }
+    if (vectors.first_test) line("[row by row where few pass ", names_.text(vectors.first_test->test), "]");
+    if (vectors.may_fault) line("[row by row if ", names_.text(vectors.may_fault), "]");
+    for (const ScalarTail& tail : vectors.tails) {
+      line("[then row by row, where it is reached]");
+      inner(tail.body);
+    }
     for (const PreFilter& filter : vectors.pre_filters) {
       line("[pre-filter]");
       indented([&] { print(filter); });
@@ -251,6 +262,10 @@ class BlockText {
   void print(const Reset& node) {
     line("reset ", names_.buffer(node.buffer), labelled(" to keep ", node.keep),
          node.places != 0 ? concat(" with ", node.places, " places") : "");
+  }
+  void print(const CopyColumn& node) {
+    const TableInfo& table = names_.catalog().tables[node.table];
+    line("copy ", table.name, ".", table.columns[node.column].name, " to ", names_.buffer(node.buffer));
   }
   void print(const Append& node) {
     constexpr std::array kWays = {"", " with hash ", " as a candidate", " for id ", " for member "};

@@ -46,7 +46,6 @@ std::string describe(const Catalog& catalog, const Refusal& refusal) {
     case Reason::touches_each_row: return "it tells a grid of each row that it moves";
     case Reason::uses_scratch: return "it uses scratch memory";
     case Reason::watches_changes: return "it watches for changes";
-    case Reason::adds_to_singleton: return "it adds to a singleton";
     case Reason::carries_value: return "it carries a value from row to row";
     case Reason::reads_earlier_store: return "a row reads what an earlier one stored";
     case Reason::reads_parent:

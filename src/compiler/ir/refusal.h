@@ -49,7 +49,6 @@ struct Refusal {
     watches_changes,
 
     // How one row depends on another.
-    adds_to_singleton,
     all_by_row,
     carries_value,
     reads_earlier_store,

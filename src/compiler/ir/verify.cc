@@ -296,16 +296,35 @@ class Verifier {
     if (!require(!scanned_rows(catalog_, program_, node).empty(), "a loop that is no scan uses vectors") ||
         !require(vectors.lane_bytes == 4 || vectors.lane_bytes == 8, "lanes are neither 4 nor 8 bytes wide"))
       return false;
-    if (vectors.form == Vectors::Form::whole) {
-      return require(has_only<Declare, Assign, If, Store>(node.body) && vectors.pre_filters.empty(),
-                     "a body on vectors has a statement with no vector form") &&
-             each_passes(vectors.reductions,
-                         [&](const Reduction& step) { return scope_.use_variable(step.variable); });
-    }
+    if (vectors.form == Vectors::Form::whole) return check_whole(vectors);
     const std::vector<Declare> leading = filters_of(node).declarations;
     return each_passes(leading, [&](const Declare& declaration) { return check(declaration); }) &&
            each_passes(vectors.pre_filters,
                        [&](const PreFilter& filter) { return nested([&] { return check(filter); }); });
+  }
+
+  bool check_whole(const Vectors& vectors) {
+    const auto check_any = [this](const Statement& item) {
+      return std::visit([this](const auto& node) { return this->check(node); }, item.node);
+    };
+    const auto check_tail = [&](const ScalarTail& tail) {
+      return nested([&] {
+        return each_passes(
+                   tail.inputs,
+                   [&](VariableId id) { return scope_.declare_variable(id, program_.variables[id].kind); }) &&
+               check(tail.body);
+      });
+    };
+    return require(has_only<Declare, Assign, If, Find, Store>(vectors.body) && vectors.pre_filters.empty(),
+                   "a body on vectors has a statement with no vector form") &&
+           each_passes(vectors.before, check_any) && optional(vectors.may_fault, Kind::boolean) &&
+           each_passes(vectors.reductions,
+                       [&](const Reduction& step) { return scope_.use_variable(step.variable); }) &&
+           each_passes(vectors.tails, check_tail) && check(vectors.after) &&
+           (!vectors.sample || scope_.declare_variable(*vectors.sample, Kind::int32)) &&
+           each_passes(vectors.lookups,
+                       [&](const LaneLookup& lookup) { return optional(lookup.sampled_key, Kind::int32); }) &&
+           check(vectors.body);
   }
 
   bool check(const PreFilter& filter) {
@@ -327,6 +346,9 @@ class Verifier {
       return scope_.check(node.keep, Kind::int64) && scope_.use_buffer(node.buffer, {Use::best_rows});
     if (node.places != 0) return scope_.use_buffer(node.buffer, {Use::hash_table});
     return scope_.use_buffer(node.buffer, {Use::list, Use::hash_table, Use::integer_set, Use::rows_by_id});
+  }
+  bool check(const CopyColumn& node) {
+    return scope_.use_buffer(node.buffer, {Use::rows_by_id}) && scope_.use_table(node.table);
   }
   bool check(const Append& node) {
     switch (node.as) {

@@ -43,6 +43,8 @@ void copy_column(Lowering& lowering, TableColumn source) {
   const ColumnInfo& column = out.catalog().tables[source.table].columns[source.column];
   const Scratch copies(out, "old_" + column.name, Scratch::Use::rows_by_id);
   out.program().buffers[copies.id()].shadow_size = detail::extent_of(out.catalog(), column.type).size;
+  lowering.expressions().set_shadow(source.table, source.column, copies.id());
+  if (!column.type.is_unbounded()) return out.add(loop::CopyColumn{copies.id(), source.table, source.column});
   const loop::RowId row =
       out.new_row({.name = "current", .source = source.table, .including_disabled = true});
   out.add(loop::Reset{copies.id()});
@@ -55,7 +57,6 @@ void copy_column(Lowering& lowering, TableColumn source) {
       out.add(loop::Store{copy, cell, leaf.type.is_unbounded() ? out.lasting(value) : value});
     }
   });
-  lowering.expressions().set_shadow(source.table, source.column, copies.id());
 }
 
 template <class Visit>

@@ -15,6 +15,7 @@ compiler_sources += files(
   'values/numbers.cc',
   'values/operators.cc',
   'plans/ordering.cc',
+  'plans/outward_search.cc',
   'plans/parts.cc',
   'plans/pipelines.cc',
   'plans/set_operations.cc',

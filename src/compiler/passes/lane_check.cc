@@ -63,10 +63,12 @@ Obstacle LaneCheck::check(const Node& node) const {
 Obstacle LaneCheck::check_load(RowId id, const Cell& cell) const {
   const Row& row = program_.rows[id];
   if (cell.extra) return Refusal::Reason::picks_element;
-  if (row.of == Row::Of::arguments) return std::nullopt;
+  if (row.of == Row::Of::arguments || (row.of == Row::Of::shadow && gathered_.contains(id)))
+    return std::nullopt;
   if (row.of != Row::Of::table) return Refusal::Reason::reads_outer_row;
   // A gathered row may be one that the scan has yet to store to as its own.
-  const std::set<TableColumn>& hazards = gathered_.contains(id) ? summary_.stored : summary_.stored_elsewhere;
+  const std::set<TableColumn>& hazards =
+      gathered_.contains(id) && !summary_.own_rows.contains(id) ? summary_.stored : summary_.stored_elsewhere;
   if (hazards.contains({row.source, cell.column})) return Refusal::Reason::reads_earlier_store;
   // Another row's cell is the same in every lane, but a vector would read it even where a test says not to.
   if (is_scanned(id) || gathered_.contains(id) || catalog_.tables[row.source].kind == TableKind::singleton)

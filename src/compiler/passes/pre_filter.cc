@@ -123,11 +123,12 @@ class PreFilterBuilder {
 
 void add_pre_filters(const Catalog& catalog, Program& program) {
   edit_each_loop(program.body, [&](Loop& loop) {
-    if (!std::holds_alternative<Chunks>(loop.source) || check_scan(catalog, program, loop)) return;
+    if (!std::holds_alternative<Chunks>(loop.source) || check_scan(catalog, program, loop) ||
+        (loop.vectors && loop.vectors->form == Vectors::Form::whole))
+      return;
     std::vector<PreFilter> filters = PreFilterBuilder(catalog, program, loop).build(*filters_of(loop).rest);
     if (filters.empty()) return;
     Vectors& vectors = loop.vectors ? *loop.vectors : loop.vectors.emplace();
-    assert(vectors.form == Vectors::Form::filters);
     vectors.lane_bytes = widest_value(filters.back().test, vectors.lane_bytes);
     for (const Declare& declare : filters.back().declarations)
       vectors.lane_bytes = widest_value(declare.value, vectors.lane_bytes);

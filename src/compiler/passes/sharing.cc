@@ -176,8 +176,6 @@ Verdict check_fused(const Program& program, const Summary& system, const Action&
     case skip_group: return refusal(Reason::uses_scratch);
     case fail:
     case make_text: return refusal(Reason::can_fault);
-    case record:
-    case save: return refusal(Reason::records_effects);
     case find: {
       const bool is_own =
           program.rows[action.row].of != Row::Of::table || system.own_rows.contains(action.row);
@@ -186,7 +184,6 @@ Verdict check_fused(const Program& program, const Summary& system, const Action&
     case scan:
     case probe_index:
     case search_grid: return action.drives ? std::nullopt : refusal(Reason::loops_over_rows);
-    case store: return system.stores[action.number].adds ? refusal(Reason::adds_to_singleton) : std::nullopt;
     default: return std::nullopt;
   }
 }

@@ -193,6 +193,7 @@ class Summariser {
   void note(const RefreshGrid& /*node*/) { add(Does::refresh_grid); }
   void note(const WatchDisabled& /*node*/) { add(Does::watch_changes); }
   void note(const Call& /*node*/) { add(Does::call); }
+  void note(const CopyColumn& node) { note(Reset{node.buffer}); }
   void note(const Gather& node) { note(Reset{node.buffer}); }
   void note(const Tell& /*node*/) { add(Does::call); }
   void note(const Yield& /*node*/) { add(Does::yield); }

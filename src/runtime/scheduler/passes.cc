@@ -23,29 +23,36 @@ bool share_memory(const TableInfo& table, ColumnIndex a, ColumnIndex b) {
          });
 }
 
+bool touch_one_cell(const TableInfo& table, const Access& a, const Access& b) {
+  if (table.kind == TableKind::event) return table.lifetime == EventLifetime::frame && a.mode != b.mode;
+  const bool writes = a.mode == AccessMode::write || b.mode == AccessMode::write;
+  return writes && a.column && b.column && share_memory(table, *a.column, *b.column);
+}
+
 bool may_overlap(const Catalog& catalog, const Neighbour& first, const Neighbour& second) {
   // Once a fault has ended the frame, no later system may have run.
   if (first.sharing->can_fault) return false;
   if (first.sharing->threads == Sharing::Threads::owner || second.sharing->threads == Sharing::Threads::owner)
     return false;
   return !any_pair(first, second, [&](const Access& a, const Access& b) {
-    const TableInfo& table = catalog.tables[a.table];
-    if (table.kind == TableKind::event) return table.lifetime == EventLifetime::frame && a.mode != b.mode;
-    const bool writes = a.mode == AccessMode::write || b.mode == AccessMode::write;
-    return writes && a.column && b.column && share_memory(table, *a.column, *b.column);
+    return touch_one_cell(catalog.tables[a.table], a, b);
   });
 }
 
-// Fusion pays by finding a column still in the cache, so the systems must have one in common.
+// Fusion pays by finding a column still in the cache, so the systems must have one in common. What one adds
+// to a singleton or sends is not complete until the pass ends.
 bool may_fuse(const Catalog& catalog, std::span<const Neighbour> pass, const Neighbour& next) {
-  const Sharing& first = *pass.front().sharing;
-  if (!first.may_fuse || !next.sharing->may_fuse) return false;
-  const auto same_column = [&](const Access& a, const Access& b) {
-    return catalog.tables[a.table].kind == TableKind::ephemeral && a.column && a.column == b.column;
+  if (!pass.front().sharing->may_fuse || !next.sharing->may_fuse) return false;
+  const auto with_any = [&](const auto& test) {
+    return std::ranges::any_of(pass, [&](const Neighbour& member) { return any_pair(member, next, test); });
   };
-  return first.driver.front() == next.sharing->driver.front() &&
-         std::any_of(pass.begin(), pass.end(),
-                     [&](const Neighbour& member) { return any_pair(member, next, same_column); });
+  return with_any([&](const Access& a, const Access& b) {
+           return catalog.tables[a.table].kind == TableKind::ephemeral && a.column && a.column == b.column;
+         }) &&
+         !with_any([&](const Access& a, const Access& b) {
+           const TableInfo& table = catalog.tables[a.table];
+           return table.kind != TableKind::ephemeral && touch_one_cell(table, a, b);
+         });
 }
 
 template <class Test>
@@ -86,7 +93,7 @@ std::string describe_fusion(std::span<const Neighbour> order, std::span<const Pl
   if (!others.empty()) return "fused with " + others;
   const Sharing& sharing = *order[position].sharing;
   return "not fused: " +
-         (sharing.may_fuse ? "no fusable neighbour shares its driver and a column" : sharing.unfused);
+         (sharing.may_fuse ? "no fusable neighbour shares a column with it" : sharing.unfused);
 }
 
 std::string describe_overlap(std::span<const Neighbour> order, std::span<const Placement> places,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <utility>
 
 #include "src/runtime/scheduler/slices.h"
 #include "storage/ephemeral/guards.h"
@@ -52,10 +53,7 @@ std::uint32_t StageRunner::workers_for(std::uint64_t rows) const {
 }
 
 bool StageRunner::is_worth_fusing(const Sharing& first) const {
-  // Measured: past this a fused pass, which leaves memory idle while it works on a chunk, is the slower.
-  constexpr std::uint32_t kMostFusedRows = 64 * kChunkRows;
-  const std::uint32_t rows = driver_of(first).size();
-  return rows >= kFewestFusedRows && rows <= kMostFusedRows;
+  return driver_of(first).size() >= kFewestFusedRows;
 }
 
 std::uint64_t StageRunner::measure(const Member& member) {
@@ -109,10 +107,13 @@ void StageRunner::add_tasks(std::size_t first_member, std::size_t members, std::
                             std::uint32_t& next_home) {
   const Member& member = members_[first_member];
   const Sharing& sharing = member.code->sharing;
-  // Later members of a pass may join other tables, so only the one that they share can cut it evenly.
-  const Table* table = sharing.driver.empty() ? nullptr
-                       : members > 1          ? &world_.table(sharing.driver.front())
-                                              : &driver_of(sharing);
+  const Table* table = sharing.driver.empty() ? nullptr : &driver_of(sharing);
+  std::uint32_t last_chunk = 0;
+  for (const Member& other : members_.subspan(first_member, members > 1 ? members : 0)) {
+    const Table& driver = driver_of(other.code->sharing);
+    if (driver.size() > table->size()) table = &driver;
+    if (!driver.chunks().empty()) last_chunk = std::max(last_chunk, driver.chunks().back()->number);
+  }
   const std::uint64_t units = table != nullptr ? words_of(*table) : rows;
   const std::uint32_t workers = sharing.threads == Sharing::Threads::many ? workers_for(rows) : 1;
   const std::uint32_t slices = slices_for(workers, units);
@@ -123,8 +124,15 @@ void StageRunner::add_tasks(std::size_t first_member, std::size_t members, std::
     task.members = members;
     task.slice = nth_slice(table, units, slice, slices);
     task.home = slices == 1 ? next_home++ % workers_ : slice * workers / slices;
-    task.receipt.events.resize(member.products->events.size());
-    task.receipt.counts.resize(member.products->counters.size());
+    task.pieces = members == 1
+                      ? 1
+                      : std::min(chunk_of(task.slice.end - 1), last_chunk) - chunk_of(task.slice.begin) + 1;
+    if (task.receipts.size() < task.pieces * members) task.receipts.resize(task.pieces * members);
+    for (std::size_t i = 0; i < task.pieces * members; ++i) {
+      const Products& products = *members_[first_member + i % members].products;
+      task.receipts[i].events.resize(products.events.size());
+      task.receipts[i].counts.resize(products.counters.size());
+    }
   }
 }
 
@@ -139,34 +147,33 @@ bool StageRunner::prepare(const Member& member) {
 }
 
 void StageRunner::perform(Task& task, std::uint32_t worker) {
-  const auto start = std::chrono::steady_clock::now();
-  const Member& first = members_[task.first_member];
   task.worker = worker;
   std::fill_n(task.rows.begin(), task.members, 0);
+  std::fill_n(task.nanoseconds.begin(), task.members, 1);
   task.failure = {};
-  worker_buffers_[worker]->open(*first.products, task.receipt);
-  if (task.members == 1) {
-    run_slice(task, 0, task.slice);
-  } else {
-    const auto chunks = task.slice.chunks(world_.table(first.code->sharing.driver.front()).chunks());
-    for (std::size_t position = 0; position < chunks.size(); ++position) {
-      const std::uint32_t first_id = chunks[position]->first_id();
-      const Slice piece{position == 0 ? task.slice.begin : first_id,
-                        std::min(first_id + kChunkRows, task.slice.end)};
-      for (std::size_t offset = 0; offset < task.members; ++offset) run_slice(task, offset, piece);
+  auto last = std::chrono::steady_clock::now();
+  for (std::uint32_t piece = 0; piece < task.pieces; ++piece) {
+    for (std::size_t offset = 0; offset < task.members; ++offset) {
+      run_piece(task, piece, offset);
+      const auto now = std::chrono::steady_clock::now();
+      task.nanoseconds[offset] += std::chrono::nanoseconds(now - std::exchange(last, now)).count();
     }
   }
-  worker_buffers_[worker]->close(*first.products, task.receipt);
-  task.nanoseconds = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count() + 1;
 }
 
-void StageRunner::run_slice(Task& task, std::size_t offset, Slice slice) {
+void StageRunner::run_piece(Task& task, std::uint32_t piece, std::size_t offset) {
   const Member& member = members_[task.first_member + offset];
-  Run part = part_of(*member.run, slice);
+  const std::uint32_t first_id = (chunk_of(task.slice.begin) + piece) * kChunkRows;
+  Run part = part_of(*member.run, {piece == 0 ? task.slice.begin : first_id,
+                                   piece + 1 == task.pieces ? task.slice.end : first_id + kChunkRows});
+  WorkerBuffer& buffer = *worker_buffers_[task.worker];
+  WorkerBuffer::Receipt& receipt = task.receipts[piece * task.members + offset];
   part.worker = task.worker;
-  part.outputs = &worker_buffers_[task.worker]->outputs();
+  part.outputs = &buffer.outputs();
   part.scratch_pool = &task.scratch_pool;
+  buffer.open(*member.products, receipt);
   member.code->run(member.code->context, part);
+  buffer.close(*member.products, receipt);
   task.rows[offset] += part.rows;
   if (part.failure.ok()) return;
   task.failure = std::move(part.failure);
@@ -177,8 +184,12 @@ void StageRunner::merge(std::size_t member) {
   Run& run = *members_[member].run;
   for (Task& task : tasks()) {
     if (member < task.first_member || member >= task.first_member + task.members) continue;
-    run.rows += task.rows[member - task.first_member];
-    Status merged = worker_buffers_[task.worker]->merge(*members_[member].products, task.receipt);
+    const std::size_t offset = member - task.first_member;
+    run.rows += task.rows[offset];
+    Status merged;
+    for (std::uint32_t piece = 0; piece < task.pieces && merged.ok(); ++piece)
+      merged = worker_buffers_[task.worker]->merge(*members_[member].products,
+                                                   task.receipts[piece * task.members + offset]);
     if (!task.failure.ok()) run.fail(std::move(task.failure), task.failed_row);
     if (!merged.ok()) run.fail(std::move(merged));
     if (!run.failure.ok()) return;
@@ -196,10 +207,11 @@ double StageRunner::share_of_time(std::size_t member) const {
   double own = 0;
   double all = 0;
   for (const Task& task : std::span(tasks_).first(task_count_)) {
-    const auto time = static_cast<double>(task.nanoseconds);
-    all += time;
-    if (member >= task.first_member && member < task.first_member + task.members)
-      own += time / static_cast<double>(task.members);
+    for (std::size_t offset = 0; offset < task.members; ++offset) {
+      const auto time = static_cast<double>(task.nanoseconds[offset]);
+      all += time;
+      own += task.first_member + offset == member ? time : 0;
+    }
   }
   return own / all;
 }

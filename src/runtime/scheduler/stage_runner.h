@@ -64,9 +64,12 @@ class StageRunner {
     Shared<void> scratch_pool;
 
     std::uint32_t worker = 0;
-    WorkerBuffer::Receipt receipt;
+    /// A fused pass takes its slice a chunk at a time. Any other takes it in one piece.
+    std::uint32_t pieces = 1;
+    /// By piece and then by member. Those past the end keep their memory for later.
+    std::vector<WorkerBuffer::Receipt> receipts;
     std::array<std::uint64_t, kMostTogether> rows{};
-    std::int64_t nanoseconds = 0;
+    std::array<std::int64_t, kMostTogether> nanoseconds{};
     Status failure;
     std::int64_t failed_row = Run::kNoRow;
   };
@@ -77,7 +80,7 @@ class StageRunner {
   void add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows, std::uint32_t& next_home);
   bool prepare(const Member& member);
   void perform(Task& task, std::uint32_t worker);
-  void run_slice(Task& task, std::size_t offset, Slice slice);
+  void run_piece(Task& task, std::uint32_t piece, std::size_t offset);
 
   World& world_;
   const Options& options_;

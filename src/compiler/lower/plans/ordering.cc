@@ -2,6 +2,7 @@
 #include "src/compiler/lower/plans/ordering.h"
 
 #include "planner/logical/faults.h"
+#include "src/compiler/lower/plans/outward_search.h"
 
 namespace tidepool::lower {
 namespace {
@@ -21,6 +22,9 @@ class Contest {
     bar_ = out.mutable_variable("bar", first_->descending ? loop::lowest(kind) : loop::highest(kind));
     out.program().variables[bar_->number].may_lag = true;
   }
+
+  /// Null where there is none.
+  const Expr& bar() const { return bar_; }
 
   // A NaN, on either side, clears it.
   Expr clears_the_bar(Expressions& expressions) {
@@ -116,13 +120,13 @@ void Sorts::add(const planner::SortStep& node, const Plan& plan, const Needs& ne
           out_.when(node.slice->skip ? compare(Op::greater, seen, window.skip) : loop::boolean(true),
                     consume);
         },
-        node.is_presorted);
+        &node);
   });
 }
 
 // With `keep`, only that many rows are ever held.
 void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
-                 const Body& consume, bool is_presorted) {
+                 const Body& consume, const planner::SortStep* top) {
   std::vector<sql::SortKey> keys = order.keys;
   for (const sql::Expr& tie : order.ties)
     keys.push_back({tie, !order.keys.empty() && order.keys.back().descending});
@@ -135,7 +139,8 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
   std::optional<Contest> contest;
   planner::FaultFinder faults(plans_.definitions);
   const auto can_fault = [&](const sql::SortKey& key) { return &key != keys.data() && faults.in(key.value); };
-  if (keep) contest.emplace(out_, sorted, by, keys, std::ranges::any_of(keys, can_fault));
+  const bool searches = top != nullptr && top->reach_power;
+  if (keep) contest.emplace(out_, sorted, by, keys, !searches && std::ranges::any_of(keys, can_fault));
   const Body add_row = [&] {
     std::vector<Expr> parts;
     std::set<planner::Reference> columns;
@@ -168,8 +173,18 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
       out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row, otherwise);
     });
   };
-  is_presorted ? out_.section([&](loop::LabelId done) { add_rows([&] { out_.add(loop::Leave{done}); }); })
-               : add_rows(nullptr);
+  if (searches) {
+    const Body attempt = [&] {
+      out_.add(loop::Reset{sorted.id(), keep});
+      out_.assign(contest->bar(), loop::highest(contest->bar()->kind));
+      add_rows(nullptr);
+    };
+    OutwardSearch(pipelines_, *top->reach_power).repeat(attempt, contest->bar());
+  } else if (top != nullptr && top->is_presorted) {
+    out_.section([&](loop::LabelId done) { add_rows([&] { out_.add(loop::Leave{done}); }); });
+  } else {
+    add_rows(nullptr);
+  }
   out_.add(std::move(by));
   const loop::RowId row = sorted.new_row("entry");
   out_.repeat(loop::AllRows{row}, [&] {

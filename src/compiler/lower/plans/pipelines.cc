@@ -9,6 +9,7 @@
 #include "src/compiler/lower/plans/aggregates.h"
 #include "src/compiler/lower/plans/joins.h"
 #include "src/compiler/lower/plans/ordering.h"
+#include "src/compiler/lower/plans/outward_search.h"
 #include "src/compiler/lower/plans/parts.h"
 #include "src/compiler/lower/plans/set_operations.h"
 #include "src/compiler/lower/plans/windows.h"
@@ -79,6 +80,7 @@ void Pipelines::add_operator(const Plan& plan, const Needs& needs, const Body& c
       [&](const planner::Project& node) { project(node, plan.children[0], needs, consume); },
       [&](const planner::AlignedJoin&) { AccessPaths(*this).add_aligned(plan, consume); },
       [&](const planner::ProbeUnion& node) { AccessPaths(*this).add(node, plan, consume); },
+      [&](const planner::NearbyAccess& node) { search_->add(node, consume); },
       [&](const planner::CheckFaults& node) { check_faults(node, plan, needs, consume); },
       [&](const planner::RowCount& node) { Aggregates(*this).add(node, consume); },
       [&](const planner::LoopJoin& node) { with_input(Joins(*this), node); },

@@ -29,6 +29,7 @@ class Prelude {
   loop::Block block_;
 };
 
+class OutwardSearch;
 class Parts;
 
 /// Hands each operator of a plan to the class that lowers its kind.
@@ -58,6 +59,9 @@ class Pipelines {
   /// Whether the scan that is about to be added is that one.
   bool takes_stripe() { return std::exchange(takes_stripe_, false); }
 
+  /// Names what is to lower the next NearbyAccess.
+  void use_search(OutwardSearch& search) { search_ = &search; }
+
   /// Whether the next loop is a system's driver.
   bool is_driving() const { return driving_; }
   Metering& metering() { return metering_; }
@@ -82,6 +86,7 @@ class Pipelines {
   std::vector<Body> deferred_;
   std::function<void(const sql::Expr&)> run_ahead_;
   Parts* parts_ = nullptr;
+  OutwardSearch* search_ = nullptr;
   const planner::Plan* striped_ = nullptr;
   Expr stripe_number_;
   bool takes_stripe_ = false;
