@@ -63,6 +63,12 @@ class Explainer {
                               .children = {node.children.back()},
                               .role = Explanation::Role::alternative};
     }
+    if (std::holds_alternative<SortStep>(plan.node) && plan.children.size() > 1) {
+      node.children.back() = {.op = "Alternative",
+                              .detail = "taken if the search meets too many rows",
+                              .children = {node.children.back()},
+                              .role = Explanation::Role::alternative};
+    }
     for_each_own_expr(plan, [&](const sql::Expr& expr) { add_subqueries(expr, node); });
     for (const Plan& part : plan.prechecks) {
       node.children.push_back({.op = "Precheck",

@@ -26,8 +26,9 @@ struct SortStep {
   /// With `slice`, in a physical plan: the rows come in the order of the first key, so the first that is past
   /// the worst one kept ends them.
   bool is_presorted = false;
-  /// Or a NearbyAccess drives them, in wider and wider boxes until the best are known. No row is further from
-  /// its centre along any axis than its first key to this power.
+  /// Or a NearbyAccess drives them, in wider and wider boxes until the best are known or the boxes hold too
+  /// many, when a second child gives every row instead. No row is further from its centre along any axis than
+  /// its first key to this power.
   std::optional<double> reach_power = {};
 };
 

@@ -166,11 +166,12 @@ void consider_nearest(const Context& context, const LogicalPlan& logical, Plan& 
       if (!(sort->reach_power = matcher.match(distance))) continue;
       const double rows = std::min(driver.rows, kRowsForEach * rows_read(*sort->slice, driver.rows));
       const double share = rows / std::max(driver.rows, 1e-9);
-      plan.rejected.push_back({"TopN", "of every row", plan.cost});
+      Plan every_row = plan.children[0];
       plan.cost *= share;
       for (Plan* join : path) join->cost *= share;
       for (Plan* join : std::span(path).first(path.size() - 1)) join->rows *= share;
       driver = search_instead(context, matcher.access(), driver, rows);
+      plan.children.push_back(std::move(every_row));
       return;
     }
   }

@@ -107,8 +107,7 @@ struct NearbyAccess {
   std::uint32_t grid = 0;
   /// A float for each axis, or nothing for one that is left open.
   std::vector<std::optional<sql::Expr>> centre;
-  /// A table in which each entity must also have a row. If that has very few, they are all taken in place of
-  /// a search.
+  /// A table in which each entity must also have a row. If that has very few, no search is tried.
   std::optional<sql::AliasId> partner;
 };
 

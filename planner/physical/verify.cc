@@ -183,6 +183,12 @@ class PhysicalVerifier {
   Names check(const sql::Pick& node, const Plan& plan, const Names& around) {
     return check(PickStep{node}, plan, around);
   }
+  Names check(const SortStep& node, const Plan& plan, const Names& around) {
+    if (!node.reach_power) return check(LogicalStep(node), plan, around);
+    if (!has_children(plan, 2)) return around;
+    check_.step(node, check(plan.children[1], around), around);
+    return check_.step(node, check(plan.children[0], around), around);
+  }
   Names check(const LogicalStep& step, const Plan& plan, const Names& around) {
     return check_.step(step, input(plan, around), around);
   }

@@ -108,5 +108,28 @@ TEST_CASE("random joins give SQLite's rows, and few take over five times its ste
   CHECK(tally[kBeyond] <= done / 1000);
 }
 
+TEST_CASE("a search for the nearest row takes few steps, and one that finds none about a scan's") {
+  sql::Diagnostics diagnostics;
+  auto compilation = compiler::compile(
+      "dots.tide",
+      "ephemeral table Dot { id: int @id; x: float; y: float; @@index(fields: [x, y], kind: grid, cell: 2) }",
+      {}, diagnostics);
+  REQUIRE_MESSAGE(compilation, diagnostics.render());
+  Database database = *compiler::open_interpreted(std::move(compilation), {});
+  const auto run = [&](const std::string& statement, std::uint64_t steps) {
+    return prepare(database, statement, {.allow_writes = true, .limits = {steps, 0}})
+        ->run()
+        .status()
+        .message();
+  };
+  REQUIRE(run("from generate(10000) i | insert Dot { x = i % 100, y = (i / 100) as int }", 0) == "");
+  const auto nearest = [](const char* test) {
+    return text({"from Dot a | filter a.id <= 100 | aggregate sum((from Dot b | filter ", test,
+                 " | sort abs(b.x - a.x) + abs(b.y - a.y) | take 1 | select b.id))"});
+  };
+  CHECK(run(nearest("b.id != a.id"), 10'000 + 100 * 100) == "");
+  CHECK(run(nearest("b.x < 0"), 100 * 12'000) == "");
+}
+
 }  // namespace
 }  // namespace tidepool::differential

@@ -75,18 +75,31 @@ struct MixedLanes : Lanes<4> {
     else                                                                                     \
       return Narrow::name(first, rest...);                                                   \
   }
-#define TIDEPOOL_OTHER_FUNCTIONS(X)                                                                       \
-  X(equal)                                                                                                \
-  X(not_equal)                                                                                            \
-  X(less)                                                                                                 \
-  X(less_equal)                                                                                           \
-  X(greater)                                                                                              \
-  X(greater_equal) X(add) X(subtract) X(multiply) X(divide) X(negate) X(absolute) X(lesser) X(greater_of) \
-      X(floor) X(ceil) X(round) X(sqrt) X(bit_and) X(bit_or) X(bit_xor) X(bit_not) X(shift_left)          \
-          X(shift_right)
-  TIDEPOOL_OTHER_FUNCTIONS(TIDEPOOL_ON_HALVES)
+  TIDEPOOL_ON_HALVES(equal, )
+  TIDEPOOL_ON_HALVES(not_equal, )
+  TIDEPOOL_ON_HALVES(less, )
+  TIDEPOOL_ON_HALVES(less_equal, )
+  TIDEPOOL_ON_HALVES(greater, )
+  TIDEPOOL_ON_HALVES(greater_equal, )
+  TIDEPOOL_ON_HALVES(add, )
+  TIDEPOOL_ON_HALVES(subtract, )
+  TIDEPOOL_ON_HALVES(multiply, )
+  TIDEPOOL_ON_HALVES(divide, )
+  TIDEPOOL_ON_HALVES(negate, )
+  TIDEPOOL_ON_HALVES(absolute, )
+  TIDEPOOL_ON_HALVES(lesser, )
+  TIDEPOOL_ON_HALVES(greater_of, )
+  TIDEPOOL_ON_HALVES(floor, )
+  TIDEPOOL_ON_HALVES(ceil, )
+  TIDEPOOL_ON_HALVES(round, )
+  TIDEPOOL_ON_HALVES(sqrt, )
+  TIDEPOOL_ON_HALVES(bit_and, )
+  TIDEPOOL_ON_HALVES(bit_or, )
+  TIDEPOOL_ON_HALVES(bit_xor, )
+  TIDEPOOL_ON_HALVES(bit_not, )
+  TIDEPOOL_ON_HALVES(shift_left, )
+  TIDEPOOL_ON_HALVES(shift_right, )
   TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_ON_HALVES)
-#undef TIDEPOOL_OTHER_FUNCTIONS
 #undef TIDEPOOL_ON_HALVES
   // NOLINTEND(bugprone-macro-parentheses)
 

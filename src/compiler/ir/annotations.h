@@ -124,24 +124,24 @@ struct Vectors {
   /// So few values are 8 bytes wide that each takes two vectors, and the rest fill theirs.
   bool is_mixed = false;
   /// The loop's own, with only Declare, Assign, If, Find, and Store to the entity's own rows.
-  Block body = {};
+  Block body;
   /// One for each variable that outlives a row.
-  std::vector<Reduction> reductions = {};
+  std::vector<Reduction> reductions;
   /// Around the loop: these declare a variable for each sum into a singleton, and add it to its cell.
-  Block before = {};
-  Block after = {};
-  std::vector<LaneLookup> lookups = {};
+  Block before;
+  Block after;
+  std::vector<LaneLookup> lookups;
   /// An int32 for the id of the row in the middle of each word.
-  std::optional<VariableId> sample = {};
-  std::vector<ScalarTail> tails = {};
+  std::optional<VariableId> sample;
+  std::vector<ScalarTail> tails;
   /// The filter that `body` starts with, if much follows it. Where few rows of a word pass, they run one by
   /// one.
-  std::optional<PreFilter> first_test = {};
+  std::optional<PreFilter> first_test;
   /// Null, or the same for every row. Where it holds a row may fault, and they all run one by one.
-  Expr may_fault = {};
+  Expr may_fault;
 
   /// For `filters`, from `pre_filter`: each is stricter and dearer than the one before.
-  std::vector<PreFilter> pre_filters = {};
+  std::vector<PreFilter> pre_filters;
 };
 
 }  // namespace tidepool::loop

@@ -5,6 +5,7 @@
 
 #include "src/compiler/passes/lane_cells.h"
 #include "src/compiler/passes/lane_keys.h"
+#include "src/compiler/passes/lane_tails.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/overloaded.h"
 
@@ -13,17 +14,8 @@ namespace {
 
 // A word of shifted cells may have to be copied, with whatever shares their array.
 constexpr std::uint32_t kWidestShiftedStride = 32;
-
-// Whether rows may run their tails after later rows have run the rest.
-bool can_defer(const Summary& turn) {
-  const auto can_wait = [&](const Action& action) {
-    using enum Action::Kind;
-    if (action.kind == store) return turn.is_plain_own_store(action) || turn.stores[action.number].adds;
-    return action.kind == find || action.kind == record || action.kind == call || action.kind == fail ||
-           action.kind == touch_grid || action.kind == mark_changed || action.kind == watch_changes;
-  };
-  return turn.labels.empty() && !turn.store_seen_by_others() && std::ranges::all_of(turn.actions, can_wait);
-}
+// A gather copies each cell for every row, where a scalar loop reads only those that its branches reach.
+constexpr std::size_t kMostGathered = 3;
 
 template <class Sought>
 bool has_any(const Block& block) {
@@ -87,6 +79,8 @@ class LaneBodyBuilder {
       list_inputs(lookup);
       widen(lookup.is_wanted);
       widen(lookup.key);
+      if (lookup.way == Way::gathered && lookup.inputs.size() > kMostGathered)
+        return {{}, Reason::looks_up_rows};
     }
     for_each_statement(vectors_.body, [&](const Statement& statement) {
       const auto* assign = std::get_if<Assign>(&statement.node);
@@ -238,53 +232,14 @@ class LaneBodyBuilder {
     const Obstacle found = add(side, true, out);
     if (!found) return std::nullopt;
     vectors_ = std::move(before);
-    std::optional<ScalarTail> tail = has_any<Fail>(side) ? std::nullopt : as_tail(side);
+    std::optional<ScalarTail> tail =
+        has_any<Fail>(side) ? std::nullopt : as_tail(program_, scan_, ids_, finds_, side);
     if (!tail) return found;
+    tail->marker = new_variable("reached", Kind::boolean);
     out = {{Declare{tail->marker, boolean(true)}}};
     vectors_.tails.push_back(*std::move(tail));
     if (!first_tail_) first_tail_ = found;
     return std::nullopt;
-  }
-
-  // The tail finds again the rows that it uses, which it can where their keys depend only on the id.
-  std::optional<ScalarTail> as_tail(const Block& side) {
-    ScalarTail tail{.body = side};
-    for (auto earlier = finds_.rbegin(); earlier != finds_.rend(); ++earlier) {
-      if (!uses_undeclared(tail.body, earlier->row)) continue;
-      const Expr key =
-          program_.rows[earlier->row].of == Row::Of::shadow ? earlier->key : ids_.expand(earlier->key);
-      if (!key) return std::nullopt;
-      tail.body.insert(tail.body.begin(), {Find{earlier->row, Find::By::id, key}});
-    }
-    std::set<VariableId> outside;
-    for_each_statement(scan_.body, [&](const Statement& statement) {
-      if (const std::optional<VariableId> id = declared_variable(statement)) outside.insert(*id);
-    });
-    const auto note = [&](VariableId id) {
-      if (outside.erase(id) != 0) tail.inputs.push_back(id);
-    };
-    for_each_statement(tail.body, [&](const Statement& statement) {
-      if (const std::optional<VariableId> id = declared_variable(statement)) outside.erase(*id);
-      if (const auto* assign = std::get_if<Assign>(&statement.node)) note(assign->variable);
-    });
-    for_each_node(tail.body, [&](const Node& node) {
-      if (node.op == Op::variable) note(static_cast<VariableId>(node.number));
-    });
-    tail.marker = new_variable("reached", Kind::boolean);
-    return tail;
-  }
-
-  static bool uses_undeclared(const Block& block, RowId row) {
-    bool uses = false;
-    bool declares = false;
-    for_each_statement(block, [&](const Statement& statement) {
-      match(
-          statement.node, [&](const Find& node) { declares |= node.row == row; },
-          [&](const Store& node) { uses |= node.row == row; },
-          [&](const Touch& node) { uses |= node.row == row; }, [](const auto&) {});
-    });
-    for_each_node(block, [&](const Node& node) { uses |= reads_row(node) && node.number == row; });
-    return uses && !declares;
   }
 
   // Lookups.
@@ -336,7 +291,7 @@ class LaneBodyBuilder {
       key.id = key.id->operands[0];
     LaneLookup lookup{node.row, Way::gathered, key.is_wanted, key.id};
     const Expr of_id = can_shift(row.source) ? ids_.expand(key.id) : nullptr;
-    if (of_id && reads_id(of_id)) {
+    if (of_id && may_follow_id(of_id)) {
       lookup.way = turn_.own_rows.contains(node.row) ? Way::own
                    : is_shifted_id(of_id)            ? Way::shifted
                                                      : Way::guessed;

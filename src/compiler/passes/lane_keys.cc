@@ -1,6 +1,8 @@
 // Expands a scan's variables, and matches keys against the scanned id.
 #include "src/compiler/passes/lane_keys.h"
 
+#include <algorithm>
+
 namespace tidepool::loop {
 namespace {
 
@@ -75,6 +77,12 @@ bool is_shifted_id(const Expr& expr) {
   };
   return expr->op == Op::row_id || (expr->op == Op::subtract && shifts(0)) ||
          (expr->op == Op::add && (shifts(0) || shifts(1)));
+}
+
+bool may_follow_id(const Expr& expr) {
+  const bool scales = expr->op == Op::divide || expr->op == Op::multiply || expr->op == Op::shift_left ||
+                      expr->op == Op::shift_right;
+  return expr->op == Op::row_id || (!scales && std::ranges::any_of(expr->operands, may_follow_id));
 }
 
 GuardedKey split_key(const Expr& key) {

@@ -31,6 +31,8 @@ class IdFunctions {
 bool reads_id(const Expr& expr);
 /// Whether it is the id plus what is the same for every row.
 bool is_shifted_id(const Expr& expr);
+/// Whether neighbouring ids are likely to give neighbouring values, as they do not for `id / 2`.
+bool may_follow_id(const Expr& expr);
 
 /// A key of the form `is_wanted ? id : 0`, in its parts.
 struct GuardedKey {

@@ -23,8 +23,14 @@ class Contest {
     out.program().variables[bar_->number].may_lag = true;
   }
 
-  /// Null where there is none.
-  const Expr& bar() const { return bar_; }
+  // These two are for a first key that is a float.
+  void restart() { out_.assign(bar_, loop::highest(bar_->kind)); }
+  // The bar may lag, and so cannot say this.
+  Expr worst_score() {
+    const loop::RowId worst = find_worst();
+    return loop::select(loop::leaf(Op::found, Kind::boolean, worst), best_.get(worst, *score_field_),
+                        loop::highest(bar_->kind));
+  }
 
   // A NaN, on either side, clears it.
   Expr clears_the_bar(Expressions& expressions) {
@@ -39,17 +45,17 @@ class Contest {
   }
 
   void admit(loop::RowId candidate) {
-    const std::uint32_t score = !score_ ? 0
-                                : loop::is_float(score_->kind)
-                                    ? best_.store_new(candidate, "score", {score_})[0]
-                                    : order_.keys[0].field;
+    if (score_ && loop::is_float(score_->kind)) {
+      if (!score_field_) score_field_ = best_.add_field("score", score_->kind);
+      best_.set(candidate, *score_field_, score_);
+    }
     const loop::RowId first = best_.new_row("first");
     const loop::RowId second = best_.new_row("second");
     out_.add(loop::Admit{first, second, precedes(key_in(first), second)});
     if (!score_) return;
     const loop::RowId worst = find_worst();
     out_.when(loop::leaf(Op::found, Kind::boolean, worst),
-              [&] { out_.assign(bar_, best_.get(worst, score)); });
+              [&] { out_.assign(bar_, best_.get(worst, score_field_.value_or(order_.keys[0].field))); });
   }
 
  private:
@@ -77,6 +83,8 @@ class Contest {
   const sql::SortKey* first_ = nullptr;
   Expr bar_;
   Expr score_;
+  /// A float's key is not the float itself.
+  std::optional<std::uint32_t> score_field_;
 };
 
 }  // namespace
@@ -120,13 +128,13 @@ void Sorts::add(const planner::SortStep& node, const Plan& plan, const Needs& ne
           out_.when(node.slice->skip ? compare(Op::greater, seen, window.skip) : loop::boolean(true),
                     consume);
         },
-        &node);
+        &plan);
   });
 }
 
 // With `keep`, only that many rows are ever held.
 void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
-                 const Body& consume, const planner::SortStep* top) {
+                 const Body& consume, const Plan* top) {
   std::vector<sql::SortKey> keys = order.keys;
   for (const sql::Expr& tie : order.ties)
     keys.push_back({tie, !order.keys.empty() && order.keys.back().descending});
@@ -139,7 +147,8 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
   std::optional<Contest> contest;
   planner::FaultFinder faults(plans_.definitions);
   const auto can_fault = [&](const sql::SortKey& key) { return &key != keys.data() && faults.in(key.value); };
-  const bool searches = top != nullptr && top->reach_power;
+  const auto* step = top != nullptr ? &std::get<planner::SortStep>(top->node) : nullptr;
+  const bool searches = step != nullptr && step->reach_power;
   if (keep) contest.emplace(out_, sorted, by, keys, !searches && std::ranges::any_of(keys, can_fault));
   const Body add_row = [&] {
     std::vector<Expr> parts;
@@ -151,13 +160,15 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
       if (column && !columns.insert(*column).second) continue;
       const Value value = expressions_.value(key.value);
       for (const Expr& part : out_.key_of(value)) {
+        // A search adds rows in two places.
+        if (by.keys.size() == parts.size())
+          by.keys.push_back({sorted.add_field("key", part->kind), key.descending});
         parts.push_back(part);
-        by.keys.push_back({sorted.add_field("key", part->kind), key.descending});
       }
       if (column && value.type.is_integer() && !value.type.nullable &&
           expressions_.read(*column).type == value.type && needs.contains(*column) &&
           planner::names_provided_by(input).provide(*column)) {
-        sorted.keep_in(*column, value.type, by.keys.back().field);
+        sorted.keep_in(*column, value.type, by.keys[parts.size() - 1].field);
       }
     }
     out_.when(contest ? contest->beats_the_worst(parts) : loop::boolean(true), [&] {
@@ -168,22 +179,22 @@ void Sorts::sort(const Plan& input, const planner::Ordering& order, const Expr& 
       if (contest) contest->admit(row);
     });
   };
-  const auto add_rows = [&](const Body& otherwise) {
-    pipelines_.produce(input, input_needs, [&] {
+  const auto add_rows = [&](const Plan& rows, const Body& otherwise) {
+    pipelines_.produce(rows, input_needs, [&] {
       out_.when(contest ? contest->clears_the_bar(expressions_) : loop::boolean(true), add_row, otherwise);
     });
   };
   if (searches) {
-    const Body attempt = [&] {
+    const auto attempt = [&](const Plan& rows) {
       out_.add(loop::Reset{sorted.id(), keep});
-      out_.assign(contest->bar(), loop::highest(contest->bar()->kind));
-      add_rows(nullptr);
+      contest->restart();
+      add_rows(rows, nullptr);
     };
-    OutwardSearch(pipelines_, *top->reach_power).repeat(attempt, contest->bar());
-  } else if (top != nullptr && top->is_presorted) {
-    out_.section([&](loop::LabelId done) { add_rows([&] { out_.add(loop::Leave{done}); }); });
+    OutwardSearch(pipelines_, *top).repeat(attempt, [&] { return contest->worst_score(); });
+  } else if (step != nullptr && step->is_presorted) {
+    out_.section([&](loop::LabelId done) { add_rows(input, [&] { out_.add(loop::Leave{done}); }); });
   } else {
-    add_rows(nullptr);
+    add_rows(input, nullptr);
   }
   out_.add(std::move(by));
   const loop::RowId row = sorted.new_row("entry");

@@ -18,7 +18,7 @@ class Sorts : OperatorLowering {
   void add(const sql::Pick& node, const planner::Plan& plan, const Needs& needs, const Body& consume);
 
   void sort(const planner::Plan& input, const planner::Ordering& order, const Expr& keep, const Needs& needs,
-            const Body& consume, const planner::SortStep* top = nullptr);
+            const Body& consume, const planner::Plan* top = nullptr);
 
  private:
   struct Window {

@@ -2,106 +2,92 @@
 // that can win.
 #include "src/compiler/lower/plans/outward_search.h"
 
-#include "src/compiler/lower/plans/access_paths.h"
-
 namespace tidepool::lower {
 namespace {
 
-// Each attempt reaches this many times as far, and the last takes every row.
+using loop::apply;
+
+// Each attempt reaches this many times as far.
 constexpr double kWidening = 4;
-constexpr int kAttempts = 16;
+constexpr int kAttempts = 10;
+// A row of a box costs as much as this many do in a scan, which runs on vectors.
+constexpr std::int64_t kScannedForEach = 32;
+constexpr std::int64_t kFewestTried = 256;
 
 Expr float64(double value) { return loop::real(Kind::float64, value); }
-Expr is_finite(const Expr& value) { return compare(Op::less, value, loop::highest(value->kind)); }
+
+const planner::NearbyAccess& search_in(const planner::Plan& plan) {
+  return plan.children.empty() ? std::get<planner::NearbyAccess>(plan.node) : search_in(plan.children[0]);
+}
 
 }  // namespace
 
+OutwardSearch::OutwardSearch(Pipelines& pipelines, const planner::Plan& top)
+    : OperatorLowering(pipelines), top_(top), access_(search_in(top)) {}
+
 // A little further, for the roundings of the key, and for squares so small that they came to 0.
 Expr OutwardSearch::reach_of(const Expr& key) {
+  const double power = *std::get<planner::SortStep>(top_.node).reach_power;
   const Expr value = loop::convert(key, Kind::float64);
-  const Expr exact = power_ == 1     ? value
-                     : power_ == 0.5 ? loop::apply(Op::sqrt, {value})
-                                     : loop::apply(Op::pow, {value, float64(power_)});
-  const Expr reach =
-      loop::apply(Op::add, {loop::apply(Op::multiply, {exact, float64(1 + 1e-4)}), float64(1e-18)});
-  return out_.bind(loop::apply(Op::divide, {reach, float64(cell_)}), "needed");
+  const Expr exact = power == 1     ? value
+                     : power == 0.5 ? apply(Op::sqrt, {value})
+                                    : apply(Op::pow, {value, float64(power)});
+  return out_.bind(apply(Op::add, {apply(Op::multiply, {exact, float64(1 + 1e-4)}), float64(1e-18)}),
+                   "needed");
 }
 
-void OutwardSearch::repeat(const Body& attempt, const Expr& worst_key) {
-  const Expr everywhere = loop::highest(Kind::float64);
-  cells_ = out_.mutable_variable("cells", float64(1));
-  out_.section([&](loop::LabelId done) {
+void OutwardSearch::repeat(const std::function<void(const planner::Plan&)>& attempt,
+                           const std::function<Expr()>& worst_key) {
+  const Expr rows = out_.bind(expressions_.size_of(access_.alias), "rows");
+  const Expr share = loop::int64(kScannedForEach);
+  const auto widen = [&](loop::LabelId done) {
     const loop::VariableId number = out_.new_variable("attempt", Kind::int32);
+    reach_ = out_.mutable_variable("reach",
+                                   float64(expressions_.table_of(access_.alias).grids[access_.grid].cell));
+    rows_left_ = out_.mutable_variable(
+        "rows_left", apply(Op::add, {apply(Op::divide, {rows, share}), loop::int64(kFewestTried)}));
     out_.repeat(loop::Counter{number, loop::int64(kAttempts)}, [&] {
-      found_ = out_.mutable_variable("found", loop::int64(0));
       pipelines_.use_search(*this);
-      attempt();
-      const Expr needed = reach_of(worst_key);
-      out_.when(loop::either(compare(Op::less_equal, needed, cells_), loop::negation(is_finite(cells_))),
+      attempt(top_.children[0]);
+      const Expr needed = reach_of(worst_key());
+      const Expr is_full = compare(Op::less, needed, loop::highest(Kind::float64));
+      out_.when(loop::both(is_full, compare(Op::less_equal, needed, reach_)),
                 [&] { out_.add(loop::Leave{done}); });
-      const Expr is_last = compare(Op::equal, out_.read(number), loop::integer(Kind::int32, kAttempts - 2));
-      const Expr has_many =
-          compare(Op::greater, loop::apply(Op::multiply, {found_, loop::int64(8)}), table_rows_);
-      const Expr wider =
-          loop::select(has_many, everywhere, loop::apply(Op::multiply, {cells_, float64(kWidening)}));
-      out_.assign(cells_, loop::select(is_last, everywhere, loop::select(is_finite(needed), needed, wider)));
+      out_.assign(reach_, loop::select(is_full, needed, apply(Op::multiply, {reach_, float64(kWidening)})));
     });
+  };
+  // A search passes the table's rows over the partner's for each of those that it finds.
+  const Expr partners =
+      access_.partner ? out_.bind(expressions_.size_of(*access_.partner), "partners") : nullptr;
+  const Expr pays = !partners ? loop::boolean(true)
+                              : compare(Op::greater, apply(Op::multiply, {partners, partners}),
+                                        apply(Op::multiply, {rows, share}));
+  out_.section([&](loop::LabelId done) {
+    out_.section([&](loop::LabelId given_up) {
+      given_up_ = given_up;
+      out_.when(pays, [&] { widen(done); });
+    });
+    attempt(top_.children[1]);
   });
 }
 
-void OutwardSearch::search(const planner::NearbyAccess& node, const Body& consume) {
-  loop::BoxRows rows{.grid = node.grid, .ids = Scratch(out_, "nearby").id(), .in_id_order = false};
-  const Expr reach = out_.bind(loop::apply(Op::multiply, {cells_, float64(cell_)}), "reach");
-  for (const std::optional<sql::Expr>& centre : node.centre) {
+void OutwardSearch::add(const Body& consume) {
+  loop::BoxRows rows{.grid = access_.grid, .ids = Scratch(out_, "nearby").id(), .in_id_order = false};
+  for (const std::optional<sql::Expr>& centre : access_.centre) {
     const Expr middle =
         centre ? out_.bind(loop::convert(expressions_.value(*centre).bare(), Kind::float64), "centre")
                : nullptr;
     const auto side = [&](Op op, const Expr& open) {
-      return !centre ? open
-                     : loop::select(is_finite(reach),
-                                    loop::convert(loop::apply(op, {middle, reach}), Kind::float32), open);
+      return centre ? loop::convert(apply(op, {middle, reach_}), Kind::float32) : open;
     };
     rows.low.push_back(side(Op::subtract, loop::lowest(Kind::float32)));
     rows.high.push_back(side(Op::add, loop::highest(Kind::float32)));
   }
-  out_.splice(out_.capture([&] {
-    rows.row = expressions_.open_row(node.alias);
-    out_.repeat(rows, [&] {
-      out_.assign(found_, increment(found_));
-      consume();
-    });
-  }));
-}
-
-void OutwardSearch::add(const planner::NearbyAccess& node, const Body& consume) {
-  // A search passes about this many times the table's rows over the partner's before it has one of those.
-  constexpr std::int64_t kSearchCost = 32;
-  cell_ = expressions_.table_of(node.alias).grids[node.grid].cell;
-  table_rows_ = expressions_.size_of(node.alias);
-  if (!node.partner) return search(node, consume);
-  // The ids go through a list, so that the consumer's code appears once.
-  Scratch ids(out_, "ids");
-  const std::uint32_t field = ids.add_field("id", Kind::int32);
-  const auto list = [&](sql::AliasId alias) {
-    const planner::Reference id{planner::Reference::Kind::column, alias,
-                                *expressions_.table_of(alias).id_column};
-    ids.set(ids.append(), field, loop::convert(expressions_.read(id).bare(), Kind::int32));
-  };
-  const Expr partners = out_.bind(expressions_.size_of(*node.partner), "partners");
-  out_.add(loop::Reset{ids.id()});
-  out_.when(
-      compare(Op::less, loop::apply(Op::multiply, {partners, partners}),
-              loop::apply(Op::multiply, {table_rows_, loop::int64(kSearchCost)})),
-      [&] {
-        out_.assign(cells_, loop::highest(Kind::float64));
-        AccessPaths(pipelines_).add(planner::Scan{*node.partner}, [&] { list(*node.partner); });
-      },
-      [&] { search(node, [&] { list(node.alias); }); });
-  const loop::RowId row = ids.new_row("entry");
-  out_.repeat(loop::AllRows{row}, [&] {
-    out_.when(AccessPaths(pipelines_)
-                  .find(node.alias, Value::scalar({.kind = TypeKind::int32}, ids.get(row, field))),
-              consume);
+  rows.row = expressions_.open_row(access_.alias);
+  out_.repeat(rows, [&] {
+    out_.when(compare(Op::equal, rows_left_, loop::int64(0)), [&] { out_.add(loop::Leave{given_up_}); });
+    out_.assign(rows_left_, apply(Op::subtract, {rows_left_, loop::int64(1)}));
+    consume();
   });
 }
 

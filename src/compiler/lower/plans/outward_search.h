@@ -8,25 +8,26 @@ namespace tidepool::lower {
 
 class OutwardSearch : OperatorLowering {
  public:
-  /// `power` is SortStep::reach_power.
-  OutwardSearch(Pipelines& pipelines, double power) : OperatorLowering(pipelines), power_(power) {}
+  /// `top` is the SortStep's.
+  OutwardSearch(Pipelines& pipelines, const planner::Plan& top);
 
-  /// Repeats `attempt`, which must lower the NearbyAccess and start its best rows afresh. It leaves
-  /// `worst_key` as the key of the worst of them, or infinite if there are too few.
-  void repeat(const Body& attempt, const Expr& worst_key);
-  void add(const planner::NearbyAccess& node, const Body& consume);
+  /// `attempt` must start the best rows afresh and fill them from the plan that it is given. `worst_key` then
+  /// gives the key of the worst of them, or infinite if there are too few.
+  void repeat(const std::function<void(const planner::Plan&)>& attempt,
+              const std::function<Expr()>& worst_key);
+  /// Lowers the NearbyAccess, within an attempt.
+  void add(const Body& consume);
 
  private:
-  void search(const planner::NearbyAccess& node, const Body& consume);
   Expr reach_of(const Expr& key);
 
-  double power_;
-  /// How far the box reaches, in cells, and how many rows it has had.
-  Expr cells_;
-  Expr found_;
-  /// Those of the table and its grid.
-  Expr table_rows_;
-  double cell_ = 1;
+  const planner::Plan& top_;
+  const planner::NearbyAccess& access_;
+  /// How far the box reaches, and how many more rows the boxes may have before it gives up and leaves this
+  /// section.
+  Expr reach_;
+  Expr rows_left_;
+  loop::LabelId given_up_ = 0;
 };
 
 }  // namespace tidepool::lower

@@ -80,7 +80,7 @@ void Pipelines::add_operator(const Plan& plan, const Needs& needs, const Body& c
       [&](const planner::Project& node) { project(node, plan.children[0], needs, consume); },
       [&](const planner::AlignedJoin&) { AccessPaths(*this).add_aligned(plan, consume); },
       [&](const planner::ProbeUnion& node) { AccessPaths(*this).add(node, plan, consume); },
-      [&](const planner::NearbyAccess& node) { search_->add(node, consume); },
+      [&](const planner::NearbyAccess&) { search_->add(consume); },
       [&](const planner::CheckFaults& node) { check_faults(node, plan, needs, consume); },
       [&](const planner::RowCount& node) { Aggregates(*this).add(node, consume); },
       [&](const planner::LoopJoin& node) { with_input(Joins(*this), node); },
