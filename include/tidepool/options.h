@@ -114,6 +114,8 @@ struct Options {
   std::uint32_t workers = 1;
   /// Each worker that joins in must have this many rows to itself, so smaller work stays on the caller.
   std::uint32_t min_rows_per_worker = 8192;
+  /// Times short frames with and without the other workers now and then, and goes on the quicker way.
+  bool adapt_workers = true;
   /// Runs work on the host's threads, and the database then starts none. It must call `job(i)` once for each
   /// `i` below `count`, in any order and on any threads, and return when they all have. No call waits for
   /// another. It may throw once those that it started have ended, and the caller then does the rest.

@@ -152,7 +152,9 @@ class Rows : public RowGrant::Traits::template Probes<Rows<RowGrant, Permit>> {
  public:
   using Domain = typename Traits::Domain;
 
-  explicit Rows(Permit permit) : permit_(permit), table_(&permit.world().table(Traits::kIndex)) {}
+  explicit Rows(Permit permit) : permit_(permit), table_(&permit.world().table(Traits::kIndex)) {
+    if constexpr (Grant::kWrites) table_->expose();
+  }
 
   /// The enabled rows.
   std::size_t size() const { return allows<ReadOnly>() ? table_->size() : 0; }

@@ -5,6 +5,7 @@
 #include "storage/ephemeral/guards.h"
 #include "storage/ephemeral/undo_log.h"
 #include "tidepool/detail/ephemeral_store.h"
+#include "tidepool/detail/set_bits.h"
 
 namespace tidepool::detail {
 namespace {
@@ -47,12 +48,20 @@ bool EphemeralStore::ends_plainly(const Domain& domain) const {
 }
 
 Status EphemeralStore::destroy(Domain& domain, RawHandle entity) {
-  if (!domain.is_alive(entity)) return {};
-  if (ends_plainly(domain)) [[likely]] {
-    remove_rows(domain, entity.id);
-    domain.destroy(entity.id);
-    return {};
+  EntityChunk* entities = domain.chunk(chunk_of(entity.id));
+  if (entities == nullptr || !entities->has(entity)) return {};
+  if (!domain.has_plain_entities() || !observers_.empty()) [[unlikely]]
+    return destroy_with_care(domain, entity);
+  Table* const* tables = domain.tables().data();
+  for (const std::uint32_t position : SetBits(entities->tables[word_of(entity.id)])) {
+    const Chunk& chunk = tables[position]->chunk(chunk_of(entity.id));
+    if (test_bit(chunk.present, entity.id)) tables[position]->remove_plainly(chunk, entity.id);
   }
+  domain.destroy(*entities, entity.id);
+  return {};
+}
+
+[[gnu::noinline]] Status EphemeralStore::destroy_with_care(Domain& domain, RawHandle entity) {
   TIDEPOOL_TRY(check_destroyable(domain, entity.id));
   delete_entity(domain, entity);
   return {};
@@ -86,8 +95,10 @@ Status EphemeralStore::detach_many(Table& table, HandleList entities) {
 void EphemeralStore::find_referrers(Table& table) {
   if (table.guards() == nullptr) return;
   const std::span<const Reference> references = table.guards()->references();
-  for (std::uint32_t i = 0; i < references.size(); ++i)
+  for (std::uint32_t i = 0; i < references.size(); ++i) {
     referrers_[references[i].domain].push_back({&table, i});
+    domain(references[i].domain).note_referrer();
+  }
   if (std::any_of(references.begin(), references.end(),
                   [](const Reference& reference) { return reference.cascades(); })) {
     cascading_tables_.push_back(&table);

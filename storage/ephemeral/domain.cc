@@ -30,6 +30,7 @@ std::size_t Domain::bytes() const {
 
 Shape Domain::add_table(Table& table) {
   if (table.info().dense_ids || table.info().layout == Layout::external) fixed_tables_.push_back(&table);
+  has_plain_entities_ &= table.is_plain() && fixed_tables_.empty() && tables_.size() < kWordRows;
   tables_.push_back(&table);
   return bit_of(static_cast<std::uint32_t>(tables_.size() - 1));
 }

@@ -93,6 +93,7 @@ void Table::transfer(Image& image) {
                 layout_.block_size);
   image.buffer(free_slots_);
   image.values(size_, disabled_);
+  if (image.is_loading()) stir();
   if (guards_ != nullptr) guards_->transfer(image, rows);
   if (changes_ != nullptr) changes_->transfer(image);
 }

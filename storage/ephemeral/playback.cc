@@ -198,6 +198,7 @@ class Player {
     const Merge& how = effect.merge(table);
     std::byte* captures = effect.captures(table);
     for (const std::uint32_t offset : how.handle_offsets) resolve_cell(commands_, captures + offset);
+    table.chunk(chunk_of(target.id)).stir(target.id);
     return outcome(how.apply(how.context, table, table.at(target.id), captures));
   }
 

@@ -49,8 +49,8 @@ Table::Table(Memory& memory, TextHeap& text, const Catalog& catalog, TableIndex 
       chunk_pool_(memory, chunk_bytes(info_, layout_)),
       pages_(memory, std::max<std::size_t>(layout_.block_size, kBlockAlignment)),
       free_slots_(memory) {
-  shape_ = domain.add_table(*this);
   stamped_ = has_stamps(info_);
+  shares_domain_ = domain.info().tables.size() > 1;
   if (info_.layout == Layout::external) {
     external_columns_.resize(info_.columns.size());
   } else {
@@ -65,6 +65,7 @@ Table::Table(Memory& memory, TextHeap& text, const Catalog& catalog, TableIndex 
       std::ranges::any_of(info_.columns, follows_deletes))
     guards_ = make_owned<Guards>(memory, text, catalog, *this);
   if (info_.layout == Layout::aligned && guards_ == nullptr) plain_capacity_ = row_limit(info_);
+  shape_ = domain.add_table(*this);
 }
 
 Table::~Table() = default;
@@ -100,6 +101,7 @@ void Table::add_many(IdWord ids) {
   Chunk& target = own_chunk(ids.first);
   const std::uint32_t word = word_of(ids.first);
   for (const std::uint32_t id : SetBits(stamped_ ? ids.bits : 0, ids.first)) show(target, id);
+  target.stir(ids.first);
   target.present[word] |= ids.bits;
   target.visible[word] |= ids.bits;
   target.summary |= bit_of(word);
@@ -137,6 +139,7 @@ void Table::remove_many(IdWord ids) {
 
 Status Table::store(std::uint32_t id, ColumnIndex column, const std::byte* value) {
   assert(contains(id));
+  own_chunk(id).stir(id);
   if (guards_ != nullptr) return guards_->store(at(id), column, value);
   std::memmove(cell(at(id), column), value, layout_.columns[column].size);
   return {};
@@ -176,6 +179,10 @@ void Table::touch_rows_of(const Table& driver) const {
   }
 }
 
+void Table::stir() const {
+  for (const Chunk* chunk : chunks()) std::fill_n(const_cast<Chunk*>(chunk)->quiet, kChunkWords, Quiet());
+}
+
 Status Table::add_checked(std::uint32_t id, const std::byte* record) {
   assert(!contains(id));
   if (size_ >= row_limit(info_)) {
@@ -192,7 +199,7 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
       (record = guards_->with_own_text(layout_.text_columns, record)) == nullptr)
     return out_of_memory();
   if (info_.layout == Layout::packed) own_chunk(id).slots()[index_of(id)] = free_slots_.pop_back();
-  mark_present(id);
+  mark_present(own_chunk(id), id);
   write(at(id), record);
   if (guards_ != nullptr) guards_->link(at(id));
   if (changes_ != nullptr) changes_->note_added(id);
@@ -201,6 +208,7 @@ Status Table::add_checked(std::uint32_t id, const std::byte* record) {
 
 Status Table::replace(std::uint32_t id, const std::byte* record) {
   assert(contains(id));
+  own_chunk(id).stir(id);
   const RowRef row = at(id);
   if (guards_ != nullptr) {
     TIDEPOOL_TRY(guards_->admit(id, record));

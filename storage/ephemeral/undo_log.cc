@@ -76,7 +76,7 @@ void Domain::put_back(RawHandle entity, Scene scene) {
 
 void Table::put_back(std::uint32_t id, const std::byte* record, bool enabled) {
   if (info_.layout == Layout::packed) own_chunk(id).slots()[index_of(id)] = free_slots_.pop_back();
-  mark_present(id);
+  mark_present(own_chunk(id), id);
   write(at(id), record);
   if (guards_ != nullptr) guards_->index_row(at(id));
   set_enabled(id, enabled);

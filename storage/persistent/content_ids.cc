@@ -52,6 +52,7 @@ Status each_cell_of(World& world, TableIndex index, ColumnIndex column, Visit vi
   }
   if (info.kind == TableKind::ephemeral) {
     const Table& table = world.table(index);
+    table.stir();
     for (const Chunk* chunk : table.chunks())
       each_index(chunk->present, chunk->used,
                  [&](std::uint32_t row) { visit(table.cell(table.row(*chunk, row), column)); });

@@ -98,7 +98,7 @@ TEST_CASE("wounded_veterans gives what a loop over the tables does") {
 TEST_CASE("a steady frame and a warm query allocate nothing") {
   Options options;
   SUBCASE("one worker") {}
-  SUBCASE("four workers") { options = {.workers = 4, .min_rows_per_worker = 16}; }
+  SUBCASE("four workers") { options = {.workers = 4, .min_rows_per_worker = 16, .adapt_workers = false}; }
   arena::Database db = *arena::Database::open(options);
   std::vector<float> screen(kFull.units + 1);
   REQUIRE(

@@ -61,8 +61,8 @@ class Hunt {
     sql::Diagnostics diagnostics;
     auto compilation = compiler::compile("large.tide", joins_.tidepool_schema(), {}, diagnostics);
     REQUIRE_MESSAGE(compilation, diagnostics.render());
-    Database database =
-        *compiler::open_interpreted(std::move(compilation), {.workers = workers, .min_rows_per_worker = 64});
+    Database database = *compiler::open_interpreted(
+        std::move(compilation), {.workers = workers, .min_rows_per_worker = 64, .adapt_workers = false});
     for (const std::string& insert : joins_.inserts()) run(database, insert);
     return database;
   }

@@ -21,10 +21,11 @@ test('cpp-api', executable('cpp-api-test',
   'memory_test.cc',
   'rows_test.cc',
   'scheduler_test.cc',
+  'shortcuts_test.cc',
   'systems_test.cc',
   'whole_entities_test.cc',
   allocation_counter,
-  tidepool_generate.process('declared.tide', 'game.tide'),
+  tidepool_generate.process('declared.tide', 'game.tide', 'shortcuts.tide'),
   dependencies: [test_dep, tidepool_compiler_dep],
   override_options: test_options), timeout: 300)
 

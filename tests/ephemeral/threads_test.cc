@@ -16,7 +16,7 @@ using threads::Body;
 
 // Enough for one worker to fuse systems.
 constexpr int kBodies = 33'000;
-const Options kFourWorkers{.workers = 4, .min_rows_per_worker = 1};
+const Options kFourWorkers{.workers = 4, .min_rows_per_worker = 1, .adapt_workers = false};
 
 threads::Database open_bodies(Options options) {
   Result<threads::Database> db = threads::Database::open(std::move(options));
@@ -84,10 +84,14 @@ TEST_CASE("an executor runs the work on the host's threads, unless there is too 
   CHECK(digest_after_frames({.workers = 3, .min_rows_per_worker = 100'000, .executor = on_threads}) ==
         digest);
   CHECK(rounds == 0);
-  CHECK(digest_after_frames({.workers = 3, .min_rows_per_worker = 100, .executor = on_threads}) == digest);
+  CHECK(digest_after_frames(
+            {.workers = 3, .min_rows_per_worker = 100, .adapt_workers = false, .executor = on_threads}) ==
+        digest);
   CHECK(rounds >= 5 * 3);
   const auto drops_it = [](std::uint32_t /*count*/, Job /*job*/) {};
-  CHECK(digest_after_frames({.workers = 3, .min_rows_per_worker = 100, .executor = drops_it}) == digest);
+  CHECK(digest_after_frames(
+            {.workers = 3, .min_rows_per_worker = 100, .adapt_workers = false, .executor = drops_it}) ==
+        digest);
 }
 
 TEST_CASE("the pool's workers wake to take rows") {

@@ -175,7 +175,7 @@ void check_passes_off(const std::string& compiler, std::uint32_t seed, std::size
                                                      variants.passes[i], " off: ", trial.systems[i]));
     }
   };
-  const Options workers{.workers = 3, .min_rows_per_worker = 1};
+  const Options workers{.workers = 3, .min_rows_per_worker = 1, .adapt_workers = false};
   check("the interpreter", interpreted_digests(mixed, trial, workers));
   const std::string one_target =
       concat(" '-DHWY_DISABLED_TARGETS=(~(", hwy::SupportedAndGeneratedTargets().front(),

@@ -27,7 +27,8 @@ void check_usable(Database& db) {
 
 TEST_CASE("a system that throws has a fault") {
   for (const bool is_interpreted : {false, true}) {
-    Database db = open_host(is_interpreted, {.workers = 3, .min_rows_per_worker = 64});
+    Database db =
+        open_host(is_interpreted, {.workers = 3, .min_rows_per_worker = 64, .adapt_workers = false});
     REQUIRE(db.spawn_many(1000, Motion{}));
     int way = 0;
     REQUIRE(db.frame().add_system(
@@ -62,7 +63,8 @@ TEST_CASE("a substitute that throws is disabled like any system that faults") {
 }
 
 TEST_CASE("what a function throws during the call that it was passed to leaves that call") {
-  host::Database db = *host::Database::open({.workers = 3, .min_rows_per_worker = 64});
+  host::Database db =
+      *host::Database::open({.workers = 3, .min_rows_per_worker = 64, .adapt_workers = false});
   const auto things = *db.spawn_many(1000, Node{});
   REQUIRE(db.spawn_many(1000, Motion{}));
   PreparedStatement statement = *prepare(db, "from Motion m | select m.v");
@@ -108,6 +110,7 @@ TEST_CASE("a hook that throws is logged, and the frame ends as it would have") {
     std::string log;
     Options options{.workers = 2,
                     .min_rows_per_worker = 64,
+                    .adapt_workers = false,
                     .executor = hook,
                     .profiler = {hook, hook},
                     .effect_trace = hook};

@@ -101,9 +101,13 @@ TEST_CASE("a host that flushes denormals, rounds another way or traps gets the s
         }
       };
       CHECK(play(mode, is_interpreted, {}) == expected);
-      CHECK(play(mode, is_interpreted, {.workers = 3, .min_rows_per_worker = 64}) == expected);
+      CHECK(play(mode, is_interpreted, {.workers = 3, .min_rows_per_worker = 64, .adapt_workers = false}) ==
+            expected);
       CHECK(play(mode, is_interpreted,
-                 {.workers = 3, .min_rows_per_worker = 64, .executor = on_threads_in_that_mode}) == expected);
+                 {.workers = 3,
+                  .min_rows_per_worker = 64,
+                  .adapt_workers = false,
+                  .executor = on_threads_in_that_mode}) == expected);
     }
   }
 }

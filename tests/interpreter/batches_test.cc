@@ -124,7 +124,7 @@ void check_seed(std::uint32_t seed, int count) {
     compare(target, {}, {.force_scalar = force_scalar});
   });
   compare("batches of any size", {"small_loops"}, {});
-  compare("three workers", {}, {.workers = 3, .min_rows_per_worker = 1});
+  compare("three workers", {}, {.workers = 3, .min_rows_per_worker = 1, .adapt_workers = false});
 }
 
 TEST_CASE("random systems and queries do the same in batches as row by row") {

@@ -31,7 +31,7 @@ TEST_CASE("both back ends end on the same bits") {
     Database interpreted = open_colony({.force_scalar = force_scalar});
     CHECK(play(interpreted, kFrames) == digest);
   });
-  Database shared = open_colony({.workers = 3, .min_rows_per_worker = 1});
+  Database shared = open_colony({.workers = 3, .min_rows_per_worker = 1, .adapt_workers = false});
   CHECK(play(shared, kFrames) == digest);
 }
 

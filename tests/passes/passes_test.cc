@@ -72,6 +72,10 @@ const Case kCases[] = {
      [](const Program& program) {
        return has_scan(program, [](const Chunks& scan) { return scan.cell_order.has_value(); });
      }},
+    {"quiet_words", "topple", "chime",
+     [](const Program& program) {
+       return has_scan(program, [](const Chunks& scan) { return scan.quiet_filter.has_value(); });
+     }},
     {"masked_sums", "wounded", "weakest",
      [](const Program& program) {
        return has<If>(program, [](const If& branch) { return branch.is_branch_free; });

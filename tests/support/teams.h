@@ -18,10 +18,12 @@ template <class Run>
 void with_each_team(Run run) {
   run(std::string("fusion off"), Options{.fuse_systems = false});
   for (const std::uint32_t workers : {2U, 4U, 8U})
-    run(std::to_string(workers) + " workers", Options{.workers = workers, .min_rows_per_worker = 1});
+    run(std::to_string(workers) + " workers",
+        Options{.workers = workers, .min_rows_per_worker = 1, .adapt_workers = false});
   run(std::string("3 workers, fusion off"),
-      Options{.workers = 3, .min_rows_per_worker = 1, .fuse_systems = false});
-  run(std::string("an executor"), Options{.workers = 4, .min_rows_per_worker = 1, .executor = run_backwards});
+      Options{.workers = 3, .min_rows_per_worker = 1, .adapt_workers = false, .fuse_systems = false});
+  run(std::string("an executor"),
+      Options{.workers = 4, .min_rows_per_worker = 1, .adapt_workers = false, .executor = run_backwards});
 }
 
 }  // namespace tidepool::testing

@@ -14,7 +14,7 @@ inline constexpr std::uint32_t kChunkRows = 1U << kChunkShift;
 inline constexpr std::uint32_t kWordRows = 64;
 inline constexpr std::uint32_t kChunkWords = kChunkRows / kWordRows;
 /// Room for a chunk's bitmaps and counters. Its columns follow.
-inline constexpr std::uint32_t kChunkHeaderBytes = 1088;
+inline constexpr std::uint32_t kChunkHeaderBytes = 1152;
 /// The rows in one page of a packed table.
 inline constexpr std::uint32_t kPageRows = 64;
 /// Every block, and every column in it, starts on a cache line.

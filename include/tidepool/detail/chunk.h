@@ -56,6 +56,10 @@ void each_index(const std::uint64_t* bitmap, std::uint64_t words, Visit&& visit)
   }
 }
 
+/// A bit for each of a table's filters that is known to pass no row of a word: see quiet_words.h. It is no
+/// character type, so that a compiler need not take a store to one for a store to anything.
+enum class Quiet : std::uint8_t {};
+
 /// Which of 4096 ids have a row in one table. An aligned table's stamps and columns follow it, and a packed
 /// table's map from index to slot. A chunk never moves. Only the words in `used` have initialised cells, map
 /// entries and generations: in those, dead slots may be read and rewritten too.
@@ -70,6 +74,8 @@ struct alignas(kBlockAlignment) Chunk {
   /// The domain's generations for these ids.
   const std::uint32_t* generations;
   std::uint32_t number;
+  /// No part of the state.
+  alignas(kBlockAlignment) Quiet quiet[kChunkWords];
 
   std::uint32_t first_id() const { return number << kChunkShift; }
   RawHandle handle_at(std::uint32_t index) const { return {first_id() + index, generations[index]}; }
@@ -78,6 +84,8 @@ struct alignas(kBlockAlignment) Chunk {
   /// Where has_stamps(): the stamp of each visible row, and 0 for any other id. All are initialised.
   Stamp* stamps() const { return reinterpret_cast<Stamp*>(block() + kChunkHeaderBytes); }
   std::uint32_t* slots() const { return reinterpret_cast<std::uint32_t*>(block() + kChunkHeaderBytes); }
+  /// Forgets which filters pass no row of this id's word.
+  void stir(std::uint32_t id) const { const_cast<Chunk*>(this)->quiet[word_of(id)] = {}; }
 };
 static_assert(sizeof(Chunk) == kChunkHeaderBytes);
 

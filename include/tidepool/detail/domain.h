@@ -44,7 +44,18 @@ struct EntityChunk {
   std::uint64_t used;
   /// For a free id, the generation of its next entity.
   alignas(kBlockAlignment) std::uint32_t generations[kChunkRows];
+
+  /// For a handle whose id is in this chunk.
+  bool has(RawHandle entity) const {
+    return test_bit(alive, entity.id) && generations[index_of(entity.id)] == entity.generation;
+  }
 };
+
+/// For a chunk that a table really has.
+inline const EntityChunk& entities_of(const Chunk& chunk) {
+  return *reinterpret_cast<const EntityChunk*>(reinterpret_cast<const std::byte*>(chunk.generations) -
+                                               offsetof(EntityChunk, generations));
+}
 
 class Domain {
  public:
@@ -66,7 +77,10 @@ class Domain {
     if (entities == nullptr || !test_bit(entities->alive, id)) return {};
     return {id, entities->generations[index_of(id)]};
   }
-  bool is_alive(RawHandle entity) const { return entity && find(entity.id) == entity; }
+  bool is_alive(RawHandle entity) const {
+    const EntityChunk* entities = chunk(chunk_of(entity.id));
+    return entities != nullptr && entities->has(entity);
+  }
   /// The first of `entities`, which is not empty, for as long as they are alive, ascending and in one word.
   IdWord leading_word(HandleList entities) const;
 
@@ -83,6 +97,10 @@ class Domain {
 
   /// Returns the table's bit in a Shape.
   Shape add_table(Table& table);
+  /// Whether each table is plain, may lose rows and has a bit of its own in a Shape, and no column with
+  /// `@on_delete` or `@parent` refers to the domain.
+  bool has_plain_entities() const { return has_plain_entities_; }
+  void note_referrer() { has_plain_entities_ = false; }
   SceneMap& scenes() { return scenes_; }
   /// Puts the entities that are made from now on in this scene, and returns the last one that was entered. A
   /// domain with fixed tables stays in the default scene.
@@ -98,6 +116,20 @@ class Domain {
     return take_open_id();
   }
 
+  /// What create() would give, or `none` if a scene is entered. take_next() then makes that entity.
+  RawHandle next(Shape shape) {
+    if (shape != recent_shape_ || blocks_[recent_block_].open == 0) [[unlikely]] {
+      if (entered_ != Scene() || !find_open_block(shape)) return {};
+    }
+    return next_open_id();
+  }
+  void take_next(std::uint32_t id) {
+    Block& block = blocks_[recent_block_];
+    take(*block.chunk, id);
+    if (~block.chunk->taken[word_of(id)] == 0) [[unlikely]]
+      block.open &= ~bit_of(word_of(id));
+  }
+
   /// As many calls of create() would, up to `most` (not 0) and within one word. It gives none on failure.
   IdWord create_many(Shape shape, std::size_t most);
   void destroy_many(IdWord ids);
@@ -106,29 +138,18 @@ class Domain {
   Result<RawHandle> claim(std::uint32_t id);
 
   /// Ends a living entity. After its last generation the id is never used again.
-  void destroy(std::uint32_t id) {
-    EntityChunk& entities = *chunks_[chunk_of(id)];
+  void destroy(std::uint32_t id) { destroy(*chunks_[chunk_of(id)], id); }
+  TIDEPOOL_FORCE_INLINE void destroy(EntityChunk& entities, std::uint32_t id) {
     const std::uint32_t next = ++entities.generations[index_of(id)];
     if (next > highest_generation_) highest_generation_ = next;
     if (next == 0) [[unlikely]]
       return retire(entities, id);
-    undo_create(id);
+    free_ids(entities, {id, 1, bit_of(id)});
   }
 
   /// Frees the id of an entity whose handle was never given out, and keeps its generation.
   void undo_create(std::uint32_t id) { undo_create({id, 1, bit_of(id)}); }
-  void undo_create(IdWord ids) {
-    EntityChunk& entities = *chunks_[chunk_of(ids.first)];
-    const std::uint32_t word = word_of(ids.first);
-    const std::uint64_t taken = entities.taken[word];
-    entities.alive[word] &= ~ids.bits;
-    entities.taken[word] = taken & ~ids.bits;
-    size_ -= ids.count;
-    if (scenes_.is_in_use()) [[unlikely]]
-      scenes_.place(ids, {});
-    if (~taken == 0 || (taken & ~ids.bits) == 0) [[unlikely]]
-      reopen(entities, word);
-  }
+  void undo_create(IdWord ids) { free_ids(*chunks_[chunk_of(ids.first)], ids); }
 
   /// Makes room for this many entities. Returns the number of chunks that they may span, or 0 on failure.
   std::size_t reserve(std::size_t entities);
@@ -196,14 +217,29 @@ class Domain {
     return {id, entities.generations[index_of(id)]};
   }
 
-  RawHandle take_open_id() {
-    Block& block = blocks_[recent_block_];
+  TIDEPOOL_FORCE_INLINE void free_ids(EntityChunk& entities, IdWord ids) {
+    const std::uint32_t word = word_of(ids.first);
+    const std::uint64_t taken = entities.taken[word];
+    entities.alive[word] &= ~ids.bits;
+    entities.taken[word] = taken & ~ids.bits;
+    size_ -= ids.count;
+    if (scenes_.is_in_use()) [[unlikely]]
+      scenes_.place(ids, {});
+    if (~taken == 0 || (taken & ~ids.bits) == 0) [[unlikely]]
+      reopen(entities, word);
+  }
+
+  RawHandle next_open_id() {
+    const Block& block = blocks_[recent_block_];
     const std::uint32_t word = lowest_bit(block.open);
     if ((block.chunk->used & bit_of(word)) == 0) [[unlikely]]
       start_word(*block.chunk, word);
-    const RawHandle entity =
-        take(*block.chunk, block.first_id + word * kWordRows + lowest_bit(~block.chunk->taken[word]));
-    if (~block.chunk->taken[word] == 0) block.open &= ~bit_of(word);
+    const std::uint32_t index = word * kWordRows + lowest_bit(~block.chunk->taken[word]);
+    return {block.first_id + index, block.chunk->generations[index]};
+  }
+  RawHandle take_open_id() {
+    const RawHandle entity = next_open_id();
+    take_next(entity.id);
     return entity;
   }
 
@@ -242,6 +278,7 @@ class Domain {
   std::uint32_t frontier_ = 0;
   /// Whether a word has been emptied since the last search for an idle block that found none.
   bool may_have_idle_block_ = false;
+  bool has_plain_entities_ = true;
   std::uint32_t size_ = 0;
   std::uint32_t first_generation_ = 1;
   std::uint32_t highest_generation_ = 1;

@@ -196,6 +196,7 @@ class EphemeralStore {
 
   static Status refuse_change(const Table& table);
   Result<RawHandle> insert_at(Table& table, const std::byte* record, std::uint32_t id);
+  Status destroy_with_care(Domain& domain, RawHandle entity);
   void find_referrers(Table& table);
   Status copy_row(Table& table, RawHandle original, RawHandle copy);
   void reset_singletons();

@@ -12,6 +12,7 @@
 #include "tidepool/detail/grid.h"
 #include "tidepool/detail/operations.h"
 #include "tidepool/detail/program.h"
+#include "tidepool/detail/quiet_words.h"
 #include "tidepool/detail/records.h"
 #include "tidepool/detail/results.h"
 #include "tidepool/detail/saved_table.h"
@@ -182,6 +183,7 @@ class ChunkRows {
   }
 
   const Chunk* operator->() const { return &chunk_; }
+  const Chunk& operator*() const { return chunk_; }
   RowRef operator[](std::uint32_t index) const {
     if constexpr (kLayout == Layout::aligned) return {chunk_.block(), index, first_id_ + index};
     return view_.row(chunk_, index);

@@ -10,28 +10,55 @@
 
 namespace tidepool::detail {
 
-struct IdWindow {
-  /// `from` may be any number, as for TableView::find().
-  TIDEPOOL_FORCE_INLINE IdWindow(const TableView<Layout::aligned>& table, std::uint32_t from,
-                                 bool including_disabled)
-      : low(&table.chunk(chunk_of(from))), first(from) {
-    const auto word = [&](const Chunk& chunk, std::uint32_t id) {
-      return (including_disabled ? chunk.present : chunk.visible)[word_of(id)];
-    };
-    const std::uint32_t last = first + kWordRows - 1;
-    const std::uint32_t skipped = first % kWordRows;
-    high = is_split() ? &table.chunk(chunk_of(last)) : low;
-    rows = word(*low, first) >> skipped | word(*high, last) << 1 << (kWordRows - 1 - skipped);
+/// A bit for each of the 64 ids from `first` that has a row. It may be any number, as for TableView::find().
+inline std::uint64_t rows_from(const TableView<Layout::aligned>& table, std::uint32_t first,
+                               bool including_disabled) {
+  const auto word = [&](std::uint32_t id) {
+    const Chunk& chunk = table.chunk(chunk_of(id));
+    return (including_disabled ? chunk.present : chunk.visible)[word_of(id)];
+  };
+  const std::uint32_t skipped = first % kWordRows;
+  return word(first) >> skipped | word(first + kWordRows - 1) << 1 << (kWordRows - 1 - skipped);
+}
+
+class IdWindow {
+ public:
+  /// No row may have come or gone since the last call.
+  TIDEPOOL_FORCE_INLINE void aim(const TableView<Layout::aligned>& table, std::uint32_t from,
+                                 bool including_disabled) {
+    first = from;
+    is_in_run = from - run_first < run_starts_;
+    if (!is_in_run) aim_anew(table, including_disabled);
   }
 
   bool is_split() const { return index_of(first) > kChunkRows - kWordRows; }
 
   /// The chunks of its first and last ids.
-  const Chunk* low;
+  const Chunk* low = nullptr;
   const Chunk* high = nullptr;
-  std::uint32_t first;
+  std::uint32_t first = 0;
   /// A bit for each id that has a row.
   std::uint64_t rows = 0;
+  /// Whether it has only slid along the unbroken run of rows that it had when it began at `run_first`.
+  bool is_in_run = false;
+  std::uint32_t run_first = 0;
+
+ private:
+  void aim_anew(const TableView<Layout::aligned>& table, bool including_disabled) {
+    const std::uint32_t last = first + kWordRows - 1;
+    low = &table.chunk(chunk_of(first));
+    high = &table.chunk(chunk_of(last));
+    rows = rows_from(table, first, including_disabled);
+    run_first = first;
+    run_starts_ = 0;
+    if (~rows != 0 || is_split()) return;
+    const std::uint64_t* words = including_disabled ? low->present : low->visible;
+    std::uint32_t end = word_of(last);
+    while (end < kChunkWords && ~words[end] == 0) ++end;
+    if (end != word_of(last)) run_starts_ = (end - 1) * kWordRows - index_of(first) + 1;
+  }
+
+  std::uint32_t run_starts_ = 0;
 };
 
 /// Room for one cell of each of a window's rows, where they do not already lie side by side. `kStart` is
@@ -65,9 +92,15 @@ class alignas(kBlockAlignment) WindowCells {
 
   template <class Array>
   TIDEPOOL_FORCE_INLINE std::byte* over(const IdWindow& window, const Array& array_of) {
+    if (!window.is_in_run) [[unlikely]]
+      start_ = find(window, array_of);
+    return start_ + std::size_t{window.first - window.run_first} * kSize;
+  }
+
+  template <class Array>
+  std::byte* find(const IdWindow& window, const Array& array_of) {
     if (window.rows == 0) return copy_.data();
-    if (!window.is_split()) [[likely]]
-      return array_of(*window.low) + index_of(window.first) * kSize;
+    if (!window.is_split()) return array_of(*window.low) + index_of(window.first) * kSize;
     return join(window.low->used != 0 ? array_of(*window.low) : nullptr,
                 window.high->used != 0 ? array_of(*window.high) : nullptr, index_of(window.first));
   }
@@ -81,6 +114,8 @@ class alignas(kBlockAlignment) WindowCells {
 
   std::array<std::byte, kWordRows * kSize> copy_{};
   std::array<std::byte, kMostLanes * kSize> gathered_{};
+  /// What over() gave when the window was at `run_first`.
+  std::byte* start_ = nullptr;
 };
 
 }  // namespace tidepool::detail

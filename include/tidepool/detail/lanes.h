@@ -20,6 +20,17 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Stands for a mask with every lane set, at no cost.
 struct AllLanes {};
 
+/// Divides by a number from 2 up, with Granlund and Montgomery's method. The factor has a 33rd bit, which is
+/// added by itself.
+struct Reciprocal {
+  constexpr explicit Reciprocal(std::uint32_t divisor)
+      : shift(static_cast<int>(std::bit_width(divisor - 1)) - 1),
+        factor(static_cast<std::uint32_t>((((std::uint64_t{2} << shift) - divisor) << 32) / divisor + 1)) {}
+
+  int shift;
+  std::uint32_t factor;
+};
+
 /// Vectors with as many lanes as fit values of `kBytes`, the widest in the loop. A bool is a Mask, and an
 /// integer narrower than 32 bits has an int32 lane.
 template <std::size_t kBytes>
@@ -42,6 +53,11 @@ struct Lanes {
     return HWY_UNLIKELY(rows != ~std::uint64_t{0}) && hwy::PopCount(rows) <= kWordRows / kCount;
   }
 
+  /// The same for rows that would be compacted, and not run one by one.
+  static HWY_INLINE bool is_worth_compacting(std::uint64_t rows) {
+    return hwy::PopCount(rows) <= kWordRows / 4;
+  }
+
   /// Calls `body(index, live)` for each vector of the word whose first row is `first`. `live` is AllLanes
   /// only if `others` too has every bit.
   template <class Body>
@@ -52,12 +68,14 @@ struct Lanes {
       HWY_UNROLL(2)
       for (std::size_t lane = 0; lane < kWordRows; lane += kCount) body(first + lane, AllLanes());
     } else {
-      HWY_UNROLL(1)
-      for (std::size_t lane = 0; lane < kWordRows; lane += kCount) {
-        if (rows >> lane == 0) break;
-        body(first + lane, mask(rows >> lane));
-      }
+      each_masked(first, rows, body);
     }
+  }
+  template <class Body>
+  static HWY_INLINE void each_masked(std::size_t first, std::uint64_t rows, const Body& body) {
+    HWY_UNROLL(1)
+    for (std::size_t lane = 0; lane < kWordRows && rows >> lane != 0; lane += kCount)
+      body(first + lane, mask(rows >> lane));
   }
 
   /// The rows of the word for which `test(index)` gives a set lane.
@@ -213,6 +231,10 @@ struct Lanes {
   static HWY_INLINE Vector<std::int32_t> remainder(Vector<std::int32_t> a, Vector<std::int32_t> b) {
     return select(equal(b, splat(0)), b, hn::Sub(a, hn::Mul(divide(a, b), b)));
   }
+  static HWY_INLINE Vector<std::uint32_t> divide_by(Vector<std::uint32_t> a, Reciprocal divisor) {
+    const auto high = multiply_high(a, divisor.factor);
+    return hn::ShiftRightSame(hn::Add(high, hn::ShiftRight<1>(hn::Sub(a, high))), divisor.shift);
+  }
   /// By a constant, for any integer: a shift, or in 32 bits a multiplication.
   template <auto kDivisor, class V>
   static HWY_INLINE V divide_by(V a) {
@@ -227,11 +249,8 @@ struct Lanes {
         const auto size = divide_by<kSize>(hn::BitCast(Tag<Unsigned>(), hn::Abs(a)));
         return hn::Sub(hn::Xor(hn::BitCast(Tag<T>(), size), sign), sign);
       } else {
-        // Granlund and Montgomery's method, whose multiplier has a 33rd bit that is added by itself.
-        constexpr int kBits = std::bit_width(kSize);
-        const V high =
-            multiply_high(a, static_cast<T>((((std::uint64_t{1} << kBits) - kSize) << 32) / kSize + 1));
-        return hn::ShiftRight<kBits - 1>(hn::Add(high, hn::ShiftRight<1>(hn::Sub(a, high))));
+        constexpr Reciprocal kReciprocal(kSize);
+        return divide_by(a, kReciprocal);
       }
     } else if constexpr (std::is_signed_v<T>) {
       return hn::ShiftRight<std::countr_zero(kSize)>(hn::Add(a, rounding<kDivisor>(a)));

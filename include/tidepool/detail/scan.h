@@ -66,7 +66,9 @@ struct Term {
   static constexpr bool kWritesInPlace = writes_in_place<Grant>(typename Grant::Traits::Columns{});
 
   explicit Term(World& world)
-      : table(&world.table(Grant::Traits::kIndex)), view(table->view<Grant::Traits::kLayout>()) {}
+      : table(&world.table(Grant::Traits::kIndex)), view(table->view<Grant::Traits::kLayout>()) {
+    if constexpr (Grant::kWrites) world.table(Grant::Traits::kIndex).expose();
+  }
 
   void aim(std::uint32_t number) {
     chunk = &view.chunk(number);

@@ -9,6 +9,7 @@
 
 #include <hwy/cache_control.h>
 
+#include "tidepool/detail/compaction.h"
 #include "tidepool/detail/id_windows.h"
 #include "tidepool/detail/mixed_lanes.h"
 #include "tidepool/detail/slot_scan.h"
@@ -48,13 +49,15 @@ HWY_INLINE typename L::Mask find_each(V keys, typename L::Mask live, const Find&
   return L::mask(found);
 }
 
-/// The persistent row in a vector's first lane.
-struct SavedLanes {
+/// The row in a vector's first lane, of a table that has an array for each column.
+struct ColumnLanes {
   std::byte* const* columns;
   std::size_t slot;
 
   HWY_INLINE LaneRow column(ColumnIndex index) const { return {columns[index], slot, 0}; }
   HWY_INLINE LaneRow in(std::byte* array) const { return {array, slot, 0}; }
+  /// For the ids of an external table.
+  HWY_INLINE operator LaneRow() const { return {nullptr, slot, static_cast<std::uint32_t>(slot + 1)}; }
 };
 
 inline constexpr std::size_t kReadAheadRows = 32;

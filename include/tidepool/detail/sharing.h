@@ -38,6 +38,8 @@ struct Sharing {
   /// The grids that it searches, by their position in TableInfo::grids. They catch up with their tables
   /// before it starts.
   std::vector<Probe> grids = {};
+  /// The tables in which it stirs or quiets words: see quiet_words.h.
+  std::vector<TableIndex> stirred = {};
   /// It may share a pass over each chunk with its neighbours.
   bool may_fuse = false;
   /// Why not, for reports.

@@ -39,6 +39,8 @@ class Table {
   TableIndex index() const { return index_; }
   Domain& domain() const { return domain_; }
   Shape shape() const { return shape_; }
+  /// Whether its domain has other tables.
+  bool shares_domain() const { return shares_domain_; }
   const RecordHandles& handles() const { return handles_; }
   /// Those to the table's own domain.
   const RecordHandles& own_handles() const { return own_handles_; }
@@ -118,6 +120,15 @@ class Table {
   /// Only where the table has `track: changes`. It must hear of each store that is made in place.
   Changes& changes() const { return *changes_; }
 
+  /// Whether the host has been able to keep a reference to a cell and write through it. No word is then
+  /// quiet.
+  bool is_exposed() const { return is_exposed_; }
+  void expose() {
+    if (!is_exposed_) is_exposed_ = true;
+  }
+  /// Stirs every word: see quiet_words.h.
+  void stir() const;
+
   // The rest is for EphemeralStore, which keeps rows, entities and references in step.
 
   /// Null for a table with no guarded column.
@@ -125,25 +136,27 @@ class Table {
 
   /// Adds an enabled row for a living entity that has none, with a copy of its text, or changes nothing.
   Status add(std::uint32_t id, const std::byte* record) {
-    const RowRef added = try_add(id);
-    if (!added) [[unlikely]]
+    const Chunk* target = room_for(id);
+    if (target == nullptr) [[unlikely]]
       return add_checked(id, record);
-    write(added, record);
+    write(add_plainly(*target, id), record);
     return {};
   }
 
   /// Whether rows come and go with nothing to do but write cells and flip bits. The calls from here to
   /// remove_many() need that, leave the cells to the caller, and take more room only where they say so.
   bool is_plain() const { return plain_capacity_ != 0; }
-  bool can_add(std::uint32_t id) const {
-    return size_ < plain_capacity_ && (chunk(chunk_of(id)).used & bit_of(word_of(id))) != 0;
+  /// The chunk that add_plainly() needs for this id, or null if adding takes more than that.
+  const Chunk* room_for(std::uint32_t id) const {
+    if (size_ >= plain_capacity_ || chunk_of(id) >= directory_.size()) [[unlikely]]
+      return nullptr;
+    const Chunk* target = directory_[chunk_of(id)].chunk;
+    return (target->used >> word_of(id) & 1) != 0 ? target : nullptr;
   }
-  RowRef add_plainly(std::uint32_t id) {
-    mark_present(id);
-    return {own_chunk(id).block(), index_of(id), id};
+  RowRef add_plainly(const Chunk& target, std::uint32_t id) {
+    mark_present(const_cast<Chunk&>(target), id);
+    return {target.block(), index_of(id), id};
   }
-  /// The common case of add(). Returns no row if it takes more.
-  RowRef try_add(std::uint32_t id) { return can_add(id) ? add_plainly(id) : RowRef{}; }
   [[nodiscard]] bool make_room(IdWord ids) {
     return ids.count <= plain_capacity_ - size_ && ensure_word(ids.first);
   }
@@ -160,7 +173,10 @@ class Table {
   void remove(std::uint32_t id) {
     if (plain_capacity_ == 0) [[unlikely]]
       release_row(id);
-    Chunk& target = own_chunk(id);
+    remove_plainly(own_chunk(id), id);
+  }
+  void remove_plainly(const Chunk& chunk, std::uint32_t id) {
+    Chunk& target = const_cast<Chunk&>(chunk);
     if (!test_bit(target.visible, id)) [[unlikely]]
       --disabled_;
     target.present[word_of(id)] &= ~bit_of(id);
@@ -188,20 +204,22 @@ class Table {
   Chunk& own_chunk(std::uint32_t id) const { return *const_cast<Chunk*>(directory_[chunk_of(id)].chunk); }
 
   void show(Chunk& target, std::uint32_t id) const {
-    if (stamped_) {
+    if (stamped_) [[unlikely]] {
       const std::uint32_t generation = target.generations[index_of(id)];
       target.stamps()[index_of(id)] = static_cast<Stamp>(generation < kLastStamp ? generation : kLastStamp);
     }
-    target.visible[word_of(id)] |= bit_of(id);
-    target.summary |= bit_of(word_of(id));
+    const std::uint64_t before = target.visible[word_of(id)];
+    target.visible[word_of(id)] = before | bit_of(id);
+    if (before == 0) target.summary |= bit_of(word_of(id));
   }
   void hide(Chunk& target, std::uint32_t id) const {
-    if (stamped_) target.stamps()[index_of(id)] = 0;
+    if (stamped_) [[unlikely]]
+      target.stamps()[index_of(id)] = 0;
     if ((target.visible[word_of(id)] &= ~bit_of(id)) == 0) target.summary &= ~bit_of(word_of(id));
   }
-  void mark_present(std::uint32_t id) {
-    Chunk& target = own_chunk(id);
+  void mark_present(Chunk& target, std::uint32_t id) {
     target.present[word_of(id)] |= bit_of(id);
+    target.stir(id);
     show(target, id);
     ++size_;
   }
@@ -218,9 +236,11 @@ class Table {
   Buffer<DirectoryEntry> directory_;
   std::uint32_t size_ = 0;
   std::uint32_t disabled_ = 0;
-  /// The rows that try_add() may reach: 0 unless the table is aligned and has no guards.
+  /// The rows that add_plainly() may reach: 0 unless the table is aligned and has no guards.
   std::uint32_t plain_capacity_ = 0;
   bool stamped_ = false;
+  bool is_exposed_ = false;
+  bool shares_domain_ = false;
   TableIndex index_;
   Shape shape_ = 0;
   Memory& memory_;

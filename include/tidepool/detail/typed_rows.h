@@ -92,11 +92,12 @@ std::array<NewRow, sizeof...(Rows)> new_rows([[maybe_unused]] const World& world
 }
 
 template <class Row>
-bool try_attach(Table& table, RawHandle entity, const Row& row) {
+TIDEPOOL_FORCE_INLINE bool try_attach(Table& table, RawHandle entity, const Row& row) {
   if constexpr (kMayBePlain<Row>) {
-    if (table.can_add(entity.id) && !table.contains(entity.id) && table.domain().is_alive(entity))
+    const Chunk* chunk = table.room_for(entity.id);
+    if (chunk != nullptr && !test_bit(chunk->present, entity.id) && entities_of(*chunk).has(entity))
         [[likely]] {
-      write_cells(table.add_plainly(entity.id), row);
+      write_cells(table.add_plainly(*chunk, entity.id), row);
       return true;
     }
   }
@@ -104,30 +105,43 @@ bool try_attach(Table& table, RawHandle entity, const Row& row) {
 }
 
 /// Only a `@parent` column minds the loss of a row whose entity lives on, and a plain table has none.
-inline bool try_detach(Table& table, RawHandle entity) {
-  if (!table.is_plain() || table.domain().tables().size() == 1) return false;
-  if (!table.view<Layout::aligned>().find_including_disabled(entity)) return false;
-  table.remove(entity.id);
+TIDEPOOL_FORCE_INLINE bool try_detach(Table& table, RawHandle entity) {
+  if (!table.is_plain() || !table.shares_domain()) return false;
+  const Chunk& chunk = table.chunk(chunk_of(entity.id));
+  if (!test_bit(chunk.present, entity.id) || chunk.generations[index_of(entity.id)] != entity.generation)
+    return false;
+  table.remove_plainly(chunk, entity.id);
   return true;
 }
 
+/// A table's part in a spawn.
+template <class Row>
+struct SpawnedRow {
+  Table& table;
+  const Row& row;
+  const Chunk* chunk = nullptr;
+
+  bool find_room(std::uint32_t id) { return (chunk = table.room_for(id)) != nullptr; }
+  void add(std::uint32_t id) { write_cells(table.add_plainly(*chunk, id), row); }
+};
+
+template <class... Rows>
+TIDEPOOL_FORCE_INLINE RawHandle spawn_plainly(Domain& domain, SpawnedRow<Rows>... rows) {
+  if (!(rows.table.is_plain() && ...)) return {};
+  const RawHandle entity = domain.next((rows.table.shape() | ...));
+  if (!entity || !(rows.find_room(entity.id) && ...)) [[unlikely]]
+    return {};
+  domain.take_next(entity.id);
+  (rows.add(entity.id), ...);
+  return entity;
+}
+
 template <class First, class... Others>
-RawHandle try_spawn(World& world, const First& first, const Others&... others) {
+TIDEPOOL_FORCE_INLINE RawHandle try_spawn(World& world, const First& first, const Others&... others) {
   if constexpr (kMayBePlain<First, Others...>) {
-    const auto spawn = [&](Table& first_table, auto&... other_tables) -> RawHandle {
-      Domain& domain = first_table.domain();
-      const RawHandle entity = domain.create((first_table.shape() | ... | other_tables.shape()));
-      if (!entity) return {};
-      if (!(first_table.can_add(entity.id) && ... && other_tables.can_add(entity.id))) [[unlikely]] {
-        domain.undo_create(entity.id);
-        return {};
-      }
-      write_cells(first_table.add_plainly(entity.id), first);
-      (write_cells(other_tables.add_plainly(entity.id), others), ...);
-      return entity;
-    };
-    if ((table_of<First>(world).is_plain() && ... && table_of<Others>(world).is_plain()))
-      return spawn(table_of<First>(world), table_of<Others>(world)...);
+    Table& table = table_of<First>(world);
+    return spawn_plainly(table.domain(), SpawnedRow<First>{table, first},
+                         SpawnedRow<Others>{table_of<Others>(world), others}...);
   }
   return {};
 }

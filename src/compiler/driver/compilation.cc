@@ -278,6 +278,12 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings
   if (diagnostics.has_errors()) return nullptr;
   // What can run on vectors depends on these marks, so the passes wait until every system is lowered.
   for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
+  std::vector<loop::Program*> framed;
+  for (std::size_t i = 0; i < result->systems.size(); ++i) {
+    if (schema.catalog.systems[i].phase.value_or(Phase::startup) != Phase::startup)
+      framed.push_back(&result->systems[i].program);
+  }
+  loop::choose_quiet_filters(schema.catalog, framed);
   finish_all(*result);
   return result;
 }

@@ -144,10 +144,13 @@ void EffectWriter::write(const loop::WatchDisabled& node) {
 }
 
 void EffectWriter::write(const loop::Touch& node) {
+  if (node.watcher == loop::Touch::Watcher::quiet_words)
+    return out_.line("detail::stir(", locals_.row(*node.row), ");");
   const std::string& table = locals_.table(node.table).table;
+  const bool marks = node.watcher == loop::Touch::Watcher::changes;
   if (node.row)
-    return out_.line(table, node.marks ? ".changes().mark(" : ".touch(", locals_.row(*node.row), ".id);");
-  if (!node.marks) return out_.line(table, ".touch_rows_of(", locals_.table(node.drivers[0]).table, ");");
+    return out_.line(table, marks ? ".changes().mark(" : ".touch(", locals_.row(*node.row), ".id);");
+  if (!marks) return out_.line(table, ".touch_rows_of(", locals_.table(node.drivers[0]).table, ");");
   const auto address = [&](TableIndex driver) { return "&" + locals_.table(driver).table; };
   out_.line(table, ".changes().mark_rows_of(std::array<const Table*, ", node.drivers.size(), ">",
             braced(node.drivers, address), ");");

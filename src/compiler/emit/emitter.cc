@@ -47,13 +47,14 @@ std::string sharing_text(const detail::Sharing& sharing) {
     return concat("{", item.table, ", ", item.offset, ", ", item.size, "}");
   };
   const auto probe = [](const auto& item) { return concat("{", item.table, ", ", item.index, "}"); };
-  return concat(
-      "{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
-      ", .can_fault = ", sharing.can_fault ? "true" : "false",
-      ", .has_positions = ", sharing.has_positions ? "true" : "false",
-      ", .driver = ", braced(sharing.driver, table), ", .counters = ", braced(sharing.counters, counter),
-      ", .grids = ", braced(sharing.grids, probe), ", .may_fuse = ", sharing.may_fuse ? "true" : "false",
-      ", .unfused = ", string_literal(sharing.unfused), "}");
+  return concat("{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
+                ", .can_fault = ", sharing.can_fault ? "true" : "false",
+                ", .has_positions = ", sharing.has_positions ? "true" : "false",
+                ", .driver = ", braced(sharing.driver, table),
+                ", .counters = ", braced(sharing.counters, counter),
+                ", .grids = ", braced(sharing.grids, probe), ", .stirred = ", braced(sharing.stirred, table),
+                ", .may_fuse = ", sharing.may_fuse ? "true" : "false",
+                ", .unfused = ", string_literal(sharing.unfused), "}");
 }
 
 // Writes one source file. Routines never call each other, so each is whole in the part that it is dealt to.

@@ -18,6 +18,7 @@ loop::Kind lane_kind(loop::Kind kind) { return loop::size_of(kind) < 4 ? loop::K
 void LookupWriter::declare_room() {
   for (const loop::LaneLookup& lookup : vectors_.lookups) {
     Lookup& names = lookups_.emplace_back(Lookup{locals_.fresh(locals_.row(lookup.row) + "_window")});
+    if (lookup.way != Way::gathered) out_.line("detail::IdWindow ", names.window, ";");
     for (const auto& [row, cell] : lookup.inputs) {
       const std::string name = concat(locals_.row(lookup.row), "_",
                                       locals_.table_info(lookup.row).columns[cell.column].name, cell.path);
@@ -51,7 +52,7 @@ std::string LookupWriter::open_word(const std::string& first) {
     const loop::LaneLookup& lookup = vectors_.lookups[i];
     const Lookup& names = lookups_[i];
     if (lookup.way == Way::gathered) continue;
-    out_.line("const detail::IdWindow ", names.window, "(", locals_.table_of(lookup.row).view, ", ",
+    out_.line(names.window, ".aim(", locals_.table_of(lookup.row).view, ", ",
               lookup.way == Way::own ? first
                                      : concat("static_cast<std::uint32_t>(", exprs_.text(lookup.sampled_key),
                                               ") - kWordRows / 2"),

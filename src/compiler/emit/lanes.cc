@@ -56,12 +56,16 @@ std::string LaneWriter::text(const loop::Expr& expr) const {
 
 std::string LaneWriter::load(loop::RowId row, const loop::Cell& cell) const {
   if (copied_.contains(row)) return copied_.at(row).cells.at({cell.column, cell.offset});
+  return concat("L::get", place(row, cell), ")");
+}
+
+std::string LaneWriter::place(loop::RowId row, const loop::Cell& cell) const {
   const std::string* column = locals_.column(row, cell);
   const std::string array = column != nullptr ? concat(".in(", *column, ")")
                             : loop::has_column_arrays(locals_.table_info(row))
                                 ? concat(".column(", cell.column, ")")
                                 : "";
-  return concat("L::get<", locals_.cell(row, cell), ">(", locals_.row(row), array, ")");
+  return concat("<", locals_.cell(row, cell), ">(", locals_.row(row), array);
 }
 
 std::string LaneWriter::function(const loop::Node& node) const {
@@ -108,9 +112,9 @@ void LaneWriter::write(const loop::Block& block, const Totals& totals, const std
       write(*assign, totals, live);
     } else if (const auto* store = std::get_if<loop::Store>(&statement.node)) {
       const loop::Cell& cell = store->cell;
-      const std::string call =
-          scans(store->row) ? concat("L::set<", locals_.cell(store->row, cell), ">(", locals_.row(store->row))
-                            : copied_.at(store->row).stores.at({cell.column, cell.offset});
+      const std::string call = scans(store->row)
+                                   ? "L::set" + place(store->row, cell)
+                                   : copied_.at(store->row).stores.at({cell.column, cell.offset});
       out_.line(call, ", ", text(store->value), ", ", live, ");");
     } else {
       write(std::get<loop::If>(statement.node), totals, live);

@@ -4,6 +4,7 @@ compiler_sources += files(
   'catalog.cc',
   'cells.cc',
   'code_writer.cc',
+  'compaction.cc',
   'effects.cc',
   'emitter.cc',
   'expressions.cc',

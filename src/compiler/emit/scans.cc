@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cassert>
 #include "src/base/strings.h"
+#include "src/compiler/emit/compaction.h"
 #include "src/compiler/emit/lane_lookups.h"
 
 namespace tidepool::emit {
@@ -72,8 +73,12 @@ struct ScanWriter::ChunkScan {
   std::string bits;
   /// For the form `whole`.
   std::optional<LookupWriter> lookups = {};
+  std::optional<CompactionWriter> compaction = {};
+  /// For each external table, whether the word lacks a row, and so may reach past the host's arrays.
+  std::string has_gap = {};
 
   std::string first() const { return word + " * kWordRows"; }
+  std::string first_id() const { return concat(chunk, "->first_id() + ", first()); }
 };
 
 void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
@@ -83,8 +88,12 @@ void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   scan.totals = open_totals(node);
   if (is_whole(node))
     scan.lookups.emplace(static_cast<const PartWriter&>(*this), *node.vectors).declare_room();
+  if (is_whole(node) && node.vectors->compacts != loop::Vectors::Compacts::none)
+    scan.compaction.emplace(static_cast<const PartWriter&>(*this), node, scan.totals, lanes_class(node));
   open_chunk(scan);
-  if (!scan.totals.vectors.empty() && !node.drives && !source.is_striped) reduce_full_chunk(scan);
+  if (!scan.totals.vectors.empty() && !node.drives && !source.is_striped && !scan.compaction &&
+      scan.has_gap.empty())
+    reduce_full_chunk(scan);
   const loop::Filters filters = loop::filters_of(node);
   const std::string is_rare = filters.conditions.empty() ? "" : locals_.fresh("is_rare");
   if (!filters.conditions.empty()) out_.line("bool ", is_rare, " = true;");
@@ -101,6 +110,7 @@ void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   }
   out_.close();
   out_.close();
+  if (scan.compaction) scan.compaction->finish();
   close_totals(node, scan.totals);
 }
 
@@ -141,11 +151,19 @@ void ScanWriter::open_chunk(ChunkScan& scan) {
               rows.size() == 1 ? "*" + scan.chunk : concat(view, ".chunk(", scan.chunk, "->number)"), ");");
     words.push_back(concat(name, sees_disabled ? "->used" : "->summary"));
     bits.push_back(concat(name, sees_disabled ? "->present[" : "->visible[", scan.word, "]"));
+    if (locals_.table_info(row).layout == Layout::external)
+      scan.has_gap += concat(" || ~", name, "->present[", scan.word, "] != 0");
   }
   scan.words = join_text(words, " & ");
   scan.bits = join_text(bits, " & ");
   if (scan.source.mark) narrow_to_marks(scan);
   if (!slice.empty()) scan.words += concat(" & ", slice, ".words(*", scan.chunk, ")");
+  if (const std::optional<loop::QuietFilter> filter = scan.source.quiet_filter) {
+    const std::string& own = scan.chunk_rows[std::ranges::find(rows, filter->row) - rows.begin()];
+    scan.words =
+        concat("detail::take_stirred(", locals_.table_of(filter->row).table, ", *", own, ", ", filter->number,
+               ", ", scan.words, ", [&](std::uint32_t ", scan.word, ") { return ", scan.bits, "; })");
+  }
 }
 
 // Marked rows are scattered, so it also asks early for those of a later chunk.
@@ -174,9 +192,15 @@ void ScanWriter::declare_rows(const ChunkScan& scan) {
 }
 
 void ScanWriter::declare_lanes(const ChunkScan& scan) {
-  for (std::size_t i = 0; i < scan.chunk_rows.size(); ++i)
-    out_.line("const LaneRow ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], ".lanes(",
-              scan.index, ");");
+  for (std::size_t i = 0; i < scan.chunk_rows.size(); ++i) {
+    const loop::RowId row = scan.source.rows[i];
+    if (locals_.table_info(row).layout == Layout::external) {
+      out_.line("const detail::HWY_NAMESPACE::ColumnLanes ", locals_.row(row), " = {",
+                locals_.table_of(row).view, ".bases, ", scan.chunk, "->first_id() + ", scan.index, " - 1};");
+    } else {
+      out_.line("const LaneRow ", locals_.row(row), " = ", scan.chunk_rows[i], ".lanes(", scan.index, ");");
+    }
+  }
 }
 
 // A chunk with no gap needs no look at each word, which costs as much as a count does.
@@ -200,6 +224,8 @@ void ScanWriter::reduce_full_chunk(const ChunkScan& scan) {
 
 void ScanWriter::write_whole_word(ChunkScan& scan) {
   const loop::Vectors& vectors = *scan.node.vectors;
+  if (vectors.compacts == loop::Vectors::Compacts::all)
+    return scan.compaction->add(scan.first_id(), scan.bits);
   const std::string rows = locals_.fresh("rows");
   const std::string id = locals_.row(scan.source.rows[0]) + ".id";
   const auto each_row = [&](const std::string& bits) {
@@ -216,12 +242,17 @@ void ScanWriter::write_whole_word(ChunkScan& scan) {
         .write_tests(vectors.first_test->declarations, {vectors.first_test->test});
     out_.close(");");
   }
-  out_.open("if (L::is_sparse(", rows, ")", may_fault.empty() ? "" : " || " + may_fault, ")");
-  each_row(rows);
-  blocks_.finish_loop(scan.node, scan.node.body, id);
+  if (scan.compaction) {
+    out_.open("if (L::is_worth_compacting(", rows, "))");
+    scan.compaction->add(scan.first_id(), rows);
+  } else {
+    out_.open("if (L::is_sparse(", rows, ")", may_fault.empty() ? "" : " || " + may_fault, scan.has_gap, ")");
+    each_row(rows);
+    blocks_.finish_loop(scan.node, scan.node.body, id);
+  }
   out_.line("continue;");
   out_.close();
-  const std::string found = scan.lookups->open_word(concat(scan.chunk, "->first_id() + ", scan.first()));
+  const std::string found = scan.lookups->open_word(scan.first_id());
   out_.open("L::each(", scan.first(), ", ", rows, ", [&](std::size_t ", scan.index, ", auto live) HWY_ATTR");
   declare_lanes(scan);
   LaneWriter lanes(*this, scan.source.rows);
@@ -325,7 +356,7 @@ void ScanWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
 }
 
 void ScanWriter::declare_lanes(const SavedScan& scan) {
-  out_.line("const detail::HWY_NAMESPACE::SavedLanes ", locals_.row(scan.row), " = {",
+  out_.line("const detail::HWY_NAMESPACE::ColumnLanes ", locals_.row(scan.row), " = {",
             locals_.table_of(scan.row).view, ".columns, ", scan.slot, "};");
 }
 

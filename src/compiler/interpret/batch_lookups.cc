@@ -41,8 +41,7 @@ bool find_ids(const Step& step, Batch& batch) {
   const Results<std::uint32_t> results(*step.result);
   const auto whole = [&](std::uint32_t lane, std::uint32_t first) {
     std::memmove(results.place_of(lane), ids.place_of(lane), detail::kWordRows * sizeof(std::uint32_t));
-    for (const std::uint32_t missing :
-         detail::SetBits(~detail::IdWindow(view, first, kSeesDisabled).rows, lane))
+    for (const std::uint32_t missing : detail::SetBits(~detail::rows_from(view, first, kSeesDisabled), lane))
       results.set(missing, 0);
   };
   const auto answer = [view](std::uint32_t id) { return id_if_seen<kSeesDisabled>(view, id); };

@@ -38,7 +38,7 @@ class Cutter {
 
   bool operator()(const ChunkSource* source) {
     for (const detail::Chunk* chunk : source->chunks(machine_)) {
-      std::uint64_t words = source->words(machine_, *chunk);
+      std::uint64_t words = source->take_words(machine_, *chunk);
       if (words == 0) continue;
       // A kernel may read a whole vector of words from any of them.
       std::array<std::uint64_t, kChunkWords + 8> joined;

@@ -178,9 +178,43 @@ struct FindVectorForm {
   }
 };
 
+// A divisor that is the same in every lane becomes a multiplication.
+template <class T, Op kOp>
+bool divide_words(const Step& step, Batch& batch) {
+  using L = Lanes<4>;
+  const T divisor = Values<T>(*step.operands[1])[0];
+  if (step.operands[1]->lane_filter != 0 || divisor < 2) {
+    if constexpr (std::is_signed_v<T>)
+      return OnLanes<Function<kOp>, std::index_sequence<0, 1>, T, T, T>::run(step, batch);
+    else
+      return divide_unsigned<kOp == Op::remainder>(step, batch);
+  }
+  const detail::HWY_NAMESPACE::Reciprocal reciprocal(static_cast<std::uint32_t>(divisor));
+  const Values<T> dividends(*step.operands[0]);
+  const Results<T> results(*step.result);
+  for (const std::uint32_t word : SetBits(step.guard->words)) {
+    for (std::size_t lane = 0; lane < kWordRows; lane += L::kCount) {
+      const auto a = load_lanes<L>(dividends, word, lane);
+      auto quotient = a;
+      if constexpr (std::is_signed_v<T>) {
+        const auto sign = hn::BroadcastSignBit(a);
+        const auto size = L::divide_by(hn::BitCast(L::Widest(), hn::Abs(a)), reciprocal);
+        quotient = hn::Sub(hn::Xor(hn::BitCast(L::Tag<T>(), size), sign), sign);
+      } else {
+        quotient = L::divide_by(a, reciprocal);
+      }
+      store_lanes(kOp == Op::divide ? quotient : hn::Sub(a, hn::Mul(quotient, L::splat(divisor))), results,
+                  word, lane);
+    }
+  }
+  return true;
+}
+
 Primitive find_function(Op op, Kind from, Kind to) {
-  if (from == Kind::uint32 && op == Op::divide) return divide_unsigned<false>;
-  if (from == Kind::uint32 && op == Op::remainder) return divide_unsigned<true>;
+  if (from == Kind::uint32 && op == Op::divide) return divide_words<std::uint32_t, Op::divide>;
+  if (from == Kind::uint32 && op == Op::remainder) return divide_words<std::uint32_t, Op::remainder>;
+  if (from == Kind::int32 && op == Op::divide) return divide_words<std::int32_t, Op::divide>;
+  if (from == Kind::int32 && op == Op::remainder) return divide_words<std::int32_t, Op::remainder>;
   return with_function<Primitive>(op, from, to, FindVectorForm());
 }
 

@@ -26,7 +26,7 @@ bool next_word(ChunkWalk& walk, const ChunkSource& source, const Machine& machin
   while (walk.words == 0) {
     if (walk.chunks.empty()) return false;
     walk.number = walk.chunks[0]->number;
-    walk.words = source.words(machine, *walk.chunks[0]);
+    walk.words = source.take_words(machine, *walk.chunks[0]);
     walk.chunks = walk.chunks.subspan(1);
   }
   const std::uint32_t word = detail::lowest_bit(walk.words);
@@ -247,6 +247,8 @@ class LoopOpener {
       source.marked = {static_cast<TableIndex>(node.mark->number),
                        node.mark->op == loop::Op::changed ? detail::Mark::changed : detail::Mark::added};
     }
+    if (node.quiet_filter)
+      source.quiet_filter = {row_of(node.quiet_filter->row).source, node.quiet_filter->number};
     const Slot walk = out_.new_slot<ChunkWalk>();
     out_.add({.handler = always<open_chunks>, .operands = {walk}, .details = &source});
     return {{.handler = repeat_while<next_entity>, .operands = {walk}, .details = &source}, &source};

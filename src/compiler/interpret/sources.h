@@ -7,6 +7,7 @@
 
 #include "src/compiler/interpret/machine.h"
 #include "tidepool/detail/changes.h"
+#include "tidepool/detail/quiet_words.h"
 #include "tidepool/detail/slot_scan.h"
 
 namespace tidepool::interpret {
@@ -21,6 +22,10 @@ struct ChunkSource {
   struct Marked {
     TableIndex table = 0;
     detail::Mark mark = detail::Mark::changed;
+  };
+  struct QuietFilter {
+    TableIndex table = 0;
+    std::uint32_t number = 0;
   };
 
   detail::Slice slice(const Machine& machine) const {
@@ -47,16 +52,25 @@ struct ChunkSource {
     visit(page.words.data(), page.summary);
   }
 
-  /// The words of a chunk that may have such an entity.
-  std::uint64_t words(const Machine& machine, const detail::Chunk& chunk) const {
+  /// The words of a chunk that may have such an entity. The caller must then scan them.
+  std::uint64_t take_words(const Machine& machine, const detail::Chunk& chunk) const {
     std::uint64_t some = slice(machine).words(chunk);
     each_bitmap(machine, chunk.number,
                 [&](const std::uint64_t* /*bitmap*/, std::uint64_t summary) { some &= summary; });
-    return some;
+    if (!quiet_filter || some == 0) return some;
+    const detail::Table& table = machine.world->table(quiet_filter->table);
+    return detail::take_stirred(
+        table, table.chunk(chunk.number), quiet_filter->number, some, [&](std::uint32_t word) {
+          std::uint64_t rows = ~std::uint64_t{0};
+          each_bitmap(machine, chunk.number,
+                      [&](const std::uint64_t* bitmap, std::uint64_t /*summary*/) { rows &= bitmap[word]; });
+          return rows;
+        });
   }
 
   std::vector<Member> members;
   std::optional<Marked> marked;
+  std::optional<QuietFilter> quiet_filter;
   bool drives = false;
   bool is_striped = false;
 };

@@ -4,6 +4,7 @@
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/grid.h"
+#include "tidepool/detail/quiet_words.h"
 
 namespace tidepool::interpret {
 namespace {
@@ -69,6 +70,7 @@ bool store_undoably(Running at) {
 bool is_undoing(Running at) { return log_of(at).is_open(); }
 void mark_row(Running at) { at.table().changes().mark(id_of(at)); }
 void touch_row(Running at) { at.table().touch(id_of(at)); }
+void stir_word(Running at) { detail::stir(at.operand<detail::RowRef>(0)); }
 
 struct Drivers {
   const loop::Touch* node = nullptr;
@@ -78,7 +80,8 @@ struct Drivers {
 void touch_all_rows(Running at) {
   auto& [node, tables] = at.details<Drivers>();
   for (std::size_t i = 0; i < tables.size(); ++i) tables[i] = &at.machine.world->table(node->drivers[i]);
-  node->marks ? at.table().changes().mark_rows_of(tables) : at.table().touch_rows_of(*tables[0]);
+  node->watcher == loop::Touch::Watcher::changes ? at.table().changes().mark_rows_of(tables)
+                                                 : at.table().touch_rows_of(*tables[0]);
 }
 
 bool refresh_grid(Running at) {
@@ -126,10 +129,13 @@ void compile(Context& context, const loop::Store& node) {
 
 void compile(Context& context, const loop::Touch& node) {
   const Assembler::Label end = context.out.new_label();
-  if (context.undoable == Undoable::yes && node.marks) context.out.add({jump_when<is_undoing, true>}, end);
+  if (context.undoable == Undoable::yes && node.watcher == loop::Touch::Watcher::changes)
+    context.out.add({jump_when<is_undoing, true>}, end);
   if (node.row) {
+    constexpr std::array<Instruction::Handler, 3> kByWatcher = {always<touch_row>, always<mark_row>,
+                                                                always<stir_word>};
     context.out.add(
-        {node.marks ? always<mark_row> : always<touch_row>, 0, {context.values.row(*node.row)}, node.table});
+        {kByWatcher[static_cast<std::size_t>(node.watcher)], 0, {context.values.row(*node.row)}, node.table});
   } else {
     const Drivers& drivers =
         context.out.keep<Drivers>(Drivers{&node, std::vector<const detail::Table*>(node.drivers.size())});

@@ -107,6 +107,14 @@ struct ScalarTail {
   Block body;
 };
 
+/// A scan's leading filters, which read nothing but cells of one of its rows. It need not visit the words
+/// that are quiet for them: see detail/quiet_words.h.
+struct QuietFilter {
+  RowId row = 0;
+  /// Among those of the row's table.
+  std::uint32_t number = 0;
+};
+
 /// How a scan runs on vectors.
 struct Vectors {
   enum class Form : std::uint8_t {
@@ -137,6 +145,10 @@ struct Vectors {
   /// The filter that `body` starts with, if much follows it. Where few rows of a word pass, they run one by
   /// one.
   std::optional<PreFilter> first_test;
+  /// Which rows are copied side by side first, from as many words as it takes to fill one. It goes with no
+  /// lookups, tails or doubt of a fault.
+  enum class Compacts : std::uint8_t { none, sparse_words, all };
+  Compacts compacts = Compacts::none;
   /// Null, or the same for every row. Where it holds a row may fault, and they all run one by one.
   Expr may_fault;
 

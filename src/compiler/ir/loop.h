@@ -167,6 +167,8 @@ struct Chunks {
   std::optional<RowId> cell_order;
   /// Only those of the stripe that a Counter around it has claimed.
   bool is_striped = false;
+  /// `quiet_words`.
+  std::optional<QuietFilter> quiet_filter = {};
 };
 
 /// One column of an index key, or a value to compare a column with. An integer is 64 bits wide and a float
@@ -241,11 +243,13 @@ struct RefreshGrid {
   std::uint32_t grid = 0;
 };
 
-/// Tells a table's grids, or its change tracking, of stores: those to one row, or those that a loop over the
-/// tables `drivers` makes to its own entities.
+/// Tells one who watches a table of stores: those to one row, or those that a loop over the tables `drivers`
+/// makes to its own entities.
 struct Touch {
+  enum class Watcher : std::uint8_t { grids, changes, quiet_words };
   TableIndex table = 0;
-  bool marks = false;
+  Watcher watcher = Watcher::grids;
+  /// Always there for `quiet_words`.
   std::optional<RowId> row;
   std::vector<TableIndex> drivers;
 };
@@ -464,6 +468,10 @@ struct Program {
   /// A part is a query with the same arguments, which yields nothing and leaves its rows in `result`.
   std::vector<Program> parts;
   std::optional<BufferId> result;
+  /// From choose_quiet_filters(), for a system: the columns that such filters read, and the number of its
+  /// own.
+  std::vector<Access> filtered_columns;
+  std::optional<std::uint32_t> quiet_filter;
   /// `workers`, `slices` and `fusion`, for a system: how it may share threads and scans, and why no further.
   detail::Sharing sharing;
   std::optional<Refusal> not_sliced;

@@ -128,6 +128,8 @@ class BlockText {
     const std::string rows = comma_list(source.rows, [&](RowId row) { return declared(row); });
     return concat(
         rows, labelled(" where ", source.mark), source.in_runs ? "  [one by one]" : "",
+        source.quiet_filter ? concat("  [past the quiet words of ", names_.row(source.quiet_filter->row), "]")
+                            : "",
         source.cell_order ? concat("  [in the cell order of ", names_.row(*source.cell_order), "]") : "");
   }
   std::string head(const AllRows& source) {
@@ -225,7 +227,9 @@ class BlockText {
                                     "by gathers"};
       line("[finds ", names_.row(lookup.row), " ", kWays[static_cast<std::size_t>(lookup.way)], "]");
     }
-    if (vectors.first_test) line("[row by row where few pass ", names_.text(vectors.first_test->test), "]");
+    if (vectors.first_test) line("[first testing ", names_.text(vectors.first_test->test), "]");
+    if (vectors.compacts != Vectors::Compacts::none)
+      line("[compacting ", vectors.compacts == Vectors::Compacts::all ? "all rows]" : "sparse words]");
     if (vectors.may_fault) line("[row by row if ", names_.text(vectors.may_fault), "]");
     for (const ScalarTail& tail : vectors.tails) {
       line("[then row by row, where it is reached]");
@@ -292,7 +296,8 @@ class BlockText {
   void print(const RefreshGrid& node) { line("refresh the grid ", table(node.table).grids[node.grid].name); }
   void print(const Touch& node) {
     const auto name = [&](TableIndex driver) { return table(driver).name; };
-    line(node.marks ? "mark as changed " : "tell the grids of ",
+    constexpr std::array kWords = {"tell the grids of ", "mark as changed ", "stir the word of "};
+    line(kWords[static_cast<std::size_t>(node.watcher)],
          node.row ? names_.row(*node.row)
                   : concat("each ", name(node.table), " that has ", comma_list(node.drivers, name)));
   }

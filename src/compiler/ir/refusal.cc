@@ -15,7 +15,7 @@ std::string describe(const Catalog& catalog, const Refusal& refusal) {
     case Reason::switched_off: return "the pass is switched off";
     case Reason::unknown_step: return "it has a step that is not known to be safe on a worker";
     case Reason::empty_body: return "it does nothing";
-    case Reason::unaligned_rows: return "its rows are packed or external";
+    case Reason::packed_rows: return "its rows are packed, and copying them to lanes would not pay";
     case Reason::no_single_scan: return "it has no single scan to divide";
     case Reason::driver_not_divisible: return "its driver is not a scan of chunks, events or numbers";
     case Reason::driver_not_chunks: return "it does not scan chunks";

@@ -15,7 +15,7 @@ struct Refusal {
 
     // The shape of the loop.
     empty_body,
-    unaligned_rows,
+    packed_rows,
     no_single_scan,
     driver_not_divisible,
     driver_not_chunks,

@@ -14,6 +14,7 @@ void add_pre_filters(const Catalog& catalog, Program& program);
 void sweep_grids(const Catalog& catalog, Program& program);
 void drive_in_cell_order(const Catalog& catalog, Program& program);
 void scan_marked_rows(const Catalog& catalog, Program& program);
+void skip_quiet_words(const Catalog& catalog, Program& program);
 void mask_sums(const Catalog& catalog, Program& program);
 void allow_workers(const Catalog& catalog, Program& program);
 void allow_slices(const Catalog& catalog, Program& program);

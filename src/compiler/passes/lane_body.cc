@@ -123,7 +123,9 @@ class LaneBodyBuilder {
           [](const Effect&) -> Obstacle { return Reason::records_effects; },
           [](const Call&) -> Obstacle { return Reason::calls_command; },
           [](const Touch& node) -> Obstacle {
-            return node.marks ? Reason::marks_some_rows : Reason::touches_each_row;
+            if (node.watcher == Touch::Watcher::quiet_words) return Reason::stores_outside_row;
+            return node.watcher == Touch::Watcher::changes ? Reason::marks_some_rows
+                                                           : Reason::touches_each_row;
           },
           [](const MakeText&) -> Obstacle { return Reason::handles_text; },
           [](const Tell&) -> Obstacle { return Reason::handles_text; },

@@ -2,20 +2,19 @@
 #include "src/compiler/passes/lane_check.h"
 
 #include <algorithm>
-#include <cassert>
 
 namespace tidepool::loop {
 
-Obstacle check_scan(const Catalog& catalog, const Program& program, const Loop& scan) {
-  assert(!scanned_rows(catalog, program, scan).empty());
+Obstacle check_scan(const Loop& scan) {
   if (scan.body.empty()) return Refusal::Reason::empty_body;
   const auto* chunks = std::get_if<Chunks>(&scan.source);
-  if (chunks != nullptr && chunks->in_runs) return Refusal::Reason::reads_parent;
-  for (const RowId row : rows_of(scan)) {
-    if (catalog.tables[program.rows[row].source].layout != Layout::aligned)
-      return Refusal::Reason::unaligned_rows;
-  }
-  return std::nullopt;
+  return chunks != nullptr && chunks->in_runs ? Obstacle(Refusal::Reason::reads_parent) : std::nullopt;
+}
+
+bool is_aligned(const Catalog& catalog, const Program& program, const Loop& scan) {
+  return std::ranges::all_of(rows_of(scan), [&](RowId row) {
+    return catalog.tables[program.rows[row].source].layout == Layout::aligned;
+  });
 }
 
 std::uint32_t widest_value(const Expr& expr, std::uint32_t least) {

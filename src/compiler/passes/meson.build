@@ -15,6 +15,7 @@ compiler_sources += files(
   'masked_sums.cc',
   'passes.cc',
   'pre_filter.cc',
+  'quiet_words.cc',
   'report.cc',
   'sharing.cc',
   'summary.cc',

@@ -23,6 +23,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"sweep", sweep_grids},
     {"marked_rows", scan_marked_rows},
     {"cell_order", drive_in_cell_order},
+    {"quiet_words", skip_quiet_words},
     {"masked_sums", mask_sums},
     {"workers", allow_workers},
     {"slices", allow_slices},

@@ -29,6 +29,10 @@ class PassSwitches {
   std::set<std::string_view> disabled_;
 };
 
+/// Picks the filters for the pass `quiet_words`. It takes every system that runs in each frame, before their
+/// passes, since all that store to such a filter's columns must say so.
+void choose_quiet_filters(const Catalog& catalog, std::span<Program* const> systems);
+
 /// Runs the passes on a lowered program and on its merges. With `verifies`, it checks the program first and
 /// after each pass, and aborts with the name of the one that broke it. The catalog must already say which
 /// tables are the targets of handles.

@@ -123,8 +123,8 @@ class PreFilterBuilder {
 
 void add_pre_filters(const Catalog& catalog, Program& program) {
   edit_each_loop(program.body, [&](Loop& loop) {
-    if (!std::holds_alternative<Chunks>(loop.source) || check_scan(catalog, program, loop) ||
-        (loop.vectors && loop.vectors->form == Vectors::Form::whole))
+    if (!std::holds_alternative<Chunks>(loop.source) || check_scan(loop) ||
+        !is_aligned(catalog, program, loop) || (loop.vectors && loop.vectors->form == Vectors::Form::whole))
       return;
     std::vector<PreFilter> filters = PreFilterBuilder(catalog, program, loop).build(*filters_of(loop).rest);
     if (filters.empty()) return;

@@ -78,12 +78,13 @@ std::string describe_vectors(const Catalog& catalog, const Program& system) {
   });
   if (driver == nullptr) return "scalar: " + describe(catalog, {Refusal::Reason::driver_not_chunks});
   if (sweeps_a_grid(system)) return "sums over its grid vectorised, the rest scalar";
-  if (!driver->vectors) return "scalar: " + reason_text(catalog, driver->not_vectorised);
+  const std::string where = std::get<Chunks>(driver->source).quiet_filter ? " where rows have changed" : "";
+  if (!driver->vectors) return "scalar" + where + ": " + reason_text(catalog, driver->not_vectorised);
   if (!driver->vectors->tails.empty())
     return "vectorised, with a last branch scalar: " + reason_text(catalog, driver->not_vectorised);
   if (driver->vectors->form == Vectors::Form::whole) return "vectorised";
   if (!driver->vectors->pre_filters.empty()) return "lookups and tests vectorised, the rest scalar";
-  return "filter vectorised, the rest scalar: " + reason_text(catalog, driver->not_vectorised);
+  return "filter vectorised" + where + ", the rest scalar: " + reason_text(catalog, driver->not_vectorised);
 }
 
 std::string describe_threads(const Catalog& catalog, const Program& system) {

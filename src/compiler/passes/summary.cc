@@ -184,7 +184,11 @@ class Summariser {
   void note(const Effect& node) {
     add(catalog_.tables[node.table].kind == TableKind::persistent ? Does::save : Does::record, node.table);
   }
-  void note(const Touch& node) { add(node.marks ? Does::mark_changed : Does::touch_grid, node.table); }
+  // Stirring a word goes with a store or a row of that word, and limits the loop no further.
+  void note(const Touch& node) {
+    if (node.watcher != Touch::Watcher::quiet_words)
+      add(node.watcher == Touch::Watcher::changes ? Does::mark_changed : Does::touch_grid, node.table);
+  }
   static void note(const If& /*node*/) {}
   void note(const Fail& /*node*/) { add(Does::fail); }
   void note(const MakeText& /*node*/) { add(Does::make_text); }

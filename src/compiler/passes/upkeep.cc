@@ -1,4 +1,4 @@
-// The passes `upkeep` and `hoist_touches`, which keep grids and change tracking right.
+// The passes `upkeep` and `hoist_touches`, which keep grids, change tracking and quiet words right.
 //
 // `upkeep` adds a Touch before each store to a watched column, and a RefreshGrid for each grid that is
 // searched frozen. `hoist_touches` then replaces those for a driver's own rows by one ahead of the loop, so
@@ -15,26 +15,35 @@ namespace tidepool::loop {
 namespace {
 
 // Two touches with one key say the same.
-using TouchKey = std::pair<std::optional<RowId>, bool>;
-TouchKey key_of(const Touch& touch) { return {touch.row, touch.marks}; }
+using TouchKey = std::pair<std::optional<RowId>, Touch::Watcher>;
+TouchKey key_of(const Touch& touch) { return {touch.row, touch.watcher}; }
 
-std::vector<Touch> touches_for(const Catalog& catalog, const Program& program, const Store& store) {
+std::vector<Touch> touches_for(const Catalog& catalog, const Program& program,
+                               const std::set<RowId>& own_rows, const Store& store) {
+  using enum Touch::Watcher;
   std::vector<Touch> touches;
   const Row& row = program.rows[store.row];
   if (row.of != Row::Of::table) return touches;
   const TableInfo& table = catalog.tables[row.source];
-  if (detail::is_coordinate(table, store.cell.column)) touches.push_back({row.source, false, store.row});
-  if (table.removals) touches.push_back({row.source, true, store.row});
+  if (detail::is_coordinate(table, store.cell.column)) touches.push_back({row.source, grids, store.row});
+  if (table.removals) touches.push_back({row.source, changes, store.row});
+  // Only the filter's own system stores to its driver's row, and then that row has passed.
+  if (!own_rows.contains(store.row) &&
+      std::ranges::count(program.filtered_columns, Access{row.source, store.cell.column}) != 0)
+    touches.push_back({row.source, quiet_words, store.row});
   return touches;
 }
 
-void add_touches(const Catalog& catalog, const Program& program, Block& block) {
+void add_touches(const Catalog& catalog, Program& program, const std::set<RowId>& own_rows, Block& block) {
   // A run of stores to one row needs one touch.
   std::set<TouchKey> just_made;
   for (Statement& statement : std::exchange(block, {})) {
-    edit_each_inner_block(statement, [&](Block& inner) { add_touches(catalog, program, inner); });
+    edit_each_inner_block(statement, [&](Block& inner) { add_touches(catalog, program, own_rows, inner); });
     if (const auto* store = std::get_if<Store>(&statement.node)) {
-      for (const Touch& touch : touches_for(catalog, program, *store)) {
+      for (const Touch& touch : touches_for(catalog, program, own_rows, *store)) {
+        std::vector<TableIndex>& stirred = program.sharing.stirred;
+        if (touch.watcher == Touch::Watcher::quiet_words && std::ranges::count(stirred, touch.table) == 0)
+          stirred.push_back(touch.table);
         if (just_made.insert(key_of(touch)).second) block.push_back({touch});
       }
     } else {
@@ -70,16 +79,19 @@ Block take_touches(const Catalog& catalog, const Program& program, Loop& driver)
   }
   Block ahead;
   std::set<TouchKey> taken;
-  const auto take = [&](const Statement& statement, bool marks) {
+  const auto take = [&](const Statement& statement, Touch::Watcher watcher) {
     const auto* touch = std::get_if<Touch>(&statement.node);
-    if (touch == nullptr || touch->marks != marks || std::count(rows.begin(), rows.end(), touch->row) == 0)
+    if (touch == nullptr || touch->watcher != watcher ||
+        std::count(rows.begin(), rows.end(), touch->row) == 0)
       return;
-    if ((marks || !searched.contains(touch->table)) && taken.insert(key_of(*touch)).second)
-      ahead.push_back({Touch{.table = touch->table, .marks = marks, .drivers = tables}});
+    if ((watcher == Touch::Watcher::changes || !searched.contains(touch->table)) &&
+        taken.insert(key_of(*touch)).second)
+      ahead.push_back({Touch{.table = touch->table, .watcher = watcher, .drivers = tables}});
   };
-  for_each_statement(driver.body, [&](const Statement& statement) { take(statement, false); });
+  for_each_statement(driver.body,
+                     [&](const Statement& statement) { take(statement, Touch::Watcher::grids); });
   if (!summarise(catalog, program, driver).does(Action::Kind::exit)) {
-    for (const Statement& statement : driver.body) take(statement, true);
+    for (const Statement& statement : driver.body) take(statement, Touch::Watcher::changes);
   }
   erase_touches(driver.body, taken);
   return ahead;
@@ -101,10 +113,11 @@ void hoist_within(const Catalog& catalog, const Program& program, Block& block) 
 
 void add_upkeep(const Catalog& catalog, Program& program) {
   std::set<std::pair<TableIndex, std::uint32_t>> frozen;
-  for (const Action& action : summarise(catalog, program).actions) {
+  const Summary summary = summarise(catalog, program);
+  for (const Action& action : summary.actions) {
     if (action.is_frozen) frozen.emplace(program.rows[action.row].source, action.number);
   }
-  add_touches(catalog, program, program.body);
+  add_touches(catalog, program, summary.own_rows, program.body);
   for (const auto& [table, grid] : frozen)
     program.body.insert(program.body.begin(), {RefreshGrid{table, grid}});
 }

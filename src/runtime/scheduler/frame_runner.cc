@@ -1,6 +1,7 @@
 // The frame loop.
 #include "src/runtime/scheduler/frame_runner.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "src/runtime/scheduler/backlogs.h"
@@ -83,10 +84,15 @@ Status FrameRunner::seal() {
       const SystemIndex system = schedule_.order(phase)[place];
       const Schedule::Entry& entry = schedule_.entry(system);
       const SystemInfo& info = schedule_.info(system);
+      const Sharing& sharing = entry.code.sharing;
+      const Table* driver = sharing.may_fuse ? &store_.table(sharing.driver.front()) : nullptr;
       const bool is_fused = schedule_.places(phase)[place].pass_end > place + 1;
-      turns_.push_back({&entry, &info, is_fused ? &store_.table(entry.code.sharing.driver.front()) : nullptr,
-                        likely_scan(world_.catalog(), info, entry.code.sharing, entry.owner == nullptr),
-                        entry.code.sharing.may_fuse, system, info.every});
+      turns_.push_back({&entry, &info, is_fused ? driver : nullptr, driver,
+                        likely_scan(world_.catalog(), info, sharing, entry.owner == nullptr),
+                        sharing.may_fuse, system, info.every});
+      for (const TableIndex table : sharing.stirred) {
+        if (std::ranges::count(stirred_, &store_.table(table)) == 0) stirred_.push_back(&store_.table(table));
+      }
       report_.systems.push_back({.name = info.name, .phase = phase});
     }
     first_reports_[position + 1] = turns_.size();
@@ -165,6 +171,7 @@ Status FrameRunner::continue_frame(Phase phase) {
 Status FrameRunner::open_frame() {
   hooks_.on_frame_opened();
   log_.open_frame();
+  if (governor_.works_alone()) stage_runner_.set_most_workers(1);
   clear_report();
   // What the host wrote must reach the views now, as a restore of this moment would make it.
   world_.refresh_views();
@@ -208,6 +215,7 @@ Status FrameRunner::run_phase(Phase phase) {
 // `status` is the fault that aborts the frame, if one does.
 Status FrameRunner::end_frame(Status status) {
   const bool is_between_ticks = report_.fixed_ticks == 0 && clock_.time(Phase::update).dt > 0;
+  stage_runner_.set_most_workers(options_.workers);
   FrameEnd end = FrameEnd::aborted;
   Status saved = end_calls();
   if (status) {
@@ -247,23 +255,53 @@ Status FrameRunner::run_systems(Phase phase) {
   const Frame time = clock_.time(phase);
   const Turn* const turns = &turns_[first];
   SystemReport* const reports = &report_.systems[first];
-  const bool has_workers = options_.workers > 1;
+  const bool has_workers = stage_runner_.most_workers() > 1;
   lap();
-  for (std::size_t position = 0, end = 0; position < count; ++position) {
+  for (std::size_t position = 0, end = 0; position < count;) {
     const Table* const shared = turns[position].pass_table;
     if ((has_workers || (shared != nullptr && shared->size() >= StageRunner::kFewestFusedRows)) &&
-        position >= end) {
+        position >= end && !is_light(turns[position])) {
       end = end_of_stage(phase, position);
       const Result<std::size_t> reached =
           end > position + 1 ? run_together(phase, time, position, end) : position;
       if (!reached) return reached.status();
-      if (*reached != position) {
-        position = *reached - 1;
-        continue;
-      }
+      if (std::exchange(position, *reached) != *reached) continue;
+    }
+    if (is_light(turns[position])) {
+      TIDEPOOL_TRY(take_light_turns(phase, time, position, count));
+      continue;
     }
     if (is_due(turns[position], round_of(phase, time)))
-      TIDEPOOL_TRY(take_turn(turns[position], time, reports[position]));
+      TIDEPOOL_TRY(take_turn(turns[position], time, reports[position], true));
+    ++position;
+  }
+  return {};
+}
+
+inline bool FrameRunner::is_light(const Turn& turn) {
+  return turn.only_rows != nullptr && turn.only_rows->size_including_disabled() <= kWordRows;
+}
+
+// Reading the clock would take longer than such a system does, so they share one reading equally.
+Status FrameRunner::take_light_turns(Phase phase, const Frame& time, std::size_t& position, std::size_t end) {
+  const Turn* const turns = &turns_[first_reports_[static_cast<std::size_t>(phase)]];
+  SystemReport* const reports = &report_.systems[first_reports_[static_cast<std::size_t>(phase)]];
+  const std::int64_t round = round_of(phase, time);
+  const std::size_t begin = position;
+  std::uint64_t taken = 0;
+  std::size_t next = begin;
+  for (; next < end && is_light(turns[next]); ++next) {
+    if (!is_due(turns[next], round)) continue;
+    TIDEPOOL_TRY(take_turn(turns[next], time, reports[next], false));
+    ++taken;
+  }
+  position = next;
+  if (taken == 0) return {};
+  const std::uint64_t each = stopwatch_.lap() / taken;
+  for (std::size_t i = begin; i < next; ++i) {
+    if (!is_due(turns[i], round)) continue;
+    reports[i].nanoseconds += each;
+    report_.nanoseconds += each;
   }
   return {};
 }
@@ -272,14 +310,15 @@ inline bool FrameRunner::is_due(const Turn& turn, std::int64_t round) {
   return turn.entry->active && (turn.every == 1 || round % turn.every == 0);
 }
 
-inline Status FrameRunner::take_turn(const Turn& turn, const Frame& time, SystemReport& report) {
+TIDEPOOL_FORCE_INLINE Status FrameRunner::take_turn(const Turn& turn, const Frame& time, SystemReport& report,
+                                                    bool is_timed) {
   Run run(world_, time, *turn.info, turn.system);
   run.descends = ended_high_[turn.scanned] != 0;
   ended_high_[turn.scanned] = turn.is_reversible && run.descends ? 0 : 1;
   const std::size_t first_effect = store_.commands().position();
   const std::size_t first_call = world_.calls().position();
   if (execute(*turn.entry, run)) ++report.runs;
-  return account(run, report, lap(), first_effect, first_call);
+  return account(run, report, is_timed ? lap() : Lap{0, lap_of_bytes()}, first_effect, first_call);
 }
 
 // A profiler brackets each system, so under one they take turns.
@@ -287,7 +326,7 @@ std::size_t FrameRunner::end_of_stage(Phase phase, std::size_t position) const {
   const Placement place = schedule_.places(phase)[position];
   if (place.stage_end == position + 1 || options_.profiler.begin || options_.profiler.end)
     return position + 1;
-  if (options_.workers > 1) return place.stage_end;
+  if (stage_runner_.most_workers() > 1) return place.stage_end;
   const Sharing& sharing = schedule_.entry(schedule_.order(phase)[position]).code.sharing;
   return place.pass_end > position + 1 && stage_runner_.is_worth_fusing(sharing) ? place.pass_end
                                                                                  : position + 1;
@@ -336,8 +375,8 @@ Result<std::size_t> FrameRunner::run_together(Phase phase, const Frame& time, st
   return status;
 }
 
-inline Status FrameRunner::account(const Run& run, SystemReport& report, Lap used, std::size_t first_effect,
-                                   std::size_t first_call) {
+TIDEPOOL_FORCE_INLINE Status FrameRunner::account(const Run& run, SystemReport& report, Lap used,
+                                                  std::size_t first_effect, std::size_t first_call) {
   report.nanoseconds += used.nanoseconds;
   report.allocated_bytes += used.allocated_bytes;
   report.rows += run.rows;
@@ -363,10 +402,11 @@ void FrameRunner::take_back_frame_events() {
 }
 
 // Returns whether the system's `when` let it run. After a fault, its `frame` events are taken back.
-inline bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
+TIDEPOOL_FORCE_INLINE bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   mark_frame_events();
   const std::size_t calls = world_.calls().position();
-  options_.profiler.begin(run.system.name);
+  if (options_.profiler.begin) [[unlikely]]
+    options_.profiler.begin(run.system.name);
   world_.running_ = &run;
   ++world_.runs_;
   const bool wanted =
@@ -374,7 +414,8 @@ inline bool FrameRunner::execute(const Schedule::Entry& entry, Run& run) {
   if (wanted)
     entry.watched.empty() && entry.removals.empty() ? run_code(entry, run) : run_watcher(entry, run);
   world_.running_ = nullptr;
-  options_.profiler.end(run.system.name);
+  if (options_.profiler.end) [[unlikely]]
+    options_.profiler.end(run.system.name);
   if (!run.failure.ok()) [[unlikely]] {
     take_back_frame_events();
     world_.calls().truncate(calls);
@@ -398,15 +439,18 @@ void FrameRunner::run_watcher(const Schedule::Entry& entry, Run& run) {
   for (const TableIndex table : entry.watched) store_.table(table).changes().finish_run(run.reader);
 }
 
-inline void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
-  if (options_.workers > 1 && entry.code.sharing.threads == Sharing::Threads::many &&
-      !store_.undo_log().is_open()) {
-    const StageRunner::Member alone{&entry.code, &entry.products, &run};
-    if (stage_runner_.run({&alone, 1})) {
-      stage_runner_.merge(0);
-      return stage_runner_.finish();
-    }
-  }
+bool FrameRunner::run_in_slices(const Schedule::Entry& entry, Run& run) {
+  const StageRunner::Member alone{&entry.code, &entry.products, &run};
+  if (store_.undo_log().is_open() || !stage_runner_.run({&alone, 1})) return false;
+  stage_runner_.merge(0);
+  stage_runner_.finish();
+  return true;
+}
+
+TIDEPOOL_FORCE_INLINE void FrameRunner::run_code(const Schedule::Entry& entry, Run& run) {
+  if (stage_runner_.most_workers() > 1 && entry.code.sharing.threads == Sharing::Threads::many &&
+      run_in_slices(entry, run))
+    return;
   if (!entry.code.run(entry.code.context, run)) run.fail(Code::invalid_argument, "it gave no reason");
 }
 
@@ -460,6 +504,7 @@ Status FrameRunner::run_calls(CallsReport& report) {
 }
 
 Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Status fault) {
+  stir_tables();
   if (options_.on_fault == OnFault::abort_frame) return fault;
   schedule_.disable(system);
   world_.log(LogLevel::error, concat(fault.message(), " (the system is now disabled)"));
@@ -491,6 +536,11 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
   Run run(world_, clock_.time(Phase::update), info, reader);
   run.arguments = invocation.arguments;
   run.returned = invocation.returned;
+  // Only the systems of a frame are compiled to stir the words that they store to.
+  const auto writes = [&](const Access& access) {
+    return access.mode == AccessMode::write && std::ranges::count(stirred_, access.table, &Table::index) != 0;
+  };
+  if (reader == kNoReader || std::ranges::any_of(info.access, writes)) stir_tables();
   if (invocation.is_statement) return run_statement(entry, run);
   std::optional<Hold> hold(std::in_place, world_);
   world_.refresh_views();
@@ -601,12 +651,19 @@ void FrameRunner::publish_report() {
   report_.frame = clock_.time(Phase::frame_end).frame;
   report_.dropped_seconds = clock_.dropped_seconds();
   log_.add(report_);
+  if (options_.workers > 1 && options_.adapt_workers) governor_.note(report_, options_.workers);
   std::swap(report_, last_report_);
 }
 
-inline FrameRunner::Lap FrameRunner::lap() {
+void FrameRunner::stir_tables() {
+  for (const Table* table : stirred_) table->stir();
+}
+
+inline FrameRunner::Lap FrameRunner::lap() { return {stopwatch_.lap(), lap_of_bytes()}; }
+
+inline std::uint64_t FrameRunner::lap_of_bytes() {
   const std::uint64_t allocated = store_.memory().allocated_bytes();
-  return {stopwatch_.lap(), allocated - std::exchange(lap_allocated_bytes_, allocated)};
+  return allocated - std::exchange(lap_allocated_bytes_, allocated);
 }
 
 }  // namespace tidepool::detail

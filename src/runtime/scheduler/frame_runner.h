@@ -11,6 +11,7 @@
 #include "src/runtime/scheduler/stage_runner.h"
 #include "src/runtime/scheduler/stopwatch.h"
 #include "src/runtime/scheduler/waiting_calls.h"
+#include "src/runtime/scheduler/worker_governor.h"
 #include "storage/ephemeral/playback.h"
 #include "tidepool/detail/world.h"
 
@@ -69,6 +70,8 @@ class FrameRunner {
     const SystemInfo* info = nullptr;
     /// The table of a pass that goes on after this system, or null.
     const Table* pass_table = nullptr;
+    /// The driver of a system whose work is bounded by that table's rows, or null.
+    const Table* only_rows = nullptr;
     /// The table that it is most likely to scan, and whether it may do so from either end.
     TableIndex scanned = 0;
     bool is_reversible = false;
@@ -97,7 +100,10 @@ class FrameRunner {
   Status run_phase(Phase phase);
   Status run_systems(Phase phase);
   static bool is_due(const Turn& turn, std::int64_t round);
-  Status take_turn(const Turn& turn, const Frame& time, SystemReport& report);
+  static bool is_light(const Turn& turn);
+  /// Moves `position` past the light systems that start there, and short of `end`.
+  Status take_light_turns(Phase phase, const Frame& time, std::size_t& position, std::size_t end);
+  Status take_turn(const Turn& turn, const Frame& time, SystemReport& report, bool is_timed);
   std::size_t end_of_stage(Phase phase, std::size_t position) const;
   /// Returns how far it got, which is nowhere if the systems had better run one by one.
   Result<std::size_t> run_together(Phase phase, const Frame& time, std::size_t begin, std::size_t end);
@@ -106,6 +112,7 @@ class FrameRunner {
   void mark_frame_events();
   void take_back_frame_events();
   void run_code(const Schedule::Entry& entry, Run& run);
+  bool run_in_slices(const Schedule::Entry& entry, Run& run);
   void run_watcher(const Schedule::Entry& entry, Run& run);
   /// `status` is that of the phase's systems. Returns the first fault that aborts the frame.
   Status run_boundary(Phase phase, Status status);
@@ -119,7 +126,9 @@ class FrameRunner {
   Status end_calls();
   void clear_report();
   void publish_report();
+  void stir_tables();
   Lap lap();
+  std::uint64_t lap_of_bytes();
 
   World& world_;
   EphemeralStore& store_;
@@ -145,6 +154,9 @@ class FrameRunner {
   std::array<std::size_t, kPhaseCount + 1> first_reports_{};
   /// For each table, whether its last scan ended on the highest ids. One more stands for no table.
   std::vector<std::uint8_t> ended_high_;
+  /// Those that may have quiet words.
+  std::vector<const Table*> stirred_;
+  WorkerGovernor governor_;
   Stopwatch stopwatch_;
   std::uint64_t lap_allocated_bytes_ = 0;
 };

@@ -13,5 +13,6 @@ runtime_sources += files(
   'stopwatch.cc',
   'stripes.cc',
   'waiting_calls.cc',
+  'worker_governor.cc',
   'worker_pool.cc',
 )

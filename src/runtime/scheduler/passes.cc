@@ -34,6 +34,9 @@ bool may_overlap(const Catalog& catalog, const Neighbour& first, const Neighbour
   if (first.sharing->can_fault) return false;
   if (first.sharing->threads == Sharing::Threads::owner || second.sharing->threads == Sharing::Threads::owner)
     return false;
+  if (std::ranges::find_first_of(first.sharing->stirred, second.sharing->stirred) !=
+      first.sharing->stirred.end())
+    return false;
   return !any_pair(first, second, [&](const Access& a, const Access& b) {
     return touch_one_cell(catalog.tables[a.table], a, b);
   });

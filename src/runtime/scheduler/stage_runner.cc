@@ -49,7 +49,7 @@ const Table& StageRunner::driver_of(const Sharing& sharing) const {
 
 std::uint32_t StageRunner::workers_for(std::uint64_t rows) const {
   return static_cast<std::uint32_t>(
-      std::clamp<std::uint64_t>(rows / options_.min_rows_per_worker, 1, options_.workers));
+      std::clamp<std::uint64_t>(rows / options_.min_rows_per_worker, 1, most_workers_));
 }
 
 bool StageRunner::is_worth_fusing(const Sharing& first) const {

@@ -32,6 +32,10 @@ class StageRunner {
 
   explicit StageRunner(World& world);
 
+  /// At first, Options::workers.
+  std::uint32_t most_workers() const { return most_workers_; }
+  void set_most_workers(std::uint32_t workers) { most_workers_ = workers; }
+
   /// Whether a pass that starts with this system has rows enough for fusion to pay.
   bool is_worth_fusing(const Sharing& first) const;
   /// Returns false, having run nothing, if the members would be no quicker than one by one. Otherwise call
@@ -84,6 +88,7 @@ class StageRunner {
 
   World& world_;
   const Options& options_;
+  std::uint32_t most_workers_ = options_.workers;
   std::vector<std::unique_ptr<WorkerBuffer>> worker_buffers_;
   std::span<const Member> members_;
   std::uint32_t workers_ = 1;
