@@ -30,7 +30,9 @@ tidepool::Database open_interpreted(bool skips_words, Options options) {
 std::vector<std::uint64_t> play(tidepool::Database db) {
   std::uint32_t dice = 12345;
   const auto roll = [&](std::size_t sides) { return rand_int(draw(dice), static_cast<int>(sides)); };
-  const auto run = [&](const char* statement) { return prepare(db, statement)->run().status(); };
+  const auto run = [&](const char* statement) {
+    return prepare(db, statement, {.allow_writes = true})->run().status();
+  };
   // No array has room to spare, and the last word is not whole.
   std::vector<Point> places(333, Point{1, 2});
   std::vector<std::int16_t> ages(places.size());
@@ -42,6 +44,7 @@ std::vector<std::uint64_t> play(tidepool::Database db) {
   for (int i = 0; i < 9000; ++i)
     all.push_back(
         *db.spawn(Unit{.health = 5 + roll(9), .morale = 5}, Body{.is_awake = roll(i < 4500 ? 9 : 2) == 0}));
+  const auto plague = std::ranges::find(db.catalog().systems, "plague", &SystemInfo::name);
   Snapshot snapshot;
   std::vector<std::uint64_t> digests;
   for (int frame = 0; frame < 90; ++frame) {
@@ -50,7 +53,8 @@ std::vector<std::uint64_t> play(tidepool::Database db) {
     if (frame == 8) REQUIRE_OK(db.spawn_many(70, Unit{.health = 0, .morale = 1}, Body{}));
     if (frame == 10) REQUIRE_OK(db.snapshot(snapshot));
     if (frame == 15) REQUIRE_OK(run("from Unit u | filter u.id % 700 == 0 | set { u.health = 0 }"));
-    if (frame == 21) REQUIRE_OK(run("plague"));
+    if (frame == 21)
+      REQUIRE_OK(db.world().call(static_cast<std::uint32_t>(plague - db.catalog().systems.begin())));
     if (frame == 27 || frame == 33) REQUIRE_OK(db.restore(snapshot));
     // A fallen unit that no scan reaches, first for want of a body and then as it is disabled.
     if (frame == 40) all.push_back(*db.spawn(Unit{.health = 0, .morale = 1}));

@@ -140,7 +140,8 @@ Variants pick_variants(std::uint32_t seed, std::size_t most_for_each_pass) {
   };
   Variants variants;
   for (const loop::Pass& pass : loop::all_passes()) {
-    if (pass.is_required) continue;
+    // Among so many systems, some scan rewrites each column, so no word is ever quiet.
+    if (pass.is_required || pass.name == "quiet_words") continue;
     const auto without = compile_trial(pool, pass.name);
     std::size_t picked = 0;
     for (std::size_t i = 0; i < pool.systems.size() && picked < most_for_each_pass; ++i) {
