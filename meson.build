@@ -6,17 +6,42 @@ project('tidepool', 'cpp',
 
 cpp = meson.get_compiler('cpp')
 
-# Fused multiply-adds would make vector and scalar results differ, so this flag also reaches every
-# target that compiles generated code.
-exact_float_args = cpp.get_supported_arguments('-ffp-contract=off')
+is_windows = host_machine.system() == 'windows'
+is_web = host_machine.system() == 'emscripten'
+takes_msvc_flags = cpp.get_argument_syntax() == 'msvc'
+
+# These also reach every target that compiles generated code. Fused multiply-adds would make vector and scalar results
+# differ.
+exact_float_args = cpp.get_supported_arguments(takes_msvc_flags ? ['/fp:precise'] : ['-ffp-contract=off'])
+if cpp.get_id() == 'clang-cl'
+  exact_float_args += '/clang:-ffp-contract=off'
+elif cpp.get_id() == 'gcc' and is_windows
+  # GCC keeps the stack aligned to 16 bytes there, but spills wider vectors as if it were aligned for them.
+  exact_float_args += '-Wa,-muse-unaligned-vector-move'
+endif
 # A game may build everything with -ffast-math. A target's own flags come last, so this undoes it for Tidepool alone.
 own_float_args = exact_float_args + cpp.get_supported_arguments('-fno-fast-math')
-library_args = own_float_args + cpp.get_supported_arguments('-fno-exceptions', '-fno-rtti')
+library_args = own_float_args + cpp.get_supported_arguments(takes_msvc_flags ? ['/GR-'] : ['-fno-exceptions', '-fno-rtti'])
 # Without this, position-independent code inlines no function that it exports.
 inlining_args = cpp.get_supported_arguments('-fno-semantic-interposition')
 version_args = ['-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version())]
 add_project_arguments(cpp.get_supported_arguments('-Wno-missing-field-initializers', '-Wshadow=local'),
                       language: 'cpp')
+
+# A unity unit has more sections than an ordinary Windows object may, and the compiler's limits on nesting take a stack
+# of the size that other systems give.
+export_args = []
+if is_windows
+  add_project_arguments(takes_msvc_flags ? ['/bigobj', '/permissive-', '-D_CRT_SECURE_NO_WARNINGS'] : '-Wa,-mbig-obj', language: 'cpp')
+  add_project_link_arguments(takes_msvc_flags ? '/STACK:8388608' : '-Wl,--stack,8388608', language: 'cpp')
+  export_args = cpp.get_supported_link_arguments('-Wl,--export-all-symbols')
+  if takes_msvc_flags and get_option('default_library') != 'static'
+    error('with MSVC the C++ libraries are static; tidepool-c is the DLL, and exports the C API')
+  endif
+endif
+if get_option('portable_forms')
+  add_project_arguments('-DTIDEPOOL_PORTABLE_FORMS', '-pedantic-errors', language: 'cpp')
+endif
 
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
   # GCC 12 reports an impossible overlap inside std::string whenever a literal is added to a temporary.
@@ -37,7 +62,7 @@ kernel_sources = []
 compiler_kernel_sources = []
 parts = {'runtime': [], 'compiler': []}
 folders = [
-  'src/base',
+  'src/base', 'src/base/platform',
   'storage/table', 'storage/ephemeral',
   'storage/persistent', 'storage/persistent/file', 'storage/persistent/integrity', 'storage/persistent/migration',
   'src/runtime/database', 'src/runtime/report', 'src/runtime/scheduler', 'src/runtime/snapshot', 'src/runtime/threads',
@@ -77,6 +102,7 @@ runtime_library = library('tidepool', kernel_sources,
   cpp_args: library_args,
   include_directories: [public_includes, private_includes],
   dependencies: runtime_dependencies,
+  link_args: export_args,
   soversion: interface_version,
   install: true)
 tidepool_dep = declare_dependency(
@@ -90,6 +116,7 @@ compiler_library = library('tidepool-compiler', compiler_kernel_sources,
   cpp_args: library_args,
   include_directories: private_includes,
   dependencies: [tidepool_dep, abseil_dep],
+  link_args: export_args,
   soversion: interface_version,
   install_rpath: origin,
   install: true)
@@ -97,7 +124,10 @@ tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependen
 
 if get_option('cli')
   subdir('tools')
+  # The system's headers and their macros stay out of the command line's unity unit.
+  console_library = static_library('console', console_sources, include_directories: private_includes)
   tidepool_cli = executable('tidepool', cli_sources,
+    link_with: console_library,
     cpp_args: own_float_args + version_args,
     include_directories: private_includes,
     dependencies: [tidepool_compiler_dep, abseil_dep, cli11_dep, json_dep, libedit_dep],

@@ -10,7 +10,7 @@ pkgconfig = import('pkgconfig')
 pkgconfig.generate(runtime_library,
   description: 'Embedded database engine for games: the runtime',
   libraries: cpp_runtime,
-  requires: highway_dep,
+  requires: 'libhwy',
   variables: ['bindir=${prefix}' / get_option('bindir')],
   extra_cflags: exact_float_args)
 pkgconfig.generate(compiler_library,
@@ -25,7 +25,12 @@ endforeach
 fs = import('fs')
 library_files = []
 foreach built : [runtime_library, compiler_library]
-  library_files += get_option('libdir') / fs.name(built.full_path())
+  library_files += get_option(is_windows and not is_static ? 'bindir' : 'libdir') / fs.name(built.full_path())
+endforeach
+
+dependency_calls = []
+foreach name : is_static ? ['highway', 'sqlite', 'xxhash', 'utf8proc', 'abseil'] : ['highway']
+  dependency_calls += '_tidepool_find(@0@ "@1@" "@2@")'.format(wanted[name][1], ';'.join(wanted[name][2]), ';'.join(wanted[name][0]))
 endforeach
 
 cmake_values = {
@@ -37,7 +42,9 @@ cmake_values = {
   'KIND': is_static ? 'STATIC' : 'SHARED',
   'RUNTIME': library_files[0],
   'COMPILER': library_files[1],
-  'MODULES': ' '.join(['libhwy'] + (is_static ? ['sqlite3', 'libxxhash', 'libutf8proc'] + abseil_modules : [])),
+  'DEPENDENCIES': '\n'.join(dependency_calls),
+  'RUNTIME_IMPORTS': get_option('libdir') / 'libtidepool.dll.a',
+  'COMPILER_IMPORTS': get_option('libdir') / 'libtidepool-compiler.dll.a',
   'CPP_RUNTIME': ' '.join(cpp_runtime),
 }
 foreach name : ['tidepool-config.cmake', 'tidepool-config-version.cmake']

@@ -7,6 +7,7 @@
 
 #include "sql/wording.h"
 #include "src/base/origins.h"
+#include "src/base/platform/system.h"
 
 namespace tidepool::sql {
 namespace {
@@ -39,10 +40,10 @@ std::string list_origins(const std::vector<syntax::Declaration>& declarations, c
   }
   std::string text;
   for (auto& [file, origin] : origins) {
-    const std::filesystem::path path = std::filesystem::path(diagnostics.file_name(file)).lexically_normal();
+    const std::filesystem::path path = detail::path_of(diagnostics.file_name(file)).lexically_normal();
     const std::filesystem::path relative =
-        path.lexically_relative(std::filesystem::path(root).lexically_normal().parent_path());
-    origin.file = (relative.empty() ? path.filename() : relative).generic_string();
+        path.lexically_relative(detail::path_of(root).lexically_normal().parent_path());
+    origin.file = detail::text_of(relative.empty() ? path.filename() : relative);
     text += origin.line();
   }
   return origins.size() > 1 ? text : "";

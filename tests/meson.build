@@ -13,6 +13,9 @@ test_options = ['optimization=0']
 # Generated code is optimised as far as the build is, up to a level that already fuses and vectorises.
 generated_options = get_option('optimization') == '3' ? ['optimization=2'] : []
 
+# Some tests run this machine's compilers and shell, or read its kernel's figures.
+tests_own_machine = not meson.is_cross_build() and not is_windows
+
 subdir('core')
 subdir('table')
 subdir('sql')
@@ -33,10 +36,12 @@ subdir('content')
 subdir('reuse')
 subdir('views')
 subdir('bridge')
-subdir('cli')
 subdir('api')
-subdir('packaging')
 subdir('fuzz')
 subdir('hardening')
 subdir('portability')
 subdir('docs')
+if tests_own_machine
+  subdir('cli')
+  subdir('packaging')
+endif

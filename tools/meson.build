@@ -10,7 +10,7 @@ cli_sources = files(
   'cli/infer/names.cc',
   'cli/infer/sheet_tables.cc',
   'cli/json.cc',
-  'cli/line_editor.cc',
+  libedit_dep.found() ? 'cli/libedit_editor.cc' : 'cli/plain_editor.cc',
   'cli/main.cc',
   'cli/replay.cc',
   'cli/saves.cc',

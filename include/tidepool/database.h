@@ -377,7 +377,7 @@ class Database {
   explicit Database(detail::Owned<detail::World> world)
       : program_(world->shared_program()), world_(std::move(world)), scheduler_(*world_) {}
   /// Most objects that are moved from are never used again, so the stand-in is made by the first call.
-  [[gnu::cold]] void open_vacant_world() const;
+  TIDEPOOL_COLD void open_vacant_world() const;
 
   template <class Domain>
   Status destroy_all(const Handle<Domain>* entities, std::size_t count) {

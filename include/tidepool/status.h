@@ -126,7 +126,8 @@ class [[nodiscard]] Result {
  private:
   template <class Value>
   void emplace(Value&& value) {
-    ::new (const_cast<std::remove_const_t<T>*>(__builtin_addressof(value_))) T(std::forward<Value>(value));
+    // As std::addressof() would, whose header is slow to compile.
+    ::new (const_cast<char*>(&reinterpret_cast<const char&>(value_))) T(std::forward<Value>(value));
     has_value_ = true;
   }
   void require_value() const {

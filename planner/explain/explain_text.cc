@@ -10,6 +10,11 @@
 namespace tidepool::planner {
 namespace {
 
+// Box-drawing characters in UTF-8, whatever a compiler takes the encoding of this file to be.
+constexpr const char* kStem = "\xE2\x94\x82";
+constexpr const char* kBranch = "\xE2\x94\x9C\xE2\x94\x80 ";
+constexpr const char* kLastBranch = "\xE2\x94\x94\xE2\x94\x80 ";
+
 using detail::concat;
 
 // Figures line up in one column, unless that would push them past this one.
@@ -39,14 +44,15 @@ void add_lines(const Explanation& node, bool why, const std::string& branch, con
   if (node.actual) line.figures = padded(line.figures, kEstimatesWidth) + to_text(*node.actual);
   if (const std::string error = misjudgement(node); !error.empty()) line.figures += "  ! " + error;
   lines.push_back(std::move(line));
-  const std::string margin = concat(indent, node.children.empty() ? " " : "│", "    ");
+  const std::string margin = concat(indent, node.children.empty() ? " " : kStem, "    ");
   for (const Predecessor& predecessor : node.after) lines.push_back({margin + to_text(predecessor)});
   for (const std::string& note : node.notes) lines.push_back({margin + note});
   for (std::size_t i = 0; why && i < node.rejected.size(); ++i)
     lines.push_back({margin + to_text(node.rejected[i])});
   for (const Explanation& child : node.children) {
     const bool is_last = &child == &node.children.back();
-    add_lines(child, why, indent + (is_last ? "└─ " : "├─ "), indent + (is_last ? "   " : "│  "), lines);
+    add_lines(child, why, indent + (is_last ? kLastBranch : kBranch),
+              concat(indent, is_last ? " " : kStem, "  "), lines);
   }
 }
 

@@ -9,14 +9,15 @@
 #include "sql/parse/lexer.h"
 #include "sql/parse/parser.h"
 #include "sql/wording.h"
+#include "src/base/platform/system.h"
 
 namespace tidepool::sql {
 namespace {
 
-std::string normalise(const std::filesystem::path& path) { return path.lexically_normal().generic_string(); }
+std::string normalise(const std::filesystem::path& path) { return detail::text_of(path.lexically_normal()); }
 
 std::string path_of_import(const std::string& importer, const std::string& path) {
-  return normalise(std::filesystem::path(importer).parent_path() / path);
+  return normalise(detail::path_of(importer).parent_path() / detail::path_of(path));
 }
 
 class Loader {
@@ -28,7 +29,7 @@ class Loader {
   void find_callables(const std::string& name, std::string_view text) {
     std::multimap<std::string, std::string> declared;
     // The first file is not read again, even if another imports it.
-    texts_.emplace(normalise(name), std::string());
+    texts_.emplace(normalise(detail::path_of(name)), std::string());
     skim(name, text, 0, declared);
     const auto is_function = [&](const std::string& word) {
       const auto [first, last] = declared.equal_range(word);
@@ -43,7 +44,7 @@ class Loader {
   }
 
   void load(const std::string& name, std::string text, std::size_t depth) {
-    seen_.insert(normalise(name));
+    seen_.insert(normalise(detail::path_of(name)));
     loaded_.files.push_back(name);
     bytes_ += text.size();
     if (bytes_ > kSourceBytes.most) text.clear();

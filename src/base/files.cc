@@ -1,4 +1,4 @@
-// File access through the C and C++ standard libraries alone.
+// File access through the C and C++ standard libraries.
 #include "src/base/files.h"
 
 #include <array>
@@ -7,12 +7,16 @@
 #include <filesystem>
 #include <memory>
 
+#include "src/base/platform/os_file.h"
+#include "src/base/platform/system.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool {
 namespace {
 
 using detail::concat;
+using detail::open_stream;
+using detail::path_of;
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -32,8 +36,8 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 
 bool is_save(const std::string& path) {
   // Looking into a pipe would take its bytes.
-  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
-  const File file(std::fopen(path.c_str(), "rb"));
+  if (std::error_code error; !std::filesystem::is_regular_file(path_of(path), error)) return false;
+  const File file(open_stream(path, false));
   std::array<char, 16> bytes{};
   if (!file || std::fread(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) return false;
   const std::string_view start(bytes.data(), bytes.size());
@@ -46,14 +50,14 @@ Status too_large(const std::string& path, std::size_t most_bytes) {
 }
 
 Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
-  const File file(std::fopen(path.c_str(), "rb"));
+  const File file(open_stream(path, false));
   if (!file) return failure("read", path, last_error());
   std::string contents;
   // A pipe has no size.
   std::error_code unknown;
-  if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) {
+  if (const std::uintmax_t size = std::filesystem::file_size(path_of(path), unknown); !unknown) {
     if (size > most_bytes) return too_large(path, most_bytes);
-    contents.reserve(size);
+    contents.reserve(static_cast<std::size_t>(size));
   }
   std::array<char, 1 << 14> block{};
   while (const std::size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
@@ -69,24 +73,23 @@ Status write_file(const std::string& path, std::string_view contents) {
   if (is_save(path))
     return {Code::refused, concat("cannot write `", path, "`: it holds a save; give another file")};
   std::error_code error;
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  const std::filesystem::path folder = path_of(path).parent_path();
   if (!folder.empty()) std::filesystem::create_directories(folder, error);
-  if (error) return failure("make the folder", folder.string(), error);
+  if (error) return failure("make the folder", detail::text_of(folder), error);
 
   const std::string draft = path + ".partial";
-  File file(std::fopen(draft.c_str(), "wb"));
+  File file(open_stream(draft, true));
   if (!file) return failure("write", path, last_error());
   const bool written = std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size();
-  if (std::fclose(file.release()) != 0 || !written) error = last_error();
-  if (!error) std::filesystem::rename(draft, path, error);
-  if (!error) return {};
-  std::remove(draft.c_str());
-  return failure("write", path, error);
+  Status status = std::fclose(file.release()) == 0 && written ? detail::rename_file(draft, path)
+                                                              : failure("write", path, last_error());
+  if (!status) detail::remove_file(draft);
+  return status;
 }
 
 Status check_is_no_input(const std::string& output, std::span<const std::string> inputs) {
   for (const std::string& input : inputs) {
-    if (std::error_code error; std::filesystem::equivalent(input, output, error))
+    if (std::error_code error; std::filesystem::equivalent(path_of(input), path_of(output), error))
       return {Code::invalid_argument,
               concat("`", input, "` is already in use by this call; name another file to write")};
   }

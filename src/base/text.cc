@@ -3,6 +3,8 @@
 
 #include <xxhash.h>
 
+#include <absl/strings/charconv.h>
+
 #include <algorithm>
 #include <charconv>
 #include <limits>
@@ -116,8 +118,10 @@ std::int64_t leading_integer(std::string_view text) {
 
 double leading_real(std::string_view text) {
   text = number_in(text);
+  // Abseil would read on into a hexadecimal float.
+  text = text.substr(0, text.find_first_of("xX"));
   double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = absl::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc::result_out_of_range) return value;
   const std::string_view digits(text.data(), end);
   const std::size_t exponent = digits.find_first_of("eE");

@@ -116,15 +116,15 @@ Status Workspace::format(std::string_view& text, TypeKind kind, std::string_view
                                           : "Inf",
                        {}, TextFunction::concatenate);
     std::array<char, 32> digits;
-    char* end =
-        std::to_chars(digits.begin(), digits.end(), number == 0 ? 0 : number, std::chars_format::general, 15)
-            .ptr;
-    if (std::find(digits.begin(), end, '.') == end) {
-      char* const exponent = std::find(digits.begin(), end, 'e');
+    char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number == 0 ? 0 : number,
+                              std::chars_format::general, 15)
+                    .ptr;
+    if (std::find(digits.data(), end, '.') == end) {
+      char* const exponent = std::find(digits.data(), end, 'e');
       end = std::copy_n(".0", 2, end);
       std::rotate(exponent, end - 2, end);
     }
-    return make_text(text, {digits.begin(), end}, {}, TextFunction::concatenate);
+    return make_text(text, {digits.data(), end}, {}, TextFunction::concatenate);
   }
   if (kind != TypeKind::binary)
     return make_text(text, ShortText(kind, value.data()).view(), {}, TextFunction::concatenate);

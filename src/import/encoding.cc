@@ -1,11 +1,9 @@
-// One call of iconv.
+// A byte order mark decides the encoding, and the platform converts it.
 #include "src/import/encoding.h"
 
-#include <iconv.h>
-
 #include <algorithm>
-#include <cstdint>
 
+#include "src/base/platform/system.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::sheets {
@@ -23,22 +21,15 @@ Result<std::string> to_utf8(std::string bytes, std::string encoding, const std::
   const bool has_mark = mark != std::end(kMarks);
   if (has_mark || encoding.empty()) encoding = has_mark ? mark->second : "UTF-8";
 
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+  std::optional<detail::Decoded> decoded =
+      detail::decode_text(std::string_view(bytes).substr(has_mark ? mark->first.size() : 0), encoding);
+  if (!decoded) {
     return Status(Code::invalid_argument,
-                  concat(file, ": there is no encoding `", encoding, "`; `iconv --list` has their names"));
+                  concat(file, ": there is no encoding `", encoding,
+                         "`; give a name such as `windows-1252`, `shift_jis` or `utf-16le`"));
   }
-  std::string text((encoding == "UTF-8" ? 1 : 3) * bytes.size(), '\0');
-  char* in = bytes.data() + (has_mark ? mark->first.size() : 0);
-  char* out = text.data();
-  auto unread = static_cast<std::size_t>(bytes.data() + bytes.size() - in);
-  std::size_t room = text.size();
-  iconv(converter, &in, &unread, &out, &room);
-  // Some encodings hold a letter back, in case an accent follows.
-  iconv(converter, nullptr, nullptr, &out, &room);
-  iconv_close(converter);
-  text.resize(text.size() - room);
-  if (unread == 0) return text;
+  std::string& text = decoded->text;
+  if (decoded->is_whole) return std::move(text);
   const auto line = std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) + 1;
   return Status(Code::invalid_argument,
                 concat(file, ": line ", line, " is not ", encoding, "; save the file again as UTF-8",

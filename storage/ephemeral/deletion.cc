@@ -61,7 +61,7 @@ Status EphemeralStore::destroy(Domain& domain, RawHandle entity) {
   return {};
 }
 
-[[gnu::noinline]] Status EphemeralStore::destroy_with_care(Domain& domain, RawHandle entity) {
+TIDEPOOL_NO_INLINE Status EphemeralStore::destroy_with_care(Domain& domain, RawHandle entity) {
   TIDEPOOL_TRY(check_destroyable(domain, entity.id));
   delete_entity(domain, entity);
   return {};

@@ -22,9 +22,13 @@ Key float_key(double value) {
 
 Key text_key(std::string_view text) {
   std::uint64_t head = 0;
-  if (text.size() >= sizeof(head))
-    return {true, __builtin_bswap64(load<std::uint64_t>(reinterpret_cast<const std::byte*>(text.data()))),
-            text};
+  if (text.size() >= sizeof(head)) {
+    // Compilers make one load and a byte swap of this.
+    const auto byte = [&](int i) {
+      return std::uint64_t{static_cast<std::uint8_t>(text[i])} << (56 - 8 * i);
+    };
+    return {true, byte(0) | byte(1) | byte(2) | byte(3) | byte(4) | byte(5) | byte(6) | byte(7), text};
+  }
   for (std::size_t i = 0; i < text.size(); ++i)
     head |= std::uint64_t{static_cast<std::uint8_t>(text[i])} << (56 - 8 * i);
   return {true, head, text};

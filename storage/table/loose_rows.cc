@@ -80,8 +80,7 @@ bool LooseRows::is_outside(std::uint32_t entry, const Box& box) const {
 }
 
 void LooseRows::look_ahead(std::uint32_t id, const Point& point, bool to_entries) const {
-  // GCC otherwise drops the calls of a function that only prefetches.
-  asm volatile("");
+  keep_prefetches();
   const std::uint32_t& place = by_id_[scramble(id) & (by_id_.size() - 1)];
   prefetch(to_entries && place != kNoEntry ? &entries_.ids[place] : &place);
   Cell low{};

@@ -1,8 +1,6 @@
 // Allocation through the host's hook, under the memory limit.
 #include "tidepool/detail/memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cassert>
 #include <limits>
@@ -10,6 +8,7 @@
 #include <mutex>
 #include <new>
 
+#include "src/base/platform/system.h"
 #include "tidepool/detail/cells.h"
 #include "tidepool/detail/concat.h"
 
@@ -53,7 +52,7 @@ void Memory::discard(void* bytes, std::size_t size) const {
   // A multiple of every page size in use.
   constexpr std::size_t kPage = std::size_t{64} << 10;
   if (allocator_.allocate == nullptr && std::align(kPage, kPage, bytes, size) != nullptr)
-    madvise(bytes, size - size % kPage, MADV_DONTNEED);
+    discard_pages(bytes, size - size % kPage);
 }
 
 Status Memory::exhausted(std::string_view purpose) const {

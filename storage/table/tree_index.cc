@@ -242,12 +242,12 @@ class TreeIndex final : public Index {
   }
 
   // A search asks for its key several times, so that of one column is converted ahead.
-  [[gnu::noinline]] void open_one(IndexCursor& cursor, const KeyRange& range) const {
+  TIDEPOOL_NO_INLINE void open_one(IndexCursor& cursor, const KeyRange& range) const {
     const Key key = formats_[0].key(range.equal[0]);
     open(cursor, {&key, 1}, range.descending);
   }
 
-  [[gnu::noinline]] void open_any(IndexCursor& cursor, const KeyRange& range) const {
+  TIDEPOOL_NO_INLINE void open_any(IndexCursor& cursor, const KeyRange& range) const {
     const auto up_to = [&](const KeyRange::Bound& bound) {
       return Probe{range.equal.size() + (bound.value != nullptr ? 1 : 0),
                    bound.inclusive || bound.value == nullptr,

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "tests/support/folder.h"
 #include "tests/support/schemas.h"
 #include "tidepool/prepare.h"
 #include "tidepool/recovery.h"
@@ -26,10 +27,9 @@ TEST_CASE("a save of each format opens whole, and so does one with the log of a 
   SUBCASE("1, crashed") { name = "crashed-1.db", has_log = true; }
   SUBCASE("2") { name = "save-2.db"; }
   SUBCASE("2, crashed") { name = "crashed-2.db", has_log = true; }
-  std::string folder = (std::filesystem::temp_directory_path() / "tidepool-XXXXXX").string();
-  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  const testing::Folder folder;
   const std::string fixture = TIDEPOOL_SOURCE_DIR "/tests/api/formats/" + name;
-  const std::string path = folder + "/save.db";
+  const std::string path = folder / "save.db";
   std::filesystem::copy_file(fixture, path);
   if (has_log) std::filesystem::copy_file(fixture + "-wal", path + "-wal");
   CHECK(verify(path));
@@ -54,7 +54,6 @@ TEST_CASE("a save of each format opens whole, and so does one with the log of a 
     CHECK(rows_of(db, "SELECT max(id) FROM Item") == "4 ");
   }
   CHECK(verify(path));
-  std::filesystem::remove_all(folder);
 }
 
 TEST_CASE("statistics of the first format still load") {

@@ -47,6 +47,11 @@ const Layer kConfined[] = {
     {"xxhash", {"src/", "storage/"}},
     {"utf8proc", {"src/base/"}},
     {"nlohmann/", {"src/import/json/", "tools/"}},
+    {"windows.h", {"src/base/platform/windows/"}},
+    {"unistd.h", {"src/base/platform/posix/"}},
+    {"fcntl.h", {"src/base/platform/"}},
+    {"sys/", {"src/base/platform/posix/"}},
+    {"iconv.h", {"src/base/platform/posix/"}},
     {"hwy/", {"include/tidepool/detail/", "src/", "storage/"}},
 };
 
@@ -70,8 +75,25 @@ bool may_include(std::string_view file, std::string_view line) {
          (starts_with_any(header, {"tidepool/", rule->prefix}) || starts_with_any(header, rule->others));
 }
 
+// The files that may ask which system, processor or compiler it is, or use what only one of them has.
+const Prefixes kPlatformLayer = {
+    "src/base/platform/", "include/tidepool/c.h", "include/tidepool/detail/compiler.h",
+    "include/tidepool/detail/exact_floats.h", "include/tidepool/detail/generated_warnings.h"};
+
+// Text outside ASCII would need MSVC's `/utf-8`.
+bool is_portable(std::string_view file, std::string_view line) {
+  const Prefixes marks = {"_WIN32",     "_MSC_VER",       "__GNUC__",   "__clang__",   "__linux__",
+                          "__wasm__",   "__EMSCRIPTEN__", "__x86_64__", "__aarch64__", "__int128",
+                          "__builtin_", "__attribute__",  "[[gnu::",    "#pragma GCC", "#pragma clang"};
+  return std::ranges::none_of(line, [](char letter) { return (letter & 0x80) != 0; }) &&
+         (starts_with_any(file, kPlatformLayer) || std::ranges::none_of(marks, [&](std::string_view mark) {
+            return line.find(mark) != std::string_view::npos;
+          }));
+}
+
 TEST_CASE("the layering refuses an include that goes up") {
   CHECK(may_include("planner/planner.cc", R"(#include "sql/bound.h")"));
+  CHECK_FALSE(is_portable("sql/walk.cc", "#ifdef _WIN32"));
   CHECK_FALSE(may_include("sql/walk.cc", R"(#include "planner/planner.h")"));
   CHECK_FALSE(may_include("src/compiler/emit/api.cc", R"(#include "src/compiler/passes/passes.h")"));
   CHECK_FALSE(may_include("src/new_folder/a.cc", R"(#include "src/base/files.h")"));
@@ -87,6 +109,7 @@ TEST_CASE("every source file keeps to the layering") {
       const std::string file = entry.path().lexically_relative(root).generic_string();
       std::ifstream text(entry.path());
       for (std::string line; std::getline(text, line);) {
+        if (!is_portable(file, line)) FAIL_CHECK(file, ": ", line);
         if (!line.starts_with("#include")) continue;
         ++includes;
         CHECK_MESSAGE(may_include(file, line), file, ": ", line);

@@ -1,19 +1,16 @@
 // The save's own thread encodes worlds while the game plays on.
-#include <filesystem>
-#include <random>
 
 #include "tests/bridge/harbour.h"
+#include "tests/support/folder.h"
 
 namespace tidepool::test {
 namespace {
 
 TEST_CASE("worlds that are saved in the background are as they were at the call") {
-  const std::filesystem::path folder = std::filesystem::temp_directory_path() /
-                                       ("tidepool-autosave-" + std::to_string(std::random_device()()));
-  std::filesystem::create_directory(folder);
+  const tidepool::testing::Folder folder;
   {
-    Result<harbour::Database> db = harbour::Database::open(
-        {.path = (folder / "save.db").string(), .durability = Durability::background});
+    Result<harbour::Database> db =
+        harbour::Database::open({.path = folder / "save.db", .durability = Durability::background});
     REQUIRE_OK(db);
     std::array<std::uint64_t, 3> digests{};
     for (int frame = 0; frame < 60; ++frame) {
@@ -28,7 +25,6 @@ TEST_CASE("worlds that are saved in the background are as they were at the call"
       CHECK(db->digest() == digests[slot]);
     }
   }
-  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

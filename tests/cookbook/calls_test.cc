@@ -1,11 +1,10 @@
 // `call`: each queued command runs once at frame end, or not at all.
 #include <sqlite3.h>
-#include <unistd.h>
 
-#include <filesystem>
 #include <random>
 
 #include "tests/cookbook/back_ends.h"
+#include "tests/support/folder.h"
 
 namespace tidepool::testing {
 namespace {
@@ -58,9 +57,7 @@ TEST_CASE(
 }
 
 TEST_CASE("calls that meet a busy save run once in a later frame") {
-  const std::filesystem::path folder =
-      std::filesystem::temp_directory_path() / ("tidepool-calls-" + std::to_string(getpid()));
-  std::filesystem::create_directories(folder);
+  const tidepool::testing::Folder folder;
   const Options options{.path = folder / "save.db", .content = folder / "content.db", .write_content = true};
   {
     cookbook::Database db = *cookbook::Database::open(options);
@@ -79,7 +76,6 @@ TEST_CASE("calls that meet a busy save run once in a later frame") {
     cookbook::Database reopened = *cookbook::Database::open(options);
     CHECK(experience(reopened, 1) == 75);
   }
-  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

@@ -7,12 +7,14 @@ test('store', executable('store-test',
   dependencies: [test_dep, tidepool_dep],
   override_options: test_options), suite: 'sanitize', timeout: 300)
 
-test('footprint', executable('footprint-test', 'footprint_test.cc',
-  dependencies: [test_dep, tidepool_dep],
-  override_options: test_options),
-  # Meson would otherwise have malloc fill every block, which makes all its pages resident.
-  env: {'MALLOC_PERTURB_': '0'},
-  timeout: 300)
+if tests_own_machine
+  test('footprint', executable('footprint-test', 'footprint_test.cc',
+    dependencies: [test_dep, tidepool_dep],
+    override_options: test_options),
+    # Meson would otherwise have malloc fill every block, which makes all its pages resident.
+    env: {'MALLOC_PERTURB_': '0'},
+    timeout: 300)
+endif
 
 test('cpp-api', executable('cpp-api-test',
   'declared_test.cc',

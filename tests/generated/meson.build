@@ -2,6 +2,10 @@ test('generated', executable('generated-test', 'api_test.cc', allocation_counter
   tidepool_generate.process('api.tide'),
   dependencies: [test_dep, tidepool_dep], override_options: test_options))
 
+if not tests_own_machine
+  subdir_done()
+endif
+
 # These compile code as they run, with each compiler in turn. One that is not installed shows as skipped.
 highway_headers = highway_dep.get_variable(pkgconfig: 'includedir')
 header_flags = ['-I' + meson.project_source_root() / 'include', '-idirafter', highway_headers]

@@ -1,6 +1,5 @@
 // A long game does not grow, and a failed allocation anywhere leaves a database that works.
 #include <malloc.h>
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -8,6 +7,7 @@
 #include "src/base/files.h"
 #include "src/compiler/driver/console.h"
 #include "tests/ephemeral/support.h"
+#include "tests/support/folder.h"
 #include "tests/support/schemas.h"
 #include "tidepool/prepare.h"
 
@@ -21,10 +21,8 @@ std::size_t heap_bytes() {
 
 TEST_CASE("a long Arena with commits grows neither its memory nor its save") {
   const int frames = std::getenv("TIDEPOOL_LONG") != nullptr ? 1'000'000 : 5000;
-  const std::filesystem::path folder =
-      std::filesystem::temp_directory_path() / ("tidepool-soak-" + std::to_string(getpid()));
-  std::filesystem::create_directory(folder);
-  const std::string path = (folder / "save.db").string();
+  const tidepool::testing::Folder folder;
+  const std::string path = folder / "save.db";
   {
     arena::Database db = *arena::Database::open({.path = path, .durability = Durability::background});
     REQUIRE_OK(load_csv(db, "Player", TIDEPOOL_SOURCE_DIR "/examples/arena/players.csv"));
@@ -53,7 +51,6 @@ TEST_CASE("a long Arena with commits grows neither its memory nor its save") {
     CHECK(std::filesystem::file_size(path + "-wal") < 8 << 20);
   }
   CHECK(std::filesystem::file_size(path) < 256 << 10);
-  std::filesystem::remove_all(folder);
 }
 
 // Every kind of table and index, each operator that keeps rows, a load and a rollback.

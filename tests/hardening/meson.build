@@ -1,8 +1,10 @@
-test('hardening', executable('hardening-test', 'hardening_test.cc',
-  dependencies: [test_dep, tidepool_compiler_dep, arena_dep], override_options: test_options),
-  # Meson would otherwise have malloc fill every block.
-  env: {'MALLOC_PERTURB_': '0'},
-  timeout: 1800)
+if tests_own_machine
+  test('hardening', executable('hardening-test', 'hardening_test.cc',
+    dependencies: [test_dep, tidepool_compiler_dep, arena_dep], override_options: test_options),
+    # Meson would otherwise have malloc fill every block.
+    env: {'MALLOC_PERTURB_': '0'},
+    timeout: 1800)
+endif
 
 # The generated code has no exceptions, as the libraries have none, and the tests that call it do.
 host_files = custom_target('host-schema', input: 'host.tide', output: ['host.tide.h', 'host.tide.cc'],

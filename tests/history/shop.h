@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <optional>
 
 #include "shop.tide.h"
 #include "src/compiler/driver/console.h"
+#include "tests/support/folder.h"
 #include "tests/support/schemas.h"
 
 namespace tidepool::testing {
@@ -36,7 +36,6 @@ class Shop {
   explicit Shop(bool is_interpreted, Options options = {}) {
     static const std::shared_ptr<const compiler::Compilation> kSchema =
         compile_file("tests/history/shop.tide");
-    REQUIRE(mkdtemp(folder_.data()) != nullptr);
     options.path = path("save.db");
     options.log = [this](LogLevel /*level*/, std::string_view line) { log.append(line) += '\n'; };
     if (is_interpreted) {
@@ -51,12 +50,11 @@ class Shop {
   ~Shop() {
     unlock();
     close();
-    std::filesystem::remove_all(folder_);
   }
 
   Database& db() { return *db_; }
   Scheduler& frame() { return db_->frame(); }
-  std::string path(const std::string& name) const { return folder_ + "/" + name; }
+  std::string path(const std::string& name) const { return folder_ / name; }
   void close() {
     console_.reset();
     db_.reset();
@@ -95,7 +93,7 @@ class Shop {
   std::string log;
 
  private:
-  std::string folder_ = (std::filesystem::temp_directory_path() / "tidepool-XXXXXX").string();
+  Folder folder_;
   std::optional<Database> db_;
   std::optional<compiler::Console> console_;
   sqlite3* locker_ = nullptr;

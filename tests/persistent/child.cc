@@ -1,44 +1,61 @@
-// fork(), and a pipe each way.
+// The child is this same program, which reads its orders from standard input.
 #include "tests/persistent/child.h"
 
 #include <doctest/doctest.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <csignal>
+#include <array>
 #include <cstdio>
-#include <utility>
+#include <cstdlib>
+#include <cstring>
+
+#include "src/base/platform/console.h"
 
 namespace tidepool::testing {
+namespace {
+
+struct Orders {
+  /// From or_exit(), since the program may be loaded elsewhere each time.
+  std::uintptr_t entry = 0;
+  alignas(std::max_align_t) std::array<char, 64> work{};
+  std::array<char, 1024> folder{};
+};
+
+std::uintptr_t landmark() { return reinterpret_cast<std::uintptr_t>(&or_exit); }
+
+TEST_CASE("as another test's child" * doctest::skip()) {
+  const detail::StandardStreams streams;
+  Orders orders;
+  REQUIRE(std::fread(&orders, sizeof(orders), 1, stdin) == 1);
+  FaultyDisk disk;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  reinterpret_cast<Child::Entry>(landmark() + orders.entry)(orders.work.data(), Folder(orders.folder.data()),
+                                                            {disk});
+}
+
+}  // namespace
 
 void Child::Line::send(int number) const {
-  if (write(to_parent, &number, sizeof(number)) != sizeof(number)) _exit(1);
+  if (std::fwrite(&number, sizeof(number), 1, stdout) != 1 || std::fflush(stdout) != 0) std::_Exit(1);
 }
 
 void Child::Line::pause(int number) const {
   send(number);
-  if (char word = 0; read(from_parent, &word, 1) != 1) _exit(1);
+  if (std::fgetc(stdin) == EOF) std::_Exit(1);
 }
 
-Child::Child(const std::function<void(const Line&)>& work) {
-  int up[2];
-  int down[2];
-  REQUIRE((pipe(up) == 0 && pipe(down) == 0));
-  process_ = fork();
-  REQUIRE(process_ >= 0);
-  if (process_ == 0) {
-    close(down[1]);
-    work({up[1], down[0]});
-    _exit(0);
-  }
-  close(up[1]);
-  close(down[0]);
-  line_ = {up[0], down[1]};
+Child::Child(const Folder& folder, std::string_view work, Entry entry) : process_("as another test's child") {
+  Orders orders{reinterpret_cast<std::uintptr_t>(entry) - landmark()};
+  REQUIRE(work.copy(orders.work.data(), orders.work.size()) == work.size());
+  folder.path().copy(orders.folder.data(), orders.folder.size() - 1);
+  REQUIRE(process_->write({reinterpret_cast<const char*>(&orders), sizeof(orders)}));
 }
 
 std::optional<int> Child::receive() const {
+  const std::optional<std::string> bytes = process_->read(sizeof(int));
+  if (!bytes) return std::nullopt;
   int number = 0;
-  return read(line_.to_parent, &number, sizeof(number)) > 0 ? std::optional(number) : std::nullopt;
+  std::memcpy(&number, bytes->data(), sizeof(number));
+  return number;
 }
 
 int Child::await() const {
@@ -47,30 +64,25 @@ int Child::await() const {
   return *number;
 }
 
-void Child::resume() const { REQUIRE(write(line_.from_parent, "", 1) == 1); }
+void Child::resume() const { REQUIRE(process_->write(".")); }
 
 void Child::kill() {
-  if (process_ == 0) return;
-  ::kill(process_, SIGKILL);
+  if (!process_) return;
+  process_->kill();
   join();
 }
 
 bool Child::join() {
-  int status = 0;
-  waitpid(std::exchange(process_, 0), &status, 0);
-  close(line_.to_parent);
-  close(line_.from_parent);
-  const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-  CHECK((was_killed || status == 0));
-  return was_killed;
+  const std::optional<int> status = process_->wait();
+  process_.reset();
+  CHECK(status.value_or(0) == 0);
+  return !status;
 }
 
 void or_exit(const Status& status) {
   if (status) return;
   std::fprintf(stderr, "the child failed: %s\n", status.message().c_str());
-  _exit(1);
+  std::_Exit(1);
 }
-
-void crash(const std::function<void(const Child::Line&)>& work) { Child(work).await(); }
 
 }  // namespace tidepool::testing

@@ -1,11 +1,12 @@
 // A game in a process of its own, which the test can pause and kill.
 #pragma once
 
-#include <sys/types.h>
-
-#include <functional>
 #include <optional>
+#include <type_traits>
 
+#include "tests/persistent/faulty_disk.h"
+#include "tests/persistent/process.h"
+#include "tests/support/folder.h"
 #include "tidepool/status.h"
 
 namespace tidepool::testing {
@@ -19,11 +20,18 @@ class Child {
     /// The same, and then waits for resume().
     void pause(int number = 0) const;
 
-    int to_parent;
-    int from_parent;
+    FaultyDisk& disk;
   };
 
-  explicit Child(const std::function<void(const Line&)>& work);
+  /// The child calls `work(folder, line)`. It gets a copy of the bytes of `work`, which may therefore capture
+  /// nothing but numbers, by value.
+  template <class Work>
+  Child(const Folder& folder, const Work& work)
+      : Child(folder, {reinterpret_cast<const char*>(&work), sizeof(work)},
+              [](const char* bytes, const Folder& own, const Line& line) {
+                static_assert(std::is_trivially_copyable_v<Work>);
+                (*reinterpret_cast<const Work*>(bytes))(own, line);
+              }) {}
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child() { kill(); }
@@ -37,15 +45,21 @@ class Child {
   /// Waits for its end, and requires that it did not fail. Returns whether it was killed.
   bool join();
 
+  using Entry = void (*)(const char* work, const Folder& folder, const Line& line);
+
  private:
-  pid_t process_ = 0;
-  Line line_ = {};
+  Child(const Folder& folder, std::string_view work, Entry entry);
+
+  std::optional<Process> process_;
 };
 
 /// Ends the child with a failure, unless it is a success.
 void or_exit(const Status& status);
 
 /// Kills a child at its first pause, so that it leaves its files as a crash does.
-void crash(const std::function<void(const Child::Line&)>& work);
+template <class Work>
+void crash(const Folder& folder, const Work& work) {
+  Child(folder, work).await();
+}
 
 }  // namespace tidepool::testing

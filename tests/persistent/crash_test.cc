@@ -12,12 +12,6 @@ namespace {
 
 using Acknowledge = std::function<void(int)>;
 
-struct Scenario {
-  /// Runs in the child, and passes on each number of transfers that it was told is durable.
-  std::function<void(const Folder&, const Acknowledge&)> work;
-  std::function<void(const Folder&, int acknowledged)> check;
-};
-
 constexpr int kEarlierTransfers = 12;
 
 struct Outcome {
@@ -26,17 +20,20 @@ struct Outcome {
   int number = kEarlierTransfers;
 };
 
-Outcome run_child(const std::function<void(const Acknowledge&)>& work) {
-  Child child([&](const Child::Line& parent) { work([&](int number) { parent.send(number); }); });
+template <class Work>
+Outcome run_child(const Folder& folder, const Work& work) {
+  Child child(folder, work);
   Outcome outcome;
   while (const std::optional<int> number = child.receive()) outcome.number = *number;
   outcome.killed = child.join();
   return outcome;
 }
 
-void crash_repeatedly(const Scenario& scenario) {
+// `work` runs in the child, and passes on each number of transfers that it was told is durable.
+template <class Work>
+void crash_repeatedly(const Work& work, const std::function<void(const Folder&, int acknowledged)>& check) {
   const int kills = std::getenv("TIDEPOOL_LONG") != nullptr ? 250 : 12;
-  FaultyDisk disk;
+  const FaultyDisk quick_disk;
   const Folder original;
   found_bank(original / "save.db");
   {
@@ -44,11 +41,10 @@ void crash_repeatedly(const Scenario& scenario) {
     for (int i = 0; i < kEarlierTransfers; ++i) must(transfer(db, i % 3 == 0));
   }
   const std::string start = bytes_of(original / "save.db");
-  const Outcome whole_run = run_child([&](const Acknowledge& send) {
-    const std::int64_t before = disk.operations();
-    write_bytes(original / "slot.db", start);
-    scenario.work(original, [](int) {});
-    send(static_cast<int>(disk.operations() - before));
+  write_bytes(original / "slot.db", start);
+  const Outcome whole_run = run_child(original, [work](const Folder& own, const Child::Line& parent) {
+    work(own, [](int) {});
+    parent.send(static_cast<int>(parent.disk.operations()));
   });
 
   std::mt19937 random(7);
@@ -58,50 +54,52 @@ void crash_repeatedly(const Scenario& scenario) {
     const Folder folder;
     write_bytes(folder / "save.db", start);
     write_bytes(folder / "slot.db", start);
-    const Outcome outcome = run_child([&](const Acknowledge& send) {
-      disk.arm(Fault::kill, operation);
-      scenario.work(folder, send);
-    });
+    const Outcome outcome =
+        run_child(folder, [work, operation](const Folder& own, const Child::Line& parent) {
+          parent.disk.arm(Fault::kill, operation);
+          work(own, [&](int number) { parent.send(number); });
+        });
     killed += outcome.killed ? 1 : 0;
-    scenario.check(folder, outcome.number);
+    check(folder, outcome.number);
   }
 }
 
 TEST_CASE("a crash in a sync commit keeps every acknowledged transaction, and at most one more") {
-  crash_repeatedly({[](const Folder& folder, const Acknowledge& acknowledge) {
-                      auto db = bank::Database::open({.path = folder / "save.db"});
-                      for (int done = kEarlierTransfers + 1; done <= 40; ++done) {
-                        or_exit(transfer(*db, done % 3 == 0));
-                        acknowledge(done);
-                      }
-                    },
-                    [](const Folder& folder, int acknowledged) {
-                      const int found = count_transfers(folder / "save.db");
-                      CHECK(found >= acknowledged);
-                      CHECK(found <= acknowledged + 1);
-                    }});
+  crash_repeatedly(
+      [](const Folder& folder, const Acknowledge& acknowledge) {
+        auto db = bank::Database::open({.path = folder / "save.db"});
+        for (int done = kEarlierTransfers + 1; done <= 40; ++done) {
+          or_exit(transfer(*db, done % 3 == 0));
+          acknowledge(done);
+        }
+      },
+      [](const Folder& folder, int acknowledged) {
+        const int found = count_transfers(folder / "save.db");
+        CHECK(found >= acknowledged);
+        CHECK(found <= acknowledged + 1);
+      });
 }
 
 TEST_CASE("a crash in the queue keeps whole transactions in order, and all that were flushed") {
-  crash_repeatedly({[](const Folder& folder, const Acknowledge& acknowledge) {
-                      auto db = bank::Database::open(
-                          {.path = folder / "save.db", .durability = Durability::background});
-                      for (int done = kEarlierTransfers + 1; done <= 80; ++done) {
-                        or_exit(transfer(*db, done % 20 == 0));
-                        if (done % 7 != 0) continue;
-                        or_exit(db->flush());
-                        acknowledge(done);
-                      }
-                    },
-                    [](const Folder& folder, int acknowledged) {
-                      CHECK(count_transfers(folder / "save.db") >= acknowledged);
-                    }});
+  crash_repeatedly(
+      [](const Folder& folder, const Acknowledge& acknowledge) {
+        auto db = bank::Database::open({.path = folder / "save.db", .durability = Durability::background});
+        for (int done = kEarlierTransfers + 1; done <= 80; ++done) {
+          or_exit(transfer(*db, done % 20 == 0));
+          if (done % 7 != 0) continue;
+          or_exit(db->flush());
+          acknowledge(done);
+        }
+      },
+      [](const Folder& folder, int acknowledged) {
+        CHECK(count_transfers(folder / "save.db") >= acknowledged);
+      });
 }
 
 // Each round steps a frame that changes every row, and commits the world with a row that says which frame it
 // has.
 TEST_CASE("a crash in saving a world leaves the old one or the new, whole and in step with the saved rows") {
-  static const std::string kSchema = R"(
+  static constexpr const char* kSchema = R"(
       table Progress { id: int @id; frames: long }
       ephemeral table Cell { id: int @id; age: long }
       command note() { insert Progress { frames = (from Cell c | aggregate { n = max(c.age) }) ?? 0 } }
@@ -110,7 +108,7 @@ TEST_CASE("a crash in saving a world leaves the old one or the new, whole and in
   Durability durability = Durability::sync;
   SUBCASE("sync") {}
   SUBCASE("background") { durability = Durability::background; }
-  const auto play = [&](const Folder& folder, const Acknowledge& acknowledge) {
+  const auto play = [durability](const Folder& folder, const Acknowledge& acknowledge) {
     Interpreted game(kSchema, {.path = folder / "world.db", .durability = durability});
     Database& db = game.database();
     for (int round = 1; round <= 6; ++round) {
@@ -133,48 +131,49 @@ TEST_CASE("a crash in saving a world leaves the old one or the new, whole and in
     REQUIRE_OK(game.database().load_world("autosave"));
     CHECK(game.run("from Cell | group age (aggregate { n = count() })") == rounds + ",5000");
   };
-  crash_repeatedly({play, check});
+  crash_repeatedly(play, check);
 }
 
 TEST_CASE("a crash in a migration leaves the old save or the new one") {
   static constexpr int kMigrated = -1;
-  crash_repeatedly({[](const Folder& folder, const Acknowledge& acknowledge) {
-                      const Interpreted later(kLaterBank, {.path = folder / "save.db"});
-                      or_exit(later.opened());
-                      acknowledge(kMigrated);
-                    },
-                    [](const Folder& folder, int acknowledged) {
-                      const std::string path = folder / "save.db";
-                      if (bank::Database::open({.path = path})) {
-                        CHECK(acknowledged != kMigrated);
-                        CHECK(count_transfers(path) == kEarlierTransfers);
-                      }
-                      Interpreted later(kLaterBank, {.path = path});
-                      CHECK(later.run("from Account | select { id, coins }") == "1,99988;2,12");
-                      CHECK(later.run("from Move | aggregate { n = count() }") == "12");
-                      CHECK(later.run("from Audit | select { move }") == "1;4;7;10");
-                      CHECK(run_sql(path, "PRAGMA integrity_check") == "ok");
-                    }});
+  crash_repeatedly(
+      [](const Folder& folder, const Acknowledge& acknowledge) {
+        const Interpreted later(kLaterBank, {.path = folder / "save.db"});
+        or_exit(later.opened());
+        acknowledge(kMigrated);
+      },
+      [](const Folder& folder, int acknowledged) {
+        const std::string path = folder / "save.db";
+        if (bank::Database::open({.path = path})) {
+          CHECK(acknowledged != kMigrated);
+          CHECK(count_transfers(path) == kEarlierTransfers);
+        }
+        Interpreted later(kLaterBank, {.path = path});
+        CHECK(later.run("from Account | select { id, coins }") == "1,99988;2,12");
+        CHECK(later.run("from Move | aggregate { n = count() }") == "12");
+        CHECK(later.run("from Audit | select { move }") == "1;4;7;10");
+        CHECK(run_sql(path, "PRAGMA integrity_check") == "ok");
+      });
 }
 
 TEST_CASE("a crash in a backup leaves the last whole copy") {
   crash_repeatedly(
-      {[](const Folder& folder, const Acknowledge& acknowledge) {
-         auto db = bank::Database::open({.path = folder / "save.db"});
-         for (int done = kEarlierTransfers + 1; done <= 18; ++done) {
-           or_exit(transfer(*db));
-           or_exit(db->backup(folder / "slot.db"));
-           acknowledge(done);
-         }
-       },
-       [](const Folder& folder, int acknowledged) {
-         CHECK(folder.list().find("slot.db-") == std::string::npos);
-         const int found = count_transfers(folder / "slot.db");
-         CHECK(found >= acknowledged);
-         CHECK(found <= count_transfers(folder / "save.db"));
-         must(must(bank::Database::open({.path = folder / "save.db"})).backup(folder / "slot.db"));
-         CHECK(folder.list() == "save.db slot.db");
-       }});
+      [](const Folder& folder, const Acknowledge& acknowledge) {
+        auto db = bank::Database::open({.path = folder / "save.db"});
+        for (int done = kEarlierTransfers + 1; done <= 18; ++done) {
+          or_exit(transfer(*db));
+          or_exit(db->backup(folder / "slot.db"));
+          acknowledge(done);
+        }
+      },
+      [](const Folder& folder, int acknowledged) {
+        CHECK(folder.list().find("slot.db-") == std::string::npos);
+        const int found = count_transfers(folder / "slot.db");
+        CHECK(found >= acknowledged);
+        CHECK(found <= count_transfers(folder / "save.db"));
+        must(must(bank::Database::open({.path = folder / "save.db"})).backup(folder / "slot.db"));
+        CHECK(folder.list() == "save.db slot.db");
+      });
 }
 
 }  // namespace

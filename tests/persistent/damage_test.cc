@@ -1,6 +1,4 @@
 // Damage is told from an edit, and what it leaves can be recovered.
-#include <unistd.h>
-
 #include <filesystem>
 #include <random>
 
@@ -181,10 +179,10 @@ TEST_CASE("the host is told of the commits that a damaged log has lost") {
   bool was_merged = false;
   SUBCASE("in the log alone") {}
   SUBCASE("unless the file has them") { was_merged = true; }
-  crash([&](const Child::Line& parent) {
-    auto db = bank::Database::open({.path = path});
+  crash(folder, [was_merged](const Folder& own, const Child::Line& parent) {
+    auto db = bank::Database::open({.path = own / "save.db"});
     for (int i = 0; i < 6; ++i) or_exit(transfer(*db, i == 2));
-    if (was_merged) run_sql(path, "PRAGMA wal_checkpoint(PASSIVE)");
+    if (was_merged) run_sql(own / "save.db", "PRAGMA wal_checkpoint(PASSIVE)");
     parent.pause();
   });
   const std::string file = bytes_of(path);
@@ -218,8 +216,8 @@ TEST_CASE("the host is told when a crash's log has been cut short") {
   const Folder folder;
   const std::string path = folder / "save.db";
   found_bank(path);
-  crash([&](const Child::Line& parent) {
-    auto db = bank::Database::open({.path = path});
+  crash(folder, [](const Folder& own, const Child::Line& parent) {
+    auto db = bank::Database::open({.path = own / "save.db"});
     for (int i = 0; i < 6; ++i) or_exit(transfer(*db, false));
     parent.pause();
   });
@@ -339,10 +337,11 @@ Status offer_recovery(const std::string& path, const std::string& new_path, std:
 }
 
 TEST_CASE_FIXTURE(Realm, "recover takes the commits in a crash's log, and waits for no running game") {
-  crash([&](const Child::Line& parent) {
-    Interpreted game(kRealm, {.path = path});
+  crash(folder, [](const Folder& own, const Child::Line& parent) {
+    Interpreted game(kRealm, {.path = own / "save.db"});
     game.run("from Hero h | set { h.gold = 1 }");
-    if (recover(path, rescued).status().code() != Code::busy || !verify(path)) _exit(1);
+    if (recover(own / "save.db", own / "new.db").status().code() != Code::busy || !verify(own / "save.db"))
+      std::_Exit(1);
     parent.pause();
   });
   change_bytes("a note", "a nose");

@@ -1,11 +1,11 @@
 // Opens real files, and swaps three of their methods.
 #include "tests/persistent/faulty_disk.h"
 
-#include <csignal>
 #include <cstddef>
-#include <filesystem>
 #include <new>
 
+#include "src/base/platform/os_file.h"
+#include "tests/persistent/process.h"
 #include "tests/support/waiting.h"
 
 namespace tidepool::testing {
@@ -32,7 +32,7 @@ struct FaultyDisk::Hooks {
     const Fault fault = disk.fault_;
     if (number < at || (number > at && fault == Fault::error_once)) return SQLITE_OK;
     if (number == at && fault >= Fault::disk_full) tear();
-    if (fault == Fault::kill) std::raise(SIGKILL);
+    if (fault == Fault::kill) kill_this_process();
     if (fault == Fault::disk_full) return error == SQLITE_IOERR_WRITE ? SQLITE_FULL : SQLITE_OK;
     return error;
   }
@@ -61,7 +61,7 @@ struct FaultyDisk::Hooks {
     sqlite3_vfs* real = current->real_;
     if (current->read_only && name != nullptr) {
       file->pMethods = nullptr;
-      if (!std::filesystem::exists(name)) return SQLITE_CANTOPEN;
+      if (!detail::file_exists(name)) return SQLITE_CANTOPEN;
       flags = (flags & ~(SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)) | SQLITE_OPEN_READONLY;
     }
     const int code = real->xOpen(real, name, file, flags, granted);

@@ -1,4 +1,6 @@
 saves_support = static_library('saves-support', 'child.cc', 'faulty_disk.cc', 'support.cc',
+  is_windows ? 'process_windows.cc' : 'process_posix.cc',
+  link_with: console_library,
   dependencies: [test_dep.partial_dependency(compile_args: true, includes: true), tidepool_compiler_dep, sqlite_dep],
   override_options: test_options)
 

@@ -1,6 +1,5 @@
 // A real game commits as fast as it can, while other programs do random things to its files and then kill it.
 #include <sqlite3.h>
-#include <sys/mman.h>
 
 #include <atomic>
 #include <filesystem>
@@ -8,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "src/base/platform/os_file.h"
 #include "tests/persistent/bank.h"
 #include "tests/persistent/child.h"
 #include "tests/persistent/faulty_disk.h"
@@ -26,8 +26,20 @@ struct Progress {
   int transfers() const { return static_cast<int>(kept & 0xFFFFFFFF); }
 };
 
-void play_until_killed(const std::string& path, bool in_background, Progress& progress,
-                       const Child::Line& parent) {
+detail::OsFile progress_file(const Folder& folder) {
+  detail::OsFile file = *detail::OsFile::open(folder / "progress", detail::OsFile::Access::create);
+  must(file.extend(sizeof(Progress)));
+  return file;
+}
+
+Progress& progress_in(detail::OsFile& file) {
+  return *static_cast<Progress*>(*file.map({0, sizeof(Progress)}));
+}
+
+void play_until_killed(const Folder& folder, bool in_background, const Child::Line& parent) {
+  const std::string path = folder / "save.db";
+  detail::OsFile shared = progress_file(folder);
+  Progress& progress = progress_in(shared);
   Result<bank::Database> db =
       bank::Database::open({.path = path,
                             .durability = in_background ? Durability::background : Durability::sync,
@@ -36,7 +48,7 @@ void play_until_killed(const std::string& path, bool in_background, Progress& pr
   // As an uploader in the game's own process does.
   std::thread([&] {
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-      for (const char* suffix : {"", "-wal", "-shm"}) std::ifstream(path + suffix).get();
+      for (const char* suffix : {"", "-wal", "-shm"}) std::ifstream(detail::path_of(path + suffix)).get();
     }
   }).detach();
   parent.send(0);
@@ -68,17 +80,15 @@ struct Tally {
 
 class Round {
  public:
-  Round(unsigned seed, Progress& progress, Tally& tally)
-      : random_(seed), progress_(progress), tally_(tally) {}
+  Round(unsigned seed, Tally& tally) : random_(seed), tally_(tally) {}
 
   void play() {
     found_bank(path_);
     const std::string founded = bytes_of(path_);
-    progress_.promises_begun = 0;
-    progress_.kept = 0;
     const bool in_background = random_() % 2 == 0;
-    Child game(
-        [&](const Child::Line& parent) { play_until_killed(path_, in_background, progress_, parent); });
+    Child game(folder_, [in_background](const Folder& own, const Child::Line& parent) {
+      play_until_killed(own, in_background, parent);
+    });
     game.await();
     for (unsigned visits = 1 + random_() % 8; visits > 0; --visits) {
       visit();
@@ -121,6 +131,7 @@ class Round {
           check_failure(bank::Database::open({.path = path_}).status(), Code::busy, "open for writing");
         return;
       default: {
+        if (!has_posix_files()) return;
         const unsigned which = 1 + random_() % 3;
         if ((which & 1) != 0) std::filesystem::remove(path_ + "-wal");
         if ((which & 2) != 0) std::filesystem::remove(path_ + "-shm");
@@ -155,9 +166,10 @@ class Round {
   }
 
   std::mt19937 random_;
-  Progress& progress_;
   Tally& tally_;
   Folder folder_;
+  detail::OsFile shared_ = progress_file(folder_);
+  Progress& progress_ = progress_in(shared_);
   std::string path_ = folder_ / "save.db";
   std::string copy_ = folder_ / "copy.db";
   /// The promise that was under way when a side file was last deleted.
@@ -167,17 +179,14 @@ class Round {
 TEST_CASE("among random neighbours, no acknowledged commit is lost and no open gives a blend") {
   const int rounds = std::getenv("TIDEPOOL_LONG") != nullptr ? 1000 : 60;
   const FaultyDisk quick_disk;
-  void* shared = mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  Progress& progress = *new (shared) Progress();
   Tally tally;
   for (int seed = 0; seed < rounds; ++seed) {
     CAPTURE(seed);
-    Round(static_cast<unsigned>(seed), progress, tally).play();
+    Round(static_cast<unsigned>(seed), tally).play();
   }
-  munmap(shared, sizeof(Progress));
   MESSAGE(tally.deletions, " deletions; in ", tally.survived_deletions,
           " rounds a later commit had to bring the log back");
-  CHECK(tally.deletions > rounds / 2);
+  if (has_posix_files()) CHECK(tally.deletions > rounds / 2);
   CHECK(tally.replacements > rounds / 10);
 }
 

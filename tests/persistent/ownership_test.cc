@@ -1,6 +1,4 @@
 // Who may write a save, and which log is played into it, whatever other programs do to its files.
-#include <unistd.h>
-
 #include <filesystem>
 #include <vector>
 
@@ -13,8 +11,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Owned {
-  Owned() { found_bank(path); }
+// The files of a folder's save, for a test or its child.
+struct Save {
+  Save(const Folder& folder) : path(folder / "save.db") {}
 
   Result<bank::Database> open(Durability durability = Durability::sync) {
     return bank::Database::open({.path = path,
@@ -22,32 +21,39 @@ struct Owned {
                                  .log = [this](LogLevel, std::string_view line) { log.emplace_back(line); }});
   }
 
-  static void play(bank::Database& db, int transfers) {
-    for (int i = 0; i < transfers; ++i) or_exit(transfer(db, i % 2 == 1));
-    or_exit(db.flush());
-  }
-
-  void crash_after(int transfers) {
-    crash([&](const Child::Line& parent) {
-      bank::Database db = *open();
-      play(db, transfers);
-      parent.pause();
-    });
-  }
-
-  FaultyDisk disk;
-  Folder folder;
-  std::string path = folder / "save.db";
+  std::string path;
   std::string wal = path + "-wal";
   std::string shm = path + "-shm";
   std::vector<std::string> log;
 };
 
+void play(bank::Database& db, int transfers) {
+  for (int i = 0; i < transfers; ++i) or_exit(transfer(db, i % 2 == 1));
+  or_exit(db.flush());
+}
+
+struct Machine {
+  FaultyDisk disk;
+  Folder folder;
+};
+
+struct Owned : Machine, Save {
+  Owned() : Save(folder) { found_bank(path); }
+
+  void crash_after(int transfers) {
+    crash(folder, [transfers](Save save, const Child::Line& parent) {
+      bank::Database db = *save.open();
+      play(db, transfers);
+      parent.pause();
+    });
+  }
+};
+
 TEST_CASE_FIXTURE(Owned, "a game that reads its own files keeps its log from a reader that comes and goes") {
-  Child game([&](const Child::Line& parent) {
-    bank::Database db = *open();
+  Child game(folder, [](Save save, const Child::Line& parent) {
+    bank::Database db = *save.open();
     play(db, 2);
-    for (const std::string& file : {path, wal, shm}) bytes_of(file);
+    for (const std::string& file : {save.path, save.wal, save.shm}) bytes_of(file);
     parent.pause();
     play(db, 2);
     parent.pause();
@@ -62,10 +68,10 @@ TEST_CASE_FIXTURE(Owned, "a game that reads its own files keeps its log from a r
 }
 
 TEST_CASE_FIXTURE(Owned, "opening and closing a save drops no lock of the host's own SQLite connection") {
-  Child game([&](const Child::Line& parent) {
-    const OtherProgram own(path);
+  Child game(folder, [](Save save, const Child::Line& parent) {
+    const OtherProgram own(save.path);
     {
-      bank::Database db = *open();
+      bank::Database db = *save.open();
       own.run("BEGIN IMMEDIATE");
     }
     parent.pause();
@@ -74,7 +80,8 @@ TEST_CASE_FIXTURE(Owned, "opening and closing a save drops no lock of the host's
   check_failure(transfer(*std::make_unique<bank::Database>(must(open()))), Code::busy, "locked");
 }
 
-TEST_CASE_FIXTURE(Owned, "the next commit or flush brings back a log that was deleted or replaced") {
+TEST_CASE_FIXTURE(Owned, "the next commit or flush brings back a log that was deleted or replaced" *
+                             doctest::skip(!has_posix_files())) {
   std::function<void()> damage;
   SUBCASE("both") {
     damage = [&] { fs::remove(wal), fs::remove(shm); };
@@ -91,8 +98,8 @@ TEST_CASE_FIXTURE(Owned, "the next commit or flush brings back a log that was de
   int transfers = 0;
   for (const Durability durability : {Durability::sync, Durability::background}) {
     for (const int later : {0, 1, 2}) {
-      Child game([&](const Child::Line& parent) {
-        bank::Database db = *open(durability);
+      Child game(folder, [durability, later](Save save, const Child::Line& parent) {
+        bank::Database db = *save.open(durability);
         play(db, 3);
         parent.pause();
         if (later == 1 && durability == Durability::sync) {
@@ -112,13 +119,14 @@ TEST_CASE_FIXTURE(Owned, "the next commit or flush brings back a log that was de
   }
 }
 
-TEST_CASE_FIXTURE(Owned, "a log that is deleted in the middle of a transaction is brought back with it") {
-  crash([&](const Child::Line& parent) {
-    bank::Database db = *open();
+TEST_CASE_FIXTURE(Owned, "a log that is deleted in the middle of a transaction is brought back with it" *
+                             doctest::skip(!has_posix_files())) {
+  crash(folder, [](Save save, const Child::Line& parent) {
+    bank::Database db = *save.open();
     play(db, 2);
     or_exit(db.transaction([&] {
       or_exit(transfer(db, true));
-      fs::remove(wal);
+      fs::remove(save.wal);
       return Status();
     }));
     parent.pause();
@@ -126,7 +134,8 @@ TEST_CASE_FIXTURE(Owned, "a log that is deleted in the middle of a transaction i
   CHECK(count_transfers(path) == 3);
 }
 
-TEST_CASE_FIXTURE(Owned, "while another connection has a deleted log open, commits fail and none is lost") {
+TEST_CASE_FIXTURE(Owned, "while another connection has a deleted log open, commits fail and none is lost" *
+                             doctest::skip(!has_posix_files())) {
   {
     bank::Database db = must(open());
     play(db, 2);
@@ -205,23 +214,23 @@ TEST_CASE_FIXTURE(Owned, "a log with no file is set aside, and never over an ear
 }
 
 TEST_CASE_FIXTURE(Owned, "the log or journal of another program's crash is played into its own file only") {
-  std::string script;
+  static constexpr std::array kScripts = {
+      "UPDATE Account SET gold = 7 WHERE id = 2; UPDATE Move SET memo = ''",
+      "PRAGMA journal_mode = DELETE; PRAGMA cache_size = 1; BEGIN; UPDATE Account SET gold = 7;"
+      "CREATE TABLE Spill AS SELECT zeroblob(100000)"};
+  std::size_t script = 0;
   int gold = 0;
-  SUBCASE("log") { script = "UPDATE Account SET gold = 7 WHERE id = 2; UPDATE Move SET memo = ''", gold = 7; }
-  SUBCASE("journal") {
-    script =
-        "PRAGMA journal_mode = DELETE; PRAGMA cache_size = 1; BEGIN; UPDATE Account SET gold = 7;"
-        "CREATE TABLE Spill AS SELECT zeroblob(100000)";
-  }
+  SUBCASE("log") { gold = 7; }
+  SUBCASE("journal") { script = 1; }
   const std::string other = folder / "other.db";
   found_bank(other);
   must(must(bank::Database::open({.path = other})).table<bank::Account>().update({2, "taker", 99}));
   for (const bool is_replaced : {false, true}) {
     fs::remove(path);
     found_bank(path);
-    crash([&](const Child::Line& parent) {
-      const OtherProgram editor(path);
-      editor.run(script);
+    crash(folder, [script](const Save& save, const Child::Line& parent) {
+      const OtherProgram editor(save.path);
+      editor.run(kScripts[script]);
       parent.pause();
     });
     if (is_replaced) write_bytes(path, bytes_of(other));
@@ -246,10 +255,11 @@ TEST_CASE_FIXTURE(Owned, "reading a save after a crash sees its log, and changes
 }
 
 TEST_CASE_FIXTURE(Owned, "a second writer is busy, by any name, until the first closes or crashes") {
-  fs::create_symlink("save.db", folder / "link.db");
+  std::vector<std::string> names = {"save.db", "./save.db", "twin.db"};
   fs::create_hard_link(path, folder / "twin.db");
+  if (has_posix_files()) fs::create_symlink("save.db", folder / names.emplace_back("link.db"));
   const auto check_owned = [&] {
-    for (const char* name : {"save.db", "link.db", "twin.db"})
+    for (const std::string& name : names)
       check_failure(bank::Database::open({.path = folder / name}).status(), Code::busy, "open for writing");
     CHECK(count_transfers(path) == 1);
   };
@@ -259,10 +269,10 @@ TEST_CASE_FIXTURE(Owned, "a second writer is busy, by any name, until the first 
     check_owned();
   }
   SUBCASE("in another") {
-    Child game([&](const Child::Line& parent) {
-      bank::Database db = *open();
+    Child game(folder, [](Save save, const Child::Line& parent) {
+      bank::Database db = *save.open();
       play(db, 1);
-      bytes_of(path);
+      bytes_of(save.path);
       parent.pause();
     });
     game.await();
@@ -271,7 +281,8 @@ TEST_CASE_FIXTURE(Owned, "a second writer is busy, by any name, until the first 
   must(open().status());
 }
 
-TEST_CASE_FIXTURE(Owned, "a symbolic link stands for its file, to a backup as to a new save") {
+TEST_CASE_FIXTURE(Owned, "a symbolic link stands for its file, to a backup as to a new save" *
+                             doctest::skip(!has_posix_files())) {
   const std::string link = folder / "link.db";
   fs::create_symlink("save.db", link);
   bank::Database slot = must(bank::Database::open({.path = folder / "slot.db"}));
@@ -316,27 +327,23 @@ TEST_CASE_FIXTURE(Owned, "an earlier copy of the open save that is put back over
 }
 
 TEST_CASE_FIXTURE(Owned, "a save that was write-protected opens once it no longer is") {
-  const auto as_player = [&](const std::function<void()>& work) {
-    crash([&](const Child::Line& parent) {
-      // Root may write any file.
-      constexpr uid_t kNobody = 65534;
-      if (geteuid() == 0 && (chown((folder / "").c_str(), kNobody, kNobody) != 0 ||
-                             chown(path.c_str(), kNobody, kNobody) != 0 || setuid(kNobody) != 0))
-        _exit(1);
-      work();
+  const auto as_player = [&](const auto& work) {
+    crash(folder, [work](const Folder& own, const Child::Line& parent) {
+      if (!become_player(own.path(), Save(own).path)) std::_Exit(1);
+      work(own);
       parent.pause();
     });
   };
   fs::permissions(path, static_cast<fs::perms>(0444));
-  as_player([&] {
-    if (open().status().code() != Code::io) _exit(1);
-    or_exit(bank::Database::open({.path = path, .read_only = true}).status());
+  as_player([](Save save) {
+    if (save.open().status().code() != Code::io) std::_Exit(1);
+    or_exit(bank::Database::open({.path = save.path, .read_only = true}).status());
   });
   CHECK(folder.list() == "save.db");
-  as_player([&] { run_sql(path, "SELECT count(*) FROM Move"); });
+  as_player([](const Save& save) { run_sql(save.path, "SELECT count(*) FROM Move"); });
   fs::permissions(path, static_cast<fs::perms>(0644));
-  as_player([&] {
-    bank::Database db = *open();
+  as_player([](Save save) {
+    bank::Database db = *save.open();
     play(db, 1);
   });
   CHECK(count_transfers(path) == 1);
@@ -345,9 +352,9 @@ TEST_CASE_FIXTURE(Owned, "a save that was write-protected opens once it no longe
 TEST_CASE_FIXTURE(Owned, "a crash while a save is made leaves a whole one or none") {
   fs::remove(path);
   for (int operation = 0;; ++operation) {
-    Child game([&](const Child::Line&) {
-      disk.arm(Fault::kill, operation);
-      or_exit(open().status());
+    Child game(folder, [operation](Save save, const Child::Line& parent) {
+      parent.disk.arm(Fault::kill, operation);
+      or_exit(save.open().status());
     });
     const bool was_killed = game.join();
     CHECK((!fs::exists(path) || fs::file_size(path) > 0));

@@ -3,9 +3,7 @@
 
 #include <sqlite3.h>
 
-#include <filesystem>
 #include <fstream>
-#include <set>
 #include <sstream>
 
 #include "src/compiler/driver/console.h"
@@ -24,26 +22,12 @@ std::shared_ptr<const compiler::Compilation> compile_text(const std::string& sch
 
 }  // namespace
 
-Folder::Folder() : path_((std::filesystem::temp_directory_path() / "tidepool-XXXXXX").string()) {
-  REQUIRE(mkdtemp(path_.data()) != nullptr);
-}
-
-Folder::~Folder() { std::filesystem::remove_all(path_); }
-
-std::string Folder::list() const {
-  std::set<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(path_)) names.insert(entry.path().filename());
-  std::string text;
-  for (const std::string& name : names) text.append(text.empty() ? "" : " ") += name;
-  return text;
-}
-
 std::string bytes_of(const std::string& path) {
-  return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
+  return (std::ostringstream() << std::ifstream(detail::path_of(path), std::ios::binary).rdbuf()).str();
 }
 
 void write_bytes(const std::string& path, const std::string& bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
+  std::ofstream(detail::path_of(path), std::ios::binary) << bytes;
 }
 
 OtherProgram::OtherProgram(const std::string& path) {

@@ -1,4 +1,4 @@
-// A folder of the test's own, another program's view of a file, and schemas given as text.
+// Another program's view of a file, and schemas given as text.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tests/support/checks.h"
+#include "tests/support/folder.h"
 #include "tidepool/database.h"
 
 struct sqlite3;
@@ -18,21 +19,6 @@ struct Compilation;
 }
 
 namespace tidepool::testing {
-
-class Folder {
- public:
-  Folder();
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder();
-
-  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
-  /// The names of its files, sorted and separated by spaces.
-  std::string list() const;
-
- private:
-  std::string path_;
-};
 
 std::string bytes_of(const std::string& path);
 void write_bytes(const std::string& path, const std::string& bytes);

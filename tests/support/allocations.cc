@@ -11,10 +11,19 @@ namespace {
 
 std::atomic<std::uint64_t> count = 0;
 
+// Windows has no aligned_alloc(), so each block is preceded by the address that malloc() gave.
 void* allocate(std::size_t size, std::align_val_t wanted = std::align_val_t{alignof(std::max_align_t)}) {
   const std::size_t alignment = std::max(static_cast<std::size_t>(wanted), alignof(std::max_align_t));
   count.fetch_add(1, std::memory_order_relaxed);
-  return std::aligned_alloc(alignment, (size / alignment + 1) * alignment);
+  auto* start = static_cast<std::byte*>(size < SIZE_MAX / 2 ? std::malloc(size + alignment) : nullptr);
+  if (start == nullptr) return nullptr;
+  void* block = start + (alignment - reinterpret_cast<std::uintptr_t>(start) % alignment);
+  static_cast<void**>(block)[-1] = start;
+  return block;
+}
+
+void release(void* block) {
+  if (block != nullptr) std::free(static_cast<void**>(block)[-1]);
 }
 
 void* or_throw(void* block) {
@@ -35,9 +44,9 @@ void* operator new(std::size_t size, std::align_val_t alignment, const std::noth
   return allocate(size, alignment);
 }
 
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
-void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { std::free(block); }
+void operator delete(void* block) noexcept { release(block); }
+void operator delete(void* block, std::size_t /*size*/) noexcept { release(block); }
+void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { release(block); }
 void operator delete(void* block, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(block);
+  release(block);
 }

@@ -1,10 +1,9 @@
 // Views as a game uses them: reading, subscribing, and what happens when things go wrong.
-#include <filesystem>
 #include <limits>
 #include <map>
-#include <random>
 
 #include "tests/support/allocations.h"
+#include "tests/support/folder.h"
 #include "tests/views/back_ends.h"
 
 namespace tidepool::testing {
@@ -114,10 +113,10 @@ TEST_CASE("a restore inside a transaction shows no row that is not committed") {
 }
 
 TEST_CASE("views are filled from a save as it opens, and are not in it") {
-  const std::filesystem::path path =
-      std::filesystem::temp_directory_path() / ("tidepool-views-" + std::to_string(std::random_device()()));
+  const tidepool::testing::Folder folder;
+  const std::string path = folder / "save.db";
   {
-    views::Database db = *views::Database::open({.path = path.string()});
+    views::Database db = *views::Database::open({.path = path});
     REQUIRE(db.table<Player>().insert({.id = 1, .name = "Ada", .level = 4}).ok());
     REQUIRE(db.table<views::Deed>().insert({.id = 8, .text = "Ada"}).ok());
   }
@@ -126,8 +125,7 @@ TEST_CASE("views are filled from a save as it opens, and are not in it") {
         CHECK(rows_of(db, "from Chronicle") == Lines{"8; ADA!; "});
         CHECK(db.migration_report().changes.empty());
       },
-      {.path = path.string()});
-  std::filesystem::remove(path);
+      {.path = path});
 }
 
 TEST_CASE("a view that runs out of memory says so, and is right again once there is room") {

@@ -45,13 +45,12 @@ TEST_CASE("a world that is loaded in another process plays on as one that never 
     REQUIRE_OK(play_until(straight, frame));
     digests.push_back(straight.digest());
   }
-  camp_schema();
   for (const bool saves_compiled : {true, false}) {
     const Folder folder;
-    const Options options{.path = folder / "save.db",
-                          .durability = saves_compiled ? Durability::background : Durability::sync};
-    Child([&](const Child::Line& /*parent*/) {
-      Database db = open_camp(saves_compiled, options);
+    const Durability durability = saves_compiled ? Durability::background : Durability::sync;
+    const Options options{.path = folder / "save.db", .durability = durability};
+    Child(folder, [saves_compiled, durability](const Folder& own, const Child::Line& /*parent*/) {
+      Database db = open_camp(saves_compiled, {.path = own / "save.db", .durability = durability});
       // The second save is written over the first, and the frames after it are no part of it.
       for (const std::int64_t stop : {kStop - 10, kStop})
         or_exit(play_until(db, stop)), or_exit(db.save_world("autosave"));

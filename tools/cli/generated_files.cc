@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "src/base/files.h"
+#include "src/base/platform/console.h"
+#include "src/base/platform/system.h"
 #include "src/base/strings.h"
 #include "src/compiler/emit/emitter.h"
 #include "tidepool/detail/concat.h"
@@ -37,17 +39,17 @@ std::string depfile_text(const Paths& outputs, const Paths& inputs) {
 
 // Ninja remembers that an unchanged output is current, and so spares the files that include it. Make goes by
 // times alone, and would run the compiler in every build while an output is older than an input.
-bool is_run_by_make() { return std::getenv("MAKELEVEL") != nullptr; }
+bool is_run_by_make() { return detail::environment_variable("MAKELEVEL").has_value(); }
 
 // A time that cannot be read or set costs only a later run of the compiler, so it is no failure.
 void bring_up_to_date(const Paths& outputs, const Paths& inputs) {
   std::error_code ignored;
   auto newest = std::filesystem::file_time_type::min();
   for (const std::string& input : inputs)
-    newest = std::max(newest, std::filesystem::last_write_time(input, ignored));
+    newest = std::max(newest, std::filesystem::last_write_time(detail::path_of(input), ignored));
   for (const std::string& output : outputs) {
-    if (std::filesystem::last_write_time(output, ignored) < newest)
-      std::filesystem::last_write_time(output, newest, ignored);
+    if (std::filesystem::last_write_time(detail::path_of(output), ignored) < newest)
+      std::filesystem::last_write_time(detail::path_of(output), newest, ignored);
   }
 }
 
@@ -57,7 +59,7 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
   Paths inputs = compilation.schema.files;
   if (!request.statistics.empty()) inputs.push_back(request.statistics);
   TIDEPOOL_TRY(check_is_no_input(request.depfile, inputs));
-  const std::string name = std::filesystem::path(request.schema).filename().string();
+  const std::string name = detail::text_of(detail::path_of(request.schema).filename());
   const emit::Target target{
       name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace,
       request.parts};
@@ -66,7 +68,7 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
 
   Paths outputs;
   const auto write = [&](const std::string& file_name, std::string_view text) {
-    outputs.push_back((std::filesystem::path(request.output_folder) / file_name).string());
+    outputs.push_back(detail::text_of(detail::path_of(request.output_folder) / detail::path_of(file_name)));
     TIDEPOOL_TRY(check_is_no_input(outputs.back(), inputs));
     return write_file(outputs.back(), text);
   };

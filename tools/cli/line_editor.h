@@ -1,9 +1,9 @@
-// Reads lines from a terminal, with editing, history and completion.
+// Reads lines from a terminal. With libedit there is editing, history and completion. Without it there is
+// what the terminal itself has.
 #pragma once
 
-#include <histedit.h>
-
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -14,27 +14,13 @@ class LineEditor {
   enum class Outcome : std::uint8_t { line, cancelled, ended };
 
   /// Tab completes `words`. The history is kept in the file `history_path`, unless that is empty.
-  LineEditor(std::set<std::string> words, std::string history_path);
-  LineEditor(const LineEditor&) = delete;
-  LineEditor& operator=(const LineEditor&) = delete;
-  ~LineEditor();
+  static std::unique_ptr<LineEditor> make(const std::set<std::string>& words,
+                                          const std::string& history_path);
+  virtual ~LineEditor() = default;
 
   /// The line keeps its line break.
-  Outcome read(std::string prompt, std::string& line);
-  void remember(const std::string& entry);
-
- private:
-  static LineEditor& owner_of(EditLine* editor);
-  static char* current_prompt(EditLine* editor);
-  static unsigned char cancel(EditLine* editor, int key);
-  static unsigned char complete(EditLine* editor, int key);
-
-  std::set<std::string> words_;
-  std::string history_path_;
-  std::string prompt_;
-  History* history_;
-  EditLine* editor_ = nullptr;
-  bool is_cancelled_ = false;
+  virtual Outcome read(std::string prompt, std::string& line) = 0;
+  virtual void remember(const std::string& /*entry*/) {}
 };
 
 }  // namespace tidepool::cli

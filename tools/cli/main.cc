@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "src/base/platform/console.h"
 #include "src/base/strings.h"
 #include "tidepool/options.h"
 #include "tools/cli/commands.h"
@@ -27,11 +28,13 @@ class CommandLine {
     add_save_checks();
   }
 
-  int execute(int count, char** arguments) {
+  int execute(const std::vector<std::string>& arguments) {
     try {
-      app_.parse(count, arguments);
+      // CLI11 takes them from the back, without the program's name.
+      app_.parse(
+          std::vector<std::string>(arguments.rbegin(), arguments.rend() - (arguments.empty() ? 0 : 1)));
     } catch (const CLI::ParseError& error) {
-      if (error.get_exit_code() != 0 && app_.get_subcommands().empty() && count > 1)
+      if (error.get_exit_code() != 0 && app_.get_subcommands().empty() && arguments.size() > 1)
         return refuse_subcommand(arguments[1]);
       return app_.exit(error) == 0 ? kSucceeded : kWrongCall;
     }
@@ -348,7 +351,9 @@ class CommandLine {
 }  // namespace tidepool::cli
 
 int main(int count, char** arguments) try {
-  const int status = tidepool::cli::CommandLine().execute(count, arguments);
+  const tidepool::detail::StandardStreams streams;
+  const int status =
+      tidepool::cli::CommandLine().execute(tidepool::detail::program_arguments(count, arguments));
   if (tidepool::cli::finish_output()) return status;
   tidepool::cli::print_message("error: cannot write the results to stdout\n");
   return tidepool::cli::kFailed;

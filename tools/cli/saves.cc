@@ -1,7 +1,7 @@
 // The subcommands that work on a save as a whole: migrate, verify and recover.
 #include <algorithm>
-#include <filesystem>
 
+#include "src/base/platform/os_file.h"
 #include "src/compiler/driver/interpreted.h"
 #include "src/runtime/snapshot/world_saver.h"
 #include "storage/persistent/saved_source.h"
@@ -81,7 +81,7 @@ int try_worlds(const std::shared_ptr<const compiler::Compilation>& compilation, 
 int migrate(const Request& request) {
   const std::shared_ptr<const compiler::Compilation> compilation = compile_schema(request);
   if (!compilation) return kFailed;
-  if (std::error_code error; !std::filesystem::exists(request.database, error))
+  if (!detail::file_exists(request.database))
     return report({Code::not_found,
                    detail::concat("there is no file `", request.database, "` to migrate; check the path")},
                   request);

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "sql/walk.h"
+#include "src/base/platform/system.h"
 #include "src/compiler/driver/interpreted.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
@@ -86,7 +87,8 @@ Result<std::unique_ptr<Session>> Session::open(std::shared_ptr<const compiler::C
                                                      : loads_any(Backing::content) || fills_content;
 
   std::error_code unknown;
-  const bool is_missing = !request.database.empty() && !std::filesystem::exists(request.database, unknown);
+  const bool is_missing =
+      !request.database.empty() && !std::filesystem::exists(detail::path_of(request.database), unknown);
   const bool writes =
       request.database.empty() || loads_any(Backing::save) || loads_any(Backing::none) ||
       (request.frames > 0 && session->frames_write_save()) ||
@@ -145,7 +147,8 @@ Status Session::fill_content(std::vector<SheetFile>& sheets, const CsvOptions& o
   std::vector<SheetFile> content;
   std::ranges::copy_if(sheets, std::back_inserter(content), is_content);
   if (std::erase_if(sheets, is_content) == 0) return {};
-  if (std::error_code unknown; std::filesystem::equivalent(request_.database, request_.content, unknown))
+  if (std::error_code unknown; std::filesystem::equivalent(detail::path_of(request_.database),
+                                                           detail::path_of(request_.content), unknown))
     return open_database(Mode::reading).status();
   TIDEPOOL_TRY_VALUE(database, open_with({.content = request_.content,
                                           .write_content = true,

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <csignal>
-#include <cstdlib>
 #include <iostream>
 #include <optional>
 
 #include "sql/front_end.h"
+#include "src/base/platform/console.h"
 #include "tidepool/detail/concat.h"
 #include "tools/cli/line_editor.h"
 #include "tools/cli/terminal.h"
@@ -52,23 +51,11 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 std::atomic<bool> interrupted = false;
 
 // A second Ctrl-C ends the program, for work that does not look at the flag.
-void on_interrupt(int /*signal*/) {
-  if (!interrupted.exchange(true)) return;
-  std::signal(SIGINT, SIG_DFL);
-  std::raise(SIGINT);
-}
-
-// With no SA_RESTART, so that a read from the terminal ends too.
-void catch_interrupts() {
-  struct sigaction action = {};
-  action.sa_handler = on_interrupt;
-  sigaction(SIGINT, &action, nullptr);
-}
+bool note_interrupt() { return !interrupted.exchange(true); }
 
 std::string history_path() {
-  if (const char* path = std::getenv("TIDEPOOL_HISTORY")) return path;
-  const char* home = std::getenv("HOME");
-  return home != nullptr ? detail::concat(home, "/.tidepool_history") : "";
+  const std::optional<std::string> home = detail::home_folder();
+  return detail::environment_variable("TIDEPOOL_HISTORY").value_or(home ? *home + "/.tidepool_history" : "");
 }
 
 std::set<std::string> names_in(const compiler::Compilation& compilation) {
@@ -101,9 +88,9 @@ class Conversation {
 
   Conversation(const compiler::Compilation& compilation, const Perform& perform) : perform_(perform) {
     if (!is_interactive()) return;
-    editor_.emplace(names_in(compilation), history_path());
+    editor_ = LineEditor::make(names_in(compilation), history_path());
     is_timed_ = true;
-    catch_interrupts();
+    detail::catch_interrupts(note_interrupt);
     print_message("End a statement with `;`. Type .help for more, or .quit to leave.\n");
   }
 
@@ -140,7 +127,7 @@ class Conversation {
   }
 
   void run(const compiler::StatementText& statement) {
-    const std::string word = statement.text.substr(0, statement.text.find_last_not_of("; ") + 1);
+    const std::string word = statement.text.substr(0, statement.text.find_last_not_of("; \r") + 1);
     if (word == ".quit" || word == ".exit") {
       has_quit_ = true;
     } else if (word == ".help") {
@@ -158,7 +145,7 @@ class Conversation {
   }
 
   const Perform& perform_;
-  std::optional<LineEditor> editor_;
+  std::unique_ptr<LineEditor> editor_;
   std::uint32_t lines_before_ = 0;
   bool is_timed_ = false;
   bool has_quit_ = false;

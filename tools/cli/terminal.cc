@@ -1,13 +1,12 @@
 // Writes to stdout and stderr, keeping them in order when they share a terminal.
 #include "tools/cli/terminal.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
 #include <optional>
 #include <utility>
+
+#include "src/base/platform/console.h"
 
 namespace tidepool::cli {
 
@@ -32,7 +31,7 @@ void clear_progress() {
 
 void show_progress(std::string_view work, double share) {
   constexpr std::chrono::milliseconds kInterval{250};
-  static const bool is_seen = isatty(STDERR_FILENO) != 0;
+  static const bool is_seen = detail::is_terminal(stderr);
   if (!is_seen) return;
   ProgressLine& line = progress_line();
   const auto now = std::chrono::steady_clock::now();
@@ -46,7 +45,7 @@ void show_progress(std::string_view work, double share) {
   line.due = now + kInterval;
 }
 
-bool is_interactive() { return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0; }
+bool is_interactive() { return detail::is_terminal(stdin) && detail::is_terminal(stderr); }
 
 void print(std::string_view result) {
   clear_progress();
@@ -65,8 +64,7 @@ bool finish_output() {
 }
 
 bool messages_take_colour() {
-  const char* no_colour = std::getenv("NO_COLOR");
-  return isatty(STDERR_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
+  return detail::is_terminal(stderr) && detail::environment_variable("NO_COLOR").value_or("").empty();
 }
 
 }  // namespace tidepool::cli

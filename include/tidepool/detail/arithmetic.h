@@ -7,6 +7,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "tidepool/detail/compiler.h"
+
 namespace tidepool::detail {
 
 /// The stored count that stands for 1.
@@ -92,17 +94,17 @@ constexpr T greater_of(T a, T b) {
 
 template <std::integral T>
 constexpr bool add_overflows(T a, T b) {
-  return __builtin_add_overflow(a, b, &a);
+  return sum_overflows(a, b);
 }
 
 template <std::integral T>
 constexpr bool subtract_overflows(T a, T b) {
-  return __builtin_sub_overflow(a, b, &a);
+  return difference_overflows(a, b);
 }
 
 template <std::integral T>
 constexpr bool multiply_overflows(T a, T b) {
-  return __builtin_mul_overflow(a, b, &a);
+  return product_overflows(a, b);
 }
 
 /// `as`: wraps between integers. From a float it truncates and saturates, and NaN gives 0.
@@ -125,29 +127,20 @@ constexpr To convert(From value) {
 // Fixed-point results truncate toward zero; decimals round half away from zero. Results wrap, and are 0
 // when `c` is.
 
-__extension__ using Wide = __int128;
-
-constexpr Wide wide_rescale(std::int64_t a, std::int64_t b, std::int64_t c, bool rounded) {
-  if (c == 0) return 0;
-  const Wide product = Wide{a} * b;
-  const Wide half = rounded ? (c < 0 ? -Wide{c} : Wide{c}) / 2 : 0;
-  return (product < 0 ? product - half : product + half) / c;
-}
-
 constexpr std::int64_t rescale(std::int64_t a, std::int64_t b, std::int64_t c) {
-  return static_cast<std::int64_t>(wide_rescale(a, b, c, false));
+  return c != 0 ? multiply_and_divide(a, b, c, false).value : 0;
 }
 
 constexpr std::int64_t rescale_rounded(std::int64_t a, std::int64_t b, std::int64_t c) {
-  return static_cast<std::int64_t>(wide_rescale(a, b, c, true));
+  return c != 0 ? multiply_and_divide(a, b, c, true).value : 0;
 }
 
 constexpr bool rescale_overflows(std::int64_t a, std::int64_t b, std::int64_t c) {
-  return wide_rescale(a, b, c, false) != rescale(a, b, c);
+  return c != 0 && multiply_and_divide(a, b, c, false).overflows;
 }
 
 constexpr bool rescale_rounded_overflows(std::int64_t a, std::int64_t b, std::int64_t c) {
-  return wide_rescale(a, b, c, true) != rescale_rounded(a, b, c);
+  return c != 0 && multiply_and_divide(a, b, c, true).overflows;
 }
 
 /// Rounds to the nearest stored count, halves away from zero. It saturates, and NaN gives 0.

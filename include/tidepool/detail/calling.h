@@ -7,6 +7,7 @@
 #include <exception>
 #include <type_traits>
 
+#include "tidepool/detail/compiler.h"
 #include "tidepool/detail/pointers.h"
 #include "tidepool/status.h"
 
@@ -14,7 +15,7 @@ namespace tidepool::detail {
 
 /// A result would be lost, so one is refused. That also leaves room to give results a meaning.
 template <class Function, class... Arguments>
-[[gnu::always_inline]] inline void call_host(Function& function, Arguments&&... arguments) {
+TIDEPOOL_FORCE_INLINE void call_host(Function& function, Arguments&&... arguments) {
   static_assert(std::is_void_v<decltype(function(static_cast<Arguments&&>(arguments)...))>,
                 "this function must return void: it cannot stop the loop, and a Status would be lost");
   function(static_cast<Arguments&&>(arguments)...);

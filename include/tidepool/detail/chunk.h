@@ -7,14 +7,8 @@
 
 #include "tidepool/catalog.h"
 #include "tidepool/detail/cells.h"
+#include "tidepool/detail/compiler.h"
 #include "tidepool/handle.h"
-
-// GCC takes a function that only prefetches to do nothing, and drops a call that it has not yet inlined.
-#if defined(__GNUC__)
-#define TIDEPOOL_FORCE_INLINE [[gnu::always_inline]] inline
-#else
-#define TIDEPOOL_FORCE_INLINE inline
-#endif
 
 namespace tidepool::detail {
 
@@ -31,12 +25,6 @@ constexpr std::uint32_t lowest_bit(std::uint64_t bits) {
 }
 constexpr bool test_bit(const std::uint64_t* bitmap, std::uint32_t id) {
   return (bitmap[word_of(id)] >> (id % kWordRows) & 1) != 0;
-}
-
-TIDEPOOL_FORCE_INLINE void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-  __builtin_prefetch(address);
-#endif
 }
 
 /// Some of the 64 ids of one bitmap word.

@@ -3,13 +3,18 @@
 #pragma once
 
 // GCC clears __GCC_IEC_559 for each such flag. Clang has macros for only two of them.
-#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) ||           \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
     (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
 #error "-ffast-math or a part of it would change Tidepool's results; give generated files -fno-fast-math"
 #endif
 
 #if defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ == 2
 #error "x87 arithmetic would change Tidepool's results; compile with -msse2 -mfpmath=sse"
+#endif
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#pragma fp_contract(off)
 #endif
 
 #if defined(__clang__)

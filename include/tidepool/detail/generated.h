@@ -85,10 +85,7 @@ void prefetch_marked(TableView<Layout::aligned> view, const MarkPage& marks, std
   if (number >= view.directory_size || view.directory[number].generations == nullptr) return;
   const Chunk& chunk = *view.directory[number].chunk;
   prefetch(&chunk.summary);
-#if defined(__GNUC__)
-  // GCC otherwise drops the calls of a function that only prefetches.
-  asm volatile("");
-#endif
+  keep_prefetches();
   for (const std::uint32_t word : SetBits(~marks.summary != 0 ? marks.summary : 0)) {
     prefetch(&chunk.visible[word]);
     [[maybe_unused]] const LaneRow row{
@@ -143,7 +140,7 @@ void gather(const Table& target, LaneRow first, Gathered<std::uint32_t>& stamps,
     }
     return;
   }
-#pragma GCC unroll 4
+  TIDEPOOL_UNROLL_4
   for (std::size_t lane = 0; lane < kWordRows; ++lane) copy(lane);
 }
 

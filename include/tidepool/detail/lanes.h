@@ -459,7 +459,7 @@ struct Lanes {
 #if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
       // GCC 12 crashes if it merges a load of half a register, its widening and a later select into one
       // instruction. This emits nothing, and keeps the select apart.
-      if constexpr (sizeof(hn::TFromV<V>) * kCount < 16) asm("" : "+v"(wide.raw));
+      if constexpr (sizeof(hn::TFromV<V>) * kCount < 16) __asm__("" : "+v"(wide.raw));
 #endif
       return wide;
     } else {

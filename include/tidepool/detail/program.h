@@ -7,20 +7,13 @@
 #include <vector>
 
 #include "tidepool/catalog.h"
+#include "tidepool/detail/compiler.h"
 #include "tidepool/detail/pointers.h"
 #include "tidepool/detail/run.h"
 #include "tidepool/detail/sharing.h"
 #include "tidepool/detail/traits.h"
 #include "tidepool/detail/view_code.h"
 #include "tidepool/status.h"
-
-/// Marks generated code that only runs at open, so that the compiler neither inlines it nor tunes it for
-/// speed.
-#if defined(__GNUC__)
-#define TIDEPOOL_RUN_ONCE [[gnu::cold, gnu::noinline]]
-#else
-#define TIDEPOOL_RUN_ONCE
-#endif
 
 namespace tidepool::detail {
 

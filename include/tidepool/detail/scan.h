@@ -40,7 +40,7 @@ void each_run(std::uint64_t words, Mask mask, Visit visit) {
       while (bits == kAllRows && (words & (std::uint64_t{2} << word)) != 0) bits = next_word();
       const std::uint32_t end = word * kWordRows + static_cast<std::uint32_t>(std::countr_one(bits));
       bits &= bits + 1;
-#pragma GCC unroll 4
+      TIDEPOOL_UNROLL_4
       for (std::uint32_t index = begin; index < end; ++index) visit(index);
     }
   }

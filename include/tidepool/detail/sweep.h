@@ -48,13 +48,11 @@ class Sweep {
 
   /// Fetches Cells of the row that is a little after this entry.
   template <class... Cells, class View>
-  void look_ahead([[maybe_unused]] const View& rows, [[maybe_unused]] std::size_t entry) const {
-#if defined(__GNUC__)
+  TIDEPOOL_FORCE_INLINE void look_ahead(const View& rows, std::size_t entry) const {
     constexpr std::size_t kAhead = 6;
     if (entry + kAhead >= grid_->by_cell.size) return;
     [[maybe_unused]] const RowRef row = rows.at(grid_->by_cell.ids[entry + kAhead]);
-    (__builtin_prefetch(row.cell(Cells::kOffset, Cells::kStride)), ...);
-#endif
+    (prefetch(row.cell(Cells::kOffset, Cells::kStride)), ...);
   }
   /// Negative for a row that is not to be seen.
   const std::int32_t* ids() const { return reinterpret_cast<const std::int32_t*>(ids_); }

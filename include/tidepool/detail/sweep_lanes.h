@@ -10,12 +10,6 @@
 #include "tidepool/detail/lanes.h"
 #include "tidepool/detail/sweep.h"
 
-#if defined(__GNUC__)
-#define TIDEPOOL_ALWAYS_INLINE __attribute__((always_inline))
-#else
-#define TIDEPOOL_ALWAYS_INLINE
-#endif
-
 #if TIDEPOOL_HAS_LANES
 HWY_BEFORE_NAMESPACE();
 namespace tidepool::detail::HWY_NAMESPACE {

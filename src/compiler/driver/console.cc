@@ -2,9 +2,9 @@
 #include "src/compiler/driver/console.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "src/base/files.h"
+#include "src/base/platform/os_file.h"
 #include "src/base/removals.h"
 #include "src/base/strings.h"
 #include "src/compiler/driver/explaining.h"
@@ -166,8 +166,7 @@ Status Console::check_output(const std::string& path) const {
 }
 
 Status Console::back_up(const std::string& path) {
-  std::error_code unknown;
-  if (own_backups_ && !own_backups_->contains(path) && std::filesystem::exists(path, unknown)) {
+  if (own_backups_ && !own_backups_->contains(path) && detail::file_exists(path)) {
     return {Code::already_exists, concat("`", path,
                                          "` exists, and this call did not start from a save; name the one to "
                                          "copy with `--db`, or delete `",

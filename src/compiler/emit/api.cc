@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <filesystem>
 
+#include "src/base/platform/system.h"
 #include "src/base/strings.h"
 #include "src/compiler/emit/names.h"
 
@@ -471,7 +471,7 @@ void ApiWriter::write_extern_calls(CodeWriter& out) const {
     const loop::Extern& host = unit_.externs[i];
     out.blank();
     // If the game does not define it, the linker names this function.
-    std::string place = std::filesystem::path(host.location).filename().string();
+    std::string place = detail::text_of(detail::path_of(host.location).filename());
     std::erase_if(place, [](char letter) {
       return std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != ':';
     });

@@ -145,7 +145,7 @@ void write_long_text(CodeWriter& out, std::string_view target, std::string_view 
 void write_parts(CodeWriter& out, const Catalog& catalog, std::string_view prefix) {
   for (std::size_t i = 0; i < catalog.tables.size(); ++i) {
     out.blank();
-    out.open("TIDEPOOL_RUN_ONCE tidepool::TableInfo ", prefix, "_table_", i, "()");
+    out.open("TIDEPOOL_COLD tidepool::TableInfo ", prefix, "_table_", i, "()");
     out.line("tidepool::TableInfo table", spell_table_options(catalog.tables[i]), ";");
     write_list(out, "table.columns", catalog.tables[i].columns, spell_column);
     write_list(out, "table.indexes", catalog.tables[i].indexes, spell_index);
@@ -155,7 +155,7 @@ void write_parts(CodeWriter& out, const Catalog& catalog, std::string_view prefi
   }
   for (std::size_t i = 0; i < catalog.systems.size(); ++i) {
     out.blank();
-    out.open("TIDEPOOL_RUN_ONCE tidepool::SystemInfo ", prefix, "_system_", i, "()");
+    out.open("TIDEPOOL_COLD tidepool::SystemInfo ", prefix, "_system_", i, "()");
     out.line("tidepool::SystemInfo system", spell_system_options(catalog.systems[i]), ";");
     write_list(out, "system.access", catalog.systems[i].access, spell_access);
     out.line("return system;");
@@ -167,11 +167,9 @@ void write_parts(CodeWriter& out, const Catalog& catalog, std::string_view prefi
 
 void write_catalog(CodeWriter& out, const Catalog& catalog, std::string_view function_name) {
   out.blank();
-  out.line("#pragma GCC diagnostic push");
-  out.line("#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"");
   write_parts(out, catalog, function_name);
   out.blank();
-  out.open("TIDEPOOL_RUN_ONCE tidepool::Catalog ", function_name, "()");
+  out.open("TIDEPOOL_COLD tidepool::Catalog ", function_name, "()");
   out.line("tidepool::Catalog catalog;");
   write_list(out, "catalog.enums", catalog.enums, [](const EnumInfo& info) {
     return Fields()
@@ -200,7 +198,6 @@ void write_catalog(CodeWriter& out, const Catalog& catalog, std::string_view fun
   write_long_text(out, "catalog.origins", catalog.origins);
   out.line("return catalog;");
   out.close();
-  out.line("#pragma GCC diagnostic pop");
   out.blank();
 }
 

@@ -245,7 +245,7 @@ class Emitter {
 
   void write_registration(CodeWriter& out) const {
     out.blank();
-    out.open("TIDEPOOL_RUN_ONCE void add_part_", part_, "(Program& program, const Options& options)");
+    out.open("TIDEPOOL_COLD void add_part_", part_, "(Program& program, const Options& options)");
     if (!vectorised_.empty()) out.line("hwy::GetChosenTarget().Update(hwy::SupportedTargets());");
     for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
       const loop::Routine& system = unit_.systems[i];
@@ -273,7 +273,7 @@ class Emitter {
     write_catalog(out, catalog_, "make_catalog");
     for (const loop::View& view : unit_.views) write_view_code(out, view);
     out.blank();
-    out.open("TIDEPOOL_RUN_ONCE Program make_program(const Options& options)");
+    out.open("TIDEPOOL_COLD Program make_program(const Options& options)");
     out.line("Program program{.catalog = make_catalog()};");
     out.line("program.systems.resize(", unit_.systems.size(), ");");
     out.line("program.commands.resize(", unit_.commands.size(), ");");

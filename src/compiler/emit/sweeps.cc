@@ -110,7 +110,7 @@ std::string SweepWriter::sweep(const loop::BoxRows& source, const std::string& b
   }
   out_.open(is_exact.empty() ? "" : concat("const std::size_t ", entries, " = "), "sweep_box<",
             source.low.size(), ">(", name, ", ", box, ", [&](std::size_t ", entry,
-            ", L::Mask live) HWY_ATTR TIDEPOOL_ALWAYS_INLINE");
+            ", L::Mask live) HWY_ATTR TIDEPOOL_FORCE_INLINE_LAMBDA");
   LaneWriter lanes(*this, {}, swept_rows(source, entry));
   write(source.sweep->body, lanes, totals, "live");
   out_.close(");");

@@ -73,7 +73,7 @@ std::string view_maker(const loop::View& view) { return concat("make_view_", vie
 
 void write_view_code(CodeWriter& out, const loop::View& view) {
   out.blank();
-  out.open("TIDEPOOL_RUN_ONCE ViewCode ", view_maker(view), "()");
+  out.open("TIDEPOOL_COLD ViewCode ", view_maker(view), "()");
   out.line("ViewCode view;");
   out.line("view.table = ", view.code.table, ";");
   for (std::size_t step = 0; step < view.code.steps.size(); ++step) write_view_step(out, view, step);

@@ -43,7 +43,7 @@ TableIndex likely_scan(const Catalog& catalog, const SystemInfo& info, const Sha
   return static_cast<TableIndex>(catalog.tables.size());
 }
 
-[[gnu::cold]] Status fault_of(const Run& run) {
+TIDEPOOL_COLD Status fault_of(const Run& run) {
   const std::string row = run.failed_row == Run::kNoRow ? "" : concat(" at row ", run.failed_row);
   return with_context(run.failure, concat("system `", run.system.name, "` failed", row));
 }

@@ -10,9 +10,9 @@ std::uint64_t Stopwatch::lap_by_clock() {
   // The machine may sleep during a longer one, and then the two need not both run.
   constexpr std::chrono::milliseconds kLongestSpan{500};
 
-  const std::int64_t before = ticks();
+  const std::int64_t before = processor_ticks();
   const Instant now = std::chrono::steady_clock::now();
-  lap_ticks_ = ticks();
+  lap_ticks_ = processor_ticks();
   const std::chrono::duration<double, std::nano> span = now - first_instant_;
   if (lap_ticks_ != 0 && lap_ticks_ - before <= kMostTicksForReading) {
     if (first_ticks_ == 0 || lap_ticks_ <= first_ticks_ || span > kLongestSpan) {

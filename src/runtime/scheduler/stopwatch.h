@@ -6,9 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#if defined(_M_X64)
-#include <intrin.h>
-#endif
+#include "src/base/platform/processor.h"
 
 namespace tidepool::detail {
 
@@ -18,7 +16,7 @@ class Stopwatch {
   std::uint64_t lap() {
     if (nanoseconds_per_tick_ == 0) [[unlikely]]
       return lap_by_clock();
-    const std::int64_t now = ticks();
+    const std::int64_t now = processor_ticks();
     // The counter of another core may be a little behind.
     const std::int64_t elapsed = now - std::exchange(lap_ticks_, now);
     return elapsed > 0 ? static_cast<std::int64_t>(static_cast<double>(elapsed) * nanoseconds_per_tick_) : 0;
@@ -26,17 +24,6 @@ class Stopwatch {
 
  private:
   using Instant = std::chrono::steady_clock::time_point;
-
-  /// Always 0 where there is no such counter.
-  static std::int64_t ticks() {
-#if defined(_M_X64)
-    return static_cast<std::int64_t>(__rdtsc());
-#elif defined(__x86_64__)
-    return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
-#else
-    return 0;
-#endif
-  }
 
   std::uint64_t lap_by_clock();
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "src/base/platform/system.h"
 #include "tidepool/detail/float_mode.h"
 
 namespace tidepool::detail {
@@ -14,7 +15,7 @@ constexpr std::chrono::microseconds kTimeBeforeSleep{200};
 }  // namespace
 
 WorkerPool::WorkerPool(const Options& options) : options_(options), stripes_(options.workers) {
-  for (std::uint32_t worker = 1; !options.executor && worker < options.workers; ++worker)
+  for (std::uint32_t worker = 1; !options.executor && has_threads() && worker < options.workers; ++worker)
     threads_.emplace_back([this, worker] { help(worker); });
 }
 

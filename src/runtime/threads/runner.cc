@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "src/base/platform/system.h"
 #include "src/runtime/threads/attachment.h"
 #include "tidepool/detail/float_mode.h"
 
@@ -127,6 +128,9 @@ Result<Runner> Runner::start(Database& database, RunnerOptions options) {
   detail::World& world = database.world();
   TIDEPOOL_TRY(world.check_thread("start a runner"));
   TIDEPOOL_TRY(world.runner().check_between_frames("start a runner"));
+  if (!detail::has_threads())
+    return Status(Code::refused,
+                  "cannot start a runner: this platform has no threads; call pump() from its own loop");
   if (world.runner().hooks().has_driver())
     return Status(Code::refused, "cannot start a runner: the database has one; stop() that first");
   if (options.period == 0) options.period = world.options().fixed_step;

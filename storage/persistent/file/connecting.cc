@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "src/base/platform/system.h"
 #include "storage/persistent/file/leftovers.h"
 #include "storage/persistent/file/locks.h"
 #include "storage/persistent/file/pages.h"
@@ -74,7 +75,8 @@ Result<Connection> connect_as_reader(const std::string& path, Status& loss) {
 
 Status check_path(const std::string& path) {
   std::error_code error;
-  if (!path.empty() && path.find('\0') == std::string::npos && !std::filesystem::is_directory(path, error))
+  if (!path.empty() && path.find('\0') == std::string::npos &&
+      !std::filesystem::is_directory(path_of(path), error))
     return {};
   return {Code::invalid_argument,
           concat("`", path, "` is a folder or is no valid path; give the path of a file")};

@@ -1,8 +1,6 @@
 // The draft has an owner as a save does, so two programs never write one, and a crash's is simply reused.
 #include "storage/persistent/file/draft.h"
 
-#include <cstdio>
-
 #include "storage/persistent/file/leftovers.h"
 #include "storage/persistent/file/locks.h"
 #include "storage/persistent/file/pages.h"
@@ -74,7 +72,7 @@ Status publish_draft(const std::string& path, const DraftOptions& options,
   // One that a crash left may have other permissions.
   if (file_exists(draft_path)) {
     TIDEPOOL_TRY_VALUE(stale, claim(draft_path, OsFile::Access::create));
-    std::remove(stale.path().c_str());
+    remove_file(stale.path());
   }
   Result<OsFile> draft =
       claim(draft_path, OsFile::Access::create, LockKind::exclusive, permissions_for(target, options.source));
@@ -92,6 +90,7 @@ Status publish_draft(const std::string& path, const DraftOptions& options,
     // The old file keeps its log for as long as it is there, and nothing opens the new one until that is
     // gone. After a crash in between, the log has none of the new file's stamps.
     TIDEPOOL_TRY(lock_out_connections(*draft));
+    if (target) target->make_way();
     TIDEPOOL_TRY(rename_file(draft_path, real));
     remove_side_files(real);
     return sync_folder_of(real);
@@ -99,7 +98,7 @@ Status publish_draft(const std::string& path, const DraftOptions& options,
   Status status = publish();
   if (draft->is_in_place()) {
     remove_side_files(draft_path);
-    std::remove(draft_path.c_str());
+    remove_file(draft_path);
   }
   return status;
 }

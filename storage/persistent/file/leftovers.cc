@@ -3,9 +3,9 @@
 #include "storage/persistent/file/leftovers.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <filesystem>
 
+#include "src/base/platform/system.h"
 #include "storage/persistent/file/locks.h"
 #include "storage/persistent/file/log.h"
 #include "storage/persistent/file/pages.h"
@@ -136,7 +136,7 @@ Result<Verdict> judge_journal(const OsFile& file) {
 Status carry_out(const Verdict& verdict, const std::string& path, Status& loss) {
   if (verdict.suffix == nullptr || (verdict.plays && verdict.loss.ok())) return {};
   const std::string log_path = path + verdict.suffix;
-  if (verdict.loss.ok()) return std::remove(log_path.c_str()), Status();
+  if (verdict.loss.ok()) return remove_file(log_path), Status();
   if (!verdict.plays) {
     TIDEPOOL_TRY_VALUE(place, set_aside(log_path));
     loss = with_new_place(verdict.loss, place);
@@ -175,7 +175,7 @@ Status settle_leftovers(const OsFile& file, Status& loss) {
   const auto settle = [&]() -> Status {
     // A reader of a file that was write-protected leaves its side files so too.
     std::error_code error;
-    std::filesystem::permissions(path + kWalSuffix, std::filesystem::perms::owner_write,
+    std::filesystem::permissions(path_of(path + kWalSuffix), std::filesystem::perms::owner_write,
                                  std::filesystem::perm_options::add | std::filesystem::perm_options::nofollow,
                                  error);
     for (bool is_settled = false; !is_settled;) {
@@ -184,8 +184,8 @@ Status settle_leftovers(const OsFile& file, Status& loss) {
       is_settled = verdict.plays || std::string_view(verdict.suffix) == kWalSuffix;
     }
     // The index is only a cache of the log, and may be that of a file which this one replaced.
-    std::remove((path + kSharedMemorySuffix).c_str());
-    if (size_of_file(path + kWalSuffix) == 0) std::remove((path + kWalSuffix).c_str());
+    remove_file(path + kSharedMemorySuffix);
+    if (size_of_file(path + kWalSuffix) == 0) remove_file(path + kWalSuffix);
     return {};
   };
   Status settled = settle();
@@ -210,8 +210,7 @@ Status set_aside_orphans(const std::string& path, Status& loss) {
 }
 
 void remove_side_files(const std::string& path) {
-  for (const char* suffix : {kWalSuffix, kJournalSuffix, kSharedMemorySuffix})
-    std::remove((path + suffix).c_str());
+  for (const char* suffix : {kWalSuffix, kJournalSuffix, kSharedMemorySuffix}) remove_file(path + suffix);
 }
 
 }  // namespace tidepool::detail

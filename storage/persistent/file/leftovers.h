@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "storage/persistent/file/os_file.h"
+#include "src/base/platform/os_file.h"
 
 namespace tidepool::detail {
 

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "storage/persistent/file/os_file.h"
+#include "src/base/platform/os_file.h"
 
 namespace tidepool::detail {
 

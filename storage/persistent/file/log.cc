@@ -2,7 +2,6 @@
 #include "storage/persistent/file/log.h"
 
 #include <array>
-#include <cstdio>
 
 #include "storage/persistent/file/pages.h"
 
@@ -93,9 +92,9 @@ Result<OsFile> copy_log(const OsFile& log, std::uint64_t size, const std::string
     TIDEPOOL_TRY(target.sync());
     return std::move(target);
   };
-  std::remove(path.c_str());
+  remove_file(path);
   Result<OsFile> copied = copy();
-  if (!copied) std::remove(path.c_str());
+  if (!copied) remove_file(path);
   return copied;
 }
 

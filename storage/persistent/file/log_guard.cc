@@ -2,7 +2,6 @@
 #include "storage/persistent/file/log_guard.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <span>
 #include <thread>
@@ -84,7 +83,7 @@ Result<OsFile> LogGuard::put_log_back(const Connection& connection, std::optiona
     const std::string draft = own.path() + ".tidepool-draft";
     TIDEPOOL_TRY_VALUE(copy, copy_log(own, log.bytes_of(kept), draft));
     if (!own.is_in_place() && size_of_file(own.path()) != 0) TIDEPOOL_TRY(set_aside(own.path()).status());
-    std::remove(files.log_index().path().c_str());
+    remove_file(files.log_index().path());
     TIDEPOOL_TRY(copy.rename(own.path()));
     TIDEPOOL_TRY(sync_folder_of(own.path()));
     return std::move(copy);

@@ -8,7 +8,6 @@ runtime_sources += files(
   'log.cc',
   'log_guard.cc',
   'opening.cc',
-  'os_file.cc',
   'save_file.cc',
   'sqlite.cc',
   'stamp.cc',

@@ -1,6 +1,7 @@
 // Runs a file's transactions. Each commit also writes the tables' checksums and a new stamp.
 #include "storage/persistent/file/save_file.h"
 
+#include "src/base/platform/system.h"
 #include "storage/persistent/integrity/checking.h"
 #include "tidepool/detail/concat.h"
 
@@ -61,7 +62,7 @@ Status SaveFile::finish_opening() {
     // The file alone then has a stamp, and is all that a copy of it needs.
     checkpoint(SQLITE_CHECKPOINT_PASSIVE);
   }
-  if (settings_.durability == Durability::background) {
+  if (settings_.durability == Durability::background && has_threads()) {
     queue_ = std::make_unique<WriteQueue>(
         settings_.write_queue_limit,
         [this](std::string_view changes, const WorldWrites& worlds) { return write_batch(changes, worlds); });

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "storage/persistent/file/os_file.h"
+#include "src/base/platform/os_file.h"
 
 namespace tidepool::detail {
 

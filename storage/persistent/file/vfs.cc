@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <cstdio>
 
 #include "storage/persistent/file/locks.h"
 #include "tidepool/detail/concat.h"
@@ -213,10 +212,10 @@ int Vfs::join_log_index() {
     log_index_ = *std::move(index);
   }
   Status status;
-  if (!log_index_->would_block(kIndexInUseByte, LockKind::exclusive)) {
-    if (!log_index_->is_writable()) return SQLITE_READONLY_CANTINIT;
-    status = log_index_->lock(kIndexInUseByte, LockKind::exclusive);
-    if (status) status = log_index_->truncate(0);
+  if (!log_index_->is_writable()) {
+    if (!log_index_->would_block(kIndexInUseByte, LockKind::exclusive)) return SQLITE_READONLY_CANTINIT;
+  } else if (log_index_->lock(kIndexInUseByte, LockKind::exclusive)) {
+    status = log_index_->truncate(0);
   }
   if (status) status = log_index_->lock(kIndexInUseByte, LockKind::shared);
   has_joined_ = status.ok();
@@ -233,8 +232,7 @@ int Vfs::map_log_index(std::size_t region, std::size_t size, bool extends, volat
     if (!present) return SQLITE_IOERR_SHMSIZE;
     if (const std::uint64_t end = range.first + range.count; *present < end) {
       if (!extends) return success;
-      // Written, so that a full disk fails here, and not with a signal when the memory is used.
-      if (!log_index_->write(*present, std::string(end - *present, '\0'))) return SQLITE_IOERR_SHMSIZE;
+      if (!log_index_->extend(end)) return SQLITE_IOERR_SHMSIZE;
     }
     const Result<void*> mapped = log_index_->map(range);
     if (!mapped) return SQLITE_IOERR_SHMMAP;
@@ -245,10 +243,15 @@ int Vfs::map_log_index(std::size_t region, std::size_t size, bool extends, volat
 }
 
 void Vfs::leave_log_index(bool removes) {
-  if (removes && log_index_) std::remove(log_index_->path().c_str());
+  const std::string path = removes && log_index_ ? log_index_->path() : "";
   regions_.clear();
   has_joined_ = false;
+  // Windows deletes no file that is mapped, and keeps the name of one that is open. SQLite removes the log
+  // next, and until then keeps other connections out.
   log_index_.reset();
+  if (path.empty()) return;
+  log_.reset();
+  remove_file(path);
 }
 
 }  // namespace tidepool::detail

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/persistent/file/os_file.h"
+#include "src/base/platform/os_file.h"
 
 namespace tidepool::detail {
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "src/base/platform/system.h"
 #include "storage/persistent/file/connecting.h"
 #include "storage/persistent/file/draft.h"
 #include "storage/persistent/integrity/checking.h"
@@ -50,7 +51,7 @@ Status copy_to_draft(const Connection& source, std::span<const StoredTable* cons
 bool is_same_file(const std::string& a, const std::string& b) {
   if (a.empty() || b.empty()) return false;
   std::error_code error;
-  return real_path(a) == real_path(b) || std::filesystem::equivalent(a, b, error);
+  return real_path(a) == real_path(b) || std::filesystem::equivalent(path_of(a), path_of(b), error);
 }
 
 bool would_disturb(const std::string& path, const std::string& other) {

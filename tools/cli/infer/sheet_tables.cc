@@ -2,8 +2,8 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
-#include <filesystem>
 
+#include "src/base/platform/system.h"
 #include "src/base/strings.h"
 #include "src/base/utf8.h"
 #include "src/import/csv_format.h"
@@ -167,7 +167,7 @@ Result<std::string> infer_sheets(std::span<SheetFile> files, const CsvOptions& o
   std::deque<SheetTable> tables;
   std::vector<std::vector<std::string>> column_names;
   for (SheetFile& file : files) {
-    file.table = names.claim(pascal_case(std::filesystem::path(file.path).stem().string()), "Sheet");
+    file.table = names.claim(pascal_case(detail::text_of(detail::path_of(file.path).stem())), "Sheet");
     TIDEPOOL_TRY(read_table(file, options, tables.emplace_back(SheetTable{file.table})));
     column_names.push_back(name_columns(tables.back()));
   }

@@ -1,15 +1,17 @@
 // Sets libedit up, and completes the word before the cursor.
 #include "tools/cli/line_editor.h"
 
+#include <histedit.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <clocale>
-#include <csignal>
 #include <cstdio>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "src/base/platform/console.h"
 #include "src/base/strings.h"
 #include "tidepool/detail/value_text.h"
 #include "tools/cli/terminal.h"
@@ -19,13 +21,35 @@ namespace tidepool::cli {
 namespace {
 
 unsigned char suspend(EditLine* /*editor*/, int /*key*/) {
-  kill(0, SIGTSTP);
+  detail::suspend_job();
   return CC_REDISPLAY;
 }
 
-}  // namespace
+class LibeditEditor final : public LineEditor {
+ public:
+  LibeditEditor(std::set<std::string> words, std::string history_path);
+  LibeditEditor(const LibeditEditor&) = delete;
+  LibeditEditor& operator=(const LibeditEditor&) = delete;
+  ~LibeditEditor() override;
 
-LineEditor::LineEditor(std::set<std::string> words, std::string history_path)
+  Outcome read(std::string prompt, std::string& line) override;
+  void remember(const std::string& entry) override;
+
+ private:
+  static LibeditEditor& owner_of(EditLine* editor);
+  static char* current_prompt(EditLine* editor);
+  static unsigned char cancel(EditLine* editor, int key);
+  static unsigned char complete(EditLine* editor, int key);
+
+  std::set<std::string> words_;
+  std::string history_path_;
+  std::string prompt_;
+  History* history_;
+  EditLine* editor_ = nullptr;
+  bool is_cancelled_ = false;
+};
+
+LibeditEditor::LibeditEditor(std::set<std::string> words, std::string history_path)
     : words_(std::move(words)), history_path_(std::move(history_path)), history_(history_init()) {
   constexpr int kHistoryEntries = 1000;
   // Without this, it takes only ASCII.
@@ -54,12 +78,12 @@ LineEditor::LineEditor(std::set<std::string> words, std::string history_path)
   el_source(editor_, nullptr);
 }
 
-LineEditor::~LineEditor() {
+LibeditEditor::~LibeditEditor() {
   el_end(editor_);
   history_end(history_);
 }
 
-LineEditor::Outcome LineEditor::read(std::string prompt, std::string& line) {
+LineEditor::Outcome LibeditEditor::read(std::string prompt, std::string& line) {
   prompt_ = std::move(prompt);
   int count = 0;
   const char* typed = el_gets(editor_, &count);
@@ -69,26 +93,26 @@ LineEditor::Outcome LineEditor::read(std::string prompt, std::string& line) {
   return Outcome::line;
 }
 
-void LineEditor::remember(const std::string& entry) {
+void LibeditEditor::remember(const std::string& entry) {
   HistEvent event;
   history(history_, &event, H_ENTER, entry.c_str());
   if (!history_path_.empty()) history(history_, &event, H_SAVE, history_path_.c_str());
 }
 
-LineEditor& LineEditor::owner_of(EditLine* editor) {
+LibeditEditor& LibeditEditor::owner_of(EditLine* editor) {
   void* owner = nullptr;
   el_get(editor, EL_CLIENTDATA, &owner);
-  return *static_cast<LineEditor*>(owner);
+  return *static_cast<LibeditEditor*>(owner);
 }
 
-char* LineEditor::current_prompt(EditLine* editor) { return owner_of(editor).prompt_.data(); }
+char* LibeditEditor::current_prompt(EditLine* editor) { return owner_of(editor).prompt_.data(); }
 
-unsigned char LineEditor::cancel(EditLine* editor, int /*key*/) {
+unsigned char LibeditEditor::cancel(EditLine* editor, int /*key*/) {
   owner_of(editor).is_cancelled_ = true;
   return CC_NEWLINE;
 }
 
-unsigned char LineEditor::complete(EditLine* editor, int /*key*/) {
+unsigned char LibeditEditor::complete(EditLine* editor, int /*key*/) {
   const LineInfo& line = *el_line(editor);
   const std::string_view before(line.buffer, line.cursor);
   const std::size_t start =
@@ -119,6 +143,13 @@ unsigned char LineEditor::complete(EditLine* editor, int /*key*/) {
   for (const std::string_view match : matches) list.append(match).append("  ");
   print_message(list + "\n");
   return CC_REDISPLAY;
+}
+
+}  // namespace
+
+std::unique_ptr<LineEditor> LineEditor::make(const std::set<std::string>& words,
+                                             const std::string& history_path) {
+  return std::make_unique<LibeditEditor>(words, history_path);
 }
 
 }  // namespace tidepool::cli
