@@ -23,7 +23,7 @@ endif
 own_float_args = exact_float_args + cpp.get_supported_arguments('-fno-fast-math')
 library_args = own_float_args + cpp.get_supported_arguments(takes_msvc_flags ? ['/GR-'] : ['-fno-exceptions', '-fno-rtti'])
 # Without this, position-independent code inlines no function that it exports.
-inlining_args = cpp.get_supported_arguments('-fno-semantic-interposition')
+inlining_args = is_web ? [] : cpp.get_supported_arguments('-fno-semantic-interposition')
 version_args = ['-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version())]
 add_project_arguments(cpp.get_supported_arguments('-Wno-missing-field-initializers', '-Wshadow=local'),
                       language: 'cpp')

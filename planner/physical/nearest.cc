@@ -58,8 +58,9 @@ class DistanceMatcher {
 
   /// The power of `key` that bounds the distance along two axes or more.
   std::optional<double> match(const sql::Expr& key) {
-    const bool fits =
-        add_terms(key, 1) && std::ranges::count_if(access_.centre, &std::optional<sql::Expr>::has_value) >= 2;
+    const bool fits = add_terms(key, 1) && std::ranges::count_if(access_.centre, [](const auto& place) {
+                                             return place.has_value();
+                                           }) >= 2;
     return fits ? power_ : std::nullopt;
   }
 

@@ -179,7 +179,7 @@ class CatalogReader {
   }
 
   bool read_frame_table(const Words& words) {
-    const auto* const word = std::ranges::find(kTableWords, words[0]);
+    const auto word = std::ranges::find(kTableWords, words[0]);  // NOLINT(readability-qualified-auto)
     if (word == kTableWords.begin() || word == kTableWords.end() || !table_names_.insert(words[1]).second)
       return false;
     TableInfo table{.name = std::string(words[1]),

@@ -3,6 +3,8 @@
 #include <vector>
 
 #include "tests/persistent/bank.h"
+#include <functional>
+
 #include "tests/persistent/child.h"
 #include "tests/persistent/faulty_disk.h"
 

@@ -71,7 +71,8 @@ Result<TreeReader> TreeReader::open(const OsFile& file, bool plays_log) {
   reader.page_size_ = page_size_in(header);
   // Only an extension of SQLite's reserves bytes, so in a save that would be damage.
   const bool is_own = has_application_id(header) || !header.starts_with(kFileMagic);
-  reader.usable_size_ = std::max(kLeastUsable, reader.page_size_ - (is_own ? 0 : big_endian(header, 20, 1)));
+  reader.usable_size_ =
+      std::max<std::uint64_t>(kLeastUsable, reader.page_size_ - (is_own ? 0 : big_endian(header, 20, 1)));
   if (plays_log) {
     TIDEPOOL_TRY_VALUE(log_file, OsFile::open(file.path() + kWalSuffix, OsFile::Access::read));
     TIDEPOOL_TRY_VALUE(log, Log::read(log_file, reader.page_size_));
