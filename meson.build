@@ -124,12 +124,14 @@ tidepool_generate = generator(schema_compiler,
 meson.override_dependency('tidepool', tidepool_dep)
 meson.override_dependency('tidepool-compiler', tidepool_compiler_dep)
 
+subdir('src/c/library')
 subdir('packaging')
 
 if builds_tests
   subdir('examples/arena')
   subdir('examples/c')
   subdir('examples/colony')
+  subdir('examples/lua')
   subdir('examples/race')
   subdir('examples/rollback')
   subdir('examples/shop')

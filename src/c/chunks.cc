@@ -2,93 +2,111 @@
 #include <algorithm>
 #include <array>
 
-#include "src/base/strings.h"
 #include "src/c/session.h"
-#include "src/import/columns.h"
+#include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
+#include "tidepool/detail/set_bits.h"
 
 namespace tidepool::c {
 namespace {
-
-using detail::concat;
 
 struct ScalarPlace {
   ColumnIndex column = 0;
   std::uint32_t offset = 0;
 };
 
-Result<ScalarPlace> find_scalar(const Catalog& catalog, const TableInfo& table,
-                                const TidepoolColumn& wanted) {
+Result<ScalarPlace> find_scalar(const TableShape& shape, const TidepoolColumn& wanted, bool is_written) {
   if (wanted.name == nullptr || wanted.type == nullptr) return null_argument("a column's name or type");
-  std::vector<std::string> names;
-  for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
-    if (column == table.id_column) continue;
-    for (const sheets::Part& scalar :
-         sheets::scalars_of(catalog, table.columns[column].name, table.columns[column].type, 0)) {
-      names.push_back(scalar.header);
-      if (scalar.header != wanted.name) continue;
-      if (scalar.type.is_unbounded())
-        return Status(Code::invalid_argument,
-                      concat(table.name, ".", scalar.header, " has no fixed size; read it with a statement"));
-      if (!scalar.flags.empty())
-        return Status(Code::invalid_argument,
-                      concat(table.name, ".", scalar.header, " may be null; read it with a statement"));
-      const std::string type = catalog.spell(scalar.type);
-      if (type == wanted.type) return ScalarPlace{column, scalar.offset};
-      return Status(Code::invalid_argument,
-                    concat(table.name, ".", scalar.header, " is `", type, "`, not `", wanted.type, "`"));
-    }
-  }
-  return Status(Code::not_found, concat(table.name, " stores no `", wanted.name,
-                                        "`; it has: ", names.empty() ? "only ids" : join_text(names, ", ")));
+  TIDEPOOL_TRY_VALUE(position, shape.find(wanted.name));
+  const sheets::Part& scalar = shape.scalars.scalars[position];
+  const ColumnIndex column = shape.columns[position];
+  const auto refuse = [&](const auto&... why) {
+    return Status(Code::invalid_argument, detail::concat(shape.info.name, ".", scalar.header, why...));
+  };
+  if (scalar.type.is_unbounded())
+    return refuse(" has no fixed size; read it with tidepool_read() or a statement");
+  if (!scalar.flags.empty()) return refuse(" may be null; read it with tidepool_read() or a statement");
+  if (shape.types[position] != wanted.type)
+    return refuse(" is `", shape.types[position], "`, not `", wanted.type, "`");
+  if (is_written && detail::is_guarded(shape.info, column))
+    return refuse(" has an index or a reference that must hear of each store; use tidepool_write()");
+  return ScalarPlace{column, scalar.offset - shape.layout.columns[column].record_offset};
 }
 
-void show_chunks(const detail::Table& table, std::span<const ScalarPlace> places,
+// Tells quiet words, grids and change tracking that any of the chunk's rows may have been stored to.
+void note_stores(const detail::Table& table, const TidepoolChunk& chunk, bool moves) {
+  const bool is_tracked = table.info().removals.has_value();
+  for (std::uint32_t slot = 0; slot < chunk.size; slot += detail::kWordRows) {
+    for (const std::uint32_t id :
+         detail::SetBits(chunk.mask[slot / detail::kWordRows], chunk.first_id + slot)) {
+      table.chunk(detail::chunk_of(id)).stir(id);
+      if (moves) table.touch(id);
+      if (is_tracked) table.changes().mark(id);
+      // A word of an aligned table is stirred as a whole.
+      if (!moves && !is_tracked && table.info().layout == Layout::aligned) break;
+    }
+  }
+}
+
+void show_chunks(const detail::Table& table, std::span<const ScalarPlace> places, std::size_t writable_count,
                  TidepoolChunkFunction function, void* context) {
   std::array<std::uint64_t, detail::kChunkWords> all_rows{};
   all_rows.fill(detail::kAllRows);
-  std::vector<TidepoolCells> cells(places.size());
+  Few<TidepoolCells> cells(places.size());
+  Few<void*> writable(writable_count);
+  const bool moves = std::ranges::any_of(places.first(writable_count), [&](ScalarPlace place) {
+    return detail::is_coordinate(table.info(), place.column);
+  });
   bool goes_on = true;
   for (const detail::Chunk* chunk : table.chunks()) {
     const auto show = [&](detail::RowRef first, std::size_t size, const std::uint64_t* mask) {
       if (!goes_on) return;
-      std::transform(places.begin(), places.end(), cells.begin(), [&](ScalarPlace place) {
-        return TidepoolCells{table.cell(first, place.column) + place.offset,
-                             table.layout().columns[place.column].stride};
-      });
-      // A run of packed rows may end inside a word.
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        std::byte* const cell = table.cell(first, places[i].column) + places[i].offset;
+        cells[i] = {cell, table.layout().columns[places[i].column].stride};
+        if (i < writable_count) writable[i] = cell;
+      }
+      // A run of packed or external rows may end inside a word.
       const std::size_t last = (size - 1) / detail::kWordRows;
       all_rows[last] = detail::kAllRows >> ((last + 1) * detail::kWordRows - size);
-      const TidepoolChunk shown{size, first.id, mask != nullptr ? mask : all_rows.data(),
-                                chunk->generations + detail::index_of(first.id), cells.data()};
+      const TidepoolChunk shown{size,
+                                first.id,
+                                mask != nullptr ? mask : all_rows.data(),
+                                chunk->generations + detail::index_of(first.id),
+                                cells.data(),
+                                writable.data()};
       goes_on = function(context, &shown);
+      if (writable_count != 0) note_stores(table, shown, moves);
       all_rows[last] = detail::kAllRows;
     };
-    // C has no way to lend memory, so an external table has no rows.
-    if (table.info().layout == Layout::packed) {
-      detail::each_row_run(table.view<Layout::packed>(), *chunk, show);
-    } else {
-      detail::each_word_run(*chunk, show);
+    switch (table.info().layout) {
+      case Layout::aligned: detail::each_word_run(*chunk, show); break;
+      case Layout::packed: detail::each_row_run(table.view<Layout::packed>(), *chunk, show); break;
+      case Layout::external: detail::each_row_run(table.view<Layout::external>(), *chunk, show); break;
     }
     if (!goes_on) return;
   }
 }
 
-Status each_chunk(Database& database, const char* name, std::span<const TidepoolColumn> columns,
-                  TidepoolChunkFunction function, void* context) {
-  const Catalog& catalog = database.catalog();
-  const std::optional<TableIndex> index = catalog.find_table(name);
-  if (!index) return {Code::not_found, concat("no table is named `", name, "`")};
-  if (catalog.tables[*index].kind != TableKind::ephemeral)
+Status visit_chunks(Session& session, const char* name, std::span<const TidepoolColumn> columns,
+                    std::size_t writable_count, TidepoolChunkFunction function, void* context) {
+  if (writable_count > columns.size())
     return {Code::invalid_argument,
-            concat(name, " is not ephemeral, and has no chunks; read it with a statement")};
-  std::vector<ScalarPlace> places;
+            "`writable_count` is above `column_count`; the writable columns are the first of them"};
+  TIDEPOOL_TRY_VALUE(shape, session.shape(name, "show chunks", {TableKind::ephemeral}));
+  Few<ScalarPlace> places;
   for (const TidepoolColumn& column : columns) {
-    TIDEPOOL_TRY_VALUE(place, find_scalar(catalog, catalog.tables[*index], column));
+    const bool is_written = places.size() < writable_count;
+    TIDEPOOL_TRY_VALUE(place, find_scalar(*shape, column, is_written));
+    TIDEPOOL_TRY(session.check_access(
+        {shape->index, place.column, is_written ? AccessMode::write : AccessMode::read}));
     places.push_back(place);
   }
-  const detail::Hold hold(database.world());
-  show_chunks(database.world().table(*index), places, function, context);
+  TIDEPOOL_TRY(session.check_access({shape->index, std::nullopt, AccessMode::read}));
+  const detail::Table& table = session.world.table(shape->index);
+  if (detail::Run* const run = session.world.running()) run->rows += table.size();
+  const detail::Hold hold(session.world);
+  show_chunks(table, places, writable_count, function, context);
   return {};
 }
 
@@ -97,11 +115,16 @@ Status each_chunk(Database& database, const char* name, std::span<const Tidepool
 
 TidepoolCode tidepool_each_chunk(TidepoolDatabase* database, const char* table, const TidepoolColumn* columns,
                                  size_t column_count, TidepoolChunkFunction function, void* context) {
+  return tidepool_write_chunks(database, table, columns, column_count, 0, function, context);
+}
+
+TidepoolCode tidepool_write_chunks(TidepoolDatabase* database, const char* table,
+                                   const TidepoolColumn* columns, size_t column_count, size_t writable_count,
+                                   TidepoolChunkFunction function, void* context) {
   namespace c = tidepool::c;
   return c::with_session(database, [&](c::Session& session) {
-    if (table == nullptr || function == nullptr)
-      return c::null_argument(table == nullptr ? "table" : "function");
+    if (function == nullptr) return c::null_argument("function");
     if (columns == nullptr && column_count != 0) return c::null_argument("columns");
-    return c::each_chunk(session.database, table, {columns, column_count}, function, context);
+    return c::visit_chunks(session, table, {columns, column_count}, writable_count, function, context);
   });
 }

@@ -104,15 +104,9 @@ Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagno
                           diagnostics))
     return compile_failure(diagnostics);
   if (invocation.kind != sql::Invocation::Kind::system) return call(program, arguments.data());
-  const std::vector<loop::Column>& outputs = program.outputs.columns;
-  detail::Returned returned{.is_handle = !outputs.empty() && outputs[0].type.kind == TypeKind::handle};
-  TIDEPOOL_TRY(database_.world().call_as_statement(invocation.routine, arguments.data(), &returned));
   ResultSet rows(program.outputs);
-  if (outputs.empty()) return rows;
-  const detail::TextCell text = detail::TextCell::of(returned.bytes);
-  if (!outputs[0].type.is_unbounded()) returned.bytes.resize(program.outputs.size);
-  rows.add(outputs[0].type.is_unbounded() ? reinterpret_cast<const std::byte*>(&text)
-                                          : reinterpret_cast<const std::byte*>(returned.bytes.data()));
+  TIDEPOOL_TRY(call_system(database_.world(), invocation.routine, program, arguments.data(),
+                           [&](const std::byte* record) { rows.add(record); }));
   return rows;
 }
 

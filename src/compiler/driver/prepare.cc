@@ -2,7 +2,7 @@
 #include "tidepool/prepare.h"
 
 #include "src/compiler/driver/interpreted.h"
-#include "src/compiler/driver/loose_values.h"
+#include "src/compiler/driver/loose_statements.h"
 #include "src/compiler/driver/result_set.h"
 #include "src/compiler/driver/statements.h"
 #include "tidepool/detail/concat.h"
@@ -32,7 +32,12 @@ class PreparedState {
         code_(schema->catalog, routine_.program, &budget_, interpret::Undoable::yes) {}
 
   static Result<PreparedStatement> make(Database& database, std::string_view text,
-                                        const PrepareOptions& options);
+                                        const PrepareOptions& options, bool allow_systems = false);
+  static PreparedState& of(const PreparedStatement& statement) { return *statement.state_; }
+  static const std::byte* record_of(const ResultRow& row) { return row.record_; }
+
+  void note_spawns() { notes_spawns_ = true; }
+  RawHandle spawned() const { return spawned_; }
 
   const LooseLayout& parameters() const { return parameters_; }
   const LooseLayout& columns() const { return *columns_; }
@@ -68,7 +73,8 @@ class PreparedState {
     const auto kept =
         std::make_shared<KeptRows>(KeptRows{columns_, compiler::ResultSet(routine_.program.outputs)});
     TIDEPOOL_TRY(execute([&](const std::byte* record) {
-      if (budget_.keep(bytes_to_keep(record))) kept->records.add(record);
+      // A called system runs outside the budget, and gives at most one row.
+      if (called_ || budget_.keep(bytes_to_keep(record))) kept->records.add(record);
     }));
     ResultRows rows;
     rows.kept_ = kept;
@@ -89,6 +95,7 @@ class PreparedState {
   }
 
   Status execute(const interpret::RowSink& sink) {
+    if (!is_running_) spawned_ = {};
     if (lifetime_.expired()) return {Code::refused, "the statement's database is closed; prepare it again"};
     if (is_running_)
       return {Code::refused, "cannot run a statement inside its own callback; prepare a second one for that"};
@@ -98,10 +105,47 @@ class PreparedState {
                 concat("`@", parameters_.infos[i].name, "` has no value; bind() one")};
     }
     is_running_ = true;
-    Status status = system_ ? world_.run_once(*system_, compiler::code_of(code_), arguments_.data())
-                            : code_.call(world_, arguments_.data(), sink);
+    Status status = called_
+                        ? compiler::call_system(world_, *called_, routine_.program, arguments_.data(), sink)
+                    : system_ ? run_system()
+                              : code_.call(world_, arguments_.data(), sink);
     is_running_ = false;
     return status;
+  }
+
+  Status run_system() {
+    if (!notes_spawns_) return world_.run_once(*system_, compiler::code_of(code_), arguments_.data());
+    const auto run_and_note = [](void* context, Run& run) {
+      PreparedState& state = *static_cast<PreparedState*>(context);
+      const std::size_t first = run.commands().position();
+      return state.code_.run(run) && state.note_last_spawn(run, first);
+    };
+    Status status =
+        world_.run_once(*system_, {.run = run_and_note, .context = this, .is_undoable = code_.is_undoable()},
+                        arguments_.data());
+    spawned_ = status.ok() ? world_.commands().resolve(spawned_) : RawHandle();
+    return status;
+  }
+
+  // Finds the last of the effects from `first` on that makes an entity, and keeps its provisional handle.
+  bool note_last_spawn(Run& run, std::size_t first) {
+    CommandBuffer& commands = run.commands();
+    const std::size_t end = commands.position();
+    std::size_t last = end;
+    for (std::size_t position = first; position < end; position += commands.at(position).size) {
+      const EffectKind kind = commands.at(position).kind;
+      if (kind == EffectKind::insert || kind == EffectKind::clone) last = position;
+    }
+    if (last == end) return true;
+    if (!commands.at(last).target) {
+      // An insert whose handle the statement never uses has none, so it takes that of one which is dropped.
+      const CommandBuffer::Insertion spare = commands.insert(world_.table(commands.at(last).subject));
+      if (spare.record == nullptr) return run.fail(commands.out_of_memory());
+      commands.discard_from(end);
+      commands.at(last).target = spare.handle;
+    }
+    spawned_ = commands.at(last).target;
+    return true;
   }
 
   World& world_;
@@ -109,6 +153,8 @@ class PreparedState {
   compiler::Routine routine_;
   /// For a statement that writes frame state.
   std::optional<SystemInfo> system_;
+  /// For a call of an `on call` system, its position.
+  std::optional<std::uint32_t> called_;
   LooseLayout parameters_;
   std::shared_ptr<const LooseLayout> columns_;
   std::vector<std::byte> arguments_;
@@ -119,15 +165,28 @@ class PreparedState {
   interpret::Budget budget_;
   interpret::Executable code_;
   bool is_running_ = false;
+  bool notes_spawns_ = false;
+  RawHandle spawned_;
 };
 
 namespace {
 
-Status check_allowed(const sql::Statement& statement, const PrepareOptions& options) {
+Status check_callable(const SystemInfo& system, bool allow_systems) {
+  if (!allow_systems) {
+    return {Code::refused,
+            "a prepared statement cannot call a system, which no limit could stop; call it from C++, or in C "
+            "set `allow_systems`"};
+  }
+  if (!system.phase) return {};
+  return {Code::refused,
+          concat("system `", system.name, "` runs in frames; declare it `on call` to call it")};
+}
+
+Status check_allowed(const Catalog& catalog, const sql::Statement& statement, const PrepareOptions& options,
+                     bool allow_systems) {
   const auto* call = std::get_if<sql::Invocation>(&statement);
   if (call != nullptr && call->kind == sql::Invocation::Kind::system)
-    return {Code::refused,
-            "a prepared statement cannot call a system, which no limit could stop; call it from C++"};
+    return check_callable(catalog.systems[call->routine], allow_systems);
   const bool only_reads = call != nullptr ? call->kind == sql::Invocation::Kind::query
                                           : std::holds_alternative<sql::Query>(statement);
   if (only_reads || options.allow_writes) return {};
@@ -138,7 +197,7 @@ Status check_allowed(const sql::Statement& statement, const PrepareOptions& opti
 }  // namespace
 
 Result<PreparedStatement> PreparedState::make(Database& database, std::string_view text,
-                                              const PrepareOptions& options) {
+                                              const PrepareOptions& options, bool allow_systems) {
   TIDEPOOL_TRY(database.world().check_open("prepare a statement"));
   TIDEPOOL_TRY(database.world().check_thread("prepare a statement"));
   const Result<std::shared_ptr<const sql::Schema>> schema = compiler::live_schema(database);
@@ -147,7 +206,7 @@ Result<PreparedStatement> PreparedState::make(Database& database, std::string_vi
   const Result<sql::Statement> bound =
       compiler::bind_or_name(**schema, {std::string(text)}, diagnostics, options.parameters);
   if (!bound) return bound.status();
-  TIDEPOOL_TRY(check_allowed(*bound, options));
+  TIDEPOOL_TRY(check_allowed((*schema)->catalog, *bound, options, allow_systems));
   compiler::Settings settings;
   if (database.world().options().workers == 1) settings.rules.disable(planner::Rule::share_scans);
   std::optional<compiler::Routine> routine = compiler::compile_statement(
@@ -156,7 +215,9 @@ Result<PreparedStatement> PreparedState::make(Database& database, std::string_vi
 
   auto state = std::make_shared<PreparedState>(database, *schema, std::move(*routine), options.limits);
   if (const auto* once = std::get_if<sql::AdHocSystem>(&*bound)) state->system_ = once->info;
-  if (const auto* call = std::get_if<sql::Invocation>(&*bound); call != nullptr && !call->arguments.empty()) {
+  const auto* call = std::get_if<sql::Invocation>(&*bound);
+  if (call != nullptr && call->kind == sql::Invocation::Kind::system) state->called_ = call->routine;
+  if (call != nullptr && !call->arguments.empty()) {
     if (!compiler::evaluate_arguments((*schema)->catalog, *call, state->routine_.program.arguments,
                                       state->constants_, state->arguments_.data(), diagnostics)) {
       return compiler::compile_failure(diagnostics);
@@ -165,6 +226,30 @@ Result<PreparedStatement> PreparedState::make(Database& database, std::string_vi
   }
   return PreparedStatement(std::move(state));
 }
+
+Result<PreparedStatement> prepare_loosely(Database& database, std::string_view text,
+                                          const PrepareOptions& options, bool allow_systems) {
+  const DefaultFloatMode float_mode;
+  Result<PreparedStatement> statement = PreparedState::make(database, text, options, allow_systems);
+  if (statement) PreparedState::of(*statement).note_spawns();
+  return statement;
+}
+
+const LooseLayout& parameters_of(const PreparedStatement& statement) {
+  return PreparedState::of(statement).parameters();
+}
+
+const LooseLayout& columns_of(const PreparedStatement& statement) {
+  return PreparedState::of(statement).columns();
+}
+
+const std::byte* record_of(const ResultRow& row) { return PreparedState::record_of(row); }
+
+Status bind_loosely(PreparedStatement& statement, std::string_view name, const LooseValue& value) {
+  return PreparedState::of(statement).bind(name, value);
+}
+
+RawHandle last_spawned(const PreparedStatement& statement) { return PreparedState::of(statement).spawned(); }
 
 }  // namespace detail
 

@@ -107,4 +107,17 @@ bool evaluate_arguments(const Catalog& catalog, const sql::Invocation& call, con
   return true;
 }
 
+Status call_system(detail::World& world, std::uint32_t system, const loop::Program& program,
+                   const std::byte* arguments, const std::function<void(const std::byte*)>& keep) {
+  const std::vector<loop::Column>& outputs = program.outputs.columns;
+  detail::Returned returned{.is_handle = !outputs.empty() && outputs[0].type.kind == TypeKind::handle};
+  TIDEPOOL_TRY(world.call_as_statement(system, arguments, &returned));
+  if (outputs.empty()) return {};
+  const detail::TextCell text = detail::TextCell::of(returned.bytes);
+  if (!outputs[0].type.is_unbounded()) returned.bytes.resize(program.outputs.size);
+  keep(outputs[0].type.is_unbounded() ? reinterpret_cast<const std::byte*>(&text)
+                                      : reinterpret_cast<const std::byte*>(returned.bytes.data()));
+  return {};
+}
+
 }  // namespace tidepool::compiler

@@ -1,9 +1,11 @@
 // Takes one statement, given as text, to a routine.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "src/compiler/driver/compilation.h"
+#include "tidepool/detail/world.h"
 
 namespace tidepool::compiler {
 
@@ -35,5 +37,10 @@ std::optional<Routine> compile_statement(const Environment& environment, const s
 /// an error.
 bool evaluate_arguments(const Catalog& catalog, const sql::Invocation& call, const loop::Record& parameters,
                         std::vector<Constant>& values, std::byte* record, sql::Diagnostics& diagnostics);
+
+/// Runs the `on call` system at this position as a statement. `program` is its own, and `keep` gets its
+/// result, if it has one, as a record of the program's outputs.
+Status call_system(detail::World& world, std::uint32_t system, const loop::Program& program,
+                   const std::byte* arguments, const std::function<void(const std::byte*)>& keep);
 
 }  // namespace tidepool::compiler
