@@ -32,6 +32,13 @@ db:attach(box, "Lid")
 db:detach(box, "Lid")
 fails("has none", db.detach, db, box, "Lid")
 
+fails("write { Table = ", db.spawn, db, { n = 1 })
+fails("no option `reads`", db.add_system, db, { name = "typo", reads = { "Box" } }, print)
+fails("no phase `updat`", db.add_system, db, { name = "typo", phase = "updat" }, print)
+
+db:add_system({ name = "peek", after = { "count" }, read = { "Box.n" } }, function(time)
+  assert(db:read(box, "Box", "n") == time.frame + 1)
+end)
 local made, broken, notices = nil, false, 0
 db:add_system({ name = "count", write = { "Box.n" }, record = { "Thing" } }, function()
   if broken then db:read(box, "Box", "open") end

@@ -5,7 +5,6 @@
 local folder = arg[0]:match("^(.*[/\\])") or "./"
 package.path = folder .. "?.lua;" .. package.path
 local tidepool = require("tidepool")
-local none = tidepool.none
 
 local save = arg[1] or error("give the path of a save, such as siege.db", 0)
 local schema = assert(io.open(folder .. "siege.tide")):read("*a")
@@ -34,10 +33,10 @@ local function add_rules(db)
   db:add_system({ name = "tally", phase = "late_update", read = { "Slain", "Breach" }, write = { "Keep" },
                   record = { "Creature" } }, function()
     for _, slain in ipairs(db:events("Slain")) do
-      db:write(none, "Keep", { gold = db:read(none, "Keep", "gold") + BOUNTY[slain.breed] })
+      db:set("Keep", { gold = db:get("Keep", "gold") + BOUNTY[slain.breed] })
     end
     for _, breach in ipairs(db:events("Breach")) do
-      db:write(none, "Keep", { wall = db:read(none, "Keep", "wall") - 1 })
+      db:set("Keep", { wall = db:get("Keep", "wall") - 1 })
       db:destroy(breach.raider, "Creature")
     end
   end)
@@ -80,5 +79,5 @@ play(db, 160)
 print(db:digest() == dawn and "The night went the same way again." or "The night went another way.")
 
 db:subscribe("Best", function(_, best) print(("%s holds the record, with %d gold."):format(best.player, best.gold)) end)
-db:call("record", { player = "Ann", gold = db:read(none, "Keep", "gold") })
+db:call("record", { player = "Ann", gold = db:get("Keep", "gold") })
 db:close()

@@ -112,15 +112,20 @@ function Database:spawn(rows)
   return entity
 end
 
-function Database:attach(entity, name, fields) call(self, C.tidepool_attach, entity, (values.rows { [name] = fields or {} })) end
-function Database:write(entity, name, fields) call(self, C.tidepool_write, entity, (values.rows { [name] = fields })) end
-function Database:send(name, fields) call(self, C.tidepool_send, (values.rows { [name] = fields or {} })) end
+local function row(name, fields) return (values.rows { [name] = fields or {} }) end
 
---- For a singleton, the entity is tidepool.none, here and in write().
+function Database:attach(entity, name, fields) call(self, C.tidepool_attach, entity, row(name, fields)) end
+function Database:write(entity, name, fields) call(self, C.tidepool_write, entity, row(name, fields)) end
+function Database:send(name, fields) call(self, C.tidepool_send, row(name, fields)) end
+
 function Database:read(entity, name, column)
   call(self, C.tidepool_read, entity, name, column, value)
   return values.get(value)
 end
+
+--- read() and write() for a singleton.
+function Database:get(name, column) return self:read(values.none, name, column) end
+function Database:set(name, fields) self:write(values.none, name, fields) end
 
 function Database:is_alive(entity, domain)
   local answer = ffi.new("bool[1]")
@@ -179,27 +184,44 @@ end
 
 local MODES = { read = C.TIDEPOOL_ACCESS_READ, write = C.TIDEPOOL_ACCESS_WRITE, send = C.TIDEPOOL_ACCESS_SEND,
                 record = C.TIDEPOOL_ACCESS_RECORD }
+local PHASES = { startup = C.TIDEPOOL_PHASE_STARTUP, frame_start = C.TIDEPOOL_PHASE_FRAME_START,
+                 fixed_update = C.TIDEPOOL_PHASE_FIXED_UPDATE, update = C.TIDEPOOL_PHASE_UPDATE,
+                 late_update = C.TIDEPOOL_PHASE_LATE_UPDATE, frame_end = C.TIDEPOOL_PHASE_FRAME_END }
 
---- `options` has `name`, `phase`, `before`, `after`, `group` and `every`, and the manifest as the lists `read`, `write`,
---- `send` and `record`, of names such as "Body" or "Body.at". `fn` gets a TidepoolTime, which lasts until it returns.
+local function refuse_option(what, given, allowed)
+  error(("a system has no %s `%s`; use %s"):format(what, given, allowed), 0)
+end
+
+--- `options` has `name`, `phase`, `group`, `every`, the lists `before` and `after`, and the manifest as the lists
+--- `read`, `write`, `send` and `record`, of names such as "Body" or "Body.at". `fn` gets a TidepoolTime, which
+--- lasts until it returns.
 function Database:add_system(options, fn)
   local system, lines = ffi.new("TidepoolSystem"), {}
   for key, given in pairs(options) do
     if MODES[key] then
       for _, name in ipairs(given) do lines[#lines + 1] = { MODES[key], name:match("^[^.]*"), name:match("%.(.*)") } end
-    elseif key ~= "phase" then
+    elseif key == "name" or key == "group" or key == "every" then
       system[key] = given
+    elseif key ~= "phase" and key ~= "before" and key ~= "after" then
+      refuse_option("option", key, "name, phase, group, every, before, after, read, write, send or record")
     end
   end
+  local before, after = table.concat(options.before or {}, ","), table.concat(options.after or {}, ",")
+  system.before, system.after = before, after
   local manifest = ffi.new("TidepoolAccess[?]", #lines)
-  for i, line in ipairs(lines) do manifest[i - 1].mode, manifest[i - 1].table, manifest[i - 1].column = unpack(line, 1, 3) end
+  for i, line in ipairs(lines) do
+    manifest[i - 1].mode, manifest[i - 1].table, manifest[i - 1].column = line[1], line[2], line[3]
+  end
   system.size, system.manifest, system.manifest_count = ffi.sizeof(system), manifest, #lines
-  system.phase = C["TIDEPOOL_PHASE_" .. (options.phase or "update"):upper()]
+  system.phase = PHASES[options.phase or "update"] or
+    refuse_option("phase", options.phase, "startup, frame_start, fixed_update, update, late_update or frame_end")
   call(self, C.tidepool_add_system, system, callbacks.system, keep(self, function(time)
     local ok, why = pcall(fn, time)
     return ok and C.TIDEPOOL_OK or C.tidepool_fail(self.handle, C.TIDEPOOL_EXCEPTION, tostring(why))
   end))
 end
+-- Compiled code would let the collector take the locals that only `system` points to.
+jit.off(Database.add_system)
 
 local NOTICES = { [0] = "attach", "detach", "replace", "enable", "disable", "change", "reset", "overflow" }
 

@@ -57,7 +57,7 @@ typedef enum TidepoolCode {
   TIDEPOOL_EXCEPTION,
 } TidepoolCode;
 
-/// An entity of some domain. All zero is `none`.
+/// An entity. It does not say of which domain, so keep those of different domains apart. All zero is `none`.
 typedef struct TidepoolHandle {
   uint32_t id;
   uint32_t generation;

@@ -106,6 +106,7 @@ Status write_row(Session& session, TidepoolHandle entity, const TidepoolRow& row
     positions.push_back(position);
     if (std::ranges::count(columns, column) == 0) columns.push_back(column);
   }
+  if (columns.empty()) TIDEPOOL_TRY(session.check_access({shape->index, std::nullopt, AccessMode::read}));
   TIDEPOOL_TRY_VALUE(place, find_row(session, *shape, entity));
   // A field may be only part of its column.
   for (const ColumnIndex column : columns)

@@ -63,7 +63,8 @@ end
 function values.flatten(fields, prefix, scalars)
   scalars = scalars or {}
   for key, value in pairs(fields or {}) do
-    local name = not prefix and tostring(key) or type(key) == "number" and ("%s[%d]"):format(prefix, key - 1) or prefix .. "." .. key
+    local name = tostring(key)
+    if prefix then name = type(key) == "number" and ("%s[%d]"):format(prefix, key - 1) or prefix .. "." .. name end
     if type(value) == "table" and not getmetatable(value) then
       values.flatten(value, name, scalars)
     else
@@ -84,6 +85,9 @@ function values.rows(tables)
   table.sort(names)
   local rows, kept = ffi.new("TidepoolRow[?]", #names), { names }
   for i, name in ipairs(names) do
+    if type(tables[name]) ~= "table" then
+      error(("`%s` is given no table of fields; write { Table = { column = value } }"):format(name), 0)
+    end
     local scalars = values.flatten(tables[name])
     local fields = ffi.new("TidepoolField[?]", #scalars)
     for j, scalar in ipairs(scalars) do
