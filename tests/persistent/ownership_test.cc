@@ -1,10 +1,9 @@
 // Who may write a save, and which log is played into it, whatever other programs do to its files.
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 #include "tests/persistent/bank.h"
-#include <functional>
-
 #include "tests/persistent/child.h"
 #include "tests/persistent/faulty_disk.h"
 

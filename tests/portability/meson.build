@@ -11,6 +11,8 @@ if is_web
   subdir_done()
 endif
 
+test('streams', find_program('streams'), args: tidepool_cli, timeout: 120)
+
 # Each library has a private copy of the runtime, as a game's modules would, and has neither exceptions nor RTTI.
 game_modules = []
 foreach name : ['engine', 'plugin']

@@ -56,7 +56,7 @@ TEST_CASE("the colony plays alike on both back ends") {
     play(interpreted, 50);
     REQUIRE(generated.digest() == interpreted.digest());
   }
-  CHECK(generated.digest() == 0x0U);
+  CHECK_MESSAGE(generated.digest() == 0x8416dd870629fbd7U, "it is the same on every platform");
   CHECK(ask(generated, "history()") == ask(interpreted, "history()"));
   CHECK(ask(generated,
             "from Chronicle c | filter starts_with(c.entry, \"Disc\") | sort c.id | select c.tick") ==

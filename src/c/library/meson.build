@@ -1,13 +1,13 @@
 # tidepool-c: the whole engine as one shared library that exports only the C API, for languages that load libraries
 # at run time. It links the objects that the other two libraries are made of.
-if host_machine.cpu_family().startswith('wasm')
+if is_web
   subdir_done()
 endif
 
 c_library_sources = []
 c_library_objects = parts['runtime']
 foreach position : range(parts['compiler'].length())
-  if position == c_api_part and host_machine.system() == 'windows'
+  if position == c_api_part and is_windows
     # There a function is exported where it is compiled, which the other libraries must not do.
     c_library_sources += c_api_sources
   else
@@ -25,7 +25,7 @@ endif
 c_library_link_args = []
 if host_machine.system() == 'darwin'
   c_library_link_args = ['-Wl,-exported_symbol,_tidepool_*']
-elif host_machine.system() != 'windows'
+elif not is_windows
   c_library_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 endif
 
