@@ -73,9 +73,9 @@ struct Lanes {
   }
   template <class Body>
   static HWY_INLINE void each_masked(std::size_t first, std::uint64_t rows, const Body& body) {
+    const auto end = static_cast<std::size_t>(std::bit_width(rows));
     HWY_UNROLL(1)
-    for (std::size_t lane = 0; lane < kWordRows && rows >> lane != 0; lane += kCount)
-      body(first + lane, mask(rows >> lane));
+    for (std::size_t lane = 0; lane < end; lane += kCount) body(first + lane, mask(rows >> lane));
   }
 
   /// The rows of the word for which `test(index)` gives a set lane.
