@@ -75,6 +75,7 @@ folders = [
 ]
 # No folder comes near this size, so each is always one unit.
 as_one_unit = ['unity=on', 'unity_size=1000']
+lightly_optimised = get_option('optimization') == '3' ? ['optimization=1'] : []
 foreach folder : folders
   runtime_sources = []
   compiler_sources = []
@@ -122,15 +123,25 @@ compiler_library = library('tidepool-compiler', compiler_kernel_sources,
   install: true)
 tidepool_compiler_dep = declare_dependency(link_with: compiler_library, dependencies: tidepool_dep)
 
+tidepool_inspector_dep = []
+if httplib_dep.found()
+  subdir('src/inspector')
+endif
+
 if get_option('cli')
   subdir('tools')
   # The system's headers and their macros stay out of the command line's unity unit.
   console_library = static_library('console', console_sources, include_directories: private_includes)
+  # Its time goes on the compiler's work, and its own code is mostly templates that are slow to optimise.
+  lsp_library = static_library('lsp', lsp_sources,
+    include_directories: private_includes,
+    dependencies: [tidepool_compiler_dep, abseil_dep, json_dep],
+    override_options: as_one_unit + lightly_optimised)
   tidepool_cli = executable('tidepool', cli_sources,
-    link_with: console_library,
+    link_with: [console_library, lsp_library],
     cpp_args: own_float_args + version_args,
     include_directories: private_includes,
-    dependencies: [tidepool_compiler_dep, abseil_dep, cli11_dep, json_dep, libedit_dep],
+    dependencies: [tidepool_compiler_dep, tidepool_inspector_dep, abseil_dep, cli11_dep, json_dep, libedit_dep],
     override_options: as_one_unit,
     install_rpath: get_option('default_library') == 'static' ? '' : origin / '..' / get_option('libdir'),
     install: true)

@@ -110,3 +110,12 @@ executable('bench-views', 'views/main.cc', tidepool_generate.process('views/view
 executable('bench-indexes', 'indexes/main.cc', tidepool_generate.process('indexes/indexes.tide'),
   kwargs: on_request,
   dependencies: [tidepool_dep, abseil_dep])
+
+if httplib_dep.found()
+  executable('bench-tools', 'tools/main.cc',
+    cpp_args: source_dir_args,
+    link_with: lsp_library,
+    override_options: lightly_optimised,
+    kwargs: on_request,
+    dependencies: [arena_dep, royalty_dep, tidepool_inspector_dep, abseil_dep, json_dep, httplib_dep])
+endif

@@ -16,6 +16,11 @@ pkgconfig.generate(runtime_library,
 pkgconfig.generate(compiler_library,
   description: 'Embedded database engine for games: parser, planner, interpreter and the C API',
   requires: runtime_library)
+if httplib_dep.found()
+  pkgconfig.generate(inspector_library,
+    description: 'Embedded database engine for games: the live inspector',
+    requires: compiler_library)
+endif
 
 cmake_folder = get_option('libdir') / 'cmake' / 'tidepool'
 to_prefix = []
@@ -24,7 +29,7 @@ foreach level : cmake_folder.split('/')
 endforeach
 fs = import('fs')
 library_files = []
-foreach built : [runtime_library, compiler_library]
+foreach built : [runtime_library, compiler_library] + (httplib_dep.found() ? [inspector_library] : [])
   library_files += get_option(is_windows and not is_static ? 'bindir' : 'libdir') / fs.name(built.full_path())
 endforeach
 
@@ -42,9 +47,11 @@ cmake_values = {
   'KIND': is_static ? 'STATIC' : 'SHARED',
   'RUNTIME': library_files[0],
   'COMPILER': library_files[1],
+  'INSPECTOR': library_files.get(2, ''),
   'DEPENDENCIES': '\n'.join(dependency_calls),
   'RUNTIME_IMPORTS': get_option('libdir') / 'libtidepool.dll.a',
   'COMPILER_IMPORTS': get_option('libdir') / 'libtidepool-compiler.dll.a',
+  'INSPECTOR_IMPORTS': get_option('libdir') / 'libtidepool-inspector.dll.a',
   'CPP_RUNTIME': ' '.join(cpp_runtime),
 }
 foreach name : ['tidepool-config.cmake', 'tidepool-config-version.cmake']

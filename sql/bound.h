@@ -2,12 +2,15 @@
 // Predicates are bools, and one that is null does not hold.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "sql/bound_expr.h"
+#include "sql/sources.h"
 #include "tidepool/catalog.h"
 
 namespace tidepool::sql {
@@ -354,6 +357,8 @@ struct Routine {
   Span span;
   Symbols symbols;
   std::vector<VariableId> parameters;
+  /// What its spans lie in. Null for one that the compiler made up.
+  std::shared_ptr<const Sources> sources = {};
 };
 
 enum class ResultShape : std::uint8_t { many, one, optional };
@@ -436,6 +441,7 @@ struct Extern {
   std::vector<Variable> parameters;
   Type result;
   std::string location;
+  std::string comment;
 };
 
 /// A `@default`, of the column's type. The compiler evaluates it into ColumnInfo::default_value.
@@ -467,8 +473,13 @@ struct Schema {
   std::vector<View> views;
   std::vector<System> systems;
   std::vector<Command> commands;
-  /// The schema's file, then each file that it imports.
+  /// The schema's file, then each file that it imports, and then those of `mods`.
   std::vector<std::string> files;
+  std::vector<SourceFile> mods;
+  /// The routines that those declare.
+  std::set<std::string> mod_routines;
+  /// The `///` comments of tables, types and domains by name, and of their members as `Name.member`.
+  std::map<std::string, std::string> comments;
   /// The front end's own record of the names, for binding console statements.
   std::shared_ptr<const Declarations> declarations;
 };

@@ -114,6 +114,8 @@ struct Expr {
 struct Variable {
   std::string name;
   Type type;
+  /// For editors: where it got its name, or empty.
+  Span definition = {};
 };
 
 struct Alias {

@@ -1,11 +1,10 @@
-// Collects diagnostics, finds their places and prints them.
+// Collects diagnostics and prints them.
 #include "sql/diagnostics.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "sql/excerpt.h"
-#include "sql/parse/lexer.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::sql {
@@ -24,15 +23,6 @@ bool comes_before(const Diagnostic& a, const Diagnostic& b) {
 
 }  // namespace
 
-std::uint32_t Diagnostics::add_file(std::string name, std::string text, std::uint32_t first_line) {
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  std::vector<std::uint32_t> line_starts = {0};
-  for (std::size_t at = 0; (at = next_line_start(text, at)) != std::string::npos;)
-    line_starts.push_back(static_cast<std::uint32_t>(at));
-  files_.push_back({std::move(name), std::move(text), first_line, std::move(line_starts)});
-  return static_cast<std::uint32_t>(files_.size() - 1);
-}
-
 void Diagnostics::report(Problem problem, Span span, std::string message, std::string help,
                          std::string note) {
   Diagnostic item{problem, span, std::move(message), std::move(help), std::move(note)};
@@ -48,41 +38,13 @@ bool Diagnostics::check_limit(const Limit& limit, std::size_t count, Span span, 
   return false;
 }
 
-std::string_view Diagnostics::text_of(Span span) const {
-  if (span.file >= files_.size() || span.begin > span.end || span.end > file_text(span.file).size())
-    return {};
-  return file_text(span.file).substr(span.begin, span.end - span.begin);
-}
-
-Diagnostics::Line Diagnostics::line_of(Span span) const {
-  if (span.file >= files_.size()) return {};
-  const File& file = files_[span.file];
-  const auto start = std::upper_bound(file.line_starts.begin(), file.line_starts.end(), span.begin) - 1;
-  std::string_view text = std::string_view(file.text).substr(*start);
-  text = text.substr(0, text.find_first_of(kLineEnds));
-  return {.number = file.first_line + static_cast<std::uint32_t>(start - file.line_starts.begin()),
-          .text = text,
-          .offset = std::min<std::size_t>(span.begin - *start, text.size())};
-}
-
-Location Diagnostics::locate(Span span) const {
-  const Line line = line_of(span);
-  return {line.number, static_cast<std::uint32_t>(count_characters(line.text.substr(0, line.offset)) + 1)};
-}
-
-std::string Diagnostics::where(Span span) const {
-  if (span.file >= files_.size()) return "<unknown>";
-  const Location location = locate(span);
-  return concat(files_[span.file].name, ':', location.line, ':', location.column);
-}
-
 std::string Diagnostics::render_item(const Diagnostic& item, bool colour) const {
   const auto paint = [&](std::string_view style, std::string_view text) {
     return colour ? concat(style, text, "\x1b[0m") : std::string(text);
   };
   const bool is_error = item.severity() == Severity::error;
   const std::string_view style = is_error ? kRed : kYellow;
-  const Line line = line_of(item.span);
+  const Sources::Line line = sources_->line_of(item.span);
   const Excerpt excerpt = make_excerpt(line.text, line.offset, line.offset + text_of(item.span).size());
   const std::string number = std::to_string(line.number);
   const std::string margin(number.size() + 2, ' ');
@@ -90,7 +52,7 @@ std::string Diagnostics::render_item(const Diagnostic& item, bool colour) const 
   std::string out = concat(paint(kBold, where(item.span)), ": ",
                            paint(style, concat(is_error ? "error" : "warning", '[', item.code(), ']')), ": ",
                            paint(kBold, printable(item.message)), '\n');
-  if (item.span.file < files_.size()) {
+  if (item.span.file < sources_->size()) {
     out += concat(' ', number, " | ", excerpt.text, '\n');
     out += concat(margin, "| ", std::string(excerpt.indent, ' '),
                   paint(style, std::string(excerpt.width, '^')), '\n');

@@ -3,14 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "sql/compile_limits.h"
 #include "sql/problems.h"
-#include "sql/span.h"
+#include "sql/sources.h"
 
 namespace tidepool::sql {
 
@@ -27,22 +27,22 @@ struct Diagnostic {
   Severity severity() const { return info_of(problem).severity; }
 };
 
-/// Both count from 1, and the column counts characters.
-struct Location {
-  std::uint32_t line = 1;
-  std::uint32_t column = 1;
-};
-
 class Diagnostics {
  public:
   /// The most errors, and the most warnings, that are kept. Later ones are only counted.
   static constexpr std::size_t kMaxKept = 100;
 
-  /// Returns the file's position, for Span::file. `first_line` is the number of the text's first line.
-  std::uint32_t add_file(std::string name, std::string text, std::uint32_t first_line = 1);
-  /// The file's text, without a byte order mark. It stays valid for as long as this object.
-  std::string_view file_name(std::uint32_t file) const { return files_[file].name; }
-  std::string_view file_text(std::uint32_t file) const { return files_[file].text; }
+  /// What is bound from the files shares them, for the locations of its faults.
+  const std::shared_ptr<Sources>& sources() const { return sources_; }
+  // These are the calls of Sources.
+  std::uint32_t add_file(std::string name, std::string text, std::uint32_t first_line = 1) {
+    return sources_->add(std::move(name), std::move(text), first_line);
+  }
+  std::string_view file_name(std::uint32_t file) const { return sources_->name(file); }
+  std::string_view file_text(std::uint32_t file) const { return sources_->text(file); }
+  std::string_view text_of(Span span) const { return sources_->text_of(span); }
+  Location locate(Span span) const { return sources_->locate(span); }
+  std::string where(Span span) const { return sources_->where(span); }
 
   void report(Problem problem, Span span, std::string message, std::string help = {}, std::string note = {});
   /// Whether `count` is within `limit`. Reports it if not.
@@ -54,33 +54,13 @@ class Diagnostics {
   /// In source order, warnings included.
   const std::vector<Diagnostic>& items() const { return items_; }
 
-  /// These accept any span. One that lies outside the files has no text and an unknown place.
-  std::string_view text_of(Span span) const;
-  Location locate(Span span) const;
-  /// "file:line:column".
-  std::string where(Span span) const;
-
   /// Each item with its code, place, source line, caret and help. `colour` adds ANSI escapes.
   std::string render(bool colour = false) const;
 
  private:
-  struct File {
-    std::string name;
-    std::string text;
-    std::uint32_t first_line = 1;
-    std::vector<std::uint32_t> line_starts;
-  };
-  struct Line {
-    std::uint32_t number = 1;
-    std::string_view text;
-    /// Where the span begins in `text`.
-    std::size_t offset = 0;
-  };
-
-  Line line_of(Span span) const;
   std::string render_item(const Diagnostic& item, bool colour) const;
 
-  std::deque<File> files_;
+  std::shared_ptr<Sources> sources_ = std::make_shared<Sources>();
   std::vector<Diagnostic> items_;
   std::size_t error_count_ = 0;
   std::size_t warning_count_ = 0;

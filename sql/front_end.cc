@@ -14,19 +14,26 @@
 namespace tidepool::sql {
 
 std::optional<Schema> compile_schema(std::string file_name, std::string text, const FileReader& read_import,
-                                     Diagnostics& diagnostics) {
+                                     Diagnostics& diagnostics, const SchemaOptions& options) {
   const std::size_t errors_before = diagnostics.error_count();
-  LoadedSchema loaded = load_schema(std::move(file_name), std::move(text), read_import, diagnostics);
+  LoadedSchema loaded =
+      load_schema(std::move(file_name), std::move(text), read_import, options.mods, diagnostics);
   if (!loaded.complete || diagnostics.error_count() - errors_before >= Diagnostics::kMaxKept)
     return std::nullopt;
   std::string origins = list_origins(loaded.declarations, loaded.files.front(), diagnostics);
   extend_tables(loaded.declarations, diagnostics);
-  Schema schema = bind_schema(std::move(loaded.declarations), std::move(loaded.callables), diagnostics);
+  Schema schema =
+      bind_schema(std::move(loaded.declarations), std::move(loaded.callables), diagnostics, options);
   if (diagnostics.error_count() == errors_before) check_id_domains(schema, diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   schema.catalog.source = std::move(loaded.source);
   schema.catalog.origins = std::move(origins);
   schema.files = std::move(loaded.files);
+  schema.mods.assign(options.mods.begin(), options.mods.end());
+  for (const auto& [name, routine] : schema.declarations->routines) {
+    if (routine.declaration->span.file + options.mods.size() >= diagnostics.sources()->size())
+      schema.mod_routines.insert(name);
+  }
   return schema;
 }
 

@@ -4,22 +4,34 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "sql/bound.h"
 #include "sql/diagnostics.h"
+#include "sql/occurrences.h"
 #include "tidepool/status.h"
 
 namespace tidepool::sql {
 
 using FileReader = std::function<Result<std::string>(const std::string& path)>;
 
+struct SchemaOptions {
+  /// More files, which come after the schema's own. Their imports are passed over.
+  std::span<const SourceFile> mods = {};
+  /// A catalog that code has been compiled against. The tables and domains that have its names get their
+  /// positions there, and any that the schema lacks are left empty.
+  const Catalog* host = nullptr;
+  /// To fill, for an editor.
+  Occurrences* occurrences = nullptr;
+};
+
 /// Empty if it reported an error. An import's path is taken from the importing file's folder, and each
 /// file is read once. With an empty `read_import`, every import fails. Schema::files lists what was read.
 std::optional<Schema> compile_schema(std::string file_name, std::string text, const FileReader& read_import,
-                                     Diagnostics& diagnostics);
+                                     Diagnostics& diagnostics, const SchemaOptions& options = {});
 
 /// Binds one console statement against a schema from compile_schema. Empty if it reported an error.
 /// `diagnostics` need not be the schema's: every span in the result lies in `text`.

@@ -1,5 +1,6 @@
 compiler_sources += files(
   'bound_text.cc',
+  'completion.cc',
   'diagnostics.cc',
   'excerpt.cc',
   'expr_text.cc',
@@ -7,6 +8,7 @@ compiler_sources += files(
   'modules.cc',
   'operations.cc',
   'problems.cc',
+  'sources.cc',
   'walk.cc',
   'wording.cc',
 )

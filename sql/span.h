@@ -1,6 +1,7 @@
 // A stretch of source text.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace tidepool::sql {
@@ -11,6 +12,8 @@ struct Span {
   /// Byte offsets; `end` is one past the last.
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
+
+  auto operator<=>(const Span&) const = default;
 };
 
 }  // namespace tidepool::sql

@@ -11,6 +11,7 @@ namespace tidepool::sql {
 namespace {
 
 constexpr std::size_t kLongestQuote = 64;
+constexpr std::string_view kAllCandidates = "there are:";
 
 }  // namespace
 
@@ -23,9 +24,19 @@ std::string count_of(std::size_t count, std::string_view noun) {
 }
 
 Suggestion::Suggestion(std::string_view wanted)
-    : wanted_(fold_case(wanted)), bound_((wanted.size() + 1) / 3 + 1) {}
+    : wanted_(fold_case(wanted)),
+      bound_((wanted.size() + 1) / 3 + 1),
+      is_wildcard_(wanted.ends_with(kWildcard)) {}
+
+std::vector<std::string_view> Suggestion::candidates_in(std::string_view help) {
+  return split(help.starts_with(kAllCandidates) ? help.substr(kAllCandidates.size()) : "", ' ');
+}
 
 void Suggestion::consider(std::string_view candidate) {
+  if (is_wildcard_) {
+    best_.append(" ").append(candidate);
+    return;
+  }
   const std::size_t longer = std::max(candidate.size(), wanted_.size());
   const std::size_t shorter = std::min(candidate.size(), wanted_.size());
   if (longer > kLongestQuote || longer - shorter >= bound_) return;
@@ -36,6 +47,7 @@ void Suggestion::consider(std::string_view candidate) {
 }
 
 std::string Suggestion::help(std::string otherwise) const {
+  if (is_wildcard_) return concat(kAllCandidates, best_);
   return best_.empty() ? otherwise : concat("did you mean ", quote(best_), '?');
 }
 

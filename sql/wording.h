@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tidepool/detail/concat.h"
 
@@ -20,6 +21,11 @@ std::string count_of(std::size_t count, std::string_view noun);
 /// Finds the candidate nearest to a name that was not found.
 class Suggestion {
  public:
+  /// A name that every candidate is near. An editor puts it at the cursor, to learn what may stand there.
+  static constexpr std::string_view kWildcard = "tidepool_wildcard";
+  /// The candidates in the help for that name.
+  static std::vector<std::string_view> candidates_in(std::string_view help);
+
   /// Suggests nothing.
   Suggestion() = default;
   explicit Suggestion(std::string_view wanted);
@@ -47,6 +53,7 @@ class Suggestion {
   std::string best_;
   /// A candidate must be nearer than this.
   std::size_t bound_ = 0;
+  bool is_wildcard_ = false;
 };
 
 }  // namespace tidepool::sql

@@ -41,6 +41,7 @@ subdir('fuzz')
 subdir('hardening')
 subdir('portability')
 subdir('docs')
+subdir('tools')
 if tests_own_machine
   subdir('cli')
   subdir('packaging')

@@ -1,3 +1,6 @@
+lsp_sources = files('lsp/hints.cc', 'lsp/navigation.cc', 'lsp/positions.cc', 'lsp/server.cc', 'lsp/symbols.cc', 'lsp/workspace.cc')
+install_data('gdb/tidepool_printers.py', install_dir: get_option('datadir') / 'tidepool' / 'gdb')
+
 # The executable itself is declared at the top level, so that it lands at build/tidepool.
 cli_sources = files(
   'cli/commands.cc',
@@ -9,6 +12,7 @@ cli_sources = files(
   'cli/infer/infer.cc',
   'cli/infer/names.cc',
   'cli/infer/sheet_tables.cc',
+  httplib_dep.found() ? 'cli/inspect.cc' : 'cli/no_inspector.cc',
   'cli/json.cc',
   libedit_dep.found() ? 'cli/libedit_editor.cc' : 'cli/plain_editor.cc',
   'cli/main.cc',

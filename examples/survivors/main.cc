@@ -2,14 +2,18 @@
 //
 //   survivors [SAVE]                      plays, and keeps the bag in SAVE (survivors.db)
 //   survivors SAVE FRAMES [PICTURE.bmp]   plays by itself for so many frames, then quick saves
+//
+// With SURVIVORS_SCHEMA set to the path of survivors.tide, it takes each edit of that file as it is saved.
 #include <SDL.h>
 
 #include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 #include "screen.h"
+#include "tidepool/reload.h"
 
 namespace survivors {
 namespace {
@@ -110,6 +114,11 @@ Status run(int count, char** arguments) {
   TIDEPOOL_TRY_VALUE(db, Database::open({.path = count > 1 ? arguments[1] : "survivors.db",
                                          .durability = tidepool::Durability::background}));
   TIDEPOOL_TRY(upgrade_quick_save(db));
+  std::optional<tidepool::Reloader> reloader;
+  if (const char* schema = std::getenv("SURVIVORS_SCHEMA")) {
+    TIDEPOOL_TRY_VALUE(started, tidepool::Reloader::start(db, schema));
+    reloader = started;
+  }
   return frames != 0 ? play_alone(db, screen, frames, count > 3 ? arguments[3] : nullptr) : play(db, screen);
 }
 

@@ -27,10 +27,14 @@ struct EnumInfo {
     std::int64_t value = 0;
     std::string renamed_from = {};
     std::vector<std::string> earlier_names = {};
+
+    bool operator==(const Member&) const = default;
   };
   std::string name;
   TypeKind underlying = TypeKind::int32;
   std::vector<Member> members;
+
+  bool operator==(const EnumInfo&) const = default;
 };
 
 /// A struct comes after the structs that it contains. It holds no `string`, `binary` or list.
@@ -40,9 +44,13 @@ struct StructInfo {
     Type type;
     std::string renamed_from = {};
     std::vector<std::string> earlier_names = {};
+
+    bool operator==(const Field&) const = default;
   };
   std::string name;
   std::vector<Field> fields;
+
+  bool operator==(const StructInfo&) const = default;
 };
 
 /// What happens to a row when the row or entity that it refers to is deleted.
@@ -66,6 +74,8 @@ struct ColumnInfo {
   std::string heading = {};
   std::string renamed_from;
   std::vector<std::string> earlier_names = {};
+
+  bool operator==(const ColumnInfo&) const = default;
 };
 
 /// The `kind` of an `@index` or `@@index`. A grid is described by GridInfo.
@@ -85,6 +95,8 @@ struct IndexInfo {
 
   /// Whether it keeps its keys in order, and so serves ranges, sorts and any number of its first columns.
   bool is_sorted() const { return kind == IndexKind::sorted_set || kind == IndexKind::grouped_sorted; }
+
+  bool operator==(const IndexInfo&) const = default;
 };
 
 /// A `kind: grid` index of an ephemeral table, or of a persistent one in memory.
@@ -97,12 +109,16 @@ struct GridInfo {
     /// The way to it from the column, such as ".x".
     std::string path;
     TypeKind kind = TypeKind::float32;
+
+    bool operator==(const Axis&) const = default;
   };
   std::string name;
   /// Two or three.
   std::vector<Axis> axes;
   /// The side of a cell.
   double cell = 1;
+
+  bool operator==(const GridInfo&) const = default;
 };
 
 /// A `@parent` column. The table also has a lookup index on `parent` and a bucketed one on `depth`.
@@ -110,6 +126,8 @@ struct HierarchyInfo {
   ColumnIndex parent = 0;
   ColumnIndex depth = 0;
   std::uint32_t max_depth = 0;
+
+  bool operator==(const HierarchyInfo&) const = default;
 };
 
 enum class TableKind : std::uint8_t { persistent, ephemeral, event, singleton };
@@ -164,6 +182,8 @@ struct TableInfo {
 
   /// Nothing if no column has exactly this name.
   std::optional<ColumnIndex> find_column(std::string_view column_name) const;
+
+  bool operator==(const TableInfo&) const = default;
 };
 
 /// A set of ephemeral tables that share entity ids. A table in no declared domain has an implicit one
@@ -174,6 +194,8 @@ struct DomainInfo {
   bool implicit = false;
   std::string renamed_from = {};
   std::vector<std::string> earlier_names = {};
+
+  bool operator==(const DomainInfo&) const = default;
 };
 
 /// The parts of a frame, in running order.
@@ -212,9 +234,12 @@ struct SystemInfo {
   std::string group;
   std::uint32_t every = 1;
   std::vector<Access> access;
+
+  bool operator==(const SystemInfo&) const = default;
 };
 
-/// An open database's never changes, so any thread may read it for as long as that is open.
+/// An open database's never changes, so any thread may read it for as long as that is open. After a reload
+/// it still has the systems and the source that the database was opened with.
 struct Catalog {
   std::vector<EnumInfo> enums;
   std::vector<StructInfo> structs;

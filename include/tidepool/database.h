@@ -56,12 +56,15 @@ class Database {
   static Result<Database> open(detail::Program program, Options options = {});
   /// `other` keeps its catalog, and refuses every other call.
   Database(Database&& other) noexcept  // NOLINTNEXTLINE(performance-move-constructor-init)
-      : program_(other.program_), world_(std::move(other.world_)), scheduler_(other.scheduler_) {}
+      : program_(other.program_), world_(std::move(other.world_)), scheduler_(other.scheduler_) {
+    if (world_) world_->set_database(*this);
+  }
   /// Closes the database that this one held.
   Database& operator=(Database&& other) noexcept {
     program_ = other.program_;
     world_ = std::move(other.world_);
     scheduler_ = other.scheduler_;
+    if (world_) world_->set_database(*this);
     return *this;
   }
 
@@ -374,6 +377,7 @@ class Database {
   }
 
  private:
+  /// It is moved into a Result at once, which tells the world where it is.
   explicit Database(detail::Owned<detail::World> world)
       : program_(world->shared_program()), world_(std::move(world)), scheduler_(*world_) {}
   /// Most objects that are moved from are never used again, so the stand-in is made by the first call.

@@ -105,7 +105,7 @@ struct PrepareOptions {
 };
 
 /// A planned statement, to run any number of times on its database's thread. It is refused inside a system,
-/// inside its own callback, and once the database is closed.
+/// inside its own callback, and once the database is closed. After a reload, its next run plans it again.
 class PreparedStatement {
  public:
   PreparedStatement(PreparedStatement&&) noexcept = default;

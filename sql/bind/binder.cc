@@ -89,7 +89,9 @@ Bound Binder::bind(const syntax::Expr& expr, const Hint& hint) {
   if (!nested || (environment.use_site && !environment.spend(1, expr.span))) return std::nullopt;
   if (aggregation != nullptr && environment.is_sql) {
     for (const auto& [term, key] : aggregation->keys) {
-      if (is_same_term(*term, expr)) return Expr{key.node, key.type, {}, expr.span};
+      if (!is_same_term(*term, expr)) continue;
+      mention_as(expr, *term);
+      return Expr{key.node, key.type, {}, expr.span};
     }
   }
   Bound value = std::visit([&](const auto& node) { return bind_node(*this, node, expr, hint); }, expr.node);
@@ -144,13 +146,18 @@ Bound Binder::bind_beside(const Type& left, const syntax::Expr& expr) {
   return bind(expr, operand_hint(environment.catalog, freedom_of(*this, expr), left, {}));
 }
 
-VariableId Binder::add_variable(std::string name, Type type) {
-  routine.symbols.variables.push_back({std::move(name), std::move(type)});
+VariableId Binder::add_variable(std::string name, Type type, Span definition) {
+  environment.mention(definition, definition, &type);
+  routine.symbols.variables.push_back({std::move(name), std::move(type), definition});
   return static_cast<VariableId>(routine.symbols.variables.size() - 1);
 }
 
-VariableId Binder::add_parameter(const std::string& name, Type type) {
-  const VariableId variable = add_variable(name, std::move(type));
+VariableId Binder::add_variable(const Output& output, Type type) {
+  return add_variable(output.name, std::move(type), definition_of(output.value));
+}
+
+VariableId Binder::add_parameter(const std::string& name, Type type, Span definition) {
+  const VariableId variable = add_variable(name, std::move(type), definition);
   parameters.emplace(name, Field{.name = name, .value = read(variable, {})});
   routine.parameters.push_back(variable);
   return variable;
@@ -167,7 +174,7 @@ void Binder::declare_parameters(const std::vector<syntax::Field>& declared) {
       environment.fail(Problem::shadowed_name, name.span,
                        concat("every system already has `@", name.text, '`'), "choose another name");
     } else if (type) {
-      add_parameter(name.text, *std::move(type));
+      add_parameter(name.text, *std::move(type), name.span);
     } else {
       parameters.emplace(name.text, Field{name.text});
     }

@@ -70,7 +70,9 @@ struct CommonTables {
 class Binder {
  public:
   Binder(Environment& shared, Routine& bound, Context kind)
-      : environment(shared), routine(bound), context(kind) {}
+      : environment(shared), routine(bound), context(kind) {
+    bound.sources = shared.diagnostics.sources();
+  }
   Binder(const Binder&) = delete;
 
   Environment& environment;
@@ -116,11 +118,20 @@ class Binder {
   /// The right side of an operation whose left side, of type `left`, is already bound.
   Bound bind_beside(const Type& left, const syntax::Expr& expr);
 
-  VariableId add_variable(std::string name, Type type);
-  VariableId add_parameter(const std::string& name, Type type);
+  VariableId add_variable(std::string name, Type type, Span definition = {});
+  /// One that carries on an output of a pipeline.
+  VariableId add_variable(const Output& output, Type type);
+  VariableId add_parameter(const std::string& name, Type type, Span definition = {});
   /// Adds the parameters that a routine declares.
   void declare_parameters(const std::vector<syntax::Field>& declared);
   Expr read(VariableId variable, Span span) const;
+
+  /// For editors: where the column, field or variable that `value` reads got its name. Otherwise empty.
+  Span definition_of(const Expr& value) const;
+  void mention(Span use, const Field& field);
+  void mention(Span use, const Row& row);
+  /// The names of `copy`, which is not bound, are those of a term that is the same and was.
+  void mention_as(const syntax::Expr& copy, const syntax::Expr& term);
 
   /// Counts one stage, clause or arm. False past the limit.
   bool count_step(Span span);

@@ -55,6 +55,7 @@ const Entity* Environment::find_routine(std::string_view name) const {
 }
 
 bool Environment::require(const Entity& entity, Span use) {
+  mention(use, entity);
   if (entity.state == Entity::State::resolving) {
     fail(Problem::recursive_definition, use,
          concat(quote(entity.declaration->name.text), " is defined in terms of itself"),
@@ -86,7 +87,8 @@ Suggestion Environment::suggest(std::string_view name, std::initializer_list<Ent
 
 std::optional<TableIndex> Environment::find_table(const syntax::Name& name) {
   const Entity* entity = find(name.text);
-  if (entity != nullptr && entity->state == Entity::State::failed) return std::nullopt;
+  if (entity != nullptr && entity->state == Entity::State::failed)
+    return mention(name.span, *entity), std::nullopt;
   if (entity != nullptr && entity->kind == Entity::Kind::table)
     return require(*entity, name.span) ? std::optional(entity->index) : std::nullopt;
   return fail(Problem::unknown_table, name.span, concat("there is no table ", quote(name.text)),
@@ -100,6 +102,7 @@ std::optional<ColumnIndex> Environment::find_column(TableIndex index, const synt
   for (ColumnIndex i = 0; !column && is_sql && i < table(index).columns.size(); ++i) {
     if (equal_ignoring_case(table(index).columns[i].name, name.text)) column = i;
   }
+  if (column) mention(name.span, definition_of_column(index, *column), &table(index).columns[*column].type);
   if (column) return is_broken(index, *column) ? std::nullopt : column;
   return fail(Problem::unknown_member, name.span,
               concat(quote(table(index).name), " has no column ", quote(name.text)),

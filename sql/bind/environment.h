@@ -14,6 +14,7 @@
 
 #include "sql/bind/schema/declarations.h"
 #include "sql/diagnostics.h"
+#include "sql/occurrences.h"
 #include "sql/wording.h"
 
 namespace tidepool::sql {
@@ -51,6 +52,8 @@ class Environment {
   bool is_sql = false;
   /// Until then a definition can read no table.
   bool has_tables = true;
+  /// Null unless an editor asks. The calls that fill it are then nearly free.
+  Occurrences* occurrences = nullptr;
 
   /// Rises with each error, and with each use of something that had one.
   std::size_t failures() const { return diagnostics.error_count() + failed_uses_; }
@@ -79,6 +82,14 @@ class Environment {
   Type handle_type(TableIndex index) const {
     return {.kind = TypeKind::handle, .target = table(index).domain};
   }
+
+  /// Notes that the name declared at `definition` is written within `use`, if it is: the binder makes up some
+  /// uses.
+  void mention(Span use, Span definition, const Type* type = nullptr);
+  void mention(Span use, const Entity& entity);
+  /// Where a column, a struct's field or an enum's member is declared. Empty without `occurrences`.
+  Span definition_of_column(TableIndex index, ColumnIndex column) const;
+  Span definition_of_member(const Type& owner, std::string_view name) const;
 
   /// The type's spelling, in backticks.
   std::string spell(const Type& type) const { return quote(catalog.spell(type)); }

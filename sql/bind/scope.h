@@ -31,6 +31,8 @@ struct Field {
   bool is_null_if_missed = false;
   /// A function's parameter or `let`, which no column of a pipeline inside the function hides.
   bool outranks_columns = false;
+  /// Where it got its name, unless its value's name is its own.
+  Span definition = {};
   std::uint32_t layer = 0;
 };
 
@@ -41,6 +43,7 @@ struct Row {
   bool is_broken = false;
   /// For a pipeline that a system joins, if it may miss: a value that is null when it has.
   Bound marker;
+  Span definition = {};
   std::uint32_t layer = 0;
 };
 

@@ -23,7 +23,6 @@ constexpr char kEscapeBytes[] = {'"', '\\', '\n', '\r', '\t', '\0'};
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
 bool is_letter(char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_word_character(char c) { return is_letter(c) || is_digit(c); }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 bool is_not_ascii(char c) { return static_cast<unsigned char>(c) >= 0x80; }
 
@@ -100,6 +99,8 @@ Token Lexer::take_token(bool starts_line) {
   if (symbol == '(' || symbol == '[' || symbol == '{') ++level_;
   return token;
 }
+
+bool is_word_character(char c) { return is_letter(c) || is_digit(c); }
 
 bool Lexer::skip_space() {
   bool passed_line_end = false;

@@ -84,6 +84,8 @@ class Lexer {
   bool in_routine_head_ = false;
 };
 
+bool is_word_character(char c);
+
 /// The bytes that a string or binary token stands for. Empty if an escape or a hex digit is malformed.
 std::optional<std::string> decode_literal(const Token& token);
 

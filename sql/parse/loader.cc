@@ -20,17 +20,23 @@ std::string path_of_import(const std::string& importer, const std::string& path)
   return normalise(detail::path_of(importer).parent_path() / detail::path_of(path));
 }
 
+std::optional<std::string> imported_by(const std::string& importer, const Token& keyword, const Token& path) {
+  if (path.kind != TokenKind::string || !keyword.is("import")) return std::nullopt;
+  return path_of_import(importer, decode_literal(path).value_or(""));
+}
+
 class Loader {
  public:
   Loader(const FileReader& read_import, Diagnostics& diagnostics)
       : read_import_(read_import), diagnostics_(diagnostics) {}
 
   // A file cannot be parsed until all the names that are steps are known, wherever they are declared.
-  void find_callables(const std::string& name, std::string_view text) {
+  void find_callables(const std::string& name, std::string_view text, std::span<const SourceFile> mods) {
     std::multimap<std::string, std::string> declared;
     // The first file is not read again, even if another imports it.
     texts_.emplace(normalise(detail::path_of(name)), std::string());
     skim(name, text, 0, declared);
+    for (const SourceFile& mod : mods) skim(mod.name, mod.text, kNesting.most, declared);
     const auto is_function = [&](const std::string& word) {
       const auto [first, last] = declared.equal_range(word);
       return std::any_of(first, last, [](const auto& entry) { return entry.second == "fn"; }) ||
@@ -71,6 +77,13 @@ class Loader {
     if (depth > 0 && !source.ends_with('\n')) loaded_.source += '\n';
   }
 
+  void load_mod(const SourceFile& mod) {
+    if (!loaded_.complete) return;
+    if (!loaded_.source.ends_with('\n')) loaded_.source += '\n';
+    follows_imports_ = false;
+    load(mod.name, mod.text, 1);
+  }
+
   LoadedSchema finish() && { return std::move(loaded_); }
 
  private:
@@ -84,24 +97,24 @@ class Loader {
 
   void skim(const std::string& name, std::string_view text, std::size_t depth,
             std::multimap<std::string, std::string>& declared) {
-    if (depth > kNesting.most || (skimmed_bytes_ += text.size()) > kSourceBytes.most) return;
+    if ((skimmed_bytes_ += text.size()) > kSourceBytes.most) return;
     Lexer lexer(text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text);
     for (Token last, token = lexer.next(); token.kind != TokenKind::end;
          last = std::exchange(token, lexer.next())) {
       if (token.kind == TokenKind::word && token.level == 0 &&
           (last.is("procedure") || last.is("command") || last.is("fn")))
         declared.emplace(token.text, last.text);
-      if (token.kind != TokenKind::string || !last.is("import")) continue;
-      const std::string path = path_of_import(name, decode_literal(token).value_or(""));
-      if (skimmed_bytes_ <= kSourceBytes.most && !texts_.contains(path) && read(path))
-        skim(path, *read(path), depth + 1, declared);
+      const std::optional<std::string> path = imported_by(name, last, token);
+      if (path && depth < kNesting.most && skimmed_bytes_ <= kSourceBytes.most && !texts_.contains(*path) &&
+          read(*path))
+        skim(*path, *read(*path), depth + 1, declared);
     }
   }
 
   void follow(const std::string& path, Span span, std::size_t depth) {
-    if (abandoned_ || bytes_ > kSourceBytes.most || !seen_.insert(path).second) return;
+    if (!follows_imports_ || bytes_ > kSourceBytes.most || !seen_.insert(path).second) return;
     if (!diagnostics_.check_limit(kNesting, depth, span)) {
-      abandoned_ = true;
+      follows_imports_ = false;
       loaded_.complete = false;
       return;
     }
@@ -120,16 +133,28 @@ class Loader {
   std::map<std::string, Result<std::string>> texts_;
   std::size_t skimmed_bytes_ = 0;
   std::size_t bytes_ = 0;
-  bool abandoned_ = false;
+  bool follows_imports_ = true;
 };
 
 }  // namespace
 
+std::vector<std::string> imports_of(const std::string& file_name, std::string_view text) {
+  std::vector<std::string> paths;
+  Lexer lexer(text);
+  for (Token last, token = lexer.next(); token.kind != TokenKind::end;
+       last = std::exchange(token, lexer.next())) {
+    if (std::optional<std::string> path = imported_by(file_name, last, token))
+      paths.push_back(*std::move(path));
+  }
+  return paths;
+}
+
 LoadedSchema load_schema(std::string file_name, std::string text, const FileReader& read_import,
-                         Diagnostics& diagnostics) {
+                         std::span<const SourceFile> mods, Diagnostics& diagnostics) {
   Loader loader(read_import, diagnostics);
-  loader.find_callables(file_name, text);
+  loader.find_callables(file_name, text, mods);
   loader.load(file_name, std::move(text), 0);
+  for (const SourceFile& mod : mods) loader.load_mod(mod);
   return std::move(loader).finish();
 }
 

@@ -21,7 +21,10 @@ struct LoadedSchema {
   bool complete = true;
 };
 
+/// The paths that this file itself imports, whatever errors it has.
+std::vector<std::string> imports_of(const std::string& file_name, std::string_view text);
+
 LoadedSchema load_schema(std::string file_name, std::string text, const FileReader& read_import,
-                         Diagnostics& diagnostics);
+                         std::span<const SourceFile> mods, Diagnostics& diagnostics);
 
 }  // namespace tidepool::sql

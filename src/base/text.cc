@@ -9,15 +9,40 @@
 #include <charconv>
 #include <limits>
 
-tidepool::Status tidepool::detail::failure_with(Code code, std::string_view message,
-                                                std::initializer_list<std::int64_t> values) {
-  std::string text(message);
-  for (const std::int64_t value : values) {
-    if (const std::size_t place = text.find("{}"); place != std::string::npos)
-      text.replace(place, 2, std::to_string(value));
-  }
-  return {code, std::move(text)};
+#include "tidepool/detail/concat.h"
+#include "tidepool/detail/scalar_text.h"
+
+namespace tidepool::detail {
+
+std::string slot_for(TypeKind kind) {
+  const bool is_plain =
+      kind != TypeKind::uint64 && kind != TypeKind::timespan && !is_of(kind, TypeFamily::scaled);
+  return concat('{', is_plain ? "" : kind_info(kind).name, '}');
 }
+
+Status failure_with(Code code, std::string_view message, std::initializer_list<std::int64_t> values) {
+  std::string text;
+  for (const std::int64_t value : values) {
+    const std::size_t open = message.find('{');
+    if (open == std::string_view::npos) break;
+    const std::string_view name = message.substr(open + 1, message.find('}', open) - open - 1);
+    const TypeKind kind =
+        name.empty() ? TypeKind::int64 : std::ranges::find(kKinds, name, &KindInfo::name)->kind;
+    text +=
+        concat(message.substr(0, open), kind == TypeKind::int64    ? concat(value)
+                                        : kind == TypeKind::uint64 ? concat(static_cast<std::uint64_t>(value))
+                                        : kind == TypeKind::timespan ? format_timespan(value)
+                                                                     : format_scaled(kind, value));
+    message.remove_prefix(open + name.size() + 2);
+  }
+  return {code, text.append(message)};
+}
+
+Status located(const Status& failure, std::string_view location) {
+  return {failure.code(), concat(location, ": ", failure.message()), std::string(failure.name())};
+}
+
+}  // namespace tidepool::detail
 
 namespace tidepool::detail::op {
 namespace {

@@ -1,6 +1,7 @@
 // Lists a schema's tables and routines.
 #include "src/base/removals.h"
 #include "src/c/session.h"
+#include "src/compiler/driver/live.h"
 
 namespace tidepool::c {
 namespace {
@@ -77,7 +78,8 @@ void visit_entries(const sql::Schema& schema, TidepoolEntryFunction function, vo
 TidepoolCode tidepool_catalog(TidepoolDatabase* database, TidepoolEntryFunction visit, void* context) {
   return tidepool::c::with_session(database, [&](tidepool::c::Session& session) -> tidepool::Status {
     if (visit == nullptr) return tidepool::c::null_argument("visit");
-    tidepool::c::visit_entries(*session.schema, visit, context);
+    TIDEPOOL_TRY_VALUE(schema, tidepool::compiler::live_schema(session.database));
+    tidepool::c::visit_entries(*schema, visit, context);
     return {};
   });
 }

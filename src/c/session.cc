@@ -57,9 +57,8 @@ Status Session::check_open() const {
 
 Result<compiler::Console*> Session::console() {
   if (compilation_ == nullptr) {
-    sql::Diagnostics diagnostics;
-    compilation_ = compiler::compile("schema", schema->catalog.source, {}, diagnostics);
-    if (compilation_ == nullptr) return compiler::compile_failure(diagnostics);
+    TIDEPOOL_TRY_VALUE(compiled, compiler::opened_compilation(database));
+    compilation_ = compiled;
   }
   if (!console_) console_.emplace(*compilation_, database);
   return &*console_;

@@ -56,7 +56,15 @@ Changes::Reader* Changes::find_reader(ReaderId reader) {
 
 void Changes::add_reader(ReaderId reader) {
   if (find_reader(reader) == nullptr)
-    readers_.push_back({reader, false, {Buffer<MarkPage>(memory_), Buffer<MarkPage>(memory_)}});
+    readers_.insert(std::ranges::upper_bound(readers_, reader, {}, &Reader::id),
+                    {reader, false, {Buffer<MarkPage>(memory_), Buffer<MarkPage>(memory_)}});
+  running_ = &fresh_;
+}
+
+void Changes::renumber_readers(std::span<const ReaderId> successors) {
+  for (Reader& reader : readers_) reader.id = successors[reader.id];
+  std::erase_if(readers_, [](const Reader& reader) { return reader.id == kNoReader; });
+  std::sort(readers_.begin(), readers_.end(), [](const Reader& a, const Reader& b) { return a.id < b.id; });
   running_ = &fresh_;
 }
 

@@ -55,7 +55,16 @@ bool EventLog::reserve(std::size_t events) {
 void EventLog::add_reader(ReaderId reader) {
   const bool known = std::any_of(cursors_.begin(), cursors_.end(),
                                  [&](const Cursor& cursor) { return cursor.reader == reader; });
-  if (info_.lifetime == EventLifetime::until_read && !known) cursors_.push_back({reader, true, head_, head_});
+  if (info_.lifetime != EventLifetime::until_read || known) return;
+  // An image has them in this order.
+  cursors_.insert(std::ranges::upper_bound(cursors_, reader, {}, &Cursor::reader),
+                  {reader, true, head_, head_});
+}
+
+void EventLog::renumber_readers(std::span<const ReaderId> successors) {
+  for (Cursor& cursor : cursors_) cursor.reader = successors[cursor.reader];
+  std::erase_if(cursors_, [](const Cursor& cursor) { return cursor.reader == kNoReader; });
+  std::ranges::sort(cursors_, {}, &Cursor::reader);
 }
 
 void EventLog::set_listening(ReaderId reader, bool listening) {

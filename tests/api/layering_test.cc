@@ -37,6 +37,7 @@ const Layer kMayUse[] = {
     {"src/compiler/driver/",
      {"src/base/", "src/compiler/", "src/import/", "src/runtime/", "storage/", "planner/", "sql/"}},
     {"src/c/", {"src/", "storage/", "planner/", "sql/"}},
+    {"src/inspector/", {"src/", "storage/", "planner/", "sql/"}},
     {"tools/", {"src/", "storage/", "planner/", "sql/"}},
 };
 
@@ -46,7 +47,8 @@ const Layer kConfined[] = {
     {"absl/", {"src/", "storage/", "planner/", "sql/", "tools/"}},
     {"xxhash", {"src/", "storage/"}},
     {"utf8proc", {"src/base/"}},
-    {"nlohmann/", {"src/import/json/", "tools/"}},
+    {"nlohmann/", {"src/import/json/", "src/inspector/", "tools/"}},
+    {"httplib.h", {"src/inspector/"}},
     {"windows.h", {"src/base/platform/windows/"}},
     {"unistd.h", {"src/base/platform/posix/"}},
     {"fcntl.h", {"src/base/platform/"}},

@@ -47,7 +47,7 @@ TEST_CASE("json has a line for each statement, and later ones still run") {
   CHECK(ran.out ==
         R"({"columns": [], "rows": []}
 {"columns": ["id", "v", "h"], "rows": [[1, {"x": 0.1, "y": [1, 2]}, "none"]]}
-{"error": {"code": "division_by_zero", "message": "division by zero; test the divisor first", "kind": "division_by_zero"}}
+{"error": {"code": "division_by_zero", "message": "-q:1:8: division by zero in 1 / 0; test the divisor first", "kind": "division_by_zero"}}
 {"columns": ["a", "b", "c", "d", "e"], "rows": [["q\"\n", "Infinity", "NaN", 9007199254740993, true]]}
 {"columns": [], "rows": []}
 )");
@@ -99,10 +99,10 @@ TEST_CASE("compile gives the same bytes from any folder, and an edit leaves the 
   const Shell shell;
   const std::string compile = " --parts 4 -o ";
   REQUIRE(shell
-              .run("tidepool compile" + kArena + compile + "first; cp" + kArena +
-                   ".; tidepool compile arena.tide" + compile + "second")
+              .run("mkdir first; for folder in . first; do (cd $folder; cp" + kArena +
+                   ".; tidepool compile arena.tide" + compile + "second); done")
               .status == 0);
-  CHECK(shell.run("diff -r first second").status == 0);
+  CHECK(shell.run("diff -r first/second second").status == 0);
   const Ran edited = shell.run(
       "unset MAKELEVEL; touch -t 200001010000 second/*; touch -t 200101010000 mark; sed 's/b.fuse -= "
       "1/b.fuse -= 2/'" +
@@ -207,7 +207,7 @@ TEST_CASE("what only planning or scheduling finds is reported at its place") {
       "table S { id: int @id; n: int @relation(references: N.id) }\ntable N(persistence: none) { id: int @id "
       "}",
       "which is not saved");
-  refuses("const c: int = [1, 2][(5.5 as int)]", "an array index is not from 0 to 1");
+  refuses("const c: int = [1, 2][(5.5 as int)]", "the array index 5 is not from 0 to 1");
 }
 
 TEST_CASE("a wrong call has status 2") {

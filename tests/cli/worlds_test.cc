@@ -45,6 +45,25 @@ TEST_CASE("the shell queries and steps a player's world with no schema file, and
           .out == "hp\n297\n");
 }
 
+TEST_CASE("a mod joins a world and waits while it is away, and a reload takes an edit") {
+  const Shell shell;
+  save_a_world(shell);
+  shell.write("luck.tide",
+              "import \"game.tide\"\nephemeral table Charm { id: int @id; luck: int }\n"
+              "system bless(phase: late_update) { from Charm c | set { c.luck += 1 } }");
+  shell.write("faster.tide", edited("-= 1", "-= 100"));
+  const std::string play = "tidepool run game.tide --db save.db --world autosave --format csv ";
+  CHECK(shell
+            .run(play +
+                 "--mod luck.tide -q 'insert Charm { luck = 0 }' -q '.frames 2' -q '.save_world autosave'")
+            .status == 0);
+  CHECK(shell.run(play + "-q '.reload faster.tide' -q '.frames 1' -q '.save_world autosave'").status == 0);
+  CHECK(shell.run(play + "--mod luck.tide -q 'from Unit u | join Charm c (true) | select { u.hp, c.luck }'")
+            .out == "hp,luck\n196,2\n");
+  shell.write("wider.tide", edited("hp: int", "hp: long"));
+  check_refusal(shell, play + "-q '.reload wider.tide'", 1, "`Unit.hp` has changed");
+}
+
 TEST_CASE("migrate tries every world, and a loss needs leave") {
   const Shell shell;
   save_a_world(shell);

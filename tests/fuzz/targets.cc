@@ -11,6 +11,7 @@
 #include "src/compiler/driver/explaining.h"
 #include "src/compiler/driver/interpreted.h"
 #include "src/compiler/emit/emitter.h"
+#include "tests/tools/lsp_client.h"
 #include "tidepool/recording.h"
 #include "tidepool/statistics.h"
 
@@ -112,6 +113,20 @@ bool run_schema(std::string_view input) {
     game.run(std::string(input.substr(start, input.find('\n', start) - start)));
   }
   return game.step();
+}
+
+bool run_editor(std::string_view input) {
+  // An import would name a file.
+  if (input.find("import") != std::string_view::npos) return false;
+  lsp::Client client(TIDEPOOL_SOURCE_DIR "/tests/fuzz/inputs/editor/open.tide");
+  client.type(std::string(input));
+  bool accepted = true;
+  for (const char* method : {"completion", "hover", "definition", "references", "documentSymbol", "rename"}) {
+    client.last = nullptr;
+    accepted &= !client.ask(method, {{"newName", "renamed"}}).is_string();
+    promise(client.last.contains("id"), "each request is answered");
+  }
+  return accepted;
 }
 
 bool run_sql(std::string_view input) {

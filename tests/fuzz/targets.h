@@ -10,6 +10,8 @@ namespace tidepool::fuzz {
 /// A schema, through both back ends and some frames, and then the first statements that start a line with `>
 /// `.
 bool run_schema(std::string_view input);
+/// A schema as the language server gets it, with `$` at the cursor.
+bool run_editor(std::string_view input);
 /// SQL or pipeline statements, against `world.tide`.
 bool run_sql(std::string_view input);
 bool run_csv(std::string_view input);
@@ -28,7 +30,8 @@ struct Target {
   bool takes_source = false;
 };
 
-inline constexpr std::array<Target, 8> kTargets = {{{"schema", run_schema, true},
+inline constexpr std::array<Target, 9> kTargets = {{{"schema", run_schema, true},
+                                                    {"editor", run_editor, true},
                                                     {"sql", run_sql, true},
                                                     {"csv", run_csv},
                                                     {"json", run_json},

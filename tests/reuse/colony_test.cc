@@ -1,11 +1,13 @@
 // examples/colony, headless.
 #include <filesystem>
+#include <random>
 
 #include "royalty.tide.h"
 #include "src/compiler/driver/console.h"
 #include "tests/persistent/support.h"
 #include "tests/support/schemas.h"
 #include "tidepool/detail/value_text.h"
+#include "tidepool/reload.h"
 #include "tidepool/sheets.h"
 
 namespace tidepool::testing {
@@ -75,6 +77,22 @@ TEST_CASE("the colony plays alike on both back ends") {
   CHECK(ask(generated, "from Opinion o | sort o.of | select { o.of.name, o.score < 0 }") ==
         "Colony;true;Pirates;true;");
   CHECK_FALSE(must(generated.peers()).empty());
+}
+
+TEST_CASE("reloading the colony's own source at random frames changes no digest") {
+  const Folder folder;
+  const Options options{.content = build_content(folder / "content.db", false)};
+  royalty::Database plain = must(royalty::Database::open(options));
+  royalty::Database reloaded = must(royalty::Database::open(options));
+  std::mt19937 random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (int turn = 0; turn < 12; ++turn) {
+    CHECK(must(reload(reloaded, TIDEPOOL_SOURCE_DIR "/examples/colony/royalty.tide")).summary() ==
+          "nothing changed");
+    const auto frames = static_cast<int>(random() % 50);
+    play(plain, frames);
+    play(reloaded, frames);
+    REQUIRE(plain.digest() == reloaded.digest());
+  }
 }
 
 TEST_CASE("the colony's autosave survives a patch, and a spell without its DLC") {

@@ -4,8 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <iostream>
+#include <set>
 
+#include "sql/parse/loader.h"
 #include "src/base/files.h"
+#include "src/base/platform/system.h"
 #include "src/base/strings.h"
 #include "src/compiler/driver/console.h"
 #include "src/compiler/driver/explaining.h"
@@ -17,6 +21,7 @@
 #include "tools/cli/session.h"
 #include "tools/cli/shell.h"
 #include "tools/cli/terminal.h"
+#include "tools/lsp/server.h"
 
 namespace tidepool::cli {
 namespace {
@@ -40,15 +45,46 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
   return fitted;
 }
 
+// Each `--mod`, and the files that it imports which are not the game's.
+Result<std::vector<sql::SourceFile>> read_mods(const Request& request, const std::string& game,
+                                               bool game_imports) {
+  std::vector<sql::SourceFile> mods;
+  if (request.mods.empty()) return mods;
+  std::set<std::filesystem::path> seen;
+  const auto is_new = [&](const std::string& path) {
+    std::error_code unknown;
+    return seen
+        .insert(std::filesystem::weakly_canonical(std::filesystem::absolute(detail::path_of(path), unknown),
+                                                  unknown))
+        .second;
+  };
+  const std::function<Status(const std::string&, bool)> add = [&](const std::string& path,
+                                                                  bool is_mod) -> Status {
+    if (!is_new(path)) return {};
+    TIDEPOOL_TRY_VALUE(text, compiler::read_source(path));
+    for (const std::string& imported : sql::imports_of(path, text)) TIDEPOOL_TRY(add(imported, is_mod));
+    if (is_mod) mods.push_back({path, std::move(text)});
+    return {};
+  };
+  is_new(request.schema);
+  // The compiler reports an import of the game's that cannot be read.
+  for (const std::string& imported : sql::imports_of(request.schema, game_imports ? game : ""))
+    static_cast<void>(add(imported, false));
+  for (const std::string& path : request.mods) TIDEPOOL_TRY(add(path, true));
+  return mods;
+}
+
 Compiled compile_text(const Request& request, Result<std::string> text, const sql::FileReader& read_import,
                       planner::Statistics* planned_for = nullptr) {
   if (report(text.status(), request) != kSucceeded) return nullptr;
+  const Result<std::vector<sql::SourceFile>> mods = read_mods(request, *text, read_import != nullptr);
+  if (report(mods.status(), request) != kSucceeded) return nullptr;
   compiler::Settings settings;
   for (const std::string& name : request.disabled) settings.disable(name);
   sql::Diagnostics diagnostics;
   Compiled compilation;
   if (std::optional<sql::Schema> bound =
-          sql::compile_schema(request.schema, std::move(*text), read_import, diagnostics)) {
+          sql::compile_schema(request.schema, std::move(*text), read_import, diagnostics, {.mods = *mods})) {
     const Result<planner::Statistics> statistics = read_statistics(bound->catalog, request);
     if (report(statistics.status(), request) != kSucceeded) return nullptr;
     if (planned_for != nullptr) *planned_for = *statistics;
@@ -176,19 +212,19 @@ int run(const Request& request) {
   return report(session.finish(), request) == kSucceeded ? status : kFailed;
 }
 
+Compiled compile_schema_or_save(Request& request) {
+  if (!request.schema.empty()) return compile_schema(request);
+  const Result<detail::SavedSource> source = detail::read_saved_source(request.database);
+  if (report(source.status(), request) != kSucceeded) return nullptr;
+  request.schema = request.database;
+  request.schema_version = source->schema_version;
+  // A save is data, so its schema may name no file to import.
+  return compile_text(request, source->text, {});
+}
+
 int shell(const Request& request) {
   Request opened = request;
-  Compiled compilation;
-  if (request.schema.empty()) {
-    const Result<detail::SavedSource> source = detail::read_saved_source(request.database);
-    if (!source) return report(source.status(), request);
-    opened.schema = request.database;
-    opened.schema_version = source->schema_version;
-    // A save is data, so its schema may name no file to import.
-    compilation = compile_text(opened, source->text, {});
-  } else {
-    compilation = compile_schema(request);
-  }
+  const Compiled compilation = compile_schema_or_save(opened);
   if (!compilation) return kFailed;
   const Result<std::unique_ptr<Session>> started =
       Session::open(compilation, opened, Session::Purpose::shell);
@@ -201,6 +237,12 @@ int shell(const Request& request) {
         return report(rows.status(), request) == kSucceeded;
       });
   return report(session.finish(), request) == kSucceeded && succeeded ? kSucceeded : kFailed;
+}
+
+int serve_editor(const Request& /*request*/) {
+  // The stream can then tell whether more input waits.
+  std::ios::sync_with_stdio(false);
+  return lsp::serve(std::cin, std::cout);
 }
 
 int stats(const Request& request) {

@@ -23,6 +23,7 @@ struct Script {
 /// The flags of every subcommand. Each reads those that it offers.
 struct Request {
   std::string schema;
+  std::vector<std::string> mods;
   std::string format;
   /// Rules and passes.
   std::vector<std::string> disabled;
@@ -57,6 +58,8 @@ struct Request {
   bool why = false;
   bool analyze = false;
 
+  std::uint16_t port = 0;
+
   bool dry_run = false;
   bool allow_data_loss = false;
 
@@ -68,10 +71,12 @@ int check(const Request& request);
 int compile(const Request& request);
 int explain(const Request& request);
 int infer(const Request& request);
+int inspect(const Request& request);
 int migrate(const Request& request);
 int recover(const Request& request);
 int replay(const Request& request);
 int run(const Request& request);
+int serve_editor(const Request& request);
 int shell(const Request& request);
 int stats(const Request& request);
 int verify(const Request& request);
@@ -81,5 +86,7 @@ int report(const Status& status, const Request& request);
 /// Null after it has printed why not. Warnings are printed either way. `planned_for` gets the statistics.
 std::shared_ptr<const compiler::Compilation> compile_schema(const Request& request,
                                                             planner::Statistics* planned_for = nullptr);
+/// The same, or with no schema that of the save, whose version it then puts in the request.
+std::shared_ptr<const compiler::Compilation> compile_schema_or_save(Request& request);
 
 }  // namespace tidepool::cli

@@ -62,7 +62,7 @@ Status write_generated(const compiler::Compilation& compilation, const Request& 
   const std::string name = detail::text_of(detail::path_of(request.schema).filename());
   const emit::Target target{
       name, request.cpp_namespace.empty() ? emit::default_namespace(name) : request.cpp_namespace,
-      request.parts};
+      request.parts, detail::text_of(detail::path_of(request.output_folder) / "")};
   const Result<emit::Files> files = emit::generate(compiler::module_of(compilation), target);
   if (!files) return files.status();
 

@@ -16,16 +16,22 @@ class CommandLine {
   CommandLine() {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", "tidepool " TIDEPOOL_VERSION);
-    add("check", check, "Report every problem in a schema", "tidepool check game.tide");
+    add_mods(add("check", check, "Report every problem in a schema", "tidepool check game.tide"));
     add_compile();
     add_explain();
     add_run();
     add_shell();
+    add_inspect();
     add_stats();
     add_infer();
     add_migrate();
     add_replay();
     add_save_checks();
+    // Clients pass this flag.
+    add_bare("lsp", serve_editor, "Serve an editor, as a language server on standard input and output",
+             "tidepool lsp")
+        .add_flag("--stdio")
+        ->description("It is the only transport");
   }
 
   int execute(const std::vector<std::string>& arguments) {
@@ -65,6 +71,13 @@ class CommandLine {
     CLI::App& command = add_bare(name, action, summary, example);
     command.add_option("schema", request_.schema, "The .tide file")->required()->type_name("SCHEMA");
     return command;
+  }
+
+  void add_mods(CLI::App& command) {
+    command
+        .add_option("--mod", request_.mods, "Add a mod's tables and routines to the schema; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
   }
 
   void add_save(CLI::App& command) {
@@ -164,6 +177,7 @@ class CommandLine {
                     "Run systems on this many threads. The results are the same")
         ->type_name("N")
         ->check(CLI::Range(1U, kMostWorkers));
+    add_mods(command);
     add_switches(command);
   }
 
@@ -279,16 +293,28 @@ class CommandLine {
     });
   }
 
-  void add_shell() {
-    CLI::App& command = add("shell", shell, "Type statements at a database", "tidepool shell --db save.db");
+  // A save carries its schema.
+  void add_data_and_optional_schema(CLI::App& command) {
     command.get_option("schema")->required(false)->description(
         "The .tide file. Without it, the one stored in --db");
-    add_format(command, {"table", "csv", "json"});
     add_data(command);
     command.final_callback([this] {
       if (request_.schema.empty() && request_.database.empty())
         throw CLI::RequiredError("A SCHEMA or --db FILE");
     });
+  }
+
+  void add_shell() {
+    CLI::App& command = add("shell", shell, "Type statements at a database", "tidepool shell --db save.db");
+    add_format(command, {"table", "csv", "json"});
+    add_data_and_optional_schema(command);
+  }
+
+  void add_inspect() {
+    CLI::App& command = add("inspect", inspect, "Look at a copy of a database in a browser, and play it",
+                            "tidepool inspect game.tide --db save.db --world autosave");
+    command.add_option("--port", request_.port, "The default is any that is free")->type_name("N");
+    add_data_and_optional_schema(command);
   }
 
   void add_stats() {
@@ -311,6 +337,7 @@ class CommandLine {
     CLI::App& command = add("migrate", migrate, "Bring a save up to a schema, and list the changes",
                             "tidepool migrate game.tide --db save.db --dry-run");
     add_save(command);
+    add_mods(command);
     add_schema_version(command);
     command.add_option("--content", request_.content, "The content file, whose keys the save is to follow")
         ->type_name("FILE");
@@ -325,6 +352,7 @@ class CommandLine {
     command.add_option("recording", request_.recording, "A standalone recording")
         ->required()
         ->type_name("FILE");
+    add_mods(command);
     add_switches(command);
   }
 

@@ -7,6 +7,7 @@
 #include "sql/walk.h"
 #include "src/base/platform/system.h"
 #include "src/compiler/driver/interpreted.h"
+#include "src/compiler/driver/reloading.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/overloaded.h"
 #include "tools/cli/terminal.h"
@@ -188,9 +189,8 @@ bool Session::loads(std::string_view table, Backing backing) const {
 }
 
 bool Session::frames_write_save() const {
-  const sql::Schema& schema = compilation_->schema;
-  for (std::size_t i = 0; i < schema.systems.size(); ++i) {
-    if (schema.catalog.systems[i].phase && queues_calls(schema.systems[i])) return true;
+  for (std::size_t i = 0; i < schema().systems.size(); ++i) {
+    if (schema().catalog.systems[i].phase && queues_calls(schema().systems[i])) return true;
   }
   return false;
 }
@@ -203,12 +203,12 @@ bool Session::writes_save(const compiler::StatementText& statement) const {
     // A recording would end if the save had to be opened again.
     const bool needs_own_save = word == ".save_world" || word == ".erase_world" || word == ".record";
     return needs_own_save || writes_scenes(statement) || (word == ".frames" && frames_write_save()) ||
-           (is_about_calls && std::ranges::any_of(compilation_->schema.systems, queues_calls)) ||
+           (is_about_calls && std::ranges::any_of(schema().systems, queues_calls)) ||
            (word == ".load" && (loads(table, Backing::save) || loads(table, Backing::none)));
   }
   sql::Diagnostics diagnostics;
   const std::optional<sql::Statement> bound =
-      sql::compile_statement(compilation_->schema, statement.origin, statement.text, diagnostics);
+      sql::compile_statement(schema(), statement.origin, statement.text, diagnostics);
   return bound &&
          match(
              *bound, [](const sql::Query&) { return false; }, [](const sql::Command&) { return true; },
@@ -216,7 +216,7 @@ bool Session::writes_save(const compiler::StatementText& statement) const {
              [&](const sql::Invocation& call) {
                return call.kind == sql::Invocation::Kind::command ||
                       (call.kind == sql::Invocation::Kind::system &&
-                       queues_calls(compilation_->schema.systems[call.routine]));
+                       queues_calls(schema().systems[call.routine]));
              });
 }
 
@@ -224,6 +224,8 @@ bool Session::writes_save(const compiler::StatementText& statement) const {
 Status Session::start_writing() {
   TIDEPOOL_TRY_VALUE(frame_state, database_->snapshot());
   TIDEPOOL_TRY_VALUE(writable, open_database(Mode::writing));
+  if (const auto& reloaded = compiler::live_code(*database_).reloaded)
+    TIDEPOOL_TRY(compiler::take_routines(writable, reloaded));
   TIDEPOOL_TRY(writable.restore(frame_state));
   writable.world().ephemeral().enter_scene(database_->world().ephemeral().entered_scene());
   *database_ = std::move(writable);

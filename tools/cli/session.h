@@ -49,6 +49,9 @@ class Session {
   Session(std::shared_ptr<const compiler::Compilation> compilation, const Request& request)
       : compilation_(std::move(compilation)), request_(request) {}
 
+  const sql::Schema& schema() const {
+    return console_ ? console_->compilation().schema : compilation_->schema;
+  }
   bool writes_save(const compiler::StatementText& statement) const;
   bool loads(std::string_view table, Backing backing) const;
   bool frames_write_save() const;

@@ -27,6 +27,7 @@ Tab completes a name, Up and Ctrl-R recall earlier statements, and Ctrl-C cancel
 .explain STATEMENT   Show a plan
 .frames N            Step N frames
 .load TABLE FILE     Fill a table from a CSV or JSON file
+.reload FILE         Take the edited routines of the schema
 .backup FILE         Copy the save
 .digest              Show a checksum of the frame state
 .report FILE         Write the last frames, the tables and the schedule as HTML
@@ -60,12 +61,12 @@ std::string history_path() {
 
 std::set<std::string> names_in(const compiler::Compilation& compilation) {
   std::set<std::string> names = {
-      ".backup",        ".digest",      ".explain",      ".frames",       ".help",         ".load",
-      ".quit",          ".report",      ".restore",      ".schema",       ".snapshot",     ".tables",
-      ".timer",         ".trace",       ".scene",        ".unload",       ".hold",         ".confirm",
-      ".trim",          ".save_world",  ".load_world",   ".erase_world",  ".worlds",       ".save_scene",
-      ".load_scene",    ".erase_scene", ".saved_scenes", ".export_scene", ".import_scene", ".record",
-      ".save_recording"};
+      ".backup",         ".digest",      ".explain",      ".frames",       ".help",         ".load",
+      ".quit",           ".report",      ".restore",      ".schema",       ".snapshot",     ".tables",
+      ".timer",          ".trace",       ".scene",        ".unload",       ".hold",         ".confirm",
+      ".trim",           ".save_world",  ".load_world",   ".erase_world",  ".worlds",       ".save_scene",
+      ".load_scene",     ".erase_scene", ".saved_scenes", ".export_scene", ".import_scene", ".record",
+      ".save_recording", ".reload"};
   for (const TableInfo& table : compilation.catalog().tables) {
     names.insert(table.name);
     for (const ColumnInfo& column : table.columns) names.insert(column.name);

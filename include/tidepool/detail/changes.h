@@ -55,6 +55,8 @@ class Changes {
 
   /// To a reader that has never run, every row is added.
   void add_reader(ReaderId reader);
+  /// As in EventLog.
+  void renumber_readers(std::span<const ReaderId> successors);
   /// False when out of memory.
   [[nodiscard]] bool start_run(ReaderId reader);
   /// Says that the running reader asks about disabled rows too, so that their marks do not wait for it.

@@ -79,6 +79,8 @@ class EventLog {
 
   [[nodiscard]] bool reserve(std::size_t events);
   void add_reader(ReaderId reader);
+  /// Each cursor goes to the reader at its own position in `successors`, or for kNoReader is dropped.
+  void renumber_readers(std::span<const ReaderId> successors);
   /// Nothing is kept for a reader that is not listening.
   void set_listening(ReaderId reader, bool listening);
 

@@ -68,6 +68,21 @@ struct LaneRow {
   std::byte* cell(std::size_t offset, std::size_t stride) const { return block + offset + index * stride; }
 };
 
+/// A RowRef, a FoundRow or a LaneRow whose type tells tools/gdb its table and where the cells are.
+template <class Row, class Reference, class Columns, bool kHasColumnArrays>
+struct TypedRow : Reference {
+  static_assert(sizeof(Row) != 0);  // NOLINT(bugprone-sizeof-expression): Clang then describes it.
+  TypedRow(const Reference& row) : Reference(row) {}
+};
+
+#ifdef NDEBUG
+template <class Row, class Reference>
+using RowOf = Reference;
+#else
+template <class Row, class Reference>
+using RowOf = TypedRow<Row, Reference, typename TraitsOf<Row>::Columns, has_column_arrays<Row>()>;
+#endif
+
 /// One value for each row of a bitmap word.
 template <class T>
 struct alignas(kBlockAlignment) Gathered {

@@ -13,6 +13,7 @@
 #include "tidepool/detail/sharing.h"
 #include "tidepool/detail/traits.h"
 #include "tidepool/detail/view_code.h"
+#include "tidepool/detail/world.h"
 #include "tidepool/status.h"
 
 namespace tidepool::detail {
@@ -42,19 +43,25 @@ struct IndexFilterCode {
 /// A command as `call` runs it.
 struct CommandCode {
   std::string name;
+  /// Its name and the types of its arguments.
+  std::string signature;
   /// Runs it as a transaction of its own. The arguments are a record. Null if it cannot be called.
   Status (*run)(void* context, World& world, const std::byte* arguments) = nullptr;
   void* context = nullptr;
   std::uint32_t argument_bytes = 0;
   /// Where the record has a TextCell.
   std::vector<std::uint32_t> text_offsets;
+  /// Keeps the context alive past a reload that removes the command, for the calls that still wait.
+  Shared<void> owner = {};
+  bool is_removed = false;
 };
 
 class Workspace;
 
 /// The host's definition of an `extern fn`.
 struct ExternCode {
-  std::string name;
+  /// Its name, and the types of its arguments and its result.
+  std::string signature;
   /// The arguments are a record. `result` is set to the bytes of the value, or of its text or elements.
   Status (*run)(Workspace& workspace, std::string_view& result, const std::byte* arguments) = nullptr;
 };
@@ -73,8 +80,21 @@ struct Program {
   std::vector<ViewCode> views;
   /// Keeps the contexts alive.
   Shared<void> owner;
+  /// Whether the host calls its routines through generated C++, which fixes their signatures.
+  bool is_generated = false;
   /// That of the headers that the back end was compiled with. Opening checks it against the library's.
   std::uint32_t format_version = kFormatVersion;
+};
+
+/// What a reload puts in place of a program's routines.
+struct Revision {
+  std::vector<SystemInfo> infos;
+  /// One for each of those.
+  std::vector<SystemCode> systems;
+  std::vector<CommandCode> commands;
+  /// One for each of the queries and then the commands that generated code calls.
+  std::vector<ReloadedCode> reloaded;
+  Shared<void> owner;
 };
 
 }  // namespace tidepool::detail

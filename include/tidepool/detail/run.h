@@ -68,6 +68,7 @@ struct Run : Frame {
   /// position. The scheduler adds it, and the system's name, to the message.
   bool fail(Code code, std::string_view message, std::int64_t row = kNoRow);
   bool fail(Status status, std::int64_t row = kNoRow);
+  bool fail(const Status& status, std::int64_t row, const char* location);
 
   // A declared system records, sends and reaches singletons through these, which are defined in world.h.
   CommandBuffer& commands() const;
@@ -87,7 +88,7 @@ struct Run : Frame {
   World& world;
   const SystemInfo& system;
   ReaderId reader;
-  /// For an `on call` system, in whatever form its back end chose.
+  /// For an `on call` system, as a record.
   const std::byte* arguments = nullptr;
   /// Where its `return` goes, or null.
   Returned* returned = nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,8 @@ struct Sharing {
   bool may_fuse = false;
   /// Why not, for reports.
   std::string unfused = "it is hand-written";
+  /// The table that has the row which a fault names.
+  std::optional<TableIndex> row_table = {};
 };
 
 }  // namespace tidepool::detail

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "tidepool/status.h"
+#include "tidepool/type.h"
 
 namespace tidepool::detail {
 
@@ -20,8 +21,11 @@ enum class TextFunction : std::uint8_t {
   grow,
 };
 
-/// A failure whose message has each of `values` in place of the next `{}`.
+/// Puts the values in the message's slots. `{}` is one for a signed integer, and slot_for() gives any other.
 Status failure_with(Code code, std::string_view message, std::initializer_list<std::int64_t> values);
+std::string slot_for(TypeKind kind);
+/// The same failure, with a place in the source ahead of its message.
+Status located(const Status& failure, std::string_view location);
 
 }  // namespace tidepool::detail
 

@@ -10,7 +10,7 @@
 namespace tidepool::detail {
 
 /// Raised whenever `detail/` changes in a way that code generated before cannot follow.
-inline constexpr std::uint32_t kFormatVersion = 6;
+inline constexpr std::uint32_t kFormatVersion = 7;
 
 /// Specialised for each row struct. Every table has `kIndex`, `kKind`, `kRecordBytes`, `Columns` (a
 /// ColumnList of what it stores) and `Ref<Cells>`, an aggregate with a member for each of those columns. A
@@ -31,6 +31,10 @@ struct QueryTraits;
 template <auto kMethod>
 struct CommandTraits;
 
+/// Specialised for each generated Database, with `program(options)` and `wrap(database)`.
+template <class Generated>
+struct DatabaseTraits;
+
 template <class Row>
 using TraitsOf = TableTraits<std::remove_const_t<Row>>;
 template <class Row>
@@ -48,6 +52,16 @@ template <class Row>
 concept ViewRow = TraitsOf<Row>::kIsView;
 template <class Row, class Domain>
 concept RowOfDomain = EphemeralRow<Row> && std::is_same_v<DomainOf<Row>, Domain>;
+
+/// Whether a RowRef of the table points at one array for each column, and not at a block.
+template <class Row>
+constexpr bool has_column_arrays() {
+  if constexpr (RowOfKind<Row, TableKind::persistent>) {
+    return true;
+  } else {
+    return TraitsOf<Row>::kLayout == Layout::external;
+  }
+}
 
 /// How a column may be written.
 enum class Guard : std::uint8_t {

@@ -15,6 +15,10 @@
 #include "tidepool/options.h"
 #include "tidepool/subscription.h"
 
+namespace tidepool {
+class Database;
+}  // namespace tidepool
+
 namespace tidepool::detail {
 
 class FrameRunner;
@@ -23,7 +27,18 @@ class SavedTable;
 class Views;
 class WorldSaver;
 struct Program;
+struct Revision;
 struct SystemCode;
+
+/// Stands in for a query or a command of generated code. The arguments and each row are records.
+struct ReloadedCode {
+  using Give = void (*)(const void* sink, const std::byte* row);
+
+  /// Null while the generated code holds.
+  Status (*run)(void* context, World& world, const std::byte* arguments, const void* sink,
+                Give give) = nullptr;
+  void* context = nullptr;
+};
 
 /// Whether inline code makes the checks that cost too much for a shipped game.
 #ifdef NDEBUG
@@ -45,6 +60,9 @@ class World {
   const Program& program() const { return *program_; }
   const Shared<const Program>& shared_program() const { return program_; }
   const Catalog& catalog() const { return ephemeral_.catalog(); }
+  /// The object that holds it now.
+  Database& database() const { return *database_; }
+  void set_database(Database& database);
   const Options& options() const { return options_; }
   Memory& memory() { return memory_; }
   EphemeralStore& ephemeral() { return ephemeral_; }
@@ -80,9 +98,21 @@ class World {
   /// `@now`, in microseconds.
   std::int64_t now() const;
 
+  /// Takes these routines in place of those that it has, or fails and changes nothing. Between frames only.
+  Status revise(Shared<const Revision> revision);
+  /// `routine` is a position in Revision::reloaded.
+  bool is_reloaded(std::size_t routine) const {
+    return reloaded_ != nullptr && reloaded_[routine].run != nullptr;
+  }
+  Status run_reloaded(std::size_t routine, const std::byte* arguments, const void* sink,
+                      ReloadedCode::Give give) {
+    return reloaded_[routine].run(reloaded_[routine].context, *this, arguments, sink, give);
+  }
+
   /// Runs the `on call` system at this position of Catalog::systems, then a boundary. Between frames only.
   Status call(std::uint32_t system, const std::byte* arguments = nullptr, Returned* returned = nullptr);
   /// The same as a console's statement, which changes nothing if it fails, given SystemCode::is_undoable.
+  /// After a reload, the position is one of Revision::infos.
   Status call_as_statement(std::uint32_t system, const std::byte* arguments, Returned* returned);
   /// The same for a system that is not in the catalog. It sees the events that a query sees.
   Status run_once(const SystemInfo& system, const SystemCode& code, const std::byte* arguments = nullptr);
@@ -156,6 +186,9 @@ class World {
 
   // Members are destroyed from the bottom up: whatever takes from `memory_` goes below it.
   Shared<const Program> program_;
+  Shared<const Revision> revision_;
+  const ReloadedCode* reloaded_ = nullptr;
+  Database* database_ = nullptr;
   Options options_;
   Memory memory_;
   EphemeralStore ephemeral_;

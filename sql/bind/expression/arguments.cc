@@ -22,7 +22,8 @@ std::optional<std::size_t> match_parameter(Environment& environment, const Entit
   }
   Suggestion suggestion(argument.name->text);
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].name.text == argument.name->text) return i;
+    if (parameters[i].name.text == argument.name->text)
+      return environment.mention(argument.name->span, parameters[i].name.span), i;
     suggestion.consider(parameters[i].name.text);
   }
   return environment.fail(Problem::unknown_parameter, argument.name->span,
@@ -108,7 +109,8 @@ std::vector<Argument> stand_in_arguments(Binder& binder, const Entity& callee) {
       binder.environment.find_table(written.type.name);
       arguments.push_back({.row = add_alias(binder, written.name.text, *parameter.row)});
     } else {
-      binder.routine.parameters.push_back(binder.add_variable(written.name.text, parameter.type));
+      binder.routine.parameters.push_back(
+          binder.add_variable(written.name.text, parameter.type, written.name.span));
       arguments.push_back({{.value = binder.read(binder.routine.parameters.back(), written.name.span)}});
     }
   }
@@ -121,6 +123,7 @@ void declare_arguments(Binder& binder, const Entity& callee, std::vector<Argumen
     Field& field = arguments[i].value;
     field.name = name.text;
     field.outranks_columns = true;
+    field.definition = name.span;
     if (arguments[i].row) {
       declare_row(binder, name, *arguments[i].row, Columns::qualified);
     } else if (callee.kind == Entity::Kind::function) {

@@ -78,8 +78,11 @@ Bound bind_function_body(Binder& binder, const Entity& function) {
   for (const auto& [name, expr] : written.lets) {
     Bound value = binder.bind(expr);
     if (!value || !check_fresh(binder, name)) return std::nullopt;
-    binder.scope->add(Field{
-        .name = name.text, .value = lets.share(*std::move(value), name.text), .outranks_columns = true});
+    binder.environment.mention(name.span, name.span, &value->type);
+    binder.scope->add(Field{.name = name.text,
+                            .value = lets.share(*std::move(value), name.text),
+                            .outranks_columns = true,
+                            .definition = name.span});
   }
   return std::move(lets).wrap(function.type ? binder.bind_as(*written.value, *function.type)
                                             : binder.bind(*written.value));

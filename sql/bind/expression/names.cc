@@ -73,6 +73,8 @@ Bound read_found(Binder& binder, const Lookup& found, const syntax::Expr& expr) 
                                    concat(quote(field.name), " is in more than one source"),
                                    concat("write ", spell(field), " or ", spell(*found.fields[1])));
   }
+  const auto* member = expr.as<syntax::Member>();
+  binder.mention(member != nullptr ? member->name.span : expr.span, field);
   if (field.is_provisional && std::ranges::count(binder.provisional_places, &expr) == 0) {
     return binder.environment.fail(
         Problem::provisional_handle, expr.span,
@@ -81,6 +83,22 @@ Bound read_found(Binder& binder, const Lookup& found, const syntax::Expr& expr) 
         "in an `insert`, an `upsert` or an event that is not `frame`");
   }
   return read_field(binder, field, expr.span);
+}
+
+// The qualifier is a path such as `u.at`, by which something was selected.
+void mention_qualifier(Binder& binder, const syntax::Expr& qualifier) {
+  const auto* member = qualifier.as<syntax::Member>();
+  const std::string owner = member != nullptr ? path_of(qualifier.operands[0]) : "";
+  const std::string name = member != nullptr ? member->name.text : path_of(qualifier);
+  if (member != nullptr) mention_qualifier(binder, qualifier.operands[0]);
+  for (const Scope* scope = binder.scope; scope != nullptr; scope = scope->outer()) {
+    if (const Row* row = member == nullptr ? scope->find_row(name, true, binder.environment.is_sql) : nullptr)
+      return binder.mention(qualifier.span, *row);
+    for (const Field* field : scope->find(owner, name, true))
+      return binder.mention(member != nullptr ? member->name.span : qualifier.span, *field);
+  }
+  if (const Entity* singleton = binder.environment.find(name))
+    binder.environment.mention(qualifier.span, *singleton);
 }
 
 std::nullopt_t refuse_dropped(Binder& binder, const syntax::Expr& expr) {
@@ -129,8 +147,10 @@ Bound bind_enum_member(Environment& environment, const Entity& entity, const syn
   if (!environment.require(entity, span)) return std::nullopt;
   const EnumInfo& info = environment.catalog.enums[entity.index];
   for (const EnumInfo::Member& member : info.members) {
-    if (member.name == name.text)
-      return Expr{Literal{member.value}, {.kind = TypeKind::enumeration, .target = entity.index}, {}, span};
+    if (member.name != name.text) continue;
+    const Type type{.kind = TypeKind::enumeration, .target = entity.index};
+    environment.mention(name.span, environment.definition_of_member(type, name.text), &type);
+    return Expr{Literal{member.value}, type, {}, span};
   }
   return environment.fail(Problem::unknown_member, name.span,
                           concat(quote(info.name), " has no member ", quote(name.text)),
@@ -179,8 +199,10 @@ Bound bind_struct_field(Binder& binder, const syntax::Name& name, const syntax::
   if (table == nullptr || table->kind != Entity::Kind::table || !is_value(owner.operands[0]))
     return bind_member_of(binder, binder.bind(owner), name, expr);
   Bound first = binder.bind(owner.operands[0]);
-  if (first && first->type.kind == TypeKind::handle)
+  if (first && first->type.kind == TypeKind::handle) {
+    binder.environment.mention(step->name.span, *table);
     return follow_reference(binder, *std::move(first), table->index, name, expr.span);
+  }
   return bind_member_of(binder, bind_member_of(binder, std::move(first), step->name, owner), name, expr);
 }
 
@@ -244,6 +266,7 @@ const Row* peek_row(const Binder& binder, const syntax::Expr& expr) {
 
 std::optional<AliasId> bind_alias(Binder& binder, const syntax::Expr& expr) {
   if (const Row* row = peek_row(binder, expr)) {
+    binder.mention(expr.span, *row);
     if (const Seal* seal = look_up(binder, row->name, {}, binder.sees_hidden).seal)
       return refuse_sealed(binder, *seal, expr);
     if (row->alias || row->is_broken) return row->alias;
@@ -316,10 +339,10 @@ std::optional<VariableId> declare_value(Binder& binder, const syntax::Name& name
                             "choose another name");
   }
   if (!type) {
-    binder.scope->add(Field{name.text});
+    binder.scope->add(Field{.name = name.text, .definition = name.span});
     return std::nullopt;
   }
-  const VariableId variable = binder.add_variable(name.text, *type);
+  const VariableId variable = binder.add_variable(name.text, *type, name.span);
   binder.scope->add(
       Field{.name = name.text, .value = binder.read(variable, name.span), .is_provisional = is_provisional});
   return variable;
@@ -344,8 +367,10 @@ Bound bind_node(Binder& binder, const syntax::Identifier& identifier, const synt
   const Lookup found = look_up(binder, {}, identifier.name, binder.sees_hidden);
   if (!found.fields.empty()) return read_found(binder, found, expr);
   if (const syntax::Item* item =
-          environment.is_sql ? find_aliased(binder.result_columns, identifier.name) : nullptr)
+          environment.is_sql ? find_aliased(binder.result_columns, identifier.name) : nullptr) {
+    environment.mention(expr.span, item->name->span);
     return bind_again(binder, item->value, hint);
+  }
   const Entity* entity = environment.find(identifier.name);
   if (entity != nullptr && entity->kind == Entity::Kind::constant)
     return inline_constant(binder, *entity, expr.span);
@@ -415,6 +440,10 @@ Bound bind_node(Binder& binder, const syntax::Member& member, const syntax::Expr
   const std::optional<std::string> rival = rival_meaning(binder, qualifier, member.name.text, found.row);
   if (rival && found.row != nullptr && !found.row->is_broken)
     return refuse_rival(binder, expr, *rival, "alias");
+  if (found.row != nullptr) binder.mention(expr.operands[0].span, *found.row);
+  // After a `select`, a column keeps its qualifier though the row is gone.
+  if (found.row == nullptr && !found.fields.empty() && binder.environment.occurrences != nullptr)
+    mention_qualifier(binder, expr.operands[0]);
   if (!found.fields.empty()) return read_found(binder, found, expr);
   if (found.row != nullptr) return refuse_column(binder, *found.row, member.name);
   const Field* owner = peek_field(binder, expr.operands[0]);
@@ -424,6 +453,7 @@ Bound bind_node(Binder& binder, const syntax::Member& member, const syntax::Expr
   if (entity != nullptr && entity->kind == Entity::Kind::enumeration)
     return bind_enum_member(binder.environment, *entity, member.name, expr.span);
   if (entity != nullptr && entity->kind == Entity::Kind::table && entity->state != Entity::State::failed) {
+    binder.environment.mention(expr.operands[0].span, *entity);
     return bind_singleton_column(binder, entity->index, member.name, expr.span);
   }
   if (look_up(binder, qualifier, member.name.text, true).row != nullptr) return refuse_dropped(binder, expr);

@@ -82,7 +82,7 @@ void PipelineBinder::merge_shared_columns(const syntax::Join& join, const Shared
             : kept);
     if (!succeeded(value)) return;
     const std::string& name = scope_.fields()[left].name;
-    const VariableId variable = binder_.add_variable(name, value->type);
+    const VariableId variable = binder_.add_variable(name, value->type, binder_.definition_of(*value));
     merged.definitions.push_back({variable, *std::move(value)});
     fields.emplace_back(left + fields.size(),
                         Field{name, concat("join ", span.begin), binder_.read(variable, span), true});
@@ -102,7 +102,8 @@ std::vector<Definition> PipelineBinder::allow_missing(std::size_t fields, std::s
     const Field& field = scope_.fields()[i];
     if (!field.value || (field.is_column && std::holds_alternative<ColumnRead>(field.value->node))) continue;
     const Type type = nullable_if(true, field.value->type);
-    copies.push_back({binder_.add_variable(field.name, type), cast_exactly(*field.value, type)});
+    copies.push_back({binder_.add_variable(field.name, type, binder_.definition_of(*field.value)),
+                      cast_exactly(*field.value, type)});
     scope_.replace_value(i, binder_.read(copies.back().variable, span));
   }
   failed_ |= !environment_.spend(copies.size(), span);

@@ -30,7 +30,7 @@ std::optional<NestedSource> make_loop_source(Binder& binder, Pipeline seed, std:
   while (binder.count_step(span)) {
     NestedSource nested;
     for (const Output& output : seed.outputs)
-      nested.variables.push_back(binder.add_variable(output.name, output.value.type));
+      nested.variables.push_back(binder.add_variable(output, output.value.type));
     std::vector<Pipeline> bound;
     for (std::size_t position = 0; position < steps; ++position) {
       std::optional<Pipeline> step = bind_step(position, nested.variables);
@@ -62,9 +62,10 @@ std::optional<NestedSource> make_loop_source(Binder& binder, Pipeline seed, std:
   return std::nullopt;
 }
 
-Source declare_newest_row(Binder& binder, const std::string& name, std::span<const VariableId> newest,
+Source declare_newest_row(Binder& binder, const syntax::Name& alias, std::span<const VariableId> newest,
                           Span span) {
-  if (!name.empty()) binder.scope->add(Row{name});
+  const std::string& name = alias.text;
+  if (!name.empty()) binder.scope->add(Row{.name = name, .definition = alias.span});
   for (const VariableId variable : newest)
     binder.scope->add(Field{binder.routine.symbols.variables[variable].name, name,
                             binder.read(variable, span), !name.empty()});
@@ -78,7 +79,7 @@ void PipelineBinder::bind_stage(const syntax::Loop& loop, const syntax::Step& st
   replace_scope({});
   const auto bind_step = [&](std::size_t /*position*/, std::span<const VariableId> newest) {
     PipelineBinder stages(binder_);
-    stages.pipeline_.source = declare_newest_row(binder_, "", newest, step.span);
+    stages.pipeline_.source = declare_newest_row(binder_, {}, newest, step.span);
     stages.stages_seen_ = stages.sources_ = 1;
     stages.bind_stages(loop.body);
     stages.bind_outputs(step.span);

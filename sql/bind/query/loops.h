@@ -16,7 +16,7 @@ std::optional<NestedSource> make_loop_source(Binder& binder, Pipeline seed, std:
                                              bool keeps_repeats, const BindStep& bind_step, Span span);
 
 /// A source of one row, whose columns are these variables. It is in scope under `name`, which may be empty.
-Source declare_newest_row(Binder& binder, const std::string& name, std::span<const VariableId> newest,
+Source declare_newest_row(Binder& binder, const syntax::Name& alias, std::span<const VariableId> newest,
                           Span span);
 
 }  // namespace tidepool::sql

@@ -22,7 +22,7 @@ constexpr Seal kRowDependentPick{Problem::row_dependent_count, "belongs to the r
 // An item with no name takes that of the column, parameter or function that it is.
 Field name_item(const Binder& binder, const syntax::Item& item, std::size_t position) {
   const syntax::Expr& value = item.value;
-  if (item.name) return {item.name->text};
+  if (item.name) return {.name = item.name->text, .definition = item.name->span};
   if (const Field* field = peek_field(binder, value)) return {field->name, field->qualifier};
   if (const auto* identifier = value.as<syntax::Identifier>()) return {identifier->name};
   if (const auto* member = value.as<syntax::Member>()) return {member->name.text, path_of(value.operands[0])};
@@ -318,7 +318,9 @@ std::vector<Definition> PipelineBinder::define(std::span<NamedValue> values) {
   std::vector<Definition> definitions;
   for (auto& [field, span] : values) {
     if (!field.value) continue;
-    const VariableId variable = binder_.add_variable(field.name, field.value->type);
+    const VariableId variable = binder_.add_variable(
+        field.name, field.value->type,
+        field.definition != Span() ? field.definition : binder_.definition_of(*field.value));
     definitions.push_back({variable, std::exchange(*field.value, binder_.read(variable, span))});
   }
   return definitions;

@@ -76,7 +76,7 @@ std::optional<Source> bind_items(Binder& binder, const syntax::Source& source, c
   }();
   if (!list || (source.alias && !check_fresh(binder, *source.alias))) return declare_broken(binder, source);
   const std::string alias = source.alias ? source.alias->text : "";
-  binder.scope->add(Row{alias});
+  binder.scope->add(Row{.name = alias, .definition = source.alias ? source.alias->span : Span()});
   const auto declare = [&](const std::string& name, const Type& type) {
     const VariableId variable = binder.add_variable(name, type);
     binder.scope->add(Field{name, alias, binder.read(variable, source.span), true});
@@ -92,10 +92,10 @@ std::optional<Source> declare_nested(Binder& binder, const syntax::Source& sourc
                                      std::optional<Pipeline> pipeline, bool may_miss) {
   if (!pipeline || (name && !check_fresh(binder, *name))) return declare_broken(binder, source);
   const std::string alias = name ? name->text : "";
-  binder.scope->add(Row{alias});
+  binder.scope->add(Row{.name = alias, .definition = name ? name->span : Span()});
   NestedSource nested;
   for (const Output& output : pipeline->outputs) {
-    nested.variables.push_back(binder.add_variable(output.name, nullable_if(may_miss, output.value.type)));
+    nested.variables.push_back(binder.add_variable(output, nullable_if(may_miss, output.value.type)));
     binder.scope->add(Field{output.name, alias, binder.read(nested.variables.back(), source.span), true});
   }
   nested.pipeline = std::make_shared<const Pipeline>(*std::move(pipeline));
@@ -129,12 +129,14 @@ std::optional<Source> bind_join_group(Binder& binder, const syntax::Source& sour
   if (!pipeline || !binder.environment.spend_on_columns(fields.size(), source.span))
     return declare_broken(binder, source);
   for (const Row& row : rows) {
-    if (check_fresh(binder, {row.name, source.span})) binder.scope->add(Row{row.name});
+    if (check_fresh(binder, {row.name, source.span}))
+      binder.scope->add(Row{.name = row.name, .definition = row.definition});
   }
   NestedSource nested;
   for (Field& field : fields) {
     if (Bound value = read_field(binder, field, source.span)) {
-      nested.variables.push_back(binder.add_variable(field.name, nullable_if(may_miss, value->type)));
+      nested.variables.push_back(
+          binder.add_variable(field.name, nullable_if(may_miss, value->type), binder.definition_of(*value)));
       pipeline->outputs.push_back({field.name, *std::move(value)});
       field.value = binder.read(nested.variables.back(), source.span);
     }
@@ -159,15 +161,18 @@ std::optional<Pipeline> bind_common_table(Binder& binder, const syntax::CommonTa
         concat(quote(table.name.text), " names ", count_of(table.columns.size(), "column"),
                ", but its query gives ", pipeline->outputs.size()));
   }
-  for (std::size_t i = 0; i < table.columns.size(); ++i) pipeline->outputs[i].name = table.columns[i].text;
+  for (std::size_t i = 0; i < table.columns.size(); ++i)
+    name_output(binder, pipeline->outputs[i], table.columns[i]);
   return pipeline;
 }
 
 std::optional<Source> bind_named(Binder& binder, const syntax::Source& source, const syntax::Name& name,
                                  bool may_miss) {
   for (const CommonTables* with = binder.common_tables; with != nullptr; with = with->outer) {
-    if (with->recursion == &source)
-      return declare_newest_row(binder, source.alias.value_or(name).text, with->newest_row, source.span);
+    if (with->recursion == &source) {
+      if (with->recurring != nullptr) binder.environment.mention(name.span, with->recurring->name.span);
+      return declare_newest_row(binder, source.alias.value_or(name), with->newest_row, source.span);
+    }
     if (with->recurring != nullptr && equal_ignoring_case(with->recurring->name.text, name.text)) {
       binder.environment.fail(Problem::recursive_definition, name.span,
                               concat(quote(name.text), " cannot name itself here"),
@@ -177,6 +182,7 @@ std::optional<Source> bind_named(Binder& binder, const syntax::Source& source, c
     }
     for (std::size_t i = with->tables.size(); i-- > 0;) {
       if (!equal_ignoring_case(with->tables[i].name.text, name.text)) continue;
+      binder.environment.mention(name.span, with->tables[i].name.span);
       return declare_nested(binder, source, source.alias.value_or(name),
                             bind_common_table(binder, with->tables[i],
                                               {with->tables.first(i), with->outer, with->scope,
@@ -211,6 +217,12 @@ bool unify_column(Binder& binder, const std::vector<Pipeline*>& inputs, std::siz
     value = cast_exactly(std::move(value), type->with_null(nullable));
   }
   return true;
+}
+
+void name_output(Binder& binder, Output& output, const syntax::Name& name) {
+  output.name = name.text;
+  if (const auto* read = std::get_if<VariableRead>(&output.value.node))
+    binder.routine.symbols.variables[read->variable].definition = name.span;
 }
 
 bool is_pipeline(const Binder& binder, const syntax::Source& source) {
@@ -273,8 +285,7 @@ std::optional<NestedSource> make_set_source(Binder& binder, Pipeline first,
   NestedSource nested;
   for (std::size_t column = 0; column < first.outputs.size(); ++column) {
     if (!unify_column(binder, inputs, column, span)) return std::nullopt;
-    nested.variables.push_back(
-        binder.add_variable(first.outputs[column].name, first.outputs[column].value.type));
+    nested.variables.push_back(binder.add_variable(first.outputs[column], first.outputs[column].value.type));
   }
   nested.pipeline = std::make_shared<const Pipeline>(std::move(first));
   for (auto& [operand, pipeline] : operands) {
@@ -313,7 +324,8 @@ AliasId declare_alias(Binder& binder, const syntax::Name& name, TableIndex table
 }
 
 void declare_row(Binder& binder, const syntax::Name& name, AliasId alias, Columns naming) {
-  binder.scope->add(Row{name.text, alias});
+  binder.scope->add(Row{.name = name.text, .alias = alias, .definition = name.span});
+  binder.mention(name.span, binder.scope->rows().back());
   const TableIndex table = binder.routine.symbols.aliases[alias].table;
   const TableInfo& info = binder.environment.table(table);
   const std::vector<ColumnInfo>& columns = info.columns;

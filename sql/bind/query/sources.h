@@ -43,4 +43,7 @@ std::optional<AliasId> alias_of(const std::optional<Source>& source);
 /// Reports a `pin` on a join that is not `on index`, and a `left join` of `generate`.
 void check_join_form(Binder& binder, const syntax::Join& join);
 
+/// As `WITH t(name)` does.
+void name_output(Binder& binder, Output& output, const syntax::Name& name);
+
 }  // namespace tidepool::sql

@@ -77,6 +77,8 @@ struct Declarations {
   std::vector<Footprint> struct_footprints;
   /// Columns whose type was refused. Their uses are not checked.
   std::set<std::pair<TableIndex, ColumnIndex>> broken_columns;
+  /// Where each column of a view got its name.
+  std::map<std::pair<TableIndex, ColumnIndex>, Span> view_columns;
 };
 
 }  // namespace tidepool::sql

@@ -11,7 +11,11 @@ namespace {
 
 bool add_extern(Environment& environment, Entity& function, Schema& schema) {
   const syntax::Function& written = *function.declaration->as<syntax::Function>();
-  Extern host{function.declaration->name.text, {}, *function.type, function.location};
+  Extern host{function.declaration->name.text,
+              {},
+              *function.type,
+              function.location,
+              environment.diagnostics.sources()->comment_above(function.declaration->name.span)};
   for (std::size_t i = 0; i < written.parameters.size(); ++i) {
     if (function.parameters[i].row)
       environment.fail(Problem::invalid_type, written.parameters[i].type.span,

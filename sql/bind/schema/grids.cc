@@ -5,6 +5,7 @@
 #include "sql/bind/binder.h"
 #include "sql/bind/expression/fold.h"
 #include "sql/bind/schema/tables.h"
+#include "src/base/strings.h"
 #include "tidepool/detail/layout.h"
 
 namespace tidepool::sql {
@@ -75,6 +76,14 @@ bool TableBinder::add_axes(const syntax::Name& path, GridInfo& grid) {
   };
   if (column == table_.id_column) return refuse("it is the id");
   const std::string within = path.text.substr(dot);
+  const Type* owner = &column_at(*column).type;
+  for (const std::string_view step : split(within, '.')) {
+    if (owner->kind != TypeKind::structure) break;
+    environment_.mention(path.span, environment_.definition_of_member(*owner, step));
+    const std::vector<StructInfo::Field>& fields = schema_.catalog.structs[owner->target].fields;
+    if (const auto field = std::ranges::find(fields, step, &StructInfo::Field::name); field != fields.end())
+      owner = &field->type;
+  }
   const std::size_t before = grid.axes.size();
   for (const detail::Leaf& leaf : detail::leaves_of(schema_.catalog, column_at(*column).type)) {
     if (leaf.guards != 0 &&

@@ -39,12 +39,18 @@ Kind kind_of(const syntax::Declaration& declaration) {
 bool is_view(const Entity& entity) { return entity.declaration->as<syntax::View>() != nullptr; }
 
 class SchemaBinder {
+  using Places = std::map<std::string, std::size_t>;
+
  public:
-  SchemaBinder(std::vector<syntax::Declaration> written, Callables callables, Diagnostics& diagnostics)
+  SchemaBinder(std::vector<syntax::Declaration> written, Callables callables, Diagnostics& diagnostics,
+               const SchemaOptions& options)
       : environment_(schema_.catalog, *declarations_, diagnostics) {
     declarations_->syntax = std::move(written);
     declarations_->callables = std::move(callables);
     environment_.has_tables = false;
+    environment_.occurrences = options.occurrences;
+    if (options.occurrences != nullptr) options.occurrences->declarations = declarations_;
+    if (options.host != nullptr) keep_places(*options.host);
     // Every entity is in `declarations_`, which only the environment sees as const.
     environment_.resolve_pending = [this](const Entity& entity) { resolve(const_cast<Entity&>(entity)); };
   }
@@ -60,17 +66,58 @@ class SchemaBinder {
     std::vector<const syntax::Declaration*> systems;
     for (const Entity* entity : declared(Kind::system)) systems.push_back(entity->declaration);
     bind_systems(environment_, systems, schema_);
+    gather_comments();
     schema_.declarations = std::move(declarations_);
     return std::move(schema_);
   }
 
  private:
+  // An event table with no column concerns nothing else, and so can hold a place.
+  void keep_places(const Catalog& host) {
+    for (const TableInfo& table : host.tables) {
+      table_places_.emplace(table.name, schema_.catalog.tables.size());
+      schema_.catalog.tables.push_back({table.name, TableKind::event});
+    }
+    for (const DomainInfo& domain : host.domains) {
+      domain_places_.emplace(domain.name, schema_.catalog.domains.size());
+      schema_.catalog.domains.push_back({domain.name});
+    }
+  }
+
+  template <class Info>
+  static std::uint32_t place(Info info, const Places& kept, std::vector<Info>& infos) {
+    const auto found = kept.find(info.name);
+    const std::size_t position = found != kept.end() ? found->second : infos.size();
+    infos.resize(std::max(infos.size(), position + 1));
+    infos[position] = std::move(info);
+    return static_cast<std::uint32_t>(position);
+  }
+
+  void gather_comments() {
+    const auto note = [&](std::string key, Span name) {
+      std::string comment = environment_.diagnostics.sources()->comment_above(name);
+      if (!comment.empty()) schema_.comments.emplace(std::move(key), std::move(comment));
+    };
+    for (const auto& [name, entity] : declarations_->names) {
+      const auto note_each = [&, &owner = name](const auto& members) {
+        for (const auto& member : members) note(concat(owner, '.', member.name.text), member.name.span);
+      };
+      note(name, entity.declaration->name.span);
+      if (const auto* table = entity.declaration->as<syntax::Table>()) note_each(table->columns);
+      if (const auto* structure = entity.declaration->as<syntax::Struct>()) note_each(structure->fields);
+      if (const auto* enumeration = entity.declaration->as<syntax::Enum>()) note_each(enumeration->members);
+    }
+  }
+
   void declare_names() {
     for (const syntax::Declaration& declaration : declarations_->syntax) {
       if (kind_of(declaration) != Kind::broken && kind_of(declaration) != Kind::extension)
         declare(declaration);
     }
     for (const syntax::Declaration& declaration : declarations_->syntax) {
+      if (const Entity* extended =
+              kind_of(declaration) == Kind::extension ? environment_.find(declaration.name.text) : nullptr)
+        environment_.mention(declaration.name.span, *extended);
       if (kind_of(declaration) != Kind::broken) continue;
       const Entity broken{Kind::broken, Entity::State::failed, &declaration};
       declarations_->names.emplace(declaration.name.text, broken);
@@ -101,14 +148,17 @@ class SchemaBinder {
     if (!is_new && (kind != Kind::function || entity.kind != kind))
       refuse_repeat(name, entity.declaration->name);
     if (!is_new) return;
+    environment_.mention(name.span, name.span);
     if (!is_routine) check_not_reserved(name, kind);
-    if (kind == Kind::table && !declare_table(declaration)) {
+    entity.index = static_cast<std::uint32_t>(declared(kind).size());
+    if (kind == Kind::domain)
+      entity.index = place(DomainInfo{name.text}, domain_places_, schema_.catalog.domains);
+    if (kind == Kind::table && !declare_table(entity)) {
       entity.state = Entity::State::failed;
       return;
     }
     if (kind != Kind::table && kind != Kind::domain && kind != Kind::system)
       entity.state = Entity::State::pending;
-    entity.index = static_cast<std::uint32_t>(declared(kind).size());
     declared(kind).push_back(&entity);
   }
 
@@ -146,7 +196,8 @@ class SchemaBinder {
     }
   }
 
-  bool declare_table(const syntax::Declaration& declaration) {
+  bool declare_table(Entity& entity) {
+    const syntax::Declaration& declaration = *entity.declaration;
     const syntax::Name& name = declaration.name;
     const auto [rival, is_new] = folded_tables_.emplace(fold_case(name.text), &name);
     if (!is_new) refuse_repeat(name, *rival->second);
@@ -155,9 +206,9 @@ class SchemaBinder {
       return false;
     }
     const auto* table = declaration.as<syntax::Table>();
-    schema_.catalog.tables.push_back(table != nullptr
-                                         ? TableInfo{name.text, table->kind}
-                                         : TableInfo{.name = name.text, .backing = Backing::view});
+    entity.index = place(table != nullptr ? TableInfo{name.text, table->kind}
+                                          : TableInfo{.name = name.text, .backing = Backing::view},
+                         table_places_, schema_.catalog.tables);
     return true;
   }
 
@@ -167,7 +218,6 @@ class SchemaBinder {
     for (const Entity* entity : declared(Kind::domain)) {
       const syntax::Name& domain = entity->declaration->name;
       const std::vector<syntax::Name>& members = entity->declaration->as<syntax::Domain>()->tables;
-      catalog.domains.push_back({domain.text});
       if (members.empty())
         environment_.fail(Problem::invalid_domain, domain.span, "a domain needs at least one table");
       for (const syntax::Name& member : members) add_to_domain(entity->index, member, placed);
@@ -180,11 +230,11 @@ class SchemaBinder {
     }
     for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
       if (placed[table] || catalog.tables[table].kind != TableKind::ephemeral) continue;
-      catalog.tables[table].domain = static_cast<DomainIndex>(catalog.domains.size());
-      catalog.domains.push_back({catalog.tables[table].name, {table}, true});
+      catalog.tables[table].domain =
+          place(DomainInfo{catalog.tables[table].name, {table}, true}, domain_places_, catalog.domains);
     }
-    DomainIndex position = 0;
-    for (const Entity* entity : declared(Kind::domain)) bind_former_names(*entity->declaration, position++);
+    for (const Entity* entity : declared(Kind::domain))
+      bind_former_names(*entity->declaration, entity->index);
   }
 
   void bind_former_names(const syntax::Declaration& domain, DomainIndex position) {
@@ -299,14 +349,16 @@ class SchemaBinder {
   Environment environment_;
   std::map<Kind, std::vector<const Entity*>> by_kind_;
   std::map<std::string, const syntax::Name*> folded_tables_;
+  Places table_places_;
+  Places domain_places_;
   std::size_t table_count_ = 0;
 };
 
 }  // namespace
 
 Schema bind_schema(std::vector<syntax::Declaration> declarations, Callables callables,
-                   Diagnostics& diagnostics) {
-  return SchemaBinder(std::move(declarations), std::move(callables), diagnostics).bind();
+                   Diagnostics& diagnostics, const SchemaOptions& options) {
+  return SchemaBinder(std::move(declarations), std::move(callables), diagnostics, options).bind();
 }
 
 }  // namespace tidepool::sql

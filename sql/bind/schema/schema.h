@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "sql/bound.h"
-#include "sql/diagnostics.h"
+#include "sql/front_end.h"
 #include "sql/parse/cursor.h"
 #include "sql/syntax.h"
 
@@ -12,6 +11,6 @@ namespace tidepool::sql {
 
 /// After an error the result is incomplete and must not be used.
 Schema bind_schema(std::vector<syntax::Declaration> declarations, Callables callables,
-                   Diagnostics& diagnostics);
+                   Diagnostics& diagnostics, const SchemaOptions& options);
 
 }  // namespace tidepool::sql

@@ -38,16 +38,28 @@ Expr is_same(const Expr& a, const Expr& b) {
           operands_of(std::move(equal), *all_of({make_null_test(a), make_null_test(b)})), a.span};
 }
 
+// The position for one of the engine's own tables, where it has a free name and as yet no column. The binder
+// may have kept the place already.
+TableIndex reserve_table(const Declarations& declarations, Catalog& catalog, std::string name) {
+  for (;; name += '_') {
+    if (declarations.names.contains(name)) continue;
+    const std::optional<TableIndex> found = catalog.find_table(name);
+    if (found && catalog.tables[*found].columns.empty()) return *found;
+    if (!found) break;
+  }
+  catalog.tables.push_back({std::move(name)});
+  return static_cast<TableIndex>(catalog.tables.size() - 1);
+}
+
 // Adds the copy, and gives the clauses that define `answer` and then bring the copy up to date.
 std::vector<Clause> watch_singleton(const System& system, TableIndex watched, VariableId answer,
-                                    Catalog& catalog) {
+                                    const Declarations& declarations, Catalog& catalog) {
   const Span span = system.span;
   const TableInfo source = catalog.tables[watched];
-  const auto position = static_cast<TableIndex>(catalog.tables.size());
-  TableInfo copy{.name = concat(detail::kSeenPrefix, system.name, '_', source.name),
-                 .kind = TableKind::singleton,
-                 .backing = source.backing};
-  while (catalog.find_table(copy.name)) copy.name += '_';
+  const TableIndex position =
+      reserve_table(declarations, catalog, concat(detail::kSeenPrefix, system.name, '_', source.name));
+  TableInfo copy{
+      .name = catalog.tables[position].name, .kind = TableKind::singleton, .backing = source.backing};
   std::vector<Expr> tests;
   Set update;
   const auto add = [&](ColumnInfo column, const Expr& value) {
@@ -63,7 +75,7 @@ std::vector<Clause> watch_singleton(const System& system, TableIndex watched, Va
         {SingletonRead{watched, column}, kept.type, {}, span});
   }
   add({.name = concat(detail::kSeenPrefix, "any"), .type = kBool}, {Literal{true}, kBool, {}, span});
-  catalog.tables.push_back(std::move(copy));
+  catalog.tables[position] = std::move(copy);
   const Expr differs = make_operation(Operation::logical_not, kBool, {*all_of(std::move(tests))}, span);
   const Match if_changed{{{Expr{VariableRead{answer}, kBool, {}, span}, {{std::move(update), span}}}}};
   return {{Derive{{{answer, differs}}}, span}, {if_changed, span}};
@@ -74,7 +86,8 @@ std::vector<Clause> watch_singleton(const System& system, TableIndex watched, Va
 void watch_singletons(Binder& binder, System& system, Catalog& catalog) {
   std::vector<Clause> first;
   for (const auto& [table, answer] : binder.watched_singletons)
-    std::ranges::move(watch_singleton(system, table, answer, catalog), std::back_inserter(first));
+    std::ranges::move(watch_singleton(system, table, answer, binder.environment.declarations, catalog),
+                      std::back_inserter(first));
   bool is_in_condition = false;
   if (system.when) {
     for_each_node(*system.when, [&](const Expr& node) {
@@ -91,11 +104,9 @@ void watch_singletons(Binder& binder, System& system, Catalog& catalog) {
 void add_removal_tables(Environment& environment, Declarations& declarations, Catalog& catalog) {
   for (TableIndex index = 0; index < catalog.tables.size(); ++index) {
     if (!catalog.tables[index].removals) continue;
+    const TableIndex position = reserve_table(declarations, catalog, "removed_" + catalog.tables[index].name);
     const TableInfo& table = catalog.tables[index];
-    const auto position = static_cast<TableIndex>(catalog.tables.size());
-    TableInfo removals{.name = "removed_" + table.name, .kind = TableKind::event};
-    while (declarations.names.contains(removals.name) || catalog.find_table(removals.name))
-      removals.name += '_';
+    TableInfo removals{.name = catalog.tables[position].name, .kind = TableKind::event};
     removals.backing = table.backing;
     for (ColumnIndex column = 0; column < table.columns.size(); ++column) {
       if (column == table.id_column) continue;
@@ -112,7 +123,7 @@ void add_removal_tables(Environment& environment, Declarations& declarations, Ca
     while (table.find_column(handle)) handle += '_';
     removals.columns.push_back({handle, environment.handle_type(index)});
     catalog.tables[index].removals = position;
-    catalog.tables.push_back(std::move(removals));
+    catalog.tables[position] = std::move(removals);
   }
 }
 
@@ -129,6 +140,7 @@ Bound bind_mark(Binder& binder, Operation mark, std::string_view function, const
   if (named != nullptr && named->kind == Entity::Kind::table && named->state == Entity::State::resolved &&
       binder.environment.table(named->index).kind == TableKind::singleton) {
     if (!check_tracked(binder, named->index, function, call.span)) return std::nullopt;
+    binder.environment.mention(call.operands[0].span, *named);
     const auto [entry, is_new] = binder.watched_singletons.try_emplace(named->index);
     if (is_new) entry->second = binder.add_variable("changed", kBool);
     return binder.read(entry->second, call.span);

@@ -33,8 +33,10 @@ std::optional<Type> resolve_handle(Environment& environment, const syntax::TypeN
     return environment.fail(Problem::invalid_type, name.span, "a handle needs a table or a domain",
                             "write `handle(Unit)`");
   const Entity* entity = environment.find(target->name);
-  if (entity != nullptr && entity->kind == Entity::Kind::domain)
+  if (entity != nullptr && entity->kind == Entity::Kind::domain) {
+    environment.mention(name.argument->span, *entity);
     return Type{.kind = TypeKind::handle, .target = entity->index};
+  }
   const std::optional<TableIndex> table = environment.find_table({target->name, name.argument->span});
   if (!table) return std::nullopt;
   if (environment.table(*table).kind == TableKind::ephemeral) return environment.handle_type(*table);
@@ -137,7 +139,10 @@ std::optional<std::uint32_t> find_field(Environment& environment, const Type& ty
                                         const syntax::Name& name) {
   const StructInfo& structure = environment.catalog.structs[type.target];
   for (std::uint32_t i = 0; i < structure.fields.size(); ++i) {
-    if (structure.fields[i].name == name.text) return i;
+    if (structure.fields[i].name != name.text) continue;
+    environment.mention(name.span, environment.definition_of_member(type, name.text),
+                        &structure.fields[i].type);
+    return i;
   }
   return environment.fail(Problem::unknown_member, name.span,
                           concat(quote(structure.name), " has no field ", quote(name.text)),

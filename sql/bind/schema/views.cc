@@ -80,6 +80,8 @@ bool bind_view(Environment& environment, Declarations& declarations, const Entit
       bind_pipeline(binder, declaration.as<syntax::View>()->steps, view.span, Outputs::all);
   if (!pipeline || !check_column_names(environment, *pipeline)) return false;
   shape_table(*pipeline, schema.catalog.tables[view.table]);
+  for (ColumnIndex column = 0; column < pipeline->outputs.size(); ++column)
+    declarations.view_columns[{view.table, column}] = binder.definition_of(pipeline->outputs[column].value);
   TableBinder(environment, declarations, schema, entity).bind_view_indexes();
   view.pipeline = join_subqueries(binder, *std::move(pipeline));
   schema.views.push_back(std::move(view));

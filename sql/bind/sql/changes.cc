@@ -171,10 +171,12 @@ BoundClause bind_conflict(Binder& binder, const syntax::SqlChange& change, Inser
     Bound& value = insert.payload[i];
     if (value && !is_cheap(*value)) compute_early(binder, *value, early);
     if (!value && (columns[i].has_default || !columns[i].type.nullable)) continue;
-    scope.add(Field{.name = columns[i].name,
-                    .qualifier = "excluded",
-                    .value = value ? *value : Expr{Literal{}, columns[i].type, {}, conflict.span},
-                    .needs_qualifier = true});
+    scope.add(
+        Field{.name = columns[i].name,
+              .qualifier = "excluded",
+              .value = value ? *value : Expr{Literal{}, columns[i].type, {}, conflict.span},
+              .needs_qualifier = true,
+              .definition = environment.definition_of_column(insert.table, static_cast<ColumnIndex>(i))});
   }
   std::optional<Set> set = bind_set(binder, conflict.set, existing);
   Bound updates = conflict.where ? binder.bind_predicate(*conflict.where) : std::nullopt;

@@ -101,6 +101,7 @@ class SelectBinder {
     const syntax::Item* item = name != nullptr && input_.find({}, name->name, false, true).empty()
                                    ? find_aliased(items_, name->name)
                                    : nullptr;
+    if (item != nullptr) environment_.mention(term.span, item->name->span);
     return item != nullptr ? &item->value : &term;
   }
 
@@ -131,8 +132,9 @@ class SelectBinder {
         if (again) keys_.push_back(key_without_case(*std::move(again)));
       }
       Field field = column_named_by(binder_, *term);
-      const VariableId variable = binder_.add_variable(field.name.empty() ? "key" : field.name,
-                                                       nullable_if(has_spellings, value->type));
+      const VariableId variable =
+          binder_.add_variable(field.name.empty() ? "key" : field.name,
+                               nullable_if(has_spellings, value->type), binder_.definition_of(*value));
       field.value = binder_.read(variable, written.span);
       if (!std::holds_alternative<Literal>(value->node)) aggregation_.keys.emplace_back(term, *field.value);
       if (has_spellings) {
@@ -176,7 +178,8 @@ class SelectBinder {
       Bound value = read_field(binder_, column, core_.span);
       failed_ |= !value;
       if (!value) continue;
-      const VariableId variable = binder_.add_variable(column.name, value->type);
+      const VariableId variable =
+          binder_.add_variable(column.name, value->type, binder_.definition_of(*value));
       keys_.push_back({variable, *std::move(value)});
       grouped_.add(Field{.name = column.name,
                          .qualifier = column.qualifier,
@@ -194,7 +197,9 @@ class SelectBinder {
       if (!value) continue;
       std::string name = name_column(binder_, item, names_);
       const bool has_spellings = ignores_case_[&item - items_.data()] && value->type.is_text();
-      const VariableId variable = binder_.add_variable(name, nullable_if(has_spellings, value->type));
+      const VariableId variable =
+          binder_.add_variable(name, nullable_if(has_spellings, value->type),
+                               item.name ? item.name->span : binder_.definition_of(*value));
       pipeline_.outputs.push_back({std::move(name), std::holds_alternative<Literal>(value->node)
                                                         ? *value
                                                         : binder_.read(variable, value->span)});
@@ -215,8 +220,11 @@ class SelectBinder {
     }
     const auto* name = term.as<syntax::Identifier>();
     const syntax::Item* found = name != nullptr ? find_aliased(items_, name->name) : nullptr;
+    if (found != nullptr) environment_.mention(term.span, found->name->span);
     for (std::size_t i = 0; found == nullptr && i < items_.size(); ++i) {
-      if (is_same_term(items_[i].value, term)) found = &items_[i];
+      if (!is_same_term(items_[i].value, term)) continue;
+      found = &items_[i];
+      binder_.mention_as(term, found->value);
     }
     if (found != nullptr) return pipeline_.outputs[found - items_.data()].value;
     if (!core_.distinct) return binder_.bind(term);
@@ -331,7 +339,7 @@ std::optional<Pipeline> bind_recursive(Binder& binder, const syntax::SqlQuery& q
   std::optional<Pipeline> seed = bind_cores(binder, std::span(query.cores).first(seeds), span);
   if (!seed) return std::nullopt;
   for (std::size_t i = 0; i < std::min(entry.columns.size(), seed->outputs.size()); ++i)
-    seed->outputs[i].name = entry.columns[i].text;
+    name_output(binder, seed->outputs[i], entry.columns[i]);
   const auto bind_step = [&](std::size_t position, std::span<const VariableId> newest) {
     const CommonTables itself{.outer = binder.common_tables,
                               .recursion = find_recursion(steps[position], entry),

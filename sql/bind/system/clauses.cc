@@ -52,6 +52,7 @@ Match::Arm bind_arm(Binder& binder, const syntax::Match::Arm& arm) {
   Match::Arm bound;
   const Row* row = arm.miss ? peek_row(binder, {syntax::Identifier{arm.miss->text}}) : nullptr;
   if (row != nullptr && row->marker) bound.guard = make_null_test(*row->marker);
+  if (row != nullptr) binder.mention(arm.miss->span, *row);
   const std::optional<AliasId> missed =
       arm.miss && !bound.guard ? bind_missed_alias(binder, *arm.miss) : std::nullopt;
   if (missed)

@@ -16,7 +16,8 @@ std::vector<VariableId> declare_outputs(Binder& binder, const syntax::Name& row,
   std::vector<VariableId> variables;
   for (const Output& output : pipeline.outputs) {
     const Type type = nullable_if(may_miss, output.value.type);
-    variables.push_back(binder.add_variable(output.name.empty() ? row.text : output.name, type));
+    variables.push_back(binder.add_variable(output.name.empty() ? row.text : output.name, type,
+                                            binder.definition_of(output.value)));
     if (output.name.empty()) continue;
     binder.scope->add(Field{.name = output.name,
                             .qualifier = row.text,
@@ -108,11 +109,12 @@ BoundClause bind_record(Binder& binder, const syntax::Name& name, const syntax::
     return std::nullopt;
   }
   if (!check_fresh(binder, name)) return std::nullopt;
-  binder.scope->add(Row{name.text});
+  binder.scope->add(Row{.name = name.text, .definition = name.span});
   const std::vector<VariableId> variables =
       declare_outputs(binder, name, *bound, !gives_one_row(*bound), true);
   if (variables.size() == 1)
-    binder.scope->add(Field{.name = name.text, .value = binder.read(variables[0], name.span)});
+    binder.scope->add(
+        Field{.name = name.text, .value = binder.read(variables[0], name.span), .definition = name.span});
   const Subquery first{Subquery::Kind::record, std::make_shared<const Pipeline>(*std::move(bound)),
                        variables};
   return Derive{{{binder.add_variable(name.text, kBool), {first, kBool, {}, pipeline.span}}}};
@@ -147,7 +149,8 @@ std::vector<Clause> bind_pipeline_join(Binder& binder, const syntax::Join& join,
                                   .finds_leader = true},
                        span});
   } else {
-    binder.scope->add(Row{.name = name.text, .marker = keeps_misses ? Bound(marker) : std::nullopt});
+    binder.scope->add(Row{
+        .name = name.text, .marker = keeps_misses ? Bound(marker) : std::nullopt, .definition = name.span});
   }
   if (Bound predicate = join.condition ? binder.bind_predicate(*join.condition) : std::nullopt)
     clauses.push_back({Filter{*std::move(predicate)}, span});

@@ -47,6 +47,8 @@ std::vector<std::string> bind_neighbours(Environment& environment, const Options
   std::vector<std::string> neighbours;
   for (const syntax::Name& name : options.names(option)) {
     const auto found = routines.find(name.text);
+    if (const Entity* system = environment.find_routine(name.text.substr(0, name.text.find('?'))))
+      environment.mention(name.span, *system);
     if (name.text.ends_with('?') || groups.contains(name.text) ||
         (found != routines.end() && found->second.kind == Entity::Kind::system)) {
       neighbours.push_back(name.text);

@@ -95,6 +95,15 @@ void optimise(const Catalog& catalog, const Settings& settings, loop::Program& p
   loop::run_passes(catalog, program, settings.passes, settings.rules.verifies());
 }
 
+std::optional<TableIndex> driving_table(const loop::Program& system) {
+  std::optional<TableIndex> table;
+  loop::for_each_loop(system.body, [&](const loop::Loop& scan) {
+    const std::vector<loop::RowId> rows = scan.drives ? loop::rows_of(scan) : std::vector<loop::RowId>();
+    if (!rows.empty() && system.rows[rows[0]].of == loop::Row::Of::table) table = system.rows[rows[0]].source;
+  });
+  return table;
+}
+
 // Runs the passes on a lowered routine, and then puts what they did into words. `system` is null for any
 // other.
 void finish(const Catalog& catalog, const Settings& settings, const SystemInfo* system, Routine& routine) {
@@ -103,6 +112,7 @@ void finish(const Catalog& catalog, const Settings& settings, const SystemInfo* 
   std::string& note =
       routine.explanation.notes.emplace_back(loop::describe_allocation(catalog, routine.program));
   if (system != nullptr) {
+    routine.program.sharing.row_table = driving_table(routine.program);
     routine.program.sharing.unfused = loop::describe_unfused(catalog, routine.program);
     if (routine.explanation.role == planner::Explanation::Role::system)
       routine.explanation.detail = title_of(catalog, *system, routine.program);
@@ -258,7 +268,8 @@ std::shared_ptr<Compilation> compile(std::string file_name, std::string text, co
 }
 
 std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings,
-                                     sql::Diagnostics& diagnostics, const planner::Statistics* recorded) {
+                                     sql::Diagnostics& diagnostics, const planner::Statistics* recorded,
+                                     const Catalog* host) {
   const detail::DefaultFloatMode float_mode;
   auto result = std::make_shared<Compilation>(Compilation{.schema = std::move(bound), .settings = settings});
   const sql::Schema& schema = result->schema;
@@ -278,6 +289,8 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings
   if (diagnostics.has_errors()) return nullptr;
   // What can run on vectors depends on these marks, so the passes wait until every system is lowered.
   for (const Routine& system : result->systems) mark_handle_targets(system.program, result->schema.catalog);
+  for (std::size_t i = 0; host != nullptr && i < host->tables.size(); ++i)
+    result->schema.catalog.tables[i].is_handle_target = host->tables[i].is_handle_target;
   std::vector<loop::Program*> framed;
   for (std::size_t i = 0; i < result->systems.size(); ++i) {
     if (schema.catalog.systems[i].phase.value_or(Phase::startup) != Phase::startup)
@@ -288,17 +301,22 @@ std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings
   return result;
 }
 
+std::vector<loop::Extern> externs_of(const sql::Schema& schema) {
+  std::vector<loop::Extern> externs;
+  for (const sql::Extern& host : schema.externs) {
+    std::vector<loop::Column> columns;
+    for (const sql::Variable& parameter : host.parameters)
+      columns.push_back({parameter.name, parameter.type});
+    externs.push_back({host.name, loop::Record::of(schema.catalog, std::move(columns)), host.result,
+                       host.location, host.comment});
+  }
+  return externs;
+}
+
 loop::Module module_of(const Compilation& compilation) {
   const auto programs = [](const std::vector<Routine>& routines) {
     return std::vector<loop::Routine>(routines.begin(), routines.end());
   };
-  std::vector<loop::Extern> externs;
-  for (const sql::Extern& host : compilation.schema.externs) {
-    std::vector<loop::Column> columns;
-    for (const auto& [name, type] : host.parameters) columns.push_back({name, type});
-    externs.push_back(
-        {host.name, loop::Record::of(compilation.catalog(), std::move(columns)), host.result, host.location});
-  }
   return {compilation.catalog(),
           compilation.constants,
           compilation.functions,
@@ -307,7 +325,8 @@ loop::Module module_of(const Compilation& compilation) {
           programs(compilation.queries),
           programs(compilation.commands),
           programs(compilation.systems),
-          std::move(externs)};
+          externs_of(compilation.schema),
+          compilation.schema.comments};
 }
 
 Result<std::string> read_source(const std::string& path) {
@@ -335,10 +354,12 @@ std::optional<Routine> compile_routine(const Environment& environment, const sql
 
 std::optional<Constant> evaluate(const Catalog& catalog, const sql::Function& function,
                                  sql::Diagnostics& diagnostics) {
-  const std::optional<loop::Program> program =
+  std::optional<loop::Program> program =
       checked(lower::lower_function(catalog, function), function, diagnostics);
   if (!program) return std::nullopt;
-  Constant constant{function.name, function.value.type};
+  // The diagnostic has the place.
+  loop::edit_each_statement(program->body, [](loop::Statement& statement) { statement.location = {}; });
+  Constant constant{.name = function.name, .type = function.value.type, .comment = program->comment};
   const Status status =
       interpret::Executable(catalog, *program).evaluate(nullptr, [&](const std::byte* record) {
         constant.value = stored_bytes(catalog, constant.type, record);

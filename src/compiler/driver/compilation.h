@@ -11,6 +11,7 @@
 #include "sql/front_end.h"
 #include "src/compiler/driver/settings.h"
 #include "src/compiler/ir/module.h"
+#include "tidepool/run_limits.h"
 
 namespace tidepool::compiler {
 
@@ -37,6 +38,8 @@ struct Compilation {
   std::vector<Routine> queries;
   std::vector<Routine> commands;
   std::vector<Routine> systems;
+  /// For each run of a system or a queued call that a mod declares.
+  RunLimits mod_limits = {};
 
   const Catalog& catalog() const { return schema.catalog; }
   const Routine& routine(const sql::Invocation& call) const {
@@ -47,6 +50,7 @@ struct Compilation {
   }
 };
 
+std::vector<loop::Extern> externs_of(const sql::Schema& schema);
 /// A copy of all that generated code is made from.
 loop::Module module_of(const Compilation& compilation);
 
@@ -72,10 +76,11 @@ std::shared_ptr<Compilation> compile(std::string file_name, std::string text, co
                                      sql::Diagnostics& diagnostics);
 
 /// The same for a schema that is already bound. Its queries and commands are planned for `recorded`, if that
-/// is given. Its systems never are.
+/// is given. Its systems never are. The tables of `host`, as in sql::SchemaOptions, keep their layouts.
 std::shared_ptr<Compilation> compile(sql::Schema bound, const Settings& settings,
                                      sql::Diagnostics& diagnostics,
-                                     const planner::Statistics* recorded = nullptr);
+                                     const planner::Statistics* recorded = nullptr,
+                                     const Catalog* host = nullptr);
 
 /// Each is empty if it reported an error.
 std::optional<Routine> compile_routine(const Environment& environment, const sql::Query& query,

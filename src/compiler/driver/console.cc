@@ -13,6 +13,7 @@
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/float_mode.h"
 #include "tidepool/detail/scalar_text.h"
+#include "tidepool/reload.h"
 #include "tidepool/report.h"
 
 namespace tidepool::compiler {
@@ -62,18 +63,23 @@ std::string unquoted(std::string_view text) {
   return std::string(is_quoted ? text.substr(1, text.size() - 2) : text);
 }
 
+const Compilation& Console::compilation() const {
+  const Compilation* reloaded = live_code(database_).reloaded.get();
+  return reloaded != nullptr ? *reloaded : opened_;
+}
+
 Result<ResultSet> Console::run(const StatementText& statement) {
   const detail::DefaultFloatMode float_mode;
   if (trimmed(statement.text).starts_with('.')) return run_dot_line(statement);
   sql::Diagnostics diagnostics;
   const std::optional<sql::Statement> bound = sql::compile_statement(
-      compilation_.schema, statement.origin, statement.text, diagnostics, statement.line);
+      compilation().schema, statement.origin, statement.text, diagnostics, statement.line);
   if (!bound) return compile_failure(diagnostics);
   if (const auto* invocation = std::get_if<sql::Invocation>(&*bound)) return invoke(*invocation, diagnostics);
 
   const planner::Statistics statistics = live_statistics(database_);
   const std::optional<Routine> routine =
-      compile_statement({compilation_.schema, statistics, compilation_.settings}, *bound, diagnostics);
+      compile_statement({compilation().schema, statistics, compilation().settings}, *bound, diagnostics);
   if (!routine) return compile_failure(diagnostics);
   if (!routine->program.arguments.columns.empty()) {
     return Status(Code::invalid_argument,
@@ -82,14 +88,14 @@ Result<ResultSet> Console::run(const StatementText& statement) {
   }
   const auto* system = std::get_if<sql::AdHocSystem>(&*bound);
   if (system == nullptr) return call(routine->program, nullptr);
-  interpret::Executable code(compilation_.catalog(), routine->program, budget_.get(),
+  interpret::Executable code(compilation().catalog(), routine->program, budget_.get(),
                              interpret::Undoable::yes);
   return no_rows(database_.world().run_once(system->info, code_of(code)));
 }
 
 Result<ResultSet> Console::call(const loop::Program& program, const std::byte* arguments) {
   ResultSet rows(program.outputs);
-  TIDEPOOL_TRY(interpret::Executable(compilation_.catalog(), program, budget_.get())
+  TIDEPOOL_TRY(interpret::Executable(compilation().catalog(), program, budget_.get())
                    .call(database_.world(), arguments, [&](const std::byte* record) {
                      if (!budget_ || budget_->keep(program.outputs.size)) rows.add(record);
                    }));
@@ -97,10 +103,10 @@ Result<ResultSet> Console::call(const loop::Program& program, const std::byte* a
 }
 
 Result<ResultSet> Console::invoke(const sql::Invocation& invocation, sql::Diagnostics& diagnostics) {
-  const loop::Program& program = compilation_.routine(invocation).program;
+  const loop::Program& program = compilation().routine(invocation).program;
   std::vector<Constant> values;
   std::vector<std::byte> arguments(program.arguments.size);
-  if (!evaluate_arguments(compilation_.catalog(), invocation, program.arguments, values, arguments.data(),
+  if (!evaluate_arguments(compilation().catalog(), invocation, program.arguments, values, arguments.data(),
                           diagnostics))
     return compile_failure(diagnostics);
   if (invocation.kind != sql::Invocation::Kind::system) return call(program, arguments.data());
@@ -121,7 +127,7 @@ Status Console::step(std::uint64_t frames) {
 }
 
 ResultSet Console::lines(const std::string& column, std::string_view text) const {
-  ResultSet rows = ResultSet::of_text(compilation_.catalog(), {column});
+  ResultSet rows = ResultSet::of_text(compilation().catalog(), {column});
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -137,7 +143,7 @@ ResultSet Console::tables() const {
     detail::TextCell kind;
     std::int64_t rows = 0;
   };
-  const Catalog& catalog = compilation_.catalog();
+  const Catalog& catalog = compilation().catalog();
   const Type text{.kind = TypeKind::string};
   ResultSet result(
       loop::Record::of(catalog, {{"table", text}, {"kind", text}, {"rows", {.kind = TypeKind::int64}}}));
@@ -155,7 +161,7 @@ ResultSet Console::tables() const {
 }
 
 Status Console::check_output(const std::string& path) const {
-  TIDEPOOL_TRY(check_is_no_input(path, compilation_.schema.files));
+  TIDEPOOL_TRY(check_is_no_input(path, compilation().schema.files));
   return check_is_no_input(path, inputs_);
 }
 
@@ -169,6 +175,11 @@ Status Console::back_up(const std::string& path) {
   TIDEPOOL_TRY(database_.backup(path));
   if (own_backups_) own_backups_->insert(path);
   return {};
+}
+
+Result<ResultSet> Console::reload(std::string_view path) {
+  TIDEPOOL_TRY_VALUE(report, tidepool::reload(database_, unquoted(path)));
+  return lines("reloaded", report.summary());
 }
 
 Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
@@ -186,12 +197,14 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
     return no_rows(database_.unload_scene(scene));
   } else if (word == ".trim" && rest.empty()) {
     return no_rows(database_.trim_memory());
+  } else if (word == ".reload" && !rest.empty()) {
+    return reload(rest);
   } else if (word == ".load") {
     const std::string_view table = take_word(rest);
     if (!rest.empty())
       return no_rows(load_sheets(database_, {{std::string(table), unquoted(rest)}}, csv_options_));
   } else if (word == ".explain" && !rest.empty()) {
-    const Result<planner::Explanation> plan = explain(compilation_, live_statistics(database_),
+    const Result<planner::Explanation> plan = explain(compilation(), live_statistics(database_),
                                                       {std::string(rest), statement.origin, statement.line});
     if (!plan) return plan.status();
     return lines("plan", planner::to_text(*plan, false));
@@ -217,13 +230,13 @@ Result<ResultSet> Console::run_dot_line(const StatementText& statement) {
   } else if (word == ".tables" && rest.empty()) {
     return tables();
   } else if (word == ".schema" && rest.empty()) {
-    return lines("schema", compilation_.catalog().source);
+    return lines("schema", compilation().catalog().source);
   }
   return Status(
       Code::invalid_argument,
       concat("cannot run `", trimmed(statement.text),
              "`; the dot lines are `.frames N`, `.load TABLE FILE`, "
-             "`.backup FILE`, `.explain STATEMENT`, `.digest`, "
+             "`.reload FILE`, `.backup FILE`, `.explain STATEMENT`, `.digest`, "
              "`.report FILE`, `.trace FILE`, `.snapshot`, `.restore "
              "[keep]`, `.hold on|off`, `.confirm FRAME`, `.scene N`, "
              "`.unload N`, `.save_world NAME`, `.load_world NAME`, `.worlds`, `.erase_world NAME`, "

@@ -21,8 +21,10 @@ std::string unquoted(std::string_view text);
 class Console {
  public:
   /// The database must be of the compilation's schema, on either back end. Both must outlive the console.
-  Console(const Compilation& compilation, Database& database)
-      : compilation_(compilation), database_(database) {}
+  Console(const Compilation& compilation, Database& database) : opened_(compilation), database_(database) {}
+
+  /// The one given, or that of the last reload. It lasts until the next.
+  const Compilation& compilation() const;
 
   /// Holds each later statement to these, though not the declared systems that it runs.
   void set_limits(const RunLimits& limits) {
@@ -48,6 +50,7 @@ class Console {
   /// The dot lines of worlds, scenes and recordings. Nothing if this is none of them.
   std::optional<Result<ResultSet>> run_world_line(std::string_view word, std::string_view rest);
   std::optional<Status> run_scene_line(std::string_view word, std::string_view rest);
+  Result<ResultSet> reload(std::string_view path);
   Status save_world(const std::string& name);
   Status load_world(const std::string& name);
   Result<ResultSet> list(const Result<std::vector<SavedWorld>>& worlds) const;
@@ -59,7 +62,7 @@ class Console {
   ResultSet lines(const std::string& column, std::string_view text) const;
   ResultSet tables() const;
 
-  const Compilation& compilation_;
+  const Compilation& opened_;
   Database& database_;
   Snapshot snapshot_;
   std::optional<Recording> recording_;

@@ -15,11 +15,11 @@ Result<ResultSet> Console::list(const Result<std::vector<SavedWorld>>& worlds) c
     std::int64_t schema_version = 0;
   };
   const Type count{.kind = TypeKind::int64};
-  ResultSet rows(loop::Record::of(compilation_.catalog(), {{"name", {.kind = TypeKind::string}},
-                                                           {"saved_at", {.kind = TypeKind::datetime}},
-                                                           {"frame", count},
-                                                           {"bytes", count},
-                                                           {"schema_version", count}}));
+  ResultSet rows(loop::Record::of(compilation().catalog(), {{"name", {.kind = TypeKind::string}},
+                                                            {"saved_at", {.kind = TypeKind::datetime}},
+                                                            {"frame", count},
+                                                            {"bytes", count},
+                                                            {"schema_version", count}}));
   for (const SavedWorld& world : *worlds) {
     const Row row{detail::TextCell::of(world.name), world.saved_at, world.frame, world.bytes,
                   world.schema_version};

@@ -65,7 +65,8 @@ void add_readings(const interpret::Meters& meters, Explanation& node) {
 }
 
 Status analyze(const Compilation& compilation, const sql::Statement& statement, Routine& routine,
-               Database& database) {
+               const ExplainOptions& options) {
+  Database& database = *options.analyzed;
   const loop::Record& parameters = routine.program.arguments;
   const auto* call = std::get_if<sql::Invocation>(&statement);
   if (!parameters.columns.empty() && (call == nullptr || call->arguments.empty())) {
@@ -81,7 +82,10 @@ Status analyze(const Compilation& compilation, const sql::Statement& statement, 
       !evaluate_arguments(compilation.catalog(), *call, parameters, values, arguments.data(), diagnostics))
     return compile_failure(diagnostics);
 
-  interpret::Executable code(compilation.catalog(), routine.program, nullptr, interpret::Undoable::yes);
+  std::optional<interpret::Budget> budget;
+  if (options.live_limits) budget.emplace(*options.live_limits, Allocator());
+  interpret::Executable code(compilation.catalog(), routine.program, budget ? &*budget : nullptr,
+                             interpret::Undoable::yes);
   const auto start = interpret::Meters::Clock::now();
   if (routine.program.role == loop::Program::Role::system) {
     const SystemInfo& info = call != nullptr ? compilation.catalog().systems[call->routine]
@@ -133,7 +137,7 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
                             const StatementText& statement, const ExplainOptions& options) {
   const detail::DefaultFloatMode float_mode;
   if (const std::optional<std::size_t> view = find_view(compilation.schema, statement)) {
-    if (options.analyzed == nullptr) return compilation.views[*view].explanation;
+    if (options.analyzed == nullptr || options.live_limits) return compilation.views[*view].explanation;
     return Status(Code::invalid_argument,
                   concat("a view has no run to analyze; to time a read of it, give -q 'from ",
                          trimmed(statement.text), "'"));
@@ -152,11 +156,12 @@ Result<Explanation> explain(const Compilation& compilation, const planner::Stati
   const std::vector<std::string> notes = routine->explanation.notes;
   std::vector<planner::Advice> advice;
   if (options.advises) advice = advise_on(with_folding(environment.for_planner()), *bound);
-  if (options.analyzed != nullptr) {
+  const bool only_reads = routine->program.role == loop::Program::Role::query;
+  if (options.analyzed != nullptr && (only_reads || !options.live_limits)) {
     environment.is_metered = true;
     routine = compile_statement(environment, *bound, diagnostics);
     if (!routine) return compile_failure(diagnostics);
-    TIDEPOOL_TRY(analyze(compilation, *bound, *routine, *options.analyzed));
+    TIDEPOOL_TRY(analyze(compilation, *bound, *routine, options));
   }
   routine->explanation.detail = title;
   routine->explanation.notes = notes;

@@ -10,6 +10,8 @@ struct ExplainOptions {
   bool advises = false;
   /// Runs the statement on this database, which must be of the compilation's schema, and adds what happened.
   Database* analyzed = nullptr;
+  /// For a database that a game is using: only a query is run, and within these.
+  std::optional<RunLimits> live_limits = {};
 };
 
 /// Plans a statement, or the query, command or system that it names or calls.

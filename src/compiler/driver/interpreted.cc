@@ -17,6 +17,7 @@ struct System {
 
 struct Owner {
   std::shared_ptr<const Compilation> compilation;
+  std::optional<interpret::Budget> mod_budget;
   /// One for each worker.
   std::vector<interpret::BatchMemory> batch_memory;
   std::vector<std::unique_ptr<System>> systems;
@@ -56,33 +57,41 @@ detail::ViewCode interpret_view(const View& view, Owner& owner) {
 
 }  // namespace
 
-Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options,
-                                  interpret::Budget* budget, std::vector<detail::ExternCode> externs) {
+detail::Program interpret_program(std::shared_ptr<const Compilation> compilation, const Options& options,
+                                  interpret::Budget* budget) {
   const auto owner = detail::share<Owner>();
   owner->compilation = std::move(compilation);
   const Catalog& catalog = owner->compilation->catalog();
+  const std::set<std::string>& from_mods = owner->compilation->schema.mod_routines;
+  if (!from_mods.empty()) owner->mod_budget.emplace(owner->compilation->mod_limits, options.allocator);
+  const auto budget_of = [&](const Routine& routine) {
+    return from_mods.contains(routine.program.name) ? &*owner->mod_budget : budget;
+  };
   detail::Program program{.catalog = catalog, .owner = owner};
-  program.externs = std::move(externs);
   owner->batch_memory.resize(std::clamp(options.workers, 1U, kMostWorkers));
   for (const Routine& routine : owner->compilation->systems) {
     System& system = *owner->systems.emplace_back(std::make_unique<System>());
-    const bool is_shared = routine.program.sharing.threads != detail::Sharing::Threads::owner;
+    detail::Sharing sharing = routine.program.sharing;
+    // A budget is for one whole run on one thread.
+    if (from_mods.contains(routine.program.name))
+      sharing = {.stirred = sharing.stirred, .unfused = "it is a mod's", .row_table = sharing.row_table};
+    const bool is_shared = sharing.threads != detail::Sharing::Threads::owner;
     // The console can run one that is `on call` as a statement.
     const bool is_undoable = !catalog.systems[program.systems.size()].phase;
     for (interpret::BatchMemory& memory : owner->batch_memory) {
       if (is_shared || system.bodies.empty())
-        system.bodies.emplace_back(catalog, routine.program, budget, interpret::Undoable{is_undoable},
-                                   &memory);
+        system.bodies.emplace_back(catalog, routine.program, budget_of(routine),
+                                   interpret::Undoable{is_undoable}, &memory);
     }
     detail::SystemCode code{.context = &system,
                             .explain = routine.schedule_text,
-                            .sharing = routine.program.sharing,
+                            .sharing = std::move(sharing),
                             .is_undoable = is_undoable};
     code.run = [](void* context, detail::Run& run) {
       return static_cast<System*>(context)->bodies[run.worker].run(run);
     };
     if (routine.condition) {
-      system.condition = std::make_unique<Executable>(catalog, *routine.condition, budget);
+      system.condition = std::make_unique<Executable>(catalog, *routine.condition, budget_of(routine));
       code.when = [](void* context, detail::Run& run) {
         return static_cast<System*>(context)->condition->test(run);
       };
@@ -95,12 +104,22 @@ Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation
   }
   for (const Routine& command : owner->compilation->commands) {
     const loop::Record& arguments = command.program.arguments;
-    program.commands.push_back({command.program.name, run_command,
-                                &owner->commands.emplace_back(catalog, command.program, budget),
-                                arguments.size, loop::text_offsets_of(arguments)});
+    program.commands.push_back({command.program.name,
+                                loop::signature_of(catalog, command.program.name, arguments), run_command,
+                                &owner->commands.emplace_back(catalog, command.program, budget_of(command)),
+                                arguments.size, loop::text_offsets_of(arguments), owner});
   }
   for (const View& view : owner->compilation->views) program.views.push_back(interpret_view(view, *owner));
-  return Database::open(std::move(program), std::move(options));
+  return program;
+}
+
+Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options,
+                                  interpret::Budget* budget, std::vector<detail::ExternCode> externs) {
+  detail::Program program = interpret_program(compilation, options, budget);
+  program.externs = std::move(externs);
+  Result<Database> database = Database::open(std::move(program), std::move(options));
+  if (database) live_code(*database) = {.opened = std::move(compilation), .budget = budget};
+  return database;
 }
 
 detail::SystemCode code_of(Executable& system) {

@@ -11,6 +11,10 @@
 
 namespace tidepool::compiler {
 
+/// The result keeps the compilation alive, and is for a database with these options. See below for `budget`.
+detail::Program interpret_program(std::shared_ptr<const Compilation> compilation, const Options& options,
+                                  interpret::Budget* budget);
+
 /// The database keeps the compilation alive. A `budget` holds each run of a system or a queued call. It must
 /// outlive the database, which must have one worker. `externs` are those of the same schema's generated code.
 Result<Database> open_interpreted(std::shared_ptr<const Compilation> compilation, Options options,

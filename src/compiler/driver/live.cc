@@ -26,6 +26,7 @@ struct Sample {
 
 struct State {
   std::shared_ptr<const sql::Schema> schema;
+  LiveCode code;
   std::vector<Sample> samples;
   std::uint64_t statements = 0;
   std::shared_ptr<void> lifetime = std::make_shared<char>();
@@ -70,7 +71,39 @@ const ColumnStatistics* look_up(detail::World& world, std::uint64_t statement, T
   return found != columns.end() ? &*found : nullptr;
 }
 
+Status unreadable_schema(const sql::Diagnostics& diagnostics) {
+  return {Code::incompatible,
+          detail::concat("this tidepool-compiler cannot read the database's schema; generate "
+                         "its code again with the same version\n",
+                         diagnostics.render())};
+}
+
 }  // namespace
+
+LiveCode& live_code(const Database& database) { return state_of(database.world()).code; }
+
+Result<std::shared_ptr<const Compilation>> compile_built(const Catalog& catalog) {
+  const detail::DefaultFloatMode float_mode;
+  sql::Diagnostics diagnostics;
+  std::optional<sql::Schema> schema = sql::compile_schema("schema", catalog.source, {}, diagnostics);
+  std::shared_ptr<const Compilation> compilation;
+  if (schema && schema->catalog.tables.size() == catalog.tables.size())
+    compilation = compile(*std::move(schema), {}, diagnostics, nullptr, &catalog);
+  if (compilation == nullptr) return unreadable_schema(diagnostics);
+  return compilation;
+}
+
+Result<std::shared_ptr<const Compilation>> opened_compilation(const Database& database) {
+  LiveCode& code = live_code(database);
+  if (code.opened != nullptr) return code.opened;
+  TIDEPOOL_TRY_VALUE(compilation, compile_built(database.catalog()));
+  return code.opened = compilation;
+}
+
+Result<std::shared_ptr<const Compilation>> live_compilation(const Database& database) {
+  const LiveCode& code = live_code(database);
+  return code.reloaded != nullptr ? code.reloaded : opened_compilation(database);
+}
 
 planner::Statistics live_statistics(const Database& database) {
   detail::World& world = database.world();
@@ -86,16 +119,14 @@ planner::Statistics live_statistics(const Database& database) {
 
 Result<std::shared_ptr<const sql::Schema>> live_schema(const Database& database) {
   State& state = state_of(database.world());
+  if (const auto& compiled = state.code.reloaded != nullptr ? state.code.reloaded : state.code.opened)
+    return std::shared_ptr<const sql::Schema>(compiled, &compiled->schema);
   if (state.schema) return state.schema;
   const Catalog& catalog = database.catalog();
   sql::Diagnostics diagnostics;
   std::optional<sql::Schema> schema = sql::compile_schema("schema", catalog.source, {}, diagnostics);
-  if (!schema || schema->catalog.tables.size() != catalog.tables.size()) {
-    return Status(Code::incompatible,
-                  detail::concat("this tidepool-compiler cannot read the database's schema; generate "
-                                 "its code again with the same version\n",
-                                 diagnostics.render()));
-  }
+  if (!schema || schema->catalog.tables.size() != catalog.tables.size())
+    return unreadable_schema(diagnostics);
   // The database's own catalog has the defaults, and the layouts that its systems called for.
   schema->catalog = catalog;
   return state.schema = std::make_shared<const sql::Schema>(std::move(*schema));

@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'compatibility.cc',
   'compilation.cc',
   'console.cc',
   'console_worlds.cc',
@@ -7,7 +8,10 @@ compiler_sources += files(
   'interpreted.cc',
   'live.cc',
   'loose_values.cc',
+  'mods.cc',
   'prepare.cc',
+  'reloader.cc',
+  'reloading.cc',
   'result_set.cc',
   'stages.cc',
   'statements.cc',

@@ -1,6 +1,8 @@
 // A prepared statement: one routine on the interpreter, with its arguments and its budget.
 #include "tidepool/prepare.h"
 
+#include <algorithm>
+
 #include "src/compiler/driver/interpreted.h"
 #include "src/compiler/driver/loose_statements.h"
 #include "src/compiler/driver/result_set.h"
@@ -16,20 +18,46 @@ struct KeptRows {
   compiler::ResultSet records;
 };
 
+/// What a statement is planned from, and is planned from again after a reload.
+struct PreparedText {
+  std::string text;
+  PrepareOptions options;
+  bool allow_systems = false;
+};
+
+struct PreparedPlan {
+  std::shared_ptr<const sql::Schema> schema;
+  /// The database's count of them when it was made.
+  std::uint64_t reloads = 0;
+  compiler::Routine routine;
+  /// For a statement that writes frame state.
+  std::optional<SystemInfo> system = {};
+  /// For a call of an `on call` system, its position.
+  std::optional<std::uint32_t> called = {};
+  /// For a call that has arguments: their record, and the values whose text that points into.
+  std::optional<std::vector<std::byte>> arguments = {};
+  std::vector<compiler::Constant> constants = {};
+
+  static Result<PreparedPlan> of(Database& database, const PreparedText& source);
+};
+
 class PreparedState {
  public:
-  PreparedState(Database& database, const std::shared_ptr<const sql::Schema>& schema,
-                compiler::Routine routine, const RunLimits& limits)
+  PreparedState(Database& database, PreparedText source, PreparedPlan plan)
       : world_(database.world()),
         lifetime_(compiler::lifetime_of(database)),
-        routine_(std::move(routine)),
-        parameters_({schema, &schema->catalog}, routine_.program.arguments),
-        columns_(std::make_shared<LooseLayout>(parameters_.catalog, routine_.program.outputs)),
-        arguments_(routine_.program.arguments.size),
+        live_(compiler::live_code(database)),
+        source_(std::move(source)),
+        plan_(std::move(plan)),
+        parameters_({plan_.schema, &plan_.schema->catalog}, plan_.routine.program.arguments),
+        columns_(std::make_shared<LooseLayout>(parameters_.catalog, plan_.routine.program.outputs)),
+        arguments_(plan_.arguments.value_or(std::vector<std::byte>(plan_.routine.program.arguments.size))),
+        constants_(std::move(plan_.constants)),
         texts_(parameters_.infos.size()),
-        is_bound_(parameters_.infos.size()),
-        budget_(limits, world_.options().allocator),
-        code_(schema->catalog, routine_.program, &budget_, interpret::Undoable::yes) {}
+        is_bound_(parameters_.infos.size(), plan_.arguments.has_value()),
+        budget_(source_.options.limits, world_.options().allocator) {
+    assemble();
+  }
 
   static Result<PreparedStatement> make(Database& database, std::string_view text,
                                         const PrepareOptions& options, bool allow_systems = false);
@@ -41,7 +69,7 @@ class PreparedState {
 
   const LooseLayout& parameters() const { return parameters_; }
   const LooseLayout& columns() const { return *columns_; }
-  const planner::Explanation& plan() const { return routine_.explanation; }
+  const planner::Explanation& plan() const { return plan_.routine.explanation; }
 
   Status bind(std::string_view name, const LooseValue& value) {
     if (is_running_)
@@ -61,7 +89,7 @@ class PreparedState {
   }
 
   Status run(RowSink<ResultRow> sink) {
-    if (routine_.program.role == loop::Program::Role::query)
+    if (plan_.routine.program.role == loop::Program::Role::query)
       return execute([&](const std::byte* record) { sink({*columns_, record}); });
     // A command's row is held back until it has committed.
     const Result<ResultRows> rows = run();
@@ -71,10 +99,10 @@ class PreparedState {
 
   Result<ResultRows> run() {
     const auto kept =
-        std::make_shared<KeptRows>(KeptRows{columns_, compiler::ResultSet(routine_.program.outputs)});
+        std::make_shared<KeptRows>(KeptRows{columns_, compiler::ResultSet(plan_.routine.program.outputs)});
     TIDEPOOL_TRY(execute([&](const std::byte* record) {
       // A called system runs outside the budget, and gives at most one row.
-      if (called_ || budget_.keep(bytes_to_keep(record))) kept->records.add(record);
+      if (plan_.called || budget_.keep(bytes_to_keep(record))) kept->records.add(record);
     }));
     ResultRows rows;
     rows.kept_ = kept;
@@ -85,8 +113,31 @@ class PreparedState {
   }
 
  private:
+  void assemble() {
+    code_.emplace(plan_.schema->catalog, plan_.routine.program, &budget_, interpret::Undoable::yes);
+  }
+
+  // The values that are bound stay, and the host may have kept the parameters and the columns.
+  Status follow_reload() {
+    TIDEPOOL_TRY_VALUE(fresh, PreparedPlan::of(world_.database(), source_));
+    const auto is_same = [](const loop::Column& a, const loop::Column& b) {
+      return a.name == b.name && a.type == b.type;
+    };
+    const loop::Program& before = plan_.routine.program;
+    const loop::Program& after = fresh.routine.program;
+    if (before.role != after.role ||
+        !std::ranges::equal(before.arguments.columns, after.arguments.columns, is_same) ||
+        !std::ranges::equal(before.outputs.columns, after.outputs.columns, is_same))
+      return {Code::incompatible,
+              "a reload has changed the statement's parameters or columns; prepare it again"};
+    code_.reset();
+    plan_ = std::move(fresh);
+    assemble();
+    return {};
+  }
+
   std::size_t bytes_to_keep(const std::byte* record) const {
-    std::size_t bytes = routine_.program.outputs.size + sizeof(ResultRow);
+    std::size_t bytes = plan_.routine.program.outputs.size + sizeof(ResultRow);
     for (const sheets::Part& scalar : columns_->scalars) {
       if (scalar.type.is_unbounded())
         bytes += sizeof(std::string) + load<TextCell>(record + scalar.offset).view().size();
@@ -99,30 +150,32 @@ class PreparedState {
     if (lifetime_.expired()) return {Code::refused, "the statement's database is closed; prepare it again"};
     if (is_running_)
       return {Code::refused, "cannot run a statement inside its own callback; prepare a second one for that"};
+    if (plan_.reloads != live_.reloads) [[unlikely]]
+      TIDEPOOL_TRY(follow_reload());
     for (std::size_t i = 0; i < is_bound_.size(); ++i) {
       if (!is_bound_[i])
         return {Code::invalid_argument,
                 concat("`@", parameters_.infos[i].name, "` has no value; bind() one")};
     }
     is_running_ = true;
-    Status status = called_
-                        ? compiler::call_system(world_, *called_, routine_.program, arguments_.data(), sink)
-                    : system_ ? run_system()
-                              : code_.call(world_, arguments_.data(), sink);
+    Status status = plan_.called   ? compiler::call_system(world_, *plan_.called, plan_.routine.program,
+                                                           arguments_.data(), sink)
+                    : plan_.system ? run_system()
+                                   : code_->call(world_, arguments_.data(), sink);
     is_running_ = false;
     return status;
   }
 
   Status run_system() {
-    if (!notes_spawns_) return world_.run_once(*system_, compiler::code_of(code_), arguments_.data());
+    if (!notes_spawns_) return world_.run_once(*plan_.system, compiler::code_of(*code_), arguments_.data());
     const auto run_and_note = [](void* context, Run& run) {
       PreparedState& state = *static_cast<PreparedState*>(context);
       const std::size_t first = run.commands().position();
-      return state.code_.run(run) && state.note_last_spawn(run, first);
+      return state.code_->run(run) && state.note_last_spawn(run, first);
     };
-    Status status =
-        world_.run_once(*system_, {.run = run_and_note, .context = this, .is_undoable = code_.is_undoable()},
-                        arguments_.data());
+    Status status = world_.run_once(
+        *plan_.system, {.run = run_and_note, .context = this, .is_undoable = code_->is_undoable()},
+        arguments_.data());
     spawned_ = status.ok() ? world_.commands().resolve(spawned_) : RawHandle();
     return status;
   }
@@ -150,11 +203,9 @@ class PreparedState {
 
   World& world_;
   std::weak_ptr<void> lifetime_;
-  compiler::Routine routine_;
-  /// For a statement that writes frame state.
-  std::optional<SystemInfo> system_;
-  /// For a call of an `on call` system, its position.
-  std::optional<std::uint32_t> called_;
+  const compiler::LiveCode& live_;
+  PreparedText source_;
+  PreparedPlan plan_;
   LooseLayout parameters_;
   std::shared_ptr<const LooseLayout> columns_;
   std::vector<std::byte> arguments_;
@@ -163,7 +214,7 @@ class PreparedState {
   std::vector<std::string> texts_;
   std::vector<bool> is_bound_;
   interpret::Budget budget_;
-  interpret::Executable code_;
+  std::optional<interpret::Executable> code_;
   bool is_running_ = false;
   bool notes_spawns_ = false;
   RawHandle spawned_;
@@ -196,35 +247,38 @@ Status check_allowed(const Catalog& catalog, const sql::Statement& statement, co
 
 }  // namespace
 
-Result<PreparedStatement> PreparedState::make(Database& database, std::string_view text,
-                                              const PrepareOptions& options, bool allow_systems) {
+Result<PreparedPlan> PreparedPlan::of(Database& database, const PreparedText& source) {
+  const DefaultFloatMode float_mode;
   TIDEPOOL_TRY(database.world().check_open("prepare a statement"));
   TIDEPOOL_TRY(database.world().check_thread("prepare a statement"));
-  const Result<std::shared_ptr<const sql::Schema>> schema = compiler::live_schema(database);
-  if (!schema) return schema.status();
+  TIDEPOOL_TRY_VALUE(schema, compiler::live_schema(database));
   sql::Diagnostics diagnostics;
-  const Result<sql::Statement> bound =
-      compiler::bind_or_name(**schema, {std::string(text)}, diagnostics, options.parameters);
-  if (!bound) return bound.status();
-  TIDEPOOL_TRY(check_allowed((*schema)->catalog, *bound, options, allow_systems));
+  TIDEPOOL_TRY_VALUE(bound,
+                     compiler::bind_or_name(*schema, {source.text}, diagnostics, source.options.parameters));
+  TIDEPOOL_TRY(check_allowed(schema->catalog, bound, source.options, source.allow_systems));
   compiler::Settings settings;
   if (database.world().options().workers == 1) settings.rules.disable(planner::Rule::share_scans);
   std::optional<compiler::Routine> routine = compiler::compile_statement(
-      {**schema, compiler::live_statistics(database), settings}, *bound, diagnostics);
+      {*schema, compiler::live_statistics(database), settings}, bound, diagnostics);
   if (!routine) return compiler::compile_failure(diagnostics);
 
-  auto state = std::make_shared<PreparedState>(database, *schema, std::move(*routine), options.limits);
-  if (const auto* once = std::get_if<sql::AdHocSystem>(&*bound)) state->system_ = once->info;
-  const auto* call = std::get_if<sql::Invocation>(&*bound);
-  if (call != nullptr && call->kind == sql::Invocation::Kind::system) state->called_ = call->routine;
-  if (call != nullptr && !call->arguments.empty()) {
-    if (!compiler::evaluate_arguments((*schema)->catalog, *call, state->routine_.program.arguments,
-                                      state->constants_, state->arguments_.data(), diagnostics)) {
-      return compiler::compile_failure(diagnostics);
-    }
-    state->is_bound_.flip();
-  }
-  return PreparedStatement(std::move(state));
+  PreparedPlan plan{schema, compiler::live_code(database).reloads, *std::move(routine)};
+  if (const auto* once = std::get_if<sql::AdHocSystem>(&bound)) plan.system = once->info;
+  const auto* call = std::get_if<sql::Invocation>(&bound);
+  if (call != nullptr && call->kind == sql::Invocation::Kind::system) plan.called = call->routine;
+  if (call == nullptr || call->arguments.empty()) return plan;
+  const loop::Record& record = plan.routine.program.arguments;
+  if (!compiler::evaluate_arguments(schema->catalog, *call, record, plan.constants,
+                                    plan.arguments.emplace(record.size).data(), diagnostics))
+    return compiler::compile_failure(diagnostics);
+  return plan;
+}
+
+Result<PreparedStatement> PreparedState::make(Database& database, std::string_view text,
+                                              const PrepareOptions& options, bool allow_systems) {
+  PreparedText source{std::string(text), options, allow_systems};
+  TIDEPOOL_TRY_VALUE(plan, PreparedPlan::of(database, source));
+  return PreparedStatement(std::make_shared<PreparedState>(database, std::move(source), std::move(plan)));
 }
 
 Result<PreparedStatement> prepare_loosely(Database& database, std::string_view text,

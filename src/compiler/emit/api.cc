@@ -149,14 +149,19 @@ std::string ApiWriter::head(const loop::Program& program, const std::string& res
                 program.role == Role::query ? " const" : "", " -> ", result);
 }
 
+void ApiWriter::declare(CodeWriter& out, const loop::Program& program, const std::string& result) const {
+  out.comment(program.comment, "///");
+  out.line(head(program, result, ""), ";");
+}
+
 void ApiWriter::write_declarations(CodeWriter& out) const {
   out.blank();
   for (const loop::Constant& constant : unit_.constants) write_constant(out, constant);
   out.blank();
-  for (const loop::Program& function : unit_.functions)
-    out.line(head(function, return_type(function), ""), ";");
+  for (const loop::Program& function : unit_.functions) declare(out, function, return_type(function));
   if (!unit_.externs.empty()) out.line("// The game defines these.");
   for (const loop::Extern& host : unit_.externs) {
+    out.comment(host.comment, "///");
     out.line("auto ", cpp_name(host.name, NameScope::global), "(",
              parameters({.arguments = host.arguments}, true), ") -> ", owned_type(host.result), ";");
   }
@@ -167,6 +172,7 @@ void ApiWriter::write_declarations(CodeWriter& out) const {
 void ApiWriter::write_constant(CodeWriter& out, const loop::Constant& constant) const {
   const std::string name = cpp_name(constant.name, NameScope::global);
   std::string value = "{}";
+  out.comment(constant.comment, "///");
   if (constant.value && constant.type.is_unbounded() && !constant.type.is_text()) {
     const std::size_t stride =
         constant.type.is_list() ? detail::extent_of(catalog_, *constant.type.element).size : 1;
@@ -216,7 +222,7 @@ void ApiWriter::write_database(CodeWriter& out) const {
     const std::string leading = then_comma(parameters(program, true));
     const std::string sink = concat("tidepool::detail::RowSink<", signature_of(program).row, ">");
     out.blank();
-    out.line(head(program, return_type(query), ""), ";");
+    declare(out, program, return_type(query));
     out.line("tidepool::Status ", method_name(program), "(", leading, sink, " sink) const;");
     out.line("template <class Visit>");
     out.open("tidepool::Status ", method_name(program), "(", leading, "Visit&& visit) const");
@@ -226,15 +232,15 @@ void ApiWriter::write_database(CodeWriter& out) const {
     out.close();
   }
   out.blank();
-  for (const loop::Routine& command : unit_.commands) {
-    out.line(head(command.program, return_type(command.program), ""), ";");
-  }
+  for (const loop::Routine& command : unit_.commands)
+    declare(out, command.program, return_type(command.program));
   for (std::size_t i = 0; i < unit_.systems.size(); ++i) {
     if (!catalog_.systems[i].phase)
-      out.line(head(unit_.systems[i].program, return_type(unit_.systems[i].program), ""), ";");
+      declare(out, unit_.systems[i].program, return_type(unit_.systems[i].program));
   }
   out.blank();
   out.label("private:");
+  out.line("friend struct tidepool::detail::DatabaseTraits<Database>;");
   out.line("explicit Database(tidepool::Database opened) : tidepool::Database(std::move(opened)) {}");
   out.close(";");
 }
@@ -254,6 +260,69 @@ void ApiWriter::write_structs(CodeWriter& out, const loop::Program& program) con
     write_struct(signature.arguments, program.arguments);
   if (program.role != Role::query && program.role != Role::system && !signature.row.empty())
     write_struct(signature.row, program.outputs);
+  if (program.role == Role::system && !program.arguments.columns.empty()) {
+    out.open(signature.arguments, " read_", signature.arguments, "(const std::byte* arguments)");
+    out.line("return {", unpacked(program.arguments, "arguments"), "};");
+    out.close();
+  }
+}
+
+// Declares `result` as the record of the struct `arguments`.
+void ApiWriter::write_record(CodeWriter& out, const loop::Record& record) const {
+  const std::vector<std::string> members = member_names(record);
+  out.line("alignas(8) std::array<std::byte, ", record.size, "> result{};");
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    out.line("tidepool::detail::store(result.data() + ", record.offsets[i],
+             ", tidepool::detail::CellOfMember<", owned_type(record.columns[i].type), ">::cell(arguments.",
+             members[i], "));");
+  }
+}
+
+std::size_t ApiWriter::number_of(const loop::Program& routine) const {
+  const bool is_query = routine.role == Role::query;
+  const std::vector<loop::Routine>& routines = is_query ? unit_.queries : unit_.commands;
+  const auto found =
+      std::ranges::find_if(routines, [&](const loop::Routine& other) { return &other.program == &routine; });
+  return (found - routines.begin()) + (is_query ? 0 : unit_.queries.size());
+}
+
+void ApiWriter::write_reloaded_call(CodeWriter& out, const loop::Program& routine) const {
+  const Signature signature = signature_of(routine);
+  out.blank();
+  out.open("TIDEPOOL_COLD Status reloaded_", signature.name, "(World& world, const ", signature.arguments,
+           "& arguments", signature.row.empty() ? "" : concat(", RowSink<", signature.row, "> sink"), ")");
+  write_record(out, routine.arguments);
+  out.open("return world.run_reloaded(", number_of(routine), ", result.data(), ",
+           signature.row.empty() ? "nullptr" : "&sink", ", [](const void* to, const std::byte* row)");
+  if (!signature.row.empty())
+    out.line("(*static_cast<const RowSink<", signature.row, ">*>(to))({", unpacked(routine.outputs, "row"),
+             "});");
+  out.close(");");
+  out.close();
+}
+
+std::string ApiWriter::reloaded_call(const loop::Program& routine, std::string_view sink) const {
+  return concat("tidepool::detail::", inner_, "::reloaded_", signature_of(routine).name, "(world, ",
+                packed_arguments(routine), sink, ")");
+}
+
+std::string ApiWriter::database_traits() const { return concat("DatabaseTraits<", qualifier_, "Database>"); }
+
+void ApiWriter::declare_database_traits(CodeWriter& out) const {
+  out.blank();
+  out.line("template <>");
+  out.open("struct ", database_traits());
+  out.line("static Program program(const Options& options);");
+  out.line("static ", qualifier_, "Database wrap(tidepool::Database opened) { return ", qualifier_,
+           "Database(std::move(opened)); }");
+  out.close(";");
+}
+
+void ApiWriter::define_database_traits(CodeWriter& out) const {
+  out.blank();
+  out.open("Program ", database_traits(), "::program(const Options& options)");
+  out.line("return ", inner_, "::make_program(options);");
+  out.close();
 }
 
 void ApiWriter::define_open_and_functions(CodeWriter& out) const {
@@ -282,21 +351,23 @@ void ApiWriter::define_methods(CodeWriter& out, const Selection& is_wanted) cons
 void ApiWriter::define_call_of_system(CodeWriter& out, std::size_t position) const {
   const loop::Program& system = unit_.systems[position].program;
   const bool has_arguments = !system.arguments.columns.empty();
-  const std::string call = concat("tidepool::Database::world().call(", position,
-                                  has_arguments ? ", tidepool::detail::bytes_of(arguments)" : ", nullptr");
+  const std::string call =
+      concat("tidepool::Database::world().call(", position, has_arguments ? ", result.data()" : ", nullptr");
   out.blank();
   out.open(head(system, return_type(system), "Database::"));
-  if (has_arguments)
+  if (has_arguments) {
     out.line("const tidepool::detail::", inner_, "::", signature_of(system).arguments, " arguments",
              packed_arguments(system), ";");
+    write_record(out, system.arguments);
+  }
   if (system.outputs.columns.empty()) {
     out.line("return ", call, ");");
   } else {
     const Type& type = system.outputs.columns[0].type;
-    out.line("tidepool::detail::Returned result{.is_handle = ",
+    out.line("tidepool::detail::Returned keep{.is_handle = ",
              type.kind == TypeKind::handle ? "true" : "false", "};");
-    out.line("TIDEPOOL_TRY(", call, ", &result));");
-    out.line("return tidepool::detail::value_of<", owned_type(type), ">(result);");
+    out.line("TIDEPOOL_TRY(", call, ", &keep));");
+    out.line("return tidepool::detail::value_of<", owned_type(type), ">(keep);");
   }
   out.close();
 }
@@ -329,6 +400,10 @@ void ApiWriter::define_command_traits(CodeWriter& out, const Selection& is_wante
     out.blank();
     out.open("auto ", traits_of_command(command), "::run", list, " -> ", return_type(command));
     const std::string sink = keep_result(out, command);
+    out.open("if (world.is_reloaded(", number_of(command), ")) [[unlikely]]");
+    out.line("TIDEPOOL_TRY(", reloaded_call(command, sink), ");");
+    out.line(sink.empty() ? "return {};" : "return result;");
+    out.close();
     out.line("tidepool::detail::Transaction transaction(world);");
     out.line("TIDEPOOL_TRY(transaction.status());");
     out.line("TIDEPOOL_TRY(", entry(command), "(world, transaction, ", packed_arguments(command), sink,
@@ -337,17 +412,11 @@ void ApiWriter::define_command_traits(CodeWriter& out, const Selection& is_wante
     if (!sink.empty()) out.line("return result;");
     out.close();
 
-    const std::vector<std::string> members = member_names(record);
     out.blank();
     out.open("tidepool::Status ", traits_of_command(command), "::queue", list);
     out.line("[[maybe_unused]] const tidepool::detail::", inner_, "::", signature_of(command).arguments,
              " arguments", packed_arguments(command), ";");
-    out.line("alignas(8) std::array<std::byte, ", record.size, "> result{};");
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      out.line("tidepool::detail::store(result.data() + ", record.offsets[i],
-               ", tidepool::detail::CellOfMember<", owned_type(record.columns[i].type), ">::cell(arguments.",
-               members[i], "));");
-    }
+    write_record(out, record);
     out.line("return world.calls().push(", position, ", result.data());");
     out.close();
   }
@@ -396,6 +465,8 @@ void ApiWriter::define_query_traits(CodeWriter& out, const Selection& is_wanted)
                program.arguments.columns.empty() ? "" : ", ", parameters(program, true));
     out.blank();
     out.open("tidepool::Status ", leading, ", tidepool::detail::RowSink<", view, "> sink)");
+    out.line("if (world.is_reloaded(", number_of(program), ")) [[unlikely]] return ",
+             reloaded_call(program, ", sink"), ";");
     out.line("return ", entry(program), "(world, ", packed_arguments(program), ", sink);");
     out.close();
 
@@ -459,9 +530,9 @@ void ApiWriter::define_command(CodeWriter& out, const loop::Program& command) co
   out.close();
 }
 
-std::string ApiWriter::unpacked_arguments(const loop::Record& record) const {
+std::string ApiWriter::unpacked(const loop::Record& record, std::string_view bytes) const {
   return join_first(record.columns.size(), ", ", [&](std::size_t i) {
-    return concat("CellOfMember<", owned_type(record.columns[i].type), ">::read(arguments + ",
+    return concat("CellOfMember<", owned_type(record.columns[i].type), ">::read(", bytes, " + ",
                   record.offsets[i], ")");
   });
 }
@@ -480,7 +551,7 @@ void ApiWriter::write_extern_calls(CodeWriter& out) const {
     out.open("Status ", name,
              "(Workspace& workspace, std::string_view& result, [[maybe_unused]] const std::byte* arguments)");
     out.line("return run_extern(workspace, result, ", string_literal(host.name), ", [&] { return ",
-             qualifier_, cpp_name(host.name, NameScope::global), "(", unpacked_arguments(host.arguments),
+             qualifier_, cpp_name(host.name, NameScope::global), "(", unpacked(host.arguments, "arguments"),
              "); });");
     out.close();
     out.line("[[maybe_unused]] constexpr auto* extern_", i, " = ", name, ";");
@@ -489,7 +560,7 @@ void ApiWriter::write_extern_calls(CodeWriter& out) const {
 
 void ApiWriter::write_queued_call(CodeWriter& out, const loop::Program& command) const {
   const Signature signature = signature_of(command);
-  const std::string arguments = unpacked_arguments(command.arguments);
+  const std::string arguments = unpacked(command.arguments, "arguments");
   out.blank();
   out.open("Status call_", command.name, "(void*, World& world, const std::byte* arguments)");
   if (!signature.row.empty()) out.line("const auto ignore = [](const ", signature.row, "&) {};");

@@ -31,6 +31,11 @@ class ApiWriter {
   void define_methods(CodeWriter& out, const Selection& is_wanted) const;
   /// Into the source, inside inner_namespace(): `call_<name>`, which runs a command as CommandCode does.
   void write_queued_call(CodeWriter& out, const loop::Program& command) const;
+  /// The same for the function that calls what a reload has put in place of a query or a command.
+  void write_reloaded_call(CodeWriter& out, const loop::Program& routine) const;
+  /// What open_with_mods() needs, inside `tidepool::detail`: into the header, and into the first source.
+  void declare_database_traits(CodeWriter& out) const;
+  void define_database_traits(CodeWriter& out) const;
   /// Into the source, inside inner_namespace(): `extern_<position>`, which calls the host's function as
   /// ExternCode does.
   void write_extern_calls(CodeWriter& out) const;
@@ -49,8 +54,14 @@ class ApiWriter {
   /// The names of a routine's parameters, as a declaration and as a list.
   std::string parameters(const loop::Program& program, bool with_types) const;
   std::string packed_arguments(const loop::Program& program) const;
-  /// A call's arguments, read from the record `arguments`.
-  std::string unpacked_arguments(const loop::Record& record) const;
+  /// The values of a record, read from the variable `bytes`.
+  std::string unpacked(const loop::Record& record, std::string_view bytes) const;
+  void write_record(CodeWriter& out, const loop::Record& record) const;
+  /// Its position among the queries and then the commands.
+  std::size_t number_of(const loop::Program& routine) const;
+  std::string reloaded_call(const loop::Program& routine, std::string_view sink) const;
+  std::string database_traits() const;
+  void declare(CodeWriter& out, const loop::Program& program, const std::string& result) const;
   void define_call_of_system(CodeWriter& out, std::size_t position) const;
   std::string traits_of_command(const loop::Program& command) const;
   std::string entry(const loop::Program& program) const;

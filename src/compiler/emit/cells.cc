@@ -56,6 +56,10 @@ std::string CellNames::name(TableIndex table, const loop::Cell& cell) {
   return "cell::" + entry->second.name;
 }
 
+std::string CellNames::row_type(TableIndex table, std::string_view reference) const {
+  return concat("detail::RowOf<", qualifier_, table_name(catalog_, table), ", detail::", reference, ">");
+}
+
 void CellNames::write(CodeWriter& out) const {
   out.comment("Each cell's type, its offset in a record, and its offset and stride in a block of rows.");
   out.line("namespace cell {");

@@ -22,10 +22,13 @@ std::vector<std::string> member_names(const loop::Record& record);
 /// Names each table cell that some function uses, and then defines them all in the namespace `cell`.
 class CellNames {
  public:
-  explicit CellNames(const Catalog& catalog) : catalog_(catalog) {}
+  CellNames(const Catalog& catalog, std::string_view cpp_namespace)
+      : catalog_(catalog), qualifier_(detail::concat("::", cpp_namespace, "::")) {}
 
   const Catalog& catalog() const { return catalog_; }
   std::string name(TableIndex table, const loop::Cell& cell);
+  /// The type of a row that is a `reference`, such as "RowRef", by which a debugger knows its table.
+  std::string row_type(TableIndex table, std::string_view reference) const;
   const detail::TableLayout& layout(TableIndex table);
   void write(CodeWriter& out) const;
 
@@ -35,6 +38,7 @@ class CellNames {
     std::string type;
   };
   const Catalog& catalog_;
+  std::string qualifier_;
   Identifiers identifiers_;
   std::map<TableIndex, detail::TableLayout> layouts_;
   std::map<std::tuple<TableIndex, ColumnIndex, std::uint32_t, loop::Kind>, Entry> entries_;

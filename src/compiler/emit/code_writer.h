@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "src/compiler/ir/loop.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::emit {
@@ -41,6 +42,16 @@ class CodeWriter {
   /// Asks for one empty line. None is written at the start or end of a block, or after another.
   void blank() { wants_blank_ = true; }
 
+  /// Has a debugger take the lines that `body` writes for this one of the schema's.
+  template <class Body>
+  void from(const loop::SourceLocation& location, const Body& body) {
+    const loop::SourceLocation outer = location_;
+    if (location.line != 0) location_ = location;
+    body();
+    location_ = outer;
+    if (outer.line == 0) return_to_own_lines();
+  }
+
   void indent();
   void outdent();
 
@@ -49,11 +60,18 @@ class CodeWriter {
 
  private:
   void write_line(std::string_view content);
+  void return_to_own_lines();
 
   std::string text_;
   std::size_t columns_ = 0;
   bool at_block_start_ = true;
   bool wants_blank_ = false;
+  loop::SourceLocation location_;
+  /// The file of the last `#line`, or empty for the generated one.
+  std::string_view named_file_;
 };
+
+/// Completes the `#line`s that lead back to the generated file, once that is whole and is to be at `path`.
+std::string with_own_lines(std::string_view code, std::string_view path);
 
 }  // namespace tidepool::emit

@@ -62,8 +62,8 @@ void CompactionWriter::copy(const loop::Loop& node, bool is_back) {
   const std::string lane = locals_.fresh("lane");
   out_.open("for (std::size_t ", lane, " = 0; ", lane, " < ", rows_, ".count; ++", lane, ")");
   for (const loop::RowId row : loop::rows_of(node))
-    out_.line("const RowRef ", locals_.row(row), " = ", locals_.table_of(row).view, ".at(", rows_,
-              ".ids.values[", lane, "]);");
+    out_.line(locals_.declared_row(row), locals_.table_of(row).view, ".at(", rows_, ".ids.values[", lane,
+              "]);");
   for (const Copy& item : copies_) {
     const std::string value = detail::concat(item.array, ".values[", lane, "]");
     if (!is_back) out_.line(value, " = ", exprs_.load(item.row, item.cell), ";");

@@ -47,14 +47,14 @@ std::string sharing_text(const detail::Sharing& sharing) {
     return concat("{", item.table, ", ", item.offset, ", ", item.size, "}");
   };
   const auto probe = [](const auto& item) { return concat("{", item.table, ", ", item.index, "}"); };
-  return concat("{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
-                ", .can_fault = ", sharing.can_fault ? "true" : "false",
-                ", .has_positions = ", sharing.has_positions ? "true" : "false",
-                ", .driver = ", braced(sharing.driver, table),
-                ", .counters = ", braced(sharing.counters, counter),
-                ", .grids = ", braced(sharing.grids, probe), ", .stirred = ", braced(sharing.stirred, table),
-                ", .may_fuse = ", sharing.may_fuse ? "true" : "false",
-                ", .unfused = ", string_literal(sharing.unfused), "}");
+  return concat(
+      "{.threads = Sharing::Threads::", kThreads[static_cast<std::size_t>(sharing.threads)],
+      ", .can_fault = ", sharing.can_fault ? "true" : "false",
+      ", .has_positions = ", sharing.has_positions ? "true" : "false",
+      ", .driver = ", braced(sharing.driver, table), ", .counters = ", braced(sharing.counters, counter),
+      ", .grids = ", braced(sharing.grids, probe), ", .stirred = ", braced(sharing.stirred, table),
+      ", .may_fuse = ", sharing.may_fuse ? "true" : "false", ", .unfused = ", string_literal(sharing.unfused),
+      sharing.row_table ? concat(", .row_table = ", *sharing.row_table) : "", "}");
 }
 
 // Writes one source file. Routines never call each other, so each is whole in the part that it is dealt to.
@@ -66,7 +66,7 @@ class Emitter {
         target_(target),
         part_(part),
         api_(unit, target.cpp_namespace),
-        cells_(catalog_),
+        cells_(catalog_, target.cpp_namespace),
         inner_("tidepool::detail::" + api_.inner_namespace()) {
     for (const loop::Program& function : unit.functions) {
       if (part == 0) programs_.push_back(&function);
@@ -91,16 +91,20 @@ class Emitter {
     out.line("#include <tidepool/detail/results.h>");
     write_table_includes(out);
     CodeWriter body;
-    write_tables(body, catalog_, target_.cpp_namespace);
+    write_tables(body, unit_, target_.cpp_namespace);
     in_namespace(body, target_.cpp_namespace, [&] { api_.write_declarations(body); });
     in_namespace(body, "tidepool::detail", [&] {
+      api_.declare_database_traits(body);
       api_.declare_query_traits(body);
       api_.declare_command_traits(body);
     });
     return concat(out.text(), "\n", without_macros(body.text()));
   }
 
-  std::string source() {
+  std::string source() { return with_own_lines(code(), target_.folder + source_name(target_, part_)); }
+
+ private:
+  std::string code() {
     // The loops come first, because they say which cells to define.
     CodeWriter scalar;
     write_scalar_loops(scalar);
@@ -131,7 +135,6 @@ class Emitter {
                   without_macros(entry_points.text()), "#endif  // HWY_ONCE\n");
   }
 
- private:
   void write_banner(CodeWriter& out) const {
     out.comment(concat("Generated from ", target_.file_name,
                        " by `tidepool compile`. Edit the schema, not this file."));
@@ -233,6 +236,7 @@ class Emitter {
     const Signature signature = api_.signature_of(program);
     if (is_vectorised(&program)) out.line("HWY_EXPORT(vector_", signature.name, ");");
     if (program.role == Role::system || program.role == Role::condition) return;
+    if (program.role != Role::function) api_.write_reloaded_call(out, program);
     if (!is_vectorised(&program)) return out.line("using scalar::", signature.name, ";");
     out.open("Status ", signature.name, "(World& world, ",
              program.role == Role::command ? "Transaction& transaction, " : "", "const ", signature.arguments,
@@ -259,8 +263,9 @@ class Emitter {
     for (std::size_t i = 0; i < unit_.commands.size(); ++i) {
       if (!holds(unit_.commands[i])) continue;
       const loop::Program& program = unit_.commands[i].program;
-      out.line("program.commands[", i, "] = {", string_literal(program.name), ", call_", program.name,
-               ", nullptr, ", program.arguments.size, ", ",
+      out.line("program.commands[", i, "] = {", string_literal(program.name), ", ",
+               string_literal(loop::signature_of(catalog_, program.name, program.arguments)), ", call_",
+               program.name, ", nullptr, ", program.arguments.size, ", ",
                braced(loop::text_offsets_of(program.arguments),
                       [](std::uint32_t offset) { return concat(offset); }),
                "};");
@@ -274,7 +279,7 @@ class Emitter {
     for (const loop::View& view : unit_.views) write_view_code(out, view);
     out.blank();
     out.open("TIDEPOOL_COLD Program make_program(const Options& options)");
-    out.line("Program program{.catalog = make_catalog()};");
+    out.line("Program program{.catalog = make_catalog(), .is_generated = true};");
     out.line("program.systems.resize(", unit_.systems.size(), ");");
     out.line("program.commands.resize(", unit_.commands.size(), ");");
     for (std::size_t part = 0; part < target_.parts; ++part)
@@ -285,7 +290,8 @@ class Emitter {
     }
     for (const loop::View& view : unit_.views) out.line("program.views.push_back(", view_maker(view), "());");
     for (std::size_t i = 0; i < unit_.externs.size(); ++i)
-      out.line("program.externs.push_back({", string_literal(unit_.externs[i].name), ", extern_", i, "});");
+      out.line("program.externs.push_back({", string_literal(unit_.externs[i].signature(catalog_)),
+               ", extern_", i, "});");
     out.line("return program;");
     out.close();
   }
@@ -311,6 +317,7 @@ class Emitter {
       api_.define_methods(out, is_here);
     });
     in_namespace(out, "tidepool::detail", [&] {
+      if (part_ == 0) api_.define_database_traits(out);
       api_.define_query_traits(out, is_here);
       api_.define_command_traits(out, is_here);
     });

@@ -15,6 +15,8 @@ struct Target {
   std::string cpp_namespace;
   /// How many source files share the routines.
   std::size_t parts = 1;
+  /// Where a debugger is to find them: empty, or a path that ends with a slash.
+  std::string folder = {};
 };
 
 struct Files {

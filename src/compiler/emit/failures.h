@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/compiler/emit/code_writer.h"
+#include "src/compiler/emit/names.h"
 #include "src/compiler/ir/loop.h"
 
 namespace tidepool::emit {
@@ -31,15 +32,30 @@ class FailureWriter {
     row_ = outer;
   }
 
+  /// Those that `body` writes say where the statement is, if it is of a kind that does.
+  template <class Body>
+  void naming_location(const loop::Statement& statement, const Body& body) {
+    location_ = loop::locates_failure(statement) ? string_literal(statement.location.text()) : "";
+    body();
+    location_.clear();
+  }
+
  private:
   std::string leave_with(const std::string& status) const {
-    if (!is_scheduled_) return detail::concat("return ", status, ";");
-    return detail::concat("return run.fail(", status, row_.empty() ? "" : ", " + row_, ");");
+    using detail::concat;
+    if (!is_scheduled_)
+      return concat("return ",
+                    location_.empty() ? status : concat("detail::located(", status, ", ", location_, ")"),
+                    ";");
+    if (location_.empty()) return concat("return run.fail(", status, row_.empty() ? "" : ", " + row_, ");");
+    return concat("return run.fail(", status, ", ", row_.empty() ? "Run::kNoRow" : row_, ", ", location_,
+                  ");");
   }
 
   CodeWriter& out_;
   bool is_scheduled_;
   std::string row_;
+  std::string location_;
 };
 
 }  // namespace tidepool::emit

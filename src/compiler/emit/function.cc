@@ -70,12 +70,15 @@ void write_function(CodeWriter& out, const loop::Program& program, const Signatu
   for (std::size_t i = 0; i < program.parts.size(); ++i)
     write_function(out, program.parts[i], locals.part(i), cells);
   out.blank();
-  out.open(function_head(locals));
-  locals.declare(out);
-  write_statements(out, locals);
-  if (program.result) out.line("stripes.rows = &", locals.buffer(*program.result).name, ";");
-  if (program.role != Role::condition) out.line(program.role == Role::system ? "return true;" : "return {};");
-  out.close();
+  out.from(program.location, [&] {
+    out.open(function_head(locals));
+    locals.declare(out);
+    write_statements(out, locals);
+    if (program.result) out.line("stripes.rows = &", locals.buffer(*program.result).name, ";");
+    if (program.role != Role::condition)
+      out.line(program.role == Role::system ? "return true;" : "return {};");
+    out.close();
+  });
 }
 
 }  // namespace tidepool::emit

@@ -102,23 +102,25 @@ void LaneWriter::write_tests(const std::vector<loop::Declare>& declarations,
 }
 
 void LaneWriter::write(const loop::Block& block, const Totals& totals, const std::string& live) {
-  for (const loop::Statement& statement : block) {
-    if (const auto* declaration = std::get_if<loop::Declare>(&statement.node)) {
-      if (lookups_ == nullptr || !lookups_->reach_tail(*declaration, {index_, "live", live}, *this))
-        declare(*declaration);
-    } else if (const auto* find = std::get_if<loop::Find>(&statement.node)) {
-      lookups_->write(*find, {index_, "live", live}, *this);
-    } else if (const auto* assign = std::get_if<loop::Assign>(&statement.node)) {
-      write(*assign, totals, live);
-    } else if (const auto* store = std::get_if<loop::Store>(&statement.node)) {
-      const loop::Cell& cell = store->cell;
-      const std::string call = scans(store->row)
-                                   ? "L::set" + place(store->row, cell)
-                                   : copied_.at(store->row).stores.at({cell.column, cell.offset});
-      out_.line(call, ", ", text(store->value), ", ", live, ");");
-    } else {
-      write(std::get<loop::If>(statement.node), totals, live);
-    }
+  for (const loop::Statement& statement : block)
+    out_.from(statement.location, [&] { write(statement, totals, live); });
+}
+
+void LaneWriter::write(const loop::Statement& statement, const Totals& totals, const std::string& live) {
+  if (const auto* declaration = std::get_if<loop::Declare>(&statement.node)) {
+    if (lookups_ == nullptr || !lookups_->reach_tail(*declaration, {index_, "live", live}, *this))
+      declare(*declaration);
+  } else if (const auto* find = std::get_if<loop::Find>(&statement.node)) {
+    lookups_->write(*find, {index_, "live", live}, *this);
+  } else if (const auto* assign = std::get_if<loop::Assign>(&statement.node)) {
+    write(*assign, totals, live);
+  } else if (const auto* store = std::get_if<loop::Store>(&statement.node)) {
+    const loop::Cell& cell = store->cell;
+    const std::string call = scans(store->row) ? "L::set" + place(store->row, cell)
+                                               : copied_.at(store->row).stores.at({cell.column, cell.offset});
+    out_.line(call, ", ", text(store->value), ", ", live, ");");
+  } else {
+    write(std::get<loop::If>(statement.node), totals, live);
   }
 }
 

@@ -58,6 +58,7 @@ class LaneWriter : PartWriter {
   /// What follows `L::get` or `L::set` for a scanned row, up to the end of its first argument.
   std::string place(loop::RowId row, const loop::Cell& cell) const;
   std::string function(const loop::Node& node) const;
+  void write(const loop::Statement& statement, const Totals& totals, const std::string& live);
   void write(const loop::Assign& node, const Totals& totals, const std::string& live);
   void write(const loop::If& node, const Totals& totals, const std::string& live);
 

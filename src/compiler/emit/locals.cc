@@ -100,7 +100,7 @@ void Locals::declare(CodeWriter& out) {
   // A copy stays in registers, where `run` would be read again after every store.
   if (reads_time(program_)) out.line("const Frame now = run;");
   if (program_.role == Role::system && !program_.arguments.columns.empty())
-    out.line("const auto& arguments = *reinterpret_cast<const ", signature_.arguments, "*>(run.arguments);");
+    out.line("const auto arguments = read_", signature_.arguments, "(run.arguments);");
   declare_rows(out);
   declare_columns(out);
   declare_effect_targets(out);
@@ -113,9 +113,9 @@ void Locals::declare_rows(CodeWriter& out) {
     const loop::Row& info = row_info(id);
     if (info.of != Of::table) continue;
     if (table_info(id).kind == TableKind::singleton) {
-      out.line("const RowRef ", row(id),
-               program_.role == Role::system ? " = {run.singleton(" : " = {world.singleton(", info.source,
-               ")};");
+      out.line(declared_row(id),
+               program_.role == Role::system ? "RowRef{run.singleton(" : "RowRef{world.singleton(",
+               info.source, ")};");
     } else {
       declare_table(out, info.source);
     }

@@ -47,6 +47,10 @@ class Locals {
 
   const std::string& variable(loop::VariableId id) const { return variables_[id]; }
   const std::string& row(loop::RowId id) const { return rows_[id]; }
+  /// The start of the declaration of a table's row, up to its value.
+  std::string declared_row(loop::RowId id, std::string_view reference = "RowRef") const {
+    return detail::concat("const ", cells_.row_type(row_info(id).source, reference), " ", row(id), " = ");
+  }
   const Buffer& buffer(loop::BufferId id) const { return buffers_[id]; }
   const Buffer& buffer_of(loop::RowId id) const { return buffers_[row_info(id).source]; }
   /// `bytes`, as a pointer of the type that this row of a buffer has.

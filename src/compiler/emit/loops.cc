@@ -30,21 +30,22 @@ void LoopWriter::write(const loop::Find& node) {
   std::string key = exprs_.text(node.key);
   if (table.residency == Residency::disk) {
     const std::string cursor = open_cursor(node.row, ", " + key, {});
-    out_.line("const RowRef ", name, " = ", cursor, ".next();");
+    out_.line(locals_.declared_row(node.row), cursor, ".next();");
     return failures_.pass_on(cursor + ".status()");
   }
   if (node.only_none_misses)
-    return out_.line("const FoundRow ", name, " = detail::find_unless_none(", locals_.table(row.source).view,
-                     ", handle_from(", key, "));");
+    return out_.line(locals_.declared_row(node.row, "FoundRow"), "detail::find_unless_none(",
+                     locals_.table(row.source).view, ", handle_from(", key, "));");
   if (node.by == loop::Find::By::handle && detail::has_stamps(table) && !row.including_disabled) {
-    return out_.line("const FoundRow ", name, " = ", locals_.table(row.source).view,
+    return out_.line(locals_.declared_row(node.row, "FoundRow"), locals_.table(row.source).view,
                      ".find_stamped(handle_from(", key, "));");
   }
   if (table.kind == TableKind::ephemeral) {
     key =
         concat(node.by == loop::Find::By::handle ? "handle_from(" : "static_cast<std::uint32_t>(", key, ")");
   }
-  out_.line("const auto ", name, " = ", find_call(node.row, key), ";");
+  const bool is_by_id = table.kind == TableKind::ephemeral && node.by != loop::Find::By::handle;
+  out_.line(locals_.declared_row(node.row, is_by_id ? "FoundRow" : "RowRef"), find_call(node.row, key), ";");
 }
 
 void LoopWriter::write(const loop::SkipGroup& node) {
@@ -95,7 +96,7 @@ std::string LoopWriter::open_cursor(loop::RowId row, std::string where, const st
 }
 
 void LoopWriter::walk_cursor(loop::RowId row, const std::string& cursor, const loop::Loop& node) {
-  out_.open("while (const RowRef ", locals_.row(row), " = ", cursor, ".next())");
+  out_.open("while (", locals_.declared_row(row), cursor, ".next())");
   count_rows(node, "1");
   blocks_.finish_loop(node, node.body, saved_id(node, row));
   failures_.pass_on(cursor + ".status()");
@@ -120,14 +121,14 @@ void LoopWriter::repeat(const loop::AllRows& source, const loop::Loop& node) {
     count_rows(node, names.table + ".size()");
     out_.open("for (const std::uint32_t ", position, " : ",
               source.is_striped ? "stripes.slots" : concat("SlotScan(", names.table, ")"), ")");
-    out_.line("const RowRef ", name, " = ", names.view, ".at(", position, ");");
+    out_.line(locals_.declared_row(source.row), names.view, ".at(", position, ");");
     return blocks_.finish_loop(node, node.body, saved_id(node, source.row));
   }
   const std::string events = locals_.fresh(name + "_events");
   out_.line("const EventRange ", events, " = ", names.table,
             locals_.program().role == loop::Program::Role::system ? ".read(run.reader);" : ".pending();");
   count_to(node, "std::uint32_t", position, events + ".count");
-  out_.line("const RowRef ", name, " = event_row(", events, ", ", position, ");");
+  out_.line(locals_.declared_row(source.row), "event_row(", events, ", ", position, ");");
   blocks_.finish_loop(node, node.body, position);
 }
 
@@ -171,9 +172,9 @@ std::string LoopWriter::name_number(loop::RowId row) {
 void LoopWriter::visit_numbered(loop::RowId row, const std::string& number, const loop::Loop& node) {
   const bool is_saved = locals_.table_info(row).kind == TableKind::persistent;
   if (is_saved) {
-    out_.line("const RowRef ", locals_.row(row), " = ", locals_.table_of(row).view, ".at(", number, ");");
+    out_.line(locals_.declared_row(row), locals_.table_of(row).view, ".at(", number, ");");
   } else {
-    out_.line("const auto ", locals_.row(row), " = ", find_call(row, number), ";");
+    out_.line(locals_.declared_row(row, "FoundRow"), find_call(row, number), ";");
     out_.line("if (!", locals_.row(row), ") continue;");
   }
   count_rows(node, "1");

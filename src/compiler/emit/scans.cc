@@ -124,7 +124,7 @@ void ScanWriter::scan_in_runs(loop::RowId row, const loop::Loop& node) {
   out_.open("for (VisibleRuns ", runs, "(*", chunk, "); ", runs, ".next();)");
   out_.open("for (std::uint32_t ", index, " = ", runs, ".begin; ", index, " < ", runs, ".end; ++", index,
             ")");
-  out_.line("const RowRef ", locals_.row(row), " = ", runs, ".row(", index, ");");
+  out_.line(locals_.declared_row(row), runs, ".row(", index, ");");
   blocks_.finish_loop(node, node.body, locals_.row(row) + ".id");
   out_.close();
   out_.close();
@@ -187,8 +187,7 @@ void ScanWriter::narrow_to_marks(ChunkScan& scan) {
 
 void ScanWriter::declare_rows(const ChunkScan& scan) {
   for (std::size_t i = 0; i < scan.chunk_rows.size(); ++i)
-    out_.line("const RowRef ", locals_.row(scan.source.rows[i]), " = ", scan.chunk_rows[i], "[", scan.index,
-              "];");
+    out_.line(locals_.declared_row(scan.source.rows[i]), scan.chunk_rows[i], "[", scan.index, "];");
 }
 
 void ScanWriter::declare_lanes(const ChunkScan& scan) {
@@ -198,7 +197,7 @@ void ScanWriter::declare_lanes(const ChunkScan& scan) {
       out_.line("const detail::HWY_NAMESPACE::ColumnLanes ", locals_.row(row), " = {",
                 locals_.table_of(row).view, ".bases, ", scan.chunk, "->first_id() + ", scan.index, " - 1};");
     } else {
-      out_.line("const LaneRow ", locals_.row(row), " = ", scan.chunk_rows[i], ".lanes(", scan.index, ");");
+      out_.line(locals_.declared_row(row, "LaneRow"), scan.chunk_rows[i], ".lanes(", scan.index, ");");
     }
   }
 }
@@ -361,8 +360,7 @@ void ScanWriter::declare_lanes(const SavedScan& scan) {
 }
 
 void ScanWriter::declare_row(const SavedScan& scan, const std::string& slot) {
-  out_.line("const RowRef ", locals_.row(scan.row), " = ", locals_.table_of(scan.row).view, ".at(", slot,
-            ");");
+  out_.line(locals_.declared_row(scan.row), locals_.table_of(scan.row).view, ".at(", slot, ");");
   for (const loop::Declare& declaration : scan.filters.declarations) blocks_.write(declaration);
 }
 

@@ -40,7 +40,10 @@ class StatementWriter final : BlockWriter {
   }
 
   void write_any(const loop::Statement& statement) {
-    std::visit([this](const auto& node) { this->write(node); }, statement.node);
+    out_.from(statement.location, [&] {
+      failures_.naming_location(
+          statement, [&] { std::visit([this](const auto& node) { this->write(node); }, statement.node); });
+    });
   }
 
   void finish_loop(const loop::Loop& node, const loop::Block& body, const std::string& row) override {
@@ -58,7 +61,8 @@ class StatementWriter final : BlockWriter {
       const auto* guard = &statement == &body.back() ? std::get_if<loop::If>(&statement.node) : nullptr;
       if (guard != nullptr && guard->otherwise.empty() && !guard->is_branch_free &&
           !loop::only_fails(*guard)) {
-        out_.line("if (", exprs_.negated(guard->condition), ") continue;");
+        out_.from(statement.location,
+                  [&] { out_.line("if (", exprs_.negated(guard->condition), ") continue;"); });
         write_turn(guard->then);
       } else {
         write_any(statement);

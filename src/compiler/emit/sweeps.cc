@@ -45,8 +45,8 @@ void SweepWriter::drive_in_cell_order(const loop::Chunks& source, const loop::Lo
             ")");
   out_.line(name, ".look_ahead<", locals_.cells_used(node.body, row), ">(", view, ", ", entry, ");");
   out_.line("if (", name, ".ids()[", entry, "] < 0) continue;");
-  out_.line("const RowRef ", locals_.row(row), " = ", view, ".at(static_cast<std::uint32_t>(", name,
-            ".ids()[", entry, "]));");
+  out_.line(locals_.declared_row(row), view, ".at(static_cast<std::uint32_t>(", name, ".ids()[", entry,
+            "]));");
   blocks_.finish_loop(node, node.body, locals_.row(row) + ".id");
 }
 

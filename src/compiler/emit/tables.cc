@@ -56,9 +56,10 @@ std::string probe_name(const std::string& index, std::set<std::string>& taken) {
 
 class TableWriter {
  public:
-  TableWriter(CodeWriter& out, const Catalog& catalog, std::string_view cpp_namespace)
+  TableWriter(CodeWriter& out, const loop::Module& unit, std::string_view cpp_namespace)
       : out_(out),
-        catalog_(catalog),
+        catalog_(unit.catalog),
+        comments_(unit.comments),
         namespace_(cpp_namespace),
         qualifier_(concat("::", cpp_namespace, "::")) {}
 
@@ -67,6 +68,7 @@ class TableWriter {
     for (const EnumInfo& enumeration : catalog_.enums) write_enum(enumeration);
     out_.blank();
     for (DomainIndex domain = 0; domain < catalog_.domains.size(); ++domain) {
+      if (!catalog_.domains[domain].implicit) write_comment(catalog_.domains[domain].name);
       out_.line("struct ", domain_name(catalog_, domain), catalog_.domains[domain].implicit ? ";" : " {};");
     }
     for (const StructInfo& structure : catalog_.structs) write_struct(structure);
@@ -88,13 +90,20 @@ class TableWriter {
     return concat("&", row_of(table), "::", cpp_name(catalog_.tables[table].columns[column].name));
   }
 
+  void write_comment(const std::string& name, const std::string& member = "") {
+    const auto found = comments_.find(member.empty() ? name : concat(name, '.', member));
+    if (found != comments_.end()) out_.comment(found->second, "///");
+  }
+
   void write_enum(const EnumInfo& enumeration) {
     const Type underlying{.kind = enumeration.underlying};
     out_.blank();
+    write_comment(enumeration.name);
     out_.open("enum class ", cpp_name(enumeration.name, NameScope::global), " : ", type_of(underlying));
     for (const EnumInfo::Member& member : enumeration.members) {
       const Type wide{.kind =
                           enumeration.underlying == TypeKind::uint64 ? TypeKind::uint64 : TypeKind::int64};
+      write_comment(enumeration.name, member.name);
       out_.line(cpp_name(member.name), " = ",
                 cpp_value(catalog_, wide, reinterpret_cast<const std::uint8_t*>(&member.value)), ",");
     }
@@ -125,9 +134,12 @@ class TableWriter {
   void write_struct(const StructInfo& structure) {
     const std::string name = cpp_name(structure.name, NameScope::global);
     out_.blank();
+    write_comment(structure.name);
     out_.open("struct ", name);
-    for (const StructInfo::Field& field : structure.fields)
+    for (const StructInfo::Field& field : structure.fields) {
+      write_comment(structure.name, field.name);
       out_.line(type_of(field.type), " ", cpp_name(field.name), " = {};");
+    }
     close_with_equality(qualifier_ + name);
     if (!structure.fields.empty())
       out_.line("static_assert(sizeof(", name,
@@ -196,9 +208,11 @@ class TableWriter {
   void write_row(TableIndex index) {
     const TableInfo& table = catalog_.tables[index];
     out_.blank();
+    write_comment(table.name);
     out_.open("struct ", table_name(catalog_, index));
     for (const ColumnIndex position : struct_columns(table)) {
       const ColumnInfo& column = table.columns[position];
+      write_comment(table.name, column.name);
       out_.line(type_of(column.type), " ", cpp_name(column.name), " = ", default_of(column), ";");
     }
     close_with_equality(row_of(index));
@@ -345,6 +359,7 @@ class TableWriter {
 
   CodeWriter& out_;
   const Catalog& catalog_;
+  const std::map<std::string, std::string>& comments_;
   std::string_view namespace_;
   std::string qualifier_;
 };
@@ -362,8 +377,8 @@ void write_table_includes(CodeWriter& out) {
   out.blank();
 }
 
-void write_tables(CodeWriter& out, const Catalog& catalog, std::string_view cpp_namespace) {
-  TableWriter(out, catalog, cpp_namespace).write();
+void write_tables(CodeWriter& out, const loop::Module& unit, std::string_view cpp_namespace) {
+  TableWriter(out, unit, cpp_namespace).write();
 }
 
 }  // namespace tidepool::emit

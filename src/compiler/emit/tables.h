@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "src/compiler/emit/code_writer.h"
-#include "tidepool/catalog.h"
+#include "src/compiler/ir/module.h"
 
 namespace tidepool::emit {
 
@@ -13,6 +13,6 @@ void write_table_includes(CodeWriter& out);
 
 /// Writes, at global scope, the namespace `cpp_namespace` (such as "game" or "a::b") with the enums, structs,
 /// domain tags and row structs, and then their traits. The caller may open the namespace again afterwards.
-void write_tables(CodeWriter& out, const Catalog& catalog, std::string_view cpp_namespace);
+void write_tables(CodeWriter& out, const loop::Module& unit, std::string_view cpp_namespace);
 
 }  // namespace tidepool::emit

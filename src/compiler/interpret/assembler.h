@@ -11,11 +11,20 @@ namespace tidepool::interpret {
 
 /// Moving it leaves all of its addresses as they are.
 struct Assembly {
+  /// The instructions from `begin` to before `end` are those of one statement.
+  struct Origin {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    loop::SourceLocation location;
+  };
+
   std::vector<Instruction> instructions;
   /// It starts as zeros, but for the constants.
   std::vector<std::byte> frame;
   /// What the instructions point to.
   std::vector<std::shared_ptr<void>> details;
+  /// For those whose failures are located.
+  std::vector<Origin> origins;
 };
 
 class Assembler {
@@ -55,6 +64,13 @@ class Assembler {
   /// Ends the innermost run_from().
   void stop();
   void copy(Slot from, Slot to, std::uint32_t size);
+
+  /// That of the next instruction.
+  std::size_t position() const { return assembly_.instructions.size(); }
+  /// Says where the instructions from `first` on were written.
+  void locate(std::size_t first, const loop::SourceLocation& location) {
+    assembly_.origins.push_back({first, position(), location});
+  }
 
   Assembly finish() &&;
 

@@ -144,9 +144,13 @@ void gather_parts(Running at) {
 
 Status call_host(const Machine& machine, const loop::MakeText::Host& host, std::string_view& result,
                  const std::byte* arguments) {
-  if (machine.world == nullptr || host.position >= machine.world->program().externs.size())
-    return {Code::not_found, host.if_missing};
-  return machine.world->program().externs[host.position].run(*machine.workspace, result, arguments);
+  if (machine.world == nullptr) return {Code::not_found, host.if_missing};
+  const std::vector<detail::ExternCode>& externs = machine.world->program().externs;
+  auto code = externs.begin() + std::min<std::ptrdiff_t>(host.position, std::ssize(externs));
+  if (code == externs.end() || code->signature != host.signature)
+    code = std::ranges::find(externs, host.signature, &detail::ExternCode::signature);
+  if (code == externs.end()) return {Code::not_found, host.if_missing};
+  return code->run(*machine.workspace, result, arguments);
 }
 
 bool make_text(Running at) {

@@ -145,7 +145,8 @@ Instruction::Handler handler_of(const loop::Effect& node, loop::Program::Role ro
 }
 
 bool queue_call(Running at) {
-  return at.machine.check(at.machine.world->calls().push(at.self.number, at.place_of(kRecord)));
+  return at.machine.check(
+      at.machine.world->calls().push(at.details<const loop::Call>().signature, at.place_of(kRecord)));
 }
 
 void print_line(Running at) { at.machine.world->log(LogLevel::print, at.operand<std::string_view>(0)); }
@@ -190,7 +191,9 @@ void compile(Context& context, const loop::Effect& node) {
 }
 
 void compile(Context& context, const loop::Call& node) {
-  context.out.add({checked<queue_call>, 0, {new_record(context, node.arguments, node.fields)}, node.command});
+  context.out.add({.handler = checked<queue_call>,
+                   .operands = {new_record(context, node.arguments, node.fields)},
+                   .details = &node});
 }
 
 void compile(Context& context, const loop::Tell& node) {

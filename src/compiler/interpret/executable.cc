@@ -53,8 +53,21 @@ Status Executable::execute(detail::World* world, const std::byte* arguments, con
     run_from(code_.instructions.data(), code_.frame.data(), machine_);
   }
   for (Cursor& cursor : cursors_) cursor.reset();
-  Status outcome = std::move(machine_.failure);
+  Status outcome = take_failure();
   return budget != nullptr ? budget->finish(std::move(outcome)) : outcome;
+}
+
+Status Executable::take_failure() {
+  Status failure = std::move(machine_.failure);
+  if (machine_.failed == nullptr) [[likely]]
+    return failure;
+  const auto position =
+      static_cast<std::size_t>(std::exchange(machine_.failed, nullptr) - code_.instructions.data());
+  for (const Assembly::Origin& origin : code_.origins) {
+    if (!failure.ok() && origin.begin <= position && position < origin.end)
+      return detail::located(failure, origin.location.text());
+  }
+  return failure;
 }
 
 void Executable::run_with_workspace() {
@@ -116,7 +129,7 @@ Status Executable::run_part(detail::World& world, const std::byte* arguments, Bu
   stripes.rows = &machine_.list(*program_.result);
   machine_.workspace = nullptr;
   for (Cursor& cursor : cursors_) cursor.reset();
-  return std::move(machine_.failure);
+  return take_failure();
 }
 
 Status Executable::merge(detail::World& world, detail::RowRef existing, const std::byte* captures) {

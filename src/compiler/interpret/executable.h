@@ -45,6 +45,10 @@ class Executable {
 
   /// For a query or a command. A command's row reaches `sink` before its commit, which may still fail.
   Status call(detail::World& world, const std::byte* arguments, const RowSink& sink);
+  /// For a query whose caller has a QueryScope, or is a system that has declared what the query reads.
+  Status read(detail::World& world, const std::byte* arguments, const RowSink& sink) {
+    return execute(&world, arguments, &sink);
+  }
   /// For a function.
   Status evaluate(const std::byte* arguments, const RowSink& sink);
   /// For a system, and for its condition: whether it ran to the end, and whether the condition holds.
@@ -60,6 +64,7 @@ class Executable {
  private:
   Status execute(detail::World* world, const std::byte* arguments, const RowSink* sink);
   void run_with_workspace();
+  Status take_failure();
 
   const loop::Program& program_;
   Undoable undoable_;

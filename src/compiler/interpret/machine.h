@@ -20,6 +20,7 @@ class Transaction;
 namespace tidepool::interpret {
 
 class Budget;
+struct Instruction;
 
 /// Gets each row of outputs, in the layout of Program::outputs.
 using RowSink = std::function<void(const std::byte* record)>;
@@ -68,6 +69,8 @@ struct Machine {
   Meters meters{};
 
   Status failure;
+  /// The innermost that reported it, or null.
+  const Instruction* failed = nullptr;
   /// The id or position of the driver's current row.
   std::int64_t driver_row = detail::Run::kNoRow;
 };
@@ -186,7 +189,10 @@ const Instruction* always(const Instruction* self, std::byte* frame, Machine& ma
 /// The body returns false if it failed.
 template <auto kBody>
 const Instruction* checked(const Instruction* self, std::byte* frame, Machine& machine) {
-  return kBody(Running{*self, frame, machine}) ? go_to(self + 1, frame, machine) : nullptr;
+  if (kBody(Running{*self, frame, machine})) [[likely]]
+    return go_to(self + 1, frame, machine);
+  if (machine.failed == nullptr) machine.failed = self;
+  return nullptr;
 }
 
 /// Jumps forward if the test gives `kWhen`.

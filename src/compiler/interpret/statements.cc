@@ -98,7 +98,9 @@ void compile(Context& context, const loop::Block& block) {
       if (const auto* yield = next != block.end() ? std::get_if<loop::Yield>(&next->node) : nullptr)
         foresee(context, *yield);
     }
+    const std::size_t first = context.out.position();
     std::visit([&](const auto& node) { compile(context, node); }, statement->node);
+    if (loop::locates_failure(*statement)) context.out.locate(first, statement->location);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "src/base/strings.h"
 #include "src/compiler/ir/op_traits.h"
 #include "tidepool/detail/overloaded.h"
 #include "tidepool/detail/table.h"
@@ -184,6 +185,27 @@ bool skips_groups(const Loop& loop) {
 const Sweep* sweep_of(const Loop& loop) {
   const auto* search = std::get_if<BoxRows>(&loop.source);
   return search != nullptr && search->sweep ? &*search->sweep : nullptr;
+}
+
+std::string SourceLocation::text() const {
+  return detail::concat(file.substr(file.find_last_of("/\\") + 1), ':', line, ':', column);
+}
+
+std::string signature_of(const Catalog& catalog, std::string_view name, const Record& arguments,
+                         const std::vector<Column>& results) {
+  const auto spell = [&](const Column& column) { return catalog.spell(column.type); };
+  return detail::concat(name, '(', join_text(arguments.columns, ", ", spell), results.empty() ? ")" : ") -> ",
+                        join_text(results, ", ", spell));
+}
+
+// A `require` that fails is an answer, and the rest can fail only for want of memory or a disk.
+bool locates_failure(const Statement& statement) {
+  const auto& node = statement.node;
+  if (statement.location.line == 0) return false;
+  if (const auto* fail = std::get_if<Fail>(&node))
+    return !fail->view && fail->code != Code::requirement_failed;
+  return std::holds_alternative<Store>(node) || std::holds_alternative<Effect>(node) ||
+         std::holds_alternative<MakeText>(node);
 }
 
 bool only_fails(const If& branch) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -22,6 +23,17 @@ namespace tidepool::loop {
 
 using BufferId = std::uint32_t;
 using LabelId = std::uint32_t;
+
+/// Where something was written. With a `line` of 0, nowhere.
+struct SourceLocation {
+  /// It points into Program::sources.
+  std::string_view file;
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+
+  /// As in "game.tide:4:11". It leaves out the folder, which is the building machine's.
+  std::string text() const;
+};
 
 struct Variable {
   std::string name;
@@ -87,6 +99,8 @@ struct MakeText {
     std::uint32_t position = 0;
     /// The message for a database that lacks it.
     std::string if_missing;
+    /// From signature_of(). A running game's functions are found by this, since a reload may reorder them.
+    std::string signature = {};
   };
   std::variant<std::monostate, Format, Host> maker = {};
 };
@@ -124,7 +138,7 @@ struct Fail {
   std::string name;
   /// In place of those three: the view whose fault is passed on.
   std::optional<TableIndex> view;
-  /// An int64 for each `{}` in the message, and at most three.
+  /// An int64 for each slot in the message, and at most three: see failure_with().
   std::vector<Expr> values;
 };
 
@@ -398,6 +412,8 @@ struct Call {
   std::uint32_t command = 0;
   Record arguments;
   std::vector<Field> fields;
+  /// As in MakeText::Host.
+  std::string signature = {};
 };
 
 /// Hands text to the host: a line for its log, or the bytes of a system's result, as detail::Returned holds
@@ -442,6 +458,7 @@ struct Statement {
                Reset, CopyColumn, Append, FindOrAppend, Sort, Admit, RefreshGrid, Touch, WatchDisabled, Call,
                Effect, Yield, Tell, Gather, Mark>
       node;
+  SourceLocation location = {};
 };
 
 struct Program {
@@ -476,7 +493,18 @@ struct Program {
   detail::Sharing sharing;
   std::optional<Refusal> not_sliced;
   std::optional<Refusal> not_fused;
+  /// Those of its declaration. `sources` keeps the names of the files.
+  SourceLocation location = {};
+  std::string comment = {};
+  std::shared_ptr<const void> sources = {};
 };
+
+/// Such as "buy(int, string)", and then the types of any `results`. It tells what a caller has to know.
+std::string signature_of(const Catalog& catalog, std::string_view name, const Record& arguments,
+                         const std::vector<Column>& results = {});
+
+/// Whether the message of a failure of this statement starts with its location.
+bool locates_failure(const Statement& statement);
 
 /// Visits each statement, parents first.
 void for_each_statement(const Block& block, const std::function<void(const Statement&)>& visit);

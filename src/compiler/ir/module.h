@@ -1,6 +1,7 @@
 // A whole schema as loop programs: all that the C++ emitter is given.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,7 @@ struct Constant {
   Type type;
   /// As in ColumnInfo::default_value.
   std::optional<std::vector<std::uint8_t>> value;
+  std::string comment = {};
 };
 
 /// An `extern fn`.
@@ -39,6 +41,11 @@ struct Extern {
   Type result;
   /// As in "game.tide:4:11".
   std::string location;
+  std::string comment;
+
+  std::string signature(const Catalog& catalog) const {
+    return signature_of(catalog, name, arguments, {{"", result}});
+  }
 };
 
 struct IndexFilter {
@@ -70,6 +77,8 @@ struct Module {
   std::vector<Routine> commands;
   std::vector<Routine> systems;
   std::vector<Extern> externs = {};
+  /// As in sql::Schema.
+  std::map<std::string, std::string> comments = {};
 };
 
 }  // namespace tidepool::loop

@@ -78,7 +78,7 @@ class BlockText {
         node.maker,
         [&](std::monostate) { return std::string(kFunctions[static_cast<std::size_t>(node.function)]); },
         [](const MakeText::Format&) { return std::string("format"); },
-        [](const MakeText::Host& host) { return concat("extern ", host.position); });
+        [](const MakeText::Host& host) { return concat("extern ", host.signature); });
     line("let ", names_.variable(node.variable), ": text = ", function, "(", names_.text(node.first), ", ",
          node.second ? names_.text(node.second)
                      : concat(node.size, " bytes {", join_text(node.fields, ", ", field), "}"),
@@ -128,7 +128,8 @@ class BlockText {
     const std::string rows = comma_list(source.rows, [&](RowId row) { return declared(row); });
     return concat(
         rows, labelled(" where ", source.mark), source.in_runs ? "  [one by one]" : "",
-        source.quiet_filter ? concat("  [past the quiet words of ", names_.row(source.quiet_filter->row), "]")
+        source.quiet_filter ? concat("  [past the quiet words of ", names_.row(source.quiet_filter->row),
+                                     ", as filter ", source.quiet_filter->number, "]")
                             : "",
         source.cell_order ? concat("  [in the cell order of ", names_.row(*source.cell_order), "]") : "");
   }
@@ -331,7 +332,7 @@ class BlockText {
     line(text, labelled(" in the scene of ", node.origin));
   }
   void print(const Call& node) {
-    line("call command ", node.command, " ", fields(node.arguments.columns, node.fields));
+    line("call ", node.signature, " ", fields(node.arguments.columns, node.fields));
   }
   void print(const Gather& node) {
     line(names_.variable(node.succeeded), " = gather ", names_.buffer(node.buffer), " from ",

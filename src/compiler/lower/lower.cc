@@ -180,6 +180,7 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
   const auto run = [&](const planner::Plan& plan) {
     lowering.pipelines().produce(plan, needs, [&] {
       if (query.shape != sql::ResultShape::many) {
+        const Builder::At at(out, query.span);
         out.fail_if(
             answered, Code::constraint,
             concat("`", query.name, "` may give only one row but found more; narrow it, or add `take 1`"));
@@ -198,6 +199,7 @@ Result<loop::Program> lower_query(const Catalog& catalog, const sql::Query& quer
         usual);
   });
   if (query.shape == sql::ResultShape::one) {
+    const Builder::At at(out, query.span);
     out.fail_if(loop::negation(answered), Code::not_found,
                 concat("`", query.name,
                        "` must give one row but found none; declare it `-> optional` if that can happen"));

@@ -74,8 +74,9 @@ bool read_key(const Expr& matches, RowId row, std::vector<Field>& key) {
   return true;
 }
 
-// The Fail in `if (a + b overflows) fail`, where `next` assigns or stores that sum. Otherwise null.
-const Fail* overflow_check(const Statement& statement, const Statement& next) {
+// The Fail in `if (a + b overflows) fail`, where `next` assigns or stores that sum. Otherwise null. A message
+// cannot have the total, which a batch does not know for each row.
+const Statement* overflow_check(const Statement& statement, const Statement& next) {
   const auto* check = std::get_if<If>(&statement.node);
   const Expr sum = match(
       next.node, [](const Assign& node) { return node.value; }, [](const Store& node) { return node.value; },
@@ -83,9 +84,8 @@ const Fail* overflow_check(const Statement& statement, const Statement& next) {
   const bool checks_sum = check != nullptr && sum && sum->op == Op::add &&
                           check->condition->op == Op::add_overflows &&
                           check->condition->operands == sum->operands;
-  return checks_sum && check->then.size() == 1 && check->otherwise.empty()
-             ? std::get_if<Fail>(&check->then[0].node)
-             : nullptr;
+  if (!checks_sum || !only_fails(*check) || !check->otherwise.empty()) return nullptr;
+  return std::get<Fail>(check->then[0].node).values.empty() ? check->then.data() : nullptr;
 }
 
 class Splitter {
@@ -124,7 +124,7 @@ class Splitter {
   void add(const Block& block, const Guard& guard, bool ends_body) {
     for (std::size_t i = 0; i < block.size(); ++i) {
       const bool is_last = i + 1 == block.size();
-      if (const Fail* fail = is_last ? nullptr : overflow_check(block[i], block[i + 1]);
+      if (const Statement* fail = is_last ? nullptr : overflow_check(block[i], block[i + 1]);
           fail != nullptr && try_checked_sum(block[i + 1], *fail, guard)) {
         ++i;
         continue;
@@ -381,7 +381,7 @@ class Splitter {
   }
 
   // The sum is made ahead, to learn which row fails. So it must be one that a failure discards.
-  bool try_checked_sum(const Statement& statement, const Fail& fail, const Guard& guard) {
+  bool try_checked_sum(const Statement& statement, const Statement& fail, const Guard& guard) {
     const auto* store = std::get_if<Store>(&statement.node);
     const auto* assign = std::get_if<Assign>(&statement.node);
     const Scalar target = store != nullptr ? values_.scalar_of(store->row, store->cell)
@@ -395,7 +395,7 @@ class Splitter {
         guards_.emplace_back(Guard{values_.new_variable("overflows", Kind::boolean), &guard});
     step->overflowed = static_cast<VariableId>(overflows.holds->number);
     plan_.ahead.push_back({guard.holds, *std::move(step)});
-    add_by_row({fail}, overflows);
+    add_by_row(fail, overflows);
     return true;
   }
 

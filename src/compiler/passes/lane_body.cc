@@ -113,6 +113,7 @@ class LaneBodyBuilder {
   Obstacle add(const Block& block, bool ends_turn, Block& out) {
     for (const Statement& statement : block) {
       const bool is_last = ends_turn && &statement == &block.back();
+      const std::size_t first_added = out.size();
       const Obstacle found = match(
           statement.node, [&](const Declare& node) { return add(node, out); },
           [&](const Assign& node) { return add(node, out); },
@@ -139,6 +140,7 @@ class LaneBodyBuilder {
           // The rest belong to a sub-pipeline.
           [](const auto&) -> Obstacle { return Reason::loops_over_rows; });
       if (found) return found;
+      for (std::size_t i = first_added; i < out.size(); ++i) out[i].location = statement.location;
     }
     return std::nullopt;
   }

@@ -19,6 +19,7 @@ Result<Database> Database::open(detail::Program program, Options options) {
 
 void Database::open_vacant_world() const {
   world_ = detail::World::open_vacant(program_);
+  world_->set_database(const_cast<Database&>(*this));
   scheduler_ = Scheduler(*world_);
 }
 

@@ -1,6 +1,7 @@
 // Opens a World, and words its refusals.
 #include "tidepool/detail/world.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "src/runtime/database/callbacks.h"
+#include "src/runtime/scheduler/call_entries.h"
 #include "src/runtime/scheduler/frame_runner.h"
 #include "src/runtime/scheduler/manifest.h"
 #include "src/runtime/snapshot/world_saver.h"
@@ -106,6 +108,8 @@ World::~World() {
   runner_->close();
 }
 
+void World::set_database(Database& database) { database_ = &database; }
+
 Grid& World::grid(TableIndex table, std::uint32_t position) const {
   return saved_tables_[table] != nullptr ? saved(table).grid(position) : this->table(table).grid(position);
 }
@@ -129,7 +133,22 @@ std::int64_t World::now() const {
       .count();
 }
 
+Status World::revise(Shared<const Revision> revision) {
+  TIDEPOOL_TRY(runner_->revise(*revision));
+  calls_.revise(revision->commands);
+  saver_->forget_systems();
+  reloaded_ = revision->reloaded.empty() ? nullptr : revision->reloaded.data();
+  revision_ = std::move(revision);
+  return {};
+}
+
 Status World::call(std::uint32_t system, const std::byte* arguments, Returned* returned) {
+  if (revision_ != nullptr) [[unlikely]] {
+    const std::string& name = catalog().systems[system].name;
+    system = static_cast<std::uint32_t>(std::ranges::find(revision_->infos, name, &SystemInfo::name) -
+                                        revision_->infos.begin());
+    if (system == revision_->infos.size()) return removed_by_reload(name);
+  }
   return runner_->call(system, {arguments, returned, false});
 }
 

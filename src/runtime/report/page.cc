@@ -102,6 +102,8 @@ std::string phase_graph(std::span<const GraphNode> systems) {
   return svg + "</svg></div>\n";
 }
 
+std::string_view style_sheet() { return kStyle; }
+
 std::string page(std::string_view title, std::string_view body) {
   return concat(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" "

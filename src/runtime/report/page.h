@@ -25,6 +25,8 @@ std::string graph_legend();
 /// `systems` are in running order, and there is at least one.
 std::string phase_graph(std::span<const GraphNode> systems);
 
+/// What page() has for these parts.
+std::string_view style_sheet();
 /// A whole file, with no script and nothing to fetch. `body` is HTML.
 std::string page(std::string_view title, std::string_view body);
 

@@ -30,6 +30,8 @@ std::string memory_row(std::string_view name, std::string_view kind, std::string
                 fixed(static_cast<double>(bytes) / 1024, 1), "\n");
 }
 
+}  // namespace
+
 std::string tables_section(const Database& database) {
   constexpr std::array kKinds = {"persistent", "ephemeral", "event", "singleton"};
   const MemoryReport memory = database.memory_report();
@@ -49,7 +51,9 @@ std::string tables_section(const Database& database) {
                 "\n");
 }
 
-std::string schedule_section(const Catalog& catalog, const detail::Schedule& schedule) {
+std::string schedule_section(const Database& database) {
+  const Catalog& catalog = database.catalog();
+  const detail::Schedule& schedule = database.world().runner().schedule();
   std::string text = graph_legend();
   for (std::size_t position = 0; position < kPhaseCount; ++position) {
     const auto phase = static_cast<Phase>(position);
@@ -77,8 +81,6 @@ std::string schedule_section(const Catalog& catalog, const detail::Schedule& sch
   return text;
 }
 
-}  // namespace
-
 std::string world_sections(const Database& database) {
   const detail::FrameRunner& runner = database.world().runner();
   return timeline_as_html(runner.log(), runner.last_report()) + tables_section(database);
@@ -90,9 +92,8 @@ namespace tidepool {
 
 Status write_report(const Database& database, const std::string& path) {
   TIDEPOOL_TRY(database.world().check_open("write a report"));
-  const std::string schedule =
-      report::schedule_section(database.catalog(), database.world().runner().schedule());
-  return write_file(path, report::page("Tidepool report", report::world_sections(database) + schedule));
+  return write_file(path, report::page("Tidepool report", report::world_sections(database) +
+                                                              report::schedule_section(database)));
 }
 
 Status write_trace(const Database& database, const std::string& path) {

@@ -18,15 +18,17 @@ struct alignas(Memory::kDefaultAlignment) CallHeader {
 
 /// Calls `visit(command, arguments)` for each call in order, until that returns false.
 template <class Visit>
-void each_call(const Program& program, std::span<std::byte> entries, Visit visit) {
+void each_call(const CallQueue& queue, std::span<std::byte> entries, Visit visit) {
   while (!entries.empty()) {
     const auto header = load<CallHeader>(entries.data());
-    if (!visit(program.commands[header.command], entries.data() + sizeof(CallHeader))) return;
+    if (!visit(queue.command(header.command), entries.data() + sizeof(CallHeader))) return;
     entries = entries.subspan(header.bytes);
   }
 }
 
 /// Runs one of those, as a transaction of its own or a savepoint.
 Status run_call(World& world, const CommandCode& command, std::byte* arguments);
+
+Status removed_by_reload(std::string_view routine);
 
 }  // namespace tidepool::detail

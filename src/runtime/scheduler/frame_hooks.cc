@@ -19,6 +19,10 @@ void FrameHooks::add(std::shared_ptr<FrameHook> hook) {
   hooks_.push_back(std::move(hook));
 }
 
+void FrameHooks::tell_between_frames() {
+  each([&](FrameHook& hook) { hook.between_frames(world_); });
+}
+
 bool FrameHooks::ask_for_requests() {
   bool steps = false;
   each([&](FrameHook& hook) { steps = hook.take_requests(world_) || steps; });

@@ -1,4 +1,4 @@
-// The points of the frame loop where inboxes, recordings and outputs take their turn.
+// The points of the frame loop where inboxes, recordings, outputs and tools take their turn.
 #pragma once
 
 #include <atomic>
@@ -29,6 +29,9 @@ class FrameHook {
   FrameHook& operator=(const FrameHook&) = delete;
   virtual ~FrameHook() = default;
 
+  /// First of all in pump(), step() and frame_start(), paused or not. It may use the database, but add no
+  /// hook.
+  virtual void between_frames(World& /*world*/) {}
   /// Before the loop decides whether it is paused. Returns whether the frame is to be a single step.
   virtual bool take_requests(World& /*world*/) { return false; }
   /// The clock has advanced, and nothing has run yet.
@@ -69,6 +72,9 @@ class FrameHooks {
   void set_replaying(bool replaying) { is_replaying_ = replaying; }
 
   // A frame of a database with no hooks pays one test for each of these.
+  void between_frames() {
+    if (!hooks_.empty()) tell_between_frames();
+  }
   bool take_requests() { return !hooks_.empty() && ask_for_requests(); }
   void on_frame_opened() {
     if (!hooks_.empty()) tell_frame_opened();
@@ -88,6 +94,7 @@ class FrameHooks {
   template <class Call>
   void each(Call call);
   void drop_retired();
+  void tell_between_frames();
   bool ask_for_requests();
   void tell_frame_opened();
   void tell_phase(Phase phase);

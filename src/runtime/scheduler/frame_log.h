@@ -17,23 +17,22 @@ class FrameLog {
     std::int64_t frame = 0;
     std::chrono::steady_clock::time_point start;
     /// For each system of a FrameReport, and then for each boundary.
-    std::span<float> nanoseconds;
+    std::span<const float> nanoseconds;
   };
 
-  /// Takes all the memory that add() needs for reports of this shape.
+  /// Starts afresh, with all the memory that add() needs for reports of this shape.
   void reserve(const FrameReport& shape) {
-    const std::size_t parts = shape.systems.size() + shape.boundaries.size();
-    nanoseconds_.resize(kFrames * parts);
-    for (std::size_t i = 0; i < kFrames; ++i)
-      entries_.push_back({.nanoseconds = std::span(nanoseconds_).subspan(i * parts, parts)});
+    parts_ = shape.systems.size() + shape.boundaries.size();
+    nanoseconds_.resize(kFrames * parts_);
+    entries_.resize(kFrames);
+    clear();
   }
 
   void open_frame() { start_ = std::chrono::steady_clock::now(); }
   void add(const FrameReport& report) {
-    Entry& entry = entries_[added_++ % kFrames];
-    entry.frame = report.frame;
-    entry.start = start_;
-    float* part = entry.nanoseconds.data();
+    const std::size_t place = added_++ % kFrames;
+    entries_[place] = {report.frame, start_};
+    float* part = &nanoseconds_[place * parts_];
     for (const SystemReport& system : report.systems) *part++ = to_float(system.nanoseconds);
     for (const BoundaryReport& boundary : report.boundaries) *part++ = to_float(boundary.nanoseconds);
   }
@@ -41,8 +40,10 @@ class FrameLog {
 
   std::size_t size() const { return added_ < kFrames ? added_ : kFrames; }
   /// The oldest comes first.
-  const Entry& operator[](std::size_t position) const {
-    return entries_[(added_ - size() + position) % kFrames];
+  Entry operator[](std::size_t position) const {
+    const std::size_t place = (added_ - size() + position) % kFrames;
+    return {entries_[place].frame, entries_[place].start,
+            std::span(nanoseconds_).subspan(place * parts_, parts_)};
   }
 
  private:
@@ -50,7 +51,9 @@ class FrameLog {
   static float to_float(std::uint64_t count) { return static_cast<float>(static_cast<std::int64_t>(count)); }
 
   std::vector<float> nanoseconds_;
+  /// Their spans are left empty, so that a log can be copied.
   std::vector<Entry> entries_;
+  std::size_t parts_ = 0;
   std::size_t added_ = 0;
   std::chrono::steady_clock::time_point start_;
 };

@@ -10,6 +10,7 @@
 #include "tidepool/detail/changes.h"
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/float_mode.h"
+#include "tidepool/detail/text.h"
 
 namespace tidepool::detail {
 namespace {
@@ -43,8 +44,15 @@ TableIndex likely_scan(const Catalog& catalog, const SystemInfo& info, const Sha
   return static_cast<TableIndex>(catalog.tables.size());
 }
 
-TIDEPOOL_COLD Status fault_of(const Run& run) {
-  const std::string row = run.failed_row == Run::kNoRow ? "" : concat(" at row ", run.failed_row);
+TIDEPOOL_COLD Status fault_of(const Run& run, const Sharing& sharing) {
+  std::string row = run.failed_row == Run::kNoRow ? "" : concat(" at row ", run.failed_row);
+  if (!row.empty() && sharing.row_table) {
+    const TableInfo& info = run.world.catalog().tables[*sharing.row_table];
+    const auto id = static_cast<std::uint32_t>(run.failed_row);
+    row += concat(" of ", info.name);
+    if (info.kind == TableKind::ephemeral && run.world.table(*sharing.row_table).contains(id))
+      row += concat(" (entity ", id, ':', run.world.table(*sharing.row_table).handle_of(id).generation, ')');
+  }
   return with_context(run.failure, concat("system `", run.system.name, "` failed", row));
 }
 
@@ -52,6 +60,10 @@ TIDEPOOL_COLD Status fault_of(const Run& run) {
 
 bool Run::fail(Code code, std::string_view message, std::int64_t row) {
   return fail(Status(code, std::string(message)), row);
+}
+
+bool Run::fail(const Status& status, std::int64_t row, const char* location) {
+  return fail(located(status, location), row);
 }
 
 bool Run::fail(Status status, std::int64_t row) {
@@ -78,6 +90,23 @@ FrameRunner::FrameRunner(World& world)
 Status FrameRunner::seal() {
   if (schedule_.is_sealed()) return {};
   TIDEPOOL_TRY(schedule_.seal());
+  lay_out_turns();
+  return {};
+}
+
+// The words that were quiet were so for the earlier filters.
+Status FrameRunner::revise(const Revision& revision) {
+  TIDEPOOL_TRY(check_between_frames("reload"));
+  TIDEPOOL_TRY(schedule_.revise(revision));
+  stir_tables();
+  if (schedule_.is_sealed()) lay_out_turns();
+  return {};
+}
+
+void FrameRunner::lay_out_turns() {
+  turns_.clear();
+  stirred_.clear();
+  report_ = {};
   for (std::size_t position = 0; position < kPhaseCount; ++position) {
     const auto phase = static_cast<Phase>(position);
     for (std::size_t place = 0; place < schedule_.order(phase).size(); ++place) {
@@ -98,11 +127,17 @@ Status FrameRunner::seal() {
     first_reports_[position + 1] = turns_.size();
     report_.boundaries.push_back({.phase = phase});
   }
-  last_report_ = report_;
-  log_.reserve(report_);
+  // A reload that keeps the order keeps the history.
+  const auto is_same = [](const SystemReport& a, const SystemReport& b) {
+    return a.name == b.name && a.phase == b.phase;
+  };
+  if (last_report_.boundaries.empty() ||
+      !std::ranges::equal(report_.systems, last_report_.systems, is_same)) {
+    last_report_ = report_;
+    log_.reserve(report_);
+  }
   recordings_.reserve(schedule_.size());
   ended_high_.assign(world_.catalog().tables.size() + 1, 1);
-  return {};
 }
 
 Status FrameRunner::check_between_frames(std::string_view action) const {
@@ -116,12 +151,17 @@ Status FrameRunner::check_at_rest(std::string_view action) const {
   return {Code::refused, concat("cannot ", action, " while a frame is open; call frame_end() first")};
 }
 
+Status FrameRunner::prepare_frame(std::string_view action, double seconds) {
+  TIDEPOOL_TRY(check_between_frames(action));
+  TIDEPOOL_TRY(check_seconds(seconds));
+  hooks_.between_frames();
+  return seal();
+}
+
 Status FrameRunner::pump(double seconds) {
   const DefaultFloatMode float_mode;
-  TIDEPOOL_TRY(check_between_frames("run a frame"));
-  TIDEPOOL_TRY(check_seconds(seconds));
-  TIDEPOOL_TRY(seal());
-  if (hooks_.take_requests()) return step();
+  TIDEPOOL_TRY(prepare_frame("run a frame", seconds));
+  if (hooks_.take_requests()) return run_step();
   if (paused_) return {};
   clock_.advance(seconds);
   TIDEPOOL_TRY(open_frame());
@@ -130,8 +170,11 @@ Status FrameRunner::pump(double seconds) {
 
 Status FrameRunner::step() {
   const DefaultFloatMode float_mode;
-  TIDEPOOL_TRY(check_between_frames("run a frame"));
-  TIDEPOOL_TRY(seal());
+  TIDEPOOL_TRY(prepare_frame("run a frame", 0));
+  return run_step();
+}
+
+Status FrameRunner::run_step() {
   clock_.advance_one_tick();
   TIDEPOOL_TRY(open_frame());
   return finish_frame();
@@ -139,9 +182,7 @@ Status FrameRunner::step() {
 
 Status FrameRunner::start_frame(double seconds) {
   const DefaultFloatMode float_mode;
-  TIDEPOOL_TRY(check_between_frames("start a frame"));
-  TIDEPOOL_TRY(check_seconds(seconds));
-  TIDEPOOL_TRY(seal());
+  TIDEPOOL_TRY(prepare_frame("start a frame", seconds));
   if (hooks_.take_requests()) {
     clock_.advance_one_tick();
   } else {
@@ -383,7 +424,7 @@ TIDEPOOL_FORCE_INLINE Status FrameRunner::account(const Run& run, SystemReport& 
   report_.nanoseconds += used.nanoseconds;
   report_.allocated_bytes += used.allocated_bytes;
   if (!run.failure.ok()) [[unlikely]]
-    return handle_fault(run.reader, report, fault_of(run));
+    return handle_fault(run.reader, report, fault_of(run, schedule_.entry(run.reader).code.sharing));
   if (store_.commands().position() != first_effect)
     recordings_.push_back({{run.system.name, first_effect, store_.commands().position()},
                            run.reader,
@@ -514,7 +555,7 @@ Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Statu
 }
 
 Status FrameRunner::call(SystemIndex system, Invocation invocation) {
-  const SystemInfo& info = world_.catalog().systems[system];
+  const SystemInfo& info = schedule_.info(system);
   if (!schedule_.entry(system).active) {
     return {Code::refused,
             concat("cannot call system `", info.name, "`: it is disabled; enable it with set_enabled()")};
@@ -547,8 +588,8 @@ Status FrameRunner::run_once(const SystemInfo& info, const Schedule::Entry& entr
   store_.commands().start_epoch();
   execute(entry, run);
   PlaybackCounts counts;
-  Status status =
-      run.failure.ok() ? play({info.name, 0, store_.commands().position()}, counts) : fault_of(run);
+  Status status = run.failure.ok() ? play({info.name, 0, store_.commands().position()}, counts)
+                                   : fault_of(run, entry.code.sharing);
   world_.saved_store().at_boundary();
   world_.refresh_views();
   finish_boundary(store_);
@@ -594,7 +635,7 @@ Status FrameRunner::try_statement(const Schedule::Entry& entry, Run& run, std::v
   for (const TableIndex removals : entry.removals) store_.events(removals).finish_boundary();
   store_.undo_log().open();
   execute(entry, run);
-  if (!run.failure.ok()) return fault_of(run);
+  if (!run.failure.ok()) return fault_of(run, entry.code.sharing);
   const Status played = play_statement(store_, {run.system.name, 0, store_.commands().position()},
                                        options_.effect_trace ? &trace : nullptr);
   return played ? Status()

@@ -34,6 +34,8 @@ class FrameRunner {
 
   Status check_between_frames(std::string_view action) const;
   Status seal();
+  /// As in Schedule.
+  Status revise(const Revision& revision);
   Status pump(double seconds);
   Status step();
   Status start_frame(double seconds);
@@ -95,6 +97,10 @@ class FrameRunner {
     std::uint64_t allocated_bytes = 0;
   };
 
+  void lay_out_turns();
+  /// What comes before each way to start a frame.
+  Status prepare_frame(std::string_view action, double seconds);
+  Status run_step();
   Status open_frame();
   Status finish_frame();
   Status run_phase(Phase phase);

@@ -2,6 +2,7 @@
 #include "src/runtime/scheduler/schedule.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "src/base/strings.h"
 #include "src/runtime/scheduler/manifest.h"
@@ -27,6 +28,11 @@ std::string indented(std::string_view text, std::string_view margin) {
 
 }  // namespace
 
+bool has_cursor(const Catalog& catalog, const Access& access) {
+  return access.mode ==
+         (catalog.tables[access.table].kind == TableKind::event ? AccessMode::read : AccessMode::watch);
+}
+
 void add_reader(EphemeralStore& store, const SystemInfo& info, ReaderId reader) {
   each_log_read(store, info, [&](EventLog& log) { log.add_reader(reader); });
   for (const Access& access : info.access) {
@@ -34,18 +40,30 @@ void add_reader(EphemeralStore& store, const SystemInfo& info, ReaderId reader) 
   }
 }
 
-Schedule::Schedule(EphemeralStore& store, const Program& program, bool fuse) : store_(store), fuse_(fuse) {
-  for (std::size_t i = 0; i < program.systems.size(); ++i) {
-    append(program.catalog.systems[i], {.code = program.systems[i],
-                                        .when_context = program.systems[i].context,
-                                        .products = Products::of(program.catalog, program.catalog.systems[i],
-                                                                 program.systems[i].sharing)});
-  }
+Schedule::Schedule(EphemeralStore& store, const Program& program, bool fuse)
+    : store_(store), declared_count_(program.systems.size()), fuse_(fuse) {
+  for (std::size_t i = 0; i < program.systems.size(); ++i)
+    append(program.catalog.systems[i], declared_entry(program.catalog.systems[i], program.systems[i]));
+}
+
+Schedule::Entry Schedule::declared_entry(const SystemInfo& info, const SystemCode& code) const {
+  return {.code = code,
+          .when_context = code.context,
+          .products = Products::of(store_.catalog(), info, code.sharing)};
 }
 
 void Schedule::append(SystemInfo info, Entry entry) {
-  const auto system = static_cast<SystemIndex>(infos_.size());
+  infos_.push_back(std::move(info));
+  entries_.push_back(std::move(entry));
+  connect(static_cast<SystemIndex>(infos_.size() - 1));
+}
+
+void Schedule::connect(SystemIndex system) {
+  const SystemInfo& info = infos_[system];
+  Entry& entry = entries_[system];
   add_reader(store_, info, system);
+  entry.watched.clear();
+  entry.removals.clear();
   const Catalog& catalog = store_.catalog();
   for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
     const std::optional<TableIndex> removals = catalog.tables[table].removals;
@@ -56,9 +74,61 @@ void Schedule::append(SystemInfo info, Entry entry) {
   }
   entry.consumes_input = !entry.watched.empty();
   each_log_read(store_, info, [&](EventLog& /*log*/) { entry.consumes_input = true; });
-  infos_.push_back(std::move(info));
-  entries_.push_back(std::move(entry));
   refresh(system);
+}
+
+Status Schedule::revise(const Revision& revision) {
+  std::vector<SystemInfo> infos = revision.infos;
+  std::vector<Entry> entries;
+  for (const SystemInfo& info : revision.infos) {
+    entries.push_back(declared_entry(info, revision.systems[entries.size()]));
+    Entry& entry = entries.back();
+    const SystemIndex earlier = find(info.name).value_or(kNoReader);
+    if (earlier >= declared_count_) continue;
+    const Entry& before = entries_[earlier];
+    entry.enabled = before.enabled || before.has_faulted;
+    if (before.owner == nullptr) continue;
+    TIDEPOOL_TRY(check_substitute(store_.catalog(), info, before.substitute_access));
+    const auto when = entry.code.when;
+    std::tie(entry.code, entry.owner, entry.substitute_access) =
+        std::tie(before.code, before.owner, before.substitute_access);
+    entry.code.when = when;
+  }
+  for (std::size_t own = declared_count_; own < infos_.size(); ++own) {
+    TIDEPOOL_TRY(check_name(infos_[own], revision.infos));
+    infos.push_back(infos_[own]);
+    entries.push_back(entries_[own]);
+  }
+  if (sealed_) TIDEPOOL_TRY(order_phases(infos));
+  hand_over_cursors(infos);
+  if (infos != infos_) retired_infos_.push_back(std::exchange(infos_, std::move(infos)));
+  entries_ = std::move(entries);
+  declared_count_ = revision.infos.size();
+  for (SystemIndex system = 0; system < infos_.size(); ++system) connect(system);
+  if (sealed_) place_phases();
+  return {};
+}
+
+void Schedule::hand_over_cursors(std::span<const SystemInfo> successors) {
+  const Catalog& catalog = store_.catalog();
+  std::vector<ReaderId> positions;
+  for (const SystemInfo& info : infos_)
+    positions.push_back(static_cast<ReaderId>(std::ranges::find(successors, info.name, &SystemInfo::name) -
+                                              successors.begin()));
+  for (TableIndex table = 0; table < catalog.tables.size(); ++table) {
+    const bool is_event = catalog.tables[table].kind == TableKind::event;
+    if (!is_event && !catalog.tables[table].removals) continue;
+    const auto reads_it = [&](const Access& access) {
+      return access.table == table && has_cursor(catalog, access);
+    };
+    std::vector<ReaderId> readers = positions;
+    for (ReaderId& reader : readers) {
+      if (reader == successors.size() || std::ranges::none_of(successors[reader].access, reads_it))
+        reader = kNoReader;
+    }
+    is_event ? store_.events(table).renumber_readers(readers)
+             : store_.table(table).changes().renumber_readers(readers);
+  }
 }
 
 std::optional<SystemIndex> Schedule::find(std::string_view name) const {
@@ -80,6 +150,22 @@ Status Schedule::check_open(std::string_view action, std::string_view name) cons
                  "and use set_enabled() to switch systems later")};
 }
 
+Status Schedule::check_name(const SystemInfo& info, std::span<const SystemInfo> others) {
+  const auto has_it = [&](const SystemInfo& other) {
+    return other.name == info.name || is_in_group(other, info.name);
+  };
+  if (is_in_group(info, info.name) || std::ranges::any_of(others, has_it)) {
+    return {Code::already_exists,
+            concat("a system or group is already called `", info.name, "`; choose another name")};
+  }
+  for (const SystemInfo& other : others) {
+    if (!is_in_group(info, other.name)) continue;
+    return {Code::already_exists,
+            concat("the group `", other.name, "` has the name of a system; choose another name")};
+  }
+  return {};
+}
+
 Status Schedule::add(SystemInfo info, SystemCode code, Shared<void> owner, Shared<void> condition) {
   TIDEPOOL_TRY(check_open("add the system", info.name));
   if (info.name.empty())
@@ -88,15 +174,7 @@ Status Schedule::add(SystemInfo info, SystemCode code, Shared<void> owner, Share
     return {Code::invalid_argument,
             concat("system `", info.name, "` has every = 0; give 1 to run it each time")};
   }
-  if (find(info.name) || is_group(info.name) || is_in_group(info, info.name)) {
-    return {Code::already_exists,
-            concat("a system or group is already called `", info.name, "`; choose another name")};
-  }
-  for (const SystemInfo& other : infos_) {
-    if (!is_in_group(info, other.name)) continue;
-    return {Code::already_exists,
-            concat("the group `", other.name, "` has the name of a system; choose another name")};
-  }
+  TIDEPOOL_TRY(check_name(info, infos_));
   append(std::move(info), {.code = std::move(code),
                            .when_context = condition.get(),
                            .when_owner = condition,
@@ -114,24 +192,34 @@ Status Schedule::substitute(std::string_view name, std::span<const Access> acces
   code.when = entry.code.when;
   entry.code = std::move(code);
   entry.owner = std::move(owner);
+  entry.substitute_access.assign(access.begin(), access.end());
   return {};
 }
 
 Status Schedule::seal() {
   if (sealed_) return {};
+  TIDEPOOL_TRY(order_phases(infos_));
+  place_phases();
+  sealed_ = true;
+  return {};
+}
+
+Status Schedule::order_phases(std::span<const SystemInfo> infos) {
   std::array<std::vector<SystemIndex>, kPhaseCount> orders;
   std::vector<std::string> problems;
   for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
-    PhaseOrder order = order_phase(store_.catalog(), infos_, static_cast<Phase>(phase));
+    PhaseOrder order = order_phase(store_.catalog(), infos, static_cast<Phase>(phase));
     for (const OrderProblem& problem : order.problems) problems.push_back(problem.message);
     orders[phase] = std::move(order.order);
   }
   if (!problems.empty()) return {Code::schedule, join_text(problems, "\n")};
   orders_ = std::move(orders);
+  return {};
+}
+
+void Schedule::place_phases() {
   for (std::size_t phase = 0; phase < kPhaseCount; ++phase)
     places_[phase] = place_systems(store_.catalog(), neighbours(orders_[phase]), fuse_);
-  sealed_ = true;
-  return {};
 }
 
 std::vector<Neighbour> Schedule::neighbours(std::span<const SystemIndex> order) const {
@@ -143,6 +231,7 @@ std::vector<Neighbour> Schedule::neighbours(std::span<const SystemIndex> order) 
 Status Schedule::set_enabled(std::string_view name, bool enabled) {
   if (const std::optional<SystemIndex> system = find(name)) {
     entries_[*system].enabled = enabled;
+    entries_[*system].has_faulted = false;
     refresh(*system);
     return {};
   }
@@ -173,6 +262,7 @@ bool Schedule::is_group_enabled(std::string_view group) const {
 
 void Schedule::disable(SystemIndex system) {
   entries_[system].enabled = false;
+  entries_[system].has_faulted = true;
   refresh(system);
 }
 

@@ -17,6 +17,8 @@
 
 namespace tidepool::detail {
 
+/// Whether this line reads events or watches changes.
+bool has_cursor(const Catalog& catalog, const Access& access);
 /// Gives a system its cursors in the event tables and the tracked tables that it reads.
 void add_reader(EphemeralStore& store, const SystemInfo& info, ReaderId reader);
 
@@ -30,8 +32,13 @@ class Schedule {
     /// A substitute has a context of its own, but the original's `when`.
     void* when_context = nullptr;
     Shared<void> when_owner = {};
+    /// Null unless the host wrote it.
     Shared<void> owner;
     bool enabled = true;
+    /// Whether a fault has disabled it.
+    bool has_faulted = false;
+    /// A substitute's own manifest.
+    std::vector<Access> substitute_access = {};
 
     Products products = {};
     /// The tracked tables whose marks it reads, and the tables of removals.
@@ -47,6 +54,9 @@ class Schedule {
   Status add(SystemInfo info, SystemCode code, Shared<void> owner, Shared<void> condition = {});
   Status substitute(std::string_view name, std::span<const Access> access, SystemCode code,
                     Shared<void> owner);
+  /// Puts these in place of the declared systems, or fails and changes nothing. One that keeps its name keeps
+  /// its cursors, its switch and its substitute. `revision` must last until the next.
+  Status revise(const Revision& revision);
   /// Fixes the order, or reports every problem with it and stays open.
   Status seal();
   bool is_sealed() const { return sealed_; }
@@ -64,6 +74,7 @@ class Schedule {
   std::size_t size() const { return infos_.size(); }
   const SystemInfo& info(SystemIndex system) const { return infos_[system]; }
   std::span<const SystemInfo> infos() const { return infos_; }
+  std::span<const SystemInfo> declared() const { return infos().first(declared_count_); }
   const Entry& entry(SystemIndex system) const { return entries_[system]; }
   /// Empty until sealed. Disabled systems keep their places.
   std::span<const SystemIndex> order(Phase phase) const { return orders_[static_cast<std::size_t>(phase)]; }
@@ -80,7 +91,13 @@ class Schedule {
   bool is_group(std::string_view name) const;
   bool is_group_enabled(std::string_view group) const;
   Status check_open(std::string_view action, std::string_view name) const;
+  static Status check_name(const SystemInfo& info, std::span<const SystemInfo> others);
+  Entry declared_entry(const SystemInfo& info, const SystemCode& code) const;
   void append(SystemInfo info, Entry entry);
+  void connect(SystemIndex system);
+  void hand_over_cursors(std::span<const SystemInfo> successors);
+  Status order_phases(std::span<const SystemInfo> infos);
+  void place_phases();
   void refresh(SystemIndex system);
   void refresh_all();
   std::vector<Neighbour> neighbours(std::span<const SystemIndex> order) const;
@@ -88,7 +105,10 @@ class Schedule {
 
   EphemeralStore& store_;
   std::vector<SystemInfo> infos_;
+  /// Reports and profilers keep the names of systems for as long as the database lasts.
+  std::vector<std::vector<SystemInfo>> retired_infos_;
   std::vector<Entry> entries_;
+  std::size_t declared_count_;
   std::set<std::string, std::less<>> disabled_groups_;
   std::array<std::vector<SystemIndex>, kPhaseCount> orders_;
   std::array<std::vector<Placement>, kPhaseCount> places_;

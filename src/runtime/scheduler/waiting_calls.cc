@@ -60,7 +60,7 @@ void WaitingCalls::take_queued(std::int64_t frame, bool is_from_frame) {
   batch.count = 0;
   batch.entries.assign(queue.entries().begin(), queue.entries().end());
   queue.truncate(0);
-  each_call(world_.program(), batch.entries, [&](const CommandCode& /*command*/, std::byte* /*arguments*/) {
+  each_call(world_.calls(), batch.entries, [&](const CommandCode& /*command*/, std::byte* /*arguments*/) {
     ++batch.count;
     return true;
   });
@@ -162,7 +162,7 @@ Status WaitingCalls::run(CallBatch& batch, CallsReport& report) {
   const std::size_t earlier_events = world_.saved_store().unsent_events().size();
   const std::uint32_t earlier_successes = report.succeeded;
   Status setback;
-  each_call(world_.program(), batch.entries, [&](const CommandCode& command, std::byte* arguments) {
+  each_call(world_.calls(), batch.entries, [&](const CommandCode& command, std::byte* arguments) {
     Status status = run_call(world_, command, arguments);
     if (status) {
       ++report.succeeded;

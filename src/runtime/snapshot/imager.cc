@@ -20,8 +20,8 @@ void Imager::walk(Image& image, EphemeralStore& store, Header& header) {
 }
 
 Status Imager::save(EphemeralStore& store, const FrameProgress& progress, Snapshot& into) const {
-  Header header{systems_.size(), fingerprint(systems_.size()), progress.clock, progress.has_started,
-                progress.lineage};
+  const Header layout = describe(SIZE_MAX);
+  Header header{layout.cursors, layout.fingerprint, progress.clock, progress.has_started, progress.lineage};
   Image measured(Image::Pass::measure, nullptr, store.memory());
   walk(measured, store, header);
   if (const std::size_t size = measured.size(); size > into.capacity_) {
@@ -43,7 +43,7 @@ Status Imager::save(EphemeralStore& store, const FrameProgress& progress, Snapsh
 Status Imager::check_fit(const Snapshot& from) const {
   if (from.empty()) return {Code::invalid_argument, "the snapshot is empty; fill it with snapshot() first"};
   const auto header = detail::load<Header>(start_of(from));
-  if (header.systems <= systems_.size() && header.fingerprint == fingerprint(header.systems)) return {};
+  if (header.fingerprint == describe(header.cursors).fingerprint) return {};
   return {Code::incompatible,
           "the snapshot is of another schema, or of other systems; encode() it there and decode() it here"};
 }
@@ -69,19 +69,24 @@ Result<std::unique_ptr<EphemeralStore>> Imager::make_spare(Memory& memory,
   return store;
 }
 
-std::uint64_t Imager::fingerprint(std::size_t systems) const {
-  std::uint64_t hash = XXH3_64bits(catalog_.source.data(), catalog_.source.size());
-  const auto add = [&hash](std::uint64_t value) { hash = XXH3_64bits_withSeed(&value, sizeof(value), hash); };
-  for (const TableInfo& table : catalog_.tables) add(has_stamps(table) ? 1 : 0);
-  for (std::uint64_t system = 0; system < systems; ++system) {
-    for (const Access& access : systems_[system].access) {
-      const bool is_event = catalog_.tables[access.table].kind == TableKind::event;
-      if (!access.column &&
-          (access.mode == AccessMode::watch || (is_event && access.mode == AccessMode::read)))
-        add(system << 32 | access.table);
+Imager::Header Imager::describe(std::size_t most_cursors) const {
+  Header header{.fingerprint = XXH3_64bits(catalog_.source.data(), catalog_.source.size())};
+  const auto add = [&hash = header.fingerprint](const auto& bytes) {
+    hash = XXH3_64bits_withSeed(std::data(bytes), std::size(bytes), hash);
+  };
+  for (const TableInfo& table : catalog_.tables) {
+    add(table.name);
+    add(std::array{has_stamps(table)});
+  }
+  for (const SystemInfo& system : systems_) {
+    for (const Access& access : system.access) {
+      if (access.column || header.cursors == most_cursors || !has_cursor(catalog_, access)) continue;
+      add(system.name);
+      add(catalog_.tables[access.table].name);
+      ++header.cursors;
     }
   }
-  return hash;
+  return header;
 }
 
 }  // namespace tidepool::detail

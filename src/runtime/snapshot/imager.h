@@ -33,7 +33,8 @@ class Imager {
 
  private:
   struct Header {
-    std::size_t systems = 0;
+    /// How many cursors the systems had. Any that were added since come later.
+    std::size_t cursors = 0;
     std::uint64_t fingerprint = 0;
     Clock::Position clock;
     bool has_started = false;
@@ -42,7 +43,8 @@ class Imager {
 
   static std::byte* start_of(const Snapshot& snapshot);
   static void walk(Image& image, EphemeralStore& store, Header& header);
-  std::uint64_t fingerprint(std::size_t systems) const;
+  /// Has the first two members, for at most so many cursors.
+  Header describe(std::size_t most_cursors) const;
 
   const Catalog& catalog_;
   std::span<const SystemInfo> systems_;

@@ -31,6 +31,8 @@ class WorldSaver {
   /// starts a new one.
   void take_on(const FrameProgress& progress);
   void forget_dormant_state() { dormant_ = {}; }
+  /// For when the schedule has others.
+  void forget_systems() { systems_.reset(); }
   bool is_own_lineage(std::uint64_t lineage) const { return lineage == lineage_; }
 
   /// Only takes an image. The write encodes it.

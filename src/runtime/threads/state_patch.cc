@@ -23,7 +23,7 @@ std::vector<TableIndex> saved_inputs(World& world) {
   const std::vector<TableInfo>& tables = world.catalog().tables;
   std::vector<bool> is_read(tables.size());
   bool reads_view = false;
-  for (const SystemInfo& system : world.catalog().systems) {
+  for (const SystemInfo& system : world.runner().schedule().declared()) {
     for (const Access& access : system.access) {
       is_read[access.table] = true;
       reads_view |= tables[access.table].backing == Backing::view;

@@ -15,7 +15,7 @@ Lowering::Lowering(const Catalog& catalog, const sql::Routine& routine, const pl
                    Role role)
     : routine_(routine),
       plans_(plans),
-      out_(catalog, routine.name, role),
+      out_(catalog, routine, role),
       expressions_(out_, routine.symbols, plans.definitions, role == Role::query || role == Role::command),
       pipelines_(out_, expressions_, plans),
       subqueries_(pipelines_) {}
@@ -57,6 +57,7 @@ Result<loop::Program> Lowering::finish() {
 void Lowering::clauses(std::span<const sql::Clause> list) {
   bool more = true;
   for (std::size_t i = 0; more && i < list.size(); ++i) {
+    const Builder::At at(out_, list[i].span);
     const Body rest = [&] { clauses(list.subspan(i + 1)); };
     const auto meter = plans_.clause_meters.find(&list[i]);
     const auto then_rest = [&](const std::function<void(const Body&)>& body) {
@@ -115,6 +116,7 @@ void Lowering::join(const sql::SystemJoin& node, const Body& rest) {
 void Lowering::choose(std::span<const sql::Match::Arm> arms) {
   if (arms.empty()) return;
   const sql::Match::Arm& arm = arms.front();
+  const Builder::At at(out_, arm.guard ? arm.guard->span : sql::Span());
   out_.when(
       arm.guard ? expressions_.holds(*arm.guard) : loop::boolean(true), [&] { clauses(arm.body); },
       [&] {

@@ -52,10 +52,12 @@ loop::Effect Lowering::with_payload(Action action, TableIndex table, const sql::
     if (info.kind == TableKind::ephemeral && column == info.id_column) {
       if (!given) continue;
       const Expr id = out_.bind(loop::convert(expressions_.value(*given).bare(), Kind::int64), "id");
-      out_.fail_if(loop::either(compare(Op::less, id, loop::int64(1)),
-                                compare(Op::greater, id, loop::int64(INT32_MAX))),
-                   Code::invalid_argument,
-                   "an entity's id must be from 1 to 2147483647; leave `id` out to have one assigned");
+      out_.fail_with(
+          loop::either(compare(Op::less, id, loop::int64(1)),
+                       compare(Op::greater, id, loop::int64(INT32_MAX))),
+          Code::invalid_argument,
+          "an entity's id must be from 1 to 2147483647, and not {}; leave `id` out to have one assigned",
+          {id});
       effect.target = loop::convert(id, Kind::int32);
       continue;
     }
@@ -242,6 +244,7 @@ void Lowering::apply(const sql::CallCommand& node) {
     columns.push_back({"", argument.type});
   }
   call.arguments = loop::Record::of(out_.catalog(), std::move(columns));
+  call.signature = loop::signature_of(out_.catalog(), node.name, call.arguments);
   out_.add(std::move(call));
 }
 

@@ -144,8 +144,7 @@ void Accumulator::merge(loop::RowId row, const std::vector<Expr>& state) {
     add(1);
     add(2);
   } else if (call_.function == Function::sum || call_.function == Function::avg) {
-    set(1, Numbers(out_, value_type(), true, loop::boolean(true))
-               .compute(sql::Operation::add, {get(1), state[1]}));
+    set(1, Numbers(out_, value_type(), true, loop::boolean(true)).accumulate(get(1), state[1]));
   } else if (call_.function != Function::count) {
     out_.when(is_integer_extreme() ? loop::boolean(true) : compare(Op::greater, state[0], loop::int64(0)),
               [&] {
@@ -163,7 +162,7 @@ Value Accumulator::result(loop::RowId row) {
   if (is_wide_sum()) {
     const Expr carries = loop::apply(Op::subtract, {high_half(get(1)), get(2)});
     Numbers(out_, value.type, true, loop::boolean(true))
-        .overflow_if(compare(Op::not_equal, high_half(carries), loop::int64(0)));
+        .overflow_if(compare(Op::not_equal, high_half(carries), loop::int64(0)), "a sum");
   }
   if (call_.function == Function::avg) {
     value = Value::scalar({.kind = TypeKind::float64},
@@ -203,7 +202,7 @@ void Accumulator::add_value(const Value& value) {
     const bool is_narrow = term->op == Op::convert && loop::fits_32_bits(term->operands[0]->kind) &&
                            loop::is_signed(term->operands[0]->kind) == loop::is_signed(term->kind);
     Numbers numbers(out_, value.type, !(has_few_rows_ && is_narrow), loop::boolean(true));
-    set(1, numbers.compute(sql::Operation::add, {get(1), term}));
+    set(1, numbers.accumulate(get(1), term));
   } else if (call_.function == Function::list) {
     const Value element{*value_type().element, value.leaves};
     set(1, pack(out_, std::array{element}, get(1), loop::MakeText::Function::grow));

@@ -40,8 +40,22 @@ Subject::Subject(const TableInfo& table, ColumnIndex column, const Expr& row)
   if (row) values.push_back(loop::convert(row, Kind::int64));
 }
 
-Builder::Builder(const Catalog& catalog, std::string name, loop::Program::Role role)
-    : catalog_(catalog), program_{.name = std::move(name), .role = role} {}
+Builder::Builder(const Catalog& catalog, const sql::Routine& routine, loop::Program::Role role)
+    : catalog_(catalog),
+      sources_(routine.sources.get()),
+      span_(routine.span),
+      program_{.name = routine.name, .role = role} {
+  if (sources_ == nullptr) return;
+  program_.location = location();
+  program_.comment = sources_->comment_above(routine.span);
+  program_.sources = routine.sources;
+}
+
+loop::SourceLocation Builder::location() const {
+  if (sources_ == nullptr || sources_->text_of(span_).empty()) return {};
+  const sql::Location found = sources_->locate(span_);
+  return {sources_->name(span_.file), found.line, found.column};
+}
 
 Result<loop::Program> Builder::finish() {
   assert(block_ == &program_.body);
@@ -59,8 +73,10 @@ loop::Block Builder::capture(const Body& body) {
   if (too_large_) return statements;
   Scope outer_scope = scope_;
   loop::Block* outer_block = std::exchange(block_, &statements);
+  const sql::Span outer_span = span_;
   ++depth_;
   body();
+  span_ = outer_span;
   --depth_;
   block_ = outer_block;
   scope_ = std::move(outer_scope);
@@ -83,14 +99,15 @@ void Builder::when(const Expr& condition, const Body& then, const Body& otherwis
 
 void Builder::fail_if(const Expr& condition, Code code, std::string message, std::string name) {
   if (!loop::is_false(condition)) {
-    add(loop::If{condition, {{loop::Fail{code, std::move(message), std::move(name)}}}});
+    add(loop::If{condition, {{loop::Fail{code, std::move(message), std::move(name)}, location()}}});
   }
 }
 
 void Builder::fail_with(const Expr& condition, Code code, std::string message, std::vector<Expr> values) {
   if (loop::is_false(condition)) return;
-  add(loop::If{condition,
-               {{loop::Fail{.code = code, .message = std::move(message), .values = std::move(values)}}}});
+  add(loop::If{
+      condition,
+      {{loop::Fail{.code = code, .message = std::move(message), .values = std::move(values)}, location()}}});
 }
 
 void Builder::storing_to(Subject place, const Body& body) {

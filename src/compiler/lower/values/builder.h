@@ -66,7 +66,25 @@ struct Subject {
 
 class Builder {
  public:
-  Builder(const Catalog& catalog, std::string name, loop::Program::Role role);
+  /// While one lasts, the statements that are added come from its span. The outermost stays in force after
+  /// that, so that a query's test is where its condition is.
+  class At {
+   public:
+    At(Builder& out, sql::Span span) : out_(out), outer_(out.span_) {
+      if (span.begin != span.end) out.span_ = span;
+      ++out.open_spans_;
+    }
+    At(const At&) = delete;
+    ~At() {
+      if (--out_.open_spans_ != 0) out_.span_ = outer_;
+    }
+
+   private:
+    Builder& out_;
+    sql::Span outer_;
+  };
+
+  Builder(const Catalog& catalog, const sql::Routine& routine, loop::Program::Role role);
 
   const Catalog& catalog() const { return catalog_; }
   loop::Program& program() { return program_; }
@@ -77,7 +95,7 @@ class Builder {
   template <class Node>
   void add(Node node) {
     ++size_;
-    block_->push_back({std::move(node)});
+    block_->push_back({std::move(node), location()});
   }
 
   /// The statements that `body` adds. What it adds to the scope ends with them.
@@ -88,7 +106,7 @@ class Builder {
   /// Lowers both branches, since either may add fields to a buffer, but drops one that cannot be taken.
   void when(const Expr& condition, const Body& then, const Body& otherwise = nullptr);
   void fail_if(const Expr& condition, Code code, std::string message, std::string name = {});
-  /// The message has a `{}` for each value.
+  /// The message has a slot for each value: see failure_with().
   void fail_with(const Expr& condition, Code code, std::string message, std::vector<Expr> values);
   /// Runs `body`, which lowers a value that is to be stored there. Failures to fit then name the place.
   void storing_to(Subject place, const Body& body);
@@ -136,7 +154,12 @@ class Builder {
   void add_fields(std::uint32_t column, const Value& value, std::vector<loop::Field>& fields);
 
  private:
+  loop::SourceLocation location() const;
+
   const Catalog& catalog_;
+  const sql::Sources* sources_;
+  sql::Span span_;
+  std::size_t open_spans_ = 0;
   loop::Program program_;
   loop::Block* block_ = &program_.body;
   Scope scope_;

@@ -58,6 +58,7 @@ Expr Expressions::count(const sql::Expr& expr) {
 }
 
 Value Expressions::lower(const sql::Expr& expr) {
+  const Builder::At at(out_, expr.span);
   if (const std::optional<Reference> reference = planner::reference_of(expr)) {
     const Expr row_found = reference->kind == What::column ? found(reference->owner) : loop::boolean(true);
     return read(*reference).as(expr.type.nullable, row_found);
@@ -131,8 +132,9 @@ Expr Expressions::element_index(const sql::Expr& expr, const Expr& active) {
   const Expr index = out_.bind(loop::convert(lower(expr.operands[1]).bare(), Kind::int64), "index");
   const Expr inside = out_.bind(
       compare(Op::less, loop::convert(index, Kind::uint64), loop::integer(Kind::uint64, length)), "inside");
-  out_.fail_if(loop::both(active, loop::negation(inside)), Code::out_of_range,
-               concat("an array index is not from 0 to ", length - 1, "; test or clamp it first"));
+  out_.fail_with(loop::both(active, loop::negation(inside)), Code::out_of_range,
+                 concat("the array index {} is not from 0 to ", length - 1, "; test or clamp it first"),
+                 {index});
   return loop::is_true(active) && !loop::is_false(inside) ? index
                                                           : loop::select(inside, index, loop::int64(0));
 }
@@ -167,8 +169,9 @@ Value Expressions::convert(const Value& from, const Type& type, bool checked) {
     const Expr text = result.leaves[0] = out_.bind(from.bare(), "text");
     const Expr size = loop::is_constant(text) ? loop::int64(std::ssize(text->text)) : byte_count(text);
     out_.fail_to_fit(loop::both(present, compare(Op::greater, size, loop::int64(to.length))),
-                     concat("a text is longer than the ", to.length, " bytes of its `string(", to.length,
-                            ")`; shorten it or widen the type"));
+                     concat("a text of {} bytes is longer than the ", to.length, " bytes of its `string(",
+                            to.length, ")`; shorten it or widen the type"),
+                     {size});
   } else if (!to.is_composite() && from.bare()->kind != Kind::text) {
     result.leaves[0] = Numbers(out_, to, checked, present).convert(from.bare(), from.type);
   }

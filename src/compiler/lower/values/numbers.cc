@@ -7,10 +7,12 @@
 
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/scalar_text.h"
+#include "tidepool/detail/text.h"
 
 namespace tidepool::lower {
 namespace {
 
+using detail::concat;
 using loop::apply;
 using loop::compare;
 using sql::Operation;
@@ -81,7 +83,8 @@ Expr Numbers::compute(Operation operation, const std::vector<Expr>& operands) {
     const Expr value = out_.bind(operands[0]);
     const Expr count = out_.bind(operands[1]);
     Expr shifted = out_.bind(apply(Op::shift_left, {value, count}));
-    overflow_if(compare(Op::not_equal, apply(Op::shift_right, {shifted, count}), value));
+    overflow_if(compare(Op::not_equal, apply(Op::shift_right, {shifted, count}), value),
+                concat(slot(), " << {}"), {value, count});
     return shifted;
   }
   if (const std::optional<Op> op = type_.is_scaled() ? fixed_op(operation) : std::nullopt) {
@@ -142,7 +145,12 @@ Expr Numbers::exact(Op op, Op overflows, Expr left, Expr right) {
   if (is_checked() && (left->kind != Kind::int64 || magnitude_bits(apply(op, {left, right})) >= 63)) {
     left = out_.bind(left);
     right = out_.bind(right);
-    overflow_if(apply(overflows, Kind::boolean, {left, right}));
+    const Expr fails = apply(overflows, Kind::boolean, {left, right});
+    // A timespan's factor and a datetime's terms are not of the result's type.
+    const std::string each = type_.is_number() ? slot() : "{}";
+    const std::string_view symbol = op == Op::add ? " + " : op == Op::subtract ? " - " : " * ";
+    names_operands_ ? overflow_if(fails, concat(each, symbol, each), {left, right})
+                    : overflow_if(fails, "a sum");
   }
   return apply(op, {left, right});
 }
@@ -151,25 +159,37 @@ Expr Numbers::add(Expr left, Expr right) {
   return exact(Op::add, Op::add_overflows, std::move(left), std::move(right));
 }
 
+Expr Numbers::accumulate(const Expr& total, const Expr& term) {
+  names_operands_ = false;
+  return add(total, term);
+}
+
 Expr Numbers::subtract(Expr left, Expr right) {
   return exact(Op::subtract, Op::subtract_overflows, std::move(left), std::move(right));
 }
 
 Expr Numbers::multiply(Expr left, Expr right) {
-  if (type_.is_scaled()) return rescale(wide(std::move(left)), wide(std::move(right)), one());
+  if (type_.is_scaled()) return rescale(wide(std::move(left)), wide(std::move(right)), one(), '*');
   return exact(Op::multiply, Op::multiply_overflows, std::move(left), std::move(right));
 }
 
 Expr Numbers::divide(Op op, Expr left, Expr right) {
   if (type_.is_float()) return apply(op, {left, right});
   right = out_.bind(right, "divisor");
-  out_.fail_if(loop::both(active_, compare(Op::equal, right, loop::zero(kind()))), Code::division_by_zero,
-               "division by zero; test the divisor first");
-  if (op == Op::divide && type_.is_scaled()) return rescale(wide(left), one(), wide(right));
+  if (const Expr fails = loop::both(active_, compare(Op::equal, right, loop::zero(kind())));
+      !loop::is_false(fails)) {
+    left = out_.bind(left, "dividend");
+    out_.fail_with(fails, Code::division_by_zero,
+                   concat("division by zero in ", slot(), op == Op::divide ? " / 0" : " % 0",
+                          "; test the divisor first"),
+                   {wide(left)});
+  }
+  if (op == Op::divide && type_.is_scaled()) return rescale(wide(left), one(), wide(right), '/');
   if (op == Op::divide && is_checked() && loop::is_signed(kind())) {
     left = out_.bind(left);
     overflow_if(loop::both(compare(Op::equal, right, loop::integer(kind(), -1)),
-                           compare(Op::equal, left, lowest(kind()))));
+                           compare(Op::equal, left, lowest(kind()))),
+                concat(slot(), " / -1"), {left});
   }
   return apply(op, {left, right});
 }
@@ -178,7 +198,8 @@ Expr Numbers::signed_unary(Op op, Expr value) {
   if (is_checked() && (loop::is_signed(kind()) || op == Op::negate)) {
     value = out_.bind(value);
     overflow_if(loop::is_signed(kind()) ? compare(Op::equal, value, lowest(kind()))
-                                        : compare(Op::not_equal, value, loop::zero(kind())));
+                                        : compare(Op::not_equal, value, loop::zero(kind())),
+                concat(op == Op::negate ? "-(" : "abs(", slot(), ")"), {value});
   }
   return apply(op, {value});
 }
@@ -207,13 +228,16 @@ Expr Numbers::to_whole(Operation operation, Expr value) {
   return add(apply(Op::subtract, {value, fraction}), step);
 }
 
-Expr Numbers::rescale(Expr value, Expr times, Expr over) {
+Expr Numbers::rescale(Expr value, Expr times, Expr over, char symbol) {
   const bool rounded = type_.kind == TypeKind::decimal;
   std::vector<Expr> operands = {std::move(value), std::move(times), std::move(over)};
   if (checked_) {
     for (Expr& operand : operands) operand = out_.bind(operand);
-    overflow_if(
-        apply(rounded ? Op::rescale_rounded_overflows : Op::rescale_overflows, Kind::boolean, operands));
+    const Expr fails =
+        apply(rounded ? Op::rescale_rounded_overflows : Op::rescale_overflows, Kind::boolean, operands);
+    symbol == 0 ? overflow_if(fails)
+                : overflow_if(fails, concat(slot(), ' ', symbol, ' ', slot()),
+                              {operands[0], operands[symbol == '*' ? 1 : 2]});
   }
   return narrow(apply(rounded ? Op::rescale_rounded : Op::rescale, operands));
 }
@@ -231,15 +255,19 @@ Expr Numbers::narrow(Expr value) {
     const Expr& signed_side = loop::is_signed(from) ? value : result;
     lost = loop::either(lost, compare(Op::less, signed_side, loop::zero(signed_side->kind)));
   }
-  overflow_if(lost);
+  overflow_if(lost, type_.is_scaled() ? slot() : detail::slot_for(loop::type_of(from).kind), {value});
   return result;
 }
 
-void Numbers::overflow_if(const Expr& condition) {
-  out_.fail_if(loop::both(active_, condition), Code::overflow,
-               detail::concat("overflow: a value does not fit `", out_.catalog().spell(type_),
-                              "`; use a wider type, or check the value first"));
+void Numbers::overflow_if(const Expr& condition, const std::string& what, std::vector<Expr> values) {
+  for (Expr& value : values) value = wide(value);
+  out_.fail_with(loop::both(active_, condition), Code::overflow,
+                 concat("overflow: ", what, " does not fit `", out_.catalog().spell(type_),
+                        "`; use a wider type, or check the value first"),
+                 std::move(values));
 }
+
+std::string Numbers::slot() const { return detail::slot_for(type_.kind); }
 
 Kind Numbers::kind() const { return loop::kind_of(out_.leaves(type_).front().type); }
 

@@ -17,9 +17,15 @@ class Numbers {
   Expr compute(sql::Operation operation, const std::vector<Expr>& operands);
   /// From another scalar type to this one.
   Expr convert(const Expr& value, const Type& from);
-  void overflow_if(const Expr& condition);
+  /// `total` + `term`, for a running total. Its fault names neither, since they depend on the order of the
+  /// rows.
+  Expr accumulate(const Expr& total, const Expr& term);
+  /// `what` has a slot for each of `values`, which are of any integer kind.
+  void overflow_if(const Expr& condition, const std::string& what = "a value", std::vector<Expr> values = {});
 
  private:
+  /// What stands for a number of this type in a message.
+  std::string slot() const;
   Expr exact(Op op, Op overflows, Expr left, Expr right);
   Expr add(Expr left, Expr right);
   Expr subtract(Expr left, Expr right);
@@ -27,7 +33,8 @@ class Numbers {
   Expr divide(Op op, Expr left, Expr right);
   Expr signed_unary(Op op, Expr value);
   Expr to_whole(sql::Operation operation, Expr value);
-  Expr rescale(Expr value, Expr times, Expr over);
+  /// With a `symbol`, it is the product or the quotient of two numbers of this type.
+  Expr rescale(Expr value, Expr times, Expr over, char symbol = 0);
   Expr narrow(Expr value);
   Expr round_count(const Expr& count, const Expr& places);
   bool is_checked() const { return checked_ && !type_.is_float(); }
@@ -38,6 +45,7 @@ class Numbers {
   Type type_;
   bool checked_;
   Expr active_;
+  bool names_operands_ = true;
 };
 
 }  // namespace tidepool::lower

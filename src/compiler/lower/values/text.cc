@@ -164,6 +164,8 @@ Value Expressions::call_host(const sql::Expr& expr) {
     columns.push_back({"", argument.type});
   }
   const loop::Record record = loop::Record::of(out_.catalog(), std::move(columns));
+  std::get<loop::MakeText::Host>(call.maker).signature =
+      loop::signature_of(out_.catalog(), std::get<std::string>(literal_at(1)), record, {{"", expr.type}});
   for (loop::Field& field : call.fields)
     field.cell.offset += record.offsets[std::exchange(field.cell.column, 0)];
   call.size = std::max(record.size, 1U);
