@@ -4,7 +4,8 @@ Load it with `source tidepool_printers.py`. It only reads memory, so it
 works on a core file too.
 """
 import re
-from typing import Callable, Dict, Iterator, List, Optional, Tuple, Union
+from typing import (Any, Callable, Dict, Iterator, List, Optional, Tuple,
+                    Union, cast)
 
 import gdb
 
@@ -59,7 +60,8 @@ def quoted(address: int, size: int) -> str:
 def read_cell(address: int, member: gdb.Type) -> Shown:
     """A table holds text and lists as a size and an address."""
     name = name_of(member)
-    if re.match(r"tidepool::Nullable<std::(\w+::)?(basic_string|vector)", name):
+    if re.match(r"tidepool::Nullable<std::(\w+::)?(basic_string|vector)",
+                name):
         if not read_named(address + TEXT_CELL_BYTES, "bool"):
             return "null"
         inner = member.strip_typedefs().template_argument(0)
@@ -84,6 +86,7 @@ def print_row(value: gdb.Value) -> Printer:
     title = name_of(row).split("::")[-1]
     if not block:
         return Printer(f"no {title}")
+    types = {field.name: field.type for field in row.fields()}
     cells: Children = []
     for member, position, offset, stride in COLUMN.findall(name_of(kind)):
         start = block + int(offset)
@@ -91,7 +94,7 @@ def print_row(value: gdb.Value) -> Printer:
             width = value["block"].type.sizeof
             start = read_pointer(block + int(position) * width)
         address = start + index * int(stride)
-        cells.append((member, read_cell(address, row[member].type)))
+        cells.append((member, read_cell(address, types[member])))
     number = f" {int(value['id'])}" if int(value["id"]) else ""
     lanes = " (the first lane)" if reference.endswith("LaneRow") else ""
     return Parent(title + number + lanes, cells)
@@ -105,8 +108,8 @@ def print_reference(value: gdb.Value) -> Printer:
         if cell.type.strip_typedefs().code == gdb.TYPE_CODE_REF:
             cell = cell.referenced_value()
         cells.append((field.name or "", cell))
-    return Parent(re.split("[:>]", name_of(value.type).split(">::Ref<")[0])[-1],
-                  cells)
+    traits = name_of(value.type).split(">::Ref<")[0]
+    return Parent(re.split("[:>]", traits)[-1], cells)
 
 
 def print_found(value: gdb.Value) -> Printer:
@@ -154,7 +157,8 @@ def print_inline_string(value: gdb.Value) -> Printer:
 
 
 def print_scaled(value: gdb.Value) -> Printer:
-    one = int(value.type.strip_typedefs().template_argument(1))
+    kind = value.type.strip_typedefs()
+    one = int(cast(gdb.Value, kind.template_argument(1)))
     return Printer(str(int(value["count_"]) / one))
 
 
@@ -180,4 +184,5 @@ def find_printer(value: gdb.Value) -> Optional[Printer]:
     return None
 
 
-gdb.pretty_printers.append(find_printer)
+# The type stubs do not know that to_string() may give a value.
+gdb.pretty_printers.append(cast(Any, find_printer))

@@ -56,6 +56,7 @@ function byId(id) {
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
  * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -478,5 +479,3 @@ for (;;) {
   await new Promise((resume) => setTimeout(resume, tab === "map" ? 50 : 400));
   if (!document.hidden) await refresh();
 }
-
-export {};
