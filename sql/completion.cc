@@ -72,8 +72,9 @@ Completions complete(std::string_view text, std::size_t cursor,
   };
   const std::string_view after = text.substr(cursor);
   const std::string closed = concat(state.closers, '\n', later_declarations(after));
-  for (const std::string_view suffix : {"", " = 0", ": 0", " {}"}) {
-    for (const std::string_view rest : {after, std::string_view(closed)}) {
+  const std::string with_body = concat(state.closers, " { print(0) }\n", later_declarations(after));
+  for (const std::string_view suffix : {"", " = 0", ": 0", " {}", "()"}) {
+    for (const std::string_view rest : std::initializer_list<std::string_view>{after, closed, with_body}) {
       if (!attempt(suffix, rest)) continue;
       // A function may stand wherever a value may.
       if (suffix.empty() && !rest.starts_with('(') && !text.substr(0, begin).ends_with('.'))

@@ -20,7 +20,8 @@ std::optional<Schema> compile_schema(std::string file_name, std::string text, co
       load_schema(std::move(file_name), std::move(text), read_import, options.mods, diagnostics);
   if (!loaded.complete || diagnostics.error_count() - errors_before >= Diagnostics::kMaxKept)
     return std::nullopt;
-  std::string origins = list_origins(loaded.declarations, loaded.files.front(), diagnostics);
+  std::string origins =
+      list_origins(loaded.declarations, loaded.files.front(), options.mods.size(), diagnostics);
   extend_tables(loaded.declarations, diagnostics);
   Schema schema =
       bind_schema(std::move(loaded.declarations), std::move(loaded.callables), diagnostics, options);

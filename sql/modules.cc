@@ -28,7 +28,7 @@ void refuse_structural_columns(const syntax::Table& addition, Diagnostics& diagn
 }  // namespace
 
 std::string list_origins(const std::vector<syntax::Declaration>& declarations, const std::string& root,
-                         const Diagnostics& diagnostics) {
+                         std::size_t mods, const Diagnostics& diagnostics) {
   std::map<std::uint32_t, detail::Origin> origins;
   for (const syntax::Declaration& declaration : declarations) {
     const std::string& table = declaration.name.text;
@@ -44,6 +44,7 @@ std::string list_origins(const std::vector<syntax::Declaration>& declarations, c
     const std::filesystem::path relative =
         path.lexically_relative(detail::path_of(root).lexically_normal().parent_path());
     origin.file = detail::text_of(relative.empty() ? path.filename() : relative);
+    origin.is_mod = file + mods >= diagnostics.sources()->size();
     text += origin.line();
   }
   return origins.size() > 1 ? text : "";

@@ -1,8 +1,8 @@
 // A stretch of source text.
 #pragma once
 
-#include <compare>
 #include <cstdint>
+#include <tuple>
 
 namespace tidepool::sql {
 
@@ -13,7 +13,10 @@ struct Span {
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
 
-  auto operator<=>(const Span&) const = default;
+  bool operator==(const Span&) const = default;
+  bool operator<(const Span& other) const {
+    return std::tie(file, begin, end) < std::tie(other.file, other.begin, other.end);
+  }
 };
 
 }  // namespace tidepool::sql

@@ -95,8 +95,10 @@ void Binder::mention(Span use, const Field& field) {
 }
 
 void Binder::mention_as(const syntax::Expr& copy, const syntax::Expr& term) {
-  if (environment.occurrences == nullptr || copy.operands.size() != term.operands.size()) return;
-  for (std::size_t i = 0; i < copy.operands.size(); ++i) mention_as(copy.operands[i], term.operands[i]);
+  if (environment.occurrences == nullptr) return;
+  // A column may have its table's name before it in one, and not in the other.
+  for (std::size_t i = 0; i < std::min(copy.operands.size(), term.operands.size()); ++i)
+    mention_as(copy.operands[i], term.operands[i]);
   const auto name_of = [](const syntax::Expr& expr) {
     if (const auto* member = expr.as<syntax::Member>()) return member->name.span;
     return expr.as<syntax::Call>() != nullptr ? expr.as<syntax::Call>()->function.span : expr.span;

@@ -1,14 +1,17 @@
-// A line is the file's name and then its names, with spaces between.
+// A line is the file's name and then its names, with spaces between. A mod's has a mark among them.
 #include "src/base/origins.h"
 
 #include <algorithm>
 
 #include "src/base/former_names.h"
+#include "src/base/platform/system.h"
 #include "src/base/strings.h"
 #include "tidepool/detail/concat.h"
 
 namespace tidepool::detail {
 namespace {
+
+constexpr std::string_view kModMark = "(mod)";
 
 template <class Item>
 FormerNames all_names(const Item& item) {
@@ -35,7 +38,7 @@ std::string Origin::line() const {
   std::ranges::replace_if(
       text, [](char letter) { return letter == ' ' || letter == '\n'; }, '_');
   for (const std::string& name : names) text += " " + name;
-  return text + "\n";
+  return is_mod ? concat(text, ' ', kModMark, '\n') : text + "\n";
 }
 
 bool Origin::has_column(std::string_view table, std::string_view column) const {
@@ -67,6 +70,7 @@ std::vector<Origin> parse_origins(std::string_view text) {
     if (words.size() < 2) continue;
     origins.push_back({std::string(words[0])});
     for (std::size_t i = 1; i < words.size(); ++i) origins.back().names.emplace(words[i]);
+    origins.back().is_mod = origins.back().names.erase(std::string(kModMark)) != 0;
   }
   return origins;
 }
@@ -79,6 +83,30 @@ std::vector<Origin> absent_origins(std::string_view text, const Catalog& catalog
   };
   if (std::erase_if(origins, is_present) == 0) origins.clear();
   return origins;
+}
+
+// The command line names a mod by its path, and a game may leave out the folder or the extension.
+Status check_mod_owners(std::string_view text, const Catalog& catalog, Stored stored,
+                        std::string_view title) {
+  const std::vector<Origin> present = parse_origins(catalog.origins);
+  const auto stem = [](const Origin& origin) { return path_of(origin.file).stem(); };
+  for (const Origin& owner : parse_origins(text)) {
+    if (!owner.is_mod || std::ranges::count(present, stem(owner), stem) != 0) continue;
+    for (const Origin& rival : present) {
+      const auto shared = std::ranges::find_if(owner.names, [&](const std::string& name) {
+        const std::optional<TableIndex> table =
+            rival.has_table(name) ? catalog.find_table(name) : std::nullopt;
+        return table &&
+               (catalog.tables[*table].kind == TableKind::persistent) == (stored == Stored::saved_tables);
+      });
+      if (!rival.is_mod || shared == owner.names.end()) continue;
+      return {Code::incompatible,
+              concat(title, " has the table `", *shared, "` of the mod `", owner.file, "`, and the mod `",
+                     rival.file,
+                     "` declares one too; rename that table, or if these are one mod, give it its old name")};
+    }
+  }
+  return {};
 }
 
 Catalog share_of(const Origin& origin, const Catalog& stored, const std::vector<Origin>& absent) {

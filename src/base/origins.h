@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tidepool/catalog.h"
+#include "tidepool/status.h"
 
 namespace tidepool::detail {
 
@@ -16,6 +17,8 @@ struct Origin {
   std::string file;
   /// Each is `Table`, or `Table.column` for a column that it adds to a table.
   std::set<std::string> names = {};
+  /// The host named it, so its name does prove something.
+  bool is_mod = false;
 
   /// Its line of Catalog::origins.
   std::string line() const;
@@ -29,6 +32,11 @@ std::vector<Origin> parse_origins(std::string_view text);
 /// Those that are not in the catalog, by their names or their paths. None if none is in it, since it is then
 /// another game's.
 std::vector<Origin> absent_origins(std::string_view text, const Catalog& catalog);
+
+enum class Stored : bool { frame_state, saved_tables };
+/// Fails if one of the catalog's mods would take over a table of another, which `text` lists and which is
+/// absent. `title` is the save or the world.
+Status check_mod_owners(std::string_view text, const Catalog& catalog, Stored stored, std::string_view title);
 
 /// A stored catalog with only the origin's tables, and the ids and its columns of those that it adds to. The
 /// types and the domains keep their positions. It leaves out columns of the tables that are among `absent`.

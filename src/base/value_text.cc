@@ -1,6 +1,7 @@
 // One case for each type, in each direction.
 #include "tidepool/detail/value_text.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -23,6 +24,12 @@ using detail::store;
 using detail::store_integer;
 using detail::with_integer;
 
+// Whether the text would read back the same with no quotes.
+bool is_bare_word(std::string_view text) {
+  return !text.empty() && text != "null" && text.find_first_of(",=]})\"") == std::string_view::npos &&
+         absl::StripAsciiWhitespace(absl::string_view(text.data(), text.size())).size() == text.size();
+}
+
 std::string format_part(const Catalog& catalog, const Type& type, const std::byte* cell, bool is_in_list) {
   if (is_null(catalog, type, cell)) return "null";
   if (type.element != nullptr) {
@@ -36,7 +43,7 @@ std::string format_part(const Catalog& catalog, const Type& type, const std::byt
   }
   if (type.kind != TypeKind::structure) {
     const std::string text = format_value(catalog, type, cell);
-    return is_in_list && type.is_text()
+    return type.is_text() && (is_in_list || !is_bare_word(text))
                ? concat('"', absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), '"')
                : text;
   }

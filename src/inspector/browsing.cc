@@ -40,7 +40,7 @@ std::string rows_of(const TableInfo& table) {
                           : concat("from ", table.name, " tidepool_row\n");
 }
 
-// It has a line to itself, which is all that a diagnostic then shows.
+// It has a line to itself, since it may end in a comment.
 std::string filter_of(const Request& request) {
   const std::string condition = request.body.value("filter", "");
   return condition.find_first_not_of(' ') == std::string::npos ? ""

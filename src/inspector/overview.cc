@@ -50,7 +50,9 @@ Result<Json> describe_state(const Request& request) {
   Json state;
   TIDEPOOL_TRY(request.mailbox.run([&](Database& database) {
     const compiler::LiveCode& code = compiler::live_code(database);
-    state = {{"frame", database.frame().time().frame},
+    const auto& [frame, fault] = database.world().runner().last_fault();
+    state = {{"fault", fault ? "" : detail::concat("In frame ", frame, ", ", fault.message())},
+             {"frame", database.frame().time().frame},
              {"paused", database.frame().is_paused()},
              {"reloads", code.reloads},
              {"reloadError", code.last_reload.message()},

@@ -5,6 +5,19 @@
 #include "src/compiler/driver/statements.h"
 
 namespace tidepool::inspector {
+namespace {
+
+// With no place, which would be in a text that the user has not seen.
+Status first_mistake(const sql::Diagnostics& diagnostics) {
+  const sql::Diagnostic& mistake =
+      *std::ranges::find(diagnostics.items(), sql::Severity::error, &sql::Diagnostic::severity);
+  if (mistake.problem == sql::Problem::syntax_error && diagnostics.locate(mistake.span).column == 1 &&
+      diagnostics.text_of(mistake.span) == ")")
+    return {Code::compile, "the condition is unfinished"};
+  return {Code::compile, detail::concat(mistake.message, mistake.help.empty() ? "" : "; ", mistake.help)};
+}
+
+}  // namespace
 
 Result<std::unique_ptr<Statement>> Statement::plan(std::shared_ptr<const compiler::Compilation> compilation,
                                                    const std::string& text, const std::string& parameters,
@@ -14,13 +27,13 @@ Result<std::unique_ptr<Statement>> Statement::plan(std::shared_ptr<const compile
   sql::Diagnostics diagnostics;
   const std::optional<sql::Statement> bound =
       sql::compile_statement(compilation->schema, "request", text, diagnostics, 1, parameters);
-  if (!bound) return compiler::compile_failure(diagnostics);
+  if (!bound) return first_mistake(diagnostics);
   const planner::Statistics statistics{std::vector<double>(compilation->catalog().tables.size(), kHuge)};
   compiler::Settings settings;
   settings.rules.disable(planner::Rule::share_scans);
   std::optional<compiler::Routine> routine =
       compiler::compile_statement({compilation->schema, statistics, settings}, *bound, diagnostics);
-  if (!routine) return compiler::compile_failure(diagnostics);
+  if (!routine) return first_mistake(diagnostics);
   if (routine->program.arguments.columns.size() != (parameters.empty() ? 0 : 1))
     return Status(Code::invalid_argument,
                   "nothing gives a parameter a value here; write the value in its place");

@@ -60,6 +60,8 @@ TEST_CASE("a mod joins a world and waits while it is away, and a reload takes an
   CHECK(shell.run(play + "-q '.reload faster.tide' -q '.frames 1' -q '.save_world autosave'").status == 0);
   CHECK(shell.run(play + "--mod luck.tide -q 'from Unit u | join Charm c (true) | select { u.hp, c.luck }'")
             .out == "hp,luck\n196,2\n");
+  shell.write("shield.tide", "extend table Unit { shield: int @default(0) }");
+  check_refusal(shell, "tidepool check game.tide --mod shield.tide", 1, "`Unit.shield` is new");
   shell.write("wider.tide", edited("hp: int", "hp: long"));
   check_refusal(shell, play + "-q '.reload wider.tide'", 1, "`Unit.hp` has changed");
 }

@@ -17,6 +17,14 @@ TEST_CASE("a fault gives its place, its entity and its values, alike on both bac
   });
 }
 
+TEST_CASE("on the interpreter, a fault follows its line through a reload") {
+  Database db = interpret_forge();
+  CHECK(Draft().edit("// A small", "\n\n// A small").load(db) == "nothing changed");
+  must(db.spawn(forge::Spark{}));
+  db.singleton<forge::Furnace>().fuel = 0;
+  CHECK_FAILS(division_by_zero, "forge.tide:48:22", db.frame().step());
+}
+
 TEST_CASE("a command's fault gives its place and its values") {
   forge::Database db = must(forge::Database::open());
   must(db.table<forge::Smith>().insert({.id = 1, .name = "smith", .coins = INT32_MAX}));

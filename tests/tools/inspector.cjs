@@ -209,5 +209,10 @@ test("tidepool inspect", async (context) => {
   await page.locator("#reload-error").waitFor({ state: "hidden" });
   await press("Step");
   await see("#rows td", "105");
+  await enter("#filter", "heat <");
+  await see("#rows-error", "the condition is unfinished");
+  await post(address, "run", { text: "insert Spark { life = 5 } | set { Furnace.fuel = 0 }" });
+  await press("Step");
+  await see("#fault", "division by zero");
   assert.deepEqual(fs.readFileSync(save), saved);
 });

@@ -54,6 +54,16 @@ TEST_CASE("completion offers what may stand at the cursor, in text that is unfin
   CHECK(client.completions(kTables + "// about u.$").empty());
 }
 
+TEST_CASE("completion reaches options and calls, and references reach ORDER BY") {
+  Client client("/nowhere/game.tide");
+  const std::string text = kTables + "command pay() { return 1 }\nsystem one(phase: update) { print(1) }\n";
+  CHECK(client.completions(text + "system two(phase: $").contains("late_update"));
+  CHECK(client.completions(text + "system two(phase: update, after: [$").contains("one"));
+  CHECK(client.completions(text + "system two(phase: update) { from Unit u | call $").contains("pay"));
+  client.type(text + "query q() { SELECT u.hea$lth FROM Unit u ORDER BY health }");
+  CHECK(client.ask("references", {{"context", {{"includeDeclaration", true}}}}).size() == 3);
+}
+
 TEST_CASE("a rename is refused where it would change a meaning") {
   Client client("untitled:one");
   client.type(

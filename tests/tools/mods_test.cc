@@ -91,6 +91,25 @@ TEST_CASE("a mod is held to its limits") {
   CHECK(db.table<forge::Spark>().size() == 0);
 }
 
+TEST_CASE("a mod does not take over the tables of another") {
+  for (const std::string kind : {"", "ephemeral "}) {
+    const Folder folder;
+    const auto visit = [&](const std::string& name) -> Result<std::string> {
+      const std::vector<Mod> mods = {{name, kind + "table Setting { id: int @id; n: int }"}};
+      TIDEPOOL_TRY_VALUE(db, open_modded(folder / "save.db", std::span(mods).first(name.empty() ? 0 : 1)));
+      TIDEPOOL_TRY(name == "first" ? attempt(db, "insert Setting { n = 7 }").status()
+                                   : db.load_world("world"));
+      TIDEPOOL_TRY(db.save_world("world"));
+      return name.empty() ? "" : ask(db, "from Setting s | select s.n");
+    };
+    must(visit("first"));
+    CHECK_FAILS(incompatible, "`Setting` of the mod `first`, and the mod `second`", visit("second"));
+    must(visit(""));
+    CHECK_FAILS(incompatible, "`Setting` of the mod `first`, and the mod `second`", visit("second"));
+    CHECK(must(visit("mods/first.tide")) == "7;");
+  }
+}
+
 TEST_CASE("a mod that a built game cannot take is refused before the save is made") {
   const Folder folder;
   const auto open = [&](const std::string& source) {

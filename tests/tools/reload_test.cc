@@ -230,6 +230,13 @@ TEST_CASE("a reloader follows a file while the game is paused, and after it has 
   CHECK(next_outcome().starts_with('T'));
   draft.edit("kHeating = (1", "kHeating = 250");
   CHECK(next_outcome() == "changed warm");
+  // As an editor leaves it while it saves.
+  must(write_file(draft.path(), ""));
+  for (int look = 0; look < 4; ++look, std::this_thread::sleep_for(std::chrono::milliseconds(110)))
+    must(db.frame().pump(0));
+  CHECK(outcomes.size() == 3);
+  draft.edit("kHeating = 250", "kHeating = 250");
+  CHECK(next_outcome() == "nothing changed");
   CHECK_FAILS(not_found, "missing.tide", Reloader::start(db, "missing.tide"));
 }
 

@@ -7,10 +7,10 @@
 #include <iostream>
 #include <set>
 
-#include "sql/parse/loader.h"
 #include "src/base/files.h"
 #include "src/base/platform/system.h"
 #include "src/base/strings.h"
+#include "src/compiler/driver/compatibility.h"
 #include "src/compiler/driver/console.h"
 #include "src/compiler/driver/explaining.h"
 #include "src/compiler/driver/interpreted.h"
@@ -45,55 +45,45 @@ Result<planner::Statistics> read_statistics(const Catalog& catalog, const Reques
   return fitted;
 }
 
-// Each `--mod`, and the files that it imports which are not the game's.
-Result<std::vector<sql::SourceFile>> read_mods(const Request& request, const std::string& game,
-                                               bool game_imports) {
+Result<std::vector<sql::SourceFile>> read_mods(const Request& request) {
   std::vector<sql::SourceFile> mods;
-  if (request.mods.empty()) return mods;
-  std::set<std::filesystem::path> seen;
-  const auto is_new = [&](const std::string& path) {
-    std::error_code unknown;
-    return seen
-        .insert(std::filesystem::weakly_canonical(std::filesystem::absolute(detail::path_of(path), unknown),
-                                                  unknown))
-        .second;
-  };
-  const std::function<Status(const std::string&, bool)> add = [&](const std::string& path,
-                                                                  bool is_mod) -> Status {
-    if (!is_new(path)) return {};
+  for (const std::string& path : request.mods) {
     TIDEPOOL_TRY_VALUE(text, compiler::read_source(path));
-    for (const std::string& imported : sql::imports_of(path, text)) TIDEPOOL_TRY(add(imported, is_mod));
-    if (is_mod) mods.push_back({path, std::move(text)});
-    return {};
-  };
-  is_new(request.schema);
-  // The compiler reports an import of the game's that cannot be read.
-  for (const std::string& imported : sql::imports_of(request.schema, game_imports ? game : ""))
-    static_cast<void>(add(imported, false));
-  for (const std::string& path : request.mods) TIDEPOOL_TRY(add(path, true));
+    mods.push_back({path, std::move(text)});
+  }
   return mods;
 }
 
-Compiled compile_text(const Request& request, Result<std::string> text, const sql::FileReader& read_import,
-                      planner::Statistics* planned_for = nullptr) {
-  if (report(text.status(), request) != kSucceeded) return nullptr;
-  const Result<std::vector<sql::SourceFile>> mods = read_mods(request, *text, read_import != nullptr);
-  if (report(mods.status(), request) != kSucceeded) return nullptr;
+Compiled compile_with(const Request& request, const std::string& text, const sql::FileReader& read_import,
+                      const sql::SchemaOptions& options, planner::Statistics* planned_for) {
   compiler::Settings settings;
   for (const std::string& name : request.disabled) settings.disable(name);
   sql::Diagnostics diagnostics;
   Compiled compilation;
   if (std::optional<sql::Schema> bound =
-          sql::compile_schema(request.schema, std::move(*text), read_import, diagnostics, {.mods = *mods})) {
+          sql::compile_schema(request.schema, text, read_import, diagnostics, options)) {
     const Result<planner::Statistics> statistics = read_statistics(bound->catalog, request);
     if (report(statistics.status(), request) != kSucceeded) return nullptr;
     if (planned_for != nullptr) *planned_for = *statistics;
-    compilation = compiler::compile(std::move(*bound), settings, diagnostics, &*statistics);
+    compilation = compiler::compile(std::move(*bound), settings, diagnostics, &*statistics, options.host);
   }
   if (!compilation && request.format == "json")
     print(failure_as_json(compiler::compile_failure(diagnostics)));
-  print_message(diagnostics.render(messages_take_colour()));
+  // The game's warnings come again with the mods'.
+  if (!compilation || options.mods.size() == request.mods.size())
+    print_message(diagnostics.render(messages_take_colour()));
   return compilation;
+}
+
+// Mods join as they would a build of the game.
+Compiled compile_text(const Request& request, const Result<std::string>& text,
+                      const sql::FileReader& read_import, planner::Statistics* planned_for = nullptr) {
+  const Result<std::vector<sql::SourceFile>> mods = text ? read_mods(request) : text.status();
+  if (report(mods.status(), request) != kSucceeded) return nullptr;
+  Compiled game = compile_with(request, *text, read_import, {}, planned_for);
+  if (!game || mods->empty()) return game;
+  const Compiled modded = compile_with(request, *text, read_import, {*mods, &game->catalog()}, planned_for);
+  return modded && report(compiler::check_mods(*game, *modded), request) == kSucceeded ? modded : nullptr;
 }
 
 // Empty for a statement that gives no rows.

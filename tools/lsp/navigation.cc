@@ -77,11 +77,11 @@ Status check_renamed(Workspace& workspace, const Site& definition, const std::ma
       drafts.emplace(analysis.sources().name(file), analysis.sources().text(file));
   }
   Site moved = definition;
-  for (auto use = uses.rbegin(); use != uses.rend(); ++use) {
-    drafts[use->first.path].replace(use->first.begin, old_size, name);
-    if (use->first.path == definition.path && use->first.begin < definition.begin)
+  std::for_each(uses.rbegin(), uses.rend(), [&](const auto& use) {
+    drafts[use.first.path].replace(use.first.begin, old_size, name);
+    if (use.first.path == definition.path && use.first.begin < definition.begin)
       moved.begin += static_cast<std::uint32_t>(name.size() - old_size);
-  }
+  });
   for (const std::string& root : roots) {
     const Analysis& before = workspace.analyse(root);
     Analysis after;

@@ -62,9 +62,9 @@ std::nullopt_t refuse_conversion(Environment& environment, const Expr& value, co
                             concat("this number does not fit ", quote(to)),
                             concat("write `as ", to, "` to wrap it"));
   }
-  return environment.fail(Problem::needs_cast, value.span,
-                          concat(from, " does not become ", quote(to), " by itself"),
-                          concat("write `(...) as ", to, '`'));
+  return environment.fail(
+      Problem::needs_cast, value.span, concat(from, " does not become ", quote(to), " by itself"),
+      environment.is_sql ? concat("write `CAST(... AS ", to, ")`") : concat("write `(...) as ", to, '`'));
 }
 
 }  // namespace

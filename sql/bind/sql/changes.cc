@@ -130,7 +130,7 @@ std::optional<std::vector<std::optional<std::uint32_t>>> find_conflict_keys(
       names.push_back(table.columns[column].name);
     return environment.fail(
         Problem::no_upsert_key, conflict.span,
-        concat("a ", quote(table.name), " could conflict on more than one key"),
+        concat("a row of ", quote(table.name), " could conflict on more than one key"),
         concat("name the one that is meant, as in `ON CONFLICT (", join_text(names, ", "), ") DO NOTHING`"));
   }
   if (named.empty() || !keys.empty()) return keys;

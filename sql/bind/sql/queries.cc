@@ -222,10 +222,9 @@ class SelectBinder {
     const syntax::Item* found = name != nullptr ? find_aliased(items_, name->name) : nullptr;
     if (found != nullptr) environment_.mention(term.span, found->name->span);
     for (std::size_t i = 0; found == nullptr && i < items_.size(); ++i) {
-      if (!is_same_term(items_[i].value, term)) continue;
-      found = &items_[i];
-      binder_.mention_as(term, found->value);
+      if (is_same_term(items_[i].value, term)) found = &items_[i];
     }
+    if (found != nullptr) binder_.mention_as(term, found->value);
     if (found != nullptr) return pipeline_.outputs[found - items_.data()].value;
     if (!core_.distinct) return binder_.bind(term);
     return environment_.fail(Problem::not_grouped, term.span,

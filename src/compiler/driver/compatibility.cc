@@ -110,8 +110,28 @@ std::string find_missing_extern(const detail::Program& built, const Compilation&
   return "";
 }
 
+Status check_mods(const Compilation& game, const Compilation& modded) {
+  if (const std::string misfit = find_misfit(game, modded, Additions::allowed); !misfit.empty()) {
+    return {Code::incompatible,
+            concat("with the mods ", misfit,
+                   ", which a built game cannot take; have the mod add a table of its own, "
+                   "with `extend domain` for the game's entities")};
+  }
+  std::set<std::string> declared;
+  for (const loop::Extern& host : externs_of(game.schema)) declared.insert(host.signature(game.catalog()));
+  for (const loop::Extern& host : externs_of(modded.schema)) {
+    if (const std::string signature = host.signature(modded.catalog()); !declared.contains(signature)) {
+      return {Code::incompatible, concat("the game has no `extern fn ", signature,
+                                         "`; a mod can call only those that the game declares")};
+    }
+  }
+  return {};
+}
+
 void keep_unchanged_code(const detail::Program& opened, const Declareds& built, const Declareds& wanted,
                          detail::Program& program) {
+  // The interpreter's new code has the lines as they are now.
+  if (!opened.is_generated) return;
   for (const auto& [name, now] : wanted) {
     const auto before = built.find(name);
     const bool is_same = before != built.end() && before->second.code == now.code;
@@ -122,7 +142,7 @@ void keep_unchanged_code(const detail::Program& opened, const Declareds& built, 
     detail::SystemCode& code = program.systems[now.position];
     if (is_same && before->second.signature == now.signature) {
       code = opened.systems[before->second.position];
-    } else if (opened.is_generated) {
+    } else {
       code.explain.insert(0, "on the interpreter\n");
     }
   }

@@ -31,8 +31,11 @@ std::string find_misfit(const Compilation& built, const Compilation& wanted, Add
 /// The same for the `extern fn`s of generated code.
 std::string find_missing_extern(const detail::Program& built, const Compilation& wanted);
 
-/// Gives `program`, which is of `wanted`, the code that `opened` has for each system and command that `built`
-/// has alike.
+/// Whether a build of `game` could take the mods of `modded`, which was compiled with that as its host.
+Status check_mods(const Compilation& game, const Compilation& modded);
+
+/// Gives `program`, which is of `wanted`, the generated code that `opened` has for each system and command
+/// that `built` has alike.
 void keep_unchanged_code(const detail::Program& opened, const Declareds& built, const Declareds& wanted,
                          detail::Program& program);
 

@@ -65,15 +65,7 @@ Result<Database> open_with_mods(Program program, Options options, std::span<cons
       schema ? compiler::compile(*std::move(schema), {}, diagnostics, nullptr, &program.catalog) : nullptr;
   if (compilation == nullptr) return compiler::compile_failure(diagnostics);
 
-  if (const std::string misfit = compiler::find_misfit(*game, *compilation, compiler::Additions::allowed);
-      !misfit.empty()) {
-    return Status(Code::incompatible,
-                  concat("with the mods ", misfit,
-                         ", which a built game cannot take; have the mod add a table of its own, "
-                         "with `extend domain` for the game's entities"));
-  }
-  if (const std::string missing = compiler::find_missing_extern(program, *compilation); !missing.empty())
-    return Status(Code::incompatible, concat(missing, "; a mod can call only those that the game declares"));
+  TIDEPOOL_TRY(compiler::check_mods(*game, *compilation));
   compilation->schema.catalog.origins = origins_with_mods(program.catalog, compilation->catalog());
   compilation->mod_limits = limits;
 

@@ -15,13 +15,16 @@ class FileWatch final : public detail::FrameHook {
   FileWatch(std::string path, Callback<void(const Result<ReloadReport>&)> listener)
       : path_(std::move(path)), listener_(std::move(listener)) {}
 
-  // An editor may empty a file and then fill it, so a change counts once two looks agree.
+  // An editor may empty a file and then fill it, so a change counts once two looks agree, and never to
+  // nothing.
   void between_frames(detail::World& world) override {
     constexpr std::chrono::milliseconds kPeriod{100};
     const auto now = std::chrono::steady_clock::now();
     if (now < next_look_) return;
     Stamps seen = read_;
-    for (auto& [path, stamp] : seen) stamp = stamp_of(path);
+    for (auto& [path, stamp] : seen) {
+      if (const Stamp current = stamp_of(path); current.second != 0) stamp = current;
+    }
     if (read_.empty() || (seen != read_ && seen == last_seen_)) reload(world);
     last_seen_ = std::move(seen);
     next_look_ = now + kPeriod;

@@ -137,6 +137,8 @@ ReloadReport report_on(const Catalog& old_catalog, const Declareds& before, cons
 
 Result<ReloadReport> try_reload(Database& database, const std::string& path, const sql::FileReader& read) {
   TIDEPOOL_TRY_VALUE(text, read(path));
+  if (text.empty())
+    return Status(Code::invalid_argument, concat("cannot reload `", path, "`, which is empty"));
   TIDEPOOL_TRY_VALUE(opened, opened_compilation(database));
   const Catalog& host = database.catalog();
   sql::Diagnostics diagnostics;

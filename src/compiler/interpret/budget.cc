@@ -31,7 +31,7 @@ Status Budget::refuel(std::int64_t& fuel) {
   spent_ += static_cast<std::uint64_t>(granted_ - fuel);
   if (limits_.work != 0 && spent_ > limits_.work) {
     return {Code::limit_exceeded,
-            detail::concat("the statement needs more than its limit of ", limits_.work,
+            detail::concat("it needs more than its limit of ", limits_.work,
                            " steps of work; narrow it, add an index, or raise the limit")};
   }
   return has_room(0) ? grant(fuel) : out_of_room();
@@ -84,7 +84,7 @@ bool Budget::has_room(std::size_t more) {
 
 Status Budget::out_of_room() const {
   return {Code::limit_exceeded,
-          detail::concat("the statement needs more than its limit of ", limits_.memory,
+          detail::concat("it needs more than its limit of ", limits_.memory,
                          " bytes of memory; narrow it, add a `take`, or raise the limit")};
 }
 

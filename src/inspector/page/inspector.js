@@ -13,7 +13,7 @@
  *
  * @typedef {object} Answers
  * @property {{tables: Table[], writable: boolean}} schema
- * @property {{frame: number, paused: boolean, reloads: number, reloadError: string, rows: Record<string, number>, systems: System[]}} state
+ * @property {{frame: number, paused: boolean, reloads: number, reloadError: string, fault: string, rows: Record<string, number>, systems: System[]}} state
  * @property {{rows: {id: string, cells: Cell[]}[], more: boolean}} rows
  * @property {{points: Point[], whole: boolean}} points
  * @property {{title: string, generation?: number, rows: Row[]}} entity
@@ -383,6 +383,7 @@ async function showState() {
   ({ paused: isPaused, reloads } = state);
   byId("frame").textContent = `frame ${state.frame.toLocaleString("en")}`;
   byId("pause").textContent = isPaused ? "Resume" : "Pause";
+  say("fault", state.fault);
   say("reload-error", state.reloadError && `The last reload failed, so the game runs as it did before.\n\n${state.reloadError}`);
   for (const button of byId("table-list").querySelectorAll("button"))
     button.children[0].textContent = state.rows[button.name].toLocaleString("en");

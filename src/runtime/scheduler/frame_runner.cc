@@ -98,6 +98,7 @@ Status FrameRunner::seal() {
 Status FrameRunner::revise(const Revision& revision) {
   TIDEPOOL_TRY(check_between_frames("reload"));
   TIDEPOOL_TRY(schedule_.revise(revision));
+  last_fault_ = {};
   stir_tables();
   if (schedule_.is_sealed()) lay_out_turns();
   return {};
@@ -546,6 +547,7 @@ Status FrameRunner::run_calls(CallsReport& report) {
 
 Status FrameRunner::handle_fault(SystemIndex system, SystemReport& report, Status fault) {
   stir_tables();
+  last_fault_ = {clock_.position().frames, fault};
   if (options_.on_fault == OnFault::abort_frame) return fault;
   schedule_.disable(system);
   world_.log(LogLevel::error, concat(fault.message(), " (the system is now disabled)"));

@@ -28,6 +28,12 @@ class FrameRunner {
   FrameHooks& hooks() { return hooks_; }
   WaitingCalls& waiting_calls() { return waiting_calls_; }
   const FrameReport& last_report() const { return last_report_; }
+  struct Fault {
+    std::int64_t frame = 0;
+    Status status;
+  };
+  /// Of any system in a frame, since the last reload. It may be of a frame that has no report.
+  const Fault& last_fault() const { return last_fault_; }
   const FrameLog& log() const { return log_; }
   bool is_paused() const { return paused_; }
   void set_paused(bool paused) { paused_ = paused; }
@@ -154,6 +160,7 @@ class FrameRunner {
   std::vector<std::pair<EventLog*, std::size_t>> frame_logs_;
   FrameReport report_;
   FrameReport last_report_;
+  Fault last_fault_;
   FrameLog log_;
   /// In the order of a report's systems, and where each phase's start.
   std::vector<Turn> turns_;

@@ -41,6 +41,8 @@ class Decoder {
     StateHead head = stored->head();
     TIDEPOOL_TRY(check_loadable(head, decoding_));
     TIDEPOOL_TRY_VALUE(patch, compare_keys(*stored));
+    TIDEPOOL_TRY(
+        check_mod_owners(parts.find(kOriginsPart), store_.catalog(), Stored::frame_state, decoding_.title));
     StateMigration migration(*stored, store_, decoding_.systems);
     TIDEPOOL_TRY(as_load_failure(migration.plan(patch, filled_, report_), decoding_));
 
@@ -106,6 +108,8 @@ class Decoder {
       TIDEPOOL_TRY_VALUE(parts, split_parts(bytes, decoding_.title));
       const std::vector<Origin> origins = parse_origins(parts.find(kOriginsPart));
       if (origins.size() != 1) return damaged_state(decoding_.title);
+      TIDEPOOL_TRY(
+          check_mod_owners(parts.find(kOriginsPart), store_.catalog(), Stored::frame_state, decoding_.title));
       if (!origins[0].is_in(store_.catalog())) {
         dormant.worlds.emplace(dormant.worlds.begin(), bytes.begin(), bytes.end());
         continue;

@@ -411,6 +411,10 @@ Result<Fit> measure_fit(const Connection& connection, const WantedSchema& wanted
   if (!stored) return Fit::different;
   const std::string catalog = serialise_catalog(wanted.catalog, wanted.tables);
   TIDEPOOL_TRY(check_not_newer(connection, *stored, catalog, wanted.options));
+  std::string owners = stored->origins;
+  for (const DormantTables& tables : stored->dormant) owners += tables.origin;
+  TIDEPOOL_TRY(
+      check_mod_owners(owners, wanted.catalog, Stored::saved_tables, concat('`', connection.name(), '`')));
   const Catalog old = *parse_catalog(stored->catalog);
   TIDEPOOL_TRY(check_declarations(connection, old));
   TIDEPOOL_TRY_VALUE(indexes, present_indexes(connection));
