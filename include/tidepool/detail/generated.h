@@ -1,6 +1,9 @@
 // What a generated source file builds its loops from.
 #pragma once
 
+// First, since the bodies of routines are inlined into what the others declare.
+#include "tidepool/detail/generated_warnings.h"
+//
 #include <array>
 #include <bit>
 #include <cstddef>

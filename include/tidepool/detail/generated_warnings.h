@@ -21,3 +21,8 @@
 #pragma GCC diagnostic ignored "-Wshadow=local"
 #pragma GCC diagnostic ignored "-Wshadow=compatible-local"
 #endif
+
+#if defined(__clang__)
+// Unrolling is only a hint, which some bodies cannot take.
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif

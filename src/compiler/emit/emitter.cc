@@ -126,7 +126,6 @@ class Emitter {
     out.line("#include \"", target_.file_name, ".h\"");
     out.blank();
     out.line("#include <tidepool/detail/generated.h>");
-    out.line("#include <tidepool/detail/generated_warnings.h>");
     const std::string start =
         concat(out.text(), "\n", without_macros(concat(cells.text(), "\n", scalar.text())), "\n#endif  // ",
                guard, "\n\n");
