@@ -11,7 +11,7 @@ int main(int count, char** arguments) {
   if (count != 2) return 2;
   for (const Sample& sample : kSamples) {
     const Trial trial = make_trial(sample.seed, sample.queries);
-    std::ofstream script(text({arguments[1], "/", sample.name(), ".script"}));
+    std::ofstream script(text({arguments[1], "/", sample.name(), ".script"}), std::ios::binary);
     script << tidepool_schema(trial.tables, sample.storage, true) << "---\n";
     for (const Query& statement : trial.statements) {
       if (statement.is_compiled) script << "> " << statement.text << "\n";

@@ -98,7 +98,9 @@ void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   const std::string is_rare = filters.conditions.empty() ? "" : locals_.fresh("is_rare");
   if (!filters.conditions.empty()) out_.line("bool ", is_rare, " = true;");
   out_.open("for (const std::uint32_t ", scan.word, " : SetBits(", scan.words, "))");
-  if (node.vectors) out_.line("using L = ", lanes_class(node), ";");
+  // A loop that always compacts its rows does its work elsewhere.
+  if (node.vectors)
+    out_.line(scan.compaction ? "using L [[maybe_unused]] = " : "using L = ", lanes_class(node), ";");
   if (is_whole(node)) {
     write_whole_word(scan);
   } else {
