@@ -30,8 +30,8 @@ TEST_CASE("a save of each format opens whole, and so does one with the log of a 
   const testing::Folder folder;
   const std::string fixture = TIDEPOOL_SOURCE_DIR "/tests/api/formats/" + name;
   const std::string path = folder / "save.db";
-  std::filesystem::copy_file(fixture, path);
-  if (has_log) std::filesystem::copy_file(fixture + "-wal", path + "-wal");
+  std::filesystem::copy_file(detail::path_of(fixture), detail::path_of(path));
+  if (has_log) std::filesystem::copy_file(detail::path_of(fixture + "-wal"), detail::path_of(path + "-wal"));
   CHECK(verify(path));
   for (const bool read_only : {true, false}) {
     Database db = *compiler::open_interpreted(compile_file("tests/api/formats/world.tide"),

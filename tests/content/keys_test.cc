@@ -111,8 +111,10 @@ TEST_CASE_FIXTURE(Armoury, "scenes, encoded snapshots and backups follow too") {
 TEST_CASE("a save of format 1 takes its first content as the truth") {
   const Folder folder;
   const Options options{.path = folder / "save.db", .content = folder / "content.db"};
-  std::filesystem::copy_file(TIDEPOOL_SOURCE_DIR "/tests/content/bag-1.db", options.path);
-  std::filesystem::copy_file(TIDEPOOL_SOURCE_DIR "/tests/content/items-1.db", options.content);
+  std::filesystem::copy_file(detail::path_of(TIDEPOOL_SOURCE_DIR "/tests/content/bag-1.db"),
+                             detail::path_of(options.path));
+  std::filesystem::copy_file(detail::path_of(TIDEPOOL_SOURCE_DIR "/tests/content/items-1.db"),
+                             detail::path_of(options.content));
   const std::string schema = R"(table Item(source: content) { id: int @id; code: string @unique }
       table Bag { id: int @id; item: int @relation(references: Item.id) })";
   const std::string owned = "from Bag b | join Item i (i.id == b.item) | select { i.id, i.code }";
@@ -128,7 +130,7 @@ TEST_CASE("keys are followed where the content's table is renamed, or another co
     const std::string schema = "table " + table + "(source: content) { id: int @id; " + columns +
                                " }\ntable Bag { id: int @id; item: int @relation(references: " + table +
                                ".id) }";
-    std::filesystem::remove(folder / "content.db");
+    std::filesystem::remove(detail::path_of(folder / "content.db"));
     must(load_csv_bytes(
         Interpreted(schema, {.content = folder / "content.db", .write_content = true}).database(), table,
         rows, "items.csv"));
@@ -155,7 +157,7 @@ TEST_CASE(
                                    "table Item(source: content) { id: int @id; code: string }\n" + related}) {
     const Folder folder;
     const auto open = [&](const std::string& schema, const std::string& rows) {
-      std::filesystem::remove(folder / "content.db");
+      std::filesystem::remove(detail::path_of(folder / "content.db"));
       must(load_csv_bytes(
           Interpreted(schema, {.content = folder / "content.db", .write_content = true}).database(), "Item",
           rows, "items.csv"));

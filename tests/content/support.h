@@ -26,7 +26,7 @@ inline SheetFile sheet(std::string table, std::string text) {
 
 /// From nothing.
 inline void build_content(const std::string& path, std::vector<SheetFile> sheets) {
-  std::filesystem::remove(path);
+  std::filesystem::remove(detail::path_of(path));
   Database tool = must(open_armoury(BackEnd::generated, {.content = path, .write_content = true}));
   must(load_sheets(tool, std::move(sheets)));
 }

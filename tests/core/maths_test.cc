@@ -71,10 +71,19 @@ void check_accuracy() {
   for (const auto& entry : worst) CHECK_MESSAGE(entry.second <= 2, entry.first);
 }
 
-TEST_CASE("maths functions of floats are within 2 ulp") { check_accuracy<float>(); }
+// MinGW's `long double` functions are the x87's, which are far out for large angles.
+bool has_exact_library() {
+  const volatile long double angle = 1e22L;
+  return std::fabs(std::sin(angle) + 0.85220084976718880L) < 1e-15L;
+}
+
+TEST_CASE("maths functions of floats are within 2 ulp" * doctest::skip(!has_exact_library())) {
+  check_accuracy<float>();
+}
 
 // It needs a `long double` that has more digits.
-TEST_CASE("maths functions of doubles are within 2 ulp" * doctest::skip(LDBL_MANT_DIG == DBL_MANT_DIG)) {
+TEST_CASE("maths functions of doubles are within 2 ulp" *
+          doctest::skip(LDBL_MANT_DIG == DBL_MANT_DIG || !has_exact_library())) {
   check_accuracy<double>();
 }
 

@@ -12,7 +12,7 @@ sample_sources = custom_target('sample-sources',
 test('differential', executable('differential-tests', 'differential_test.cc', sample_sources,
   cpp_args: '-DTIDEPOOL_SAMPLE_DIR="@0@"'.format(meson.current_build_dir()),
   link_with: [random_statements, script_reader],
-  dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep], override_options: test_options), timeout: 1800)
+  dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep], override_options: test_options), timeout: 1800, suite: 'long')
 
 test('cliffs', executable('cliff-tests', 'cliff_test.cc', 'large_joins.cc',
-  dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep], override_options: test_options), timeout: 600)
+  dependencies: [test_dep, tidepool_compiler_dep, sqlite_dep], override_options: test_options), timeout: 600, suite: 'long')

@@ -149,7 +149,7 @@ TEST_CASE("the log and a runner's functions may throw") {
 }
 
 TEST_CASE("a migration's step or a load's progress that throws fails the call, which changes nothing") {
-  const std::string path = std::filesystem::current_path() / "exceptions-test.db";
+  const std::string path = (std::filesystem::current_path() / "exceptions-test.db").string();
   std::filesystem::remove(path);
   REQUIRE(host::Database::open({.path = path})->pay(5));
   const auto step = [](MigrationStep& migration) {

@@ -48,9 +48,9 @@ TEST_CASE("a long Arena with commits grows neither its memory nor its save") {
     constexpr std::size_t kSlack = 64 << 10;
     CHECK(db.memory_report().bytes <= own + kSlack);
     CHECK(heap_bytes() <= heap + kSlack);
-    CHECK(std::filesystem::file_size(path + "-wal") < 8 << 20);
+    CHECK(std::filesystem::file_size(detail::path_of(path + "-wal")) < 8 << 20);
   }
-  CHECK(std::filesystem::file_size(path) < 256 << 10);
+  CHECK(std::filesystem::file_size(detail::path_of(path)) < 256 << 10);
 }
 
 // Every kind of table and index, each operator that keeps rows, a load and a rollback.

@@ -48,14 +48,15 @@ struct Realm {
   void zero_page(std::size_t page) const {
     write_bytes(path, bytes_of(path).replace((page - 1) * kPage, kPage, kPage, '\0'));
   }
+  // The first may be a stale copy in a page that has been split.
   void change_bytes(const std::string& from, const std::string& to) const {
     std::string bytes = bytes_of(path);
-    write_bytes(path, bytes.replace(bytes.find(from), from.size(), to));
+    write_bytes(path, bytes.replace(bytes.rfind(from), from.size(), to));
   }
 
   /// The losses, as lines.
   std::string rescue() const {
-    std::filesystem::remove(rescued);
+    std::filesystem::remove(detail::path_of(rescued));
     const std::string before = bytes_of(path);
     std::string losses;
     for (const MigrationReport::Loss& loss : must(recover(path, rescued)).losses)
@@ -208,7 +209,7 @@ TEST_CASE("the host is told of the commits that a damaged log has lost") {
     if (trial % 3 != 0 && (bit / 8 - 32) % (kPage + 24) >= 24)
       CHECK(told.find(concat("last ", lost, " commit")) != std::string::npos);
     CHECK((bytes_of(wal + ".unmerged") == damaged));
-    std::filesystem::remove(wal + ".unmerged");
+    std::filesystem::remove(detail::path_of(wal + ".unmerged"));
   }
 }
 

@@ -88,7 +88,7 @@ TEST_CASE_FIXTURE(Save, "a save that lost a table or its description, or has a n
 }
 
 TEST_CASE_FIXTURE(Save, "another program's database is refused untouched") {
-  std::filesystem::remove(path);
+  std::filesystem::remove(detail::path_of(path));
   run_sql(path, "CREATE TABLE cookies (host TEXT)");
   check_refused(Code::incompatible, "another program's database");
   run_sql(path, "CREATE TABLE account (login TEXT)");
@@ -130,9 +130,10 @@ TEST_CASE("another program's edit is noticed, unless it left the schema's tables
   CHECK(game.run("from Note") == "1,c");
 }
 
-TEST_CASE_FIXTURE(Save, "a save that is deleted while open takes no more commits, and can be backed up") {
+TEST_CASE_FIXTURE(Save, "a save that is deleted while open takes no more commits, and can be backed up" *
+                            doctest::skip(!has_posix_files())) {
   bank::Database db = must(bank::Database::open({.path = path, .log = [](LogLevel, std::string_view) {}}));
-  std::filesystem::remove(path);
+  std::filesystem::remove(detail::path_of(path));
   check_failure(transfer(db), Code::conflict, "deleted or replaced");
   must(db.backup(folder / "rescue.db"));
   CHECK(count_transfers(folder / "rescue.db") == 10);
@@ -206,19 +207,19 @@ TEST_CASE_FIXTURE(Save, "a backup replaces only a save, whole or damaged") {
   }
 }
 
-TEST_CASE_FIXTURE(Save,
-                  "nobody can read a backup who could not read the save, or the file that it replaces") {
+TEST_CASE_FIXTURE(Save, "nobody can read a backup who could not read the save, or the file that it replaces" *
+                            doctest::skip(!has_posix_files())) {
   namespace fs = std::filesystem;
   const std::string slot = folder / "slot.db";
   const auto private_mode = static_cast<fs::perms>(0600);
-  fs::permissions(path, private_mode);
+  fs::permissions(detail::path_of(path), private_mode);
   for (const Durability durability : {Durability::sync, Durability::none}) {
     must(must(bank::Database::open({.path = path, .durability = durability})).backup(slot));
-    CHECK(fs::status(slot).permissions() == private_mode);
-    fs::permissions(slot, static_cast<fs::perms>(0644));
+    CHECK(fs::status(detail::path_of(slot)).permissions() == private_mode);
+    fs::permissions(detail::path_of(slot), static_cast<fs::perms>(0644));
   }
   must(must(bank::Database::open({.path = slot, .read_only = true})).backup(path));
-  CHECK(fs::status(path).permissions() == private_mode);
+  CHECK(fs::status(detail::path_of(path)).permissions() == private_mode);
 }
 
 TEST_CASE("a database in memory can be backed up, with the ids that it has used") {
@@ -239,7 +240,7 @@ TEST_CASE("content is read from its own file, which a patch replaces without tou
   const Folder folder;
   const Options options{.path = folder / "save.db", .content = folder / "content.db"};
   const auto build_content = [&](const std::string& kinds) {
-    std::filesystem::remove(options.content);
+    std::filesystem::remove(detail::path_of(options.content));
     write_bytes(folder / "kinds.csv", "id,power\n" + kinds);
     write_bytes(folder / "lore.csv", "text\nonce\n");
     Interpreted(schema, {.content = options.content, .write_content = true})
@@ -271,7 +272,8 @@ TEST_CASE("a file that is copied over the open save is noticed, and is left whol
   write_bytes(folder / "cloud.db", bytes_of(path));
   Interpreted(kNotes, {.path = folder / "cloud.db"}).run(R"(from Note n | set { n.text = "b" })");
   const std::string cloud = bytes_of(folder / "cloud.db");
-  std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+  std::filesystem::last_write_time(
+      detail::path_of(path), std::filesystem::last_write_time(detail::path_of(path)) - std::chrono::hours(1));
   {
     Interpreted game(kNotes, {.path = path});
     game.run(R"(insert Note { text = "ours" })");
@@ -288,14 +290,15 @@ TEST_CASE("a file that is copied over the open save is noticed, and is left whol
   CHECK(Interpreted(kNotes, {.path = path}).run("from Note") == "1,b");
 }
 
-TEST_CASE("a save that is renamed over the open one does not get its log") {
+TEST_CASE("a save that is renamed over the open one does not get its log" *
+          doctest::skip(!has_posix_files())) {
   const Folder folder;
   const std::string path = folder / "save.db";
   Interpreted(kNotes, {.path = folder / "cloud.db"}).run(R"(insert Note { text = "theirs" })");
   {
     Interpreted game(kNotes, {.path = path});
     game.run(R"(insert Note { text = "ours" })");
-    std::filesystem::rename(folder / "cloud.db", path);
+    std::filesystem::rename(detail::path_of(folder / "cloud.db"), detail::path_of(path));
   }
   CHECK(Interpreted(kNotes, {.path = path}).run("from Note") == "1,theirs");
 }
@@ -306,11 +309,13 @@ TEST_CASE_FIXTURE(Save, "a touch or a checkpoint is not taken for an overwrite")
     must(transfer(db, true));
     run_sql(path, "SELECT count(*) FROM Move; PRAGMA wal_checkpoint(PASSIVE)");
     must(transfer(db));
-    std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+    std::filesystem::last_write_time(
+        detail::path_of(path),
+        std::filesystem::last_write_time(detail::path_of(path)) - std::chrono::hours(1));
   }
-  const auto size = std::filesystem::file_size(path);
+  const auto size = std::filesystem::file_size(detail::path_of(path));
   for (int i = 0; i < 300; ++i) must(transfer(db));
-  CHECK(std::filesystem::file_size(path) > size);
+  CHECK(std::filesystem::file_size(detail::path_of(path)) > size);
   CHECK(count_transfers(path) == 316);
 }
 
@@ -354,7 +359,7 @@ TEST_CASE_FIXTURE(Save, "restoring a backup over a crashed save discards that sa
   SUBCASE("whole") {}
   SUBCASE("damaged") { write_bytes(crashed, std::string(8192, 'z')); }
   SUBCASE("empty") { write_bytes(crashed, ""); }
-  SUBCASE("missing") { std::filesystem::remove(crashed); }
+  SUBCASE("missing") { std::filesystem::remove(detail::path_of(crashed)); }
   must(restore(folder / "slot.db", crashed));
   CHECK(count_transfers(crashed) == 10);
 }

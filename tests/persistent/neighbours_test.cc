@@ -108,7 +108,7 @@ class Round {
       CHECK(count_transfers(db) >= progress_.transfers());
       must(verify(path_));
     }
-    if (std::filesystem::exists(copy_)) check_whole_or_refused(copy_);
+    if (std::filesystem::exists(detail::path_of(copy_))) check_whole_or_refused(copy_);
   }
 
  private:
@@ -133,8 +133,8 @@ class Round {
       default: {
         if (!has_posix_files()) return;
         const unsigned which = 1 + random_() % 3;
-        if ((which & 1) != 0) std::filesystem::remove(path_ + "-wal");
-        if ((which & 2) != 0) std::filesystem::remove(path_ + "-shm");
+        if ((which & 1) != 0) std::filesystem::remove(detail::path_of(path_ + "-wal"));
+        if ((which & 2) != 0) std::filesystem::remove(detail::path_of(path_ + "-shm"));
         deleted_during_ = progress_.promises_begun;
         ++tally_.deletions;
       }

@@ -61,7 +61,7 @@ TEST_CASE_FIXTURE(Owned, "a game that reads its own files keeps its log from a r
   });
   game.await();
   CHECK(run_sql(path, "SELECT count(*) FROM Move") == "2");
-  CHECK(fs::exists(wal));
+  CHECK(fs::exists(detail::path_of(wal)));
   game.resume();
   game.await();
   game.kill();
@@ -85,16 +85,19 @@ TEST_CASE_FIXTURE(Owned, "the next commit or flush brings back a log that was de
                              doctest::skip(!has_posix_files())) {
   std::function<void()> damage;
   SUBCASE("both") {
-    damage = [&] { fs::remove(wal), fs::remove(shm); };
+    damage = [&] { fs::remove(detail::path_of(wal)), fs::remove(detail::path_of(shm)); };
   }
   SUBCASE("log") {
-    damage = [&] { fs::remove(wal); };
+    damage = [&] { fs::remove(detail::path_of(wal)); };
   }
   SUBCASE("index") {
-    damage = [&] { fs::remove(shm), run_sql(path, "PRAGMA wal_checkpoint(TRUNCATE)"); };
+    damage = [&] { fs::remove(detail::path_of(shm)), run_sql(path, "PRAGMA wal_checkpoint(TRUNCATE)"); };
   }
   SUBCASE("replaced") {
-    damage = [&] { write_bytes(folder / "other", "other"), fs::rename(folder / "other", wal); };
+    damage = [&] {
+      write_bytes(folder / "other", "other"),
+          fs::rename(detail::path_of(folder / "other"), detail::path_of(wal));
+    };
   }
   int transfers = 0;
   for (const Durability durability : {Durability::sync, Durability::background}) {
@@ -127,7 +130,7 @@ TEST_CASE_FIXTURE(Owned, "a log that is deleted in the middle of a transaction i
     play(db, 2);
     or_exit(db.transaction([&] {
       or_exit(transfer(db, true));
-      fs::remove(save.wal);
+      fs::remove(detail::path_of(save.wal));
       return Status();
     }));
     parent.pause();
@@ -144,7 +147,7 @@ TEST_CASE_FIXTURE(Owned, "while another connection has a deleted log open, commi
     reader->run("SELECT count(*) FROM Move");
     check_failure(db.transaction([&] {
       must(transfer(db, true));
-      fs::remove(wal);
+      fs::remove(detail::path_of(wal));
       return Status();
     }),
                   Code::io, "cannot be put back yet");
@@ -165,9 +168,12 @@ TEST_CASE("once a log has been emptied where it lies, no commit succeeds, and a 
   const std::string schema = "table P { id: int @id }";
   Interpreted game(schema, {.path = folder / "save.db", .log = [](LogLevel, std::string_view) {}});
   game.run("insert P {}; insert P {}");
-  fs::resize_file(folder / "save.db-wal", 0);
-  check_failure(game.attempt("insert P {}"), Code::conflict, "backup()");
-  check_failure(game.database().flush(), Code::conflict, "backup()");
+  fs::resize_file(detail::path_of(folder / "save.db-wal"), 0);
+  // Elsewhere the log cannot be replaced while it is open, which is found first.
+  const auto [code, piece] = has_posix_files() ? std::pair(Code::conflict, "backup()")
+                                               : std::pair(Code::io, "was deleted or damaged");
+  check_failure(game.attempt("insert P {}"), code, piece);
+  check_failure(game.database().flush(), code, piece);
   must(game.database().backup(folder / "rescue.db"));
   CHECK(Interpreted(schema, {.path = folder / "rescue.db"}).run("from P") == "1;2");
 }
@@ -206,7 +212,7 @@ TEST_CASE_FIXTURE(Owned, "a crash's log is set aside when the file is replaced b
 TEST_CASE_FIXTURE(Owned, "a log with no file is set aside, and never over an earlier one") {
   for (int round = 0; round < 2; ++round) {
     crash_after(1);
-    fs::remove(path);
+    fs::remove(detail::path_of(path));
     check_failure(must(open()).lost_commits(), Code::conflict, "is kept as");
     found_bank(path);
   }
@@ -227,7 +233,7 @@ TEST_CASE_FIXTURE(Owned, "the log or journal of another program's crash is playe
   found_bank(other);
   must(must(bank::Database::open({.path = other})).table<bank::Account>().update({2, "taker", 99}));
   for (const bool is_replaced : {false, true}) {
-    fs::remove(path);
+    fs::remove(detail::path_of(path));
     found_bank(path);
     crash(folder, [script](const Save& save, const Child::Line& parent) {
       const OtherProgram editor(save.path);
@@ -244,7 +250,7 @@ TEST_CASE_FIXTURE(Owned, "the log or journal of another program's crash is playe
 TEST_CASE_FIXTURE(Owned, "reading a save after a crash sees its log, and changes nothing") {
   crash_after(3);
   SUBCASE("with its index") {}
-  SUBCASE("without") { fs::remove(shm); }
+  SUBCASE("without") { fs::remove(detail::path_of(shm)); }
   SUBCASE("on read-only media") { disk.read_only = true; }
   const auto files = [&] { return folder.list() + bytes_of(path) + bytes_of(wal) + bytes_of(shm); };
   const std::string before = files();
@@ -257,8 +263,9 @@ TEST_CASE_FIXTURE(Owned, "reading a save after a crash sees its log, and changes
 
 TEST_CASE_FIXTURE(Owned, "a second writer is busy, by any name, until the first closes or crashes") {
   std::vector<std::string> names = {"save.db", "./save.db", "twin.db"};
-  fs::create_hard_link(path, folder / "twin.db");
-  if (has_posix_files()) fs::create_symlink("save.db", folder / names.emplace_back("link.db"));
+  fs::create_hard_link(detail::path_of(path), detail::path_of(folder / "twin.db"));
+  if (has_posix_files())
+    fs::create_symlink(detail::path_of("save.db"), detail::path_of(folder / names.emplace_back("link.db")));
   const auto check_owned = [&] {
     for (const std::string& name : names)
       check_failure(bank::Database::open({.path = folder / name}).status(), Code::busy, "open for writing");
@@ -285,19 +292,19 @@ TEST_CASE_FIXTURE(Owned, "a second writer is busy, by any name, until the first 
 TEST_CASE_FIXTURE(Owned, "a symbolic link stands for its file, to a backup as to a new save" *
                              doctest::skip(!has_posix_files())) {
   const std::string link = folder / "link.db";
-  fs::create_symlink("save.db", link);
+  fs::create_symlink(detail::path_of("save.db"), detail::path_of(link));
   bank::Database slot = must(bank::Database::open({.path = folder / "slot.db"}));
   {
     const bank::Database db = must(bank::Database::open({.path = link}));
     check_failure(slot.backup(link), Code::busy, "open for writing");
   }
   must(slot.backup(link));
-  CHECK(fs::is_symlink(link));
+  CHECK(fs::is_symlink(detail::path_of(link)));
   CHECK(must(open()).table<bank::Account>().size() == 0);
 
-  fs::remove(path);
+  fs::remove(detail::path_of(path));
   found_bank(link);
-  CHECK(fs::is_symlink(link));
+  CHECK(fs::is_symlink(detail::path_of(link)));
   CHECK(count_transfers(path) == 0);
 }
 
@@ -327,7 +334,8 @@ TEST_CASE_FIXTURE(Owned, "an earlier copy of the open save that is put back over
   check_failure(transfer(db), Code::conflict, "another program overwrote");
 }
 
-TEST_CASE_FIXTURE(Owned, "a save that was write-protected opens once it no longer is") {
+TEST_CASE_FIXTURE(Owned, "a save that was write-protected opens once it no longer is" *
+                             doctest::skip(!has_posix_files())) {
   const auto as_player = [&](const auto& work) {
     crash(folder, [work](const Folder& own, const Child::Line& parent) {
       if (!become_player(own.path(), Save(own).path)) std::_Exit(1);
@@ -335,14 +343,14 @@ TEST_CASE_FIXTURE(Owned, "a save that was write-protected opens once it no longe
       parent.pause();
     });
   };
-  fs::permissions(path, static_cast<fs::perms>(0444));
+  fs::permissions(detail::path_of(path), static_cast<fs::perms>(0444));
   as_player([](Save save) {
     if (save.open().status().code() != Code::io) std::_Exit(1);
     or_exit(bank::Database::open({.path = save.path, .read_only = true}).status());
   });
   CHECK(folder.list() == "save.db");
   as_player([](const Save& save) { run_sql(save.path, "SELECT count(*) FROM Move"); });
-  fs::permissions(path, static_cast<fs::perms>(0644));
+  fs::permissions(detail::path_of(path), static_cast<fs::perms>(0644));
   as_player([](Save save) {
     bank::Database db = *save.open();
     play(db, 1);
@@ -351,17 +359,17 @@ TEST_CASE_FIXTURE(Owned, "a save that was write-protected opens once it no longe
 }
 
 TEST_CASE_FIXTURE(Owned, "a crash while a save is made leaves a whole one or none") {
-  fs::remove(path);
+  fs::remove(detail::path_of(path));
   for (int operation = 0;; ++operation) {
     Child game(folder, [operation](Save save, const Child::Line& parent) {
       parent.disk.arm(Fault::kill, operation);
       or_exit(save.open().status());
     });
     const bool was_killed = game.join();
-    CHECK((!fs::exists(path) || fs::file_size(path) > 0));
+    CHECK((!fs::exists(detail::path_of(path)) || fs::file_size(detail::path_of(path)) > 0));
     found_bank(path);
     CHECK(folder.list() == "save.db");
-    fs::remove(path);
+    fs::remove(detail::path_of(path));
     if (!was_killed) break;
   }
 }

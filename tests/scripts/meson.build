@@ -53,4 +53,4 @@ compiled_scripts = static_library('compiled-scripts', script_sources,
   cpp_args: library_args + ['-I' + meson.project_source_root()], dependencies: tidepool_compiler_dep, override_options: generated_options)
 test('scripts', executable('script-tests', 'runner/script_test.cc',
   link_with: [script_reader, compiled_scripts],
-  dependencies: [test_dep, tidepool_compiler_dep], override_options: test_options), timeout: 300)
+  dependencies: [test_dep, tidepool_compiler_dep], override_options: test_options), timeout: 300, suite: 'long')

@@ -57,10 +57,9 @@ TEST_CASE("comments reach the header, and lines the source") {
                                                 {"forge.tide", "forge", 1, "gen/"}));
   for (const char* piece :
        {"/// What a thing is made of.\nenum class Metal", "/// Soft, and dear.\n  gold = 1",
-        "/// A lump in the furnace.\n/// It ends in a backslash \\ .\nstruct Ore {\n  /// In degrees.\n  "
-        "std::int32_t heat",
-        "in a frame.\ninline constexpr std::int32_t kHeating", "from some heat on.\n  auto hot(",
-        "labelled ore.\n  auto pour("})
+        "/// A lump in the furnace.\n/// It ends in a backslash \\ .\nstruct Ore {",
+        "/// In degrees.\n  std::int32_t heat", "in a frame.\ninline constexpr std::int32_t kHeating",
+        "from some heat on.\n  auto hot(", "labelled ore.\n  auto pour("})
     CHECK_MESSAGE(files.header.find(piece) != std::string::npos, piece);
   CHECK(files.header.find("#line") == std::string::npos);
   int returns = 0;
