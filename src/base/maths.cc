@@ -26,7 +26,7 @@ struct OnNumbers {
   static bool any(bool holds) { return holds; }
   static bool all(bool holds) { return holds; }
   static bool both(bool a, bool b) { return a && b; }
-  static double sqrt(double x) { return std::sqrt(x); }
+  static double sqrt(double x) { return TIDEPOOL_SQRT(x); }
   static double select(bool holds, double a, double b) { return holds ? a : b; }
   static double floor(double x) { return std::floor(x); }
   static double copy_sign(double size, double sign) { return std::copysign(size, sign); }
@@ -241,7 +241,7 @@ struct ScalarForms {
     if (size == 0 || std::isinf(size) || std::fabs(exponent) > kLargestExponent) {
       return sign * ((size > 1) == (exponent > 0) ? kInfinity : 0);
     }
-    if (exponent == 0.5) return std::sqrt(size);
+    if (exponent == 0.5) return TIDEPOOL_SQRT(size);
     if (whole && std::fabs(exponent) <= kLargestSmallPower) {
       const double result = Terms::small_power(size, exponent);
       if (Terms::is_moderate(result)) return sign * result;

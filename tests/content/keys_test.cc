@@ -253,7 +253,8 @@ TEST_CASE_FIXTURE(Armoury, "content opens from bytes, which need not outlast the
               open_armoury(BackEnd::generated, {.content = options.content, .content_bytes = bytes}));
 }
 
-TEST_CASE_FIXTURE(Armoury, "a reload changes rows and views, and no id that is held") {
+TEST_CASE_FIXTURE(Armoury, "a reload changes rows and views, and no id that is held" *
+                               doctest::skip(!has_posix_files())) {
   for (const BackEnd back_end : {BackEnd::generated, BackEnd::interpreter}) {
     build(kFirstItems);
     options.durability = Durability::none;

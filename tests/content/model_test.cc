@@ -183,7 +183,8 @@ class PatchedGame {
   std::map<std::string, Holdings> worlds_;
 };
 
-TEST_CASE("through random patches each reference keeps its key, or its loss is refused by name") {
+TEST_CASE("through random patches each reference keeps its key, or its loss is refused by name" *
+          doctest::skip(!has_posix_files())) {
   int refusals = 0;
   for (unsigned seed = 1; seed <= (std::getenv("TIDEPOOL_LONG") != nullptr ? 200U : 6U); ++seed) {
     CAPTURE(seed);

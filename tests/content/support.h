@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "armoury.tide.h"
+#include "tests/persistent/process.h"
 #include "tests/persistent/support.h"
 #include "tests/support/schemas.h"
 #include "tidepool/prepare.h"

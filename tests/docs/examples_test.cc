@@ -89,7 +89,7 @@ TEST_CASE("links lead to files, and the README lists every page") {
       if (is_link)
         CHECK_MESSAGE(fs::exists(page.parent_path() / target), page.string(), " links to ", target);
     }
-    const std::string link = "(" + fs::relative(page, kRoot).string() + ")";
+    const std::string link = "(" + fs::relative(page, kRoot).generic_string() + ")";
     if (page.parent_path() != kRoot && page.parent_path().filename() != "language")
       CHECK_MESSAGE(text_of(kRoot / "README.md").find(link) != std::string::npos, link);
   }

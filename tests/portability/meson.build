@@ -13,6 +13,11 @@ endif
 
 test('streams', find_program('streams'), args: tidepool_cli, timeout: 120)
 
+# The libraries need one SQLite between them, and the Windows port's is static.
+if host_machine.system() == 'windows'
+  subdir_done()
+endif
+
 # Each library has a private copy of the runtime, as a game's modules would, and has neither exceptions nor RTTI.
 game_modules = []
 foreach name : ['engine', 'plugin']

@@ -133,7 +133,7 @@ TEST_CASE("a message that is malformed gets an error, and the session goes on") 
 }
 
 TEST_CASE("a path goes to a URI and back") {
-  const std::string path = TIDEPOOL_SOURCE_DIR "/a b%/\xE6\xB0\xB4#.tide";
+  const std::string path = std::filesystem::current_path().root_name().string() + "/a b%/\xE6\xB0\xB4#.tide";
   CHECK(uri_of_path(path).ends_with("/a%20b%25/%e6%b0%b4%23.tide"));
   CHECK(path_of_uri(uri_of_path(path)) == path);
 }

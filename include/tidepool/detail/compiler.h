@@ -84,3 +84,20 @@ using portable::multiply_and_divide;
 #endif
 
 }  // namespace tidepool::detail
+
+#if defined(__MINGW32__) && defined(__x86_64__)
+namespace tidepool::detail {
+
+/// Wherever it is not inlined, MinGW's own is the x87's, which rounds twice.
+inline double rounded_sqrt(double x) {
+  using Pair = double __attribute__((vector_size(16)));
+  return __builtin_ia32_sqrtsd(Pair{x, 0})[0];
+}
+/// Rounding twice does a float no harm.
+inline float rounded_sqrt(float x) { return __builtin_sqrtf(x); }
+
+}  // namespace tidepool::detail
+#define TIDEPOOL_SQRT ::tidepool::detail::rounded_sqrt
+#else
+#define TIDEPOOL_SQRT std::sqrt
+#endif

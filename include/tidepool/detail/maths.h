@@ -48,7 +48,7 @@ T round(T a) {
 
 template <std::floating_point T>
 T sqrt(T a) {
-  return std::sqrt(a);
+  return TIDEPOOL_SQRT(a);
 }
 
 template <class T, int kOperands>
