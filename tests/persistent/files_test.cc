@@ -4,6 +4,7 @@
 
 #include "tests/persistent/bank.h"
 #include "tests/persistent/faulty_disk.h"
+#include "tests/persistent/process.h"
 
 namespace tidepool::testing {
 namespace {
