@@ -118,7 +118,7 @@ void measure_language_server(const std::string& folder) {
   const std::string text = required(tidepool::read_file(folder + "/jobs.tide"));
   const Json document = {{"uri", tidepool::lsp::uri_of_path(folder + "/jobs.tide")}};
   tidepool::sql::Sources sources;
-  const auto offset = static_cast<std::uint32_t>(text.find("p.", text.find("from Pawn p")) + 2);
+  const auto offset = static_cast<std::uint32_t>(text.find("h.target") + 2);
   const Json position = tidepool::lsp::range_of(sources, {sources.add("", text, 1), offset, offset})["start"];
   std::string last;
   tidepool::lsp::Server server([&](const std::string& message) { last = message; });
