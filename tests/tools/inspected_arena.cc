@@ -17,6 +17,7 @@ tidepool::Status play() {
     TIDEPOOL_TRY(db.table<arena::Player>().insert({.id = id, .name = name, .level = id % 50 + 1}).status());
   }
   db.singleton<arena::Setting>() = {.units = 10'000, .shots_per_tick = 64};
+  TIDEPOOL_TRY(db.frame().pump(1.0 / 60));  // So that there are units, however soon a test pauses.
   TIDEPOOL_TRY_VALUE(inspector, tidepool::Inspector::start(db, {.allow_writes = true}));
   std::cout << inspector.address() << std::endl;
   TIDEPOOL_TRY_VALUE(reader, tidepool::Inspector::start(db));
