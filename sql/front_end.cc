@@ -28,6 +28,7 @@ std::optional<Schema> compile_schema(std::string file_name, std::string text, co
   if (diagnostics.error_count() == errors_before) check_id_domains(schema, diagnostics);
   if (diagnostics.error_count() > errors_before) return std::nullopt;
   schema.catalog.source = std::move(loaded.source);
+  schema.catalog.source_runs = std::move(loaded.source_runs);
   schema.catalog.origins = std::move(origins);
   schema.files = std::move(loaded.files);
   schema.mods.assign(options.mods.begin(), options.mods.end());

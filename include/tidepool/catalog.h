@@ -238,6 +238,14 @@ struct SystemInfo {
   bool operator==(const SystemInfo&) const = default;
 };
 
+/// Internal: from `first_line` on, the lines of Catalog::source are those of a file from `line` on.
+struct SourceRun {
+  std::uint32_t first_line = 1;
+  /// Without its folder.
+  std::string file;
+  std::uint32_t line = 1;
+};
+
 /// An open database's never changes, so any thread may read it for as long as that is open. After a reload
 /// it still has the systems and the source that the database was opened with.
 struct Catalog {
@@ -251,6 +259,8 @@ struct Catalog {
   std::string source;
   /// Internal: which of its files declares each table, if there are several.
   std::string origins = {};
+  /// Internal: in the order of `source`.
+  std::vector<SourceRun> source_runs = {};
 
   /// Nothing if no table has exactly this name.
   std::optional<TableIndex> find_table(std::string_view name) const;

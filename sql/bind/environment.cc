@@ -85,16 +85,23 @@ Suggestion Environment::suggest(std::string_view name, std::initializer_list<Ent
   return suggestion;
 }
 
-std::optional<TableIndex> Environment::find_table(const syntax::Name& name) {
+std::optional<TableIndex> Environment::find_table(const syntax::Name& name, std::optional<TableKind> likely) {
   const Entity* entity = find(name.text);
   if (entity != nullptr && entity->state == Entity::State::failed)
     return mention(name.span, *entity), std::nullopt;
   if (entity != nullptr && entity->kind == Entity::Kind::table)
     return require(*entity, name.span) ? std::optional(entity->index) : std::nullopt;
+  Suggestion suggestion = likely ? Suggestion(name.text) : suggest(name.text, {Entity::Kind::table});
+  for (const auto& [candidate, other] : declarations.names) {
+    if (!likely || diagnostics.is_full()) break;
+    if (other.kind == Entity::Kind::table && other.state == Entity::State::resolved &&
+        table(other.index).kind == likely)
+      suggestion.consider(candidate);
+  }
   return fail(Problem::unknown_table, name.span, concat("there is no table ", quote(name.text)),
               find_routine(name.text) != nullptr && find_routine(name.text)->kind == Entity::Kind::query
                   ? concat("to read the query, give it brackets and an alias, as in `", name.text, "(...) a`")
-                  : suggest(name.text, {Entity::Kind::table}).help());
+                  : suggestion.help());
 }
 
 std::optional<ColumnIndex> Environment::find_column(TableIndex index, const syntax::Name& name) {

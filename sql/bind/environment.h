@@ -73,7 +73,8 @@ class Environment {
   /// Starts with the declared names of these kinds. It does no work for an error that will not be shown.
   Suggestion suggest(std::string_view name, std::initializer_list<Entity::Kind> kinds = {}) const;
 
-  std::optional<TableIndex> find_table(const syntax::Name& name);
+  /// For an unknown name it suggests only tables of `likely`, if that is given.
+  std::optional<TableIndex> find_table(const syntax::Name& name, std::optional<TableKind> likely = {});
   std::optional<ColumnIndex> find_column(TableIndex index, const syntax::Name& name);
   bool is_broken(TableIndex table, ColumnIndex column) const {
     return declarations.broken_columns.contains({table, column});

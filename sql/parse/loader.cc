@@ -1,6 +1,7 @@
 // Follows imports depth first.
 #include "sql/parse/loader.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -62,24 +63,30 @@ class Loader {
     }
     const std::string_view source = diagnostics_.file_text(file);
     std::size_t copied = 0;
+    const auto copy_until = [&](std::size_t end) {
+      const auto begin = static_cast<std::uint32_t>(copied);
+      loaded_.source_runs.push_back({lines_ + 1, detail::text_of(detail::path_of(name).filename()),
+                                     diagnostics_.locate({file, begin, begin}).line});
+      append(source.substr(copied, end - copied));
+    };
     for (syntax::Declaration& declaration : parse_file(diagnostics_, file, loaded_.callables)) {
       const auto* import = declaration.as<syntax::Import>();
       if (import == nullptr) {
         loaded_.declarations.push_back(std::move(declaration));
         continue;
       }
-      loaded_.source += source.substr(copied, declaration.span.begin - copied);
+      copy_until(declaration.span.begin);
       copied = declaration.span.end;
       follow(path_of_import(name, import->path), declaration.span, depth + 1);
     }
-    loaded_.source += source.substr(copied);
+    copy_until(source.size());
     // An imported file may end in a comment, which must not swallow the rest of the importing line.
-    if (depth > 0 && !source.ends_with('\n')) loaded_.source += '\n';
+    if (depth > 0 && !source.ends_with('\n')) append("\n");
   }
 
   void load_mod(const SourceFile& mod) {
     if (!loaded_.complete) return;
-    if (!loaded_.source.ends_with('\n')) loaded_.source += '\n';
+    if (!loaded_.source.ends_with('\n')) append("\n");
     follows_imports_ = false;
     load(mod.name, mod.text, 1);
   }
@@ -87,6 +94,11 @@ class Loader {
   LoadedSchema finish() && { return std::move(loaded_); }
 
  private:
+  void append(std::string_view text) {
+    loaded_.source += text;
+    lines_ += static_cast<std::uint32_t>(std::ranges::count(text, '\n'));
+  }
+
   Result<std::string>& read(const std::string& path) {
     if (const auto found = texts_.find(path); found != texts_.end()) return found->second;
     return texts_
@@ -133,6 +145,7 @@ class Loader {
   std::map<std::string, Result<std::string>> texts_;
   std::size_t skimmed_bytes_ = 0;
   std::size_t bytes_ = 0;
+  std::uint32_t lines_ = 0;
   bool follows_imports_ = true;
 };
 

@@ -7,6 +7,7 @@
 #include "sql/front_end.h"
 #include "sql/parse/cursor.h"
 #include "sql/syntax.h"
+#include "tidepool/catalog.h"
 
 namespace tidepool::sql {
 
@@ -15,6 +16,7 @@ struct LoadedSchema {
   std::vector<syntax::Declaration> declarations;
   /// The text, spliced in the same way.
   std::string source;
+  std::vector<SourceRun> source_runs;
   std::vector<std::string> files;
   Callables callables;
   /// False if a file could not be read, so that any name may be missing.

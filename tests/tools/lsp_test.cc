@@ -46,6 +46,8 @@ TEST_CASE("completion offers what may stand at the cursor, in text that is unfin
   CHECK(offers("query q() { SELECT u.$ FROM Unit u }", "health"));
   CHECK(offers("system s(phase: update) { from Unit u | set { u.$ } }", "health"));
   CHECK(offers("system s(phase: update) { insert Unit { $ } }", "side"));
+  CHECK(client.completions(kTables + "event table Hit { n: int }\nsystem s(phase: update) { event $ }") ==
+        std::set<std::string>{"Hit"});
   CHECK(offers("system s(phase: $) { }", "late_update"));
   CHECK(offers("table T { id: int @id; at: $ }", "Spot"));
   CHECK(offers("table T { id: $ }", "long"));

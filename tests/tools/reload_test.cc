@@ -175,6 +175,18 @@ TEST_CASE("a reload gives a system that faulted another chance, and a substitute
       });
 }
 
+TEST_CASE("a fault names its line in the edited file, in a system that has not changed") {
+  on_both_back_ends({}, [](Database& db) {
+    must(db.spawn(forge::Spark{}));
+    db.singleton<Furnace>().fuel = 0;
+    CHECK_FAILS(invalid_argument, "forge.tide:46:22: division", db.frame().step());
+    Draft draft;
+    CHECK(draft.edit("// A small", "\n\n// A small").edit("s.life = 700", "s.life =  700").load(db) ==
+          "nothing changed");
+    CHECK_FAILS(invalid_argument, "forge.tide:48:23: division", db.frame().step());
+  });
+}
+
 // The oracle is a database that is built from each new text, and given the world as an encoded snapshot.
 TEST_CASE("after random edits, a reloaded game plays as one that was started again") {
   const std::pair<std::string, std::string> edits[] = {

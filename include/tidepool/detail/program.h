@@ -86,6 +86,12 @@ struct Program {
   std::uint32_t format_version = kFormatVersion;
 };
 
+/// A place in the source, such as "game.tide:4:11", that generated code names and an edit has moved.
+struct MovedLocation {
+  std::string built;
+  std::string now;
+};
+
 /// What a reload puts in place of a program's routines.
 struct Revision {
   std::vector<SystemInfo> infos;
@@ -95,6 +101,7 @@ struct Revision {
   /// One for each of the queries and then the commands that generated code calls.
   std::vector<ReloadedCode> reloaded;
   Shared<void> owner;
+  std::vector<MovedLocation> moved = {};
 };
 
 }  // namespace tidepool::detail

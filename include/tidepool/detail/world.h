@@ -100,6 +100,8 @@ class World {
 
   /// Takes these routines in place of those that it has, or fails and changes nothing. Between frames only.
   Status revise(Shared<const Revision> revision);
+  /// located(), for generated code, whose place in the source a reload may have moved.
+  Status locate(const Status& failure, std::string_view built) const;
   /// `routine` is a position in Revision::reloaded.
   bool is_reloaded(std::size_t routine) const {
     return reloaded_ != nullptr && reloaded_[routine].run != nullptr;

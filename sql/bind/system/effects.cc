@@ -292,7 +292,7 @@ bool check_not_deleted(Binder& binder, AliasId alias, bool needs_row, Span span)
 
 BoundClause bind_clause(Binder& binder, const syntax::Event& event, const syntax::Step&) {
   Environment& environment = binder.environment;
-  const std::optional<TableIndex> table = environment.find_table(event.table);
+  const std::optional<TableIndex> table = environment.find_table(event.table, TableKind::event);
   if (!table) return std::nullopt;
   if (environment.table(*table).kind != TableKind::event) {
     return environment.fail(Problem::invalid_target, event.table.span,

@@ -67,6 +67,16 @@ std::string find_stored_code_misfit(const Compilation& built, const Compilation&
   return "";
 }
 
+std::vector<loop::SourceLocation> failure_locations(const Routine& routine) {
+  std::vector<loop::SourceLocation> locations;
+  const auto note = [&](const loop::Statement& statement) {
+    if (loop::locates_failure(statement)) locations.push_back(statement.location);
+  };
+  loop::for_each_statement(routine.program.body, note);
+  if (routine.condition) loop::for_each_statement(routine.condition->body, note);
+  return locations;
+}
+
 }  // namespace
 
 Declareds routines_of(const Compilation& compilation) {
@@ -126,6 +136,25 @@ Status check_mods(const Compilation& game, const Compilation& modded) {
     }
   }
   return {};
+}
+
+std::vector<detail::MovedLocation> find_moved_locations(const Catalog& host, const Declareds& built,
+                                                        const Declareds& wanted) {
+  std::vector<detail::MovedLocation> moved;
+  for (const auto& [name, now] : wanted) {
+    const auto before = built.find(name);
+    if (before == built.end() || before->second.code != now.code) continue;
+    const std::vector<loop::SourceLocation> places = failure_locations(*now.routine);
+    const std::vector<loop::SourceLocation> spliced = failure_locations(*before->second.routine);
+    for (std::size_t i = 0; i < std::min(places.size(), spliced.size()); ++i) {
+      const SourceRun& run =
+          *(std::ranges::upper_bound(host.source_runs, spliced[i].line, {}, &SourceRun::first_line) - 1);
+      const loop::SourceLocation was{run.file, run.line + spliced[i].line - run.first_line,
+                                     spliced[i].column};
+      if (was.text() != places[i].text()) moved.push_back({was.text(), places[i].text()});
+    }
+  }
+  return moved;
 }
 
 void keep_unchanged_code(const detail::Program& opened, const Declareds& built, const Declareds& wanted,

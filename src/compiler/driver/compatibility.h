@@ -34,6 +34,10 @@ std::string find_missing_extern(const detail::Program& built, const Compilation&
 /// Whether a build of `game` could take the mods of `modded`, which was compiled with that as its host.
 Status check_mods(const Compilation& game, const Compilation& modded);
 
+/// For the routines that the two have alike. `built` was compiled from the source in `host`.
+std::vector<detail::MovedLocation> find_moved_locations(const Catalog& host, const Declareds& built,
+                                                        const Declareds& wanted);
+
 /// Gives `program`, which is of `wanted`, the generated code that `opened` has for each system and command
 /// that `built` has alike.
 void keep_unchanged_code(const detail::Program& opened, const Declareds& built, const Declareds& wanted,

@@ -67,6 +67,7 @@ Result<Database> open_with_mods(Program program, Options options, std::span<cons
 
   TIDEPOOL_TRY(compiler::check_mods(*game, *compilation));
   compilation->schema.catalog.origins = origins_with_mods(program.catalog, compilation->catalog());
+  compilation->schema.catalog.source_runs = program.catalog.source_runs;
   compilation->mod_limits = limits;
 
   Program modded = compiler::interpret_program(compilation, options, nullptr);

@@ -110,6 +110,12 @@ Status revise(Database& database, const Declareds& built,
                                              now != wanted.end() ? now->second.routine : nullptr)};
     }
   }
+  if (world.program().is_generated) {
+    Declareds compiled = built;
+    std::erase_if(compiled,
+                  [&](const auto& entry) { return live.opened->schema.mod_routines.contains(entry.first); });
+    revision.moved = find_moved_locations(world.catalog(), compiled, wanted);
+  }
   TIDEPOOL_TRY(world.revise(detail::share<detail::Revision>(std::move(revision))));
   live.reloaded = compilation;
   ++live.reloads;

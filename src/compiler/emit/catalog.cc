@@ -196,6 +196,9 @@ void write_catalog(CodeWriter& out, const Catalog& catalog, std::string_view fun
     out.line("catalog.systems.push_back(", function_name, "_system_", i, "());");
   write_long_text(out, "catalog.source", catalog.source);
   write_long_text(out, "catalog.origins", catalog.origins);
+  for (const SourceRun& run : catalog.source_runs)
+    out.line("catalog.source_runs.push_back({", run.first_line, ", ", string_literal(run.file), ", ",
+             run.line, "});");
   out.line("return catalog;");
   out.close();
   out.blank();

@@ -13,7 +13,10 @@ namespace tidepool::emit {
 class FailureWriter {
  public:
   FailureWriter(CodeWriter& out, const loop::Program& program)
-      : out_(out), is_scheduled_(loop::is_scheduled(program)) {}
+      : out_(out),
+        is_scheduled_(loop::is_scheduled(program)),
+        has_world_(program.role == loop::Program::Role::query ||
+                   program.role == loop::Program::Role::command) {}
 
   void fail(const std::string& status) const { out_.line(leave_with(status)); }
   void fail_unless(const std::string& succeeded, const std::string& status) const {
@@ -45,7 +48,9 @@ class FailureWriter {
     using detail::concat;
     if (!is_scheduled_)
       return concat("return ",
-                    location_.empty() ? status : concat("detail::located(", status, ", ", location_, ")"),
+                    location_.empty() ? status
+                                      : concat(has_world_ ? "world.locate(" : "detail::located(", status,
+                                               ", ", location_, ")"),
                     ";");
     if (location_.empty()) return concat("return run.fail(", status, row_.empty() ? "" : ", " + row_, ");");
     return concat("return run.fail(", status, ", ", row_.empty() ? "Run::kNoRow" : row_, ", ", location_,
@@ -54,6 +59,7 @@ class FailureWriter {
 
   CodeWriter& out_;
   bool is_scheduled_;
+  bool has_world_;
   std::string row_;
   std::string location_;
 };

@@ -19,6 +19,7 @@
 #include "tidepool/detail/concat.h"
 #include "tidepool/detail/program.h"
 #include "tidepool/detail/saved_table.h"
+#include "tidepool/detail/text.h"
 
 namespace tidepool::detail {
 namespace {
@@ -140,6 +141,12 @@ Status World::revise(Shared<const Revision> revision) {
   reloaded_ = revision->reloaded.empty() ? nullptr : revision->reloaded.data();
   revision_ = std::move(revision);
   return {};
+}
+
+Status World::locate(const Status& failure, std::string_view built) const {
+  if (revision_ == nullptr) return located(failure, built);
+  const auto moved = std::ranges::find(revision_->moved, built, &MovedLocation::built);
+  return located(failure, moved != revision_->moved.end() ? std::string_view(moved->now) : built);
 }
 
 Status World::call(std::uint32_t system, const std::byte* arguments, Returned* returned) {

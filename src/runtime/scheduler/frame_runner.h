@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "src/runtime/scheduler/clock.h"
@@ -129,6 +130,9 @@ class FrameRunner {
   /// `status` is that of the phase's systems. Returns the first fault that aborts the frame.
   Status run_boundary(Phase phase, Status status);
   bool execute(const Schedule::Entry& entry, Run& run);
+  /// The same between frames. It gives the fault, if there is one.
+  Status execute_alone(const Schedule::Entry& entry, Run& run);
+  static Status fault_of(const Run& run, const Sharing& sharing);
   Status play(const EffectRange& effects, PlaybackCounts& counts);
   Status run_statement(const Schedule::Entry& entry, Run& run);
   Status try_statement(const Schedule::Entry& entry, Run& run, std::vector<TracedEffect>& trace);
@@ -139,8 +143,11 @@ class FrameRunner {
   void clear_report();
   void publish_report();
   void stir_tables();
-  Lap lap();
-  std::uint64_t lap_of_bytes();
+  Lap lap() { return {stopwatch_.lap(), lap_of_bytes()}; }
+  std::uint64_t lap_of_bytes() {
+    const std::uint64_t allocated = store_.memory().allocated_bytes();
+    return allocated - std::exchange(lap_allocated_bytes_, allocated);
+  }
 
   World& world_;
   EphemeralStore& store_;
