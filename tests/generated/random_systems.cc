@@ -99,6 +99,7 @@ class SystemWriter {
   std::string body() {
     has_b_ = has_target_ = false;
     if (dice_.one_in(10)) return totals();
+    if (dice_.one_in(5)) return small_values();
     if (dice_.one_in(4)) return dice_.one_in(2) ? stencil() : late_branch();
     if (dice_.one_in(3)) {
       constexpr std::array kShapes = {&SystemWriter::descent, &SystemWriter::search, &SystemWriter::search,
@@ -218,6 +219,9 @@ class SystemWriter {
     const Scalar& type = any_type();
     switch (dice_.below(depth > 0 ? 9 : 5)) {
       case 0: return text({"(", maybe(type, depth - 1), dice_.pick({" == null)", " != null)"})});
+      case 1:
+        return text({"(", place(among(kIntegers), true), " % ", dice_.pick({"2", "3", "7", "24", "100"}),
+                     dice_.pick({" == 0)", " != 0)"})});
       case 5:
         return text(
             {"(", condition(depth - 1), dice_.pick({" && ", " || ", " != "}), condition(depth - 1), ")"});
@@ -337,13 +341,56 @@ class SystemWriter {
 
   std::string stencil() {
     const Scalar& type = any_type();
-    const std::string key =
-        dice_.pick({"a.id - 1", "a.id + 70", "a.id % 10 > 0 ? a.id - 64 : 0", "max(a.id - 3, 1)",
-                    "a.id / 20 * 20 + (a.id + 1) % 20", "a.a_byte", "a.a_long"});
+    const std::string key = dice_.pick({"a.id - 1", "a.id + 70", "a.id % 10 > 0 ? a.id - 64 : 0",
+                                        "max(a.id - 3, 1)", "a.id / 20 * 20 + (a.id + 1) % 20",
+                                        "(a.id / 20 + 1) * 20 + a.id % 20", "a.a_byte", "a.a_long"});
     const std::string cell = dice_.pick({"a_", "maybe_"}) + type.name;
     const std::string read = dice_.one_in(3) ? "n." + cell : text({"old(n.", cell, ")"});
     return text({"from A a | left lookup A n on id (", key, ") | set { a.a_", type.name, " = ", read, " ?? ",
                  value(type, 1), " }"});
+  }
+
+  // Most of these fit lanes of one or two bytes, and some only just do not.
+
+  std::string small_test(int depth) {
+    switch (dice_.below(depth > 0 ? 7 : 4)) {
+      case 0: return dice_.pick({"a.a_bool", "(old(n.a_bool) ?? true)", "(a.a_Tier == Tier.High)"});
+      case 1:
+        return text({dice_.pick({"((a.id - 70) % 100", "(a.id % 150", "(a.id / 9 % 3", "(a.id * 2 % 200"}),
+                     dice_.pick({" == ", " != ", " < ", " >= "}), dice_.pick({"0)", "1)", "63)", "99)"})});
+      case 4:
+        return text(
+            {"(", small_test(depth - 1), dice_.pick({" && ", " || ", " != "}), small_test(depth - 1), ")"});
+      default:
+        return text({"(", small_value(depth - 1), dice_.pick({" == ", " != ", " < ", " <= ", " > "}),
+                     small_value(depth - 1), ")"});
+    }
+  }
+
+  std::string small_value(int depth) {
+    if (depth <= 0)
+      return dice_.pick({"a.a_byte", "a.a_byte", "a.with_byte.it", "(old(n.a_byte) ?? 9)",
+                         "(old(n.a_byte) ?? 9)", "(a.maybe_byte ?? 1)", "1", "127", "255", "3"});
+    const auto operand = [&] { return text({"(", small_value(depth - 1), " as int)"}); };
+    switch (dice_.below(6)) {
+      case 0: return text({"(", small_test(depth - 1), " ? ", operand(), " : ", operand(), ")"});
+      case 1: return text({dice_.pick({"min(", "max("}), operand(), ", ", operand(), ")"});
+      case 2: return cast(text({dice_.pick({"", "-", "~", "abs"}), operand()}), among(4));
+      case 3: return dice_.pick({"a.a_sbyte", "a.a_short", "a.a_ushort", "256", "(-1)", "Pick.which"});
+      default:
+        return text({"(", operand(), dice_.pick({" + ", " - ", " * ", " & ", " | ", " ^ "}), operand(), ")"});
+    }
+  }
+
+  std::string small_values() {
+    const auto store = [&] {
+      const Scalar& type = among(dice_.one_in(4) ? 4 : 2);
+      return dice_.one_in(3) ? text({"set { a.a_bool = ", small_test(2), " }"})
+                             : text({"set { a.a_", type.name, " = ", cast(small_value(2), type), " }"});
+    };
+    return text({"from A a | left lookup A n on id (",
+                 dice_.pick({"a.id + 1", "a.id % 70 > 0 ? a.id - 64 : 0"}), ") | ", store(),
+                 dice_.one_in(2) ? "" : text({" | filter ", small_test(1), " | ", store()})});
   }
 
   // Stores, then perhaps a join by entity, and a last branch that has no form on vectors.

@@ -2,6 +2,7 @@
 // anywhere.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -31,6 +32,8 @@ class IdWindow {
     if (!is_in_run) aim_anew(table, including_disabled);
   }
 
+  /// How many of the first ids from here on keep it in an unbroken run of rows.
+  std::uint32_t starts_left() const { return run_starts_ - (first - run_first); }
   bool is_split() const { return index_of(first) > kChunkRows - kWordRows; }
 
   /// The chunks of its first and last ids.
@@ -53,12 +56,33 @@ class IdWindow {
     run_starts_ = 0;
     if (~rows != 0 || is_split()) return;
     const std::uint64_t* words = including_disabled ? low->present : low->visible;
-    std::uint32_t end = word_of(last);
+    // Most chunks are full, and this loop is much the quicker.
+    std::uint64_t common = ~std::uint64_t{0};
+    for (std::size_t word = 0; word < kChunkWords; ++word) common &= words[word];
+    std::uint32_t end = ~common == 0 ? kChunkWords : word_of(last);
     while (end < kChunkWords && ~words[end] == 0) ++end;
     if (end != word_of(last)) run_starts_ = (end - 1) * kWordRows - index_of(first) + 1;
   }
 
   std::uint32_t run_starts_ = 0;
+};
+
+/// The words of a scan over which all its windows only slide, so that none need be aimed again.
+class WindowSpan {
+ public:
+  bool covers(std::uint32_t first_id) const { return first_id - first_id_ < starts_; }
+  /// The windows have just been aimed for the word at `first_id`.
+  template <class... Windows>
+  void start(std::uint32_t first_id, const Windows&... windows) {
+    first_id_ = first_id;
+    starts_ = std::min({windows.starts_left()...});
+  }
+  /// How far they have slid since.
+  std::uint32_t slide(std::uint32_t first_id) const { return first_id - first_id_; }
+
+ private:
+  std::uint32_t first_id_ = 0;
+  std::uint32_t starts_ = 0;
 };
 
 /// Room for one cell of each of a window's rows, where they do not already lie side by side. `kStart` is

@@ -1,5 +1,5 @@
-// The operations of a loop program on Highway vectors, each with the same bits as its scalar form. Generated
-// code includes this once for each target, so the guard toggles as Highway's own do.
+// The operations of a loop program on Highway vectors, each with the same bits as its scalar form. Its guard
+// toggles, as that of lane_base.h does.
 #if defined(TIDEPOOL_DETAIL_LANES_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TIDEPOOL_DETAIL_LANES_H
 #undef TIDEPOOL_DETAIL_LANES_H
@@ -7,18 +7,11 @@
 #define TIDEPOOL_DETAIL_LANES_H
 #endif
 
-#include <hwy/highway.h>
-
-#include "tidepool/detail/generated.h"
+#include "tidepool/detail/lane_base.h"
 
 #if TIDEPOOL_HAS_LANES
 HWY_BEFORE_NAMESPACE();
 namespace tidepool::detail::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-/// Stands for a mask with every lane set, at no cost.
-struct AllLanes {};
 
 /// Divides by a number from 2 up, with Granlund and Montgomery's method. The factor has a 33rd bit, which is
 /// added by itself.
@@ -31,77 +24,41 @@ struct Reciprocal {
   std::uint32_t factor;
 };
 
-/// Vectors with as many lanes as fit values of `kBytes`, the widest in the loop. A bool is a Mask, and an
-/// integer narrower than 32 bits has an int32 lane.
-template <std::size_t kBytes>
-struct Lanes {
-  using Widest = hn::CappedTag<hwy::UnsignedFromSize<kBytes>, 64 / kBytes>;
-  using Mask = hn::Mask<Widest>;
-  static constexpr std::uint32_t kCount = hn::MaxLanes(Widest());
+/// The same for a constant whose factor needs no 33rd bit, as that of most does for numbers up to `highest`.
+struct ShortReciprocal {
+  constexpr ShortReciprocal(std::uint32_t divisor, std::uint32_t highest)
+      : shift(static_cast<int>(std::bit_width(divisor)) - 1),
+        factor(static_cast<std::uint32_t>((std::uint64_t{1} << (32 + shift)) / divisor + 1)),
+        is_exact((std::uint64_t{factor} * divisor - (std::uint64_t{1} << (32 + shift))) * highest <
+                 std::uint64_t{1} << (32 + shift)) {}
 
-  template <class T>
-  using Lane = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
+  int shift;
+  std::uint32_t factor;
+  bool is_exact;
+};
+
+/// What multiplies an odd number to 1 in 32 bits. Each of Newton's steps doubles the bits that are right.
+constexpr std::uint32_t inverse_of(std::uint32_t odd) {
+  std::uint32_t inverse = odd;
+  for (int step = 0; step < 4; ++step) inverse *= 2 - odd * inverse;
+  return inverse;
+}
+
+/// `kBytes` is the size of the widest value in the loop, from 4. A narrower integer has an int32 lane.
+template <std::size_t kBytes>
+struct Lanes : LaneBase<kBytes> {
+  using Base = LaneBase<kBytes>;
+  using Mask = typename Base::Mask;
+  using Widest = typename Base::Widest;
+  using Base::equal, Base::greater_equal, Base::greater_of, Base::kCount, Base::less, Base::lesser,
+      Base::negate, Base::not_equal, Base::select;
+
   template <class T>
   using Tag = hn::Rebind<T, Widest>;
   template <class T>
+  using Lane = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
+  template <class T>
   using Vector = hn::Vec<Tag<Lane<T>>>;
-
-  // Loops over the rows of one bitmap word.
-
-  /// Whether the word has no more rows than vectors, so that they are quicker one by one.
-  static HWY_INLINE bool is_sparse(std::uint64_t rows) {
-    return HWY_UNLIKELY(rows != ~std::uint64_t{0}) && hwy::PopCount(rows) <= kWordRows / kCount;
-  }
-
-  /// The same for rows that would be compacted, and not run one by one.
-  static HWY_INLINE bool is_worth_compacting(std::uint64_t rows) {
-    return hwy::PopCount(rows) <= kWordRows / 4;
-  }
-
-  /// Calls `body(index, live)` for each vector of the word whose first row is `first`. `live` is AllLanes
-  /// only if `others` too has every bit.
-  template <class Body>
-  static HWY_INLINE void each(std::size_t first, std::uint64_t rows, const Body& body,
-                              std::uint64_t others = ~std::uint64_t{0}) {
-    if (HWY_LIKELY((rows & others) == ~std::uint64_t{0})) {
-      // Unrolled further, each load would stride too far for the processor to fetch ahead of it.
-      HWY_UNROLL(2)
-      for (std::size_t lane = 0; lane < kWordRows; lane += kCount) body(first + lane, AllLanes());
-    } else {
-      each_masked(first, rows, body);
-    }
-  }
-  template <class Body>
-  static HWY_INLINE void each_masked(std::size_t first, std::uint64_t rows, const Body& body) {
-    const auto end = static_cast<std::size_t>(std::bit_width(rows));
-    HWY_UNROLL(1)
-    for (std::size_t lane = 0; lane < end; lane += kCount) body(first + lane, mask(rows >> lane));
-  }
-
-  /// The rows of the word for which `test(index)` gives a set lane.
-  template <class Test>
-  static HWY_INLINE std::uint64_t passing(std::size_t first, const Test& test) {
-    std::uint64_t rows = 0;
-    HWY_UNROLL(4)
-    for (std::size_t lane = 0; lane < kWordRows; lane += kCount) rows |= bits(test(first + lane)) << lane;
-    return rows;
-  }
-
-  /// The same for a test that few rows may pass. While words have at most one each, which `is_rare` carries
-  /// from call to call, it first asks whether any row passes, as that is far quicker than saying which.
-  template <class Test>
-  static HWY_INLINE std::uint64_t passing(std::size_t first, bool& is_rare, const Test& test) {
-    if (is_rare) {
-      Mask some = test(first);
-      HWY_UNROLL(4)
-      for (std::size_t lane = kCount; lane < kWordRows; lane += kCount)
-        some = hn::Or(some, test(first + lane));
-      if (HWY_LIKELY(!any(some))) return 0;
-    }
-    const std::uint64_t rows = passing(first, test);
-    is_rare = (rows & (rows - 1)) == 0;
-    return rows;
-  }
 
   // Cells, from the row that is in the first lane.
 
@@ -109,9 +66,9 @@ struct Lanes {
   static HWY_INLINE auto get(LaneRow row) {
     using T = typename Cell::Value;
     if constexpr (std::is_same_v<T, bool>) {
-      return not_equal(widen(read<std::uint8_t, Cell>(row)), splat(0));
+      return not_equal(widen(Base::template read<std::uint8_t, Cell>(row)), splat(0));
     } else {
-      return widen(read<T, Cell>(row));
+      return widen(Base::template read<T, Cell>(row));
     }
   }
 
@@ -142,10 +99,11 @@ struct Lanes {
     if constexpr (!std::is_same_v<Live, AllLanes>) value = select(live, value, get<Cell>(row));
     if constexpr (sizeof(T) < 4) {
       using Narrow = hwy::UnsignedFromSize<sizeof(T)>;
-      write<Narrow, Cell>(row, hn::TruncateTo(Tag<Narrow>(), hn::BitCast(Tag<std::uint32_t>(),
-                                                                         convert<std::int32_t, T>(value))));
+      Base::template write<Narrow, Cell>(
+          row,
+          hn::TruncateTo(Tag<Narrow>(), hn::BitCast(Tag<std::uint32_t>(), convert<std::int32_t, T>(value))));
     } else {
-      write<T, Cell>(row, value);
+      Base::template write<T, Cell>(row, value);
     }
   }
 
@@ -158,67 +116,13 @@ struct Lanes {
     return hn::Add(hn::Iota(Tag<std::int32_t>(), 0), splat(static_cast<std::int32_t>(row.id)));
   }
 
-  // Masks.
-
-  /// Of the lowest bits.
-  static HWY_INLINE Mask mask(std::uint64_t rows) {
-    return hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&rows));
-  }
-  /// The same for bits that were among the `others` of the each() that gave `live`.
-  static HWY_INLINE Mask mask(std::uint64_t rows, Mask /*live*/) { return mask(rows); }
-  static HWY_INLINE Mask mask(std::uint64_t /*rows*/, AllLanes /*live*/) { return splat(true); }
-  static HWY_INLINE std::uint64_t bits(Mask lanes) {
-    std::uint64_t rows = 0;
-    hn::StoreMaskBits(Widest(), lanes, reinterpret_cast<std::uint8_t*>(&rows));
-    return rows;
-  }
-  static HWY_INLINE bool any(Mask lanes) { return !hn::AllFalse(Widest(), lanes); }
-  static HWY_INLINE Mask logical_and(Mask a, Mask b) { return hn::And(a, b); }
-  static HWY_INLINE Mask logical_and(AllLanes /*all*/, Mask b) { return b; }
-  static HWY_INLINE Mask logical_or(Mask a, Mask b) { return hn::Or(a, b); }
-  static HWY_INLINE Mask logical_not(Mask a) { return hn::Not(a); }
-  static HWY_INLINE Mask select(Mask where, Mask a, Mask b) {
-    return hn::Or(hn::And(where, a), hn::AndNot(where, b));
-  }
-  template <class V>
-  static HWY_INLINE V select(Mask where, V a, V b) {
-    return hn::IfThenElse(mask_as<hn::DFromV<V>>(Widest(), where), a, b);
-  }
-  template <class V>
-  static HWY_INLINE V select(AllLanes /*all*/, V a, V /*b*/) {
-    return a;
-  }
-
-  // Comparisons.
-
-  template <class V>
-  static HWY_INLINE Mask equal(V a, V b) {
-    return mask_as<Widest>(hn::DFromV<V>(), hn::Eq(a, b));
-  }
-  template <class V>
-  static HWY_INLINE Mask less(V a, V b) {
-    return mask_as<Widest>(hn::DFromV<V>(), hn::Lt(a, b));
-  }
-  template <class V>
-  static HWY_INLINE Mask less_equal(V a, V b) {
-    if constexpr (kIsFloat<V>)
-      return mask_as<Widest>(hn::DFromV<V>(), hn::Le(a, b));
-    else
-      return hn::Not(less(b, a));
-  }
-  static HWY_INLINE Mask not_equal(auto a, auto b) { return hn::Not(equal(a, b)); }
-  static HWY_INLINE Mask greater(auto a, auto b) { return less(b, a); }
-  static HWY_INLINE Mask greater_equal(auto a, auto b) { return less_equal(b, a); }
-
   // Arithmetic. Division is for floats and int32, a remainder for int32, rounding and maths for floats, and
   // multiplication is not for 64-bit integers.
 
-  static HWY_INLINE auto add(auto a, auto b) { return hn::Add(a, b); }
-  static HWY_INLINE auto subtract(auto a, auto b) { return hn::Sub(a, b); }
   static HWY_INLINE auto multiply(auto a, auto b) { return hn::Mul(a, b); }
   template <class V>
   static HWY_INLINE V divide(V a, V b) {
-    if constexpr (kIsFloat<V>) {
+    if constexpr (Base::template kIsFloat<V>) {
       return hn::Div(a, b);
     } else {
       // A double's quotient of two int32s truncates to theirs. Only the lowest over -1 would not fit.
@@ -246,11 +150,10 @@ struct Lanes {
     } else if constexpr (!std::has_single_bit(kSize)) {
       if constexpr (std::is_signed_v<T>) {
         const V sign = hn::BroadcastSignBit(a);
-        const auto size = divide_by<kSize>(hn::BitCast(Tag<Unsigned>(), hn::Abs(a)));
+        const auto size = divide_up_to<kSize, 1U << 31>(hn::BitCast(Tag<Unsigned>(), hn::Abs(a)));
         return hn::Sub(hn::Xor(hn::BitCast(Tag<T>(), size), sign), sign);
       } else {
-        constexpr Reciprocal kReciprocal(kSize);
-        return divide_by(a, kReciprocal);
+        return divide_up_to<kSize, UINT32_MAX>(a);
       }
     } else if constexpr (std::is_signed_v<T>) {
       return hn::ShiftRight<std::countr_zero(kSize)>(hn::Add(a, rounding<kDivisor>(a)));
@@ -273,18 +176,29 @@ struct Lanes {
       return by_lane<T>([](T lane) { return op::remainder(lane, kDivisor); }, a);
     }
   }
+  /// Multiplying by the inverse of an odd divisor takes its multiples, and no others, to the lowest numbers.
+  template <auto kDivisor, class V>
+  static HWY_INLINE Mask is_multiple_of(V a) {
+    using T = hn::TFromV<V>;
+    constexpr auto kSize = static_cast<std::make_unsigned_t<T>>(kDivisor);
+    if constexpr (kDivisor > 0 && std::has_single_bit(kSize)) {
+      return equal(hn::And(a, splat(kDivisor - 1)), splat(T{0}));
+    } else if constexpr (kDivisor > 0 && sizeof(T) == 4) {
+      constexpr int kTwos = std::countr_zero(kSize);
+      if constexpr (std::is_signed_v<T>) a = hn::Abs(a);
+      const auto quotient = hn::RotateRight<kTwos>(
+          hn::Mul(hn::BitCast(Tag<std::uint32_t>(), a), splat(inverse_of(kSize >> kTwos))));
+      return equal(hn::Min(quotient, splat(UINT32_MAX / kSize)), quotient);
+    } else {
+      return equal(remainder_by<kDivisor>(a), splat(T{0}));
+    }
+  }
 #define TIDEPOOL_ON_LANES(name, operands, kinds) \
   static HWY_INLINE auto name(auto... values) { return apply(op::Function::name, values...); }
   TIDEPOOL_MATHS_FUNCTIONS(TIDEPOOL_ON_LANES)
 #undef TIDEPOOL_ON_LANES
-  static HWY_INLINE auto bit_and(auto a, auto b) { return hn::And(a, b); }
-  static HWY_INLINE auto bit_or(auto a, auto b) { return hn::Or(a, b); }
-  static HWY_INLINE auto bit_xor(auto a, auto b) { return hn::Xor(a, b); }
-  static HWY_INLINE auto bit_not(auto a) { return hn::Not(a); }
   static HWY_INLINE auto shift_left(auto a, auto count) { return hn::Shl(a, shift_count(count)); }
   static HWY_INLINE auto shift_right(auto a, auto count) { return hn::Shr(a, shift_count(count)); }
-  static HWY_INLINE auto lesser(auto a, auto b) { return select(less(b, a), b, a); }
-  static HWY_INLINE auto greater_of(auto a, auto b) { return select(less(a, b), b, a); }
   // Where Highway emulates these two, as on SSE2, it loses the sign of a zero.
   static HWY_INLINE auto floor(auto a) { return hn::CopySign(hn::Floor(a), a); }
   static HWY_INLINE auto ceil(auto a) { return hn::CopySign(hn::Ceil(a), a); }
@@ -293,21 +207,6 @@ struct Lanes {
   static HWY_INLINE V round(V a) {
     return hn::Trunc(hn::Add(a, hn::CopySign(splat(op::kUnderHalf<hn::TFromV<V>>), a)));
   }
-  template <class V>
-  static HWY_INLINE V negate(V a) {
-    if constexpr (kIsFloat<V>)
-      return hn::Neg(a);
-    else
-      return hn::Sub(hn::Zero(hn::DFromV<V>()), a);
-  }
-  template <class V>
-  static HWY_INLINE V absolute(V a) {
-    if constexpr (kIsFloat<V>)
-      return hn::Abs(a);
-    else
-      return select(less(a, hn::Zero(hn::DFromV<V>())), negate(a), a);
-  }
-
   static HWY_INLINE Vector<std::uint32_t> next_random(Vector<std::uint32_t> state) {
     state = select(equal(state, splat(0U)), splat(1U), state);
     state = hn::Xor(state, hn::ShiftLeft<13>(state));
@@ -326,7 +225,7 @@ struct Lanes {
     if constexpr (std::is_same_v<From, bool>) {
       return select(value, splat(To{1}), splat(To{0}));
     } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
-      return wrap<To>(hn::BitCast(target, resize<sizeof(Lane<To>)>(value)));
+      return wrap<To>(hn::BitCast(target, Base::template resize<sizeof(Lane<To>)>(value)));
     } else if constexpr (std::is_same_v<Source, std::int32_t> && std::is_same_v<To, float>) {
       return hn::ConvertTo(target, value);
     } else if constexpr (std::is_same_v<To, double> &&
@@ -361,30 +260,20 @@ struct Lanes {
   /// Applies a scalar function to each lane, for what has no vector instruction.
   template <class Result, class Function, class... Vs>
   static HWY_INLINE Vector<Result> by_lane(Function function, Vs... values) {
-    return map_arrays<Result>(function, to_array(values)...);
+    return map_arrays<Result>(function, Base::to_array(values)...);
   }
 
  private:
-  template <class V>
-  static constexpr bool kIsFloat = std::is_floating_point_v<hn::TFromV<V>>;
-
   template <class Key>
   static HWY_INLINE Vector<std::uint32_t> generations(LaneRow row) {
     return get<detail::Cell<std::uint32_t, 0, Key::kOffset + sizeof(std::uint32_t), Key::kStride>>(row);
-  }
-
-  template <class V>
-  static HWY_INLINE std::array<hn::TFromV<V>, kCount> to_array(V value) {
-    std::array<hn::TFromV<V>, kCount> lanes;
-    hn::StoreU(value, hn::DFromV<V>(), lanes.data());
-    return lanes;
   }
 
   static HWY_INLINE auto apply(op::Function function, auto only) { return apply(function, only, only); }
   template <class V>
   static HWY_INLINE V apply(op::Function function, V first, V second) {
     std::array<hn::TFromV<V>, kCount> results;
-    op::apply(function, to_array(first).data(), to_array(second).data(), results.data(), kCount);
+    op::apply(function, Base::to_array(first).data(), Base::to_array(second).data(), results.data(), kCount);
     return hn::LoadU(hn::DFromV<V>(), results.data());
   }
 
@@ -392,6 +281,16 @@ struct Lanes {
   template <auto kPowerOfTwo, class V>
   static HWY_INLINE V rounding(V a) {
     return hn::And(hn::BroadcastSignBit(a), splat(kPowerOfTwo - 1));
+  }
+
+  template <std::uint32_t kDivisor, std::uint32_t kHighest>
+  static HWY_INLINE Vector<std::uint32_t> divide_up_to(Vector<std::uint32_t> a) {
+    constexpr ShortReciprocal kShort(kDivisor, kHighest);
+    constexpr Reciprocal kLong(kDivisor);
+    if constexpr (kShort.is_exact)
+      return hn::ShiftRight<kShort.shift>(multiply_high(a, kShort.factor));
+    else
+      return divide_by(a, kLong);
   }
 
   static HWY_INLINE Vector<std::uint32_t> multiply_high(Vector<std::uint32_t> a, std::uint32_t factor) {
@@ -427,20 +326,6 @@ struct Lanes {
     return hn::And(count, splat(static_cast<T>(8 * sizeof(T) - 1)));
   }
 
-  // Integer lanes of another width: extended by their own sign, or truncated.
-  template <std::size_t kSize, class V>
-  static HWY_INLINE auto resize(V value) {
-    using T = hn::TFromV<V>;
-    if constexpr (sizeof(T) == kSize) {
-      return value;
-    } else if constexpr (sizeof(T) < kSize) {
-      return hn::PromoteTo(Tag<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(),
-                           value);
-    } else {
-      return hn::TruncateTo(Tag<std::uint32_t>(), hn::BitCast(Tag<std::uint64_t>(), value));
-    }
-  }
-
   template <class To>
   static HWY_INLINE Vector<To> wrap(Vector<To> value) {
     constexpr int kSpare = 32 - 8 * static_cast<int>(sizeof(To));
@@ -464,71 +349,6 @@ struct Lanes {
       return wide;
     } else {
       return value;
-    }
-  }
-
-  template <class To, class From>
-  static HWY_INLINE hn::Mask<To> mask_as(From from, hn::Mask<From> mask) {
-    if constexpr (sizeof(hn::TFromD<From>) == sizeof(hn::TFromD<To>)) {
-      return hn::RebindMask(To(), mask);
-    } else {
-      const auto lanes = hn::BitCast(hn::RebindToSigned<From>(), hn::VecFromMask(from, mask));
-      return hn::MaskFromVec(hn::BitCast(To(), resize<sizeof(hn::TFromD<To>)>(lanes)));
-    }
-  }
-
-  // A cell of a struct, a nullable or a `@@group` shares its array with others. Up to four values of one
-  // size are split with shuffles, and anything else is copied lane by lane.
-  template <class T, class Cell>
-  struct Packing {
-    static constexpr std::size_t kValues = Cell::kStride / sizeof(T);
-    static constexpr bool kShuffles = Cell::kStride % sizeof(T) == 0 && kValues <= 4 && sizeof(T) >= 4;
-    // Each array starts on a cache line.
-    static constexpr std::size_t kPosition = Cell::kOffset % kBlockAlignment / sizeof(T);
-    static T* cells(LaneRow row) { return reinterpret_cast<T*>(row.cell(Cell::kOffset, Cell::kStride)); }
-  };
-
-  template <class T, std::size_t kValues>
-  static HWY_INLINE std::array<hn::Vec<Tag<T>>, kValues> split(const T* cells) {
-    std::array<hn::Vec<Tag<T>>, kValues> parts;
-    if constexpr (kValues == 2) hn::LoadInterleaved2(Tag<T>(), cells, parts[0], parts[1]);
-    if constexpr (kValues == 3) hn::LoadInterleaved3(Tag<T>(), cells, parts[0], parts[1], parts[2]);
-    if constexpr (kValues == 4) hn::LoadInterleaved4(Tag<T>(), cells, parts[0], parts[1], parts[2], parts[3]);
-    return parts;
-  }
-
-  template <class T, class Cell>
-  static HWY_INLINE hn::Vec<Tag<T>> read(LaneRow row) {
-    using P = Packing<T, Cell>;
-    if constexpr (Cell::kStride == sizeof(T)) {
-      return hn::LoadU(Tag<T>(), P::cells(row));
-    } else if constexpr (P::kShuffles) {
-      return split<T, P::kValues>(P::cells(row) - P::kPosition)[P::kPosition];
-    } else {
-      std::array<T, kCount> lanes;
-      for (std::uint32_t i = 0; i < kCount; ++i)
-        lanes[i] = load<T>(row.cell(Cell::kOffset, Cell::kStride) + i * Cell::kStride);
-      return hn::LoadU(Tag<T>(), lanes.data());
-    }
-  }
-
-  template <class T, class Cell>
-  static HWY_INLINE void write(LaneRow row, hn::Vec<Tag<T>> value) {
-    using P = Packing<T, Cell>;
-    if constexpr (Cell::kStride == sizeof(T)) {
-      hn::StoreU(value, Tag<T>(), P::cells(row));
-    } else if constexpr (P::kShuffles) {
-      T* cells = P::cells(row) - P::kPosition;
-      auto parts = split<T, P::kValues>(cells);
-      parts[P::kPosition] = value;
-      if constexpr (P::kValues == 2) hn::StoreInterleaved2(parts[0], parts[1], Tag<T>(), cells);
-      if constexpr (P::kValues == 3) hn::StoreInterleaved3(parts[0], parts[1], parts[2], Tag<T>(), cells);
-      if constexpr (P::kValues == 4)
-        hn::StoreInterleaved4(parts[0], parts[1], parts[2], parts[3], Tag<T>(), cells);
-    } else {
-      const std::array<T, kCount> lanes = to_array(value);
-      for (std::uint32_t i = 0; i < kCount; ++i)
-        store(row.cell(Cell::kOffset, Cell::kStride) + i * Cell::kStride, lanes[i]);
     }
   }
 };

@@ -118,6 +118,14 @@ struct MixedLanes : Lanes<4> {
       return Narrow::remainder_by<kDivisor>(a);
   }
 
+  template <auto kDivisor, class V>
+  static HWY_INLINE Mask is_multiple_of(V a) {
+    if constexpr (kIsHalves<V>)
+      return join(Wide::is_multiple_of<kDivisor>(a.low), Wide::is_multiple_of<kDivisor>(a.high));
+    else
+      return Narrow::is_multiple_of<kDivisor>(a);
+  }
+
   template <class To, class From, class V>
   static HWY_INLINE auto convert(V value) {
     if constexpr (sizeof(To) == 8 || sizeof(From) == 8)

@@ -13,6 +13,7 @@
 #include "tidepool/detail/id_windows.h"
 #include "tidepool/detail/mixed_lanes.h"
 #include "tidepool/detail/slot_scan.h"
+#include "tidepool/detail/small_lanes.h"
 
 #if TIDEPOOL_HAS_LANES
 HWY_BEFORE_NAMESPACE();

@@ -32,7 +32,15 @@ void LookupWriter::declare_room() {
               : concat(cell.offset, ", ",
                        locals_.program().buffers[locals_.row_info(row).source].shadow_size);
       out_.line("detail::WindowCells<", cpp_kind(kind), ", ", place, "> ", input.room, ";");
+      if (lookup.way != Way::gathered) out_.line("std::byte* ", input.cells, " = nullptr;");
     }
+  }
+  const auto has = [&](Way way) {
+    return std::ranges::count(vectors_.lookups, way, &loop::LaneLookup::way) != 0;
+  };
+  if ((has(Way::own) || has(Way::shifted)) && !has(Way::guessed)) {
+    span_ = locals_.fresh("span");
+    out_.line("detail::WindowSpan ", span_, ";");
   }
   for (const loop::ScalarTail& tail : vectors_.tails) {
     for (const loop::VariableId id : tail.inputs) {
@@ -44,10 +52,9 @@ void LookupWriter::declare_room() {
 }
 
 std::string LookupWriter::open_word(const std::string& first) {
-  if (vectors_.sample)
-    out_.line("const auto ", locals_.variable(*vectors_.sample), " = static_cast<std::int32_t>(", first,
-              " + kWordRows / 2);");
   std::vector<std::string> found;
+  std::string windows;
+  if (!span_.empty()) out_.open("if (!", span_, ".covers(", first, "))");
   for (std::size_t i = 0; i < lookups_.size(); ++i) {
     const loop::LaneLookup& lookup = vectors_.lookups[i];
     const Lookup& names = lookups_[i];
@@ -57,12 +64,19 @@ std::string LookupWriter::open_word(const std::string& first) {
                                      : concat("static_cast<std::uint32_t>(", exprs_.text(lookup.sampled_key),
                                               ") - kWordRows / 2"),
               locals_.row_info(lookup.row).including_disabled ? ", true);" : ", false);");
-    if (lookup.way != Way::own) found.push_back(names.window + ".rows");
+    windows += ", " + names.window;
+    if (lookup.is_expected) found.push_back(names.window + ".rows");
     for (std::size_t j = 0; j < names.inputs.size(); ++j) {
       const loop::RowId row = lookup.inputs[j].row;
-      out_.line("std::byte* const ", names.inputs[j].cells, " = ", names.inputs[j].room, ".over(",
-                names.window, row != lookup.row ? ", " + locals_.buffer_of(row).name : "", ");");
+      out_.line(names.inputs[j].cells, " = ", names.inputs[j].room, ".over(", names.window,
+                row != lookup.row ? ", " + locals_.buffer_of(row).name : "", ");");
     }
+  }
+  if (!span_.empty()) {
+    out_.line(span_, ".start(", first, windows, ");");
+    out_.close();
+    slide_ = locals_.fresh("slide");
+    out_.line("[[maybe_unused]] const std::size_t ", slide_, " = ", span_, ".slide(", first, ");");
   }
   for (const loop::ScalarTail& tail : vectors_.tails)
     out_.line("std::uint64_t ", locals_.variable(tail.marker), " = 0;");
@@ -81,15 +95,17 @@ void LookupWriter::write(const loop::Find& node, const Position& at, LaneWriter&
   // A shadow's cells come with those of its row, unless that is scanned.
   if (node.row != lookup.row && !lanes.scans(lookup.row)) return;
   const std::string lane = at.index + " % kWordRows";
+  const std::string in_window = slide_.empty() ? lane : concat(slide_, " + ", lane);
   std::vector<std::string> rows;
   for (std::size_t i = 0; i < names.inputs.size(); ++i) {
     const auto& [row, cell] = lookup.inputs[i];
     if (node.row != lookup.row && row != node.row) continue;
     const Input& input = names.inputs[i];
     const std::string& name = rows.emplace_back(locals_.fresh(input.cells + "_here"));
-    out_.line("LaneRow ", name, " = {",
-              lookup.way == Way::gathered ? input.room + ".gathered(), 0" : concat(input.cells, ", ", lane),
-              ", 0};");
+    out_.line(
+        "LaneRow ", name, " = {",
+        lookup.way == Way::gathered ? input.room + ".gathered(), 0" : concat(input.cells, ", ", in_window),
+        ", 0};");
     const std::string place = concat("<decltype(", input.room, ")::Place>(", name);
     lanes.copied(row).cells[{cell.column, cell.offset}] = concat("L::get", place, ")");
     lanes.copied(row).stores[{cell.column, cell.offset}] = "L::set" + place;
@@ -100,14 +116,14 @@ void LookupWriter::write(const loop::Find& node, const Position& at, LaneWriter&
   const std::string found = locals_.fresh(locals_.row(lookup.row) + "_found");
   const std::string keys = lookup.key ? locals_.fresh(locals_.row(lookup.row) + "_ids") : "";
   const std::string run =
-      concat("L::ids({nullptr, 0, ", names.window, ".first + static_cast<std::uint32_t>(", lane, ")})");
+      concat("L::ids({nullptr, 0, ", names.window, ".first + static_cast<std::uint32_t>(", in_window, ")})");
   if (lookup.key) out_.line("const auto ", keys, " = ", lanes.text(lookup.key), ";");
   lanes.copied(lookup.row).found = found;
   lanes.copied(lookup.row).ids = lookup.key ? keys : run;
   const std::string live = concat("L::logical_and(", at.taken, ", ", wanted, ")");
   if (lookup.way == Way::gathered) return gather(lookup, names, "const auto " + found, live, keys);
   const std::string present =
-      concat("L::mask(", names.window, ".rows >> ", lane, lookup.way == Way::own ? "" : ", " + at.live, ")");
+      concat("L::mask(", names.window, ".rows >> ", lane, lookup.is_expected ? ", " + at.live : "", ")");
   out_.line("auto ", found, " = ",
             loop::is_true(lookup.is_wanted) ? present : concat("L::logical_and(", wanted, ", ", present, ")"),
             ";");

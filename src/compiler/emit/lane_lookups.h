@@ -12,7 +12,7 @@ class LookupWriter : PartWriter {
 
   /// Ahead of the scan.
   void declare_room();
-  /// For each word, whose first id is `first`. Returns the bits that all its shifted lookups find, or
+  /// For each word, whose first id is `first`. Returns the bits that all its expected lookups find, or
   /// nothing.
   std::string open_word(const std::string& first);
   /// In the body, for the vector at `index` of its chunk. `live` is what the body was given, and `taken` the
@@ -45,6 +45,9 @@ class LookupWriter : PartWriter {
 
   const loop::Vectors& vectors_;
   std::vector<Lookup> lookups_;
+  /// The WindowSpan and its slide, unless the windows must be aimed for each word.
+  std::string span_;
+  std::string slide_;
   /// Where each variable that a tail takes is kept.
   std::map<loop::VariableId, std::string> handed_;
 };

@@ -22,6 +22,10 @@ bool is_integer_constant(const loop::Expr& expr) {
          (loop::is_constant(expr) || (computes && std::ranges::all_of(expr->operands, is_integer_constant)));
 }
 
+bool divides_by_constant(const loop::Node& node) {
+  return (node.op == Op::divide || node.op == Op::remainder) && is_integer_constant(node.operands[1]);
+}
+
 }  // namespace
 
 bool LaneWriter::varies(const loop::Expr& expr) const {
@@ -69,9 +73,15 @@ std::string LaneWriter::place(loop::RowId row, const loop::Cell& cell) const {
 }
 
 std::string LaneWriter::function(const loop::Node& node) const {
-  if ((node.op == Op::divide || node.op == Op::remainder) && is_integer_constant(node.operands[1])) {
-    return concat("L::", loop::name_of(node.op), "_by<", cpp_kind(node.kind), "{",
-                  exprs_.text(node.operands[1]), "}>(", text(node.operands[0]), ")");
+  const auto by_constant = [&](std::string_view name, const loop::Node& division) {
+    return concat("L::", name, "<", cpp_kind(division.kind), "{", exprs_.text(division.operands[1]), "}>(",
+                  text(division.operands[0]), ")");
+  };
+  if (divides_by_constant(node)) return by_constant(concat(loop::name_of(node.op), "_by"), node);
+  if ((node.op == Op::equal || node.op == Op::not_equal) && node.operands[0]->op == Op::remainder &&
+      divides_by_constant(*node.operands[0]) && loop::is_zero(node.operands[1])) {
+    const std::string test = by_constant("is_multiple_of", *node.operands[0]);
+    return node.op == Op::equal ? test : concat("L::logical_not(", test, ")");
   }
   const bool takes_masks = loop::is_lazy(node.op) || node.op == Op::logical_not;
   const std::string arguments = join_text(node.operands, ", ", [&](const loop::Expr& item) {
@@ -86,11 +96,15 @@ std::string LaneWriter::function(const loop::Node& node) const {
 }
 
 void LaneWriter::declare(const loop::Declare& node) {
-  const bool is_mutable = locals_.program().variables[node.variable].is_mutable;
-  if (!is_mutable && !varies(node.value)) return blocks_.write(node);
-  out_.line(is_mutable ? "auto " : "const auto ", locals_.variable(node.variable), " = ", text(node.value),
-            ";");
-  variables_.insert(node.variable);
+  if (!locals_.program().variables[node.variable].is_mutable && !varies(node.value))
+    return blocks_.write(node);
+  declare(node.variable, text(node.value));
+}
+
+void LaneWriter::declare(loop::VariableId variable, const std::string& lanes) {
+  out_.line(locals_.program().variables[variable].is_mutable ? "auto " : "const auto ",
+            locals_.variable(variable), " = ", lanes, ";");
+  variables_.insert(variable);
 }
 
 void LaneWriter::write_tests(const std::vector<loop::Declare>& declarations,

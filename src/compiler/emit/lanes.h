@@ -40,6 +40,7 @@ class LaneWriter : PartWriter {
 
   std::string text(const loop::Expr& expr) const;
   void declare(const loop::Declare& node);
+  void declare(loop::VariableId variable, const std::string& lanes);
 
   /// Writes the declarations, and returns from the lambda the mask of the rows that may pass every test.
   void write_tests(const std::vector<loop::Declare>& declarations, const std::vector<loop::Expr>& tests);

@@ -53,6 +53,7 @@ Locals::Locals(const loop::Program& program, Signature signature, CellNames& cel
     loop::for_each_statement(scan.vectors->before, name_declared);
     loop::for_each_statement(scan.vectors->body, name_declared);
     name(scan.vectors->sample);
+    for (const loop::WordTest& word : scan.vectors->word_tests) name(word.variable);
     for (const loop::LaneLookup& lookup : scan.vectors->lookups) {
       if (lookup.key) name(lookup.lane_key);
     }

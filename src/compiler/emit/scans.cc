@@ -25,6 +25,9 @@ bool tests_a_set(const loop::Expr& condition) {
 
 std::string lanes_class(const loop::Loop& node) {
   if (node.vectors->is_mixed) return "detail::HWY_NAMESPACE::MixedLanes";
+  if (node.vectors->lane_bytes < 4)
+    return concat("detail::HWY_NAMESPACE::SmallLanes<",
+                  node.vectors->lane_bytes == 1 ? "std::uint8_t>" : "std::int16_t>");
   return concat("detail::HWY_NAMESPACE::Lanes<", node.vectors->lane_bytes, ">");
 }
 
@@ -76,6 +79,8 @@ struct ScanWriter::ChunkScan {
   std::optional<CompactionWriter> compaction = {};
   /// For each external table, whether the word lacks a row, and so may reach past the host's arrays.
   std::string has_gap = {};
+  /// For each WordTest, the bits of the word's rows that pass.
+  std::vector<std::string> passing = {};
 
   std::string first() const { return word + " * kWordRows"; }
   std::string first_id() const { return concat(chunk, "->first_id() + ", first()); }
@@ -98,6 +103,7 @@ void ScanWriter::repeat(const loop::Chunks& source, const loop::Loop& node) {
   const std::string is_rare = filters.conditions.empty() ? "" : locals_.fresh("is_rare");
   if (!filters.conditions.empty()) out_.line("bool ", is_rare, " = true;");
   out_.open("for (const std::uint32_t ", scan.word, " : SetBits(", scan.words, "))");
+  if (is_whole(node)) write_word_tests(scan);
   // A loop that always compacts its rows does its work elsewhere.
   if (node.vectors)
     out_.line(scan.compaction ? "using L [[maybe_unused]] = " : "using L = ", lanes_class(node), ";");
@@ -257,6 +263,9 @@ void ScanWriter::write_whole_word(ChunkScan& scan) {
   out_.open("L::each(", scan.first(), ", ", rows, ", [&](std::size_t ", scan.index, ", auto live) HWY_ATTR");
   declare_lanes(scan);
   LaneWriter lanes(*this, scan.source.rows);
+  for (std::size_t i = 0; i < scan.passing.size(); ++i)
+    lanes.declare(vectors.word_tests[i].variable,
+                  concat("L::mask(", scan.passing[i], " >> ", scan.index, " % kWordRows)"));
   lanes.use(*scan.lookups, scan.index);
   lanes.write(vectors.body, scan.totals, "live");
   out_.close(found.empty() ? ");" : concat(", ", found, ");"));
@@ -264,6 +273,25 @@ void ScanWriter::write_whole_word(ChunkScan& scan) {
   each_row(scan.lookups->rows_with_tails());
   blocks_.naming_row(id, [&] { scan.lookups->write_tails(scan.index); });
   out_.close();
+}
+
+void ScanWriter::write_word_tests(ChunkScan& scan) {
+  const loop::Vectors& vectors = *scan.node.vectors;
+  if (vectors.sample)
+    out_.line("[[maybe_unused]] const auto ", locals_.variable(*vectors.sample),
+              " = static_cast<std::int32_t>(", scan.first_id(), " + kWordRows / 2);");
+  for (const loop::WordTest& word : vectors.word_tests) {
+    const std::string& passing = scan.passing.emplace_back(locals_.fresh("passing"));
+    const loop::RowId row = scan.source.rows[0];
+    out_.line("std::uint64_t ", passing, " = ", exprs_.operand(word.answer), " ? ~std::uint64_t{0} : 0;");
+    out_.open("if (", exprs_.negated(word.is_alike), ")");
+    out_.line("using L = detail::HWY_NAMESPACE::Lanes<", loop::widest_value(word.test, 4), ">;");
+    out_.open(passing, " = L::passing(", scan.first(), ", [&](std::size_t ", scan.index, ") HWY_ATTR");
+    out_.line(locals_.declared_row(row, "LaneRow"), scan.chunk_rows[0], ".lanes(", scan.index, ");");
+    LaneWriter(*this, {row}).write_tests({}, {word.test});
+    out_.close(");");
+    out_.close();
+  }
 }
 
 std::string ScanWriter::filter_word(const ChunkScan& scan, const loop::Filters& filters,

@@ -29,6 +29,8 @@ class ScanWriter : PartWriter {
   void reduce_full_chunk(const ChunkScan& scan);
   void write_whole_word(ChunkScan& scan);
   /// Returns the name of the word's rows that pass.
+  /// And the sample that they and the lookups read.
+  void write_word_tests(ChunkScan& scan);
   std::string filter_word(const ChunkScan& scan, const loop::Filters& filters, const std::string& is_rare);
   LaneWriter::CopiedRows write_gathers(const ChunkScan& scan, const loop::PreFilter& filter);
 

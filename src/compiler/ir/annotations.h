@@ -92,9 +92,23 @@ struct LaneLookup {
   /// The key of the row whose id is Vectors::sample. It reads nothing else that differs between rows.
   Expr sampled_key;
   std::vector<Input> inputs;
+  /// Whether most words should find a row for each of theirs. Those that do then test for none.
+  bool is_expected = false;
   /// To gather: finds the row and its shadows for one lane, whose key is in the variable.
   VariableId lane_key = 0;
   Block finds;
+};
+
+/// A test of nothing but a row's id, in a body whose lanes are too small for ids. It is made ahead of the
+/// body, for a whole word.
+struct WordTest {
+  /// Declared ahead of the body.
+  VariableId variable = 0;
+  Expr test;
+  /// These two read Vectors::sample. Where the first holds, the second is the answer for every row of the
+  /// word.
+  Expr is_alike;
+  Expr answer;
 };
 
 /// The last branch of a row's turn, which has no form on vectors. After each word, the rows that have taken
@@ -124,7 +138,8 @@ struct Vectors {
     whole,
   };
   Form form = Form::filters;
-  /// The size of the widest value.
+  /// The size of the widest value. Below 4, every integer that differs between rows is a uint8 or an int16,
+  /// or is converted from or to one.
   std::uint32_t lane_bytes = 4;
 
   // For `whole`.
@@ -141,6 +156,7 @@ struct Vectors {
   std::vector<LaneLookup> lookups;
   /// An int32 for the id of the row in the middle of each word.
   std::optional<VariableId> sample;
+  std::vector<WordTest> word_tests;
   std::vector<ScalarTail> tails;
   /// The filter that `body` starts with, if much follows it. Where few rows of a word pass, they run one by
   /// one.

@@ -234,6 +234,11 @@ Filters filters_of(const Loop& loop) {
   return filters;
 }
 
+std::uint32_t widest_value(const Expr& expr, std::uint32_t least) {
+  for_each_node(expr, [&](const Node& node) { least = std::max(least, size_of(node.kind)); });
+  return least;
+}
+
 bool is_dear_on_vectors(const Block& block) {
   constexpr int kMostOperations = 48;
   int operations = 0;

@@ -552,6 +552,8 @@ struct Filters {
 };
 Filters filters_of(const Loop& loop);
 
+/// The size of its widest node, if that is more than `least`.
+std::uint32_t widest_value(const Expr& expr, std::uint32_t least);
 /// Whether it pays to skip the block for a vector in which no lane runs it, though that may be guessed wrong.
 bool is_dear_on_vectors(const Block& block);
 /// Whether any loop is annotated to run on vectors.
@@ -584,6 +586,10 @@ inline bool has_column_arrays(const TableInfo& table) {
 /// The columns of a table's row that the program needs, ascending. The id is always among them.
 std::vector<ColumnIndex> columns_needed(const Catalog& catalog, const Program& program, RowId row);
 
+inline VariableId add_variable(Program& program, std::string name, Kind kind, bool is_mutable = false) {
+  program.variables.push_back({std::move(name), kind, is_mutable});
+  return static_cast<VariableId>(program.variables.size() - 1);
+}
 std::optional<VariableId> declared_variable(const Statement& statement);
 
 /// Where the arguments of a merge hold handles.

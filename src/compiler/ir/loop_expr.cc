@@ -1,7 +1,9 @@
 // Builds loop expressions, folding as it goes.
 #include "src/compiler/ir/loop_expr.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -41,6 +43,14 @@ bool is_same_test(const Expr& a, const Expr& b) {
 }
 
 }  // namespace
+
+bool is_same(const Expr& a, const Expr& b) {
+  if (a == b || !a || !b) return a == b;
+  return a->op == b->op && a->kind == b->kind && a->number == b->number && a->text == b->text &&
+         std::bit_cast<std::uint64_t>(a->real) == std::bit_cast<std::uint64_t>(b->real) &&
+         is_same_cell(a->cell, b->cell) && is_same(a->cell.extra, b->cell.extra) &&
+         std::ranges::equal(a->operands, b->operands, is_same);
+}
 
 Kind kind_of(const Type& type) {
   switch (detail::kind_info(type.kind).stored_as) {

@@ -216,6 +216,8 @@ Expr all_hold(const std::vector<Expr>& conditions);
 Expr either(Expr left, Expr right);
 Expr negation(Expr value);
 
+/// Whether the two are written alike.
+bool is_same(const Expr& a, const Expr& b);
 /// Whether its `number` is a row that must be in scope.
 inline bool reads_row(const Node& node) {
   return node.op == Op::load || node.op == Op::found || node.op == Op::row_id || node.op == Op::row_handle;

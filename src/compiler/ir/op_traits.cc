@@ -46,7 +46,7 @@ bool is_costly(Op op) {
 
 bool has_vector_form(const Node& node) {
   switch (node.op) {
-    case Op::multiply: return is_float(node.kind) || size_of(node.kind) == 4;
+    case Op::multiply: return is_float(node.kind) || size_of(node.kind) == 4 || node.kind == Kind::int16;
     case Op::divide: return is_float(node.kind) || node.kind == Kind::int32;
     case Op::remainder: return node.kind == Kind::int32;
     default:

@@ -228,6 +228,8 @@ class BlockText {
                                     "by gathers"};
       line("[finds ", names_.row(lookup.row), " ", kWays[static_cast<std::size_t>(lookup.way)], "]");
     }
+    for (const WordTest& word : vectors.word_tests)
+      line("[testing for each word ", names_.text(word.test), "]");
     if (vectors.first_test) line("[first testing ", names_.text(vectors.first_test->test), "]");
     if (vectors.compacts != Vectors::Compacts::none)
       line("[compacting ", vectors.compacts == Vectors::Compacts::all ? "all rows]" : "sparse words]");

@@ -2,6 +2,7 @@
 #include "src/compiler/ir/verify.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "src/compiler/ir/batches.h"
 #include "src/compiler/ir/scope_check.h"
@@ -294,7 +295,8 @@ class Verifier {
   bool check_vectors(const Loop& node) {
     const Vectors& vectors = *node.vectors;
     if (!require(!scanned_rows(catalog_, program_, node).empty(), "a loop that is no scan uses vectors") ||
-        !require(vectors.lane_bytes == 4 || vectors.lane_bytes == 8, "lanes are neither 4 nor 8 bytes wide"))
+        !require(std::has_single_bit(vectors.lane_bytes) && vectors.lane_bytes <= 8,
+                 "lanes are not 1, 2, 4 or 8 bytes wide"))
       return false;
     if (vectors.form == Vectors::Form::whole) return check_whole(vectors);
     const std::vector<Declare> leading = filters_of(node).declarations;
@@ -324,6 +326,12 @@ class Verifier {
            (!vectors.sample || scope_.declare_variable(*vectors.sample, Kind::int32)) &&
            each_passes(vectors.lookups,
                        [&](const LaneLookup& lookup) { return optional(lookup.sampled_key, Kind::int32); }) &&
+           each_passes(vectors.word_tests,
+                       [&](const WordTest& word) {
+                         return check(Declare{word.variable, word.test}) &&
+                                scope_.check(word.is_alike, Kind::boolean) &&
+                                scope_.check(word.answer, Kind::boolean);
+                       }) &&
            check(vectors.body);
   }
 

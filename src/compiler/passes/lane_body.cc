@@ -5,6 +5,7 @@
 
 #include "src/compiler/passes/lane_cells.h"
 #include "src/compiler/passes/lane_keys.h"
+#include "src/compiler/passes/lane_ranges.h"
 #include "src/compiler/passes/lane_tails.h"
 #include "tidepool/detail/layout.h"
 #include "tidepool/detail/overloaded.h"
@@ -36,6 +37,17 @@ std::optional<PreFilter> first_test_of(const Block& body) {
     test.declarations.push_back(std::get<Declare>(statement.node));
   }
   return test;
+}
+
+// Whether some branch is for nothing but the rows that have found it.
+bool is_joined(const Block& body, RowId row) {
+  bool is = false;
+  for_each_statement(body, [&](const Statement& statement) {
+    const auto* branch = std::get_if<If>(&statement.node);
+    is |= branch != nullptr && branch->otherwise.empty() && branch->condition->op == Op::found &&
+          branch->condition->number == row;
+  });
+  return is;
 }
 
 // A test of a set and a gather by a wide key have no mixed form.
@@ -70,24 +82,19 @@ class LaneBodyBuilder {
     if (!vectors_.tails.empty() && !has_any<Store>(body)) return {{}, first_tail_};
     vectors_.body = std::move(body);
     drop_unread_values();
-    if (is_driver_) vectors_.first_test = first_test_of(vectors_.body);
+    if (is_driver_ && is_aligned(catalog_, program_, scan_))
+      fit_small_lanes(catalog_, program_, ids_, vectors_);
+    const bool is_small = vectors_.lane_bytes < 4;
+    if (is_small) drop_unread_values();
+    if (is_driver_ && !is_small) vectors_.first_test = first_test_of(vectors_.body);
     keep_cells_in_variables(catalog_, program_, vectors_.body);
-    const auto widen = [&](const Expr& expr) {
-      if (expr) vectors_.lane_bytes = widest_value(expr, vectors_.lane_bytes);
-    };
     for (LaneLookup& lookup : vectors_.lookups) {
       list_inputs(lookup);
-      widen(lookup.is_wanted);
-      widen(lookup.key);
+      lookup.is_expected = lookup.way != Way::own || is_joined(vectors_.body, lookup.row);
       if (lookup.way == Way::gathered && lookup.inputs.size() > kMostGathered)
         return {{}, Reason::looks_up_rows};
     }
-    for_each_statement(vectors_.body, [&](const Statement& statement) {
-      const auto* assign = std::get_if<Assign>(&statement.node);
-      if (!std::holds_alternative<Find>(statement.node) && (assign == nullptr || !counts(*assign)))
-        for_each_expr(statement, widen);
-    });
-    vectors_.is_mixed = is_driver_ && vectors_.lane_bytes == 8 && is_mostly_narrow(vectors_);
+    if (!is_small) fit_widest_value();
     const Obstacle tail = vectors_.tails.empty() ? std::nullopt : first_tail_;
     return {std::move(vectors_), tail};
   }
@@ -96,10 +103,6 @@ class LaneBodyBuilder {
   using Reason = Refusal::Reason;
   using Way = LaneLookup::Way;
 
-  VariableId new_variable(std::string name, Kind kind, bool is_mutable = false) {
-    program_.variables.push_back({std::move(name), kind, is_mutable});
-    return static_cast<VariableId>(program_.variables.size() - 1);
-  }
   Expr read(VariableId id) const { return leaf(Op::variable, program_.variables[id].kind, id); }
 
   // A count needs no lanes of its width.
@@ -107,6 +110,22 @@ class LaneBodyBuilder {
     return std::ranges::any_of(vectors_.reductions, [&](const Reduction& step) {
       return step.variable == assign.variable && step.counts();
     });
+  }
+
+  void fit_widest_value() {
+    const auto widen = [&](const Expr& expr) {
+      if (expr) vectors_.lane_bytes = widest_value(expr, vectors_.lane_bytes);
+    };
+    for (const LaneLookup& lookup : vectors_.lookups) {
+      widen(lookup.is_wanted);
+      widen(lookup.key);
+    }
+    for_each_statement(vectors_.body, [&](const Statement& statement) {
+      const auto* assign = std::get_if<Assign>(&statement.node);
+      if (!std::holds_alternative<Find>(statement.node) && (assign == nullptr || !counts(*assign)))
+        for_each_expr(statement, widen);
+    });
+    vectors_.is_mixed = is_driver_ && vectors_.lane_bytes == 8 && is_mostly_narrow(vectors_);
   }
 
   // `ends_turn` says that nothing follows the block, and that it may have tails.
@@ -194,7 +213,7 @@ class LaneBodyBuilder {
   Obstacle add_sum(const Store& node, Block& out) {
     const Expr term = without_sums(node.value);
     const TableInfo& table = catalog_.tables[program_.rows[node.row].source];
-    const VariableId total = new_variable(table.columns[node.cell.column].name, term->kind, true);
+    const VariableId total = add_variable(program_, table.columns[node.cell.column].name, term->kind, true);
     vectors_.before.push_back({Declare{total, zero(term->kind)}});
     vectors_.after.push_back(
         {Store{node.row, node.cell, apply(Op::add, {load(node.row, node.cell), read(total)})}});
@@ -239,7 +258,7 @@ class LaneBodyBuilder {
     std::optional<ScalarTail> tail =
         has_any<Fail>(side) ? std::nullopt : as_tail(program_, scan_, ids_, finds_, side);
     if (!tail) return found;
-    tail->marker = new_variable("reached", Kind::boolean);
+    tail->marker = add_variable(program_, "reached", Kind::boolean);
     out = {{Declare{tail->marker, boolean(true)}}};
     vectors_.tails.push_back(*std::move(tail));
     if (!first_tail_) first_tail_ = found;
@@ -295,11 +314,11 @@ class LaneBodyBuilder {
       key.id = key.id->operands[0];
     LaneLookup lookup{node.row, Way::gathered, key.is_wanted, key.id};
     const Expr of_id = can_shift(row.source) ? ids_.expand(key.id) : nullptr;
-    if (of_id && may_follow_id(of_id)) {
+    if (of_id && (is_shifted_id(of_id) || may_follow_id(of_id))) {
       lookup.way = turn_.own_rows.contains(node.row) ? Way::own
                    : is_shifted_id(of_id)            ? Way::shifted
                                                      : Way::guessed;
-      if (lookup.way != Way::own) lookup.sampled_key = at_sample(of_id);
+      if (lookup.way != Way::own) lookup.sampled_key = at_sample(program_, vectors_, of_id);
     }
     const auto is_stored = [&](const TableColumn& column) { return column.table == row.source; };
     if (lookup.way == Way::gathered && turn_.own_rows.contains(node.row) &&
@@ -308,7 +327,7 @@ class LaneBodyBuilder {
     if (lookup.way == Way::own || lookup.way == Way::shifted) {
       lookup.key = nullptr;
     } else {
-      lookup.lane_key = new_variable(row.name + "_id", key.id->kind);
+      lookup.lane_key = add_variable(program_, row.name + "_id", key.id->kind);
       lookup.finds = {{Find{node.row, Find::By::id, convert(read(lookup.lane_key), node.key->kind)}}};
     }
     // Only what is computed on vectors stays in the key.
@@ -316,16 +335,6 @@ class LaneBodyBuilder {
     vectors_.lookups.push_back(std::move(lookup));
     const Obstacle found = lanes_.check(key.is_wanted);
     return found ? found : lanes_.check(key.id);
-  }
-
-  static Expr marker_key(const LaneLookup& lookup, Kind kind) {
-    return select(lookup.is_wanted, lookup.key ? convert(lookup.key, kind) : integer(kind, 1), zero(kind));
-  }
-
-  Expr at_sample(const Expr& of_id) {
-    if (!vectors_.sample) vectors_.sample = new_variable("sample", Kind::int32);
-    return replaced(
-        of_id, [&](const Node& node) { return node.op == Op::row_id ? read(*vectors_.sample) : nullptr; });
   }
 
   void list_inputs(LaneLookup& lookup) const {
@@ -364,7 +373,8 @@ class LaneBodyBuilder {
                  !program_.variables[declare->variable].is_mutable;
         });
       };
-      dropped = 0;
+      dropped = std::erase_if(vectors_.word_tests,
+                              [&](const WordTest& word) { return !wanted.contains(word.variable); });
       drop(vectors_.body);
       edit_each_statement(vectors_.body,
                           [&](Statement& statement) { edit_each_inner_block(statement, drop); });

@@ -36,8 +36,7 @@ class KeptCell {
       }
     }
     const Expr loaded = load(row_, cell_);
-    program.variables.push_back({std::move(name), loaded->kind, true});
-    const auto id = static_cast<VariableId>(program.variables.size() - 1);
+    const VariableId id = add_variable(program, std::move(name), loaded->kind, true);
     const Expr value = leaf(Op::variable, loaded->kind, id);
     const auto position = first - block.begin();
     edit_each_statement(block, [&](Statement& statement) { rewrite(statement, value); });

@@ -17,11 +17,6 @@ bool is_aligned(const Catalog& catalog, const Program& program, const Loop& scan
   });
 }
 
-std::uint32_t widest_value(const Expr& expr, std::uint32_t least) {
-  for_each_node(expr, [&](const Node& node) { least = std::max(least, size_of(node.kind)); });
-  return least;
-}
-
 LaneCheck::LaneCheck(const Catalog& catalog, const Program& program, const Loop& scan)
     : catalog_(catalog),
       program_(program),

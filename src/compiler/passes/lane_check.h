@@ -16,9 +16,6 @@ Obstacle check_scan(const Loop& scan);
 /// Whether any of its words can be read as vectors, whichever rows are there.
 bool is_aligned(const Catalog& catalog, const Program& program, const Loop& scan);
 
-/// The size of the widest value in `expr`, or `least` if that is more.
-std::uint32_t widest_value(const Expr& expr, std::uint32_t least);
-
 class LaneCheck {
  public:
   LaneCheck(const Catalog& catalog, const Program& program, const Loop& scan);

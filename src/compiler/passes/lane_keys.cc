@@ -11,6 +11,46 @@ constexpr std::size_t kMostExpandedNodes = 200;
 
 bool is_missing_id(const Expr& id) { return is_constant(id) && static_cast<std::int64_t>(id->number) <= 0; }
 
+// The parts of an int32 that read the id, each with the number that it is multiplied by.
+class Terms {
+ public:
+  void add(const Expr& expr, std::uint32_t times) {
+    if (!reads_id(expr)) return;
+    const std::vector<Expr>& parts = expr->operands;
+    const auto is_number = [&](std::size_t side) {
+      return is_constant(parts[side]) && parts[side]->number != 0;
+    };
+    const auto times_side = [&](std::size_t side) {
+      return times * static_cast<std::uint32_t>(parts[side]->number);
+    };
+    if (expr->op == Op::add || expr->op == Op::subtract) {
+      add(parts[0], times);
+      add(parts[1], expr->op == Op::add ? times : 0 - times);
+    } else if (expr->op == Op::multiply && (is_number(0) || is_number(1))) {
+      add(parts[is_number(0) ? 1 : 0], times_side(is_number(0) ? 0 : 1));
+    } else if (expr->op == Op::remainder && is_number(1)) {
+      add(parts[0], times);
+      add(apply(Op::divide, parts), 0 - times_side(1));
+    } else {
+      auto known = std::ranges::find_if(terms_, [&](const Term& term) { return is_same(term.part, expr); });
+      if (known == terms_.end()) known = terms_.insert(known, {expr});
+      if ((known->times += times) == 0) terms_.erase(known);
+    }
+  }
+
+  bool is_just_id() const {
+    return terms_.size() == 1 && terms_[0].part->op == Op::row_id && terms_[0].times == 1;
+  }
+
+ private:
+  struct Term {
+    Expr part;
+    std::uint32_t times = 0;
+  };
+
+  std::vector<Term> terms_;
+};
+
 }  // namespace
 
 IdFunctions::IdFunctions(const Catalog& catalog, const Program& program, const Loop& scan,
@@ -72,17 +112,26 @@ bool reads_id(const Expr& expr) {
 }
 
 bool is_shifted_id(const Expr& expr) {
-  const auto shifts = [&](std::size_t side) {
-    return is_shifted_id(expr->operands[side]) && !reads_id(expr->operands[1 - side]);
-  };
-  return expr->op == Op::row_id || (expr->op == Op::subtract && shifts(0)) ||
-         (expr->op == Op::add && (shifts(0) || shifts(1)));
+  Terms terms;
+  terms.add(expr, 1);
+  return terms.is_just_id();
 }
 
 bool may_follow_id(const Expr& expr) {
   const bool scales = expr->op == Op::divide || expr->op == Op::multiply || expr->op == Op::shift_left ||
                       expr->op == Op::shift_right;
   return expr->op == Op::row_id || (!scales && std::ranges::any_of(expr->operands, may_follow_id));
+}
+
+Expr at_sample(Program& program, Vectors& vectors, const Expr& expr, int offset) {
+  if (!vectors.sample) vectors.sample = add_variable(program, "sample", Kind::int32);
+  const Expr sample = leaf(Op::variable, Kind::int32, *vectors.sample);
+  const Expr id = offset == 0 ? sample : apply(Op::add, {sample, integer(Kind::int32, offset)});
+  return replaced(expr, [&](const Node& node) { return node.op == Op::row_id ? id : nullptr; });
+}
+
+Expr marker_key(const LaneLookup& lookup, Kind kind) {
+  return select(lookup.is_wanted, lookup.key ? convert(lookup.key, kind) : integer(kind, 1), zero(kind));
 }
 
 GuardedKey split_key(const Expr& key) {

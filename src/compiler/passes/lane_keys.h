@@ -29,10 +29,15 @@ class IdFunctions {
 // These take expansions.
 
 bool reads_id(const Expr& expr);
-/// Whether it is the id plus what is the same for every row.
+/// Whether it comes to the id plus what is the same for every row, as `id / 8 * 8 + id % 8 - 1` does.
 bool is_shifted_id(const Expr& expr);
 /// Whether neighbouring ids are likely to give neighbouring values, as they do not for `id / 2`.
 bool may_follow_id(const Expr& expr);
+
+/// `expr` for the row whose id is `offset` from Vectors::sample, which it declares if need be.
+Expr at_sample(Program& program, Vectors& vectors, const Expr& expr, int offset = 0);
+/// What stands for the key in the lookup's Find. It has only what is computed on vectors.
+Expr marker_key(const LaneLookup& lookup, Kind kind);
 
 /// A key of the form `is_wanted ? id : 0`, in its parts.
 struct GuardedKey {

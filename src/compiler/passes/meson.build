@@ -10,6 +10,7 @@ compiler_sources += files(
   'lane_cells.cc',
   'lane_check.cc',
   'lane_keys.cc',
+  'lane_ranges.cc',
   'lane_tails.cc',
   'marked_rows.cc',
   'masked_sums.cc',

@@ -30,7 +30,7 @@ bool is_worth_compacting(const Program& program, const Loop& scan, const Vectors
   constexpr int kMaths = 60;
   std::set<TableIndex> tables;
   for (const RowId row : rows_of(scan)) tables.insert(program.rows[row].source);
-  if (!vectors.lookups.empty() || !vectors.tails.empty() || vectors.may_fault ||
+  if (vectors.lane_bytes < 4 || !vectors.lookups.empty() || !vectors.tails.empty() || vectors.may_fault ||
       tables.size() != rows_of(scan).size())
     return false;
   int gain = 0;
