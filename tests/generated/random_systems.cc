@@ -356,8 +356,10 @@ class SystemWriter {
     switch (dice_.below(depth > 0 ? 7 : 4)) {
       case 0: return dice_.pick({"a.a_bool", "(old(n.a_bool) ?? true)", "(a.a_Tier == Tier.High)"});
       case 1:
-        return text({dice_.pick({"((a.id - 70) % 100", "(a.id % 150", "(a.id / 9 % 3", "(a.id * 2 % 200"}),
-                     dice_.pick({" == ", " != ", " < ", " >= "}), dice_.pick({"0)", "1)", "63)", "99)"})});
+        return text({dice_.pick({"((a.id - 70) % 100", "(a.id % 150", "((a.id + 3) % 7",
+                                 "(a.id % (Pick.which - 200)", "(a.id / 9 % 3", "(a.id * 2 % 200"}),
+                     dice_.pick({" == ", " != ", " < ", " <= ", " > ", " >= "}),
+                     dice_.pick({"0)", "1)", "63)", "99)"})});
       case 4:
         return text(
             {"(", small_test(depth - 1), dice_.pick({" && ", " || ", " != "}), small_test(depth - 1), ")"});

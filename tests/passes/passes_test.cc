@@ -128,6 +128,19 @@ TEST_CASE("each pass has a case, and does nothing once it is switched off") {
   CHECK_FALSE(PassSwitches().disable("vectorize"));
 }
 
+TEST_CASE("lanes are as small as the values that are compared, and a key is seen to be a shifted id") {
+  const auto compilation = compile_passes();
+  const auto vectors_of = [&](std::string_view name) {
+    const Program program = program_named(*compilation, name);
+    return driver_of(program)->vectors.value();
+  };
+  CHECK(vectors_of("wrap_light").lane_bytes == 1);
+  CHECK(vectors_of("dim").lane_bytes == 2);
+  CHECK(vectors_of("square_light").lane_bytes == 4);
+  CHECK(vectors_of("from_above").lookups.at(0).way == LaneLookup::Way::shifted);
+  CHECK(vectors_of("from_left").lookups.at(0).way == LaneLookup::Way::guessed);
+}
+
 TEST_CASE("a summary tells whose rows a loop reads and writes") {
   const auto compilation = compile_passes();
   const Catalog& catalog = compilation->catalog();

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "tidepool/detail/arithmetic.h"
 #include "tidepool/detail/chunk.h"
 #include "tidepool/detail/row_buffers.h"
 
@@ -20,6 +21,26 @@ inline std::uint64_t rows_from(const TableView<Layout::aligned>& table, std::uin
   };
   const std::uint32_t skipped = first % kWordRows;
   return word(first) >> skipped | word(first + kWordRows - 1) << 1 << (kWordRows - 1 - skipped);
+}
+
+/// A bit for each of the 64 int32s from `first` whose remainder by `width` is below `bound`.
+TIDEPOOL_FORCE_INLINE std::uint64_t remainders_below(std::int32_t first, std::int32_t width,
+                                                     std::int64_t bound) {
+  std::uint64_t bits = 0;
+  if (first < 0 || first > INT32_MAX - std::int32_t{kWordRows} || width <= 0) [[unlikely]] {
+    for (std::int32_t bit = 0; bit < std::int32_t{kWordRows}; ++bit)
+      bits |= std::uint64_t{op::remainder(op::add(first, bit), width) < bound} << bit;
+    return bits;
+  }
+  const auto lowest = [](std::int64_t count) {
+    return count >= kWordRows ? ~std::uint64_t{0}
+                              : (std::uint64_t{1} << std::max<std::int64_t>(count, 0)) - 1;
+  };
+  const std::int64_t count = std::clamp<std::int64_t>(bound, 0, width);
+  const std::int64_t next_zero = width - first % width;
+  bits = lowest(next_zero - width + count) | (lowest(next_zero + count) & ~lowest(next_zero));
+  for (std::int64_t period = width; period < kWordRows; period *= 2) bits |= bits << period;
+  return bits;
 }
 
 class IdWindow {
@@ -79,6 +100,9 @@ class WindowSpan {
   }
   /// How far they have slid since.
   std::uint32_t slide(std::uint32_t first_id) const { return first_id - first_id_; }
+
+  /// The rows of each word that all the expected lookups find.
+  std::uint64_t found = 0;
 
  private:
   std::uint32_t first_id_ = 0;

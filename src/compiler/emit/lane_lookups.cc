@@ -74,6 +74,10 @@ std::string LookupWriter::open_word(const std::string& first) {
   }
   if (!span_.empty()) {
     out_.line(span_, ".start(", first, windows, ");");
+    if (!found.empty()) {
+      out_.line(span_, ".found = ", join_text(found, " & "), ";");
+      found = {span_ + ".found"};
+    }
     out_.close();
     slide_ = locals_.fresh("slide");
     out_.line("[[maybe_unused]] const std::size_t ", slide_, " = ", span_, ".slide(", first, ");");

@@ -282,15 +282,20 @@ void ScanWriter::write_word_tests(ChunkScan& scan) {
               " = static_cast<std::int32_t>(", scan.first_id(), " + kWordRows / 2);");
   for (const loop::WordTest& word : vectors.word_tests) {
     const std::string& passing = scan.passing.emplace_back(locals_.fresh("passing"));
+    if (!word.columns.empty()) {
+      out_.line("const std::uint64_t ", passing, " = detail::remainders_below(",
+                join_text(word.columns, ", ", [&](const loop::Expr& part) { return exprs_.text(part); }),
+                ");");
+      continue;
+    }
     const loop::RowId row = scan.source.rows[0];
-    out_.line("std::uint64_t ", passing, " = ", exprs_.operand(word.answer), " ? ~std::uint64_t{0} : 0;");
-    out_.open("if (", exprs_.negated(word.is_alike), ")");
-    out_.line("using L = detail::HWY_NAMESPACE::Lanes<", loop::widest_value(word.test, 4), ">;");
-    out_.open(passing, " = L::passing(", scan.first(), ", [&](std::size_t ", scan.index, ") HWY_ATTR");
+    const std::string lanes = concat("detail::HWY_NAMESPACE::Lanes<", loop::widest_value(word.test, 4), ">");
+    out_.open("const std::uint64_t ", passing, " = ", lanes, "::passing(", scan.first(), ", [&](std::size_t ",
+              scan.index, ") HWY_ATTR");
+    out_.line("using L = ", lanes, ";");
     out_.line(locals_.declared_row(row, "LaneRow"), scan.chunk_rows[0], ".lanes(", scan.index, ");");
     LaneWriter(*this, {row}).write_tests({}, {word.test});
     out_.close(");");
-    out_.close();
   }
 }
 

@@ -105,10 +105,9 @@ struct WordTest {
   /// Declared ahead of the body.
   VariableId variable = 0;
   Expr test;
-  /// These two read Vectors::sample. Where the first holds, the second is the answer for every row of the
-  /// word.
-  Expr is_alike;
-  Expr answer;
+  /// Where it is `(id + offset) % width < bound`, as most are on a map: that sum for the word's first row,
+  /// which reads Vectors::sample, then the width, and the bound as an int64. Otherwise empty.
+  std::vector<Expr> columns = {};
 };
 
 /// The last branch of a row's turn, which has no form on vectors. After each word, the rows that have taken

@@ -329,8 +329,8 @@ class Verifier {
            each_passes(vectors.word_tests,
                        [&](const WordTest& word) {
                          return check(Declare{word.variable, word.test}) &&
-                                scope_.check(word.is_alike, Kind::boolean) &&
-                                scope_.check(word.answer, Kind::boolean);
+                                each_passes(word.columns,
+                                            [&](const Expr& part) { return scope_.check(part, part->kind); });
                        }) &&
            check(vectors.body);
   }

@@ -25,6 +25,8 @@ struct ValueRange {
   bool fits(Kind kind) const { return low >= of(kind).low && high <= of(kind).high; }
 };
 
+bool is_comparison(Op op) { return op == Op::equal || op == Op::not_equal || opposite_ordering(op); }
+
 /// An expression in a small lane. An integer's has the low bits of a value in `range`.
 struct Fitted {
   Expr lanes;
@@ -116,7 +118,7 @@ class LaneFitter {
     if (const Expr of_id = ids_.expand(expr)) return {reads_id(of_id) ? word_test(of_id) : of_id};
     if (expr->op == Op::load || expr->op == Op::found) return {expr};
     if (expr->op == Op::variable) return variables_.at(static_cast<VariableId>(expr->number));
-    const bool compares = expr->op == Op::equal || expr->op == Op::not_equal || opposite_ordering(expr->op);
+    const bool compares = is_comparison(expr->op);
     if (!compares && !is_lazy(expr->op) && expr->op != Op::logical_not) return {};
     std::vector<Expr> operands;
     for (const Expr& operand : expr->operands) {
@@ -221,33 +223,40 @@ class LaneFitter {
     if (test->op == Op::logical_and) return both(word_test(sides[0]), word_test(sides[1]));
     if (test->op == Op::logical_or) return either(word_test(sides[0]), word_test(sides[1]));
     if (!reads_id(test)) return test;
-    auto known = std::ranges::find_if(vectors_.word_tests,
-                                      [&](const WordTest& other) { return is_same(other.test, test); });
-    if (known == vectors_.word_tests.end()) {
-      const WordTest word{add_variable(program_, "passes", Kind::boolean), test, is_alike(test),
-                          at_sample(program_, vectors_, test)};
-      known = vectors_.word_tests.insert(known, word);
+    if (!tests_column(*test)) return read({.test = test});
+    const auto is_below = [&](std::int64_t more) {
+      const Expr bound = more == 0 ? convert(sides[1], Kind::int64)
+                                   : apply(Op::add, {convert(sides[1], Kind::int64), int64(more)});
+      const Expr first = at_sample(program_, vectors_, sides[0]->operands[0], -int{detail::kWordRows} / 2);
+      return read({.test = compare(Op::less, convert(sides[0], Kind::int64), bound),
+                   .columns = {first, sides[0]->operands[1], bound}});
+    };
+    switch (test->op) {
+      case Op::less: return is_below(0);
+      case Op::less_equal: return is_below(1);
+      case Op::greater: return negation(is_below(1));
+      case Op::greater_equal: return negation(is_below(0));
+      default: break;
     }
-    return leaf(Op::variable, Kind::boolean, known->variable);
+    const Expr is_at_most = is_below(1);
+    const Expr is_equal = both(is_at_most, negation(is_below(0)));
+    return test->op == Op::equal ? is_equal : negation(is_equal);
   }
 
-  // Most are of a tile's column. That rises by one for each row or else falls, so a word's ends tell whether
-  // it passes a bound.
-  Expr is_alike(const Expr& test) {
-    if (test->op != Op::equal && test->op != Op::not_equal && !opposite_ordering(test->op))
-      return boolean(false);
-    const Expr& column = test->operands[0];
-    const Expr& bound = test->operands[1];
-    if (column->op != Op::remainder || !is_shifted_id(column->operands[0]) || reads_id(column->operands[1]) ||
-        reads_id(bound))
-      return boolean(false);
-    constexpr int kHalf = detail::kWordRows / 2;
-    const Expr first = at_sample(program_, vectors_, column, -kHalf);
-    const Expr last = at_sample(program_, vectors_, column, kHalf - 1);
-    const Expr rises =
-        compare(Op::equal, apply(Op::subtract, {convert(last, Kind::int64), convert(first, Kind::int64)}),
-                int64(2 * kHalf - 1));
-    return both(rises, either(compare(Op::less, last, bound), compare(Op::less, bound, first)));
+  static bool tests_column(const Node& test) {
+    if (!is_comparison(test.op) || reads_id(test.operands[1])) return false;
+    const Node& column = *test.operands[0];
+    return column.op == Op::remainder && is_shifted_id(column.operands[0]) && !reads_id(column.operands[1]);
+  }
+
+  Expr read(WordTest word) {
+    auto known = std::ranges::find_if(vectors_.word_tests,
+                                      [&](const WordTest& other) { return is_same(other.test, word.test); });
+    if (known == vectors_.word_tests.end()) {
+      word.variable = add_variable(program_, "passes", Kind::boolean);
+      known = vectors_.word_tests.insert(known, std::move(word));
+    }
+    return leaf(Op::variable, Kind::boolean, known->variable);
   }
 
   const Catalog& catalog_;
