@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "sql/bind/expression/arguments.h"
 #include "sql/bind/expression/expressions.h"
 #include "sql/bind/routines.h"
 #include "sql/bind/schema/definitions.h"
@@ -308,7 +309,8 @@ class SchemaBinder {
       for (const VariableId parameter : routine.parameters)
         entity.parameters.push_back({routine.symbols.variables[parameter].type});
       routines[entity.index] = std::move(routine);
-      return true;
+      // A parameter of a broken type is left out, with no error of its own.
+      return entity.parameters.size() == parameters_of(entity).size();
     };
     switch (entity.kind) {
       case Kind::table: return bind_view(environment_, *declarations_, entity, schema_);
