@@ -374,11 +374,17 @@ class SystemWriter {
       return dice_.pick({"a.a_byte", "a.a_byte", "a.with_byte.it", "(old(n.a_byte) ?? 9)",
                          "(old(n.a_byte) ?? 9)", "(a.maybe_byte ?? 1)", "1", "127", "255", "3"});
     const auto operand = [&] { return text({"(", small_value(depth - 1), " as int)"}); };
-    switch (dice_.below(6)) {
+    switch (dice_.below(7)) {
+      case 4:
+        return text(
+            {"(", operand(),
+             dice_.pick({" / 1)", " / 7)", " / 64)", " / 30000)", " % 6)", " % 8)", " >> 2)", " << 3)"})});
       case 0: return text({"(", small_test(depth - 1), " ? ", operand(), " : ", operand(), ")"});
       case 1: return text({dice_.pick({"min(", "max("}), operand(), ", ", operand(), ")"});
       case 2: return cast(text({dice_.pick({"", "-", "~", "abs"}), operand()}), among(4));
-      case 3: return dice_.pick({"a.a_sbyte", "a.a_short", "a.a_ushort", "256", "(-1)", "Pick.which"});
+      case 3:
+        return dice_.pick(
+            {"a.a_sbyte", "a.a_short", "a.a_ushort", "256", "(-1)", "Pick.which", "(Pick.which & 7)"});
       default:
         return text({"(", operand(), dice_.pick({" + ", " - ", " * ", " & ", " | ", " ^ "}), operand(), ")"});
     }

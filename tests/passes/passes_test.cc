@@ -136,6 +136,8 @@ TEST_CASE("lanes are as small as the values that are compared, and a key is seen
   };
   CHECK(vectors_of("wrap_light").lane_bytes == 1);
   CHECK(vectors_of("dim").lane_bytes == 2);
+  CHECK(vectors_of("animate").lane_bytes == 2);
+  CHECK(vectors_of("count_down").lane_bytes == 1);
   CHECK(vectors_of("square_light").lane_bytes == 4);
   CHECK(vectors_of("from_above").lookups.at(0).way == LaneLookup::Way::shifted);
   CHECK(vectors_of("from_left").lookups.at(0).way == LaneLookup::Way::guessed);

@@ -54,7 +54,27 @@ struct SmallLanes : LaneBase<sizeof(T)> {
       return value;
   }
 
+  // These are for int16 lanes. No dividend is negative, so a factor of 16 bits is exact.
+
   static HWY_INLINE Vector multiply(Vector a, Vector b) { return hn::Mul(a, b); }
+  template <T kDivisor>
+  static HWY_INLINE Vector divide_by(Vector a) {
+    constexpr std::uint32_t kSize = kDivisor;
+    constexpr int kShift = static_cast<int>(std::bit_width(kSize)) - 1;
+    const typename Base::Widest tag;
+    auto bits = hn::BitCast(tag, a);
+    if constexpr (!std::has_single_bit(kSize))
+      bits = hn::MulHigh(bits, hn::Set(tag, static_cast<std::uint16_t>((1U << (16 + kShift)) / kSize + 1)));
+    return hn::BitCast(Own(), hn::ShiftRight<kShift>(bits));
+  }
+  template <T kDivisor>
+  static HWY_INLINE Vector remainder_by(Vector a) {
+    return hn::Sub(a, hn::Mul(divide_by<kDivisor>(a), splat(kDivisor)));
+  }
+  template <T kDivisor>
+  static HWY_INLINE Mask is_multiple_of(Vector a) {
+    return Base::equal(remainder_by<kDivisor>(a), splat(0));
+  }
 
  private:
   template <class Value, class Cell>

@@ -14,9 +14,11 @@ using detail::concat;
 using loop::Kind;
 using loop::Op;
 
-// The C++ operator that means the same, if there is one. Signed integers must wrap, so they get none.
+// The C++ operator that means the same, if there is one. Signed integers must wrap, so they get none. Nor do
+// narrow ones, which it would widen.
 std::string_view infix(const loop::Node& node) {
   const bool is_float = loop::is_float(node.kind);
+  if (loop::is_integer(node.kind) && loop::size_of(node.kind) < 4) return "";
   switch (node.op) {
     case Op::add: return is_float ? "+" : "";
     case Op::subtract: return is_float ? "-" : "";

@@ -22,8 +22,10 @@ bool is_integer_constant(const loop::Expr& expr) {
          (loop::is_constant(expr) || (computes && std::ranges::all_of(expr->operands, is_integer_constant)));
 }
 
+// Only small lanes divide an int16, and by nothing else.
 bool divides_by_constant(const loop::Node& node) {
-  return (node.op == Op::divide || node.op == Op::remainder) && is_integer_constant(node.operands[1]);
+  return (node.op == Op::divide || node.op == Op::remainder) &&
+         (node.kind == Kind::int16 || is_integer_constant(node.operands[1]));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ std::string describe(const Catalog& catalog, const Refusal& refusal) {
     case Reason::no_single_scan: return "it has no single scan to divide";
     case Reason::driver_not_divisible: return "its driver is not a scan of chunks, events or numbers";
     case Reason::driver_not_chunks: return "it does not scan chunks";
-    case Reason::prepares_first: return "it gathers values before its first row";
+    case Reason::prepares_first: return "it has work to do before its first row";
     case Reason::rows_not_listed: return "its rows come one at a time";
     case Reason::too_large: return "its body is too large";
     case Reason::is_metered: return "its operators are being timed";

@@ -118,16 +118,46 @@ class LaneFitter {
     if (const Expr of_id = ids_.expand(expr)) return {reads_id(of_id) ? word_test(of_id) : of_id};
     if (expr->op == Op::load || expr->op == Op::found) return {expr};
     if (expr->op == Op::variable) return variables_.at(static_cast<VariableId>(expr->number));
-    const bool compares = is_comparison(expr->op);
-    if (!compares && !is_lazy(expr->op) && expr->op != Op::logical_not) return {};
-    std::vector<Expr> operands;
-    for (const Expr& operand : expr->operands) {
-      const Fitted value =
-          fitted(compares && operand->kind == Kind::boolean ? convert(operand, lane_) : operand);
-      if (!value.lanes || !value.range.fits(lane_)) return {};
-      operands.push_back(value.lanes);
+    if (!is_comparison(expr->op) && !is_lazy(expr->op) && expr->op != Op::logical_not) return {};
+    const std::vector<Fitted> operands = fitted_operands(*expr);
+    if (operands.empty()) return {};
+    if (!is_comparison(expr->op)) return {apply(expr->op, Kind::boolean, lanes_of(operands))};
+    const std::optional<double> bias = bias_of(operands[0].range, operands[1].range);
+    return bias ? Fitted{compare(expr->op, plus(operands[0].lanes, *bias), plus(operands[1].lanes, *bias))}
+                : Fitted();
+  }
+
+  // None if one does not fit. Bools that are compared become numbers.
+  std::vector<Fitted> fitted_operands(const Node& node) {
+    std::vector<Fitted> operands;
+    for (const Expr& operand : node.operands) {
+      const bool is_bool = operand->kind == Kind::boolean;
+      Fitted& value = operands.emplace_back(
+          fitted(is_bool && is_comparison(node.op) ? convert(operand, lane_) : operand));
+      if (!value.lanes) return {};
+      if (is_bool) value.range = {0, 1};
     }
-    return {apply(expr->op, Kind::boolean, std::move(operands))};
+    return operands;
+  }
+
+  static std::vector<Expr> lanes_of(const std::vector<Fitted>& values) {
+    std::vector<Expr> lanes(values.size());
+    std::ranges::transform(values, lanes.begin(), &Fitted::lanes);
+    return lanes;
+  }
+
+  // What to add to two values so that lanes hold both whole, as an sbyte needs in lanes that have no sign.
+  std::optional<double> bias_of(ValueRange a, ValueRange b) const {
+    const ValueRange all = ValueRange::spanning({a.low, a.high, b.low, b.high});
+    if (all.fits(lane_)) return 0;
+    const double bias = ValueRange::of(lane_).low - all.low;
+    return all.fits(Kind::int32) && all.high + bias <= ValueRange::of(lane_).high ? std::optional(bias)
+                                                                                  : std::nullopt;
+  }
+
+  Expr number(double value) const { return integer(lane_, static_cast<std::int64_t>(value)); }
+  Expr plus(const Expr& lanes, double more) const {
+    return more == 0 ? lanes : apply(Op::add, {lanes, number(more)});
   }
 
   Fitted fitted_integer(const Expr& expr) {
@@ -153,60 +183,68 @@ class LaneFitter {
   }
 
   Fitted wrapped(const Expr& lanes, Kind kind) const {
-    if (kind != Kind::uint8) return {};
-    return {apply(Op::bit_and, {lanes, integer(lane_, UINT8_MAX)}), ValueRange::of(kind)};
+    const ValueRange range = ValueRange::of(kind);
+    return {plus(apply(Op::bit_and, {plus(lanes, -range.low), number(UINT8_MAX)}), range.low), range};
   }
 
   // Its range is that which it would have if its own type were wide enough.
   Fitted computed(const Node& node) {
-    std::vector<Expr> operands;
-    std::vector<ValueRange> ranges;
-    for (const Expr& operand : node.operands) {
-      const Fitted value = fitted(operand);
-      if (!value.lanes) return {};
-      operands.push_back(value.lanes);
-      ranges.push_back(operand->kind == Kind::boolean ? ValueRange{0, 1} : value.range);
-    }
+    const std::vector<Fitted> operands = fitted_operands(node);
     if (operands.empty()) return {};
-    if (node.op == Op::convert) return {convert(operands[0], lane_), ranges[0]};
-    const std::optional<ValueRange> range = range_of(node, ranges[ranges.size() == 3 ? 1 : 0], ranges.back());
-    return range ? Fitted{apply(node.op, lane_, std::move(operands)), *range} : Fitted();
+    const Fitted& first = operands[node.op == Op::select ? 1 : 0];
+    const ValueRange a = first.range;
+    const ValueRange b = operands.back().range;
+    const auto in = [&](ValueRange range) {
+      return Fitted{apply(node.op, lane_, lanes_of(operands)), range};
+    };
+    const bool are_natural = a.low >= 0 && b.low >= 0;
+    switch (node.op) {
+      case Op::convert: return {convert(first.lanes, lane_), a};
+      case Op::select: return in(ValueRange::spanning({a.low, a.high, b.low, b.high}));
+      case Op::add: return in(bounded(node, {a.low + b.low, a.high + b.high}, a, b));
+      case Op::subtract: return in(bounded(node, {a.low - b.high, a.high - b.low}, a, b));
+      case Op::negate: return in({-a.high, -a.low});
+      case Op::bit_not: return in({-a.high - 1, -a.low - 1});
+      case Op::bit_and:
+        return in(are_natural ? ValueRange{0, std::min(a.high, b.high)} : ValueRange::of(node.kind));
+      case Op::bit_or:
+      case Op::bit_xor: {
+        if (!are_natural || !a.fits(lane_) || !b.fits(lane_)) return in(ValueRange::of(node.kind));
+        return in(
+            {0, static_cast<double>(std::bit_ceil(static_cast<unsigned>(std::max(a.high, b.high)) + 1) - 1)});
+      }
+      case Op::absolute: return a.fits(lane_) ? in({0, std::max(-a.low, a.high)}) : Fitted();
+      case Op::lesser:
+      case Op::greater_of: return extreme(node.op, first, operands.back());
+      default: return lane_ == Kind::int16 ? scaled(node.op, first, operands.back()) : Fitted();
+    }
   }
 
-  // Nothing for an operation that small lanes cannot do.
-  std::optional<ValueRange> range_of(const Node& node, ValueRange a, ValueRange b) const {
-    const bool are_natural = a.low >= 0 && b.low >= 0;
-    const bool are_whole = a.fits(lane_) && b.fits(lane_);
-    switch (node.op) {
-      case Op::select: return ValueRange::spanning({a.low, a.high, b.low, b.high});
-      case Op::add: return bounded(node, {a.low + b.low, a.high + b.high}, a, b);
-      case Op::subtract: return bounded(node, {a.low - b.high, a.high - b.low}, a, b);
-      case Op::negate: return ValueRange{-a.high, -a.low};
-      case Op::multiply:
-        if (lane_ == Kind::uint8) break;
-        return ValueRange::spanning({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
-      case Op::bit_and:
-        return are_natural ? ValueRange{0, std::min(a.high, b.high)} : ValueRange::of(node.kind);
-      case Op::bit_or:
-      case Op::bit_xor:
-        return are_natural && are_whole
-                   ? ValueRange{0,
-                                static_cast<double>(
-                                    std::bit_ceil(static_cast<unsigned>(std::max(a.high, b.high)) + 1) - 1)}
-                   : ValueRange::of(node.kind);
-      case Op::bit_not: return ValueRange{-a.high - 1, -a.low - 1};
-      case Op::lesser:
-        if (!are_whole) break;
-        return ValueRange{std::min(a.low, b.low), std::min(a.high, b.high)};
-      case Op::greater_of:
-        if (!are_whole) break;
-        return ValueRange{std::max(a.low, b.low), std::max(a.high, b.high)};
-      case Op::absolute:
-        if (!are_whole) break;
-        return ValueRange{0, std::max(-a.low, a.high)};
-      default: break;
+  Fitted extreme(Op op, const Fitted& a, const Fitted& b) const {
+    const std::optional<double> bias = bias_of(a.range, b.range);
+    if (!bias) return {};
+    const auto pick = [op](double x, double y) { return op == Op::lesser ? std::min(x, y) : std::max(x, y); };
+    return {plus(apply(op, {plus(a.lanes, *bias), plus(b.lanes, *bias)}), -*bias),
+            {pick(a.range.low, b.range.low), pick(a.range.high, b.range.high)}};
+  }
+
+  // Processors multiply no lanes of one byte.
+  Fitted scaled(Op op, const Fitted& value, const Fitted& other) const {
+    const auto [low, high] = value.range;
+    const ValueRange by = other.range;
+    if (op == Op::multiply)
+      return {apply(op, {value.lanes, other.lanes}),
+              ValueRange::spanning({low * by.low, low * by.high, high * by.low, high * by.high})};
+    if (by.low != by.high || by.low < 0 || !by.fits(lane_)) return {};
+    if ((op == Op::shift_left || op == Op::shift_right) && by.low < 15) {
+      const double factor = std::ldexp(1.0, static_cast<int>(by.low));
+      return scaled(op == Op::shift_left ? Op::multiply : Op::divide, value,
+                    {number(factor), {factor, factor}});
     }
-    return std::nullopt;
+    if ((op != Op::divide && op != Op::remainder) || by.low == 0 || low < 0 || !value.range.fits(lane_))
+      return {};
+    return {apply(op, {value.lanes, number(by.low)}),
+            {0, op == Op::divide ? std::floor(high / by.low) : by.low - 1}};
   }
 
   // Two vast ends may have been rounded, and then cancel.
