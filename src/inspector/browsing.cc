@@ -1,6 +1,7 @@
 // Pages of a table, and the points of a map. A query runs on one slice of the ids at a time, so that a large
 // table takes many frames and holds up none.
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 
 #include "src/base/strings.h"
@@ -61,14 +62,16 @@ std::int64_t id_at(const ResultSet& rows, std::size_t row) {
   return detail::load<std::int64_t>(rows.cell(row, 0));
 }
 
-// Until `step` gives false.
+// Until `step` gives false. A frame takes one step, and more while there is time for another as long.
 Status repeat_between_frames(Mailbox& mailbox, const std::function<Result<bool>(Database&)>& step) {
   for (bool goes_on = true; goes_on;) {
     TIDEPOOL_TRY(mailbox.run([&](Database& database) -> Status {
-      do {
+      for (std::chrono::nanoseconds last{}; goes_on && (last.count() == 0 || mailbox.has_time(last));) {
+        const auto start = std::chrono::steady_clock::now();
         TIDEPOOL_TRY_VALUE(again, step(database));
         goes_on = again;
-      } while (goes_on && mailbox.has_time());
+        last = std::chrono::steady_clock::now() - start;
+      }
       return {};
     }));
   }

@@ -24,7 +24,7 @@ class Mailbox final : public detail::FrameHook {
 
   // These two are for an errand.
   /// Whether this frame can spare more time. An errand with much to do stops, and comes again.
-  bool has_time() const { return Clock::now() < deadline_; }
+  bool has_time(std::chrono::nanoseconds needed = {}) const { return Clock::now() + needed < deadline_; }
   void request_step() { ++steps_; }
 
   void between_frames(detail::World& world) override;

@@ -179,11 +179,11 @@ TEST_CASE("a fault names its line in the edited file, in a system that has not c
   on_both_back_ends({}, [](Database& db) {
     must(db.spawn(forge::Spark{}));
     db.singleton<Furnace>().fuel = 0;
-    CHECK_FAILS(invalid_argument, "forge.tide:46:22: division", db.frame().step());
+    CHECK_FAILS(division_by_zero, "forge.tide:46:22: division", db.frame().step());
     Draft draft;
     CHECK(draft.edit("// A small", "\n\n// A small").edit("s.life = 700", "s.life =  700").load(db) ==
           "nothing changed");
-    CHECK_FAILS(invalid_argument, "forge.tide:48:23: division", db.frame().step());
+    CHECK_FAILS(division_by_zero, "forge.tide:48:23: division", db.frame().step());
   });
 }
 
