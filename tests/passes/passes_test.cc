@@ -135,7 +135,7 @@ TEST_CASE("lanes are as small as the values that are compared, and a key is seen
     return driver_of(program)->vectors.value();
   };
   CHECK(vectors_of("wrap_light").lane_bytes == 1);
-  CHECK(vectors_of("dim").lane_bytes == 2);
+  CHECK(vectors_of("brighten").lane_bytes == 2);
   CHECK(vectors_of("animate").lane_bytes == 2);
   CHECK(vectors_of("count_down").lane_bytes == 1);
   CHECK(vectors_of("square_light").lane_bytes == 4);
