@@ -11,8 +11,8 @@ namespace {
 
 constexpr const char* kNotes = "table Note { id: int @id; text: string }";
 
-struct Save {
-  Save() {
+struct BankFile {
+  BankFile() {
     found_bank(path);
     bank::Database db = open();
     for (int i = 0; i < 10; ++i) must(transfer(db, i == 0));
@@ -32,7 +32,7 @@ struct Save {
   std::string path = folder / "save.db";
 };
 
-TEST_CASE_FIXTURE(Save, "a file that is no database is refused untouched") {
+TEST_CASE_FIXTURE(BankFile, "a file that is no database is refused untouched") {
   for (const std::string& bytes : {std::string("x"), std::string("my notes"), std::string(8192, 'z')}) {
     write_bytes(path, bytes);
     check_refused(Code::corrupt, "is not a SQLite database");
@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(Save, "a file that is no database is refused untouched") {
                 "its folder exists");
 }
 
-TEST_CASE_FIXTURE(Save, "a truncated file is refused untouched, wherever it was cut") {
+TEST_CASE_FIXTURE(BankFile, "a truncated file is refused untouched, wherever it was cut") {
   const std::string whole = bytes_of(path);
   for (std::size_t size = 128; size < whole.size(); size += 1984) {
     write_bytes(path, whole.substr(0, size));
@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(Save, "a truncated file is refused untouched, wherever it was 
   check_refused(Code::corrupt, "damaged or truncated");
 }
 
-TEST_CASE_FIXTURE(Save, "a file with damaged pages is refused untouched, or still reads") {
+TEST_CASE_FIXTURE(BankFile, "a file with damaged pages is refused untouched, or still reads") {
   const std::string whole = bytes_of(path);
   std::mt19937 random(3);
   int refusals = 0;
@@ -71,7 +71,8 @@ TEST_CASE_FIXTURE(Save, "a file with damaged pages is refused untouched, or stil
   CHECK(refusals > 30);
 }
 
-TEST_CASE_FIXTURE(Save, "a save that lost a table or its description, or has a newer format, is refused") {
+TEST_CASE_FIXTURE(BankFile,
+                  "a save that lost a table or its description, or has a newer format, is refused") {
   SUBCASE("table") {
     run_sql(path, "DROP TABLE Move");
     check_refused(Code::corrupt, "has lost its table Move");
@@ -88,7 +89,7 @@ TEST_CASE_FIXTURE(Save, "a save that lost a table or its description, or has a n
   }
 }
 
-TEST_CASE_FIXTURE(Save, "another program's database is refused untouched") {
+TEST_CASE_FIXTURE(BankFile, "another program's database is refused untouched") {
   std::filesystem::remove(detail::path_of(path));
   run_sql(path, "CREATE TABLE cookies (host TEXT)");
   check_refused(Code::incompatible, "another program's database");
@@ -96,7 +97,8 @@ TEST_CASE_FIXTURE(Save, "another program's database is refused untouched") {
   check_refused(Code::incompatible, "has no `id` column");
 }
 
-TEST_CASE_FIXTURE(Save, "a commit against a lock is busy with nothing changed, and a retry applies it once") {
+TEST_CASE_FIXTURE(BankFile,
+                  "a commit against a lock is busy with nothing changed, and a retry applies it once") {
   bank::Database db = open();
   const OtherProgram other(path);
   other.run("BEGIN IMMEDIATE");
@@ -108,7 +110,7 @@ TEST_CASE_FIXTURE(Save, "a commit against a lock is busy with nothing changed, a
   CHECK(count_transfers(path) == 11);
 }
 
-TEST_CASE_FIXTURE(Save, "a file that is locked against readers is busy at open") {
+TEST_CASE_FIXTURE(BankFile, "a file that is locked against readers is busy at open") {
   const OtherProgram other(path);
   other.run("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE");
   check_failure(bank::Database::open({.path = path}).status(), Code::busy, "locked by another connection");
@@ -131,8 +133,8 @@ TEST_CASE("another program's edit is noticed, unless it left the schema's tables
   CHECK(game.run("from Note") == "1,c");
 }
 
-TEST_CASE_FIXTURE(Save, "a save that is deleted while open takes no more commits, and can be backed up" *
-                            doctest::skip(!has_posix_files())) {
+TEST_CASE_FIXTURE(BankFile, "a save that is deleted while open takes no more commits, and can be backed up" *
+                                doctest::skip(!has_posix_files())) {
   bank::Database db = must(bank::Database::open({.path = path, .log = [](LogLevel, std::string_view) {}}));
   std::filesystem::remove(detail::path_of(path));
   check_failure(transfer(db), Code::conflict, "deleted or replaced");
@@ -140,7 +142,7 @@ TEST_CASE_FIXTURE(Save, "a save that is deleted while open takes no more commits
   CHECK(count_transfers(folder / "rescue.db") == 10);
 }
 
-TEST_CASE_FIXTURE(Save, "read_only changes nothing, on any media and across schemas") {
+TEST_CASE_FIXTURE(BankFile, "read_only changes nothing, on any media and across schemas") {
   const std::string before = bytes_of(path);
   SUBCASE("writable media") {}
   SUBCASE("read-only media") {
@@ -160,7 +162,7 @@ TEST_CASE_FIXTURE(Save, "read_only changes nothing, on any media and across sche
   CHECK(folder.list() == "save.db");
 }
 
-TEST_CASE_FIXTURE(Save, "with no durability, writes go to a copy") {
+TEST_CASE_FIXTURE(BankFile, "with no durability, writes go to a copy") {
   const std::string before = bytes_of(path);
   {
     bank::Database db = must(bank::Database::open({.path = path, .durability = Durability::none}));
@@ -172,7 +174,7 @@ TEST_CASE_FIXTURE(Save, "with no durability, writes go to a copy") {
   CHECK(folder.list() == "save.db");
 }
 
-TEST_CASE_FIXTURE(Save, "a backup is one whole file, even with unmerged pages on either side") {
+TEST_CASE_FIXTURE(BankFile, "a backup is one whole file, even with unmerged pages on either side") {
   const std::string slot = folder / "slot.db";
   bank::Database db = open();
   must(transfer(db, true));
@@ -189,7 +191,7 @@ TEST_CASE_FIXTURE(Save, "a backup is one whole file, even with unmerged pages on
   check_failure(db.backup(folder / "absent/slot.db"), Code::io, "cannot back up");
 }
 
-TEST_CASE_FIXTURE(Save, "a backup replaces only a save, whole or damaged") {
+TEST_CASE_FIXTURE(BankFile, "a backup replaces only a save, whole or damaged") {
   const std::string slot = folder / "slot.db";
   bank::Database db = open();
   run_sql(folder / "theirs.db", "CREATE TABLE cookies (host TEXT)");
@@ -208,8 +210,9 @@ TEST_CASE_FIXTURE(Save, "a backup replaces only a save, whole or damaged") {
   }
 }
 
-TEST_CASE_FIXTURE(Save, "nobody can read a backup who could not read the save, or the file that it replaces" *
-                            doctest::skip(!has_posix_files())) {
+TEST_CASE_FIXTURE(BankFile,
+                  "nobody can read a backup who could not read the save, or the file that it replaces" *
+                      doctest::skip(!has_posix_files())) {
   namespace fs = std::filesystem;
   const std::string slot = folder / "slot.db";
   const auto private_mode = static_cast<fs::perms>(0600);
@@ -304,7 +307,7 @@ TEST_CASE("a save that is renamed over the open one does not get its log" *
   CHECK(Interpreted(kNotes, {.path = path}).run("from Note") == "1,theirs");
 }
 
-TEST_CASE_FIXTURE(Save, "a touch or a checkpoint is not taken for an overwrite") {
+TEST_CASE_FIXTURE(BankFile, "a touch or a checkpoint is not taken for an overwrite") {
   bank::Database db = open();
   for (int round = 0; round < 3; ++round) {
     must(transfer(db, true));
@@ -320,7 +323,7 @@ TEST_CASE_FIXTURE(Save, "a touch or a checkpoint is not taken for an overwrite")
   CHECK(count_transfers(path) == 316);
 }
 
-TEST_CASE_FIXTURE(Save, "a damaged save does not replace a good backup") {
+TEST_CASE_FIXTURE(BankFile, "a damaged save does not replace a good backup") {
   const std::string slot = folder / "slot.db";
   must(open().backup(slot));
   const std::string good = bytes_of(slot);
@@ -334,7 +337,7 @@ TEST_CASE_FIXTURE(Save, "a damaged save does not replace a good backup") {
   CHECK(folder.list() == "save.db slot.db");
 }
 
-TEST_CASE_FIXTURE(Save, "a backup may not take the name of a file beside the save") {
+TEST_CASE_FIXTURE(BankFile, "a backup may not take the name of a file beside the save") {
   bank::Database db = open();
   must(transfer(db));
   for (const char* name : {"save.db-wal", "save.db-shm", "./save.db-journal"})
@@ -348,7 +351,7 @@ Status restore(const std::string& slot_path, const std::string& save_path) {
   return slot->backup(save_path);
 }
 
-TEST_CASE_FIXTURE(Save, "restoring a backup over a crashed save discards that save's log") {
+TEST_CASE_FIXTURE(BankFile, "restoring a backup over a crashed save discards that save's log") {
   const std::string crashed = folder / "crashed.db";
   {
     bank::Database db = open();
@@ -365,7 +368,7 @@ TEST_CASE_FIXTURE(Save, "restoring a backup over a crashed save discards that sa
   CHECK(count_transfers(crashed) == 10);
 }
 
-TEST_CASE_FIXTURE(Save, "another program's unique index is refused, unless the schema has that key") {
+TEST_CASE_FIXTURE(BankFile, "another program's unique index is refused, unless the schema has that key") {
   run_sql(path, "CREATE UNIQUE INDEX same ON Account (name); CREATE UNIQUE INDEX theirs ON Account (gold)");
   check_refused(Code::incompatible, "unique index `theirs` on Account");
   run_sql(path, "DROP INDEX theirs; CREATE UNIQUE INDEX caseless ON Account (name COLLATE NOCASE)");
@@ -374,7 +377,7 @@ TEST_CASE_FIXTURE(Save, "another program's unique index is refused, unless the s
   CHECK(count_transfers(path) == 10);
 }
 
-TEST_CASE_FIXTURE(Save, "another program's trigger stops neither a commit nor a backup") {
+TEST_CASE_FIXTURE(BankFile, "another program's trigger stops neither a commit nor a backup") {
   run_sql(path, "CREATE TRIGGER veto BEFORE INSERT ON Move BEGIN SELECT raise(ABORT, 'no'); END");
   bank::Database db = must(bank::Database::open({.path = path, .durability = Durability::background}));
   must(transfer(db));
@@ -383,7 +386,7 @@ TEST_CASE_FIXTURE(Save, "another program's trigger stops neither a commit nor a 
   CHECK(count_transfers(folder / "slot.db") == 11);
 }
 
-TEST_CASE_FIXTURE(Save, "a content file that lacks a content table is refused") {
+TEST_CASE_FIXTURE(BankFile, "a content file that lacks a content table is refused") {
   write_bytes(folder / "empty.db", "");
   for (const std::string& content : {folder / "empty.db", path}) {
     check_failure(Interpreted("table Kind(source: content) { id: int @id }", {.content = content}).opened(),
