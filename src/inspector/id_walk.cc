@@ -7,6 +7,8 @@
 namespace tidepool::inspector {
 namespace {
 
+constexpr std::uint32_t kSliceRows = detail::kChunkRows / 2;
+
 std::int64_t saved_id(const TableInfo& table, detail::RowRef row) {
   const TypeKind kind = table.columns[*table.id_column].type.kind;
   return detail::load_integer(kind, row.external_cell(*table.id_column, detail::kind_info(kind).size));
@@ -31,11 +33,12 @@ void IdWalk::take(std::int64_t id, std::vector<std::int64_t>& ids) {
 
 void IdWalk::take_chunk(const detail::Table& table, std::vector<std::int64_t>& ids) {
   for (const detail::Chunk* chunk : table.chunks()) {
-    const std::int64_t end = std::int64_t{chunk->first_id()} + detail::kChunkRows;
-    if (end <= next_) continue;
-    detail::each_index(chunk->present, chunk->used,
+    if (std::int64_t{chunk->first_id()} + detail::kChunkRows <= next_) continue;
+    const bool is_low = next_ < std::int64_t{chunk->first_id()} + kSliceRows;
+    const std::uint64_t words = is_low ? UINT32_MAX : ~std::uint64_t{UINT32_MAX};
+    detail::each_index(chunk->present, chunk->used & words,
                        [&](std::uint32_t index) { take(chunk->first_id() + index, ids); });
-    next_ = end;
+    next_ = std::int64_t{chunk->first_id()} + (is_low ? kSliceRows : detail::kChunkRows);
     is_done_ = false;
     return;
   }
@@ -44,10 +47,10 @@ void IdWalk::take_chunk(const detail::Table& table, std::vector<std::int64_t>& i
 void IdWalk::take_slots(detail::World& world, std::vector<std::int64_t>& ids) {
   const detail::SavedTable& table = world.saved(table_);
   detail::SlotScan scan(table);
-  scan.go_on(position_, detail::kChunkRows);
+  scan.go_on(position_, kSliceRows);
   for (const std::uint32_t slot : scan)
     take(saved_id(world.catalog().tables[table_], table.view().at(slot)), ids);
-  position_ += detail::kChunkRows;
+  position_ += kSliceRows;
 }
 
 Status IdWalk::take_from_disk(detail::World& world, std::vector<std::int64_t>& ids) {

@@ -1,5 +1,6 @@
 // How a loop on vectors reaches the rows that a word of its own looks up: as 64 ids in a run, which may start
-// anywhere.
+// anywhere. Even the rare paths are inlined: a call from AVX code to a copy that uses SSE can cost more than
+// a word does.
 #pragma once
 
 #include <algorithm>
@@ -68,7 +69,7 @@ class IdWindow {
   std::uint32_t run_first = 0;
 
  private:
-  void aim_anew(const TableView<Layout::aligned>& table, bool including_disabled) {
+  TIDEPOOL_FORCE_INLINE void aim_anew(const TableView<Layout::aligned>& table, bool including_disabled) {
     const std::uint32_t last = first + kWordRows - 1;
     low = &table.chunk(chunk_of(first));
     high = &table.chunk(chunk_of(last));
@@ -146,14 +147,14 @@ class alignas(kBlockAlignment) WindowCells {
   }
 
   template <class Array>
-  std::byte* find(const IdWindow& window, const Array& array_of) {
+  TIDEPOOL_FORCE_INLINE std::byte* find(const IdWindow& window, const Array& array_of) {
     if (window.rows == 0) return copy_.data();
     if (!window.is_split()) return array_of(*window.low) + index_of(window.first) * kSize;
     return join(window.low->used != 0 ? array_of(*window.low) : nullptr,
                 window.high->used != 0 ? array_of(*window.high) : nullptr, index_of(window.first));
   }
 
-  std::byte* join(const std::byte* low, const std::byte* high, std::size_t index) {
+  TIDEPOOL_FORCE_INLINE std::byte* join(const std::byte* low, const std::byte* high, std::size_t index) {
     const std::size_t bytes = (kChunkRows - index) * kSize;
     if (low != nullptr) std::memcpy(copy_.data(), low + index * kSize, bytes);
     if (high != nullptr) std::memcpy(copy_.data() + bytes, high, copy_.size() - bytes);
