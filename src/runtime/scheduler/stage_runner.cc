@@ -2,8 +2,6 @@
 #include "src/runtime/scheduler/stage_runner.h"
 
 #include <algorithm>
-#include <bit>
-#include <chrono>
 #include <utility>
 
 #include "src/runtime/scheduler/slices.h"
@@ -15,6 +13,8 @@ namespace {
 
 // Enough that a worker which falls behind can be helped out.
 constexpr std::uint32_t kSlicesPerWorker = 8;
+// The rows of a fused pass's piece must stay in the second-level cache. Smaller pieces only add calls.
+constexpr std::uint64_t kPieceBytes = std::uint64_t{512} << 10;
 
 std::uint32_t slices_for(std::uint32_t workers, std::uint64_t units) {
   return workers == 1
@@ -103,32 +103,45 @@ bool StageRunner::run(std::span<const Member> members) {
   return true;
 }
 
+// Each table counts whole, with a row for every entity, so the answer is the same in every frame.
+std::uint64_t StageRunner::chunks_per_piece(std::span<const Member> pass) {
+  tables_.clear();
+  std::uint64_t row_bytes = 1;
+  for (const Member& member : pass) {
+    for (const Access& access : member.run->system.access) {
+      if (world_.catalog().tables[access.table].kind != TableKind::ephemeral ||
+          std::ranges::count(tables_, access.table) > 0)
+        continue;
+      tables_.push_back(access.table);
+      row_bytes += world_.table(access.table).layout().record.size;
+    }
+  }
+  return std::max<std::uint64_t>(kPieceBytes / (row_bytes * kChunkRows), 1);
+}
+
 void StageRunner::add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows,
                             std::uint32_t& next_home) {
-  const Member& member = members_[first_member];
-  const Sharing& sharing = member.code->sharing;
+  const std::span<const Member> pass = members_.subspan(first_member, members);
+  const Sharing& sharing = pass.front().code->sharing;
   const Table* table = sharing.driver.empty() ? nullptr : &driver_of(sharing);
-  std::uint32_t last_chunk = 0;
-  for (const Member& other : members_.subspan(first_member, members > 1 ? members : 0)) {
+  for (const Member& other : pass.subspan(1)) {
     const Table& driver = driver_of(other.code->sharing);
     if (driver.size() > table->size()) table = &driver;
-    if (!driver.chunks().empty()) last_chunk = std::max(last_chunk, driver.chunks().back()->number);
   }
   const std::uint64_t units = table != nullptr ? words_of(*table) : rows;
   const std::uint32_t workers = sharing.threads == Sharing::Threads::many ? workers_for(rows) : 1;
   const std::uint32_t slices = slices_for(workers, units);
+  const std::uint64_t piece_words = members == 1 ? units + 1 : chunks_per_piece(pass) * kChunkWords;
   if (tasks_.size() < task_count_ + slices) tasks_.resize(task_count_ + slices);
   for (std::uint32_t slice = 0; slice < slices; ++slice) {
     Task& task = tasks_[task_count_++];
     task.first_member = first_member;
     task.members = members;
-    task.slice = nth_slice(table, units, slice, slices);
     task.home = slices == 1 ? next_home++ % workers_ : slice * workers / slices;
-    task.pieces = members == 1
-                      ? 1
-                      : std::min(chunk_of(task.slice.end - 1), last_chunk) - chunk_of(task.slice.begin) + 1;
-    if (task.receipts.size() < task.pieces * members) task.receipts.resize(task.pieces * members);
-    for (std::size_t i = 0; i < task.pieces * members; ++i) {
+    cut_slice(table, units, slice, slices, piece_words, task.pieces);
+    const std::size_t pieces = task.pieces.size();
+    if (task.receipts.size() < pieces * members) task.receipts.resize(pieces * members);
+    for (std::size_t i = 0; i < pieces * members; ++i) {
       const Products& products = *members_[first_member + i % members].products;
       task.receipts[i].events.resize(products.events.size());
       task.receipts[i].counts.resize(products.counters.size());
@@ -151,21 +164,19 @@ void StageRunner::perform(Task& task, std::uint32_t worker) {
   std::fill_n(task.rows.begin(), task.members, 0);
   std::fill_n(task.nanoseconds.begin(), task.members, 1);
   task.failure = {};
-  auto last = std::chrono::steady_clock::now();
-  for (std::uint32_t piece = 0; piece < task.pieces; ++piece) {
+  task.descends = !task.descends;
+  task.stopwatch.lap();
+  for (std::size_t done = 0; done < task.pieces.size(); ++done) {
     for (std::size_t offset = 0; offset < task.members; ++offset) {
-      run_piece(task, piece, offset);
-      const auto now = std::chrono::steady_clock::now();
-      task.nanoseconds[offset] += std::chrono::nanoseconds(now - std::exchange(last, now)).count();
+      run_piece(task, task.descends ? task.pieces.size() - 1 - done : done, offset);
+      task.nanoseconds[offset] += task.stopwatch.lap();
     }
   }
 }
 
-void StageRunner::run_piece(Task& task, std::uint32_t piece, std::size_t offset) {
+void StageRunner::run_piece(Task& task, std::size_t piece, std::size_t offset) {
   const Member& member = members_[task.first_member + offset];
-  const std::uint32_t first_id = (chunk_of(task.slice.begin) + piece) * kChunkRows;
-  Run part = part_of(*member.run, {piece == 0 ? task.slice.begin : first_id,
-                                   piece + 1 == task.pieces ? task.slice.end : first_id + kChunkRows});
+  Run part = part_of(*member.run, task.pieces[piece]);
   WorkerBuffer& buffer = *worker_buffers_[task.worker];
   WorkerBuffer::Receipt& receipt = task.receipts[piece * task.members + offset];
   part.worker = task.worker;
@@ -187,7 +198,7 @@ void StageRunner::merge(std::size_t member) {
     const std::size_t offset = member - task.first_member;
     run.rows += task.rows[offset];
     Status merged;
-    for (std::uint32_t piece = 0; piece < task.pieces && merged.ok(); ++piece)
+    for (std::size_t piece = 0; piece < task.pieces.size() && merged.ok(); ++piece)
       merged = worker_buffers_[task.worker]->merge(*members_[member].products,
                                                    task.receipts[piece * task.members + offset]);
     if (!task.failure.ok()) run.fail(std::move(task.failure), task.failed_row);

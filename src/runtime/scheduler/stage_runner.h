@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "src/runtime/scheduler/passes.h"
+#include "src/runtime/scheduler/stopwatch.h"
 #include "src/runtime/scheduler/worker_pool.h"
 #include "storage/ephemeral/worker_buffer.h"
 #include "tidepool/detail/stripes.h"
@@ -62,18 +63,20 @@ class StageRunner {
   struct alignas(kBlockAlignment) Task {
     std::size_t first_member = 0;
     std::size_t members = 0;
-    Slice slice;
     std::uint32_t home = 0;
     /// It stays with the task and not the worker, so that it warms up the same way in every run.
     Shared<void> scratch_pool;
 
     std::uint32_t worker = 0;
-    /// A fused pass takes its slice a chunk at a time. Any other takes it in one piece.
-    std::uint32_t pieces = 1;
+    /// A fused pass takes its slice in pieces that fit the cache. Any other takes it whole.
+    std::vector<Slice> pieces;
+    /// Each run starts with the piece that the last one left in the cache.
+    bool descends = false;
+    Stopwatch stopwatch;
     /// By piece and then by member. Those past the end keep their memory for later.
     std::vector<WorkerBuffer::Receipt> receipts;
     std::array<std::uint64_t, kMostTogether> rows{};
-    std::array<std::int64_t, kMostTogether> nanoseconds{};
+    std::array<std::uint64_t, kMostTogether> nanoseconds{};
     Status failure;
     std::int64_t failed_row = Run::kNoRow;
   };
@@ -81,16 +84,18 @@ class StageRunner {
   std::span<Task> tasks() { return {tasks_.data(), task_count_}; }
   const Table& driver_of(const Sharing& sharing) const;
   std::uint64_t measure(const Member& member);
+  std::uint64_t chunks_per_piece(std::span<const Member> pass);
   void add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows, std::uint32_t& next_home);
   bool prepare(const Member& member);
   void perform(Task& task, std::uint32_t worker);
-  void run_piece(Task& task, std::uint32_t piece, std::size_t offset);
+  void run_piece(Task& task, std::size_t piece, std::size_t offset);
 
   World& world_;
   const Options& options_;
   std::uint32_t most_workers_ = options_.workers;
   std::vector<std::unique_ptr<WorkerBuffer>> worker_buffers_;
   std::span<const Member> members_;
+  std::vector<TableIndex> tables_;
   std::uint32_t workers_ = 1;
   /// In row order. Those past the count keep their memory for later.
   std::vector<Task> tasks_;
