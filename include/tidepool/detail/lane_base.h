@@ -20,6 +20,16 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Stands for a mask with every lane set, at no cost.
 struct AllLanes {};
 
+/// A mask that is an integer, as AVX-512's are. The compiler simplifies the operators on one, where it leaves
+/// each intrinsic as it is.
+template <class M>
+concept BitMask = std::is_integral_v<decltype(M::raw)>;
+
+template <class M>
+HWY_INLINE M mask_from(std::integral auto bits) {
+  return M{static_cast<decltype(M::raw)>(bits)};
+}
+
 /// Vectors with as many lanes as fit values of `kBytes`. A bool is a Mask.
 template <std::size_t kBytes>
 struct LaneBase {
@@ -90,12 +100,19 @@ struct LaneBase {
 
   /// Of the lowest bits.
   static HWY_INLINE Mask mask(std::uint64_t rows) {
-    return hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&rows));
+    if constexpr (BitMask<Mask>)
+      return mask_from<Mask>(rows);
+    else
+      return hn::LoadMaskBits(Widest(), reinterpret_cast<const std::uint8_t*>(&rows));
   }
   /// The same for bits that were among the `others` of the each() that gave `live`.
   static HWY_INLINE Mask mask(std::uint64_t rows, Mask /*live*/) { return mask(rows); }
-  static HWY_INLINE Mask mask(std::uint64_t /*rows*/, AllLanes /*live*/) {
-    return hn::FirstN(Widest(), kCount);
+  static HWY_INLINE Mask mask(std::uint64_t /*rows*/, AllLanes /*live*/) { return all_or_none(true); }
+  static HWY_INLINE Mask all_or_none(bool value) {
+    if constexpr (BitMask<Mask>)
+      return mask_from<Mask>(value ? ~std::uint64_t{0} : 0);
+    else
+      return hn::FirstN(Widest(), value ? kCount : 0);
   }
   static HWY_INLINE std::uint64_t bits(Mask lanes) {
     std::uint64_t rows = 0;
@@ -103,12 +120,27 @@ struct LaneBase {
     return rows;
   }
   static HWY_INLINE bool any(Mask lanes) { return !hn::AllFalse(Widest(), lanes); }
-  static HWY_INLINE Mask logical_and(Mask a, Mask b) { return hn::And(a, b); }
   static HWY_INLINE Mask logical_and(AllLanes /*all*/, Mask b) { return b; }
-  static HWY_INLINE Mask logical_or(Mask a, Mask b) { return hn::Or(a, b); }
-  static HWY_INLINE Mask logical_not(Mask a) { return hn::Not(a); }
+  static HWY_INLINE Mask logical_and(Mask a, Mask b) {
+    if constexpr (BitMask<Mask>)
+      return mask_from<Mask>(a.raw & b.raw);
+    else
+      return hn::And(a, b);
+  }
+  static HWY_INLINE Mask logical_or(Mask a, Mask b) {
+    if constexpr (BitMask<Mask>)
+      return mask_from<Mask>(a.raw | b.raw);
+    else
+      return hn::Or(a, b);
+  }
+  static HWY_INLINE Mask logical_not(Mask a) {
+    if constexpr (BitMask<Mask>)
+      return mask_from<Mask>(~a.raw);
+    else
+      return hn::Not(a);
+  }
   static HWY_INLINE Mask select(Mask where, Mask a, Mask b) {
-    return hn::Or(hn::And(where, a), hn::AndNot(where, b));
+    return logical_or(logical_and(where, a), logical_and(logical_not(where), b));
   }
   template <class V>
   static HWY_INLINE V select(Mask where, V a, V b) {
@@ -134,9 +166,9 @@ struct LaneBase {
     if constexpr (kIsFloat<V>)
       return mask_as<Widest>(hn::DFromV<V>(), hn::Le(a, b));
     else
-      return hn::Not(less(b, a));
+      return logical_not(less(b, a));
   }
-  static HWY_INLINE Mask not_equal(auto a, auto b) { return hn::Not(equal(a, b)); }
+  static HWY_INLINE Mask not_equal(auto a, auto b) { return logical_not(equal(a, b)); }
   static HWY_INLINE Mask greater(auto a, auto b) { return less(b, a); }
   static HWY_INLINE Mask greater_equal(auto a, auto b) { return less_equal(b, a); }
 
@@ -209,6 +241,8 @@ struct LaneBase {
   static HWY_INLINE hn::Mask<To> mask_as(From from, hn::Mask<From> mask) {
     if constexpr (sizeof(hn::TFromD<From>) == sizeof(hn::TFromD<To>)) {
       return hn::RebindMask(To(), mask);
+    } else if constexpr (BitMask<hn::Mask<To>>) {
+      return mask_from<hn::Mask<To>>(mask.raw);
     } else {
       const auto lanes = hn::BitCast(hn::RebindToSigned<From>(), hn::VecFromMask(from, mask));
       return hn::MaskFromVec(hn::BitCast(To(), resize<sizeof(hn::TFromD<To>)>(lanes)));

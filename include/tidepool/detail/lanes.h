@@ -111,7 +111,7 @@ struct Lanes : LaneBase<kBytes> {
   static HWY_INLINE Vector<T> splat(T value) {
     return hn::Set(Tag<Lane<T>>(), value);
   }
-  static HWY_INLINE Mask splat(bool value) { return hn::FirstN(Widest(), value ? kCount : 0); }
+  static HWY_INLINE Mask splat(bool value) { return Base::all_or_none(value); }
   static HWY_INLINE Vector<std::int32_t> ids(LaneRow row) {
     return hn::Add(hn::Iota(Tag<std::int32_t>(), 0), splat(static_cast<std::int32_t>(row.id)));
   }

@@ -154,6 +154,8 @@ struct MixedLanes : Lanes<4> {
       return lanes;
     } else if constexpr (kIsHalves<V>) {
       return kIsHigh ? lanes.high : lanes.low;
+    } else if constexpr (BitMask<V>) {
+      return mask_from<Wide::Mask>(lanes.raw >> (kIsHigh ? Wide::kCount : 0));
     } else if constexpr (std::is_same_v<V, Mask>) {
       const auto ones = half<kIsHigh>(hn::BitCast(Tag<std::int32_t>(), hn::VecFromMask(Widest(), lanes)));
       return hn::MaskFromVec(hn::BitCast(Wide::Widest(), hn::PromoteTo(Wide::Tag<std::int64_t>(), ones)));
@@ -166,7 +168,9 @@ struct MixedLanes : Lanes<4> {
 
   template <class V>
   static HWY_INLINE auto join(V first, V second) {
-    if constexpr (std::is_same_v<V, Wide::Mask>) {
+    if constexpr (BitMask<V>) {
+      return mask_from<Mask>(first.raw | second.raw << Wide::kCount);
+    } else if constexpr (std::is_same_v<V, Wide::Mask>) {
       const auto ones = [](V lanes) HWY_ATTR {
         return hn::BitCast(Widest(), hn::VecFromMask(Wide::Widest(), lanes));
       };

@@ -22,9 +22,7 @@ struct SmallLanes : LaneBase<sizeof(T)> {
   using Vector = hn::Vec<Own>;
 
   static HWY_INLINE Vector splat(std::integral auto value) { return hn::Set(Own(), static_cast<T>(value)); }
-  static HWY_INLINE Mask splat(bool value) {
-    return hn::FirstN(typename Base::Widest(), value ? Base::kCount : 0);
-  }
+  static HWY_INLINE Mask splat(bool value) { return Base::all_or_none(value); }
 
   template <class Cell>
   static HWY_INLINE auto get(LaneRow row) {

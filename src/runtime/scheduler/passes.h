@@ -19,7 +19,7 @@ struct Neighbour {
   const Sharing* sharing = nullptr;
 };
 
-/// A *pass* is a run of systems that each touch only their own entity's rows, so that one chunk can go
+/// A *pass* is a run of systems that each touch only their own entity's rows, so that some rows can go
 /// through them all before the next. A *stage* is a run of passes that may overlap. Each ends at a position
 /// in the order.
 struct Placement {

@@ -13,8 +13,6 @@ namespace {
 
 // Enough that a worker which falls behind can be helped out.
 constexpr std::uint32_t kSlicesPerWorker = 8;
-// The rows of a fused pass's piece must stay in the second-level cache. Smaller pieces only add calls.
-constexpr std::uint64_t kPieceBytes = std::uint64_t{512} << 10;
 
 std::uint32_t slices_for(std::uint32_t workers, std::uint64_t units) {
   return workers == 1
@@ -53,7 +51,7 @@ std::uint32_t StageRunner::workers_for(std::uint64_t rows) const {
 }
 
 bool StageRunner::is_worth_fusing(const Sharing& first) const {
-  return driver_of(first).size() >= kFewestFusedRows;
+  return driver_of(first).size() >= kPieceRows;
 }
 
 std::uint64_t StageRunner::measure(const Member& member) {
@@ -103,22 +101,6 @@ bool StageRunner::run(std::span<const Member> members) {
   return true;
 }
 
-// Each table counts whole, with a row for every entity, so the answer is the same in every frame.
-std::uint64_t StageRunner::chunks_per_piece(std::span<const Member> pass) {
-  tables_.clear();
-  std::uint64_t row_bytes = 1;
-  for (const Member& member : pass) {
-    for (const Access& access : member.run->system.access) {
-      if (world_.catalog().tables[access.table].kind != TableKind::ephemeral ||
-          std::ranges::count(tables_, access.table) > 0)
-        continue;
-      tables_.push_back(access.table);
-      row_bytes += world_.table(access.table).layout().record.size;
-    }
-  }
-  return std::max<std::uint64_t>(kPieceBytes / (row_bytes * kChunkRows), 1);
-}
-
 void StageRunner::add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows,
                             std::uint32_t& next_home) {
   const std::span<const Member> pass = members_.subspan(first_member, members);
@@ -131,7 +113,7 @@ void StageRunner::add_tasks(std::size_t first_member, std::size_t members, std::
   const std::uint64_t units = table != nullptr ? words_of(*table) : rows;
   const std::uint32_t workers = sharing.threads == Sharing::Threads::many ? workers_for(rows) : 1;
   const std::uint32_t slices = slices_for(workers, units);
-  const std::uint64_t piece_words = members == 1 ? units + 1 : chunks_per_piece(pass) * kChunkWords;
+  const std::uint64_t piece_words = members == 1 ? units + 1 : kPieceRows / kWordRows;
   if (tasks_.size() < task_count_ + slices) tasks_.resize(task_count_ + slices);
   for (std::uint32_t slice = 0; slice < slices; ++slice) {
     Task& task = tasks_[task_count_++];

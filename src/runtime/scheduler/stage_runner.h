@@ -28,8 +28,9 @@ class StageRunner {
     std::size_t pass = 0;
   };
 
-  /// A smaller table stays in the cache from one system to the next.
-  static constexpr std::uint32_t kFewestFusedRows = 8 * kChunkRows;
+  /// So many rows stay in a cache from one system to the next. Fewer would stay in a nearer one, but their
+  /// columns would end before the processor had begun to fetch ahead.
+  static constexpr std::uint32_t kPieceRows = 8 * kChunkRows;
 
   explicit StageRunner(World& world);
 
@@ -68,7 +69,7 @@ class StageRunner {
     Shared<void> scratch_pool;
 
     std::uint32_t worker = 0;
-    /// A fused pass takes its slice in pieces that fit the cache. Any other takes it whole.
+    /// A fused pass takes its slice in pieces. Any other takes it whole.
     std::vector<Slice> pieces;
     /// Each run starts with the piece that the last one left in the cache.
     bool descends = false;
@@ -84,7 +85,6 @@ class StageRunner {
   std::span<Task> tasks() { return {tasks_.data(), task_count_}; }
   const Table& driver_of(const Sharing& sharing) const;
   std::uint64_t measure(const Member& member);
-  std::uint64_t chunks_per_piece(std::span<const Member> pass);
   void add_tasks(std::size_t first_member, std::size_t members, std::uint64_t rows, std::uint32_t& next_home);
   bool prepare(const Member& member);
   void perform(Task& task, std::uint32_t worker);
@@ -95,7 +95,6 @@ class StageRunner {
   std::uint32_t most_workers_ = options_.workers;
   std::vector<std::unique_ptr<WorkerBuffer>> worker_buffers_;
   std::span<const Member> members_;
-  std::vector<TableIndex> tables_;
   std::uint32_t workers_ = 1;
   /// In row order. Those past the count keep their memory for later.
   std::vector<Task> tasks_;

@@ -73,7 +73,7 @@ Status FrameRunner::run_systems(Phase phase) {
   lap();
   for (std::size_t position = 0, end = 0; position < count;) {
     const Table* const shared = turns[position].pass_table;
-    if ((has_workers || (shared != nullptr && shared->size() >= StageRunner::kFewestFusedRows)) &&
+    if ((has_workers || (shared != nullptr && shared->size() >= StageRunner::kPieceRows)) &&
         position >= end && !is_light(turns[position])) {
       end = end_of_stage(phase, position);
       const Result<std::size_t> reached =
