@@ -168,7 +168,14 @@ struct LaneBase {
     else
       return logical_not(less(b, a));
   }
-  static HWY_INLINE Mask not_equal(auto a, auto b) { return logical_not(equal(a, b)); }
+  /// Highway's own is false for a NaN.
+  template <class V>
+  static HWY_INLINE Mask not_equal(V a, V b) {
+    if constexpr (BitMask<Mask> && !kIsFloat<V>)
+      return mask_as<Widest>(hn::DFromV<V>(), hn::Ne(a, b));
+    else
+      return logical_not(equal(a, b));
+  }
   static HWY_INLINE Mask greater(auto a, auto b) { return less(b, a); }
   static HWY_INLINE Mask greater_equal(auto a, auto b) { return less_equal(b, a); }
 
