@@ -233,6 +233,10 @@ struct Plan {
   std::vector<sql::Expr> ahead = {};
   /// Workers may divide the rows of its driver among them. At most one operator of a query has this.
   bool is_shared = false;
+  /// Below or at that one: whether this operator's rows are what they divide, as stripes of the table that it
+  /// scans, or of a list of its rows that each worker makes.
+  enum class Stripes : std::uint8_t { none, of_table, of_list };
+  Stripes stripes = Stripes::none;
   /// Cheap parts of this join that may well have no row. Each is run first, up to one row, and if it has none
   /// the join has none either.
   std::vector<Plan> prechecks = {};
@@ -283,7 +287,8 @@ struct RoutinePlan {
   std::optional<Alternative> alternative;
   /// Whether a sort or a hash table keeps only the columns that are read later.
   bool prunes_columns = true;
-  /// If an operator is shared by workers: its cost for each row of the table that they divide.
+  /// If an operator is shared by workers: its cost for each row of the table that they divide, or for a list
+  /// the whole of it.
   double shared_row_cost = 0;
   /// Of every pipeline, times its expected runs.
   double cost = 0;

@@ -14,6 +14,9 @@ namespace {
 // and read.
 constexpr double kLeastSharingGain = 30'000;
 constexpr double kHandedRow = 6;
+// A table's stripes are whole words of rows, and a list's may be single rows.
+constexpr double kFewestScannedRows = 512;
+constexpr double kFewestListedRows = 32;
 
 // Whether the parts give the same bits as the whole.
 bool merges_exactly(const sql::AggregateCall& call) {
@@ -26,11 +29,46 @@ bool searches_a_grid(const Plan& plan) {
          std::ranges::any_of(plan.children, searches_a_grid);
 }
 
+struct Division {
+  Plan* plan = nullptr;
+  Plan::Stripes stripes = Plan::Stripes::none;
+};
+
+// The first operator that has rows enough, of those whose rows `plan` passes on one by one.
+Division division_of(const Context& context, Plan& plan) {
+  const auto* scan = std::get_if<Scan>(&plan.node);
+  const auto* check = std::get_if<CheckFaults>(&plan.node);
+  Division below;
+  if ((scan != nullptr && !scan->descending) || std::holds_alternative<AlignedJoin>(plan.node)) {
+    below = {&plan, Plan::Stripes::of_table};
+  } else if (is_streaming_join(plan) || std::holds_alternative<Project>(plan.node) ||
+             (check != nullptr && !check->waits)) {
+    below = division_of(context, plan.children[0]);
+    if (below.plan == nullptr) return {};
+  } else if (plan.children.empty()) {
+    return {&plan, Plan::Stripes::of_list};
+  } else {
+    return {};
+  }
+  const bool has_enough = below.stripes == Plan::Stripes::of_table
+                              ? table_rows(context, *driver_of(plan)) >= kFewestScannedRows
+                              : below.plan->rows >= kFewestListedRows;
+  return has_enough || plan.rows < kFewestListedRows ? below : Division{&plan, Plan::Stripes::of_list};
+}
+
 class Chooser {
  public:
-  Chooser(const sql::Query& query, RoutinePlan& plans) : query_(query), plans_(plans) {}
+  Chooser(const Context& context, const sql::Query& query, RoutinePlan& plans)
+      : context_(context), query_(query), plans_(plans) {}
 
-  Plan* best() const { return best_; }
+  void mark_best() {
+    if (best_ == nullptr) return;
+    best_->is_shared = true;
+    division_.plan->stripes = division_.stripes;
+    plans_.shared_row_cost = best_->cost;
+    if (division_.stripes == Plan::Stripes::of_table)
+      plans_.shared_row_cost /= table_rows(context_, *driver_of(*best_));
+  }
 
   // `may_stop` says that what reads the rows may not want them all.
   void visit(Plan& plan, bool may_stop) {
@@ -75,42 +113,45 @@ class Chooser {
     });
   }
 
-  // Every worker builds the hash tables and runs the subqueries, so that takes as long as ever.
-  double repeated_cost(const Plan& rows) const {
+  // Every worker builds the hash tables and the list, and runs the subqueries, so that takes as long as ever.
+  double repeated_cost(const Plan& rows, Division division) const {
     double cost = 0;
     for (const Plan* plan = &rows;; plan = plan->children.data()) {
+      if (plan == division.plan && division.stripes == Plan::Stripes::of_list)
+        return cost + plan->cost + plan->rows * kHandedRow;
       for (const sql::Expr& ahead : plan->ahead)
         cost += plans_.pipelines.at(std::get<sql::Subquery>(ahead.node).pipeline.get()).cost;
-      if (plan == streamed_scan(rows)) return cost;
+      if (plan == division.plan) return cost;
       if (is_streaming_join(*plan) && !std::holds_alternative<LoopJoin>(plan->node))
         cost += plan->children[1].cost;
     }
   }
 
-  void consider(Plan& plan, const Plan& rows, double handed) {
-    if (streamed_scan(rows) == nullptr) return;
-    const double gain = (plan.cost - repeated_cost(rows)) / 2 - handed * kHandedRow;
+  void consider(Plan& plan, Plan& rows, double handed) {
+    const Division division = division_of(context_, rows);
+    if (division.plan == nullptr ||
+        (division.stripes == Plan::Stripes::of_list && division.plan->rows < kFewestListedRows))
+      return;
+    const double gain = (plan.cost - repeated_cost(rows, division)) / 2 - handed * kHandedRow;
     if (gain <= best_gain_ || !stands_alone(plan)) return;
     best_ = &plan;
+    division_ = division;
     best_gain_ = gain;
   }
 
+  const Context& context_;
   const sql::Query& query_;
   RoutinePlan& plans_;
   std::set<const sql::Pipeline*> visited_;
   Plan* best_ = nullptr;
+  Division division_;
   double best_gain_ = kLeastSharingGain;
 };
 
 }  // namespace
 
-const Plan* streamed_scan(const Plan& plan) {
-  const auto* scan = std::get_if<Scan>(&plan.node);
-  const auto* check = std::get_if<CheckFaults>(&plan.node);
-  if ((scan != nullptr && !scan->descending) || std::holds_alternative<AlignedJoin>(plan.node)) return &plan;
-  const bool streams = is_streaming_join(plan) || std::holds_alternative<Project>(plan.node) ||
-                       (check != nullptr && !check->waits);
-  return streams ? streamed_scan(plan.children[0]) : nullptr;
+const Plan& striped_in(const Plan& plan) {
+  return plan.stripes != Plan::Stripes::none ? plan : striped_in(plan.children[0]);
 }
 
 void share_costliest_scan(const Context& context, const sql::Query& query, RoutinePlan& plans) {
@@ -122,11 +163,9 @@ void share_costliest_scan(const Context& context, const sql::Query& query, Routi
   if (!std::ranges::all_of(query.symbols.aliases, is_shareable) ||
       std::ranges::any_of(plans.pipelines, [](const auto& entry) { return searches_a_grid(entry.second); }))
     return;
-  Chooser chooser(query, plans);
+  Chooser chooser(context, query, plans);
   chooser.visit(plans.pipelines.at(&query.pipeline), false);
-  if (chooser.best() == nullptr) return;
-  chooser.best()->is_shared = true;
-  plans.shared_row_cost = chooser.best()->cost / table_rows(context, *driver_of(*chooser.best()));
+  chooser.mark_best();
 }
 
 }  // namespace tidepool::planner

@@ -8,7 +8,7 @@ namespace tidepool::planner {
 /// Sets Plan::is_shared on the operator where workers would save the most, if they would save much.
 void share_costliest_scan(const Context& context, const sql::Query& query, RoutinePlan& plans);
 
-/// The scan of a table or a domain whose rows `plan` passes on one by one, or null.
-const Plan* streamed_scan(const Plan& plan);
+/// The operator whose rows workers divide, where they share `plan`.
+const Plan& striped_in(const Plan& plan);
 
 }  // namespace tidepool::planner

@@ -71,6 +71,30 @@ TEST_CASE("workers share a query, with the rows and the faults of one thread") {
   CHECK(rounds == 2);
 }
 
+TEST_CASE("workers share a query that scans no table, however few rows its list has") {
+  int rounds = 0;
+  const auto backwards = [&](std::uint32_t count, Job job) {
+    for (++rounds; count > 0;) job(--count);
+  };
+  threads::Database alone = open_bodies({});
+  threads::Database pooled = open_bodies(kFourWorkers);
+  threads::Database hosted = open_bodies({.workers = 3, .executor = backwards});
+  for (const int teams : {0, 1, 127, 1500}) {
+    std::vector<std::pair<int, int>> expected;
+    for (int team = 0; team < teams; ++team) {
+      for (int id = team + 1; id <= kBodies; id += 3000) {
+        if ((id + team) % 7 == 0) expected.emplace_back(team, id);
+      }
+    }
+    for (threads::Database* db : {&alone, &pooled, &hosted}) {
+      std::vector<std::pair<int, int>> rows;
+      REQUIRE_OK(db->rivals(teams, [&](const auto& row) { rows.emplace_back(row.i, row.rival); }));
+      CHECK(rows == expected);
+    }
+  }
+  CHECK(rounds == 4);
+}
+
 TEST_CASE("an executor runs the work on the host's threads, unless there is too little") {
   int rounds = 0;
   const auto on_threads = [&](std::uint32_t count, Job job) {

@@ -1,8 +1,10 @@
-// How workers divide a query's scan: each claims stripes of its table in turn.
+// How workers divide a query's scan: each claims stripes of its table in turn. With no table, they are
+// stripes of a list that each has made for itself.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "tidepool/detail/pointers.h"
 #include "tidepool/detail/row_buffers.h"
@@ -12,6 +14,8 @@
 namespace tidepool::detail {
 
 class Table;
+
+inline constexpr std::uint32_t kListStripes = 128;
 
 /// One worker's.
 struct alignas(kBlockAlignment) Stripes {
@@ -32,15 +36,17 @@ struct alignas(kBlockAlignment) Stripes {
 
   std::atomic<std::uint32_t>* next = nullptr;
   std::uint32_t count = 0;
-  /// Null for a persistent table.
+  /// Null unless it is ephemeral.
   const Table* table = nullptr;
+  /// 0 for a list.
   std::uint64_t words = 0;
   /// The words that `slots` has passed.
   std::uint64_t passed = 0;
 };
 
-/// How many workers should share a scan now. Each of the table's rows is worth `weight` ordinary ones.
-std::uint32_t workers_for_scan(World& world, TableIndex table, std::uint32_t weight);
+/// How many workers should share a scan now. Each of the table's rows, or the whole list, is worth `weight`
+/// ordinary rows.
+std::uint32_t workers_for_scan(World& world, std::optional<TableIndex> table, std::uint32_t weight);
 
 /// Where the workers' rows go, in the order of their stripes. Each row holds that number, as an int32.
 struct MergedRows {
@@ -49,11 +55,12 @@ struct MergedRows {
 };
 
 /// Runs `part` on that many workers, and gathers their rows. False if there is one worker, or any fails.
-bool gather_rows(World& world, TableIndex table, std::uint32_t workers, MergedRows merged,
+bool gather_rows(World& world, std::optional<TableIndex> table, std::uint32_t workers, MergedRows merged,
                  Status (*part)(const void* context, Stripes& stripes), const void* context);
 
 template <class Part>
-bool gather_rows(World& world, TableIndex table, std::uint32_t workers, MergedRows merged, const Part& part) {
+bool gather_rows(World& world, std::optional<TableIndex> table, std::uint32_t workers, MergedRows merged,
+                 const Part& part) {
   const auto call = [](const void* context, Stripes& stripes) {
     return (*static_cast<const Part*>(context))(stripes);
   };

@@ -85,8 +85,9 @@ void BufferWriter::write(const loop::Gather& node) {
   write(loop::Reset{node.buffer});
   const Locals::Buffer& buffer = locals_.buffer(node.buffer);
   const Signature part = locals_.part(node.part);
-  out_.open("const bool ", locals_.variable(node.succeeded), " = detail::gather_rows(world, ", node.table,
-            ", detail::workers_for_scan(world, ", node.table, ", ", node.weight, "), {", buffer.name,
+  const std::string table = node.table ? std::to_string(*node.table) : "std::nullopt";
+  out_.open("const bool ", locals_.variable(node.succeeded), " = detail::gather_rows(world, ", table,
+            ", detail::workers_for_scan(world, ", table, ", ", node.weight, "), {", buffer.name,
             ", offsetof(", buffer.row_type, ", ", buffer.fields[node.stripe_field],
             ")}, [&](detail::Stripes& stripes)", part.prefix.empty() ? "" : " HWY_ATTR");
   out_.line("return ", part.prefix, part.name, "(world, arguments, stripes);");

@@ -434,8 +434,9 @@ struct Yield {
 /// failed.
 struct Gather {
   std::uint32_t part = 0;
-  TableIndex table = 0;
-  /// How many ordinary rows each of the table's is worth.
+  /// None if the stripes are those of a list that the part makes.
+  std::optional<TableIndex> table;
+  /// How many ordinary rows each of the table's is worth, or the whole list.
   std::uint32_t weight = 1;
   BufferId buffer = 0;
   /// The int32 field that holds a row's stripe, by which they are put in order.

@@ -55,7 +55,7 @@ class StageRunner {
   /// As in World.
   void share_rows(const Table& table, void (*visit)(const void* context, Slice slice), const void* context);
   /// As in stripes.h.
-  bool gather_rows(TableIndex table, std::uint32_t workers, MergedRows merged,
+  bool gather_rows(std::optional<TableIndex> table, std::uint32_t workers, MergedRows merged,
                    Status (*part)(const void* context, Stripes& stripes), const void* context);
   std::uint32_t workers_for(std::uint64_t rows) const;
 

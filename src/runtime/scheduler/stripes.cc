@@ -28,7 +28,7 @@ std::int32_t Stripes::claim() {
   if (stripe >= count) return -1;
   if (table != nullptr) {
     slice = nth_slice(table, words, stripe, count);
-  } else {
+  } else if (words != 0) {
     const std::uint64_t first = words * stripe / count;
     const std::uint64_t end = words * (stripe + 1) / count;
     slots.go_on(static_cast<std::uint32_t>((first - std::exchange(passed, end)) * kWordRows),
@@ -37,13 +37,15 @@ std::int32_t Stripes::claim() {
   return static_cast<std::int32_t>(stripe);
 }
 
-bool StageRunner::gather_rows(TableIndex table, std::uint32_t workers, MergedRows merged,
+bool StageRunner::gather_rows(std::optional<TableIndex> table, std::uint32_t workers, MergedRows merged,
                               Status (*part)(const void*, Stripes&), const void* context) {
   // Filters often keep the rows of one stretch, so each worker's share is in many places.
   constexpr std::uint64_t kStripesPerWorker = 32;
-  const bool is_saved = world_.catalog().tables[table].kind == TableKind::persistent;
-  const std::uint64_t words =
-      is_saved ? (world_.saved(table).size() + kWordRows - 1) / kWordRows : words_of(world_.table(table));
+  const bool is_saved = table && world_.catalog().tables[*table].kind == TableKind::persistent;
+  SavedTable* const saved = is_saved ? &world_.saved(*table) : nullptr;
+  const Table* const ephemeral = table && !is_saved ? &world_.table(*table) : nullptr;
+  std::uint64_t words = ephemeral != nullptr ? words_of(*ephemeral) : 0;
+  if (saved != nullptr) words = (saved->size() + kWordRows - 1) / kWordRows;
   std::atomic<std::uint32_t> next = 0;
   std::atomic<bool> has_failed = false;
   ends_.clear();
@@ -54,11 +56,12 @@ bool StageRunner::gather_rows(TableIndex table, std::uint32_t workers, MergedRow
     own.rows = nullptr;
     own.taken = 0;
     own.next = &next;
-    own.count = static_cast<std::uint32_t>(std::min(words, workers * kStripesPerWorker));
-    own.table = is_saved ? nullptr : &world_.table(table);
+    own.count =
+        table ? static_cast<std::uint32_t>(std::min(words, workers * kStripesPerWorker)) : kListStripes;
+    own.table = ephemeral;
     own.words = words;
     own.passed = 0;
-    if (is_saved) own.slots.open(world_.saved(table));
+    if (saved != nullptr) own.slots.open(*saved);
     ends_.push_back(worker + 1);
   }
   pool_.run(ends_, [&](std::uint32_t /*thread*/, std::uint32_t worker) {
@@ -76,15 +79,18 @@ bool StageRunner::gather_rows(TableIndex table, std::uint32_t workers, MergedRow
   return !has_failed;
 }
 
-std::uint32_t workers_for_scan(World& world, TableIndex table, std::uint32_t weight) {
+std::uint32_t workers_for_scan(World& world, std::optional<TableIndex> table, std::uint32_t weight) {
   if (world.options().workers == 1 || world.is_shared() || world.running() != nullptr) return 1;
-  const std::uint64_t rows = world.catalog().tables[table].kind == TableKind::persistent
-                                 ? world.saved(table).size()
-                                 : world.table(table).size_including_disabled();
+  std::uint64_t rows = 1;
+  if (table) {
+    rows = world.catalog().tables[*table].kind == TableKind::persistent
+               ? world.saved(*table).size()
+               : world.table(*table).size_including_disabled();
+  }
   return world.runner().stage_runner().workers_for(rows * weight);
 }
 
-bool gather_rows(World& world, TableIndex table, std::uint32_t workers, MergedRows merged,
+bool gather_rows(World& world, std::optional<TableIndex> table, std::uint32_t workers, MergedRows merged,
                  Status (*part)(const void* context, Stripes& stripes), const void* context) {
   return workers > 1 && world.runner().stage_runner().gather_rows(table, workers, merged, part, context);
 }

@@ -48,11 +48,14 @@ Pipelines& Parts::start(const planner::Plan& input) {
   Lowering& part = parts_.emplace_back(whole_.out().catalog(), query_, plans_, loop::Program::Role::query);
   part.begin();
   part.subqueries().begin_whole_program();
-  const planner::Plan& scan = *planner::streamed_scan(input);
-  part.pipelines().stripe(scan);
+  const planner::Plan& striped = planner::striped_in(input);
+  part.pipelines().stripe(striped);
+  std::optional<TableIndex> table;
+  if (striped.stripes == planner::Plan::Stripes::of_table)
+    table = query_.symbols.aliases[*planner::driver_of(striped)].table;
   const double weight = plans_.shared_row_cost / kOrdinaryRow;
   gathers_.push_back({.part = static_cast<std::uint32_t>(gathers_.size()),
-                      .table = query_.symbols.aliases[*planner::driver_of(scan)].table,
+                      .table = table,
                       .weight = static_cast<std::uint32_t>(std::clamp(weight, 1.0, 1e6)),
                       .succeeded = whole_.out().new_variable("is_shared", Kind::boolean)});
   return part.pipelines();

@@ -14,6 +14,7 @@
 #include "src/compiler/lower/plans/set_operations.h"
 #include "src/compiler/lower/plans/windows.h"
 #include "tidepool/detail/overloaded.h"
+#include "tidepool/detail/stripes.h"
 
 namespace tidepool::lower {
 
@@ -48,13 +49,13 @@ void Pipelines::produce(const Plan& plan, const Needs& needs, const Body& consum
     out_.splice(out_.capture([&] {
       for (std::size_t i = is_gathered ? 0 : plan.ahead.size(); i-- > 0;)
         defer([&, i] { run_ahead_(plan.ahead[i]); });
-      if (is_gathered || !planner::is_streaming_join(plan)) {
+      if (is_gathered || &plan == striped_ || !planner::is_streaming_join(plan)) {
         const std::vector<Body> work = std::exchange(deferred_, {});
         std::for_each(work.rbegin(), work.rend(), [](const Body& next) { next(); });
       }
       if (is_gathered) return parts_->each_row(plan, needs, each);
-      const Body filtered = [&] { filter(plan.filters, each); };
-      &plan == striped_ ? add_striped(plan, wanted, filtered) : add_operator(plan, wanted, filtered);
+      if (&plan == striped_) return add_striped(plan, needs, wanted, each);
+      add_operator(plan, wanted, [&] { filter(plan.filters, each); });
     }));
   };
   if (plan.prechecks.empty() || is_gathered) return metering_.around(plan.meter, rows, consume);
@@ -100,12 +101,45 @@ void Pipelines::add_operator(const Plan& plan, const Needs& needs, const Body& c
       [&](const auto& node) { AccessPaths(*this).add(node, consume); });
 }
 
-void Pipelines::add_striped(const Plan& plan, const Needs& needs, const Body& consume) {
+void Pipelines::add_striped(const Plan& plan, const Needs& needs, const Needs& wanted, const Body& consume) {
+  const auto rows = [&](const Body& each) {
+    add_operator(plan, wanted, [&] { filter(plan.filters, each); });
+  };
+  if (plan.stripes == Plan::Stripes::of_table) {
+    return each_stripe([&] {
+      takes_stripe_ = true;
+      rows(consume);
+    });
+  }
+  Scratch listed(out_, "listed");
+  out_.add(loop::Reset{listed.id()});
+  const Expr size = out_.mutable_variable("size", loop::int64(0));
+  rows([&] {
+    listed.carry(expressions_, listed.append(), needs, planner::names_provided_by(plan));
+    out_.assign(size, loop::apply(Op::add, {size, loop::int64(1)}));
+  });
+  each_stripe([&] {
+    const Expr stripe = loop::convert(stripe_number_, Kind::int64);
+    const auto start_of = [&](const Expr& number) {
+      return loop::apply(Op::divide,
+                         {loop::apply(Op::multiply, {size, number}), loop::int64(detail::kListStripes)});
+    };
+    const Expr first = out_.bind(start_of(stripe), "first");
+    const Expr end = start_of(loop::apply(Op::add, {stripe, loop::int64(1)}));
+    const loop::VariableId turn = out_.new_variable("turn", Kind::int32);
+    out_.repeat(loop::Counter{turn, out_.bind(loop::apply(Op::subtract, {end, first}), "count")}, [&] {
+      listed.restore(
+          listed.find_position(loop::apply(Op::add, {first, loop::convert(out_.read(turn), Kind::int64)})));
+      consume();
+    });
+  });
+}
+
+void Pipelines::each_stripe(const Body& body) {
   const loop::VariableId stripe = out_.new_variable("stripe", Kind::int32);
   out_.repeat(loop::Counter{stripe, loop::int64(INT32_MAX), true}, [&] {
     stripe_number_ = out_.read(stripe);
-    takes_stripe_ = true;
-    add_operator(plan, needs, consume);
+    body();
     stripe_number_ = nullptr;
   });
 }

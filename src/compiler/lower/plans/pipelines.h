@@ -52,8 +52,8 @@ class Pipelines {
   /// Null unless workers have run the operator that is shared.
   Parts* parts() const { return parts_; }
   void use_parts(Parts* parts) { parts_ = parts; }
-  /// In a part: `scan` is to take only the stripes that its worker claims.
-  void stripe(const planner::Plan& scan) { striped_ = &scan; }
+  /// In a part: `plan` is to give only the stripes that its worker claims.
+  void stripe(const planner::Plan& plan) { striped_ = &plan; }
   /// The number of the current stripe, or null outside one.
   const Expr& stripe_number() const { return stripe_number_; }
   /// Whether the scan that is about to be added is that one.
@@ -72,7 +72,8 @@ class Pipelines {
 
   void leave_if_empty(const planner::Plan& plan, loop::LabelId end);
   void add_operator(const planner::Plan& plan, const Needs& needs, const Body& consume);
-  void add_striped(const planner::Plan& plan, const Needs& needs, const Body& consume);
+  void add_striped(const planner::Plan& plan, const Needs& needs, const Needs& wanted, const Body& consume);
+  void each_stripe(const Body& body);
   void check_faults(const planner::CheckFaults& node, const planner::Plan& plan, const Needs& needs,
                     const Body& consume);
   void project(const planner::Project& node, const planner::Plan& input, Needs needs, const Body& consume);
