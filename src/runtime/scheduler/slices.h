@@ -17,9 +17,9 @@ inline std::uint64_t words_of(const Table& table) {
 
 /// The first id of a table's nth word, or with no table the nth position.
 inline std::uint32_t start_of_unit(const Table* table, std::uint64_t unit) {
-  return static_cast<std::uint32_t>(
-      table == nullptr ? unit
-                       : table->chunks()[unit / kChunkWords]->first_id() + unit % kChunkWords * kWordRows);
+  return static_cast<std::uint32_t>(table == nullptr ? unit
+                                                     : table->chunks()[unit / kChunkWords]->first_id() +
+                                                           unit % kChunkWords * kWordRows);
 }
 
 /// One of `slices` even parts of a table's words, or with no table of some positions.
